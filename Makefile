@@ -1,0 +1,108 @@
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+Q := $(if $(V),,@)
+
+LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 libvirt libssh libxml-2.0 sqlite3 jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
+	-Wno-format-nonliteral $(if $(WERROR),-Werror)
+COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVMTAX_VERSION='"$(VERSION)"' $(WARNINGS)
+LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
+ORCHESTRATOR_FLAGS := $(COMMON_FLAGS) -Iorchestrator -Iguest-agent -Itests $(LIBRARY_FLAGS) \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
+AGENT_FLAGS := $(COMMON_FLAGS) -Iguest-agent
+ORCHESTRATOR_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lm
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+
+find = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
+ORCHESTRATOR_SOURCES := $(call find,orchestrator,*.c)
+AGENT_SOURCES := $(call find,guest-agent,*.c)
+INIT_SOURCES := $(call find,images/guest,*.c)
+UNIT_SOURCES := $(call find,tests/unit,*.c)
+SUPPORT_SOURCES := $(call find,tests/support,*.c)
+# Both ends of the link share the wire format's code.
+WIRE_SOURCES := $(call find,guest-agent/wire,*.c)
+RESOURCES := $(call find,configs,*) $(call find,images/guest,*.sh) images/apt-sources.sh
+STATIC_PROGRAMS := $(if $(AGENT_SOURCES),$(BUILD)/vmtax-agent) $(if $(INIT_SOURCES),$(BUILD)/vmtax-init)
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+static_objects = $(patsubst %.c,$(BUILD)/static/%.o,$(1))
+CLI_OBJECTS := $(call objects,$(filter orchestrator/cli/%,$(ORCHESTRATOR_SOURCES)))
+LIBRARY_OBJECTS := $(call objects,$(filter-out orchestrator/cli/%,$(ORCHESTRATOR_SOURCES)) \
+	$(WIRE_SOURCES)) $(BUILD)/resources.o
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
+
+.PHONY: all unit-tests clean FORCE
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/vmtax
+unit-tests: $(UNIT_TESTS)
+
+$(BUILD)/vmtax: $(CLI_OBJECTS) $(BUILD)/libvmtax.a
+	@echo "  LINK  $@"
+	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
+
+$(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libvmtax.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
+
+$(BUILD)/libvmtax.a: $(LIBRARY_OBJECTS)
+$(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
+$(BUILD)/%.a:
+	@mkdir -p $(@D)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/objects/%.o: %.c
+	@echo "  CC    $<"
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+# The agent and the guest's init run where no library can be counted on.
+$(BUILD)/vmtax-agent: $(call static_objects,$(AGENT_SOURCES))
+$(BUILD)/vmtax-init: $(call static_objects,$(INIT_SOURCES))
+$(STATIC_PROGRAMS):
+	@echo "  LINK  $@"
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -pthread -o $@ $^ -lm
+
+$(BUILD)/static/%.o: %.c
+	@echo "  CC    $<"
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(AGENT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# Rewritten only when the list of files changes, so that a removed file is noticed too.
+$(BUILD)/resources.c: FORCE
+	@mkdir -p $(@D)
+	$(Q)scripts/embed.sh $(foreach file,$(RESOURCES),$(file)=$(file)) \
+		$(foreach file,$(STATIC_PROGRAMS),$(notdir $(file))=$(file)) >$@.new
+	$(Q)if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(BUILD)/resources.o: $(BUILD)/resources.c $(RESOURCES) $(STATIC_PROGRAMS)
+	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+# Linters. `make tidy/FILE.c` checks one file.
+
+C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) $(SUPPORT_SOURCES)
+C_FILES := $(C_SOURCES) $(call find,orchestrator guest-agent images tests,*.h)
+SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh|^\# shellcheck shell' .ci images scripts tests 2>/dev/null)
+
+.PHONY: lint format lint-format lint-shell
+lint: lint-format lint-shell $(addprefix tidy/,$(C_SOURCES))
+
+format:
+	$(Q)clang-format -i $(C_FILES)
+
+lint-format:
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	$(Q)shellcheck -x $(SHELL_FILES)
+
+tidy/%: FORCE
+	$(Q)clang-tidy --quiet $* -- $(ORCHESTRATOR_FLAGS) -fno-caret-diagnostics
+
+-include $(call find,$(BUILD)/objects $(BUILD)/static,*.d)

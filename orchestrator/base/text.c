@@ -1,0 +1,161 @@
+#include "base/text.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+#define LONGEST_NAME 80
+#define LONGEST_LIST 12
+#define LONGEST_TAIL_LINE 300
+
+/* Edits from one name to the other, where swapping two neighbours counts as one. */
+static int edit_distance(const char *from, const char *to)
+{
+    int rows = (int)strnlen(from, LONGEST_NAME);
+    int columns = (int)strnlen(to, LONGEST_NAME);
+    int cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = { { 0 } };
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            int differs = g_ascii_tolower(from[i - 1]) != g_ascii_tolower(to[j - 1]);
+            cost[i][j] = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + differs);
+            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1])
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[rows][columns];
+}
+
+const char *text_nearest(const char *name, const char *const *candidates)
+{
+    const char *nearest = NULL;
+    int limit = MAX(1, ((int)strnlen(name, LONGEST_NAME) + 1) / 3);
+    for (const char *const *candidate = candidates; *candidate; candidate++) {
+        int distance = edit_distance(name, *candidate);
+        if (distance <= limit) {
+            nearest = *candidate;
+            limit = distance - 1;
+        }
+    }
+    return nearest;
+}
+
+char *text_suggest(const char *name, const char *const *candidates)
+{
+    const char *nearest = text_nearest(name, candidates);
+    if (nearest)
+        return g_strdup_printf("did you mean '%s'?", nearest);
+
+    GString *text = g_string_new("expected one of: ");
+    for (int i = 0; candidates[i]; i++) {
+        if (i == LONGEST_LIST) {
+            g_string_append(text, ", ...");
+            break;
+        }
+        g_string_append_printf(text, "%s%s", i ? ", " : "", candidates[i]);
+    }
+    return g_string_free(text, false);
+}
+
+char *text_printable(const char *text, gssize length)
+{
+    g_autofree char *valid = g_utf8_make_valid(text ? text : "", text ? length : 0);
+    GString *printable = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (character == '\r' && at[1] == '\n')
+            continue;
+        bool steers = g_unichar_iscntrl(character) || g_unichar_type(character) == G_UNICODE_FORMAT;
+        bool allowed = character == '\n' || character == '\t' || !steers;
+        g_string_append_unichar(printable, allowed ? character : '?');
+    }
+    return g_string_free(printable, false);
+}
+
+char *text_tail(const char *text, gssize length, int lines)
+{
+    g_autofree char *printable = g_strchomp(text_printable(text, length));
+    g_auto(GStrv) all = g_strsplit(printable, "\n", -1);
+    int count = (int)g_strv_length(all);
+    GString *tail = g_string_new(NULL);
+    for (int i = MAX(0, count - lines); i < count; i++) {
+        glong shown = MIN(g_utf8_strlen(all[i], -1), LONGEST_TAIL_LINE);
+        g_autofree char *line = g_utf8_substring(all[i], 0, shown);
+        g_string_append_printf(tail, "%s    %s", tail->len ? "\n" : "", line);
+    }
+    return g_string_free(tail, false);
+}
+
+typedef struct {
+    const char *name;
+    int64_t factor;
+} Unit;
+
+/* Reads one number and its unit, and moves `text` past them. Longer names must come first. */
+static bool read_quantity(const char **text, const Unit *units, double *value)
+{
+    size_t digits = strspn(*text, "0123456789.");
+    g_autofree char *number = g_strndup(*text, digits);
+    char *end = NULL;
+    double amount = g_ascii_strtod(number, &end);
+    if (digits == 0 || digits > 12 || *end)
+        return false;
+
+    const char *rest = *text + digits + strspn(*text + digits, " ");
+    for (const Unit *unit = units; unit->name; unit++) {
+        size_t length = strlen(unit->name);
+        if (length ? g_ascii_strncasecmp(rest, unit->name, length) == 0 : !*rest) {
+            *value = amount * (double)unit->factor;
+            *text = rest + length + strspn(rest + length, " ");
+            return true;
+        }
+    }
+    return false;
+}
+
+bool text_parse_duration(const char *text, int64_t *seconds, GError **error)
+{
+    static const Unit units[] = {
+        { "d", 86400 }, { "h", 3600 }, { "min", 60 }, { "m", 60 }, { "s", 1 }, { "", 1 }, { 0 },
+    };
+    double total = 0;
+    double part = 0;
+    const char *rest = text;
+    /* A bare number after a unit, as in "1h30", would be a guess. */
+    while (*rest && (rest == text || rest[strspn(rest, "0123456789. ")]) &&
+           read_quantity(&rest, units, &part))
+        total += part;
+    if (*rest || total < 1 || total > 366 * 86400.0)
+        return refuse(error, "'%.40s' is not a duration such as 90s, 15m or 1h30m", text);
+    *seconds = (int64_t)total;
+    return true;
+}
+
+char *text_format_duration(int64_t seconds)
+{
+    if (seconds < 100)
+        return g_strdup_printf("%d s", (int)seconds);
+    int minutes = (int)((seconds + 30) / 60);
+    if (minutes < 60)
+        return g_strdup_printf("%d min", minutes);
+    if (minutes % 60 == 0)
+        return g_strdup_printf("%d h", minutes / 60);
+    return g_strdup_printf("%d h %d min", minutes / 60, minutes % 60);
+}
+
+bool text_parse_mib(const char *text, uint64_t *mib, GError **error)
+{
+    static const Unit units[] = {
+        { "MiB", 1 },  { "MB", 1 },        { "M", 1 },        { "GiB", 1024 },  { "GB", 1024 },
+        { "G", 1024 }, { "TiB", 1 << 20 }, { "TB", 1 << 20 }, { "T", 1 << 20 }, { 0 },
+    };
+    double value = 0;
+    const char *rest = text;
+    if (!read_quantity(&rest, units, &value) || *rest || value < 1 || value > 1 << 30)
+        return refuse(error, "'%.40s' is not a size such as 512M or 4G", text);
+    *mib = (uint64_t)value;
+    return true;
+}

@@ -1,0 +1,23 @@
+/* Small helpers for text that people read and write. Every `char *` result is the caller's. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The candidate that `name` is probably a misspelling of, or NULL. The list ends with NULL. */
+const char *text_nearest(const char *name, const char *const *candidates);
+/* "did you mean 'x'?" where one is near, else "expected one of: a, b, c". */
+char *text_suggest(const char *name, const char *const *candidates);
+
+/* Valid UTF-8 that cannot steer a terminal: control characters but \n and \t become '?'. */
+char *text_printable(const char *text, gssize length);
+/* The last lines of untrusted text, printable, each indented by four spaces. */
+char *text_tail(const char *text, gssize length, int lines);
+
+/* "90s", "15m", "8h", "1h30m", "2d"; a bare number is seconds. */
+bool text_parse_duration(const char *text, int64_t *seconds, GError **error);
+/* Rounded for reading: "45 s", "12 min", "3 h 20 min". */
+char *text_format_duration(int64_t seconds);
+/* "512M", "2G", "2GiB", "64 MiB"; units are powers of 1024, and one is required. */
+bool text_parse_mib(const char *text, uint64_t *mib, GError **error);

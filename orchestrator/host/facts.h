@@ -1,0 +1,48 @@
+/* What a machine's kernel says about itself at one moment. Serves hosts and guests alike. */
+#pragma once
+
+#include "link/link.h"
+#include "plan/topology.h"
+
+#include <jansson.h>
+
+#define FLUSH_MODE_PATH "/sys/module/kvm_intel/parameters/vmentry_l1d_flush"
+#define SMT_CONTROL_PATH "/sys/devices/system/cpu/smt/control"
+
+typedef struct {
+    GHashTable *files; /* path -> content: all that the rest was read from */
+    /* Strings are never NULL; what the kernel does not say is "". */
+    char *name;
+    char *machine_id; /* stable across boots; a UUID derived from it, not the secret itself */
+    char *boot_id;
+    char *kernel;
+    char *command_line;
+    char *cpu_model;
+    char *microcode;
+    char *flush_mode;
+    char *smt_control;
+    bool smt_active;
+    bool has_kvm;     /* the CPU has VMX or SVM, and kvm_intel or kvm_amd is loaded */
+    bool is_emulated; /* the machine itself runs in Bochs or in QEMU's TCG */
+    Topology topology;
+} Facts;
+
+Facts *facts_read(Link *link, GError **error);
+/* From a table of path -> content, of which it takes a reference. */
+Facts *facts_from_files(GHashTable *files, GError **error);
+void facts_free(Facts *facts);
+
+bool facts_has_cpu_flag(const Facts *facts, const char *flag);
+/* The line in /sys/devices/system/cpu/vulnerabilities/NAME, or NULL. */
+const char *facts_vulnerability(const Facts *facts, const char *name);
+/* The names of all those files, sorted. */
+GStrv facts_vulnerability_names(const Facts *facts);
+
+/*
+ * The state to store with samples: {"kernel", "command_line", "boot_id", "cpu_model", "microcode",
+ * "cpu_flags", "flush_mode", "smt_control", "smt_active", "online_cpus", "vulnerabilities": {},
+ * ...}
+ */
+json_t *facts_to_json(const Facts *facts);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Facts, facts_free)

@@ -1,0 +1,35 @@
+/* Settings of the host: which it can reach, applying them, and proof that they hold. */
+#pragma once
+
+#include "host/facts.h"
+#include "link/guardian.h"
+#include "study/study.h"
+
+/* Whether any configuration asks for a flush mode or an SMT state. */
+bool study_names_settings(const Study *study);
+/* Whether any of them differs from the host as found. */
+bool study_changes_host(const Study *study, const Facts *found);
+/* With each "as found" replaced by what was found, where the host has that knob. */
+Setting setting_resolve(const Setting *setting, const Facts *found);
+
+/* Refuses, with the reason and the way out, what this host or this user cannot reach. */
+bool study_check_reachable(const Study *study, const Facts *found, bool is_root, GError **error);
+/* A sentence for each group of configurations that would be the same on this host. */
+GStrv study_name_duplicates(const Study *study, const Facts *found);
+/* A sentence for each protection that the host has now and loses at some time in the study. */
+GStrv study_name_lost_protections(const Study *study, const Facts *found);
+/* A sentence for each way in which the host, as found, is weaker than its kernel's default. */
+GStrv host_name_weaknesses(const Facts *found);
+
+/*
+ * Brings the host from any state to `setting`, keeping offline the CPUs that were found offline,
+ * and returns the facts that prove it.
+ */
+Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, const Facts *found,
+                     GError **error);
+/* The knobs, the online CPUs and the kernel's whole `l1tf` line must all agree with the setting. */
+bool setting_verify(const Setting *setting, const Facts *found, const Facts *now, GError **error);
+/* KVM's counters over a visit, as the second witness to the flush mode. */
+bool setting_verify_counters(FlushMode flush, int64_t exits, int64_t flushes, GError **error);
+/* Each parameter is on the guest's command line, and those with a known effect have had it. */
+bool guest_parameters_verify(const char *const *parameters, const Facts *guest, GError **error);

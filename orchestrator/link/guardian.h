@@ -1,0 +1,44 @@
+/*
+ * The client of the guardian: the detached process that alone changes the host, journals each old
+ * value first, and restores the host when the lease ends, however it ends. Needs root.
+ */
+#pragma once
+
+#include "link/link.h"
+
+typedef struct Guardian Guardian;
+
+typedef struct {
+    const char *holder;    /* shown to whoever finds the host busy: "study l1tf, process 4242" */
+    const char *own_guest; /* VMs whose name starts with this are ours; any other ends the lease */
+    int lease_s;
+} GuardianTerms;
+
+/*
+ * Takes the host's lock, first replaying what a dead run left in the journal. ERROR_BUSY names the
+ * holder or the other VM. A thread renews the lease until guardian_release().
+ */
+Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error);
+/* Journals, then writes. The caller reads the result back. Only the known knobs are accepted. */
+bool guardian_write(Guardian *guardian, const char *path, const char *value, GError **error);
+/* Fails, with the reason, once the lease is lost. */
+bool guardian_check(Guardian *guardian, GError **error);
+/* Readable once the lease is lost, for use in poll(). */
+int guardian_lost_fd(const Guardian *guardian);
+/*
+ * Restores the host, through a fresh agent if the guardian has died, and frees `guardian`. Signals
+ * do not interrupt it. Remarks, such as a setting that someone else has strengthened, are added to
+ * `notes` as strings. ERROR_NOT_RESTORED lists what still differs.
+ */
+bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error);
+
+typedef enum {
+    GUARDIAN_IDLE,
+    GUARDIAN_ACTIVE,    /* a run holds the lock */
+    GUARDIAN_ABANDONED, /* a journal of this boot with nobody behind it */
+} GuardianState;
+
+/* Changes nothing and needs no privilege. `holder` is set unless the state is idle. */
+bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **error);
+/* Replays an abandoned journal, adding a line per change to `notes`. ERROR_BUSY during a run. */
+bool guardian_restore(Link *host, GPtrArray *notes, GError **error);

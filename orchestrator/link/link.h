@@ -1,0 +1,114 @@
+/*
+ * The client of one vmtax-agent, on the host or in a guest. The other end is untrusted: every reply
+ * is bounded in size and in time. A wait ends with ERROR_INTERRUPTED when a signal comes. A link
+ * that has lost its agent fails every later call.
+ */
+#pragma once
+
+#include "base/cpuset.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define LINK_OUTPUT_LIMIT (1024 * 1024)  /* bytes kept of each stream of a command */
+#define LINK_AGENT_PROGRAM "vmtax-agent" /* as argv[0], the agent runs its own binary */
+
+typedef struct Link Link;
+
+/* An ed25519 key pair that exists only in this process's memory. */
+typedef struct LinkKey LinkKey;
+
+LinkKey *link_key_new(GError **error);
+/* A line for authorized_keys, without a newline. */
+const char *link_key_public(const LinkKey *key);
+void link_key_free(LinkKey *key);
+
+typedef struct {
+    int port; /* on 127.0.0.1 */
+    const char *user;
+    const LinkKey *key;
+    const char *host_key; /* "ssh-ed25519 AAAA..."; any other is refused */
+    const char *agent_path;
+    int timeout_s; /* for logging in, and for each reply that is not a command's */
+} GuestLogin;
+
+/* Starts the built-in agent as a child that outlives a signal to our process group. */
+Link *link_open_local(GError **error);
+Link *link_open_guest(const GuestLogin *login, GError **error);
+/* The agent then ends whatever it started, and does what link_own_*() asked. */
+void link_close(Link *link);
+bool link_is_broken(const Link *link);
+/* Makes waits fail at once when `fd` becomes readable: the machine is known to be dead. */
+void link_set_abort_fd(Link *link, int fd);
+/* The agent's effective user id. */
+unsigned link_uid(const Link *link);
+
+/* ERROR_NOT_FOUND if it does not exist. */
+char *link_read_file(Link *link, const char *path, GError **error);
+/*
+ * Reads all files that match the glob patterns, in one round trip: path -> content, without the
+ * last newline. Files that cannot be read are left out.
+ */
+GHashTable *link_read_files(Link *link, const char *const *patterns, GError **error);
+/* Makes missing parent directories. */
+bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mode, GError **error);
+
+typedef struct {
+    const char *const *argv;        /* ends with NULL; argv[0] is looked up in PATH */
+    const char *const *environment; /* "NAME=value", over a fixed PATH and LC_ALL=C; may be NULL */
+    const char *directory;          /* may be NULL */
+    int64_t timeout_ms;
+} Command;
+
+typedef enum {
+    COMMAND_EXITED,
+    COMMAND_SIGNALLED,
+    COMMAND_TIMED_OUT,
+    COMMAND_NOT_STARTED, /* `err` says why */
+} CommandEnd;
+
+typedef struct {
+    CommandEnd end;
+    int code;            /* exit status or signal number */
+    int64_t duration_ns; /* by the agent's monotonic clock */
+    GString *out;
+    GString *err;
+    bool truncated; /* a stream passed LINK_OUTPUT_LIMIT */
+} CommandResult;
+
+/* NULL only when the link failed. Nothing that the command started is left when this returns. */
+CommandResult *link_run(Link *link, const Command *command, GError **error);
+/* As link_run(), but anything other than status 0 is an error that shows the output's end. */
+char *link_run_checked(Link *link, const Command *command, GError **error);
+bool command_succeeded(const CommandResult *result);
+/* "exited with status 2", "was killed by SIGSEGV", "ran past its time limit", ... */
+char *command_describe_end(const CommandResult *result);
+void command_result_free(CommandResult *result);
+
+/* A command that runs beside later ones, such as a server. Its `timeout_ms` is not used. */
+bool link_start_job(Link *link, const Command *command, int *job, GError **error);
+bool link_job_is_running(Link *link, int job, bool *running, GError **error);
+/* Ends the job's whole process tree, and tells how its first process ended and what it printed. */
+CommandResult *link_stop_job(Link *link, int job, GError **error);
+
+bool link_monotonic_ns(Link *link, int64_t *now_ns, GError **error);
+/* Moves the agent, and so whatever it starts later, to these CPUs. */
+bool link_set_cpus(Link *link, const CpuSet *cpus, GError **error);
+
+/* When the link closes, however that happens, the agent kills this process if it still lives. */
+bool link_own_process(Link *link, int pid, GError **error);
+/* Likewise, the agent removes this directory with its contents. */
+bool link_own_directory(Link *link, const char *path, GError **error);
+
+typedef struct {
+    int pid;
+    char *name; /* the libvirt domain's where it has one, else the program's */
+} RunningVm;
+
+/* Every process that the agent can see holding a KVM virtual machine: RunningVm. */
+GPtrArray *link_list_vms(Link *link, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkKey, link_key_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandResult, command_result_free)

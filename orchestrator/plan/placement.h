@@ -1,0 +1,49 @@
+/* Where the guest goes: its cores and memory for the whole run, and its pinning for one visit. */
+#pragma once
+
+#include "plan/topology.h"
+#include "study/study.h"
+
+typedef struct {
+    GArray *cores;        /* Core: the guest's, node by node */
+    int threads_per_core; /* the guest's view with SMT as found */
+    int vcpus;            /* likewise */
+    CpuSet spare;         /* threads of the cores left over; may be empty */
+    uint64_t memory_mib;
+    bool binds_memory; /* the host has more than one node */
+    VcpuPolicy without_smt;
+} Placement;
+
+typedef struct {
+    int host_node;
+    int first_vcpu;
+    int vcpus;
+    uint64_t memory_mib;
+} GuestCell;
+
+typedef struct {
+    int vcpus; /* sockets * cores_per_socket * threads_per_core */
+    int sockets;
+    int cores_per_socket;
+    int threads_per_core;
+    int *host_cpu;       /* by vCPU */
+    CpuSet guest_cpus;   /* all of `host_cpu` */
+    CpuSet housekeeping; /* for QEMU's other threads, the agent and the orchestrator; never empty */
+    bool housekeeping_is_shared;
+    double overcommit; /* vCPUs per host thread */
+    GArray *cells;     /* GuestCell; empty unless the placement binds memory */
+    uint64_t memory_mib;
+} Pinning;
+
+/* Refuses a guest that does not fit. */
+Placement *placement_new(const Topology *found, const GuestSpec *guest, GError **error);
+void placement_free(Placement *placement);
+
+/* Pins to those threads of the placement's cores that are online now. */
+Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error);
+void pinning_free(Pinning *pinning);
+/* The CPUs expected online under `smt`, for planning: with SMT off, each core's lowest thread. */
+CpuSet topology_expect_online(const Topology *found, SmtMode smt);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Placement, placement_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pinning, pinning_free)

@@ -1,0 +1,10 @@
+/* The order of visits and workloads. It follows from the seed alone, on any machine and release. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* A permutation of 0 .. count - 1, for the caller to free. Rounds count from 1. */
+guint *schedule_configurations(uint32_t seed, int round, guint count);
+/* The same for every visit of one round, so that paired samples follow the same workloads. */
+guint *schedule_workloads(uint32_t seed, int round, guint count);

@@ -1,0 +1,16 @@
+/* Reports of a run. Every format is written from the same computed comparison. */
+#pragma once
+
+#include "store/records.h"
+
+typedef struct {
+    const char *format;                /* NULL: text */
+    const char *baseline;              /* NULL: the run's own */
+    const char *const *workload_globs; /* NULL: all */
+    const char *const *configurations; /* NULL: all */
+} ReportOptions;
+
+/* Refuses an unknown format, and names the known ones. NULL is fine. */
+bool report_check_format(const char *format, GError **error);
+/* Refuses a baseline, configuration or workload that the run lacks. */
+GString *report_render(const RunData *run, const ReportOptions *options, GError **error);

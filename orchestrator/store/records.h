@@ -1,0 +1,85 @@
+/*
+ * What a run consists of, as it is written to the store and read back. When writing, the caller
+ * owns every pointer; when read, the RunData does.
+ */
+#pragma once
+
+#include "study/study.h"
+
+#include <jansson.h>
+
+#define COUNTER_UNAVAILABLE (-1)
+
+typedef enum {
+    RUN_RUNNING, /* or dead without a chance to say so */
+    RUN_COMPLETE,
+    RUN_INCOMPLETE, /* it reached its end, with failed samples or void visits */
+    RUN_INTERRUPTED,
+    RUN_FAILED,
+} RunStatus;
+
+/* Of visits and of executions. */
+typedef enum {
+    SAMPLE_PENDING,
+    SAMPLE_OK,
+    SAMPLE_VOID,
+    SAMPLE_FAILED,
+} SampleStatus;
+
+/* Each list is indexed by its enum and ends with NULL. */
+extern const char *const run_status_names[];
+extern const char *const sample_status_names[];
+
+typedef struct {
+    const char *uuid;
+    const char *host_uuid;
+    const char *host_name;
+    const char *started; /* ISO 8601, UTC; the store sets it when NULL */
+    const char *study;
+    const char *baseline;
+    const char *image_hash;
+    uint32_t seed;
+    double precision;
+    bool emulated;
+    json_t *resolved_study; /* the study's text, the options, the placement */
+    json_t *software;       /* name -> version: vmtax, kernel, microcode, qemu, libvirt */
+} RunRecord;
+
+typedef struct {
+    const char *name;
+    Place place;
+} ConfigurationRecord;
+
+typedef struct {
+    int round; /* from 1; 0 where samples have no rounds */
+    const char *configuration;
+    int attempt; /* from 1 */
+    const char *boot_id;
+} VisitRecord;
+
+typedef struct {
+    const char *metric;
+    const char *unit;
+    Better better;
+    double value;
+} ValueRecord;
+
+typedef struct {
+    const char *workload;
+    const char *definition_hash;
+    WorkloadOrigin origin;
+    const char *version; /* may be NULL */
+    const char *command;
+    const char *ending;  /* "exited with status 0"; may be NULL */
+    const char *failure; /* NULL unless it failed, and then there are no values */
+    const GString *out;  /* may be NULL */
+    const GString *err;
+    int64_t duration_ns;
+    int64_t exits; /* over the measured command, or COUNTER_UNAVAILABLE */
+    int64_t flushes;
+    const ValueRecord *values;
+    size_t value_count;
+} ExecutionRecord;
+
+/* A whole run in memory, without the output of executions that succeeded. */
+typedef struct RunData RunData;

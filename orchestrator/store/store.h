@@ -1,0 +1,53 @@
+/* The SQLite file of results. Each call that writes is one durable transaction. */
+#pragma once
+
+#include "store/records.h"
+
+typedef struct Store Store;
+
+/* Makes the file and its directory if needed. */
+Store *store_open_for_writing(const char *path, GError **error);
+/* Never changes the file. ERROR_NOT_FOUND if there is none. */
+Store *store_open_for_reading(const char *path, GError **error);
+void store_close(Store *store);
+
+/* `number` is the run's number in this store. Configurations and workloads keep their order. */
+bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationRecord *configurations,
+                     size_t configuration_count, const char *const *workloads, int64_t *number,
+                     GError **error);
+/* A sentence for every report of the run. Adding one twice keeps one. */
+bool store_add_warning(Store *store, int64_t run, const char *warning, GError **error);
+/* `reason` may be NULL. Visits that are still pending become void. */
+bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reason, GError **error);
+
+bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int64_t *id,
+                       GError **error);
+/* The verified state: {"host": facts, "guest": facts, "pinning": {...}}. */
+bool store_set_visit_state(Store *store, int64_t visit, const json_t *state, GError **error);
+/* Pending, or failed where the record has a failure. */
+bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
+                         GError **error);
+/* Its pending executions become ok with SAMPLE_OK, and void otherwise. `reason` may be NULL. */
+bool store_end_visit(Store *store, int64_t visit, SampleStatus status, const char *reason,
+                     GError **error);
+
+typedef struct {
+    int64_t number;
+    char *uuid;
+    char *started;
+    char *host;
+    char *study;
+    RunStatus status;
+    bool emulated;
+    int64_t samples;
+} RunListing;
+
+/* RunListing, oldest first. */
+GPtrArray *store_list_runs(Store *store, GError **error);
+/* By number or by a prefix of the uuid; NULL is the newest. ERROR_NOT_FOUND in an empty store. */
+bool store_find_run(Store *store, const char *name, int64_t *number, GError **error);
+RunData *store_load_run(Store *store, int64_t number, GError **error);
+void run_data_free(RunData *run);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunData, run_data_free)

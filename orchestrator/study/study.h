@@ -1,0 +1,92 @@
+/* A study, validated and with the command line's choices applied. All errors are ERROR_REFUSED. */
+#pragma once
+
+#include "study/workload.h"
+
+typedef enum {
+    FLUSH_AS_FOUND,
+    FLUSH_NEVER,
+    FLUSH_COND,
+    FLUSH_ALWAYS,
+} FlushMode;
+
+typedef enum {
+    SMT_AS_FOUND,
+    SMT_ON,
+    SMT_OFF,
+} SmtMode;
+
+typedef struct {
+    FlushMode flush;
+    SmtMode smt;
+} Setting;
+
+typedef enum {
+    PLACE_GUEST,
+    PLACE_HOST,
+} Place;
+
+/* What the guest gets while SMT is off. */
+typedef enum {
+    VCPUS_KEEP,   /* as many vCPUs as with SMT on, two to a core */
+    VCPUS_SHRINK, /* one vCPU per core */
+} VcpuPolicy;
+
+/* Each list is indexed by its enum and ends with NULL. Flush modes are the kernel's words. */
+extern const char *const flush_mode_names[];
+extern const char *const smt_mode_names[];
+extern const char *const place_names[];
+extern const char *const vcpu_policy_names[];
+
+typedef struct {
+    char *name;
+    Setting setting;
+    Place place;
+    GStrv guest_parameters; /* for the guest's kernel; never NULL */
+} Configuration;
+
+typedef struct {
+    int cpu_percent; /* of the host's online threads */
+    int max_vcpus;   /* 0: no limit */
+    VcpuPolicy without_smt;
+    uint64_t memory_mib; /* 0: by the rule */
+    char *suite;         /* Debian's code name */
+    char *disk_cache;    /* the scratch disk's, in libvirt's words */
+} GuestSpec;
+
+typedef struct {
+    WorkloadSize size;
+    int rounds;       /* 0: until the precision is reached */
+    double precision; /* a fraction: 0.02 */
+    int64_t budget_s;
+} Method;
+
+typedef struct {
+    char *name;
+    char *title;
+    char *source; /* the file's text */
+    GuestSpec guest;
+    Method method;
+    GPtrArray *configurations; /* Configuration; never empty */
+    const Configuration *baseline;
+    GPtrArray *workloads; /* Workload; never empty */
+} Study;
+
+/* NULL and 0 leave the study's own choice. */
+typedef struct {
+    const char *baseline;
+    const char *const *workload_globs;
+    const char *const *configurations;
+    const char *size;
+    int rounds;
+    double precision;
+    int64_t budget_s;
+} StudyOverrides;
+
+/* An existing file wins over a built-in name. */
+Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error);
+void study_free(Study *study);
+/* The packages that its workloads name, sorted, each once. */
+GStrv study_packages(const Study *study);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Study, study_free)
