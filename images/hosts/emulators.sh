@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# One function per host. Each runs in the directory that holds root.img, vmlinuz and initrd, and
+# sets the array `emulator` to a command that writes the serial ports to `console` and `output`.
+
+: "${cores:?}" "${threads:?}" "${append?}"
+
+common_parameters='console=ttyS0,115200 quiet panic=-1 cryptomgr.notests'
+
+require() {
+    command -v "$1" >/dev/null || [[ -e $1 ]] || die "$1 is missing; install the package $2"
+}
+
+# Without idle=halt, boots with several CPUs stall. The rest skips work that is slow in Bochs.
+make_boot_cd() {
+    local parameters="$common_parameters idle=halt rodata=off init_on_alloc=0"
+    parameters+=' initcall_blacklist=ftrace_check_for_weak_functions'
+    parameters+=' test_drivers=ata_piix,sd_mod test_disk=/dev/sda test_init=/opt/test-host/bare-init'
+    mkdir cd
+    cp vmlinuz initrd /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 cd/
+    printf '%s\n' 'default linux' 'label linux' 'kernel /vmlinuz' \
+        "append initrd=/initrd $parameters $append" >cd/isolinux.cfg
+    xorriso -as mkisofs -o boot.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 \
+        -boot-info-table cd 2>emulator.log || die "xorriso failed: $(cat emulator.log)"
+}
+
+prepare_bochs_intel() {
+    require bochs-bin bochs
+    require xorriso xorriso
+    require /usr/lib/ISOLINUX/isolinux.bin isolinux
+    require /usr/lib/syslinux/modules/bios/ldlinux.c32 syslinux-common
+    make_boot_cd
+    cat >bochsrc <<END
+memory: guest=1536, host=1536
+cpu: model=corei7_haswell_4770, count=1:$cores:$threads, ips=100000000, quantum=16
+cpu: reset_on_triple_fault=0, ignore_bad_msrs=1
+romimage: file=/usr/share/bochs/BIOS-bochs-latest, options=fastboot
+vgaromimage: file=/usr/share/vgabios/vgabios.bin
+display_library: term
+vga: update_freq=1
+clock: sync=none, time0=utc
+sound: driver=dummy
+speaker: enabled=0
+pci: enabled=1, chipset=i440fx
+ata0-master: type=disk, path=root.img, mode=flat
+ata1-master: type=cdrom, path=boot.iso, status=inserted
+boot: cdrom
+com1: enabled=1, mode=file, dev=console
+com2: enabled=1, mode=file, dev=output
+log: bochs.log
+panic: action=fatal
+error: action=ignore
+END
+    # Debian's build starts in its debugger.
+    printf 'continue\nquit\n' >debugger-commands
+    emulator=(env TERM=vt100 bochs-bin -q -f bochsrc -rc debugger-commands)
+}
+
+# Usage: prepare_qemu CPU_MODEL KERNEL_PARAMETERS
+prepare_qemu() {
+    local parameters="$common_parameters $2 systemd.wants=test-script.service"
+    parameters+=' test_drivers=virtio_pci,virtio_blk test_disk=/dev/vda test_init=/sbin/init'
+    require qemu-system-x86_64 qemu-system-x86
+    # shellcheck disable=SC2034,SC2054 # the caller starts it; the commas are QEMU's
+    emulator=(qemu-system-x86_64 -accel tcg -nodefaults -nic none -display none -no-reboot
+        -m 3072 -cpu "$1" -smp "sockets=1,cores=$cores,threads=$threads"
+        -kernel vmlinuz -initrd initrd -append "$parameters $append"
+        -drive file=root.img,format=raw,if=virtio,cache=unsafe
+        -serial file:console -serial file:output)
+}
+
+prepare_qemu_amd() {
+    prepare_qemu EPYC,+svm,+npt modules_load=kvm_amd
+}
+
+prepare_qemu_intel() {
+    prepare_qemu Skylake-Server,-hypervisor ''
+}
