@@ -41,8 +41,10 @@ typedef struct {
     uint32_t seed;
     double precision;
     bool emulated;
-    json_t *resolved_study; /* the study's text, the options, the placement */
-    json_t *software;       /* name -> version: vmtax, kernel, microcode, qemu, libvirt */
+    json_t *resolved_study;   /* the study's text, the options, the placement */
+    json_t *software;         /* name -> version: vmtax, kernel, microcode, qemu, libvirt */
+    bool imported;            /* then the host may be NULL, and visits need no round */
+    const char *content_hash; /* of what was imported, which a store takes once; else NULL */
 } RunRecord;
 
 typedef struct {
@@ -79,7 +81,8 @@ typedef struct {
     int64_t flushes;
     const ValueRecord *values;
     size_t value_count;
+    const json_t *evidence; /* what else was seen meanwhile; may be NULL, and is not read back */
 } ExecutionRecord;
 
-/* A whole run in memory, without the output of executions that succeeded. */
+/* A whole run in memory, without the output of executions that succeeded: see run-data.h. */
 typedef struct RunData RunData;

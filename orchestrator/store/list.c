@@ -1,0 +1,93 @@
+/* Lists the runs of a store, and finds the one that a user names. */
+#include "base/error.h"
+#include "store/sql.h"
+
+#include <string.h>
+
+/* Fewer digits are a mistyped number sooner than the start of a uuid. */
+#define SHORTEST_NUMERIC_PREFIX 5
+
+static void free_listing(gpointer data)
+{
+    RunListing *listing = data;
+    g_free(listing->uuid);
+    g_free(listing->started);
+    g_free(listing->host);
+    g_free(listing->study);
+    g_free(listing);
+}
+
+GPtrArray *store_list_runs(Store *store, GError **error)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(free_listing);
+    g_auto(Query) rows = query_start(
+        store,
+        "SELECT id, uuid, started, coalesce(host_name, ''), coalesce(study, ''), status, emulated,"
+        " (SELECT count(*) FROM sample WHERE run_id = run.id AND sample.status = 'ok')"
+        " FROM run ORDER BY id",
+        NULL);
+    while (query_next(&rows)) {
+        RunListing *listing = g_new(RunListing, 1);
+        *listing = (RunListing){
+            .number = query_integer(&rows, 0, 0),
+            .uuid = g_strdup(query_required_text(&rows, 1)),
+            .started = g_strdup(query_required_text(&rows, 2)),
+            .host = g_strdup(query_text(&rows, 3)),
+            .study = g_strdup(query_text(&rows, 4)),
+            .status = query_enum(&rows, 5, run_status_names),
+            .emulated = query_integer(&rows, 6, 0),
+            .samples = query_integer(&rows, 7, 0),
+        };
+        g_ptr_array_add(runs, listing);
+    }
+    return query_finish(&rows, error) ? g_steal_pointer(&runs) : NULL;
+}
+
+/* Leaves `number` alone if no run matches. */
+static bool find_by_prefix(Store *store, const char *prefix, int64_t *number, GError **error)
+{
+    g_auto(Query) rows = query_start(store,
+                                     "SELECT count(*), min(id), max(id) FROM run"
+                                     " WHERE lower(substr(uuid, 1, length(?1))) = lower(?1)",
+                                     SQL_WITH(SQL_TEXT(prefix)));
+    int64_t matches = query_next(&rows) ? query_integer(&rows, 0, 0) : 0;
+    if (matches > 1)
+        return refuse(error,
+                      "'%s' matches %" G_GINT64_FORMAT " runs, among them %" G_GINT64_FORMAT
+                      " and %" G_GINT64_FORMAT "; give the run's number, or more of its uuid",
+                      prefix, matches, query_integer(&rows, 1, 0), query_integer(&rows, 2, 0));
+    if (matches == 1)
+        *number = query_integer(&rows, 1, 0);
+    return query_finish(&rows, error);
+}
+
+static bool find_by_name(Store *store, const char *name, int64_t *number, GError **error)
+{
+    guint64 wanted = 0;
+    int64_t found = 0;
+    bool is_number = g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT64, &wanted, NULL);
+    if (is_number && !sql_integer(store, "SELECT id FROM run WHERE id = ?",
+                                  SQL_WITH(SQL_INTEGER(wanted)), &found, error))
+        return false;
+    bool may_be_prefix = strlen(name) >= (is_number ? SHORTEST_NUMERIC_PREFIX : 1);
+    if (!found && may_be_prefix && !find_by_prefix(store, name, &found, error))
+        return false;
+    if (!found)
+        return refuse(error, "the store %s has no run '%s'; `vmtax list runs` shows what it has",
+                      store->path, name);
+    *number = found;
+    return true;
+}
+
+bool store_find_run(Store *store, const char *name, int64_t *number, GError **error)
+{
+    int64_t newest = 0;
+    if (!sql_integer(store, "SELECT max(id) FROM run", NULL, &newest, error))
+        return false;
+    if (!newest)
+        return fail_as(error, ERROR_NOT_FOUND, "the store %s has no runs", store->path);
+    if (name)
+        return find_by_name(store, name, number, error);
+    *number = newest;
+    return true;
+}

@@ -1,0 +1,234 @@
+#include "store/run-data.h"
+
+#include <string.h>
+
+const char *const run_status_names[] = { "running",     "complete", "incomplete",
+                                         "interrupted", "failed",   NULL };
+const char *const sample_status_names[] = { "pending", "ok", "void", "failed", NULL };
+
+/* Equal texts are kept once, so that within one run they have equal addresses. */
+static const char *keep(RunData *run, const char *text)
+{
+    return text ? g_string_chunk_insert_const(run->strings, text) : NULL;
+}
+
+static void free_output(const GString *output)
+{
+    if (output)
+        g_string_free((GString *)output, true);
+}
+
+static void free_execution(gpointer data)
+{
+    RunExecution *execution = data;
+    free_output(execution->record.out);
+    free_output(execution->record.err);
+    g_free((ValueRecord *)execution->record.values);
+    g_free(execution);
+}
+
+static void free_visit(gpointer data)
+{
+    RunVisit *visit = data;
+    g_ptr_array_unref(visit->executions);
+    g_free(visit);
+}
+
+static void free_workload(gpointer data)
+{
+    RunWorkload *workload = data;
+    g_ptr_array_unref(workload->executions);
+    g_free(workload);
+}
+
+RunData *run_data_new(const RunRecord *record, RunStatus status, const char *reason)
+{
+    RunData *run = g_new0(RunData, 1);
+    run->strings = g_string_chunk_new(4096);
+    run->configurations = g_ptr_array_new_with_free_func(g_free);
+    run->workloads = g_ptr_array_new_with_free_func(free_workload);
+    run->visits = g_ptr_array_new_with_free_func(free_visit);
+    run->warnings = g_ptr_array_new();
+    run->workloads_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    run->visits_by_round =
+        g_hash_table_new_full(g_int_hash, g_int_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    run->status = status;
+    run->reason = keep(run, reason);
+
+    run->record = *record;
+    run->record.uuid = keep(run, record->uuid);
+    run->record.host_uuid = keep(run, record->host_uuid);
+    run->record.host_name = keep(run, record->host_name);
+    run->record.started = keep(run, record->started);
+    run->record.study = keep(run, record->study);
+    run->record.baseline = keep(run, record->baseline);
+    run->record.image_hash = keep(run, record->image_hash);
+    run->record.content_hash = keep(run, record->content_hash);
+    json_incref(record->resolved_study);
+    json_incref(record->software);
+    return run;
+}
+
+void run_data_free(RunData *run)
+{
+    if (!run)
+        return;
+    json_decref(run->record.resolved_study);
+    json_decref(run->record.software);
+    g_hash_table_unref(run->visits_by_round);
+    g_hash_table_unref(run->workloads_by_name);
+    g_ptr_array_unref(run->warnings);
+    g_ptr_array_unref(run->visits);
+    g_ptr_array_unref(run->workloads);
+    g_ptr_array_unref(run->configurations);
+    g_string_chunk_free(run->strings);
+    g_free(run);
+}
+
+void run_data_add_warning(RunData *run, const char *warning)
+{
+    const char *kept = keep(run, warning);
+    if (!g_ptr_array_find(run->warnings, kept, NULL))
+        g_ptr_array_add(run->warnings, (char *)kept);
+}
+
+const RunConfiguration *run_data_configuration(const RunData *run, const char *name)
+{
+    for (guint i = 0; i < run->configurations->len; i++) {
+        const RunConfiguration *configuration = run->configurations->pdata[i];
+        if (g_strcmp0(configuration->record.name, name) == 0)
+            return configuration;
+    }
+    return NULL;
+}
+
+const RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record)
+{
+    const RunConfiguration *known = run_data_configuration(run, record->name);
+    if (known)
+        return known;
+    RunConfiguration *configuration = g_new0(RunConfiguration, 1);
+    configuration->record = *record;
+    configuration->record.name = keep(run, record->name);
+    configuration->position = run->configurations->len;
+    g_ptr_array_add(run->configurations, configuration);
+    return configuration;
+}
+
+const RunWorkload *run_data_workload(const RunData *run, const char *name)
+{
+    return g_hash_table_lookup(run->workloads_by_name, name);
+}
+
+RunWorkload *run_data_add_workload(RunData *run, const char *name)
+{
+    RunWorkload *workload = g_hash_table_lookup(run->workloads_by_name, name);
+    if (workload)
+        return workload;
+    workload = g_new0(RunWorkload, 1);
+    workload->name = keep(run, name);
+    workload->executions = g_ptr_array_new();
+    g_ptr_array_add(run->workloads, workload);
+    g_hash_table_insert(run->workloads_by_name, (char *)workload->name, workload);
+    return workload;
+}
+
+static void join_round(RunData *run, RunVisit *visit)
+{
+    GPtrArray *round = g_hash_table_lookup(run->visits_by_round, &visit->record.round);
+    if (!round) {
+        round = g_ptr_array_new();
+        g_hash_table_insert(run->visits_by_round, &visit->record.round, round);
+    }
+    g_ptr_array_add(round, visit);
+    visit->round = round;
+}
+
+RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome)
+{
+    RunVisit *visit = g_new0(RunVisit, 1);
+    visit->configuration =
+        run_data_add_configuration(run, &(ConfigurationRecord){ .name = record->configuration });
+    visit->record = *record;
+    visit->record.configuration = visit->configuration->record.name;
+    visit->record.boot_id = keep(run, record->boot_id);
+    visit->outcome = *outcome;
+    visit->outcome.reason = keep(run, outcome->reason);
+    visit->outcome.state = keep(run, outcome->state);
+    visit->executions = g_ptr_array_new_with_free_func(free_execution);
+    if (record->round > 0)
+        join_round(run, visit);
+    g_ptr_array_add(run->visits, visit);
+    return visit;
+}
+
+static GString *copy_end(const GString *output)
+{
+    if (!output)
+        return NULL;
+    size_t length = MIN(output->len, FAILURE_OUTPUT_BYTES);
+    return g_string_new_len(output->str + output->len - length, (gssize)length);
+}
+
+static ValueRecord *copy_values(RunData *run, const ExecutionRecord *record)
+{
+    ValueRecord *values = g_new(ValueRecord, record->value_count);
+    for (size_t i = 0; i < record->value_count; i++) {
+        values[i] = record->values[i];
+        values[i].metric = keep(run, values[i].metric ? values[i].metric : "");
+        values[i].unit = keep(run, values[i].unit ? values[i].unit : "");
+    }
+    return values;
+}
+
+void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord *record,
+                            SampleStatus status)
+{
+    RunWorkload *workload = run_data_add_workload(run, record->workload);
+    RunExecution *execution = g_new0(RunExecution, 1);
+    execution->status = status;
+    execution->visit = visit;
+
+    ExecutionRecord *copy = &execution->record;
+    *copy = *record;
+    copy->workload = workload->name;
+    copy->definition_hash = keep(run, record->definition_hash);
+    copy->version = keep(run, record->version);
+    copy->command = keep(run, record->command);
+    copy->ending = keep(run, record->ending);
+    copy->failure = keep(run, record->failure);
+    copy->out = status == SAMPLE_FAILED ? copy_end(record->out) : NULL;
+    copy->err = status == SAMPLE_FAILED ? copy_end(record->err) : NULL;
+    copy->values = copy_values(run, record);
+    copy->evidence = NULL;
+    g_ptr_array_add(visit->executions, execution);
+    g_ptr_array_add(workload->executions, execution);
+}
+
+static bool has_ok_execution(const RunVisit *visit, const char *workload)
+{
+    for (guint i = 0; i < visit->executions->len; i++) {
+        const RunExecution *execution = visit->executions->pdata[i];
+        if (execution->status == SAMPLE_OK && strcmp(execution->record.workload, workload) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool execution_counts(const RunExecution *execution)
+{
+    if (execution->status != SAMPLE_OK)
+        return false;
+    const RunVisit *visit = execution->visit;
+    for (guint i = 0; visit->round && i < visit->round->len; i++) {
+        const RunVisit *other = visit->round->pdata[i];
+        if (other->outcome.segment > visit->outcome.segment)
+            return false;
+        if (other->outcome.segment == visit->outcome.segment &&
+            other->configuration == visit->configuration &&
+            other->record.attempt > visit->record.attempt &&
+            has_ok_execution(other, execution->record.workload))
+            return false;
+    }
+    return true;
+}

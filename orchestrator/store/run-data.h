@@ -1,0 +1,77 @@
+/*
+ * A run in memory: what statistics and reports read. It is built a record at a time and needs no
+ * store. The RunData owns everything that it points to; the functions copy what they are given.
+ */
+#pragma once
+
+#include "store/store.h"
+
+/* How much of the end of each stream of a failed execution is kept in memory. */
+#define FAILURE_OUTPUT_BYTES 4096
+
+typedef struct {
+    ConfigurationRecord record;
+    guint position; /* in the run's configurations */
+} RunConfiguration;
+
+typedef struct {
+    const char *name;
+    GPtrArray *executions; /* RunExecution */
+} RunWorkload;
+
+typedef struct {
+    SampleStatus status;
+    const char *reason; /* may be NULL */
+    const char *state;  /* JSON text; may be NULL */
+    int segment;        /* which uninterrupted stretch of the run it belongs to */
+} VisitOutcome;
+
+typedef struct {
+    VisitRecord record;
+    VisitOutcome outcome;
+    const RunConfiguration *configuration;
+    GPtrArray *executions;  /* RunExecution */
+    const GPtrArray *round; /* RunVisit: all of its round, itself too; NULL without a round */
+} RunVisit;
+
+typedef struct {
+    ExecutionRecord record; /* with `out` and `err` only if it failed */
+    SampleStatus status;
+    const RunVisit *visit;
+} RunExecution;
+
+struct RunData {
+    RunRecord record;
+    int64_t number; /* 0 if it is not from a store */
+    RunStatus status;
+    const char *reason;        /* may be NULL */
+    GPtrArray *configurations; /* RunConfiguration, in the study's order */
+    GPtrArray *workloads;      /* RunWorkload, in the study's order */
+    GPtrArray *visits;         /* RunVisit, in the order that they were made */
+    GPtrArray *warnings;       /* char */
+
+    GStringChunk *strings;
+    GHashTable *workloads_by_name;
+    GHashTable *visits_by_round;
+};
+
+RunData *run_data_new(const RunRecord *record, RunStatus status, const char *reason);
+void run_data_add_warning(RunData *run, const char *warning);
+/* These two return the one of that name if it is there already. */
+const RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record);
+RunWorkload *run_data_add_workload(RunData *run, const char *name);
+/* A configuration or workload that the run lacks is added. */
+RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome);
+void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord *record,
+                            SampleStatus status);
+
+/* NULL if the run has none of that name. */
+const RunConfiguration *run_data_configuration(const RunData *run, const char *name);
+const RunWorkload *run_data_workload(const RunData *run, const char *name);
+
+/*
+ * Whether the execution is ok and not superseded, either by its round being begun again after an
+ * interruption or by an ok execution of its workload in a later attempt at its visit. So a round
+ * has one boot of each configuration, and no pair spans an interruption.
+ */
+bool execution_counts(const RunExecution *execution);

@@ -1,0 +1,220 @@
+#include "store/sql.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static ErrorCode error_code(const Store *store)
+{
+    return store->has_written ? ERROR_FAILED : ERROR_REFUSED;
+}
+
+bool sql_fail_damaged(const Store *store, const char *detail, GError **error)
+{
+    g_autofree char *printable = g_strdelimit(text_printable(detail, -1), "\n", ' ');
+    return fail_as(error, error_code(store),
+                   "the store %s is damaged (%.200s); restore it from a copy, or name another "
+                   "with --store",
+                   store->path, printable);
+}
+
+bool sql_fail(Store *store, GError **error)
+{
+    ErrorCode code = error_code(store);
+    const char *message = sqlite3_errmsg(store->database);
+    if (sqlite3_extended_errcode(store->database) == SQLITE_READONLY_ROLLBACK)
+        return fail_as(error, code,
+                       "the store %s has a write that a crash cut short; run this once as a user "
+                       "who may write to it",
+                       store->path);
+
+    switch (sqlite3_errcode(store->database)) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+        return fail_as(error, code, "the store %s is locked by another program; let that finish",
+                       store->path);
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+    case SQLITE_ERROR: /* a table or column is missing */
+        return sql_fail_damaged(store, message, error);
+    case SQLITE_READONLY:
+        return fail_as(error, code, "the store %s is read-only; name another with --store",
+                       store->path);
+    case SQLITE_FULL:
+        return fail_as(error, code, "the disk that holds the store %s is full", store->path);
+    case SQLITE_CANTOPEN:
+    case SQLITE_IOERR:
+        if (sqlite3_system_errno(store->database) != 0)
+            message = g_strerror(sqlite3_system_errno(store->database));
+        break;
+    default:
+        break;
+    }
+    g_autofree char *printable = text_printable(message, -1);
+    return fail_as(error, code, "cannot use the store %s: %s", store->path, printable);
+}
+
+static int bind(sqlite3_stmt *statement, int index, const Parameter *parameter)
+{
+    if (parameter->type == PARAMETER_INTEGER)
+        return sqlite3_bind_int64(statement, index, parameter->integer);
+    if (parameter->type == PARAMETER_REAL)
+        return sqlite3_bind_double(statement, index, parameter->real);
+    if (parameter->type == PARAMETER_TEXT && parameter->text)
+        return sqlite3_bind_text(statement, index, g_utf8_make_valid(parameter->text, -1), -1,
+                                 g_free);
+    if (parameter->type == PARAMETER_BLOB && parameter->blob)
+        return sqlite3_bind_blob64(statement, index, parameter->blob->str, parameter->blob->len,
+                                   SQLITE_STATIC);
+    if (parameter->type == PARAMETER_JSON && parameter->json)
+        return sqlite3_bind_text(statement, index,
+                                 json_dumps(parameter->json, JSON_COMPACT | JSON_ENCODE_ANY), -1,
+                                 free);
+    return sqlite3_bind_null(statement, index);
+}
+
+Query query_start(Store *store, const char *sql, const Parameter *parameters)
+{
+    Query query = { .store = store };
+    int status = sqlite3_prepare_v2(store->database, sql, -1, &query.statement, NULL);
+    for (int i = 0; status == SQLITE_OK && parameters && parameters[i].type != PARAMETER_END; i++)
+        status = bind(query.statement, i + 1, &parameters[i]);
+    if (status != SQLITE_OK)
+        sql_fail(store, &query.error);
+    return query;
+}
+
+bool query_next(Query *query)
+{
+    if (query->error || !query->statement)
+        return false;
+    int status = sqlite3_step(query->statement);
+    if (status == SQLITE_ROW)
+        return true;
+    if (status != SQLITE_DONE)
+        sql_fail(query->store, &query->error);
+    /* Another step would start the statement again. */
+    sqlite3_finalize(g_steal_pointer(&query->statement));
+    return false;
+}
+
+bool query_finish(Query *query, GError **error)
+{
+    sqlite3_finalize(g_steal_pointer(&query->statement));
+    if (!query->error)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&query->error));
+    return false;
+}
+
+void query_clear(Query *query)
+{
+    query_finish(query, NULL);
+}
+
+static void reject_column(Query *query, int column)
+{
+    g_autofree char *detail = g_strdup_printf("column '%s' has an impossible value",
+                                              sqlite3_column_name(query->statement, column));
+    if (!query->error)
+        sql_fail_damaged(query->store, detail, &query->error);
+}
+
+int64_t query_integer(const Query *query, int column, int64_t if_null)
+{
+    if (sqlite3_column_type(query->statement, column) == SQLITE_NULL)
+        return if_null;
+    return sqlite3_column_int64(query->statement, column);
+}
+
+const char *query_text(const Query *query, int column)
+{
+    return (const char *)sqlite3_column_text(query->statement, column);
+}
+
+const char *query_required_text(Query *query, int column)
+{
+    const char *text = query_text(query, column);
+    if (text)
+        return text;
+    reject_column(query, column);
+    return "";
+}
+
+double query_real(Query *query, int column)
+{
+    int type = sqlite3_column_type(query->statement, column);
+    double value = sqlite3_column_double(query->statement, column);
+    if ((type == SQLITE_FLOAT || type == SQLITE_INTEGER) && isfinite(value))
+        return value;
+    reject_column(query, column);
+    return 0;
+}
+
+int query_enum(Query *query, int column, const char *const *names)
+{
+    const char *text = query_required_text(query, column);
+    for (int i = 0; names[i]; i++)
+        if (strcmp(names[i], text) == 0)
+            return i;
+    reject_column(query, column);
+    return 0;
+}
+
+GString *query_blob(const Query *query, int column)
+{
+    if (sqlite3_column_type(query->statement, column) == SQLITE_NULL)
+        return NULL;
+    const char *bytes = sqlite3_column_blob(query->statement, column);
+    return g_string_new_len(bytes, sqlite3_column_bytes(query->statement, column));
+}
+
+json_t *query_json(Query *query, int column)
+{
+    const char *text = query_text(query, column);
+    json_t *json = text ? json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
+    if (text && !json)
+        reject_column(query, column);
+    return json;
+}
+
+bool sql_run(Store *store, const char *sql, const Parameter *parameters, GError **error)
+{
+    g_auto(Query) query = query_start(store, sql, parameters);
+    query_next(&query);
+    return query_finish(&query, error);
+}
+
+bool sql_script(Store *store, const char *sql, GError **error)
+{
+    return sqlite3_exec(store->database, sql, NULL, NULL, NULL) == SQLITE_OK ||
+           sql_fail(store, error);
+}
+
+bool sql_integer(Store *store, const char *sql, const Parameter *parameters, int64_t *value,
+                 GError **error)
+{
+    g_auto(Query) query = query_start(store, sql, parameters);
+    int64_t first = query_next(&query) ? query_integer(&query, 0, 0) : 0;
+    if (!query_finish(&query, error))
+        return false;
+    *value = first;
+    return true;
+}
+
+bool sql_begin_writing(Store *store, GError **error)
+{
+    return sql_script(store, "BEGIN IMMEDIATE", error);
+}
+
+bool sql_end(Store *store, bool succeeded, GError **error)
+{
+    if (succeeded && sql_script(store, "COMMIT", error))
+        return true;
+    /* Some errors have rolled back already, and the first error is the one to tell. */
+    sql_script(store, "ROLLBACK", NULL);
+    return false;
+}

@@ -1,0 +1,82 @@
+/* SQLite's statements and errors in this project's terms. For store/ and its tests alone. */
+#pragma once
+
+#include "store/store.h"
+
+#include <sqlite3.h>
+
+struct Store {
+    sqlite3 *database;
+    char *path;
+    bool has_written; /* from then on an error is no longer a refusal with nothing done */
+};
+
+typedef enum {
+    PARAMETER_END,
+    PARAMETER_INTEGER,
+    PARAMETER_REAL,
+    PARAMETER_TEXT,
+    PARAMETER_BLOB,
+    PARAMETER_JSON,
+} ParameterType;
+
+typedef struct {
+    ParameterType type;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+        const GString *blob;
+        const json_t *json;
+    };
+} Parameter;
+
+/* A NULL pointer is bound as SQL's NULL. Invalid UTF-8 in text is replaced. */
+#define SQL_INTEGER(value) ((Parameter){ PARAMETER_INTEGER, .integer = (value) })
+#define SQL_INTEGER_IF(known, value) ((known) ? SQL_INTEGER(value) : SQL_TEXT(NULL))
+#define SQL_REAL(value) ((Parameter){ PARAMETER_REAL, .real = (value) })
+#define SQL_TEXT(value) ((Parameter){ PARAMETER_TEXT, .text = (value) })
+#define SQL_BLOB(value) ((Parameter){ PARAMETER_BLOB, .blob = (value) })
+#define SQL_JSON(value) ((Parameter){ PARAMETER_JSON, .json = (value) })
+#define SQL_WITH(...) ((const Parameter[]){ __VA_ARGS__, { .type = PARAMETER_END } })
+
+#define SQL_NOW "strftime('%Y-%m-%dT%H:%M:%SZ', 'now')"
+
+/* The first error ends the rows, and query_finish() tells it. */
+typedef struct {
+    Store *store;
+    sqlite3_stmt *statement;
+    GError *error;
+} Query;
+
+/* `parameters` may be NULL. */
+Query query_start(Store *store, const char *sql, const Parameter *parameters);
+bool query_next(Query *query);
+bool query_finish(Query *query, GError **error);
+void query_clear(Query *query);
+
+/* Columns of the current row. Text lasts until the next row, and is NULL for NULL. */
+int64_t query_integer(const Query *query, int column, int64_t if_null);
+const char *query_text(const Query *query, int column);
+/* These three take what no vmtax writes as damage, and still return something harmless. */
+const char *query_required_text(Query *query, int column);
+double query_real(Query *query, int column);
+int query_enum(Query *query, int column, const char *const *names);
+/* The caller's; NULL for NULL. */
+GString *query_blob(const Query *query, int column);
+json_t *query_json(Query *query, int column);
+
+bool sql_run(Store *store, const char *sql, const Parameter *parameters, GError **error);
+bool sql_script(Store *store, const char *sql, GError **error);
+/* The first column of the first row, or 0 if there is no row. */
+bool sql_integer(Store *store, const char *sql, const Parameter *parameters, int64_t *value,
+                 GError **error);
+/* Sets the connection's latest error, in words for the user. */
+bool sql_fail(Store *store, GError **error);
+bool sql_fail_damaged(const Store *store, const char *detail, GError **error);
+
+bool sql_begin_writing(Store *store, GError **error);
+/* Commits if all went well and rolls back otherwise. Returns whether it committed. */
+bool sql_end(Store *store, bool succeeded, GError **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Query, query_clear)

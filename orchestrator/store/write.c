@@ -1,0 +1,204 @@
+/* Adds a run to the store as it happens. */
+#include "base/error.h"
+#include "store/sql.h"
+
+#include <math.h>
+
+#define UNFINISHED_VISIT "the run ended before the visit's closing check"
+
+static bool commit(Store *store, bool succeeded, GError **error)
+{
+    if (!sql_end(store, succeeded, error))
+        return false;
+    store->has_written = true;
+    return true;
+}
+
+static bool insert_run(Store *store, const RunRecord *run, int64_t *number, GError **error)
+{
+    int64_t known = 0;
+    if (!sql_integer(store, "SELECT id FROM run WHERE uuid = ? OR content_hash = ?",
+                     SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->content_hash)), &known, error))
+        return false;
+    if (known)
+        return refuse(error, "the store %s has this run already, as number %" G_GINT64_FORMAT,
+                      store->path, known);
+
+    if (run->host_uuid &&
+        !sql_run(store,
+                 "INSERT INTO host (uuid, name) VALUES (?1, ?2)"
+                 " ON CONFLICT (uuid) DO UPDATE SET name = coalesce(?2, name)",
+                 SQL_WITH(SQL_TEXT(run->host_uuid), SQL_TEXT(run->host_name)), error))
+        return false;
+    if (!sql_run(store,
+                 "INSERT INTO run (uuid, host_id, host_name, kind, content_hash, study, baseline,"
+                 " started, emulated, seed, precision, image_hash, software, resolved_study)"
+                 " VALUES (?, (SELECT id FROM host WHERE uuid = ?), ?, ?, ?, ?, ?,"
+                 " coalesce(?, " SQL_NOW "), ?, ?, ?, ?, ?, ?)",
+                 SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->host_uuid), SQL_TEXT(run->host_name),
+                          SQL_TEXT(run->imported ? "imported" : "measured"),
+                          SQL_TEXT(run->content_hash), SQL_TEXT(run->study),
+                          SQL_TEXT(run->baseline), SQL_TEXT(run->started),
+                          SQL_INTEGER(run->emulated), SQL_INTEGER(run->seed),
+                          SQL_REAL(run->precision), SQL_TEXT(run->image_hash),
+                          SQL_JSON(run->software), SQL_JSON(run->resolved_study)),
+                 error))
+        return false;
+    *number = sqlite3_last_insert_rowid(store->database);
+    return true;
+}
+
+bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationRecord *configurations,
+                     size_t configuration_count, const char *const *workloads, int64_t *number,
+                     GError **error)
+{
+    int64_t id = 0;
+    bool ok = sql_begin_writing(store, error) && insert_run(store, run, &id, error);
+    for (size_t i = 0; ok && i < configuration_count; i++)
+        ok = sql_run(
+            store, "INSERT INTO configuration (run_id, position, name, place) VALUES (?, ?, ?, ?)",
+            SQL_WITH(SQL_INTEGER(id), SQL_INTEGER(i + 1), SQL_TEXT(configurations[i].name),
+                     SQL_TEXT(place_names[configurations[i].place])),
+            error);
+    for (size_t i = 0; ok && workloads && workloads[i]; i++)
+        ok = sql_run(store, "INSERT INTO workload (run_id, position, name) VALUES (?, ?, ?)",
+                     SQL_WITH(SQL_INTEGER(id), SQL_INTEGER(i + 1), SQL_TEXT(workloads[i])), error);
+    if (!commit(store, ok, error))
+        return false;
+    *number = id;
+    return true;
+}
+
+bool store_add_warning(Store *store, int64_t run, const char *warning, GError **error)
+{
+    bool ok =
+        sql_begin_writing(store, error) &&
+        sql_run(store, "INSERT INTO warning (run_id, text) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                SQL_WITH(SQL_INTEGER(run), SQL_TEXT(warning)), error);
+    return commit(store, ok, error);
+}
+
+/* A statement that matches no row is no error to SQLite. */
+static bool check_changed(Store *store, const char *what, int64_t id, GError **error)
+{
+    if (sqlite3_changes(store->database) == 0)
+        return fail(error, "the store %s has no %s %" G_GINT64_FORMAT, store->path, what, id);
+    return true;
+}
+
+bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reason, GError **error)
+{
+    bool ok =
+        sql_begin_writing(store, error) &&
+        sql_run(store,
+                "UPDATE execution SET status = 'void' WHERE status = 'pending'"
+                " AND visit_id IN (SELECT id FROM visit WHERE run_id = ?)",
+                SQL_WITH(SQL_INTEGER(run)), error) &&
+        sql_run(store,
+                "UPDATE visit SET status = 'void', reason = ?, ended = " SQL_NOW
+                " WHERE run_id = ? AND status = 'pending'",
+                SQL_WITH(SQL_TEXT(UNFINISHED_VISIT), SQL_INTEGER(run)), error) &&
+        sql_run(store, "UPDATE run SET status = ?, reason = ?, ended = " SQL_NOW " WHERE id = ?",
+                SQL_WITH(SQL_TEXT(run_status_names[status]), SQL_TEXT(reason), SQL_INTEGER(run)),
+                error) &&
+        check_changed(store, "run", run, error);
+    return commit(store, ok, error);
+}
+
+bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int64_t *id,
+                       GError **error)
+{
+    bool ok =
+        sql_begin_writing(store, error) &&
+        sql_run(
+            store,
+            "INSERT INTO visit (run_id, round, configuration, attempt, boot_id, segment, started)"
+            " SELECT id, ?, ?, ?, ?, segment, " SQL_NOW " FROM run WHERE id = ?",
+            SQL_WITH(SQL_INTEGER_IF(visit->round != 0, visit->round),
+                     SQL_TEXT(visit->configuration), SQL_INTEGER(visit->attempt),
+                     SQL_TEXT(visit->boot_id), SQL_INTEGER(run)),
+            error) &&
+        check_changed(store, "run", run, error);
+    if (!commit(store, ok, error))
+        return false;
+    *id = sqlite3_last_insert_rowid(store->database);
+    return true;
+}
+
+bool store_set_visit_state(Store *store, int64_t visit, const json_t *state, GError **error)
+{
+    bool ok = sql_begin_writing(store, error) &&
+              sql_run(store, "UPDATE visit SET state = ? WHERE id = ?",
+                      SQL_WITH(SQL_JSON(state), SQL_INTEGER(visit)), error) &&
+              check_changed(store, "visit", visit, error);
+    return commit(store, ok, error);
+}
+
+static bool insert_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
+                             GError **error)
+{
+    SampleStatus status = execution->failure ? SAMPLE_FAILED : SAMPLE_PENDING;
+    return sql_run(store,
+                   "INSERT INTO execution (visit_id, workload, definition_hash, origin, version,"
+                   " status, command, ending, failure, duration_ns, exits, flushes, evidence)"
+                   " SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+                   " FROM visit WHERE id = ? AND status = 'pending'",
+                   SQL_WITH(SQL_TEXT(execution->workload), SQL_TEXT(execution->definition_hash),
+                            SQL_TEXT(workload_origin_names[execution->origin]),
+                            SQL_TEXT(execution->version), SQL_TEXT(sample_status_names[status]),
+                            SQL_TEXT(execution->command), SQL_TEXT(execution->ending),
+                            SQL_TEXT(execution->failure),
+                            SQL_INTEGER_IF(execution->duration_ns > 0, execution->duration_ns),
+                            SQL_INTEGER_IF(execution->exits >= 0, execution->exits),
+                            SQL_INTEGER_IF(execution->flushes >= 0, execution->flushes),
+                            SQL_JSON(execution->evidence), SQL_INTEGER(visit)),
+                   error) &&
+           check_changed(store, "pending visit", visit, error);
+}
+
+static bool insert_value(Store *store, int64_t execution, const ValueRecord *value, GError **error)
+{
+    const char *metric = value->metric ? value->metric : "";
+    if (!isfinite(value->value))
+        return fail(error, "the value of '%s' is not a finite number", metric);
+    return sql_run(
+        store,
+        "INSERT INTO value (execution_id, metric, unit, better, value) VALUES (?, ?, ?, ?, ?)",
+        SQL_WITH(SQL_INTEGER(execution), SQL_TEXT(metric), SQL_TEXT(value->unit ? value->unit : ""),
+                 SQL_TEXT(better_names[value->better]), SQL_REAL(value->value)),
+        error);
+}
+
+bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
+                         GError **error)
+{
+    bool ok = sql_begin_writing(store, error) && insert_execution(store, visit, execution, error);
+    int64_t id = sqlite3_last_insert_rowid(store->database);
+    if (ok && (execution->out || execution->err))
+        ok = sql_run(store, "INSERT INTO output (execution_id, stdout, stderr) VALUES (?, ?, ?)",
+                     SQL_WITH(SQL_INTEGER(id), SQL_BLOB(execution->out), SQL_BLOB(execution->err)),
+                     error);
+    for (size_t i = 0; ok && !execution->failure && i < execution->value_count; i++)
+        ok = insert_value(store, id, &execution->values[i], error);
+    return commit(store, ok, error);
+}
+
+bool store_end_visit(Store *store, int64_t visit, SampleStatus status, const char *reason,
+                     GError **error)
+{
+    if (status == SAMPLE_PENDING)
+        return fail(error, "a visit cannot end as pending");
+    SampleStatus of_samples = status == SAMPLE_OK ? SAMPLE_OK : SAMPLE_VOID;
+    bool ok =
+        sql_begin_writing(store, error) &&
+        sql_run(
+            store,
+            "UPDATE visit SET status = ?, reason = ?, ended = " SQL_NOW
+            " WHERE id = ? AND status = 'pending'",
+            SQL_WITH(SQL_TEXT(sample_status_names[status]), SQL_TEXT(reason), SQL_INTEGER(visit)),
+            error) &&
+        check_changed(store, "pending visit", visit, error) &&
+        sql_run(store, "UPDATE execution SET status = ? WHERE visit_id = ? AND status = 'pending'",
+                SQL_WITH(SQL_TEXT(sample_status_names[of_samples]), SQL_INTEGER(visit)), error);
+    return commit(store, ok, error);
+}
