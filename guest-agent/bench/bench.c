@@ -1,0 +1,108 @@
+#include "bench/bench.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LARGEST_VALUE 1e15
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *const *keys;
+    BenchFunction *run;
+} Benchmark;
+
+static const char *const loop_keys[] = { "count", "seconds", NULL };
+
+static const Benchmark benchmarks[] = {
+    { "syscall", "the cheapest system call", loop_keys, bench_syscall },
+    { "vm-exit", "CPUID, which always leaves a guest", loop_keys, bench_vm_exit },
+    { 0 },
+};
+
+static const char *value_of(const char *argument, const char *key)
+{
+    size_t length = strlen(key);
+    return strncmp(argument, key, length) == 0 && argument[length] == '=' ? argument + length + 1
+                                                                          : NULL;
+}
+
+double bench_option(const BenchOptions *options, const char *key, double fallback)
+{
+    double value = fallback;
+    for (const char *const *item = options->items; *item; item++) {
+        const char *text = value_of(*item, key);
+        if (text)
+            value = strtod(text, NULL);
+    }
+    return value;
+}
+
+void bench_report(const char *metric, double value)
+{
+    printf("%s %.3f\n", metric, value);
+}
+
+bool bench_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("vmtax-agent: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return false;
+}
+
+void bench_print_list(FILE *stream)
+{
+    for (const Benchmark *benchmark = benchmarks; benchmark->name; benchmark++) {
+        fprintf(stream, "  %-10s %s;", benchmark->name, benchmark->summary);
+        for (const char *const *key = benchmark->keys; *key; key++)
+            fprintf(stream, " %s=", *key);
+        fputc('\n', stream);
+    }
+}
+
+static bool check_argument(const Benchmark *benchmark, const char *argument)
+{
+    for (const char *const *key = benchmark->keys; *key; key++) {
+        const char *text = value_of(argument, *key);
+        if (!text)
+            continue;
+        char *end;
+        double value = strtod(text, &end);
+        if (*end != '\0' || !(value > 0 && value <= LARGEST_VALUE))
+            return bench_fail("%s must be a number above 0, not '%s'", *key, text);
+        if (strcmp(*key, "count") == 0 && value != (double)(uint64_t)value)
+            return bench_fail("count must be a whole number, not '%s'", text);
+        return true;
+    }
+    return bench_fail("%s does not take '%s'; see vmtax-agent --help", benchmark->name, argument);
+}
+
+static bool check_options(const Benchmark *benchmark, const BenchOptions *options)
+{
+    for (const char *const *item = options->items; *item; item++)
+        if (!check_argument(benchmark, *item))
+            return false;
+    if (bench_option(options, "count", 0) > 0 && bench_option(options, "seconds", 0) > 0)
+        return bench_fail("give either count or seconds, not both");
+    return true;
+}
+
+int bench_main(const char *name, const char *const *arguments)
+{
+    const BenchOptions options = { .items = arguments };
+    for (const Benchmark *benchmark = benchmarks; benchmark->name; benchmark++) {
+        if (strcmp(benchmark->name, name) != 0)
+            continue;
+        if (!check_options(benchmark, &options))
+            return 2;
+        return benchmark->run(&options) && fflush(stdout) == 0 ? 0 : 1;
+    }
+    bench_fail("there is no benchmark '%s'; there are:", name);
+    bench_print_list(stderr);
+    return 2;
+}

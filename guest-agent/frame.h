@@ -1,0 +1,8 @@
+/* Whole frames over a stream, blocking. */
+#pragma once
+
+#include "platform/platform.h"
+
+bool frame_send(Stream stream, WireType type, const Buffer *payload);
+/* Replaces `payload`. False at the stream's end, and on anything but a frame of this version. */
+bool frame_receive(Stream stream, WireType *type, Buffer *payload);

@@ -1,0 +1,132 @@
+#include "platform/posix.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <ftw.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* O_NONBLOCK, so that a FIFO or a device cannot hold the agent. */
+#define OPEN_FLAGS (O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
+
+int platform_read_file(const char *path, Buffer *content)
+{
+    int fd = open(path, O_RDONLY | OPEN_FLAGS);
+    if (fd < 0)
+        return errno;
+    char piece[16384];
+    ssize_t got = 0;
+    while (!content->failed && (got = read(fd, piece, sizeof piece)) > 0)
+        buffer_append(content, piece, got);
+    int problem = content->failed ? EFBIG : got < 0 ? errno : 0;
+    close(fd);
+    return problem;
+}
+
+/* Whatever fails here shows when the file is opened. */
+static void make_parents(const char *path)
+{
+    char parent[PATH_MAX];
+    snprintf(parent, sizeof parent, "%s", path);
+    for (char *slash = strchr(parent, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(parent, 0755);
+        *slash = '/';
+    }
+}
+
+/* The modes of devices and of the kernel's own files are not ours to change. */
+static bool is_ordinary_file(int fd)
+{
+    struct stat status;
+    struct statfs system;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && fstatfs(fd, &system) == 0 &&
+           system.f_type != SYSFS_MAGIC && system.f_type != PROC_SUPER_MAGIC &&
+           system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC;
+}
+
+int platform_write_file(const char *path, int64_t offset, const char *bytes, size_t count,
+                        unsigned mode)
+{
+    if (offset == 0)
+        make_parents(path);
+    int fd = open(path, O_WRONLY | OPEN_FLAGS | (offset == 0 ? O_CREAT | O_TRUNC : 0), mode);
+    if (fd < 0)
+        return errno;
+    bool written = (!is_ordinary_file(fd) || fchmod(fd, mode) == 0) &&
+                   (offset == 0 || lseek(fd, offset, SEEK_SET) == offset) &&
+                   platform_write(fd, bytes, count);
+    int problem = written ? 0 : errno;
+    if (close(fd) != 0 && problem == 0)
+        problem = errno;
+    return problem;
+}
+
+/*
+ * The C library's glob() can look up users, which a static program must not link. This one takes
+ * one component of `pattern` at a time; `path` holds what has matched so far.
+ */
+static void match_components(Buffer *path, const char *pattern, Buffer *paths);
+
+static void match_entries(Buffer *path, const char *component, const char *rest, Buffer *paths)
+{
+    struct dirent **entries;
+    size_t parent_length = path->length;
+    int count = scandir(parent_length > 0 ? path->data : ".", &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+            fnmatch(component, name, FNM_PERIOD) == 0) {
+            buffer_append(path, name, strlen(name));
+            match_components(path, rest, paths);
+            buffer_truncate(path, parent_length);
+        }
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+}
+
+static void match_components(Buffer *path, const char *pattern, Buffer *paths)
+{
+    size_t literal = strcspn(pattern, "*?[");
+    if (pattern[literal] == '\0') {
+        buffer_append(path, pattern, literal);
+        if (access(buffer_text(path), F_OK) == 0)
+            wire_put_text(paths, buffer_text(path));
+        return;
+    }
+    while (literal > 0 && pattern[literal - 1] != '/')
+        literal--;
+    buffer_append(path, pattern, literal);
+
+    ScopedBuffer component = { 0 };
+    buffer_append(&component, pattern + literal, strcspn(pattern + literal, "/"));
+    if (!component.failed)
+        match_entries(path, component.data, pattern + literal + component.length, paths);
+}
+
+void platform_glob(const char *pattern, Buffer *paths)
+{
+    ScopedBuffer path = { 0 };
+    match_components(&path, pattern, paths);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void platform_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}

@@ -1,0 +1,149 @@
+/* Other processes, as /proc shows them. */
+#include "platform/posix.h"
+#include "qemu.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A process that is stuck in the kernel, or that we may not signal, is given up on. */
+#define DEATH_TIMEOUT_NS (10 * NS_PER_S)
+#define STAT_START_TIME_FIELD 22
+
+int posix_next_pid(DIR *proc)
+{
+    for (const struct dirent *entry; (entry = readdir(proc));)
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            return (int)strtol(entry->d_name, NULL, 10);
+    return 0;
+}
+
+static int read_process_file(int pid, const char *name, Buffer *content)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return platform_read_file(path, content);
+}
+
+static bool has_child(idtype_t kind, int pid)
+{
+    siginfo_t info;
+    return waitid(kind, pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+/* Returns how many there were. Their own children become ours, for the next pass. */
+static int kill_children(bool (*is_spared)(int pid))
+{
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return 0;
+    int count = 0;
+    for (int pid; (pid = posix_next_pid(proc)) != 0;) {
+        if (!has_child(P_PID, pid) || (is_spared && is_spared(pid)))
+            continue;
+        /* The whole group at once, which a process that keeps forking cannot outrun. */
+        pid_t group = getpgid(pid);
+        if (group > 1 && getsid(pid) != getsid(0))
+            kill(-group, SIGKILL);
+        kill(pid, SIGKILL);
+        waitpid(pid, NULL, WNOHANG | __WALL);
+        count++;
+    }
+    closedir(proc);
+    return count;
+}
+
+static void pause_briefly(void)
+{
+    posix_poll_until(NULL, 0, platform_monotonic_ns() + 2 * NS_PER_MS);
+}
+
+void posix_end_descendants(bool (*is_spared)(int pid))
+{
+    int64_t deadline_ns = platform_monotonic_ns() + DEATH_TIMEOUT_NS;
+    while (has_child(P_ALL, 0) && kill_children(is_spared) > 0 &&
+           platform_monotonic_ns() < deadline_ns)
+        pause_briefly();
+}
+
+int platform_identify_process(int pid, ProcessIdentity *process)
+{
+    ScopedBuffer status = { 0 };
+    if (read_process_file(pid, "stat", &status) != 0)
+        return ESRCH;
+    /* The second field is the name, in parentheses, and may hold anything. */
+    const char *field = strrchr(buffer_text(&status), ')');
+    if (!field || strncmp(field, ") Z", 3) == 0)
+        return ESRCH;
+    for (int number = 2; field && number < STAT_START_TIME_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return EINVAL;
+    *process = (ProcessIdentity){ .pid = pid, .started = strtoll(field, NULL, 10) };
+    return 0;
+}
+
+static bool is_alive(const ProcessIdentity *process)
+{
+    ProcessIdentity now;
+    return platform_identify_process(process->pid, &now) == 0 && now.started == process->started;
+}
+
+void platform_kill_process(const ProcessIdentity *process)
+{
+    if (!is_alive(process) || kill(process->pid, SIGKILL) != 0)
+        return;
+    int64_t deadline_ns = platform_monotonic_ns() + DEATH_TIMEOUT_NS;
+    while (is_alive(process) && platform_monotonic_ns() < deadline_ns)
+        pause_briefly();
+}
+
+static bool holds_vm(int pid)
+{
+    static const char vm_target[] = "anon_inode:kvm-vm";
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    DIR *fds = opendir(path);
+    if (!fds)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(fds));) {
+        char target[sizeof vm_target];
+        found = entry->d_name[0] != '.' &&
+                readlinkat(dirfd(fds), entry->d_name, target, sizeof target) == sizeof target - 1 &&
+                memcmp(target, vm_target, sizeof target - 1) == 0;
+    }
+    closedir(fds);
+    return found;
+}
+
+static void put_vm(int pid, Buffer *vms)
+{
+    ScopedBuffer command_line = { 0 };
+    ScopedBuffer name = { 0 };
+    read_process_file(pid, "cmdline", &command_line);
+    if (qemu_is_probe(&command_line))
+        return;
+    if (!qemu_guest_name(&command_line, &name) && read_process_file(pid, "comm", &name) != 0)
+        return;
+    wire_put_int(vms, pid);
+    wire_put_bytes(vms, buffer_text(&name), strcspn(buffer_text(&name), "\n"));
+}
+
+void platform_list_vms(Buffer *vms)
+{
+    DIR *proc = opendir("/proc");
+    if (!proc) {
+        vms->failed = true;
+        return;
+    }
+    for (int pid; (pid = posix_next_pid(proc)) != 0;)
+        if (holds_vm(pid))
+            put_vm(pid, vms);
+    closedir(proc);
+}

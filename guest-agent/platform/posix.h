@@ -1,0 +1,19 @@
+/* What the POSIX files share among themselves. */
+#pragma once
+
+#include "platform/platform.h"
+
+#include <dirent.h>
+#include <poll.h>
+
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
+int posix_poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
+void posix_close_from(int first_fd);
+/* The next process in an open /proc, or 0. */
+int posix_next_pid(DIR *proc);
+/* Kills and reaps all descendants of this subreaper, but for those under a spared child. */
+void posix_end_descendants(bool (*is_spared)(int pid));
+/* The body of the process that looks after one task. Reports on `control`, and exits. */
+_Noreturn void posix_keep_task(const TaskSpec *spec, int control);

@@ -1,0 +1,57 @@
+#include "serve.h"
+
+#include <errno.h>
+#include <string.h>
+
+WireType serve_read_file(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session;
+    const char *path = wire_get_text(request);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    ScopedBuffer content = { 0 };
+    int problem = platform_read_file(path, &content);
+    if (problem)
+        return wire_put_error(
+            reply, problem == ENOENT || problem == ENOTDIR ? WIRE_NOT_FOUND : WIRE_FAILED,
+            "cannot read %s: %s", path, strerror(problem));
+    wire_put_bytes(reply, buffer_text(&content), content.length);
+    return WIRE_OK;
+}
+
+WireType serve_read_files(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session;
+    ScopedBuffer paths = { 0 };
+    while (wire_has_more(request))
+        platform_glob(wire_get_text(request), &paths);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+
+    reply->failed = paths.failed;
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list) && !reply->failed;) {
+        const char *path = wire_get_text(&list);
+        ScopedBuffer content = { 0 };
+        if (platform_read_file(path, &content) != 0)
+            continue;
+        wire_put_text(reply, path);
+        wire_put_bytes(reply, buffer_text(&content), content.length);
+    }
+    return WIRE_OK;
+}
+
+WireType serve_write_file(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session;
+    const char *path = wire_get_text(request);
+    unsigned mode = wire_get_int_between(request, 0, 07777);
+    int64_t offset = wire_get_int_between(request, 0, INT64_MAX);
+    size_t count;
+    const char *bytes = wire_get_bytes(request, &count);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    int problem = platform_write_file(path, offset, bytes, count, mode);
+    if (problem)
+        return wire_put_error(reply, WIRE_FAILED, "cannot write %s: %s", path, strerror(problem));
+    return WIRE_OK;
+}

@@ -1,0 +1,149 @@
+#include "serve.h"
+
+#include "frame.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+WireType serve_malformed(Buffer *reply)
+{
+    return wire_put_error(reply, WIRE_FAILED, "the agent received a malformed request");
+}
+
+static WireType serve_hello(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    wire_put_text(reply, VMTAX_VERSION);
+    wire_put_int(reply, platform_user_id());
+    return WIRE_OK;
+}
+
+static WireType serve_clock(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    wire_put_int(reply, platform_monotonic_ns());
+    return WIRE_OK;
+}
+
+static WireType serve_set_cpus(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session;
+    int *cpus = calloc(request->left / sizeof(int64_t) + 1, sizeof *cpus);
+    size_t count = 0;
+    while (cpus && wire_has_more(request))
+        cpus[count++] = (int)wire_get_int_between(request, 0, INT_MAX);
+    bool valid = cpus && wire_finished(request);
+    int problem = valid ? platform_set_cpus(cpus, count) : 0;
+    free(cpus);
+    if (!valid)
+        return serve_malformed(reply);
+    return problem ? wire_put_error(reply, WIRE_FAILED, "%s", strerror(problem)) : WIRE_OK;
+}
+
+static WireType serve_own_process(Session *session, WireReader *request, Buffer *reply)
+{
+    int pid = (int)wire_get_int_between(request, 2, INT_MAX);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    ProcessIdentity process;
+    int problem = platform_identify_process(pid, &process);
+    if (problem)
+        return wire_put_error(reply, WIRE_NOT_FOUND, "process %d: %s", pid, strerror(problem));
+    wire_put_int(&session->owned_processes, process.pid);
+    wire_put_int(&session->owned_processes, process.started);
+    return WIRE_OK;
+}
+
+static WireType serve_own_directory(Session *session, WireReader *request, Buffer *reply)
+{
+    const char *path = wire_get_text(request);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    if (path[strspn(path, "/.")] == '\0')
+        return wire_put_error(reply, WIRE_FAILED, "'%s' is not a directory to remove", path);
+    wire_put_text(&session->owned_directories, path);
+    return WIRE_OK;
+}
+
+static WireType serve_list_vms(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    platform_list_vms(reply);
+    return reply->failed ? wire_put_error(reply, WIRE_FAILED, "cannot list processes") : WIRE_OK;
+}
+
+static Handler *const handlers[] = {
+    [WIRE_HELLO] = serve_hello,
+    [WIRE_READ_FILE] = serve_read_file,
+    [WIRE_READ_FILES] = serve_read_files,
+    [WIRE_WRITE_FILE] = serve_write_file,
+    [WIRE_RUN] = serve_run,
+    [WIRE_START_JOB] = serve_start_job,
+    [WIRE_POLL_JOB] = serve_poll_job,
+    [WIRE_STOP_JOB] = serve_stop_job,
+    [WIRE_CLOCK] = serve_clock,
+    [WIRE_SET_CPUS] = serve_set_cpus,
+    [WIRE_OWN_PROCESS] = serve_own_process,
+    [WIRE_OWN_DIRECTORY] = serve_own_directory,
+    [WIRE_LIST_VMS] = serve_list_vms,
+};
+
+static WireType answer(Session *session, WireType type, const Buffer *payload, Buffer *reply)
+{
+    if (type >= sizeof handlers / sizeof handlers[0] || !handlers[type])
+        return wire_put_error(reply, WIRE_FAILED, "agent %s does not know request %u",
+                              VMTAX_VERSION, type);
+    WireReader request = wire_reader(payload);
+    WireType outcome = handlers[type](session, &request, reply);
+    if (reply->failed)
+        return wire_put_error(reply, WIRE_FAILED, "the reply would be larger than %zu MiB",
+                              WIRE_PAYLOAD_LIMIT >> 20);
+    return outcome;
+}
+
+static bool serve_request(Session *session)
+{
+    WireType type;
+    ScopedBuffer request = { 0 };
+    ScopedBuffer reply = { 0 };
+    if (!frame_receive(session->input, &type, &request))
+        return false;
+    /* It has done its work by arriving, if there was a command to end. */
+    if (type == WIRE_CANCEL)
+        return true;
+    return frame_send(session->output, answer(session, type, &request, &reply), &reply);
+}
+
+/* Processes go first, since they may still be writing to the directories. */
+static void clean_up(Session *session)
+{
+    serve_end_jobs(session);
+    for (WireReader owned = wire_reader(&session->owned_processes); wire_has_more(&owned);) {
+        ProcessIdentity process = { .pid = (int)wire_get_int(&owned) };
+        process.started = wire_get_int(&owned);
+        platform_kill_process(&process);
+    }
+    for (WireReader owned = wire_reader(&session->owned_directories); wire_has_more(&owned);)
+        platform_remove_tree(wire_get_text(&owned));
+    buffer_free(&session->owned_processes);
+    buffer_free(&session->owned_directories);
+}
+
+int serve(void)
+{
+    int problem = platform_begin_serving();
+    if (problem) {
+        fprintf(stderr, "vmtax-agent: cannot start: %s\n", strerror(problem));
+        return 1;
+    }
+    Session session = { .input = platform_standard_input(), .output = platform_standard_output() };
+    while (serve_request(&session))
+        continue;
+    clean_up(&session);
+    /* A peer of another version learns ours from the header. */
+    ScopedBuffer farewell = { 0 };
+    frame_send(session.output, WIRE_CANCEL, &farewell);
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* The agent's side of a link: one request, one reply, until the link closes. */
+#pragma once
+
+#include "platform/platform.h"
+
+#define JOB_LIMIT 64
+
+typedef struct {
+    int64_t id;
+    Task *task; /* NULL in a free slot */
+} Job;
+
+typedef struct {
+    Stream input;
+    Stream output;
+    Job jobs[JOB_LIMIT];
+    int64_t last_job_id;
+    Buffer owned_processes;   /* wire ints: id and start time of each */
+    Buffer owned_directories; /* wire texts */
+} Session;
+
+/* Fills `reply` and returns its type. */
+typedef WireType Handler(Session *session, WireReader *request, Buffer *reply);
+
+Handler serve_read_file, serve_read_files, serve_write_file;
+Handler serve_run, serve_start_job, serve_poll_job, serve_stop_job;
+
+WireType serve_malformed(Buffer *reply);
+void serve_end_jobs(Session *session);
+
+/* Returns the exit status. */
+int serve(void);

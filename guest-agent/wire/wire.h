@@ -1,0 +1,118 @@
+/*
+ * The frames between the orchestrator and an agent, as docs/protocol.md describes them. Writers and
+ * readers remember a failure, so a whole message is built or taken apart and then checked once.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define WIRE_VERSION 1
+#define WIRE_HEADER_SIZE 8
+#define WIRE_PAYLOAD_LIMIT ((size_t)16 * 1024 * 1024)
+#define WIRE_OUTPUT_LIMIT ((size_t)1024 * 1024)
+#define WIRE_AGENT_PROGRAM "vmtax-agent"
+
+typedef enum {
+    WIRE_OK = 1,
+    WIRE_ERROR = 2,
+    WIRE_CANCEL = 3,
+    WIRE_HELLO = 4,
+    WIRE_READ_FILE = 5,
+    WIRE_READ_FILES = 6,
+    WIRE_WRITE_FILE = 7,
+    WIRE_RUN = 8,
+    WIRE_START_JOB = 9,
+    WIRE_POLL_JOB = 10,
+    WIRE_STOP_JOB = 11,
+    WIRE_CLOCK = 12,
+    WIRE_SET_CPUS = 13,
+    WIRE_OWN_PROCESS = 14,
+    WIRE_OWN_DIRECTORY = 15,
+    WIRE_LIST_VMS = 16,
+    WIRE_GUARDIAN_INSPECT = 17,
+    WIRE_GUARDIAN_RESTORE = 18,
+    WIRE_GUARDIAN_START = 19,
+    WIRE_LEASE_RENEW = 20,
+    WIRE_LEASE_WRITE = 21,
+    WIRE_LEASE_RELEASE = 22,
+} WireType;
+
+typedef enum {
+    WIRE_FAILED = 0,
+    WIRE_NOT_FOUND = 1,
+    WIRE_REFUSED = 2,
+    WIRE_BUSY = 3,
+} WireError;
+
+typedef enum {
+    WIRE_EXITED = 0,
+    WIRE_SIGNALLED = 1,
+    WIRE_TIMED_OUT = 2,
+    WIRE_NOT_STARTED = 3,
+} WireEnd;
+
+/* Growing bytes, always followed by a NUL once there are any. `Buffer buffer = { 0 };` is empty. */
+typedef struct {
+    char *data;
+    size_t length;
+    size_t capacity;
+    bool failed; /* out of memory, or larger than a frame */
+} Buffer;
+
+/* Adds `count` bytes for the caller to fill. NULL on failure. */
+char *buffer_extend(Buffer *buffer, size_t count);
+void buffer_append(Buffer *buffer, const char *bytes, size_t count);
+void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void buffer_truncate(Buffer *buffer, size_t length);
+/* Never NULL. */
+const char *buffer_text(const Buffer *buffer);
+void buffer_free(Buffer *buffer);
+
+/* A Buffer that is freed when its scope ends. */
+#define ScopedBuffer __attribute__((cleanup(buffer_free))) Buffer
+
+typedef struct {
+    unsigned version;
+    WireType type;
+    size_t length;
+} WireHeader;
+
+typedef enum {
+    WIRE_HEADER_VALID,
+    WIRE_HEADER_GARBAGE,
+    WIRE_HEADER_OTHER_VERSION,
+    WIRE_HEADER_OVERSIZE,
+} WireHeaderCheck;
+
+void wire_format_header(char bytes[WIRE_HEADER_SIZE], WireType type, size_t length);
+WireHeaderCheck wire_parse_header(const char bytes[WIRE_HEADER_SIZE], WireHeader *header);
+
+void wire_put_int(Buffer *payload, int64_t value);
+void wire_put_bytes(Buffer *payload, const char *bytes, size_t count);
+void wire_put_text(Buffer *payload, const char *text);
+/* `texts` ends with NULL, or is NULL. */
+void wire_put_texts(Buffer *payload, const char *const *texts);
+/* Replaces the payload with that of an error, and returns WIRE_ERROR. */
+WireType wire_put_error(Buffer *payload, WireError code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Results point into the payload. After a failure they are 0 or "". */
+typedef struct {
+    const char *next;
+    size_t left;
+    bool failed;
+} WireReader;
+
+WireReader wire_reader(const Buffer *payload);
+int64_t wire_get_int(WireReader *reader);
+int64_t wire_get_int_between(WireReader *reader, int64_t lowest, int64_t highest);
+/* The bytes are followed by a NUL. */
+const char *wire_get_bytes(WireReader *reader, size_t *count);
+const char *wire_get_text(WireReader *reader);
+/* An array that ends with NULL, for the caller to free(). NULL on failure. */
+const char **wire_get_texts(WireReader *reader);
+bool wire_has_more(const WireReader *reader);
+/* Every field was well formed and none is left. */
+bool wire_finished(const WireReader *reader);

@@ -1,0 +1,254 @@
+/* Frames over a transport, with a bound on every wait and on every size. */
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "link/transport.h"
+
+#include <errno.h>
+
+#define CANCEL_TIMEOUT_US (2 * G_TIME_SPAN_SECOND)
+#define CLOSE_TIMEOUT_US (30 * G_TIME_SPAN_SECOND)
+
+struct Link {
+    Transport *transport;
+    GByteArray *outbox;
+    GByteArray *inbox;
+    int timeout_s;
+    int abort_fd;
+    bool interruptible;
+    int unanswered; /* requests sent, interrupted ones among them, whose replies have not come */
+    unsigned uid;
+    GError *breakage;
+};
+
+bool transport_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t deadline_us,
+                    GError **error)
+{
+    struct pollfd fds[] = {
+        awaited,
+        { .fd = abort_fd, .events = POLLIN },
+        { .fd = interruptible ? interrupt_fd() : -1, .events = POLLIN },
+    };
+    int64_t left_ms = (deadline_us - g_get_monotonic_time() + 999) / 1000;
+    if (left_ms <= 0)
+        return fail(error, "no answer came in time");
+    if (poll(fds, G_N_ELEMENTS(fds), (int)MIN(left_ms, G_MAXINT)) < 0 && errno != EINTR)
+        return fail_errno(error, "cannot wait for the agent");
+    if (interruptible && !interrupt_check(error))
+        return false;
+    return !fds[1].revents || fail(error, "its machine has stopped");
+}
+
+static void queue_frame(Link *link, WireType type, const Buffer *payload)
+{
+    char header[WIRE_HEADER_SIZE];
+    wire_format_header(header, type, payload ? payload->length : 0);
+    g_byte_array_append(link->outbox, (const guint8 *)header, sizeof header);
+    if (payload)
+        g_byte_array_append(link->outbox, (const guint8 *)buffer_text(payload), payload->length);
+}
+
+static bool check_header(const GByteArray *inbox, WireHeader *header, GError **error)
+{
+    WireHeaderCheck check = wire_parse_header((const char *)inbox->data, header);
+    if (check == WIRE_HEADER_GARBAGE) {
+        g_autofree char *text = text_printable((const char *)inbox->data, MIN(inbox->len, 60));
+        return fail(error, "it sent '%s', which is not the agent's protocol",
+                    g_strdelimit(g_strchomp(text), "\n", ' '));
+    }
+    if (check == WIRE_HEADER_OTHER_VERSION)
+        return fail(error, "it speaks version %u of the protocol, and this vmtax version %d",
+                    header->version, WIRE_VERSION);
+    if (check == WIRE_HEADER_OVERSIZE)
+        return fail(error, "it announced a reply of %zu bytes, over the limit of %zu",
+                    header->length, WIRE_PAYLOAD_LIMIT);
+    if (header->type == WIRE_CANCEL)
+        return fail(error, "it was told to stop");
+    if (header->type != WIRE_OK && header->type != WIRE_ERROR)
+        return fail(error, "it sent a frame of type %u in place of a reply", header->type);
+    return true;
+}
+
+/* Leaves a whole frame at the start of the inbox. */
+static bool await_frame(Link *link, bool interruptible, int64_t deadline_us, WireHeader *header,
+                        GError **error)
+{
+    Transport *transport = link->transport;
+    for (;;) {
+        /* An agent's last words may come together with the end of its stream. */
+        g_autoptr(GError) ended = NULL;
+        transport->pump(transport, link->outbox, link->inbox, &ended);
+        if (link->inbox->len >= WIRE_HEADER_SIZE) {
+            if (!check_header(link->inbox, header, error))
+                return false;
+            if (link->inbox->len >= WIRE_HEADER_SIZE + header->length)
+                return true;
+        }
+        if (ended)
+            return fail(error, "%s", ended->message);
+        if (!transport_wait(transport->awaited(transport, link->outbox->len > 0), interruptible,
+                            link->abort_fd, deadline_us, error))
+            return false;
+    }
+}
+
+/* Skips the replies to interrupted requests, and keeps the last one. */
+static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, WireType *type,
+                        Buffer *reply, GError **error)
+{
+    for (; link->unanswered > 0; link->unanswered--) {
+        WireHeader header = { 0 };
+        if (!await_frame(link, interruptible, deadline_us, &header, error))
+            return false;
+        *type = header.type;
+        buffer_free(reply);
+        buffer_append(reply, (const char *)link->inbox->data + WIRE_HEADER_SIZE, header.length);
+        g_byte_array_remove_range(link->inbox, 0, WIRE_HEADER_SIZE + header.length);
+    }
+    return true;
+}
+
+/* Keeps the link usable, for cleaning up. A reply that is slow to come is skipped later. */
+static void cancel_request(Link *link)
+{
+    WireType type;
+    ScopedBuffer unwanted = { 0 };
+    queue_frame(link, WIRE_CANCEL, NULL);
+    await_reply(link, false, g_get_monotonic_time() + CANCEL_TIMEOUT_US, &type, &unwanted, NULL);
+}
+
+static bool break_link(Link *link, const char *reason, GError **error)
+{
+    if (!link->breakage)
+        fail(&link->breakage, "lost the agent: %s", reason);
+    return fail(error, "%s", link->breakage->message);
+}
+
+bool link_check_reply(Link *link, const WireReader *reader, GError **error)
+{
+    return wire_finished(reader) || break_link(link, "it sent a malformed reply", error);
+}
+
+static bool fail_as_told(Link *link, const Buffer *reply, GError **error)
+{
+    static const ErrorCode codes[] = {
+        [WIRE_FAILED] = ERROR_FAILED,
+        [WIRE_NOT_FOUND] = ERROR_NOT_FOUND,
+        [WIRE_REFUSED] = ERROR_REFUSED,
+        [WIRE_BUSY] = ERROR_BUSY,
+    };
+    WireReader reader = wire_reader(reply);
+    ErrorCode code = codes[wire_get_int_between(&reader, 0, G_N_ELEMENTS(codes) - 1)];
+    const char *message = wire_get_text(&reader);
+    if (!link_check_reply(link, &reader, error))
+        return false;
+    g_autofree char *printable = text_printable(message, (gssize)strnlen(message, 2048));
+    return fail_as(error, code, "%s", printable);
+}
+
+bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms, Buffer *reply,
+               GError **error)
+{
+    if (link->breakage)
+        return fail(error, "%s", link->breakage->message);
+    if (link->interruptible && !interrupt_check(error))
+        return false;
+    if (request && request->failed)
+        return fail(error, "the request is too large for the agent");
+
+    queue_frame(link, type, request);
+    link->unanswered++;
+    int64_t deadline_us =
+        g_get_monotonic_time() + link->timeout_s * G_TIME_SPAN_SECOND + work_ms * 1000;
+    WireType outcome = WIRE_ERROR;
+    g_autoptr(GError) problem = NULL;
+    if (await_reply(link, link->interruptible, deadline_us, &outcome, reply, &problem))
+        return outcome == WIRE_OK || fail_as_told(link, reply, error);
+    if (!error_is(problem, ERROR_INTERRUPTED))
+        return break_link(link, problem->message, error);
+    cancel_request(link);
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return false;
+}
+
+Link *link_new(Transport *transport, int timeout_s, bool interruptible, GError **error)
+{
+    g_autoptr(Link) link = g_new(Link, 1);
+    *link = (Link){
+        .transport = transport,
+        .outbox = g_byte_array_new(),
+        .inbox = g_byte_array_new(),
+        .timeout_s = timeout_s,
+        .abort_fd = -1,
+        .interruptible = interruptible,
+    };
+    ScopedBuffer reply = { 0 };
+    if (!link_call(link, WIRE_HELLO, NULL, 0, &reply, error)) {
+        break_link(link, "it never answered", NULL);
+        return NULL;
+    }
+    WireReader reader = wire_reader(&reply);
+    wire_get_text(&reader);
+    link->uid = wire_get_int_between(&reader, 0, G_MAXUINT);
+    return link_check_reply(link, &reader, error) ? g_steal_pointer(&link) : NULL;
+}
+
+Link *link_open_another(const Link *link, bool interruptible, GError **error)
+{
+    if (link->transport->open_another)
+        return link->transport->open_another(link->transport, interruptible, error);
+    fail(error, "a guest has only one agent");
+    return NULL;
+}
+
+/* The stream ends when the agent has cleaned up and exited. */
+static void await_end(Link *link)
+{
+    Transport *transport = link->transport;
+    int64_t deadline_us =
+        g_get_monotonic_time() + MIN(CLOSE_TIMEOUT_US, link->timeout_s * G_TIME_SPAN_SECOND);
+    g_byte_array_set_size(link->outbox, 0);
+    transport->end_output(transport);
+    while (transport->pump(transport, link->outbox, link->inbox, NULL) &&
+           transport_wait(transport->awaited(transport, false), false, link->abort_fd, deadline_us,
+                          NULL))
+        g_byte_array_set_size(link->inbox, 0);
+}
+
+void link_close(Link *link)
+{
+    if (!link)
+        return;
+    if (!link->breakage)
+        await_end(link);
+    link->transport->free(link->transport);
+    g_byte_array_unref(link->outbox);
+    g_byte_array_unref(link->inbox);
+    g_clear_error(&link->breakage);
+    g_free(link);
+}
+
+bool link_is_broken(const Link *link)
+{
+    return link->breakage != NULL;
+}
+
+void link_set_abort_fd(Link *link, int fd)
+{
+    link->abort_fd = fd;
+}
+
+void link_set_interruptible(Link *link, bool interruptible)
+{
+    link->interruptible = interruptible;
+}
+
+struct pollfd link_awaited(const Link *link)
+{
+    return link->transport->awaited(link->transport, false);
+}
+
+unsigned link_uid(const Link *link)
+{
+    return link->uid;
+}

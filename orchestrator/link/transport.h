@@ -1,0 +1,45 @@
+/* Inside link/: the byte streams that carry frames, and the exchange of one frame for another. */
+#pragma once
+
+#include "link/link.h"
+#include "wire/wire.h"
+
+#include <poll.h>
+
+#define LINK_INBOX_LIMIT (WIRE_HEADER_SIZE + WIRE_PAYLOAD_LIMIT)
+
+typedef struct Transport Transport;
+
+/* The first member of each kind of transport. */
+struct Transport {
+    /* Moves what it can without waiting, removing what it sent. Fails once the stream has ended. */
+    bool (*pump)(Transport *transport, GByteArray *outbox, GByteArray *inbox, GError **error);
+    /* What to wait for before pumping again. */
+    struct pollfd (*awaited)(Transport *transport, bool has_output);
+    /* Tells the agent that no more requests will come. */
+    void (*end_output)(Transport *transport);
+    void (*free)(Transport *transport);
+    /* A link to a new agent on the same machine. NULL where only one may run. */
+    Link *(*open_another)(const Transport *transport, bool interruptible, GError **error);
+};
+
+/* Takes the transport, also on failure, and greets the agent. */
+Link *link_new(Transport *transport, int timeout_s, bool interruptible, GError **error);
+/* Works even when `link` is broken. */
+Link *link_open_another(const Link *link, bool interruptible, GError **error);
+void link_set_interruptible(Link *link, bool interruptible);
+
+/*
+ * Sends a request and replaces `reply` with the payload of its answer. `request` may be NULL.
+ * `work_ms` is how long the agent may need beyond the link's own time limit.
+ */
+bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms, Buffer *reply,
+               GError **error);
+/* Breaks the link unless `reader` has taken a whole, well-formed reply. */
+bool link_check_reply(Link *link, const WireReader *reader, GError **error);
+/* Becomes ready when the agent speaks unasked or goes away. */
+struct pollfd link_awaited(const Link *link);
+
+/* Returns true when `awaited` may be ready. An interrupt, `abort_fd` and the deadline fail it. */
+bool transport_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t deadline_us,
+                    GError **error);
