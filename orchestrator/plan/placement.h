@@ -12,6 +12,7 @@ typedef struct {
     uint64_t memory_mib;
     bool binds_memory; /* the host has more than one node */
     VcpuPolicy without_smt;
+    GArray *cells; /* GuestCell with SMT as found, one for each node in use, bound or not */
 } Placement;
 
 typedef struct {
@@ -39,7 +40,10 @@ typedef struct {
 Placement *placement_new(const Topology *found, const GuestSpec *guest, GError **error);
 void placement_free(Placement *placement);
 
-/* Pins to those threads of the placement's cores that are online now. */
+/*
+ * Pins to those threads of the placement's cores that are online now. The guest is shown threads
+ * only if all its cores have equally many, and a socket per cell only if all cells are equal.
+ */
 Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error);
 void pinning_free(Pinning *pinning);
 /* The CPUs expected online under `smt`, for planning: with SMT off, each core's lowest thread. */

@@ -3,6 +3,8 @@
 
 #include "base/cpuset.h"
 
+/* A core whose own node has no memory counts as part of one that has, in its package if possible.
+ */
 typedef struct {
     int node;
     int package;
@@ -20,4 +22,6 @@ typedef struct {
     GArray *nodes; /* Node, by id; at least one */
 } Topology;
 
+/* NULL if there is no such node. */
+const Node *topology_find_node(const Topology *topology, int id);
 void topology_clear(Topology *topology);
