@@ -8,6 +8,8 @@
 
 #define FLUSH_MODE_PATH "/sys/module/kvm_intel/parameters/vmentry_l1d_flush"
 #define SMT_CONTROL_PATH "/sys/devices/system/cpu/smt/control"
+#define CPU_DIRECTORY "/sys/devices/system/cpu"
+#define NX_HUGE_PAGES_PATH "/sys/module/kvm/parameters/nx_huge_pages"
 
 typedef struct {
     GHashTable *files; /* path -> content: all that the rest was read from */
@@ -25,13 +27,25 @@ typedef struct {
     bool has_kvm;     /* the CPU has VMX or SVM, and kvm_intel or kvm_amd is loaded */
     bool is_emulated; /* the machine itself runs in Bochs or in QEMU's TCG */
     Topology topology;
+    GStrv cpu_flags;             /* the first CPU's */
+    GHashTable *vulnerabilities; /* name -> line */
+    Topology with_smt;           /* empty unless setting_survey_smt() had to turn SMT on */
 } Facts;
+
+/* The glob patterns of all that facts_read() asks for. Ends with NULL. */
+extern const char *const facts_patterns[];
 
 Facts *facts_read(Link *link, GError **error);
 /* From a table of path -> content, of which it takes a reference. */
 Facts *facts_from_files(GHashTable *files, GError **error);
 void facts_free(Facts *facts);
 
+/* The topology to place the guest on: `with_smt` where it was surveyed, else `topology`. */
+const Topology *facts_full_topology(const Facts *facts);
+/* The first line of one of `files`, printable and of bounded length; "" if it is absent. */
+char *facts_line(const Facts *facts, const char *path);
+/* Whether this very word is among the kernel's own boot parameters, before any "--". */
+bool facts_has_parameter(const Facts *facts, const char *parameter);
 bool facts_has_cpu_flag(const Facts *facts, const char *flag);
 /* The line in /sys/devices/system/cpu/vulnerabilities/NAME, or NULL. */
 const char *facts_vulnerability(const Facts *facts, const char *name);

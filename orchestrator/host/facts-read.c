@@ -1,0 +1,12 @@
+#include "host/facts.h"
+
+#include "base/error.h"
+
+Facts *facts_read(Link *link, GError **error)
+{
+    g_autoptr(GHashTable) files = link_read_files(link, facts_patterns, error);
+    Facts *facts = files ? facts_from_files(files, error) : NULL;
+    if (!facts)
+        fail_prefix(error, "cannot read the kernel's state");
+    return facts;
+}

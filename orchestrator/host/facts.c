@@ -1,0 +1,290 @@
+/* The files may be a guest's, so every string taken from them is bounded and made printable. */
+#include "host/facts.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "host/sysfs-topology.h"
+
+#include <string.h>
+
+#define MAX_LINE_LENGTH 8192
+#define MAX_NAME_LENGTH 64
+#define MAX_VULNERABILITIES 256
+
+#define HOSTNAME_PATH "/proc/sys/kernel/hostname"
+#define RELEASE_PATH "/proc/sys/kernel/osrelease"
+#define BUILD_PATH "/proc/sys/kernel/version"
+#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
+#define MACHINE_ID_PATH "/etc/machine-id"
+#define DBUS_MACHINE_ID_PATH "/var/lib/dbus/machine-id"
+#define VULNERABILITY_PREFIX CPU_DIRECTORY "/vulnerabilities/"
+#define SMT_ACTIVE_PATH CPU_DIRECTORY "/smt/active"
+#define CLOCKS_PATH "/sys/devices/system/clocksource/clocksource0/available_clocksource"
+#define BIOS_VENDOR_PATH "/sys/class/dmi/id/bios_vendor"
+#define SYSTEM_VENDOR_PATH "/sys/class/dmi/id/sys_vendor"
+#define PRODUCT_PATH "/sys/class/dmi/id/product_name"
+#define EPT_PATH "/sys/module/kvm_intel/parameters/ept"
+#define NPT_PATH "/sys/module/kvm_amd/parameters/npt"
+#define HALT_POLL_PATH "/sys/module/kvm/parameters/halt_poll_ns"
+#define HUGE_PAGES_PATH "/sys/kernel/mm/transparent_hugepage/enabled"
+
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+const char *const facts_patterns[] = {
+    "/proc/cmdline",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    HOSTNAME_PATH,
+    RELEASE_PATH,
+    BUILD_PATH,
+    BOOT_ID_PATH,
+    MACHINE_ID_PATH,
+    DBUS_MACHINE_ID_PATH,
+    CPU_DIRECTORY "/online",
+    CPU_DIRECTORY "/cpu[0-9]*/topology/thread_siblings_list",
+    CPU_DIRECTORY "/cpu[0-9]*/topology/physical_package_id",
+    NODE_DIRECTORY "/node[0-9]*/cpulist",
+    NODE_DIRECTORY "/node[0-9]*/meminfo",
+    VULNERABILITY_PREFIX "*",
+    SMT_CONTROL_PATH,
+    SMT_ACTIVE_PATH,
+    CLOCKS_PATH,
+    BIOS_VENDOR_PATH,
+    SYSTEM_VENDOR_PATH,
+    PRODUCT_PATH,
+    FLUSH_MODE_PATH,
+    EPT_PATH,
+    NPT_PATH,
+    NX_HUGE_PAGES_PATH,
+    HALT_POLL_PATH,
+    HUGE_PAGES_PATH,
+    NULL,
+};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+static char *first_line(const char *text)
+{
+    if (!text)
+        return g_strdup("");
+    return g_strstrip(text_printable(text, (gssize)MIN(strcspn(text, "\n"), MAX_LINE_LENGTH)));
+}
+
+char *facts_line(const Facts *facts, const char *path)
+{
+    return first_line(g_hash_table_lookup(facts->files, path));
+}
+
+/* Looks no further than the first CPU, whose block ends with an empty line. */
+static char *cpuinfo_field(const Facts *facts, const char *key)
+{
+    const char *line = g_hash_table_lookup(facts->files, "/proc/cpuinfo");
+    size_t length = strlen(key);
+    while (line && *line && *line != '\n') {
+        if (strncmp(line, key, length) == 0) {
+            const char *colon = line + length + strspn(line + length, " \t");
+            if (*colon == ':')
+                return first_line(colon + 1);
+        }
+        line = strchrnul(line, '\n');
+        line += *line == '\n';
+    }
+    return g_strdup("");
+}
+
+static GHashTable *read_vulnerabilities(GHashTable *files)
+{
+    GHashTable *lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, files);
+    for (void *path, *content; g_hash_table_iter_next(&iterator, &path, &content);) {
+        if (!g_str_has_prefix(path, VULNERABILITY_PREFIX))
+            continue;
+        const char *name = (const char *)path + strlen(VULNERABILITY_PREFIX);
+        size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
+        if (length > 0 && length <= MAX_NAME_LENGTH && !name[length] &&
+            g_hash_table_size(lines) < MAX_VULNERABILITIES)
+            g_hash_table_insert(lines, g_strdup(name), first_line(content));
+    }
+    return lines;
+}
+
+/* The last resort is what any user can read, so that root and others see the same machine. */
+static char *read_identity(const Facts *facts)
+{
+    const char *paths[] = { MACHINE_ID_PATH, DBUS_MACHINE_ID_PATH };
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        g_autofree char *id = facts_line(facts, paths[i]);
+        if (strlen(id) == 32 && strspn(id, "0123456789abcdef") == 32 && strspn(id, "0") < 32)
+            return g_steal_pointer(&id);
+    }
+    g_autofree char *product = facts_line(facts, PRODUCT_PATH);
+    return g_strjoin("\n", facts->name, facts->cpu_model, product, NULL);
+}
+
+/* A keyed hash, as machine-id(5) asks of anything that may leave the machine. */
+static char *derive_machine_id(const Facts *facts)
+{
+    g_autofree char *identity = read_identity(facts);
+    g_autofree char *hex = g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)identity,
+                                                     strlen(identity), "vmtax host", -1);
+    return g_strdup_printf("%.8s-%.4s-4%.3s-8%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17,
+                           hex + 20);
+}
+
+static bool line_contains(const Facts *facts, const char *path, const char *part)
+{
+    g_autofree char *line = facts_line(facts, path);
+    return strstr(line, part) != NULL;
+}
+
+static bool detect_emulation(const Facts *facts)
+{
+    if (strstr(facts->cpu_model, "QEMU TCG"))
+        return true;
+    if (line_contains(facts, CLOCKS_PATH, "kvm-clock") ||
+        line_contains(facts, CLOCKS_PATH, "hyperv") || line_contains(facts, CLOCKS_PATH, "xen"))
+        return false;
+
+    /* Bochs copies a real CPU in full. Older QEMU firmware goes by its name too. */
+    bool says_bochs = line_contains(facts, BIOS_VENDOR_PATH, "Bochs") ||
+                      line_contains(facts, SYSTEM_VENDOR_PATH, "Bochs");
+    if (says_bochs && !facts_has_cpu_flag(facts, "hypervisor"))
+        return true;
+
+    /* A KVM guest can be denied its clock and its flag, but TCG has neither of these features. */
+    bool is_qemu = says_bochs || line_contains(facts, SYSTEM_VENDOR_PATH, "QEMU") ||
+                   line_contains(facts, PRODUCT_PATH, "Standard PC (") ||
+                   line_contains(facts, PRODUCT_PATH, "KVM");
+    return is_qemu && !facts_has_cpu_flag(facts, "tsc_deadline_timer") &&
+           !facts_has_cpu_flag(facts, "pcid");
+}
+
+static bool detect_kvm(const Facts *facts)
+{
+    return (facts_has_cpu_flag(facts, "vmx") && g_hash_table_contains(facts->files, EPT_PATH)) ||
+           (facts_has_cpu_flag(facts, "svm") && g_hash_table_contains(facts->files, NPT_PATH));
+}
+
+Facts *facts_from_files(GHashTable *files, GError **error)
+{
+    g_autoptr(Facts) facts = g_new0(Facts, 1);
+    facts->files = g_hash_table_ref(files);
+    if (!topology_from_files(files, &facts->topology, error))
+        return NULL;
+
+    g_autofree char *flags = cpuinfo_field(facts, "flags");
+    facts->cpu_flags = g_strsplit(flags, " ", -1);
+    facts->cpu_model = cpuinfo_field(facts, "model name");
+    facts->microcode = cpuinfo_field(facts, "microcode");
+    facts->name = facts_line(facts, HOSTNAME_PATH);
+    facts->machine_id = derive_machine_id(facts);
+    facts->boot_id = facts_line(facts, BOOT_ID_PATH);
+    facts->kernel = facts_line(facts, RELEASE_PATH);
+    facts->command_line = facts_line(facts, "/proc/cmdline");
+    facts->flush_mode = facts_line(facts, FLUSH_MODE_PATH);
+    facts->smt_control = facts_line(facts, SMT_CONTROL_PATH);
+    facts->smt_active = line_contains(facts, SMT_ACTIVE_PATH, "1");
+    facts->vulnerabilities = read_vulnerabilities(files);
+    facts->has_kvm = detect_kvm(facts);
+    facts->is_emulated = detect_emulation(facts);
+    return g_steal_pointer(&facts);
+}
+
+void facts_free(Facts *facts)
+{
+    if (!facts)
+        return;
+    g_hash_table_unref(facts->files);
+    g_free(facts->name);
+    g_free(facts->machine_id);
+    g_free(facts->boot_id);
+    g_free(facts->kernel);
+    g_free(facts->command_line);
+    g_free(facts->cpu_model);
+    g_free(facts->microcode);
+    g_free(facts->flush_mode);
+    g_free(facts->smt_control);
+    g_strfreev(facts->cpu_flags);
+    g_clear_pointer(&facts->vulnerabilities, g_hash_table_unref);
+    topology_clear(&facts->topology);
+    topology_clear(&facts->with_smt);
+    g_free(facts);
+}
+
+const Topology *facts_full_topology(const Facts *facts)
+{
+    return facts->with_smt.cores ? &facts->with_smt : &facts->topology;
+}
+
+bool facts_has_parameter(const Facts *facts, const char *parameter)
+{
+    g_autofree char *line = g_strdelimit(g_strdup_printf(" %s ", facts->command_line), "\t", ' ');
+    g_autofree char *word = g_strdup_printf(" %s ", parameter);
+    const char *found = strstr(line, word);
+    const char *end = strstr(line, " -- ");
+    return found && (!end || found < end);
+}
+
+bool facts_has_cpu_flag(const Facts *facts, const char *flag)
+{
+    return g_strv_contains((const char *const *)facts->cpu_flags, flag);
+}
+
+const char *facts_vulnerability(const Facts *facts, const char *name)
+{
+    return g_hash_table_lookup(facts->vulnerabilities, name);
+}
+
+GStrv facts_vulnerability_names(const Facts *facts)
+{
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(facts->vulnerabilities), (GCompareFunc)strcmp);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (const GList *name = names; name; name = name->next)
+        g_strv_builder_add(builder, name->data);
+    return g_strv_builder_end(builder);
+}
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, json_text(text));
+}
+
+/* Of a list of choices such as "always [madvise] never", only the chosen one is kept. */
+static void set_file(json_t *object, const char *key, const Facts *facts, const char *path)
+{
+    g_autofree char *line = facts_line(facts, path);
+    char *chosen = strchr(line, '[');
+    if (chosen)
+        *strchrnul(chosen, ']') = '\0';
+    set_text(object, key, chosen ? chosen + 1 : line);
+}
+
+json_t *facts_to_json(const Facts *facts)
+{
+    json_t *state = json_object();
+    g_autofree char *online = cpuset_format(&facts->topology.online);
+    set_text(state, "kernel", facts->kernel);
+    set_file(state, "kernel_build", facts, BUILD_PATH);
+    set_text(state, "command_line", facts->command_line);
+    set_text(state, "boot_id", facts->boot_id);
+    set_text(state, "cpu_model", facts->cpu_model);
+    set_text(state, "microcode", facts->microcode);
+    json_object_set_new(state, "cpu_flags", json_text_array((const char *const *)facts->cpu_flags));
+    set_text(state, "flush_mode", facts->flush_mode);
+    set_text(state, "smt_control", facts->smt_control);
+    json_object_set_new(state, "smt_active", json_boolean(facts->smt_active));
+    set_text(state, "online_cpus", online);
+    json_object_set_new(state, "emulated", json_boolean(facts->is_emulated));
+    set_file(state, "halt_poll_ns", facts, HALT_POLL_PATH);
+    set_file(state, "nx_huge_pages", facts, NX_HUGE_PAGES_PATH);
+    set_file(state, "ept", facts, EPT_PATH);
+    set_file(state, "npt", facts, NPT_PATH);
+    set_file(state, "transparent_huge_pages", facts, HUGE_PAGES_PATH);
+
+    json_t *vulnerabilities = json_object();
+    g_auto(GStrv) names = facts_vulnerability_names(facts);
+    for (char **name = names; *name; name++)
+        set_text(vulnerabilities, *name, facts_vulnerability(facts, *name));
+    json_object_set_new(state, "vulnerabilities", vulnerabilities);
+    return state;
+}

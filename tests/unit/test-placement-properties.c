@@ -1,0 +1,134 @@
+/* What must hold on any host, checked on seeded random ones. */
+#include "plan/placement.h"
+#include "support/host-files.h"
+
+static Facts *random_host(GRand *random)
+{
+    HostShape shape = { .nodes = g_rand_int_range(random, 1, 5) };
+    shape.cores_per_node = g_rand_int_range(random, 1, 9);
+    shape.threads = 1 << g_rand_int_range(random, 0, 3);
+    shape.small_cores_per_node = g_rand_boolean(random) ? g_rand_int_range(random, 0, 5) : 0;
+    shape.adjacent_siblings = g_rand_boolean(random);
+    shape.free_mib_per_node = g_rand_int_range(random, 600, 40000);
+    CpuSet offline = { 0 };
+    for (int holes = g_rand_int_range(random, -10, 20); holes > 0; holes--)
+        cpuset_add(&offline, g_rand_int_range(random, 1, 64));
+    g_autofree char *list = cpuset_format(&offline);
+    shape.offline = list;
+    return host_facts_shaped(&shape);
+}
+
+/* The kernel, not vmtax, chooses which thread of a core survives. */
+static CpuSet random_survivors(const Topology *topology, GRand *random)
+{
+    CpuSet online = { 0 };
+    for (guint i = 0; i < topology->cores->len; i++) {
+        const CpuSet *threads = &g_array_index(topology->cores, Core, i).threads;
+        int cpu = cpuset_next(threads, 0);
+        for (int skip = g_rand_int_range(random, 0, cpuset_count(threads)); skip > 0; skip--)
+            cpu = cpuset_next(threads, cpu + 1);
+        cpuset_add(&online, cpu);
+    }
+    return online;
+}
+
+static int core_of(const Topology *topology, int cpu)
+{
+    guint core = 0;
+    while (!cpuset_has(&g_array_index(topology->cores, Core, core).threads, cpu))
+        g_assert_cmpuint(++core, <, topology->cores->len);
+    return (int)core;
+}
+
+static void check_cells(const Pinning *pinning, const Topology *topology)
+{
+    int vcpu = 0;
+    uint64_t memory_mib = 0;
+    for (guint i = 0; i < pinning->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
+        g_assert_cmpint(cell->first_vcpu, ==, vcpu);
+        for (; vcpu < cell->first_vcpu + cell->vcpus; vcpu++) {
+            int core = core_of(topology, pinning->host_cpu[vcpu]);
+            g_assert_cmpint(g_array_index(topology->cores, Core, core).node, ==, cell->host_node);
+        }
+        g_assert_cmpuint(2 * cell->memory_mib, <=,
+                         topology_find_node(topology, cell->host_node)->available_mib);
+        memory_mib += cell->memory_mib;
+    }
+    g_assert_cmpint(vcpu, ==, topology->nodes->len > 1 ? pinning->vcpus : 0);
+    g_assert_cmpuint(memory_mib, ==, topology->nodes->len > 1 ? pinning->memory_mib : 0);
+}
+
+/* Returns the indexes of the cores in use. */
+static CpuSet check_pinning(const Pinning *pinning, const Topology *topology, const CpuSet *online)
+{
+    CpuSet cores = { 0 };
+    g_assert_cmpint(pinning->vcpus, >, 0);
+    g_assert_cmpint(pinning->vcpus, ==,
+                    pinning->sockets * pinning->cores_per_socket * pinning->threads_per_core);
+    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++) {
+        int core = core_of(topology, pinning->host_cpu[vcpu]);
+        int sibling = vcpu - vcpu % pinning->threads_per_core;
+        g_assert_true(cpuset_has(online, pinning->host_cpu[vcpu]));
+        g_assert_cmpint(core, ==, core_of(topology, pinning->host_cpu[sibling]));
+        cpuset_add(&cores, core);
+    }
+    g_assert_cmpint(cpuset_count(&pinning->housekeeping), >, 0);
+    cpuset_foreach(cpu, &pinning->housekeeping) {
+        g_assert_true(cpuset_has(online, cpu));
+        g_assert_cmpint(cpuset_has(&cores, core_of(topology, cpu)), ==,
+                        pinning->housekeeping_is_shared);
+    }
+    check_cells(pinning, topology);
+    return cores;
+}
+
+static void check_host(const Topology *topology, const GuestSpec *guest, GRand *random)
+{
+    g_autoptr(Placement) placement = placement_new(topology, guest, NULL);
+    g_assert_nonnull(placement);
+    CpuSet survivors = random_survivors(topology, random);
+    g_autoptr(Pinning) with = pinning_new(placement, &topology->online, NULL);
+    g_autoptr(Pinning) without = pinning_new(placement, &survivors, NULL);
+    CpuSet cores_with = check_pinning(with, topology, &topology->online);
+    CpuSet cores_without = check_pinning(without, topology, &survivors);
+
+    g_assert_true(cpuset_equal(&cores_with, &cores_without));
+    g_assert_cmpuint(with->memory_mib, ==, without->memory_mib);
+    g_assert_cmpfloat(with->overcommit, ==, 1);
+    g_assert_cmpint(with->vcpus, ==, placement->vcpus);
+    g_assert_cmpint(with->threads_per_core, ==, placement->threads_per_core);
+    if (guest->max_vcpus)
+        g_assert_cmpint(with->vcpus, <=, guest->max_vcpus);
+    if (placement->cores->len > 1)
+        g_assert_cmpint(with->vcpus * 100, <=,
+                        cpuset_count(&topology->online) * guest->cpu_percent);
+    if (guest->without_smt == VCPUS_KEEP) {
+        g_assert_cmpint(without->vcpus, ==, with->vcpus);
+        g_assert_cmpint(without->sockets, ==, with->sockets);
+        g_assert_cmpint(without->threads_per_core, ==, with->threads_per_core);
+    } else {
+        g_assert_cmpint(without->vcpus, ==, placement->cores->len);
+    }
+}
+
+static void test_same_online_cores_in_every_configuration(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(20180814);
+    for (int i = 0; i < 1000; i++) {
+        g_autoptr(Facts) facts = random_host(random);
+        GuestSpec guest = { .cpu_percent = g_rand_int_range(random, 1, 101) };
+        int limit = g_rand_int_range(random, -20, 12);
+        guest.max_vcpus = MAX(limit, 0);
+        guest.without_smt = g_rand_boolean(random) ? VCPUS_KEEP : VCPUS_SHRINK;
+        check_host(&facts->topology, &guest, random);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/placement-properties/same-online-cores-in-every-configuration",
+                    test_same_online_cores_in_every_configuration);
+    return g_test_run();
+}

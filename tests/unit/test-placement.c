@@ -1,0 +1,226 @@
+#include "base/error.h"
+#include "plan/placement.h"
+#include "support/host-files.h"
+
+static const GuestSpec usual = { .cpu_percent = 80 };
+static const HostShape reference = { .nodes = 2, .cores_per_node = 20, .threads = 2 };
+
+static Pinning *pin_files(GHashTable *files, const GuestSpec *guest, SmtMode smt)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Facts) facts = host_facts(files);
+    g_autoptr(Placement) placement = placement_new(&facts->topology, guest, &error);
+    g_assert_no_error(error);
+    CpuSet online = topology_expect_online(&facts->topology, smt);
+    Pinning *pinning = pinning_new(placement, &online, &error);
+    g_assert_no_error(error);
+    return pinning;
+}
+
+static Pinning *pin(const HostShape *shape, const GuestSpec *guest, SmtMode smt)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, shape);
+    return pin_files(files, guest, smt);
+}
+
+static void assert_shape(const Pinning *pinning, int sockets, int cores, int threads)
+{
+    g_assert_cmpint(pinning->sockets, ==, sockets);
+    g_assert_cmpint(pinning->cores_per_socket, ==, cores);
+    g_assert_cmpint(pinning->threads_per_core, ==, threads);
+    g_assert_cmpint(pinning->vcpus, ==, sockets * cores * threads);
+}
+
+static void assert_cell(const Pinning *pinning, guint index, GuestCell expected)
+{
+    g_assert_cmpuint(index, <, pinning->cells->len);
+    const GuestCell *cell = &g_array_index(pinning->cells, GuestCell, index);
+    g_assert_cmpint(cell->host_node, ==, expected.host_node);
+    g_assert_cmpint(cell->first_vcpu, ==, expected.first_vcpu);
+    g_assert_cmpint(cell->vcpus, ==, expected.vcpus);
+    g_assert_cmpuint(cell->memory_mib, ==, expected.memory_mib);
+}
+
+static void test_reference_host_gives_64_vcpus(void)
+{
+    g_autoptr(Pinning) pinning = pin(&reference, &usual, SMT_ON);
+    assert_shape(pinning, 2, 16, 2);
+    assert_cpus(&pinning->guest_cpus, "4-19,24-39,44-59,64-79");
+    assert_cpus(&pinning->housekeeping, "0-3,20-23,40-43,60-63");
+    g_assert_false(pinning->housekeeping_is_shared);
+    for (int vcpu = 0; vcpu < 64; vcpu += 2)
+        g_assert_cmpint(pinning->host_cpu[vcpu + 1], ==, pinning->host_cpu[vcpu] + 40);
+    assert_cell(pinning, 0, (GuestCell){ 0, 0, 32, 32768 });
+    assert_cell(pinning, 1, (GuestCell){ 1, 32, 32, 32768 });
+    g_assert_cmpfloat(pinning->overcommit, ==, 1);
+}
+
+static void test_keep_doubles_up_without_smt(void)
+{
+    g_autoptr(Pinning) pinning = pin(&reference, &usual, SMT_OFF);
+    assert_shape(pinning, 2, 16, 2);
+    assert_cpus(&pinning->guest_cpus, "4-19,24-39");
+    assert_cpus(&pinning->housekeeping, "0-3,20-23");
+    for (int vcpu = 0; vcpu < 64; vcpu += 2)
+        g_assert_cmpint(pinning->host_cpu[vcpu + 1], ==, pinning->host_cpu[vcpu]);
+    g_assert_cmpfloat(pinning->overcommit, ==, 2);
+}
+
+static void test_shrink_keeps_cores_and_memory(void)
+{
+    GuestSpec guest = { .cpu_percent = 80, .without_smt = VCPUS_SHRINK };
+    g_autoptr(Pinning) pinning = pin(&reference, &guest, SMT_OFF);
+    assert_shape(pinning, 2, 16, 1);
+    assert_cpus(&pinning->guest_cpus, "4-19,24-39");
+    assert_cell(pinning, 1, (GuestCell){ 1, 16, 16, 32768 });
+    g_assert_cmpfloat(pinning->overcommit, ==, 1);
+}
+
+static void test_adjacent_siblings(void)
+{
+    HostShape shape = { .nodes = 1, .cores_per_node = 4, .threads = 2, .adjacent_siblings = true };
+    g_autoptr(Pinning) pinning = pin(&shape, &usual, SMT_ON);
+    assert_shape(pinning, 1, 3, 2);
+    for (int vcpu = 0; vcpu < 6; vcpu++)
+        g_assert_cmpint(pinning->host_cpu[vcpu], ==, vcpu + 2);
+    g_assert_cmpuint(pinning->cells->len, ==, 0);
+    g_autoptr(Pinning) without = pin(&shape, &usual, SMT_OFF);
+    assert_cpus(&without->guest_cpus, "2,4,6");
+}
+
+static void test_holes_in_the_online_list(void)
+{
+    /* Core 2 is gone and core 5 has lost a thread: 13 threads, of which 80% is 10. */
+    HostShape shape = { .nodes = 1, .cores_per_node = 8, .threads = 2, .offline = "2,10,13" };
+    g_autoptr(Pinning) pinning = pin(&shape, &usual, SMT_ON);
+    assert_shape(pinning, 1, 5, 2);
+    assert_cpus(&pinning->guest_cpus, "1,3-4,6-7,9,11-12,14-15");
+    assert_cpus(&pinning->housekeeping, "0,5,8");
+}
+
+static void test_no_smt(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("not-affected");
+    g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_OFF);
+    assert_shape(pinning, 1, 3, 1);
+    assert_cpus(&pinning->guest_cpus, "1-3");
+    g_assert_cmpuint(pinning->memory_mib, ==, 3072);
+}
+
+static void test_hybrid_cores(void)
+{
+    HostShape shape = { 1, 8, 2, .small_cores_per_node = 8, .adjacent_siblings = true };
+    g_autoptr(Pinning) mixed = pin(&shape, &usual, SMT_ON);
+    assert_shape(mixed, 1, 19, 1);
+    assert_cpus(&mixed->guest_cpus, "2-15,19-23");
+    g_autoptr(Pinning) without = pin(&shape, &usual, SMT_OFF);
+    assert_shape(without, 1, 19, 1);
+    g_assert_cmpfloat_with_epsilon(without->overcommit, 19.0 / 12, 1e-12);
+    g_autoptr(Pinning) small = pin(&shape, &(GuestSpec){ 80, .max_vcpus = 2 }, SMT_ON);
+    assert_shape(small, 1, 1, 2);
+    assert_cpus(&small->guest_cpus, "14-15");
+}
+
+static void test_one_cpu_is_shared(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("no-smt");
+    g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_AS_FOUND);
+    assert_shape(pinning, 1, 1, 1);
+    assert_cpus(&pinning->housekeeping, "0");
+    g_assert_true(pinning->housekeeping_is_shared);
+    g_assert_cmpuint(pinning->memory_mib, ==, 2048);
+}
+
+static void test_limit_may_be_under_one_core(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    g_autoptr(Pinning) whole = pin_files(files, &usual, SMT_ON);
+    assert_shape(whole, 1, 1, 2);
+    g_autoptr(Pinning) half = pin_files(files, &(GuestSpec){ 80, .max_vcpus = 1 }, SMT_ON);
+    assert_shape(half, 1, 1, 1);
+    assert_cpus(&half->housekeeping, "1");
+    g_assert_true(half->housekeeping_is_shared);
+}
+
+static void test_1024_cpus_on_8_nodes(void)
+{
+    /* 80% is 819 threads, so 409 cores: 51 on each node and one over. */
+    g_autoptr(Pinning) pinning = pin(&(HostShape){ 8, 64, .threads = 2 }, &usual, SMT_ON);
+    assert_shape(pinning, 1, 409, 2);
+    for (int node = 0; node < 8; node++) {
+        int vcpus = node == 7 ? 104 : 102;
+        assert_cell(pinning, node, (GuestCell){ node, 102 * node, vcpus, 1024 * vcpus });
+    }
+}
+
+static void test_nodes_without_memory_or_cpus(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, &(HostShape){ .nodes = 2, .cores_per_node = 4, .threads = 1 });
+    host_files_set_node(files, 1, "4-5", 65536);
+    host_files_set_node(files, 2, "6-7", 0);
+    host_files_set_node(files, 10, "", 999999);
+    g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_AS_FOUND);
+    g_assert_cmpuint(pinning->cells->len, ==, 2);
+    assert_cell(pinning, 0, (GuestCell){ 0, 0, 3, 3072 });
+    assert_cell(pinning, 1, (GuestCell){ 1, 3, 3, 3072 });
+}
+
+static void test_memory_takes_half_a_node_at_most(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, &reference);
+    host_files_set_node(files, 1, "20-39,60-79", 10003);
+    g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_ON);
+    assert_cell(pinning, 1, (GuestCell){ 1, 32, 32, 5000 });
+    g_assert_cmpuint(pinning->memory_mib, ==, 32768 + 5000);
+    g_autoptr(Pinning) asked = pin_files(files, &(GuestSpec){ 80, .memory_mib = 16001 }, SMT_ON);
+    assert_cell(asked, 0, (GuestCell){ 0, 0, 32, 8000 });
+    assert_cell(asked, 1, (GuestCell){ 1, 32, 32, 8001 });
+}
+
+static void test_memory_that_does_not_fit_is_refused(void)
+{
+    GError *error = NULL;
+    g_autoptr(Facts) facts = host_facts_shaped(&(HostShape){ 2, 4, 1, .free_mib_per_node = 200 });
+    g_assert_null(placement_new(&facts->topology, &usual, &error));
+    assert_error_says(&error, ERROR_REFUSED, "NUMA node 0 has 200 MiB");
+    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 400 }, &error));
+    assert_error_says(&error, ERROR_REFUSED, "400 MiB of memory do not fit");
+    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 1 }, &error));
+    assert_error_says(&error, ERROR_REFUSED, "cannot be spread");
+}
+
+static void test_lost_core_is_an_error(void)
+{
+    GError *error = NULL;
+    g_autoptr(Facts) facts = host_facts_load("not-affected");
+    g_autoptr(Placement) placement = placement_new(&facts->topology, &usual, NULL);
+    CpuSet online = facts->topology.online;
+    cpuset_remove(&online, 2);
+    g_assert_null(pinning_new(placement, &online, &error));
+    assert_error_says(&error, ERROR_FAILED, "CPUs 2 is offline");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/placement/reference-host-gives-64-vcpus", test_reference_host_gives_64_vcpus);
+    g_test_add_func("/placement/keep-doubles-up-without-smt", test_keep_doubles_up_without_smt);
+    g_test_add_func("/placement/shrink-keeps-cores-and-memory", test_shrink_keeps_cores_and_memory);
+    g_test_add_func("/placement/adjacent-siblings", test_adjacent_siblings);
+    g_test_add_func("/placement/holes-in-the-online-list", test_holes_in_the_online_list);
+    g_test_add_func("/placement/no-smt", test_no_smt);
+    g_test_add_func("/placement/hybrid-cores", test_hybrid_cores);
+    g_test_add_func("/placement/one-cpu-is-shared", test_one_cpu_is_shared);
+    g_test_add_func("/placement/limit-may-be-under-one-core", test_limit_may_be_under_one_core);
+    g_test_add_func("/placement/1024-cpus-on-8-nodes", test_1024_cpus_on_8_nodes);
+    g_test_add_func("/placement/nodes-without-memory-or-cpus", test_nodes_without_memory_or_cpus);
+    g_test_add_func("/placement/memory-takes-half-a-node-at-most",
+                    test_memory_takes_half_a_node_at_most);
+    g_test_add_func("/placement/memory-that-does-not-fit-is-refused",
+                    test_memory_that_does_not_fit_is_refused);
+    g_test_add_func("/placement/lost-core-is-an-error", test_lost_core_is_an_error);
+    return g_test_run();
+}
