@@ -1,6 +1,8 @@
 /* A workload: how to install, start, run and read one benchmark, at one size. */
 #pragma once
 
+#include "study/selector.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,11 +30,55 @@ extern const char *const workload_size_names[];
 extern const char *const better_names[];
 extern const char *const workload_origin_names[];
 
+typedef enum {
+    COMBINE_SUM,
+    COMBINE_MEAN,
+    COMBINE_LAST,
+} Combine;
+
 typedef struct {
     char *name;
     char *unit;
     Better better;
+    Selector *selector; /* NULL: the command's wall time in seconds */
+    int matches;        /* how many figures the output must hold; 0: one or more */
+    Combine combine;
+    char separator; /* stands between the output's fields, so is no part of a number; or 0 */
+    bool invert;    /* the value is scale / figure, not scale * figure */
+    double scale;
 } Metric;
+
+/* Something that the output must hold, or must not. */
+typedef struct {
+    Selector *selector;
+    bool forbidden;
+    char *equals; /* what each match must be; may be NULL */
+} OutputRule;
+
+typedef enum {
+    SHELL_NONE,
+    SHELL_SH,
+    SHELL_BASH,
+} Shell;
+
+typedef struct {
+    Shell shell;
+    GStrv words;  /* without a shell: templates */
+    char *script; /* with one */
+} Step;
+
+typedef struct {
+    Step *start;
+    Step *probe;
+    int64_t time_limit_s; /* for it to answer */
+} Server;
+
+typedef struct {
+    char *name; /* relative to the scratch directory */
+    GBytes *content;
+    bool is_template; /* then `content` is followed by a NUL */
+    bool executable;
+} WorkloadFile;
 
 typedef struct {
     char *name; /* a variant's is the file's and its own, joined by '-' */
@@ -44,7 +90,31 @@ typedef struct {
     uint64_t scratch_mib; /* space that it needs on the scratch disk */
     int64_t typical_s;    /* one execution with its set-up, on real hardware; for estimates */
     GPtrArray *metrics;   /* Metric */
+
+    char *family;              /* the name that its file gives to all the variants */
+    int64_t time_limit_s;      /* of each step */
+    GHashTable *variables;     /* name -> template */
+    GHashTable *environment;   /* name -> template */
+    GPtrArray *files;          /* WorkloadFile */
+    GPtrArray *setup;          /* Step, before the servers start */
+    GPtrArray *servers;        /* Server */
+    GPtrArray *prepare;        /* Step, once the servers answer */
+    Step *command;             /* the one that is measured */
+    GPtrArray *checks;         /* Step, after the command */
+    GPtrArray *rules;          /* OutputRule */
+    Step *version;             /* NULL: vmtax's own version, or the first package's */
+    Selector *version_pattern; /* NULL: the first line that `version` prints */
 } Workload;
+
+/* With every list empty. */
+Workload *workload_new(void);
+/* Whether the glob matches its name or its family's. */
+bool workload_matches(const Workload *workload, const char *glob);
+/* What to tell someone whose glob matches none of these: text_suggest() of their names. */
+char *workload_suggest(const char *glob, const GPtrArray *workloads);
+char *workload_compute_hash(const Workload *workload);
+/* An empty list that owns its Workloads. */
+GPtrArray *workload_list_new(void);
 
 void workload_free(Workload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)

@@ -1,0 +1,48 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<workload name="redis" title="Redis over loopback" time-limit="5m">
+  <packages>redis-server redis-tools</packages>
+  <variable name="port" value="16379"/>
+  <variable name="clients" value="50"/>
+
+  <!-- Each sample has a new, empty server, so GET and LPOP find nothing, as in the reference. -->
+  <server>
+    <start>
+      redis-server --bind 127.0.0.1 --port ${port} --save '' --appendonly no --dir ${scratch}
+    </start>
+    <probe>redis-cli -e -h 127.0.0.1 -p ${port} ping</probe>
+  </server>
+  <command>
+    redis-benchmark -h 127.0.0.1 -p ${port} -t ${test} -n ${requests} -c ${clients} -P 32 --csv
+  </command>
+  <fail-on pattern="(?i)\berror\b|could not connect"/>
+  <!-- The header is part of the pattern, in case the columns move. -->
+  <metric name="requests" unit="requests/s" better="higher"
+          pattern='^"test","rps".*\n"${test}","([^"]*)"'/>
+
+  <size name="smoke" time-limit="2m" typical="1s">
+    <variable name="requests" value="20000"/>
+    <variable name="clients" value="5"/>
+  </size>
+  <size name="standard" typical="7s">
+    <variable name="requests" value="8000000"/>
+  </size>
+  <size name="full" typical="2s">
+    <variable name="requests" value="1000000"/>
+  </size>
+
+  <variant name="get" title="GET">
+    <variable name="test" value="GET"/>
+  </variant>
+  <variant name="set" title="SET">
+    <variable name="test" value="SET"/>
+  </variant>
+  <variant name="lpush" title="LPUSH">
+    <variable name="test" value="LPUSH"/>
+  </variant>
+  <variant name="lpop" title="LPOP">
+    <variable name="test" value="LPOP"/>
+  </variant>
+  <variant name="sadd" title="SADD">
+    <variable name="test" value="SADD"/>
+  </variant>
+</workload>

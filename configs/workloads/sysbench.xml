@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<workload name="sysbench" title="Sysbench" time-limit="2m">
+  <packages>sysbench</packages>
+  <command>sysbench ${test} --threads=${threads} --time=${seconds} run</command>
+  <fail-on pattern="^(?:FATAL|ALERT|PANIC)\b"/>
+
+  <size name="smoke" typical="1s">
+    <variable name="seconds" value="1"/>
+  </size>
+  <size name="standard" typical="5s">
+    <variable name="seconds" value="5"/>
+  </size>
+  <size name="full" typical="10s">
+    <variable name="seconds" value="10"/>
+  </size>
+
+  <variant name="cpu" title="prime numbers">
+    <variable name="test" value="cpu"/>
+    <metric name="events" unit="events/s" better="higher" pattern="^ *events per second: +(\S+)$"/>
+  </variant>
+  <variant name="memory" title="writing 1 KiB blocks">
+    <variable name="test" value="memory"/>
+    <metric name="events" unit="events/s" better="higher"
+            pattern="^Total operations: \d+ \( *(\S+) per second\)$"/>
+  </variant>
+</workload>

@@ -1,0 +1,15 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<workload name="vm-exit" title="A round trip to the hypervisor (CPUID)" origin="built-in" time-limit="2m">
+  <command>vmtax-agent bench vm-exit ${length}</command>
+  <metric name="exit" unit="ns" better="lower" pattern="^ns-per-exit (\S+)$"/>
+
+  <size name="smoke" typical="1s">
+    <variable name="length" value="count=20000"/>
+  </size>
+  <size name="standard" typical="5s">
+    <variable name="length" value="seconds=5"/>
+  </size>
+  <size name="full" typical="20s">
+    <variable name="length" value="seconds=20"/>
+  </size>
+</workload>

@@ -1,0 +1,105 @@
+#include "study/catalog.h"
+
+#include "base/error.h"
+#include "base/resource.h"
+#include "base/text.h"
+#include "study/workload-file.h"
+
+#include <string.h>
+
+#define STUDIES "configs/studies/"
+#define WORKLOADS "configs/workloads/"
+#define EXTENSION ".xml"
+
+static bool is_in(const Resource *resource, const char *directory)
+{
+    return g_str_has_prefix(resource->name, directory) &&
+           g_str_has_suffix(resource->name, EXTENSION);
+}
+
+static int compare_texts(const void *first, const void *second)
+{
+    return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
+static GStrv names_in(const char *directory)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (const Resource *resource = resources; resource->name; resource++) {
+        if (!is_in(resource, directory))
+            continue;
+        const char *file = resource->name + strlen(directory);
+        g_ptr_array_add(names, g_strndup(file, strlen(file) - strlen(EXTENSION)));
+    }
+    g_ptr_array_sort(names, compare_texts);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, false);
+}
+
+static const char *source_in(const char *directory, const char *name)
+{
+    g_autofree char *path = g_strconcat(directory, name, EXTENSION, NULL);
+    const Resource *resource = resource_find(path);
+    return resource ? resource->data : NULL;
+}
+
+GStrv catalog_study_names(void)
+{
+    return names_in(STUDIES);
+}
+
+const char *catalog_study_source(const char *name)
+{
+    return source_in(STUDIES, name);
+}
+
+static int compare_workloads(const void *first, const void *second)
+{
+    return strcmp((*(Workload *const *)first)->name, (*(Workload *const *)second)->name);
+}
+
+GPtrArray *catalog_workloads(WorkloadSize size, GError **error)
+{
+    g_autoptr(GPtrArray) workloads = workload_list_new();
+    for (const Resource *resource = resources; resource->name; resource++) {
+        if (!is_in(resource, WORKLOADS))
+            continue;
+        g_autoptr(Document) document =
+            document_load_text(resource->name, resource->data, "workload", error);
+        GPtrArray *variants = document ? workload_file_read(document, size, error) : NULL;
+        if (!variants)
+            return NULL;
+        g_ptr_array_extend_and_steal(workloads, variants);
+    }
+    g_ptr_array_sort(workloads, compare_workloads);
+    return g_steal_pointer(&workloads);
+}
+
+const char *catalog_source(const char *name, GError **error)
+{
+    const char *source = catalog_study_source(name);
+    if (source)
+        return source;
+    g_autoptr(GPtrArray) workloads = catalog_workloads(SIZE_STANDARD, error);
+    if (!workloads)
+        return NULL;
+
+    g_auto(GStrv) studies = names_in(STUDIES);
+    g_auto(GStrv) families = names_in(WORKLOADS);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (char **study = studies; *study; study++)
+        g_ptr_array_add(names, *study);
+    for (char **family = families; *family; family++)
+        g_ptr_array_add(names, *family);
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+        if (g_str_equal(name, workload->name) || g_str_equal(name, workload->family))
+            return source_in(WORKLOADS, workload->family);
+        if (!g_str_equal(workload->name, workload->family))
+            g_ptr_array_add(names, workload->name);
+    }
+    g_ptr_array_add(names, NULL);
+    g_autofree char *hint = text_suggest(name, (const char *const *)names->pdata);
+    refuse(error, "no built-in study or workload is named '%.60s'; %s", name, hint);
+    return NULL;
+}

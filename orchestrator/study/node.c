@@ -1,0 +1,173 @@
+/* Reading the elements of a Document. */
+#include "study/document.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <string.h>
+
+int node_line(const xmlNode *node, const char *attribute)
+{
+    const xmlAttr *found = attribute ? xmlHasProp(node, BAD_CAST attribute) : NULL;
+    return GPOINTER_TO_INT(found && found->_private ? found->_private : node->_private);
+}
+
+bool node_refuse(const xmlNode *node, const char *attribute, GError **error, const char *format,
+                 ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    const Document *document = node->doc->_private;
+    g_autofree char *message =
+        g_strdup_printf("%s:%d: %s", document->name, node_line(node, attribute), reason);
+    g_autofree char *printable = text_printable(message, -1);
+    return refuse(error, "%s", g_strdelimit(printable, "\n\t", ' '));
+}
+
+bool node_blame(const xmlNode *node, const char *attribute, GError **error)
+{
+    if (!error)
+        return false;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    return node_refuse(node, attribute, error, "%s", cause->message);
+}
+
+const char *node_name(const xmlNode *node)
+{
+    return (const char *)node->name;
+}
+
+static const xmlNode *first_from(const xmlNode *node, const char *name)
+{
+    while (node && (node->type != XML_ELEMENT_NODE || (name && !g_str_equal(node->name, name))))
+        node = node->next;
+    return node;
+}
+
+const xmlNode *node_child(const xmlNode *parent, const char *name)
+{
+    return parent ? first_from(parent->children, name) : NULL;
+}
+
+const xmlNode *node_next(const xmlNode *node, const char *name)
+{
+    return first_from(node->next, name);
+}
+
+bool node_limit_children(const xmlNode *parent, const char *name, int most, GError **error)
+{
+    int count = 0;
+    for (const xmlNode *node = node_child(parent, name); node; node = node_next(node, name)) {
+        if (++count > most)
+            return node_refuse(node, NULL, error, "too many <%s> in <%s>; expected at most %d",
+                               name, node_name(parent), most);
+    }
+    return true;
+}
+
+bool node_check_distinct(const xmlNode *parent, const char *name, GError **error)
+{
+    for (const xmlNode *node = node_child(parent, name); node; node = node_next(node, name)) {
+        const char *given = node_attribute(node, "name");
+        for (const xmlNode *earlier = node_child(parent, name); earlier != node;
+             earlier = node_next(earlier, name)) {
+            if (g_strcmp0(given, node_attribute(earlier, "name")) == 0)
+                return node_refuse(node, "name", error,
+                                   "line %d already has a <%s> named '%s'; expected another name",
+                                   node_line(earlier, NULL), name, given);
+        }
+    }
+    return true;
+}
+
+static bool is_blank(const char *line)
+{
+    return !line[strspn(line, " \t")];
+}
+
+char *node_text(const xmlNode *node)
+{
+    xmlChar *content = xmlNodeGetContent(node);
+    g_auto(GStrv) lines = g_strsplit(content ? (const char *)content : "", "\n", -1);
+    xmlFree(content);
+
+    size_t indent = SIZE_MAX;
+    int first = -1;
+    int last = -2;
+    for (int i = 0; lines[i]; i++) {
+        if (is_blank(lines[i]))
+            continue;
+        /* Spaces only: a tab after them may be a makefile's. */
+        indent = MIN(indent, strspn(lines[i], lines[i][0] == '\t' ? "\t" : " "));
+        first = first < 0 ? i : first;
+        last = i;
+    }
+    GString *text = g_string_new(NULL);
+    for (int i = first; i <= last; i++)
+        g_string_append_printf(text, "%s%s", i > first ? "\n" : "",
+                               lines[i] + MIN(indent, strlen(lines[i])));
+    return g_string_free(text, false);
+}
+
+GStrv split_at_spaces(const char *text)
+{
+    g_auto(GStrv) pieces = g_strsplit_set(text ? text : "", " \t\n\r", -1);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (char **piece = pieces; *piece; piece++) {
+        if (**piece)
+            g_strv_builder_add(words, *piece);
+    }
+    return g_strv_builder_end(words);
+}
+
+const char *node_attribute(const xmlNode *node, const char *attribute)
+{
+    const xmlAttr *found = node ? xmlHasNsProp(node, BAD_CAST attribute, NULL) : NULL;
+    if (!found)
+        return NULL;
+    /* With no DOCTYPE there are no entities, so a value is a single piece of text. */
+    return found->children && found->children->content ? (const char *)found->children->content
+                                                       : "";
+}
+
+int node_choice(const xmlNode *node, const char *attribute, const char *const *names, int absent)
+{
+    const char *value = node_attribute(node, attribute);
+    for (int i = 0; value && names[i]; i++) {
+        if (g_str_equal(value, names[i]))
+            return i;
+    }
+    return absent;
+}
+
+bool node_flag(const xmlNode *node, const char *attribute, bool absent)
+{
+    const char *value = node_attribute(node, attribute);
+    return value ? g_str_equal(value, "true") : absent;
+}
+
+double node_number(const xmlNode *node, const char *attribute, double absent)
+{
+    const char *value = node_attribute(node, attribute);
+    return value ? g_ascii_strtod(value, NULL) : absent;
+}
+
+bool node_duration(const xmlNode *node, const char *attribute, int64_t *seconds, GError **error)
+{
+    const char *value = node_attribute(node, attribute);
+    if (!value || text_parse_duration(value, seconds, error))
+        return true;
+    fail_prefix(error, "%s", attribute);
+    return node_blame(node, attribute, error);
+}
+
+bool node_mib(const xmlNode *node, const char *attribute, uint64_t *mib, GError **error)
+{
+    const char *value = node_attribute(node, attribute);
+    if (!value || text_parse_mib(value, mib, error))
+        return true;
+    fail_prefix(error, "%s", attribute);
+    return node_blame(node, attribute, error);
+}

@@ -1,0 +1,6 @@
+/* Validation against the built-in XML schemas. */
+#pragma once
+
+#include "study/document.h"
+
+bool schema_validate(const Document *document, const char *kind, GError **error);

@@ -1,0 +1,105 @@
+#include "study/selector.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+#define LONGEST_INDEX 9
+
+static Selector *selector_new(const char *text, Stream stream)
+{
+    Selector *selector = g_new0(Selector, 1);
+    selector->text = g_strdup(text);
+    selector->stream = stream;
+    return selector;
+}
+
+Selector *selector_new_pattern(const char *text, Stream stream, GError **error)
+{
+    g_autoptr(Selector) selector = selector_new(text, stream);
+    g_autoptr(GError) cause = NULL;
+    selector->pattern = g_regex_new(text, G_REGEX_MULTILINE, 0, &cause);
+    if (!selector->pattern) {
+        /* GLib repeats the whole pattern before its reason. */
+        const char *reason = g_strrstr(cause->message, ": ");
+        refuse(error, "'%.80s' is not a regular expression: %s", text,
+               reason ? reason + 2 : cause->message);
+        return NULL;
+    }
+    return g_steal_pointer(&selector);
+}
+
+/* The readers return what follows the step, or NULL where there is no such step. */
+static const char *read_bracket(const char *at, PathStep *step)
+{
+    if (g_str_has_prefix(at, "[*]")) {
+        step->kind = PATH_EVERY;
+        return at + strlen("[*]");
+    }
+    if (at[1] == '"' || at[1] == '\'') {
+        const char *end = strchr(at + 2, at[1]);
+        if (!end || end[1] != ']')
+            return NULL;
+        step->kind = PATH_KEY;
+        step->key = g_strndup(at + 2, end - at - 2);
+        return end + 2;
+    }
+    size_t digits = strspn(at + 1, "0123456789");
+    if (digits == 0 || digits > LONGEST_INDEX || at[1 + digits] != ']')
+        return NULL;
+    step->kind = PATH_INDEX;
+    step->index = g_ascii_strtoull(at + 1, NULL, 10);
+    return at + digits + 2;
+}
+
+static const char *read_step(const char *at, bool first, PathStep *step)
+{
+    /* JSONPath starts with "$" and jq with "."; both are welcome. */
+    if (first && at[0] == '$' && (at[1] == '.' || at[1] == '['))
+        at++;
+    bool dotted = *at == '.';
+    at += dotted;
+    if (*at == '[')
+        return read_bracket(at, step);
+    if (*at == '|' && !first && !dotted) {
+        step->kind = PATH_OR;
+        return at + 1;
+    }
+    size_t length = strcspn(at, ".[]|* \"'");
+    if (length == 0 || !(first || dotted))
+        return NULL;
+    step->kind = PATH_KEY;
+    step->key = g_strndup(at, length);
+    return at + length;
+}
+
+Selector *selector_new_json(const char *text, Stream stream, GError **error)
+{
+    g_autoptr(Selector) selector = selector_new(text, stream);
+    selector->path = g_array_new(false, false, sizeof(PathStep));
+    bool first = true;
+    for (const char *at = text; *at || first;) {
+        PathStep step = { 0 };
+        at = read_step(at, first, &step);
+        if (!at) {
+            refuse(error, "'%.80s' is not a JSON path such as jobs[0].read.iops or ['a key'].b",
+                   text);
+            return NULL;
+        }
+        g_array_append_val(selector->path, step);
+        first = step.kind == PATH_OR;
+    }
+    return g_steal_pointer(&selector);
+}
+
+void selector_free(Selector *selector)
+{
+    if (!selector)
+        return;
+    for (guint i = 0; selector->path && i < selector->path->len; i++)
+        g_free(g_array_index(selector->path, PathStep, i).key);
+    g_clear_pointer(&selector->path, g_array_unref);
+    g_clear_pointer(&selector->pattern, g_regex_unref);
+    g_free(selector->text);
+    g_free(selector);
+}

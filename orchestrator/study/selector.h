@@ -1,0 +1,39 @@
+/* Says where in a command's output something is: by a regular expression or by a JSON path. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    STREAM_BOTH,
+    STREAM_STDOUT,
+    STREAM_STDERR,
+} Stream;
+
+typedef enum {
+    PATH_KEY,
+    PATH_INDEX,
+    PATH_EVERY, /* each element of an array */
+    PATH_OR,    /* ends one path and starts the next */
+} PathStepKind;
+
+typedef struct {
+    PathStepKind kind;
+    char *key;
+    size_t index;
+} PathStep;
+
+typedef struct {
+    char *text; /* the pattern or the path as written */
+    Stream stream;
+    GRegex *pattern; /* either this, */
+    GArray *path;    /* or this: PathStep */
+} Selector;
+
+/* ^ and $ match at each line. */
+Selector *selector_new_pattern(const char *text, Stream stream, GError **error);
+/* As in: jobs[0].read.iops, jobs[*].error, ["a key"].b, read.iops|write.iops */
+Selector *selector_new_json(const char *text, Stream stream, GError **error);
+void selector_free(Selector *selector);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, selector_free)

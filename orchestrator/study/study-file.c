@@ -1,0 +1,232 @@
+#include "study/study-file.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "study/catalog.h"
+#include "study/source.h"
+#include "study/workload-file.h"
+
+#include <string.h>
+
+#define DEFAULT_CPU_PERCENT 80
+#define DEFAULT_PRECISION_PERCENT 2
+#define DEFAULT_BUDGET_S (8 * 3600)
+#define LEAST_MEMORY_MIB 128
+#define MOST_CONFIGURATIONS 64
+#define MOST_WORKLOADS 1024
+#define LONGEST_PARAMETERS 1024 /* half of the kernel's command line */
+
+static char *attribute_or(const xmlNode *node, const char *attribute, const char *absent)
+{
+    const char *value = node_attribute(node, attribute);
+    return g_strdup(value ? value : absent);
+}
+
+static bool read_guest(const xmlNode *node, GuestSpec *guest, GError **error)
+{
+    guest->cpu_percent = (int)node_number(node, "cpus", DEFAULT_CPU_PERCENT);
+    guest->max_vcpus = (int)node_number(node, "max-vcpus", 0);
+    guest->without_smt = node_choice(node, "without-smt", vcpu_policy_names, VCPUS_KEEP);
+    guest->suite = attribute_or(node, "suite", "bookworm");
+    guest->disk_cache = attribute_or(node, "disk-cache", "none");
+    if (!node_mib(node, "memory", &guest->memory_mib, error))
+        return false;
+    if (guest->memory_mib > 0 && guest->memory_mib < LEAST_MEMORY_MIB)
+        return node_refuse(node, "memory", error,
+                           "a guest cannot boot in %s; expected at least %dM",
+                           node_attribute(node, "memory"), LEAST_MEMORY_MIB);
+    return true;
+}
+
+static bool read_method(const xmlNode *node, Method *method, GError **error)
+{
+    method->size = node_choice(node, "size", workload_size_names, SIZE_STANDARD);
+    method->rounds = (int)node_number(node, "rounds", 0);
+    method->precision = node_number(node, "precision", DEFAULT_PRECISION_PERCENT) / 100;
+    method->budget_s = DEFAULT_BUDGET_S;
+    if (method->precision <= 0 || method->precision > STUDY_LOOSEST_PRECISION)
+        return node_refuse(node, "precision", error,
+                           "precision cannot be '%s'; expected above 0%% and at most %.0f%%",
+                           node_attribute(node, "precision"), STUDY_LOOSEST_PRECISION * 100);
+    return node_duration(node, "budget", &method->budget_s, error);
+}
+
+/* These decide what the guest boots into, and how vmtax hears from it. */
+static bool is_reserved_parameter(const char *word)
+{
+    static const char *const reserved[] = {
+        "init",      "rdinit",  "initrd", "noinitrd", "root",    "rootfstype",
+        "rootflags", "nfsroot", "ro",     "rw",       "console", NULL,
+    };
+    g_autofree char *name = g_strndup(word, strcspn(word, "="));
+    return g_strv_contains(reserved, name) || g_str_has_prefix(name, "vmtax");
+}
+
+static bool read_parameters(const xmlNode *node, GStrv *words, GError **error)
+{
+    static const char attribute[] = "guest-parameters";
+    const char *text = node_attribute(node, attribute);
+    *words = split_at_spaces(text);
+    if (text && strlen(text) > LONGEST_PARAMETERS)
+        return node_refuse(node, attribute, error, "%s is too long; expected at most %d characters",
+                           attribute, LONGEST_PARAMETERS);
+    for (char **word = *words; *word; word++) {
+        if (!g_regex_match_simple("^[A-Za-z0-9][-A-Za-z0-9_.]*(=[-A-Za-z0-9_.,:=+/@!^]*)?$", *word,
+                                  0, 0))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' is not a kernel parameter; expected words such as "
+                               "pti=off, with spaces between them and no quotes",
+                               *word);
+        if (is_reserved_parameter(*word))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' would change how vmtax boots the guest; remove it", *word);
+    }
+    return true;
+}
+
+static void configuration_free(gpointer data)
+{
+    Configuration *configuration = data;
+    g_free(configuration->name);
+    g_strfreev(configuration->guest_parameters);
+    g_free(configuration);
+}
+
+const Configuration *study_find_configuration(const Study *study, const char *name, GError **error)
+{
+    g_autofree const char **names = g_new0(const char *, study->configurations->len + 1);
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        if (g_str_equal(configuration->name, name))
+            return configuration;
+        names[i] = configuration->name;
+    }
+    g_autofree char *hint = text_suggest(name, names);
+    refuse(error, "study %s has no configuration '%.60s'; %s", study->name, name, hint);
+    return NULL;
+}
+
+static bool read_configurations(const xmlNode *root, Study *study, GError **error)
+{
+    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
+    for (const xmlNode *node = node_child(root, "configuration"); node;
+         node = node_next(node, "configuration")) {
+        Configuration *configuration = g_new0(Configuration, 1);
+        g_ptr_array_add(study->configurations, configuration);
+        configuration->name = g_strdup(node_attribute(node, "name"));
+        configuration->setting.flush = node_choice(node, "flush", flush_mode_names, FLUSH_AS_FOUND);
+        configuration->setting.smt = node_choice(node, "smt", smt_mode_names, SMT_AS_FOUND);
+        configuration->place = PLACE_GUEST;
+        if (!read_parameters(node, &configuration->guest_parameters, error))
+            return false;
+    }
+    if (study->configurations->len == 0)
+        return node_refuse(root, NULL, error, "expected at least one <configuration>");
+
+    const char *baseline = node_attribute(root, "baseline");
+    study->baseline = baseline ? study_find_configuration(study, baseline, error)
+                               : study->configurations->pdata[0];
+    return study->baseline || node_blame(root, "baseline", error);
+}
+
+/* Takes the workload. Globs may overlap, but one name cannot mean two things. */
+static bool add_workload(Study *study, Workload *taken, const xmlNode *node, GError **error)
+{
+    g_autoptr(Workload) workload = taken;
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const Workload *other = study->workloads->pdata[i];
+        if (g_str_equal(other->name, workload->name))
+            return g_str_equal(other->hash, workload->hash) ||
+                   node_refuse(node, NULL, error,
+                               "the study has two different workloads named '%s'; rename one",
+                               workload->name);
+    }
+    if (study->workloads->len == MOST_WORKLOADS)
+        return node_refuse(node, NULL, error, "too many workloads; expected at most %d",
+                           MOST_WORKLOADS);
+    g_ptr_array_add(study->workloads, g_steal_pointer(&workload));
+    return true;
+}
+
+/* Moves those that the element names from `offered` to the study. */
+static bool take_workloads(Study *study, GPtrArray *offered, const xmlNode *node, GError **error)
+{
+    const char *glob = node_attribute(node, "name");
+    const char *file = node_attribute(node, "file");
+    bool matched = false;
+    for (guint i = 0; i < offered->len;) {
+        if (glob && !workload_matches(offered->pdata[i], glob)) {
+            i++;
+            continue;
+        }
+        matched = true;
+        if (!add_workload(study, g_ptr_array_steal_index(offered, i), node, error))
+            return false;
+    }
+    if (matched)
+        return true;
+    if (!file && (strchr(glob, '/') || g_str_has_suffix(glob, ".xml")))
+        return node_refuse(node, "name", error, "'%.60s' looks like a file; write file=\"%.60s\"",
+                           glob, glob);
+    g_autofree char *hint = workload_suggest(glob, offered);
+    return node_refuse(node, "name", error, "no %s%s matches '%.60s'; %s",
+                       file ? "workload of " : "built-in workload", file ? file : "", glob, hint);
+}
+
+static GPtrArray *offered_workloads(const Document *document, const xmlNode *node,
+                                    WorkloadSize size, GError **error)
+{
+    const char *file = node_attribute(node, "file");
+    if (!file && !node_attribute(node, "name")) {
+        node_refuse(node, NULL, error, "<workload> needs the attribute 'name' or 'file'");
+        return NULL;
+    }
+    if (!file)
+        return catalog_workloads(size, error);
+    g_autofree char *path = source_resolve(document->name, file);
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        node_refuse(node, "file", error,
+                    "there is no file %s; expected a path from the study's directory", path);
+        return NULL;
+    }
+    return workload_file_load(path, size, error);
+}
+
+static bool read_workloads(const Document *document, Study *study, GError **error)
+{
+    study->workloads = workload_list_new();
+    for (const xmlNode *node = node_child(document->root, "workload"); node;
+         node = node_next(node, "workload")) {
+        g_autoptr(GPtrArray) offered = offered_workloads(document, node, study->method.size, error);
+        if (!offered || !take_workloads(study, offered, node, error))
+            return false;
+    }
+    return study->workloads->len > 0 ||
+           node_refuse(document->root, NULL, error, "expected at least one <workload>");
+}
+
+static bool check_counts(const xmlNode *root, GError **error)
+{
+    return node_limit_children(root, "guest", 1, error) &&
+           node_limit_children(root, "method", 1, error) &&
+           node_limit_children(root, "configuration", MOST_CONFIGURATIONS, error) &&
+           node_limit_children(root, "workload", MOST_WORKLOADS, error) &&
+           node_check_distinct(root, "configuration", error);
+}
+
+Study *study_file_read(const Document *document, const WorkloadSize *size, GError **error)
+{
+    const xmlNode *root = document->root;
+    g_autoptr(Study) study = g_new0(Study, 1);
+    study->name = document_given_name(document, error);
+    study->title = attribute_or(root, "title", study->name);
+    study->source = g_strdup(document->text);
+    if (!study->name || !check_counts(root, error) ||
+        !read_guest(node_child(root, "guest"), &study->guest, error) ||
+        !read_method(node_child(root, "method"), &study->method, error) ||
+        !read_configurations(root, study, error))
+        return NULL;
+    if (size)
+        study->method.size = *size;
+    return read_workloads(document, study, error) ? g_steal_pointer(&study) : NULL;
+}

@@ -1,0 +1,162 @@
+/* Finds a study, and applies the command line's choices to it. */
+#include "study/study.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "study/catalog.h"
+#include "study/study-file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static Document *find_document(const char *name, GError **error)
+{
+    struct stat status;
+    bool exists = stat(name, &status) == 0;
+    const char *built_in = catalog_study_source(name);
+    if (built_in && (!exists || S_ISDIR(status.st_mode)))
+        return document_load_text(name, built_in, "study", error);
+    if (exists || strchr(name, '/'))
+        return document_load_file(name, "study", error);
+
+    g_auto(GStrv) names = catalog_study_names();
+    g_autofree char *hint = text_suggest(name, (const char *const *)names);
+    refuse(error, "'%.60s' is neither a file nor a built-in study; %s", name, hint);
+    return NULL;
+}
+
+static bool parse_size(const char *name, WorkloadSize *size, GError **error)
+{
+    for (WorkloadSize each = SIZE_SMOKE; each <= SIZE_FULL; each++) {
+        if (g_str_equal(name, workload_size_names[each])) {
+            *size = each;
+            return true;
+        }
+    }
+    g_autofree char *hint = text_suggest(name, workload_size_names);
+    return refuse(error, "--size cannot be '%.60s'; %s", name, hint);
+}
+
+static bool override_method(Method *method, const StudyOverrides *overrides, GError **error)
+{
+    if (overrides->rounds < 0 || overrides->rounds > STUDY_MOST_ROUNDS)
+        return refuse(error, "--rounds must be from 1 to %d", STUDY_MOST_ROUNDS);
+    if (!(overrides->precision >= 0 && overrides->precision <= STUDY_LOOSEST_PRECISION))
+        return refuse(error, "--precision must be above 0%% and at most %.0f%%",
+                      STUDY_LOOSEST_PRECISION * 100);
+    if (overrides->precision > 0) {
+        method->precision = overrides->precision;
+        method->rounds = 0;
+    }
+    if (overrides->rounds > 0)
+        method->rounds = overrides->rounds;
+    if (overrides->budget_s > 0)
+        method->budget_s = overrides->budget_s;
+    return true;
+}
+
+static bool override_configurations(Study *study, const StudyOverrides *overrides, GError **error)
+{
+    if (overrides->baseline) {
+        study->baseline = study_find_configuration(study, overrides->baseline, error);
+        if (!study->baseline)
+            return fail_prefix(error, "--baseline");
+    }
+    const char *const *chosen = overrides->configurations;
+    if (!chosen || !*chosen)
+        return true;
+    for (const char *const *name = chosen; *name; name++) {
+        if (!study_find_configuration(study, *name, error))
+            return fail_prefix(error, "--configuration");
+    }
+    bool keeps_baseline = g_strv_contains(chosen, study->baseline->name);
+    if (overrides->baseline && !keeps_baseline)
+        return refuse(error, "the baseline is not among those chosen; add --configuration %s",
+                      overrides->baseline);
+
+    for (guint i = study->configurations->len; i-- > 0;) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        if (!g_strv_contains(chosen, configuration->name))
+            g_ptr_array_remove_index(study->configurations, i);
+    }
+    if (!keeps_baseline)
+        study->baseline = study->configurations->pdata[0];
+    return true;
+}
+
+static bool override_workloads(Study *study, const char *const *globs, GError **error)
+{
+    if (!globs || !*globs)
+        return true;
+    GPtrArray *workloads = study->workloads;
+    g_autofree bool *chosen = g_new0(bool, workloads->len);
+    for (const char *const *glob = globs; *glob; glob++) {
+        bool matched = false;
+        for (guint i = 0; i < workloads->len; i++) {
+            if (workload_matches(workloads->pdata[i], *glob))
+                matched = chosen[i] = true;
+        }
+        if (!matched) {
+            g_autofree char *hint = workload_suggest(*glob, workloads);
+            return refuse(error, "--workload: no workload of study %s matches '%.60s'; %s",
+                          study->name, *glob, hint);
+        }
+    }
+    for (guint i = workloads->len; i-- > 0;) {
+        if (!chosen[i])
+            g_ptr_array_remove_index(workloads, i);
+    }
+    return true;
+}
+
+Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error)
+{
+    static const StudyOverrides none = { 0 };
+    overrides = overrides ? overrides : &none;
+    WorkloadSize size = SIZE_STANDARD;
+    if (overrides->size && !parse_size(overrides->size, &size, error))
+        return NULL;
+    g_autoptr(Document) document = find_document(file_or_name, error);
+    if (!document)
+        return NULL;
+    g_autoptr(Study) study = study_file_read(document, overrides->size ? &size : NULL, error);
+    if (!study || !override_method(&study->method, overrides, error) ||
+        !override_configurations(study, overrides, error) ||
+        !override_workloads(study, overrides->workload_globs, error))
+        return NULL;
+    return g_steal_pointer(&study);
+}
+
+void study_free(Study *study)
+{
+    if (!study)
+        return;
+    g_free(study->name);
+    g_free(study->title);
+    g_free(study->source);
+    g_free(study->guest.suite);
+    g_free(study->guest.disk_cache);
+    g_clear_pointer(&study->configurations, g_ptr_array_unref);
+    g_clear_pointer(&study->workloads, g_ptr_array_unref);
+    g_free(study);
+}
+
+static int compare_texts(const void *first, const void *second)
+{
+    return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
+GStrv study_packages(const Study *study)
+{
+    GPtrArray *packages = g_ptr_array_new();
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const Workload *workload = study->workloads->pdata[i];
+        for (char **name = workload->packages; *name; name++) {
+            if (!g_ptr_array_find_with_equal_func(packages, *name, g_str_equal, NULL))
+                g_ptr_array_add(packages, g_strdup(*name));
+        }
+    }
+    g_ptr_array_sort(packages, compare_texts);
+    g_ptr_array_add(packages, NULL);
+    return (GStrv)g_ptr_array_free(packages, false);
+}

@@ -1,0 +1,19 @@
+/* Text with ${variables} in it, and commands made of such words. "$${" stands for "${". */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    GHashTable *variables; /* name -> a template that names only threads and scratch; or NULL */
+    const char *scratch;   /* NULL where neither it nor `threads` can be known */
+    int threads;
+    bool for_pattern; /* values are to match themselves in a regular expression */
+    GHashTable *used; /* a set that gains the names that were looked up; may be NULL */
+} Bindings;
+
+char *template_expand(const char *template, const Bindings *bindings, GError **error);
+/* A word that is nothing but empty variables is left out. No word is ever split. */
+GStrv template_expand_words(const char *const *words, const Bindings *bindings, GError **error);
+/* Splits as a shell would, and refuses whatever else a shell would act on. */
+GStrv template_split_command(const char *command, GError **error);

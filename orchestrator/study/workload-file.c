@@ -1,0 +1,216 @@
+/*
+ * A workload is built from up to four layers of its file, from the general to the particular:
+ * <workload>, its <size>, the <variant>, and the variant's <size>.
+ */
+#include "study/workload-file.h"
+
+#include "base/text.h"
+#include "study/workload-parts.h"
+
+#define LAYERS 4
+#define MOST_VARIANTS 64
+#define DEFAULT_TIME_LIMIT_S 600
+#define DEFAULT_TYPICAL_S 10
+
+typedef struct {
+    const char *element;
+    PartReader *read;
+    int most;      /* in one layer */
+    bool named;    /* no two in a layer may share a name */
+    bool replaces; /* only the last layer that has any counts; otherwise all layers add up */
+} Part;
+
+/* Variables come first, since the other parts use them. */
+static const Part parts[] = {
+    { "variable", read_variable, .most = 64, .named = true },
+    { "environment", read_environment, .most = 64, .named = true },
+    { "packages", read_packages, .most = 16 },
+    { "file", read_file, .most = 32, .named = true },
+    { "setup", read_setup, .most = 16, .replaces = true },
+    { "server", read_server, .most = 4, .replaces = true },
+    { "prepare", read_prepare, .most = 16, .replaces = true },
+    { "command", read_command, .most = 1, .replaces = true },
+    { "check", read_check, .most = 16, .replaces = true },
+    { "version", read_version, .most = 1, .replaces = true },
+    { "fail-on", read_fail_on, .most = 32 },
+    { "require", read_require, .most = 32 },
+    { "metric", read_metric, .most = 64, .named = true, .replaces = true },
+};
+
+static bool check_counts(const xmlNode *layer, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (!node_limit_children(layer, parts[i].element, parts[i].most, error) ||
+            (parts[i].named && !node_check_distinct(layer, parts[i].element, error)))
+            return false;
+    }
+    if (!node_limit_children(layer, "variant", MOST_VARIANTS, error) ||
+        !node_check_distinct(layer, "variant", error) || !node_check_distinct(layer, "size", error))
+        return false;
+    for (const xmlNode *node = node_child(layer, NULL); node; node = node_next(node, NULL)) {
+        if (!check_counts(node, error))
+            return false;
+    }
+    return true;
+}
+
+static const xmlNode *find_size(const xmlNode *parent, WorkloadSize size)
+{
+    const xmlNode *node = node_child(parent, "size");
+    while (node && !g_str_equal(node_attribute(node, "name"), workload_size_names[size]))
+        node = node_next(node, "size");
+    return node;
+}
+
+static bool read_part(WorkloadReader *reader, const Part *part, const xmlNode *const *layers,
+                      GError **error)
+{
+    int first = 0;
+    for (int i = 0; part->replaces && i < LAYERS; i++)
+        first = node_child(layers[i], part->element) ? i : first;
+    for (int i = first; i < LAYERS; i++) {
+        for (const xmlNode *node = node_child(layers[i], part->element); node;
+             node = node_next(node, part->element)) {
+            if (!part->read(reader, node, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool read_attributes(Workload *workload, const xmlNode *const *layers, GError **error)
+{
+    workload->time_limit_s = DEFAULT_TIME_LIMIT_S;
+    workload->typical_s = DEFAULT_TYPICAL_S;
+    for (int i = 0; i < LAYERS; i++) {
+        const char *title = node_attribute(layers[i], "title");
+        if (title) {
+            g_autofree char *start = workload->title;
+            workload->title = start ? g_strjoin(", ", start, title, NULL) : g_strdup(title);
+        }
+        workload->origin =
+            node_choice(layers[i], "origin", workload_origin_names, workload->origin);
+        if (!node_duration(layers[i], "time-limit", &workload->time_limit_s, error) ||
+            !node_duration(layers[i], "typical", &workload->typical_s, error) ||
+            !node_mib(layers[i], "scratch", &workload->scratch_mib, error))
+            return false;
+    }
+    if (!workload->title)
+        workload->title = g_strdup(workload->name);
+    return true;
+}
+
+static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError **error)
+{
+    Workload *workload = reader->workload;
+    const xmlNode *root = reader->document->root;
+    const xmlNode *layers[LAYERS] = { root, find_size(root, workload->size), variant,
+                                      find_size(variant, workload->size) };
+    if (!read_attributes(workload, layers, error))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (!read_part(reader, &parts[i], layers, error))
+            return false;
+    }
+    if (!workload->command || workload->metrics->len == 0)
+        return node_refuse(variant ? variant : root, NULL, error, "expected a <%s>",
+                           workload->command ? "metric" : "command");
+    return true;
+}
+
+/* Shared lines can be wrong for just one variant or size, so the message says which. */
+static void name_the_case(const Workload *workload, const xmlNode *root, const xmlNode *variant,
+                          GError **error)
+{
+    if (!error || !(variant || node_child(root, "size")))
+        return;
+    g_autofree char *message = (*error)->message;
+    (*error)->message = g_strdup_printf("%s (for %s at size %s)", message, workload->name,
+                                        workload_size_names[workload->size]);
+}
+
+static Workload *read_variant(WorkloadReader *reader, const char *family, const xmlNode *variant,
+                              WorkloadSize size, GError **error)
+{
+    g_autoptr(Workload) workload = reader->workload = workload_new();
+    workload->family = g_strdup(family);
+    workload->name = g_strjoin("-", family, node_attribute(variant, "name"), NULL);
+    workload->size = size;
+    workload->packages = g_new0(char *, 1);
+    if (!read_layers(reader, variant, error)) {
+        name_the_case(workload, reader->document->root, variant, error);
+        return NULL;
+    }
+    return g_steal_pointer(&workload);
+}
+
+static void collect_variables(const xmlNode *parent, GPtrArray *found)
+{
+    for (const xmlNode *node = node_child(parent, NULL); node; node = node_next(node, NULL)) {
+        if (g_str_equal(node_name(node), "variable"))
+            g_ptr_array_add(found, (gpointer)node);
+        collect_variables(node, found);
+    }
+}
+
+/* A misspelt variable would otherwise leave in force the value that it was meant to replace. */
+static bool check_variables_used(const WorkloadReader *reader, GError **error)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    collect_variables(reader->document->root, nodes);
+    g_autofree const char **used = g_new0(const char *, nodes->len + 1);
+    const xmlNode *unused = NULL;
+    for (guint i = 0, count = 0; i < nodes->len; i++) {
+        const char *name = node_attribute(nodes->pdata[i], "name");
+        if (g_hash_table_contains(reader->used, name))
+            used[count++] = name;
+        else if (!unused)
+            unused = nodes->pdata[i];
+    }
+    if (!unused)
+        return true;
+    const char *name = node_attribute(unused, "name");
+    g_autofree char *hint =
+        text_nearest(name, used)
+            ? text_suggest(name, used)
+            : g_strdup_printf("write ${%s} where it belongs, or remove it", name);
+    return node_refuse(unused, "name", error, "nothing uses the variable '%s'; %s", name, hint);
+}
+
+static void free_bytes(gpointer bytes)
+{
+    g_bytes_unref(bytes);
+}
+
+GPtrArray *workload_file_read(const Document *document, WorkloadSize size, GError **error)
+{
+    g_autofree char *family = document_given_name(document, error);
+    if (!family || !check_counts(document->root, error))
+        return NULL;
+
+    g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) copies =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_bytes);
+    WorkloadReader reader = { .document = document, .used = used, .copies = copies };
+    g_autoptr(GPtrArray) workloads = workload_list_new();
+    const xmlNode *variant = node_child(document->root, "variant");
+    do {
+        for (WorkloadSize each = SIZE_SMOKE; each <= SIZE_FULL; each++) {
+            g_autoptr(Workload) workload = read_variant(&reader, family, variant, each, error);
+            if (!workload)
+                return NULL;
+            if (each != size)
+                continue;
+            workload->hash = workload_compute_hash(workload);
+            g_ptr_array_add(workloads, g_steal_pointer(&workload));
+        }
+        variant = variant ? node_next(variant, "variant") : NULL;
+    } while (variant);
+    return check_variables_used(&reader, error) ? g_steal_pointer(&workloads) : NULL;
+}
+
+GPtrArray *workload_file_load(const char *path, WorkloadSize size, GError **error)
+{
+    g_autoptr(Document) document = document_load_file(path, "workload", error);
+    return document ? workload_file_read(document, size, error) : NULL;
+}

@@ -1,0 +1,116 @@
+/*
+ * A workload's hash says whether two samples measured the same thing. Titles, comments, layout,
+ * limits and estimates are left out, and a part that is not used adds nothing, so that extending
+ * the format leaves old hashes alone.
+ */
+#include "study/workload.h"
+
+#include <string.h>
+
+static void add_bytes(GChecksum *sum, const char *label, const void *data, size_t size)
+{
+    g_autofree char *head = g_strdup_printf("%s %zu:", label, size);
+    g_checksum_update(sum, (const guchar *)head, -1);
+    g_checksum_update(sum, data, (gssize)size);
+}
+
+static void add_text(GChecksum *sum, const char *label, const char *text)
+{
+    if (text)
+        add_bytes(sum, label, text, strlen(text));
+}
+
+static void add_number(GChecksum *sum, const char *label, double number)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    if (number != 0)
+        add_text(sum, label, g_ascii_dtostr(text, sizeof(text), number));
+}
+
+static int compare_names(gconstpointer first, gconstpointer second)
+{
+    return strcmp(first, second);
+}
+
+static void add_table(GChecksum *sum, const char *label, GHashTable *table)
+{
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(table), compare_names);
+    for (const GList *name = names; name; name = name->next) {
+        add_text(sum, label, name->data);
+        add_text(sum, "value", g_hash_table_lookup(table, name->data));
+    }
+}
+
+static void add_step(GChecksum *sum, const char *label, const Step *step)
+{
+    add_text(sum, "step", label);
+    add_number(sum, "shell", step->shell);
+    add_text(sum, "script", step->script);
+    for (char **word = step->words; word && *word; word++)
+        add_text(sum, "word", *word);
+}
+
+static void add_steps(GChecksum *sum, const char *label, const GPtrArray *steps)
+{
+    for (guint i = 0; i < steps->len; i++)
+        add_step(sum, label, steps->pdata[i]);
+}
+
+static void add_selector(GChecksum *sum, const char *label, const Selector *selector)
+{
+    if (!selector)
+        return;
+    add_text(sum, label, selector->pattern ? "pattern" : "json");
+    add_text(sum, "text", selector->text);
+    add_number(sum, "stream", selector->stream);
+}
+
+static void add_metric(GChecksum *sum, const Metric *metric)
+{
+    add_text(sum, "metric", metric->name);
+    add_text(sum, "unit", metric->unit);
+    add_number(sum, "better", metric->better);
+    add_selector(sum, "from", metric->selector);
+    add_number(sum, "matches", metric->matches);
+    add_number(sum, "combine", metric->combine);
+    add_number(sum, "separator", metric->separator);
+    add_number(sum, "invert", metric->invert);
+    add_number(sum, "scale", metric->scale);
+}
+
+static void add_file(GChecksum *sum, const WorkloadFile *file)
+{
+    size_t size = 0;
+    const void *data = g_bytes_get_data(file->content, &size);
+    add_text(sum, "file", file->name);
+    add_bytes(sum, file->is_template ? "template" : "content", data, size);
+    add_number(sum, "executable", file->executable);
+}
+
+char *workload_compute_hash(const Workload *workload)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    for (char **package = workload->packages; *package; package++)
+        add_text(sum, "package", *package);
+    add_table(sum, "variable", workload->variables);
+    add_table(sum, "environment", workload->environment);
+    for (guint i = 0; i < workload->files->len; i++)
+        add_file(sum, workload->files->pdata[i]);
+    add_steps(sum, "setup", workload->setup);
+    for (guint i = 0; i < workload->servers->len; i++) {
+        const Server *server = workload->servers->pdata[i];
+        add_step(sum, "start", server->start);
+        add_step(sum, "probe", server->probe);
+    }
+    add_steps(sum, "prepare", workload->prepare);
+    add_step(sum, "command", workload->command);
+    add_steps(sum, "check", workload->checks);
+    for (guint i = 0; i < workload->rules->len; i++) {
+        const OutputRule *rule = workload->rules->pdata[i];
+        add_selector(sum, rule->forbidden ? "fail-on" : "require", rule->selector);
+        add_text(sum, "equals", rule->equals);
+    }
+    for (guint i = 0; i < workload->metrics->len; i++)
+        add_metric(sum, workload->metrics->pdata[i]);
+    return g_strdup(g_checksum_get_string(sum));
+}

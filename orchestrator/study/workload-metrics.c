@@ -1,0 +1,132 @@
+/* The parts of a workload file that say how to read the output. */
+#include "study/workload-parts.h"
+
+#include "study/template.h"
+
+#include <math.h>
+
+static const char *const stream_names[] = { "both", "stdout", "stderr", NULL };
+static const char *const combine_names[] = { "sum", "mean", "last", NULL };
+
+static char *read_expanded(WorkloadReader *reader, const xmlNode *node, const char *attribute,
+                           GError **error)
+{
+    const Bindings bindings = {
+        .variables = reader->workload->variables,
+        .for_pattern = g_str_equal(attribute, "pattern"),
+        .used = reader->used,
+    };
+    char *text = template_expand(node_attribute(node, attribute), &bindings, error);
+    if (!text)
+        node_blame(node, attribute, error);
+    return text;
+}
+
+Selector *read_selector(WorkloadReader *reader, const xmlNode *node, bool captures, GError **error)
+{
+    bool json = node_attribute(node, "json");
+    const char *attribute = json ? "json" : "pattern";
+    g_autofree char *text = read_expanded(reader, node, attribute, error);
+    if (!text)
+        return NULL;
+    Stream stream = node_choice(node, "stream", stream_names, json ? STREAM_STDOUT : STREAM_BOTH);
+    g_autoptr(Selector) selector =
+        json ? selector_new_json(text, stream, error) : selector_new_pattern(text, stream, error);
+    if (!selector) {
+        node_blame(node, attribute, error);
+        return NULL;
+    }
+    if (!json && captures && g_regex_get_capture_count(selector->pattern) != 1) {
+        node_refuse(node, attribute, error,
+                    "the pattern has %d groups; expected one, around the value, as in "
+                    "'^Time: (\\S+)$'; write any other as (?:...)",
+                    g_regex_get_capture_count(selector->pattern));
+        return NULL;
+    }
+    return g_steal_pointer(&selector);
+}
+
+static int count_selectors(const xmlNode *node)
+{
+    return !!node_attribute(node, "pattern") + !!node_attribute(node, "json");
+}
+
+/* "60", "1e-3" or "1/1024". */
+static bool read_scale(const xmlNode *node, double *scale, GError **error)
+{
+    const char *text = node_attribute(node, "scale");
+    char *end = NULL;
+    *scale = g_ascii_strtod(text ? text : "1", &end);
+    if (*end == '/')
+        *scale /= g_ascii_strtod(end + 1, NULL);
+    return (isfinite(*scale) && *scale > 0) ||
+           node_refuse(node, "scale", error, "scale cannot be '%.40s'; expected a number above 0",
+                       text);
+}
+
+static bool read_source(WorkloadReader *reader, const xmlNode *node, Metric *metric, GError **error)
+{
+    static const char *const about_output[] = { "stream", "matches", "combine", "separator" };
+    bool wall_time = node_flag(node, "wall-time", false);
+    if (count_selectors(node) + wall_time != 1)
+        return node_refuse(node, NULL, error,
+                           "<metric> needs exactly one of pattern, json and wall-time=\"true\"");
+    for (size_t i = 0; wall_time && i < G_N_ELEMENTS(about_output); i++) {
+        if (node_attribute(node, about_output[i]))
+            return node_refuse(node, about_output[i], error,
+                               "'%s' does not apply to wall time; remove it", about_output[i]);
+    }
+    if (!wall_time)
+        metric->selector = read_selector(reader, node, true, error);
+    return wall_time || metric->selector;
+}
+
+bool read_metric(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    Metric *metric = g_new0(Metric, 1);
+    g_ptr_array_add(reader->workload->metrics, metric);
+    const char *separator = node_attribute(node, "separator");
+    metric->name = g_strdup(node_attribute(node, "name"));
+    metric->unit = g_strdup(node_attribute(node, "unit"));
+    metric->better = node_choice(node, "better", better_names, BETTER_HIGHER);
+    metric->matches = (int)node_number(node, "matches", 1);
+    metric->combine = node_choice(node, "combine", combine_names, COMBINE_SUM);
+    metric->separator = separator ? separator[0] : '\0';
+    metric->invert = node_flag(node, "invert", false);
+    if (!read_source(reader, node, metric, error))
+        return false;
+    if ((metric->matches != 1) != !!node_attribute(node, "combine"))
+        return node_refuse(node, NULL, error,
+                           "'combine' and a 'matches' other than 1 go together; expected both or "
+                           "neither");
+    return read_scale(node, &metric->scale, error);
+}
+
+static OutputRule *add_rule(WorkloadReader *reader)
+{
+    OutputRule *rule = g_new0(OutputRule, 1);
+    g_ptr_array_add(reader->workload->rules, rule);
+    return rule;
+}
+
+bool read_fail_on(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    OutputRule *rule = add_rule(reader);
+    rule->forbidden = true;
+    rule->selector = read_selector(reader, node, false, error);
+    return rule->selector;
+}
+
+bool read_require(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    OutputRule *rule = add_rule(reader);
+    if (count_selectors(node) != 1)
+        return node_refuse(node, NULL, error, "<require> needs exactly one of pattern and json");
+    if (node_attribute(node, "equals")) {
+        rule->equals = read_expanded(reader, node, "equals", error);
+        if (!rule->equals)
+            return false;
+    }
+    rule->selector = read_selector(reader, node, rule->equals, error);
+    return rule->selector;
+}

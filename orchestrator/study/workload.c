@@ -1,0 +1,115 @@
+#include "study/workload.h"
+
+#include "base/text.h"
+
+static void step_free(gpointer data)
+{
+    Step *step = data;
+    if (!step)
+        return;
+    g_strfreev(step->words);
+    g_free(step->script);
+    g_free(step);
+}
+
+static void server_free(gpointer data)
+{
+    Server *server = data;
+    step_free(server->start);
+    step_free(server->probe);
+    g_free(server);
+}
+
+static void metric_free(gpointer data)
+{
+    Metric *metric = data;
+    g_free(metric->name);
+    g_free(metric->unit);
+    selector_free(metric->selector);
+    g_free(metric);
+}
+
+static void rule_free(gpointer data)
+{
+    OutputRule *rule = data;
+    selector_free(rule->selector);
+    g_free(rule->equals);
+    g_free(rule);
+}
+
+static void file_free(gpointer data)
+{
+    WorkloadFile *file = data;
+    g_free(file->name);
+    g_bytes_unref(file->content);
+    g_free(file);
+}
+
+Workload *workload_new(void)
+{
+    Workload *workload = g_new0(Workload, 1);
+    workload->metrics = g_ptr_array_new_with_free_func(metric_free);
+    workload->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    workload->environment = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    workload->files = g_ptr_array_new_with_free_func(file_free);
+    workload->setup = g_ptr_array_new_with_free_func(step_free);
+    workload->servers = g_ptr_array_new_with_free_func(server_free);
+    workload->prepare = g_ptr_array_new_with_free_func(step_free);
+    workload->checks = g_ptr_array_new_with_free_func(step_free);
+    workload->rules = g_ptr_array_new_with_free_func(rule_free);
+    return workload;
+}
+
+void workload_free(Workload *workload)
+{
+    if (!workload)
+        return;
+    g_free(workload->name);
+    g_free(workload->title);
+    g_free(workload->hash);
+    g_free(workload->family);
+    g_strfreev(workload->packages);
+    g_clear_pointer(&workload->metrics, g_ptr_array_unref);
+    g_clear_pointer(&workload->variables, g_hash_table_unref);
+    g_clear_pointer(&workload->environment, g_hash_table_unref);
+    g_clear_pointer(&workload->files, g_ptr_array_unref);
+    g_clear_pointer(&workload->setup, g_ptr_array_unref);
+    g_clear_pointer(&workload->servers, g_ptr_array_unref);
+    g_clear_pointer(&workload->prepare, g_ptr_array_unref);
+    g_clear_pointer(&workload->checks, g_ptr_array_unref);
+    g_clear_pointer(&workload->rules, g_ptr_array_unref);
+    step_free(workload->command);
+    step_free(workload->version);
+    selector_free(workload->version_pattern);
+    g_free(workload);
+}
+
+static void free_listed_workload(gpointer workload)
+{
+    workload_free(workload);
+}
+
+GPtrArray *workload_list_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_listed_workload);
+}
+
+bool workload_matches(const Workload *workload, const char *glob)
+{
+    return g_utf8_validate(glob, -1, NULL) && (g_pattern_match_simple(glob, workload->name) ||
+                                               g_pattern_match_simple(glob, workload->family));
+}
+
+char *workload_suggest(const char *glob, const GPtrArray *workloads)
+{
+    /* Families come first, so that a list that is cut short still covers everything. */
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < 2 * workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i % workloads->len];
+        char *name = i < workloads->len ? workload->family : workload->name;
+        if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+            g_ptr_array_add(names, name);
+    }
+    g_ptr_array_add(names, NULL);
+    return text_suggest(glob, (const char *const *)names->pdata);
+}
