@@ -1,0 +1,151 @@
+#include "workload/metrics.h"
+
+#include "base/error.h"
+#include "workload/output.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MINUS_SIGN "\u2212"
+/* Between digits, these make one number of them: 7,5 or 1'000 or 1:23.4. */
+#define JOINERS ".,'_:"
+
+/* Decimal notation only, so no nan, inf or hexadecimal. */
+static bool parse_number(const char *text, double *value)
+{
+    g_autofree char *number = g_strstrip(g_strdup(text));
+    char *end = NULL;
+    *value = g_ascii_strtod(number, &end);
+    return *number && !*end && !number[strspn(number, "0123456789.+-eE")];
+}
+
+static bool joins(char character, char separator)
+{
+    return character && character != separator && strchr(JOINERS, character);
+}
+
+static bool continues_before(const char *before, char separator)
+{
+    size_t length = strlen(before);
+    char last = length > 0 ? before[length - 1] : ' ';
+    char earlier = length > 1 ? before[length - 2] : ' ';
+    bool in_exponent = length > 2 && strchr("+-", last) && g_ascii_tolower(earlier) == 'e' &&
+                       g_ascii_isdigit(before[length - 3]);
+    return g_ascii_isdigit(last) || in_exponent || g_str_has_suffix(before, MINUS_SIGN) ||
+           (g_ascii_isdigit(earlier) && (joins(last, separator) || strchr("eExX", last))) ||
+           (last == '-' && !g_ascii_isalnum(earlier) && earlier != '-') ||
+           (last == '.' && !g_ascii_isalnum(earlier) && earlier != '.');
+}
+
+static bool continues_after(const char *after, char separator)
+{
+    if (g_ascii_tolower(*after) == 'e')
+        return g_ascii_isdigit(after[after[1] == '+' || after[1] == '-' ? 2 : 1]);
+    /* Some locales group digits with a space that is not ASCII's. */
+    size_t foreign = 0;
+    while (after[foreign] & 0x80)
+        foreign++;
+    return g_ascii_isdigit(after[joins(*after, separator) ? 1 : foreign]);
+}
+
+static bool read_figure(const Metric *metric, const Match *match, double *figure, GError **error)
+{
+    if (!parse_number(match->text, figure))
+        return fail(error, "'%.60s' is not a plain decimal number", match->text);
+    const char *before = g_ascii_isspace(*match->text) ? "" : match->before;
+    const char *after = g_ascii_isspace(match->text[strlen(match->text) - 1]) ? "" : match->after;
+    if (continues_before(before, metric->separator) || continues_after(after, metric->separator))
+        return fail(error, "'%.60s' is only a part of the number in '%s%.60s%s'", match->text,
+                    before, match->text, after);
+    if (!match->closed && (g_ascii_isalpha(*after) || *after & 0x80))
+        return fail(error, "'%.60s%s' has a unit that the pattern does not name", match->text,
+                    after);
+    /* One term of a sum may be 0. The result may not. */
+    if (!isfinite(*figure) || *figure < 0)
+        return fail(error, "the figure is %.60s; expected a finite one above 0", match->text);
+    return true;
+}
+
+static bool read_combined(const Metric *metric, const CommandResult *result, double *combined,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) matches = output_select(metric->selector, result, false, error);
+    if (!matches)
+        return false;
+    if (matches->len == 0)
+        return fail(error, "nothing in the output matches '%s'", metric->selector->text);
+    if (metric->matches > 0 && matches->len != (guint)metric->matches)
+        return fail(error, "'%s' matches %u time%s; expected %d", metric->selector->text,
+                    matches->len, matches->len == 1 ? "" : "s", metric->matches);
+
+    *combined = 0;
+    for (guint i = metric->combine == COMBINE_LAST ? matches->len - 1 : 0; i < matches->len; i++) {
+        double figure = 0;
+        if (!read_figure(metric, matches->pdata[i], &figure, error))
+            return false;
+        if (figure == 0 && metric->combine == COMBINE_MEAN)
+            return fail(error, "one of the figures is 0; expected all above 0");
+        *combined += figure;
+    }
+    if (metric->combine == COMBINE_MEAN)
+        *combined /= matches->len;
+    return true;
+}
+
+static bool read_value(const Metric *metric, const CommandResult *result, double *value,
+                       GError **error)
+{
+    double figure = (double)result->duration_ns / 1e9;
+    if (metric->selector && !read_combined(metric, result, &figure, error))
+        return false;
+    if (figure <= 0)
+        return fail(error, "the figure is %g; expected one above 0", figure);
+    *value = metric->invert ? metric->scale / figure : metric->scale * figure;
+    return isnormal(*value) || fail(error, "the figure %g is out of range", figure);
+}
+
+static bool is_equal(const char *found, const char *expected)
+{
+    double first = 0;
+    double second = 0;
+    if (parse_number(found, &first) && parse_number(expected, &second))
+        return first == second;
+    return g_str_equal(found, expected);
+}
+
+static bool check_rule(const OutputRule *rule, const CommandResult *result, GError **error)
+{
+    /* An error counts even if a progress line was written over it. */
+    g_autoptr(GPtrArray) matches = output_select(rule->selector, result, rule->forbidden, error);
+    if (!matches)
+        return false;
+    if (!rule->forbidden && matches->len == 0)
+        return fail(error, "nothing in the output matches '%s'", rule->selector->text);
+    for (guint i = 0; i < matches->len; i++) {
+        const Match *match = matches->pdata[i];
+        if (rule->forbidden)
+            return fail(error, "the output reports a failure: %s%.200s%s", match->before,
+                        match->text, match->after);
+        if (rule->equals && !is_equal(match->text, rule->equals))
+            return fail(error, "'%s' is '%.60s' in the output; expected '%s'", rule->selector->text,
+                        match->text, rule->equals);
+    }
+    return true;
+}
+
+double *metrics_read(const Workload *workload, const CommandResult *result, GError **error)
+{
+    for (guint i = 0; i < workload->rules->len; i++) {
+        if (!check_rule(workload->rules->pdata[i], result, error))
+            return NULL;
+    }
+    g_autofree double *values = g_new0(double, workload->metrics->len);
+    for (guint i = 0; i < workload->metrics->len; i++) {
+        const Metric *metric = workload->metrics->pdata[i];
+        if (!read_value(metric, result, &values[i], error)) {
+            fail_prefix(error, "metric %s", metric->name);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&values);
+}

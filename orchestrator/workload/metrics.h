@@ -1,0 +1,8 @@
+/* A command's output to a workload's values. Whatever is doubtful is an error, never a guess. */
+#pragma once
+
+#include "link/link.h"
+#include "study/workload.h"
+
+/* Applies the workload's rules too. Gives one value per metric, each finite and above 0. */
+double *metrics_read(const Workload *workload, const CommandResult *result, GError **error);

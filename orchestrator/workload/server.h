@@ -1,0 +1,16 @@
+/* The servers that a workload's command talks to. */
+#pragma once
+
+#include "workload/attempt.h"
+
+typedef struct {
+    Invocation *start;
+    int job;
+    bool started; /* and not yet stopped */
+} RunningServer;
+
+/* Returns once it answers. server_stop() must follow, whatever the outcome. */
+bool server_start(Attempt *attempt, const Server *server, RunningServer *running, GError **error);
+/* Fails if it has ended, and records what it printed. */
+bool server_check(Attempt *attempt, RunningServer *running, GError **error);
+void server_stop(Attempt *attempt, RunningServer *running);
