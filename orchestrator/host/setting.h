@@ -11,6 +11,8 @@ bool study_names_settings(const Study *study);
 bool study_changes_host(const Study *study, const Facts *found);
 /* With each "as found" replaced by what was found, where the host has that knob. */
 Setting setting_resolve(const Setting *setting, const Facts *found);
+/* What the host is really in under `setting`: resolved, and with SMT off where it has none. */
+Setting setting_effective(const Setting *setting, const Facts *found);
 
 /* Refuses, with the reason and the way out, what this host or this user cannot reach. */
 bool study_check_reachable(const Study *study, const Facts *found, bool is_root, GError **error);
@@ -23,10 +25,19 @@ GStrv host_name_weaknesses(const Facts *found);
 
 /*
  * Brings the host from any state to `setting`, keeping offline the CPUs that were found offline,
- * and returns the facts that prove it.
+ * and returns the facts that prove it. With a NULL `guardian` it only reads and verifies.
  */
 Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, const Facts *found,
                      GError **error);
+/* Whether a configuration turns SMT on, on a host that was found with it off. */
+bool study_needs_smt_survey(const Study *study, const Facts *found);
+/*
+ * An offline thread does not tell which core it belongs to. So, if the study needs it, this turns
+ * SMT on, keeps that topology as `found->with_smt`, and turns SMT off again. Call it once the
+ * guardian runs, then place the guest on facts_full_topology(found).
+ */
+bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Facts *found,
+                        GError **error);
 /* The knobs, the online CPUs and the kernel's whole `l1tf` line must all agree with the setting. */
 bool setting_verify(const Setting *setting, const Facts *found, const Facts *now, GError **error);
 /* KVM's counters over a visit, as the second witness to the flush mode. */
