@@ -1,0 +1,149 @@
+#include "stats/comparison.h"
+
+#include "stats/summary.h"
+#include "stats/verdict.h"
+
+#include <math.h>
+
+/* For an import, which names none. */
+#define DEFAULT_PRECISION 0.02
+
+const RunConfiguration *comparison_default_baseline(const RunData *run)
+{
+    const RunConfiguration *named = run_data_configuration(run, run->record.baseline);
+    return named || run->configurations->len == 0 ? named : run->configurations->pdata[0];
+}
+
+const OverallValue *comparison_overall(const Comparison *comparison,
+                                       const RunConfiguration *configuration)
+{
+    for (guint i = 0; i < comparison->summary->len; i++)
+        if (g_array_index(comparison->summary, OverallValue, i).configuration == configuration)
+            return &g_array_index(comparison->summary, OverallValue, i);
+    return NULL;
+}
+
+static void add_result(Comparison *comparison, const Series *series)
+{
+    ComparedResult result = { .series = series,
+                              .values = g_array_new(false, false, sizeof(ComparedValue)) };
+    const Cell *base = &series->cells[comparison->baseline->position];
+    for (guint i = 0; i < comparison->configurations->len; i++) {
+        const RunConfiguration *configuration = comparison->configurations->pdata[i];
+        const Cell *cell = &series->cells[configuration->position];
+        if (cell->samples == 0)
+            continue;
+        ComparedValue value = { configuration, cell, estimate_baseline() };
+        if (cell == base)
+            value.estimate.rounds = (int)cell->rounds->len;
+        else
+            value.estimate = estimate_ratio(cell, base, series->better);
+        g_array_append_val(result.values, value);
+    }
+    if (result.values->len > 0)
+        g_array_append_val(comparison->results, result);
+    else
+        g_array_unref(result.values);
+}
+
+static void add_workload(Comparison *comparison, const RunData *run, RunWorkload *workload)
+{
+    GPtrArray *collection = series_collect(run, workload);
+    g_ptr_array_add(comparison->collections, collection);
+    guint before = comparison->results->len;
+    for (guint i = 0; i < collection->len; i++)
+        add_result(comparison, collection->pdata[i]);
+    if (comparison->results->len == before)
+        g_ptr_array_add(comparison->empty_workloads, workload);
+}
+
+static bool has_samples(const Comparison *comparison, const RunConfiguration *configuration)
+{
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const Series *series = g_array_index(comparison->results, ComparedResult, i).series;
+        if (series->cells[configuration->position].samples > 0)
+            return true;
+    }
+    return false;
+}
+
+static guint count_ratios(const ComparedResult *result)
+{
+    guint count = 0;
+    for (guint i = 0; i < result->values->len; i++)
+        count += !isnan(g_array_index(result->values, ComparedValue, i).estimate.ratio);
+    return count;
+}
+
+static void summarize(Comparison *comparison)
+{
+    for (guint i = 0; i < comparison->configurations->len; i++) {
+        const OverallValue overall = { comparison->configurations->pdata[i], estimate_baseline() };
+        if (has_samples(comparison, overall.configuration))
+            g_array_append_val(comparison->summary, overall);
+    }
+
+    g_autoptr(GPtrArray) complete = g_ptr_array_new();
+    for (guint i = 0; i < comparison->results->len; i++) {
+        ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
+        result->in_summary = count_ratios(result) == comparison->summary->len;
+        if (result->in_summary)
+            g_ptr_array_add(complete, (Series *)result->series);
+    }
+    comparison->summarized = complete->len;
+
+    for (guint i = 0; i < comparison->summary->len; i++) {
+        OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+        if (overall->configuration != comparison->baseline)
+            overall->estimate = summary_estimate(complete, overall->configuration->position,
+                                                 comparison->baseline->position);
+    }
+}
+
+/* The summary's claims are among those whose error rate is held. */
+static void judge(Comparison *comparison)
+{
+    g_autoptr(GPtrArray) estimates = g_ptr_array_new();
+    for (guint i = 0; i < comparison->results->len; i++) {
+        GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
+        for (guint j = 0; j < values->len; j++)
+            g_ptr_array_add(estimates, &g_array_index(values, ComparedValue, j).estimate);
+    }
+    for (guint i = 0; i < comparison->summary->len; i++)
+        g_ptr_array_add(estimates, &g_array_index(comparison->summary, OverallValue, i).estimate);
+    verdicts_assign(estimates, comparison->margin);
+}
+
+Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
+                           GPtrArray *configurations, const GPtrArray *workloads)
+{
+    Comparison *comparison = g_new(Comparison, 1);
+    *comparison = (Comparison){
+        .baseline = baseline,
+        .margin = 2 * (run->record.precision > 0 ? run->record.precision : DEFAULT_PRECISION),
+        .configurations = g_ptr_array_ref(configurations),
+        .results = g_array_new(false, false, sizeof(ComparedResult)),
+        .empty_workloads = g_ptr_array_new(),
+        .summary = g_array_new(false, false, sizeof(OverallValue)),
+        .collections = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+    };
+    for (guint i = 0; i < workloads->len; i++)
+        add_workload(comparison, run, workloads->pdata[i]);
+    summarize(comparison);
+    judge(comparison);
+    return comparison;
+}
+
+void comparison_free(Comparison *comparison)
+{
+    if (!comparison)
+        return;
+    for (guint i = 0; i < comparison->results->len; i++)
+        g_array_unref(g_array_index(comparison->results, ComparedResult, i).values);
+    g_array_unref(comparison->results);
+    g_array_unref(comparison->summary);
+    g_ptr_array_unref(comparison->empty_workloads);
+    g_ptr_array_unref(comparison->configurations);
+    g_ptr_array_unref(comparison->collections);
+    g_free(comparison);
+}

@@ -1,0 +1,38 @@
+/* A ratio of performance to the baseline's, with its interval. Below 1 is always worse. */
+#pragma once
+
+#include "stats/series.h"
+
+typedef enum {
+    VERDICT_UNCLEAR,
+    VERDICT_BASELINE,
+    VERDICT_SAME,
+    VERDICT_SLOWER,
+    VERDICT_FASTER,
+} Verdict;
+
+/* Indexed by the enum, and ends with NULL. */
+extern const char *const verdict_names[];
+
+/* What cannot be computed is NAN. `low`, `high` and `p` are known together or not at all. */
+typedef struct {
+    double ratio;
+    double low;
+    double high;
+    double p;   /* two-sided, of there being no difference */
+    int rounds; /* that it rests on */
+    Verdict verdict;
+} Estimate;
+
+Estimate estimate_unknown(void);
+Estimate estimate_baseline(void);
+/* With NAN for `standard_error` there is no interval. */
+Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds);
+/* From the mean and spread of RoundLogs. */
+Estimate estimate_from_rounds(const GArray *rounds);
+/* Paired within rounds; for samples that have no rounds, the quotient of the means. */
+Estimate estimate_ratio(const Cell *cell, const Cell *baseline, Better better);
+
+/* RoundLog: the logarithm of the ratio in each round that both cells have. */
+GArray *pair_rounds(const Cell *cell, const Cell *baseline, Better better);
+double rounds_mean(const GArray *rounds);

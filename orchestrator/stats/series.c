@@ -1,0 +1,130 @@
+#include "stats/series.h"
+
+#include <math.h>
+#include <string.h>
+
+static void free_series(gpointer data)
+{
+    Series *series = data;
+    for (guint i = 0; i < series->cell_count; i++)
+        g_array_unref(series->cells[i].rounds);
+    g_free(series->cells);
+    g_free(series);
+}
+
+static Series *new_series(const RunData *run, const ExecutionRecord *execution,
+                          const ValueRecord *value)
+{
+    Series *series = g_new(Series, 1);
+    *series = (Series){
+        .workload = execution->workload,
+        .version = execution->version,
+        .origin = execution->origin,
+        .metric = value->metric,
+        .unit = value->unit,
+        .better = value->better,
+        .cells = g_new0(Cell, run->configurations->len),
+        .cell_count = run->configurations->len,
+    };
+    for (guint i = 0; i < series->cell_count; i++)
+        series->cells[i].rounds = g_array_new(false, false, sizeof(RoundLog));
+    return series;
+}
+
+/* A measured run has one image, so only in an import can a version mean another program. */
+static Series *series_of(GPtrArray *all, const RunData *run, const ExecutionRecord *execution,
+                         const ValueRecord *value)
+{
+    for (guint i = 0; i < all->len; i++) {
+        Series *series = all->pdata[i];
+        if (strcmp(series->metric, value->metric) != 0 || strcmp(series->unit, value->unit) != 0 ||
+            series->better != value->better ||
+            (run->record.imported && g_strcmp0(series->version, execution->version) != 0))
+            continue;
+        if (!series->version)
+            series->version = execution->version;
+        return series;
+    }
+    g_ptr_array_add(all, new_series(run, execution, value));
+    return all->pdata[all->len - 1];
+}
+
+RoundLog *rounds_entry(GArray *rounds, int round)
+{
+    /* From the end, since rounds nearly always come in order. */
+    guint after = rounds->len;
+    while (after > 0 && g_array_index(rounds, RoundLog, after - 1).round > round)
+        after--;
+    if (after > 0 && g_array_index(rounds, RoundLog, after - 1).round == round)
+        return &g_array_index(rounds, RoundLog, after - 1);
+    const RoundLog entry = { .round = round };
+    g_array_insert_val(rounds, after, entry);
+    return &g_array_index(rounds, RoundLog, after);
+}
+
+static void add_value(Cell *cell, int round, double value)
+{
+    cell->samples++;
+    cell->sum += value;
+    if (round <= 0) {
+        cell->samples_without_round++;
+    } else if (value > 0) {
+        RoundLog *entry = rounds_entry(cell->rounds, round);
+        entry->samples++;
+        entry->log += (log(value) - entry->log) / entry->samples;
+    }
+}
+
+static void add_counters(Cell *cell, const ExecutionRecord *execution)
+{
+    if (execution->exits >= 0) {
+        cell->samples_with_exits++;
+        cell->exits += (double)execution->exits;
+    }
+    if (execution->flushes >= 0) {
+        cell->samples_with_flushes++;
+        cell->flushes += (double)execution->flushes;
+    }
+    if (execution->exits >= 0 && execution->flushes >= 0) {
+        cell->paired_exits += (double)execution->exits;
+        cell->paired_flushes += (double)execution->flushes;
+    }
+}
+
+GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
+{
+    GPtrArray *all = g_ptr_array_new_with_free_func(free_series);
+    for (guint i = 0; i < workload->executions->len; i++) {
+        const RunExecution *execution = workload->executions->pdata[i];
+        if (!execution_counts(execution))
+            continue;
+        for (size_t j = 0; j < execution->record.value_count; j++) {
+            const ValueRecord *value = &execution->record.values[j];
+            Series *series = series_of(all, run, &execution->record, value);
+            Cell *cell = &series->cells[execution->visit->configuration->position];
+            add_value(cell, execution->visit->record.round, value->value);
+            add_counters(cell, &execution->record);
+        }
+    }
+    return all;
+}
+
+double cell_mean(const Cell *cell)
+{
+    return cell->samples ? (double)(cell->sum / cell->samples) : NAN;
+}
+
+double cell_exits(const Cell *cell)
+{
+    return cell->samples_with_exits ? cell->exits / cell->samples_with_exits : NAN;
+}
+
+double cell_flushes(const Cell *cell)
+{
+    return cell->samples_with_flushes ? cell->flushes / cell->samples_with_flushes : NAN;
+}
+
+double cell_flushes_per_exit(const Cell *cell)
+{
+    return cell->paired_exits > 0 ? cell->paired_flushes / cell->paired_exits : NAN;
+}

@@ -1,0 +1,51 @@
+/* The samples that count, sorted by metric, configuration and round. */
+#pragma once
+
+#include "store/run-data.h"
+
+/* The mean logarithm of one round's samples, or a difference between two such means. */
+typedef struct {
+    int round;
+    int samples;
+    double log;
+} RoundLog;
+
+/* One metric in one configuration. */
+typedef struct {
+    int samples;
+    long double sum; /* wide, so that no finite values overflow it */
+    GArray *rounds;  /* RoundLog, by round; of the samples above 0 */
+    int samples_without_round;
+
+    int samples_with_exits;
+    double exits;
+    int samples_with_flushes;
+    double flushes;
+    /* Over the samples that have both counters. */
+    double paired_exits;
+    double paired_flushes;
+} Cell;
+
+/* One metric of one workload. Its texts belong to the run. */
+typedef struct {
+    const char *workload;
+    const char *version; /* may be NULL */
+    WorkloadOrigin origin;
+    const char *metric;
+    const char *unit;
+    Better better;
+    Cell *cells; /* by the configuration's position in the run */
+    guint cell_count;
+} Series;
+
+/* Series, in the order that the workload gives its metrics. */
+GPtrArray *series_collect(const RunData *run, const RunWorkload *workload);
+
+/* Each is NAN where it is not known. Counters are per sample. */
+double cell_mean(const Cell *cell);
+double cell_exits(const Cell *cell);
+double cell_flushes(const Cell *cell);
+double cell_flushes_per_exit(const Cell *cell);
+
+/* The entry of `round` in sorted RoundLogs, added if absent. Valid until the next is added. */
+RoundLog *rounds_entry(GArray *rounds, int round);

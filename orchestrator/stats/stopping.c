@@ -1,0 +1,34 @@
+#include "stats/stopping.h"
+
+#include "stats/comparison.h"
+
+static bool is_precise(Estimate estimate, double precision)
+{
+    return estimate.rounds >= MINIMUM_ROUNDS && estimate.high / estimate.ratio - 1 <= precision;
+}
+
+static bool series_is_precise(const Series *series, guint baseline, double precision)
+{
+    const Cell *base = &series->cells[baseline];
+    /* With nothing to compare, it is the value itself that must be known. */
+    if (series->cell_count == 1)
+        return is_precise(estimate_from_rounds(base->rounds), precision);
+    for (guint i = 0; i < series->cell_count; i++)
+        if (i != baseline &&
+            !is_precise(estimate_ratio(&series->cells[i], base, series->better), precision))
+            return false;
+    return true;
+}
+
+bool stopping_is_precise(const RunData *run, const char *workload, double precision)
+{
+    const RunWorkload *found = run_data_workload(run, workload);
+    if (!found)
+        return false;
+    g_autoptr(GPtrArray) collection = series_collect(run, found);
+    for (guint i = 0; i < collection->len; i++)
+        if (!series_is_precise(collection->pdata[i], comparison_default_baseline(run)->position,
+                               precision))
+            return false;
+    return collection->len > 0;
+}
