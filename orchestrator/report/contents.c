@@ -1,0 +1,166 @@
+#include "report/contents.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static bool is_given(const char *const *list)
+{
+    return list && list[0];
+}
+
+/* Takes `known`, an array of names. */
+static bool refuse_unknown(const char *what, const char *name, GPtrArray *known, GError **error)
+{
+    g_ptr_array_add(known, NULL);
+    g_autofree const char **names = (const char **)g_ptr_array_free(known, false);
+    g_autofree char *way_out = names[0] ? text_suggest(name, names) : g_strdup("it has none");
+    g_autofree char *message = g_strdup_printf("the run has no %s '%s'; %s", what, name, way_out);
+    g_autofree char *printable = g_strdelimit(text_printable(message, -1), "\n", ' ');
+    return refuse(error, "%s", printable);
+}
+
+static bool check_configuration(const RunData *run, const char *name, GError **error)
+{
+    if (run_data_configuration(run, name))
+        return true;
+    GPtrArray *known = g_ptr_array_new();
+    for (guint i = 0; i < run->configurations->len; i++)
+        g_ptr_array_add(known,
+                        (char *)((RunConfiguration *)run->configurations->pdata[i])->record.name);
+    return refuse_unknown("configuration", name, known, error);
+}
+
+static bool matches(const char *glob, const char *name)
+{
+    return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
+static bool check_glob(const RunData *run, const char *glob, GError **error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (guint i = 0; i < run->workloads->len; i++) {
+        const RunWorkload *workload = run->workloads->pdata[i];
+        if (matches(glob, workload->name))
+            return true;
+        g_ptr_array_add(known, (char *)workload->name);
+    }
+    return refuse_unknown("workload", glob, g_steal_pointer(&known), error);
+}
+
+static bool check_options(const RunData *run, const ReportOptions *options, GError **error)
+{
+    if (options->baseline && !check_configuration(run, options->baseline, error))
+        return fail_prefix(error, "unknown baseline");
+    for (const char *const *name = options->configurations; is_given(name); name++)
+        if (!check_configuration(run, *name, error))
+            return false;
+    for (const char *const *glob = options->workload_globs; is_given(glob); glob++)
+        if (!check_glob(run, *glob, error))
+            return false;
+    return true;
+}
+
+static bool wants_workload(const ReportOptions *options, const char *name)
+{
+    for (const char *const *glob = options->workload_globs; is_given(glob); glob++)
+        if (matches(*glob, name))
+            return true;
+    return !is_given(options->workload_globs);
+}
+
+/* The baseline is always there, since every ratio needs it. */
+static Comparison *compare(const RunData *run, const ReportOptions *options)
+{
+    const RunConfiguration *baseline = options->baseline
+                                           ? run_data_configuration(run, options->baseline)
+                                           : comparison_default_baseline(run);
+    g_autoptr(GPtrArray) configurations = g_ptr_array_new();
+    for (guint i = 0; i < run->configurations->len; i++) {
+        RunConfiguration *configuration = run->configurations->pdata[i];
+        if (configuration == baseline || !is_given(options->configurations) ||
+            g_strv_contains(options->configurations, configuration->record.name))
+            g_ptr_array_add(configurations, configuration);
+    }
+    g_autoptr(GPtrArray) workloads = g_ptr_array_new();
+    for (guint i = 0; i < run->workloads->len; i++) {
+        RunWorkload *workload = run->workloads->pdata[i];
+        if (wants_workload(options, workload->name))
+            g_ptr_array_add(workloads, workload);
+    }
+    return comparison_new(run, baseline, configurations, workloads);
+}
+
+static void add_visit(Report *report, RunVisit *visit, const ReportOptions *options)
+{
+    guint index = 0;
+    if (!g_ptr_array_find(report->comparison->configurations, visit->configuration, &index))
+        return;
+    const VisitOutcome *outcome = &visit->outcome;
+    if (outcome->status == SAMPLE_OK && outcome->state && !report->states->pdata[index])
+        report->states->pdata[index] = json_loads(outcome->state, JSON_ALLOW_NUL, NULL);
+    if (outcome->status == SAMPLE_VOID || outcome->status == SAMPLE_FAILED)
+        g_ptr_array_add(report->void_visits, visit);
+
+    for (guint i = 0; i < visit->executions->len; i++) {
+        RunExecution *execution = visit->executions->pdata[i];
+        if (!wants_workload(options, execution->record.workload))
+            continue;
+        g_ptr_array_add(report->executions, execution);
+        if (execution->status == SAMPLE_FAILED)
+            g_ptr_array_add(report->failures, execution);
+    }
+}
+
+static void free_state(gpointer state)
+{
+    json_decref(state);
+}
+
+Report *report_new(const RunData *run, const ReportOptions *options, GError **error)
+{
+    if (!check_options(run, options, error))
+        return NULL;
+    Report *report = g_new(Report, 1);
+    *report = (Report){
+        .run = run,
+        .comparison = compare(run, options),
+        .states = g_ptr_array_new_with_free_func(free_state),
+        .executions = g_ptr_array_new(),
+        .failures = g_ptr_array_new(),
+        .void_visits = g_ptr_array_new(),
+        .caveats = g_ptr_array_new_with_free_func(g_free),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+    };
+    g_ptr_array_set_size(report->states, (int)report->comparison->configurations->len);
+    for (guint i = 0; i < run->visits->len; i++)
+        add_visit(report, run->visits->pdata[i], options);
+    report_add_warnings(report);
+    return report;
+}
+
+void report_free(Report *report)
+{
+    if (!report)
+        return;
+    comparison_free(report->comparison);
+    g_ptr_array_unref(report->states);
+    g_ptr_array_unref(report->executions);
+    g_ptr_array_unref(report->failures);
+    g_ptr_array_unref(report->void_visits);
+    g_ptr_array_unref(report->caveats);
+    g_ptr_array_unref(report->warnings);
+    g_free(report);
+}
+
+json_t *state_member(const json_t *state, const char *section, const char *member)
+{
+    return json_object_get(json_object_get(state, section), member);
+}
+
+char *series_title(const Series *series)
+{
+    return g_strconcat(series->workload, *series->metric ? ": " : "", series->metric, NULL);
+}

@@ -1,0 +1,35 @@
+/* What a report says, whatever its format. It points into its run, which must outlive it. */
+#pragma once
+
+#include "report/report.h"
+#include "stats/comparison.h"
+
+typedef struct {
+    const RunData *run;
+    Comparison *comparison;
+    /* json_t: for each of the comparison's configurations, the state of its first ok visit. */
+    GPtrArray *states;
+    GPtrArray *executions;  /* RunExecution: all that were chosen, in the order they were made */
+    GPtrArray *failures;    /* RunExecution: those of them that failed */
+    GPtrArray *void_visits; /* RunVisit: void or failed */
+    GPtrArray *caveats;     /* char: what must be known before any figure is read */
+    GPtrArray *warnings;    /* char: all else to be aware of */
+} Report;
+
+/* Refuses a baseline, configuration or workload that the run lacks. */
+Report *report_new(const RunData *run, const ReportOptions *options, GError **error);
+void report_free(Report *report);
+/* Fills `caveats` and `warnings` from the rest. */
+void report_add_warnings(Report *report);
+
+/* A member of a section ("host", "guest", "pinning") of a state. NULL if anything is missing. */
+json_t *state_member(const json_t *state, const char *section, const char *member);
+/* "redis: get", or the workload alone where the metric has no name. */
+char *series_title(const Series *series);
+
+/* The formats. Each appends to `out`. */
+void report_text(const Report *report, GString *out);
+void report_json(const Report *report, GString *out);
+void report_csv(const Report *report, GString *out);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)

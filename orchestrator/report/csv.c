@@ -1,0 +1,136 @@
+/* Every sample as a row of CSV, whatever its status. Columns may be added, and none changed. */
+#include "report/contents.h"
+
+#include <string.h>
+
+#define HEADER                                                                                     \
+    "host,study,run,time,configuration,baseline,place,round,workload,version,metric,unit,better,"  \
+    "value,status,emulated,origin,exits,flushes,run_status\n"
+
+static bool is_unprintable(gunichar character)
+{
+    GUnicodeType type = g_unichar_type(character);
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
+           type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+static bool needs_guard(const char *text)
+{
+    /* Spreadsheets take the full-width forms of these signs for formulas too. */
+    static const char starters[] = "'=+-@\uFF1D\uFF0B\uFF0D\uFF20";
+    const char *first = text;
+    while (g_unichar_isspace(g_utf8_get_char(first)))
+        first = g_utf8_next_char(first);
+    if (*first && g_utf8_strchr(starters, -1, g_utf8_get_char(first)))
+        return true;
+    for (const char *at = text; *at; at = g_utf8_next_char(at))
+        if (is_unprintable(g_utf8_get_char(at)) || *at == ';')
+            return true;
+    return false;
+}
+
+/*
+ * An apostrophe, then the text with \\ and \u{HEX} as escapes: inert, and yet nothing is lost. A
+ * semicolon is escaped because some spreadsheets begin a new cell after one, even within quotes.
+ */
+static char *guard(const char *text)
+{
+    GString *guarded = g_string_new("'");
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (is_unprintable(character) || character == ';')
+            g_string_append_printf(guarded, "\\u{%x}", character);
+        else if (character == '\\')
+            g_string_append(guarded, "\\\\");
+        else
+            g_string_append_unichar(guarded, character);
+    }
+    return g_string_free(guarded, false);
+}
+
+/* Each of these writes a field and the comma after it. */
+static void add_text(GString *out, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    g_autofree char *field = needs_guard(valid) ? guard(valid) : g_strdup(valid);
+    bool quoted = strpbrk(field, ",\"") || *field == ' ' || g_str_has_suffix(field, " ");
+    g_string_append(out, quoted ? "\"" : "");
+    for (const char *at = field; *at; at++) {
+        if (*at == '"')
+            g_string_append_c(out, '"');
+        g_string_append_c(out, *at);
+    }
+    g_string_append(out, quoted ? "\"," : ",");
+}
+
+static void add_integer(GString *out, bool is_known, int64_t value)
+{
+    if (is_known)
+        g_string_append_printf(out, "%" G_GINT64_FORMAT, value);
+    g_string_append_c(out, ',');
+}
+
+/* With as few digits as read back to the same number. */
+static void add_real(GString *out, double value)
+{
+    static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (g_ascii_strtod(g_ascii_formatd(text, sizeof(text), formats[i], value), NULL) == value)
+            break;
+    g_string_append_printf(out, "%s,", text);
+}
+
+/* Only what counts here may count when the file is read back. */
+static const char *status_of(const RunExecution *execution)
+{
+    if (execution->status == SAMPLE_OK && !execution_counts(execution))
+        return "superseded";
+    return sample_status_names[execution->status];
+}
+
+/* `value` is NULL for an execution that gave none. */
+static void add_row(GString *out, const Report *report, const RunExecution *execution,
+                    const ValueRecord *value)
+{
+    const RunRecord *run = &report->run->record;
+    const RunVisit *visit = execution->visit;
+    const ExecutionRecord *record = &execution->record;
+    add_text(out, run->host_name);
+    add_text(out, run->study);
+    add_text(out, run->uuid);
+    add_text(out, run->started);
+    add_text(out, visit->record.configuration);
+    add_text(out, report->comparison->baseline->record.name);
+    add_text(out, place_names[visit->configuration->record.place]);
+    add_integer(out, visit->record.round > 0, visit->record.round);
+    add_text(out, record->workload);
+    add_text(out, record->version);
+    if (value) {
+        add_text(out, value->metric);
+        add_text(out, value->unit);
+        add_text(out, better_names[value->better]);
+        add_real(out, value->value);
+    } else {
+        g_string_append(out, ",,,,");
+    }
+    add_text(out, status_of(execution));
+    add_text(out, run->emulated ? "true" : "false");
+    add_text(out, workload_origin_names[record->origin]);
+    add_integer(out, record->exits >= 0, record->exits);
+    add_integer(out, record->flushes >= 0, record->flushes);
+    add_text(out, run_status_names[report->run->status]);
+    out->str[out->len - 1] = '\n';
+}
+
+void report_csv(const Report *report, GString *out)
+{
+    g_string_append(out, HEADER);
+    for (guint i = 0; i < report->executions->len; i++) {
+        const RunExecution *execution = report->executions->pdata[i];
+        if (execution->status == SAMPLE_FAILED)
+            add_row(out, report, execution, NULL);
+        for (size_t j = 0; j < execution->record.value_count; j++)
+            add_row(out, report, execution, &execution->record.values[j]);
+    }
+}

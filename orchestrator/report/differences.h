@@ -1,0 +1,7 @@
+/* What sets one configuration apart from the others in a report, from the verified states. */
+#pragma once
+
+#include "report/contents.h"
+
+/* Lines of text for the comparison's configuration at `index`; there may be none. */
+GPtrArray *differences_describe(const Report *report, guint index);

@@ -1,0 +1,103 @@
+#include "report/figures.h"
+
+#include <math.h>
+
+static Figure figure(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+static Figure figure(const char *format, ...)
+{
+    Figure result;
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(result.text, sizeof(result.text), format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+static Figure number(const char *format, double value)
+{
+    Figure result = { "-" };
+    if (isfinite(value))
+        g_ascii_formatd(result.text, sizeof(result.text), format, value);
+    return result;
+}
+
+Figure figure_plain(double value)
+{
+    return number("%.3g", value);
+}
+
+Figure figure_mean(double value)
+{
+    double size = fabs(value);
+    if (size >= 1e9 || size < 0.1)
+        return number("%.4g", value);
+    return number(size >= 1000  ? "%.0f"
+                  : size >= 100 ? "%.1f"
+                  : size >= 10  ? "%.2f"
+                  : size >= 1   ? "%.3f"
+                                : "%.4f",
+                  value);
+}
+
+Figure figure_ratio(double ratio)
+{
+    if (ratio >= 1e5 || ratio < 0.001)
+        return number("%.0e", ratio);
+    return number(ratio >= 100 ? "%.0f" : ratio >= 10 ? "%.2f" : "%.3f", ratio);
+}
+
+Figure figure_interval(const Estimate *estimate)
+{
+    if (isnan(estimate->low))
+        return figure("-");
+    return figure("%s-%s", figure_ratio(estimate->low).text, figure_ratio(estimate->high).text);
+}
+
+static Figure percent(double fraction)
+{
+    double value = fabs(fraction) < 0.0005 ? 0 : 100 * fraction; /* never "-0.0%" */
+    if (fabs(fraction) >= 1e4)
+        return figure("%s1000000%%", fraction > 0 ? ">" : "<-");
+    return figure("%s%%", number(fabs(value) >= 100 ? "%.0f" : "%.1f", value).text);
+}
+
+static bool is_gain(const Estimate *estimate)
+{
+    return estimate->ratio >= 1.0005;
+}
+
+Figure figure_cost(const Estimate *estimate)
+{
+    if (isnan(estimate->ratio))
+        return figure("-");
+    if (is_gain(estimate))
+        return figure("gains %s", percent(estimate->ratio - 1).text);
+    return figure("costs %s", percent(1 - estimate->ratio).text);
+}
+
+Figure figure_cost_interval(const Estimate *estimate)
+{
+    if (isnan(estimate->low))
+        return (Figure){ "" };
+    double least = is_gain(estimate) ? estimate->low - 1 : 1 - estimate->high;
+    double most = is_gain(estimate) ? estimate->high - 1 : 1 - estimate->low;
+    return figure("(%s to %s)", percent(least).text, percent(most).text);
+}
+
+Figure figure_verdict(Verdict verdict, double margin)
+{
+    if (verdict == VERDICT_SAME)
+        return figure("within %s%%", figure_plain(100 * margin).text);
+    return figure("%s", verdict_names[verdict]);
+}
+
+Figure figure_flushes_per_exit(const Cell *cell)
+{
+    if (isnan(cell_exits(cell)) || isnan(cell_flushes(cell)))
+        return figure("unavailable");
+    double share = cell_flushes_per_exit(cell);
+    if (share > 0 && share < 0.001)
+        return figure("<0.001");
+    return share == 0 ? figure("0") : figure_ratio(share);
+}

@@ -1,0 +1,25 @@
+/* Numbers and verdicts as people read them, the same in every locale. What is unknown is "-". */
+#pragma once
+
+#include "stats/estimate.h"
+
+/* Returned by value, so that `figure_mean(x).text` can stand in a call. */
+typedef struct {
+    char text[64];
+} Figure;
+
+/* At least four significant digits. */
+Figure figure_mean(double value);
+Figure figure_ratio(double ratio);
+/* "0.890-0.930" */
+Figure figure_interval(const Estimate *estimate);
+/* "costs 9.0%" or "gains 1.5%", of the baseline's performance. */
+Figure figure_cost(const Estimate *estimate);
+/* "(7.0% to 11.0%)", in the direction that figure_cost() names; "" without an interval. */
+Figure figure_cost_interval(const Estimate *estimate);
+/* "within 4%" for VERDICT_SAME, and otherwise the verdict's name. */
+Figure figure_verdict(Verdict verdict, double margin);
+/* "unavailable" where a counter is missing. */
+Figure figure_flushes_per_exit(const Cell *cell);
+/* Without trailing zeros: "2", "1.5". */
+Figure figure_plain(double value);

@@ -1,0 +1,195 @@
+/* The report for a terminal: the answer, what qualifies it, the table, and what went wrong. */
+#include "report/contents.h"
+#include "report/differences.h"
+#include "report/figures.h"
+#include "report/layout.h"
+#include "report/troubles.h"
+
+static void write_title(const RunData *run, GString *out)
+{
+    const RunRecord *record = &run->record;
+    g_autoptr(GString) title = g_string_new(record->imported ? "Imported run" : "Run");
+    if (run->number > 0)
+        g_string_append_printf(title, " %" G_GINT64_FORMAT, run->number);
+    if (record->uuid)
+        g_string_append_printf(title, " (%.8s)", record->uuid);
+    if (record->study)
+        g_string_append_printf(title, " of %s", record->study);
+    if (record->host_name)
+        g_string_append_printf(title, " on %s", record->host_name);
+    if (record->started)
+        g_string_append_printf(title, ", %s", record->started);
+    layout_paragraph(out, 0, 2, "%s", title->str);
+}
+
+static void write_sentences(const GPtrArray *sentences, const char *label, GString *out)
+{
+    for (guint i = 0; i < sentences->len; i++)
+        layout_paragraph(out, 0, 2, "%s%s", label, (const char *)sentences->pdata[i]);
+}
+
+static void add_overall_row(Table *table, const Comparison *comparison,
+                            const RunConfiguration *configuration)
+{
+    const char *name = configuration->record.name;
+    const OverallValue *overall = comparison_overall(comparison, configuration);
+    if (!overall || configuration == comparison->baseline) {
+        table_add_row(table, name, (const char *[]){ overall ? "baseline" : "no samples", NULL });
+        return;
+    }
+    const Figure cost = figure_cost(&overall->estimate);
+    const Figure interval = figure_cost_interval(&overall->estimate);
+    const Figure verdict = figure_verdict(overall->estimate.verdict, comparison->margin);
+    table_add_row(table, name, (const char *[]){ cost.text, interval.text, verdict.text, NULL });
+}
+
+static void write_answer(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    guint count = comparison->summarized;
+    if (comparison->configurations->len == 1)
+        layout_paragraph(out, 0, 0, "There is one configuration, so nothing to compare.");
+    else if (count == 0)
+        layout_paragraph(out, 0, 0,
+                         "No overall cost: no result has a ratio in every configuration.");
+    else if (count == 1)
+        layout_paragraph(out, 0, 0, "Overall performance, from 1 result (95%% interval):");
+    else
+        layout_paragraph(
+            out, 0, 0,
+            "Overall performance, as the geometric mean of %u results (95%% interval):", count);
+
+    g_autoptr(Table) table = table_new("lll");
+    for (guint i = 0; i < comparison->configurations->len; i++) {
+        add_overall_row(table, comparison, comparison->configurations->pdata[i]);
+        g_autoptr(GPtrArray) lines = differences_describe(report, i);
+        for (guint j = 0; j < lines->len; j++)
+            layout_paragraph(table_interlude(table), 6, 8, "%s", (const char *)lines->pdata[j]);
+    }
+    g_string_append_c(out, '\n');
+    table_write(table, out);
+}
+
+static void write_left_out(const Comparison *comparison, GString *out)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
+        g_autofree char *title = series_title(result->series);
+        if (!result->in_summary)
+            g_string_append_printf(names, "%s%s", names->len ? "; " : "", title);
+    }
+    for (guint i = 0; i < comparison->empty_workloads->len; i++)
+        g_string_append_printf(names, "%s%s", names->len ? "; " : "",
+                               ((RunWorkload *)comparison->empty_workloads->pdata[i])->name);
+    if (names->len == 0)
+        return;
+    g_string_append_c(out, '\n');
+    layout_paragraph(out, 0, 2,
+                     "Left out of the overall figures, for want of a ratio in every "
+                     "configuration: %s.",
+                     names->str);
+}
+
+typedef enum {
+    FLUSHES_UNAVAILABLE,
+    FLUSHES_NONE,
+    FLUSHES_COUNTED,
+} Flushes;
+
+static Flushes survey_flushes(const Comparison *comparison)
+{
+    Flushes seen = FLUSHES_UNAVAILABLE;
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
+        for (guint j = 0; j < values->len; j++) {
+            double flushes = cell_flushes(g_array_index(values, ComparedValue, j).cell);
+            if (flushes > 0)
+                return FLUSHES_COUNTED;
+            if (flushes == 0)
+                seen = FLUSHES_NONE;
+        }
+    }
+    return seen;
+}
+
+static void add_value_row(Table *table, const ComparedValue *value, double margin, Flushes flushes)
+{
+    const Estimate *estimate = &value->estimate;
+    const Figure mean = figure_mean(cell_mean(value->cell));
+    const Figure ratio = figure_ratio(estimate->ratio);
+    const Figure interval = figure_interval(estimate);
+    const Figure verdict = figure_verdict(estimate->verdict, margin);
+    const Figure per_exit = figure_flushes_per_exit(value->cell);
+    g_autofree char *rounds = g_strdup_printf("%d", estimate->rounds);
+    const char *const cells[] = {
+        mean.text,    ratio.text, estimate->verdict == VERDICT_BASELINE ? "" : interval.text,
+        verdict.text, rounds,     flushes == FLUSHES_COUNTED ? per_exit.text : NULL,
+        NULL,
+    };
+    table_add_row(table, value->configuration->record.name, cells);
+}
+
+static void add_result(Table *table, const Comparison *comparison, const ComparedResult *result,
+                       Flushes flushes)
+{
+    const Series *series = result->series;
+    g_autofree char *title = series_title(series);
+    bool is_substitute =
+        series->origin == ORIGIN_STAND_IN || series->origin == ORIGIN_REIMPLEMENTATION;
+    layout_paragraph(table_interlude(table), 0, 4, "%s (%s%s%s is better%s%s)", title, series->unit,
+                     *series->unit ? ", " : "", better_names[series->better],
+                     is_substitute ? "; " : "",
+                     is_substitute ? workload_origin_names[series->origin] : "");
+
+    guint next = 0;
+    for (guint i = 0; i < comparison->configurations->len; i++) {
+        const RunConfiguration *configuration = comparison->configurations->pdata[i];
+        if (series->cells[configuration->position].samples > 0)
+            add_value_row(table, &g_array_index(result->values, ComparedValue, next++),
+                          comparison->margin, flushes);
+        else
+            table_add_row(table, configuration->record.name,
+                          (const char *[]){ "-", "-", "no samples", NULL });
+    }
+}
+
+static void write_results(const Comparison *comparison, GString *out)
+{
+    Flushes flushes = survey_flushes(comparison);
+    g_autoptr(Table) table = table_new("rrllrr");
+    table_add_row(table, "",
+                  (const char *[]){ "mean", "ratio", "95% interval", "verdict", "rounds",
+                                    flushes == FLUSHES_COUNTED ? "flushes/exit" : NULL, NULL });
+    for (guint i = 0; i < comparison->results->len; i++)
+        add_result(table, comparison, &g_array_index(comparison->results, ComparedResult, i),
+                   flushes);
+    g_string_append_c(out, '\n');
+    table_write(table, out);
+
+    g_string_append_c(out, '\n');
+    layout_paragraph(out, 0, 0, "A ratio is performance relative to %s: below 1 is worse.",
+                     comparison->baseline->record.name);
+    if (flushes == FLUSHES_UNAVAILABLE)
+        layout_paragraph(out, 0, 0, "KVM's count of flushes is unavailable.");
+}
+
+void report_text(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    write_title(report->run, out);
+    write_sentences(report->caveats, "", out);
+    g_string_append_c(out, '\n');
+    if (comparison->results->len > 0) {
+        write_answer(report, out);
+        write_left_out(comparison, out);
+    } else {
+        layout_paragraph(out, 0, 0, "There are no verified samples, so nothing to compare.");
+    }
+    if (report->warnings->len > 0)
+        g_string_append_c(out, '\n');
+    write_sentences(report->warnings, "Warning: ", out);
+    if (comparison->results->len > 0)
+        write_results(comparison, out);
+    troubles_write(report, out);
+}

@@ -1,0 +1,99 @@
+/* The sentences that qualify a report's figures. */
+#include "report/contents.h"
+
+#include <math.h>
+#include <string.h>
+
+static void add(GPtrArray *sentences, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static void add(GPtrArray *sentences, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(sentences, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static void add_caveats(Report *report)
+{
+    static const char *const endings[] = {
+        [RUN_RUNNING] = "it is still running, or it was killed",
+        [RUN_INCOMPLETE] = "some samples are missing",
+        [RUN_INTERRUPTED] = "it was interrupted",
+        [RUN_FAILED] = "it failed",
+    };
+    const RunData *run = report->run;
+    if (run->record.emulated)
+        add(report->caveats, "These figures are emulated: they come from a CPU in software, and do "
+                             "not tell what real hardware would do.");
+    /* A reason may go on with the end of a console, which the void visit shows. */
+    const char *why = run->reason ? run->reason : endings[run->status];
+    if (run->status != RUN_COMPLETE)
+        add(report->caveats, "The run is not complete: %.*s.", (int)strcspn(why, "\n"), why);
+}
+
+static void warn_of_origin(Report *report, WorkloadOrigin origin, const char *sentence)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    const char *previous = NULL;
+    for (guint i = 0; i < report->comparison->results->len; i++) {
+        const Series *series = g_array_index(report->comparison->results, ComparedResult, i).series;
+        if (series->origin == origin && g_strcmp0(series->workload, previous) != 0) {
+            g_string_append_printf(names, "%s%s", previous ? ", " : "", series->workload);
+            previous = series->workload;
+        }
+    }
+    if (previous)
+        add(report->warnings, "%s: %s.", sentence, names->str);
+}
+
+static void warn_of_losses(Report *report)
+{
+    guint failures = report->failures->len;
+    guint visits = report->void_visits->len;
+    if (failures > 0)
+        add(report->warnings, "%u %s failed, and %s left out of the figures.", failures,
+            failures == 1 ? "execution" : "executions", failures == 1 ? "is" : "are");
+    if (visits > 0)
+        add(report->warnings, "%u %s void, and left out of the figures.", visits,
+            visits == 1 ? "visit is" : "visits are");
+}
+
+static void warn_of_missing_intervals(Report *report)
+{
+    const Comparison *comparison = report->comparison;
+    bool has_no_rounds = false;
+    bool has_one_round = false;
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
+        for (guint j = 0; j < values->len; j++) {
+            const Estimate *estimate = &g_array_index(values, ComparedValue, j).estimate;
+            bool is_ratio = estimate->verdict != VERDICT_BASELINE && !isnan(estimate->ratio);
+            has_no_rounds |= is_ratio && estimate->rounds == 0;
+            has_one_round |= is_ratio && estimate->rounds == 1;
+        }
+    }
+    if (has_no_rounds)
+        add(report->warnings, "Samples without rounds do not show how much boots differ, so their "
+                              "ratios have no interval, nor has a summary that includes one.");
+    if (has_one_round)
+        add(report->warnings, "One round cannot tell an effect from noise, so a ratio that rests "
+                              "on one has no interval, nor has a summary that includes it.");
+    if (comparison->results->len > 0 && !comparison_overall(comparison, comparison->baseline))
+        add(report->warnings,
+            "The baseline, %s, has no samples, so there are no ratios; choose another with "
+            "--baseline.",
+            comparison->baseline->record.name);
+}
+
+void report_add_warnings(Report *report)
+{
+    add_caveats(report);
+    for (guint i = 0; i < report->run->warnings->len; i++)
+        add(report->warnings, "%s", (const char *)report->run->warnings->pdata[i]);
+    warn_of_origin(report, ORIGIN_STAND_IN, "Measured by a stand-in, not the program named");
+    warn_of_origin(report, ORIGIN_REIMPLEMENTATION,
+                   "Measured by a re-implementation, not the original program");
+    warn_of_losses(report);
+    warn_of_missing_intervals(report);
+}
