@@ -100,6 +100,7 @@ static uint64_t whole_huge_pages(uint64_t mib)
 /* Shares the memory among the cells in proportion to their vCPUs. */
 static void divide_memory(Placement *placement, uint64_t total_mib)
 {
+    g_assert(placement->vcpus > 0);
     uint64_t given_mib = 0;
     for (guint i = 0; i < placement->cells->len; i++) {
         GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
