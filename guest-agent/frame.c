@@ -19,7 +19,7 @@ bool frame_receive(Stream stream, WireType *type, Buffer *payload)
 {
     char bytes[WIRE_HEADER_SIZE];
     WireHeader header;
-    buffer_free(payload);
+    buffer_clear(payload);
     if (!platform_read(stream, bytes, sizeof bytes) ||
         wire_parse_header(bytes, &header) != WIRE_HEADER_VALID)
         return false;

@@ -127,8 +127,8 @@ static void clean_up(Session *session)
     }
     for (WireReader owned = wire_reader(&session->owned_directories); wire_has_more(&owned);)
         platform_remove_tree(wire_get_text(&owned));
-    buffer_free(&session->owned_processes);
-    buffer_free(&session->owned_directories);
+    buffer_clear(&session->owned_processes);
+    buffer_clear(&session->owned_directories);
 }
 
 int serve(void)

@@ -63,7 +63,7 @@ const char *buffer_text(const Buffer *buffer)
     return buffer->data ? buffer->data : "";
 }
 
-void buffer_free(Buffer *buffer)
+void buffer_clear(Buffer *buffer)
 {
     free(buffer->data);
     *buffer = (Buffer){ 0 };

@@ -81,7 +81,7 @@ WireType wire_put_error(Buffer *payload, WireError code, const char *format, ...
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    buffer_free(payload);
+    buffer_clear(payload);
     wire_put_int(payload, code);
     wire_put_text(payload, message);
     return WIRE_ERROR;

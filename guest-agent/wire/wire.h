@@ -68,10 +68,10 @@ void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((forma
 void buffer_truncate(Buffer *buffer, size_t length);
 /* Never NULL. */
 const char *buffer_text(const Buffer *buffer);
-void buffer_free(Buffer *buffer);
+void buffer_clear(Buffer *buffer);
 
 /* A Buffer that is freed when its scope ends. */
-#define ScopedBuffer __attribute__((cleanup(buffer_free))) Buffer
+#define ScopedBuffer __attribute__((cleanup(buffer_clear))) Buffer
 
 typedef struct {
     unsigned version;

@@ -101,7 +101,7 @@ static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, Wir
         if (!await_frame(link, interruptible, deadline_us, &header, error))
             return false;
         *type = header.type;
-        buffer_free(reply);
+        buffer_clear(reply);
         buffer_append(reply, (const char *)link->inbox->data + WIRE_HEADER_SIZE, header.length);
         g_byte_array_remove_range(link->inbox, 0, WIRE_HEADER_SIZE + header.length);
     }
@@ -171,7 +171,8 @@ bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms
     return false;
 }
 
-Link *link_new(Transport *transport, int timeout_s, bool interruptible, GError **error)
+Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abort_fd,
+               GError **error)
 {
     g_autoptr(Link) link = g_new(Link, 1);
     *link = (Link){
@@ -179,7 +180,7 @@ Link *link_new(Transport *transport, int timeout_s, bool interruptible, GError *
         .outbox = g_byte_array_new(),
         .inbox = g_byte_array_new(),
         .timeout_s = timeout_s,
-        .abort_fd = -1,
+        .abort_fd = abort_fd,
         .interruptible = interruptible,
     };
     ScopedBuffer reply = { 0 };

@@ -31,6 +31,7 @@ typedef struct {
     const char *host_key; /* "ssh-ed25519 AAAA..."; any other is refused */
     const char *agent_path;
     int timeout_s; /* for logging in, and for each reply that is not a command's */
+    int abort_fd;  /* as link_set_abort_fd(), from the first wait on; 0 for none */
 } GuestLogin;
 
 /* Starts the built-in agent as a child that outlives a signal to our process group. */

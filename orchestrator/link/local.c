@@ -128,7 +128,8 @@ static Link *local_open(const Transport *sibling, bool interruptible, GError **e
     close(program_fd);
     if (!started)
         return NULL;
-    return link_new((Transport *)g_steal_pointer(&local), REPLY_TIMEOUT_S, interruptible, error);
+    return link_new((Transport *)g_steal_pointer(&local), REPLY_TIMEOUT_S, interruptible, -1,
+                    error);
 }
 
 Link *link_open_local(GError **error)

@@ -24,7 +24,8 @@ struct Transport {
 };
 
 /* Takes the transport, also on failure, and greets the agent. */
-Link *link_new(Transport *transport, int timeout_s, bool interruptible, GError **error);
+Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abort_fd,
+               GError **error);
 /* Works even when `link` is broken. */
 Link *link_open_another(const Link *link, bool interruptible, GError **error);
 void link_set_interruptible(Link *link, bool interruptible);

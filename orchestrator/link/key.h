@@ -1,0 +1,16 @@
+/* Inside link/: keys as libssh holds them. */
+#pragma once
+
+#include "link/link.h"
+
+#include <libssh/libssh.h>
+
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(ssh_key, ssh_key_free, NULL)
+
+struct LinkKey {
+    ssh_key pair;
+    char *public_line;
+};
+
+/* From "ssh-ed25519 AAAA...", with or without a comment. */
+ssh_key link_key_parse_public(const char *line, GError **error);

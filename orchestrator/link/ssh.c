@@ -1,0 +1,270 @@
+/*
+ * An agent in a guest, over one SSH channel. The session never blocks: every wait is ours, so that
+ * it has a deadline and can be interrupted. Nothing is sent while a command runs.
+ */
+#include "base/error.h"
+#include "base/text.h"
+#include "link/key.h"
+#include "link/transport.h"
+
+#include <fcntl.h>
+#include <libssh/callbacks.h>
+
+#define KEPT_COMPLAINT_SIZE 400
+#define WRITE_PIECE_SIZE 32768
+
+typedef struct {
+    Transport transport;
+    ssh_session session;
+    ssh_channel channel;
+    ssh_event event;
+    struct ssh_channel_callbacks_struct callbacks;
+    GByteArray *received;
+    GString *complaint; /* the start of the agent's standard error, or its shell's */
+    bool closed;
+    bool flooded;
+} Ssh;
+
+static int on_data(ssh_session session, ssh_channel channel, void *data, uint32_t length,
+                   int is_stderr, void *user_data)
+{
+    (void)session, (void)channel;
+    Ssh *ssh = user_data;
+    if (is_stderr)
+        g_string_append_len(ssh->complaint, data,
+                            (gssize)MIN(length, KEPT_COMPLAINT_SIZE - ssh->complaint->len));
+    else if (ssh->received->len > LINK_INBOX_LIMIT)
+        ssh->flooded = true;
+    else
+        g_byte_array_append(ssh->received, data, length);
+    return (int)length;
+}
+
+static void on_close(ssh_session session, ssh_channel channel, void *user_data)
+{
+    (void)session, (void)channel;
+    ((Ssh *)user_data)->closed = true;
+}
+
+/* libssh's messages can quote the peer. */
+static bool fail_ssh(const Ssh *ssh, const char *what, GError **error)
+{
+    g_autofree char *reason = text_printable(ssh_get_error(ssh->session), -1);
+    return fail(error, "%s%s%s", what, reason[0] ? ": " : "", reason);
+}
+
+static bool send_some(Ssh *ssh, GByteArray *outbox)
+{
+    size_t done = 0;
+    int sent = 1;
+    while (sent > 0 && done < outbox->len && ssh_channel_window_size(ssh->channel) > 0) {
+        size_t count =
+            MIN(MIN(outbox->len - done, WRITE_PIECE_SIZE), ssh_channel_window_size(ssh->channel));
+        sent = ssh_channel_write(ssh->channel, outbox->data + done, count);
+        done += MAX(sent, 0);
+    }
+    g_byte_array_remove_range(outbox, 0, done);
+    return sent != SSH_ERROR;
+}
+
+static bool ssh_pump(Transport *transport, GByteArray *outbox, GByteArray *inbox, GError **error)
+{
+    Ssh *ssh = (Ssh *)transport;
+    ssh_event_dopoll(ssh->event, 0);
+    bool sound = ssh->closed || send_some(ssh, outbox);
+    if (ssh->flooded || inbox->len > LINK_INBOX_LIMIT)
+        return fail(error, "it sends more than it was asked for");
+    g_byte_array_append(inbox, ssh->received->data, ssh->received->len);
+    g_byte_array_set_size(ssh->received, 0);
+
+    if (ssh->closed) {
+        g_autofree char *text = text_printable(ssh->complaint->str, (gssize)ssh->complaint->len);
+        return fail(error, "its process has ended%s%s", text[0] ? ": " : "", g_strchomp(text));
+    }
+    if (!sound || !ssh_is_connected(ssh->session) ||
+        ssh_get_status(ssh->session) & (SSH_CLOSED | SSH_CLOSED_ERROR))
+        return fail_ssh(ssh, "the SSH connection has closed", error);
+    return true;
+}
+
+/* Output that is left waits for the peer's window, which arrives as input. */
+static struct pollfd ssh_awaited(Transport *transport, bool has_output)
+{
+    (void)has_output;
+    const Ssh *ssh = (Ssh *)transport;
+    bool writing = ssh_get_poll_flags(ssh->session) & SSH_WRITE_PENDING;
+    return (struct pollfd){ .fd = ssh_get_fd(ssh->session),
+                            .events = POLLIN | (writing ? POLLOUT : 0) };
+}
+
+static void ssh_end_output(Transport *transport)
+{
+    ssh_channel_send_eof(((Ssh *)transport)->channel);
+}
+
+static void ssh_transport_free(Transport *transport)
+{
+    Ssh *ssh = (Ssh *)transport;
+    if (ssh->event) {
+        ssh_event_remove_session(ssh->event, ssh->session);
+        ssh_event_free(ssh->event);
+    }
+    ssh_disconnect(ssh->session);
+    ssh_free(ssh->session);
+    g_byte_array_unref(ssh->received);
+    g_string_free(ssh->complaint, true);
+    g_free(ssh);
+}
+
+static Ssh *ssh_transport_new(void)
+{
+    Ssh *ssh = g_new0(Ssh, 1);
+    ssh->transport = (Transport){
+        .pump = ssh_pump,
+        .awaited = ssh_awaited,
+        .end_output = ssh_end_output,
+        .free = ssh_transport_free,
+    };
+    ssh->session = ssh_new();
+    ssh->received = g_byte_array_new();
+    ssh->complaint = g_string_new(NULL);
+    ssh->callbacks = (struct ssh_channel_callbacks_struct){
+        .size = sizeof ssh->callbacks,
+        .userdata = ssh,
+        .channel_data_function = on_data,
+        .channel_close_function = on_close,
+    };
+    return ssh;
+}
+
+/* The algorithms are those that cost least on an emulated CPU. */
+static bool configure(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    static const char ciphers[] = "chacha20-poly1305@openssh.com,aes128-gcm@openssh.com";
+    const bool process_config = false;
+    const int no_delay = 1;
+    const unsigned port = login->port;
+    const long timeout_s = login->timeout_s;
+    const struct {
+        enum ssh_options_e option;
+        const void *value;
+    } options[] = {
+        { SSH_OPTIONS_PROCESS_CONFIG, &process_config },
+        { SSH_OPTIONS_SSH_DIR, "/nonexistent" },
+        { SSH_OPTIONS_KNOWNHOSTS, "/dev/null" },
+        { SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null" },
+        { SSH_OPTIONS_HOST, "127.0.0.1" },
+        { SSH_OPTIONS_PORT, &port },
+        { SSH_OPTIONS_USER, login->user },
+        { SSH_OPTIONS_TIMEOUT, &timeout_s },
+        { SSH_OPTIONS_NODELAY, &no_delay },
+        { SSH_OPTIONS_HOSTKEYS, "ssh-ed25519" },
+        { SSH_OPTIONS_KEY_EXCHANGE, "curve25519-sha256" },
+        { SSH_OPTIONS_CIPHERS_C_S, ciphers },
+        { SSH_OPTIONS_CIPHERS_S_C, ciphers },
+        { SSH_OPTIONS_COMPRESSION, "no" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+        if (ssh_options_set(ssh->session, options[i].option, options[i].value) < 0)
+            return fail_ssh(ssh, "libssh rejects an option", error);
+    ssh_set_blocking(ssh->session, 0);
+    return true;
+}
+
+typedef enum {
+    STEP_DONE,
+    STEP_AGAIN,
+    STEP_FAILED,
+} StepResult;
+
+typedef StepResult LoginStep(Ssh *ssh, const GuestLogin *login, GError **error);
+
+static StepResult step_result(const Ssh *ssh, int status, const char *failure, GError **error)
+{
+    if (status == SSH_OK)
+        return STEP_DONE;
+    if (status == SSH_AGAIN)
+        return STEP_AGAIN;
+    fail_ssh(ssh, failure, error);
+    return STEP_FAILED;
+}
+
+static StepResult connect_session(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    (void)login;
+    int status = ssh_connect(ssh->session);
+    if (status != SSH_ERROR)
+        fcntl(ssh_get_fd(ssh->session), F_SETFD, FD_CLOEXEC);
+    return step_result(ssh, status, "no SSH connection", error);
+}
+
+static StepResult check_host_key(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    g_auto(ssh_key) expected = link_key_parse_public(login->host_key, error);
+    g_auto(ssh_key) offered = NULL;
+    if (!expected)
+        return STEP_FAILED;
+    if (ssh_get_server_publickey(ssh->session, &offered) == SSH_OK &&
+        ssh_key_cmp(expected, offered, SSH_KEY_CMP_PUBLIC) == 0)
+        return STEP_DONE;
+    fail(error, "the server on port %d has another host key than the guest", login->port);
+    return STEP_FAILED;
+}
+
+static StepResult authenticate(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    int answer = ssh_userauth_publickey(ssh->session, NULL, login->key->pair);
+    int status = answer == SSH_AUTH_SUCCESS ? SSH_OK
+                 : answer == SSH_AUTH_AGAIN ? SSH_AGAIN
+                                            : SSH_ERROR;
+    return step_result(ssh, status, "our key was not accepted", error);
+}
+
+static StepResult open_channel(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    (void)login;
+    if (!ssh->channel) {
+        ssh->channel = ssh_channel_new(ssh->session);
+        ssh_set_channel_callbacks(ssh->channel, &ssh->callbacks);
+    }
+    return step_result(ssh, ssh_channel_open_session(ssh->channel), "no SSH channel", error);
+}
+
+static StepResult start_agent(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    g_autofree char *quoted = g_shell_quote(login->agent_path);
+    g_autofree char *command = g_strconcat("exec ", quoted, " serve", NULL);
+    return step_result(ssh, ssh_channel_request_exec(ssh->channel, command),
+                       "the agent was not started", error);
+}
+
+static bool log_in(Ssh *ssh, const GuestLogin *login, int abort_fd, GError **error)
+{
+    static LoginStep *const steps[] = {
+        connect_session, check_host_key, authenticate, open_channel, start_agent,
+    };
+    int64_t deadline_us = g_get_monotonic_time() + login->timeout_s * G_TIME_SPAN_SECOND;
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        StepResult result;
+        while ((result = steps[i](ssh, login, error)) == STEP_AGAIN)
+            if (!transport_wait(ssh_awaited(&ssh->transport, false), true, abort_fd, deadline_us,
+                                error))
+                return false;
+        if (result == STEP_FAILED)
+            return false;
+    }
+    ssh->event = ssh_event_new();
+    return ssh_event_add_session(ssh->event, ssh->session) == SSH_OK ||
+           fail_ssh(ssh, "libssh cannot watch the session", error);
+}
+
+Link *link_open_guest(const GuestLogin *login, GError **error)
+{
+    int abort_fd = login->abort_fd > 0 ? login->abort_fd : -1;
+    Ssh *ssh = ssh_transport_new();
+    if (configure(ssh, login, error) && log_in(ssh, login, abort_fd, error))
+        return link_new(&ssh->transport, login->timeout_s, true, abort_fd, error);
+    ssh_transport_free(&ssh->transport);
+    fail_prefix(error, "cannot log in to the guest");
+    return NULL;
+}
