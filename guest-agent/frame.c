@@ -2,13 +2,10 @@
 
 #include <string.h>
 
-/* Up to this size a frame is written at once, and so travels as one packet. */
-#define SMALL_PAYLOAD 1024
-
 bool frame_send(Stream stream, WireType type, const Buffer *payload)
 {
-    char start[WIRE_HEADER_SIZE + SMALL_PAYLOAD];
-    size_t head = payload->length < SMALL_PAYLOAD ? payload->length : SMALL_PAYLOAD;
+    char start[WIRE_HEADER_SIZE + FRAME_ATOMIC_PAYLOAD];
+    size_t head = payload->length < FRAME_ATOMIC_PAYLOAD ? payload->length : FRAME_ATOMIC_PAYLOAD;
     wire_format_header(start, type, payload->length);
     memcpy(start + WIRE_HEADER_SIZE, buffer_text(payload), head);
     return platform_write(stream, start, WIRE_HEADER_SIZE + head) &&

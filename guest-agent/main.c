@@ -1,4 +1,5 @@
 #include "bench/bench.h"
+#include "guardian/guardian.h"
 #include "serve.h"
 
 #include <stdio.h>
@@ -8,6 +9,7 @@ static void print_usage(FILE *stream)
 {
     fputs("Usage: vmtax-agent serve                      answer vmtax on the standard streams\n"
           "       vmtax-agent bench NAME [KEY=VALUE...]  run a built-in benchmark\n"
+          "       vmtax-agent restore                    undo what a dead run did to this host\n"
           "       vmtax-agent --version\n"
           "\nBenchmarks:\n",
           stream);
@@ -19,6 +21,10 @@ int main(int argc, char **argv)
     const char *only_argument = argc == 2 ? argv[1] : "";
     if (strcmp(only_argument, "serve") == 0)
         return serve();
+    if (strcmp(only_argument, "restore") == 0)
+        return guardian_restore_main();
+    if (argc == 3 && strcmp(argv[1], "guard") == 0)
+        return guardian_main(argv[2]);
     if (argc >= 3 && strcmp(argv[1], "bench") == 0)
         return bench_main(argv[2], (const char *const *)argv + 3);
     if (strcmp(only_argument, "--version") == 0) {

@@ -88,6 +88,9 @@ static Handler *const handlers[] = {
     [WIRE_OWN_PROCESS] = serve_own_process,
     [WIRE_OWN_DIRECTORY] = serve_own_directory,
     [WIRE_LIST_VMS] = serve_list_vms,
+    [WIRE_GUARDIAN_INSPECT] = serve_guardian_inspect,
+    [WIRE_GUARDIAN_RESTORE] = serve_guardian_restore,
+    [WIRE_GUARDIAN_START] = serve_guardian_start,
 };
 
 static WireType answer(Session *session, WireType type, const Buffer *payload, Buffer *reply)
@@ -138,9 +141,15 @@ int serve(void)
         fprintf(stderr, "vmtax-agent: cannot start: %s\n", strerror(problem));
         return 1;
     }
-    Session session = { .input = platform_standard_input(), .output = platform_standard_output() };
-    while (serve_request(&session))
+    Session session = {
+        .input = platform_standard_input(),
+        .output = platform_standard_output(),
+        .guardian = STREAM_NONE,
+    };
+    while (session.guardian == STREAM_NONE && serve_request(&session))
         continue;
+    if (session.guardian != STREAM_NONE)
+        serve_relay(&session);
     clean_up(&session);
     /* A peer of another version learns ours from the header. */
     ScopedBuffer farewell = { 0 };

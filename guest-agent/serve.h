@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     Stream input;
     Stream output;
+    Stream guardian; /* once there is one, all frames are passed between it and the link */
     Job jobs[JOB_LIMIT];
     int64_t last_job_id;
     Buffer owned_processes;   /* wire ints: id and start time of each */
@@ -24,9 +25,12 @@ typedef WireType Handler(Session *session, WireReader *request, Buffer *reply);
 
 Handler serve_read_file, serve_read_files, serve_write_file;
 Handler serve_run, serve_start_job, serve_poll_job, serve_stop_job;
+Handler serve_guardian_inspect, serve_guardian_restore, serve_guardian_start;
 
 WireType serve_malformed(Buffer *reply);
 void serve_end_jobs(Session *session);
+/* Returns when the link or the guardian has gone. */
+void serve_relay(Session *session);
 
 /* Returns the exit status. */
 int serve(void);

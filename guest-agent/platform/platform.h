@@ -31,7 +31,12 @@ enum {
 /* The index of the first stream that has data or has ended, else one of the two above. */
 int platform_wait(const Stream *streams, int count, int64_t deadline_ns);
 
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
+
 int64_t platform_monotonic_ns(void);
+/* Lasts its time even after a request to terminate. */
+void platform_sleep_ms(int duration_ms);
 int64_t platform_user_id(void);
 int platform_set_cpus(const int *cpus, size_t count);
 /* The cheapest call that enters the kernel, `count` times. */
@@ -75,3 +80,33 @@ int platform_identify_process(int pid, ProcessIdentity *process);
 void platform_kill_process(const ProcessIdentity *process);
 /* Appends, for each visible process that holds a virtual machine, a wire int and text: id, name. */
 void platform_list_vms(Buffer *vms);
+
+/* The rest serves the guardian, and so is needed only on a host. */
+
+/* Ready for platform_wait() when the kernel has news. STREAM_NONE where it would not tell us. */
+Stream platform_watch_vms(void);
+/* Takes the news, and tells whether a virtual machine may have been created. */
+bool platform_vm_was_created(Stream watch);
+
+/* One write to an existing file of the kernel's. */
+int platform_write_setting(const char *path, const char *value);
+/* Makes the directory if need be. EPERM unless root alone can write to it. */
+int platform_ensure_root_directory(const char *path);
+/* Held until `lock` is closed. Only root can open the file. EAGAIN if another has it. */
+int platform_lock(const char *path, Stream *lock);
+
+/* A new file that all can read, and that counts as held until `log` is closed. */
+int platform_log_create(const char *path, Stream *log);
+bool platform_log_is_held(const char *path);
+/* On the disk when this returns, or not in the file at all. */
+int platform_log_append(Stream log, const Buffer *text);
+int platform_remove_file(const char *path);
+
+/*
+ * Starts `vmtax-agent guard ADDRESS` where a signal to our process group or cgroup cannot reach
+ * it, and connects to it. It may keep a socket in the first directory, and itself in the second.
+ */
+int platform_start_guardian(const char *run_directory, const char *state_directory,
+                            Stream *guardian);
+/* The other end, in the new process. */
+int platform_become_guardian(const char *address, Stream *link);

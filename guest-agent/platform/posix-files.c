@@ -82,8 +82,7 @@ static void match_entries(Buffer *path, const char *component, const char *rest,
     int count = scandir(parent_length > 0 ? path->data : ".", &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
-        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-            fnmatch(component, name, FNM_PERIOD) == 0) {
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && fnmatch(component, name, 0) == 0) {
             buffer_append(path, name, strlen(name));
             match_components(path, rest, paths);
             buffer_truncate(path, parent_length);

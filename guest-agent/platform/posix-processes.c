@@ -13,6 +13,7 @@
 
 /* A process that is stuck in the kernel, or that we may not signal, is given up on. */
 #define DEATH_TIMEOUT_NS (10 * NS_PER_S)
+#define DEATH_POLL_MS 2
 #define STAT_START_TIME_FIELD 22
 
 int posix_next_pid(DIR *proc)
@@ -58,17 +59,12 @@ static int kill_children(bool (*is_spared)(int pid))
     return count;
 }
 
-static void pause_briefly(void)
-{
-    posix_poll_until(NULL, 0, platform_monotonic_ns() + 2 * NS_PER_MS);
-}
-
 void posix_end_descendants(bool (*is_spared)(int pid))
 {
     int64_t deadline_ns = platform_monotonic_ns() + DEATH_TIMEOUT_NS;
     while (has_child(P_ALL, 0) && kill_children(is_spared) > 0 &&
            platform_monotonic_ns() < deadline_ns)
-        pause_briefly();
+        platform_sleep_ms(DEATH_POLL_MS);
 }
 
 int platform_identify_process(int pid, ProcessIdentity *process)
@@ -100,7 +96,7 @@ void platform_kill_process(const ProcessIdentity *process)
         return;
     int64_t deadline_ns = platform_monotonic_ns() + DEATH_TIMEOUT_NS;
     while (is_alive(process) && platform_monotonic_ns() < deadline_ns)
-        pause_briefly();
+        platform_sleep_ms(DEATH_POLL_MS);
 }
 
 static bool holds_vm(int pid)

@@ -124,6 +124,11 @@ int64_t platform_monotonic_ns(void)
     return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
+void platform_sleep_ms(int duration_ms)
+{
+    posix_poll_until(NULL, 0, platform_monotonic_ns() + duration_ms * NS_PER_MS);
+}
+
 int64_t platform_user_id(void)
 {
     return geteuid();

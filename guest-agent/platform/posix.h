@@ -6,9 +6,6 @@
 #include <dirent.h>
 #include <poll.h>
 
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_S INT64_C(1000000000)
-
 int posix_poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
 void posix_close_from(int first_fd);
 /* The next process in an open /proc, or 0. */

@@ -44,7 +44,21 @@ typedef enum {
     WIRE_NOT_FOUND = 1,
     WIRE_REFUSED = 2,
     WIRE_BUSY = 3,
+    WIRE_NOT_RESTORED = 4,
 } WireError;
+
+typedef enum {
+    WIRE_IDLE = 0,
+    WIRE_ACTIVE = 1,
+    WIRE_ABANDONED = 2,
+} WireHostState;
+
+/* The kinds of line in the account of a restoration. */
+typedef enum {
+    WIRE_LINE_CHANGE = 0,
+    WIRE_LINE_REMARK = 1,
+    WIRE_LINE_DIFFERENCE = 2,
+} WireLine;
 
 typedef enum {
     WIRE_EXITED = 0,

@@ -16,7 +16,8 @@ typedef struct {
 
 /*
  * Takes the host's lock, first replaying what a dead run left in the journal. ERROR_BUSY names the
- * holder or the other VM. A thread renews the lease until guardian_release().
+ * holder or the other VM; at this point any VM is another. A thread renews the lease until
+ * guardian_release().
  */
 Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error);
 /* Journals, then writes. The caller reads the result back. Only the known knobs are accepted. */

@@ -136,6 +136,7 @@ static bool fail_as_told(Link *link, const Buffer *reply, GError **error)
         [WIRE_NOT_FOUND] = ERROR_NOT_FOUND,
         [WIRE_REFUSED] = ERROR_REFUSED,
         [WIRE_BUSY] = ERROR_BUSY,
+        [WIRE_NOT_RESTORED] = ERROR_NOT_RESTORED,
     };
     WireReader reader = wire_reader(reply);
     ErrorCode code = codes[wire_get_int_between(&reader, 0, G_N_ELEMENTS(codes) - 1)];
@@ -239,9 +240,10 @@ void link_set_abort_fd(Link *link, int fd)
     link->abort_fd = fd;
 }
 
-void link_set_interruptible(Link *link, bool interruptible)
+void link_hang_up(Link *link)
 {
-    link->interruptible = interruptible;
+    break_link(link, "we hung up", NULL);
+    link->transport->end_output(link->transport);
 }
 
 struct pollfd link_awaited(const Link *link)

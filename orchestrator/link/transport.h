@@ -28,7 +28,8 @@ Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abor
                GError **error);
 /* Works even when `link` is broken. */
 Link *link_open_another(const Link *link, bool interruptible, GError **error);
-void link_set_interruptible(Link *link, bool interruptible);
+/* Tells the agent to finish, without waiting for that. */
+void link_hang_up(Link *link);
 
 /*
  * Sends a request and replaces `reply` with the payload of its answer. `request` may be NULL.

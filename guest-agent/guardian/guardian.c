@@ -1,0 +1,164 @@
+/*
+ * The guardian serves one lease and exits, so a lease that has ended cannot come back. Its last
+ * frame says why the lease ended and how the restoring went. That frame is sent whether or not a
+ * request is waiting, and only once the host is restored, since nobody may be reading.
+ */
+#include "guardian/guardian.h"
+
+#include "frame.h"
+#include "guardian/custody.h"
+#include "guardian/tenants.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define LONGEST_LEASE_S 86400
+
+typedef struct {
+    Stream link;
+    const char *own_guest;
+    int64_t duration_s;
+    int64_t expiry_ns;
+    Custody custody;
+    Tenants tenants;
+    Buffer ending; /* why it is over; empty while it lasts */
+} Lease;
+
+static void renew(Lease *lease)
+{
+    lease->expiry_ns = platform_monotonic_ns() + lease->duration_s * NS_PER_S;
+}
+
+static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
+{
+    WireReader reader = wire_reader(terms);
+    const char *holder = wire_get_text(&reader);
+    lease->own_guest = wire_get_text(&reader);
+    lease->duration_s = wire_get_int_between(&reader, 1, LONGEST_LEASE_S);
+    if (!wire_finished(&reader))
+        return wire_put_error(reply, WIRE_FAILED, "the terms of the lease are malformed");
+    if (custody_take(&lease->custody, holder, reply) != WIRE_OK)
+        return WIRE_ERROR;
+
+    /* This run has no guest yet, so one with a name like ours belongs to some other run. */
+    ScopedBuffer other = { 0 };
+    lease->tenants = tenants_watch();
+    if (!tenants_find("", &other))
+        return WIRE_OK;
+    custody_give_up(&lease->custody, reply);
+    return wire_put_error(reply, WIRE_BUSY,
+                          "another VM runs on this host: %s; stop it or move it away first",
+                          buffer_text(&other));
+}
+
+static void end_for_tenant(Lease *lease, const Buffer *other)
+{
+    buffer_printf(&lease->ending, "another VM appeared: %s", buffer_text(other));
+}
+
+static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
+{
+    WireReader reader = wire_reader(request);
+    const char *path = wire_get_text(&reader);
+    const char *value = wire_get_text(&reader);
+    if (!wire_finished(&reader))
+        return wire_put_error(reply, WIRE_FAILED, "the guardian received a malformed request");
+    ScopedBuffer other = { 0 };
+    if (!tenants_find(lease->own_guest, &other))
+        return custody_write(&lease->custody, path, value, reply);
+    end_for_tenant(lease, &other);
+    return WIRE_OK;
+}
+
+static void serve_request(Lease *lease)
+{
+    WireType type;
+    WireType outcome = WIRE_OK;
+    ScopedBuffer request = { 0 };
+    ScopedBuffer reply = { 0 };
+    if (!frame_receive(lease->link, &type, &request))
+        buffer_printf(&lease->ending, "the link closed");
+    else if (type == WIRE_LEASE_RELEASE)
+        buffer_printf(&lease->ending, "it was released");
+    else if (type == WIRE_LEASE_WRITE)
+        outcome = write_knob(lease, &request, &reply);
+    else if (type == WIRE_CANCEL)
+        return;
+    else if (type != WIRE_LEASE_RENEW)
+        outcome =
+            wire_put_error(&reply, WIRE_FAILED, "the guardian does not know request %u", type);
+
+    if (lease->ending.length == 0)
+        frame_send(lease->link, outcome, &reply);
+    renew(lease);
+}
+
+static void serve_next_event(Lease *lease)
+{
+    Tenants *tenants = &lease->tenants;
+    const Stream streams[] = { tenants->news, lease->link };
+    int64_t wake_ns =
+        tenants->next_look_ns < lease->expiry_ns ? tenants->next_look_ns : lease->expiry_ns;
+    int ready = platform_wait(streams, 2, wake_ns);
+    int64_t now_ns = platform_monotonic_ns();
+
+    ScopedBuffer other = { 0 };
+    if (ready == PLATFORM_TERMINATED)
+        buffer_printf(&lease->ending, "the guardian was told to stop");
+    else if (now_ns >= lease->expiry_ns && ready == PLATFORM_DEADLINE)
+        buffer_printf(&lease->ending, "it was not renewed within %d s", (int)lease->duration_s);
+    else if (now_ns >= tenants->next_look_ns && tenants_look(tenants, lease->own_guest, &other))
+        end_for_tenant(lease, &other);
+    else if (ready == 0)
+        tenants_take_news(tenants);
+    else if (ready == 1)
+        serve_request(lease);
+}
+
+int guardian_main(const char *address)
+{
+    Lease lease = { 0 };
+    int problem = platform_become_guardian(address, &lease.link);
+    if (problem) {
+        fprintf(stderr, "vmtax-agent: cannot connect to %s: %s\n", address, strerror(problem));
+        return 1;
+    }
+    WireType type;
+    ScopedBuffer terms = { 0 };
+    ScopedBuffer reply = { 0 };
+    if (!frame_receive(lease.link, &type, &terms))
+        return 1;
+    WireType outcome = grant(&lease, &terms, &reply);
+    frame_send(lease.link, outcome, &reply);
+    if (outcome != WIRE_OK)
+        return 0;
+
+    renew(&lease);
+    while (lease.ending.length == 0 && !lease.ending.failed)
+        serve_next_event(&lease);
+    wire_put_text(&reply, buffer_text(&lease.ending));
+    custody_give_up(&lease.custody, &reply);
+    frame_send(lease.link, WIRE_OK, &reply);
+    buffer_clear(&lease.ending);
+    return 0;
+}
+
+/* The statuses are those of vmtax itself. */
+int guardian_restore_main(void)
+{
+    ScopedBuffer reply = { 0 };
+    WireType outcome = custody_restore(&reply);
+    WireReader reader = wire_reader(&reply);
+    if (outcome != WIRE_OK) {
+        WireError code = wire_get_int(&reader);
+        fprintf(stderr, "vmtax-agent: %s\n", wire_get_text(&reader));
+        return code == WIRE_BUSY ? 5 : 4;
+    }
+    int status = 0;
+    while (wire_has_more(&reader)) {
+        if (wire_get_int(&reader) == WIRE_LINE_DIFFERENCE)
+            status = 4;
+        puts(wire_get_text(&reader));
+    }
+    return status;
+}

@@ -1,0 +1,32 @@
+/* The kernel's files that the guardian may write, and the values that it may write to them. */
+#pragma once
+
+#include "platform/platform.h"
+
+#define SMT_CONTROL_PATH "/sys/devices/system/cpu/smt/control"
+#define CPU_ONLINE_PATTERN "/sys/devices/system/cpu/cpu[0-9]*/online"
+#define IRQ_AFFINITY_PATTERN "/proc/irq/[0-9]*/smp_affinity_list"
+
+/* In the order of restoring: protections first, then each thing before what depends on it. */
+typedef enum {
+    KNOB_FLUSH,
+    KNOB_HUGE_PAGES,
+    KNOB_SMT,
+    KNOB_CPU,
+    KNOB_CPUSET,
+    KNOB_IRQ,
+    KNOB_NONE,
+} Knob;
+
+Knob knob_at(const char *path);
+/* The guardian only puts the others back. */
+bool knob_is_settable(Knob knob);
+/* False for any value that could not be undone. */
+bool knob_accepts(Knob knob, const char *value);
+/* Whether `value` protects more than `other`. False unless both are known. */
+bool knob_is_stronger(Knob knob, const char *value, const char *other);
+
+/* Replaces `value` with the file's first line. */
+int knob_read(const char *path, Buffer *value);
+/* Appends, as wire texts, the path of all that changing SMT or a CPU can disturb. */
+void knob_list_topology(Buffer *paths);

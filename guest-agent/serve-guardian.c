@@ -1,0 +1,69 @@
+/* The agent starts the guardian and carries its frames, so any link can reach one. */
+#include "frame.h"
+#include "guardian/custody.h"
+#include "serve.h"
+
+#include <string.h>
+
+WireType serve_guardian_inspect(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    ScopedBuffer holder = { 0 };
+    wire_put_int(reply, custody_inspect(&holder));
+    wire_put_text(reply, buffer_text(&holder));
+    return WIRE_OK;
+}
+
+WireType serve_guardian_restore(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    return custody_restore(reply);
+}
+
+WireType serve_guardian_start(Session *session, WireReader *request, Buffer *reply)
+{
+    if (custody_prepare(reply) != WIRE_OK)
+        return WIRE_ERROR;
+    Stream guardian = STREAM_NONE;
+    int problem = platform_start_guardian(RUN_DIRECTORY, STATE_DIRECTORY, &guardian);
+    if (problem)
+        return wire_put_error(reply, WIRE_FAILED, "cannot start the guardian: %s",
+                              strerror(problem));
+
+    ScopedBuffer terms = { 0 };
+    buffer_append(&terms, request->next, request->left);
+    WireType outcome;
+    if (!frame_send(guardian, WIRE_GUARDIAN_START, &terms) ||
+        !frame_receive(guardian, &outcome, reply))
+        outcome = wire_put_error(reply, WIRE_FAILED, "the guardian ended as it started");
+    if (outcome == WIRE_OK)
+        session->guardian = guardian;
+    else
+        platform_close(guardian);
+    return outcome;
+}
+
+static bool relay_frame(Session *session)
+{
+    WireType type;
+    ScopedBuffer payload = { 0 };
+    const Stream streams[] = { session->guardian, session->input };
+    int ready = platform_wait(streams, 2, PLATFORM_NEVER);
+    if (ready < 0 || !frame_receive(streams[ready], &type, &payload))
+        return false;
+    if (ready == 0)
+        return frame_send(session->output, type, &payload);
+    /* Were this process frozen in the middle of a frame, the guardian would wait for the rest. */
+    if (payload.length > FRAME_ATOMIC_PAYLOAD)
+        return false;
+    /* A guardian that has gone may still have left its last frame to be read. */
+    frame_send(session->guardian, type, &payload);
+    return true;
+}
+
+void serve_relay(Session *session)
+{
+    while (relay_frame(session))
+        continue;
+    platform_close(session->guardian);
+}

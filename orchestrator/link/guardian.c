@@ -1,0 +1,255 @@
+/*
+ * The lease has a link of its own, since the host's link may be busy with a command for longer than
+ * a lease lasts. That link ignores signals: a change or a restoration is always seen through.
+ */
+#include "link/guardian.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "link/transport.h"
+
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* Taking hundreds of CPUs offline, or bringing them back, is slow. */
+#define CHANGE_TIME_MS (10 * 60 * 1000)
+#define RENEWALS_PER_LEASE 4
+#define HANDOVER_TIMEOUT_US (60 * G_TIME_SPAN_SECOND)
+#define HANDOVER_POLL_US (50 * G_TIME_SPAN_MILLISECOND)
+
+struct Guardian {
+    char *holder;
+    int renewal_interval_ms;
+    int lost_fd;
+    GThread *heartbeat;
+
+    GMutex mutex; /* for all that follows */
+    Link *link;
+    char *ending; /* why the lease is over; NULL while it lasts */
+    GPtrArray *remarks;
+    GError *not_restored;
+};
+
+/* Takes the rest of a reply. Fails with the lines that say what still differs. */
+static bool read_account(Link *link, WireReader *reader, bool with_changes, GPtrArray *notes,
+                         GError **error)
+{
+    g_autoptr(GString) differences = g_string_new(NULL);
+    while (wire_has_more(reader)) {
+        WireLine kind = wire_get_int_between(reader, 0, WIRE_LINE_DIFFERENCE);
+        g_autofree char *line = text_printable(wire_get_text(reader), -1);
+        if (kind == WIRE_LINE_DIFFERENCE)
+            g_string_append_printf(differences, "\n    %s", line);
+        else if (notes && (with_changes || kind == WIRE_LINE_REMARK))
+            g_ptr_array_add(notes, g_steal_pointer(&line));
+    }
+    if (!link_check_reply(link, reader, error))
+        return false;
+    return differences->len == 0 ||
+           fail_as(error, ERROR_NOT_RESTORED,
+                   "the host is not restored:%s\nRun 'vmtax restore' to try again, or reboot. To "
+                   "keep the host as it is, remove /var/lib/vmtax/journal",
+                   differences->str);
+}
+
+static bool request_restore(Link *link, bool with_changes, GPtrArray *notes, GError **error)
+{
+    ScopedBuffer reply = { 0 };
+    if (!link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS, &reply, error))
+        return false;
+    WireReader reader = wire_reader(&reply);
+    return read_account(link, &reader, with_changes, notes, error);
+}
+
+bool guardian_restore(Link *host, GPtrArray *notes, GError **error)
+{
+    g_autoptr(Link) link = link_open_another(host, false, error);
+    return link && request_restore(link, true, notes, error);
+}
+
+bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **error)
+{
+    static const GuardianState states[] = {
+        [WIRE_IDLE] = GUARDIAN_IDLE,
+        [WIRE_ACTIVE] = GUARDIAN_ACTIVE,
+        [WIRE_ABANDONED] = GUARDIAN_ABANDONED,
+    };
+    ScopedBuffer reply = { 0 };
+    if (!link_call(host, WIRE_GUARDIAN_INSPECT, NULL, 0, &reply, error))
+        return false;
+    WireReader reader = wire_reader(&reply);
+    GuardianState found = states[wire_get_int_between(&reader, 0, G_N_ELEMENTS(states) - 1)];
+    const char *name = wire_get_text(&reader);
+    if (!link_check_reply(host, &reader, error))
+        return false;
+    *state = found;
+    if (holder)
+        *holder = found == GUARDIAN_IDLE ? NULL : text_printable(name, -1);
+    return true;
+}
+
+/* A guardian that is only cut off from us is restoring the host itself, and is given time to. */
+static bool restore_without_guardian(Guardian *guardian, GError **error)
+{
+    g_autoptr(Link) link = link_open_another(guardian->link, false, error);
+    if (!link)
+        return false;
+    int64_t deadline_us = g_get_monotonic_time() + HANDOVER_TIMEOUT_US;
+    for (;; g_usleep(HANDOVER_POLL_US)) {
+        GuardianState state;
+        g_autofree char *holder = NULL;
+        if (!guardian_inspect(link, &state, &holder, error))
+            return false;
+        /* No other run gets the lock before our journal has been replayed. */
+        if (state == GUARDIAN_ACTIVE && !g_str_equal(holder, guardian->holder))
+            return true;
+        if (state != GUARDIAN_ACTIVE || g_get_monotonic_time() > deadline_us)
+            return request_restore(link, false, guardian->remarks, error);
+    }
+}
+
+static void note_ending(Guardian *guardian, const char *reason)
+{
+    guardian->ending = text_printable(reason, -1);
+    eventfd_write(guardian->lost_fd, 1);
+}
+
+static void take_last_frame(Guardian *guardian, const Buffer *reply)
+{
+    WireReader reader = wire_reader(reply);
+    note_ending(guardian, wire_get_text(&reader));
+    read_account(guardian->link, &reader, false, guardian->remarks, &guardian->not_restored);
+}
+
+static void take_over(Guardian *guardian)
+{
+    note_ending(guardian, "the guardian died or was cut off");
+    /* Should it live, this is its cue. */
+    link_hang_up(guardian->link);
+    restore_without_guardian(guardian, &guardian->not_restored);
+}
+
+/* Whatever ends the lease, the host has been restored, or that has failed, when this returns. */
+static bool call_guardian(Guardian *guardian, WireType type, const Buffer *request, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guardian->mutex);
+    if (!guardian->ending) {
+        ScopedBuffer reply = { 0 };
+        g_autoptr(GError) problem = NULL;
+        int64_t work_ms = type == WIRE_LEASE_RENEW ? 0 : CHANGE_TIME_MS;
+        if (link_call(guardian->link, type, request, work_ms, &reply, &problem)) {
+            if (reply.length == 0)
+                return true;
+            take_last_frame(guardian, &reply);
+        } else if (link_is_broken(guardian->link)) {
+            take_over(guardian);
+        } else {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return false;
+        }
+    }
+    return fail(error, "lost the lease on the host: %s", guardian->ending);
+}
+
+/* Also wakes when the guardian speaks unasked or dies, and then learns why by renewing. */
+static gpointer keep_lease(gpointer data)
+{
+    Guardian *guardian = data;
+    sigset_t signals;
+    sigfillset(&signals);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    do {
+        g_mutex_lock(&guardian->mutex);
+        struct pollfd fds[] = {
+            link_awaited(guardian->link),
+            { .fd = guardian->lost_fd, .events = POLLIN },
+        };
+        g_mutex_unlock(&guardian->mutex);
+        poll(fds, G_N_ELEMENTS(fds), guardian->renewal_interval_ms);
+    } while (call_guardian(guardian, WIRE_LEASE_RENEW, NULL, NULL));
+    return NULL;
+}
+
+Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
+{
+    if (!interrupt_check(error))
+        return NULL;
+    ScopedBuffer request = { 0 };
+    ScopedBuffer reply = { 0 };
+    wire_put_text(&request, terms->holder);
+    wire_put_text(&request, terms->own_guest ? terms->own_guest : "");
+    wire_put_int(&request, terms->lease_s);
+    g_autoptr(Link) link = link_open_another(host, false, error);
+    if (!link || !link_call(link, WIRE_GUARDIAN_START, &request, CHANGE_TIME_MS, &reply, error))
+        return NULL;
+    int lost_fd = eventfd(0, EFD_CLOEXEC);
+    if (lost_fd < 0) {
+        fail_errno(error, "cannot watch the lease");
+        return NULL;
+    }
+
+    Guardian *guardian = g_new0(Guardian, 1);
+    guardian->holder = text_printable(terms->holder, (gssize)strcspn(terms->holder, "\n"));
+    guardian->renewal_interval_ms = terms->lease_s * 1000 / RENEWALS_PER_LEASE;
+    guardian->lost_fd = lost_fd;
+    guardian->link = g_steal_pointer(&link);
+    guardian->remarks = g_ptr_array_new_with_free_func(g_free);
+    g_mutex_init(&guardian->mutex);
+    guardian->heartbeat = g_thread_new("lease", keep_lease, guardian);
+    return guardian;
+}
+
+bool guardian_write(Guardian *guardian, const char *path, const char *value, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    wire_put_text(&request, path);
+    wire_put_text(&request, value);
+    return interrupt_check(error) && call_guardian(guardian, WIRE_LEASE_WRITE, &request, error);
+}
+
+/* Asks, rather than remembers, so that it cannot pass while the guardian is restoring the host. */
+bool guardian_check(Guardian *guardian, GError **error)
+{
+    return call_guardian(guardian, WIRE_LEASE_RENEW, NULL, error);
+}
+
+int guardian_lost_fd(const Guardian *guardian)
+{
+    return guardian->lost_fd;
+}
+
+static void guardian_free(Guardian *guardian)
+{
+    g_thread_join(guardian->heartbeat);
+    link_close(guardian->link);
+    close(guardian->lost_fd);
+    g_mutex_clear(&guardian->mutex);
+    g_ptr_array_unref(guardian->remarks);
+    g_clear_error(&guardian->not_restored);
+    g_free(guardian->ending);
+    g_free(guardian->holder);
+    g_free(guardian);
+}
+
+bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error)
+{
+    call_guardian(guardian, WIRE_LEASE_RELEASE, NULL, NULL);
+    g_mutex_lock(&guardian->mutex);
+    if (!guardian->ending)
+        take_over(guardian);
+    g_mutex_unlock(&guardian->mutex);
+
+    for (guint i = 0; notes && i < guardian->remarks->len; i++)
+        g_ptr_array_add(notes, g_strdup(guardian->remarks->pdata[i]));
+    const GError *problem = guardian->not_restored;
+    bool restored = !problem;
+    if (error_is(problem, ERROR_NOT_RESTORED))
+        fail_as(error, ERROR_NOT_RESTORED, "%s", problem->message);
+    else if (problem)
+        fail_as(error, ERROR_NOT_RESTORED, "the host may not be restored: %s; run 'vmtax restore'",
+                problem->message);
+    guardian_free(guardian);
+    return restored;
+}
