@@ -163,7 +163,7 @@ static void watch(Keeper *keeper)
     int64_t deadline_ns =
         spec->is_job ? PLATFORM_NEVER : keeper->started_ns + spec->timeout_ms * NS_PER_MS;
     for (;;) {
-        int ready = posix_poll_until(keeper->watched, WATCH_COUNT, deadline_ns);
+        int ready = poll_until(keeper->watched, WATCH_COUNT, deadline_ns);
         int64_t now_ns = platform_monotonic_ns();
         if (keeper->watched[WATCH_CHILDREN].revents && reap(keeper, now_ns))
             return;

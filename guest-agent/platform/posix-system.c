@@ -57,7 +57,7 @@ Stream platform_standard_output(void)
     return STDOUT_FILENO;
 }
 
-int posix_poll_until(struct pollfd *fds, int count, int64_t deadline_ns)
+int poll_until(struct pollfd *fds, int count, int64_t deadline_ns)
 {
     for (;;) {
         struct timespec timeout = { 0 };
@@ -77,7 +77,7 @@ int platform_wait(const Stream *streams, int count, int64_t deadline_ns)
         fds[i] = (struct pollfd){ .fd = (int)streams[i], .events = POLLIN };
     fds[count] = (struct pollfd){ .fd = termination_fd, .events = POLLIN };
 
-    if (posix_poll_until(fds, count + 1, deadline_ns) < 0 || fds[count].revents)
+    if (poll_until(fds, count + 1, deadline_ns) < 0 || fds[count].revents)
         return PLATFORM_TERMINATED;
     for (int i = 0; i < count; i++)
         if (fds[i].revents)
@@ -126,7 +126,7 @@ int64_t platform_monotonic_ns(void)
 
 void platform_sleep_ms(int duration_ms)
 {
-    posix_poll_until(NULL, 0, platform_monotonic_ns() + duration_ms * NS_PER_MS);
+    poll_until(NULL, 0, platform_monotonic_ns() + duration_ms * NS_PER_MS);
 }
 
 int64_t platform_user_id(void)

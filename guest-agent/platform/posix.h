@@ -6,7 +6,7 @@
 #include <dirent.h>
 #include <poll.h>
 
-int posix_poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
+int poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
 void posix_close_from(int first_fd);
 /* The next process in an open /proc, or 0. */
 int posix_next_pid(DIR *proc);

@@ -245,7 +245,7 @@ bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error)
         g_ptr_array_add(notes, g_strdup(guardian->remarks->pdata[i]));
     const GError *problem = guardian->not_restored;
     bool restored = !problem;
-    if (error_is(problem, ERROR_NOT_RESTORED))
+    if (problem && error_is(problem, ERROR_NOT_RESTORED))
         fail_as(error, ERROR_NOT_RESTORED, "%s", problem->message);
     else if (problem)
         fail_as(error, ERROR_NOT_RESTORED, "the host may not be restored: %s; run 'vmtax restore'",
