@@ -9,8 +9,9 @@
 
   <size name="smoke" time-limit="2m" typical="1s">
     <variable name="pairs" value="4"/>
-    <variable name="loops" value="100"/>
+    <variable name="loops" value="200"/>
   </size>
+  <!-- 16 million messages in each variant. The work is fixed, so few vCPUs take longer. -->
   <size name="standard" time-limit="15m"/>
   <size name="full" time-limit="2h">
     <variable name="loops" value="50000"/>
@@ -20,7 +21,7 @@
     <variable name="mode" value="--process"/>
     <variable name="groups" value="4"/>
     <size name="standard" typical="8s">
-      <variable name="loops" value="20000"/>
+      <variable name="loops" value="10000"/>
     </size>
     <size name="full" typical="20s"/>
   </variant>
@@ -28,7 +29,7 @@
     <variable name="mode" value="--process"/>
     <variable name="groups" value="8"/>
     <size name="standard" typical="8s">
-      <variable name="loops" value="10000"/>
+      <variable name="loops" value="5000"/>
     </size>
     <size name="full" typical="40s"/>
   </variant>
@@ -36,7 +37,7 @@
     <variable name="mode" value="--process"/>
     <variable name="groups" value="16"/>
     <size name="standard" typical="8s">
-      <variable name="loops" value="5000"/>
+      <variable name="loops" value="2500"/>
     </size>
     <size name="full" typical="80s"/>
   </variant>
@@ -44,7 +45,7 @@
     <variable name="mode" value="--threads"/>
     <variable name="groups" value="4"/>
     <size name="standard" typical="8s">
-      <variable name="loops" value="20000"/>
+      <variable name="loops" value="10000"/>
     </size>
     <size name="full" typical="20s"/>
   </variant>
@@ -52,7 +53,7 @@
     <variable name="mode" value="--threads"/>
     <variable name="groups" value="8"/>
     <size name="standard" typical="8s">
-      <variable name="loops" value="10000"/>
+      <variable name="loops" value="5000"/>
     </size>
     <size name="full" typical="40s"/>
   </variant>
@@ -60,7 +61,7 @@
     <variable name="mode" value="--threads"/>
     <variable name="groups" value="16"/>
     <size name="standard" typical="8s">
-      <variable name="loops" value="5000"/>
+      <variable name="loops" value="2500"/>
     </size>
     <size name="full" typical="80s"/>
   </variant>

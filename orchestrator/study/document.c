@@ -22,7 +22,7 @@ static const struct {
     xmlParserErrors code;
     const char *reason;
 } plain_reasons[] = {
-    { XML_ERR_DOCUMENT_EMPTY, "expected XML, starting with an element such as <study>" },
+    { XML_ERR_DOCUMENT_EMPTY, "expected XML, which starts with '<'" },
     { XML_ERR_DOCUMENT_END, "expected nothing but comments after the outermost element" },
     { XML_ERR_ATTRIBUTE_NOT_STARTED, "expected a value in straight quotes, as in name=\"value\"" },
     { XML_ERR_ATTRIBUTE_NOT_FINISHED, "a value's closing quote is missing" },

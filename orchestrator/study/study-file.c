@@ -129,10 +129,33 @@ static bool read_configurations(const xmlNode *root, Study *study, GError **erro
     return study->baseline || node_blame(root, "baseline", error);
 }
 
-/* Takes the workload. Globs may overlap, but one name cannot mean two things. */
-static bool add_workload(Study *study, Workload *taken, const xmlNode *node, GError **error)
+/* Workloads to choose from. */
+typedef struct {
+    GPtrArray *all;  /* borrowed from `left` or from the study */
+    GPtrArray *left; /* owns those that the study has not taken */
+} Offer;
+
+static bool offer_init(Offer *offer, GPtrArray *workloads)
 {
-    g_autoptr(Workload) workload = taken;
+    if (!workloads)
+        return false;
+    *offer = (Offer){ g_ptr_array_new(), workloads };
+    g_ptr_array_extend(offer->all, workloads, NULL, NULL);
+    return true;
+}
+
+static void offer_clear(Offer *offer)
+{
+    g_clear_pointer(&offer->all, g_ptr_array_unref);
+    g_clear_pointer(&offer->left, g_ptr_array_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Offer, offer_clear)
+
+/* Globs may overlap, but one name cannot mean two things. */
+static bool take_workload(Study *study, Offer *offer, const Workload *workload, const xmlNode *node,
+                          GError **error)
+{
     for (guint i = 0; i < study->workloads->len; i++) {
         const Workload *other = study->workloads->pdata[i];
         if (g_str_equal(other->name, workload->name))
@@ -144,23 +167,25 @@ static bool add_workload(Study *study, Workload *taken, const xmlNode *node, GEr
     if (study->workloads->len == MOST_WORKLOADS)
         return node_refuse(node, NULL, error, "too many workloads; expected at most %d",
                            MOST_WORKLOADS);
-    g_ptr_array_add(study->workloads, g_steal_pointer(&workload));
+    guint index = 0;
+    g_ptr_array_find(offer->left, workload, &index);
+    g_ptr_array_add(study->workloads, g_ptr_array_steal_index(offer->left, index));
     return true;
 }
 
-/* Moves those that the element names from `offered` to the study. */
-static bool take_workloads(Study *study, GPtrArray *offered, const xmlNode *node, GError **error)
+static bool take_matching(Study *study, Offer *offer, const xmlNode *node, GError **error)
 {
     const char *glob = node_attribute(node, "name");
     const char *file = node_attribute(node, "file");
+    if (!glob && !file)
+        return node_refuse(node, NULL, error, "<workload> needs the attribute 'name' or 'file'");
+    glob = glob ? glob : "*";
     bool matched = false;
-    for (guint i = 0; i < offered->len;) {
-        if (glob && !workload_matches(offered->pdata[i], glob)) {
-            i++;
+    for (guint i = 0; i < offer->all->len; i++) {
+        if (!workload_matches(offer->all->pdata[i], glob))
             continue;
-        }
         matched = true;
-        if (!add_workload(study, g_ptr_array_steal_index(offered, i), node, error))
+        if (!take_workload(study, offer, offer->all->pdata[i], node, error))
             return false;
     }
     if (matched)
@@ -168,37 +193,34 @@ static bool take_workloads(Study *study, GPtrArray *offered, const xmlNode *node
     if (!file && (strchr(glob, '/') || g_str_has_suffix(glob, ".xml")))
         return node_refuse(node, "name", error, "'%.60s' looks like a file; write file=\"%.60s\"",
                            glob, glob);
-    g_autofree char *hint = workload_suggest(glob, offered);
+    g_autofree char *hint = workload_suggest(glob, offer->all);
     return node_refuse(node, "name", error, "no %s%s matches '%.60s'; %s",
                        file ? "workload of " : "built-in workload", file ? file : "", glob, hint);
 }
 
-static GPtrArray *offered_workloads(const Document *document, const xmlNode *node,
-                                    WorkloadSize size, GError **error)
+static bool take_from_file(Study *study, const Document *document, const xmlNode *node,
+                           GError **error)
 {
-    const char *file = node_attribute(node, "file");
-    if (!file && !node_attribute(node, "name")) {
-        node_refuse(node, NULL, error, "<workload> needs the attribute 'name' or 'file'");
-        return NULL;
-    }
-    if (!file)
-        return catalog_workloads(size, error);
-    g_autofree char *path = source_resolve(document->name, file);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        node_refuse(node, "file", error,
-                    "there is no file %s; expected a path from the study's directory", path);
-        return NULL;
-    }
-    return workload_file_load(path, size, error);
+    g_autofree char *path = source_resolve(document->name, node_attribute(node, "file"));
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return node_refuse(node, "file", error,
+                           "there is no file %s; expected a path from the study's directory", path);
+    g_auto(Offer) offer = { 0 };
+    return offer_init(&offer, workload_file_load(path, study->method.size, error)) &&
+           take_matching(study, &offer, node, error);
 }
 
 static bool read_workloads(const Document *document, Study *study, GError **error)
 {
     study->workloads = workload_list_new();
+    g_auto(Offer) catalog = { 0 };
+    if (!offer_init(&catalog, catalog_workloads(study->method.size, error)))
+        return false;
     for (const xmlNode *node = node_child(document->root, "workload"); node;
          node = node_next(node, "workload")) {
-        g_autoptr(GPtrArray) offered = offered_workloads(document, node, study->method.size, error);
-        if (!offered || !take_workloads(study, offered, node, error))
+        bool taken = node_attribute(node, "file") ? take_from_file(study, document, node, error)
+                                                  : take_matching(study, &catalog, node, error);
+        if (!taken)
             return false;
     }
     return study->workloads->len > 0 ||

@@ -109,6 +109,20 @@ GStrv template_expand_words(const char *const *words, const Bindings *bindings, 
     return g_strv_builder_end(builder);
 }
 
+/* What a web page or a word processor makes of spaces, quotes and dashes. */
+static const char *lookalike_at(const char *at)
+{
+    static const char *const lookalikes[][2] = {
+        { "\u00a0", "space" }, { "\u202f", "space" }, { "\u2018", "quote" }, { "\u2019", "quote" },
+        { "\u201c", "quote" }, { "\u201d", "quote" }, { "\u2013", "dash" },  { "\u2014", "dash" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(lookalikes); i++) {
+        if (g_str_has_prefix(at, lookalikes[i][0]))
+            return lookalikes[i][1];
+    }
+    return NULL;
+}
+
 /* Passed on as plain arguments, a pipe or a redirection would quietly measure something else. */
 static bool check_needs_no_shell(const char *command, GError **error)
 {
@@ -123,6 +137,11 @@ static bool check_needs_no_shell(const char *command, GError **error)
                           "'%.*s' is not expanded; write a variable as ${name}, or add "
                           "shell=\"sh\" to run a script",
                           (int)MIN(strcspn(at, " \t\n\""), 30), at);
+        } else if (!quote && lookalike_at(at)) {
+            return refuse(error,
+                          "'%.20s' starts with a typographic %s (U+%04X); type a plain one, or put "
+                          "it in quotes",
+                          at, lookalike_at(at), g_utf8_get_char(at));
         } else if (!quote && strchr("|&;<>`#", *at) &&
                    (*at != '#' || at == command || g_ascii_isspace(at[-1]))) {
             return refuse(error,

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define SERVER_TIME_LIMIT_S 60
+#define MOST_PACKAGES 256
 #define LARGEST_COPY_MIB 16
 #define LONGEST_STEP 65536 /* Linux takes no argument over 128 KiB */
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
@@ -52,7 +53,7 @@ bool read_packages(WorkloadReader *reader, const xmlNode *node, GError **error)
         if (g_strv_contains((const char *const *)*packages, *name))
             continue;
         guint count = g_strv_length(*packages);
-        if (count == 256)
+        if (count == MOST_PACKAGES)
             return node_refuse(node, NULL, error, "too many packages; expected at most %u", count);
         *packages = g_renew(char *, *packages, count + 2);
         (*packages)[count] = g_strdup(*name);

@@ -25,7 +25,7 @@ typedef struct {
 
 /*
  * A workload that fails, a lost link included, gives an Execution with a `failure`. The only
- * error is ERROR_INTERRUPTED.
+ * error is ERROR_INTERRUPTED, after which a server lives until the link is closed.
  */
 Execution *workload_execute(const Workload *workload, const ExecutionSite *site, GError **error);
 void execution_free(Execution *execution);

@@ -15,7 +15,7 @@ static bool starts_document(const char *line)
         return true;
     size_t length = strcspn(line, "\n");
     json_error_t problem;
-    g_autoptr(json_t) whole_line = json_loadb(line, length, 0, &problem);
+    g_autoptr(json_t) whole_line = json_loadb(line, length, JSON_DECODE_INT_AS_REAL, &problem);
     return whole_line;
 }
 

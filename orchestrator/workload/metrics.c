@@ -7,7 +7,10 @@
 #include <string.h>
 
 #define MINUS_SIGN "\u2212"
-/* Between digits, these make one number of them: 7,5 or 1'000 or 1:23.4. */
+/*
+ * Between digits, these make one number of them: 7,5 or 1'000 or 1:23.4. So does anything outside
+ * ASCII, such as the narrow space that some locales group digits with.
+ */
 #define JOINERS ".,'_:"
 
 /* Decimal notation only, so no nan, inf or hexadecimal. */
@@ -31,7 +34,11 @@ static bool continues_before(const char *before, char separator)
     char earlier = length > 1 ? before[length - 2] : ' ';
     bool in_exponent = length > 2 && strchr("+-", last) && g_ascii_tolower(earlier) == 'e' &&
                        g_ascii_isdigit(before[length - 3]);
-    return g_ascii_isdigit(last) || in_exponent || g_str_has_suffix(before, MINUS_SIGN) ||
+    size_t ascii_end = length;
+    while (ascii_end > 0 && before[ascii_end - 1] & 0x80)
+        ascii_end--;
+    bool after_digit = ascii_end > 0 && g_ascii_isdigit(before[ascii_end - 1]);
+    return after_digit || in_exponent || g_str_has_suffix(before, MINUS_SIGN) ||
            (g_ascii_isdigit(earlier) && (joins(last, separator) || strchr("eExX", last))) ||
            (last == '-' && !g_ascii_isalnum(earlier) && earlier != '-') ||
            (last == '.' && !g_ascii_isalnum(earlier) && earlier != '.');
@@ -41,7 +48,6 @@ static bool continues_after(const char *after, char separator)
 {
     if (g_ascii_tolower(*after) == 'e')
         return g_ascii_isdigit(after[after[1] == '+' || after[1] == '-' ? 2 : 1]);
-    /* Some locales group digits with a space that is not ASCII's. */
     size_t foreign = 0;
     while (after[foreign] & 0x80)
         foreign++;
