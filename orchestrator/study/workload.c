@@ -100,16 +100,20 @@ bool workload_matches(const Workload *workload, const char *glob)
                                                g_pattern_match_simple(glob, workload->family));
 }
 
+static void add_once(GPtrArray *names, char *name)
+{
+    if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+        g_ptr_array_add(names, name);
+}
+
 char *workload_suggest(const char *glob, const GPtrArray *workloads)
 {
     /* Families come first, so that a list that is cut short still covers everything. */
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (guint i = 0; i < 2 * workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i % workloads->len];
-        char *name = i < workloads->len ? workload->family : workload->name;
-        if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
-            g_ptr_array_add(names, name);
-    }
+    for (guint i = 0; i < workloads->len; i++)
+        add_once(names, ((const Workload *)workloads->pdata[i])->family);
+    for (guint i = 0; i < workloads->len; i++)
+        add_once(names, ((const Workload *)workloads->pdata[i])->name);
     g_ptr_array_add(names, NULL);
     return text_suggest(glob, (const char *const *)names->pdata);
 }

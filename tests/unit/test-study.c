@@ -12,11 +12,22 @@
     "<workload><file name='f' from='data'/><command>" command "</command>"                         \
     "<metric name='t' unit='s' better='lower' wall-time='true'/></workload>"
 
-/* Into the test's own directory, which GLib removes. */
+static char *directory;
+
+static void remove_directory(void)
+{
+    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        g_remove(path);
+    }
+    g_rmdir(directory);
+    g_free(directory);
+}
+
 static char *put_bytes(const char *name, const char *content, gssize length)
 {
-    g_mkdir_with_parents(g_get_user_data_dir(), 0700);
-    char *path = g_build_filename(g_get_user_data_dir(), name, NULL);
+    char *path = g_build_filename(directory, name, NULL);
     g_assert_true(g_file_set_contents(path, content, length, NULL));
     return path;
 }
@@ -242,7 +253,7 @@ static void test_a_file_wins_over_a_built_in_but_a_directory_does_not(void)
 {
     g_autofree char *start = g_get_current_dir();
     g_free(put_bytes("quick", STUDY(""), -1));
-    g_assert_cmpint(g_chdir(g_get_user_data_dir()), ==, 0);
+    g_assert_cmpint(g_chdir(directory), ==, 0);
     g_assert_cmpint(g_mkdir("l1tf", 0700), ==, 0);
     g_autoptr(Study) file = load("quick", NULL);
     g_autoptr(Study) built_in = load("l1tf", NULL);
@@ -253,7 +264,8 @@ static void test_a_file_wins_over_a_built_in_but_a_directory_does_not(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    directory = g_dir_make_tmp("vmtax-test-XXXXXX", NULL);
     g_test_add_func("/study/l1tf-has-the-four-modes", test_l1tf_has_the_four_modes);
     g_test_add_func("/study/quick-is-small-and-leaves-the-host-alone",
                     test_quick_is_small_and_leaves_the_host_alone);
@@ -269,5 +281,7 @@ int main(int argc, char **argv)
                     test_own_workloads_lie_beside_the_study);
     g_test_add_func("/study/a-file-wins-over-a-built-in-but-a-directory-does-not",
                     test_a_file_wins_over_a_built_in_but_a_directory_does_not);
-    return g_test_run();
+    int status = g_test_run();
+    remove_directory();
+    return status;
 }
