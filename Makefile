@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 	-Wno-format-nonliteral $(if $(WERROR),-Werror)
 COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVMTAX_VERSION='"$(VERSION)"' $(WARNINGS)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
-ORCHESTRATOR_FLAGS := $(COMMON_FLAGS) -Iorchestrator -Iguest-agent -Itests $(LIBRARY_FLAGS) \
+ORCHESTRATOR_FLAGS := $(COMMON_FLAGS) -Iorchestrator -Iguest-agent -Iimages/guest -Itests $(LIBRARY_FLAGS) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 AGENT_FLAGS := $(COMMON_FLAGS) -Iguest-agent
 ORCHESTRATOR_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lm

@@ -1,0 +1,182 @@
+/*
+ * The guest's process 1, run from the initramfs. It mounts the root disk, brings up the network,
+ * makes a host key that never leaves the guest's memory, prints its public half as the sign that
+ * the guest is ready, and then only hands connections to sshd. Any failure ends process 1, which
+ * panics the kernel, which stops the guest.
+ */
+#include "init.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <net/if.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define NEW_ROOT "/sysroot"
+#define HOST_KEY "/run/host_key"
+
+static const char sshd_config[] = "HostKey " HOST_KEY "\n"
+                                  "AuthorizedKeysFile " GUEST_AUTHORIZED_KEY "\n"
+                                  "AuthenticationMethods publickey\n"
+                                  "PermitRootLogin prohibit-password\n"
+                                  "DisableForwarding yes\n"
+                                  "LoginGraceTime 0\n"
+                                  "UsePAM no\n"
+                                  "UseDNS no\n";
+
+static void require(bool succeeded, const char *action, const char *object)
+{
+    if (succeeded)
+        return;
+    printf(GUEST_FAILED_SIGN "cannot %s %s: %s\n", action, object, strerror(errno));
+    fflush(stdout);
+    tcdrain(STDOUT_FILENO);
+    exit(1);
+}
+
+static void mount_on(const char *source, const char *target, const char *type, unsigned long flags)
+{
+    mkdir(target, 0755);
+    require(mount(source, target, type, flags, NULL) == 0, "mount", target);
+}
+
+static void load_modules(void)
+{
+    glob_t modules;
+    if (glob(INITRD_MODULES "/*.ko", 0, NULL, &modules) != 0)
+        return;
+    for (size_t i = 0; i < modules.gl_pathc; i++) {
+        int fd = open(modules.gl_pathv[i], O_RDONLY);
+        require(fd >= 0 && syscall(SYS_finit_module, fd, "", 0) == 0, "load", modules.gl_pathv[i]);
+        close(fd);
+    }
+    globfree(&modules);
+}
+
+static void enter_root(void)
+{
+    mount_on("devtmpfs", "/dev", "devtmpfs", 0);
+    mount_on("/dev/vda", NEW_ROOT, "ext4", MS_NOATIME);
+    mount_on("/dev", NEW_ROOT "/dev", NULL, MS_MOVE);
+    mount_on("devpts", NEW_ROOT "/dev/pts", "devpts", 0);
+    mount_on("tmpfs", NEW_ROOT "/dev/shm", "tmpfs", 0);
+    mount_on("proc", NEW_ROOT "/proc", "proc", 0);
+    mount_on("sysfs", NEW_ROOT "/sys", "sysfs", 0);
+    mount_on("tmpfs", NEW_ROOT "/run", "tmpfs", 0);
+    require(chmod(NEW_ROOT "/run", 0755) == 0, "protect", "/run");
+    mount_on(INITRD_PAYLOAD, NEW_ROOT GUEST_PAYLOAD, NULL, MS_BIND);
+    require(chdir(NEW_ROOT) == 0 && mount(".", "/", NULL, MS_MOVE, NULL) == 0 && chroot(".") == 0,
+            "enter", NEW_ROOT);
+
+    static const char *const links[][2] = {
+        { "/proc/self/fd", "/dev/fd" },
+        { "/proc/self/fd/0", "/dev/stdin" },
+        { "/proc/self/fd/1", "/dev/stdout" },
+        { "/proc/self/fd/2", "/dev/stderr" },
+    };
+    for (size_t i = 0; i < sizeof(links) / sizeof(links[0]); i++)
+        require(symlink(links[i][0], links[i][1]) == 0, "link", links[i][1]);
+    require(sethostname("guest", strlen("guest")) == 0, "set", "the host name");
+}
+
+static void bring_up(const char *interface, const char *address)
+{
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    struct ifreq request = { 0 };
+    snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", interface);
+    const struct sockaddr_in ip = { .sin_family = AF_INET, .sin_addr.s_addr = inet_addr(address) };
+    memcpy(&request.ifr_addr, &ip, sizeof(ip));
+    require(ioctl(fd, SIOCSIFADDR, &request) == 0, "give an address to", interface);
+    request.ifr_flags = IFF_UP;
+    require(ioctl(fd, SIOCSIFFLAGS, &request) == 0, "bring up", interface);
+    close(fd);
+}
+
+static void write_text(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "we");
+    require(file && fputs(text, file) >= 0 && fclose(file) == 0, "write", path);
+}
+
+/* `connection` becomes the program's input and output, unless it is -1. */
+static pid_t spawn(const char *const *argv, int connection)
+{
+    pid_t pid = fork();
+    if (pid != 0)
+        return pid;
+    signal(SIGCHLD, SIG_DFL);
+    if (connection >= 0) {
+        dup2(connection, STDIN_FILENO);
+        dup2(connection, STDOUT_FILENO);
+    }
+    execv(argv[0], (char *const *)argv);
+    perror(argv[0]);
+    _exit(127);
+}
+
+static void announce_new_host_key(void)
+{
+    static const char *const keygen[] = {
+        "/usr/bin/ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", HOST_KEY, NULL,
+    };
+    int status = 1;
+    waitpid(spawn(keygen, -1), &status, 0);
+    char key[256];
+    FILE *file = fopen(HOST_KEY ".pub", "re");
+    require(status == 0 && file && fgets(key, sizeof(key), file), "make", "a host key");
+    fclose(file);
+    printf("\n" GUEST_READY_SIGN "%s", key);
+    fflush(stdout);
+}
+
+static int listen_for_ssh(void)
+{
+    const struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(22) };
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    require(bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0 && listen(fd, 4) == 0,
+            "listen on", "port 22");
+    return fd;
+}
+
+int main(void)
+{
+    static const char *const sshd[] = {
+        "/usr/sbin/sshd", "-i", "-e", "-f", "/run/sshd_config", NULL
+    };
+    if (getpid() != 1) {
+        fputs("vmtax-init runs only as a guest's process 1\n", stderr);
+        return 2;
+    }
+    load_modules();
+    enter_root();
+    /* Address autoconfiguration would send packets in the middle of samples. */
+    if (access("/proc/sys/net/ipv6/conf/eth0", F_OK) == 0)
+        write_text("/proc/sys/net/ipv6/conf/eth0/disable_ipv6", "1");
+    bring_up("lo", "127.0.0.1");
+    bring_up("eth0", GUEST_ADDRESS);
+    mkdir("/run/sshd", 0755);
+    write_text("/run/sshd_config", sshd_config);
+
+    int listener = listen_for_ssh();
+    announce_new_host_key();
+    signal(SIGCHLD, SIG_IGN); /* the kernel then reaps orphans without waking us */
+    for (;;) {
+        int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        if (connection < 0)
+            continue;
+        spawn(sshd, connection);
+        close(connection);
+    }
+}

@@ -1,0 +1,76 @@
+#include "base/files.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+char *files_default_store(void)
+{
+    if (geteuid() == 0)
+        return g_strdup(ROOT_STORE_PATH);
+    return g_build_filename(g_get_user_data_dir(), "vmtax", "results.db", NULL);
+}
+
+char *files_cache_path(const char *name)
+{
+    const char *chosen = g_getenv("VMTAX_CACHE_DIR");
+    if (chosen && *chosen) {
+        g_autofree char *absolute = g_canonicalize_filename(chosen, NULL);
+        return g_build_filename(absolute, name, NULL);
+    }
+    return g_build_filename(geteuid() == 0 ? "/var/cache" : g_get_user_cache_dir(), "vmtax", name,
+                            NULL);
+}
+
+bool files_make_directory(const char *path, int mode, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (g_mkdir_with_parents(parent, 0755) != 0 || g_mkdir_with_parents(path, mode) != 0)
+        return fail_errno(error, "cannot make the directory %s", path);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+                        int type G_GNUC_UNUSED, struct FTW *position G_GNUC_UNUSED)
+{
+    return remove(path);
+}
+
+bool files_remove_tree(const char *path, GError **error)
+{
+    if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0 && errno != ENOENT)
+        return fail_errno(error, "cannot remove %s", path);
+    return true;
+}
+
+static int compare_names(gconstpointer first, gconstpointer second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+GStrv files_list(const char *directory)
+{
+    GPtrArray *names = g_ptr_array_new();
+    g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_add(names, NULL);
+    return (GStrv)g_ptr_array_free(names, false);
+}
+
+int files_try_lock(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        close(fd);
+        return -1;
+    }
+    return fd;
+}

@@ -1,0 +1,20 @@
+/* Where vmtax keeps its files on this machine: under /var for root, by XDG for anyone else. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define ROOT_STORE_PATH "/var/lib/vmtax/results.db"
+
+char *files_default_store(void);
+/* A directory inside the cache, which VMTAX_CACHE_DIR can move. It need not exist yet. */
+char *files_cache_path(const char *name);
+
+bool files_make_directory(const char *path, int mode, GError **error);
+/* Follows no links, and stays on one file system. A missing path is no error. */
+bool files_remove_tree(const char *path, GError **error);
+/* The names in a directory, sorted; none if it cannot be read. */
+GStrv files_list(const char *directory);
+
+/* An exclusive lock on a file or directory, held until the result is closed. -1 if it is taken. */
+int files_try_lock(const char *path);

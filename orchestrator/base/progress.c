@@ -1,0 +1,26 @@
+#include "base/progress.h"
+
+static ProgressSink current_sink;
+static int64_t expected_end_us = -1;
+
+void progress_set_sink(ProgressSink sink)
+{
+    current_sink = sink;
+}
+
+void progress_set_remaining(int64_t seconds)
+{
+    expected_end_us = seconds < 0 ? -1 : g_get_monotonic_time() + seconds * G_USEC_PER_SEC;
+}
+
+void progress_tell(ProgressKind kind, const char *format, ...)
+{
+    if (!current_sink)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    int64_t remaining_s = MAX(1, (expected_end_us - g_get_monotonic_time()) / G_USEC_PER_SEC);
+    current_sink(kind, text, expected_end_us < 0 ? -1 : remaining_s);
+}

@@ -1,0 +1,152 @@
+/* libvirt's event thread fills the buffer, so the console is shared and counted. */
+#include "guest/console.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "guest/hypervisor.h"
+#include "init.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define KEPT_BYTES 16384
+#define SHOWN_LINES 25
+
+struct Console {
+    virStream *stream;
+    GMutex mutex;
+    GString *text;
+    int changed_fd;
+    int ended_fd;
+};
+
+static void clear_console(gpointer data)
+{
+    Console *console = data;
+    g_mutex_clear(&console->mutex);
+    g_string_free(console->text, true);
+    close(console->changed_fd);
+    close(console->ended_fd);
+}
+
+static void release_console(void *console)
+{
+    g_atomic_rc_box_release_full(console, clear_console);
+}
+
+static void keep(Console *console, const char *data, int length)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    for (int i = 0; i < length; i++)
+        if (data[i] != '\0')
+            g_string_append_c(console->text, data[i]);
+    if (console->text->len > KEPT_BYTES)
+        g_string_erase(console->text, 0, (gssize)(console->text->len - KEPT_BYTES));
+    eventfd_write(console->changed_fd, 1);
+}
+
+static void on_stream_event(virStream *stream, int events, void *data)
+{
+    Console *console = data;
+    char buffer[4096];
+    int length = virStreamRecv(stream, buffer, sizeof(buffer));
+    bool would_block = length == -2;
+    if (length > 0) {
+        keep(console, buffer, length);
+    } else if (!would_block || (events & (VIR_STREAM_EVENT_ERROR | VIR_STREAM_EVENT_HANGUP))) {
+        eventfd_write(console->ended_fd, 1);
+        virStreamEventUpdateCallback(stream, 0);
+    }
+}
+
+Console *console_attach(virDomain *domain, GError **error)
+{
+    Console *console = g_atomic_rc_box_new0(Console);
+    g_mutex_init(&console->mutex);
+    console->text = g_string_new(NULL);
+    console->changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    console->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    console->stream = virStreamNew(virDomainGetConnect(domain), VIR_STREAM_NONBLOCK);
+    int events = VIR_STREAM_EVENT_READABLE | VIR_STREAM_EVENT_ERROR | VIR_STREAM_EVENT_HANGUP;
+    if (console->stream && virDomainOpenConsole(domain, NULL, console->stream, 0) == 0) {
+        if (virStreamEventAddCallback(console->stream, events, on_stream_event,
+                                      g_atomic_rc_box_acquire(console), release_console) == 0)
+            return console;
+        release_console(console);
+    }
+    fail_libvirt(error, "cannot open the guest's console");
+    console_detach(console);
+    return NULL;
+}
+
+void console_detach(Console *console)
+{
+    if (!console)
+        return;
+    if (console->stream) {
+        virStreamEventRemoveCallback(console->stream);
+        virStreamAbort(console->stream);
+        virStreamFree(console->stream);
+    }
+    release_console(console);
+}
+
+static char *find_host_key(Console *console)
+{
+    g_autoptr(GRegex) ready =
+        g_regex_new(GUEST_READY_SIGN "(ssh-ed25519 [A-Za-z0-9+/]{68})\\s", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(ready, console->text->str, 0, &match))
+        return NULL;
+    return g_match_info_fetch(match, 1);
+}
+
+char *console_await_host_key(Console *console, int timeout_s, GError **error)
+{
+    int64_t deadline_us = g_get_monotonic_time() + (int64_t)timeout_s * G_USEC_PER_SEC;
+    struct pollfd waits[] = {
+        { .fd = console->ended_fd, .events = POLLIN },
+        { .fd = console->changed_fd, .events = POLLIN },
+        { .fd = interrupt_fd(), .events = POLLIN },
+    };
+    while (interrupt_check(error)) {
+        eventfd_t changes;
+        eventfd_read(console->changed_fd, &changes);
+        char *key = find_host_key(console);
+        if (key)
+            return key;
+        int64_t left_ms = (deadline_us - g_get_monotonic_time()) / 1000;
+        if (waits[0].revents) {
+            fail(error, "the guest stopped while booting");
+            break;
+        }
+        if (left_ms <= 0) {
+            fail(error, "the guest was not ready after %d s", timeout_s);
+            break;
+        }
+        poll(waits, G_N_ELEMENTS(waits), (int)left_ms);
+    }
+    return NULL;
+}
+
+int console_ended_fd(const Console *console)
+{
+    return console->ended_fd;
+}
+
+/* After a panic's reason come dozens of lines of registers and stack, which would push it out. */
+static gssize length_without_backtrace(const GString *text)
+{
+    const char *panic = strstr(text->str, "Kernel panic - ");
+    return panic ? panic + strcspn(panic, "\r\n") - text->str : (gssize)text->len;
+}
+
+char *console_tail(Console *console)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    return text_tail(console->text->str, length_without_backtrace(console->text), SHOWN_LINES);
+}

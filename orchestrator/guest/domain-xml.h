@@ -1,0 +1,21 @@
+/* The guest as libvirt's domain XML. No I/O. */
+#pragma once
+
+#include "plan/placement.h"
+
+typedef struct {
+    const char *name;
+    bool emulated;
+    bool amd_host;
+    const Pinning *pinning;
+    const char *const *parameters; /* for the guest's kernel */
+    const char *kernel_path;
+    const char *initrd_path;
+    const char *base_path;
+    const char *overlay_path;
+    const char *scratch_path;
+    const char *scratch_cache;
+    int ssh_port; /* on the host's loopback */
+} DomainSpec;
+
+char *domain_xml(const DomainSpec *spec);

@@ -1,0 +1,208 @@
+/*
+ * Nothing of a guest may outlast a run that is killed. So its files are unlinked as soon as QEMU
+ * has opened them, its keys never touch a disk, and QEMU has an owner that sees us die: the daemon,
+ * or with no daemon the host's agent.
+ */
+#include "guest/guest.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "guest/domain-xml.h"
+#include "guest/initrd.h"
+#include "guest/qemu-process.h"
+#include "init.h"
+
+#include <libvirt/virterror.h>
+#include <string.h>
+
+#define BOOT_TIMEOUT_S 120
+#define LOGIN_TIMEOUT_S 30
+#define FORMAT_TIMEOUT_S 300
+#define PORT_ATTEMPTS 8
+#define LOWEST_PORT 20000
+#define HIGHEST_PORT 32000 /* below the range that the kernel hands to clients */
+
+typedef struct {
+    Storage *storage;
+    char *initrd;
+    char *overlay;
+    char *scratch;
+} VisitFiles;
+
+static void discard_files(VisitFiles *files)
+{
+    char *paths[] = { files->initrd, files->overlay, files->scratch };
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        if (paths[i])
+            files->storage->operations->discard(files->storage, paths[i]);
+        g_free(paths[i]);
+    }
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VisitFiles, discard_files)
+
+static bool make_files(const GuestRequest *request, const LinkKey *key, VisitFiles *files,
+                       GError **error)
+{
+    Storage *storage = request->storage;
+    g_autofree char *initrd_name = g_strconcat(request->name, ".initrd", NULL);
+    g_autofree char *overlay_name = g_strconcat(request->name, ".qcow2", NULL);
+    g_autofree char *scratch_name = g_strconcat(request->name, ".scratch", NULL);
+    g_autoptr(GBytes) initrd = initrd_make(request->image, link_key_public(key), error);
+    if (initrd)
+        files->initrd = storage->operations->make_file(storage, initrd_name, initrd, error);
+    if (files->initrd)
+        files->overlay = storage->operations->make_overlay(storage, overlay_name, error);
+    if (files->overlay)
+        files->scratch =
+            storage->operations->make_scratch(storage, scratch_name, request->scratch_mib, error);
+    return files->scratch || fail_prefix(error, "cannot make the guest's disks");
+}
+
+static virDomain *create_paused(const Hypervisor *hypervisor, DomainSpec *spec, GError **error)
+{
+    unsigned flags = VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_VALIDATE;
+    if (hypervisor->driver != DRIVER_EMBEDDED)
+        flags |= VIR_DOMAIN_START_AUTODESTROY;
+    /* Only QEMU's own bind can tell that a port is free. */
+    for (int attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
+        spec->ssh_port = g_random_int_range(LOWEST_PORT, HIGHEST_PORT);
+        g_autofree char *xml = domain_xml(spec);
+        virDomain *domain = virDomainCreateXML(hypervisor->connection, xml, flags);
+        if (domain)
+            return domain;
+        if (!strstr(virGetLastErrorMessage(), "host forwarding rule"))
+            break;
+    }
+    if (strstr(virGetLastErrorMessage(), "O_DIRECT"))
+        fail(error,
+             "the file system of %s has no direct I/O; set VMTAX_CACHE_DIR to a directory "
+             "on a disk",
+             spec->scratch_path);
+    else
+        fail_libvirt(error, "cannot start the guest");
+    return NULL;
+}
+
+static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKey *key,
+                         int *ssh_port, GError **error)
+{
+    g_auto(VisitFiles) files = { .storage = request->storage };
+    if (!make_files(request, key, &files, error))
+        return false;
+    DomainSpec spec = {
+        .name = request->name,
+        .emulated = request->hypervisor->why_emulated != NULL,
+        .amd_host = request->amd_host,
+        .pinning = request->pinning,
+        .parameters = request->parameters,
+        .kernel_path = request->storage->kernel_path,
+        .initrd_path = files.initrd,
+        .base_path = request->storage->base_path,
+        .overlay_path = files.overlay,
+        .scratch_path = files.scratch,
+        .scratch_cache = request->scratch_cache,
+    };
+    guest->domain = create_paused(request->hypervisor, &spec, error);
+    *ssh_port = spec.ssh_port;
+    if (!guest->domain || !qemu_find_process(guest->host, request->name, &guest->qemu_pid, error))
+        return false;
+    return request->hypervisor->driver != DRIVER_EMBEDDED ||
+           link_own_process(guest->host, guest->qemu_pid, error);
+}
+
+static bool log_in(Guest *guest, const GuestRequest *request, const LinkKey *key, int ssh_port,
+                   GError **error)
+{
+    g_autofree char *host_key =
+        console_await_host_key(guest->console, BOOT_TIMEOUT_S * request->patience, error);
+    if (!host_key)
+        return false;
+    const GuestLogin login = {
+        .port = ssh_port,
+        .user = "root",
+        .key = key,
+        .host_key = host_key,
+        .agent_path = GUEST_AGENT,
+        .timeout_s = LOGIN_TIMEOUT_S * request->patience,
+    };
+    guest->link = link_open_guest(&login, error);
+    if (guest->link)
+        link_set_abort_fd(guest->link, console_ended_fd(guest->console));
+    return guest->link != NULL;
+}
+
+/* Formatted whole, or the kernel would finish the job in the background, during samples. */
+static bool mount_scratch(Guest *guest, int patience, GError **error)
+{
+    const char *format[] = {
+        "mke2fs",   "-q", "-t", "ext4", "-T",
+        "default",  "-m", "0",  "-E",   "lazy_itable_init=0,lazy_journal_init=0,nodiscard",
+        "/dev/vdb", NULL
+    };
+    const char *mount[] = { "mount", "-t", "ext4", "/dev/vdb", GUEST_SCRATCH, NULL };
+    const char *const *steps[] = { format, mount };
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        const Command command = { .argv = steps[i],
+                                  .timeout_ms = FORMAT_TIMEOUT_S * 1000 * patience };
+        g_autofree char *output = link_run_checked(guest->link, &command, error);
+        if (!output)
+            return fail_prefix(error, "cannot prepare the scratch disk");
+    }
+    return true;
+}
+
+Guest *guest_boot(const GuestRequest *request, GError **error)
+{
+    g_autoptr(Guest) guest = g_new0(Guest, 1);
+    guest->host = request->host;
+    guest->pinning = request->pinning;
+    g_autoptr(LinkKey) key = link_key_new(error);
+    int ssh_port = 0;
+    if (!key || !start_paused(guest, request, key, &ssh_port, error) ||
+        !guest_verify_pinning(guest, error))
+        return NULL;
+    guest->console = console_attach(guest->domain, error);
+    if (!guest->console)
+        return NULL;
+    if (virDomainResume(guest->domain) < 0) {
+        fail_libvirt(error, "cannot start the guest");
+        return NULL;
+    }
+    if (!log_in(guest, request, key, ssh_port, error) ||
+        !mount_scratch(guest, request->patience, error)) {
+        guest_explain(guest, error);
+        return NULL;
+    }
+    return g_steal_pointer(&guest);
+}
+
+bool guest_verify_pinning(const Guest *guest, GError **error)
+{
+    return qemu_verify_pinning(guest->host, guest->qemu_pid, guest->pinning, error);
+}
+
+bool guest_explain(const Guest *guest, GError **error)
+{
+    if (!error || !*error || error_is(*error, ERROR_INTERRUPTED))
+        return false;
+    g_autofree char *tail = console_tail(guest->console);
+    g_autoptr(GError) bare = g_steal_pointer(error);
+    if (!*tail)
+        return fail(error, "%s; its console is empty", bare->message);
+    return fail(error, "%s; its console ends with:\n%s", bare->message, tail);
+}
+
+void guest_destroy(Guest *guest)
+{
+    if (!guest)
+        return;
+    if (guest->domain)
+        virDomainDestroy(guest->domain);
+    if (guest->link)
+        link_close(guest->link);
+    console_detach(guest->console);
+    if (guest->domain)
+        virDomainFree(guest->domain);
+    g_free(guest);
+}

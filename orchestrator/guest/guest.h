@@ -1,0 +1,42 @@
+/* One boot of the guest: a transient domain on throw-away disks, with a link to its agent. */
+#pragma once
+
+#include "guest/console.h"
+#include "guest/storage.h"
+#include "plan/placement.h"
+
+#define GUEST_NAME_PREFIX "vmtax-"
+#define GUEST_SCRATCH "/scratch"
+
+typedef struct {
+    const Hypervisor *hypervisor;
+    Link *host;
+    Storage *storage;
+    const Image *image;
+    const char *name; /* of the domain */
+    const Pinning *pinning;
+    const char *const *parameters;
+    const char *scratch_cache;
+    uint64_t scratch_mib;
+    bool amd_host;
+    int patience; /* multiplies time limits */
+} GuestRequest;
+
+typedef struct {
+    virDomain *domain;
+    Console *console;
+    Link *host;
+    Link *link;
+    const Pinning *pinning;
+    int qemu_pid;
+} Guest;
+
+/* The guest runs its first instruction only after its pinning has been read back. */
+Guest *guest_boot(const GuestRequest *request, GError **error);
+void guest_destroy(Guest *guest);
+
+bool guest_verify_pinning(const Guest *guest, GError **error);
+/* Adds the end of the console to an error that is set, and returns false. */
+bool guest_explain(const Guest *guest, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Guest, guest_destroy)

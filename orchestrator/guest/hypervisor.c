@@ -1,0 +1,232 @@
+#include "guest/hypervisor.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+#include <libvirt/virterror.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SYSTEM_URI "qemu:///system"
+#define SESSION_URI "qemu:///session"
+#define EMBEDDED_URI "qemu:///embed"
+#define LONGEST_ROOT_PARENT 32 /* QEMU's sockets below it must fit in 108 bytes */
+
+/* With no daemon there is no virtlogd and no systemd unit to hold cgroups or namespaces. */
+static const char embedded_config[] = "stdio_handler = \"file\"\n"
+                                      "security_driver = \"none\"\n"
+                                      "cgroup_controllers = []\n"
+                                      "namespaces = []\n"
+                                      "dynamic_ownership = 0\n"
+                                      "remember_owner = 0\n";
+static const char embedded_root_config[] = "user = \"+0\"\ngroup = \"+0\"\n";
+
+bool fail_libvirt(GError **error, const char *format, ...)
+{
+    g_autofree char *reason = g_strchomp(text_printable(virGetLastErrorMessage(), -1));
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return fail(error, "%s: %s", text, reason);
+}
+
+static void ignore_error(void *unused G_GNUC_UNUSED, virError *error G_GNUC_UNUSED)
+{
+}
+
+static gpointer run_event_loop(gpointer unused G_GNUC_UNUSED)
+{
+    while (virEventRunDefaultImpl() == 0)
+        continue;
+    return NULL;
+}
+
+static void start_libvirt_once(void)
+{
+    static bool started;
+    if (started)
+        return;
+    started = true;
+    /* The embedded driver would log to our standard error. */
+    bool silence = !g_getenv("LIBVIRT_LOG_OUTPUTS") && !g_getenv("LIBVIRT_DEBUG");
+    if (silence)
+        g_setenv("LIBVIRT_LOG_OUTPUTS", "4:file:/dev/null", true);
+    virInitialize();
+    if (silence)
+        g_unsetenv("LIBVIRT_LOG_OUTPUTS");
+    virSetErrorFunc(NULL, ignore_error);
+    virEventRegisterDefaultImpl();
+    g_thread_unref(g_thread_new("libvirt-events", run_event_loop, NULL));
+}
+
+static bool parse_uri(const char *text, DriverKind *driver, GError **error)
+{
+    g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_NONE, NULL);
+    const char *scheme = uri ? g_uri_get_scheme(uri) : "";
+    const char *path = uri ? g_uri_get_path(uri) : "";
+    bool local = (g_str_equal(scheme, "qemu") || g_str_equal(scheme, "qemu+unix")) &&
+                 (!g_uri_get_host(uri) || !*g_uri_get_host(uri));
+    if (local && g_str_equal(path, "/system"))
+        *driver = DRIVER_SYSTEM;
+    else if (local && g_str_equal(path, "/session"))
+        *driver = DRIVER_SESSION;
+    else if (g_str_equal(text, EMBEDDED_URI))
+        *driver = DRIVER_EMBEDDED;
+    else
+        return refuse(error,
+                      "cannot drive '%s': --connect takes " SYSTEM_URI ", " SESSION_URI
+                      " or " EMBEDDED_URI " (no daemon)",
+                      text);
+    return true;
+}
+
+bool hypervisor_check_uri(const char *uri, GError **error)
+{
+    DriverKind driver;
+    return !uri || parse_uri(uri, &driver, error);
+}
+
+static bool prepare_embedded_root(const char *root, GError **error)
+{
+    g_autofree char *etc = g_build_filename(root, "etc", NULL);
+    g_autofree char *config_path = g_build_filename(etc, "qemu.conf", NULL);
+    g_autofree char *config =
+        g_strconcat(embedded_config, geteuid() == 0 ? embedded_root_config : "", NULL);
+    /* Probing QEMU takes seconds, so libvirt's findings outlive the run. */
+    g_autofree char *kept_cache = files_cache_path("libvirt");
+    g_autofree char *cache = g_build_filename(root, "cache", NULL);
+    if (!files_make_directory(etc, 0700, error) || !files_make_directory(kept_cache, 0700, error) ||
+        !g_file_set_contents_full(config_path, config, -1, G_FILE_SET_CONTENTS_NONE, 0600, error))
+        return false;
+    return symlink(kept_cache, cache) == 0 || fail_errno(error, "cannot make %s", cache);
+}
+
+static bool connect_embedded(Hypervisor *hypervisor, Link *host, GError **error)
+{
+    g_autofree char *runs = files_cache_path("runs");
+    const char *parent = strlen(runs) <= LONGEST_ROOT_PARENT ? runs : "/tmp";
+    hypervisor->embedded_root = workspace_new(host, parent, error);
+    if (!hypervisor->embedded_root ||
+        !prepare_embedded_root(hypervisor->embedded_root->path, error))
+        return false;
+    g_autofree char *root = g_uri_escape_string(hypervisor->embedded_root->path, "/", false);
+    g_autofree char *uri = g_strconcat(EMBEDDED_URI "?root=", root, NULL);
+    hypervisor->connection = virConnectOpen(uri);
+    if (hypervisor->connection)
+        return true;
+    if (strstr(virGetLastErrorMessage(), "libvirt-qemu"))
+        return fail(error, "libvirt's QEMU driver needs its user to exist, even with no daemon; "
+                           "run: useradd --system --user-group libvirt-qemu");
+    return fail_libvirt(error, "no libvirt daemon is in use, and libvirt's QEMU driver (package "
+                               "libvirt-daemon-driver-qemu) does not start without one");
+}
+
+static bool connect_to(Hypervisor *hypervisor, const char *uri, Link *host, GError **error)
+{
+    if (!parse_uri(uri, &hypervisor->driver, error))
+        return false;
+    g_free(hypervisor->uri);
+    hypervisor->uri = g_strdup(uri);
+    if (hypervisor->driver == DRIVER_EMBEDDED)
+        return connect_embedded(hypervisor, host, error);
+    if (hypervisor->driver == DRIVER_SESSION && geteuid() == 0 && g_str_equal(uri, SESSION_URI))
+        return refuse(error, "libvirt has no session for root; use " SYSTEM_URI " or " EMBEDDED_URI
+                             ", or leave out --connect");
+    hypervisor->connection = virConnectOpen(uri);
+    return hypervisor->connection ||
+           fail_libvirt(error, "cannot connect to %s (without --connect, vmtax needs no daemon)",
+                        uri);
+}
+
+static bool connect_to_any(Hypervisor *hypervisor, Link *host, GError **error)
+{
+    return connect_to(hypervisor, SYSTEM_URI, host, NULL) ||
+           connect_to(hypervisor, SESSION_URI, host, NULL) ||
+           connect_to(hypervisor, EMBEDDED_URI, host, error);
+}
+
+static char *format_version(unsigned long version)
+{
+    return g_strdup_printf("%lu.%lu.%lu", version / 1000000, version / 1000 % 1000, version % 1000);
+}
+
+static bool read_versions(virConnect *connection, char **libvirt, char **qemu, GError **error)
+{
+    unsigned long libvirt_number = 0;
+    unsigned long qemu_number = 0;
+    if (virConnectGetLibVersion(connection, &libvirt_number) < 0 ||
+        virConnectGetVersion(connection, &qemu_number) < 0 || qemu_number == 0)
+        return fail_libvirt(error, "libvirt finds no QEMU for x86-64 (package qemu-system-x86)");
+    *libvirt = format_version(libvirt_number);
+    *qemu = format_version(qemu_number);
+    return true;
+}
+
+const char *hypervisor_why_no_kvm(const Facts *facts)
+{
+    if (facts->has_kvm)
+        return NULL;
+    if (facts_has_cpu_flag(facts, "vmx"))
+        return "kvm_intel is not loaded (modprobe kvm_intel)";
+    if (facts_has_cpu_flag(facts, "svm"))
+        return "kvm_amd is not loaded (modprobe kvm_amd)";
+    return "the CPU offers no hardware virtualization (VMX or SVM)";
+}
+
+/* libvirt's offer of KVM counts only where the CPU has it: other modules make a /dev/kvm too. */
+static char *find_why_emulated(virConnect *connection, const Facts *facts)
+{
+    if (!facts->has_kvm)
+        return g_strdup(hypervisor_why_no_kvm(facts));
+    char *capabilities =
+        virConnectGetDomainCapabilities(connection, NULL, "x86_64", NULL, "kvm", 0);
+    bool offered = capabilities != NULL;
+    free(capabilities);
+    return offered ? NULL : g_strdup("libvirt cannot use /dev/kvm (is its user in the group kvm?)");
+}
+
+Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GError **error)
+{
+    start_libvirt_once();
+    g_autoptr(Hypervisor) hypervisor = g_new0(Hypervisor, 1);
+    bool connected =
+        uri ? connect_to(hypervisor, uri, host, error) : connect_to_any(hypervisor, host, error);
+    if (!connected || !read_versions(hypervisor->connection, &hypervisor->libvirt_version,
+                                     &hypervisor->qemu_version, error)) {
+        if (error && !error_is(*error, ERROR_INTERRUPTED))
+            fail_recode(error, ERROR_REFUSED);
+        return NULL;
+    }
+    hypervisor->why_emulated = find_why_emulated(hypervisor->connection, facts);
+    return g_steal_pointer(&hypervisor);
+}
+
+bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error)
+{
+    g_autofree char *libvirt = NULL;
+    g_autofree char *qemu = NULL;
+    if (!read_versions(hypervisor->connection, &libvirt, &qemu, error))
+        return false;
+    if (g_strcmp0(libvirt, hypervisor->libvirt_version) != 0)
+        return fail(error, "libvirt changed from %s to %s", hypervisor->libvirt_version, libvirt);
+    if (g_strcmp0(qemu, hypervisor->qemu_version) != 0)
+        return fail(error, "QEMU changed from %s to %s", hypervisor->qemu_version, qemu);
+    return true;
+}
+
+void hypervisor_close(Hypervisor *hypervisor)
+{
+    if (!hypervisor)
+        return;
+    if (hypervisor->connection)
+        virConnectClose(hypervisor->connection);
+    workspace_free(hypervisor->embedded_root);
+    g_free(hypervisor->uri);
+    g_free(hypervisor->libvirt_version);
+    g_free(hypervisor->qemu_version);
+    g_free(hypervisor->why_emulated);
+    g_free(hypervisor);
+}

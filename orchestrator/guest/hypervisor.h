@@ -1,0 +1,38 @@
+/* The connection to libvirt's QEMU driver, and what it can run. */
+#pragma once
+
+#include "guest/workspace.h"
+#include "host/facts.h"
+
+#include <libvirt/libvirt.h>
+
+typedef enum {
+    DRIVER_SYSTEM,   /* root's daemon, whose QEMU is confined */
+    DRIVER_SESSION,  /* the user's own daemon */
+    DRIVER_EMBEDDED, /* no daemon: the driver runs in this process */
+} DriverKind;
+
+typedef struct {
+    virConnect *connection;
+    DriverKind driver;
+    char *uri;
+    char *libvirt_version;
+    char *qemu_version;
+    char *why_emulated; /* NULL where guests run under KVM */
+    Workspace *embedded_root;
+} Hypervisor;
+
+/* Refuses a URI that vmtax cannot drive. NULL, which lets vmtax choose, is fine. */
+bool hypervisor_check_uri(const char *uri, GError **error);
+/* With no URI: the system's daemon if it will have us, else a session, else no daemon. */
+Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GError **error);
+void hypervisor_close(Hypervisor *hypervisor);
+
+/* Why the host's kernel cannot run KVM guests, or NULL if it can. */
+const char *hypervisor_why_no_kvm(const Facts *facts);
+/* Fails if libvirt or QEMU is no longer the version it was when opened. */
+bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error);
+/* Sets an error that ends with libvirt's own. Call it first: libvirt's next call forgets it. */
+bool fail_libvirt(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hypervisor, hypervisor_close)

@@ -1,0 +1,42 @@
+/* Guest images in the cache. An image is known by the hash of its recipe. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *suite;
+    const char *const *packages; /* sorted */
+} Recipe;
+
+typedef struct {
+    char *id;   /* the start of the recipe's hash */
+    char *hash; /* SHA-256 of the disk and the kernel, as built */
+    char *suite;
+    GStrv packages;
+    char *kernel_release;
+    char *built; /* ISO 8601 */
+    char *directory;
+    char *disk_path;
+    char *kernel_path;
+    uint64_t disk_bytes;
+} Image;
+
+char *recipe_id(const Recipe *recipe);
+
+/* ERROR_NOT_FOUND if it has not been built. */
+Image *image_open(const char *id, GError **error);
+/* From the cache, or else built now. */
+Image *image_ensure(const Recipe *recipe, GError **error);
+/* Every image in the cache: Image. */
+GPtrArray *image_list(void);
+bool image_remove(const Image *image, GError **error);
+void image_free(Image *image);
+
+/* Refuses, naming what to install, where this machine cannot build an image. */
+bool image_check_tools(GError **error);
+/* Runs the recipe in an empty directory and describes the result in its manifest. */
+bool image_build(const Recipe *recipe, const char *directory, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
