@@ -4,7 +4,7 @@
   <metric name="exit" unit="ns" better="lower" pattern="^ns-per-exit (\S+)$"/>
 
   <size name="smoke" typical="1s">
-    <variable name="length" value="count=20000"/>
+    <variable name="length" value="seconds=0.5"/>
   </size>
   <size name="standard" typical="5s">
     <variable name="length" value="seconds=5"/>

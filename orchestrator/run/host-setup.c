@@ -1,0 +1,52 @@
+#include "run/host-setup.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "host/setting.h"
+
+#include <errno.h>
+#include <sched.h>
+
+static bool check_same(const char *what, const char *before, const char *now, GError **error)
+{
+    return g_str_equal(before, now) || fail(error, "%s changed from %s to %s", what, before, now);
+}
+
+bool host_setup_check_run(const Run *run, const Facts *now, GError **error)
+{
+    if (run->guardian && !guardian_check(run->guardian, error))
+        return false;
+    const Facts *found = run->preflight->found;
+    g_autoptr(Image) image = image_open(run->image->id, error);
+    if (image && check_same("the guest image", run->image->hash, image->hash, error) &&
+        check_same("the host's kernel", found->kernel, now->kernel, error) &&
+        check_same("the microcode", found->microcode, now->microcode, error) &&
+        hypervisor_check_unchanged(run->hypervisor, error))
+        return true;
+    return fail_prefix(error, "later samples could not be compared with earlier ones");
+}
+
+Facts *host_setup_apply(Run *run, const Configuration *configuration, GError **error)
+{
+    const Preflight *preflight = run->preflight;
+    g_autoptr(Facts) facts = setting_apply(preflight->host, run->guardian, &configuration->setting,
+                                           preflight->found, error);
+    if (!facts) {
+        fail_prefix(error, "the host is not in the setting of '%s'", configuration->name);
+        return NULL;
+    }
+    return host_setup_check_run(run, facts, error) ? g_steal_pointer(&facts) : NULL;
+}
+
+bool host_setup_step_aside(const Run *run, const CpuSet *housekeeping, GError **error)
+{
+    g_auto(GStrv) threads = files_list("/proc/self/task");
+    for (char **thread = threads; *thread; thread++) {
+        pid_t id = (pid_t)g_ascii_strtoll(*thread, NULL, 10);
+        /* A CpuSet has the layout of the kernel's mask. */
+        if (sched_setaffinity(id, sizeof(*housekeeping), (const cpu_set_t *)housekeeping) != 0 &&
+            errno != ESRCH)
+            return fail_errno(error, "cannot move vmtax off the guest's CPUs");
+    }
+    return link_set_cpus(run->preflight->host, housekeeping, error);
+}

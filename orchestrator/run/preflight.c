@@ -1,0 +1,152 @@
+#include "run/preflight.h"
+
+#include "base/error.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "host/setting.h"
+
+#include <stdlib.h>
+
+static bool settle_earlier_run(Link *host, GError **error)
+{
+    GuardianState state = GUARDIAN_IDLE;
+    g_autofree char *holder = NULL;
+    if (!guardian_inspect(host, &state, &holder, error))
+        return false;
+    if (state == GUARDIAN_IDLE)
+        return true;
+    if (state == GUARDIAN_ACTIVE)
+        return fail_as(error, ERROR_BUSY, "the host is busy with another run (%s); wait for it",
+                       holder);
+    if (link_uid(host) != 0)
+        return fail_as(error, ERROR_NOT_RESTORED,
+                       "a run that died (%s) left the host changed; run 'vmtax restore' as root",
+                       holder);
+
+    progress_tell(PROGRESS_WARNING, "a run that died (%s) left the host changed; restoring it",
+                  holder);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    bool restored = guardian_restore(host, notes, error);
+    for (guint i = 0; i < notes->len; i++)
+        progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
+    return restored;
+}
+
+static Preflight *preflight_new(const Study *study, bool will_run, GError **error)
+{
+    g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
+    preflight->study = study;
+    preflight->host = link_open_local(error);
+    if (!preflight->host || (will_run && !settle_earlier_run(preflight->host, error)))
+        return NULL;
+    preflight->found = facts_read(preflight->host, error);
+    /* Anyone may plan what only root can run. */
+    bool privileged = !will_run || link_uid(preflight->host) == 0;
+    if (!preflight->found || !study_check_reachable(study, preflight->found, privileged, error))
+        return NULL;
+    preflight->changes_host = study_changes_host(study, preflight->found);
+    preflight->placement = placement_new(&preflight->found->topology, &study->guest, error);
+    return preflight->placement ? g_steal_pointer(&preflight) : NULL;
+}
+
+Preflight *preflight_for_plan(const Study *study, GError **error)
+{
+    return preflight_new(study, false, error);
+}
+
+Preflight *preflight_for_run(const Study *study, GError **error)
+{
+    return preflight_new(study, true, error);
+}
+
+void preflight_free(Preflight *preflight)
+{
+    if (!preflight)
+        return;
+    g_clear_pointer(&preflight->placement, placement_free);
+    g_clear_pointer(&preflight->found, facts_free);
+    g_clear_pointer(&preflight->host, link_close);
+    g_free(preflight);
+}
+
+bool preflight_check_hypervisor(const Preflight *preflight, const Hypervisor *hypervisor,
+                                GError **error)
+{
+    const GPtrArray *configurations = preflight->study->configurations;
+    for (guint i = 0; hypervisor->why_emulated && i < configurations->len; i++) {
+        const Configuration *configuration = configurations->pdata[i];
+        if (configuration->setting.flush != FLUSH_AS_FOUND)
+            return refuse(error, "the flush mode acts only on KVM guests, and %s",
+                          hypervisor->why_emulated);
+    }
+    return true;
+}
+
+static void add_once(GPtrArray *texts, char *text)
+{
+    if (g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
+        g_free(text);
+    else
+        g_ptr_array_add(texts, text);
+}
+
+char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, GError **error)
+{
+    g_autoptr(GPtrArray) processes = link_list_vms(host, error);
+    if (!processes)
+        return NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < processes->len; i++)
+        add_once(names, text_printable(((const RunningVm *)processes->pdata[i])->name, -1));
+
+    virDomain **domains = NULL;
+    int count =
+        virConnectListAllDomains(hypervisor->connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
+    if (count < 0) {
+        fail_libvirt(error, "cannot list the running VMs");
+        return NULL;
+    }
+    for (int i = 0; i < count; i++) {
+        add_once(names, text_printable(virDomainGetName(domains[i]), -1));
+        virDomainFree(domains[i]);
+    }
+    free(domains);
+    g_ptr_array_add(names, NULL);
+    return g_strjoinv(", ", (char **)names->pdata);
+}
+
+Pinning *preflight_pinning(const Preflight *preflight, const Configuration *configuration,
+                           GError **error)
+{
+    Setting setting = setting_effective(&configuration->setting, preflight->found);
+    CpuSet online = topology_expect_online(facts_full_topology(preflight->found), setting.smt);
+    return pinning_new(preflight->placement, &online, error);
+}
+
+static void warn_of_pinning(const Preflight *preflight, GPtrArray *warnings)
+{
+    const GPtrArray *configurations = preflight->study->configurations;
+    for (guint i = 0; i < configurations->len; i++) {
+        const Configuration *configuration = configurations->pdata[i];
+        g_autoptr(Pinning) pinning = preflight_pinning(preflight, configuration, NULL);
+        if (pinning && pinning->housekeeping_is_shared)
+            add_once(warnings, g_strdup("No core is left over, so QEMU's own threads and vmtax "
+                                        "share the guest's cores."));
+    }
+}
+
+GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
+{
+    GPtrArray *warnings = g_ptr_array_new();
+    if (why_emulated)
+        g_ptr_array_add(warnings, g_strdup_printf("QEMU emulates the guest in software, since %s.",
+                                                  why_emulated));
+    if (preflight->found->is_emulated)
+        g_ptr_array_add(warnings, g_strdup("The host itself is emulated in software."));
+    g_auto(GStrv) duplicates = study_name_duplicates(preflight->study, preflight->found);
+    for (char **sentence = duplicates; *sentence; sentence++)
+        g_ptr_array_add(warnings, g_strdup(*sentence));
+    warn_of_pinning(preflight, warnings);
+    g_ptr_array_add(warnings, NULL);
+    return (GStrv)g_ptr_array_free(warnings, false);
+}

@@ -1,0 +1,33 @@
+/* All that can be known, and refused, before a run changes or builds anything. */
+#pragma once
+
+#include "guest/hypervisor.h"
+#include "plan/placement.h"
+
+typedef struct {
+    const Study *study;
+    Link *host;
+    Facts *found;
+    Placement *placement;
+    bool changes_host;
+} Preflight;
+
+/* Looks and changes nothing. */
+Preflight *preflight_for_plan(const Study *study, GError **error);
+/* First restores what a dead run left. ERROR_BUSY while another run has the host. */
+Preflight *preflight_for_run(const Study *study, GError **error);
+void preflight_free(Preflight *preflight);
+
+/* Refuses a hypervisor on which the study's settings would have no effect. */
+bool preflight_check_hypervisor(const Preflight *preflight, const Hypervisor *hypervisor,
+                                GError **error);
+/* The names of the VMs that run on the host, libvirt's or not, joined by commas; "" for none. */
+char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, GError **error);
+
+/* The pinning that a configuration is expected to get. */
+Pinning *preflight_pinning(const Preflight *preflight, const Configuration *configuration,
+                           GError **error);
+/* What a reader of the results must know. `why_emulated` is NULL under KVM. */
+GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Preflight, preflight_free)

@@ -1,0 +1,108 @@
+/* The run's entry in the store: all that is needed to understand it, and to repeat it. */
+#include "run/state.h"
+
+#include "base/json.h"
+#include "base/progress.h"
+
+static json_t *describe_workloads(const Study *study)
+{
+    json_t *workloads = json_array();
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const Workload *workload = study->workloads->pdata[i];
+        json_array_append_new(workloads, json_pack("{s:o, s:s}", "name", json_text(workload->name),
+                                                   "hash", workload->hash));
+    }
+    return workloads;
+}
+
+static json_t *describe_configurations(const Study *study)
+{
+    json_t *configurations = json_array();
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        json_array_append_new(
+            configurations,
+            json_pack("{s:o, s:s, s:s, s:s, s:o}", "name", json_text(configuration->name), "place",
+                      place_names[configuration->place], "flush",
+                      flush_mode_names[configuration->setting.flush], "smt",
+                      smt_mode_names[configuration->setting.smt], "guest_parameters",
+                      json_text_array((const char *const *)configuration->guest_parameters)));
+    }
+    return configurations;
+}
+
+static json_t *describe_study(const Run *run)
+{
+    const Study *study = run->study;
+    const Placement *placement = run->preflight->placement;
+    json_t *cores = json_array();
+    for (guint i = 0; i < placement->cores->len; i++) {
+        g_autofree char *threads = cpuset_format(&g_array_index(placement->cores, Core, i).threads);
+        json_array_append_new(cores, json_text(threads));
+    }
+    json_t *method =
+        json_pack("{s:s, s:i, s:f, s:I}", "size", workload_size_names[study->method.size], "rounds",
+                  study->method.rounds, "precision", study->method.precision, "budget_s",
+                  (json_int_t)study->method.budget_s);
+    json_t *guest = json_pack("{s:o, s:i, s:I, s:s, s:s, s:s}", "cores", cores, "vcpus",
+                              placement->vcpus, "memory_mib", (json_int_t)placement->memory_mib,
+                              "without_smt", vcpu_policy_names[placement->without_smt],
+                              "disk_cache", study->guest.disk_cache, "suite", study->guest.suite);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "source", json_text(study->source),
+                     "connect", json_text(run->hypervisor->uri), "method", method, "guest", guest,
+                     "configurations", describe_configurations(study), "workloads",
+                     describe_workloads(study), "host_as_found",
+                     facts_to_json(run->preflight->found));
+}
+
+static json_t *describe_software(const Run *run)
+{
+    const Facts *found = run->preflight->found;
+    return json_pack("{s:s, s:o, s:o, s:s, s:s, s:o}", "vmtax", VMTAX_VERSION, "kernel",
+                     json_text(found->kernel), "microcode", json_text(found->microcode), "qemu",
+                     run->hypervisor->qemu_version, "libvirt", run->hypervisor->libvirt_version,
+                     "guest_kernel", json_text(run->image->kernel_release));
+}
+
+static bool record_warnings(const Run *run, GError **error)
+{
+    g_auto(GStrv) warnings = preflight_warnings(run->preflight, run->hypervisor->why_emulated);
+    for (char **warning = warnings; *warning; warning++) {
+        progress_tell(PROGRESS_WARNING, "%s", *warning);
+        if (!store_add_warning(run->store, run->number, *warning, error))
+            return false;
+    }
+    return true;
+}
+
+bool run_record_start(Run *run, GError **error)
+{
+    const Study *study = run->study;
+    g_autoptr(json_t) resolved_study = describe_study(run);
+    g_autoptr(json_t) software = describe_software(run);
+    const RunRecord record = {
+        .uuid = run->uuid,
+        .host_uuid = run->preflight->found->machine_id,
+        .host_name = run->preflight->found->name,
+        .study = study->name,
+        .baseline = study->baseline->name,
+        .image_hash = run->image->hash,
+        .seed = run->seed,
+        .precision = study->method.precision,
+        .emulated = run->emulated,
+        .resolved_study = resolved_study,
+        .software = software,
+    };
+    guint count = study->configurations->len;
+    g_autofree ConfigurationRecord *configurations = g_new0(ConfigurationRecord, count);
+    for (guint i = 0; i < count; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        configurations[i] = (ConfigurationRecord){ configuration->name, configuration->place };
+    }
+    g_autofree const char **workloads = g_new0(const char *, study->workloads->len + 1);
+    for (guint i = 0; i < study->workloads->len; i++)
+        workloads[i] = run->workloads[i].workload->name;
+    return store_begin_run(run->store, &record, configurations, count, workloads, &run->number,
+                           error) &&
+           record_warnings(run, error);
+}

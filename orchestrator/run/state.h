@@ -1,0 +1,45 @@
+/* What the parts of a run share. For run/ alone. */
+#pragma once
+
+#include "guest/storage.h"
+#include "link/guardian.h"
+#include "run/run.h"
+
+typedef struct {
+    const Workload *workload;
+    bool scheduled;
+    char *last_failure;
+} ScheduledWorkload;
+
+typedef struct {
+    const Study *study;
+    Preflight *preflight;
+    const Hypervisor *hypervisor;
+    const Image *image;
+    Store *store;
+    uint32_t seed;
+
+    char *uuid;
+    char *guest_name_prefix;
+    int64_t number;
+    bool emulated;
+    Guardian *guardian; /* NULL in a run that changes nothing */
+    Storage *storage;
+    ScheduledWorkload *workloads; /* in the study's order */
+    int boots;
+    int failed_samples;
+    int void_visits;
+} Run;
+
+bool run_record_start(Run *run, GError **error);
+bool run_rounds(Run *run, GError **error);
+
+typedef struct {
+    int round;
+    const Configuration *configuration;
+    const char *label;    /* for progress: "round 2/5, full" */
+    GPtrArray *workloads; /* ScheduledWorkload, in this round's order */
+} VisitOrder;
+
+/* Boots again for the other workloads when one kills the guest. An error ends the run. */
+bool run_visit(Run *run, const VisitOrder *order, GError **error);
