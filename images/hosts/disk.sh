@@ -24,7 +24,9 @@ disk_has() {
 
 # debugfs leaks an inode when told to make a directory that exists.
 disk_make_directory() {
-    disk_has "$1/." && return
+    if [[ $1 == / ]] || disk_has "$1/."; then
+        return
+    fi
     disk_make_directory "$(dirname "$1")"
     disk_change "mkdir \"$1\""
 }
@@ -54,8 +56,9 @@ disk_put() {
 
 # Like cp -rT. Files keep their modes and their holes, and belong to root.
 disk_copy() {
-    local source destination=$2 path
+    local source destination path
     source=$(readlink -f -- "$1")
+    destination=$(realpath --canonicalize-missing --no-symlinks -- "$2")
     disk_make_directory "$(dirname "$destination")"
     disk_put "$source" "$destination"
     while IFS= read -rd '' path; do
