@@ -6,11 +6,12 @@
 
 /*
  * A panic reboots after a second, which lets the console drain, and a reboot ends the domain. The
- * watchdogs would wake idle vCPUs, and the crypto self-tests only slow the boot.
+ * watchdogs would wake idle vCPUs. The crypto self-tests only slow the boot, and ftrace's check
+ * would go on in the background after it.
  */
 static const char base_parameters[] =
-    "console=ttyS0,115200 quiet panic=1 nowatchdog no_timer_check "
-    "cryptomgr.notests";
+    "console=ttyS0,115200 quiet panic=1 nowatchdog no_timer_check cryptomgr.notests "
+    "initcall_blacklist=ftrace_check_for_weak_functions";
 
 G_GNUC_PRINTF(2, 3) static void add(GString *xml, const char *format, ...)
 {

@@ -1,0 +1,13 @@
+/* The subcommands, one to a file. An error's code becomes the exit status. */
+#pragma once
+
+#include "cli/options.h"
+
+extern const Subcommand doctor_command;
+extern const Subcommand list_command;
+extern const Subcommand show_command;
+extern const Subcommand plan_command;
+extern const Subcommand run_command;
+extern const Subcommand restore_command;
+extern const Subcommand report_command;
+extern const Subcommand image_command;

@@ -1,0 +1,54 @@
+#include "cli/consent.h"
+
+#include "base/error.h"
+#include "cli/host-advice.h"
+#include "cli/layout.h"
+#include "cli/terminal.h"
+#include "host/setting.h"
+#include "run/estimate.h"
+
+#define HARMLESS_VCPUS 2
+
+static void explain_changes(const Preflight *preflight, const char *duration)
+{
+    terminal_say("The study '%s' changes %s for every VM on it. It takes %s, with no reboot.",
+                 preflight->study->name, preflight->found->name, duration);
+    g_auto(GStrv) losses = study_name_lost_protections(preflight->study, preflight->found);
+    for (char **loss = losses; *loss; loss++)
+        print_hanging(stderr, "  - ", *loss);
+    terminal_say(
+        "The host is put back as it was found at the end, or as soon as another VM starts.");
+    advise_of_weaknesses(preflight->found);
+}
+
+bool consent_obtain(const Preflight *preflight, const Hypervisor *hypervisor, bool given,
+                    GError **error)
+{
+    g_autofree char *others = preflight_other_vms(preflight->host, hypervisor, error);
+    if (!others)
+        return false;
+    if (*others && preflight->changes_host)
+        return fail_as(error, ERROR_BUSY,
+                       "the host is busy: this study would change the protection of other VMs "
+                       "(%s); stop or migrate them first",
+                       others);
+    if (*others)
+        terminal_say("warning: other VMs are running (%s) and may disturb the samples", others);
+
+    Estimate estimate =
+        estimate_study(preflight->study, hypervisor->why_emulated || preflight->found->is_emulated);
+    g_autofree char *duration = estimate_describe(&estimate);
+    if (preflight->changes_host)
+        explain_changes(preflight, duration);
+    else if (*others && preflight->placement->vcpus > HARMLESS_VCPUS)
+        terminal_say("The study '%s' loads %d of the host's CPUs beside them. It takes %s.",
+                     preflight->study->name, preflight->placement->vcpus, duration);
+    else
+        return true;
+
+    if (given)
+        return true;
+    if (!terminal_can_ask())
+        return refuse(error, "this needs consent, and there is no terminal to ask on; add --yes");
+    return terminal_ask("Go on?") || refuse(error, "no consent was given; nothing was changed");
+}

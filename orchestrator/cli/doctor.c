@@ -1,0 +1,114 @@
+#include "base/error.h"
+#include "base/files.h"
+#include "base/interrupt.h"
+#include "cli/commands.h"
+#include "cli/host-advice.h"
+#include "cli/layout.h"
+#include "guest/image.h"
+#include "link/guardian.h"
+#include "run/preflight.h"
+
+static const char *or_else(const char *text, const char *fallback)
+{
+    return *text ? text : fallback;
+}
+
+static void print_machine(const Facts *facts)
+{
+    const Topology *topology = &facts->topology;
+    g_autofree char *online = cpuset_format(&topology->online);
+    print_row("Host", "%s%s", facts->name, facts->is_emulated ? " (emulated in software)" : "");
+    print_row("CPU", "%s, microcode %s", facts->cpu_model, or_else(facts->microcode, "unknown"));
+    print_row("Topology", "%d threads (%s) on %u cores in %u NUMA node(s)",
+              cpuset_count(&topology->online), online, topology->cores->len, topology->nodes->len);
+    print_row("Kernel", "%s", facts->kernel);
+    print_row("SMT", "%s", or_else(facts->smt_control, "no control"));
+    print_row("L1D flush mode", "%s", or_else(facts->flush_mode, "none: kvm_intel is not loaded"));
+}
+
+static void print_vulnerabilities(const Facts *facts)
+{
+    g_auto(GStrv) names = facts_vulnerability_names(facts);
+    g_autoptr(GString) immune = g_string_new(NULL);
+    puts("\nVulnerabilities, in the kernel's words");
+    for (char **name = names; *name; name++) {
+        const char *line = facts_vulnerability(facts, *name);
+        g_autofree char *label = g_strdup_printf("  %-22s ", *name);
+        if (g_str_equal(line, "Not affected"))
+            g_string_append_printf(immune, "%s%s", immune->len ? ", " : "", *name);
+        else
+            print_hanging(stdout, label, line);
+    }
+    if (immune->len)
+        print_hanging(stdout, "  Not affected:          ", immune->str);
+    putchar('\n');
+}
+
+static void print_hypervisor(const Options *options, Link *host, const Facts *facts)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Hypervisor) hypervisor = hypervisor_open(options->connect, host, facts, &problem);
+    if (!hypervisor) {
+        print_row("libvirt", "TO FIX: %s", problem->message);
+        return;
+    }
+    print_row("libvirt", "%s at %s, with QEMU %s", hypervisor->libvirt_version, hypervisor->uri,
+              hypervisor->qemu_version);
+    if (hypervisor->why_emulated)
+        print_row("Guests", "emulated in software, since %s", hypervisor->why_emulated);
+    else
+        print_row("Guests", "run under KVM");
+    g_autofree char *others = preflight_other_vms(host, hypervisor, &problem);
+    print_row("Other VMs", "%s", others ? or_else(others, "none seen") : problem->message);
+}
+
+static void print_files(const Options *options)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(GPtrArray) images = image_list();
+    g_autofree char *cache = files_cache_path("images");
+    g_autofree char *store = options_store_path(options);
+    print_row("Images", "%u in %s", images->len, cache);
+    if (!image_check_tools(&problem))
+        print_row("", "TO FIX: %s", problem->message);
+    print_row("Store", "%s", store);
+}
+
+static bool doctor(const Options *options, GError **error)
+{
+    if (!hypervisor_check_uri(options->connect, error))
+        return false;
+    interrupt_install();
+    g_autoptr(Link) host = link_open_local(error);
+    g_autoptr(Facts) facts = host ? facts_read(host, error) : NULL;
+    GuardianState state = GUARDIAN_IDLE;
+    g_autofree char *holder = NULL;
+    if (!facts || !guardian_inspect(host, &state, &holder, error))
+        return false;
+
+    print_machine(facts);
+    print_vulnerabilities(facts);
+    print_hypervisor(options, host, facts);
+    print_files(options);
+    if (state == GUARDIAN_ACTIVE)
+        print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
+    puts("\nStudies that this host can run");
+    advise_of_studies(stdout, facts, NULL);
+    if (state == GUARDIAN_ABANDONED)
+        return fail_as(error, ERROR_NOT_RESTORED,
+                       "a run that died (%s) left the host changed; run 'vmtax restore' as root",
+                       holder);
+    if (state == GUARDIAN_IDLE)
+        advise_of_weaknesses(facts);
+    return interrupt_check(error);
+}
+
+const Subcommand doctor_command = {
+    .name = "doctor",
+    .arguments = "",
+    .summary = "Show what this host is, which studies it can run, and what to fix",
+    .examples = "  vmtax doctor\n"
+                "  vmtax doctor --connect qemu:///session\n",
+    .groups = TAKES_CONNECT | TAKES_STORE,
+    .run = doctor,
+};

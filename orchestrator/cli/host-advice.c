@@ -1,0 +1,39 @@
+#include "cli/host-advice.h"
+
+#include "cli/layout.h"
+#include "cli/terminal.h"
+#include "host/setting.h"
+#include "run/estimate.h"
+#include "study/built-in.h"
+#include "study/catalog.h"
+
+static char *judge_study(const char *name, const Facts *facts)
+{
+    g_autoptr(GError) reason = NULL;
+    g_autoptr(Study) study = study_load_built_in(name, &reason);
+    if (!study || !study_check_reachable(study, facts, true, &reason))
+        return g_strdup_printf("no: %s", reason->message);
+    Estimate estimate = estimate_study(study, !facts->has_kvm || facts->is_emulated);
+    g_autofree char *duration = estimate_describe(&estimate);
+    return g_strdup_printf("yes: 'vmtax run %s'%s, %s", name,
+                           study_changes_host(study, facts) ? " as root" : "", duration);
+}
+
+void advise_of_studies(FILE *stream, const Facts *facts, const char *except)
+{
+    g_auto(GStrv) names = catalog_study_names();
+    for (char **name = names; *name; name++) {
+        if (g_strcmp0(*name, except) == 0)
+            continue;
+        g_autofree char *label = g_strdup_printf("  %-14s ", *name);
+        g_autofree char *verdict = judge_study(*name, facts);
+        print_hanging(stream, label, verdict);
+    }
+}
+
+void advise_of_weaknesses(const Facts *facts)
+{
+    g_auto(GStrv) weaknesses = host_name_weaknesses(facts);
+    for (char **weakness = weaknesses; *weakness; weakness++)
+        terminal_say("warning: %s", *weakness);
+}

@@ -1,0 +1,95 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/results.h"
+#include "cli/terminal.h"
+#include "study/built-in.h"
+#include "study/catalog.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static bool list_studies(GError **error)
+{
+    g_auto(GStrv) names = catalog_study_names();
+    for (char **name = names; *name; name++) {
+        g_autoptr(Study) study = study_load_built_in(*name, error);
+        if (!study)
+            return false;
+        printf("%-14s %s\n", *name, study->title);
+    }
+    return true;
+}
+
+static bool list_workloads(GError **error)
+{
+    g_autoptr(GPtrArray) workloads = catalog_workloads(SIZE_STANDARD, error);
+    if (!workloads)
+        return false;
+    int width = 0;
+    for (guint i = 0; i < workloads->len; i++)
+        width = MAX(width, (int)strlen(((const Workload *)workloads->pdata[i])->name));
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+        printf("%-*s  %s", width, workload->name, workload->title);
+        if (workload->origin != ORIGIN_PROGRAM)
+            printf(" (%s)", workload_origin_names[workload->origin]);
+        putchar('\n');
+    }
+    return true;
+}
+
+static bool list_runs(const Options *options, GError **error)
+{
+    g_autofree char *path = options_store_path(options);
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Store) store = results_open(path, &problem);
+    if (error_is(problem, ERROR_NOT_FOUND)) {
+        terminal_say("%s", problem->message);
+        return true;
+    }
+    g_autoptr(GPtrArray) runs = store ? store_list_runs(store, &problem) : NULL;
+    if (!runs) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return false;
+    }
+    printf("%3s  %-8s  %-20s  %-10s  %-10s  %7s  %s\n", "RUN", "UUID", "STARTED", "HOST", "STUDY",
+           "SAMPLES", "STATUS");
+    for (guint i = 0; i < runs->len; i++) {
+        const RunListing *run = runs->pdata[i];
+        g_autofree char *line = g_strdup_printf(
+            "%3" PRId64 "  %-8.8s  %-20s  %-10s  %-10s  %7" PRId64 "  %s%s", run->number, run->uuid,
+            run->started, run->host ? run->host : "-", run->study, run->samples,
+            run_status_names[run->status], run->emulated ? ", emulated" : "");
+        g_autofree char *printable = text_printable(line, -1);
+        puts(printable);
+    }
+    return true;
+}
+
+static bool list(const Options *options, GError **error)
+{
+    static const char *const kinds[] = { "studies", "workloads", "runs", NULL };
+    const char *kind = options->arguments[0];
+    if (g_str_equal(kind, "studies"))
+        return list_studies(error);
+    if (g_str_equal(kind, "workloads"))
+        return list_workloads(error);
+    if (g_str_equal(kind, "runs"))
+        return list_runs(options, error);
+    g_autofree char *suggestion = text_suggest(kind, kinds);
+    return refuse(error, "cannot list '%s'; %s", kind, suggestion);
+}
+
+const Subcommand list_command = {
+    .name = "list",
+    .arguments = "studies|workloads|runs",
+    .summary = "List the built-in studies or workloads, or the stored runs",
+    .examples = "  vmtax list workloads\n"
+                "  vmtax list runs --store lab1.db\n",
+    .groups = TAKES_STORE,
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .run = list,
+};

@@ -1,0 +1,191 @@
+#include "cli/options.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#define MOST_ROUNDS 9999
+
+/* GLib's "filename" kinds take any bytes, whatever the locale. */
+#define ONCE G_OPTION_ARG_FILENAME
+#define REPEATED G_OPTION_ARG_FILENAME_ARRAY
+#define FIELD(name) offsetof(Options, name)
+
+static const struct {
+    OptionGroups group;
+    char letter;
+    const char *name;
+    GOptionArg kind;
+    size_t field;
+    const char *value;
+    const char *help;
+} option_table[] = {
+    { TAKES_CONNECT, 'c', "connect", ONCE, FIELD(connect), "URI",
+      "qemu:///system, qemu:///session or qemu:///embed" },
+    { TAKES_STORE, 0, "store", ONCE, FIELD(store), "FILE", "The SQLite file of results" },
+    { TAKES_FORMAT, 0, "format", ONCE, FIELD(format), "NAME", "text (the default), json or csv" },
+    { TAKES_OUTPUT, 'o', "output", ONCE, FIELD(output), "FILE", "Write here, not to stdout" },
+    { TAKES_COLUMNS, 0, "baseline", ONCE, FIELD(baseline), "NAME",
+      "The configuration to compare with" },
+    { TAKES_COLUMNS, 0, "configuration", REPEATED, FIELD(configurations), "NAME",
+      "Only this configuration; repeatable" },
+    { TAKES_WORKLOAD, 0, "workload", REPEATED, FIELD(workloads), "GLOB",
+      "Only these workloads; repeatable" },
+    { TAKES_METHOD, 0, "size", ONCE, FIELD(size), "SIZE", "smoke, standard or full" },
+    { TAKES_METHOD, 0, "rounds", ONCE, FIELD(rounds), "N", "A fixed number of rounds" },
+    { TAKES_METHOD, 0, "precision", ONCE, FIELD(precision), "PERCENT",
+      "Measure until intervals are this narrow" },
+    { TAKES_METHOD, 0, "budget", ONCE, FIELD(budget), "DURATION", "A time limit, such as 1h30m" },
+    { TAKES_METHOD, 0, "seed", ONCE, FIELD(seed), "N", "Repeat an earlier run's order" },
+    { TAKES_SUITE, 0, "suite", ONCE, FIELD(suite), "NAME", "The Debian release to build from" },
+    { TAKES_YES, 0, "yes", G_OPTION_ARG_NONE, FIELD(yes), NULL,
+      "Consent to changing the host without being asked" },
+};
+
+/* GLib's own message would not say what was meant. */
+static bool check_long_options(const Subcommand *command, char **argv, GError **error)
+{
+    const char *known[G_N_ELEMENTS(option_table) + 2] = { "help" };
+    for (size_t i = 0, count = 1; i < G_N_ELEMENTS(option_table); i++)
+        if (option_table[i].group & command->groups)
+            known[count++] = option_table[i].name;
+    for (char **word = argv; *word && !g_str_equal(*word, "--"); word++) {
+        if (!g_str_has_prefix(*word, "--"))
+            continue;
+        g_autofree char *name = g_strndup(*word + 2, strcspn(*word + 2, "="));
+        if (g_strv_contains(known, name))
+            continue;
+        const char *nearest = text_nearest(name, known);
+        if (nearest)
+            return refuse(error, "'%s' has no option --%s; did you mean --%s?", command->name, name,
+                          nearest);
+        return refuse(error, "'%s' has no option --%s; see 'vmtax %s --help'", command->name, name,
+                      command->name);
+    }
+    return true;
+}
+
+static GOptionContext *make_context(const Subcommand *command, Options *options)
+{
+    GOptionEntry entries[G_N_ELEMENTS(option_table) + 2] = {
+        { G_OPTION_REMAINING, .arg = REPEATED, .arg_data = &options->arguments },
+    };
+    for (size_t i = 0, count = 1; i < G_N_ELEMENTS(option_table); i++)
+        if (option_table[i].group & command->groups)
+            entries[count++] = (GOptionEntry){
+                .long_name = option_table[i].name,
+                .short_name = option_table[i].letter,
+                .arg = option_table[i].kind,
+                .arg_data = (char *)options + option_table[i].field,
+                .description = option_table[i].help,
+                .arg_description = option_table[i].value,
+            };
+    g_autofree char *program = g_strconcat("vmtax ", command->name, NULL);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_set_prgname(program);
+    GOptionContext *context = g_option_context_new(command->arguments);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, examples);
+    g_option_context_add_main_entries(context, entries, NULL);
+    return context;
+}
+
+static bool check_none_empty(const Options *options, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(option_table); i++) {
+        if (option_table[i].kind != ONCE)
+            continue;
+        const char *value = G_STRUCT_MEMBER(const char *, options, option_table[i].field);
+        if (value && !*value)
+            return refuse(error, "--%s is empty; it takes a %s", option_table[i].name,
+                          option_table[i].value);
+    }
+    return true;
+}
+
+bool options_parse(const Subcommand *command, char **argv, Options *options, GError **error)
+{
+    if (!check_long_options(command, argv, error))
+        return false;
+    g_autoptr(GOptionContext) context = make_context(command, options);
+    g_auto(GStrv) words = g_strdupv(argv);
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse_strv(context, &words, &problem))
+        return refuse(error, "%s; see 'vmtax %s --help'", problem->message, command->name);
+    if (!options->arguments)
+        options->arguments = g_new0(char *, 1);
+    guint count = g_strv_length(options->arguments);
+    if (count < command->fewest_arguments || count > command->most_arguments)
+        return refuse(error, "usage: vmtax %s %s; see 'vmtax %s --help'", command->name,
+                      *command->arguments ? command->arguments : "(no arguments)", command->name);
+    return check_none_empty(options, error) && report_check_format(options->format, error);
+}
+
+void options_clear(Options *options)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(option_table); i++) {
+        if (option_table[i].kind == ONCE)
+            g_free(G_STRUCT_MEMBER(char *, options, option_table[i].field));
+        else if (option_table[i].kind == REPEATED)
+            g_strfreev(G_STRUCT_MEMBER(GStrv, options, option_table[i].field));
+    }
+    g_strfreev(options->arguments);
+}
+
+static bool parse_whole(const char *option, const char *text, guint64 least, guint64 most,
+                        guint64 *value, GError **error)
+{
+    return g_ascii_string_to_unsigned(text, 10, least, most, value, NULL) ||
+           refuse(error,
+                  "--%s takes a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
+                  ", not '%s'",
+                  option, least, most, text);
+}
+
+static bool parse_precision(const char *text, double *fraction, GError **error)
+{
+    char *end = NULL;
+    double percent = g_ascii_strtod(text, &end);
+    if (!(percent >= 0.01 && percent <= 50) || (*end && !g_str_equal(end, "%")))
+        return refuse(error, "--precision takes a percentage from 0.01 to 50, not '%s'", text);
+    *fraction = percent / 100;
+    return true;
+}
+
+Study *options_load_study(const Options *options, const char *name, GError **error)
+{
+    StudyOverrides overrides = {
+        .baseline = options->baseline,
+        .workload_globs = (const char *const *)options->workloads,
+        .configurations = (const char *const *)options->configurations,
+        .size = options->size,
+    };
+    guint64 rounds = 0;
+    if (options->rounds && !parse_whole("rounds", options->rounds, 1, MOST_ROUNDS, &rounds, error))
+        return NULL;
+    overrides.rounds = (int)rounds;
+    if (options->precision && !parse_precision(options->precision, &overrides.precision, error))
+        return NULL;
+    if (options->budget && !text_parse_duration(options->budget, &overrides.budget_s, error)) {
+        fail_prefix(error, "--budget");
+        return NULL;
+    }
+    return study_load(name, &overrides, error);
+}
+
+bool options_seed(const Options *options, uint32_t *seed, GError **error)
+{
+    guint64 value = g_random_int();
+    if (options->seed && !parse_whole("seed", options->seed, 0, UINT32_MAX, &value, error))
+        return false;
+    *seed = (uint32_t)value;
+    return true;
+}
+
+char *options_store_path(const Options *options)
+{
+    return options->store ? g_strdup(options->store) : files_default_store();
+}

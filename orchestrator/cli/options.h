@@ -1,0 +1,58 @@
+/* The options of all subcommands, in one table. Each subcommand says which of them it takes. */
+#pragma once
+
+#include "report/report.h"
+#include "study/study.h"
+
+typedef enum {
+    TAKES_CONNECT = 1 << 0,
+    TAKES_STORE = 1 << 1,
+    TAKES_FORMAT = 1 << 2,
+    TAKES_OUTPUT = 1 << 3,
+    TAKES_COLUMNS = 1 << 4, /* --baseline, --configuration */
+    TAKES_WORKLOAD = 1 << 5,
+    TAKES_METHOD = 1 << 6, /* --size, --rounds, --precision, --budget, --seed */
+    TAKES_YES = 1 << 7,
+    TAKES_SUITE = 1 << 8,
+} OptionGroups;
+
+/* As they were typed; NULL where they were not. */
+typedef struct {
+    char *connect;
+    char *store;
+    char *format;
+    char *output;
+    char *baseline;
+    GStrv configurations;
+    GStrv workloads;
+    char *size;
+    char *rounds;
+    char *precision;
+    char *budget;
+    char *seed;
+    char *suite;
+    gboolean yes;
+    GStrv arguments; /* never NULL */
+} Options;
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* for its usage line */
+    const char *summary;
+    const char *examples;
+    OptionGroups groups;
+    guint fewest_arguments;
+    guint most_arguments;
+    bool (*run)(const Options *options, GError **error);
+} Subcommand;
+
+/* `argv` starts at the subcommand's name. --help prints and exits. */
+bool options_parse(const Subcommand *command, char **argv, Options *options, GError **error);
+void options_clear(Options *options);
+
+Study *options_load_study(const Options *options, const char *name, GError **error);
+/* A random one unless it was given. */
+bool options_seed(const Options *options, uint32_t *seed, GError **error);
+char *options_store_path(const Options *options);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

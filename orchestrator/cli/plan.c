@@ -1,0 +1,131 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/layout.h"
+#include "guest/image.h"
+#include "host/setting.h"
+#include "plan/schedule.h"
+#include "run/estimate.h"
+#include "run/preflight.h"
+
+#include <inttypes.h>
+
+#define ROUNDS_SHOWN 5
+
+static void print_guest(const Preflight *preflight)
+{
+    const Study *study = preflight->study;
+    const Placement *placement = preflight->placement;
+    const Topology *topology = &preflight->found->topology;
+    print_row("Host", "%s: %d threads on %u cores in %u NUMA node(s)", preflight->found->name,
+              cpuset_count(&topology->online), topology->cores->len, topology->nodes->len);
+    print_row("Guest", "%d vCPU(s) on %u core(s), %" PRIu64 " MiB, scratch disk with cache=%s",
+              placement->vcpus, placement->cores->len, placement->memory_mib,
+              study->guest.disk_cache);
+
+    g_auto(GStrv) packages = study_packages(study);
+    g_autofree char *id = recipe_id(&(Recipe){ study->guest.suite, (const char *const *)packages });
+    g_autoptr(Image) image = image_open(id, NULL);
+    g_autofree char *names = g_strjoinv(", ", packages);
+    print_row("Image", "%s (%s): Debian %s%s%s", id, image ? "cached" : "to be built",
+              study->guest.suite, *names ? " with " : "", names);
+}
+
+static bool print_configuration(const Preflight *preflight, const Configuration *configuration,
+                                GError **error)
+{
+    g_autoptr(Pinning) pinning = preflight_pinning(preflight, configuration, error);
+    if (!pinning)
+        return false;
+    g_autofree char *label = g_strconcat("  ", configuration->name, NULL);
+    g_autofree char *cpus = cpuset_format(&pinning->guest_cpus);
+    g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
+    g_autofree char *parameters = g_strjoinv(" ", configuration->guest_parameters);
+    print_row(label, "%sflush %s, SMT %s%s%s; %d vCPU(s) on CPUs %s%s, the rest on %s",
+              configuration == preflight->study->baseline ? "(baseline) " : "",
+              flush_mode_names[configuration->setting.flush],
+              smt_mode_names[configuration->setting.smt], *parameters ? ", guest " : "", parameters,
+              pinning->vcpus, cpus, pinning->overcommit > 1 ? " (overcommitted)" : "",
+              housekeeping);
+    return true;
+}
+
+static void print_schedule(const Study *study, const Estimate *estimate, uint32_t seed)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < study->workloads->len; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "",
+                               ((const Workload *)study->workloads->pdata[i])->name);
+    print_row("Workloads", "%u at size %s: %s", study->workloads->len,
+              workload_size_names[study->method.size], names->str);
+    if (study->method.rounds)
+        print_row("Rounds", "%d; with --seed %" PRIu32 ":", study->method.rounds, seed);
+    else
+        print_row("Rounds", "%d to %d, until intervals are within %g%%; with --seed %" PRIu32 ":",
+                  estimate->fewest_rounds, estimate->most_rounds, study->method.precision * 100,
+                  seed);
+
+    for (int round = 1; round <= MIN(estimate->fewest_rounds, ROUNDS_SHOWN); round++) {
+        g_autofree guint *order = schedule_configurations(seed, round, study->configurations->len);
+        g_string_truncate(names, 0);
+        for (guint i = 0; i < study->configurations->len; i++)
+            g_string_append_printf(
+                names, "%s%s", i ? ", " : "",
+                ((const Configuration *)study->configurations->pdata[order[i]])->name);
+        g_autofree char *label = g_strdup_printf("  round %d", round);
+        print_row(label, "%s", names->str);
+    }
+    g_autofree char *duration = estimate_describe(estimate);
+    g_autofree char *budget = text_format_duration(study->method.budget_s);
+    print_row("Duration", "%s (the budget is %s)", duration, budget);
+}
+
+static void print_consequences(const Preflight *preflight)
+{
+    print_row("Host changes", "%s",
+              preflight->changes_host ? "yes, so it needs root and consent; no reboot" : "none");
+    g_auto(GStrv) losses = study_name_lost_protections(preflight->study, preflight->found);
+    for (char **loss = losses; *loss; loss++)
+        print_row("", "%s", *loss);
+    if (study_needs_smt_survey(preflight->study, preflight->found))
+        print_row("Warning",
+                  "SMT is off now, so the guest will get more vCPUs than are shown here.");
+    g_auto(GStrv) warnings = preflight_warnings(preflight, hypervisor_why_no_kvm(preflight->found));
+    for (char **warning = warnings; *warning; warning++)
+        print_row("Warning", "%s", *warning);
+}
+
+static bool plan(const Options *options, GError **error)
+{
+    g_autoptr(Study) study = options_load_study(options, options->arguments[0], error);
+    uint32_t seed = 0;
+    if (!study || !options_seed(options, &seed, error) ||
+        !hypervisor_check_uri(options->connect, error))
+        return false;
+    g_autoptr(Preflight) preflight = preflight_for_plan(study, error);
+    if (!preflight)
+        return false;
+
+    print_row("Study", "%s%s%s", study->name, *study->title ? ": " : "", study->title);
+    print_guest(preflight);
+    puts("Configurations");
+    for (guint i = 0; i < study->configurations->len; i++)
+        if (!print_configuration(preflight, study->configurations->pdata[i], error))
+            return false;
+    Estimate estimate =
+        estimate_study(study, !preflight->found->has_kvm || preflight->found->is_emulated);
+    print_schedule(study, &estimate, seed);
+    print_consequences(preflight);
+    return true;
+}
+
+const Subcommand plan_command = {
+    .name = "plan",
+    .arguments = "STUDY",
+    .summary = "Check a study, and show its placement, schedule and duration",
+    .examples = "  vmtax plan l1tf\n"
+                "  vmtax plan my-study.xml --size full --rounds 10\n",
+    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_COLUMNS | TAKES_WORKLOAD | TAKES_METHOD,
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .run = plan,
+};

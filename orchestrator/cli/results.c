@@ -1,0 +1,32 @@
+#include "cli/results.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "cli/terminal.h"
+
+Store *results_open(const char *path, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Store) store = store_open_for_reading(path, &problem);
+    int64_t newest = 0;
+    if (store && store_find_run(store, NULL, &newest, &problem))
+        return g_steal_pointer(&store);
+    if (!error_is(problem, ERROR_NOT_FOUND))
+        g_propagate_error(error, g_steal_pointer(&problem));
+    else if (!g_str_equal(path, ROOT_STORE_PATH) &&
+             g_file_test(ROOT_STORE_PATH, G_FILE_TEST_EXISTS))
+        fail_as(error, ERROR_NOT_FOUND,
+                "there are no runs in %s; for root's, add --store " ROOT_STORE_PATH, path);
+    else
+        fail_as(error, ERROR_NOT_FOUND, "there are no runs in %s; 'vmtax run quick' makes one",
+                path);
+    return NULL;
+}
+
+bool results_print(Store *store, int64_t run, const ReportOptions *report, const char *output,
+                   GError **error)
+{
+    g_autoptr(RunData) data = store_load_run(store, run, error);
+    g_autoptr(GString) text = data ? report_render(data, report, error) : NULL;
+    return text && output_write(output, text, error);
+}

@@ -1,0 +1,10 @@
+/* What the subcommands that show results have in common. */
+#pragma once
+
+#include "cli/options.h"
+#include "store/store.h"
+
+/* ERROR_NOT_FOUND, with advice, where there is no store or it has no runs. */
+Store *results_open(const char *path, GError **error);
+bool results_print(Store *store, int64_t run, const ReportOptions *report, const char *output,
+                   GError **error);

@@ -1,0 +1,133 @@
+#include "cli/terminal.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/progress.h"
+#include "base/text.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\r\033[K"
+
+static bool redraws;
+static bool step_is_shown;
+
+void terminal_clear_step(void)
+{
+    if (step_is_shown)
+        fputs(ERASE_LINE, stderr);
+    step_is_shown = false;
+}
+
+void terminal_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = text_printable(text, -1);
+    terminal_clear_step();
+    fflush(stdout);
+    fprintf(stderr, "%s\n", printable);
+}
+
+/* A line that wrapped could not be erased. */
+static void redraw_step(const char *text, const char *ending)
+{
+    struct winsize window = { 0 };
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    glong room = MAX(1, (window.ws_col ? window.ws_col : 80) - 1 - (glong)strlen(ending));
+    g_autofree char *printable = g_strdelimit(text_printable(text, -1), "\n\t", ' ');
+    g_autofree char *shown =
+        g_utf8_substring(printable, 0, MIN(room, g_utf8_strlen(printable, -1)));
+    fprintf(stderr, ERASE_LINE "%s%s", shown, ending);
+    step_is_shown = true;
+}
+
+static void show_progress(ProgressKind kind, const char *text, int64_t remaining_s)
+{
+    if (kind != PROGRESS_STEP) {
+        terminal_say("%s%s", kind == PROGRESS_WARNING ? "warning: " : "", text);
+        return;
+    }
+    g_autofree char *remaining = text_format_duration(MAX(remaining_s, 0));
+    g_autofree char *ending =
+        remaining_s < 0 ? g_strdup("") : g_strdup_printf(" (about %s left)", remaining);
+    if (redraws)
+        redraw_step(text, ending);
+    else
+        terminal_say("%s%s", text, ending);
+}
+
+void terminal_install(void)
+{
+    redraws = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    progress_set_sink(show_progress);
+}
+
+bool terminal_can_ask(void)
+{
+    return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+}
+
+bool terminal_ask(const char *question)
+{
+    terminal_clear_step();
+    fprintf(stderr, "%s [y/N] ", question);
+    struct pollfd waits[] = {
+        { .fd = STDIN_FILENO, .events = POLLIN },
+        { .fd = interrupt_fd(), .events = POLLIN },
+    };
+    while (poll(waits, G_N_ELEMENTS(waits), -1) < 0)
+        continue;
+    char answer[64];
+    if (waits[1].revents || !fgets(answer, sizeof(answer), stdin)) {
+        fputc('\n', stderr);
+        return false;
+    }
+    g_strstrip(answer);
+    return g_ascii_strcasecmp(answer, "y") == 0 || g_ascii_strcasecmp(answer, "yes") == 0;
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat first_status, second_status;
+    if (stat(first, &first_status) == 0 && stat(second, &second_status) == 0)
+        return first_status.st_dev == second_status.st_dev &&
+               first_status.st_ino == second_status.st_ino;
+    g_autofree char *first_absolute = g_canonicalize_filename(first, NULL);
+    g_autofree char *second_absolute = g_canonicalize_filename(second, NULL);
+    return g_str_equal(first_absolute, second_absolute);
+}
+
+bool output_check(const char *path, const char *store_path, GError **error)
+{
+    if (!path || g_str_equal(path, "-"))
+        return true;
+    if (store_path && is_same_file(path, store_path))
+        return refuse(error, "--output would overwrite the store %s; name another file", path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return refuse(error, "--output takes a file, and %s is a directory", path);
+    g_autofree char *directory = g_path_get_dirname(path);
+    if (access(access(path, F_OK) == 0 ? path : directory, W_OK) != 0) {
+        fail_errno(error, "cannot write %s", path);
+        return fail_recode(error, ERROR_REFUSED);
+    }
+    return true;
+}
+
+bool output_write(const char *path, const GString *text, GError **error)
+{
+    terminal_clear_step();
+    bool to_file = path && !g_str_equal(path, "-");
+    FILE *stream = to_file ? fopen(path, "we") : stdout;
+    bool written = stream && fwrite(text->str, 1, text->len, stream) == text->len;
+    if (stream && (to_file ? fclose(stream) : fflush(stream)) != 0)
+        written = false;
+    return written || fail_errno(error, "cannot write %s", to_file ? path : "to standard output");
+}

@@ -1,0 +1,19 @@
+/* Standard error, where progress and questions go, and the file that takes the result. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Progress becomes one line that redraws itself on a terminal, and plain lines elsewhere. */
+void terminal_install(void);
+void terminal_clear_step(void);
+/* A line on standard error, made safe for a terminal. */
+void terminal_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+bool terminal_can_ask(void);
+/* Only "y" or "yes" is a yes. */
+bool terminal_ask(const char *question);
+
+/* Refuses a place for the result that cannot be written, or that is the store. NULL is stdout. */
+bool output_check(const char *path, const char *store_path, GError **error);
+bool output_write(const char *path, const GString *text, GError **error);
