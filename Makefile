@@ -84,6 +84,38 @@ $(BUILD)/resources.o: $(BUILD)/resources.c $(RESOURCES) $(STATIC_PROGRAMS)
 clean:
 	rm -rf $(BUILD)
 
+# These install what is missing first. They build in a second make, since pkg-config's answers
+# above date from before that.
+
+SUBMAKE := $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+CHECKED := $(BUILD)/checked
+BUILD_CHECKED := $(SUBMAKE) BUILD=$(CHECKED) SANITIZE=1 WERROR=1 CFLAGS='-O1 -g' all unit-tests
+fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(UNIT_TESTS)) $(wildcard tests/cli/*.sh)
+
+.PHONY: run check check-fast demo-l1tf
+run:
+	$(Q)scripts/prerequisites.sh run
+	$(Q)+$(SUBMAKE) all
+	$(BUILD)/vmtax run quick
+
+check-fast:
+	$(Q)scripts/prerequisites.sh check-fast
+	$(Q)+$(SUBMAKE) all unit-tests
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(call fast_tests,$(BUILD))
+
+# The emulated hosts get the plain build: they have no sanitizer libraries, and no time to spare.
+check:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) WERROR=1 all lint
+	$(Q)+$(BUILD_CHECKED)
+	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax VMTAX_PLAIN=$(abspath $(BUILD))/vmtax tests/run \
+		$(call fast_tests,$(CHECKED)) $(wildcard tests/guest/*.sh tests/hosts/*.sh)
+
+demo-l1tf:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all
+	$(Q)scripts/demo-l1tf.sh $(BUILD)
+
 # Linters. `make tidy/FILE.c` checks one file.
 
 C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) $(SUPPORT_SOURCES)

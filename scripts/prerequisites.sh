@@ -1,0 +1,78 @@
+#!/bin/sh
+# Usage: prerequisites.sh build|run|check-fast|check
+# Installs the Debian packages that the make target needs and the machine lacks, and says so first.
+# No daemon is started or enabled: of libvirt only the programs are installed, and sshd is held back.
+set -eu
+
+build='gcc libc6-dev make pkg-config libglib2.0-dev libvirt-dev libssh-dev libxml2-dev
+    libsqlite3-dev libjansson-dev'
+run='qemu-system-x86 qemu-utils libvirt-daemon libvirt-daemon-driver-qemu mmdebstrap e2fsprogs
+    xz-utils fakeroot fakechroot uidmap debian-archive-keyring'
+fast='locales jq sqlite3 procps openssh-server'
+full='clang-format clang-tidy shellcheck bochs bochsbios bochs-term vgabios isolinux
+    syslinux-common xorriso'
+
+case ${1-} in
+build) wanted=$build ;;
+run) wanted="$build $run" ;;
+check-fast) wanted="$build $fast" ;;
+check) wanted="$build $run $fast $full" ;;
+*) echo "usage: $0 build|run|check-fast|check" >&2 && exit 2 ;;
+esac
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        echo "This needs root, and there is no sudo. As root, run: $*" >&2
+        exit 1
+    fi
+}
+
+if ! command -v dpkg-query >/dev/null; then
+    # shellcheck disable=SC2086 # on one line
+    echo "This is not Debian, so nothing is installed. Needed, by Debian's names:" $wanted >&2
+    exit 0
+fi
+
+install() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+}
+
+# The tests start their own sshd on loopback. Debian's service does not start while this file exists.
+install_with_sshd_disabled() {
+    as_root mkdir -p /etc/ssh
+    as_root touch /etc/ssh/sshd_not_to_be_run
+    install "$@"
+    as_root /usr/sbin/update-rc.d ssh disable
+    as_root rm /etc/ssh/sshd_not_to_be_run
+    echo "sshd is installed for the tests, with its service disabled." >&2
+}
+
+target=$1
+set --
+for package in $wanted; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+        set -- "$@" "$package"
+done
+if [ $# -gt 0 ]; then
+    echo "Installing what 'make $target' needs and this machine lacks: $*" >&2
+    as_root apt-get update -qq || echo "Some package lists could not be updated; going on." >&2
+    case " $* " in
+    *" openssh-server "*) install_with_sshd_disabled "$@" ;;
+    *) install "$@" ;;
+    esac
+fi
+
+# For root, libvirt's QEMU driver looks this user up even where no daemon is installed.
+case $target in
+run | check)
+    if [ "$(id -u)" -eq 0 ] && ! getent passwd libvirt-qemu >/dev/null; then
+        echo "Adding the system user libvirt-qemu, which libvirt's QEMU driver needs." >&2
+        /usr/sbin/useradd --system --user-group --home-dir /var/lib/libvirt \
+            --shell /usr/sbin/nologin libvirt-qemu
+    fi
+    ;;
+esac

@@ -1,0 +1,74 @@
+#!/bin/bash
+# The real program on recorded hosts. Each is laid over /sys and parts of /proc in a private
+# namespace, which also hides the places where a run keeps its state.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+lay_out() {
+    unshare --map-root-user --mount true || skip "user namespaces are not available"
+    rm -rf root
+    local path content
+    cut -f 1 "$top/tests/fixtures/hosts/$1.txt" | sed 's|^|root|; s|/[^/]*$||' | sort -u | xargs mkdir -p
+    while IFS=$'\t' read -r path content; do
+        printf '%s\n' "$content" >>"root$path"
+    done <"$top/tests/fixtures/hosts/$1.txt"
+}
+
+# Usage: as_user UID ARGUMENT...
+as_user() {
+    # shellcheck disable=SC2016
+    VMTAX_CACHE_DIR=$PWD/cache unshare --map-root-user --mount sh -ec '
+        mount --bind root/sys /sys
+        for file in cpuinfo cmdline meminfo; do mount --bind "root/proc/$file" "/proc/$file"; done
+        mount -t tmpfs none /run
+        mount -t tmpfs none /var/lib
+        user=$1
+        shift
+        exec unshare --map-user="$user" "$@"' sh "$1" "$vmtax" "${@:2}"
+}
+
+# Usage: is_refused HOST UID TEXT
+is_refused() {
+    lay_out "$1"
+    cp -a root before
+    expect 2 as_user "$2" run l1tf --store store.db
+    has err "$3"
+    same "$(wc -l <err)" 1
+    diff -r before root
+    [[ ! -e store.db && ! -e cache ]]
+}
+
+test_an_unaffected_cpu() {
+    is_refused not-affected 0 "L1TF does not affect this CPU"
+    has err "vmtax run quick"
+}
+
+test_an_unaffected_cpu_is_the_reason_even_without_privileges() {
+    is_refused not-affected 1000 "L1TF does not affect this CPU"
+}
+
+test_no_ept() {
+    is_refused ept0 0 "runs without EPT"
+}
+
+test_a_forced_mitigation() {
+    is_refused l1tf-full-force 0 "booted with l1tf=full,force"
+}
+
+test_an_unloaded_module() {
+    is_refused nomodule 0 "kvm_intel module is not loaded"
+}
+
+test_missing_privileges() {
+    is_refused default 1000 "only root may"
+}
+
+test_anyone_may_plan_what_root_can_run() {
+    lay_out default
+    expect 0 as_user 1000 plan l1tf
+    has out "full flush always, SMT off; 2 vCPU(s) on CPUs"
+    has out "needs root and consent"
+    has out "(overcommitted)"
+}
+
+run_tests

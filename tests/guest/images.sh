@@ -1,0 +1,42 @@
+#!/bin/bash
+# Building guest images for real, from the machine's Debian mirror.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+# Run by root, these tests still build as an ordinary user; the other tests cover root.
+unprivileged() {
+    [[ -e vmtax ]] || { cp "$vmtax" vmtax && mkdir -m 777 cache; }
+    local drop=()
+    ((EUID != 0)) || drop=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    HOME=$PWD/cache VMTAX_CACHE_DIR=$PWD/cache LSAN_OPTIONS='' "${drop[@]}" ./vmtax "$@"
+}
+
+in_image() {
+    /usr/sbin/debugfs -R "$1" "cache/images/$id/root.img" 2>&1
+}
+
+test_an_ordinary_user_builds_lists_and_removes_an_image() {
+    expect 0 unprivileged image build --workload 'sysbench*'
+    id=$(<out)
+    has err "image: installing"
+    in_image 'stat /usr/bin/sysbench' | grep -q 'User: *0 '
+    in_image 'stat /usr/bin/fio' | grep -q 'not found'
+    in_image 'ls /etc/ssh' >listing
+    lacks listing ssh_host_
+
+    expect 0 unprivileged image build --workload sysbench-cpu
+    same "$(<out)" "$id"
+    lacks err Building
+    expect 0 unprivileged image list
+    has out "$id bookworm"
+    expect 0 unprivileged image remove "${id:0:4}" --connect qemu:///embed
+    same "$(ls -A cache/images)" ""
+}
+
+test_a_failed_build_says_why_and_leaves_nothing() {
+    expect 3 unprivileged image build --suite nonesuch
+    has err "check the suite 'nonesuch'"
+    same "$(ls -A cache/images)" ""
+}
+
+run_tests

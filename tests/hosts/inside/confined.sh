@@ -1,0 +1,81 @@
+#!/bin/bash
+# shellcheck source=tests/support/inside.sh
+. /opt/vmtax/tests/support/inside.sh
+
+# The user's cache is in a home directory that the confined QEMU cannot enter.
+VMTAX_CACHE_DIR=/home/operator1/.cache/vmtax
+mkdir -p "$VMTAX_CACHE_DIR"
+mv /var/cache/vmtax/images "$VMTAX_CACHE_DIR"
+chown -R operator1: /home/operator1
+chmod 700 /home/operator1
+
+as_operator() {
+    chown operator1 .
+    setpriv --reuid=operator1 --regid=operator1 --init-groups env -i HOME=/home/operator1 \
+        PATH="$PATH" "$vmtax" "$@"
+}
+
+is_running_kvm() {
+    grep -qs ': syscall' err && qemu_of store.db >/dev/null
+}
+
+no_domain_or_volume_is_left() {
+    [[ -z $(virsh -c qemu:///system list --all --name) ]] &&
+        [[ -z $(find /var/lib/libvirt/images/vmtax -type f ! -name 'image-*') ]]
+}
+
+test_the_host_is_like_a_real_one() {
+    same "$(</proc/1/comm)" systemd
+    same "$(stat -fc %T /sys/fs/cgroup)" cgroup2fs
+    same "$(</sys/module/apparmor/parameters/enabled)" Y
+    same "$(grep -cvE '^(#|\s*$)' /etc/libvirt/qemu.conf)" 0
+}
+
+test_l1tf_is_refused_on_this_cpu() {
+    expect 2 "$vmtax" run l1tf --yes --store store.db
+    has err "L1TF does not affect this CPU"
+    [[ ! -e store.db ]]
+}
+
+test_quick_runs_confined_on_the_system_daemon() {
+    as_operator run quick -c qemu:///system --rounds 1 --store store.db --format json >out 2>err &
+    await 600 is_running_kvm
+    qemu=$(qemu_of store.db)
+    grep -qE '^libvirt-.* \(enforce\)' "/proc/$qemu/attr/current"
+    same "$(stat -c %U "/proc/$qemu")" libvirt-qemu
+    has "/proc/$qemu/cgroup" machine.slice
+    tr '\0' ' ' <"/proc/$qemu/cmdline" >arguments
+    has arguments "-accel kvm"
+    has arguments '"direct":true'
+    wait $! || fail "the run failed: $(<err)"
+
+    holds out '.run.status == "complete" and .run.emulated and (.results | length) == 4'
+    same "$(query store.db "SELECT count(*) FROM sample
+        WHERE workload = 'vm-exit' AND exits >= 1000 AND flushes = 0")" 2
+    no_domain_or_volume_is_left
+    nothing_is_left store.db
+}
+
+test_a_killed_run_leaves_nothing_with_the_daemon() {
+    as_operator run quick --workload syscall --size full --store store.db >out 2>err &
+    await 600 is_running_kvm
+    same "$(query store.db "SELECT json_extract(resolved_study, '\$.connect') FROM run")" \
+        qemu:///system
+    pkill -KILL -u operator1 -x vmtax
+    await 60 no_qemu_of store.db
+    await 60 no_domain_or_volume_is_left
+}
+
+test_quick_runs_in_a_session() {
+    expect 0 as_operator run quick -c qemu:///session --rounds 1 --configuration pti-on \
+        --store store.db
+    same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok' AND exits > 0")" 4
+    nothing_is_left store.db
+}
+
+test_removing_the_image_empties_the_pool() {
+    expect 0 as_operator image remove "$(ls "$VMTAX_CACHE_DIR/images")"
+    same "$(ls /var/lib/libvirt/images/vmtax)" ""
+}
+
+run_tests

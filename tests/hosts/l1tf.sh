@@ -1,0 +1,11 @@
+#!/bin/bash
+# The L1TF study on Bochs, with a real kvm_intel.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/guests.sh
+. "$top/tests/support/guests.sh"
+# shellcheck source=tests/support/hosts.sh
+. "$top/tests/support/hosts.sh"
+
+image=$("$vmtax" image build --workload vm-exit) || exit
+on_host bochs-intel l1tf.sh "$image" "$@"

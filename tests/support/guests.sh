@@ -1,0 +1,33 @@
+# shellcheck shell=bash
+# For tests that boot guests.
+
+# Images are kept between test runs, and apart from the user's own.
+export VMTAX_CACHE_DIR=${VMTAX_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/vmtax-tests/guests}
+
+# Usage: query STORE SQL
+query() {
+    sqlite3 -cmd '.timeout 20000' "$1" "$2"
+}
+
+# The QEMU processes of the newest run in a store.
+qemu_of() {
+    pgrep -f "guest=vmtax-$(query "$1" 'SELECT substr(uuid, 1, 8) FROM run ORDER BY id DESC LIMIT 1')-"
+}
+
+no_qemu_of() {
+    ! qemu_of "$1" >/dev/null
+}
+
+no_run_files() {
+    [[ -z $(find "$VMTAX_CACHE_DIR/runs" -mindepth 1 2>/dev/null) ]] &&
+        [[ -z $(find /tmp -maxdepth 1 -name 'vmtax-run-*' -newer "${suite_directory:?}/log.start") ]]
+}
+
+# Usage: nothing_is_left STORE. Keys could only be left in a run's files, so none of those may be.
+nothing_is_left() {
+    no_qemu_of "$1" || fail "QEMU is left: $(qemu_of "$1")"
+    no_run_files || fail "files are left: $(find "$VMTAX_CACHE_DIR/runs" /tmp/vmtax-run-*)"
+    if grep -rqs 'PRIVATE KEY' .; then
+        fail "a private key is left in $PWD"
+    fi
+}

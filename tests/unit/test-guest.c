@@ -1,0 +1,149 @@
+/* The guest's description and the checks on it, for hosts that cannot be emulated here. */
+#include "base/error.h"
+#include "guest/counters.h"
+#include "guest/domain-xml.h"
+#include "guest/qemu-process.h"
+#include "run/clock-check.h"
+#include "support/host-files.h"
+
+#include <string.h>
+
+static Pinning *pin(const HostShape *shape, SmtMode smt)
+{
+    g_autoptr(Facts) facts = host_facts_shaped(shape);
+    g_autoptr(Placement) placement =
+        placement_new(&facts->topology, &(GuestSpec){ .cpu_percent = 80 }, NULL);
+    CpuSet online = topology_expect_online(&facts->topology, smt);
+    return pinning_new(placement, &online, NULL);
+}
+
+/* libvirt's test driver runs nothing, but checks the XML against the real schema and parser. */
+static char *accepted_xml(const Pinning *pinning, const char *path)
+{
+    const DomainSpec spec = {
+        .name = "vmtax-test",
+        .pinning = pinning,
+        .parameters = (const char *const[]){ "pti=on", NULL },
+        .kernel_path = path,
+        .initrd_path = path,
+        .base_path = path,
+        .overlay_path = path,
+        .scratch_path = path,
+        .scratch_cache = "none",
+        .ssh_port = 20022,
+    };
+    char *xml = domain_xml(&spec);
+    g_autoptr(GString) for_test_driver = g_string_new(xml);
+    g_string_replace(for_test_driver, "type='kvm'", "type='test'", 1);
+    g_string_replace(for_test_driver, " arch='x86_64' machine='q35'", "", 1);
+    virConnect *connection = virConnectOpen("test:///default");
+    virDomain *domain =
+        virDomainDefineXMLFlags(connection, for_test_driver->str, VIR_DOMAIN_DEFINE_VALIDATE);
+    g_assert_nonnull(domain);
+    virDomainUndefine(domain);
+    virDomainFree(domain);
+    virConnectClose(connection);
+    return xml;
+}
+
+static void test_two_sockets_get_two_bound_cells(void)
+{
+    g_autoptr(Pinning) pinning =
+        pin(&(HostShape){ .nodes = 2, .cores_per_node = 20, .threads = 2 }, SMT_ON);
+    g_autofree char *xml = accepted_xml(pinning, "/a/b");
+    g_assert_nonnull(strstr(xml, "<vcpu>64</vcpu>"));
+    g_assert_nonnull(strstr(xml, "<topology sockets='2' cores='16' threads='2'/>"));
+    g_assert_nonnull(strstr(xml, "<cell id='1' cpus='32-63' memory='32768' unit='MiB'/>"));
+    g_assert_nonnull(strstr(xml, "<memnode cellid='1' mode='strict' nodeset='1'/>"));
+    g_assert_nonnull(strstr(xml, "restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:20022-:22"));
+    g_assert_null(strstr(xml, "iommu"));
+}
+
+static void test_a_huge_guest_gets_interrupt_remapping(void)
+{
+    g_autoptr(Pinning) pinning =
+        pin(&(HostShape){ .nodes = 8, .cores_per_node = 64, .threads = 2 }, SMT_OFF);
+    g_autofree char *xml = accepted_xml(pinning, "/a/b");
+    g_assert_nonnull(strstr(xml, "<vcpupin vcpu='817'"));
+    g_assert_nonnull(strstr(xml, "<driver intremap='on' eim='on'/>"));
+}
+
+static void test_paths_stay_text(void)
+{
+    g_autoptr(Pinning) pinning =
+        pin(&(HostShape){ .nodes = 1, .cores_per_node = 1, .threads = 1 }, SMT_ON);
+    g_autofree char *xml = accepted_xml(pinning, "/R&D/it's <here>");
+    g_assert_nonnull(strstr(xml, "/R&amp;D/it&apos;s &lt;here&gt;"));
+}
+
+static void add_thread(GHashTable *statuses, int id, const char *name, const char *cpus)
+{
+    g_hash_table_insert(
+        statuses, g_strdup_printf("/proc/10/task/%d/status", id),
+        g_strdup_printf("Name:\t%s\nCpus_allowed:\tff\nCpus_allowed_list:\t%s", name, cpus));
+}
+
+static void test_pinning_is_read_back_thread_by_thread(void)
+{
+    Pinning pinning = { .vcpus = 2, .host_cpu = (int[]){ 1, 3 } };
+    g_assert_true(cpuset_parse("0,2", &pinning.housekeeping, NULL));
+    g_autoptr(GHashTable) statuses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GError *error = NULL;
+    g_assert_false(qemu_verify_threads(statuses, 10, &pinning, &error));
+    assert_error_says(&error, ERROR_FAILED, "QEMU is gone");
+
+    add_thread(statuses, 10, "qemu-system-x86", "0,2");
+    add_thread(statuses, 11, "CPU 0/KVM", "1");
+    g_assert_false(qemu_verify_threads(statuses, 10, &pinning, &error));
+    assert_error_says(&error, ERROR_FAILED, "threads for 1 of 2 vCPUs");
+
+    add_thread(statuses, 12, "CPU 1/KVM", "0-3");
+    g_assert_false(qemu_verify_threads(statuses, 10, &pinning, &error));
+    assert_error_says(&error, ERROR_FAILED, "vCPU 1 may run on CPUs 0-3, but was pinned to 3");
+
+    add_thread(statuses, 12, "CPU 1/KVM", "3");
+    g_assert_true(qemu_verify_threads(statuses, 10, &pinning, NULL));
+
+    add_thread(statuses, 10, "qemu-system-x86", "0-3");
+    g_assert_false(qemu_verify_threads(statuses, 10, &pinning, &error));
+    assert_error_says(&error, ERROR_FAILED, "main thread");
+}
+
+static void test_a_missing_counter_is_never_zero(void)
+{
+    Counters change = counters_between((Counters){ 5, COUNTER_UNAVAILABLE }, (Counters){ 12, 7 });
+    g_assert_cmpint(change.exits, ==, 7);
+    g_assert_cmpint(change.flushes, ==, COUNTER_UNAVAILABLE);
+    change = counters_between((Counters){ 0, 4 }, (Counters){ COUNTER_UNAVAILABLE, 4 });
+    g_assert_cmpint(change.exits, ==, COUNTER_UNAVAILABLE);
+    g_assert_cmpint(change.flushes, ==, 0);
+}
+
+static bool clock_passes(double guest_s)
+{
+    const int64_t second = 1000000000;
+    const ClockReading first = { 0, 500 * second, second };
+    const ClockReading last = { 100 * second, (int64_t)((500 + guest_s) * 1e9), 101 * second };
+    return clock_verify(&first, &last, 0.01, NULL);
+}
+
+static void test_a_drifting_clock_is_caught(void)
+{
+    g_assert_true(clock_passes(99));
+    g_assert_true(clock_passes(102));
+    g_assert_false(clock_passes(97.9));
+    g_assert_false(clock_passes(102.1));
+    g_assert_false(clock_passes(-100));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/domain/two-sockets", test_two_sockets_get_two_bound_cells);
+    g_test_add_func("/domain/huge", test_a_huge_guest_gets_interrupt_remapping);
+    g_test_add_func("/domain/paths", test_paths_stay_text);
+    g_test_add_func("/guest/pinning", test_pinning_is_read_back_thread_by_thread);
+    g_test_add_func("/guest/counters", test_a_missing_counter_is_never_zero);
+    g_test_add_func("/guest/clock", test_a_drifting_clock_is_caught);
+    return g_test_run();
+}
