@@ -1,4 +1,5 @@
 /* The agent starts the guardian and carries its frames, so any link can reach one. */
+#include "cpus.h"
 #include "frame.h"
 #include "guardian/custody.h"
 #include "serve.h"
@@ -43,6 +44,18 @@ WireType serve_guardian_start(Session *session, WireReader *request, Buffer *rep
     return outcome;
 }
 
+/* The relay moves, then the guardian: to as many of the CPUs as one write can name. */
+static bool relay_cpus(Session *session, Buffer *cpus)
+{
+    ScopedBuffer reply = { 0 };
+    WireReader request = wire_reader(cpus);
+    if (cpus_move_to(&request, &reply) != WIRE_OK)
+        return frame_send(session->output, WIRE_ERROR, &reply);
+    buffer_truncate(cpus, FRAME_ATOMIC_PAYLOAD / sizeof(int64_t) * sizeof(int64_t));
+    frame_send(session->guardian, WIRE_SET_CPUS, cpus);
+    return true;
+}
+
 static bool relay_frame(Session *session)
 {
     WireType type;
@@ -53,6 +66,8 @@ static bool relay_frame(Session *session)
         return false;
     if (ready == 0)
         return frame_send(session->output, type, &payload);
+    if (type == WIRE_SET_CPUS)
+        return relay_cpus(session, &payload);
     /* Were this process frozen in the middle of a frame, the guardian would wait for the rest. */
     if (payload.length > FRAME_ATOMIC_PAYLOAD)
         return false;

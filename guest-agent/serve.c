@@ -1,10 +1,10 @@
 #include "serve.h"
 
+#include "cpus.h"
 #include "frame.h"
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 WireType serve_malformed(Buffer *reply)
@@ -30,16 +30,7 @@ static WireType serve_clock(Session *session, WireReader *request, Buffer *reply
 static WireType serve_set_cpus(Session *session, WireReader *request, Buffer *reply)
 {
     (void)session;
-    int *cpus = calloc(request->left / sizeof(int64_t) + 1, sizeof *cpus);
-    size_t count = 0;
-    while (cpus && wire_has_more(request))
-        cpus[count++] = (int)wire_get_int_between(request, 0, INT_MAX);
-    bool valid = cpus && wire_finished(request);
-    int problem = valid ? platform_set_cpus(cpus, count) : 0;
-    free(cpus);
-    if (!valid)
-        return serve_malformed(reply);
-    return problem ? wire_put_error(reply, WIRE_FAILED, "%s", strerror(problem)) : WIRE_OK;
+    return cpus_move_to(request, reply);
 }
 
 static WireType serve_own_process(Session *session, WireReader *request, Buffer *reply)

@@ -5,6 +5,7 @@
  */
 #include "guardian/guardian.h"
 
+#include "cpus.h"
 #include "frame.h"
 #include "guardian/custody.h"
 #include "guardian/tenants.h"
@@ -70,6 +71,12 @@ static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
     return WIRE_OK;
 }
 
+static WireType set_cpus(const Buffer *request, Buffer *reply)
+{
+    WireReader reader = wire_reader(request);
+    return cpus_move_to(&reader, reply);
+}
+
 static void serve_request(Lease *lease)
 {
     WireType type;
@@ -82,6 +89,8 @@ static void serve_request(Lease *lease)
         buffer_printf(&lease->ending, "it was released");
     else if (type == WIRE_LEASE_WRITE)
         outcome = write_knob(lease, &request, &reply);
+    else if (type == WIRE_SET_CPUS)
+        outcome = set_cpus(&request, &reply);
     else if (type == WIRE_CANCEL)
         return;
     else if (type != WIRE_LEASE_RENEW)

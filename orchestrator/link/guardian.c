@@ -138,7 +138,7 @@ static bool call_guardian(Guardian *guardian, WireType type, const Buffer *reque
     if (!guardian->ending) {
         ScopedBuffer reply = { 0 };
         g_autoptr(GError) problem = NULL;
-        int64_t work_ms = type == WIRE_LEASE_RENEW ? 0 : CHANGE_TIME_MS;
+        int64_t work_ms = type == WIRE_LEASE_RENEW || type == WIRE_SET_CPUS ? 0 : CHANGE_TIME_MS;
         if (link_call(guardian->link, type, request, work_ms, &reply, &problem)) {
             if (reply.length == 0)
                 return true;
@@ -207,6 +207,17 @@ bool guardian_write(Guardian *guardian, const char *path, const char *value, GEr
     wire_put_text(&request, path);
     wire_put_text(&request, value);
     return interrupt_check(error) && call_guardian(guardian, WIRE_LEASE_WRITE, &request, error);
+}
+
+bool guardian_set_cpus(Guardian *guardian, const CpuSet *cpus, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    cpuset_foreach(cpu, cpus)
+        wire_put_int(&request, cpu);
+    if (call_guardian(guardian, WIRE_SET_CPUS, &request, error))
+        return true;
+    g_autofree char *list = cpuset_format(cpus);
+    return fail_prefix(error, "cannot move the guardian to CPUs %s", list);
 }
 
 /* Asks, rather than remembers, so that it cannot pass while the guardian is restoring the host. */

@@ -22,6 +22,8 @@ typedef struct {
 Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error);
 /* Journals, then writes. The caller reads the result back. Only the known knobs are accepted. */
 bool guardian_write(Guardian *guardian, const char *path, const char *value, GError **error);
+/* Moves the guardian, and the agent that carries its frames, to these CPUs of the host. */
+bool guardian_set_cpus(Guardian *guardian, const CpuSet *cpus, GError **error);
 /* Fails, with the reason, once the lease is lost. */
 bool guardian_check(Guardian *guardian, GError **error);
 /* Readable once the lease is lost, for use in poll(). */

@@ -310,6 +310,31 @@ static void test_other_vm_ends_the_lease(void)
     assert_as_found();
 }
 
+static bool runs_only_on(pid_t pid, int cpu)
+{
+    cpu_set_t allowed;
+    g_assert_cmpint(sched_getaffinity(pid, sizeof allowed, &allowed), ==, 0);
+    return CPU_COUNT(&allowed) == 1 && CPU_ISSET(cpu, &allowed);
+}
+
+static void test_guardian_and_relay_move(void)
+{
+    Guardian *guardian = start_and_change(600);
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", guardian_pid());
+    g_autofree char *status = get(path);
+    pid_t relay = (pid_t)g_ascii_strtoll(strstr(status, "PPid:") + strlen("PPid:"), NULL, 10);
+    CpuSet cpus = { 0 };
+    g_autoptr(GError) error = NULL;
+    g_assert_false(guardian_set_cpus(guardian, &cpus, &error));
+    assert_error_says(&error, ERROR_FAILED, "cannot move the guardian");
+    int cpu = sched_getcpu();
+    cpuset_add(&cpus, cpu);
+    g_assert_true(guardian_set_cpus(guardian, &cpus, NULL));
+    g_assert_true(runs_only_on(guardian_pid(), cpu) && runs_only_on(relay, cpu));
+    release(guardian);
+    assert_as_found();
+}
+
 static void fill_disk(void)
 {
     g_autofree char *filling = g_strnfill(4 << 20, 'x');
@@ -441,6 +466,7 @@ int main(int argc, char **argv)
         { "/journal/lease", test_lease_expires_only_without_heartbeats },
         { "/journal/signalled-guardian", test_signalled_guardian },
         { "/journal/other-vm", test_other_vm_ends_the_lease },
+        { "/journal/cpus", test_guardian_and_relay_move },
         { "/journal/full-disk", test_restore_on_a_full_disk },
         { "/journal/next-run", test_next_run_replays_first },
         { "/journal/past-errors", test_replay_goes_on_past_an_error },
