@@ -43,11 +43,14 @@ install() {
 
 # The tests start their own sshd on loopback. Debian's service does not start while this file exists.
 install_with_sshd_disabled() {
-    as_root mkdir -p /etc/ssh
-    as_root touch /etc/ssh/sshd_not_to_be_run
+    if [ ! -e /etc/ssh/sshd_not_to_be_run ]; then
+        as_root mkdir -p /etc/ssh
+        as_root touch /etc/ssh/sshd_not_to_be_run
+        trap 'as_root rm /etc/ssh/sshd_not_to_be_run' EXIT
+        trap 'exit 1' HUP INT TERM
+    fi
     install "$@"
     as_root /usr/sbin/update-rc.d ssh disable
-    as_root rm /etc/ssh/sshd_not_to_be_run
     echo "sshd is installed for the tests, with its service disabled." >&2
 }
 

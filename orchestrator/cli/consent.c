@@ -24,7 +24,7 @@ static void explain_changes(const Preflight *preflight, const char *duration)
 bool consent_obtain(const Preflight *preflight, const Hypervisor *hypervisor, bool given,
                     GError **error)
 {
-    g_autofree char *others = preflight_other_vms(preflight->host, hypervisor, error);
+    g_autofree char *others = preflight_other_vms(preflight->host, hypervisor, NULL, error);
     if (!others)
         return false;
     if (*others && preflight->changes_host)

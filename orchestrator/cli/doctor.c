@@ -58,7 +58,7 @@ static void print_hypervisor(const Options *options, Link *host, const Facts *fa
         print_row("Guests", "emulated in software, since %s", hypervisor->why_emulated);
     else
         print_row("Guests", "run under KVM");
-    g_autofree char *others = preflight_other_vms(host, hypervisor, &problem);
+    g_autofree char *others = preflight_other_vms(host, hypervisor, NULL, &problem);
     print_row("Other VMs", "%s", others ? or_else(others, "none seen") : problem->message);
 }
 

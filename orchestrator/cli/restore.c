@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -25,6 +26,8 @@ static bool restore(const Options *options, GError **error)
         g_autofree char *note = text_printable(notes->pdata[i], -1);
         puts(note);
     }
+    if (!restored && state == GUARDIAN_ABANDONED && !error_is(*error, ERROR_BUSY))
+        return fail_recode(error, ERROR_NOT_RESTORED);
     g_autoptr(Facts) facts = restored ? facts_read(host, error) : NULL;
     if (!facts)
         return false;

@@ -58,18 +58,20 @@ static bool run(const Options *options, GError **error)
         return false;
     g_autoptr(Hypervisor) hypervisor =
         hypervisor_open(options->connect, preflight->host, preflight->found, error);
+    g_auto(GStrv) packages = study_packages(study);
+    const Recipe recipe = { study->guest.suite, (const char *const *)packages };
     if (!hypervisor || !preflight_check_hypervisor(preflight, hypervisor, error) ||
+        !image_check_obtainable(&recipe, error) ||
         !consent_obtain(preflight, hypervisor, options->yes, error))
         return false;
     g_autoptr(Store) store = store_open_for_writing(store_path, error);
     if (!store)
         return false;
 
-    g_auto(GStrv) packages = study_packages(study);
-    const Recipe recipe = { study->guest.suite, (const char *const *)packages };
     g_autoptr(Image) image = image_ensure(&recipe, error);
     if (!image)
         return false;
+    terminal_say("Running %s on %s, with seed %" PRIu32 ".", study->name, hypervisor->uri, seed);
     const RunRequest request = { preflight, hypervisor, image, store, seed };
     return run_and_report(&request, options, store_path, error);
 }

@@ -88,7 +88,10 @@ void console_detach(Console *console)
         return;
     if (console->stream) {
         virStreamEventRemoveCallback(console->stream);
-        virStreamAbort(console->stream);
+        /* libvirt can deadlock if a console is closed while its domain is being freed. */
+        struct pollfd ended = { .fd = console->ended_fd, .events = POLLIN };
+        if (poll(&ended, 1, 0) == 0)
+            virStreamAbort(console->stream);
         virStreamFree(console->stream);
     }
     release_console(console);
@@ -105,11 +108,11 @@ static char *find_host_key(Console *console)
     return g_match_info_fetch(match, 1);
 }
 
-char *console_await_host_key(Console *console, int timeout_s, GError **error)
+char *console_await_host_key(Console *console, int timeout_s, int abort_fd, GError **error)
 {
     int64_t deadline_us = g_get_monotonic_time() + (int64_t)timeout_s * G_USEC_PER_SEC;
     struct pollfd waits[] = {
-        { .fd = console->ended_fd, .events = POLLIN },
+        { .fd = abort_fd, .events = POLLIN },
         { .fd = console->changed_fd, .events = POLLIN },
         { .fd = interrupt_fd(), .events = POLLIN },
     };

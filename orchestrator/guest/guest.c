@@ -14,6 +14,8 @@
 
 #include <libvirt/virterror.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
 
 #define BOOT_TIMEOUT_S 120
 #define LOGIN_TIMEOUT_S 30
@@ -114,8 +116,8 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
 static bool log_in(Guest *guest, const GuestRequest *request, const LinkKey *key, int ssh_port,
                    GError **error)
 {
-    g_autofree char *host_key =
-        console_await_host_key(guest->console, BOOT_TIMEOUT_S * request->patience, error);
+    g_autofree char *host_key = console_await_host_key(
+        guest->console, BOOT_TIMEOUT_S * request->patience, guest->abort_fd, error);
     if (!host_key)
         return false;
     const GuestLogin login = {
@@ -125,10 +127,9 @@ static bool log_in(Guest *guest, const GuestRequest *request, const LinkKey *key
         .host_key = host_key,
         .agent_path = GUEST_AGENT,
         .timeout_s = LOGIN_TIMEOUT_S * request->patience,
+        .abort_fd = guest->abort_fd,
     };
     guest->link = link_open_guest(&login, error);
-    if (guest->link)
-        link_set_abort_fd(guest->link, console_ended_fd(guest->console));
     return guest->link != NULL;
 }
 
@@ -152,18 +153,32 @@ static bool mount_scratch(Guest *guest, int patience, GError **error)
     return true;
 }
 
+/* An epoll descriptor is readable as soon as any of its members is. */
+static bool watch_for_end(Guest *guest, int outer_abort_fd, GError **error)
+{
+    struct epoll_event readable = { .events = EPOLLIN };
+    guest->abort_fd = epoll_create1(EPOLL_CLOEXEC);
+    const int members[] = { console_ended_fd(guest->console), outer_abort_fd };
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+        if (members[i] >= 0 &&
+            epoll_ctl(guest->abort_fd, EPOLL_CTL_ADD, members[i], &readable) != 0)
+            return fail_errno(error, "cannot watch the guest");
+    return true;
+}
+
 Guest *guest_boot(const GuestRequest *request, GError **error)
 {
     g_autoptr(Guest) guest = g_new0(Guest, 1);
     guest->host = request->host;
     guest->pinning = request->pinning;
+    guest->abort_fd = -1;
     g_autoptr(LinkKey) key = link_key_new(error);
     int ssh_port = 0;
     if (!key || !start_paused(guest, request, key, &ssh_port, error) ||
         !guest_verify_pinning(guest, error))
         return NULL;
     guest->console = console_attach(guest->domain, error);
-    if (!guest->console)
+    if (!guest->console || !watch_for_end(guest, request->abort_fd, error))
         return NULL;
     if (virDomainResume(guest->domain) < 0) {
         fail_libvirt(error, "cannot start the guest");
@@ -193,16 +208,31 @@ bool guest_explain(const Guest *guest, GError **error)
     return fail(error, "%s; its console ends with:\n%s", bare->message, tail);
 }
 
+static bool qemu_lives(const Guest *guest)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", guest->qemu_pid);
+    g_autofree char *program = link_read_file(guest->host, path, NULL);
+    return program && *program;
+}
+
+bool guest_stop(Guest *guest, GError **error)
+{
+    g_clear_pointer(&guest->console, console_detach);
+    g_autoptr(GError) problem = NULL;
+    if (guest->domain && virDomainDestroy(guest->domain) < 0)
+        fail_libvirt(&problem, "cannot stop the guest");
+    g_clear_pointer(&guest->link, link_close);
+    g_clear_pointer(&guest->domain, virDomainFree);
+    /* One that died by itself cannot be destroyed, which is fine. */
+    return !problem || !qemu_lives(guest) || fail(error, "%s", problem->message);
+}
+
 void guest_destroy(Guest *guest)
 {
     if (!guest)
         return;
-    if (guest->domain)
-        virDomainDestroy(guest->domain);
-    if (guest->link)
-        link_close(guest->link);
-    console_detach(guest->console);
-    if (guest->domain)
-        virDomainFree(guest->domain);
+    guest_stop(guest, NULL);
+    if (guest->abort_fd >= 0)
+        close(guest->abort_fd);
     g_free(guest);
 }

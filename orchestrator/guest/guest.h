@@ -20,6 +20,7 @@ typedef struct {
     uint64_t scratch_mib;
     bool amd_host;
     int patience; /* multiplies time limits */
+    int abort_fd; /* ends every wait for the guest once readable; -1 for none */
 } GuestRequest;
 
 typedef struct {
@@ -29,10 +30,14 @@ typedef struct {
     Link *link;
     const Pinning *pinning;
     int qemu_pid;
+    int abort_fd;
 } Guest;
 
 /* The guest runs its first instruction only after its pinning has been read back. */
 Guest *guest_boot(const GuestRequest *request, GError **error);
+/* Fails if QEMU lives on, where it would share the next guest's CPUs. */
+bool guest_stop(Guest *guest, GError **error);
+/* Stops it too. */
 void guest_destroy(Guest *guest);
 
 bool guest_verify_pinning(const Guest *guest, GError **error);

@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 
+#include <grp.h>
 #include <libvirt/virterror.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,10 +143,25 @@ static bool connect_to(Hypervisor *hypervisor, const char *uri, Link *host, GErr
                         uri);
 }
 
+/* Anyone else would be asked for a password, by a dialog that they did not ask for. */
+static bool may_use_system_daemon(void)
+{
+    const struct group *libvirt = getgrnam("libvirt");
+    bool is_listening = access("/run/libvirt/libvirt-sock", F_OK) == 0 ||
+                        access("/run/libvirt/virtqemud-sock", F_OK) == 0;
+    return is_listening && (geteuid() == 0 || (libvirt && group_member(libvirt->gr_gid)));
+}
+
 static bool connect_to_any(Hypervisor *hypervisor, Link *host, GError **error)
 {
-    return connect_to(hypervisor, SYSTEM_URI, host, NULL) ||
-           connect_to(hypervisor, SESSION_URI, host, NULL) ||
+    if (may_use_system_daemon()) {
+        g_autoptr(GError) problem = NULL;
+        if (connect_to(hypervisor, SYSTEM_URI, host, &problem))
+            return true;
+        progress_tell(PROGRESS_WARNING, "%s; going on without it, so QEMU will not be confined",
+                      problem->message);
+    }
+    return connect_to(hypervisor, SESSION_URI, host, NULL) ||
            connect_to(hypervisor, EMBEDDED_URI, host, error);
 }
 

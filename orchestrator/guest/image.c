@@ -116,6 +116,13 @@ static bool build_into_cache(const Recipe *recipe, const char *id, GError **erro
     return built;
 }
 
+bool image_check_obtainable(const Recipe *recipe, GError **error)
+{
+    g_autofree char *id = recipe_id(recipe);
+    g_autoptr(Image) image = image_open(id, NULL);
+    return image || image_check_tools(error);
+}
+
 Image *image_ensure(const Recipe *recipe, GError **error)
 {
     g_autofree char *id = recipe_id(recipe);

@@ -27,6 +27,8 @@ char *recipe_id(const Recipe *recipe);
 
 /* ERROR_NOT_FOUND if it has not been built. */
 Image *image_open(const char *id, GError **error);
+/* Refuses an image that is not cached and that this machine lacks the tools for. */
+bool image_check_obtainable(const Recipe *recipe, GError **error);
 /* From the cache, or else built now. */
 Image *image_ensure(const Recipe *recipe, GError **error);
 /* Every image in the cache: Image. */

@@ -10,6 +10,22 @@ const Node *topology_find_node(const Topology *topology, int id)
     return NULL;
 }
 
+Topology topology_without(const Topology *topology, const CpuSet *cpus)
+{
+    Topology rest = {
+        .online = cpuset_difference(&topology->online, cpus),
+        .cores = g_array_new(false, false, sizeof(Core)),
+        .nodes = g_array_copy(topology->nodes),
+    };
+    for (guint i = 0; i < topology->cores->len; i++) {
+        Core core = g_array_index(topology->cores, Core, i);
+        core.threads = cpuset_difference(&core.threads, cpus);
+        if (cpuset_count(&core.threads) > 0)
+            g_array_append_val(rest.cores, core);
+    }
+    return rest;
+}
+
 void topology_clear(Topology *topology)
 {
     g_clear_pointer(&topology->cores, g_array_unref);

@@ -24,4 +24,6 @@ typedef struct {
 
 /* NULL if there is no such node. */
 const Node *topology_find_node(const Topology *topology, int id);
+/* A copy that lacks these CPUs. */
+Topology topology_without(const Topology *topology, const CpuSet *cpus);
 void topology_clear(Topology *topology);

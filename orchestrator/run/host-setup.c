@@ -26,8 +26,43 @@ bool host_setup_check_run(const Run *run, const Facts *now, GError **error)
     return fail_prefix(error, "later samples could not be compared with earlier ones");
 }
 
+bool host_setup_check_as_found(const Run *run, bool wholly, GError **error)
+{
+    bool sets_flush = false;
+    bool sets_smt = false;
+    for (guint i = 0; !wholly && i < run->study->configurations->len; i++) {
+        const Configuration *configuration = run->study->configurations->pdata[i];
+        sets_flush |= configuration->setting.flush != FLUSH_AS_FOUND;
+        sets_smt |= configuration->setting.smt != SMT_AS_FOUND;
+    }
+    const Facts *found = run->preflight->found;
+    g_autoptr(Facts) now = facts_read(run->preflight->host, error);
+    if (!now)
+        return false;
+    if ((sets_flush || check_same("the flush mode", found->flush_mode, now->flush_mode, error)) &&
+        (sets_smt || check_same("SMT", found->smt_control, now->smt_control, error)))
+        return true;
+    return fail_prefix(error, "someone else has changed the host, and vmtax will not undo that");
+}
+
+bool host_setup_note_other_vms(const Run *run, GError **error)
+{
+    if (run->guardian)
+        return true;
+    g_autofree char *others =
+        preflight_other_vms(run->preflight->host, run->hypervisor, run->guest_name_prefix, error);
+    if (!others || !*others)
+        return others != NULL;
+    return store_add_warning(run->store, run->number,
+                             "Other VMs ran on the host, and may have disturbed the samples.",
+                             error);
+}
+
 Facts *host_setup_apply(Run *run, const Configuration *configuration, GError **error)
 {
+    if (run->guardian &&
+        !(guardian_check(run->guardian, error) && host_setup_check_as_found(run, false, error)))
+        return NULL;
     const Preflight *preflight = run->preflight;
     g_autoptr(Facts) facts = setting_apply(preflight->host, run->guardian, &configuration->setting,
                                            preflight->found, error);
@@ -48,5 +83,6 @@ bool host_setup_step_aside(const Run *run, const CpuSet *housekeeping, GError **
             errno != ESRCH)
             return fail_errno(error, "cannot move vmtax off the guest's CPUs");
     }
-    return link_set_cpus(run->preflight->host, housekeeping, error);
+    return link_set_cpus(run->preflight->host, housekeeping, error) &&
+           (!run->guardian || guardian_set_cpus(run->guardian, housekeeping, error));
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "host/setting.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 static bool settle_earlier_run(Link *host, GError **error)
@@ -32,6 +33,35 @@ static bool settle_earlier_run(Link *host, GError **error)
     return restored;
 }
 
+/* The kernel cuts a request for every CPU down to those that our cpuset has. */
+static CpuSet find_forbidden_cpus(const CpuSet *online)
+{
+    CpuSet original = { 0 };
+    CpuSet allowed = *online;
+    if (sched_getaffinity(0, sizeof(original), (cpu_set_t *)&original) == 0 &&
+        sched_setaffinity(0, sizeof(*online), (const cpu_set_t *)online) == 0) {
+        sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+        sched_setaffinity(0, sizeof(original), (const cpu_set_t *)&original);
+    }
+    return cpuset_difference(online, &allowed);
+}
+
+bool preflight_place(Preflight *preflight, GError **error)
+{
+    Topology usable =
+        topology_without(facts_full_topology(preflight->found), &preflight->forbidden);
+    g_clear_pointer(&preflight->placement, placement_free);
+    preflight->placement = placement_new(&usable, &preflight->study->guest, error);
+    topology_clear(&usable);
+    return preflight->placement != NULL;
+}
+
+Pinning *preflight_pin(const Preflight *preflight, const CpuSet *online, GError **error)
+{
+    CpuSet usable = cpuset_difference(online, &preflight->forbidden);
+    return pinning_new(preflight->placement, &usable, error);
+}
+
 static Preflight *preflight_new(const Study *study, bool will_run, GError **error)
 {
     g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
@@ -45,8 +75,8 @@ static Preflight *preflight_new(const Study *study, bool will_run, GError **erro
     if (!preflight->found || !study_check_reachable(study, preflight->found, privileged, error))
         return NULL;
     preflight->changes_host = study_changes_host(study, preflight->found);
-    preflight->placement = placement_new(&preflight->found->topology, &study->guest, error);
-    return preflight->placement ? g_steal_pointer(&preflight) : NULL;
+    preflight->forbidden = find_forbidden_cpus(&preflight->found->topology.online);
+    return preflight_place(preflight, error) ? g_steal_pointer(&preflight) : NULL;
 }
 
 Preflight *preflight_for_plan(const Study *study, GError **error)
@@ -90,7 +120,8 @@ static void add_once(GPtrArray *texts, char *text)
         g_ptr_array_add(texts, text);
 }
 
-char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, GError **error)
+char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, const char *own_prefix,
+                          GError **error)
 {
     g_autoptr(GPtrArray) processes = link_list_vms(host, error);
     if (!processes)
@@ -111,6 +142,9 @@ char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, GError **err
         virDomainFree(domains[i]);
     }
     free(domains);
+    for (guint i = names->len; own_prefix && i-- > 0;)
+        if (g_str_has_prefix(names->pdata[i], own_prefix))
+            g_ptr_array_remove_index(names, i);
     g_ptr_array_add(names, NULL);
     return g_strjoinv(", ", (char **)names->pdata);
 }
@@ -120,7 +154,7 @@ Pinning *preflight_pinning(const Preflight *preflight, const Configuration *conf
 {
     Setting setting = setting_effective(&configuration->setting, preflight->found);
     CpuSet online = topology_expect_online(facts_full_topology(preflight->found), setting.smt);
-    return pinning_new(preflight->placement, &online, error);
+    return preflight_pin(preflight, &online, error);
 }
 
 static void warn_of_pinning(const Preflight *preflight, GPtrArray *warnings)
@@ -143,6 +177,13 @@ GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
                                                   why_emulated));
     if (preflight->found->is_emulated)
         g_ptr_array_add(warnings, g_strdup("The host itself is emulated in software."));
+    g_autofree char *forbidden = cpuset_format(&preflight->forbidden);
+    if (*forbidden)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                "vmtax runs in a cpuset without CPUs %s, so the guest has its share of the others.",
+                forbidden));
     g_auto(GStrv) duplicates = study_name_duplicates(preflight->study, preflight->found);
     for (char **sentence = duplicates; *sentence; sentence++)
         g_ptr_array_add(warnings, g_strdup(*sentence));

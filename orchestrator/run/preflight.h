@@ -8,6 +8,7 @@ typedef struct {
     const Study *study;
     Link *host;
     Facts *found;
+    CpuSet forbidden; /* online, but outside the cpuset that we run in */
     Placement *placement;
     bool changes_host;
 } Preflight;
@@ -21,9 +22,16 @@ void preflight_free(Preflight *preflight);
 /* Refuses a hypervisor on which the study's settings would have no effect. */
 bool preflight_check_hypervisor(const Preflight *preflight, const Hypervisor *hypervisor,
                                 GError **error);
-/* The names of the VMs that run on the host, libvirt's or not, joined by commas; "" for none. */
-char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, GError **error);
+/*
+ * The names of the VMs that run on the host, libvirt's or not, joined by commas; "" for none. Those
+ * that start with `own_prefix`, which may be NULL, are left out.
+ */
+char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, const char *own_prefix,
+                          GError **error);
 
+/* Places the guest anew, as is needed once more is known of the topology. */
+bool preflight_place(Preflight *preflight, GError **error);
+Pinning *preflight_pin(const Preflight *preflight, const CpuSet *online, GError **error);
 /* The pinning that a configuration is expected to get. */
 Pinning *preflight_pinning(const Preflight *preflight, const Configuration *configuration,
                            GError **error);

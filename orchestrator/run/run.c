@@ -5,7 +5,7 @@
 #include "base/progress.h"
 #include "guest/guest.h"
 #include "host/setting.h"
-#include "run/state.h"
+#include "run/host-setup.h"
 
 #include <unistd.h>
 
@@ -25,13 +25,10 @@ static bool take_host(Run *run, GError **error)
         .lease_s = run->emulated ? EMULATED_LEASE_S : LEASE_S,
     };
     run->guardian = guardian_start(preflight->host, &terms, error);
-    if (!run->guardian ||
-        !setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found, error))
-        return false;
-    placement_free(preflight->placement);
-    preflight->placement =
-        placement_new(facts_full_topology(preflight->found), &run->study->guest, error);
-    return preflight->placement != NULL;
+    return run->guardian && host_setup_check_as_found(run, true, error) &&
+           setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found,
+                              error) &&
+           preflight_place(preflight, error);
 }
 
 static bool give_host_back(Run *run, GError **error)
@@ -49,8 +46,9 @@ static bool give_host_back(Run *run, GError **error)
 static bool measure(Run *run, GError **error)
 {
     run->storage = storage_open(run->hypervisor, run->preflight->host, run->image, error);
-    return run->storage && take_host(run, error) && run_record_start(run, error) &&
-           run_rounds(run, error);
+    if (!run->storage)
+        return error_is(*error, ERROR_INTERRUPTED) ? false : fail_recode(error, ERROR_REFUSED);
+    return take_host(run, error) && run_record_start(run, error) && run_rounds(run, error);
 }
 
 static RunStatus judge(const Run *run, GError **problem)
@@ -76,6 +74,7 @@ static void clear_run(Run *run)
     for (guint i = 0; i < run->study->workloads->len; i++)
         g_free(run->workloads[i].last_failure);
     g_free(run->workloads);
+    g_free(run->void_streaks);
     g_free(run->guest_name_prefix);
     g_free(run->uuid);
 }
@@ -92,6 +91,7 @@ static Run make_run(const RunRequest *request)
         .seed = request->seed,
         .uuid = g_uuid_string_random(),
         .emulated = request->hypervisor->why_emulated || request->preflight->found->is_emulated,
+        .void_streaks = g_new0(int, study->configurations->len),
         .workloads = g_new0(ScheduledWorkload, study->workloads->len),
     };
     run.guest_name_prefix = g_strdup_printf(GUEST_NAME_PREFIX "%.8s-", run.uuid);

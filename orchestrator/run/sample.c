@@ -83,6 +83,9 @@ bool sample_take(const SampleSite *site, ScheduledWorkload *entry, GError **erro
         .context = &watch,
     };
     g_autoptr(Execution) execution = workload_execute(entry->workload, &execution_site, error);
+    Guardian *guardian = site->run->guardian;
+    if (execution && execution->failure && guardian && !guardian_check(guardian, error))
+        return false;
     if (!execution || !commit(site, entry->workload, execution, watch.change, error))
         return false;
     return !execution->failure || note_failure(site->run, entry, execution->failure, error);

@@ -29,6 +29,7 @@ typedef struct {
     int boots;
     int failed_samples;
     int void_visits;
+    int *void_streaks; /* by configuration */
 } Run;
 
 bool run_record_start(Run *run, GError **error);

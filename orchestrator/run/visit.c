@@ -18,6 +18,7 @@
 #define CLOCK_TOLERANCE 0.01
 #define EMULATED_CLOCK_TOLERANCE 0.1
 #define LEAST_SCRATCH_MIB 32
+#define MOST_VOIDS_IN_A_ROW 3
 
 typedef struct {
     Run *run;
@@ -54,8 +55,7 @@ static bool boot(Visit *visit, GError **error)
 {
     Run *run = visit->run;
     const Configuration *configuration = visit->order->configuration;
-    visit->pinning =
-        pinning_new(run->preflight->placement, &visit->host_facts->topology.online, error);
+    visit->pinning = preflight_pin(run->preflight, &visit->host_facts->topology.online, error);
     if (!visit->pinning || !host_setup_step_aside(run, &visit->pinning->housekeeping, error))
         return false;
     g_autofree char *name = g_strdup_printf("%s%d", run->guest_name_prefix, ++run->boots);
@@ -71,6 +71,7 @@ static bool boot(Visit *visit, GError **error)
         .scratch_mib = scratch_mib(run->study),
         .amd_host = facts_has_cpu_flag(visit->host_facts, "svm"),
         .patience = visit->patience,
+        .abort_fd = run->guardian ? guardian_lost_fd(run->guardian) : -1,
     };
     visit->guest = guest_boot(&request, error);
     return visit->guest != NULL;
@@ -116,8 +117,7 @@ static bool take_samples(Visit *visit, GError **error)
     for (guint i = 0; i < workloads->len && !visit->fatal_workload; i++) {
         ScheduledWorkload *entry = workloads->pdata[i];
         progress_tell(PROGRESS_STEP, "%s: %s", visit->order->label, entry->workload->name);
-        if (!sample_take(&site, entry, error) ||
-            (visit->run->guardian && !guardian_check(visit->run->guardian, error)))
+        if (!sample_take(&site, entry, error))
             return false;
         if (link_is_broken(visit->guest->link))
             visit->fatal_workload = entry;
@@ -145,6 +145,18 @@ static bool check_closing(const Visit *visit, const Facts *host_now, GError **er
            clock_verify(&visit->opening_clock, &closing_clock, tolerance, error);
 }
 
+/* A cause that voids every visit would keep the host exposed all night, for nothing. */
+static bool check_void_streak(const Visit *visit, bool is_void, GError **error)
+{
+    guint index = 0;
+    g_ptr_array_find(visit->run->study->configurations, visit->order->configuration, &index);
+    int *streak = &visit->run->void_streaks[index];
+    if (!visit->fatal_workload)
+        *streak = is_void ? *streak + 1 : 0;
+    return *streak < MOST_VOIDS_IN_A_ROW ||
+           fail(error, "its last %d visits were void, so more would not help", *streak);
+}
+
 static bool close_visit(Visit *visit, GError **error)
 {
     Run *run = visit->run;
@@ -152,14 +164,17 @@ static bool close_visit(Visit *visit, GError **error)
     if (!host_now)
         return false;
     g_autoptr(GError) doubt = NULL;
-    if (check_closing(visit, host_now, &doubt))
-        return host_setup_check_run(run, host_now, error) &&
-               store_end_visit(run->store, visit->id, SAMPLE_OK, NULL, error);
-    if (!interrupt_check(error))
+    check_closing(visit, host_now, &doubt);
+    if (!interrupt_check(error) || !host_setup_check_run(run, host_now, error))
         return false;
-    run->void_visits++;
-    progress_tell(PROGRESS_WARNING, "%s is void: %s", visit->order->label, doubt->message);
-    return store_end_visit(run->store, visit->id, SAMPLE_VOID, doubt->message, error);
+    if (doubt) {
+        run->void_visits++;
+        progress_tell(PROGRESS_WARNING, "%s is void: %s", visit->order->label, doubt->message);
+    }
+    return store_end_visit(run->store, visit->id, doubt ? SAMPLE_VOID : SAMPLE_OK,
+                           doubt ? doubt->message : NULL, error) &&
+           guest_stop(visit->guest, error) && host_setup_note_other_vms(run, error) &&
+           check_void_streak(visit, doubt != NULL, error);
 }
 
 static bool attempt_visit(Visit *visit, int attempt, GError **error)
@@ -180,6 +195,12 @@ static bool attempt_visit(Visit *visit, int attempt, GError **error)
         close_visit(visit, &problem))
         return true;
     bool interrupted = error_is(problem, ERROR_INTERRUPTED);
+    /* A lost lease cuts the link to the guest, and is the cause of whatever that led to. */
+    g_autoptr(GError) lease_lost = NULL;
+    if (!interrupted && run->guardian && !guardian_check(run->guardian, &lease_lost)) {
+        g_error_free(problem);
+        problem = g_steal_pointer(&lease_lost);
+    }
     store_end_visit(run->store, visit->id, interrupted ? SAMPLE_VOID : SAMPLE_FAILED,
                     problem->message, NULL);
     g_propagate_error(error, g_steal_pointer(&problem));

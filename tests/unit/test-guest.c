@@ -68,6 +68,21 @@ static void test_a_huge_guest_gets_interrupt_remapping(void)
     g_assert_nonnull(strstr(xml, "<driver intremap='on' eim='on'/>"));
 }
 
+static void test_a_cpuset_narrows_the_placement(void)
+{
+    g_autoptr(Facts) facts =
+        host_facts_shaped(&(HostShape){ .nodes = 2, .cores_per_node = 5, .threads = 2 });
+    CpuSet second_node;
+    g_assert_true(cpuset_parse("5-9,15-19", &second_node, NULL));
+    Topology usable = topology_without(&facts->topology, &second_node);
+    g_autoptr(Placement) placement =
+        placement_new(&usable, &(GuestSpec){ .cpu_percent = 80 }, NULL);
+    g_autoptr(Pinning) pinning = pinning_new(placement, &usable.online, NULL);
+    assert_cpus(&pinning->guest_cpus, "1-4,11-14");
+    assert_cpus(&pinning->housekeeping, "0,10");
+    topology_clear(&usable);
+}
+
 static void test_paths_stay_text(void)
 {
     g_autoptr(Pinning) pinning =
@@ -142,6 +157,7 @@ int main(int argc, char **argv)
     g_test_add_func("/domain/two-sockets", test_two_sockets_get_two_bound_cells);
     g_test_add_func("/domain/huge", test_a_huge_guest_gets_interrupt_remapping);
     g_test_add_func("/domain/paths", test_paths_stay_text);
+    g_test_add_func("/guest/cpuset", test_a_cpuset_narrows_the_placement);
     g_test_add_func("/guest/pinning", test_pinning_is_read_back_thread_by_thread);
     g_test_add_func("/guest/counters", test_a_missing_counter_is_never_zero);
     g_test_add_func("/guest/clock", test_a_drifting_clock_is_caught);
