@@ -4,6 +4,7 @@
 set -uo pipefail
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck disable=SC2034 # for the tests
 vmtax=${VMTAX:-$top/build/vmtax}
 
 fail() {
