@@ -2,14 +2,32 @@
 
 #include <string.h>
 
+/* The one after `argument`, or NULL. */
+static const char *next_argument(const Buffer *command_line, const char *argument)
+{
+    const char *next = argument + strlen(argument) + 1;
+    return next < buffer_text(command_line) + command_line->length ? next : NULL;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* QEMU takes each option with one dash or two. */
+static bool is_option(const char *argument, const char *option)
+{
+    return strcmp(argument + starts_with(argument, "--"), option) == 0;
+}
+
 static const char *option_value(const Buffer *command_line, const char *option)
 {
-    const char *text = buffer_text(command_line);
-    for (size_t at = 0; at < command_line->length;) {
-        size_t next = at + strlen(text + at) + 1;
-        if (next < command_line->length && strcmp(text + at, option) == 0)
-            return text + next;
-        at = next;
+    const char *previous = "";
+    for (const char *argument = buffer_text(command_line); argument;
+         argument = next_argument(command_line, argument)) {
+        if (is_option(previous, option))
+            return argument;
+        previous = argument;
     }
     return NULL;
 }
@@ -31,4 +49,57 @@ bool qemu_guest_name(const Buffer *command_line, Buffer *name)
     for (; *value && (*value != ',' || *++value == ','); value++)
         buffer_append(name, value, 1);
     return name->length > 0;
+}
+
+static const char *first_accelerator(const Buffer *command_line)
+{
+    const char *previous = "";
+    for (const char *argument = buffer_text(command_line); argument;
+         argument = next_argument(command_line, argument)) {
+        const char *property = strstr(argument, "accel=");
+        if (is_option(argument, "-enable-kvm"))
+            return "kvm";
+        if (is_option(previous, "-accel"))
+            return property ? property + strlen("accel=") : argument;
+        if (property && (is_option(previous, "-machine") || is_option(previous, "-M")))
+            return property + strlen("accel=");
+        previous = argument;
+    }
+    return NULL;
+}
+
+bool qemu_asks_for_kvm(const Buffer *command_line)
+{
+    const char *slash = strrchr(buffer_text(command_line), '/');
+    const char *program = slash ? slash + 1 : buffer_text(command_line);
+    bool kvm_by_default = strcmp(program, "kvm") == 0 || strcmp(program, "qemu-kvm") == 0;
+    if (!kvm_by_default && !starts_with(program, "qemu"))
+        return false;
+    const char *accelerator = first_accelerator(command_line);
+    return accelerator ? starts_with(accelerator, "kvm") : kvm_by_default;
+}
+
+bool qemu_is_kvm_thread(const char *thread_name)
+{
+    if (!starts_with(thread_name, "CPU "))
+        return false;
+    const char *number = thread_name + strlen("CPU ");
+    return starts_with(number + strspn(number, "0123456789"), "/KVM");
+}
+
+bool qemu_names_directory(const Buffer *command_line, const char *directory)
+{
+    ScopedBuffer plain = { 0 };
+    ScopedBuffer escaped = { 0 };
+    buffer_printf(&plain, "%s/", directory);
+    for (const char *next = buffer_text(&plain); *next; next++)
+        buffer_printf(&escaped, *next == ',' ? ",%c" : "%c", *next);
+    if (plain.failed || escaped.failed)
+        return false;
+    for (const char *argument = buffer_text(command_line); argument;
+         argument = next_argument(command_line, argument)) {
+        if (strstr(argument, buffer_text(&plain)) || strstr(argument, buffer_text(&escaped)))
+            return true;
+    }
+    return false;
 }

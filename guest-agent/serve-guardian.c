@@ -23,10 +23,16 @@ WireType serve_guardian_restore(Session *session, WireReader *request, Buffer *r
 
 WireType serve_guardian_start(Session *session, WireReader *request, Buffer *reply)
 {
+    if (platform_is_contained())
+        return wire_put_error(
+            reply, WIRE_REFUSED,
+            "the host is not changed from inside a PID namespace, which hides its other VMs: run "
+            "vmtax on the host itself, or give the container the host's processes (--pid=host)");
     if (custody_prepare(reply) != WIRE_OK)
         return WIRE_ERROR;
     Stream guardian = STREAM_NONE;
-    int problem = platform_start_guardian(RUN_DIRECTORY, STATE_DIRECTORY, &guardian);
+    ScopedBuffer setback = { 0 };
+    int problem = platform_start_guardian(RUN_DIRECTORY, STATE_DIRECTORY, &guardian, &setback);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot start the guardian: %s",
                               strerror(problem));
@@ -37,11 +43,13 @@ WireType serve_guardian_start(Session *session, WireReader *request, Buffer *rep
     if (!frame_send(guardian, WIRE_GUARDIAN_START, &terms) ||
         !frame_receive(guardian, &outcome, reply))
         outcome = wire_put_error(reply, WIRE_FAILED, "the guardian ended as it started");
-    if (outcome == WIRE_OK)
-        session->guardian = guardian;
-    else
+    if (outcome != WIRE_OK) {
         platform_close(guardian);
-    return outcome;
+        return outcome;
+    }
+    session->guardian = guardian;
+    wire_put_text(reply, buffer_text(&setback));
+    return WIRE_OK;
 }
 
 /* The relay moves, then the guardian: to as many of the CPUs as one write can name. */

@@ -1,6 +1,7 @@
 #include "serve.h"
 
 #include "cpus.h"
+#include "embedded-driver.h"
 #include "frame.h"
 
 #include <limits.h>
@@ -119,8 +120,11 @@ static void clean_up(Session *session)
         process.started = wire_get_int(&owned);
         platform_kill_process(&process);
     }
-    for (WireReader owned = wire_reader(&session->owned_directories); wire_has_more(&owned);)
-        platform_remove_tree(wire_get_text(&owned));
+    for (WireReader owned = wire_reader(&session->owned_directories); wire_has_more(&owned);) {
+        const char *directory = wire_get_text(&owned);
+        embedded_driver_end_qemus(directory);
+        platform_remove_tree(directory);
+    }
     buffer_clear(&session->owned_processes);
     buffer_clear(&session->owned_directories);
 }

@@ -1,5 +1,6 @@
 #include "guardian/custody.h"
 
+#include "guardian/heirs.h"
 #include "guardian/replay.h"
 
 #include <errno.h>
@@ -174,6 +175,23 @@ WireType custody_take(Custody *custody, const char *holder, Buffer *reply)
     return WIRE_ERROR;
 }
 
+static bool brings_cpus_back(const char *value)
+{
+    return strcmp(value, "on") == 0 || strcmp(value, "1") == 0;
+}
+
+/* Cpusets and interrupts come during a run. An heir's list is not one to go back to. */
+static bool is_new_to_journal(const Custody *custody, const char *path)
+{
+    if (!custody->topology_saved)
+        return true;
+    Knob knob = knob_at(path);
+    if (knob < KNOB_CPUSET || journal_find(&custody->journal, path))
+        return false;
+    return knob != KNOB_CPUSET || !heir_matches_parent(path) ||
+           !replay_misses_cpus(&custody->journal);
+}
+
 static int save_topology(Custody *custody)
 {
     ScopedBuffer paths = { 0 };
@@ -182,18 +200,20 @@ static int save_topology(Custody *custody)
     for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
         ScopedBuffer value = { 0 };
-        if (knob_read(path, &value) == 0 && knob_accepts(knob_at(path), buffer_text(&value)))
+        if (is_new_to_journal(custody, path) && knob_read(path, &value) == 0 &&
+            knob_accepts(knob_at(path), buffer_text(&value)))
             journal_format_record(&records, RECORD_FOUND, path, buffer_text(&value));
     }
     int problem = paths.failed ? ENOMEM : append(custody, &records);
-    custody->topology_saved = !problem;
+    custody->topology_saved |= !problem;
     return problem;
 }
 
 static int record_intent(Custody *custody, const char *path, const char *now, const char *value)
 {
     Knob knob = knob_at(path);
-    if ((knob == KNOB_SMT || knob == KNOB_CPU) && !custody->topology_saved) {
+    if ((knob == KNOB_SMT || knob == KNOB_CPU) &&
+        (!custody->topology_saved || !brings_cpus_back(value))) {
         int problem = save_topology(custody);
         if (problem)
             return problem;
@@ -238,13 +258,16 @@ WireType custody_write(Custody *custody, const char *path, const char *value, Bu
     problem = record_intent(custody, path, buffer_text(&now), value);
     if (problem)
         return cannot_journal(problem, reply);
+    ScopedBuffer heirs = { 0 };
+    if (brings_cpus_back(value))
+        heirs_find(&custody->journal, &heirs);
     problem = platform_write_setting(path, value);
     record_outcome(custody, path);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot write '%s' to %s: %s", value, path,
                               strerror(problem));
-    if (strcmp(value, "on") == 0 || strcmp(value, "1") == 0)
-        replay_side_effects(&custody->journal, knob);
+    if (brings_cpus_back(value))
+        replay_side_effects(&custody->journal, knob, &heirs);
     return WIRE_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "guardian/knobs.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -76,6 +77,18 @@ bool knob_is_stronger(Knob knob, const char *value, const char *other)
     return position_of(knob, value) > position_of(knob, other);
 }
 
+bool knob_list_names_cpu(const char *list, const char *cpu_path)
+{
+    long cpu = strtol(cpu_path + strlen(knobs[KNOB_CPU].prefix), NULL, 10);
+    for (char *end; *list; list = *end ? end + 1 : end) {
+        long first = strtol(list, &end, 10);
+        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+        if (first <= cpu && cpu <= last)
+            return true;
+    }
+    return false;
+}
+
 int knob_read(const char *path, Buffer *value)
 {
     buffer_clear(value);
@@ -109,8 +122,16 @@ static const char *find_cpusets(Buffer *top)
     return "cpuset.cpus";
 }
 
+int knob_read_top_cpuset(Buffer *value)
+{
+    ScopedBuffer path = { 0 };
+    const char *name = find_cpusets(&path);
+    buffer_printf(&path, "/%s", name);
+    return knob_read(buffer_text(&path), value);
+}
+
 /* A level at a time, so parents come first. The kernel itself looks after the top one. */
-static void list_cpusets(Buffer *paths)
+void knob_list_cpusets(Buffer *paths)
 {
     ScopedBuffer level = { 0 };
     const char *name = find_cpusets(&level);
@@ -127,6 +148,6 @@ void knob_list_topology(Buffer *paths)
 {
     platform_glob(SMT_CONTROL_PATH, paths);
     platform_glob(CPU_ONLINE_PATTERN, paths);
-    list_cpusets(paths);
+    knob_list_cpusets(paths);
     platform_glob(IRQ_AFFINITY_PATTERN, paths);
 }

@@ -25,8 +25,13 @@ bool knob_is_settable(Knob knob);
 bool knob_accepts(Knob knob, const char *value);
 /* Whether `value` protects more than `other`. False unless both are known. */
 bool knob_is_stronger(Knob knob, const char *value, const char *other);
+/* Whether a list such as "0,2-5" has the CPU whose KNOB_CPU file is at `cpu_path`. */
+bool knob_list_names_cpu(const char *list, const char *cpu_path);
 
 /* Replaces `value` with the file's first line. */
 int knob_read(const char *path, Buffer *value);
+int knob_read_top_cpuset(Buffer *value);
+/* Appends, as wire texts, the list of CPUs of each cgroup v1 cpuset but the top, parents first. */
+void knob_list_cpusets(Buffer *paths);
 /* Appends, as wire texts, the path of all that changing SMT or a CPU can disturb. */
 void knob_list_topology(Buffer *paths);

@@ -1,5 +1,7 @@
 #include "guardian/replay.h"
 
+#include "guardian/heirs.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -77,27 +79,44 @@ static bool smt_stays_off(const Journal *journal)
            (smt->raised || entry_was_strengthened(smt, buffer_text(&now)));
 }
 
+/* A list that was recorded while the run had extra CPUs online cannot keep them. */
+static bool names_borrowed_cpu(const Journal *journal, const Entry *list)
+{
+    for (size_t i = 0; list->knob >= KNOB_CPUSET && i < journal->entry_count; i++) {
+        const Entry *cpu = &journal->entries[i];
+        if (cpu->knob == KNOB_CPU && strcmp(buffer_text(&cpu->wanted), "0") == 0 &&
+            knob_list_names_cpu(buffer_text(&list->wanted), cpu->path))
+            return true;
+    }
+    return false;
+}
+
 static bool restore_pass(const Journal *journal, Knob first, Buffer *changes, Buffer *findings)
 {
     bool restored = true;
     for (Knob knob = first; knob < KNOB_NONE; knob++) {
         bool excused = knob > KNOB_SMT && smt_stays_off(journal);
-        ScopedBuffer ignored = { 0 };
         for (size_t i = 0; i < journal->entry_count; i++) {
             const Entry *entry = &journal->entries[i];
-            if (entry->knob == knob &&
-                !restore_entry(entry, changes, excused ? &ignored : findings) && !excused)
-                restored = false;
+            if (entry->knob != knob)
+                continue;
+            ScopedBuffer found = { 0 };
+            bool done = restore_entry(entry, changes, &found);
+            if (excused || (!done && names_borrowed_cpu(journal, entry)))
+                continue;
+            buffer_append(findings, buffer_text(&found), found.length);
+            restored &= done;
         }
     }
     return restored;
 }
 
-static bool restore_from(const Journal *journal, Knob first, Buffer *account)
+static bool restore_from(const Journal *journal, Knob first, const Buffer *heirs, Buffer *account)
 {
     for (int pass = 1;; pass++) {
         ScopedBuffer findings = { 0 };
         bool restored = restore_pass(journal, first, account, &findings);
+        restored &= heirs_widen(heirs, account, &findings);
         if (restored || pass == MOST_PASSES) {
             buffer_append(account, buffer_text(&findings), findings.length);
             return restored;
@@ -111,10 +130,12 @@ bool replay(const Journal *journal, Buffer *account)
     if (journal->damaged_lines > 0)
         account_add(account, WIRE_LINE_REMARK, "skipped %d damaged line%s of " JOURNAL_PATH,
                     journal->damaged_lines, journal->damaged_lines == 1 ? "" : "s");
-    return restore_from(journal, KNOB_FLUSH, account);
+    ScopedBuffer heirs = { 0 };
+    heirs_find(journal, &heirs);
+    return restore_from(journal, KNOB_FLUSH, &heirs, account);
 }
 
-static bool is_any_cpu_missing(const Journal *journal)
+bool replay_misses_cpus(const Journal *journal)
 {
     for (size_t i = 0; i < journal->entry_count; i++) {
         const Entry *entry = &journal->entries[i];
@@ -126,13 +147,15 @@ static bool is_any_cpu_missing(const Journal *journal)
     return false;
 }
 
-void replay_side_effects(const Journal *journal, Knob changed)
+void replay_side_effects(const Journal *journal, Knob changed, const Buffer *heirs)
 {
     /* Where SMT was found off, the CPUs that were found offline are the ones now asked for. */
     const Entry *smt = journal_find(journal, SMT_CONTROL_PATH);
     ScopedBuffer ignored = { 0 };
     if (changed == KNOB_SMT && smt && strcmp(buffer_text(&smt->wanted), "on") == 0)
-        restore_from(journal, KNOB_CPU, &ignored);
-    else if (!is_any_cpu_missing(journal))
-        restore_from(journal, KNOB_CPUSET, &ignored);
+        restore_from(journal, KNOB_CPU, heirs, &ignored);
+    else if (!replay_misses_cpus(journal))
+        restore_from(journal, KNOB_CPUSET, heirs, &ignored);
+    else
+        heirs_widen(heirs, &ignored, &ignored);
 }

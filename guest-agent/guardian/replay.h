@@ -9,5 +9,7 @@ void account_add(Buffer *account, WireLine kind, const char *format, ...)
 
 /* Goes on past errors. Returns whether everything was read back as it should be. */
 bool replay(const Journal *journal, Buffer *account);
+/* Whether a CPU that was found online is offline now. */
+bool replay_misses_cpus(const Journal *journal);
 /* After SMT or a CPU came back during a run: repairs what its absence did to the rest. */
-void replay_side_effects(const Journal *journal, Knob changed);
+void replay_side_effects(const Journal *journal, Knob changed, const Buffer *heirs);

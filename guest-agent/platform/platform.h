@@ -76,6 +76,8 @@ typedef struct {
 } ProcessIdentity;
 
 int platform_identify_process(int pid, ProcessIdentity *process);
+/* Appends its arguments, each with a NUL. */
+int platform_read_command_line(int pid, Buffer *command_line);
 /* Returns once it is dead, or after a few seconds. */
 void platform_kill_process(const ProcessIdentity *process);
 /* Appends, for each visible process that holds a virtual machine, a wire int and text: id, name. */
@@ -83,6 +85,8 @@ void platform_list_vms(Buffer *vms);
 
 /* The rest serves the guardian, and so is needed only on a host. */
 
+/* Whether this process is in a container that hides the host's other processes. */
+bool platform_is_contained(void);
 /* Ready for platform_wait() when the kernel has news. STREAM_NONE where it would not tell us. */
 Stream platform_watch_vms(void);
 /* Takes the news, and tells whether a virtual machine may have been created. */
@@ -105,8 +109,9 @@ int platform_remove_file(const char *path);
 /*
  * Starts `vmtax-agent guard ADDRESS` where a signal to our process group or cgroup cannot reach
  * it, and connects to it. It may keep a socket in the first directory, and itself in the second.
+ * `setback` gets the reason if the host has a service manager and that could not start it.
  */
 int platform_start_guardian(const char *run_directory, const char *state_directory,
-                            Stream *guardian);
+                            Stream *guardian, Buffer *setback);
 /* The other end, in the new process. */
 int platform_become_guardian(const char *address, Stream *link);

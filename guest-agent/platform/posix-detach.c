@@ -11,12 +11,14 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_NS (60 * NS_PER_S)
 #define OWN_PROGRAM "/proc/self/exe"
+#define PROGRAM_DIRECTORY "/usr/local/libexec/vmtax"
 
 static int spawn_detached(const char *program, const char *const *argv, pid_t *pid)
 {
@@ -54,16 +56,41 @@ static bool install_own_program(const char *path)
     return installed;
 }
 
-static bool start_as_unit(const char *state_directory, const char *address)
+/* SELinux lets systemd execute what is under /usr, and not what is under /var/lib. */
+static bool may_execute_from(const char *state_directory)
 {
+    ScopedBuffer enforcing = { 0 };
+    platform_read_file("/sys/fs/selinux/enforce", &enforcing);
+    struct statvfs system;
+    return buffer_text(&enforcing)[0] != '1' && statvfs(state_directory, &system) == 0 &&
+           !(system.f_flag & ST_NOEXEC);
+}
+
+static const char *choose_program_directory(const char *state_directory)
+{
+    static const char *const way[] = { "/usr/local", "/usr/local/libexec", PROGRAM_DIRECTORY };
+    if (may_execute_from(state_directory))
+        return state_directory;
+    for (size_t i = 0; i < sizeof way / sizeof way[0]; i++)
+        if (platform_ensure_root_directory(way[i]) != 0)
+            return state_directory;
+    return PROGRAM_DIRECTORY;
+}
+
+static bool start_as_unit(const char *state_directory, const char *address, Buffer *setback)
+{
+    if (access("/run/systemd/system", F_OK) != 0)
+        return false;
     ScopedBuffer program = { 0 };
     ScopedBuffer unit = { 0 };
     ScopedBuffer on_stop = { 0 };
-    buffer_printf(&program, "%s/" WIRE_AGENT_PROGRAM, state_directory);
+    buffer_printf(&program, "%s/" WIRE_AGENT_PROGRAM, choose_program_directory(state_directory));
     buffer_printf(&unit, "--unit=vmtax-guardian-%d", getpid());
     buffer_printf(&on_stop, "--property=ExecStopPost=-%s restore", buffer_text(&program));
-    if (access("/run/systemd/system", F_OK) != 0 || !install_own_program(buffer_text(&program)))
+    if (!install_own_program(buffer_text(&program))) {
+        buffer_printf(setback, "%s cannot be written", buffer_text(&program));
         return false;
+    }
 
     const char *const argv[] = {
         "systemd-run",
@@ -82,8 +109,11 @@ static bool start_as_unit(const char *state_directory, const char *address)
     };
     pid_t pid;
     int status;
-    return spawn_detached(argv[0], argv, &pid) == 0 && waitpid(pid, &status, 0) == pid &&
-           status == 0;
+    if (spawn_detached(argv[0], argv, &pid) == 0 && waitpid(pid, &status, 0) == pid && status == 0)
+        return true;
+    buffer_printf(setback, "systemd-run could not start %s (see 'journalctl -u vmtax-guardian-%d')",
+                  buffer_text(&program), getpid());
+    return false;
 }
 
 /* To the top of each hierarchy, as far as that is allowed. */
@@ -119,7 +149,7 @@ static int accept_guardian(int listener, Stream *guardian)
 }
 
 int platform_start_guardian(const char *run_directory, const char *state_directory,
-                            Stream *guardian)
+                            Stream *guardian, Buffer *setback)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     snprintf(address.sun_path, sizeof address.sun_path, "%s/link-%d", run_directory, getpid());
@@ -132,7 +162,7 @@ int platform_start_guardian(const char *run_directory, const char *state_directo
     if (bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
         chmod(address.sun_path, 0600) != 0 || listen(listener, 1) != 0)
         problem = errno;
-    else if (!start_as_unit(state_directory, address.sun_path))
+    else if (!start_as_unit(state_directory, address.sun_path, setback))
         problem = start_detached(address.sun_path);
     if (problem == 0)
         problem = accept_guardian(listener, guardian);

@@ -15,6 +15,8 @@
 #define DEATH_TIMEOUT_NS (10 * NS_PER_S)
 #define DEATH_POLL_MS 2
 #define STAT_START_TIME_FIELD 22
+/* The kernel fixes this number, as PROC_PID_INIT_INO. */
+#define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 
 int posix_next_pid(DIR *proc)
 {
@@ -29,6 +31,34 @@ static int read_process_file(int pid, const char *name, Buffer *content)
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
     return platform_read_file(path, content);
+}
+
+int platform_read_command_line(int pid, Buffer *command_line)
+{
+    return read_process_file(pid, "cmdline", command_line);
+}
+
+/* NSpid has an id for each PID namespace, from that of /proc down to the process's own. */
+static bool shares_namespace_with_proc(void)
+{
+    ScopedBuffer status = { 0 };
+    if (platform_read_file("/proc/self/status", &status) != 0)
+        return false;
+    const char *line = strstr(buffer_text(&status), "\nNSpid:\t");
+    const char *ids = line ? line + strlen("\nNSpid:\t") : "";
+    return ids[strcspn(ids, "\t\n")] != '\t';
+}
+
+bool platform_is_contained(void)
+{
+    if (!shares_namespace_with_proc())
+        return true;
+    /* Process 1 defines the namespace, but not everyone may look at it. */
+    char name[64] = "";
+    if (readlink("/proc/1/ns/pid", name, sizeof name - 1) < 0 &&
+        readlink("/proc/self/ns/pid", name, sizeof name - 1) < 0)
+        return errno != ENOENT; /* a kernel without PID namespaces */
+    return strcmp(name, INITIAL_PID_NAMESPACE) != 0;
 }
 
 static bool has_child(idtype_t kind, int pid)
@@ -99,6 +129,29 @@ void platform_kill_process(const ProcessIdentity *process)
         platform_sleep_ms(DEATH_POLL_MS);
 }
 
+static bool has_kvm_thread(int pid)
+{
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/comm", pid);
+    ScopedBuffer paths = { 0 };
+    platform_glob(pattern, &paths);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
+        ScopedBuffer name = { 0 };
+        platform_read_file(wire_get_text(&list), &name);
+        if (qemu_is_kvm_thread(buffer_text(&name)))
+            return true;
+    }
+    return false;
+}
+
+/* By what anyone can read of a process. */
+static bool looks_like_vm(int pid)
+{
+    ScopedBuffer command_line = { 0 };
+    platform_read_command_line(pid, &command_line);
+    return command_line.length > 0 && (qemu_asks_for_kvm(&command_line) || has_kvm_thread(pid));
+}
+
 static bool holds_vm(int pid)
 {
     static const char vm_target[] = "anon_inode:kvm-vm";
@@ -106,23 +159,26 @@ static bool holds_vm(int pid)
     snprintf(path, sizeof path, "/proc/%d/fd", pid);
     DIR *fds = opendir(path);
     if (!fds)
-        return false;
+        return looks_like_vm(pid);
     bool found = false;
-    for (const struct dirent *entry; !found && (entry = readdir(fds));) {
+    bool denied = false;
+    for (const struct dirent *entry; !found && !denied && (entry = readdir(fds));) {
+        if (entry->d_name[0] == '.')
+            continue;
         char target[sizeof vm_target];
-        found = entry->d_name[0] != '.' &&
-                readlinkat(dirfd(fds), entry->d_name, target, sizeof target) == sizeof target - 1 &&
-                memcmp(target, vm_target, sizeof target - 1) == 0;
+        ssize_t length = readlinkat(dirfd(fds), entry->d_name, target, sizeof target);
+        denied = length < 0 && (errno == EACCES || errno == EPERM);
+        found = length == sizeof target - 1 && memcmp(target, vm_target, sizeof target - 1) == 0;
     }
     closedir(fds);
-    return found;
+    return denied ? looks_like_vm(pid) : found;
 }
 
 static void put_vm(int pid, Buffer *vms)
 {
     ScopedBuffer command_line = { 0 };
     ScopedBuffer name = { 0 };
-    read_process_file(pid, "cmdline", &command_line);
+    platform_read_command_line(pid, &command_line);
     if (qemu_is_probe(&command_line))
         return;
     if (!qemu_guest_name(&command_line, &name) && read_process_file(pid, "comm", &name) != 0)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "link/transport.h"
 
@@ -172,6 +173,20 @@ static gpointer keep_lease(gpointer data)
     return NULL;
 }
 
+static bool warn_of_setback(Link *link, const Buffer *reply, GError **error)
+{
+    WireReader reader = wire_reader(reply);
+    g_autofree char *setback = text_printable(wire_get_text(&reader), -1);
+    if (!link_check_reply(link, &reader, error))
+        return false;
+    if (*setback)
+        progress_tell(PROGRESS_WARNING,
+                      "the guardian runs outside systemd, since %s; if it and vmtax are both "
+                      "killed, the host stays changed until 'vmtax restore'",
+                      setback);
+    return true;
+}
+
 Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
 {
     if (!interrupt_check(error))
@@ -182,7 +197,8 @@ Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
     wire_put_text(&request, terms->own_guest ? terms->own_guest : "");
     wire_put_int(&request, terms->lease_s);
     g_autoptr(Link) link = link_open_another(host, false, error);
-    if (!link || !link_call(link, WIRE_GUARDIAN_START, &request, CHANGE_TIME_MS, &reply, error))
+    if (!link || !link_call(link, WIRE_GUARDIAN_START, &request, CHANGE_TIME_MS, &reply, error) ||
+        !warn_of_setback(link, &reply, error))
         return NULL;
     int lost_fd = eventfd(0, EFD_CLOEXEC);
     if (lost_fd < 0) {

@@ -17,7 +17,8 @@ typedef struct {
 /*
  * Takes the host's lock, first replaying what a dead run left in the journal. ERROR_BUSY names the
  * holder or the other VM; at this point any VM is another. A thread renews the lease until
- * guardian_release().
+ * guardian_release(). ERROR_REFUSED without root or in a PID namespace. Warns through
+ * progress_tell() if the host has systemd and the guardian could not be made a unit.
  */
 Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error);
 /* Journals, then writes. The caller reads the result back. Only the known knobs are accepted. */

@@ -1,11 +1,6 @@
-/*
- * The real guardian and its journal, in private user and mount namespaces where the kernel's files
- * are plain ones. Nothing here can reach the real host, even as root.
- */
-#include "base/error.h"
-#include "link/guardian.h"
+/* The real guardian and its journal, on a private host. */
+#include "support/private-host.h"
 
-#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <poll.h>
 #include <sched.h>
@@ -15,108 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FLUSH "/sys/module/kvm_intel/parameters/vmentry_l1d_flush"
-#define HUGE_PAGES "/sys/module/kvm/parameters/nx_huge_pages"
-#define SMT "/sys/devices/system/cpu/smt/control"
-#define CPU1 "/sys/devices/system/cpu/cpu1/online"
-#define CPU3 "/sys/devices/system/cpu/cpu3/online"
-#define PARENT_SET "/sys/fs/cgroup/cpuset/machine/cpuset.cpus"
-#define CHILD_SET "/sys/fs/cgroup/cpuset/machine/a vm/cpuset.cpus"
-#define IRQ "/proc/irq/9/smp_affinity_list"
-#define JOURNAL "/var/lib/vmtax/journal"
-
-#define EVENTUALLY(condition)                                                                      \
-    for (int tries = 0; !(condition); tries++, g_usleep(5000))                                     \
-    g_assert_cmpint(tries, <, 6000)
-
-static const char *const masked[] = { "/sys", "/run", "/var/lib", "/proc/irq" };
-static const char *const as_found[][2] = {
-    { FLUSH, "cond" }, { HUGE_PAGES, "Y" },   { SMT, "on" },      { CPU1, "1" },
-    { CPU3, "0" },     { PARENT_SET, "0-2" }, { CHILD_SET, "1" }, { IRQ, "1" },
-};
-
-static Link *host;
-static GPtrArray *notes;
-
-static bool overwrite(const char *path, const char *text)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    bool written = fd >= 0 && write(fd, text, strlen(text)) == (ssize_t)strlen(text);
-    return fd >= 0 && close(fd) == 0 && written;
-}
-
-static void put(const char *path, const char *text)
-{
-    g_autofree char *parent = g_path_get_dirname(path);
-    g_mkdir_with_parents(parent, 0755);
-    g_assert_true(overwrite(path, text));
-}
-
-static char *get(const char *path)
-{
-    char *text = NULL;
-    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
-    return text;
-}
-
-static bool holds(const char *path, const char *value)
-{
-    g_autofree char *text = get(path);
-    return g_str_equal(g_strchomp(text), value);
-}
-
-static void assert_as_found(void)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(as_found); i++)
-        if (!holds(as_found[i][0], as_found[i][1]))
-            g_error("%s is not '%s'", as_found[i][0], as_found[i][1]);
-    g_assert_false(g_file_test(JOURNAL, G_FILE_TEST_EXISTS));
-}
-
-static void assert_error_says(GError **error, ErrorCode code, const char *text)
-{
-    g_assert_error(*error, VMTAX_ERROR, (int)code);
-    if (!strstr((*error)->message, text))
-        g_error("expected '%s' in '%s'", text, (*error)->message);
-    g_clear_error(error);
-}
-
 static GuardianState state_now(void)
 {
     GuardianState state = GUARDIAN_IDLE;
     g_assert_true(guardian_inspect(host, &state, NULL, NULL));
     return state;
-}
-
-static Guardian *try_start(int lease_s, GError **error)
-{
-    const GuardianTerms terms = { .holder = "study x", .own_guest = "ours-", .lease_s = lease_s };
-    return guardian_start(host, &terms, error);
-}
-
-/* Ends with what a kernel does by itself when SMT goes off. */
-static Guardian *start_and_change(int lease_s)
-{
-    g_autoptr(GError) error = NULL;
-    Guardian *guardian = try_start(lease_s, &error);
-    g_assert_no_error(error);
-    g_assert_true(guardian_write(guardian, FLUSH, "always", NULL));
-    g_assert_true(guardian_write(guardian, FLUSH, "never", NULL));
-    g_assert_true(guardian_write(guardian, HUGE_PAGES, "N", NULL));
-    g_assert_true(guardian_write(guardian, SMT, "off", NULL));
-    g_assert_true(holds(FLUSH, "never") && holds(HUGE_PAGES, "N") && holds(SMT, "off"));
-    put(CPU1, "0");
-    put(PARENT_SET, "0,2");
-    put(CHILD_SET, "");
-    put(IRQ, "0,2");
-    return guardian;
-}
-
-static void release(Guardian *guardian)
-{
-    g_autoptr(GError) error = NULL;
-    guardian_release(guardian, notes, &error);
-    g_assert_no_error(error);
 }
 
 static void await_loss(Guardian *guardian, const char *reason)
@@ -125,7 +23,7 @@ static void await_loss(Guardian *guardian, const char *reason)
     g_assert_cmpint(poll(&lost, 1, 30000), ==, 1);
     g_autoptr(GError) error = NULL;
     g_assert_false(guardian_write(guardian, FLUSH, "never", &error));
-    assert_error_says(&error, ERROR_FAILED, reason);
+    take_error(&error, ERROR_FAILED, reason);
     assert_as_found();
     release(guardian);
 }
@@ -201,9 +99,9 @@ static void test_release_restores_everything(void)
     g_autoptr(GError) error = NULL;
     g_assert_cmpint(state_now(), ==, GUARDIAN_ACTIVE);
     g_assert_null(try_start(600, &error));
-    assert_error_says(&error, ERROR_BUSY, "study x");
+    take_error(&error, ERROR_BUSY, "study x");
     g_assert_false(guardian_restore(host, notes, &error));
-    assert_error_says(&error, ERROR_BUSY, "study x");
+    take_error(&error, ERROR_BUSY, "study x");
     release(guardian);
     assert_as_found();
     g_assert_cmpuint(notes->len, ==, 0);
@@ -231,11 +129,11 @@ static void test_only_reversible_writes_are_made(void)
     g_autoptr(GError) error = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(refused); i++) {
         g_assert_false(guardian_write(guardian, refused[i][0], refused[i][1], &error));
-        assert_error_says(&error, ERROR_FAILED, "never writes");
+        take_error(&error, ERROR_FAILED, "never writes");
     }
     put(FLUSH, "not required");
     g_assert_false(guardian_write(guardian, FLUSH, "never", &error));
-    assert_error_says(&error, ERROR_FAILED, "could not be put back");
+    take_error(&error, ERROR_FAILED, "could not be put back");
     put(FLUSH, "cond");
     release(guardian);
     assert_as_found();
@@ -305,7 +203,7 @@ static void test_other_vm_ends_the_lease(void)
     g_assert_cmpint(((RunningVm *)vms->pdata[0])->pid, ==, ours);
     g_autoptr(GError) error = NULL;
     g_assert_null(try_start(600, &error));
-    assert_error_says(&error, ERROR_BUSY, "ours-1");
+    take_error(&error, ERROR_BUSY, "ours-1");
     end_process(ours);
     assert_as_found();
 }
@@ -326,7 +224,7 @@ static void test_guardian_and_relay_move(void)
     CpuSet cpus = { 0 };
     g_autoptr(GError) error = NULL;
     g_assert_false(guardian_set_cpus(guardian, &cpus, &error));
-    assert_error_says(&error, ERROR_FAILED, "cannot move the guardian");
+    take_error(&error, ERROR_FAILED, "cannot move the guardian");
     int cpu = sched_getcpu();
     cpuset_add(&cpus, cpu);
     g_assert_true(guardian_set_cpus(guardian, &cpus, NULL));
@@ -356,7 +254,7 @@ static void test_restore_on_a_full_disk(void)
     fill_disk();
     g_autoptr(GError) error = NULL;
     g_assert_null(try_start(600, &error));
-    assert_error_says(&error, ERROR_FAILED, "No space left");
+    take_error(&error, ERROR_FAILED, "No space left");
     assert_as_found();
 }
 
@@ -375,10 +273,10 @@ static void test_replay_goes_on_past_an_error(void)
     g_assert_cmpint(mount("/dev/null", FLUSH, NULL, MS_BIND, NULL), ==, 0);
     g_autoptr(GError) error = NULL;
     g_assert_false(guardian_release(guardian, notes, &error));
-    assert_error_says(&error, ERROR_NOT_RESTORED, FLUSH " is '' and should be 'cond'");
+    take_error(&error, ERROR_NOT_RESTORED, FLUSH " is '' and should be 'cond'");
     g_assert_true(holds(SMT, "on") && holds(IRQ, "1"));
     g_assert_null(try_start(600, &error));
-    assert_error_says(&error, ERROR_NOT_RESTORED, "vmtax restore");
+    take_error(&error, ERROR_NOT_RESTORED, "vmtax restore");
 
     g_assert_cmpint(umount(FLUSH), ==, 0);
     g_assert_true(guardian_restore(host, notes, NULL));
@@ -421,43 +319,12 @@ static void test_foreign_journals(void)
     put(JOURNAL, "vmtax-journal 2\n");
     g_autoptr(GError) error = NULL;
     g_assert_false(guardian_restore(host, notes, &error));
-    assert_error_says(&error, ERROR_NOT_RESTORED, "newer vmtax");
-}
-
-static void run_on_fresh_host(gconstpointer test)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(masked); i++)
-        g_assert_cmpint(mount("none", masked[i], "tmpfs", 0, "size=2m,mode=755"), ==, 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(as_found); i++)
-        put(as_found[i][0], as_found[i][1]);
-    notes = g_ptr_array_new_with_free_func(g_free);
-    host = link_open_local(NULL);
-    ((GTestFunc)test)();
-    link_close(host);
-    g_ptr_array_unref(notes);
-}
-
-static bool enter_namespaces(void)
-{
-    g_autofree char *users = g_strdup_printf("0 %u 1", geteuid());
-    g_autofree char *groups = g_strdup_printf("0 %u 1", getegid());
-    return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && overwrite("/proc/self/setgroups", "deny") &&
-           overwrite("/proc/self/uid_map", users) && overwrite("/proc/self/gid_map", groups) &&
-           mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
-}
-
-static void test_without_namespaces(void)
-{
-    g_assert_cmpstr(g_getenv("CI"), !=, "true");
-    g_test_skip("user namespaces are not available");
+    take_error(&error, ERROR_NOT_RESTORED, "newer vmtax");
 }
 
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        GTestFunc run;
-    } tests[] = {
+    static const HostTest tests[] = {
         { "/journal/release", test_release_restores_everything },
         { "/journal/smt-on", test_smt_on_repairs_side_effects },
         { "/journal/reversible-only", test_only_reversible_writes_are_made },
@@ -473,11 +340,5 @@ int main(int argc, char **argv)
         { "/journal/cut", test_journal_cut_anywhere },
         { "/journal/foreign", test_foreign_journals },
     };
-    g_test_init(&argc, &argv, NULL);
-    if (!enter_namespaces())
-        g_test_add_func("/journal/namespaces", test_without_namespaces);
-    else
-        for (size_t i = 0; i < G_N_ELEMENTS(tests); i++)
-            g_test_add_data_func(tests[i].name, (gconstpointer)tests[i].run, run_on_fresh_host);
-    return g_test_run();
+    return private_host_main(argc, argv, tests, G_N_ELEMENTS(tests));
 }

@@ -254,6 +254,46 @@ static void test_closing_cleans_up(void)
     g_assert_false(g_file_test(directory, G_FILE_TEST_EXISTS));
 }
 
+static GPid start_recorded(const char *directory, const char *pid_file, const char *script)
+{
+    GPid pid;
+    g_assert_true(g_spawn_async(directory, (char **)ARGV("sh", "-c", script), NULL,
+                                G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &pid,
+                                NULL));
+    g_autofree char *path = g_build_filename(directory, pid_file, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *text = g_strdup_printf("%d", pid);
+    g_mkdir_with_parents(parent, 0755);
+    g_assert_true(g_file_set_contents(path, text, -1, NULL));
+    return pid;
+}
+
+#define BECOME_QEMU "exec sh -c 'kill -STOP $$' \"$PWD/monitor\""
+
+static void test_embedded_qemus_go_with_their_directory(void)
+{
+    Link *link = open_link();
+    g_autofree char *made = g_dir_make_tmp("vmtax-[test]-XXXXXX", NULL);
+    g_autofree char *directory = realpath(made, NULL);
+    g_assert_true(link_own_directory(link, directory, NULL));
+    GPid stranger = start_recorded(directory, "run/qemu/stale.pid", "exec sleep 600");
+    const GPid qemus[] = {
+        start_recorded(directory, "run/qemu/running.pid", BECOME_QEMU),
+        start_recorded(directory, "lib/qemu/qmp-A1/qmp.pid", BECOME_QEMU),
+        start_recorded(directory, "run/qemu/starting.pid", "sleep 0.3; " BECOME_QEMU),
+    };
+    link_close(link);
+    EVENTUALLY(!g_file_test(directory, G_FILE_TEST_EXISTS));
+    for (size_t i = 0; i < G_N_ELEMENTS(qemus); i++) {
+        int status;
+        g_assert_cmpint(waitpid(qemus[i], &status, WNOHANG), ==, qemus[i]);
+        g_assert_cmpint(WTERMSIG(status), ==, SIGKILL);
+    }
+    g_assert_cmpint(waitpid(stranger, NULL, WNOHANG), ==, 0);
+    kill(stranger, SIGKILL);
+    waitpid(stranger, NULL, 0);
+}
+
 static void test_killed_orchestrator_leaves_nothing(void)
 {
     g_autofree char *directory = g_dir_make_tmp("vmtax-test-XXXXXX", NULL);
@@ -344,6 +384,7 @@ int main(int argc, char **argv)
     g_test_add_func("/link/process-tree", test_nothing_outlives_a_command);
     g_test_add_func("/link/jobs", test_job_lives_until_stopped);
     g_test_add_func("/link/closing", test_closing_cleans_up);
+    g_test_add_func("/link/embedded-qemus", test_embedded_qemus_go_with_their_directory);
     g_test_add_func("/link/killed-orchestrator", test_killed_orchestrator_leaves_nothing);
     g_test_add_func("/link/interrupt", test_link_survives_an_interrupt);
     g_test_add_func("/link/dead-agent", test_dead_agent_fails_every_call);
