@@ -92,7 +92,7 @@ CHECKED := $(BUILD)/checked
 BUILD_CHECKED := $(SUBMAKE) BUILD=$(CHECKED) SANITIZE=1 WERROR=1 CFLAGS='-O1 -g' all unit-tests
 fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(UNIT_TESTS)) $(wildcard tests/cli/*.sh)
 
-.PHONY: run check check-fast demo-l1tf
+.PHONY: run check check-fast check-workloads demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -110,6 +110,15 @@ check:
 	$(Q)+$(BUILD_CHECKED)
 	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax VMTAX_PLAIN=$(abspath $(BUILD))/vmtax tests/run \
 		$(call fast_tests,$(CHECKED)) $(wildcard tests/guest/*.sh tests/hosts/*.sh)
+
+check-workloads:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all
+	$(Q)tests/campaigns/workloads.sh $(BUILD)
+
+docs: $(BUILD)/vmtax
+	$(Q)scripts/document-workloads.sh $< >$(BUILD)/workloads.md
+	$(Q)cp $(BUILD)/workloads.md docs/workloads.md
 
 demo-l1tf:
 	$(Q)scripts/prerequisites.sh check

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Usage: build.sh DIRECTORY SUITE [PACKAGE...]
-# The guest's recipe. Leaves root.img, kernel, kernel-release and modules/ in DIRECTORY. Needs no
+# Usage: build.sh DIRECTORY SUITE
+# The guest's recipe. DIRECTORY holds the lists `packages` and `components`, and the workloads'
+# scripts in installs/. Leaves root.img, kernel, kernel-release and modules/ there. Needs no
 # privilege, mount or loop device. A change to this file makes every cached image stale.
 set -eu
 umask 022
@@ -10,29 +11,34 @@ export LC_ALL=C.UTF-8
 recipe=$(dirname "$(readlink -f "$0")")
 cd "$1"
 suite=$2
-shift 2
 
-# The kernel is unpacked, not installed: it boots from outside, and its package would bring a
-# generator of initramfs and a device manager.
-# shellcheck disable=SC2016 # mmdebstrap expands these
-download_kernel='export APT_CONFIG="$MMDEBSTRAP_APT_CONFIG" && cd "$1/tmp" &&
-    apt-get -qq -o APT::Sandbox::User=root download "$(apt-cache depends linux-image-cloud-amd64 |
-        sed -n "s/.*Depends: \(linux-image-.*\)/\1/p")" && mv linux-image-*.deb kernel.deb'
+write_sources() {
+    # shellcheck disable=SC2046 # a list of names
+    "$recipe/apt-sources.sh" "$suite" $(cat components) >sources.list
+    if [ -n "$(find installs -name sources ! -empty)" ]; then
+        [ -s sources.list ] || { echo "E: source packages need a Debian mirror in apt's sources" && exit 1; }
+        sed -i 'p; s/^deb /deb-src /' sources.list
+    fi
+}
 
 bootstrap() {
-    "$recipe/apt-sources.sh" "$suite" main >sources.list
-    packages=$(echo openssh-server e2fsprogs mount "$@" | tr ' ' ,)
+    mkdir -p installs
+    write_sources
+    packages=$(echo "openssh-server e2fsprogs mount $(cat packages)" | tr ' ' ,)
     set -- "$suite" root.tar
     [ ! -s sources.list ] || set -- "$@" "$PWD/sources.list"
-    # shellcheck disable=SC2016
+    # Hooks may run as another user, who cannot read this directory, so their files are copied in.
+    # shellcheck disable=SC2016 # mmdebstrap expands these
     mmdebstrap --architectures=amd64 --variant=essential --include="$packages" \
+        --components="$(cat components)" \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/info/*' \
-        --customize-hook="$download_kernel" \
-        --customize-hook='download /tmp/kernel.deb kernel.deb' \
-        --customize-hook='rm -f "$1"/tmp/kernel.deb "$1"/etc/ssh/ssh_host_* "$1"/etc/ssl/private/*' \
         --customize-hook='echo guest >"$1/etc/hostname" && : >"$1/etc/resolv.conf"' \
         --customize-hook='echo "127.0.0.1 localhost guest" >"$1/etc/hosts"' \
+        --customize-hook='copy-in installs install.sh /tmp' \
+        --customize-hook='chmod -R a+rX "$1/tmp/installs" && sh "$1/tmp/install.sh" "$1"' \
+        --customize-hook='download /tmp/kernel.deb kernel.deb' \
+        --customize-hook='rm -rf "$1"/tmp/* "$1"/etc/ssh/ssh_host_* "$1"/etc/ssl/private/*' \
         "$@"
 }
 
@@ -67,20 +73,21 @@ unpack_kernel() {
 # No journal: a guest's root is thrown away, and a journal would write in the background.
 make_disk() {
     echo "I: making the disk..."
-    size_mib=$(($(stat -c %s root.tar) * 5 / 4 / 1048576 + 96))
     inodes=$(($(tar -tf root.tar | wc -l) + 8192))
+    size_mib=$((($(stat -c %s root.tar) * 9 / 8 + inodes * 4096) / 1048576 + 64))
     as_root=
     [ "$(id -u)" -eq 0 ] || as_root=fakeroot
     mkdir tree
     # shellcheck disable=SC2016
     $as_root sh -ec 'tar -xpf root.tar -C tree --numeric-owner --exclude="./dev/*"
         mkdir tree/scratch
+        rm root.tar
         mke2fs -q -t ext4 -b 4096 -O ^has_journal -m 0 -N "$1" -E lazy_itable_init=0 \
             -d tree root.img "$2M" >/dev/null
-        rm -rf tree root.tar' sh "$inodes" "$size_mib"
+        chmod -R u+w tree && rm -rf tree' sh "$inodes" "$size_mib"
 }
 
-bootstrap "$@"
+bootstrap
 unpack_kernel
 make_disk
 rm -f sources.list

@@ -12,25 +12,30 @@
 
 #define DEFAULT_STUDY "quick"
 
+static Study *load_study(const Options *options, const char *name, GError **error)
+{
+    return name ? options_load_study(options, name, error)
+                : study_load_built_in(DEFAULT_STUDY, error);
+}
+
 static bool build(const Options *options, const char *study_name, GError **error)
 {
     if (options->suite && !g_regex_match_simple("^[a-z]+\\z", options->suite, 0, 0))
         return refuse(error, "--suite takes a Debian code name such as bookworm, not '%s'",
                       options->suite);
-    g_autoptr(Study) study = study_name ? options_load_study(options, study_name, error)
-                                        : study_load_built_in(DEFAULT_STUDY, error);
+    g_autoptr(Study) study = load_study(options, study_name, error);
     if (!study)
         return false;
     /* Workloads that are asked for by name need not belong to any study. */
-    g_auto(GStrv) packages = !study_name && options->workloads
-                                 ? built_in_packages((const char *const *)options->workloads, error)
-                                 : study_packages(study);
-    if (!packages)
+    g_autoptr(GPtrArray) workloads = !study_name && options->workloads
+                                         ? options_built_in_workloads(options, error)
+                                         : g_ptr_array_ref(study->workloads);
+    const char *suite = options->suite ? options->suite : study->guest.suite;
+    g_autoptr(Recipe) recipe = workloads ? recipe_new(suite, workloads, error) : NULL;
+    if (!recipe)
         return false;
-    const Recipe recipe = { options->suite ? options->suite : study->guest.suite,
-                            (const char *const *)packages };
     interrupt_install();
-    g_autoptr(Image) image = image_ensure(&recipe, error);
+    g_autoptr(Image) image = image_ensure(recipe, error);
     if (!image)
         return false;
     terminal_say("The image is in %s.", image->directory);
@@ -122,7 +127,7 @@ const Subcommand image_command = {
     .examples = "  vmtax image build l1tf\n"
                 "  vmtax image build --workload 'fio*' --suite trixie\n"
                 "  vmtax image remove 3fa1\n",
-    .groups = TAKES_CONNECT | TAKES_WORKLOAD | TAKES_SUITE,
+    .groups = TAKES_CONNECT | TAKES_WORKLOAD | TAKES_SIZE | TAKES_SUITE,
     .fewest_arguments = 1,
     .most_arguments = 2,
     .run = image,

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/results.h"
@@ -22,11 +23,47 @@ static bool list_studies(GError **error)
     return true;
 }
 
-static bool list_workloads(GError **error)
+static json_t *describe_workload(const Workload *workload)
 {
-    g_autoptr(GPtrArray) workloads = catalog_workloads(SIZE_STANDARD, error);
+    json_t *metrics = json_array();
+    for (guint i = 0; i < workload->metrics->len; i++) {
+        const Metric *metric = workload->metrics->pdata[i];
+        json_array_append_new(metrics,
+                              json_pack("{s:s, s:s, s:s}", "name", metric->name, "unit",
+                                        metric->unit, "better", better_names[metric->better]));
+    }
+    json_t *references = json_array();
+    for (guint i = 0; i < workload->references->len; i++) {
+        const Reference *reference = workload->references->pdata[i];
+        json_array_append_new(references,
+                              json_pack("{s:s, s:s, s:s}", "study", reference->study, "result",
+                                        reference->result, "metric", reference->metric->name));
+    }
+    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "name", workload->name, "family",
+                     workload->family, "title", workload->title, "origin",
+                     workload_origin_names[workload->origin], "hash", workload->hash, "packages",
+                     json_text_array((const char *const *)workload->packages), "metrics", metrics,
+                     "references", references);
+}
+
+static void print_workloads_as_json(const GPtrArray *workloads)
+{
+    g_autoptr(json_t) list = json_array();
+    for (guint i = 0; i < workloads->len; i++)
+        json_array_append_new(list, describe_workload(workloads->pdata[i]));
+    json_dumpf(list, stdout, JSON_INDENT(2));
+    putchar('\n');
+}
+
+static bool list_workloads(const Options *options, GError **error)
+{
+    g_autoptr(GPtrArray) workloads = options_built_in_workloads(options, error);
     if (!workloads)
         return false;
+    if (g_strcmp0(options->format, "json") == 0) {
+        print_workloads_as_json(workloads);
+        return true;
+    }
     int width = 0;
     for (guint i = 0; i < workloads->len; i++)
         width = MAX(width, (int)strlen(((const Workload *)workloads->pdata[i])->name));
@@ -72,10 +109,13 @@ static bool list(const Options *options, GError **error)
 {
     static const char *const kinds[] = { "studies", "workloads", "runs", NULL };
     const char *kind = options->arguments[0];
+    bool has_json = g_str_equal(kind, "workloads") && g_strcmp0(options->format, "json") == 0;
+    if (options->format && !g_str_equal(options->format, "text") && !has_json)
+        return refuse(error, "lists come as text, and the list of workloads as json too");
     if (g_str_equal(kind, "studies"))
         return list_studies(error);
     if (g_str_equal(kind, "workloads"))
-        return list_workloads(error);
+        return list_workloads(options, error);
     if (g_str_equal(kind, "runs"))
         return list_runs(options, error);
     g_autofree char *suggestion = text_suggest(kind, kinds);
@@ -88,7 +128,7 @@ const Subcommand list_command = {
     .summary = "List the built-in studies or workloads, or the stored runs",
     .examples = "  vmtax list workloads\n"
                 "  vmtax list runs --store lab1.db\n",
-    .groups = TAKES_STORE,
+    .groups = TAKES_STORE | TAKES_FORMAT | TAKES_WORKLOAD | TAKES_SIZE,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = list,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "study/built-in.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -34,7 +35,7 @@ static const struct {
       "Only this configuration; repeatable" },
     { TAKES_WORKLOAD, 0, "workload", REPEATED, FIELD(workloads), "GLOB",
       "Only these workloads; repeatable" },
-    { TAKES_METHOD, 0, "size", ONCE, FIELD(size), "SIZE", "smoke, standard or full" },
+    { TAKES_SIZE, 0, "size", ONCE, FIELD(size), "SIZE", "smoke, standard or full" },
     { TAKES_METHOD, 0, "rounds", ONCE, FIELD(rounds), "N", "A fixed number of rounds" },
     { TAKES_METHOD, 0, "precision", ONCE, FIELD(precision), "PERCENT",
       "Measure until intervals are this narrow" },
@@ -174,6 +175,14 @@ Study *options_load_study(const Options *options, const char *name, GError **err
         return NULL;
     }
     return study_load(name, &overrides, error);
+}
+
+GPtrArray *options_built_in_workloads(const Options *options, GError **error)
+{
+    WorkloadSize size = SIZE_STANDARD;
+    if (options->size && !workload_size_parse(options->size, &size, error))
+        return NULL;
+    return built_in_workloads((const char *const *)options->workloads, size, error);
 }
 
 bool options_seed(const Options *options, uint32_t *seed, GError **error)

@@ -11,9 +11,10 @@ typedef enum {
     TAKES_OUTPUT = 1 << 3,
     TAKES_COLUMNS = 1 << 4, /* --baseline, --configuration */
     TAKES_WORKLOAD = 1 << 5,
-    TAKES_METHOD = 1 << 6, /* --size, --rounds, --precision, --budget, --seed */
+    TAKES_METHOD = 1 << 6, /* --rounds, --precision, --budget, --seed */
     TAKES_YES = 1 << 7,
     TAKES_SUITE = 1 << 8,
+    TAKES_SIZE = 1 << 9,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -51,6 +52,8 @@ bool options_parse(const Subcommand *command, char **argv, Options *options, GEr
 void options_clear(Options *options);
 
 Study *options_load_study(const Options *options, const char *name, GError **error);
+/* Those that --workload names, or else all, at --size: Workload. */
+GPtrArray *options_built_in_workloads(const Options *options, GError **error);
 /* A random one unless it was given. */
 bool options_seed(const Options *options, uint32_t *seed, GError **error);
 char *options_store_path(const Options *options);

@@ -11,7 +11,7 @@
 
 #define ROUNDS_SHOWN 5
 
-static void print_guest(const Preflight *preflight)
+static void print_guest(const Preflight *preflight, const Recipe *recipe)
 {
     const Study *study = preflight->study;
     const Placement *placement = preflight->placement;
@@ -22,11 +22,9 @@ static void print_guest(const Preflight *preflight)
               placement->vcpus, placement->cores->len, placement->memory_mib,
               study->guest.disk_cache);
 
-    g_auto(GStrv) packages = study_packages(study);
-    g_autofree char *id = recipe_id(&(Recipe){ study->guest.suite, (const char *const *)packages });
-    g_autoptr(Image) image = image_open(id, NULL);
-    g_autofree char *names = g_strjoinv(", ", packages);
-    print_row("Image", "%s (%s): Debian %s%s%s", id, image ? "cached" : "to be built",
+    g_autoptr(Image) image = image_open(recipe->id, NULL);
+    g_autofree char *names = g_strjoinv(", ", recipe->packages);
+    print_row("Image", "%s (%s): Debian %s%s%s", recipe->id, image ? "cached" : "to be built",
               study->guest.suite, *names ? " with " : "", names);
 }
 
@@ -101,12 +99,13 @@ static bool plan(const Options *options, GError **error)
     if (!study || !options_seed(options, &seed, error) ||
         !hypervisor_check_uri(options->connect, error))
         return false;
-    g_autoptr(Preflight) preflight = preflight_for_plan(study, error);
+    g_autoptr(Recipe) recipe = recipe_new(study->guest.suite, study->workloads, error);
+    g_autoptr(Preflight) preflight = recipe ? preflight_for_plan(study, error) : NULL;
     if (!preflight)
         return false;
 
     print_row("Study", "%s%s%s", study->name, *study->title ? ": " : "", study->title);
-    print_guest(preflight);
+    print_guest(preflight, recipe);
     puts("Configurations");
     for (guint i = 0; i < study->configurations->len; i++)
         if (!print_configuration(preflight, study->configurations->pdata[i], error))
@@ -124,7 +123,8 @@ const Subcommand plan_command = {
     .summary = "Check a study, and show its placement, schedule and duration",
     .examples = "  vmtax plan l1tf\n"
                 "  vmtax plan my-study.xml --size full --rounds 10\n",
-    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_COLUMNS | TAKES_WORKLOAD | TAKES_METHOD,
+    .groups =
+        TAKES_CONNECT | TAKES_STORE | TAKES_COLUMNS | TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = plan,

@@ -51,6 +51,9 @@ static bool run(const Options *options, GError **error)
         !output_check(options->output, store_path, error) ||
         !hypervisor_check_uri(options->connect, error))
         return false;
+    g_autoptr(Recipe) recipe = recipe_new(study->guest.suite, study->workloads, error);
+    if (!recipe)
+        return false;
 
     interrupt_install();
     g_autoptr(Preflight) preflight = preflight_for_run(study, error);
@@ -58,17 +61,15 @@ static bool run(const Options *options, GError **error)
         return false;
     g_autoptr(Hypervisor) hypervisor =
         hypervisor_open(options->connect, preflight->host, preflight->found, error);
-    g_auto(GStrv) packages = study_packages(study);
-    const Recipe recipe = { study->guest.suite, (const char *const *)packages };
     if (!hypervisor || !preflight_check_hypervisor(preflight, hypervisor, error) ||
-        !image_check_obtainable(&recipe, error) ||
+        !image_check_obtainable(recipe, error) ||
         !consent_obtain(preflight, hypervisor, options->yes, error))
         return false;
     g_autoptr(Store) store = store_open_for_writing(store_path, error);
     if (!store)
         return false;
 
-    g_autoptr(Image) image = image_ensure(&recipe, error);
+    g_autoptr(Image) image = image_ensure(recipe, error);
     if (!image)
         return false;
     terminal_say("Running %s on %s, with seed %" PRIu32 ".", study->name, hypervisor->uri, seed);
@@ -84,7 +85,7 @@ const Subcommand run_command = {
                 "  sudo vmtax run l1tf --workload 'redis*' --rounds 5\n"
                 "  sudo vmtax run my-study.xml --yes --budget 6h --format json -o night.json\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_COLUMNS |
-              TAKES_WORKLOAD | TAKES_METHOD | TAKES_YES,
+              TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD | TAKES_YES,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = run,

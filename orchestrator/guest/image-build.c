@@ -6,7 +6,6 @@
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/progress.h"
-#include "base/resource.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -52,14 +51,6 @@ bool image_check_tools(GError **error)
     return true;
 }
 
-static bool write_script(const char *resource, const char *directory, GError **error)
-{
-    g_autofree char *name = g_path_get_basename(resource);
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    return g_file_set_contents_full(path, resource_find(resource)->data, -1,
-                                    G_FILE_SET_CONTENTS_NONE, 0755, error);
-}
-
 /* Its own process group, so that one signal from us reaches all of mmdebstrap. */
 static void detach_child(gpointer unused G_GNUC_UNUSED)
 {
@@ -69,23 +60,14 @@ static void detach_child(gpointer unused G_GNUC_UNUSED)
 
 static GSubprocess *start_recipe(const Recipe *recipe, const char *directory, GError **error)
 {
-    if (!write_script("images/guest/build.sh", directory, error) ||
-        !write_script("images/apt-sources.sh", directory, error))
+    if (!recipe_write(recipe, directory, error))
         return NULL;
     g_autofree char *script = g_build_filename(directory, "build.sh", NULL);
-    g_autoptr(GPtrArray) argv = g_ptr_array_new();
-    g_ptr_array_add(argv, "/bin/sh");
-    g_ptr_array_add(argv, script);
-    g_ptr_array_add(argv, (char *)directory);
-    g_ptr_array_add(argv, (char *)recipe->suite);
-    for (const char *const *package = recipe->packages; *package; package++)
-        g_ptr_array_add(argv, (char *)*package);
-    g_ptr_array_add(argv, NULL);
-
     g_autoptr(GSubprocessLauncher) launcher =
         g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE);
     g_subprocess_launcher_set_child_setup(launcher, detach_child, NULL, NULL);
-    return g_subprocess_launcher_spawnv(launcher, (const char *const *)argv->pdata, error);
+    return g_subprocess_launcher_spawn(launcher, error, "/bin/sh", script, directory, recipe->suite,
+                                       NULL);
 }
 
 /* Tells of the whole lines after `*told`, and forgets all but the end of the log. */
@@ -93,7 +75,8 @@ static void tell_new_lines(GString *log, size_t *told)
 {
     for (const char *end; (end = memchr(log->str + *told, '\n', log->len - *told));) {
         const char *line = log->str + *told;
-        if (g_str_has_prefix(line, "I: ") && !g_str_has_prefix(line, "I: running ")) {
+        if (g_str_has_prefix(line, "I: ") && !g_str_has_prefix(line, "I: running ") &&
+            !g_str_has_prefix(line, "I: automatically ")) {
             g_autofree char *step = text_printable(line + 3, end - line - 3);
             progress_tell(PROGRESS_STEP, "image: %s", step);
         }
@@ -164,7 +147,7 @@ static bool write_manifest(const Recipe *recipe, const char *directory, GError *
 
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *built = g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
-    g_autofree char *packages = g_strjoinv(" ", (char **)recipe->packages);
+    g_autofree char *packages = g_strjoinv(" ", recipe->packages);
     g_autoptr(json_t) manifest =
         json_pack("{s:s, s:s, s:s, s:s, s:s, s:I}", "hash", g_checksum_get_string(hash), "suite",
                   recipe->suite, "packages", packages, "kernel", g_strstrip(release), "built",
@@ -186,7 +169,7 @@ bool image_build(const Recipe *recipe, const char *directory, GError **error)
     if (!interrupt_check(error))
         return false;
     if (!succeeded) {
-        g_autofree char *tail = text_tail(log->str, (gssize)log->len, 12);
+        g_autofree char *tail = text_tail(log->str, (gssize)log->len, 20);
         return fail(error,
                     "cannot build the guest image; check the suite '%s', the packages' names, the "
                     "mirror and the free space. The build ended with:\n%s",

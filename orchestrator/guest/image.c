@@ -5,23 +5,12 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/progress.h"
-#include "base/resource.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#define ID_LENGTH 12
 #define UNFINISHED_PREFIX ".building-"
-
-char *recipe_id(const Recipe *recipe)
-{
-    g_autofree char *packages = g_strjoinv(" ", (char **)recipe->packages);
-    g_autofree char *whole = g_strjoin("\n", recipe->suite, packages,
-                                       resource_find("images/guest/build.sh")->data, NULL);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
-    return g_strndup(hash, ID_LENGTH);
-}
 
 void image_free(Image *image)
 {
@@ -94,7 +83,7 @@ static void remove_dead_builds(const char *images)
     }
 }
 
-static bool build_into_cache(const Recipe *recipe, const char *id, GError **error)
+static bool build_into_cache(const Recipe *recipe, GError **error)
 {
     g_autofree char *images = files_cache_path("images");
     if (!image_check_tools(error) || !files_make_directory(images, 0755, error))
@@ -102,7 +91,7 @@ static bool build_into_cache(const Recipe *recipe, const char *id, GError **erro
     remove_dead_builds(images);
 
     g_autofree char *unfinished = g_build_filename(images, UNFINISHED_PREFIX "XXXXXX", NULL);
-    g_autofree char *finished = g_build_filename(images, id, NULL);
+    g_autofree char *finished = g_build_filename(images, recipe->id, NULL);
     if (!g_mkdtemp_full(unfinished, 0755))
         return fail_errno(error, "cannot build in %s", images);
     int lock = files_try_lock(unfinished);
@@ -118,14 +107,13 @@ static bool build_into_cache(const Recipe *recipe, const char *id, GError **erro
 
 bool image_check_obtainable(const Recipe *recipe, GError **error)
 {
-    g_autofree char *id = recipe_id(recipe);
-    g_autoptr(Image) image = image_open(id, NULL);
+    g_autoptr(Image) image = image_open(recipe->id, NULL);
     return image || image_check_tools(error);
 }
 
 Image *image_ensure(const Recipe *recipe, GError **error)
 {
-    g_autofree char *id = recipe_id(recipe);
+    const char *id = recipe->id;
     g_autoptr(GError) absent = NULL;
     Image *image = image_open(id, &absent);
     if (image || !error_is(absent, ERROR_NOT_FOUND)) {
@@ -135,7 +123,7 @@ Image *image_ensure(const Recipe *recipe, GError **error)
     }
     progress_tell(PROGRESS_NOTE, "Building the guest image %s from Debian %s; this is done once.",
                   id, recipe->suite);
-    return build_into_cache(recipe, id, error) ? image_open(id, error) : NULL;
+    return build_into_cache(recipe, error) ? image_open(id, error) : NULL;
 }
 
 GPtrArray *image_list(void)

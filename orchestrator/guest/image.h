@@ -1,17 +1,10 @@
 /* Guest images in the cache. An image is known by the hash of its recipe. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "guest/recipe.h"
 
 typedef struct {
-    const char *suite;
-    const char *const *packages; /* sorted */
-} Recipe;
-
-typedef struct {
-    char *id;   /* the start of the recipe's hash */
+    char *id;   /* its recipe's */
     char *hash; /* SHA-256 of the disk and the kernel, as built */
     char *suite;
     GStrv packages;
@@ -22,8 +15,6 @@ typedef struct {
     char *kernel_path;
     uint64_t disk_bytes;
 } Image;
-
-char *recipe_id(const Recipe *recipe);
 
 /* ERROR_NOT_FOUND if it has not been built. */
 Image *image_open(const char *id, GError **error);

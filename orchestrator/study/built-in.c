@@ -11,21 +11,35 @@ Study *study_load_built_in(const char *name, GError **error)
     return document ? study_file_read(document, NULL, error) : NULL;
 }
 
-GStrv built_in_packages(const char *const *globs, GError **error)
+static bool any_matches(const GPtrArray *workloads, const char *glob)
 {
-    g_autoptr(GPtrArray) all = catalog_workloads(SIZE_STANDARD, error);
-    if (!all)
-        return NULL;
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    for (guint i = 0; i < workloads->len; i++)
+        if (workload_matches(workloads->pdata[i], glob))
+            return true;
+    return false;
+}
+
+static bool matches_any(const Workload *workload, const char *const *globs)
+{
+    while (*globs && !workload_matches(workload, *globs))
+        globs++;
+    return *globs != NULL;
+}
+
+GPtrArray *built_in_workloads(const char *const *globs, WorkloadSize size, GError **error)
+{
+    g_autoptr(GPtrArray) workloads = catalog_workloads(size, error);
+    if (!workloads || !globs)
+        return g_steal_pointer(&workloads);
     for (const char *const *glob = globs; *glob; glob++) {
-        guint before = chosen->len;
-        for (guint i = 0; i < all->len; i++)
-            if (workload_matches(all->pdata[i], *glob))
-                g_ptr_array_add(chosen, all->pdata[i]);
-        if (chosen->len == before) {
-            refuse(error, "no workload matches '%s'; see 'vmtax list workloads'", *glob);
-            return NULL;
-        }
+        if (any_matches(workloads, *glob))
+            continue;
+        g_autofree char *hint = workload_suggest(*glob, workloads);
+        refuse(error, "no built-in workload matches '%s'; %s", *glob, hint);
+        return NULL;
     }
-    return study_packages(&(Study){ .workloads = chosen });
+    for (guint i = workloads->len; i-- > 0;)
+        if (!matches_any(workloads->pdata[i], globs))
+            g_ptr_array_remove_index(workloads, i);
+    return g_steal_pointer(&workloads);
 }

@@ -5,5 +5,5 @@
 #include "study/study.h"
 
 Study *study_load_built_in(const char *name, GError **error);
-/* The packages of the workloads that match, sorted. A glob that matches none is refused. */
-GStrv built_in_packages(const char *const *globs, GError **error);
+/* Those that match a glob, or all where `globs` is NULL. A glob that matches none is refused. */
+GPtrArray *built_in_workloads(const char *const *globs, WorkloadSize size, GError **error);

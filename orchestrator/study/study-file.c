@@ -177,12 +177,15 @@ static bool take_matching(Study *study, Offer *offer, const xmlNode *node, GErro
 {
     const char *glob = node_attribute(node, "name");
     const char *file = node_attribute(node, "file");
-    if (!glob && !file)
-        return node_refuse(node, NULL, error, "<workload> needs the attribute 'name' or 'file'");
+    const char *reference = node_attribute(node, "reference");
+    if (!glob && !file && !reference)
+        return node_refuse(node, NULL, error,
+                           "<workload> needs the attribute 'name', 'file' or 'reference'");
     glob = glob ? glob : "*";
     bool matched = false;
     for (guint i = 0; i < offer->all->len; i++) {
-        if (!workload_matches(offer->all->pdata[i], glob))
+        if (!workload_matches(offer->all->pdata[i], glob) ||
+            (reference && !workload_has_reference(offer->all->pdata[i], reference)))
             continue;
         matched = true;
         if (!take_workload(study, offer, offer->all->pdata[i], node, error))
@@ -190,6 +193,9 @@ static bool take_matching(Study *study, Offer *offer, const xmlNode *node, GErro
     }
     if (matched)
         return true;
+    if (reference)
+        return node_refuse(node, "reference", error, "no workload of the %s study matches '%.60s'",
+                           reference, glob);
     if (!file && (strchr(glob, '/') || g_str_has_suffix(glob, ".xml")))
         return node_refuse(node, "name", error, "'%.60s' looks like a file; write file=\"%.60s\"",
                            glob, glob);

@@ -25,18 +25,6 @@ static Document *find_document(const char *name, GError **error)
     return NULL;
 }
 
-static bool parse_size(const char *name, WorkloadSize *size, GError **error)
-{
-    for (WorkloadSize each = SIZE_SMOKE; each <= SIZE_FULL; each++) {
-        if (g_str_equal(name, workload_size_names[each])) {
-            *size = each;
-            return true;
-        }
-    }
-    g_autofree char *hint = text_suggest(name, workload_size_names);
-    return refuse(error, "--size cannot be '%.60s'; %s", name, hint);
-}
-
 static bool override_method(Method *method, const StudyOverrides *overrides, GError **error)
 {
     if (overrides->rounds < 0 || overrides->rounds > STUDY_MOST_ROUNDS)
@@ -114,7 +102,7 @@ Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GEr
     static const StudyOverrides none = { 0 };
     overrides = overrides ? overrides : &none;
     WorkloadSize size = SIZE_STANDARD;
-    if (overrides->size && !parse_size(overrides->size, &size, error))
+    if (overrides->size && !workload_size_parse(overrides->size, &size, error))
         return NULL;
     g_autoptr(Document) document = find_document(file_or_name, error);
     if (!document)

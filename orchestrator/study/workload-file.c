@@ -25,6 +25,7 @@ static const Part parts[] = {
     { "variable", read_variable, .most = 64, .named = true },
     { "environment", read_environment, .most = 64, .named = true },
     { "packages", read_packages, .most = 16 },
+    { "install", read_install, .most = 8, .named = true },
     { "file", read_file, .most = 32, .named = true },
     { "setup", read_setup, .most = 16, .replaces = true },
     { "server", read_server, .most = 4, .replaces = true },
@@ -35,6 +36,7 @@ static const Part parts[] = {
     { "fail-on", read_fail_on, .most = 32 },
     { "require", read_require, .most = 32 },
     { "metric", read_metric, .most = 64, .named = true, .replaces = true },
+    { "reference", read_reference, .most = 64 },
 };
 
 static bool check_counts(const xmlNode *layer, GError **error)

@@ -92,6 +92,13 @@ char *workload_compute_hash(const Workload *workload)
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     for (char **package = workload->packages; *package; package++)
         add_text(sum, "package", *package);
+    for (guint i = 0; i < workload->installs->len; i++) {
+        const Install *install = workload->installs->pdata[i];
+        add_text(sum, "install", install->name);
+        for (char **source = install->sources; *source; source++)
+            add_text(sum, "source", *source);
+        add_text(sum, "script", install->script);
+    }
     add_table(sum, "variable", workload->variables);
     add_table(sum, "environment", workload->environment);
     for (guint i = 0; i < workload->files->len; i++)

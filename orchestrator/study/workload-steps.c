@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define SERVER_TIME_LIMIT_S 60
-#define MOST_PACKAGES 256
 #define LARGEST_COPY_MIB 16
 #define LONGEST_STEP 65536 /* Linux takes no argument over 128 KiB */
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
@@ -37,29 +36,6 @@ static void note_words(WorkloadReader *reader, const char *script)
             g_hash_table_add(reader->used, g_strndup(at, length));
         at += MAX(length, 1);
     }
-}
-
-bool read_packages(WorkloadReader *reader, const xmlNode *node, GError **error)
-{
-    g_autofree char *text = node_text(node);
-    g_auto(GStrv) names = split_at_spaces(text);
-    GStrv *packages = &reader->workload->packages;
-    for (char **name = names; *name; name++) {
-        if (!g_regex_match_simple("^[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]$", *name, 0, 0))
-            return node_refuse(node, NULL, error,
-                               "'%.60s' is not a Debian package's name; expected names such as "
-                               "redis-server, with spaces between them",
-                               *name);
-        if (g_strv_contains((const char *const *)*packages, *name))
-            continue;
-        guint count = g_strv_length(*packages);
-        if (count == MOST_PACKAGES)
-            return node_refuse(node, NULL, error, "too many packages; expected at most %u", count);
-        *packages = g_renew(char *, *packages, count + 2);
-        (*packages)[count] = g_strdup(*name);
-        (*packages)[count + 1] = NULL;
-    }
-    return true;
 }
 
 bool read_variable(WorkloadReader *reader, const xmlNode *node, GError **error)

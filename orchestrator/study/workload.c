@@ -1,5 +1,6 @@
 #include "study/workload.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 static void step_free(gpointer data)
@@ -45,12 +46,31 @@ static void file_free(gpointer data)
     g_free(file);
 }
 
+static void install_free(gpointer data)
+{
+    Install *install = data;
+    g_free(install->name);
+    g_strfreev(install->sources);
+    g_free(install->script);
+    g_free(install);
+}
+
+static void reference_free(gpointer data)
+{
+    Reference *reference = data;
+    g_free(reference->study);
+    g_free(reference->result);
+    g_free(reference);
+}
+
 Workload *workload_new(void)
 {
     Workload *workload = g_new0(Workload, 1);
     workload->metrics = g_ptr_array_new_with_free_func(metric_free);
     workload->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     workload->environment = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    workload->installs = g_ptr_array_new_with_free_func(install_free);
+    workload->references = g_ptr_array_new_with_free_func(reference_free);
     workload->files = g_ptr_array_new_with_free_func(file_free);
     workload->setup = g_ptr_array_new_with_free_func(step_free);
     workload->servers = g_ptr_array_new_with_free_func(server_free);
@@ -72,6 +92,8 @@ void workload_free(Workload *workload)
     g_clear_pointer(&workload->metrics, g_ptr_array_unref);
     g_clear_pointer(&workload->variables, g_hash_table_unref);
     g_clear_pointer(&workload->environment, g_hash_table_unref);
+    g_clear_pointer(&workload->installs, g_ptr_array_unref);
+    g_clear_pointer(&workload->references, g_ptr_array_unref);
     g_clear_pointer(&workload->files, g_ptr_array_unref);
     g_clear_pointer(&workload->setup, g_ptr_array_unref);
     g_clear_pointer(&workload->servers, g_ptr_array_unref);
@@ -116,4 +138,24 @@ char *workload_suggest(const char *glob, const GPtrArray *workloads)
         add_once(names, ((const Workload *)workloads->pdata[i])->name);
     g_ptr_array_add(names, NULL);
     return text_suggest(glob, (const char *const *)names->pdata);
+}
+
+bool workload_size_parse(const char *name, WorkloadSize *size, GError **error)
+{
+    for (WorkloadSize each = SIZE_SMOKE; each <= SIZE_FULL; each++) {
+        if (g_str_equal(name, workload_size_names[each])) {
+            *size = each;
+            return true;
+        }
+    }
+    g_autofree char *hint = text_suggest(name, workload_size_names);
+    return refuse(error, "--size cannot be '%.60s'; %s", name, hint);
+}
+
+bool workload_has_reference(const Workload *workload, const char *study)
+{
+    for (guint i = 0; i < workload->references->len; i++)
+        if (g_str_equal(((const Reference *)workload->references->pdata[i])->study, study))
+            return true;
+    return false;
 }

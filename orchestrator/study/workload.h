@@ -80,6 +80,20 @@ typedef struct {
     bool executable;
 } WorkloadFile;
 
+/* Work that is done once, when the image is built, in /opt/vmtax/NAME. */
+typedef struct {
+    char *name;
+    GStrv sources; /* Debian source packages, downloaded there first */
+    char *script;
+} Install;
+
+/* A result of a published study that one of the workload's metrics corresponds to. */
+typedef struct {
+    char *study;
+    char *result;
+    const Metric *metric;
+} Reference;
+
 typedef struct {
     char *name; /* a variant's is the file's and its own, joined by '-' */
     char *title;
@@ -91,8 +105,11 @@ typedef struct {
     int64_t typical_s;    /* one execution with its set-up, on real hardware; for estimates */
     GPtrArray *metrics;   /* Metric */
 
-    char *family;              /* the name that its file gives to all the variants */
-    int64_t time_limit_s;      /* of each step */
+    char *family;         /* the name that its file gives to all the variants */
+    int64_t time_limit_s; /* of each step */
+    bool needs_non_free;
+    GPtrArray *installs;       /* Install */
+    GPtrArray *references;     /* Reference */
     GHashTable *variables;     /* name -> template */
     GHashTable *environment;   /* name -> template */
     GPtrArray *files;          /* WorkloadFile */
@@ -112,6 +129,9 @@ Workload *workload_new(void);
 bool workload_matches(const Workload *workload, const char *glob);
 /* What to tell someone whose glob matches none of these: text_suggest() of their names. */
 char *workload_suggest(const char *glob, const GPtrArray *workloads);
+bool workload_has_reference(const Workload *workload, const char *study);
+/* For the option --size. */
+bool workload_size_parse(const char *name, WorkloadSize *size, GError **error);
 char *workload_compute_hash(const Workload *workload);
 /* An empty list that owns its Workloads. */
 GPtrArray *workload_list_new(void);

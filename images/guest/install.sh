@@ -1,0 +1,42 @@
+#!/bin/sh
+# Usage: install.sh ROOT
+# mmdebstrap's last hook. Downloads the kernel, and runs each workload's install script, which
+# mmdebstrap has copied to /tmp/installs/NAME/ with the list of its source packages.
+set -eu
+root=$1
+export APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"
+
+apt_get() {
+    apt-get -qq -o APT::Sandbox::User=root "$@"
+}
+
+# The kernel is unpacked later, not installed: it boots from outside, and its package would bring a
+# generator of initramfs and a device manager.
+cd "$root/tmp"
+apt_get download "$(apt-cache depends linux-image-cloud-amd64 |
+    sed -n 's/.*Depends: \(linux-image-.*\)/\1/p')"
+mv linux-image-*.deb kernel.deb
+
+# A script is a workload's code, so it is not the machine's root and has no network.
+offline=
+if [ "$MMDEBSTRAP_MODE" != fakechroot ] && unshare --net true 2>/dev/null; then
+    offline='unshare --net'
+fi
+
+for install in "$root"/tmp/installs/*/; do
+    [ -d "$install" ] || continue
+    name=$(basename "$install")
+    home=/opt/vmtax/$name
+    echo "I: installing $name..."
+    mkdir -p "$root$home"
+    cd "$root$home"
+    # shellcheck disable=SC2046 # a list of names
+    [ ! -s "$install/sources" ] || apt_get source --download-only --only-source $(cat "$install/sources")
+    chown -R 65534:65534 .
+    $offline chroot --userspec=65534:65534 "$root" /usr/bin/env -C "$home" -u TMPDIR -u APT_CONFIG \
+        HOME="$home" LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin \
+        /bin/sh -eu "/tmp/installs/$name/script" </dev/null ||
+        { echo "E: the install script '$name' failed" && exit 1; }
+    chmod -R ug-s,a+rX .
+    chown -hR 0:0 .
+done
