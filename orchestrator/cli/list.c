@@ -39,9 +39,12 @@ static json_t *describe_workload(const Workload *workload)
                               json_pack("{s:s, s:s, s:s}", "study", reference->study, "result",
                                         reference->result, "metric", reference->metric->name));
     }
-    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "name", workload->name, "family",
-                     workload->family, "title", workload->title, "origin",
-                     workload_origin_names[workload->origin], "hash", workload->hash, "packages",
+    json_t *places =
+        workload->guest_only ? json_pack("[s]", "guest") : json_pack("[s, s]", "guest", "host");
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:s, s:o, s:o, s:o}", "name", workload->name,
+                     "family", workload->family, "title", workload->title, "origin",
+                     workload_origin_names[workload->origin], "places", places, "hash",
+                     workload->hash, "packages",
                      json_text_array((const char *const *)workload->packages), "metrics", metrics,
                      "references", references);
 }

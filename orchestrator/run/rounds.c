@@ -28,13 +28,14 @@ static void forecast(const Run *run, const Pace *pace, int round)
     progress_set_remaining(budget_left_s > 0 ? MIN(left_s, budget_left_s) : left_s);
 }
 
-static GPtrArray *workloads_of_round(const Run *run, int round)
+static GPtrArray *workloads_of_round(const Run *run, int round, Place place)
 {
     guint count = run->study->workloads->len;
     g_autofree guint *order = schedule_workloads(run->seed, round, count);
     GPtrArray *workloads = g_ptr_array_new();
     for (guint i = 0; i < count; i++)
-        if (run->workloads[order[i]].scheduled)
+        if (run->workloads[order[i]].scheduled &&
+            !(place == PLACE_HOST && run->workloads[order[i]].workload->guest_only))
             g_ptr_array_add(workloads, &run->workloads[order[i]]);
     return workloads;
 }
@@ -53,7 +54,7 @@ static bool run_round(Run *run, Pace *pace, int round, GError **error)
     g_autofree guint *order = schedule_configurations(run->seed, round, configurations->len);
     for (guint i = 0; i < configurations->len && any_scheduled(run); i++) {
         const Configuration *configuration = configurations->pdata[order[i]];
-        g_autoptr(GPtrArray) workloads = workloads_of_round(run, round);
+        g_autoptr(GPtrArray) workloads = workloads_of_round(run, round, configuration->place);
         g_autofree char *label =
             g_strdup_printf("round %d/%d%s, %s", round, MAX(round, pace->estimate.fewest_rounds),
                             run->study->method.rounds ? "" : "+", configuration->name);

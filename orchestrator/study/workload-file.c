@@ -92,6 +92,9 @@ static bool read_attributes(Workload *workload, const xmlNode *const *layers, GE
         }
         workload->origin =
             node_choice(layers[i], "origin", workload_origin_names, workload->origin);
+        const char *places = node_attribute(layers[i], "places");
+        if (places)
+            workload->guest_only = g_str_equal(places, "guest");
         if (!node_duration(layers[i], "time-limit", &workload->time_limit_s, error) ||
             !node_duration(layers[i], "typical", &workload->typical_s, error) ||
             !node_mib(layers[i], "scratch", &workload->scratch_mib, error))

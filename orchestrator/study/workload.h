@@ -99,6 +99,7 @@ typedef struct {
     char *title;
     char *hash; /* SHA-256 of all that decides what is run and how it is read */
     WorkloadOrigin origin;
+    bool guest_only; /* left out in place host */
     WorkloadSize size;
     GStrv packages;
     uint64_t scratch_mib; /* space that it needs on the scratch disk */

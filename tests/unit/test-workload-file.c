@@ -30,7 +30,8 @@ static void test_later_layers_win(void)
         "<packages>aa</packages><variable name='n' value='root'/><command>x ${n}</command>" TIME
         "<size name='full' time-limit='2h' scratch='2G'><variable name='n' value='size'/></size>"
         "<variant name='plain'/>"
-        "<variant name='own' title='Own' origin='stand-in'><variable name='n' value='variant'/>"
+        "<variant name='own' title='Own' origin='stand-in' places='guest'>"
+        "  <variable name='n' value='variant'/>"
         "  <packages>bb aa</packages><command>y ${n}</command>" METRIC(
             "json='a'") "  <size name='full' typical='90s'><variable name='n' "
                         "value='both'/></size></variant>";
@@ -40,6 +41,7 @@ static void test_later_layers_win(void)
             g_autoptr(Workload) workload = load_one(parts, full ? SIZE_FULL : SIZE_SMOKE, variant);
             g_assert_cmpstr(g_hash_table_lookup(workload->variables, "n"), ==,
                             expected[variant][full]);
+            g_assert_cmpint(workload->guest_only, ==, variant);
             g_assert_cmpint(workload->time_limit_s, ==, full ? 7200 : 600);
             g_assert_cmpint(workload->scratch_mib, ==, full ? 2048 : 0);
             g_assert_cmpint(workload->typical_s, ==, full && variant ? 90 : 10);
