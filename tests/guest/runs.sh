@@ -36,7 +36,7 @@ start_endless_sample() {
     env --default-signal=INT "$vmtax" run study.xml "${here[@]}" >out 2>err &
     run_pid=$!
     trap 'kill "$run_pid" 2>/dev/null || true' EXIT
-    await 600 grep -qs 'only: endless' err
+    await_in_run "$run_pid" grep -qs 'only: endless' err
     qemu_of store.db >/dev/null
 }
 
@@ -102,7 +102,7 @@ test_a_vcpu_that_was_moved_voids_the_visit() {
     write_workload slow 'sleep 4; echo value 1'
     write_study '' '<workload file="slow.xml"/>'
     "$vmtax" run study.xml "${here[@]}" >out 2>err &
-    await 600 grep -qs 'only: slow' err
+    await_in_run $! grep -qs 'only: slow' err
     thread=$(grep -l '^CPU 0/' "/proc/$(qemu_of store.db)"/task/*/comm | cut -d / -f 5)
     taskset -pc "$(cat /sys/devices/system/cpu/online)" "$thread"
     wait $! && fail "the run succeeded"

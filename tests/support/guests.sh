@@ -14,6 +14,14 @@ qemu_of() {
     pgrep -f "guest=vmtax-$(query "$1" 'SELECT substr(uuid, 1, 8) FROM run ORDER BY id DESC LIMIT 1')-"
 }
 
+# Usage: await_in_run PID COMMAND... For a run in the background, whose errors go to the file err.
+await_in_run() {
+    until "${@:2}"; do
+        kill -0 "$1" 2>/dev/null || fail "the run ended before '${*:2}' came true: $(<err)"
+        sleep 0.2
+    done
+}
+
 no_qemu_of() {
     ! qemu_of "$1" >/dev/null
 }

@@ -39,7 +39,7 @@ test_l1tf_is_refused_on_this_cpu() {
 
 test_quick_runs_confined_on_the_system_daemon() {
     as_operator run quick -c qemu:///system --rounds 1 --store store.db --format json >out 2>err &
-    await 600 is_running_kvm
+    await_in_run $! is_running_kvm
     qemu=$(qemu_of store.db)
     grep -qE '^libvirt-.* \(enforce\)' "/proc/$qemu/attr/current"
     same "$(stat -c %U "/proc/$qemu")" libvirt-qemu
@@ -57,8 +57,8 @@ test_quick_runs_confined_on_the_system_daemon() {
 }
 
 test_a_killed_run_leaves_nothing_with_the_daemon() {
-    as_operator run quick --workload syscall --size full --store store.db >out 2>err &
-    await 600 is_running_kvm
+    as_operator run quick --store store.db >out 2>err &
+    await_in_run $! is_running_kvm
     same "$(query store.db "SELECT json_extract(resolved_study, '\$.connect') FROM run")" \
         qemu:///system
     pkill -KILL -u operator1 -x vmtax
