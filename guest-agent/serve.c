@@ -83,6 +83,7 @@ static Handler *const handlers[] = {
     [WIRE_GUARDIAN_INSPECT] = serve_guardian_inspect,
     [WIRE_GUARDIAN_RESTORE] = serve_guardian_restore,
     [WIRE_GUARDIAN_START] = serve_guardian_start,
+    [WIRE_ENTER_SANDBOX] = serve_enter_sandbox,
 };
 
 static WireType answer(Session *session, WireType type, const Buffer *payload, Buffer *reply)
@@ -141,10 +142,12 @@ int serve(void)
         .output = platform_standard_output(),
         .guardian = STREAM_NONE,
     };
-    while (session.guardian == STREAM_NONE && serve_request(&session))
+    while (session.guardian == STREAM_NONE && !session.sandbox.pid && serve_request(&session))
         continue;
     if (session.guardian != STREAM_NONE)
         serve_relay(&session);
+    if (session.sandbox.pid)
+        platform_sandbox_supervise(&session.sandbox);
     clean_up(&session);
     /* A peer of another version learns ours from the header. */
     ScopedBuffer farewell = { 0 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform/platform.h"
+#include "platform/sandbox.h"
 
 #define JOB_LIMIT 64
 
@@ -14,6 +15,7 @@ typedef struct {
     Stream input;
     Stream output;
     Stream guardian; /* once there is one, all frames are passed between it and the link */
+    Sandbox sandbox; /* once there is one, the agent inside it has the link */
     Job jobs[JOB_LIMIT];
     int64_t last_job_id;
     Buffer owned_processes;   /* wire ints: id and start time of each */
@@ -26,6 +28,7 @@ typedef WireType Handler(Session *session, WireReader *request, Buffer *reply);
 Handler serve_read_file, serve_read_files, serve_write_file;
 Handler serve_run, serve_start_job, serve_poll_job, serve_stop_job;
 Handler serve_guardian_inspect, serve_guardian_restore, serve_guardian_start;
+Handler serve_enter_sandbox;
 
 WireType serve_malformed(Buffer *reply);
 void serve_end_jobs(Session *session);

@@ -37,6 +37,7 @@ typedef enum {
     WIRE_LEASE_RENEW = 20,
     WIRE_LEASE_WRITE = 21,
     WIRE_LEASE_RELEASE = 22,
+    WIRE_ENTER_SANDBOX = 23,
 } WireType;
 
 typedef enum {

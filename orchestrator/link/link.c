@@ -172,6 +172,17 @@ bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms
     return false;
 }
 
+bool link_greet(Link *link, GError **error)
+{
+    ScopedBuffer reply = { 0 };
+    if (!link_call(link, WIRE_HELLO, NULL, 0, &reply, error))
+        return break_link(link, "it never answered", NULL);
+    WireReader reader = wire_reader(&reply);
+    wire_get_text(&reader);
+    link->uid = wire_get_int_between(&reader, 0, G_MAXUINT);
+    return link_check_reply(link, &reader, error);
+}
+
 Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abort_fd,
                GError **error)
 {
@@ -184,15 +195,7 @@ Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abor
         .abort_fd = abort_fd,
         .interruptible = interruptible,
     };
-    ScopedBuffer reply = { 0 };
-    if (!link_call(link, WIRE_HELLO, NULL, 0, &reply, error)) {
-        break_link(link, "it never answered", NULL);
-        return NULL;
-    }
-    WireReader reader = wire_reader(&reply);
-    wire_get_text(&reader);
-    link->uid = wire_get_int_between(&reader, 0, G_MAXUINT);
-    return link_check_reply(link, &reader, error) ? g_steal_pointer(&link) : NULL;
+    return link_greet(link, error) ? g_steal_pointer(&link) : NULL;
 }
 
 Link *link_open_another(const Link *link, bool interruptible, GError **error)

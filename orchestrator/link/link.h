@@ -34,9 +34,26 @@ typedef struct {
     int abort_fd;  /* as link_set_abort_fd(), from the first wait on; 0 for none */
 } GuestLogin;
 
+typedef struct {
+    const char *root;      /* a directory with the image's files; "" for a trial with none */
+    const char *workspace; /* an empty directory for the scratch files, removed at the end */
+    unsigned id;           /* the user and group that root becomes */
+    uint64_t memory_mib;   /* 0 for no limit */
+} Confinement;
+
+typedef struct {
+    int pid; /* of the agent, on the host */
+    bool has_memory_limit;
+} Confined;
+
 /* Starts the built-in agent as a child that outlives a signal to our process group. */
 Link *link_open_local(GError **error);
 Link *link_open_guest(const GuestLogin *login, GError **error);
+/* To a new agent on the same host. */
+Link *link_open_beside(const Link *link, GError **error);
+/* From then on, the link leads to an agent inside a sandbox, which ends when the link closes. */
+bool link_enter_sandbox(Link *link, const Confinement *confinement, Confined *confined,
+                        GError **error);
 /* The agent then ends whatever it started, and does what link_own_*() asked. */
 void link_close(Link *link);
 bool link_is_broken(const Link *link);

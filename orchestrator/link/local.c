@@ -60,13 +60,15 @@ static void local_free(Transport *transport)
     g_free(local);
 }
 
+/* Sealed, since a sandbox runs the very file that its supervisor does. */
 static int load_agent(GError **error)
 {
-    int fd = memfd_create(LINK_AGENT_PROGRAM, MFD_CLOEXEC | MEMFD_EXECUTABLE);
+    int fd = memfd_create(LINK_AGENT_PROGRAM, MFD_CLOEXEC | MFD_ALLOW_SEALING | MEMFD_EXECUTABLE);
     if (fd < 0 && errno == EINVAL)
-        fd = memfd_create(LINK_AGENT_PROGRAM, MFD_CLOEXEC);
+        fd = memfd_create(LINK_AGENT_PROGRAM, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     const Resource *agent = resource_find(LINK_AGENT_PROGRAM);
-    if (fd >= 0 && write(fd, agent->data, resource_size(agent)) == (ssize_t)resource_size(agent))
+    if (fd >= 0 && write(fd, agent->data, resource_size(agent)) == (ssize_t)resource_size(agent) &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0)
         return fd;
     fail_errno(error, "cannot load the agent into memory");
     if (fd >= 0)

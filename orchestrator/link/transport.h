@@ -26,6 +26,8 @@ struct Transport {
 /* Takes the transport, also on failure, and greets the agent. */
 Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abort_fd,
                GError **error);
+/* Learns who the agent is. */
+bool link_greet(Link *link, GError **error);
 /* Works even when `link` is broken. */
 Link *link_open_another(const Link *link, bool interruptible, GError **error);
 /* Tells the agent to finish, without waiting for that. */
