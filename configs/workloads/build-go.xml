@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<workload name="build-go" title="Compiling Go on one processor">
+  <packages>golang-1.19-go</packages>
+  <environment name="GOMAXPROCS" value="1"/>
+  <!-- Otherwise the work would depend on whether another workload brought a C compiler. -->
+  <environment name="CGO_ENABLED" value="0"/>
+  <environment name="GOPROXY" value="off"/>
+  <command>/usr/lib/go-1.19/bin/go build -a -p 1 -o built ${package}</command>
+  <check>test -s built</check>
+  <metric name="time" unit="ns" better="lower" wall-time="true" scale="1e9"/>
+  <reference studies="taa">Go Benchmarks: Test: build</reference>
+
+  <size name="smoke" title="only the package unicode/utf8" time-limit="2m" typical="1s">
+    <variable name="package" value="unicode/utf8"/>
+  </size>
+  <size name="standard" title="only gofmt" typical="8s" scratch="128M">
+    <variable name="package" value="cmd/gofmt"/>
+  </size>
+  <size name="full" title="the go command" typical="30s" scratch="512M">
+    <variable name="package" value="cmd/go"/>
+  </size>
+</workload>
