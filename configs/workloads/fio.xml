@@ -38,41 +38,65 @@
   </size>
 
   <variant name="libaio-randread" title="random reads, Linux AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Random Read - IO Engine: Linux AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="libaio"/>
     <variable name="access" value="randread"/>
     <metric name="iops" unit="IOPS" better="higher" json="jobs[0].read.iops"/>
   </variant>
   <variant name="libaio-randwrite" title="random writes, Linux AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Random Write - IO Engine: Linux AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="libaio"/>
     <variable name="access" value="randwrite"/>
     <variable name="direction" value="write"/>
   </variant>
   <variant name="libaio-read" title="sequential reads, Linux AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Sequential Read - IO Engine: Linux AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="libaio"/>
     <variable name="access" value="read"/>
     <metric name="iops" unit="IOPS" better="higher" json="jobs[0].read.iops"/>
   </variant>
   <variant name="libaio-write" title="sequential writes, Linux AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Sequential Write - IO Engine: Linux AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="libaio"/>
     <variable name="access" value="write"/>
     <variable name="direction" value="write"/>
   </variant>
   <variant name="posixaio-randread" title="random reads, POSIX AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Random Read - IO Engine: POSIX AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="posixaio"/>
     <variable name="access" value="randread"/>
     <variable name="direction" value="read"/>
   </variant>
   <variant name="posixaio-randwrite" title="random writes, POSIX AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Random Write - IO Engine: POSIX AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="posixaio"/>
     <variable name="access" value="randwrite"/>
     <variable name="direction" value="write"/>
   </variant>
   <variant name="posixaio-read" title="sequential reads, POSIX AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Sequential Read - IO Engine: POSIX AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="posixaio"/>
     <variable name="access" value="read"/>
     <variable name="direction" value="read"/>
   </variant>
   <variant name="posixaio-write" title="sequential writes, POSIX AIO">
+    <reference studies="l1tf">
+      Flexible IO Tester: Type: Sequential Write - IO Engine: POSIX AIO - Buffered: No - Direct: Yes - Block Size: 2MB - Disk Target: Default Test Directory
+    </reference>
     <variable name="engine" value="posixaio"/>
     <variable name="access" value="write"/>
     <variable name="direction" value="write"/>

@@ -31,18 +31,23 @@
   </size>
 
   <variant name="get" title="GET">
+    <reference studies="l1tf">Redis: Test: GET</reference>
     <variable name="test" value="GET"/>
   </variant>
   <variant name="set" title="SET">
+    <reference studies="l1tf mds taa">Redis: Test: SET</reference>
     <variable name="test" value="SET"/>
   </variant>
   <variant name="lpush" title="LPUSH">
+    <reference studies="l1tf meltdown">Redis: Test: LPUSH</reference>
     <variable name="test" value="LPUSH"/>
   </variant>
   <variant name="lpop" title="LPOP">
+    <reference studies="l1tf">Redis: Test: LPOP</reference>
     <variable name="test" value="LPOP"/>
   </variant>
   <variant name="sadd" title="SADD">
+    <reference studies="l1tf">Redis: Test: SADD</reference>
     <variable name="test" value="SADD"/>
   </variant>
 </workload>

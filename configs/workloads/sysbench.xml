@@ -15,10 +15,12 @@
   </size>
 
   <variant name="cpu" title="prime numbers">
+    <reference studies="l1tf">Sysbench: Test: CPU</reference>
     <variable name="test" value="cpu"/>
     <metric name="events" unit="events/s" better="higher" pattern="^ *events per second: +(\S+)$"/>
   </variant>
   <variant name="memory" title="writing 1 KiB blocks">
+    <reference studies="l1tf">Sysbench: Test: Memory</reference>
     <variable name="test" value="memory"/>
     <metric name="events" unit="events/s" better="higher"
             pattern="^Total operations: \d+ \( *(\S+) per second\)$"/>
