@@ -1,0 +1,38 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<workload name="fio-sync" title="fio: direct I/O in 4 KiB blocks, one at a time" scratch="256M">
+  <packages>fio</packages>
+  <variable name="size" value="256m"/>
+
+  <!-- Laid out as for reading, so that no write in the sample has to allocate its block. -->
+  <setup>fio --name=test --filename=fiofile --size=${size} --rw=read --bs=1m --create_only=1</setup>
+  <!-- Each request is a trip to the host and an interrupt back, with no queue to hide them. -->
+  <command>
+    fio --name=test --filename=fiofile --size=${size} --rw=rand${direction} --bs=4k
+        --ioengine=psync --direct=1 --ramp_time=${ramp} --runtime=${seconds} --time_based
+        --disk_util=0 --clat_percentiles=0 --disable_lat=1 --disable_clat=1 --disable_slat=1
+        --output-format=json
+  </command>
+  <require json="jobs[*].error" equals="0"/>
+  <metric name="iops" unit="IOPS" better="higher" json="jobs[0].${direction}.iops"/>
+
+  <size name="smoke" time-limit="2m" typical="2s" scratch="16M">
+    <variable name="size" value="8m"/>
+    <variable name="ramp" value="0"/>
+    <variable name="seconds" value="1"/>
+  </size>
+  <size name="standard" typical="8s">
+    <variable name="ramp" value="1"/>
+    <variable name="seconds" value="5"/>
+  </size>
+  <size name="full" typical="27s">
+    <variable name="ramp" value="5"/>
+    <variable name="seconds" value="20"/>
+  </size>
+
+  <variant name="randread" title="random reads">
+    <variable name="direction" value="read"/>
+  </variant>
+  <variant name="randwrite" title="random writes">
+    <variable name="direction" value="write"/>
+  </variant>
+</workload>

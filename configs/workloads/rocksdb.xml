@@ -1,0 +1,30 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<workload name="rocksdb" title="RocksDB: db_bench">
+  <packages>rocksdb-tools</packages>
+  <command>
+    db_bench --benchmarks=${test} --compression_type=none --threads=${threads} ${length} --seed=1
+             --db=rocks
+  </command>
+  <fail-on pattern="(?i)\berror\b|Corruption:"/>
+  <metric name="operations" unit="operations/s" better="higher" stream="stdout"
+          pattern="^${test} +: +\S+ micros/op (\S+) ops/sec\b"/>
+
+  <size name="smoke" time-limit="2m" typical="1s" scratch="256M">
+    <variable name="length" value="--num=2000"/>
+  </size>
+  <size name="standard" typical="7s" scratch="2G">
+    <variable name="length" value="--duration=5"/>
+  </size>
+  <size name="full" typical="65s" scratch="8G">
+    <variable name="length" value="--duration=60"/>
+  </size>
+
+  <variant name="fillrandom" title="writing keys at random">
+    <reference studies="taa">Facebook RocksDB: Test: Random Fill</reference>
+    <variable name="test" value="fillrandom"/>
+  </variant>
+  <variant name="fillseq" title="writing keys in order">
+    <reference studies="taa">Facebook RocksDB: Test: Sequential Fill</reference>
+    <variable name="test" value="fillseq"/>
+  </variant>
+</workload>
