@@ -12,8 +12,8 @@
   <size name="smoke" time-limit="2m" typical="1s" scratch="16M">
     <variable name="size" value="8m"/>
   </size>
-  <size name="standard" typical="8s" scratch="2G">
-    <variable name="size" value="2048m"/>
+  <size name="standard" typical="7s" scratch="1G">
+    <variable name="size" value="1024m"/>
   </size>
   <size name="full" time-limit="30m"/>
 
