@@ -18,13 +18,14 @@
     <packages>g++</packages>
     <install name="build-gcc">
       mkdir source
-      tar -xf /usr/src/gcc-12/gcc-12*.tar.xz -C source --strip-components=1
+      tar -xf /usr/src/gcc-12/gcc-12*.tar.xz -C source --strip-components=1 \
+        --wildcards --no-wildcards-match-slash '*/libiberty' '*/libcpp' '*/include' '*/config*' \
+        '*/depcomp' '*/install-sh' '*/missing' '*/mkinstalldirs' '*/move-if-change' \
+        '*/gcc/BASE-VER' '*/gcc/config/i386/cpuid.h'
       for library in libiberty libcpp; do
         mkdir -p build/$library
-        env -C build/$library "$PWD/source/$library/configure" -q --disable-multilib --disable-nls
+        env -C build/$library "$PWD/source/$library/configure" -q
       done
-      find source source/gcc -mindepth 1 -maxdepth 1 -type d ! -name libiberty ! -name libcpp \
-        ! -name include ! -name config ! -name gcc -exec rm -rf {} +
     </install>
     <file name="Makefile">
       .PHONY: all libiberty libcpp

@@ -13,10 +13,10 @@
   <size name="smoke" title="only the package unicode/utf8" time-limit="2m" typical="1s">
     <variable name="package" value="unicode/utf8"/>
   </size>
-  <size name="standard" title="only gofmt" typical="8s" scratch="128M">
-    <variable name="package" value="cmd/gofmt"/>
+  <size name="standard" title="only the package runtime" typical="8s" scratch="128M">
+    <variable name="package" value="runtime"/>
   </size>
-  <size name="full" title="the go command" typical="30s" scratch="512M">
+  <size name="full" title="the go command" typical="1m" scratch="512M">
     <variable name="package" value="cmd/go"/>
   </size>
 </workload>

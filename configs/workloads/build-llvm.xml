@@ -28,7 +28,8 @@
       tar -xf ./*.orig.tar.xz --strip-components=1 --wildcards --no-wildcards-match-slash \
         --exclude='*/llvm/test' '*/llvm' '*/cmake'
       cmake -S llvm -B build -DCMAKE_BUILD_TYPE=Release -DLLVM_TARGETS_TO_BUILD=X86 \
-        -DLLVM_INCLUDE_TESTS=OFF -DLLVM_INCLUDE_BENCHMARKS=OFF -DLLVM_INCLUDE_TOOLS=OFF >/dev/null
+        -DLLVM_INCLUDE_TESTS=OFF -DLLVM_INCLUDE_BENCHMARKS=OFF -DLLVM_INCLUDE_TOOLS=OFF \
+        -DLLVM_INCLUDE_EXAMPLES=OFF >/dev/null
       mkdir part
       cp llvm/lib/BinaryFormat/*.cpp llvm/lib/Option/*.cpp \
         build/lib/BinaryFormat/CMakeFiles/LLVMBinaryFormat.dir/flags.make part

@@ -132,7 +132,7 @@
     <variable name="route" value="direct"/>
     <reference studies="taa">Renaissance: Test: In-Memory Database Shootout</reference>
     <size name="standard" typical="7s"><variable name="orders" value="600000"/></size>
-    <size name="full" typical="20s"><variable name="orders" value="3000000"/></size>
+    <size name="full" typical="20s"><variable name="orders" value="2000000"/></size>
   </variant>
   <variant name="http" title="placed as XML over loopback HTTP">
     <variable name="route" value="http"/>

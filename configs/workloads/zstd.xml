@@ -25,9 +25,9 @@
     <variable name="bytes" value="262144"/>
   </size>
   <size name="standard" typical="8s" scratch="64M">
-    <variable name="bytes" value="25165824"/>
+    <variable name="bytes" value="12582912"/>
   </size>
-  <size name="full" time-limit="1h" typical="6m" scratch="2G">
+  <size name="full" time-limit="1h" typical="10m" scratch="2G">
     <variable name="bytes" value="834666496"/>
   </size>
 </workload>
