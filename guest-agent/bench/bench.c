@@ -1,25 +1,8 @@
-#include "bench/bench.h"
+#include "bench/table.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define LARGEST_VALUE 1e15
-
-typedef struct {
-    const char *name;
-    const char *summary;
-    const char *const *keys;
-    BenchFunction *run;
-} Benchmark;
-
-static const char *const loop_keys[] = { "count", "seconds", NULL };
-
-static const Benchmark benchmarks[] = {
-    { "syscall", "the cheapest system call", loop_keys, bench_syscall },
-    { "vm-exit", "CPUID, which always leaves a guest", loop_keys, bench_vm_exit },
-    { 0 },
-};
 
 static const char *value_of(const char *argument, const char *key)
 {
@@ -41,7 +24,7 @@ double bench_option(const BenchOptions *options, const char *key, double fallbac
 
 void bench_report(const char *metric, double value)
 {
-    printf("%s %.3f\n", metric, value);
+    printf("%s %.6f\n", metric, value);
 }
 
 bool bench_fail(const char *format, ...)
@@ -55,29 +38,47 @@ bool bench_fail(const char *format, ...)
     return false;
 }
 
+bool bench_check(int error, const char *action)
+{
+    return error == 0 || bench_fail("cannot %s: %s", action, strerror(error));
+}
+
+void *bench_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count, size);
+    if (!memory)
+        bench_fail("there is no memory for %zu items of %zu bytes", count, size);
+    return memory;
+}
+
 void bench_print_list(FILE *stream)
 {
-    for (const Benchmark *benchmark = benchmarks; benchmark->name; benchmark++) {
-        fprintf(stream, "  %-10s %s;", benchmark->name, benchmark->summary);
-        for (const char *const *key = benchmark->keys; *key; key++)
-            fprintf(stream, " %s=", *key);
+    for (const Benchmark *benchmark = bench_table; benchmark->name; benchmark++) {
+        fprintf(stream, "  %-18s %s;", benchmark->name, benchmark->summary);
+        for (const BenchKey *const *key = benchmark->keys; *key; key++)
+            fprintf(stream, " %s=", (*key)->name);
         fputc('\n', stream);
     }
 }
 
+static bool check_value(const BenchKey *key, const char *text)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (*end != '\0' || !(value > 0 && value <= key->most))
+        return bench_fail("%s must be a number above 0 and at most %.0f, not '%s'", key->name,
+                          key->most, text);
+    if (!key->fractional && value != (double)(uint64_t)value)
+        return bench_fail("%s must be a whole number, not '%s'", key->name, text);
+    return true;
+}
+
 static bool check_argument(const Benchmark *benchmark, const char *argument)
 {
-    for (const char *const *key = benchmark->keys; *key; key++) {
-        const char *text = value_of(argument, *key);
-        if (!text)
-            continue;
-        char *end;
-        double value = strtod(text, &end);
-        if (*end != '\0' || !(value > 0 && value <= LARGEST_VALUE))
-            return bench_fail("%s must be a number above 0, not '%s'", *key, text);
-        if (strcmp(*key, "count") == 0 && value != (double)(uint64_t)value)
-            return bench_fail("count must be a whole number, not '%s'", text);
-        return true;
+    for (const BenchKey *const *key = benchmark->keys; *key; key++) {
+        const char *text = value_of(argument, (*key)->name);
+        if (text)
+            return check_value(*key, text);
     }
     return bench_fail("%s does not take '%s'; see vmtax-agent --help", benchmark->name, argument);
 }
@@ -95,7 +96,7 @@ static bool check_options(const Benchmark *benchmark, const BenchOptions *option
 int bench_main(const char *name, const char *const *arguments)
 {
     const BenchOptions options = { .items = arguments };
-    for (const Benchmark *benchmark = benchmarks; benchmark->name; benchmark++) {
+    for (const Benchmark *benchmark = bench_table; benchmark->name; benchmark++) {
         if (strcmp(benchmark->name, name) != 0)
             continue;
         if (!check_options(benchmark, &options))

@@ -1,8 +1,13 @@
-#include "bench/bench.h"
+#include "bench/table.h"
 #include "platform/platform.h"
+
+static bool repeat_call(uint64_t count)
+{
+    platform_null_system_calls(count);
+    return true;
+}
 
 bool bench_syscall(const BenchOptions *options)
 {
-    bench_report("ns-per-call", bench_time_loop(options, platform_null_system_calls));
-    return true;
+    return bench_report_loop(options, repeat_call, "ns-per-call");
 }

@@ -1,0 +1,53 @@
+/* After Ethr's latency test: one byte to another process and back, on one TCP connection. */
+#include "bench/table.h"
+#include "platform/benchmarks.h"
+
+#define DEFAULT_PORT 19999
+#define NS_PER_US 1e3
+
+static Stream connection;
+
+static int port_of(const BenchOptions *options)
+{
+    return (int)bench_option(options, "port", DEFAULT_PORT);
+}
+
+static bool repeat_round_trip(uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++) {
+        char sent = (char)i, echo[2];
+        size_t length;
+        if (!bench_check(platform_send(connection, &sent, 1), "send") ||
+            !bench_check(platform_receive(connection, echo, sizeof echo, &length), "receive"))
+            return false;
+        if (length != 1 || echo[0] != sent)
+            return bench_fail("the server's answer is not the byte that was sent");
+    }
+    return true;
+}
+
+bool bench_ethr(const BenchOptions *options)
+{
+    double each_ns;
+    if (!bench_check(platform_loopback_connect(port_of(options), &connection), "connect") ||
+        !bench_time_loop(options, repeat_round_trip, &each_ns))
+        return false;
+    bench_report("us-per-round-trip", each_ns / NS_PER_US);
+    return true;
+}
+
+bool bench_ethr_server(const BenchOptions *options)
+{
+    Stream listener;
+    if (!bench_check(platform_loopback_listen(port_of(options), &listener), "listen"))
+        return false;
+    while (bench_check(platform_loopback_accept(listener, &connection), "accept a client")) {
+        char byte;
+        size_t length;
+        while (platform_receive(connection, &byte, 1, &length) == 0 &&
+               platform_send(connection, &byte, 1) == 0)
+            continue;
+        platform_disconnect(connection);
+    }
+    return false;
+}

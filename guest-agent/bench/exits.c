@@ -1,0 +1,123 @@
+/* The ways out of a guest, one at a time. */
+#include "bench/table.h"
+#include "platform/benchmarks.h"
+
+#include <cpuid.h>
+#include <stdatomic.h>
+
+#define CPUID_HYPERVISOR (1U << 31)
+/* Firmware writes its progress there, and kernels use it as a delay. Reading it changes nothing. */
+#define DIAGNOSTIC_PORT 0x80
+/* Only the earliest timer reaches the hardware: this is well before the next tick, as a rule. */
+#define TIMER_DELAY_NS 100000
+
+static Stream timer;
+
+static struct {
+    /* Has a cache line to itself, since the target writes it all the time. */
+    _Alignas(64) atomic_uint heartbeat;
+    char rest_of_line[64 - sizeof(atomic_uint)];
+    const BenchOptions *options;
+    CpuRange cpus;
+    atomic_bool finished;
+} ipi;
+
+/* KVM answers this without going to QEMU. */
+static bool repeat_cpuid(uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++) {
+        uint32_t leaf = 0, subleaf = 0;
+        __asm__ volatile("cpuid" : "+a"(leaf), "+c"(subleaf) : : "ebx", "edx");
+    }
+    return true;
+}
+
+bool bench_vm_exit(const BenchOptions *options)
+{
+    return bench_report_loop(options, repeat_cpuid, "ns-per-exit");
+}
+
+/* KVM hands this on to QEMU. */
+static bool repeat_port_read(uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        __asm__ volatile("inb %0, %%al" : : "N"(DIAGNOSTIC_PORT) : "eax");
+    return true;
+}
+
+bool bench_exit_port_io(const BenchOptions *options)
+{
+    unsigned eax, ebx, ecx, edx;
+    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !(ecx & CPUID_HYPERVISOR))
+        return bench_fail("exit-port-io runs only in a guest, and CPUID shows no hypervisor");
+    return bench_check(platform_allow_port(DIAGNOSTIC_PORT), "get access to the I/O port") &&
+           bench_report_loop(options, repeat_port_read, "ns-per-exit");
+}
+
+static bool repeat_timer(uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        if (!bench_check(platform_timer_set(timer, TIMER_DELAY_NS), "set the timer") ||
+            !bench_check(platform_timer_set(timer, 0), "cancel the timer"))
+            return false;
+    return true;
+}
+
+bool bench_exit_timer(const BenchOptions *options)
+{
+    return bench_check(platform_timer_open(&timer), "get a high-resolution timer") &&
+           bench_report_loop(options, repeat_timer, "ns-per-timer");
+}
+
+/* A target that is off its CPU gets no interrupt, so each repetition waits for a sign of life. */
+static bool repeat_interrupt(uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++) {
+        unsigned heartbeat = ipi.heartbeat;
+        if (!bench_check(platform_interrupt_threads(), "interrupt the other CPU"))
+            return false;
+        while (ipi.cpus.count > 1 && ipi.heartbeat == heartbeat && !ipi.finished)
+            bench_pause();
+    }
+    return !ipi.finished;
+}
+
+static bool be_target(void)
+{
+    for (unsigned beat = 0; !ipi.finished; beat++)
+        atomic_store_explicit(&ipi.heartbeat, beat, memory_order_relaxed);
+    return true;
+}
+
+static bool be_sender(void)
+{
+    while (ipi.heartbeat == 0 && !ipi.finished)
+        platform_thread_yield();
+    return bench_report_loop(ipi.options, repeat_interrupt, "ns-per-interrupt");
+}
+
+/* The first CPU and the last are on different cores wherever there are two. */
+static bool take_side(int index)
+{
+    int cpu = index == 0 ? ipi.cpus.first : ipi.cpus.last;
+    bool succeeded = bench_check(platform_thread_pin(cpu), "pin a thread") &&
+                     (index == 0 ? be_sender() : be_target());
+    ipi.finished = true;
+    return succeeded;
+}
+
+bool bench_exit_ipi(const BenchOptions *options)
+{
+    ipi.options = options;
+    if (!bench_check(platform_allowed_cpus(&ipi.cpus), "list the CPUs") ||
+        !bench_check(platform_prepare_interrupts(), "ask for interrupts between CPUs"))
+        return false;
+    if (ipi.cpus.count == 1) {
+        puts("version " VMTAX_VERSION " (one CPU, no interrupt)");
+        puts("# One CPU, so no interrupt is sent: this is the system call alone.");
+        return bench_report_loop(options, repeat_interrupt, "ns-per-call");
+    }
+    puts("version " VMTAX_VERSION);
+    printf("# CPU %d interrupts CPU %d and waits for it.\n", ipi.cpus.first, ipi.cpus.last);
+    return bench_run_threads(2, take_side);
+}

@@ -1,0 +1,72 @@
+/*
+ * What the built-in benchmarks need from an operating system. A function that returns `int` gives
+ * 0 or an errno value. None does more than it says, since these calls are what is measured.
+ */
+#pragma once
+
+#include "platform/platform.h"
+
+/* The caller fills in `body` and `index`, and keeps the struct in place until it is joined. */
+typedef struct {
+    void (*body)(int index);
+    int index;
+    uintptr_t handle;
+} Thread;
+
+int platform_thread_start(Thread *thread);
+void platform_thread_join(const Thread *thread);
+void platform_thread_yield(void);
+int platform_thread_pin(int cpu);
+/* Asks `count` times for an initialisation that happens once. Returns how often it has happened. */
+int platform_initialise_once(uint64_t count);
+
+/* The CPUs that this thread may run on. */
+typedef struct {
+    int count;
+    int first;
+    int last;
+} CpuRange;
+
+int platform_allowed_cpus(CpuRange *cpus);
+
+typedef enum {
+    CHILD_EXITS,    /* a copy of this process, which ends at once */
+    CHILD_LAUNCHES, /* the system's smallest dynamically linked program */
+} ChildKind;
+
+int platform_child_start(ChildKind kind, intptr_t *child);
+/* Whether it ended with status 0. */
+bool platform_child_wait(intptr_t child);
+
+/* Enters the kernel with the number of no call. Whether the kernel said so. */
+bool platform_invalid_system_call(void);
+/* Lets this thread use one I/O port. */
+int platform_allow_port(unsigned port);
+/* ENOTSUP if timers only follow the tick, and so never reach the hardware. */
+int platform_timer_open(Stream *timer);
+/* Less than a second; 0 cancels. */
+int platform_timer_set(Stream timer, long delay_ns);
+int platform_prepare_interrupts(void);
+/* Interrupts each other CPU that is running a thread of this process, and waits for it. */
+int platform_interrupt_threads(void);
+
+/* TCP on 127.0.0.1, with small packets sent at once. */
+int platform_loopback_listen(int port, Stream *listener);
+int platform_loopback_accept(Stream listener, Stream *connection);
+int platform_loopback_connect(int port, Stream *connection);
+/* All of the bytes. */
+int platform_send(Stream connection, const char *bytes, size_t count);
+/* At least one byte. ECONNRESET once the other side has closed. */
+int platform_receive(Stream connection, char *bytes, size_t room, size_t *count);
+void platform_disconnect(Stream connection);
+
+/* These two fail if the path exists. Neither makes parents or syncs. */
+int platform_create_directory(const char *path);
+int platform_create_file(const char *path, const char *bytes, size_t count);
+int platform_delete_file(const char *path);
+/* Up to `room` bytes from the start. */
+int platform_load_file(const char *path, char *bytes, size_t room, size_t *count);
+/* Drops the file's data from the cache, as far as it is on the disk. Needs no privilege. */
+int platform_evict_file(const char *path);
+/* Writes out the file system that holds the working directory. */
+int platform_sync_file_system(void);

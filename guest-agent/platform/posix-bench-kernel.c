@@ -1,0 +1,139 @@
+/* For the benchmarks: threads, children, and the calls that make a guest exit. */
+#include "platform/benchmarks.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/io.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MOST_CPUS 8192
+#define SMALLEST_PROGRAM "/bin/true"
+#define NO_SUCH_CALL (-1)
+
+static int initialisations;
+
+static void *enter_thread(void *argument)
+{
+    const Thread *thread = argument;
+    thread->body(thread->index);
+    return NULL;
+}
+
+int platform_thread_start(Thread *thread)
+{
+    pthread_t handle = 0;
+    int error = pthread_create(&handle, NULL, enter_thread, thread);
+    thread->handle = (uintptr_t)handle;
+    return error;
+}
+
+void platform_thread_join(const Thread *thread)
+{
+    pthread_join((pthread_t)thread->handle, NULL);
+}
+
+void platform_thread_yield(void)
+{
+    sched_yield();
+}
+
+int platform_thread_pin(int cpu)
+{
+    return platform_set_cpus(&cpu, 1);
+}
+
+static void initialise(void)
+{
+    initialisations++;
+}
+
+int platform_initialise_once(uint64_t count)
+{
+    static pthread_once_t state = PTHREAD_ONCE_INIT;
+    int (*volatile once)(pthread_once_t *, void (*)(void)) = pthread_once;
+    for (uint64_t i = 0; i < count; i++)
+        once(&state, initialise);
+    return initialisations;
+}
+
+int platform_allowed_cpus(CpuRange *cpus)
+{
+    cpu_set_t mask[MOST_CPUS / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof mask, mask) != 0)
+        return errno;
+    *cpus = (CpuRange){ 0 };
+    for (int cpu = 0; cpu < MOST_CPUS; cpu++) {
+        if (!CPU_ISSET_S(cpu, sizeof mask, mask))
+            continue;
+        if (cpus->count++ == 0)
+            cpus->first = cpu;
+        cpus->last = cpu;
+    }
+    return 0;
+}
+
+int platform_child_start(ChildKind kind, intptr_t *child)
+{
+    pid_t pid = fork();
+    if (pid < 0)
+        return errno;
+    if (pid == 0 && kind == CHILD_LAUNCHES) {
+        execl(SMALLEST_PROGRAM, SMALLEST_PROGRAM, (char *)NULL);
+        _exit(127);
+    }
+    if (pid == 0)
+        _exit(0);
+    *child = pid;
+    return 0;
+}
+
+bool platform_child_wait(intptr_t child)
+{
+    int status;
+    return waitpid((pid_t)child, &status, 0) == child && status == 0;
+}
+
+bool platform_invalid_system_call(void)
+{
+    long result = NO_SUCH_CALL;
+    __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
+    return result == -ENOSYS;
+}
+
+int platform_allow_port(unsigned port)
+{
+    return ioperm(port, 1, 1) == 0 ? 0 : errno;
+}
+
+int platform_timer_open(Stream *timer)
+{
+    struct timespec resolution;
+    if (clock_getres(CLOCK_MONOTONIC, &resolution) != 0)
+        return errno;
+    if (resolution.tv_sec > 0 || resolution.tv_nsec > 1)
+        return ENOTSUP;
+    *timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    return *timer < 0 ? errno : 0;
+}
+
+int platform_timer_set(Stream timer, long delay_ns)
+{
+    const struct itimerspec when = { .it_value.tv_nsec = delay_ns };
+    return timerfd_settime((int)timer, 0, &when, NULL) == 0 ? 0 : errno;
+}
+
+int platform_prepare_interrupts(void)
+{
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0 ? 0
+                                                                                         : errno;
+}
+
+int platform_interrupt_threads(void)
+{
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0 ? 0 : errno;
+}
