@@ -1,5 +1,6 @@
 #include "bench/bench.h"
 #include "guardian/guardian.h"
+#include "network.h"
 #include "serve.h"
 
 #include <stdio.h>
@@ -25,6 +26,8 @@ int main(int argc, char **argv)
         return guardian_restore_main();
     if (argc == 3 && strcmp(argv[1], "guard") == 0)
         return guardian_main(argv[2]);
+    if ((argc == 4 || argc == 5) && strcmp(argv[1], "network") == 0)
+        return network_main(argv[2], argv[3], argv[4]);
     if (argc >= 3 && strcmp(argv[1], "bench") == 0)
         return bench_main(argv[2], (const char *const *)argv + 3);
     if (strcmp(only_argument, "--version") == 0) {

@@ -109,6 +109,13 @@ static void add_devices(GString *xml, const DomainSpec *spec)
 {
     add(xml, "  <devices>");
     add_disks(xml, spec);
+    /* After the SSH card on the bus, so that it is eth1. */
+    if (spec->tap) {
+        add(xml, "    <interface type='ethernet'>");
+        add(xml, "      <target dev='%s'/><model type='virtio'/><rom enabled='no'/>", spec->tap);
+        add(xml, "      <address type='pci' bus='0' slot='17'/>");
+        add(xml, "    </interface>");
+    }
     add(xml, "    <serial type='pty'/>");
     add(xml, "    <controller type='usb' model='none'/>");
     add(xml, "    <memballoon model='none'/>");

@@ -15,7 +15,8 @@ typedef struct {
     const char *overlay_path;
     const char *scratch_path;
     const char *scratch_cache;
-    int ssh_port; /* on the host's loopback */
+    const char *tap; /* for a second network card; may be NULL */
+    int ssh_port;    /* on the host's loopback */
 } DomainSpec;
 
 char *domain_xml(const DomainSpec *spec);

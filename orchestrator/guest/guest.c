@@ -104,6 +104,7 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
         .overlay_path = files.overlay,
         .scratch_path = files.scratch,
         .scratch_cache = request->scratch_cache,
+        .tap = request->tap,
     };
     guest->domain = create_paused(request->hypervisor, &spec, error);
     *ssh_port = spec.ssh_port;

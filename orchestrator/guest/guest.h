@@ -18,6 +18,7 @@ typedef struct {
     const char *const *parameters;
     const char *scratch_cache;
     uint64_t scratch_mib;
+    const char *tap; /* the host's end of a second network card; may be NULL */
     bool amd_host;
     int patience; /* multiplies time limits */
     int abort_fd; /* ends every wait for the guest once readable; -1 for none */

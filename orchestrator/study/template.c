@@ -14,9 +14,10 @@ static bool refuse_unknown(const char *name, const Bindings *bindings, GError **
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_ptr_array_add(names, "threads");
     g_ptr_array_add(names, "scratch");
+    g_ptr_array_add(names, "peer");
     if (!bindings->variables)
         return refuse(error,
-                      "a variable's value can name only ${threads} and ${scratch}, not "
+                      "a variable's value can name only ${threads}, ${scratch} and ${peer}, not "
                       "${%.40s}",
                       name);
     g_autoptr(GList) own = g_hash_table_get_keys(bindings->variables);
@@ -32,7 +33,8 @@ static char *site_value(const char *name, const Bindings *bindings, GError **err
     guint64 factor = 1;
     bool multiple = g_str_has_prefix(name, THREADS_TIMES);
     bool is_scratch = g_str_equal(name, "scratch");
-    if (!multiple && !is_scratch && !g_str_equal(name, "threads")) {
+    bool is_peer = g_str_equal(name, "peer");
+    if (!multiple && !is_scratch && !is_peer && !g_str_equal(name, "threads")) {
         refuse_unknown(name, bindings, error);
         return NULL;
     }
@@ -46,6 +48,8 @@ static char *site_value(const char *name, const Bindings *bindings, GError **err
         refuse(error, "${%s} cannot be used here, since it is known only while running", name);
         return NULL;
     }
+    if (is_peer)
+        return g_strdup(bindings->peer ? bindings->peer : LOOPBACK_PEER);
     return is_scratch ? g_strdup(bindings->scratch)
                       : g_strdup_printf("%d", bindings->threads * (int)factor);
 }
@@ -57,7 +61,9 @@ static char *value_of(const char *name, const Bindings *bindings, GError **error
         return site_value(name, bindings, error);
     if (bindings->used)
         g_hash_table_add(bindings->used, g_strdup(name));
-    const Bindings site = { .scratch = bindings->scratch, .threads = bindings->threads };
+    const Bindings site = { .scratch = bindings->scratch,
+                            .threads = bindings->threads,
+                            .peer = bindings->peer };
     g_autofree char *value = template_expand(own, &site, error);
     return value && bindings->for_pattern ? g_regex_escape_string(value, -1)
                                           : g_steal_pointer(&value);

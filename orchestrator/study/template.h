@@ -4,12 +4,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define LOOPBACK_PEER "127.0.0.1"
+
 typedef struct {
-    GHashTable *variables; /* name -> a template that names only threads and scratch; or NULL */
+    GHashTable *variables; /* name -> a template that names only the three below; or NULL */
     const char *scratch;   /* NULL where neither it nor `threads` can be known */
     int threads;
     bool for_pattern; /* values are to match themselves in a regular expression */
     GHashTable *used; /* a set that gains the names that were looked up; may be NULL */
+    const char *peer; /* the address of servers on the host; NULL for LOOPBACK_PEER */
 } Bindings;
 
 char *template_expand(const char *template, const Bindings *bindings, GError **error);

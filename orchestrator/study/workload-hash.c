@@ -108,6 +108,7 @@ char *workload_compute_hash(const Workload *workload)
         const Server *server = workload->servers->pdata[i];
         add_step(sum, "start", server->start);
         add_step(sum, "probe", server->probe);
+        add_number(sum, "on-host", server->on_host);
     }
     add_steps(sum, "prepare", workload->prepare);
     add_step(sum, "command", workload->command);

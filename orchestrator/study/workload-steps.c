@@ -42,7 +42,7 @@ bool read_variable(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
     const char *name = node_attribute(node, "name");
     const char *value = node_attribute(node, "value");
-    if (g_str_equal(name, "threads") || g_str_equal(name, "scratch"))
+    if (g_str_equal(name, "threads") || g_str_equal(name, "scratch") || g_str_equal(name, "peer"))
         return node_refuse(node, "name", error, "vmtax sets '%s' itself; expected another name",
                            name);
     g_hash_table_insert(reader->workload->variables, g_strdup(name), g_strdup(value));
@@ -177,6 +177,7 @@ bool read_server(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
     Server *server = g_new0(Server, 1);
     g_ptr_array_add(reader->workload->servers, server);
+    server->on_host = node_attribute(node, "on") != NULL;
     server->time_limit_s = SERVER_TIME_LIMIT_S;
     const xmlNode *start = node_child(node, "start");
     const xmlNode *probe = node_child(node, "probe");

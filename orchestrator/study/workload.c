@@ -152,6 +152,14 @@ bool workload_size_parse(const char *name, WorkloadSize *size, GError **error)
     return refuse(error, "--size cannot be '%.60s'; %s", name, hint);
 }
 
+bool workload_needs_peer(const Workload *workload)
+{
+    for (guint i = 0; i < workload->servers->len; i++)
+        if (((const Server *)workload->servers->pdata[i])->on_host)
+            return true;
+    return false;
+}
+
 bool workload_has_reference(const Workload *workload, const char *study)
 {
     for (guint i = 0; i < workload->references->len; i++)

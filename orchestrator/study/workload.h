@@ -71,6 +71,7 @@ typedef struct {
     Step *start;
     Step *probe;
     int64_t time_limit_s; /* for it to answer */
+    bool on_host;         /* for a guest, it runs at the other end of a virtio-net card */
 } Server;
 
 typedef struct {
@@ -130,6 +131,7 @@ Workload *workload_new(void);
 bool workload_matches(const Workload *workload, const char *glob);
 /* What to tell someone whose glob matches none of these: text_suggest() of their names. */
 char *workload_suggest(const char *glob, const GPtrArray *workloads);
+bool workload_needs_peer(const Workload *workload);
 bool workload_has_reference(const Workload *workload, const char *study);
 /* For the option --size. */
 bool workload_size_parse(const char *name, WorkloadSize *size, GError **error);

@@ -36,6 +36,8 @@ static GStrv make_environment(const Attempt *attempt, const Step *step, GError *
     g_hash_table_insert(values, "TMPDIR", g_strdup(attempt->directory));
     if (step->shell != SHELL_NONE) {
         g_hash_table_insert(values, "scratch", g_strdup(attempt->directory));
+        const char *peer = attempt->site->peer_address;
+        g_hash_table_insert(values, "peer", g_strdup(peer ? peer : LOOPBACK_PEER));
         g_hash_table_insert(values, "threads", g_strdup_printf("%d", attempt->site->threads));
         if (!add_expanded(values, attempt->workload->variables, attempt, error))
             return NULL;

@@ -11,11 +11,15 @@
 
 #define CHORE_TIME_LIMIT_S 600
 
+/* A server on the host has a scratch directory of its own, at the same path. */
 static bool do_chore(const Attempt *attempt, const char *const *argv, GError **error)
 {
     const Command command = { argv, .timeout_ms = attempt_limit_ms(attempt, CHORE_TIME_LIMIT_S) };
     g_autofree char *output = link_run_checked(attempt->site->link, &command, error);
-    return output;
+    if (!output || !attempt->site->peer || !workload_needs_peer(attempt->workload))
+        return output;
+    g_autofree char *peer_output = link_run_checked(attempt->site->peer, &command, error);
+    return peer_output;
 }
 
 static bool remove_directory(const Attempt *attempt, GError **error)
@@ -132,7 +136,7 @@ static bool run_attempt(Attempt *attempt, GError **error)
     g_autofree RunningServer *running = g_new0(RunningServer, workload->servers->len);
     bool done = set_up(attempt, error) && run_with_servers(attempt, command, running, error);
     for (guint i = workload->servers->len; i-- > 0;)
-        server_stop(attempt, &running[i]);
+        server_stop(&running[i]);
     GError **later = done ? error : NULL;
     return remove_directory(attempt, later) && settle_disk(attempt, later) && done;
 }
@@ -142,7 +146,8 @@ Execution *workload_execute(const Workload *workload, const ExecutionSite *site,
     g_autoptr(Execution) execution = g_new0(Execution, 1);
     g_autofree char *directory = g_build_filename(site->scratch, "vmtax-work", NULL);
     Attempt attempt = { workload, site, execution, directory,
-                        .bindings = { workload->variables, directory, site->threads } };
+                        .bindings = { workload->variables, directory, site->threads,
+                                      .peer = site->peer_address } };
     g_autoptr(GError) cause = NULL;
     if (run_attempt(&attempt, &cause))
         return g_steal_pointer(&execution);

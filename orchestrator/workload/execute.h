@@ -13,6 +13,9 @@ typedef struct {
     void (*before_command)(gpointer context);
     void (*after_command)(gpointer context);
     gpointer context;
+    /* Where servers with on="host" run, and their address. NULL: beside the other steps. */
+    Link *peer;
+    const char *peer_address;
 } ExecutionSite;
 
 typedef struct {

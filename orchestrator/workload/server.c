@@ -32,7 +32,7 @@ static const CommandResult *stop_and_record(Attempt *attempt, RunningServer *run
                                             GError **error)
 {
     running->started = false;
-    CommandResult *result = link_stop_job(attempt->site->link, running->job, error);
+    CommandResult *result = link_stop_job(running->link, running->job, error);
     attempt_record(attempt, running->start->shown, result);
     return result;
 }
@@ -40,7 +40,7 @@ static const CommandResult *stop_and_record(Attempt *attempt, RunningServer *run
 bool server_check(Attempt *attempt, RunningServer *running, GError **error)
 {
     bool alive = false;
-    if (!link_job_is_running(attempt->site->link, running->job, &alive, error))
+    if (!link_job_is_running(running->link, running->job, &alive, error))
         return false;
     if (alive)
         return true;
@@ -77,6 +77,8 @@ static bool await_answer(Attempt *attempt, RunningServer *running, const Invocat
 
 bool server_start(Attempt *attempt, const Server *server, RunningServer *running, GError **error)
 {
+    running->link =
+        server->on_host && attempt->site->peer ? attempt->site->peer : attempt->site->link;
     running->start = invocation_new(attempt, server->start, error);
     g_autoptr(Invocation) probe =
         running->start ? invocation_new(attempt, server->probe, error) : NULL;
@@ -85,7 +87,7 @@ bool server_start(Attempt *attempt, const Server *server, RunningServer *running
     probe->command.timeout_ms = attempt_limit_ms(attempt, server->time_limit_s);
     if (!check_nothing_answers(attempt, probe, error))
         return false;
-    if (!link_start_job(attempt->site->link, &running->start->command, &running->job, error)) {
+    if (!link_start_job(running->link, &running->start->command, &running->job, error)) {
         attempt_record(attempt, running->start->shown, NULL);
         return fail_prefix(error, "cannot start the server");
     }
@@ -93,11 +95,11 @@ bool server_start(Attempt *attempt, const Server *server, RunningServer *running
     return await_answer(attempt, running, probe, error);
 }
 
-void server_stop(Attempt *attempt, RunningServer *running)
+void server_stop(RunningServer *running)
 {
     /* This fails only with the link, and an agent that loses its link ends its jobs itself. */
     if (running->started) {
-        g_autoptr(CommandResult) result = link_stop_job(attempt->site->link, running->job, NULL);
+        g_autoptr(CommandResult) result = link_stop_job(running->link, running->job, NULL);
         running->started = false;
     }
     g_clear_pointer(&running->start, invocation_free);

@@ -4,6 +4,7 @@
 #include "workload/attempt.h"
 
 typedef struct {
+    Link *link;
     Invocation *start;
     int job;
     bool started; /* and not yet stopped */
@@ -13,4 +14,4 @@ typedef struct {
 bool server_start(Attempt *attempt, const Server *server, RunningServer *running, GError **error);
 /* Fails if it has ended, and records what it printed. */
 bool server_check(Attempt *attempt, RunningServer *running, GError **error);
-void server_stop(Attempt *attempt, RunningServer *running);
+void server_stop(RunningServer *running);

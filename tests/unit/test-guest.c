@@ -30,6 +30,7 @@ static char *accepted_xml(const Pinning *pinning, const char *path)
         .overlay_path = path,
         .scratch_path = path,
         .scratch_cache = "none",
+        .tap = "vmtax0",
         .ssh_port = 20022,
     };
     char *xml = domain_xml(&spec);

@@ -197,7 +197,7 @@ static const char *const mistakes[][2] = {
     { STUDY("<workload>redis</workload>"), ":2: stray text 'redis' in <workload>" },
     { STUDY("<workload name='mine.xml'/>"), "write file=\"mine.xml\"" },
     { STUDY("<workload file='absent.xml'/>"), ":2: there is no file" },
-    { STUDY("<workload/>"), "needs the attribute 'name' or 'file'" },
+    { STUDY("<workload/>"), "needs the attribute 'name', 'file' or 'reference'" },
     { STUDY("<!-- \xe9 -->"), ":2: this is not UTF-8 text" },
 };
 

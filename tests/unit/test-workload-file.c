@@ -106,7 +106,7 @@ static const char *const mistakes[][2] = {
       ":3: nothing uses the variable 'lops'; did you mean 'loops'?" },
     { "<command>x ${n}</command>" TIME "<size name='smoke'><variable name='n' value='2'/></size>",
       "(for w at size standard)" },
-    { "<variable name='a' value='${a}'/>", "can name only ${threads} and ${scratch}" },
+    { "<variable name='a' value='${a}'/>", "can name only ${threads}, ${scratch} and ${peer}" },
     { "<variable name='threads' value='1'/>", "vmtax sets 'threads' itself" },
     { "<packages>a,b</packages>", "'a,b' is not a Debian package's name" },
     { "<packages>--purge</packages>", "not a Debian package's name" },
