@@ -9,10 +9,10 @@
   <configuration name="always-flush" flush="always" smt="on"/>
   <configuration name="full" flush="always" smt="off"/>
 
+  <workload reference="l1tf"/>
+  <!-- What the reference study lacks: work that leaves the guest often, and a control. -->
   <workload name="vm-exit"/>
+  <workload name="virtio-net"/>
+  <workload name="fio-sync-*"/>
   <workload name="syscall"/>
-  <workload name="hackbench"/>
-  <workload name="sysbench"/>
-  <workload name="redis"/>
-  <workload name="fio"/>
 </study>

@@ -27,12 +27,14 @@ bootstrap() {
     packages=$(echo "openssh-server e2fsprogs mount $(cat packages)" | tr ' ' ,)
     set -- "$suite" root.tar
     [ ! -s sources.list ] || set -- "$@" "$PWD/sources.list"
+    # Java's package fails without man1/, where it links its pages.
     # Hooks may run as another user, who cannot read this directory, so their files are copied in.
     # shellcheck disable=SC2016 # mmdebstrap expands these
     mmdebstrap --architectures=amd64 --variant=essential --include="$packages" \
         --components="$(cat components)" \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/info/*' \
+        --essential-hook='mkdir -p "$1/usr/share/man/man1"' \
         --customize-hook='echo guest >"$1/etc/hostname" && : >"$1/etc/resolv.conf"' \
         --customize-hook='echo "127.0.0.1 localhost guest" >"$1/etc/hosts"' \
         --customize-hook='copy-in installs install.sh /tmp' \
