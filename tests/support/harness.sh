@@ -2,6 +2,7 @@
 # For shell tests: define test_* functions, then call run_tests. Each runs in a subshell that stops
 # at its first failure, in an empty directory of its own. ONLY=regex picks some of them.
 set -uo pipefail
+export LC_ALL=C
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck disable=SC2034 # for the tests

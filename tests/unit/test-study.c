@@ -73,8 +73,14 @@ static void test_l1tf_has_the_four_modes(void)
         g_assert_cmpint(configuration->setting.smt, ==, expected[i].setting.smt);
     }
     g_assert_cmpstr(study->baseline->name, ==, "unmitigated");
-    g_auto(GStrv) packages = study_packages(study);
-    g_assert_cmpstrv(packages, LIST("fio", "redis-server", "redis-tools", "rt-tests", "sysbench"));
+
+    guint results = 0;
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const GPtrArray *references = ((const Workload *)study->workloads->pdata[i])->references;
+        for (guint j = 0; j < references->len; j++)
+            results += g_str_equal(((const Reference *)references->pdata[j])->study, "l1tf");
+    }
+    g_assert_cmpint(results, ==, 52);
 }
 
 static void test_quick_is_small_and_leaves_the_host_alone(void)

@@ -1,0 +1,41 @@
+#!/bin/bash
+# The built-in workloads against the 169 results of the four reference studies.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+results=$top/docs/reference-results.tsv
+
+test_the_page_is_what_the_workloads_generate() {
+    "$top/scripts/document-workloads.sh" "$vmtax" >generated.md
+    diff "$top/docs/workloads.md" generated.md || fail "run 'make docs'"
+}
+
+test_every_result_is_mapped() {
+    same "$(tail -n +2 "$results" | cut -f 1 | uniq -c | xargs)" "52 l1tf 32 meltdown 34 mds 51 taa"
+    sed -n '/^## The 52 results/,$p' "$top/docs/workloads.md" | grep -E '^\| ' |
+        awk -F ' *[|] *' '$2 != "Result" { print $(NF - 1) }' | sort | uniq -c >kinds
+    same "$(xargs <kinds)" "7 Windows only 37 re-implementation 101 same program 24 stand-in"
+}
+
+test_every_reference_is_to_a_real_result() {
+    "$vmtax" list workloads --format json |
+        jq -r '.[].references[] | "\(.study)\t\(.result)"' | sort >named
+    same "$(comm -23 named <(cut -f 1,2 "$results" | sort -u))" ""
+}
+
+test_no_stand_in_has_the_originals_name() {
+    "$vmtax" list workloads --format json | jq -r '.[] | select(.origin == "stand-in").name' >names
+    (($(wc -l <names) >= 13))
+    same "$(grep -iE 'compile-?bench|^ior|memtier|ttsiod|scimark|pybench|phpbench|bork|npb|^nas|dacapo|renaissance|svt|octave-benchmark' names || true)" ""
+}
+
+test_each_group_can_be_a_study() {
+    for group in l1tf meltdown mds taa; do
+        echo "<study><configuration name='a'/><workload reference='$group'/></study>" >"$group.xml"
+        expect 0 "$vmtax" plan "$group.xml"
+        has out "Workloads $("$vmtax" list workloads --format json |
+            jq --arg group "$group" 'map(select(any(.references[]; .study == $group))) | length') at size"
+    done
+}
+
+run_tests
