@@ -6,6 +6,8 @@
   <!-- Only the guest's kernel differs, so the host is left as it is. -->
   <configuration name="pti-off" guest-parameters="pti=off"/>
   <configuration name="pti-on" guest-parameters="pti=on"/>
+  <!-- The same programs without a guest, unless this machine allows no user namespaces. -->
+  <configuration name="host" place="host" optional="true"/>
 
   <workload name="syscall"/>
   <workload name="vm-exit"/>

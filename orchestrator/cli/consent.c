@@ -36,7 +36,7 @@ bool consent_obtain(const Preflight *preflight, const Hypervisor *hypervisor, bo
         terminal_say("warning: other VMs are running (%s) and may disturb the samples", others);
 
     Estimate estimate =
-        estimate_study(preflight->study, hypervisor->why_emulated || preflight->found->is_emulated);
+        estimate_study(preflight->study, preflight_is_emulated(preflight, hypervisor));
     g_autofree char *duration = estimate_describe(&estimate);
     if (preflight->changes_host)
         explain_changes(preflight, duration);

@@ -93,7 +93,7 @@ static bool doctor(const Options *options, GError **error)
     if (state == GUARDIAN_ACTIVE)
         print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
     puts("\nStudies that this host can run");
-    advise_of_studies(stdout, facts, NULL);
+    advise_of_studies(stdout, host, facts, NULL);
     if (state == GUARDIAN_ABANDONED)
         return fail_as(error, ERROR_NOT_RESTORED,
                        "a run that died (%s) left the host changed; run 'vmtax restore' as root",

@@ -33,6 +33,8 @@ static const struct {
       "The configuration to compare with" },
     { TAKES_COLUMNS, 0, "configuration", REPEATED, FIELD(configurations), "NAME",
       "Only this configuration; repeatable" },
+    { TAKES_PLACE, 0, "place", REPEATED, FIELD(places), "PLACE",
+      "Run in this place, guest or host; repeatable" },
     { TAKES_WORKLOAD, 0, "workload", REPEATED, FIELD(workloads), "GLOB",
       "Only these workloads; repeatable" },
     { TAKES_SIZE, 0, "size", ONCE, FIELD(size), "SIZE", "smoke, standard or full" },
@@ -162,6 +164,7 @@ Study *options_load_study(const Options *options, const char *name, GError **err
         .baseline = options->baseline,
         .workload_globs = (const char *const *)options->workloads,
         .configurations = (const char *const *)options->configurations,
+        .places = (const char *const *)options->places,
         .size = options->size,
     };
     guint64 rounds = 0;

@@ -15,6 +15,7 @@ typedef enum {
     TAKES_YES = 1 << 7,
     TAKES_SUITE = 1 << 8,
     TAKES_SIZE = 1 << 9,
+    TAKES_PLACE = 1 << 10,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -25,6 +26,7 @@ typedef struct {
     char *output;
     char *baseline;
     GStrv configurations;
+    GStrv places;
     GStrv workloads;
     char *size;
     char *rounds;

@@ -18,9 +18,13 @@ static void print_guest(const Preflight *preflight, const Recipe *recipe)
     const Topology *topology = &preflight->found->topology;
     print_row("Host", "%s: %d threads on %u cores in %u NUMA node(s)", preflight->found->name,
               cpuset_count(&topology->online), topology->cores->len, topology->nodes->len);
-    print_row("Guest", "%d vCPU(s) on %u core(s), %" PRIu64 " MiB, scratch disk with cache=%s",
-              placement->vcpus, placement->cores->len, placement->memory_mib,
-              study->guest.disk_cache);
+    if (study_has_place(study, PLACE_GUEST))
+        print_row("Guest", "%d vCPU(s) on %u core(s), %" PRIu64 " MiB, scratch disk with cache=%s",
+                  placement->vcpus, placement->cores->len, placement->memory_mib,
+                  study->guest.disk_cache);
+    if (study_has_place(study, PLACE_HOST))
+        print_row("Sandbox", "%u core(s), %" PRIu64 " MiB where cgroups allow",
+                  placement->cores->len, placement->memory_mib);
 
     g_autoptr(Image) image = image_open(recipe->id, NULL);
     g_autofree char *names = g_strjoinv(", ", recipe->packages);
@@ -38,12 +42,14 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
     g_autofree char *cpus = cpuset_format(&pinning->guest_cpus);
     g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
     g_autofree char *parameters = g_strjoinv(" ", configuration->guest_parameters);
-    print_row(label, "%sflush %s, SMT %s%s%s; %d vCPU(s) on CPUs %s%s, the rest on %s",
+    bool in_guest = configuration->place == PLACE_GUEST;
+    print_row(label, "%s%s %s, SMT %s%s%s; %d %s on CPUs %s%s, the rest on %s",
               configuration == preflight->study->baseline ? "(baseline) " : "",
-              flush_mode_names[configuration->setting.flush],
+              in_guest ? "flush" : "place",
+              in_guest ? flush_mode_names[configuration->setting.flush] : place_names[PLACE_HOST],
               smt_mode_names[configuration->setting.smt], *parameters ? ", guest " : "", parameters,
-              pinning->vcpus, cpus, pinning->overcommit > 1 ? " (overcommitted)" : "",
-              housekeeping);
+              pinning->vcpus, in_guest ? "vCPU(s)" : "thread(s)", cpus,
+              pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
     return true;
 }
 
@@ -123,8 +129,8 @@ const Subcommand plan_command = {
     .summary = "Check a study, and show its placement, schedule and duration",
     .examples = "  vmtax plan l1tf\n"
                 "  vmtax plan my-study.xml --size full --rounds 10\n",
-    .groups =
-        TAKES_CONNECT | TAKES_STORE | TAKES_COLUMNS | TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD,
+    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_COLUMNS | TAKES_PLACE | TAKES_WORKLOAD |
+              TAKES_SIZE | TAKES_METHOD,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = plan,

@@ -20,7 +20,7 @@ static void print_epilogue(const Preflight *preflight, int64_t number, const cha
     terminal_say("This is run %" PRId64 " in %s.", number, store_path);
     if (g_str_equal(preflight->study->name, "quick")) {
         terminal_say("Which larger studies this host can run:");
-        advise_of_studies(stderr, preflight->found, "quick");
+        advise_of_studies(stderr, preflight->host, preflight->found, "quick");
     }
 }
 
@@ -59,9 +59,11 @@ static bool run(const Options *options, GError **error)
     g_autoptr(Preflight) preflight = preflight_for_run(study, error);
     if (!preflight)
         return false;
+    bool has_guests = study_has_place(study, PLACE_GUEST);
     g_autoptr(Hypervisor) hypervisor =
-        hypervisor_open(options->connect, preflight->host, preflight->found, error);
-    if (!hypervisor || !preflight_check_hypervisor(preflight, hypervisor, error) ||
+        has_guests ? hypervisor_open(options->connect, preflight->host, preflight->found, error)
+                   : NULL;
+    if ((has_guests && !hypervisor) || !preflight_check_hypervisor(preflight, hypervisor, error) ||
         !image_check_obtainable(recipe, error) ||
         !consent_obtain(preflight, hypervisor, options->yes, error))
         return false;
@@ -72,7 +74,8 @@ static bool run(const Options *options, GError **error)
     g_autoptr(Image) image = image_ensure(recipe, error);
     if (!image)
         return false;
-    terminal_say("Running %s on %s, with seed %" PRIu32 ".", study->name, hypervisor->uri, seed);
+    terminal_say("Running %s on %s, with seed %" PRIu32 ".", study->name,
+                 hypervisor ? hypervisor->uri : "the host", seed);
     const RunRequest request = { preflight, hypervisor, image, store, seed };
     return run_and_report(&request, options, store_path, error);
 }
@@ -82,10 +85,11 @@ const Subcommand run_command = {
     .arguments = "STUDY",
     .summary = "Run a study, a file or a built-in one, and report the result",
     .examples = "  vmtax run quick\n"
+                "  sudo vmtax run l1tf --place guest --place host\n"
                 "  sudo vmtax run l1tf --workload 'redis*' --rounds 5\n"
                 "  sudo vmtax run my-study.xml --yes --budget 6h --format json -o night.json\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_COLUMNS |
-              TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD | TAKES_YES,
+              TAKES_PLACE | TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD | TAKES_YES,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = run,

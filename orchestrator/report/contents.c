@@ -160,6 +160,13 @@ json_t *state_member(const json_t *state, const char *section, const char *membe
     return json_object_get(json_object_get(state, section), member);
 }
 
+bool configuration_is_emulated(const RunData *run, const RunConfiguration *configuration)
+{
+    const json_t *host = state_member(run->record.resolved_study, "host_as_found", "emulated");
+    return run->record.emulated &&
+           !(configuration->record.place == PLACE_HOST && json_is_false(host));
+}
+
 char *series_title(const Series *series)
 {
     return g_strconcat(series->workload, *series->metric ? ": " : "", series->metric, NULL);

@@ -24,6 +24,8 @@ void report_add_warnings(Report *report);
 
 /* A member of a section ("host", "guest", "pinning") of a state. NULL if anything is missing. */
 json_t *state_member(const json_t *state, const char *section, const char *member);
+/* A run is emulated if any part is. Its columns on a real host are not. */
+bool configuration_is_emulated(const RunData *run, const RunConfiguration *configuration);
 /* "redis: get", or the workload alone where the metric has no name. */
 char *series_title(const Series *series);
 

@@ -115,7 +115,7 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
         g_string_append(out, ",,,,");
     }
     add_text(out, status_of(execution));
-    add_text(out, run->emulated ? "true" : "false");
+    add_text(out, configuration_is_emulated(report->run, visit->configuration) ? "true" : "false");
     add_text(out, workload_origin_names[record->origin]);
     add_integer(out, record->exits >= 0, record->exits);
     add_integer(out, record->flushes >= 0, record->flushes);

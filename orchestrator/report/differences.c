@@ -55,16 +55,16 @@ static void add_guest_parameters(const Report *report, guint index, GPtrArray *l
     g_ptr_array_add(lines, g_string_free(line, false));
 }
 
-static void add_vcpus(const Report *report, guint index, GPtrArray *lines)
+static void add_vcpus(const Report *report, guint index, const char *unit, GPtrArray *lines)
 {
     const json_t *state = report->states->pdata[index];
     int vcpus = (int)json_integer_value(state_member(state, "pinning", "vcpus"));
     double overcommit = json_number_value(state_member(state, "pinning", "overcommit"));
     if (overcommit > 1)
-        g_ptr_array_add(lines, g_strdup_printf("%d vCPUs, overcommitted %s:1", vcpus,
+        g_ptr_array_add(lines, g_strdup_printf("%d %ss, overcommitted %s:1", vcpus, unit,
                                                figure_plain(overcommit).text));
     else if (differs(report, index, (const char *const[]){ "pinning", "vcpus", NULL }))
-        g_ptr_array_add(lines, g_strdup_printf("%d vCPU%s", vcpus, vcpus == 1 ? "" : "s"));
+        g_ptr_array_add(lines, g_strdup_printf("%d %s%s", vcpus, unit, vcpus == 1 ? "" : "s"));
 }
 
 GPtrArray *differences_describe(const Report *report, guint index)
@@ -77,6 +77,6 @@ GPtrArray *differences_describe(const Report *report, guint index)
     add_vulnerabilities(report, index, "host", lines);
     if (in_guest && !add_vulnerabilities(report, index, "guest", lines))
         add_guest_parameters(report, index, lines);
-    add_vcpus(report, index, lines);
+    add_vcpus(report, index, in_guest ? "vCPU" : "thread", lines);
     return lines;
 }

@@ -2,6 +2,7 @@
 #include "base/json.h"
 
 #include "report/contents.h"
+#include "report/places.h"
 
 #include <math.h>
 
@@ -50,7 +51,8 @@ static json_t *run_json(const RunData *run)
     return object;
 }
 
-static json_t *configuration_json(const RunConfiguration *configuration, const json_t *state)
+static json_t *configuration_json(const RunData *run, const RunConfiguration *configuration,
+                                  const json_t *state)
 {
     json_t *vulnerabilities = json_object();
     set(vulnerabilities, "host", json_incref(state_member(state, "host", "vulnerabilities")));
@@ -59,6 +61,7 @@ static json_t *configuration_json(const RunConfiguration *configuration, const j
     json_t *object = json_object();
     set(object, "name", json_text(configuration->record.name));
     set(object, "place", json_text(place_names[configuration->record.place]));
+    set(object, "emulated", json_boolean(configuration_is_emulated(run, configuration)));
     set(object, "vcpus", json_incref(state_member(state, "pinning", "vcpus")));
     set(object, "overcommit", json_incref(state_member(state, "pinning", "overcommit")));
     set(object, "guest_parameters", json_incref(json_object_get(state, "guest_parameters")));
@@ -207,9 +210,9 @@ void report_json(const Report *report, GString *out)
     const Comparison *comparison = report->comparison;
     json_t *configurations = json_array();
     for (guint i = 0; i < comparison->configurations->len; i++)
-        json_array_append_new(
-            configurations,
-            configuration_json(comparison->configurations->pdata[i], report->states->pdata[i]));
+        json_array_append_new(configurations,
+                              configuration_json(report->run, comparison->configurations->pdata[i],
+                                                 report->states->pdata[i]));
     json_t *results = json_array();
     for (guint i = 0; i < comparison->results->len; i++)
         json_array_append_new(results,
@@ -222,6 +225,7 @@ void report_json(const Report *report, GString *out)
         json_text(comparison->baseline ? comparison->baseline->record.name : NULL));
     set(document, "margin", number(comparison->margin));
     set(document, "configurations", configurations);
+    set(document, "places", places_json(report));
     set(document, "results", results);
     set(document, "summary", summary_json(comparison));
     set(document, "left_out", left_out_json(comparison));

@@ -3,6 +3,7 @@
 #include "report/differences.h"
 #include "report/figures.h"
 #include "report/layout.h"
+#include "report/places.h"
 #include "report/troubles.h"
 
 static void write_title(const RunData *run, GString *out)
@@ -154,6 +155,14 @@ static void add_result(Table *table, const Comparison *comparison, const Compare
     }
 }
 
+static bool has_guests(const Comparison *comparison)
+{
+    for (guint i = 0; i < comparison->configurations->len; i++)
+        if (((RunConfiguration *)comparison->configurations->pdata[i])->record.place == PLACE_GUEST)
+            return true;
+    return false;
+}
+
 static void write_results(const Comparison *comparison, GString *out)
 {
     Flushes flushes = survey_flushes(comparison);
@@ -170,7 +179,7 @@ static void write_results(const Comparison *comparison, GString *out)
     g_string_append_c(out, '\n');
     layout_paragraph(out, 0, 0, "A ratio is performance relative to %s: below 1 is worse.",
                      comparison->baseline->record.name);
-    if (flushes == FLUSHES_UNAVAILABLE)
+    if (flushes == FLUSHES_UNAVAILABLE && has_guests(comparison))
         layout_paragraph(out, 0, 0, "KVM's count of flushes is unavailable.");
 }
 
@@ -191,5 +200,6 @@ void report_text(const Report *report, GString *out)
     write_sentences(report->warnings, "Warning: ", out);
     if (comparison->results->len > 0)
         write_results(comparison, out);
+    places_write(report, out);
     troubles_write(report, out);
 }

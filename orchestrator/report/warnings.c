@@ -14,6 +14,21 @@ static void add(GPtrArray *sentences, const char *format, ...)
     va_end(arguments);
 }
 
+static void add_emulation(Report *report)
+{
+    const GPtrArray *configurations = report->comparison->configurations;
+    guint real = 0;
+    for (guint i = 0; i < configurations->len; i++)
+        real += !configuration_is_emulated(report->run, configurations->pdata[i]);
+    if (real == 0)
+        add(report->caveats, "These figures are emulated: they come from a CPU in software, and do "
+                             "not tell what real hardware would do.");
+    else if (real < configurations->len)
+        add(report->caveats, "The guest's figures are emulated: they come from a CPU in software. "
+                             "The host's do not, so a ratio between the two shows what emulation "
+                             "costs, not what KVM would.");
+}
+
 static void add_caveats(Report *report)
 {
     static const char *const endings[] = {
@@ -24,8 +39,7 @@ static void add_caveats(Report *report)
     };
     const RunData *run = report->run;
     if (run->record.emulated)
-        add(report->caveats, "These figures are emulated: they come from a CPU in software, and do "
-                             "not tell what real hardware would do.");
+        add_emulation(report);
     /* A reason may go on with the end of a console, which the void visit shows. */
     const char *why = run->reason ? run->reason : endings[run->status];
     if (run->status != RUN_COMPLETE)

@@ -8,15 +8,21 @@
 
 Estimate estimate_study(const Study *study, bool emulated)
 {
-    int64_t visit_s = emulated ? EMULATED_BOOT_S : BOOT_S;
+    int64_t work_s = 0;
     for (guint i = 0; i < study->workloads->len; i++)
-        visit_s += ((const Workload *)study->workloads->pdata[i])->typical_s;
+        work_s += ((const Workload *)study->workloads->pdata[i])->typical_s;
+    int64_t boot_s = emulated ? EMULATED_BOOT_S : BOOT_S;
+    int64_t round_s = 0;
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        round_s += work_s + (configuration->place == PLACE_GUEST ? boot_s : 0);
+    }
 
     const Method *method = &study->method;
     Estimate estimate = {
         .fewest_rounds = method->rounds ? method->rounds : MINIMUM_ROUNDS,
         .most_rounds = method->rounds ? method->rounds : MAXIMUM_ROUNDS,
-        .round_s = visit_s * study->configurations->len,
+        .round_s = round_s,
     };
     int64_t limit_s = MAX(method->budget_s, estimate.round_s);
     estimate.shortest_s = MIN(estimate.round_s * estimate.fewest_rounds, limit_s);

@@ -21,7 +21,7 @@ bool host_setup_check_run(const Run *run, const Facts *now, GError **error)
     if (image && check_same("the guest image", run->image->hash, image->hash, error) &&
         check_same("the host's kernel", found->kernel, now->kernel, error) &&
         check_same("the microcode", found->microcode, now->microcode, error) &&
-        hypervisor_check_unchanged(run->hypervisor, error))
+        (!run->hypervisor || hypervisor_check_unchanged(run->hypervisor, error)))
         return true;
     return fail_prefix(error, "later samples could not be compared with earlier ones");
 }

@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "host/setting.h"
+#include "sandbox/sandbox.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -62,7 +63,22 @@ Pinning *preflight_pin(const Preflight *preflight, const CpuSet *online, GError 
     return pinning_new(preflight->placement, &usable, error);
 }
 
-static Preflight *preflight_new(const Study *study, bool will_run, GError **error)
+static bool check_sandbox(Preflight *preflight, Study *study, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (!study_has_place(study, PLACE_HOST) || sandbox_check_available(preflight->host, &problem))
+        return true;
+    g_autofree char *dropped =
+        error_is(problem, ERROR_REFUSED) ? study_drop_optional_host(study) : NULL;
+    if (dropped)
+        preflight->omission =
+            g_strdup_printf("The study goes without %s: %s.", dropped, problem->message);
+    else
+        g_propagate_error(error, g_steal_pointer(&problem));
+    return dropped != NULL;
+}
+
+static Preflight *preflight_new(Study *study, bool will_run, GError **error)
 {
     g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
     preflight->study = study;
@@ -72,19 +88,20 @@ static Preflight *preflight_new(const Study *study, bool will_run, GError **erro
     preflight->found = facts_read(preflight->host, error);
     /* Anyone may plan what only root can run. */
     bool privileged = !will_run || link_uid(preflight->host) == 0;
-    if (!preflight->found || !study_check_reachable(study, preflight->found, privileged, error))
+    if (!preflight->found || !study_check_reachable(study, preflight->found, privileged, error) ||
+        !check_sandbox(preflight, study, error))
         return NULL;
     preflight->changes_host = study_changes_host(study, preflight->found);
     preflight->forbidden = find_forbidden_cpus(&preflight->found->topology.online);
     return preflight_place(preflight, error) ? g_steal_pointer(&preflight) : NULL;
 }
 
-Preflight *preflight_for_plan(const Study *study, GError **error)
+Preflight *preflight_for_plan(Study *study, GError **error)
 {
     return preflight_new(study, false, error);
 }
 
-Preflight *preflight_for_run(const Study *study, GError **error)
+Preflight *preflight_for_run(Study *study, GError **error)
 {
     return preflight_new(study, true, error);
 }
@@ -96,14 +113,20 @@ void preflight_free(Preflight *preflight)
     g_clear_pointer(&preflight->placement, placement_free);
     g_clear_pointer(&preflight->found, facts_free);
     g_clear_pointer(&preflight->host, link_close);
+    g_free(preflight->omission);
     g_free(preflight);
+}
+
+bool preflight_is_emulated(const Preflight *preflight, const Hypervisor *hypervisor)
+{
+    return preflight->found->is_emulated || (hypervisor && hypervisor->why_emulated);
 }
 
 bool preflight_check_hypervisor(const Preflight *preflight, const Hypervisor *hypervisor,
                                 GError **error)
 {
     const GPtrArray *configurations = preflight->study->configurations;
-    for (guint i = 0; hypervisor->why_emulated && i < configurations->len; i++) {
+    for (guint i = 0; hypervisor && hypervisor->why_emulated && i < configurations->len; i++) {
         const Configuration *configuration = configurations->pdata[i];
         if (configuration->setting.flush != FLUSH_AS_FOUND)
             return refuse(error, "the flush mode acts only on KVM guests, and %s",
@@ -120,6 +143,21 @@ static void add_once(GPtrArray *texts, char *text)
         g_ptr_array_add(texts, text);
 }
 
+static bool add_domains(const Hypervisor *hypervisor, GPtrArray *names, GError **error)
+{
+    virDomain **domains = NULL;
+    int count =
+        virConnectListAllDomains(hypervisor->connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
+    if (count < 0)
+        return fail_libvirt(error, "cannot list the running VMs");
+    for (int i = 0; i < count; i++) {
+        add_once(names, text_printable(virDomainGetName(domains[i]), -1));
+        virDomainFree(domains[i]);
+    }
+    free(domains);
+    return true;
+}
+
 char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, const char *own_prefix,
                           GError **error)
 {
@@ -130,18 +168,8 @@ char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, const char *
     for (guint i = 0; i < processes->len; i++)
         add_once(names, text_printable(((const RunningVm *)processes->pdata[i])->name, -1));
 
-    virDomain **domains = NULL;
-    int count =
-        virConnectListAllDomains(hypervisor->connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
-    if (count < 0) {
-        fail_libvirt(error, "cannot list the running VMs");
+    if (hypervisor && !add_domains(hypervisor, names, error))
         return NULL;
-    }
-    for (int i = 0; i < count; i++) {
-        add_once(names, text_printable(virDomainGetName(domains[i]), -1));
-        virDomainFree(domains[i]);
-    }
-    free(domains);
     for (guint i = names->len; own_prefix && i-- > 0;)
         if (g_str_has_prefix(names->pdata[i], own_prefix))
             g_ptr_array_remove_index(names, i);
@@ -159,20 +187,39 @@ Pinning *preflight_pinning(const Preflight *preflight, const Configuration *conf
 
 static void warn_of_pinning(const Preflight *preflight, GPtrArray *warnings)
 {
+    const char *sharing =
+        study_has_place(preflight->study, PLACE_GUEST)
+            ? "No core is left over, so QEMU's own threads and vmtax share the guest's cores."
+            : "No core is left over, so vmtax shares the workloads' cores.";
     const GPtrArray *configurations = preflight->study->configurations;
     for (guint i = 0; i < configurations->len; i++) {
         const Configuration *configuration = configurations->pdata[i];
         g_autoptr(Pinning) pinning = preflight_pinning(preflight, configuration, NULL);
         if (pinning && pinning->housekeeping_is_shared)
-            add_once(warnings, g_strdup("No core is left over, so QEMU's own threads and vmtax "
-                                        "share the guest's cores."));
+            add_once(warnings, g_strdup(sharing));
     }
+}
+
+static void warn_of_guest_only(const Study *study, GPtrArray *warnings)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const Workload *workload = study->workloads->pdata[i];
+        if (workload->guest_only)
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", workload->name);
+    }
+    if (names->len > 0 && study_has_place(study, PLACE_HOST))
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf("These need a guest, and are left out on the host: %s.", names->str));
 }
 
 GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
 {
     GPtrArray *warnings = g_ptr_array_new();
-    if (why_emulated)
+    if (preflight->omission)
+        g_ptr_array_add(warnings, g_strdup(preflight->omission));
+    if (why_emulated && study_has_place(preflight->study, PLACE_GUEST))
         g_ptr_array_add(warnings, g_strdup_printf("QEMU emulates the guest in software, since %s.",
                                                   why_emulated));
     if (preflight->found->is_emulated)
@@ -188,6 +235,7 @@ GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
     for (char **sentence = duplicates; *sentence; sentence++)
         g_ptr_array_add(warnings, g_strdup(*sentence));
     warn_of_pinning(preflight, warnings);
+    warn_of_guest_only(preflight->study, warnings);
     g_ptr_array_add(warnings, NULL);
     return (GStrv)g_ptr_array_free(warnings, false);
 }

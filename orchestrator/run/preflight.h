@@ -11,14 +11,17 @@ typedef struct {
     CpuSet forbidden; /* online, but outside the cpuset that we run in */
     Placement *placement;
     bool changes_host;
+    char *omission; /* a sentence on the configurations that were dropped; may be NULL */
 } Preflight;
 
-/* Looks and changes nothing. */
-Preflight *preflight_for_plan(const Study *study, GError **error);
+/* Changes nothing on the host. Both drop the optional configurations that it cannot have. */
+Preflight *preflight_for_plan(Study *study, GError **error);
 /* First restores what a dead run left. ERROR_BUSY while another run has the host. */
-Preflight *preflight_for_run(const Study *study, GError **error);
+Preflight *preflight_for_run(Study *study, GError **error);
 void preflight_free(Preflight *preflight);
 
+/* Whether any figure will be. Here and below, `hypervisor` is NULL for a study without guests. */
+bool preflight_is_emulated(const Preflight *preflight, const Hypervisor *hypervisor);
 /* Refuses a hypervisor on which the study's settings would have no effect. */
 bool preflight_check_hypervisor(const Preflight *preflight, const Hypervisor *hypervisor,
                                 GError **error);

@@ -49,24 +49,30 @@ static json_t *describe_study(const Run *run)
                               "without_smt", vcpu_policy_names[placement->without_smt],
                               "disk_cache", study->guest.disk_cache, "suite", study->guest.suite);
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "source", json_text(study->source),
-                     "connect", json_text(run->hypervisor->uri), "method", method, "guest", guest,
-                     "configurations", describe_configurations(study), "workloads",
-                     describe_workloads(study), "host_as_found",
+                     "connect", json_text(run->hypervisor ? run->hypervisor->uri : NULL), "method",
+                     method, "guest", guest, "configurations", describe_configurations(study),
+                     "workloads", describe_workloads(study), "host_as_found",
                      facts_to_json(run->preflight->found));
 }
 
 static json_t *describe_software(const Run *run)
 {
     const Facts *found = run->preflight->found;
-    return json_pack("{s:s, s:o, s:o, s:s, s:s, s:o}", "vmtax", VMTAX_VERSION, "kernel",
-                     json_text(found->kernel), "microcode", json_text(found->microcode), "qemu",
-                     run->hypervisor->qemu_version, "libvirt", run->hypervisor->libvirt_version,
-                     "guest_kernel", json_text(run->image->kernel_release));
+    json_t *software =
+        json_pack("{s:s, s:o, s:o}", "vmtax", VMTAX_VERSION, "kernel", json_text(found->kernel),
+                  "microcode", json_text(found->microcode));
+    if (run->hypervisor) {
+        json_object_set_new(software, "qemu", json_text(run->hypervisor->qemu_version));
+        json_object_set_new(software, "libvirt", json_text(run->hypervisor->libvirt_version));
+        json_object_set_new(software, "guest_kernel", json_text(run->image->kernel_release));
+    }
+    return software;
 }
 
 static bool record_warnings(const Run *run, GError **error)
 {
-    g_auto(GStrv) warnings = preflight_warnings(run->preflight, run->hypervisor->why_emulated);
+    g_auto(GStrv) warnings =
+        preflight_warnings(run->preflight, run->hypervisor ? run->hypervisor->why_emulated : NULL);
     for (char **warning = warnings; *warning; warning++) {
         progress_tell(PROGRESS_WARNING, "%s", *warning);
         if (!store_add_warning(run->store, run->number, *warning, error))

@@ -6,6 +6,7 @@
 #include "guest/guest.h"
 #include "host/setting.h"
 #include "run/host-setup.h"
+#include "sandbox/sandbox.h"
 
 #include <unistd.h>
 
@@ -43,10 +44,18 @@ static bool give_host_back(Run *run, GError **error)
     return restored || fail_recode(error, ERROR_NOT_RESTORED);
 }
 
+static bool prepare_places(Run *run, GError **error)
+{
+    if (study_has_place(run->study, PLACE_HOST) && !sandbox_prepare(run->image, error))
+        return false;
+    if (run->hypervisor)
+        run->storage = storage_open(run->hypervisor, run->preflight->host, run->image, error);
+    return run->storage || !run->hypervisor;
+}
+
 static bool measure(Run *run, GError **error)
 {
-    run->storage = storage_open(run->hypervisor, run->preflight->host, run->image, error);
-    if (!run->storage)
+    if (!prepare_places(run, error))
         return error_is(*error, ERROR_INTERRUPTED) ? false : fail_recode(error, ERROR_REFUSED);
     return take_host(run, error) && run_record_start(run, error) && run_rounds(run, error);
 }
@@ -90,7 +99,7 @@ static Run make_run(const RunRequest *request)
         .store = request->store,
         .seed = request->seed,
         .uuid = g_uuid_string_random(),
-        .emulated = request->hypervisor->why_emulated || request->preflight->found->is_emulated,
+        .emulated = preflight_is_emulated(request->preflight, request->hypervisor),
         .void_streaks = g_new0(int, study->configurations->len),
         .workloads = g_new0(ScheduledWorkload, study->workloads->len),
     };

@@ -7,7 +7,7 @@
 
 typedef struct {
     Preflight *preflight;
-    const Hypervisor *hypervisor;
+    const Hypervisor *hypervisor; /* NULL for a study without guests */
     const Image *image;
     Store *store;
     uint32_t seed;

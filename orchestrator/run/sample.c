@@ -1,11 +1,10 @@
 #include "run/sample.h"
 
 #include "base/progress.h"
-#include "guest/counters.h"
 #include "workload/execute.h"
 
 typedef struct {
-    const Guest *guest;
+    const Visit *visit;
     Counters before;
     Counters change;
 } CounterWatch;
@@ -13,16 +12,17 @@ typedef struct {
 static void start_watch(gpointer context)
 {
     CounterWatch *watch = context;
-    watch->before = counters_read(watch->guest);
+    watch->before = watch->visit->place->read_counters(watch->visit);
 }
 
 static void stop_watch(gpointer context)
 {
     CounterWatch *watch = context;
-    watch->change = counters_between(watch->before, counters_read(watch->guest));
+    watch->change =
+        counters_between(watch->before, watch->visit->place->read_counters(watch->visit));
 }
 
-static bool commit(const SampleSite *site, const Workload *workload, const Execution *execution,
+static bool commit(const Visit *visit, const Workload *workload, const Execution *execution,
                    Counters counters, GError **error)
 {
     size_t count = execution->failure ? 0 : workload->metrics->len;
@@ -50,7 +50,7 @@ static bool commit(const SampleSite *site, const Workload *workload, const Execu
         .values = values,
         .value_count = count,
     };
-    return store_add_execution(site->run->store, site->visit_id, &record, error);
+    return store_add_execution(visit->run->store, visit->id, &record, error);
 }
 
 static bool note_failure(Run *run, ScheduledWorkload *entry, const char *failure, GError **error)
@@ -69,24 +69,23 @@ static bool note_failure(Run *run, ScheduledWorkload *entry, const char *failure
     return store_add_warning(run->store, run->number, warning, error);
 }
 
-bool sample_take(const SampleSite *site, ScheduledWorkload *entry, GError **error)
+bool sample_take(const Visit *visit, ScheduledWorkload *entry, GError **error)
 {
-    CounterWatch watch = { site->guest, .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE } };
-    bool has_counters = !site->run->hypervisor->why_emulated;
-    const ExecutionSite execution_site = {
-        .link = site->guest->link,
-        .scratch = GUEST_SCRATCH,
-        .threads = site->guest->pinning->vcpus,
-        .patience = site->patience,
-        .before_command = has_counters ? start_watch : NULL,
-        .after_command = has_counters ? stop_watch : NULL,
+    CounterWatch watch = { visit, .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE } };
+    const ExecutionSite site = {
+        .link = visit->link,
+        .scratch = visit->place->scratch,
+        .threads = visit->pinning->vcpus,
+        .patience = visit->patience,
+        .before_command = start_watch,
+        .after_command = stop_watch,
         .context = &watch,
     };
-    g_autoptr(Execution) execution = workload_execute(entry->workload, &execution_site, error);
-    Guardian *guardian = site->run->guardian;
+    g_autoptr(Execution) execution = workload_execute(entry->workload, &site, error);
+    Guardian *guardian = visit->run->guardian;
     if (execution && execution->failure && guardian && !guardian_check(guardian, error))
         return false;
-    if (!execution || !commit(site, entry->workload, execution, watch.change, error))
+    if (!execution || !commit(visit, entry->workload, execution, watch.change, error))
         return false;
-    return !execution->failure || note_failure(site->run, entry, execution->failure, error);
+    return !execution->failure || note_failure(visit->run, entry, execution->failure, error);
 }

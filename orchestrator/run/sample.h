@@ -1,15 +1,7 @@
-/* One workload, once, in a booted guest: run, witnessed by KVM's counters, and committed. */
+/* One workload, once, in a visit: run, witnessed by KVM's counters if any, and committed. */
 #pragma once
 
-#include "guest/guest.h"
-#include "run/state.h"
-
-typedef struct {
-    Run *run;
-    Guest *guest;
-    int64_t visit_id;
-    int patience;
-} SampleSite;
+#include "run/visit.h"
 
 /* A workload that fails is stored as such and is no error. */
-bool sample_take(const SampleSite *site, ScheduledWorkload *entry, GError **error);
+bool sample_take(const Visit *visit, ScheduledWorkload *entry, GError **error);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const Study *study;
     Preflight *preflight;
-    const Hypervisor *hypervisor;
+    const Hypervisor *hypervisor; /* NULL, as is `storage`, in a run without guests */
     const Image *image;
     Store *store;
     uint32_t seed;
@@ -42,5 +42,5 @@ typedef struct {
     GPtrArray *workloads; /* ScheduledWorkload, in this round's order */
 } VisitOrder;
 
-/* Boots again for the other workloads when one kills the guest. An error ends the run. */
+/* Starts again for the other workloads when one kills their place. An error ends the run. */
 bool run_visit(Run *run, const VisitOrder *order, GError **error);

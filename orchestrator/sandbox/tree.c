@@ -93,7 +93,8 @@ static bool follow_debugfs(GSubprocess *process, unsigned files, GError **error)
             g_autofree char *complaint = text_printable(line, -1);
             return fail(error, "%s", complaint);
         }
-        guint64 percent = MIN(++done * 10 / MAX(files, 1), 10) * 10;
+        done++;
+        guint64 percent = MIN(done * 10 / MAX(files, 1), 10) * 10;
         if (percent > told_percent)
             progress_tell(PROGRESS_STEP, "unpacking the image: %d%%", (int)percent);
         told_percent = percent;

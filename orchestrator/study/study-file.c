@@ -84,6 +84,22 @@ static bool read_parameters(const xmlNode *node, GStrv *words, GError **error)
     return true;
 }
 
+static bool read_place(const xmlNode *node, Configuration *configuration, GError **error)
+{
+    configuration->place = node_choice(node, "place", place_names, PLACE_GUEST);
+    configuration->is_optional = g_strcmp0(node_attribute(node, "optional"), "true") == 0;
+    if (configuration->place == PLACE_GUEST)
+        return !configuration->is_optional ||
+               node_refuse(node, "optional", error,
+                           "only a configuration with place=\"host\" can be optional");
+    const char *idle = configuration->setting.flush != FLUSH_AS_FOUND ? "flush"
+                       : configuration->guest_parameters[0]           ? "guest-parameters"
+                                                                      : NULL;
+    return !idle ||
+           node_refuse(node, idle, error,
+                       "%s acts only on guests, and the place is the host; remove it", idle);
+}
+
 static void configuration_free(gpointer data)
 {
     Configuration *configuration = data;
@@ -116,8 +132,8 @@ static bool read_configurations(const xmlNode *root, Study *study, GError **erro
         configuration->name = g_strdup(node_attribute(node, "name"));
         configuration->setting.flush = node_choice(node, "flush", flush_mode_names, FLUSH_AS_FOUND);
         configuration->setting.smt = node_choice(node, "smt", smt_mode_names, SMT_AS_FOUND);
-        configuration->place = PLACE_GUEST;
-        if (!read_parameters(node, &configuration->guest_parameters, error))
+        if (!read_parameters(node, &configuration->guest_parameters, error) ||
+            !read_place(node, configuration, error))
             return false;
     }
     if (study->configurations->len == 0)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "study/catalog.h"
 #include "study/study-file.h"
+#include "study/study-places.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -43,6 +44,16 @@ static bool override_method(Method *method, const StudyOverrides *overrides, GEr
     return true;
 }
 
+static bool choose_places(Study *study, const xmlNode *root, const char *const *chosen,
+                          GError **error)
+{
+    if (chosen && *chosen)
+        return study_cross(study, chosen, error) || fail_prefix(error, "--place");
+    g_auto(GStrv) places = split_at_spaces(node_attribute(root, "places"));
+    return study_cross(study, (const char *const *)places, error) ||
+           node_blame(root, "places", error);
+}
+
 static bool override_configurations(Study *study, const StudyOverrides *overrides, GError **error)
 {
     if (overrides->baseline) {
@@ -63,7 +74,8 @@ static bool override_configurations(Study *study, const StudyOverrides *override
                       overrides->baseline);
 
     for (guint i = study->configurations->len; i-- > 0;) {
-        const Configuration *configuration = study->configurations->pdata[i];
+        Configuration *configuration = study->configurations->pdata[i];
+        configuration->is_optional = false;
         if (!g_strv_contains(chosen, configuration->name))
             g_ptr_array_remove_index(study->configurations, i);
     }
@@ -97,6 +109,16 @@ static bool override_workloads(Study *study, const char *const *globs, GError **
     return true;
 }
 
+static bool check_any_can_run(const Study *study, GError **error)
+{
+    for (guint i = 0; i < study->workloads->len; i++)
+        if (!((const Workload *)study->workloads->pdata[i])->guest_only)
+            return true;
+    return study_has_place(study, PLACE_GUEST) ||
+           refuse(error,
+                  "these workloads run only in a guest, and there is none; add --place guest");
+}
+
 Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error)
 {
     static const StudyOverrides none = { 0 };
@@ -109,8 +131,10 @@ Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GEr
         return NULL;
     g_autoptr(Study) study = study_file_read(document, overrides->size ? &size : NULL, error);
     if (!study || !override_method(&study->method, overrides, error) ||
+        !choose_places(study, document->root, overrides->places, error) ||
         !override_configurations(study, overrides, error) ||
-        !override_workloads(study, overrides->workload_globs, error))
+        !override_workloads(study, overrides->workload_globs, error) ||
+        !check_any_can_run(study, error))
         return NULL;
     return g_steal_pointer(&study);
 }

@@ -43,6 +43,7 @@ typedef struct {
     Setting setting;
     Place place;
     GStrv guest_parameters; /* for the guest's kernel; never NULL */
+    bool is_optional;       /* on the host, and left out where that can have no sandbox */
 } Configuration;
 
 typedef struct {
@@ -77,6 +78,7 @@ typedef struct {
     const char *baseline;
     const char *const *workload_globs;
     const char *const *configurations;
+    const char *const *places;
     const char *size;
     int rounds;
     double precision;
@@ -86,6 +88,9 @@ typedef struct {
 /* An existing file wins over a built-in name. */
 Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error);
 void study_free(Study *study);
+bool study_has_place(const Study *study, Place place);
+/* Drops the configurations on the host and names them, if all are optional. Else NULL. */
+char *study_drop_optional_host(Study *study);
 /* The packages that its workloads name, sorted, each once. */
 GStrv study_packages(const Study *study);
 

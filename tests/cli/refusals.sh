@@ -71,4 +71,39 @@ test_anyone_may_plan_what_root_can_run() {
     has out "(overcommitted)"
 }
 
+# The limit is that of a namespace of our own, and the one that makes us a user uses it up.
+without_user_namespaces() {
+    local drop=()
+    ((EUID != 0)) || drop=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+    [[ -e vmtax ]] || cp "$vmtax" vmtax
+    VMTAX_CACHE_DIR=$PWD/cache LSAN_OPTIONS='' "${drop[@]}" unshare --map-root-user sh -ec '
+        echo 1 >/proc/sys/user/max_user_namespaces
+        exec unshare --map-user=1000 --map-group=1000 ./vmtax "$@"' sh "$@"
+}
+
+test_no_user_namespaces() {
+    without_user_namespaces --version || skip "user namespaces are not available"
+    expect 2 without_user_namespaces run guest-vs-host --store store.db
+    has err "cannot make namespaces"
+    has err "user.max_user_namespaces"
+    has err "--place guest"
+    same "$(wc -l <err)" 1
+    expect 2 without_user_namespaces run quick --place host --store store.db
+    has err "cannot make namespaces"
+    expect 0 without_user_namespaces plan guest-vs-host --place guest
+
+    expect 0 without_user_namespaces plan quick
+    has out "The study goes without 'host'"
+    lacks out Sandbox
+}
+
+test_root_is_never_a_workloads_user() {
+    ((EUID == 0)) || skip "only root can pass for another user"
+    expect 2 unshare --map-user=1000 "$vmtax" run quick --place host --store store.db
+    has err "this user is the host's root"
+    expect 2 unshare --map-root-user "$vmtax" run quick --place host --store store.db
+    has err "no spare user id"
+    [[ ! -e store.db ]]
+}
+
 run_tests

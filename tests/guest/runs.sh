@@ -45,21 +45,38 @@ test_quick_finds_that_pti_slows_system_calls() {
     holds out '.schema == 1 and .run.status == "complete" and (.results | length) == 4'
     holds out '.results[] | select(.workload == "syscall").values[1] |
         .configuration == "pti-on" and .rounds == 2 and .ratio < 0.9'
+    holds out 'all(.results[]; .values[2] | .configuration == "host" and .rounds == 2)'
     measured "syscall with PTI: $(jq '.results[] | select(.workload == "syscall").values[1].ratio' out)"
     has err "This is run 1 in store.db"
     has err "Which larger studies this host can run: "
     if ! grep -qwE 'vmx|svm' /proc/cpuinfo; then
-        holds out '.run.emulated'
+        holds out '.run.emulated and .configurations[0].emulated'
         has err "QEMU emulates the guest in software"
         same "$(query store.db 'SELECT count(exits) FROM execution')" 0
     fi
     same "$(query store.db "SELECT DISTINCT configuration, instr(json_extract(state,
-        '$.guest.cpu_flags'), 'pti') > 0 FROM visit ORDER BY 1" | xargs)" "pti-off|0 pti-on|1"
+        '$.guest.cpu_flags'), 'pti') > 0 FROM visit ORDER BY 1" | xargs)" "host| pti-off|0 pti-on|1"
     same "$(query store.db "SELECT count(*) FROM execution JOIN output ON execution_id = id
-        WHERE status = 'ok' AND length(stdout) > 0 AND version IS NOT NULL")" 16
+        WHERE status = 'ok' AND length(stdout) > 0 AND version IS NOT NULL")" 24
     mv out printed
     expect 0 "$vmtax" report --store store.db --format json
     cmp printed out
+    nothing_is_left store.db
+}
+
+# With the workloads of quick, whose image is there.
+test_guest_and_host_have_the_same_programs_and_cpus() {
+    "$vmtax" show guest-vs-host | sed 's/<guest [^>]*>/<guest max-vcpus="2" memory="384M"\/>/' >study.xml
+    expect 0 "$vmtax" run study.xml "${here[@]}" --size smoke --rounds 1 \
+        --workload syscall --workload hackbench-process-4 --workload sysbench-cpu
+    has out "The same in the guest and on the host: CPUs: "
+    has out "version of sysbench-cpu: 1."
+    has out "file system: ext4 on a virtual disk in the guest;"
+    expect 0 "$vmtax" report --store store.db --format json
+    holds out '.baseline == "host" and all(.results[]; .values | length == 2)'
+    holds out '[.places[] | select(.aspect == "cpus" or .aspect == "program").same] ==
+        [true, true, true, true]'
+    holds out ".places[] | select(.aspect == \"kernel\").host == [\"$(uname -r)\"]"
     nothing_is_left store.db
 }
 

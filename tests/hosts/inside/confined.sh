@@ -16,7 +16,7 @@ as_operator() {
 }
 
 is_running_kvm() {
-    grep -qs ': syscall' err && qemu_of store.db >/dev/null
+    grep -qs 'pti-o.*: syscall' err && qemu_of store.db >/dev/null
 }
 
 no_domain_or_volume_is_left() {
@@ -52,6 +52,7 @@ test_quick_runs_confined_on_the_system_daemon() {
     holds out '.run.status == "complete" and .run.emulated and (.results | length) == 4'
     same "$(query store.db "SELECT count(*) FROM sample
         WHERE workload = 'vm-exit' AND exits >= 1000 AND flushes = 0")" 2
+    holds out 'all(.results[]; .values[2].configuration == "host")'
     no_domain_or_volume_is_left
     nothing_is_left store.db
 }

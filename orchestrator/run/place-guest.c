@@ -1,0 +1,113 @@
+/* A visit in a guest: a fresh boot, witnessed by its pinning, its clock and KVM's counters. */
+#include "run/visit.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "host/setting.h"
+
+#define CLOCK_TOLERANCE 0.01
+#define EMULATED_CLOCK_TOLERANCE 0.1
+#define LEAST_SCRATCH_MIB 32
+#define SCRATCH_FILE_SYSTEM "ext4"
+
+/* The same for the whole run, with room for the file system's own needs. */
+static uint64_t scratch_mib(const Study *study)
+{
+    uint64_t most = 0;
+    for (guint i = 0; i < study->workloads->len; i++)
+        most = MAX(most, ((const Workload *)study->workloads->pdata[i])->scratch_mib);
+    return most + most / 8 + LEAST_SCRATCH_MIB;
+}
+
+static bool start(Visit *visit, GError **error)
+{
+    Run *run = visit->run;
+    const Configuration *configuration = visit->order->configuration;
+    g_autofree char *name = g_strdup_printf("%s%d", run->guest_name_prefix, ++run->boots);
+    const GuestRequest request = {
+        .hypervisor = run->hypervisor,
+        .host = run->preflight->host,
+        .storage = run->storage,
+        .image = run->image,
+        .name = name,
+        .pinning = visit->pinning,
+        .parameters = (const char *const *)configuration->guest_parameters,
+        .scratch_cache = run->study->guest.disk_cache,
+        .scratch_mib = scratch_mib(run->study),
+        .amd_host = facts_has_cpu_flag(visit->host_facts, "svm"),
+        .patience = visit->patience,
+        .abort_fd = visit->abort_fd,
+    };
+    visit->guest = guest_boot(&request, error);
+    visit->link = visit->guest ? visit->guest->link : NULL;
+    return visit->guest != NULL;
+}
+
+static Counters read_counters(const Visit *visit)
+{
+    if (visit->run->hypervisor->why_emulated)
+        return (Counters){ COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE };
+    return counters_read(visit->guest);
+}
+
+static bool check_opening(Visit *visit, json_t *state, GError **error)
+{
+    const Pinning *pinning = visit->pinning;
+    const char *const *parameters =
+        (const char *const *)visit->order->configuration->guest_parameters;
+    g_autoptr(Facts) guest_facts = facts_read(visit->link, error);
+    if (!guest_facts)
+        return guest_explain(visit->guest, error);
+    json_t *host_cpus = json_array();
+    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
+        json_array_append_new(host_cpus, json_integer(pinning->host_cpu[vcpu]));
+    json_object_set_new(state, "guest", facts_to_json(guest_facts));
+    json_object_set_new(state, "guest_parameters", json_text_array(parameters));
+    json_object_set_new(state, "pinning",
+                        visit_describe_pinning(pinning, host_cpus, pinning->memory_mib));
+    json_object_set_new(state, "file_system", json_string(SCRATCH_FILE_SYSTEM));
+
+    if (!guest_parameters_verify(parameters, guest_facts, error))
+        return false;
+    int online = cpuset_count(&guest_facts->topology.online);
+    if (online != pinning->vcpus)
+        return fail(error, "the guest has %d of its %d vCPUs online", online, pinning->vcpus);
+    visit->opening_counters = read_counters(visit);
+    return clock_read(visit->link, &visit->opening_clock, error);
+}
+
+static bool check_closing(const Visit *visit, GError **error)
+{
+    Setting setting =
+        setting_resolve(&visit->order->configuration->setting, visit->run->preflight->found);
+    Counters counters = counters_between(visit->opening_counters, read_counters(visit));
+    double tolerance = visit->emulated ? EMULATED_CLOCK_TOLERANCE : CLOCK_TOLERANCE;
+    ClockReading closing_clock;
+    return guest_verify_pinning(visit->guest, error) &&
+           setting_verify_counters(setting.flush, counters.exits, counters.flushes, error) &&
+           clock_read(visit->link, &closing_clock, error) &&
+           clock_verify(&visit->opening_clock, &closing_clock, tolerance, error);
+}
+
+static void explain(const Visit *visit, GError **error)
+{
+    guest_explain(visit->guest, error);
+}
+
+static bool stop(Visit *visit, GError **error)
+{
+    visit->link = NULL;
+    return guest_stop(visit->guest, error);
+}
+
+const PlaceOperations guest_place = {
+    .noun = "guest",
+    .starting = "booting",
+    .scratch = GUEST_SCRATCH,
+    .start = start,
+    .check_opening = check_opening,
+    .check_closing = check_closing,
+    .read_counters = read_counters,
+    .explain = explain,
+    .stop = stop,
+};

@@ -1,0 +1,105 @@
+/* A visit on the host: a fresh sandbox on the CPUs that a guest would have. */
+#include "run/visit.h"
+
+#include "base/error.h"
+#include "base/json.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool warn(const Run *run, const char *warning, GError **error)
+{
+    return store_add_warning(run->store, run->number, warning, error);
+}
+
+static bool share_a_file_system(const char *first, const char *second)
+{
+    struct stat one, other;
+    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev;
+}
+
+/* The guest's scratch disk is in the cache, or else in libvirt's pool, which is root's. */
+static bool start(Visit *visit, GError **error)
+{
+    const Run *run = visit->run;
+    g_autofree char *pool =
+        run->storage && run->storage->pool ? g_path_get_dirname(run->storage->base_path) : NULL;
+    const SandboxRequest request = {
+        .host = run->preflight->host,
+        .image = run->image,
+        .scratch_parent = pool && access(pool, W_OK) == 0 ? pool : NULL,
+        .cpus = &visit->pinning->guest_cpus,
+        .memory_mib = visit->pinning->memory_mib,
+        .abort_fd = visit->abort_fd,
+    };
+    visit->sandbox = sandbox_open(&request, error);
+    if (!visit->sandbox)
+        return false;
+    visit->link = visit->sandbox->link;
+    if (pool && !share_a_file_system(pool, visit->sandbox->workspace->path) &&
+        !warn(run,
+              "The host's scratch files were not on the file system of the guest's scratch disk, "
+              "since only root can write to libvirt's pool; VMTAX_CACHE_DIR moves them.",
+              error))
+        return false;
+    return visit->sandbox->memory_mib > 0 ||
+           warn(run,
+                "Workloads on the host had no memory limit, since this user cannot make a memory "
+                "cgroup here.",
+                error);
+}
+
+static bool verify_cpus(const Visit *visit, const CpuSet *allowed, GError **error)
+{
+    g_autofree char *actual = cpuset_format(allowed);
+    g_autofree char *wanted = cpuset_format(&visit->pinning->guest_cpus);
+    return g_str_equal(actual, wanted) ||
+           fail(error, "the sandbox may run on CPUs %s, not on %s", actual, wanted);
+}
+
+static bool check_opening(Visit *visit, json_t *state, GError **error)
+{
+    CpuSet allowed = { 0 };
+    g_autofree char *file_system = sandbox_read_file_system(visit->sandbox, error);
+    if (!file_system || !sandbox_read_cpus(visit->sandbox, &allowed, error))
+        return false;
+    json_t *host_cpus = json_array();
+    cpuset_foreach(cpu, &allowed)
+        json_array_append_new(host_cpus, json_integer(cpu));
+    json_object_set_new(
+        state, "pinning",
+        visit_describe_pinning(visit->pinning, host_cpus, visit->sandbox->memory_mib));
+    json_object_set_new(state, "file_system", json_text(file_system));
+    return verify_cpus(visit, &allowed, error);
+}
+
+static bool check_closing(const Visit *visit, GError **error)
+{
+    CpuSet allowed = { 0 };
+    return sandbox_read_cpus(visit->sandbox, &allowed, error) &&
+           verify_cpus(visit, &allowed, error);
+}
+
+static Counters read_counters(const Visit *visit G_GNUC_UNUSED)
+{
+    return (Counters){ COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE };
+}
+
+static bool stop(Visit *visit, GError **error)
+{
+    g_autofree char *scratch = g_strdup(visit->sandbox->workspace->path);
+    visit->link = NULL;
+    g_clear_pointer(&visit->sandbox, sandbox_close);
+    return access(scratch, F_OK) != 0 || fail(error, "cannot remove %s", scratch);
+}
+
+const PlaceOperations host_place = {
+    .noun = "sandbox",
+    .starting = "starting the sandbox",
+    .scratch = SANDBOX_SCRATCH,
+    .start = start,
+    .check_opening = check_opening,
+    .check_closing = check_closing,
+    .read_counters = read_counters,
+    .stop = stop,
+};

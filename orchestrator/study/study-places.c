@@ -1,0 +1,102 @@
+#include "study/study-places.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "study/study-file.h"
+
+static Configuration *find_counterpart(const Study *study, Place place, SmtMode smt)
+{
+    for (guint i = 0; i < study->configurations->len; i++) {
+        Configuration *configuration = study->configurations->pdata[i];
+        if (configuration->place == place && configuration->setting.smt == smt)
+            return configuration;
+    }
+    return NULL;
+}
+
+/* "host", or "host-smt-off" where the study has several states of SMT. */
+static char *name_counterpart(const Study *study, Place place, SmtMode smt)
+{
+    for (guint i = 0; smt != SMT_AS_FOUND && i < study->configurations->len; i++)
+        if (((const Configuration *)study->configurations->pdata[i])->setting.smt != smt)
+            return g_strdup_printf("%s-smt-%s", place_names[place], smt_mode_names[smt]);
+    return g_strdup(place_names[place]);
+}
+
+static bool add_counterparts(Study *study, Place place, GError **error)
+{
+    for (guint i = 0, count = study->configurations->len; i < count; i++) {
+        SmtMode smt = ((const Configuration *)study->configurations->pdata[i])->setting.smt;
+        Configuration *existing = find_counterpart(study, place, smt);
+        if (existing) {
+            existing->is_optional = false;
+            continue;
+        }
+        g_autofree char *name = name_counterpart(study, place, smt);
+        if (study_find_configuration(study, name, NULL))
+            return refuse(error,
+                          "place %s needs the name '%s', which a configuration has; rename it",
+                          place_names[place], name);
+        Configuration *counterpart = g_new(Configuration, 1);
+        *counterpart = (Configuration){
+            .name = g_steal_pointer(&name),
+            .setting.smt = smt,
+            .place = place,
+            .guest_parameters = g_new0(char *, 1),
+        };
+        g_ptr_array_add(study->configurations, counterpart);
+    }
+    return true;
+}
+
+static void keep_only(Study *study, Place place)
+{
+    if (study->baseline->place != place)
+        study->baseline = find_counterpart(study, place, study->baseline->setting.smt);
+    for (guint i = study->configurations->len; i-- > 0;)
+        if (((const Configuration *)study->configurations->pdata[i])->place != place)
+            g_ptr_array_remove_index(study->configurations, i);
+}
+
+bool study_cross(Study *study, const char *const *places, GError **error)
+{
+    if (!places || !*places)
+        return true;
+    for (const char *const *name = places; *name; name++) {
+        if (g_strv_contains(place_names, *name))
+            continue;
+        g_autofree char *hint = text_suggest(*name, place_names);
+        return refuse(error, "there is no place '%.60s'; %s", *name, hint);
+    }
+    bool in_guest = g_strv_contains(places, place_names[PLACE_GUEST]);
+    bool on_host = g_strv_contains(places, place_names[PLACE_HOST]);
+    if ((in_guest && !add_counterparts(study, PLACE_GUEST, error)) ||
+        (on_host && !add_counterparts(study, PLACE_HOST, error)))
+        return false;
+    if (in_guest != on_host)
+        keep_only(study, in_guest ? PLACE_GUEST : PLACE_HOST);
+    return true;
+}
+
+bool study_has_place(const Study *study, Place place)
+{
+    for (guint i = 0; i < study->configurations->len; i++)
+        if (((const Configuration *)study->configurations->pdata[i])->place == place)
+            return true;
+    return false;
+}
+
+char *study_drop_optional_host(Study *study)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        if (configuration->place != PLACE_HOST)
+            continue;
+        if (!configuration->is_optional || configuration == study->baseline)
+            return NULL;
+        g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", configuration->name);
+    }
+    keep_only(study, PLACE_GUEST);
+    return g_strdup(names->str);
+}
