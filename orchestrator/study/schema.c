@@ -162,19 +162,30 @@ static void on_error(void *context, XmlError *cause)
         *first_line = MAX(cause->line, 1);
 }
 
+/* Compiling a schema costs more than reading a file, and the catalogue has dozens. */
+static xmlSchema *compiled_schema(const Resource *source)
+{
+    static GHashTable *schemas;
+    if (!schemas)
+        schemas = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(schemas, source)) {
+        xmlSchemaParserCtxt *parser =
+            xmlSchemaNewMemParserCtxt(source->data, (int)resource_size(source));
+        g_hash_table_insert(schemas, (gpointer)source, xmlSchemaParse(parser));
+        xmlSchemaFreeParserCtxt(parser);
+    }
+    return g_hash_table_lookup(schemas, source);
+}
+
 /* The line of the first mistake, or 0. */
 static int first_invalid_line(const Document *document, const Resource *source)
 {
     int line = 0;
-    xmlSchemaParserCtxt *parser =
-        xmlSchemaNewMemParserCtxt(source->data, (int)resource_size(source));
-    xmlSchema *schema = xmlSchemaParse(parser);
+    xmlSchema *schema = compiled_schema(source);
     xmlSchemaValidCtxt *validator = xmlSchemaNewValidCtxt(schema);
     xmlSchemaSetValidStructuredErrors(validator, on_error, &line);
     bool valid = schema && xmlSchemaValidateDoc(validator, document->tree) == 0;
     xmlSchemaFreeValidCtxt(validator);
-    xmlSchemaFree(schema);
-    xmlSchemaFreeParserCtxt(parser);
     return valid ? 0 : MAX(line, 1);
 }
 
