@@ -7,11 +7,19 @@
   <configuration name="host" place="host"/>
   <configuration name="guest"/>
 
+  <!-- One of each kind of work. "vmtax list workloads" has the rest. -->
   <workload name="vm-exit"/>
+  <workload name="exit-timer"/>
+  <workload name="exit-ipi"/>
   <workload name="syscall"/>
+  <workload name="osbench"/>
   <workload name="hackbench-process-4"/>
   <workload name="sysbench"/>
+  <workload name="openssl"/>
   <workload name="redis-get"/>
-  <workload name="redis-set"/>
+  <workload name="nginx"/>
+  <workload name="sqlite-1"/>
   <workload name="fio-libaio-rand*"/>
+  <workload name="fio-sync-*"/>
+  <workload name="virtio-net"/>
 </study>

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "host/setting.h"
+#include "run/peer.h"
 
 #define CLOCK_TOLERANCE 0.01
 #define EMULATED_CLOCK_TOLERANCE 0.1
@@ -24,6 +25,7 @@ static bool start(Visit *visit, GError **error)
     Run *run = visit->run;
     const Configuration *configuration = visit->order->configuration;
     g_autofree char *name = g_strdup_printf("%s%d", run->guest_name_prefix, ++run->boots);
+    g_autofree char *tap = run->has_peer ? peer_name_tap() : NULL;
     const GuestRequest request = {
         .hypervisor = run->hypervisor,
         .host = run->preflight->host,
@@ -34,13 +36,17 @@ static bool start(Visit *visit, GError **error)
         .parameters = (const char *const *)configuration->guest_parameters,
         .scratch_cache = run->study->guest.disk_cache,
         .scratch_mib = scratch_mib(run->study),
+        .tap = tap,
         .amd_host = facts_has_cpu_flag(visit->host_facts, "svm"),
         .patience = visit->patience,
         .abort_fd = visit->abort_fd,
     };
     visit->guest = guest_boot(&request, error);
-    visit->link = visit->guest ? visit->guest->link : NULL;
-    return visit->guest != NULL;
+    if (!visit->guest)
+        return false;
+    visit->link = visit->guest->link;
+    visit->peer = tap ? peer_open(&request, visit->guest, error) : NULL;
+    return !tap || visit->peer;
 }
 
 static Counters read_counters(const Visit *visit)

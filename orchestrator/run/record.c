@@ -69,16 +69,24 @@ static json_t *describe_software(const Run *run)
     return software;
 }
 
+bool run_warn(const Run *run, const char *warning, GError **error)
+{
+    progress_tell(PROGRESS_WARNING, "%s", warning);
+    return store_add_warning(run->store, run->number, warning, error);
+}
+
 static bool record_warnings(const Run *run, GError **error)
 {
     g_auto(GStrv) warnings =
         preflight_warnings(run->preflight, run->hypervisor ? run->hypervisor->why_emulated : NULL);
-    for (char **warning = warnings; *warning; warning++) {
-        progress_tell(PROGRESS_WARNING, "%s", *warning);
-        if (!store_add_warning(run->store, run->number, *warning, error))
+    for (char **warning = warnings; *warning; warning++)
+        if (!run_warn(run, *warning, error))
             return false;
-    }
-    return true;
+    if (!run->why_no_peer)
+        return true;
+    g_autofree char *left_out = g_strdup_printf(
+        "The workloads that cross virtio-net are left out, since %s.", run->why_no_peer);
+    return run_warn(run, left_out, error);
 }
 
 bool run_record_start(Run *run, GError **error)

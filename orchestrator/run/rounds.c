@@ -85,8 +85,7 @@ static bool note_spent_budget(const Run *run, int rounds, GError **error)
 {
     g_autofree char *warning = g_strdup_printf(
         "The time budget ended the run after %d round(s); --budget gives it more.", rounds);
-    progress_tell(PROGRESS_WARNING, "%s", warning);
-    return store_add_warning(run->store, run->number, warning, error);
+    return run_warn(run, warning, error);
 }
 
 bool run_rounds(Run *run, GError **error)

@@ -6,6 +6,7 @@
 #include "guest/guest.h"
 #include "host/setting.h"
 #include "run/host-setup.h"
+#include "run/peer.h"
 #include "sandbox/sandbox.h"
 
 #include <unistd.h>
@@ -44,9 +45,28 @@ static bool give_host_back(Run *run, GError **error)
     return restored || fail_recode(error, ERROR_NOT_RESTORED);
 }
 
+static bool settle_peer(Run *run, GError **error)
+{
+    guint count = run->study->workloads->len;
+    guint crossing = 0;
+    for (guint i = 0; run->hypervisor && i < count; i++)
+        crossing += workload_needs_peer(run->workloads[i].workload);
+    if (crossing == 0)
+        return true;
+    run->why_no_peer = peer_why_not(run->preflight->host, run->hypervisor);
+    run->has_peer = !run->why_no_peer;
+    for (guint i = 0; !run->has_peer && i < count; i++)
+        run->workloads[i].scheduled = !workload_needs_peer(run->workloads[i].workload);
+    return run->has_peer || crossing < count ||
+           refuse(error, "all the workloads cross virtio-net, and %s", run->why_no_peer);
+}
+
 static bool prepare_places(Run *run, GError **error)
 {
-    if (study_has_place(run->study, PLACE_HOST) && !sandbox_prepare(run->image, error))
+    if (!settle_peer(run, error))
+        return false;
+    if ((run->has_peer || study_has_place(run->study, PLACE_HOST)) &&
+        !sandbox_prepare(run->image, error))
         return false;
     if (run->hypervisor)
         run->storage = storage_open(run->hypervisor, run->preflight->host, run->image, error);

@@ -1,6 +1,7 @@
 #include "run/sample.h"
 
 #include "base/progress.h"
+#include "run/peer.h"
 #include "workload/execute.h"
 
 typedef struct {
@@ -65,8 +66,7 @@ static bool note_failure(Run *run, ScheduledWorkload *entry, const char *failure
     entry->scheduled = false;
     g_autofree char *warning = g_strdup_printf(
         "%s failed the same way twice and was dropped from the run.", entry->workload->name);
-    progress_tell(PROGRESS_WARNING, "%s", warning);
-    return store_add_warning(run->store, run->number, warning, error);
+    return run_warn(run, warning, error);
 }
 
 bool sample_take(const Visit *visit, ScheduledWorkload *entry, GError **error)
@@ -80,6 +80,8 @@ bool sample_take(const Visit *visit, ScheduledWorkload *entry, GError **error)
         .before_command = start_watch,
         .after_command = stop_watch,
         .context = &watch,
+        .peer = visit->peer ? visit->peer->link : NULL,
+        .peer_address = visit->peer ? PEER_ADDRESS : NULL,
     };
     g_autoptr(Execution) execution = workload_execute(entry->workload, &site, error);
     Guardian *guardian = visit->run->guardian;

@@ -23,7 +23,9 @@ typedef struct {
     char *guest_name_prefix;
     int64_t number;
     bool emulated;
-    Guardian *guardian; /* NULL in a run that changes nothing */
+    bool has_peer;           /* then every guest has one, so that all are alike */
+    const char *why_no_peer; /* set where workloads were left out for want of one */
+    Guardian *guardian;      /* NULL in a run that changes nothing */
     Storage *storage;
     ScheduledWorkload *workloads; /* in the study's order */
     int boots;
@@ -33,6 +35,8 @@ typedef struct {
 } Run;
 
 bool run_record_start(Run *run, GError **error);
+/* Tells it now, and in every report of the run. */
+bool run_warn(const Run *run, const char *warning, GError **error);
 bool run_rounds(Run *run, GError **error);
 
 typedef struct {

@@ -23,6 +23,7 @@ static const PlaceOperations *const places[] = {
 static void clear_visit(Visit *visit)
 {
     guest_destroy(visit->guest);
+    sandbox_close(visit->peer);
     sandbox_close(visit->sandbox);
     g_clear_pointer(&visit->pinning, pinning_free);
     g_clear_pointer(&visit->host_facts, facts_free);

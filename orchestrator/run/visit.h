@@ -39,6 +39,7 @@ struct Visit {
     ScheduledWorkload *fatal_workload; /* the link was lost while it ran */
 
     Guest *guest;
+    Sandbox *peer; /* NULL unless a workload crosses virtio-net */
     ClockReading opening_clock;
     Counters opening_counters;
 

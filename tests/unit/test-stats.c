@@ -198,12 +198,14 @@ static void test_stopping_asks_for_precision_alone(void)
     g_autoptr(RunData) run = two_configurations();
     ADD(run, "a", "early", 1, 1, 1, 1, 1);
     ADD(run, "b", "early", 1, 1, 1, 1);
-    ADD(run, "a", "missing", 1, 1, 1, 1, 1);
+    ADD(run, "b", "steady-in-one-place", 1, 1, 1, 1, 1);
+    ADD(run, "b", "noisy-in-one-place", 1, 2, 1, 2, 1);
     /* Significant beyond doubt, with a half-width of 2.999 * 0.02 / sqrt(5): 2.72%. */
     ADD(run, "a", "noisy", 9, 9, 9, 9, 9);
     ADD(run, "b", "noisy", exp(0.02), exp(-0.02), exp(0.02), exp(-0.02), 1);
     g_assert_false(stopping_is_precise(run, "early", 0.5));
-    g_assert_false(stopping_is_precise(run, "missing", 0.5));
+    g_assert_true(stopping_is_precise(run, "steady-in-one-place", 0.02));
+    g_assert_false(stopping_is_precise(run, "noisy-in-one-place", 0.02));
     g_assert_false(stopping_is_precise(run, "unknown", 0.5));
     g_assert_false(stopping_is_precise(run, "noisy", 0.0271));
     g_assert_true(stopping_is_precise(run, "noisy", 0.0273));
