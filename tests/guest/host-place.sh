@@ -90,8 +90,8 @@ writes_only_to_scratch() {
             /scratch/../new /proc/sys/kernel/hostname /proc/sys/net/core/somaxconn new; do
             if (: >>"$path") 2>/dev/null; then echo "wrote $path"; fi
         done
-        echo writable $(find / -path /proc -prune -o -type d -writable -print | sort)
-        echo devices $(find /dev -type b -o -type c | sort)
+        echo writable $(find / \( -path /proc -o -path /dev/pts \) -prune -o -type d -writable -print | sort)
+        echo devices $(find /dev -exec stat -c "%n %F" {} + | sed -n "s/ [a-z]* special file//p" | sort)
         echo "set-id $(find / -xdev -type f -perm /6000 | wc -l)"
         test -e "'"$PWD"'" || echo "no host files"'
     lacks seen remounted
@@ -109,7 +109,7 @@ has_what_workloads_rely_on() {
         echo descriptors $(ls /proc/self/fd) "terminal $(cut -d " " -f 7 /proc/self/stat)"
         echo processes $(cat /proc/[0-9]*/comm 2>/dev/null | grep -xvE "cat|grep|sort" | sort -u)
         echo through | cat /dev/fd/0 >/dev/shm/file && cat /dev/shm/file
-        grep Cpus_allowed_list /proc/self/status' 9<"$0"
+        grep Cpus_allowed_list /proc/self/status' 9</dev/zero
     has seen "user 0 owner 0 maps 1 nested 65534 network lo 0x9 name resolves"
     has seen "descriptors 0 1 2 3 terminal 0 processes sh vmtax-agent through"
     "${program[@]}" plan study.xml | tr -s ' \n' ' ' >planned
