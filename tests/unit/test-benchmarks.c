@@ -116,6 +116,17 @@ static void test_workloads_give_their_metrics(void)
     g_assert_cmpint(executed, ==, 26);
 }
 
+static void test_port_io_keeps_to_the_guest(void)
+{
+    g_autoptr(GPtrArray) workloads = catalog_workloads(SIZE_SMOKE, NULL);
+    int found = 0;
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+        found += g_str_equal(workload->name, "exit-port-io") && workload->guest_only;
+    }
+    g_assert_cmpint(found, ==, 1);
+}
+
 static void test_one_cpu_is_enough(void)
 {
     g_autoptr(Site) site = site_new();
@@ -237,6 +248,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/benchmarks/workloads-give-their-metrics", test_workloads_give_their_metrics);
+    g_test_add_func("/benchmarks/port-io-keeps-to-the-guest", test_port_io_keeps_to_the_guest);
     g_test_add_func("/benchmarks/one-cpu-is-enough", test_one_cpu_is_enough);
     g_test_add_func("/benchmarks/rows-are-shared",
                     test_rows_are_shared_among_any_number_of_threads);
