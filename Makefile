@@ -89,10 +89,10 @@ clean:
 
 SUBMAKE := $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 CHECKED := $(BUILD)/checked
-BUILD_CHECKED := $(SUBMAKE) BUILD=$(CHECKED) SANITIZE=1 WERROR=1 CFLAGS='-O1 -g' all unit-tests
+TALLY := $(BUILD)/tally
 fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(UNIT_TESTS)) $(wildcard tests/cli/*.sh)
 
-.PHONY: run check check-fast check-workloads demo-l1tf docs
+.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -103,13 +103,22 @@ check-fast:
 	$(Q)+$(SUBMAKE) all unit-tests
 	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(call fast_tests,$(BUILD))
 
-# The emulated hosts get the plain build: they have no sanitizer libraries, and no time to spare.
+# One emulator runs at a time, and meanwhile another core does all that needs none.
 check:
 	$(Q)scripts/prerequisites.sh check
-	$(Q)+$(SUBMAKE) WERROR=1 all lint
-	$(Q)+$(BUILD_CHECKED)
-	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax VMTAX_PLAIN=$(abspath $(BUILD))/vmtax tests/run \
-		$(call fast_tests,$(CHECKED)) $(wildcard tests/guest/*.sh tests/hosts/*.sh)
+	$(Q)+$(SUBMAKE) WERROR=1 all
+	$(Q)rm -f $(TALLY)
+	$(Q)+$(SUBMAKE) check-on-hosts check-without-emulator
+	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax tests/run --total $(TALLY) $(wildcard tests/guest/*.sh)
+
+# The emulated hosts get the plain build: they have no sanitizer libraries, and no time to spare.
+check-on-hosts:
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run --part $(TALLY) $(wildcard tests/hosts/*.sh)
+
+check-without-emulator: lint
+	$(Q)+$(MAKE) BUILD=$(CHECKED) SANITIZE=1 WERROR=1 CFLAGS='-O1 -g' all unit-tests
+	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax tests/run --part $(TALLY) \
+		$(call fast_tests,$(CHECKED)) $(wildcard tests/image/*.sh)
 
 check-workloads:
 	$(Q)scripts/prerequisites.sh check

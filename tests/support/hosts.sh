@@ -2,7 +2,7 @@
 # For tests that run on an emulated host.
 
 # Usage: on_host HOST SCRIPT IMAGE_ID [OPTION...]
-# Runs tests/hosts/inside/SCRIPT there, with the plain build and a guest image that was built here.
+# Runs tests/hosts/inside/SCRIPT there, with the program and a guest image that was built here.
 on_host() {
     local host=$1 script=$2 image=$3 part parts=()
     shift 3
@@ -11,7 +11,7 @@ on_host() {
         parts+=(--copy "$VMTAX_CACHE_DIR/images/$image/$part:/var/cache/vmtax/images/$image/$part")
     done
     "${top:?}/images/hosts/run" "$host" "$@" \
-        --copy "${VMTAX_PLAIN:-${vmtax:?}}:/opt/vmtax/build/vmtax" \
+        --copy "${vmtax:?}:/opt/vmtax/build/vmtax" \
         --copy "$top/tests/support:/opt/vmtax/tests/support" \
         "${parts[@]}" \
         "$top/tests/hosts/inside/$script"
