@@ -29,6 +29,7 @@ bootstrap() {
     [ ! -s sources.list ] || set -- "$@" "$PWD/sources.list"
     # Java's package fails without man1/, where it links its pages.
     # Hooks may run as another user, who cannot read this directory, so their files are copied in.
+    # The rest of /tmp is mmdebstrap's: without its apt.conf it would clean this machine's apt lists.
     # shellcheck disable=SC2016 # mmdebstrap expands these
     mmdebstrap --architectures=amd64 --variant=essential --include="$packages" \
         --components="$(cat components)" \
@@ -40,7 +41,8 @@ bootstrap() {
         --customize-hook='copy-in installs install.sh /tmp' \
         --customize-hook='chmod -R a+rX "$1/tmp/installs" && sh "$1/tmp/install.sh" "$1"' \
         --customize-hook='download /tmp/kernel.deb kernel.deb' \
-        --customize-hook='rm -rf "$1"/tmp/* "$1"/etc/ssh/ssh_host_* "$1"/etc/ssl/private/*' \
+        --customize-hook='rm -r "$1/tmp/installs" "$1/tmp/install.sh" "$1/tmp/kernel.deb"' \
+        --customize-hook='rm -f "$1"/etc/ssh/ssh_host_* "$1"/etc/ssl/private/*' \
         "$@"
 }
 
