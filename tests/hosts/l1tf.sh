@@ -8,4 +8,4 @@
 . "$top/tests/support/hosts.sh"
 
 image=$("$vmtax" image build --workload vm-exit) || exit
-on_host bochs-intel l1tf.sh "$image" "$@"
+on_host bochs-intel "$top/tests/hosts/inside/l1tf.sh" "$image" "$@"

@@ -2,7 +2,7 @@
 # For tests that run on an emulated host.
 
 # Usage: on_host HOST SCRIPT IMAGE_ID [OPTION...]
-# Runs tests/hosts/inside/SCRIPT there, with the program and a guest image that was built here.
+# Runs SCRIPT there, with the program and a guest image that was built here.
 on_host() {
     local host=$1 script=$2 image=$3 part parts=()
     shift 3
@@ -14,5 +14,5 @@ on_host() {
         --copy "${vmtax:?}:/opt/vmtax/build/vmtax" \
         --copy "$top/tests/support:/opt/vmtax/tests/support" \
         "${parts[@]}" \
-        "$top/tests/hosts/inside/$script"
+        "$script"
 }
