@@ -18,6 +18,9 @@ cat <<'END'
 | Windows only | No workload. |
 
 Programs and compilers have changed since the reference studies, so compare ratios with them, never values.
+
+At size `standard` the builds compile a few dozen files at most, which cannot keep a large guest busy, and PostgreSQL's
+database is so small that hundreds of clients mostly wait for its locks. To see what SMT is worth to those, use `full`.
 END
 
 "$1" list workloads --format json |

@@ -34,6 +34,10 @@
     </file>
     <!-- With new times, make would configure again. -->
     <setup>cp -r --preserve=timestamps /opt/vmtax/build-gcc/build/. .</setup>
+    <!-- A fresh guest would otherwise spend part of the sample reading the compiler from disk. -->
+    <prepare shell="sh">
+      find /usr/lib/gcc /usr/include /opt/vmtax/build-gcc -type f -exec cat {} + >/dev/null
+    </prepare>
     <command>make -s -j${threads}</command>
     <fail-on pattern="^(checking |config\.status: )"/>
     <check>test -s libiberty/libiberty.a -a -s libcpp/libcpp.a</check>

@@ -15,6 +15,11 @@
   </size>
   <size name="standard" title="only the package runtime" typical="8s" scratch="128M">
     <variable name="package" value="runtime"/>
+    <!-- A fresh guest would otherwise spend part of the sample reading the compiler from disk. -->
+    <prepare shell="sh">
+      cd /usr/lib/go-1.19
+      find -L bin pkg/tool src/runtime src/internal -type f -exec cat {} + >/dev/null
+    </prepare>
   </size>
   <size name="full" title="the go command" typical="1m" scratch="512M">
     <variable name="package" value="cmd/go"/>

@@ -28,6 +28,10 @@
         ! -name include ! -name scripts -exec rm -rf {} +
     </install>
     <setup>cp -r /opt/vmtax/build-linux/ext4 .</setup>
+    <!-- A fresh guest would otherwise spend part of the sample reading the compiler from disk. -->
+    <prepare shell="sh">
+      find /usr/lib/gcc /usr/include /opt/vmtax/build-linux -type f -exec cat {} + >/dev/null
+    </prepare>
     <command>make -s -j${threads} -C /opt/vmtax/build-linux/build M=${scratch}/ext4 built-in.a</command>
     <check>test -s ext4/super.o -a -s ext4/built-in.a</check>
   </size>

@@ -42,6 +42,10 @@
       CXXFLAGS = $(CXX_DEFINES) $(CXX_INCLUDES) $(CXX_FLAGS)
       part.a: $(patsubst $(VPATH)/%.cpp,%.o,$(wildcard $(VPATH)/*.cpp)); ar qc $@ $^
     </file>
+    <!-- A fresh guest would otherwise spend part of the sample reading the compiler from disk. -->
+    <prepare shell="sh">
+      find /usr/lib/gcc /usr/include /opt/vmtax/build-llvm -type f -exec cat {} + >/dev/null
+    </prepare>
     <command>make -s -j${threads}</command>
     <check>test -s Dwarf.o -a -s part.a</check>
   </size>

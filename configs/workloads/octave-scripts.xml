@@ -17,6 +17,8 @@
       error("wrong result");
     end
   </file>
+  <!-- A fresh guest would otherwise spend part of the sample reading Octave from disk. -->
+  <prepare>octave-cli --norc --no-history --eval '1;'</prepare>
   <command shell="sh">
     for start in $(seq "$starts"); do octave-cli --norc --no-history --quiet matrix.m; done
   </command>

@@ -7,6 +7,8 @@ set -eu
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
 export LC_ALL=C.UTF-8
+# The tree can take gigabytes, and /tmp may be memory.
+export TMPDIR="${TMPDIR:-/var/tmp}"
 
 recipe=$(dirname "$(readlink -f "$0")")
 cd "$1"
@@ -27,11 +29,14 @@ bootstrap() {
     packages=$(echo "openssh-server e2fsprogs mount $(cat packages)" | tr ' ' ,)
     set -- "$suite" root.tar
     [ ! -s sources.list ] || set -- "$@" "$PWD/sources.list"
+    # As root, mmdebstrap would mount and run packages' scripts in the machine's own namespaces.
+    apart='unshare --mount --pid --ipc --uts --fork --mount-proc'
+    [ "$(id -u)" -eq 0 ] && $apart true 2>/dev/null || apart=
     # Java's package fails without man1/, where it links its pages.
     # Hooks may run as another user, who cannot read this directory, so their files are copied in.
     # The rest of /tmp is mmdebstrap's: without its apt.conf it would clean this machine's apt lists.
     # shellcheck disable=SC2016 # mmdebstrap expands these
-    mmdebstrap --architectures=amd64 --variant=essential --include="$packages" \
+    $apart mmdebstrap --architectures=amd64 --variant=essential --include="$packages" \
         --components="$(cat components)" \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/info/*' \

@@ -23,6 +23,14 @@ if [ "$MMDEBSTRAP_MODE" != fakechroot ] && unshare --net true 2>/dev/null; then
     offline='unshare --net'
 fi
 
+# The caller's CFLAGS and the like must not shape the image. Only fakechroot needs its own passed on.
+set --
+if [ "$MMDEBSTRAP_MODE" = fakechroot ]; then
+    for variable in $(env | grep -oE '^(FAKE[A-Z_]*|LD_PRELOAD|LD_LIBRARY_PATH)=' | tr -d =); do
+        set -- "$@" "$variable=$(printenv "$variable")"
+    done
+fi
+
 for install in "$root"/tmp/installs/*/; do
     [ -d "$install" ] || continue
     name=$(basename "$install")
@@ -33,7 +41,7 @@ for install in "$root"/tmp/installs/*/; do
     # shellcheck disable=SC2046 # a list of names
     [ ! -s "$install/sources" ] || apt_get source --download-only --only-source $(cat "$install/sources")
     chown -R 65534:65534 .
-    $offline chroot --userspec=65534:65534 "$root" /usr/bin/env -C "$home" -u TMPDIR -u APT_CONFIG \
+    $offline chroot --userspec=65534:65534 "$root" /usr/bin/env -i -C "$home" "$@" \
         HOME="$home" LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin \
         /bin/sh -eu "/tmp/installs/$name/script" </dev/null ||
         { echo "E: the install script '$name' failed" && exit 1; }

@@ -5,7 +5,10 @@
 #include "base/json.h"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+#define SPARE_MIB 256
 
 static bool warn(const Run *run, const char *warning, GError **error)
 {
@@ -16,6 +19,25 @@ static bool share_a_file_system(const char *first, const char *second)
 {
     struct stat one, other;
     return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev;
+}
+
+/* Nothing bounds the files, and other VMs' disks may grow on the same file system. */
+static bool check_room(const Visit *visit, GError **error)
+{
+    const char *path = visit->sandbox->workspace->path;
+    const GPtrArray *workloads = visit->order->workloads;
+    struct statvfs space;
+    if (statvfs(path, &space) != 0)
+        return fail_errno(error, "cannot tell the free space in %s", path);
+    uint64_t free_mib = (uint64_t)space.f_bavail * space.f_frsize >> 20;
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = ((const ScheduledWorkload *)workloads->pdata[i])->workload;
+        if (workload->scratch_mib > 0 && workload->scratch_mib + SPARE_MIB > free_mib)
+            return fail(
+                error, "%s needs %d MiB in %s, which has %d; make room, or use a smaller --size",
+                workload->name, (int)(workload->scratch_mib + SPARE_MIB), path, (int)free_mib);
+    }
+    return true;
 }
 
 /* The guest's scratch disk is in the cache, or else in libvirt's pool, which is root's. */
@@ -33,7 +55,7 @@ static bool start(Visit *visit, GError **error)
         .abort_fd = visit->abort_fd,
     };
     visit->sandbox = sandbox_open(&request, error);
-    if (!visit->sandbox)
+    if (!visit->sandbox || !check_room(visit, error))
         return false;
     visit->link = visit->sandbox->link;
     if (pool && !share_a_file_system(pool, visit->sandbox->workspace->path) &&

@@ -34,7 +34,7 @@ static GPtrArray *workloads_of_round(const Run *run, int round, Place place)
     g_autofree guint *order = schedule_workloads(run->seed, round, count);
     GPtrArray *workloads = g_ptr_array_new();
     for (guint i = 0; i < count; i++)
-        if (run->workloads[order[i]].scheduled &&
+        if (run->workloads[order[i]].scheduled && !run->workloads[order[i]].dropped_from[place] &&
             !(place == PLACE_HOST && run->workloads[order[i]].workload->guest_only))
             g_ptr_array_add(workloads, &run->workloads[order[i]]);
     return workloads;

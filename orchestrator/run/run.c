@@ -101,7 +101,8 @@ static void clear_run(Run *run)
 {
     storage_close(run->storage);
     for (guint i = 0; i < run->study->workloads->len; i++)
-        g_free(run->workloads[i].last_failure);
+        for (Place place = PLACE_GUEST; place <= PLACE_HOST; place++)
+            g_free(run->workloads[i].last_failure[place]);
     g_free(run->workloads);
     g_free(run->void_streaks);
     g_free(run->guest_name_prefix);

@@ -54,18 +54,26 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
     return store_add_execution(visit->run->store, visit->id, &record, error);
 }
 
-static bool note_failure(Run *run, ScheduledWorkload *entry, const char *failure, GError **error)
+/* What cannot run in one place may still run in the other. */
+static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
+                         GError **error)
 {
+    Run *run = visit->run;
+    Place place = visit->order->configuration->place;
+    Place other = place == PLACE_GUEST ? PLACE_HOST : PLACE_GUEST;
     run->failed_samples++;
     progress_tell(PROGRESS_WARNING, "%s failed: %s", entry->workload->name, failure);
-    if (g_strcmp0(entry->last_failure, failure) != 0) {
-        g_free(entry->last_failure);
-        entry->last_failure = g_strdup(failure);
+    if (g_strcmp0(entry->last_failure[place], failure) != 0) {
+        g_free(entry->last_failure[place]);
+        entry->last_failure[place] = g_strdup(failure);
         return true;
     }
-    entry->scheduled = false;
-    g_autofree char *warning = g_strdup_printf(
-        "%s failed the same way twice and was dropped from the run.", entry->workload->name);
+    entry->dropped_from[place] = true;
+    entry->scheduled = study_has_place(run->study, other) && !entry->dropped_from[other] &&
+                       !(other == PLACE_HOST && entry->workload->guest_only);
+    g_autofree char *warning =
+        g_strdup_printf("%s failed the same way twice and was dropped from place %s.",
+                        entry->workload->name, place_names[place]);
     return run_warn(run, warning, error);
 }
 
@@ -89,5 +97,5 @@ bool sample_take(const Visit *visit, ScheduledWorkload *entry, GError **error)
         return false;
     if (!execution || !commit(visit, entry->workload, execution, watch.change, error))
         return false;
-    return !execution->failure || note_failure(visit->run, entry, execution->failure, error);
+    return !execution->failure || note_failure(visit, entry, execution->failure, error);
 }

@@ -8,7 +8,8 @@
 typedef struct {
     const Workload *workload;
     bool scheduled;
-    char *last_failure;
+    char *last_failure[PLACE_HOST + 1];
+    bool dropped_from[PLACE_HOST + 1];
 } ScheduledWorkload;
 
 typedef struct {

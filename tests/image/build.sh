@@ -33,6 +33,20 @@ test_an_ordinary_user_builds_lists_and_removes_an_image() {
     same "$(ls -A cache/images)" ""
 }
 
+test_an_install_script_gets_its_sources_and_none_of_our_variables() {
+    cat >installs.xml <<'END'
+<workload>
+  <install name="look" sources="base-files">echo "flags ${CFLAGS-none}" base-files_*.dsc >seen</install>
+  <command>true</command>
+  <metric name="time" unit="s" better="lower" wall-time="true"/>
+</workload>
+END
+    echo '<study><configuration name="a"/><workload file="installs.xml"/></study>' >study.xml
+    CFLAGS=-O0 expect 0 unprivileged image build study.xml
+    id=$(<out)
+    in_image 'cat /opt/vmtax/look/seen' | grep -qE '^flags none base-files_[0-9]'
+}
+
 test_a_failed_build_says_why_and_leaves_nothing() {
     expect 3 unprivileged image build --suite nonesuch
     has err "check the suite 'nonesuch'"

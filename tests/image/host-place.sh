@@ -140,6 +140,22 @@ test_an_ordinary_users_workload_has_what_it_relies_on() {
     has_what_workloads_rely_on
 }
 
+test_a_workload_that_would_fill_the_disk_is_not_started() {
+    write_study true
+    sed -i 's/<workload name="script"/& scratch="900T"/' script.xml
+    expect 3 "$vmtax" run study.xml --store store.db
+    has err "make room"
+    same "$(query store.db 'SELECT count(*) FROM execution')" 0
+}
+
+test_a_workload_that_keeps_failing_is_dropped() {
+    write_study false '<workload name="syscall"/>'
+    expect 3 "$vmtax" run study.xml --store store.db --rounds 3
+    has out "script failed the same way twice and was dropped from place host"
+    same "$(query store.db 'SELECT workload, status, count(*) FROM execution GROUP BY 1, 2' | xargs)" \
+        "script|failed|2 syscall|ok|3"
+}
+
 test_a_killed_run_leaves_nothing() {
     a_killed_run_leaves_nothing
 }

@@ -21,8 +21,8 @@ families_give_every_metric() {
     "$vmtax" list workloads --size smoke --format json "${families[@]/#/--workload=}" |
         jq -r --arg place "$1" '.[] | select(.places | index($place)) |
             "\(.name)|\(.metrics[].name)"' | sort >wanted
-    if ((EUID != 0)) && [[ $1 == guest ]]; then
-        has err "only root can give the guest a tap device"
+    if [[ $1 == guest ]] && { ((EUID != 0)) || [[ ! -e /dev/net/tun ]]; }; then
+        has err "The workloads that cross virtio-net are left out"
         sed -i /^virtio-net/d wanted
     fi
     query store.db "SELECT workload, metric FROM sample WHERE status = 'ok' AND value > 0" | sort >got

@@ -39,7 +39,13 @@ static Bench *bench_new(void)
     bench->scratch = g_dir_make_tmp("vmtax test's $HOME-XXXXXX", NULL);
     bench->calls = g_string_new(NULL);
     bench->site = (ExecutionSite){
-        link_open_local(NULL), bench->scratch, 3, 1, note_before, note_after, bench->calls,
+        .link = link_open_local(NULL),
+        .scratch = bench->scratch,
+        .threads = 3,
+        .patience = 1,
+        .before_command = note_before,
+        .after_command = note_after,
+        .context = bench->calls,
     };
     g_assert_nonnull(bench->site.link);
     return bench;

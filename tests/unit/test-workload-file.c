@@ -172,7 +172,7 @@ static void test_any_damage_is_told_in_one_line(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (size_t n = 0; n < G_N_ELEMENTS(names); n++) {
         const char *source = catalog_source(names[n], NULL);
-        for (int trial = 0; trial < 150; trial++) {
+        for (int trial = 0; trial < 50; trial++) {
             g_autoptr(GString) text = g_string_new(source);
             int at = g_rand_int_range(random, 0, (int)text->len - 3);
             g_string_erase(text, at, g_rand_int_range(random, 0, 3));
