@@ -41,9 +41,10 @@ for install in "$root"/tmp/installs/*/; do
     # shellcheck disable=SC2046 # a list of names
     [ ! -s "$install/sources" ] || apt_get source --download-only --only-source $(cat "$install/sources")
     chown -R 65534:65534 .
-    $offline chroot --userspec=65534:65534 "$root" /usr/bin/env -i -C "$home" "$@" \
-        HOME="$home" LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin \
-        /bin/sh -eu "/tmp/installs/$name/script" </dev/null ||
+    # shellcheck disable=SC2016,SC2086 # the inner shell expands $0; $offline is a command's words
+    env -i "$@" HOME="$home" LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin \
+        $offline chroot --userspec=65534:65534 "$root" \
+        /bin/sh -c 'cd && exec /bin/sh -eu "$0"' "/tmp/installs/$name/script" </dev/null ||
         { echo "E: the install script '$name' failed" && exit 1; }
     chmod -R ug-s,a+rX .
     chown -hR 0:0 .
