@@ -8,7 +8,7 @@ build='gcc libc6-dev make pkg-config libglib2.0-dev libvirt-dev libssh-dev libxm
     libsqlite3-dev libjansson-dev'
 run='qemu-system-x86 qemu-utils libvirt-daemon libvirt-daemon-driver-qemu mmdebstrap e2fsprogs
     xz-utils fakeroot fakechroot uidmap debian-archive-keyring'
-fast='locales jq sqlite3 procps openssh-server'
+fast='locales jq sqlite3 procps openssh-client openssh-server'
 full='clang-format clang-tidy shellcheck bochs bochsbios bochs-term vgabios isolinux
     syslinux-common xorriso'
 

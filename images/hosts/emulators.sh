@@ -2,7 +2,7 @@
 # One function per host. Each runs in the directory that holds root.img, vmlinuz and initrd, and
 # sets the array `emulator` to a command that writes the serial ports to `console` and `output`.
 
-: "${cores:?}" "${threads:?}" "${append?}"
+: "${cores:?}" "${threads:?}" "${append?}" "${ssh_port?}"
 
 common_parameters='console=ttyS0,115200 quiet panic=-1 cryptomgr.notests'
 
@@ -57,8 +57,9 @@ END
 
 # Usage: prepare_qemu CPU_MODEL KERNEL_PARAMETERS
 prepare_qemu() {
-    local parameters="$common_parameters $2 systemd.wants=test-script.service"
+    local parameters="$common_parameters $2 net.ifnames=0 systemd.wants=test-script.service"
     parameters+=' test_drivers=virtio_pci,virtio_blk test_disk=/dev/vda test_init=/sbin/init'
+    [[ -z $ssh_port ]] || parameters+=' test_network'
     require qemu-system-x86_64 qemu-system-x86
     # shellcheck disable=SC2034,SC2054 # the caller starts it; the commas are QEMU's
     emulator=(qemu-system-x86_64 -accel tcg -nodefaults -nic none -display none -no-reboot
@@ -66,6 +67,9 @@ prepare_qemu() {
         -kernel vmlinuz -initrd initrd -append "$parameters $append"
         -drive file=root.img,format=raw,if=virtio,cache=unsafe
         -serial file:console -serial file:output)
+    # restrict=on: the host can reach nothing, and only the forwarded port reaches it.
+    [[ -z $ssh_port ]] || emulator+=(-device 'virtio-net-pci,netdev=lab,romfile='
+        -netdev "user,id=lab,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:$ssh_port-10.0.2.15:22")
 }
 
 prepare_qemu_amd() {
