@@ -5,7 +5,6 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define START_TIMEOUT_NS (3 * NS_PER_S)
 #define START_POLL_MS 10
@@ -40,21 +39,12 @@ static bool end_recorded(const char *pid_file, const char *directory)
     return true;
 }
 
-static void glob_under(const char *directory, const char *pattern, Buffer *paths)
-{
-    ScopedBuffer whole = { 0 };
-    for (const char *next = directory; *next; next++)
-        buffer_printf(&whole, strchr("*?[\\", *next) ? "[\\%c]" : "%c", *next);
-    buffer_printf(&whole, "%s", pattern);
-    platform_glob(buffer_text(&whole), paths);
-}
-
 static bool end_all_recorded(const char *directory)
 {
     bool settled = true;
     for (size_t i = 0; i < sizeof pid_files / sizeof pid_files[0]; i++) {
         ScopedBuffer matches = { 0 };
-        glob_under(directory, pid_files[i].pattern, &matches);
+        platform_glob_under(directory, pid_files[i].pattern, &matches);
         for (WireReader list = wire_reader(&matches); wire_has_more(&list);) {
             ScopedBuffer path = { 0 };
             buffer_printf(&path, "%s%s", wire_get_text(&list), pid_files[i].file);

@@ -1,6 +1,7 @@
 #include "bench/bench.h"
 #include "guardian/guardian.h"
 #include "network.h"
+#include "relay.h"
 #include "serve.h"
 
 #include <stdio.h>
@@ -28,6 +29,8 @@ int main(int argc, char **argv)
         return guardian_main(argv[2]);
     if ((argc == 4 || argc == 5) && strcmp(argv[1], "network") == 0)
         return network_main(argv[2], argv[3], argv[4]);
+    if (argc >= 3 && strcmp(argv[1], "relay") == 0)
+        return relay_main((const char *const *)argv + 2);
     if (argc >= 3 && strcmp(argv[1], "bench") == 0)
         return bench_main(argv[2], (const char *const *)argv + 3);
     if (strcmp(only_argument, "--version") == 0) {

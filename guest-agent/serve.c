@@ -1,7 +1,6 @@
 #include "serve.h"
 
 #include "cpus.h"
-#include "embedded-driver.h"
 #include "frame.h"
 
 #include <limits.h>
@@ -48,17 +47,6 @@ static WireType serve_own_process(Session *session, WireReader *request, Buffer 
     return WIRE_OK;
 }
 
-static WireType serve_own_directory(Session *session, WireReader *request, Buffer *reply)
-{
-    const char *path = wire_get_text(request);
-    if (!wire_finished(request))
-        return serve_malformed(reply);
-    if (path[strspn(path, "/.")] == '\0')
-        return wire_put_error(reply, WIRE_FAILED, "'%s' is not a directory to remove", path);
-    wire_put_text(&session->owned_directories, path);
-    return WIRE_OK;
-}
-
 static WireType serve_list_vms(Session *session, WireReader *request, Buffer *reply)
 {
     (void)session, (void)request;
@@ -84,6 +72,11 @@ static Handler *const handlers[] = {
     [WIRE_GUARDIAN_RESTORE] = serve_guardian_restore,
     [WIRE_GUARDIAN_START] = serve_guardian_start,
     [WIRE_ENTER_SANDBOX] = serve_enter_sandbox,
+    [WIRE_REMOVE_DIRECTORY] = serve_remove_directory,
+    [WIRE_SWEEP] = serve_sweep,
+    [WIRE_INSPECT_PATH] = serve_inspect_path,
+    [WIRE_CLAIM] = serve_claim,
+    [WIRE_WATCH_WRITES] = serve_watch_writes,
 };
 
 static WireType answer(Session *session, WireType type, const Buffer *payload, Buffer *reply)
@@ -99,12 +92,20 @@ static WireType answer(Session *session, WireType type, const Buffer *payload, B
     return outcome;
 }
 
+static bool falls_silent(const Session *session)
+{
+    if (session->longest_silence_s == 0)
+        return false;
+    int64_t deadline_ns = platform_monotonic_ns() + session->longest_silence_s * NS_PER_S;
+    return platform_wait(&session->input, 1, deadline_ns) != 0;
+}
+
 static bool serve_request(Session *session)
 {
     WireType type;
     ScopedBuffer request = { 0 };
     ScopedBuffer reply = { 0 };
-    if (!frame_receive(session->input, &type, &request))
+    if (falls_silent(session) || !frame_receive(session->input, &type, &request))
         return false;
     /* It has done its work by arriving, if there was a command to end. */
     if (type == WIRE_CANCEL)
@@ -121,13 +122,9 @@ static void clean_up(Session *session)
         process.started = wire_get_int(&owned);
         platform_kill_process(&process);
     }
-    for (WireReader owned = wire_reader(&session->owned_directories); wire_has_more(&owned);) {
-        const char *directory = wire_get_text(&owned);
-        embedded_driver_end_qemus(directory);
-        platform_remove_tree(directory);
-    }
+    serve_remove_directories(session, NULL);
     buffer_clear(&session->owned_processes);
-    buffer_clear(&session->owned_directories);
+    buffer_clear(&session->watched_files);
 }
 
 int serve(void)
@@ -141,6 +138,7 @@ int serve(void)
         .input = platform_standard_input(),
         .output = platform_standard_output(),
         .guardian = STREAM_NONE,
+        .write_watch = STREAM_NONE,
     };
     while (session.guardian == STREAM_NONE && !session.sandbox.pid && serve_request(&session))
         continue;

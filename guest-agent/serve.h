@@ -18,8 +18,11 @@ typedef struct {
     Sandbox sandbox; /* once there is one, the agent inside it has the link */
     Job jobs[JOB_LIMIT];
     int64_t last_job_id;
-    Buffer owned_processes;   /* wire ints: id and start time of each */
-    Buffer owned_directories; /* wire texts */
+    Buffer owned_processes;    /* wire ints: id and start time of each */
+    Buffer owned_directories;  /* a wire text and int for each: its path and its lock */
+    int64_t longest_silence_s; /* after which the link counts as closed; 0 for no limit */
+    Stream write_watch;
+    Buffer watched_files;
 } Session;
 
 /* Fills `reply` and returns its type. */
@@ -29,9 +32,13 @@ Handler serve_read_file, serve_read_files, serve_write_file;
 Handler serve_run, serve_start_job, serve_poll_job, serve_stop_job;
 Handler serve_guardian_inspect, serve_guardian_restore, serve_guardian_start;
 Handler serve_enter_sandbox;
+Handler serve_own_directory, serve_remove_directory, serve_sweep;
+Handler serve_inspect_path, serve_claim, serve_watch_writes;
 
 WireType serve_malformed(Buffer *reply);
 void serve_end_jobs(Session *session);
+/* The owned directory at that path, or all of them for NULL. */
+void serve_remove_directories(Session *session, const char *only);
 /* Returns when the link or the guardian has gone. */
 void serve_relay(Session *session);
 

@@ -1,7 +1,9 @@
 /* The sandbox's memory limit: a new cgroup of its own. No cgroup that exists is ever changed. */
 #include "platform/linux-sandbox.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,19 +59,34 @@ static bool find_unified_parent(Buffer *parent)
     return true;
 }
 
-/* Those of supervisors that were killed. The kernel keeps any that still has a process. */
-static void remove_abandoned(const Buffer *parent)
+static bool is_abandoned(const char *name)
 {
-    ScopedBuffer pattern = { 0 };
-    ScopedBuffer paths = { 0 };
-    buffer_printf(&pattern, "%s/" NAME_PREFIX "*", buffer_text(parent));
-    platform_glob(buffer_text(&pattern), &paths);
-    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
-        const char *path = wire_get_text(&list);
-        int owner = (int)strtol(strrchr(path, '-') + 1, NULL, 10);
-        if (owner == getpid() || (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH))
-            rmdir(path);
+    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0)
+        return false;
+    int owner = (int)strtol(name + strlen(NAME_PREFIX), NULL, 10);
+    return owner == getpid() || (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH);
+}
+
+/* Closes `fd`. The kernel keeps any cgroup that still has a process. */
+static void remove_abandoned_below(int fd)
+{
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+            continue;
+        if (is_abandoned(entry->d_name))
+            unlinkat(fd, entry->d_name, AT_REMOVEDIR);
+        else
+            remove_abandoned_below(openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     }
+    closedir(directory);
+}
+
+void platform_sandbox_sweep(void)
+{
+    remove_abandoned_below(open(MOUNT_POINT, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 void sandbox_limit_memory(int pid, int64_t memory_mib, Buffer *cgroup)
@@ -81,7 +98,6 @@ void sandbox_limit_memory(int pid, int64_t memory_mib, Buffer *cgroup)
         buffer_clear(&parent);
     if (is_unified && !find_unified_parent(&parent))
         return;
-    remove_abandoned(&parent);
 
     int64_t bytes = memory_mib << 20;
     buffer_printf(cgroup, "%s/" NAME_PREFIX "%d", buffer_text(&parent), getpid());

@@ -49,6 +49,8 @@ int platform_write_file(const char *path, int64_t offset, const char *bytes, siz
                         unsigned mode);
 /* Appends the matching paths, in order, as wire texts. */
 void platform_glob(const char *pattern, Buffer *paths);
+/* Likewise below a directory, whose own name is no pattern. `pattern` starts with a slash. */
+void platform_glob_under(const char *directory, const char *pattern, Buffer *paths);
 /* Follows no link and enters no other file system. */
 void platform_remove_tree(const char *path);
 

@@ -30,8 +30,7 @@ int platform_read_file(const char *path, Buffer *content)
     return problem;
 }
 
-/* Whatever fails here shows when the file is opened. */
-static void make_parents(const char *path)
+void posix_make_parents(const char *path)
 {
     char parent[PATH_MAX];
     snprintf(parent, sizeof parent, "%s", path);
@@ -56,7 +55,7 @@ int platform_write_file(const char *path, int64_t offset, const char *bytes, siz
                         unsigned mode)
 {
     if (offset == 0)
-        make_parents(path);
+        posix_make_parents(path);
     int fd = open(path, O_WRONLY | OPEN_FLAGS | (offset == 0 ? O_CREAT | O_TRUNC : 0), mode);
     if (fd < 0)
         return errno;
@@ -115,6 +114,13 @@ static void match_components(Buffer *path, const char *pattern, Buffer *paths)
 void platform_glob(const char *pattern, Buffer *paths)
 {
     ScopedBuffer path = { 0 };
+    match_components(&path, pattern, paths);
+}
+
+void platform_glob_under(const char *directory, const char *pattern, Buffer *paths)
+{
+    ScopedBuffer path = { 0 };
+    buffer_printf(&path, "%s", directory);
     match_components(&path, pattern, paths);
 }
 

@@ -7,6 +7,8 @@
 #include <poll.h>
 
 int poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
+/* Whatever fails here shows when the path is used. */
+void posix_make_parents(const char *path);
 void posix_close_from(int first_fd);
 /* The next process in an open /proc, or 0. */
 int posix_next_pid(DIR *proc);

@@ -21,3 +21,5 @@ typedef struct {
 bool platform_sandbox_start(const SandboxSpec *spec, Sandbox *sandbox, Buffer *reason);
 /* Waits until it ends or its link closes. Then leaves none of its processes or files. */
 void platform_sandbox_supervise(Sandbox *sandbox);
+/* Removes the cgroups of supervisors that were killed. */
+void platform_sandbox_sweep(void);

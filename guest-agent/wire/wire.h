@@ -13,6 +13,7 @@
 #define WIRE_PAYLOAD_LIMIT ((size_t)16 * 1024 * 1024)
 #define WIRE_OUTPUT_LIMIT ((size_t)1024 * 1024)
 #define WIRE_AGENT_PROGRAM "vmtax-agent"
+#define WIRE_WORKSPACE_PREFIX "vmtax-run-" /* and six more characters */
 
 typedef enum {
     WIRE_OK = 1,
@@ -38,6 +39,11 @@ typedef enum {
     WIRE_LEASE_WRITE = 21,
     WIRE_LEASE_RELEASE = 22,
     WIRE_ENTER_SANDBOX = 23,
+    WIRE_REMOVE_DIRECTORY = 24,
+    WIRE_SWEEP = 25,
+    WIRE_INSPECT_PATH = 26,
+    WIRE_CLAIM = 27,
+    WIRE_WATCH_WRITES = 28,
 } WireType;
 
 typedef enum {
