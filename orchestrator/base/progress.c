@@ -24,3 +24,11 @@ void progress_tell(ProgressKind kind, const char *format, ...)
     int64_t remaining_s = MAX(1, (expected_end_us - g_get_monotonic_time()) / G_USEC_PER_SEC);
     current_sink(kind, text, expected_end_us < 0 ? -1 : remaining_s);
 }
+
+void progress_advance(const char *step, uint64_t before, uint64_t done, uint64_t total)
+{
+    if (total == 0)
+        return;
+    for (uint64_t tenth = before * 10 / total + 1; tenth <= MIN(done * 10 / total, 10); tenth++)
+        progress_tell(PROGRESS_STEP, "%s: %d%%", step, (int)tenth * 10);
+}

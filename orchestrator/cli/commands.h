@@ -8,6 +8,7 @@ extern const Subcommand list_command;
 extern const Subcommand show_command;
 extern const Subcommand plan_command;
 extern const Subcommand run_command;
+extern const Subcommand resume_command;
 extern const Subcommand restore_command;
 extern const Subcommand report_command;
 extern const Subcommand image_command;

@@ -79,7 +79,7 @@ static bool doctor(const Options *options, GError **error)
     if (!hypervisor_check_uri(options->connect, error))
         return false;
     interrupt_install();
-    g_autoptr(Link) host = link_open_local(error);
+    g_autoptr(Link) host = link_open_host(options->connect, error);
     g_autoptr(Facts) facts = host ? facts_read(host, error) : NULL;
     GuardianState state = GUARDIAN_IDLE;
     g_autofree char *holder = NULL;

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "guest/storage.h"
+#include "sandbox/tree.h"
 #include "study/built-in.h"
 
 #include <inttypes.h>
@@ -79,14 +80,16 @@ static const Image *find_by_prefix(const GPtrArray *images, const char *prefix, 
 /* The system's daemon has a copy of every image that it has booted. */
 static bool remove_copy(const Options *options, const Image *image, GError **error)
 {
-    g_autoptr(Link) host = link_open_local(error);
-    g_autoptr(Facts) facts = host ? facts_read(host, error) : NULL;
-    if (!facts)
+    if (!hypervisor_check_uri(options->connect, error))
         return false;
-    const char *uri = options->connect ? options->connect : "qemu:///system";
-    g_autoptr(Hypervisor) hypervisor =
-        hypervisor_open(uri, host, facts, options->connect ? error : NULL);
-    return hypervisor ? storage_forget_image(hypervisor, image, error) : !options->connect;
+    g_autoptr(Link) host = link_open_host(options->connect, error);
+    if (!host || !tree_forget_image(host, image, error))
+        return false;
+    g_autoptr(Hypervisor) hypervisor = NULL;
+    if (!hypervisor_open_daemon(options->connect, host, &hypervisor,
+                                options->connect ? error : NULL))
+        return !options->connect;
+    return !hypervisor || storage_forget_image(hypervisor, image, error);
 }
 
 static bool remove_by_prefix(const Options *options, const char *prefix, GError **error)

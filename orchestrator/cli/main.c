@@ -17,8 +17,8 @@ typedef enum {
 } ExitStatus;
 
 static const Subcommand *const commands[] = {
-    &doctor_command, &list_command,    &show_command,   &plan_command,
-    &run_command,    &restore_command, &report_command, &image_command,
+    &doctor_command, &list_command,    &show_command,   &plan_command,  &run_command,
+    &resume_command, &restore_command, &report_command, &image_command,
 };
 
 static void print_usage(FILE *stream)

@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define MOST_ROUNDS 9999
+#define SHORTEST_LEASE_S 2
+#define LONGEST_LEASE_S 3600
 
 /* GLib's "filename" kinds take any bytes, whatever the locale. */
 #define ONCE G_OPTION_ARG_FILENAME
@@ -25,7 +27,7 @@ static const struct {
     const char *help;
 } option_table[] = {
     { TAKES_CONNECT, 'c', "connect", ONCE, FIELD(connect), "URI",
-      "qemu:///system, qemu:///session or qemu:///embed" },
+      "qemu:///system, qemu:///session, qemu:///embed, or qemu+ssh://USER@HOST/system" },
     { TAKES_STORE, 0, "store", ONCE, FIELD(store), "FILE", "The SQLite file of results" },
     { TAKES_FORMAT, 0, "format", ONCE, FIELD(format), "NAME", "text (the default), json or csv" },
     { TAKES_OUTPUT, 'o', "output", ONCE, FIELD(output), "FILE", "Write here, not to stdout" },
@@ -44,7 +46,9 @@ static const struct {
     { TAKES_METHOD, 0, "budget", ONCE, FIELD(budget), "DURATION", "A time limit, such as 1h30m" },
     { TAKES_METHOD, 0, "seed", ONCE, FIELD(seed), "N", "Repeat an earlier run's order" },
     { TAKES_SUITE, 0, "suite", ONCE, FIELD(suite), "NAME", "The Debian release to build from" },
-    { TAKES_YES, 0, "yes", G_OPTION_ARG_NONE, FIELD(yes), NULL,
+    { TAKES_CONSENT, 0, "lease", ONCE, FIELD(lease), "DURATION",
+      "Restore the host after this long without word from vmtax" },
+    { TAKES_CONSENT, 0, "yes", G_OPTION_ARG_NONE, FIELD(yes), NULL,
       "Consent to changing the host without being asked" },
 };
 
@@ -194,6 +198,17 @@ bool options_seed(const Options *options, uint32_t *seed, GError **error)
     if (options->seed && !parse_whole("seed", options->seed, 0, UINT32_MAX, &value, error))
         return false;
     *seed = (uint32_t)value;
+    return true;
+}
+
+bool options_lease(const Options *options, int *lease_s, GError **error)
+{
+    int64_t seconds = 0;
+    if (options->lease && !text_parse_duration(options->lease, &seconds, error))
+        return fail_prefix(error, "--lease");
+    if (options->lease && (seconds < SHORTEST_LEASE_S || seconds > LONGEST_LEASE_S))
+        return refuse(error, "--lease takes from 2s to 1h, not '%s'", options->lease);
+    *lease_s = (int)seconds;
     return true;
 }
 

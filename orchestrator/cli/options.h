@@ -11,8 +11,8 @@ typedef enum {
     TAKES_OUTPUT = 1 << 3,
     TAKES_COLUMNS = 1 << 4, /* --baseline, --configuration */
     TAKES_WORKLOAD = 1 << 5,
-    TAKES_METHOD = 1 << 6, /* --rounds, --precision, --budget, --seed */
-    TAKES_YES = 1 << 7,
+    TAKES_METHOD = 1 << 6,  /* --rounds, --precision, --budget, --seed */
+    TAKES_CONSENT = 1 << 7, /* --yes, --lease */
     TAKES_SUITE = 1 << 8,
     TAKES_SIZE = 1 << 9,
     TAKES_PLACE = 1 << 10,
@@ -34,6 +34,7 @@ typedef struct {
     char *budget;
     char *seed;
     char *suite;
+    char *lease;
     gboolean yes;
     GStrv arguments; /* never NULL */
 } Options;
@@ -58,6 +59,8 @@ Study *options_load_study(const Options *options, const char *name, GError **err
 GPtrArray *options_built_in_workloads(const Options *options, GError **error);
 /* A random one unless it was given. */
 bool options_seed(const Options *options, uint32_t *seed, GError **error);
+/* 0 unless it was given. */
+bool options_lease(const Options *options, int *lease_s, GError **error);
 char *options_store_path(const Options *options);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

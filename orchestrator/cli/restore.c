@@ -3,17 +3,30 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/host-advice.h"
-#include "guest/hypervisor.h"
+#include "cli/terminal.h"
 #include "link/guardian.h"
+#include "run/leftovers.h"
+#include "run/takeover.h"
 
 #include <stdio.h>
+
+/* The host's protection is back by now, so what fails here is no more than a warning. */
+static void clear_leftovers(Link *host, const char *uri)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Claim) claim = takeover_claim(host, "vmtax restore", 0, &problem);
+    if (!claim || !leftovers_clear_files(host, &problem) ||
+        !leftovers_clear_daemon(host, uri, &problem))
+        terminal_say("warning: a dead run's guest and files were not looked for: %s",
+                     problem->message);
+}
 
 static bool restore(const Options *options, GError **error)
 {
     if (!hypervisor_check_uri(options->connect, error))
         return false;
     interrupt_install();
-    g_autoptr(Link) host = link_open_local(error);
+    g_autoptr(Link) host = link_open_host(options->connect, error);
     GuardianState state = GUARDIAN_IDLE;
     g_autofree char *holder = NULL;
     if (!host || !guardian_inspect(host, &state, &holder, error))
@@ -31,6 +44,7 @@ static bool restore(const Options *options, GError **error)
     g_autoptr(Facts) facts = restored ? facts_read(host, error) : NULL;
     if (!facts)
         return false;
+    clear_leftovers(host, options->connect);
     puts(state == GUARDIAN_IDLE ? "No run has left this host changed; there is nothing to restore."
                                 : "The host is restored.");
     advise_of_weaknesses(facts);
@@ -41,7 +55,8 @@ const Subcommand restore_command = {
     .name = "restore",
     .arguments = "",
     .summary = "Undo what a run that died left changed on the host",
-    .examples = "  sudo vmtax restore\n",
+    .examples = "  sudo vmtax restore\n"
+                "  vmtax restore --connect qemu+ssh://root@lab1/system\n",
     .groups = TAKES_CONNECT,
     .run = restore,
 };

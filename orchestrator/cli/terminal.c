@@ -51,6 +51,8 @@ static void redraw_step(const char *text, const char *ending)
 
 static void show_progress(ProgressKind kind, const char *text, int64_t remaining_s)
 {
+    if (kind == PROGRESS_RESULT && redraws)
+        return;
     if (kind != PROGRESS_STEP) {
         terminal_say("%s%s", kind == PROGRESS_WARNING ? "warning: " : "", text);
         return;

@@ -1,7 +1,7 @@
 /*
  * Nothing of a guest may outlast a run that is killed. So its files are unlinked as soon as QEMU
- * has opened them, its keys never touch a disk, and QEMU has an owner that sees us die: the daemon,
- * or with no daemon the host's agent.
+ * has opened them, its keys never touch a disk, and QEMU has owners that see us die: the daemon,
+ * and the host's agent for when there is none or it has been restarted.
  */
 #include "guest/guest.h"
 
@@ -13,6 +13,7 @@
 #include "init.h"
 
 #include <libvirt/virterror.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -78,9 +79,10 @@ static virDomain *create_paused(const Hypervisor *hypervisor, DomainSpec *spec, 
     }
     if (strstr(virGetLastErrorMessage(), "O_DIRECT"))
         fail(error,
-             "the file system of %s has no direct I/O; set VMTAX_CACHE_DIR to a directory "
-             "on a disk",
-             spec->scratch_path);
+             "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
+             spec->scratch_path,
+             hypervisor->driver == DRIVER_SYSTEM ? "put that directory on a disk"
+                                                 : "set VMTAX_CACHE_DIR to a directory on a disk");
     else
         fail_libvirt(error, "cannot start the guest");
     return NULL;
@@ -110,8 +112,7 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
     *ssh_port = spec.ssh_port;
     if (!guest->domain || !qemu_find_process(guest->host, request->name, &guest->qemu_pid, error))
         return false;
-    return request->hypervisor->driver != DRIVER_EMBEDDED ||
-           link_own_process(guest->host, guest->qemu_pid, error);
+    return link_own_process(guest->host, guest->qemu_pid, error);
 }
 
 static bool log_in(Guest *guest, const GuestRequest *request, const LinkKey *key, int ssh_port,
@@ -122,6 +123,7 @@ static bool log_in(Guest *guest, const GuestRequest *request, const LinkKey *key
     if (!host_key)
         return false;
     const GuestLogin login = {
+        .lab = link_lab(guest->host),
         .port = ssh_port,
         .user = "root",
         .key = key,
@@ -170,7 +172,8 @@ static bool watch_for_end(Guest *guest, int outer_abort_fd, GError **error)
 Guest *guest_boot(const GuestRequest *request, GError **error)
 {
     g_autoptr(Guest) guest = g_new0(Guest, 1);
-    guest->host = request->host;
+    guest->hypervisor = request->hypervisor;
+    guest->host = request->hypervisor->host;
     guest->pinning = request->pinning;
     guest->abort_fd = -1;
     g_autoptr(LinkKey) key = link_key_new(error);
@@ -216,6 +219,33 @@ static bool qemu_lives(const Guest *guest)
     return program && *program;
 }
 
+bool guest_is_named(const char *name)
+{
+    return g_regex_match_simple("^" GUEST_NAME_PREFIX "[0-9a-f]{8}-[0-9]+\\z", name, G_REGEX_RAW,
+                                0);
+}
+
+GStrv guest_sweep(const Hypervisor *hypervisor, GError **error)
+{
+    virDomain **domains = NULL;
+    int count = virConnectListAllDomains(hypervisor->connection, &domains,
+                                         VIR_CONNECT_LIST_DOMAINS_TRANSIENT);
+    if (count < 0) {
+        fail_libvirt(error, "cannot list the running VMs");
+        return NULL;
+    }
+    GPtrArray *destroyed = g_ptr_array_new();
+    for (int i = 0; i < count; i++) {
+        const char *name = virDomainGetName(domains[i]);
+        if (guest_is_named(name) && virDomainDestroy(domains[i]) == 0)
+            g_ptr_array_add(destroyed, g_strdup(name));
+        virDomainFree(domains[i]);
+    }
+    free(domains);
+    g_ptr_array_add(destroyed, NULL);
+    return (GStrv)g_ptr_array_free(destroyed, false);
+}
+
 bool guest_stop(Guest *guest, GError **error)
 {
     g_clear_pointer(&guest->console, console_detach);
@@ -224,8 +254,13 @@ bool guest_stop(Guest *guest, GError **error)
         fail_libvirt(&problem, "cannot stop the guest");
     g_clear_pointer(&guest->link, link_close);
     g_clear_pointer(&guest->domain, virDomainFree);
-    /* One that died by itself cannot be destroyed, which is fine. */
-    return !problem || !qemu_lives(guest) || fail(error, "%s", problem->message);
+    /* One that died by itself cannot be destroyed. One that outlived its daemon has a new handle.
+     */
+    if (!problem || !qemu_lives(guest))
+        return true;
+    if (hypervisor_revive(guest->hypervisor, NULL))
+        g_strfreev(guest_sweep(guest->hypervisor, NULL));
+    return !qemu_lives(guest) || fail(error, "%s", problem->message);
 }
 
 void guest_destroy(Guest *guest)

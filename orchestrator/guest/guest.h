@@ -9,8 +9,7 @@
 #define GUEST_SCRATCH "/scratch"
 
 typedef struct {
-    const Hypervisor *hypervisor;
-    Link *host;
+    Hypervisor *hypervisor;
     Storage *storage;
     const Image *image;
     const char *name; /* of the domain */
@@ -25,6 +24,7 @@ typedef struct {
 } GuestRequest;
 
 typedef struct {
+    Hypervisor *hypervisor;
     virDomain *domain;
     Console *console;
     Link *host;
@@ -40,6 +40,11 @@ Guest *guest_boot(const GuestRequest *request, GError **error);
 bool guest_stop(Guest *guest, GError **error);
 /* Stops it too. */
 void guest_destroy(Guest *guest);
+
+/* Whether a VM of this name is a guest of some run's. */
+bool guest_is_named(const char *name);
+/* Destroys every such guest, and returns their names. Only for the holder of the claim. */
+GStrv guest_sweep(const Hypervisor *hypervisor, GError **error);
 
 bool guest_verify_pinning(const Guest *guest, GError **error);
 /* Adds the end of the console to an error that is set, and returns false. */

@@ -4,6 +4,8 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "link/lab-address.h"
+#include "link/lab.h"
 
 #include <grp.h>
 #include <libvirt/virterror.h>
@@ -14,7 +16,12 @@
 #define SYSTEM_URI "qemu:///system"
 #define SESSION_URI "qemu:///session"
 #define EMBEDDED_URI "qemu:///embed"
+#define RESTART_TIMEOUT_US (120 * G_TIME_SPAN_SECOND)
+#define RESTART_POLL_US (500 * G_TIME_SPAN_MILLISECOND)
 #define LONGEST_ROOT_PARENT 32 /* QEMU's sockets below it must fit in 108 bytes */
+
+static const char *const system_sockets[] = { "/run/libvirt/virtqemud-sock",
+                                              "/run/libvirt/libvirt-sock", NULL };
 
 /* With no daemon there is no virtlogd and no systemd unit to hold cgroups or namespaces. */
 static const char embedded_config[] = "stdio_handler = \"file\"\n"
@@ -66,6 +73,11 @@ static void start_libvirt_once(void)
 
 static bool parse_uri(const char *text, DriverKind *driver, GError **error)
 {
+    if (lab_is_named_by(text)) {
+        g_auto(GStrv) address = lab_address_parse(text, error);
+        *driver = DRIVER_SYSTEM;
+        return address != NULL;
+    }
     g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_NONE, NULL);
     const char *scheme = uri ? g_uri_get_scheme(uri) : "";
     const char *path = uri ? g_uri_get_path(uri) : "";
@@ -80,7 +92,7 @@ static bool parse_uri(const char *text, DriverKind *driver, GError **error)
     else
         return refuse(error,
                       "cannot drive '%s': --connect takes " SYSTEM_URI ", " SESSION_URI
-                      " or " EMBEDDED_URI " (no daemon)",
+                      ", " EMBEDDED_URI " (no daemon) or " LAB_URI_FORM,
                       text);
     return true;
 }
@@ -126,12 +138,33 @@ static bool connect_embedded(Hypervisor *hypervisor, Link *host, GError **error)
                                "libvirt-daemon-driver-qemu) does not start without one");
 }
 
+/* Through our own connection, so that there is one login, and sudo serves libvirt too. */
+static bool connect_to_lab(Hypervisor *hypervisor, const Lab *lab, GError **error)
+{
+    g_autoptr(LabTunnel) tunnel = lab_tunnel_open(lab, system_sockets, error);
+    if (!tunnel)
+        return false;
+    g_autofree char *uri =
+        g_strconcat("qemu+unix:///system?socket=", lab_tunnel_path(tunnel), NULL);
+    hypervisor->connection = virConnectOpen(uri);
+    if (hypervisor->connection)
+        return true;
+    g_autofree char *complaint = g_strdelimit(lab_tunnel_complaint(tunnel), "\n", ';');
+    g_autofree char *reason = g_strchomp(text_printable(virGetLastErrorMessage(), -1));
+    return fail(error,
+                "cannot connect to libvirt on %s (%s); its daemon must be listening, and the login "
+                "must be root, have sudo without a password, or be in the group libvirt",
+                lab_name(lab), *complaint ? complaint : reason);
+}
+
 static bool connect_to(Hypervisor *hypervisor, const char *uri, Link *host, GError **error)
 {
     if (!parse_uri(uri, &hypervisor->driver, error))
         return false;
-    g_free(hypervisor->uri);
+    g_autofree char *earlier_uri = hypervisor->uri;
     hypervisor->uri = g_strdup(uri);
+    if (link_lab(host))
+        return connect_to_lab(hypervisor, link_lab(host), error);
     if (hypervisor->driver == DRIVER_EMBEDDED)
         return connect_embedded(hypervisor, host, error);
     if (hypervisor->driver == DRIVER_SESSION && geteuid() == 0 && g_str_equal(uri, SESSION_URI))
@@ -147,8 +180,8 @@ static bool connect_to(Hypervisor *hypervisor, const char *uri, Link *host, GErr
 static bool may_use_system_daemon(void)
 {
     const struct group *libvirt = getgrnam("libvirt");
-    bool is_listening = access("/run/libvirt/libvirt-sock", F_OK) == 0 ||
-                        access("/run/libvirt/virtqemud-sock", F_OK) == 0;
+    bool is_listening =
+        access(system_sockets[0], F_OK) == 0 || access(system_sockets[1], F_OK) == 0;
     return is_listening && (geteuid() == 0 || (libvirt && group_member(libvirt->gr_gid)));
 }
 
@@ -209,6 +242,7 @@ Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GEr
 {
     start_libvirt_once();
     g_autoptr(Hypervisor) hypervisor = g_new0(Hypervisor, 1);
+    hypervisor->host = host;
     bool connected =
         uri ? connect_to(hypervisor, uri, host, error) : connect_to_any(hypervisor, host, error);
     if (!connected || !read_versions(hypervisor->connection, &hypervisor->libvirt_version,
@@ -219,6 +253,48 @@ Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GEr
     }
     hypervisor->why_emulated = find_why_emulated(hypervisor->connection, facts);
     return g_steal_pointer(&hypervisor);
+}
+
+bool hypervisor_open_daemon(const char *uri, Link *host, Hypervisor **hypervisor, GError **error)
+{
+    DriverKind driver = may_use_system_daemon() ? DRIVER_SYSTEM : DRIVER_EMBEDDED;
+    if (uri && !parse_uri(uri, &driver, error))
+        return false;
+    if (driver == DRIVER_EMBEDDED)
+        return true;
+    start_libvirt_once();
+    g_autoptr(Hypervisor) opened = g_new0(Hypervisor, 1);
+    opened->host = host;
+    if (!connect_to(opened, uri ? uri : SYSTEM_URI, host, error))
+        return false;
+    *hypervisor = g_steal_pointer(&opened);
+    return true;
+}
+
+bool hypervisor_is_alive(const Hypervisor *hypervisor)
+{
+    return hypervisor->connection && virConnectNumOfDomains(hypervisor->connection) >= 0;
+}
+
+bool hypervisor_revive(Hypervisor *hypervisor, GError **error)
+{
+    if (hypervisor->driver == DRIVER_EMBEDDED || hypervisor_is_alive(hypervisor))
+        return true;
+    int64_t deadline_us = g_get_monotonic_time() + RESTART_TIMEOUT_US;
+    /* A lab host that has gone is not waited for. */
+    for (int64_t now_ns; link_monotonic_ns(hypervisor->host, &now_ns, error);
+         g_usleep(RESTART_POLL_US)) {
+        g_clear_pointer(&hypervisor->connection, virConnectClose);
+        g_autoptr(GError) problem = NULL;
+        if (connect_to(hypervisor, hypervisor->uri, hypervisor->host, &problem) &&
+            hypervisor_is_alive(hypervisor)) {
+            progress_tell(PROGRESS_WARNING, "the connection to libvirt was lost, and is made anew");
+            return true;
+        }
+        if (problem && g_get_monotonic_time() > deadline_us)
+            return fail(error, "lost the connection to libvirt: %s", problem->message);
+    }
+    return false;
 }
 
 bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error)

@@ -1,8 +1,8 @@
 /* The connection to libvirt's QEMU driver, and what it can run. */
 #pragma once
 
-#include "guest/workspace.h"
 #include "host/facts.h"
+#include "link/workspace.h"
 
 #include <libvirt/libvirt.h>
 
@@ -13,7 +13,8 @@ typedef enum {
 } DriverKind;
 
 typedef struct {
-    virConnect *connection;
+    Link *host;
+    virConnect *connection; /* replaced when the daemon has been restarted */
     DriverKind driver;
     char *uri;
     char *libvirt_version;
@@ -26,6 +27,12 @@ typedef struct {
 bool hypervisor_check_uri(const char *uri, GError **error);
 /* With no URI: the system's daemon if it will have us, else a session, else no daemon. */
 Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GError **error);
+/* For cleaning up: no versions, and no error but NULL where no daemon of the system's is in use. */
+bool hypervisor_open_daemon(const char *uri, Link *host, Hypervisor **hypervisor, GError **error);
+/* Whether the daemon still answers on this connection. */
+bool hypervisor_is_alive(const Hypervisor *hypervisor);
+/* Connects anew unless it does, waiting for a daemon that is being restarted. */
+bool hypervisor_revive(Hypervisor *hypervisor, GError **error);
 void hypervisor_close(Hypervisor *hypervisor);
 
 /* Why the host's kernel cannot run KVM guests, or NULL if it can. */

@@ -22,7 +22,7 @@ static char *make_file(Storage *storage, const char *name, GBytes *content, GErr
 static bool run_tool(Storage *storage, const char *const *argv, GError **error)
 {
     const Command command = { .argv = argv, .timeout_ms = TOOL_TIMEOUT_MS };
-    g_autofree char *output = link_run_checked(storage->host, &command, error);
+    g_autofree char *output = link_run_checked(storage->hypervisor->host, &command, error);
     return output != NULL;
 }
 
@@ -59,6 +59,7 @@ bool storage_use_files(Storage *storage, const Image *image, GError **error)
     storage->operations = &operations;
     storage->base_path = g_strdup(image->disk_path);
     storage->kernel_path = g_strdup(image->kernel_path);
-    storage->workspace = workspace_new(storage->host, runs, error);
+    storage->workspace = workspace_new(storage->hypervisor->host, runs, error);
+    storage->directory = storage->workspace ? storage->workspace->path : NULL;
     return storage->workspace != NULL;
 }

@@ -7,16 +7,15 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
+#include "host/room.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define POOL_NAME "vmtax"
-#define POOL_PATH "/var/lib/libvirt/images/vmtax"
+#define POOL_PATH STORAGE_POOL_PATH
 #define UPLOAD_CHUNK_BYTES (256 * 1024 - 24) /* what one message of any libvirt holds */
 #define VISIT_PREFIX "visit-"
-#define LEFT_BEHIND_S 600 /* a visit's volumes are deleted as soon as QEMU has opened them */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStoragePool, virStoragePoolFree)
@@ -44,22 +43,46 @@ static bool delete_volume(virStoragePool *pool, const char *name, GError **error
            fail_libvirt(error, "cannot delete the volume %s", name);
 }
 
-static void delete_left_behind(virStoragePool *pool)
+/* The pool of the hypervisor's present connection. */
+static virStoragePool *current_pool(Storage *storage, GError **error)
 {
+    virConnect *connection = storage->hypervisor->connection;
+    if (storage->pool && virStoragePoolGetConnect(storage->pool) == connection)
+        return storage->pool;
+    virStoragePool *pool = open_pool(connection, error);
+    if (pool && storage->pool)
+        virStoragePoolFree(storage->pool);
+    if (pool)
+        storage->pool = pool;
+    return pool;
+}
+
+GStrv storage_sweep(const Hypervisor *hypervisor, GError **error)
+{
+    PathFacts directory = { 0 };
+    if (hypervisor->driver == DRIVER_SYSTEM &&
+        !link_inspect_path(hypervisor->host, POOL_PATH, &directory, error))
+        return NULL;
+    g_autoptr(virStoragePool) pool =
+        directory.exists ? open_pool(hypervisor->connection, error) : NULL;
+    if (directory.exists && !pool)
+        return NULL;
+    GPtrArray *deleted = g_ptr_array_new();
     virStorageVol **volumes = NULL;
-    int count = virStoragePoolListAllVolumes(pool, &volumes, 0);
-    int64_t now_s = g_get_real_time() / G_USEC_PER_SEC;
+    int count = pool ? virStoragePoolListAllVolumes(pool, &volumes, 0) : 0;
     for (int i = 0; i < count; i++) {
         const char *name = virStorageVolGetName(volumes[i]);
-        if (g_str_has_prefix(name, VISIT_PREFIX) &&
-            now_s - g_ascii_strtoll(name + strlen(VISIT_PREFIX), NULL, 10) > LEFT_BEHIND_S)
-            virStorageVolDelete(volumes[i], 0);
+        if (g_str_has_prefix(name, VISIT_PREFIX) && virStorageVolDelete(volumes[i], 0) == 0)
+            g_ptr_array_add(deleted, g_strdup(name));
         virStorageVolFree(volumes[i]);
     }
     free(volumes);
+    g_ptr_array_add(deleted, NULL);
+    return (GStrv)g_ptr_array_free(deleted, false);
 }
 
-/* `backing` makes it a qcow2 overlay; otherwise it is raw. */
+/* `backing` makes it a qcow2 overlay; otherwise it is raw. Anyone may read an image, to unpack it.
+ */
 static virStorageVol *create_volume(virStoragePool *pool, const char *name, uint64_t bytes,
                                     uint64_t allocated, const char *backing, GError **error)
 {
@@ -69,8 +92,10 @@ static virStorageVol *create_volume(virStoragePool *pool, const char *name, uint
                 : g_strdup("");
     g_autofree char *xml = g_strdup_printf(
         "<volume><name>%s</name><capacity>%" PRIu64 "</capacity><allocation>%" PRIu64
-        "</allocation><target><format type='%s'/></target>%s</volume>",
-        name, bytes, allocated, backing ? "qcow2" : "raw", backing_xml);
+        "</allocation><target><format type='%s'/><permissions><mode>%s</mode></permissions>"
+        "</target>%s</volume>",
+        name, bytes, allocated, backing ? "qcow2" : "raw",
+        g_str_has_prefix(name, VISIT_PREFIX) ? "0600" : "0644", backing_xml);
     virStorageVol *volume = virStorageVolCreateXML(pool, xml, 0);
     if (!volume)
         fail_libvirt(error, "cannot make the volume %s in " POOL_PATH, name);
@@ -87,7 +112,8 @@ static char *volume_path(virStorageVol *volume, GError **error)
     return copy;
 }
 
-static bool send_content(virStream *stream, GBytes *content, GError **error)
+/* `step` is for progress, and may be NULL. */
+static bool send_content(virStream *stream, GBytes *content, const char *step, GError **error)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(content, &size);
@@ -97,12 +123,15 @@ static bool send_content(virStream *stream, GBytes *content, GError **error)
         int length = virStreamSend(stream, data + sent, MIN(size - sent, UPLOAD_CHUNK_BYTES));
         if (length < 0)
             return fail_libvirt(error, "cannot upload to " POOL_PATH);
+        if (step)
+            progress_advance(step, sent, sent + (gsize)length, size);
         sent += (gsize)length;
     }
     return virStreamFinish(stream) == 0 || fail_libvirt(error, "cannot upload to " POOL_PATH);
 }
 
-static char *upload(virStoragePool *pool, const char *name, GBytes *content, GError **error)
+static char *upload(virStoragePool *pool, const char *name, GBytes *content, const char *step,
+                    GError **error)
 {
     gsize size = g_bytes_get_size(content);
     g_autoptr(virStorageVol) volume = create_volume(pool, name, size, 0, NULL, error);
@@ -111,7 +140,7 @@ static char *upload(virStoragePool *pool, const char *name, GBytes *content, GEr
     g_autoptr(virStream) stream = virStreamNew(virStoragePoolGetConnect(pool), 0);
     if (!stream || virStorageVolUpload(volume, stream, 0, size, 0) < 0)
         fail_libvirt(error, "cannot upload %s", name);
-    else if (send_content(stream, content, error))
+    else if (send_content(stream, content, step, error))
         return volume_path(volume, error);
     else
         virStreamAbort(stream);
@@ -124,9 +153,10 @@ static char *image_volume_name(const Image *image, const char *part)
     return g_strdup_printf("image-%.16s.%s", image->hash, part);
 }
 
-static char *share_image_file(virStoragePool *pool, const Image *image, const char *part,
+static char *share_image_file(const Storage *storage, const Image *image, const char *part,
                               const char *source, GError **error)
 {
+    virStoragePool *pool = storage->pool;
     g_autofree char *name = image_volume_name(image, part);
     g_autofree char *mark_name = g_strconcat(name, ".whole", NULL);
     g_autoptr(virStorageVol) volume = virStorageVolLookupByName(pool, name);
@@ -134,42 +164,46 @@ static char *share_image_file(virStoragePool *pool, const Image *image, const ch
     if (volume && mark)
         return volume_path(volume, error);
 
-    progress_tell(PROGRESS_STEP, "copying the image's %s to libvirt's pool", part);
+    g_autofree char *step = g_strdup_printf("copying the image's %s to libvirt's pool", part);
     g_autoptr(GMappedFile) file = g_mapped_file_new(source, false, error);
     if (!file || !delete_volume(pool, mark_name, error) || !delete_volume(pool, name, error))
         return NULL;
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
-    g_autofree char *path = upload(pool, name, content, error);
+    if (!room_check(storage->hypervisor->host, POOL_PATH, g_bytes_get_size(content) >> 20,
+                    "the image", error))
+        return NULL;
+    progress_tell(PROGRESS_STEP, "%s", step);
+    g_autofree char *path = upload(pool, name, content, step, error);
     g_autoptr(virStorageVol) new_mark =
         path ? create_volume(pool, mark_name, 1, 0, NULL, error) : NULL;
     return new_mark ? g_steal_pointer(&path) : NULL;
 }
 
-static char *visit_volume_name(const char *name)
-{
-    return g_strdup_printf(VISIT_PREFIX "%" PRId64 "-%s", g_get_real_time() / G_USEC_PER_SEC, name);
-}
-
 static char *make_file(Storage *storage, const char *name, GBytes *content, GError **error)
 {
-    g_autofree char *volume_name = visit_volume_name(name);
-    return upload(storage->pool, volume_name, content, error);
+    g_autofree char *volume_name = g_strconcat(VISIT_PREFIX, name, NULL);
+    virStoragePool *pool = current_pool(storage, error);
+    return pool ? upload(pool, volume_name, content, NULL, error) : NULL;
+}
+
+static char *make_disk(Storage *storage, const char *name, uint64_t bytes, const char *backing,
+                       GError **error)
+{
+    g_autofree char *volume_name = g_strconcat(VISIT_PREFIX, name, NULL);
+    virStoragePool *pool = current_pool(storage, error);
+    g_autoptr(virStorageVol) volume =
+        pool ? create_volume(pool, volume_name, bytes, backing ? 0 : bytes, backing, error) : NULL;
+    return volume ? volume_path(volume, error) : NULL;
 }
 
 static char *make_overlay(Storage *storage, const char *name, GError **error)
 {
-    g_autofree char *volume_name = visit_volume_name(name);
-    g_autoptr(virStorageVol) volume = create_volume(storage->pool, volume_name, storage->base_bytes,
-                                                    0, storage->base_path, error);
-    return volume ? volume_path(volume, error) : NULL;
+    return make_disk(storage, name, storage->base_bytes, storage->base_path, error);
 }
 
 static char *make_scratch(Storage *storage, const char *name, uint64_t mib, GError **error)
 {
-    g_autofree char *volume_name = visit_volume_name(name);
-    g_autoptr(virStorageVol) volume =
-        create_volume(storage->pool, volume_name, mib << 20, mib << 20, NULL, error);
-    return volume ? volume_path(volume, error) : NULL;
+    return make_disk(storage, name, mib << 20, NULL, error);
 }
 
 static void discard(Storage *storage, const char *path)
@@ -178,8 +212,7 @@ static void discard(Storage *storage, const char *path)
     delete_volume(storage->pool, name, NULL);
 }
 
-bool storage_use_pool(Storage *storage, const Hypervisor *hypervisor, const Image *image,
-                      GError **error)
+bool storage_use_pool(Storage *storage, const Image *image, GError **error)
 {
     static const StorageOperations operations = {
         .make_file = make_file,
@@ -188,14 +221,13 @@ bool storage_use_pool(Storage *storage, const Hypervisor *hypervisor, const Imag
         .discard = discard,
     };
     storage->operations = &operations;
-    storage->pool = open_pool(hypervisor->connection, error);
-    if (!storage->pool)
+    storage->directory = POOL_PATH;
+    if (!current_pool(storage, error))
         return false;
-    delete_left_behind(storage->pool);
-    storage->base_path = share_image_file(storage->pool, image, "disk", image->disk_path, error);
+    storage->base_path = share_image_file(storage, image, "disk", image->disk_path, error);
     if (storage->base_path)
         storage->kernel_path =
-            share_image_file(storage->pool, image, "kernel", image->kernel_path, error);
+            share_image_file(storage, image, "kernel", image->kernel_path, error);
     return storage->kernel_path != NULL;
 }
 

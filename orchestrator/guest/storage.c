@@ -1,13 +1,12 @@
 #include "guest/storage.h"
 
-Storage *storage_open(const Hypervisor *hypervisor, Link *host, const Image *image, GError **error)
+Storage *storage_open(const Hypervisor *hypervisor, const Image *image, GError **error)
 {
     g_autoptr(Storage) storage = g_new0(Storage, 1);
-    storage->host = host;
+    storage->hypervisor = hypervisor;
     storage->base_bytes = image->disk_bytes;
-    bool opened = hypervisor->driver == DRIVER_SYSTEM
-                      ? storage_use_pool(storage, hypervisor, image, error)
-                      : storage_use_files(storage, image, error);
+    bool opened = hypervisor->driver == DRIVER_SYSTEM ? storage_use_pool(storage, image, error)
+                                                      : storage_use_files(storage, image, error);
     return opened ? g_steal_pointer(&storage) : NULL;
 }
 

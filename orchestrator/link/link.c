@@ -120,7 +120,8 @@ static void cancel_request(Link *link)
 static bool break_link(Link *link, const char *reason, GError **error)
 {
     if (!link->breakage)
-        fail(&link->breakage, "lost the agent: %s", reason);
+        fail(&link->breakage, "lost the %s: %s", link_lab(link) ? "link to the host" : "agent",
+             reason);
     return fail(error, "%s", link->breakage->message);
 }
 
@@ -257,4 +258,9 @@ struct pollfd link_awaited(const Link *link)
 unsigned link_uid(const Link *link)
 {
     return link->uid;
+}
+
+const Lab *link_lab(const Link *link)
+{
+    return link->transport->lab;
 }

@@ -15,6 +15,7 @@
 #define LINK_AGENT_PROGRAM "vmtax-agent" /* as argv[0], the agent runs its own binary */
 
 typedef struct Link Link;
+typedef struct Lab Lab;
 
 /* An ed25519 key pair that exists only in this process's memory. */
 typedef struct LinkKey LinkKey;
@@ -25,7 +26,8 @@ const char *link_key_public(const LinkKey *key);
 void link_key_free(LinkKey *key);
 
 typedef struct {
-    int port; /* on 127.0.0.1 */
+    const Lab *lab; /* the guest's host; NULL for this machine */
+    int port;       /* on that host's 127.0.0.1 */
     const char *user;
     const LinkKey *key;
     const char *host_key; /* "ssh-ed25519 AAAA..."; any other is refused */
@@ -48,6 +50,8 @@ typedef struct {
 
 /* Starts the built-in agent as a child that outlives a signal to our process group. */
 Link *link_open_local(GError **error);
+/* To the host that a libvirt URI names: a lab host, or else this machine. `uri` may be NULL. */
+Link *link_open_host(const char *uri, GError **error);
 Link *link_open_guest(const GuestLogin *login, GError **error);
 /* To a new agent on the same host. */
 Link *link_open_beside(const Link *link, GError **error);
@@ -61,6 +65,10 @@ bool link_is_broken(const Link *link);
 void link_set_abort_fd(Link *link, int fd);
 /* The agent's effective user id. */
 unsigned link_uid(const Link *link);
+/* NULL unless the agent is on a lab host. */
+const Lab *link_lab(const Link *link);
+/* As files_cache_path(), on the host. */
+char *link_cache_path(const Link *host, const char *name);
 
 /* ERROR_NOT_FOUND if it does not exist. */
 char *link_read_file(Link *link, const char *path, GError **error);
@@ -71,6 +79,27 @@ char *link_read_file(Link *link, const char *path, GError **error);
 GHashTable *link_read_files(Link *link, const char *const *patterns, GError **error);
 /* Makes missing parent directories. */
 bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mode, GError **error);
+/* The same, telling how far `step` has come. */
+bool link_send_file(Link *link, const char *path, GBytes *content, const char *step,
+                    GError **error);
+
+/* Of a path, or where that is absent, of its nearest ancestor. */
+typedef struct {
+    bool exists;
+    bool is_readable;
+    bool is_writable;
+    bool allows_programs;
+    unsigned owner;
+    int64_t device;
+    uint64_t free_mib;
+} PathFacts;
+
+bool link_inspect_path(Link *link, const char *path, PathFacts *facts, GError **error);
+/*
+ * Returns the files that anyone has written since the last call named them, and from now on watches
+ * those that match `patterns`.
+ */
+GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error);
 
 typedef struct {
     const char *const *argv;        /* ends with NULL; argv[0] is looked up in PATH */
@@ -116,7 +145,7 @@ bool link_set_cpus(Link *link, const CpuSet *cpus, GError **error);
 
 /* When the link closes, however that happens, the agent kills this process if it still lives. */
 bool link_own_process(Link *link, int pid, GError **error);
-/* Likewise, the agent removes this directory with its contents. */
+/* Likewise, the agent removes this directory with its contents. It makes it if need be. */
 bool link_own_directory(Link *link, const char *path, GError **error);
 
 typedef struct {

@@ -1,9 +1,10 @@
 /* The requests about files and about the agent's machine. */
 #include "base/error.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "link/transport.h"
 
-#define WRITE_PIECE_SIZE ((size_t)256 * 1024)
+#define WRITE_PIECE_SIZE ((size_t)1024 * 1024)
 
 static bool call_for_nothing(Link *link, WireType type, const Buffer *request, GError **error)
 {
@@ -49,7 +50,8 @@ GHashTable *link_read_files(Link *link, const char *const *patterns, GError **er
     return link_check_reply(link, &reader, error) ? g_steal_pointer(&files) : NULL;
 }
 
-bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mode, GError **error)
+static bool write_pieces(Link *link, const char *path, GBytes *content, unsigned mode,
+                         const char *step, GError **error)
 {
     size_t size;
     const char *bytes = g_bytes_get_data(content, &size);
@@ -64,9 +66,62 @@ bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mod
         wire_put_bytes(&request, bytes ? bytes + offset : "", count);
         if (!call_for_nothing(link, WIRE_WRITE_FILE, &request, error))
             return false;
+        if (step)
+            progress_advance(step, offset, offset + count, size);
         offset += count;
     } while (offset < size);
     return true;
+}
+
+bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mode, GError **error)
+{
+    return write_pieces(link, path, content, mode, NULL, error);
+}
+
+bool link_send_file(Link *link, const char *path, GBytes *content, const char *step, GError **error)
+{
+    return write_pieces(link, path, content, 0644, step, error);
+}
+
+bool link_inspect_path(Link *link, const char *path, PathFacts *facts, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    ScopedBuffer reply = { 0 };
+    wire_put_text(&request, path);
+    if (!link_call(link, WIRE_INSPECT_PATH, &request, 0, &reply, error))
+        return false;
+    WireReader reader = wire_reader(&reply);
+    facts->exists = wire_get_int_between(&reader, 0, 1);
+    facts->is_readable = wire_get_int_between(&reader, 0, 1);
+    facts->is_writable = wire_get_int_between(&reader, 0, 1);
+    facts->allows_programs = wire_get_int_between(&reader, 0, 1);
+    facts->owner = wire_get_int_between(&reader, 0, G_MAXUINT);
+    facts->device = wire_get_int(&reader);
+    facts->free_mib = wire_get_int_between(&reader, 0, INT64_MAX);
+    return link_check_reply(link, &reader, error);
+}
+
+GStrv link_call_with_texts(Link *link, WireType type, const char *const *texts, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    ScopedBuffer reply = { 0 };
+    for (; *texts; texts++)
+        wire_put_text(&request, *texts);
+    if (!link_call(link, type, &request, 0, &reply, error))
+        return NULL;
+    g_autoptr(GPtrArray) answers = g_ptr_array_new_with_free_func(g_free);
+    WireReader reader = wire_reader(&reply);
+    while (wire_has_more(&reader))
+        g_ptr_array_add(answers, text_printable(wire_get_text(&reader), -1));
+    if (!link_check_reply(link, &reader, error))
+        return NULL;
+    g_ptr_array_add(answers, NULL);
+    return (GStrv)g_ptr_array_free(g_steal_pointer(&answers), false);
+}
+
+GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error)
+{
+    return link_call_with_texts(link, WIRE_WATCH_WRITES, patterns, error);
 }
 
 bool link_monotonic_ns(Link *link, int64_t *now_ns, GError **error)

@@ -5,10 +5,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "link/key.h"
+#include "link/lab.h"
 #include "link/transport.h"
 
 #include <fcntl.h>
 #include <libssh/callbacks.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define KEPT_COMPLAINT_SIZE 400
 #define WRITE_PIECE_SIZE 32768
@@ -23,6 +26,8 @@ typedef struct {
     GString *complaint; /* the start of the agent's standard error, or its shell's */
     bool closed;
     bool flooded;
+    int relay_fd; /* to a guest on a lab host; else -1 */
+    ino_t relay_inode;
 } Ssh;
 
 static int on_data(ssh_session session, ssh_channel channel, void *data, uint32_t length,
@@ -111,6 +116,10 @@ static void ssh_transport_free(Transport *transport)
     }
     ssh_disconnect(ssh->session);
     ssh_free(ssh->session);
+    /* Whether libssh closes a socket that it was given depends on its version, and on the error. */
+    struct stat status;
+    if (fstat(ssh->relay_fd, &status) == 0 && status.st_ino == ssh->relay_inode)
+        close(ssh->relay_fd);
     g_byte_array_unref(ssh->received);
     g_string_free(ssh->complaint, true);
     g_free(ssh);
@@ -126,6 +135,7 @@ static Ssh *ssh_transport_new(void)
         .free = ssh_transport_free,
     };
     ssh->session = ssh_new();
+    ssh->relay_fd = -1;
     ssh->received = g_byte_array_new();
     ssh->complaint = g_string_new(NULL);
     ssh->callbacks = (struct ssh_channel_callbacks_struct){
@@ -135,6 +145,19 @@ static Ssh *ssh_transport_new(void)
         .channel_close_function = on_close,
     };
     return ssh;
+}
+
+static bool use_relay(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    ssh->relay_fd = lab_connect(login->lab, login->port, error);
+    if (ssh->relay_fd < 0)
+        return false;
+    struct stat status;
+    if (fstat(ssh->relay_fd, &status) != 0 || fcntl(ssh->relay_fd, F_SETFL, O_NONBLOCK) != 0)
+        return fail_errno(error, "cannot use the relay");
+    ssh->relay_inode = status.st_ino;
+    return ssh_options_set(ssh->session, SSH_OPTIONS_FD, &ssh->relay_fd) == 0 ||
+           fail_ssh(ssh, "libssh rejects the relay", error);
 }
 
 /* The algorithms are those that cost least on an emulated CPU. */
@@ -168,7 +191,7 @@ static bool configure(Ssh *ssh, const GuestLogin *login, GError **error)
         if (ssh_options_set(ssh->session, options[i].option, options[i].value) < 0)
             return fail_ssh(ssh, "libssh rejects an option", error);
     ssh_set_blocking(ssh->session, 0);
-    return true;
+    return !login->lab || use_relay(ssh, login, error);
 }
 
 typedef enum {

@@ -21,6 +21,7 @@ struct Transport {
     void (*free)(Transport *transport);
     /* A link to a new agent on the same machine. NULL where only one may run. */
     Link *(*open_another)(const Transport *transport, bool interruptible, GError **error);
+    Lab *lab; /* NULL unless the agent is on one */
 };
 
 /* Takes the transport, also on failure, and greets the agent. */
@@ -39,6 +40,8 @@ void link_hang_up(Link *link);
  */
 bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms, Buffer *reply,
                GError **error);
+/* A call whose request and reply are both a row of texts. `texts` ends with NULL. */
+GStrv link_call_with_texts(Link *link, WireType type, const char *const *texts, GError **error);
 /* Breaks the link unless `reader` has taken a whole, well-formed reply. */
 bool link_check_reply(Link *link, const WireReader *reader, GError **error);
 /* Becomes ready when the agent speaks unasked or goes away. */

@@ -12,9 +12,16 @@ static bool check_same(const char *what, const char *before, const char *now, GE
     return g_str_equal(before, now) || fail(error, "%s changed from %s to %s", what, before, now);
 }
 
+bool host_setup_check_held(const Run *run, GError **error)
+{
+    return (!run->guardian || guardian_check(run->guardian, error)) &&
+           claim_check(run->preflight->claim, error);
+}
+
 bool host_setup_check_run(const Run *run, const Facts *now, GError **error)
 {
-    if (run->guardian && !guardian_check(run->guardian, error))
+    if (!host_setup_check_held(run, error) ||
+        (run->hypervisor && !hypervisor_revive(run->hypervisor, error)))
         return false;
     const Facts *found = run->preflight->found;
     g_autoptr(Image) image = image_open(run->image->id, error);
@@ -73,7 +80,32 @@ Facts *host_setup_apply(Run *run, const Configuration *configuration, GError **e
     return host_setup_check_run(run, facts, error) ? g_steal_pointer(&facts) : NULL;
 }
 
-bool host_setup_step_aside(const Run *run, const CpuSet *housekeeping, GError **error)
+bool host_setup_watch(const Run *run, GError **error)
+{
+    const char *knobs[] = { FLUSH_MODE_PATH, SMT_CONTROL_PATH, CPU_DIRECTORY "/cpu[0-9]*/online",
+                            NULL };
+    g_autoptr(GError) problem = NULL;
+    g_auto(GStrv) earlier = link_watch_writes(run->preflight->host, knobs, &problem);
+    if (earlier)
+        return true;
+    if (link_is_broken(run->preflight->host) || error_is(problem, ERROR_INTERRUPTED)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return false;
+    }
+    g_autofree char *warning = g_strdup_printf(
+        "A setting that was changed and put back within a visit would have gone unseen: %s.",
+        problem->message);
+    return store_add_warning(run->store, run->number, warning, error);
+}
+
+bool host_setup_check_unwritten(const Run *run, GError **error)
+{
+    g_auto(GStrv) written =
+        link_watch_writes(run->preflight->host, (const char *[]){ NULL }, error);
+    return written && (!*written || fail(error, "someone else wrote to %s meanwhile", *written));
+}
+
+static bool move_own_threads(const CpuSet *housekeeping, GError **error)
 {
     g_auto(GStrv) threads = files_list("/proc/self/task");
     for (char **thread = threads; *thread; thread++) {
@@ -83,6 +115,12 @@ bool host_setup_step_aside(const Run *run, const CpuSet *housekeeping, GError **
             errno != ESRCH)
             return fail_errno(error, "cannot move vmtax off the guest's CPUs");
     }
-    return link_set_cpus(run->preflight->host, housekeeping, error) &&
+    return true;
+}
+
+bool host_setup_step_aside(const Run *run, const CpuSet *housekeeping, GError **error)
+{
+    return (link_lab(run->preflight->host) || move_own_threads(housekeeping, error)) &&
+           link_set_cpus(run->preflight->host, housekeeping, error) &&
            (!run->guardian || guardian_set_cpus(run->guardian, housekeeping, error));
 }

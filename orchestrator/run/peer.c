@@ -10,7 +10,8 @@ const char *peer_why_not(Link *host, const Hypervisor *hypervisor)
 {
     if (link_uid(host) != 0 || hypervisor->driver == DRIVER_SESSION)
         return "only root can give the guest a tap device";
-    if (!g_file_test("/dev/net/tun", G_FILE_TEST_EXISTS))
+    PathFacts tun;
+    if (link_inspect_path(host, "/dev/net/tun", &tun, NULL) && !tun.exists)
         return "the host has no /dev/net/tun";
     if (!sandbox_check_available(host, NULL))
         return "the host has no user namespaces to confine their server";
@@ -31,11 +32,11 @@ static bool set_up(Link *link, const char *interface, const char *address, const
     return output || fail_prefix(error, "cannot connect the guest to its peer on the host");
 }
 
-Sandbox *peer_open(const GuestRequest *request, const Guest *guest, GError **error)
+Sandbox *peer_open(const SandboxBase *base, const GuestRequest *request, const Guest *guest,
+                   GError **error)
 {
     const SandboxRequest sandbox_request = {
-        .host = request->host,
-        .image = request->image,
+        .base = base,
         .cpus = &request->pinning->housekeeping,
         .abort_fd = request->abort_fd,
     };
@@ -43,7 +44,7 @@ Sandbox *peer_open(const GuestRequest *request, const Guest *guest, GError **err
     if (!peer)
         return NULL;
     g_autofree char *pid = g_strdup_printf("%d", peer->pid);
-    if (!set_up(request->host, request->tap, PEER_ADDRESS, pid, request->patience, error) ||
+    if (!set_up(base->host, request->tap, PEER_ADDRESS, pid, request->patience, error) ||
         !set_up(guest->link, GUEST_INTERFACE, GUEST_PEER_ADDRESS, NULL, request->patience, error))
         return NULL;
     return g_steal_pointer(&peer);

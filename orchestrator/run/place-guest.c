@@ -5,20 +5,11 @@
 #include "base/json.h"
 #include "host/setting.h"
 #include "run/peer.h"
+#include "run/places.h"
 
 #define CLOCK_TOLERANCE 0.01
 #define EMULATED_CLOCK_TOLERANCE 0.1
-#define LEAST_SCRATCH_MIB 32
 #define SCRATCH_FILE_SYSTEM "ext4"
-
-/* The same for the whole run, with room for the file system's own needs. */
-static uint64_t scratch_mib(const Study *study)
-{
-    uint64_t most = 0;
-    for (guint i = 0; i < study->workloads->len; i++)
-        most = MAX(most, ((const Workload *)study->workloads->pdata[i])->scratch_mib);
-    return most + most / 8 + LEAST_SCRATCH_MIB;
-}
 
 static bool start(Visit *visit, GError **error)
 {
@@ -28,14 +19,13 @@ static bool start(Visit *visit, GError **error)
     g_autofree char *tap = run->has_peer ? peer_name_tap() : NULL;
     const GuestRequest request = {
         .hypervisor = run->hypervisor,
-        .host = run->preflight->host,
         .storage = run->storage,
         .image = run->image,
         .name = name,
         .pinning = visit->pinning,
         .parameters = (const char *const *)configuration->guest_parameters,
         .scratch_cache = run->study->guest.disk_cache,
-        .scratch_mib = scratch_mib(run->study),
+        .scratch_mib = places_scratch_disk_mib(run->study),
         .tap = tap,
         .amd_host = facts_has_cpu_flag(visit->host_facts, "svm"),
         .patience = visit->patience,
@@ -45,7 +35,7 @@ static bool start(Visit *visit, GError **error)
     if (!visit->guest)
         return false;
     visit->link = visit->guest->link;
-    visit->peer = tap ? peer_open(&request, visit->guest, error) : NULL;
+    visit->peer = tap ? peer_open(run->sandbox_base, &request, visit->guest, error) : NULL;
     return !tap || visit->peer;
 }
 

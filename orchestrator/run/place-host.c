@@ -4,64 +4,28 @@
 #include "base/error.h"
 #include "base/json.h"
 
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
-
-#define SPARE_MIB 256
-
 static bool warn(const Run *run, const char *warning, GError **error)
 {
     return store_add_warning(run->store, run->number, warning, error);
 }
 
-static bool share_a_file_system(const char *first, const char *second)
-{
-    struct stat one, other;
-    return stat(first, &one) == 0 && stat(second, &other) == 0 && one.st_dev == other.st_dev;
-}
-
-/* Nothing bounds the files, and other VMs' disks may grow on the same file system. */
-static bool check_room(const Visit *visit, GError **error)
-{
-    const char *path = visit->sandbox->workspace->path;
-    const GPtrArray *workloads = visit->order->workloads;
-    struct statvfs space;
-    if (statvfs(path, &space) != 0)
-        return fail_errno(error, "cannot tell the free space in %s", path);
-    uint64_t free_mib = (uint64_t)space.f_bavail * space.f_frsize >> 20;
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = ((const ScheduledWorkload *)workloads->pdata[i])->workload;
-        if (workload->scratch_mib > 0 && workload->scratch_mib + SPARE_MIB > free_mib)
-            return fail(
-                error, "%s needs %d MiB in %s, which has %d; make room, or use a smaller --size",
-                workload->name, (int)(workload->scratch_mib + SPARE_MIB), path, (int)free_mib);
-    }
-    return true;
-}
-
-/* The guest's scratch disk is in the cache, or else in libvirt's pool, which is root's. */
 static bool start(Visit *visit, GError **error)
 {
     const Run *run = visit->run;
-    g_autofree char *pool =
-        run->storage && run->storage->pool ? g_path_get_dirname(run->storage->base_path) : NULL;
     const SandboxRequest request = {
-        .host = run->preflight->host,
-        .image = run->image,
-        .scratch_parent = pool && access(pool, W_OK) == 0 ? pool : NULL,
+        .base = run->sandbox_base,
         .cpus = &visit->pinning->guest_cpus,
         .memory_mib = visit->pinning->memory_mib,
         .abort_fd = visit->abort_fd,
     };
     visit->sandbox = sandbox_open(&request, error);
-    if (!visit->sandbox || !check_room(visit, error))
+    if (!visit->sandbox)
         return false;
     visit->link = visit->sandbox->link;
-    if (pool && !share_a_file_system(pool, visit->sandbox->workspace->path) &&
+    if (run->sandbox_base->is_apart_from_pool &&
         !warn(run,
               "The host's scratch files were not on the file system of the guest's scratch disk, "
-              "since only root can write to libvirt's pool; VMTAX_CACHE_DIR moves them.",
+              "since only root can write to libvirt's pool.",
               error))
         return false;
     return visit->sandbox->memory_mib > 0 ||
@@ -112,7 +76,9 @@ static bool stop(Visit *visit, GError **error)
     g_autofree char *scratch = g_strdup(visit->sandbox->workspace->path);
     visit->link = NULL;
     g_clear_pointer(&visit->sandbox, sandbox_close);
-    return access(scratch, F_OK) != 0 || fail(error, "cannot remove %s", scratch);
+    PathFacts left;
+    return link_inspect_path(visit->run->preflight->host, scratch, &left, error) &&
+           (!left.exists || fail(error, "cannot remove %s", scratch));
 }
 
 const PlaceOperations host_place = {

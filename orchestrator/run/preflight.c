@@ -1,50 +1,30 @@
 #include "run/preflight.h"
 
 #include "base/error.h"
-#include "base/progress.h"
+#include "base/interrupt.h"
 #include "base/text.h"
+#include "host/process.h"
 #include "host/setting.h"
+#include "run/leftovers.h"
+#include "run/takeover.h"
 #include "sandbox/sandbox.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
-static bool settle_earlier_run(Link *host, GError **error)
+/* The kernel cuts a request for every CPU down to those that the agent's cpuset has. */
+static bool find_forbidden_cpus(Preflight *preflight, GError **error)
 {
-    GuardianState state = GUARDIAN_IDLE;
-    g_autofree char *holder = NULL;
-    if (!guardian_inspect(host, &state, &holder, error))
+    const CpuSet *online = &preflight->found->topology.online;
+    CpuSet allowed = { 0 };
+    /* On a host that shows other CPUs than it has, none is known to be forbidden. */
+    if (!link_set_cpus(preflight->host, online, NULL))
+        return interrupt_check(error);
+    g_autofree char *list =
+        process_read_field(preflight->host, "self", "status", PROCESS_CPUS_PATTERN, error);
+    if (!list || !cpuset_parse(list, &allowed, error))
         return false;
-    if (state == GUARDIAN_IDLE)
-        return true;
-    if (state == GUARDIAN_ACTIVE)
-        return fail_as(error, ERROR_BUSY, "the host is busy with another run (%s); wait for it",
-                       holder);
-    if (link_uid(host) != 0)
-        return fail_as(error, ERROR_NOT_RESTORED,
-                       "a run that died (%s) left the host changed; run 'vmtax restore' as root",
-                       holder);
-
-    progress_tell(PROGRESS_WARNING, "a run that died (%s) left the host changed; restoring it",
-                  holder);
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    bool restored = guardian_restore(host, notes, error);
-    for (guint i = 0; i < notes->len; i++)
-        progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
-    return restored;
-}
-
-/* The kernel cuts a request for every CPU down to those that our cpuset has. */
-static CpuSet find_forbidden_cpus(const CpuSet *online)
-{
-    CpuSet original = { 0 };
-    CpuSet allowed = *online;
-    if (sched_getaffinity(0, sizeof(original), (cpu_set_t *)&original) == 0 &&
-        sched_setaffinity(0, sizeof(*online), (const cpu_set_t *)online) == 0) {
-        sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
-        sched_setaffinity(0, sizeof(original), (const cpu_set_t *)&original);
-    }
-    return cpuset_difference(online, &allowed);
+    preflight->forbidden = cpuset_difference(online, &allowed);
+    return true;
 }
 
 bool preflight_place(Preflight *preflight, GError **error)
@@ -78,32 +58,54 @@ static bool check_sandbox(Preflight *preflight, Study *study, GError **error)
     return dropped != NULL;
 }
 
-static Preflight *preflight_new(Study *study, bool will_run, GError **error)
+static bool survey(Preflight *preflight, Study *study, bool privileged, GError **error)
 {
-    g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
     preflight->study = study;
-    preflight->host = link_open_local(error);
-    if (!preflight->host || (will_run && !settle_earlier_run(preflight->host, error)))
-        return NULL;
     preflight->found = facts_read(preflight->host, error);
-    /* Anyone may plan what only root can run. */
-    bool privileged = !will_run || link_uid(preflight->host) == 0;
     if (!preflight->found || !study_check_reachable(study, preflight->found, privileged, error) ||
         !check_sandbox(preflight, study, error))
-        return NULL;
+        return false;
     preflight->changes_host = study_changes_host(study, preflight->found);
-    preflight->forbidden = find_forbidden_cpus(&preflight->found->topology.online);
-    return preflight_place(preflight, error) ? g_steal_pointer(&preflight) : NULL;
+    return find_forbidden_cpus(preflight, error) && preflight_place(preflight, error);
 }
 
-Preflight *preflight_for_plan(Study *study, GError **error)
+Preflight *preflight_for_plan(Study *study, const char *uri, GError **error)
 {
-    return preflight_new(study, false, error);
+    g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
+    preflight->host = link_open_host(uri, error);
+    /* Anyone may plan what only root can run. */
+    return preflight->host && survey(preflight, study, true, error) ? g_steal_pointer(&preflight)
+                                                                    : NULL;
 }
 
-Preflight *preflight_for_run(Study *study, GError **error)
+static bool open_hypervisor(Preflight *preflight, const char *uri, GError **error)
 {
-    return preflight_new(study, true, error);
+    preflight->hypervisor = hypervisor_open(uri, preflight->host, preflight->found, error);
+    const Hypervisor *hypervisor = preflight->hypervisor;
+    if (!hypervisor)
+        return false;
+    const GPtrArray *configurations = preflight->study->configurations;
+    for (guint i = 0; hypervisor->why_emulated && i < configurations->len; i++) {
+        const Configuration *configuration = configurations->pdata[i];
+        if (configuration->setting.flush != FLUSH_AS_FOUND)
+            return refuse(error, "the flush mode acts only on KVM guests, and %s",
+                          hypervisor->why_emulated);
+    }
+    return leftovers_clear_guests(hypervisor, error);
+}
+
+Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError **error)
+{
+    g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
+    preflight->host = link_open_host(uri, error);
+    if (!preflight->host)
+        return NULL;
+    g_autofree char *purpose = g_strconcat("study ", study->name, NULL);
+    preflight->claim = takeover_claim(preflight->host, purpose, lease_s, error);
+    bool ready = preflight->claim && takeover_settle(preflight->host, uri, error) &&
+                 survey(preflight, study, link_uid(preflight->host) == 0, error) &&
+                 (!study_has_place(study, PLACE_GUEST) || open_hypervisor(preflight, uri, error));
+    return ready ? g_steal_pointer(&preflight) : NULL;
 }
 
 void preflight_free(Preflight *preflight)
@@ -112,6 +114,8 @@ void preflight_free(Preflight *preflight)
         return;
     g_clear_pointer(&preflight->placement, placement_free);
     g_clear_pointer(&preflight->found, facts_free);
+    g_clear_pointer(&preflight->hypervisor, hypervisor_close);
+    g_clear_pointer(&preflight->claim, claim_release);
     g_clear_pointer(&preflight->host, link_close);
     g_free(preflight->omission);
     g_free(preflight);
@@ -120,19 +124,6 @@ void preflight_free(Preflight *preflight)
 bool preflight_is_emulated(const Preflight *preflight, const Hypervisor *hypervisor)
 {
     return preflight->found->is_emulated || (hypervisor && hypervisor->why_emulated);
-}
-
-bool preflight_check_hypervisor(const Preflight *preflight, const Hypervisor *hypervisor,
-                                GError **error)
-{
-    const GPtrArray *configurations = preflight->study->configurations;
-    for (guint i = 0; hypervisor && hypervisor->why_emulated && i < configurations->len; i++) {
-        const Configuration *configuration = configurations->pdata[i];
-        if (configuration->setting.flush != FLUSH_AS_FOUND)
-            return refuse(error, "the flush mode acts only on KVM guests, and %s",
-                          hypervisor->why_emulated);
-    }
-    return true;
 }
 
 static void add_once(GPtrArray *texts, char *text)

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "guest/hypervisor.h"
+#include "link/claim.h"
 #include "plan/placement.h"
 
 typedef struct {
     const Study *study;
     Link *host;
+    Claim *claim;           /* NULL in a plan */
+    Hypervisor *hypervisor; /* likewise, and for a study without guests */
     Facts *found;
     CpuSet forbidden; /* online, but outside the cpuset that we run in */
     Placement *placement;
@@ -15,16 +18,13 @@ typedef struct {
 } Preflight;
 
 /* Changes nothing on the host. Both drop the optional configurations that it cannot have. */
-Preflight *preflight_for_plan(Study *study, GError **error);
-/* First restores what a dead run left. ERROR_BUSY while another run has the host. */
-Preflight *preflight_for_run(Study *study, GError **error);
+Preflight *preflight_for_plan(Study *study, const char *uri, GError **error);
+/* Claims the host, and first clears up after a dead run. `lease_s` is 0 for the usual. */
+Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError **error);
 void preflight_free(Preflight *preflight);
 
 /* Whether any figure will be. Here and below, `hypervisor` is NULL for a study without guests. */
 bool preflight_is_emulated(const Preflight *preflight, const Hypervisor *hypervisor);
-/* Refuses a hypervisor on which the study's settings would have no effect. */
-bool preflight_check_hypervisor(const Preflight *preflight, const Hypervisor *hypervisor,
-                                GError **error);
 /*
  * The names of the VMs that run on the host, libvirt's or not, joined by commas; "" for none. Those
  * that start with `own_prefix`, which may be NULL, are left out.

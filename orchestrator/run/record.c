@@ -1,5 +1,4 @@
-/* The run's entry in the store: all that is needed to understand it, and to repeat it. */
-#include "run/state.h"
+#include "run/record.h"
 
 #include "base/json.h"
 #include "base/progress.h"
@@ -31,15 +30,21 @@ static json_t *describe_configurations(const Study *study)
     return configurations;
 }
 
-static json_t *describe_study(const Run *run)
+json_t *record_describe_cores(const Placement *placement)
 {
-    const Study *study = run->study;
-    const Placement *placement = run->preflight->placement;
     json_t *cores = json_array();
     for (guint i = 0; i < placement->cores->len; i++) {
         g_autofree char *threads = cpuset_format(&g_array_index(placement->cores, Core, i).threads);
         json_array_append_new(cores, json_text(threads));
     }
+    return cores;
+}
+
+static json_t *describe_study(const Run *run)
+{
+    const Study *study = run->study;
+    const Placement *placement = run->preflight->placement;
+    json_t *cores = record_describe_cores(placement);
     json_t *method =
         json_pack("{s:s, s:i, s:f, s:I}", "size", workload_size_names[study->method.size], "rounds",
                   study->method.rounds, "precision", study->method.precision, "budget_s",
@@ -48,23 +53,26 @@ static json_t *describe_study(const Run *run)
                               placement->vcpus, "memory_mib", (json_int_t)placement->memory_mib,
                               "without_smt", vcpu_policy_names[placement->without_smt],
                               "disk_cache", study->guest.disk_cache, "suite", study->guest.suite);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "source", json_text(study->source),
-                     "connect", json_text(run->hypervisor ? run->hypervisor->uri : NULL), "method",
-                     method, "guest", guest, "configurations", describe_configurations(study),
-                     "workloads", describe_workloads(study), "host_as_found",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "source",
+                     json_text(study->source), "file", json_text(study->file), "places",
+                     json_text_array((const char *const *)study->chosen_places), "connect",
+                     json_text(run->request->uri), "method", method, "guest", guest,
+                     "configurations", describe_configurations(study), "workloads",
+                     describe_workloads(study), "host_as_found",
                      facts_to_json(run->preflight->found));
 }
 
-static json_t *describe_software(const Run *run)
+json_t *record_describe_software(const RunRequest *request)
 {
-    const Facts *found = run->preflight->found;
+    const Facts *found = request->preflight->found;
+    const Hypervisor *hypervisor = request->hypervisor;
     json_t *software =
         json_pack("{s:s, s:o, s:o}", "vmtax", VMTAX_VERSION, "kernel", json_text(found->kernel),
                   "microcode", json_text(found->microcode));
-    if (run->hypervisor) {
-        json_object_set_new(software, "qemu", json_text(run->hypervisor->qemu_version));
-        json_object_set_new(software, "libvirt", json_text(run->hypervisor->libvirt_version));
-        json_object_set_new(software, "guest_kernel", json_text(run->image->kernel_release));
+    if (hypervisor) {
+        json_object_set_new(software, "qemu", json_text(hypervisor->qemu_version));
+        json_object_set_new(software, "libvirt", json_text(hypervisor->libvirt_version));
+        json_object_set_new(software, "guest_kernel", json_text(request->image->kernel_release));
     }
     return software;
 }
@@ -89,11 +97,11 @@ static bool record_warnings(const Run *run, GError **error)
     return run_warn(run, left_out, error);
 }
 
-bool run_record_start(Run *run, GError **error)
+bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
     g_autoptr(json_t) resolved_study = describe_study(run);
-    g_autoptr(json_t) software = describe_software(run);
+    g_autoptr(json_t) software = record_describe_software(run->request);
     const RunRecord record = {
         .uuid = run->uuid,
         .host_uuid = run->preflight->found->machine_id,

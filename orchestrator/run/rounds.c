@@ -8,7 +8,7 @@
 
 typedef struct {
     Estimate estimate;
-    int64_t started_us;
+    int64_t started_us; /* as if all earlier stretches had been one with this */
     int visits_made;
 } Pace;
 
@@ -90,15 +90,25 @@ static bool note_spent_budget(const Run *run, int rounds, GError **error)
 
 bool run_rounds(Run *run, GError **error)
 {
-    Pace pace = { estimate_study(run->study, run->emulated), .started_us = g_get_monotonic_time() };
-    int64_t last_round_s = 0;
-    for (int round = 1; round <= pace.estimate.most_rounds && any_scheduled(run); round++) {
+    RunProgress *done = &run->progress;
+    Pace pace = {
+        .estimate = estimate_study(run->study, run->emulated),
+        .started_us = g_get_monotonic_time() - done->spent_s * G_USEC_PER_SEC,
+        .visits_made = done->rounds * (int)run->study->configurations->len,
+    };
+    int64_t last_round_s = done->rounds ? done->spent_s / done->rounds : 0;
+    while (retire_precise_workloads(run, done->rounds, error)) {
+        if (done->rounds >= pace.estimate.most_rounds || !any_scheduled(run))
+            return true;
         int64_t start_s = elapsed_s(&pace);
-        if (round > 1 && start_s + last_round_s > run->study->method.budget_s)
-            return note_spent_budget(run, round - 1, error);
-        if (!run_round(run, &pace, round, error) || !retire_precise_workloads(run, round, error))
+        if (done->rounds > 0 && start_s + last_round_s > run->study->method.budget_s)
+            return note_spent_budget(run, done->rounds, error);
+        if (!run_round(run, &pace, done->rounds + 1, error))
             return false;
-        last_round_s = elapsed_s(&pace) - start_s;
+        *done = (RunProgress){ done->rounds + 1, elapsed_s(&pace) };
+        last_round_s = done->spent_s - start_s;
+        if (!store_set_progress(run->store, run->number, done, error))
+            return false;
     }
-    return true;
+    return false;
 }

@@ -6,10 +6,10 @@
 #include "guest/guest.h"
 #include "host/setting.h"
 #include "run/host-setup.h"
-#include "run/peer.h"
-#include "sandbox/sandbox.h"
-
-#include <unistd.h>
+#include "run/places.h"
+#include "run/record.h"
+#include "run/resume.h"
+#include "run/takeover.h"
 
 #define LEASE_S 30
 #define EMULATED_LEASE_S 120
@@ -20,11 +20,13 @@ static bool take_host(Run *run, GError **error)
     Preflight *preflight = run->preflight;
     if (!preflight->changes_host)
         return true;
-    g_autofree char *holder = g_strdup_printf("study %s, process %d", run->study->name, getpid());
+    g_autofree char *purpose = g_strconcat("study ", run->study->name, NULL);
+    g_autofree char *holder = takeover_name_holder(preflight->host, purpose);
+    int usual_lease_s = run->emulated ? EMULATED_LEASE_S : LEASE_S;
     const GuardianTerms terms = {
         .holder = holder,
         .own_guest = run->guest_name_prefix,
-        .lease_s = run->emulated ? EMULATED_LEASE_S : LEASE_S,
+        .lease_s = run->request->lease_s ? run->request->lease_s : usual_lease_s,
     };
     run->guardian = guardian_start(preflight->host, &terms, error);
     return run->guardian && host_setup_check_as_found(run, true, error) &&
@@ -45,39 +47,17 @@ static bool give_host_back(Run *run, GError **error)
     return restored || fail_recode(error, ERROR_NOT_RESTORED);
 }
 
-static bool settle_peer(Run *run, GError **error)
+static bool enter_in_store(Run *run, GError **error)
 {
-    guint count = run->study->workloads->len;
-    guint crossing = 0;
-    for (guint i = 0; run->hypervisor && i < count; i++)
-        crossing += workload_needs_peer(run->workloads[i].workload);
-    if (crossing == 0)
-        return true;
-    run->why_no_peer = peer_why_not(run->preflight->host, run->hypervisor);
-    run->has_peer = !run->why_no_peer;
-    for (guint i = 0; !run->has_peer && i < count; i++)
-        run->workloads[i].scheduled = !workload_needs_peer(run->workloads[i].workload);
-    return run->has_peer || crossing < count ||
-           refuse(error, "all the workloads cross virtio-net, and %s", run->why_no_peer);
-}
-
-static bool prepare_places(Run *run, GError **error)
-{
-    if (!settle_peer(run, error))
-        return false;
-    if ((run->has_peer || study_has_place(run->study, PLACE_HOST)) &&
-        !sandbox_prepare(run->image, error))
-        return false;
-    if (run->hypervisor)
-        run->storage = storage_open(run->hypervisor, run->preflight->host, run->image, error);
-    return run->storage || !run->hypervisor;
+    return run->earlier ? resume_check_cores(run, error) && resume_take_up(run, error)
+                        : record_start(run, error);
 }
 
 static bool measure(Run *run, GError **error)
 {
-    if (!prepare_places(run, error))
+    if (!places_prepare(run, error))
         return error_is(*error, ERROR_INTERRUPTED) ? false : fail_recode(error, ERROR_REFUSED);
-    return take_host(run, error) && run_record_start(run, error) && run_rounds(run, error);
+    return take_host(run, error) && enter_in_store(run, error) && run_rounds(run, error);
 }
 
 static RunStatus judge(const Run *run, GError **problem)
@@ -99,12 +79,12 @@ static RunStatus judge(const Run *run, GError **problem)
 
 static void clear_run(Run *run)
 {
-    storage_close(run->storage);
+    places_clear(run);
     for (guint i = 0; i < run->study->workloads->len; i++)
         for (Place place = PLACE_GUEST; place <= PLACE_HOST; place++)
             g_free(run->workloads[i].last_failure[place]);
     g_free(run->workloads);
-    g_free(run->void_streaks);
+    g_free(run->configurations);
     g_free(run->guest_name_prefix);
     g_free(run->uuid);
 }
@@ -113,15 +93,17 @@ static Run make_run(const RunRequest *request)
 {
     const Study *study = request->preflight->study;
     Run run = {
+        .request = request,
+        .earlier = request->earlier,
         .study = study,
         .preflight = request->preflight,
         .hypervisor = request->hypervisor,
         .image = request->image,
         .store = request->store,
         .seed = request->seed,
-        .uuid = g_uuid_string_random(),
+        .uuid = request->earlier ? g_strdup(request->earlier->record.uuid) : g_uuid_string_random(),
         .emulated = preflight_is_emulated(request->preflight, request->hypervisor),
-        .void_streaks = g_new0(int, study->configurations->len),
+        .configurations = g_new0(ConfigurationState, study->configurations->len),
         .workloads = g_new0(ScheduledWorkload, study->workloads->len),
     };
     run.guest_name_prefix = g_strdup_printf(GUEST_NAME_PREFIX "%.8s-", run.uuid);
@@ -130,7 +112,7 @@ static Run make_run(const RunRequest *request)
     return run;
 }
 
-bool run_study(const RunRequest *request, int64_t *number, GError **error)
+bool run_study(const RunRequest *request, RunOutcome *outcome, GError **error)
 {
     Run run = make_run(request);
     g_autoptr(GError) problem = NULL;
@@ -149,7 +131,9 @@ bool run_study(const RunRequest *request, int64_t *number, GError **error)
         if (!store_end_run(run.store, run.number, status, reason, problem ? NULL : &problem))
             fail_recode(&problem, ERROR_FAILED);
     }
-    *number = run.number;
+    *outcome = (RunOutcome){ run.number, status == RUN_COMPLETE || status == RUN_INCOMPLETE };
+    if (problem && claim_check(run.preflight->claim, NULL))
+        places_clear_up(&run, NULL);
     clear_run(&run);
 
     if (not_restored && problem)

@@ -7,14 +7,19 @@
 
 typedef struct {
     Preflight *preflight;
-    const Hypervisor *hypervisor; /* NULL for a study without guests */
+    Hypervisor *hypervisor; /* the preflight's */
+    const char *uri;        /* by which to reach the host again; NULL for no libvirt, here */
     const Image *image;
     Store *store;
     uint32_t seed;
+    int lease_s;            /* 0 for the usual */
+    const RunData *earlier; /* the run to go on with; NULL for a new one */
 } RunRequest;
 
-/*
- * `number` is the run's in the store, or 0 if it ended before it had one. Any run that is not
- * complete is an error, and ERROR_NOT_RESTORED wins over the others.
- */
-bool run_study(const RunRequest *request, int64_t *number, GError **error);
+typedef struct {
+    int64_t number; /* in the store; 0 if the run ended before it had one */
+    bool reached_end;
+} RunOutcome;
+
+/* Any run that is not complete is an error, and ERROR_NOT_RESTORED wins over the others. */
+bool run_study(const RunRequest *request, RunOutcome *outcome, GError **error);

@@ -1,7 +1,11 @@
 #include "run/sample.h"
 
+#include "base/error.h"
 #include "base/progress.h"
+#include "host/room.h"
+#include "run/host-setup.h"
 #include "run/peer.h"
+#include "run/places.h"
 #include "workload/execute.h"
 
 typedef struct {
@@ -55,29 +59,55 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
 }
 
 /* What cannot run in one place may still run in the other. */
-static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
-                         GError **error)
+void sample_count_failure(Run *run, ScheduledWorkload *entry, Place place, const char *failure)
 {
-    Run *run = visit->run;
-    Place place = visit->order->configuration->place;
     Place other = place == PLACE_GUEST ? PLACE_HOST : PLACE_GUEST;
     run->failed_samples++;
-    progress_tell(PROGRESS_WARNING, "%s failed: %s", entry->workload->name, failure);
     if (g_strcmp0(entry->last_failure[place], failure) != 0) {
         g_free(entry->last_failure[place]);
         entry->last_failure[place] = g_strdup(failure);
-        return true;
+        return;
     }
     entry->dropped_from[place] = true;
     entry->scheduled = study_has_place(run->study, other) && !entry->dropped_from[other] &&
                        !(other == PLACE_HOST && entry->workload->guest_only);
+}
+
+static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
+                         GError **error)
+{
+    Place place = visit->order->configuration->place;
+    progress_tell(PROGRESS_WARNING, "%s failed: %s", entry->workload->name, failure);
+    sample_count_failure(visit->run, entry, place, failure);
+    if (!entry->dropped_from[place])
+        return true;
     g_autofree char *warning =
         g_strdup_printf("%s failed the same way twice and was dropped from place %s.",
                         entry->workload->name, place_names[place]);
-    return run_warn(run, warning, error);
+    return run_warn(visit->run, warning, error);
 }
 
-bool sample_take(const Visit *visit, ScheduledWorkload *entry, GError **error)
+static void tell_values(const Visit *visit, const Workload *workload, const double *values)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < workload->metrics->len; i++)
+        g_string_append_printf(text, "%s%g %s", i ? ", " : "", values[i],
+                               ((const Metric *)workload->metrics->pdata[i])->unit);
+    progress_tell(PROGRESS_RESULT, "%s: %s = %s", visit->order->label, workload->name, text->str);
+}
+
+/* A workload is not blamed for the loss of its host or of libvirt, nor for a full disk. */
+static bool check_surroundings(Visit *visit, GError **error)
+{
+    const Run *run = visit->run;
+    if (!host_setup_check_held(run, error) ||
+        !places_check_room(run, visit->order->configuration->place, true, error))
+        return false;
+    visit->is_worth_repeating = visit->guest && !hypervisor_is_alive(run->hypervisor);
+    return !visit->is_worth_repeating || fail(error, "the connection to libvirt was lost");
+}
+
+bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
 {
     CounterWatch watch = { visit, .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE } };
     const ExecutionSite site = {
@@ -91,11 +121,14 @@ bool sample_take(const Visit *visit, ScheduledWorkload *entry, GError **error)
         .peer = visit->peer ? visit->peer->link : NULL,
         .peer_address = visit->peer ? PEER_ADDRESS : NULL,
     };
+    if (!room_check_store(store_path(visit->run->store), error))
+        return false;
     g_autoptr(Execution) execution = workload_execute(entry->workload, &site, error);
-    Guardian *guardian = visit->run->guardian;
-    if (execution && execution->failure && guardian && !guardian_check(guardian, error))
+    if (!execution || (execution->failure && !check_surroundings(visit, error)) ||
+        !commit(visit, entry->workload, execution, watch.change, error))
         return false;
-    if (!execution || !commit(visit, entry->workload, execution, watch.change, error))
-        return false;
-    return !execution->failure || note_failure(visit, entry, execution->failure, error);
+    if (execution->failure)
+        return note_failure(visit, entry, execution->failure, error);
+    tell_values(visit, entry->workload, execution->values);
+    return true;
 }

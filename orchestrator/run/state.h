@@ -4,6 +4,7 @@
 #include "guest/storage.h"
 #include "link/guardian.h"
 #include "run/run.h"
+#include "sandbox/sandbox.h"
 
 typedef struct {
     const Workload *workload;
@@ -13,9 +14,16 @@ typedef struct {
 } ScheduledWorkload;
 
 typedef struct {
+    bool has_opened; /* a visit has passed its opening check, so a failure is no lasting one */
+    int void_streak;
+} ConfigurationState;
+
+typedef struct {
+    const RunRequest *request;
+    const RunData *earlier;
     const Study *study;
     Preflight *preflight;
-    const Hypervisor *hypervisor; /* NULL, as is `storage`, in a run without guests */
+    Hypervisor *hypervisor; /* NULL, as is `storage`, in a run without guests */
     const Image *image;
     Store *store;
     uint32_t seed;
@@ -28,14 +36,15 @@ typedef struct {
     const char *why_no_peer; /* set where workloads were left out for want of one */
     Guardian *guardian;      /* NULL in a run that changes nothing */
     Storage *storage;
+    SandboxBase *sandbox_base; /* NULL in a run without sandboxes */
+    RunProgress progress;
     ScheduledWorkload *workloads; /* in the study's order */
     int boots;
     int failed_samples;
     int void_visits;
-    int *void_streaks; /* by configuration */
+    ConfigurationState *configurations; /* in the study's order */
 } Run;
 
-bool run_record_start(Run *run, GError **error);
 /* Tells it now, and in every report of the run. */
 bool run_warn(const Run *run, const char *warning, GError **error);
 bool run_rounds(Run *run, GError **error);
@@ -47,5 +56,6 @@ typedef struct {
     GPtrArray *workloads; /* ScheduledWorkload, in this round's order */
 } VisitOrder;
 
-/* Starts again for the other workloads when one kills their place. An error ends the run. */
+/* Starts again, without a workload that killed it, when its place is lost. An error ends the run.
+ */
 bool run_visit(Run *run, const VisitOrder *order, GError **error);

@@ -10,6 +10,7 @@
 #include "base/progress.h"
 #include "host/setting.h"
 #include "run/host-setup.h"
+#include "run/places.h"
 #include "run/sample.h"
 
 #define EMULATED_PATIENCE 10
@@ -28,8 +29,6 @@ static void clear_visit(Visit *visit)
     g_clear_pointer(&visit->pinning, pinning_free);
     g_clear_pointer(&visit->host_facts, facts_free);
 }
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Visit, clear_visit)
 
 static bool start(Visit *visit, GError **error)
 {
@@ -82,15 +81,21 @@ static bool check_closing(const Visit *visit, const Facts *host_now, GError **er
     }
     const Setting *setting = &visit->order->configuration->setting;
     return setting_verify(setting, visit->run->preflight->found, host_now, error) &&
+           host_setup_check_unwritten(visit->run, error) &&
            visit->place->check_closing(visit, error);
+}
+
+static ConfigurationState *state_of(const Visit *visit)
+{
+    guint index = 0;
+    g_ptr_array_find(visit->run->study->configurations, visit->order->configuration, &index);
+    return &visit->run->configurations[index];
 }
 
 /* A cause that voids every visit would keep the host exposed all night, for nothing. */
 static bool check_void_streak(const Visit *visit, bool is_void, GError **error)
 {
-    guint index = 0;
-    g_ptr_array_find(visit->run->study->configurations, visit->order->configuration, &index);
-    int *streak = &visit->run->void_streaks[index];
+    int *streak = &state_of(visit)->void_streak;
     if (!visit->fatal_workload)
         *streak = is_void ? *streak + 1 : 0;
     return *streak < MOST_VOIDS_IN_A_ROW ||
@@ -117,11 +122,44 @@ static bool close_visit(Visit *visit, GError **error)
            check_void_streak(visit, doubt != NULL, error);
 }
 
+static bool open_place(Visit *visit, GError **error)
+{
+    if (!host_setup_watch(visit->run, error))
+        return false;
+    ConfigurationState *state = state_of(visit);
+    bool opened = start(visit, error) && check_opening(visit, error);
+    visit->is_worth_repeating = !opened && state->has_opened;
+    state->has_opened |= opened;
+    return opened;
+}
+
+/* Stores why the visit failed. Fails too unless another attempt is to follow. */
+static bool give_up(Visit *visit, const GError *problem, GError **error)
+{
+    Run *run = visit->run;
+    if (error_is(problem, ERROR_INTERRUPTED)) {
+        store_end_visit(run->store, visit->id, SAMPLE_VOID, problem->message, NULL);
+        return fail_as(error, ERROR_INTERRUPTED, "%s", problem->message);
+    }
+    /* A lost lease cuts the link, and is the cause of whatever that led to. */
+    g_autoptr(GError) host_lost = NULL;
+    const char *cause =
+        host_setup_check_held(run, &host_lost) ? problem->message : host_lost->message;
+    bool stored = store_end_visit(run->store, visit->id, SAMPLE_FAILED, cause, NULL);
+    if (host_lost || !stored || !visit->is_worth_repeating)
+        return fail(error, "%s: %s", visit->order->label, cause);
+    run->void_visits++;
+    progress_tell(PROGRESS_WARNING, "%s failed: %s", visit->order->label, cause);
+    return check_void_streak(visit, true, error) || fail_prefix(error, "%s", visit->order->label);
+}
+
 static bool attempt_visit(Visit *visit, int attempt, GError **error)
 {
     Run *run = visit->run;
     const VisitOrder *order = visit->order;
     progress_tell(PROGRESS_STEP, "%s: %s", order->label, visit->place->starting);
+    if (!places_check_room(run, order->configuration->place, false, error))
+        return false;
     visit->host_facts = host_setup_apply(run, order->configuration, error);
     if (!visit->host_facts)
         return false;
@@ -131,20 +169,9 @@ static bool attempt_visit(Visit *visit, int attempt, GError **error)
         return false;
 
     g_autoptr(GError) problem = NULL;
-    if (start(visit, &problem) && check_opening(visit, &problem) && take_samples(visit, &problem) &&
-        close_visit(visit, &problem))
-        return true;
-    bool interrupted = error_is(problem, ERROR_INTERRUPTED);
-    /* A lost lease cuts the link, and is the cause of whatever that led to. */
-    g_autoptr(GError) lease_lost = NULL;
-    if (!interrupted && run->guardian && !guardian_check(run->guardian, &lease_lost)) {
-        g_error_free(problem);
-        problem = g_steal_pointer(&lease_lost);
-    }
-    store_end_visit(run->store, visit->id, interrupted ? SAMPLE_VOID : SAMPLE_FAILED,
-                    problem->message, NULL);
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return interrupted ? false : fail_prefix(error, "%s", order->label);
+    return (open_place(visit, &problem) && take_samples(visit, &problem) &&
+            close_visit(visit, &problem)) ||
+           give_up(visit, problem, error);
 }
 
 bool run_visit(Run *run, const VisitOrder *order, GError **error)
@@ -152,7 +179,7 @@ bool run_visit(Run *run, const VisitOrder *order, GError **error)
     Place place = order->configuration->place;
     bool emulated = place == PLACE_GUEST ? run->emulated : run->preflight->found->is_emulated;
     for (int attempt = 1; order->workloads->len > 0; attempt++) {
-        g_auto(Visit) visit = {
+        Visit visit = {
             .run = run,
             .order = order,
             .place = places[place],
@@ -160,11 +187,16 @@ bool run_visit(Run *run, const VisitOrder *order, GError **error)
             .patience = emulated ? EMULATED_PATIENCE : 1,
             .abort_fd = run->guardian ? guardian_lost_fd(run->guardian) : -1,
         };
-        if (!attempt_visit(&visit, attempt, error))
+        bool goes_on = attempt_visit(&visit, attempt, error);
+        clear_visit(&visit);
+        if (!goes_on)
             return false;
-        if (!visit.fatal_workload)
+        if (visit.fatal_workload)
+            g_ptr_array_remove(order->workloads, visit.fatal_workload);
+        else if (!visit.is_worth_repeating)
             break;
-        g_ptr_array_remove(order->workloads, visit.fatal_workload);
+        if (!places_clear_up(run, error))
+            return false;
     }
     return true;
 }

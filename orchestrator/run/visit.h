@@ -37,6 +37,7 @@ struct Visit {
     Pinning *pinning;
     Link *link;                        /* the guest's or the sandbox's */
     ScheduledWorkload *fatal_workload; /* the link was lost while it ran */
+    bool is_worth_repeating;           /* what failed it may not happen again */
 
     Guest *guest;
     Sandbox *peer; /* NULL unless a workload crosses virtio-net */

@@ -1,11 +1,9 @@
 #include "sandbox/sandbox.h"
 
 #include "base/error.h"
-#include "base/files.h"
+#include "host/process.h"
 #include "sandbox/identity.h"
 #include "sandbox/tree.h"
-
-#include <sys/statvfs.h>
 
 #define WAY_OUT                                                                                    \
     "allow user namespaces (the sysctls user.max_user_namespaces, "                                \
@@ -20,55 +18,68 @@ bool sandbox_check_available(Link *host, GError **error)
     if (!link)
         return false;
     Confined confined;
-    if (identity_choose(&trial.id, &problem) &&
+    if (identity_choose(host, &trial.id, &problem) &&
         link_enter_sandbox(link, &trial, &confined, &problem))
-        return tree_check_tools(error);
+        return tree_check_tools(host, error);
     if (error_is(problem, ERROR_INTERRUPTED))
         return fail_as(error, ERROR_INTERRUPTED, "%s", problem->message);
     return refuse(error, "place host needs a sandbox, and there can be none here (%s); " WAY_OUT,
                   problem->message);
 }
 
-static bool check_executable(const char *directory, GError **error)
+/* Only root can write to the pool. */
+static bool choose_scratch_parent(SandboxBase *base, const char *pool_copy, GError **error)
 {
-    struct statvfs system;
-    if (statvfs(directory, &system) == 0 && system.f_flag & ST_NOEXEC)
-        return refuse(error,
-                      "place host runs programs from %s, which is mounted noexec; set "
-                      "VMTAX_CACHE_DIR to a directory that is not",
-                      directory);
+    base->scratch_parent = link_cache_path(base->host, "runs");
+    if (!pool_copy)
+        return true;
+    g_autofree char *pool = g_path_get_dirname(pool_copy);
+    PathFacts of_pool, of_cache;
+    if (!link_inspect_path(base->host, pool, &of_pool, error) ||
+        !link_inspect_path(base->host, base->scratch_parent, &of_cache, error))
+        return false;
+    if (of_pool.is_writable) {
+        g_free(base->scratch_parent);
+        base->scratch_parent = g_steal_pointer(&pool);
+    }
+    base->is_apart_from_pool = !of_pool.is_writable && of_pool.device != of_cache.device;
     return true;
 }
 
-bool sandbox_prepare(const Image *image, GError **error)
+SandboxBase *sandbox_prepare(Link *host, const Image *image, const char *pool_copy, GError **error)
 {
-    unsigned id = 0;
-    if (!check_executable(image->directory, error) || !identity_choose(&id, error))
-        return false;
-    g_autofree char *tree = tree_ensure(image, id, error);
-    return tree != NULL;
+    g_autoptr(SandboxBase) base = g_new0(SandboxBase, 1);
+    base->host = host;
+    if (!identity_choose(host, &base->id, error) || !choose_scratch_parent(base, pool_copy, error))
+        return NULL;
+    base->tree = tree_ensure(host, image, pool_copy, base->id, error);
+    return base->tree ? g_steal_pointer(&base) : NULL;
+}
+
+void sandbox_base_free(SandboxBase *base)
+{
+    if (!base)
+        return;
+    g_free(base->tree);
+    g_free(base->scratch_parent);
+    g_free(base);
 }
 
 Sandbox *sandbox_open(const SandboxRequest *request, GError **error)
 {
-    Confinement confinement = { .memory_mib = request->memory_mib };
-    if (!identity_choose(&confinement.id, error))
-        return NULL;
-    g_autofree char *tree = tree_ensure(request->image, confinement.id, error);
-    if (!tree)
-        return NULL;
-    g_autofree char *runs = files_cache_path("runs");
+    const SandboxBase *base = request->base;
     g_autoptr(Sandbox) sandbox = g_new0(Sandbox, 1);
-    sandbox->host = request->host;
-    sandbox->link = link_open_beside(request->host, error);
+    sandbox->host = base->host;
+    sandbox->link = link_open_beside(base->host, error);
     /* Owned by the sandbox's supervisor, which removes it only once no workload can change it. */
-    const char *parent = request->scratch_parent ? request->scratch_parent : runs;
-    sandbox->workspace = sandbox->link ? workspace_new(sandbox->link, parent, error) : NULL;
+    sandbox->workspace =
+        sandbox->link ? workspace_new(sandbox->link, base->scratch_parent, error) : NULL;
     if (!sandbox->workspace)
         return NULL;
+    sandbox->workspace->owner = NULL;
 
-    confinement.root = tree;
-    confinement.workspace = sandbox->workspace->path;
+    const Confinement confinement = { base->tree, sandbox->workspace->path, base->id,
+                                      request->memory_mib };
     Confined confined;
     if (!link_enter_sandbox(sandbox->link, &confinement, &confined, error)) {
         fail_prefix(error, "cannot start the sandbox");
@@ -93,21 +104,13 @@ void sandbox_close(Sandbox *sandbox)
 static char *read_field(const Sandbox *sandbox, const char *name, const char *pattern,
                         GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", sandbox->pid, name);
-    g_autofree char *content = link_read_file(sandbox->host, path, error);
-    if (!content)
-        return NULL;
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (g_regex_match(regex, content, 0, &match))
-        return g_match_info_fetch(match, 1);
-    fail(error, "cannot make sense of %s", path);
-    return NULL;
+    g_autofree char *process = g_strdup_printf("%d", sandbox->pid);
+    return process_read_field(sandbox->host, process, name, pattern, error);
 }
 
 bool sandbox_read_cpus(const Sandbox *sandbox, CpuSet *cpus, GError **error)
 {
-    g_autofree char *list = read_field(sandbox, "status", "^Cpus_allowed_list:\t(.*)$", error);
+    g_autofree char *list = read_field(sandbox, "status", PROCESS_CPUS_PATTERN, error);
     return list && cpuset_parse(list, cpus, error);
 }
 

@@ -2,14 +2,21 @@
 #pragma once
 
 #include "guest/image.h"
-#include "guest/workspace.h"
+#include "link/workspace.h"
 
 #define SANDBOX_SCRATCH "/scratch"
 
+/* What all the sandboxes of a run have in common. */
 typedef struct {
     Link *host;
-    const Image *image;
-    const char *scratch_parent; /* where its scratch directory is made; NULL for the cache */
+    unsigned id;
+    char *tree;
+    char *scratch_parent;
+    bool is_apart_from_pool; /* their scratch files are on another file system than a guest's */
+} SandboxBase;
+
+typedef struct {
+    const SandboxBase *base;
     const CpuSet *cpus;
     uint64_t memory_mib; /* 0 for no limit */
     int abort_fd;        /* ends every wait for it once readable; -1 for none */
@@ -25,8 +32,12 @@ typedef struct {
 
 /* Refuses, with the way out, where this host or this user cannot have a sandbox. */
 bool sandbox_check_available(Link *host, GError **error);
-/* Unpacks the image unless that is done. Call it early, so that no visit waits for the disk. */
-bool sandbox_prepare(const Image *image, GError **error);
+/*
+ * Unpacks the image unless that is done. `pool_copy` is its disk in libvirt's pool, or NULL.
+ * Scratch files then go beside that, as a guest's do.
+ */
+SandboxBase *sandbox_prepare(Link *host, const Image *image, const char *pool_copy, GError **error);
+void sandbox_base_free(SandboxBase *base);
 
 Sandbox *sandbox_open(const SandboxRequest *request, GError **error);
 /* Ends all its processes and removes its scratch files, as the end of vmtax does too. */
@@ -38,3 +49,4 @@ bool sandbox_read_cpus(const Sandbox *sandbox, CpuSet *cpus, GError **error);
 char *sandbox_read_file_system(const Sandbox *sandbox, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sandbox, sandbox_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SandboxBase, sandbox_base_free)

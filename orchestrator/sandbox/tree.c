@@ -1,192 +1,117 @@
-/*
- * debugfs unpacks the disk, never as root, so that each file is the sandbox's own user's and none
- * is set-id. The tree appears by a rename once it is whole, so one that exists can be trusted.
- */
 #include "sandbox/tree.h"
 
 #include "base/error.h"
-#include "base/files.h"
-#include "base/interrupt.h"
 #include "base/progress.h"
+#include "base/resource.h"
 #include "base/text.h"
+#include "host/room.h"
 
-#include <fcntl.h>
-#include <ftw.h>
-#include <gio/gio.h>
-#include <glib/gstdio.h>
-#include <grp.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <unistd.h>
+#define TOOL_TIMEOUT_MS (600 * 1000)
+#define PROGRESS_POLL_US (100 * G_TIME_SPAN_MILLISECOND)
 
-#define DISK_FD 3
-#define INODE_COUNTS_OFFSET 1024 /* ext4's superblock starts with five counts */
-#define LOCK_RETRY_US (100 * G_TIME_SPAN_MILLISECOND)
-
-static char *find_debugfs(void)
+bool tree_check_tools(Link *host, GError **error)
 {
-    static const char *const names[] = { "/usr/sbin/debugfs", "/sbin/debugfs", "debugfs" };
-    char *path = NULL;
-    for (size_t i = 0; !path && i < G_N_ELEMENTS(names); i++)
-        path = g_find_program_in_path(names[i]);
-    return path;
+    const char *argv[] = { "debugfs", "-V", NULL };
+    g_autoptr(CommandResult) result =
+        link_run(host, &(Command){ argv, .timeout_ms = TOOL_TIMEOUT_MS }, error);
+    return result && (command_succeeded(result) ||
+                      refuse(error, "place host needs debugfs; install the package e2fsprogs"));
 }
 
-bool tree_check_tools(GError **error)
+static char *directory_of(const Link *host, const Image *image)
 {
-    g_autofree char *debugfs = find_debugfs();
-    return debugfs || refuse(error, "place host needs debugfs; install the package e2fsprogs");
+    g_autofree char *name = g_strdup_printf("trees/%.16s", image->hash);
+    return link_lab(host) ? link_cache_path(host, name) : g_strdup(image->directory);
 }
 
-static unsigned count_files(int disk)
+static bool remove_path(Link *host, const char *path, GError **error)
 {
-    struct {
-        guint32 inodes, blocks, reserved_blocks, free_blocks, free_inodes;
-    } counts = { 0 };
-    if (pread(disk, &counts, sizeof counts, INODE_COUNTS_OFFSET) != sizeof counts)
-        return 0;
-    return GUINT32_FROM_LE(counts.inodes) - GUINT32_FROM_LE(counts.free_inodes);
+    const char *argv[] = { "rm", "-rf", "--one-file-system", "--", path, NULL };
+    g_autofree char *output =
+        link_run_checked(host, &(Command){ argv, .timeout_ms = TOOL_TIMEOUT_MS }, error);
+    return output != NULL;
 }
 
-/* It has entered the tree and holds the disk by now, so it need not be able to reach either. */
-static void become_owner(gpointer owner)
+static bool follow_unpacking(Link *host, int job, const char *tree, GError **error)
 {
-    unsigned id = GPOINTER_TO_UINT(owner);
-    if (geteuid() == 0 && (setgroups(0, NULL) != 0 || setgid(id) != 0 || setuid(id) != 0))
-        _exit(1);
-    umask(022);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    g_autofree char *path = g_strconcat(tree, ".progress", NULL);
+    uint64_t told = 0;
+    for (bool running = true; running; g_usleep(PROGRESS_POLL_US)) {
+        if (!link_job_is_running(host, job, &running, error))
+            return false;
+        g_autofree char *lines = link_read_file(host, path, NULL);
+        uint64_t tenths = 0;
+        for (const char *at = lines; at && *at; at++)
+            tenths += *at == '\n';
+        progress_advance("unpacking the image", told, tenths, 10);
+        told = MAX(told, tenths);
+    }
+    return true;
 }
 
-/* Takes `disk`. */
-static GSubprocess *start_debugfs(int disk, const char *directory, unsigned owner, GError **error)
+static bool unpack(Link *host, const char *disk, const char *tree, unsigned owner, GError **error)
 {
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE);
-    g_subprocess_launcher_take_fd(launcher, disk, DISK_FD);
-    g_subprocess_launcher_set_cwd(launcher, directory);
-    g_subprocess_launcher_set_environ(launcher, (char *[]){ "LC_ALL=C", NULL });
-    g_subprocess_launcher_set_child_setup(launcher, become_owner, GUINT_TO_POINTER(owner), NULL);
-    if (!tree_check_tools(error))
+    g_autofree char *id = g_strdup_printf("%u", owner);
+    const char *script = resource_find("images/guest/unpack.sh")->data;
+    const char *argv[] = { "sh", "-c", script, "unpack.sh", disk, tree, id, NULL };
+    int job = 0;
+    if (!link_start_job(host, &(Command){ .argv = argv }, &job, error) ||
+        !follow_unpacking(host, job, tree, error))
+        return false;
+    g_autoptr(CommandResult) result = link_stop_job(host, job, error);
+    if (!result || command_succeeded(result))
+        return result != NULL;
+    g_autofree char *complaint = text_tail(result->err->str, (gssize)result->err->len, 5);
+    return fail(error, "cannot unpack the image into %s:\n%s", tree, g_strchomp(complaint));
+}
+
+static bool send_and_unpack(Link *host, const Image *image, const char *tree, unsigned owner,
+                            GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(image->disk_path, false, error);
+    if (!file)
+        return false;
+    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
+    g_autofree char *disk = g_strconcat(tree, ".disk", NULL);
+    bool unpacked = link_send_file(host, disk, content, "sending the image", error) &&
+                    unpack(host, disk, tree, owner, error);
+    return remove_path(host, disk, unpacked ? error : NULL) && unpacked;
+}
+
+char *tree_ensure(Link *host, const Image *image, const char *pool_copy, unsigned owner,
+                  GError **error)
+{
+    g_autofree char *directory = directory_of(host, image);
+    g_autofree char *tree = g_strdup_printf("%s/tree-%u", directory, owner);
+    PathFacts place;
+    PathFacts copy = { 0 };
+    if (!link_inspect_path(host, tree, &place, error) ||
+        (pool_copy && !link_inspect_path(host, pool_copy, &copy, error)))
         return NULL;
-    g_autofree char *debugfs = find_debugfs();
-    return g_subprocess_launcher_spawn(launcher, error, debugfs, "-R", "rdump / .",
-                                       "/proc/self/fd/" G_STRINGIFY(DISK_FD), NULL);
-}
-
-/*
- * debugfs exits with 0 whatever happens, so its output decides. It complains once for each file
- * that it cannot give to root, which tells how far it is. Any other complaint is a failure.
- */
-static bool follow_debugfs(GSubprocess *process, unsigned files, GError **error)
-{
-    g_autoptr(GDataInputStream) output =
-        g_data_input_stream_new(g_subprocess_get_stdout_pipe(process));
-    for (guint64 done = 0, told_percent = 0; interrupt_check(error);) {
-        g_autofree char *line = g_data_input_stream_read_line(output, NULL, NULL, NULL);
-        if (!line)
-            return true;
-        if (g_str_has_prefix(line, "debugfs ") || !*line)
-            continue;
-        if (!strstr(line, " while changing ownership of ")) {
-            g_autofree char *complaint = text_printable(line, -1);
-            return fail(error, "%s", complaint);
-        }
-        done++;
-        guint64 percent = MIN(done * 10 / MAX(files, 1), 10) * 10;
-        if (percent > told_percent)
-            progress_tell(PROGRESS_STEP, "unpacking the image: %d%%", (int)percent);
-        told_percent = percent;
+    if (!place.allows_programs) {
+        refuse(error, "place host runs programs from %s, which is mounted noexec; %s", directory,
+               link_lab(host) ? "mount it without that, or use --place guest"
+                              : "set VMTAX_CACHE_DIR to a directory that is not");
+        return NULL;
     }
-    return false;
-}
+    if (place.exists)
+        return g_steal_pointer(&tree);
 
-/* Or an ordinary user could not remove what is in it. */
-static int open_to_owner(const char *path, const struct stat *status, int type,
-                         struct FTW *position G_GNUC_UNUSED)
-{
-    bool is_closed = (type == FTW_D || type == FTW_DNR) && (status->st_mode & S_IRWXU) != S_IRWXU;
-    return is_closed ? chmod(path, (status->st_mode & ACCESSPERMS) | S_IRWXU) : 0;
-}
-
-static void discard(const char *directory)
-{
-    nftw(directory, open_to_owner, 16, FTW_PHYS | FTW_MOUNT);
-    files_remove_tree(directory, NULL);
-}
-
-static bool write_to_disk(const char *directory, GError **error)
-{
-    int fd = open(directory, O_RDONLY | O_CLOEXEC);
-    bool written = (fd >= 0 && syncfs(fd) == 0) || fail_errno(error, "cannot write %s", directory);
-    if (fd >= 0)
-        close(fd);
-    return written;
-}
-
-static bool unpack(const Image *image, const char *directory, unsigned owner, GError **error)
-{
-    if (g_mkdir(directory, 0755) != 0 || (geteuid() == 0 && chown(directory, owner, owner) != 0))
-        return fail_errno(error, "cannot make %s", directory);
-    int disk = open(image->disk_path, O_RDONLY | O_CLOEXEC);
-    if (disk < 0)
-        return fail_errno(error, "cannot read %s", image->disk_path);
-    unsigned files = count_files(disk);
-    g_autoptr(GSubprocess) process = start_debugfs(disk, directory, owner, error);
-    if (!process)
-        return false;
-    bool quiet = follow_debugfs(process, files, error);
-    if (!quiet)
-        g_subprocess_force_exit(process);
-    if (!g_subprocess_wait_check(process, NULL, quiet ? error : NULL) || !quiet)
-        return false;
-    if (nftw(directory, open_to_owner, 16, FTW_PHYS | FTW_MOUNT) != 0)
-        return fail_errno(error, "cannot set the modes in %s", directory);
-    return write_to_disk(directory, error);
-}
-
-/* Another run may be unpacking the same image. */
-static int await_lock(const Image *image, GError **error)
-{
-    for (bool told = false; interrupt_check(error); told = true) {
-        int lock = files_try_lock(image->directory);
-        if (lock >= 0)
-            return lock;
-        if (g_access(image->directory, R_OK) != 0) {
-            fail_errno(error, "cannot read %s", image->directory);
-            break;
-        }
-        if (!told)
-            progress_tell(PROGRESS_STEP, "waiting for another run to unpack the image");
-        g_usleep(LOCK_RETRY_US);
-    }
-    return -1;
-}
-
-static bool unpack_into_cache(const Image *image, const char *tree, unsigned owner, GError **error)
-{
+    const char *disk = !link_lab(host)                   ? image->disk_path
+                       : copy.exists && copy.is_readable ? pool_copy
+                                                         : NULL;
+    if (!room_check(host, directory, (image->disk_bytes >> 20) * (disk ? 1 : 2), "the image",
+                    error))
+        return NULL;
     progress_tell(PROGRESS_NOTE, "Unpacking the image %s for place host; this is done once.",
                   image->id);
-    g_autofree char *unfinished = g_strconcat(tree, ".unfinished", NULL);
-    discard(unfinished);
-    if (unpack(image, unfinished, owner, error) &&
-        (g_rename(unfinished, tree) == 0 || fail_errno(error, "cannot make %s", tree)))
-        return true;
-    discard(unfinished);
-    return fail_prefix(error, "cannot unpack the image into %s", image->directory);
+    bool unpacked = disk ? unpack(host, disk, tree, owner, error)
+                         : send_and_unpack(host, image, tree, owner, error);
+    return unpacked ? g_steal_pointer(&tree) : NULL;
 }
 
-char *tree_ensure(const Image *image, unsigned owner, GError **error)
+bool tree_forget_image(Link *host, const Image *image, GError **error)
 {
-    g_autofree char *tree = g_strdup_printf("%s/tree-%u", image->directory, owner);
-    if (g_file_test(tree, G_FILE_TEST_IS_DIR))
-        return g_steal_pointer(&tree);
-    int lock = await_lock(image, error);
-    if (lock < 0)
-        return NULL;
-    bool exists =
-        g_file_test(tree, G_FILE_TEST_IS_DIR) || unpack_into_cache(image, tree, owner, error);
-    close(lock);
-    return exists ? g_steal_pointer(&tree) : NULL;
+    g_autofree char *directory = directory_of(host, image);
+    return !link_lab(host) || remove_path(host, directory, error);
 }

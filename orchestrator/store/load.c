@@ -10,7 +10,8 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
         store,
         "SELECT run.uuid, host.uuid, host_name, started, study, baseline, image_hash, seed,"
         " precision, emulated, resolved_study, software, kind = 'imported', content_hash, status,"
-        " reason FROM run LEFT JOIN host ON host.id = host_id WHERE run.id = ?",
+        " reason, rounds_done, spent_s FROM run LEFT JOIN host ON host.id = host_id WHERE run.id = "
+        "?",
         SQL_WITH(SQL_INTEGER(number)));
     if (!query_next(&row)) {
         if (query_finish(&row, error))
@@ -39,6 +40,7 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
     g_autoptr(RunData) run =
         run_data_new(&record, query_enum(&row, 14, run_status_names), query_text(&row, 15));
     run->number = number;
+    run->progress = (RunProgress){ (int)query_integer(&row, 16, 0), query_integer(&row, 17, 0) };
     return query_finish(&row, error) ? g_steal_pointer(&run) : NULL;
 }
 

@@ -26,6 +26,11 @@ void store_close(Store *store)
     g_free(store);
 }
 
+const char *store_path(const Store *store)
+{
+    return store->path;
+}
+
 static bool refuse_foreign(const char *path, GError **error)
 {
     return refuse(error, "%s is not a vmtax store; name another file with --store", path);

@@ -47,6 +47,12 @@ typedef struct {
     const char *content_hash; /* of what was imported, which a store takes once; else NULL */
 } RunRecord;
 
+/* How far a run has come, in whole rounds. */
+typedef struct {
+    int rounds;
+    int64_t spent_s;
+} RunProgress;
+
 typedef struct {
     const char *name;
     Place place;
@@ -55,7 +61,7 @@ typedef struct {
 typedef struct {
     int round; /* from 1; 0 where samples have no rounds */
     const char *configuration;
-    int attempt; /* from 1 */
+    int attempt; /* from 1; the store counts on from those before an interruption */
     const char *boot_id;
 } VisitRecord;
 

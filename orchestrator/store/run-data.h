@@ -44,6 +44,7 @@ struct RunData {
     RunRecord record;
     int64_t number; /* 0 if it is not from a store */
     RunStatus status;
+    RunProgress progress;
     const char *reason;        /* may be NULL */
     GPtrArray *configurations; /* RunConfiguration, in the study's order */
     GPtrArray *workloads;      /* RunWorkload, in the study's order */

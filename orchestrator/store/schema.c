@@ -22,6 +22,8 @@ static const char format_1[] =
     "    CHECK (status IN ('running', 'complete', 'incomplete', 'interrupted', 'failed')),\n"
     "  reason TEXT,\n"
     "  segment INTEGER NOT NULL DEFAULT 1,\n"
+    "  rounds_done INTEGER NOT NULL DEFAULT 0,\n"
+    "  spent_s INTEGER NOT NULL DEFAULT 0,\n"
     "  emulated INTEGER NOT NULL CHECK (emulated IN (0, 1)),\n"
     "  seed INTEGER NOT NULL,\n"
     "  precision REAL NOT NULL,\n"

@@ -10,6 +10,7 @@ Store *store_open_for_writing(const char *path, GError **error);
 /* Never changes the file. ERROR_NOT_FOUND if there is none. */
 Store *store_open_for_reading(const char *path, GError **error);
 void store_close(Store *store);
+const char *store_path(const Store *store);
 
 /* `number` is the run's number in this store. Configurations and workloads keep their order. */
 bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationRecord *configurations,
@@ -19,6 +20,12 @@ bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationReco
 bool store_add_warning(Store *store, int64_t run, const char *warning, GError **error);
 /* `reason` may be NULL. Visits that are still pending become void. */
 bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reason, GError **error);
+bool store_set_progress(Store *store, int64_t run, const RunProgress *progress, GError **error);
+/*
+ * Begins a new segment of a run, and voids what it has of an unfinished round. Refuses a run that
+ * has gone on since it was loaded.
+ */
+bool store_resume_run(Store *store, const RunData *run, GError **error);
 
 bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int64_t *id,
                        GError **error);

@@ -1,10 +1,12 @@
 /* Adds a run to the store as it happens. */
 #include "base/error.h"
+#include "store/run-data.h"
 #include "store/sql.h"
 
 #include <math.h>
 
 #define UNFINISHED_VISIT "the run ended before the visit's closing check"
+#define UNFINISHED_ROUND "the run was cut short in this round, which was then begun again"
 
 static bool commit(Store *store, bool succeeded, GError **error)
 {
@@ -105,6 +107,50 @@ bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reas
     return commit(store, ok, error);
 }
 
+bool store_set_progress(Store *store, int64_t run, const RunProgress *progress, GError **error)
+{
+    bool ok = sql_begin_writing(store, error) &&
+              sql_run(store, "UPDATE run SET rounds_done = ?, spent_s = ? WHERE id = ?",
+                      SQL_WITH(SQL_INTEGER(progress->rounds), SQL_INTEGER(progress->spent_s),
+                               SQL_INTEGER(run)),
+                      error) &&
+              check_changed(store, "run", run, error);
+    return commit(store, ok, error);
+}
+
+static bool begin_segment(Store *store, const RunData *run, GError **error)
+{
+    if (!sql_run(store,
+                 "UPDATE run SET status = 'running', reason = NULL, ended = NULL,"
+                 " segment = segment + 1 WHERE id = ?1 AND uuid = ?2 AND rounds_done = ?3"
+                 " AND status NOT IN ('complete', 'incomplete')"
+                 " AND (SELECT count(*) FROM visit WHERE run_id = ?1) = ?4",
+                 SQL_WITH(SQL_INTEGER(run->number), SQL_TEXT(run->record.uuid),
+                          SQL_INTEGER(run->progress.rounds), SQL_INTEGER(run->visits->len)),
+                 error))
+        return false;
+    return sqlite3_changes(store->database) > 0 ||
+           refuse(error, "run %" G_GINT64_FORMAT " has gone on meanwhile; see 'vmtax list runs'",
+                  run->number);
+}
+
+bool store_resume_run(Store *store, const RunData *run, GError **error)
+{
+    bool ok =
+        sql_begin_writing(store, error) && begin_segment(store, run, error) &&
+        sql_run(store,
+                "UPDATE execution SET status = 'void' WHERE status IN ('pending', 'ok')"
+                " AND visit_id IN (SELECT id FROM visit WHERE run_id = ? AND round > ?)",
+                SQL_WITH(SQL_INTEGER(run->number), SQL_INTEGER(run->progress.rounds)), error) &&
+        sql_run(store,
+                "UPDATE visit SET status = 'void', reason = ?"
+                " WHERE run_id = ? AND round > ? AND status IN ('pending', 'ok')",
+                SQL_WITH(SQL_TEXT(UNFINISHED_ROUND), SQL_INTEGER(run->number),
+                         SQL_INTEGER(run->progress.rounds)),
+                error);
+    return commit(store, ok, error);
+}
+
 bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int64_t *id,
                        GError **error)
 {
@@ -113,7 +159,9 @@ bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int6
         sql_run(
             store,
             "INSERT INTO visit (run_id, round, configuration, attempt, boot_id, segment, started)"
-            " SELECT id, ?, ?, ?, ?, segment, " SQL_NOW " FROM run WHERE id = ?",
+            " SELECT id, ?1, ?2, ?3 + (SELECT coalesce(max(attempt), 0) FROM visit"
+            "  WHERE run_id = ?5 AND round = ?1 AND configuration = ?2 AND segment < run.segment),"
+            " ?4, segment, " SQL_NOW " FROM run WHERE id = ?5",
             SQL_WITH(SQL_INTEGER_IF(visit->round != 0, visit->round),
                      SQL_TEXT(visit->configuration), SQL_INTEGER(visit->attempt),
                      SQL_TEXT(visit->boot_id), SQL_INTEGER(run)),

@@ -119,24 +119,50 @@ static bool check_any_can_run(const Study *study, GError **error)
                   "these workloads run only in a guest, and there is none; add --place guest");
 }
 
-Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error)
+static bool keep_named_workloads(Study *study, const char *const *names, GError **error)
 {
-    static const StudyOverrides none = { 0 };
-    overrides = overrides ? overrides : &none;
+    if (!names)
+        return true;
+    GPtrArray *workloads = study->workloads;
+    for (guint i = workloads->len; i-- > 0;)
+        if (!g_strv_contains(names, ((const Workload *)workloads->pdata[i])->name))
+            g_ptr_array_remove_index(workloads, i);
+    return (workloads->len > 0 && workloads->len == g_strv_length((char **)names)) ||
+           refuse(error, "some of its workloads are gone");
+}
+
+static Study *read_study(const Document *document, const StudyOverrides *overrides, GError **error)
+{
     WorkloadSize size = SIZE_STANDARD;
     if (overrides->size && !workload_size_parse(overrides->size, &size, error))
-        return NULL;
-    g_autoptr(Document) document = find_document(file_or_name, error);
-    if (!document)
         return NULL;
     g_autoptr(Study) study = study_file_read(document, overrides->size ? &size : NULL, error);
     if (!study || !override_method(&study->method, overrides, error) ||
         !choose_places(study, document->root, overrides->places, error) ||
         !override_configurations(study, overrides, error) ||
         !override_workloads(study, overrides->workload_globs, error) ||
+        !keep_named_workloads(study, overrides->workload_names, error) ||
         !check_any_can_run(study, error))
         return NULL;
+    bool is_built_in = g_strcmp0(catalog_study_source(document->name), document->text) == 0;
+    study->file =
+        is_built_in ? g_strdup(document->name) : g_canonicalize_filename(document->name, NULL);
+    study->chosen_places = g_strdupv((char **)overrides->places);
     return g_steal_pointer(&study);
+}
+
+Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error)
+{
+    static const StudyOverrides none = { 0 };
+    g_autoptr(Document) document = find_document(file_or_name, error);
+    return document ? read_study(document, overrides ? overrides : &none, error) : NULL;
+}
+
+Study *study_load_text(const char *file, const char *source, const StudyOverrides *overrides,
+                       GError **error)
+{
+    g_autoptr(Document) document = document_load_text(file, source, "study", error);
+    return document ? read_study(document, overrides, error) : NULL;
 }
 
 void study_free(Study *study)
@@ -145,7 +171,9 @@ void study_free(Study *study)
         return;
     g_free(study->name);
     g_free(study->title);
+    g_free(study->file);
     g_free(study->source);
+    g_strfreev(study->chosen_places);
     g_free(study->guest.suite);
     g_free(study->guest.disk_cache);
     g_clear_pointer(&study->configurations, g_ptr_array_unref);

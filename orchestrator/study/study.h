@@ -65,7 +65,9 @@ typedef struct {
 typedef struct {
     char *name;
     char *title;
-    char *source; /* the file's text */
+    char *file;          /* an absolute path, or a built-in name */
+    char *source;        /* the file's text */
+    GStrv chosen_places; /* by the overrides; may be NULL */
     GuestSpec guest;
     Method method;
     GPtrArray *configurations; /* Configuration; never empty */
@@ -77,6 +79,7 @@ typedef struct {
 typedef struct {
     const char *baseline;
     const char *const *workload_globs;
+    const char *const *workload_names; /* whole names, which match no family */
     const char *const *configurations;
     const char *const *places;
     const char *size;
@@ -87,6 +90,9 @@ typedef struct {
 
 /* An existing file wins over a built-in name. */
 Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error);
+/* From the `file` and `source` of an earlier one. Workload files are read anew. */
+Study *study_load_text(const char *file, const char *source, const StudyOverrides *overrides,
+                       GError **error);
 void study_free(Study *study);
 bool study_has_place(const Study *study, Place place);
 /* Drops the configurations on the host and names them, if all are optional. Else NULL. */

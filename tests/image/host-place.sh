@@ -143,7 +143,7 @@ test_an_ordinary_users_workload_has_what_it_relies_on() {
 test_a_workload_that_would_fill_the_disk_is_not_started() {
     write_study true
     sed -i 's/<workload name="script"/& scratch="900T"/' script.xml
-    expect 3 "$vmtax" run study.xml --store store.db
+    expect 2 "$vmtax" run study.xml --store store.db
     has err "make room"
     same "$(query store.db 'SELECT count(*) FROM execution')" 0
 }

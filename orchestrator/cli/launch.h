@@ -1,0 +1,8 @@
+/* What `run` and `resume` share: from a study to its report. */
+#pragma once
+
+#include "cli/options.h"
+#include "store/run-data.h"
+
+/* `earlier` is the run to go on with, or NULL for a new one. */
+bool launch(const Options *options, Study *study, const RunData *earlier, GError **error);

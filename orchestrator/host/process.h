@@ -1,0 +1,10 @@
+/* What the host's kernel says of one of its processes. */
+#pragma once
+
+#include "link/link.h"
+
+#define PROCESS_CPUS_PATTERN "^Cpus_allowed_list:\t(.*)$" /* for the file "status" */
+
+/* What `pattern` captures in /proc/PROCESS/FILE. */
+char *process_read_field(Link *host, const char *process, const char *file, const char *pattern,
+                         GError **error);

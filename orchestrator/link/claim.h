@@ -1,0 +1,20 @@
+/*
+ * A run's claim on its host. There is one at a time, whoever the user and whatever the study, since
+ * two runs would be pinned to the same CPUs. Whoever has it knows that any guest of vmtax's is
+ * dead.
+ */
+#pragma once
+
+#include "link/link.h"
+
+typedef struct Claim Claim;
+
+/*
+ * ERROR_BUSY names the run that has it. On a lab host, which cannot tell a dead controller from a
+ * silent one, a thread renews the claim and it lapses after `lease_s` without that.
+ */
+Claim *claim_take(const Link *host, const char *holder, int lease_s, GError **error);
+bool claim_check(Claim *claim, GError **error);
+void claim_release(Claim *claim);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Claim, claim_release)

@@ -1,0 +1,38 @@
+/* A host that is reached over SSH. It lasts as long as any link to it. */
+#pragma once
+
+#include "link/link.h"
+
+typedef enum {
+    LAB_USER,
+    LAB_SUDO,
+    LAB_ROOT,
+} LabPrivilege;
+
+typedef struct {
+    LabPrivilege privilege;
+    char *path;
+    char *cache; /* the directory for all else that vmtax keeps there */
+} LabAgent;
+
+/* Logs in, and sends the agent unless it is there. */
+Link *lab_open(const char *uri, GError **error);
+/* "[USER@]HOST" */
+const char *lab_name(const Lab *lab);
+const LabAgent *lab_agent(const Lab *lab);
+
+/* A socket that leads to a port on the host's loopback, or -1. */
+int lab_connect(const Lab *lab, int port, GError **error);
+
+/* A socket here whose first connection leads to one of the host's, for clients that want a path. */
+typedef struct LabTunnel LabTunnel;
+
+/* `targets` are tried in turn, and end with NULL. */
+LabTunnel *lab_tunnel_open(const Lab *lab, const char *const *targets, GError **error);
+const char *lab_tunnel_path(const LabTunnel *tunnel);
+/* Why the host took no connection; "" if it gave no reason. */
+char *lab_tunnel_complaint(const LabTunnel *tunnel);
+/* A connection that was made stays. */
+void lab_tunnel_close(LabTunnel *tunnel);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LabTunnel, lab_tunnel_close)

@@ -1,0 +1,200 @@
+#include "link/openssh.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SSH_FAILED 255
+#define CAPTURED_BYTES 16384
+#define EXIT_POLL_US (5 * G_TIME_SPAN_MILLISECOND)
+
+/* These win over the user's configuration: no key is taken on trust, and no port is opened. */
+static const char *const fixed_options[] = {
+    "StrictHostKeyChecking=yes",
+    "NoHostAuthenticationForLocalhost=no",
+    "ClearAllForwardings=yes",
+    "ForwardAgent=no",
+    "ForwardX11=no",
+    "PermitLocalCommand=no",
+    "RemoteCommand=none",
+    "RequestTTY=no",
+    "LogLevel=ERROR",
+    "ConnectTimeout=30",
+    "ServerAliveInterval=10",
+    "ServerAliveCountMax=6",
+};
+
+const char *openssh_destination(const OpenSsh *ssh)
+{
+    return ssh->address[g_strv_length(ssh->address) - 1];
+}
+
+/* `command` may be NULL. */
+static GStrv make_argv(const OpenSsh *ssh, const char *const *options, const char *command)
+{
+    GPtrArray *argv = g_ptr_array_new();
+    g_ptr_array_add(argv, g_strdup("ssh"));
+    g_ptr_array_add(argv, g_strconcat("-oControlPath=", ssh->control_path, NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(fixed_options); i++)
+        g_ptr_array_add(argv, g_strconcat("-o", fixed_options[i], NULL));
+    for (; *options; options++)
+        g_ptr_array_add(argv, g_strdup(*options));
+    for (char **word = ssh->address; *word; word++)
+        g_ptr_array_add(argv, g_strdup(*word));
+    if (command)
+        g_ptr_array_add(argv, g_strdup(command));
+    g_ptr_array_add(argv, NULL);
+    return (GStrv)g_ptr_array_free(argv, false);
+}
+
+/* Ctrl-C must not cut the connection over which the host is then restored. A proxy inherits this.
+ */
+static void shield_from_terminal(gpointer unused G_GNUC_UNUSED)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGINT, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+}
+
+static void leave_terminal(gpointer unused)
+{
+    shield_from_terminal(unused);
+    setsid();
+}
+
+/* Without `pid` it is detached, and needs no reaping. */
+static bool spawn(GStrv argv, const int streams[3], GPid *pid, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | (pid ? G_SPAWN_DO_NOT_REAP_CHILD : 0);
+    if (g_spawn_async_with_fds(NULL, argv, NULL, flags, pid ? shield_from_terminal : leave_terminal,
+                               NULL, pid, streams[0], streams[1], streams[2], &problem))
+        return true;
+    if (g_error_matches(problem, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT))
+        return refuse(error, "a lab host is reached with ssh; install the package openssh-client");
+    return fail(error, "cannot start ssh: %s", problem->message);
+}
+
+bool openssh_start(const OpenSsh *ssh, const char *command, int socket, int errors_fd,
+                   GError **error)
+{
+    const char *options[] = { "-oControlMaster=no", "-oBatchMode=yes", NULL };
+    g_auto(GStrv) argv = make_argv(ssh, options, command);
+    return spawn(argv, (const int[]){ socket, socket, errors_fd }, NULL, error);
+}
+
+int openssh_make_capture(void)
+{
+    return memfd_create("ssh", MFD_CLOEXEC);
+}
+
+char *openssh_read_capture(int fd)
+{
+    char text[CAPTURED_BYTES];
+    ssize_t length = pread(fd, text, sizeof text, 0);
+    ssize_t kept = 0;
+    for (ssize_t i = 0; i < length; i++)
+        if (text[i] != '\r')
+            text[kept++] = text[i];
+    return g_strstrip(text_printable(text, kept));
+}
+
+static char *find(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static bool refuse_login(const OpenSsh *ssh, const char *complaint, GError **error)
+{
+    const char *name = openssh_destination(ssh);
+    g_autofree char *address = g_strjoinv(" ", ssh->address);
+    g_autofree char *changed = find("key for (\\S+) has changed and you have", complaint);
+    g_autofree char *file = find("^Offending .*key in (.*):\\d+$", complaint);
+    if (changed && file) {
+        g_autofree char *quoted_file = g_shell_quote(file);
+        g_autofree char *quoted_name = g_shell_quote(changed);
+        return refuse(error,
+                      "the host key of %s has changed, so this may be another machine. If you know "
+                      "why, forget the old key and check the new one:\n    ssh-keygen -f %s -R %s\n"
+                      "    ssh -o StrictHostKeyChecking=ask %s true",
+                      name, quoted_file, quoted_name, address);
+    }
+    g_autofree char *unknown = find("host key is known for (\\S+)", complaint);
+    if (unknown)
+        return refuse(error,
+                      "the host key of %s is unknown. Check its fingerprint and accept it:\n"
+                      "    ssh -o StrictHostKeyChecking=ask %s true",
+                      unknown, address);
+    g_autofree char *tail = text_tail(complaint, -1, 3);
+    return refuse(error, "cannot log in to %s; 'ssh %s true' must work first. ssh said:\n%s", name,
+                  address, g_strchomp(tail));
+}
+
+static bool await_exit(GPid pid, int *status, GError **error)
+{
+    for (; waitpid(pid, status, WNOHANG) == 0; g_usleep(EXIT_POLL_US)) {
+        if (!interrupt_check(error)) {
+            kill(pid, SIGTERM);
+            waitpid(pid, NULL, 0);
+            return false;
+        }
+    }
+    return true;
+}
+
+static char *run_on_streams(const OpenSsh *ssh, const char *command, const int streams[3],
+                            GError **error)
+{
+    /* The connection goes to the background, and ends soon after its last user, whatever we do. */
+    const char *options[] = { "-oControlMaster=auto", "-oControlPersist=4",
+                              isatty(STDERR_FILENO) ? NULL : "-oBatchMode=yes", NULL };
+    g_auto(GStrv) argv = make_argv(ssh, options, command);
+    GPid pid = 0;
+    int status = 0;
+    if (!spawn(argv, streams, &pid, error) || !await_exit(pid, &status, error))
+        return NULL;
+    if (status == 0)
+        return openssh_read_capture(streams[1]);
+    g_autofree char *complaint = openssh_read_capture(streams[2]);
+    if (WIFEXITED(status) && WEXITSTATUS(status) != SSH_FAILED)
+        fail(error, "%s", *complaint ? complaint : "its shell failed without a word");
+    else
+        refuse_login(ssh, complaint, error);
+    return NULL;
+}
+
+char *openssh_run(const OpenSsh *ssh, const char *command, GBytes *input, GError **error)
+{
+    const int streams[] = { openssh_make_capture(), openssh_make_capture(),
+                            openssh_make_capture() };
+    gsize size = 0;
+    const char *bytes = input ? g_bytes_get_data(input, &size) : "";
+    char *output = NULL;
+    if (streams[1] < 0 || streams[2] < 0 || pwrite(streams[0], bytes, size, 0) != (ssize_t)size)
+        fail_errno(error, "cannot make ssh's streams");
+    else
+        output = run_on_streams(ssh, command, streams, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(streams); i++)
+        if (streams[i] >= 0)
+            close(streams[i]);
+    return output;
+}
+
+void openssh_disconnect(const OpenSsh *ssh)
+{
+    if (access(ssh->control_path, F_OK) != 0)
+        return;
+    g_auto(GStrv) argv = make_argv(ssh, (const char *[]){ "-O", "exit", NULL }, NULL);
+    g_spawn_sync(NULL, argv, NULL,
+                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
+                 NULL, NULL, NULL, NULL, NULL, NULL);
+}

@@ -1,0 +1,216 @@
+#include "run/resume.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "run/record.h"
+#include "run/sample.h"
+
+#include <inttypes.h>
+
+static const json_t *recorded(const RunData *earlier, const char *key)
+{
+    return json_object_get(earlier->record.resolved_study, key);
+}
+
+static const char *text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+/* The texts of an array, or of one key of its objects. They stay the array's. */
+static const char **list_texts(const json_t *array, const char *key)
+{
+    const char **texts = g_new0(const char *, json_array_size(array) + 1);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *item = json_array_get(array, i);
+        texts[i] = key ? text_at(item, key) : json_string_value(item);
+    }
+    return texts;
+}
+
+static bool check_unfinished(const RunData *earlier, GError **error)
+{
+    if (earlier->status == RUN_COMPLETE || earlier->status == RUN_INCOMPLETE)
+        return refuse(error,
+                      "run %" PRId64 " has reached its end, so there is nothing to resume; 'vmtax "
+                      "list runs' shows the others",
+                      earlier->number);
+    return (text_at(earlier->record.resolved_study, "file") && recorded(earlier, "source")) ||
+           refuse(error, "run %" PRId64 " did not record enough of its study to be resumed",
+                  earlier->number);
+}
+
+Study *resume_load_study(const RunData *earlier, GError **error)
+{
+    if (!check_unfinished(earlier, error))
+        return NULL;
+    const json_t *method = recorded(earlier, "method");
+    g_autofree const char **workloads = list_texts(recorded(earlier, "workloads"), "name");
+    g_autofree const char **configurations =
+        list_texts(recorded(earlier, "configurations"), "name");
+    g_autofree const char **places = list_texts(recorded(earlier, "places"), NULL);
+    const StudyOverrides overrides = {
+        .baseline = earlier->record.baseline,
+        .workload_names = workloads,
+        .configurations = configurations,
+        .places = places,
+        .size = text_at(method, "size"),
+        .rounds = (int)json_integer_value(json_object_get(method, "rounds")),
+        .precision = earlier->record.precision,
+        .budget_s = json_integer_value(json_object_get(method, "budget_s")),
+    };
+    const json_t *resolved = earlier->record.resolved_study;
+    Study *study =
+        study_load_text(text_at(resolved, "file"), text_at(resolved, "source"), &overrides, error);
+    if (!study) {
+        fail_prefix(error, "the study of run %" PRId64 " no longer loads", earlier->number);
+        return NULL;
+    }
+    /* By the rule it would follow the memory that is available today. */
+    study->guest.memory_mib =
+        json_integer_value(json_object_get(recorded(earlier, "guest"), "memory_mib"));
+    return study;
+}
+
+const char *resume_uri(const RunData *earlier)
+{
+    return text_at(earlier->record.resolved_study, "connect");
+}
+
+Image *resume_open_image(const RunData *earlier, GError **error)
+{
+    const char *hash = earlier->record.image_hash ? earlier->record.image_hash : "";
+    g_autoptr(GPtrArray) images = image_list();
+    for (guint i = 0; i < images->len; i++)
+        if (g_str_equal(((const Image *)images->pdata[i])->hash, hash))
+            return g_ptr_array_steal_index(images, i);
+    refuse(error,
+           "the guest image has changed: the cache no longer has the one of run %" PRId64
+           " (SHA-256 %.16s); start a new run",
+           earlier->number, hash);
+    return NULL;
+}
+
+static void compare(GString *differences, const char *what, const char *then, const char *now)
+{
+    if (g_strcmp0(then, now) != 0)
+        g_string_append_printf(differences, "\n    %s was '%s' and is '%s'", what, then ? then : "",
+                               now ? now : "");
+}
+
+static void compare_objects(GString *differences, const json_t *then, const json_t *now)
+{
+    const char *key;
+    const json_t *value;
+    json_object_foreach((json_t *)then, key, value) {
+        compare(differences, key, json_string_value(value), text_at(now, key));
+    }
+}
+
+static void compare_host(GString *differences, const RunRequest *request)
+{
+    static const char *const keys[] = { "cpu_model", "command_line", "flush_mode", "smt_control",
+                                        "online_cpus" };
+    const json_t *then = recorded(request->earlier, "host_as_found");
+    g_autoptr(json_t) now = facts_to_json(request->preflight->found);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        compare(differences, keys[i], text_at(then, keys[i]), text_at(now, keys[i]));
+    compare_objects(differences, json_object_get(then, "vulnerabilities"),
+                    json_object_get(now, "vulnerabilities"));
+    g_autoptr(json_t) software = record_describe_software(request);
+    compare_objects(differences, request->earlier->record.software, software);
+}
+
+static void compare_workloads(GString *differences, const RunRequest *request)
+{
+    const GPtrArray *workloads = request->preflight->study->workloads;
+    const json_t *then = recorded(request->earlier, "workloads");
+    for (guint i = 0; i < workloads->len; i++) {
+        const Workload *workload = workloads->pdata[i];
+        if (g_strcmp0(text_at(json_array_get(then, i), "hash"), workload->hash) != 0)
+            g_string_append_printf(differences, "\n    the workload %s has changed",
+                                   workload->name);
+    }
+}
+
+static bool refuse_differences(const RunData *earlier, const GString *differences, GError **error)
+{
+    return differences->len == 0 ||
+           refuse(error,
+                  "run %" PRId64 " cannot go on, since new samples could not be compared with its "
+                  "own:%s\nUndo that, or start a new run",
+                  earlier->number, differences->str);
+}
+
+bool resume_check(const RunRequest *request, GError **error)
+{
+    const RunData *earlier = request->earlier;
+    const Facts *found = request->preflight->found;
+    if (g_strcmp0(earlier->record.host_uuid, found->machine_id) != 0)
+        return refuse(error,
+                      "run %" PRId64 " was made on %s, and %s is another machine; name that one "
+                      "with --connect",
+                      earlier->number, earlier->record.host_name, found->name);
+    g_autoptr(GString) differences = g_string_new(NULL);
+    compare_host(differences, request);
+    compare_workloads(differences, request);
+    bool emulated = preflight_is_emulated(request->preflight, request->hypervisor);
+    compare(differences, "emulated", earlier->record.emulated ? "yes" : "no",
+            emulated ? "yes" : "no");
+    return refuse_differences(earlier, differences, error);
+}
+
+bool resume_check_cores(const Run *run, GError **error)
+{
+    g_autoptr(json_t) cores = record_describe_cores(run->preflight->placement);
+    g_autofree const char **now = list_texts(cores, NULL);
+    g_autofree const char **then =
+        list_texts(json_object_get(recorded(run->earlier, "guest"), "cores"), NULL);
+    g_autofree char *now_text = g_strjoinv(" ", (char **)now);
+    g_autofree char *then_text = g_strjoinv(" ", (char **)then);
+    g_autoptr(GString) differences = g_string_new(NULL);
+    compare(differences, "the list of cores", then_text, now_text);
+    return refuse_differences(run->earlier, differences, error);
+}
+
+static void count_failure(Run *run, const RunExecution *execution)
+{
+    Place place = execution->visit->configuration->record.place;
+    for (guint i = 0; i < run->study->workloads->len; i++)
+        if (g_str_equal(run->workloads[i].workload->name, execution->record.workload))
+            sample_count_failure(run, &run->workloads[i], place, execution->record.failure);
+}
+
+/* Only the last stretch that reached a round made it whole. */
+static bool is_of_whole_round(const RunData *earlier, const RunVisit *visit)
+{
+    if (!visit->round || visit->record.round > earlier->progress.rounds)
+        return false;
+    const RunVisit *last = visit->round->pdata[visit->round->len - 1];
+    return last->outcome.segment == visit->outcome.segment;
+}
+
+bool resume_take_up(Run *run, GError **error)
+{
+    const RunData *earlier = run->earlier;
+    if (!store_resume_run(run->store, earlier, error))
+        return false;
+    run->number = earlier->number;
+    run->progress = earlier->progress;
+    run->boots = (int)earlier->visits->len;
+    for (guint i = 0; i < earlier->visits->len; i++) {
+        const RunVisit *visit = earlier->visits->pdata[i];
+        if (!is_of_whole_round(earlier, visit))
+            continue;
+        run->void_visits += visit->outcome.status != SAMPLE_OK;
+        for (guint j = 0; j < visit->executions->len; j++) {
+            const RunExecution *execution = visit->executions->pdata[j];
+            if (execution->status == SAMPLE_FAILED)
+                count_failure(run, execution);
+        }
+    }
+    g_autofree char *warning =
+        g_strdup_printf("The run was interrupted, and resumed from the start of round %d.",
+                        run->progress.rounds + 1);
+    return run_warn(run, warning, error);
+}

@@ -1,0 +1,68 @@
+#include "run/takeover.h"
+
+#include "base/error.h"
+#include "base/progress.h"
+#include "guest/guest.h"
+#include "link/guardian.h"
+#include "run/leftovers.h"
+
+#include <unistd.h>
+
+#define CLAIM_LEASE_S 120
+#define RESTORING_TIMEOUT_US (10 * G_TIME_SPAN_SECOND)
+#define RESTORING_POLL_US (100 * G_TIME_SPAN_MILLISECOND)
+
+char *takeover_name_holder(const Link *host, const char *purpose)
+{
+    return g_strdup_printf("%s, process %d%s%s", purpose, getpid(), link_lab(host) ? " on " : "",
+                           link_lab(host) ? g_get_host_name() : "");
+}
+
+Claim *takeover_claim(const Link *host, const char *purpose, int lease_s, GError **error)
+{
+    g_autofree char *holder = takeover_name_holder(host, purpose);
+    return claim_take(host, holder, lease_s ? lease_s : CLAIM_LEASE_S, error);
+}
+
+static bool restore_abandoned(Link *host, const char *holder, GError **error)
+{
+    if (link_uid(host) != 0)
+        return fail_as(error, ERROR_NOT_RESTORED,
+                       "a run that died (%s) left the host changed; run 'vmtax restore' as root",
+                       holder);
+    progress_tell(PROGRESS_WARNING, "a run that died (%s) left the host changed; restoring it",
+                  holder);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    bool restored = guardian_restore(host, notes, error);
+    for (guint i = 0; i < notes->len; i++)
+        progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
+    return restored;
+}
+
+/* A guardian whose run has no claim is most likely restoring the host, and soon done. */
+static bool settle_guardian(Link *host, GError **error)
+{
+    int64_t deadline_us = g_get_monotonic_time() + RESTORING_TIMEOUT_US;
+    for (;; g_usleep(RESTORING_POLL_US)) {
+        GuardianState state = GUARDIAN_IDLE;
+        g_autofree char *holder = NULL;
+        if (!guardian_inspect(host, &state, &holder, error))
+            return false;
+        if (state != GUARDIAN_ACTIVE)
+            return state == GUARDIAN_IDLE || restore_abandoned(host, holder, error);
+        if (g_get_monotonic_time() > deadline_us)
+            return fail_as(error, ERROR_BUSY, "the host is busy with another run (%s); wait for it",
+                           holder);
+    }
+}
+
+bool takeover_settle(Link *host, const char *uri, GError **error)
+{
+    if (!settle_guardian(host, error) || !leftovers_clear_files(host, error))
+        return false;
+    g_autoptr(GPtrArray) vms = link_list_vms(host, error);
+    for (guint i = 0; vms && i < vms->len; i++)
+        if (guest_is_named(((const RunningVm *)vms->pdata[i])->name))
+            return leftovers_clear_daemon(host, uri, error);
+    return vms != NULL;
+}
