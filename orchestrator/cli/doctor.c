@@ -4,9 +4,12 @@
 #include "cli/commands.h"
 #include "cli/host-advice.h"
 #include "cli/layout.h"
+#include "cli/terminal.h"
 #include "guest/image.h"
+#include "host/neighbours.h"
 #include "link/guardian.h"
 #include "run/preflight.h"
+#include "run/probe.h"
 
 static const char *or_else(const char *text, const char *fallback)
 {
@@ -44,13 +47,13 @@ static void print_vulnerabilities(const Facts *facts)
     putchar('\n');
 }
 
-static void print_hypervisor(const Options *options, Link *host, const Facts *facts)
+static Hypervisor *examine_hypervisor(const Options *options, Link *host, const Facts *facts)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Hypervisor) hypervisor = hypervisor_open(options->connect, host, facts, &problem);
+    Hypervisor *hypervisor = hypervisor_open(options->connect, host, facts, &problem);
     if (!hypervisor) {
         print_row("libvirt", "TO FIX: %s", problem->message);
-        return;
+        return NULL;
     }
     print_row("libvirt", "%s at %s, with QEMU %s", hypervisor->libvirt_version, hypervisor->uri,
               hypervisor->qemu_version);
@@ -60,6 +63,35 @@ static void print_hypervisor(const Options *options, Link *host, const Facts *fa
         print_row("Guests", "run under KVM");
     g_autofree char *others = preflight_other_vms(host, hypervisor, NULL, &problem);
     print_row("Other VMs", "%s", others ? or_else(others, "none seen") : problem->message);
+    return hypervisor;
+}
+
+static void print_daemons(Link *host)
+{
+    g_auto(GStrv) sentences = neighbours_name_daemons(host, NULL);
+    for (char **sentence = sentences; sentence && *sentence; sentence++)
+        print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
+}
+
+static bool print_probe(Link *host, Hypervisor *hypervisor, GError **error)
+{
+    static const char *const marks[] = {
+        [FINDING_WORKS] = "ok: ", [FINDING_REMARK] = "", [FINDING_FAILS] = "TO FIX: "
+    };
+    fflush(stdout);
+    g_autoptr(GPtrArray) findings = probe_host(host, hypervisor, error);
+    if (!findings)
+        return false;
+    terminal_clear_step();
+    puts("\nWhat a first run would do");
+    bool works = true;
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = findings->pdata[i];
+        g_autofree char *label = g_strconcat("  ", finding->subject, NULL);
+        print_row(label, "%s%s", marks[finding->kind], finding->text);
+        works &= finding->kind != FINDING_FAILS;
+    }
+    return works || refuse(error, "a run would fail on this host; see TO FIX above");
 }
 
 static void print_files(const Options *options)
@@ -88,7 +120,8 @@ static bool doctor(const Options *options, GError **error)
 
     print_machine(facts);
     print_vulnerabilities(facts);
-    print_hypervisor(options, host, facts);
+    g_autoptr(Hypervisor) hypervisor = examine_hypervisor(options, host, facts);
+    print_daemons(host);
     print_files(options);
     if (state == GUARDIAN_ACTIVE)
         print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
@@ -100,7 +133,7 @@ static bool doctor(const Options *options, GError **error)
                        holder);
     if (state == GUARDIAN_IDLE)
         advise_of_weaknesses(facts);
-    return interrupt_check(error);
+    return interrupt_check(error) && (!options->probe || print_probe(host, hypervisor, error));
 }
 
 const Subcommand doctor_command = {
@@ -108,7 +141,7 @@ const Subcommand doctor_command = {
     .arguments = "",
     .summary = "Show what this host is, which studies it can run, and what to fix",
     .examples = "  vmtax doctor\n"
-                "  vmtax doctor --connect qemu:///session\n",
-    .groups = TAKES_CONNECT | TAKES_STORE,
+                "  vmtax doctor --probe --connect qemu+ssh://admin@lab1/system\n",
+    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_PROBE,
     .run = doctor,
 };

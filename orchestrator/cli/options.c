@@ -50,6 +50,8 @@ static const struct {
       "Restore the host after this long without word from vmtax" },
     { TAKES_CONSENT, 0, "yes", G_OPTION_ARG_NONE, FIELD(yes), NULL,
       "Consent to changing the host without being asked" },
+    { TAKES_PROBE, 0, "probe", G_OPTION_ARG_NONE, FIELD(probe), NULL,
+      "Also try what a first run would, with a tiny guest" },
 };
 
 /* GLib's own message would not say what was meant. */

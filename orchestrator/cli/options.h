@@ -16,6 +16,7 @@ typedef enum {
     TAKES_SUITE = 1 << 8,
     TAKES_SIZE = 1 << 9,
     TAKES_PLACE = 1 << 10,
+    TAKES_PROBE = 1 << 11,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -36,6 +37,7 @@ typedef struct {
     char *suite;
     char *lease;
     gboolean yes;
+    gboolean probe;
     GStrv arguments; /* never NULL */
 } Options;
 

@@ -106,8 +106,8 @@ static bool plan(const Options *options, GError **error)
         !hypervisor_check_uri(options->connect, error))
         return false;
     g_autoptr(Recipe) recipe = recipe_new(study->guest.suite, study->workloads, error);
-    g_autoptr(Preflight) preflight =
-        recipe ? preflight_for_plan(study, options->connect, error) : NULL;
+    g_autoptr(Link) host = recipe ? link_open_host(options->connect, error) : NULL;
+    g_autoptr(Preflight) preflight = host ? preflight_for_plan(study, host, error) : NULL;
     if (!preflight)
         return false;
 

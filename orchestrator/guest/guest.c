@@ -20,6 +20,7 @@
 
 #define BOOT_TIMEOUT_S 120
 #define LOGIN_TIMEOUT_S 30
+#define LONGEST_LOGIN_TIMEOUT_S 90 /* it is also how long a guest that hangs is waited for */
 #define FORMAT_TIMEOUT_S 300
 #define PORT_ATTEMPTS 8
 #define LOWEST_PORT 20000
@@ -62,8 +63,15 @@ static bool make_files(const GuestRequest *request, const LinkKey *key, VisitFil
     return files->scratch || fail_prefix(error, "cannot make the guest's disks");
 }
 
-static virDomain *create_paused(const Hypervisor *hypervisor, DomainSpec *spec, GError **error)
+static void enter(const GuestRequest *request, GuestStage stage)
 {
+    if (request->stage)
+        *request->stage = stage;
+}
+
+static virDomain *create_paused(const GuestRequest *request, DomainSpec *spec, GError **error)
+{
+    const Hypervisor *hypervisor = request->hypervisor;
     unsigned flags = VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_VALIDATE;
     if (hypervisor->driver != DRIVER_EMBEDDED)
         flags |= VIR_DOMAIN_START_AUTODESTROY;
@@ -77,14 +85,15 @@ static virDomain *create_paused(const Hypervisor *hypervisor, DomainSpec *spec, 
         if (!strstr(virGetLastErrorMessage(), "host forwarding rule"))
             break;
     }
-    if (strstr(virGetLastErrorMessage(), "O_DIRECT"))
-        fail(error,
-             "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
-             spec->scratch_path,
-             hypervisor->driver == DRIVER_SYSTEM ? "put that directory on a disk"
-                                                 : "set VMTAX_CACHE_DIR to a directory on a disk");
-    else
+    if (!strstr(virGetLastErrorMessage(), "O_DIRECT")) {
         fail_libvirt(error, "cannot start the guest");
+        return NULL;
+    }
+    enter(request, GUEST_OPENING_DIRECTLY);
+    fail(error, "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
+         request->storage->directory,
+         hypervisor->driver == DRIVER_SYSTEM ? "put that directory on a disk"
+                                             : "set VMTAX_CACHE_DIR to a directory on a disk");
     return NULL;
 }
 
@@ -108,7 +117,7 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
         .scratch_cache = request->scratch_cache,
         .tap = request->tap,
     };
-    guest->domain = create_paused(request->hypervisor, &spec, error);
+    guest->domain = create_paused(request, &spec, error);
     *ssh_port = spec.ssh_port;
     if (!guest->domain || !qemu_find_process(guest->host, request->name, &guest->qemu_pid, error))
         return false;
@@ -122,6 +131,7 @@ static bool log_in(Guest *guest, const GuestRequest *request, const LinkKey *key
         guest->console, BOOT_TIMEOUT_S * request->patience, guest->abort_fd, error);
     if (!host_key)
         return false;
+    enter(request, GUEST_LOGGING_IN);
     const GuestLogin login = {
         .lab = link_lab(guest->host),
         .port = ssh_port,
@@ -129,10 +139,12 @@ static bool log_in(Guest *guest, const GuestRequest *request, const LinkKey *key
         .key = key,
         .host_key = host_key,
         .agent_path = GUEST_AGENT,
-        .timeout_s = LOGIN_TIMEOUT_S * request->patience,
+        .timeout_s = MIN(LOGIN_TIMEOUT_S * request->patience, LONGEST_LOGIN_TIMEOUT_S),
         .abort_fd = guest->abort_fd,
     };
     guest->link = link_open_guest(&login, error);
+    if (guest->link)
+        enter(request, GUEST_MOUNTING);
     return guest->link != NULL;
 }
 
@@ -178,9 +190,13 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
     guest->abort_fd = -1;
     g_autoptr(LinkKey) key = link_key_new(error);
     int ssh_port = 0;
-    if (!key || !start_paused(guest, request, key, &ssh_port, error) ||
-        !guest_verify_pinning(guest, error))
+    enter(request, GUEST_STARTING);
+    if (!key || !start_paused(guest, request, key, &ssh_port, error))
         return NULL;
+    enter(request, GUEST_PINNING);
+    if (!guest_verify_pinning(guest, error))
+        return NULL;
+    enter(request, GUEST_BOOTING);
     guest->console = console_attach(guest->domain, error);
     if (!guest->console || !watch_for_end(guest, request->abort_fd, error))
         return NULL;

@@ -8,6 +8,15 @@
 #define GUEST_NAME_PREFIX "vmtax-"
 #define GUEST_SCRATCH "/scratch"
 
+typedef enum {
+    GUEST_OPENING_DIRECTLY, /* only ever the stage of a failure */
+    GUEST_STARTING,
+    GUEST_PINNING,
+    GUEST_BOOTING,
+    GUEST_LOGGING_IN,
+    GUEST_MOUNTING,
+} GuestStage;
+
 typedef struct {
     Hypervisor *hypervisor;
     Storage *storage;
@@ -19,8 +28,9 @@ typedef struct {
     uint64_t scratch_mib;
     const char *tap; /* the host's end of a second network card; may be NULL */
     bool amd_host;
-    int patience; /* multiplies time limits */
-    int abort_fd; /* ends every wait for the guest once readable; -1 for none */
+    int patience;      /* multiplies time limits */
+    int abort_fd;      /* ends every wait for the guest once readable; -1 for none */
+    GuestStage *stage; /* kept at the one that the boot is in; may be NULL */
 } GuestRequest;
 
 typedef struct {

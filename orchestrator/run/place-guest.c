@@ -90,6 +90,11 @@ static void explain(const Visit *visit, GError **error)
     guest_explain(visit->guest, error);
 }
 
+static char *read_console(const Visit *visit)
+{
+    return console_tail(visit->guest->console);
+}
+
 static bool stop(Visit *visit, GError **error)
 {
     visit->link = NULL;
@@ -105,5 +110,6 @@ const PlaceOperations guest_place = {
     .check_closing = check_closing,
     .read_counters = read_counters,
     .explain = explain,
+    .read_console = read_console,
     .stop = stop,
 };

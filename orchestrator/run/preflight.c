@@ -69,10 +69,10 @@ static bool survey(Preflight *preflight, Study *study, bool privileged, GError *
     return find_forbidden_cpus(preflight, error) && preflight_place(preflight, error);
 }
 
-Preflight *preflight_for_plan(Study *study, const char *uri, GError **error)
+Preflight *preflight_for_plan(Study *study, const Link *host, GError **error)
 {
     g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
-    preflight->host = link_open_host(uri, error);
+    preflight->host = link_open_beside(host, error);
     /* Anyone may plan what only root can run. */
     return preflight->host && survey(preflight, study, true, error) ? g_steal_pointer(&preflight)
                                                                     : NULL;

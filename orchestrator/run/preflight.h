@@ -5,6 +5,8 @@
 #include "link/claim.h"
 #include "plan/placement.h"
 
+#define EMULATED_PATIENCE 10 /* multiplies time limits */
+
 typedef struct {
     const Study *study;
     Link *host;
@@ -18,7 +20,7 @@ typedef struct {
 } Preflight;
 
 /* Changes nothing on the host. Both drop the optional configurations that it cannot have. */
-Preflight *preflight_for_plan(Study *study, const char *uri, GError **error);
+Preflight *preflight_for_plan(Study *study, const Link *host, GError **error);
 /* Claims the host, and first clears up after a dead run. `lease_s` is 0 for the usual. */
 Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError **error);
 void preflight_free(Preflight *preflight);

@@ -1,6 +1,7 @@
 #include "run/sample.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/progress.h"
 #include "host/room.h"
 #include "run/host-setup.h"
@@ -28,7 +29,7 @@ static void stop_watch(gpointer context)
 }
 
 static bool commit(const Visit *visit, const Workload *workload, const Execution *execution,
-                   Counters counters, GError **error)
+                   Counters counters, const json_t *evidence, GError **error)
 {
     size_t count = execution->failure ? 0 : workload->metrics->len;
     g_autofree ValueRecord *values = g_new0(ValueRecord, count);
@@ -54,6 +55,7 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
         .flushes = counters.flushes,
         .values = values,
         .value_count = count,
+        .evidence = evidence,
     };
     return store_add_execution(visit->run->store, visit->id, &record, error);
 }
@@ -71,6 +73,19 @@ void sample_count_failure(Run *run, ScheduledWorkload *entry, Place place, const
     entry->dropped_from[place] = true;
     entry->scheduled = study_has_place(run->study, other) && !entry->dropped_from[other] &&
                        !(other == PLACE_HOST && entry->workload->guest_only);
+}
+
+/* The failure gains words that are the same each time, so that a second like it is known. */
+static json_t *gather_evidence(const Visit *visit, Execution *execution)
+{
+    if (!visit->place->read_console)
+        return NULL;
+    g_autofree char *console = visit->place->read_console(visit);
+    if (strstr(console, "Out of memory")) {
+        g_autofree char *bare = execution->failure;
+        execution->failure = g_strconcat("the guest ran out of memory, and ", bare, NULL);
+    }
+    return json_pack("{s:o}", "console", json_text(console));
 }
 
 static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
@@ -124,8 +139,11 @@ bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
     if (!room_check_store(store_path(visit->run->store), error))
         return false;
     g_autoptr(Execution) execution = workload_execute(entry->workload, &site, error);
-    if (!execution || (execution->failure && !check_surroundings(visit, error)) ||
-        !commit(visit, entry->workload, execution, watch.change, error))
+    if (!execution || (execution->failure && !check_surroundings(visit, error)))
+        return false;
+    visit->has_failed_sample = execution->failure != NULL;
+    g_autoptr(json_t) evidence = execution->failure ? gather_evidence(visit, execution) : NULL;
+    if (!commit(visit, entry->workload, execution, watch.change, evidence, error))
         return false;
     if (execution->failure)
         return note_failure(visit, entry, execution->failure, error);

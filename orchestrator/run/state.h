@@ -56,6 +56,5 @@ typedef struct {
     GPtrArray *workloads; /* ScheduledWorkload, in this round's order */
 } VisitOrder;
 
-/* Starts again, without a workload that killed it, when its place is lost. An error ends the run.
- */
+/* After a failure, goes on in a new guest or sandbox. Empties the order. An error ends the run. */
 bool run_visit(Run *run, const VisitOrder *order, GError **error);

@@ -13,7 +13,6 @@
 #include "run/places.h"
 #include "run/sample.h"
 
-#define EMULATED_PATIENCE 10
 #define MOST_VOIDS_IN_A_ROW 3
 
 static const PlaceOperations *const places[] = {
@@ -58,8 +57,9 @@ static bool check_opening(Visit *visit, GError **error)
 static bool take_samples(Visit *visit, GError **error)
 {
     const GPtrArray *workloads = visit->order->workloads;
-    for (guint i = 0; i < workloads->len && !visit->fatal_workload; i++) {
-        ScheduledWorkload *entry = workloads->pdata[i];
+    while (visit->samples_taken < workloads->len && !visit->has_failed_sample &&
+           !visit->fatal_workload) {
+        ScheduledWorkload *entry = workloads->pdata[visit->samples_taken++];
         progress_tell(PROGRESS_STEP, "%s: %s", visit->order->label, entry->workload->name);
         if (!sample_take(visit, entry, error))
             return false;
@@ -194,8 +194,8 @@ bool run_visit(Run *run, const VisitOrder *order, GError **error)
         if (visit.fatal_workload)
             g_ptr_array_remove(order->workloads, visit.fatal_workload);
         else if (!visit.is_worth_repeating)
-            break;
-        if (!places_clear_up(run, error))
+            g_ptr_array_remove_range(order->workloads, 0, visit.samples_taken);
+        if ((visit.fatal_workload || visit.is_worth_repeating) && !places_clear_up(run, error))
             return false;
     }
     return true;

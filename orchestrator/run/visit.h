@@ -21,6 +21,8 @@ typedef struct {
     Counters (*read_counters)(const Visit *visit);
     /* Adds what it knows of the cause to an error that is set. May be NULL. */
     void (*explain)(const Visit *visit, GError **error);
+    /* The end of what its kernel has said. May be NULL. */
+    char *(*read_console)(const Visit *visit);
     /* Fails if anything lives on. */
     bool (*stop)(Visit *visit, GError **error);
 } PlaceOperations;
@@ -37,7 +39,9 @@ struct Visit {
     Pinning *pinning;
     Link *link;                        /* the guest's or the sandbox's */
     ScheduledWorkload *fatal_workload; /* the link was lost while it ran */
-    bool is_worth_repeating;           /* what failed it may not happen again */
+    guint samples_taken;
+    bool has_failed_sample;  /* which may have left anything behind, so it is the visit's last */
+    bool is_worth_repeating; /* what failed it may not happen again */
 
     Guest *guest;
     Sandbox *peer; /* NULL unless a workload crosses virtio-net */

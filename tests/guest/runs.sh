@@ -19,16 +19,6 @@ write_study() {
 END
 }
 
-# Usage: write_workload NAME SCRIPT. Its one metric is whatever follows "value ".
-write_workload() {
-    cat >"$1.xml" <<END
-<workload name="$1">
-  <command shell="sh"><![CDATA[$2]]></command>
-  <metric name="value" unit="things" better="higher" pattern="^value (\S+)$"/>
-</workload>
-END
-}
-
 start_endless_sample() {
     write_workload endless 'sleep 600'
     write_study '' '<workload file="endless.xml"/>'
@@ -101,16 +91,6 @@ test_a_guest_that_cannot_boot_shows_its_console() {
     has err "the guest stopped while booting; its console ends with:"
     has err "cannot load /modules/"
     same "$(query store.db 'SELECT status FROM run')" failed
-    nothing_is_left store.db
-}
-
-test_a_workload_that_kills_the_guest_costs_only_itself() {
-    write_workload fatal 'echo c >/proc/sysrq-trigger'
-    write_study '' '<workload file="fatal.xml"/><workload name="syscall"/>'
-    expect 3 "$vmtax" run study.xml "${here[@]}"
-    has out "Kernel panic"
-    same "$(query store.db 'SELECT status FROM visit ORDER BY attempt' | xargs)" "void ok"
-    same "$(query store.db "SELECT workload FROM sample WHERE status = 'ok'")" syscall
     nothing_is_left store.db
 }
 

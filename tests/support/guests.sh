@@ -9,6 +9,16 @@ query() {
     sqlite3 -cmd '.timeout 20000' "$1" "$2"
 }
 
+# Usage: write_workload PATH SCRIPT [ATTRIBUTES]. Writes PATH.xml, whose metric follows "value ".
+write_workload() {
+    cat >"$1.xml" <<END
+<workload name="${1##*/}" ${3-}>
+  <command shell="sh"><![CDATA[$2]]></command>
+  <metric name="value" unit="things" better="higher" pattern="^value (\S+)$"/>
+</workload>
+END
+}
+
 # The QEMU processes of the newest run in a store.
 qemu_of() {
     pgrep -f "guest=vmtax-$(query "$1" 'SELECT substr(uuid, 1, 8) FROM run ORDER BY id DESC LIMIT 1')-"

@@ -1,0 +1,192 @@
+#include "run/probe.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/progress.h"
+#include "guest/guest.h"
+#include "host/neighbours.h"
+#include "link/lab.h"
+#include "run/preflight.h"
+#include "run/takeover.h"
+#include "sandbox/sandbox.h"
+
+#define GUARDIAN_DIRECTORY "/var/lib/vmtax"
+#define SCRATCH_MIB 32
+#define WRITE_TIMEOUT_MS (60 * 1000)
+
+static const char tiny_study[] = "<study name='probe'><guest max-vcpus='1' memory='256M'/>"
+                                 "<configuration name='probe'/><workload name='syscall'/></study>";
+
+/* By the stage that a boot has to get past. */
+static const struct {
+    GuestStage stage;
+    const char *subject;
+    const char *success;
+} guest_steps[] = {
+    { GUEST_STARTING, "QEMU", "libvirt started it on disks of vmtax's" },
+    { GUEST_PINNING, "Pinning", "the kernel shows each thread on its CPUs" },
+    { GUEST_BOOTING, "Guest", "it booted" },
+    { GUEST_LOGGING_IN, "Login", "its agent answers over SSH" },
+    { GUEST_MOUNTING, "Scratch disk", "it was formatted and mounted" },
+};
+
+static void free_finding(gpointer data)
+{
+    g_free(((Finding *)data)->text);
+    g_free(data);
+}
+
+G_GNUC_PRINTF(4, 5)
+static void add(GPtrArray *findings, const char *subject, FindingKind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    Finding *finding = g_new(Finding, 1);
+    *finding = (Finding){ subject, kind, g_strdup_vprintf(format, arguments) };
+    va_end(arguments);
+    g_ptr_array_add(findings, finding);
+}
+
+static void probe_agent(Link *host, GPtrArray *findings)
+{
+    const Lab *lab = link_lab(host);
+    add(findings, "Agent", FINDING_WORKS, "it runs from %s", lab ? lab_agent(lab)->path : "memory");
+    if (link_uid(host) != 0) {
+        add(findings, "Privilege", FINDING_REMARK,
+            "%s, so only studies that change nothing can run",
+            lab ? "the login is not root and has no sudo without a password" : "not root");
+        return;
+    }
+    add(findings, "Privilege", FINDING_WORKS, "root%s",
+        lab && lab_agent(lab)->privilege == LAB_SUDO ? ", through sudo" : "");
+    PathFacts state;
+    if (link_inspect_path(host, GUARDIAN_DIRECTORY, &state, NULL) && !state.allows_programs)
+        add(findings, "Guardian", FINDING_REMARK,
+            GUARDIAN_DIRECTORY " is noexec, so its program goes in /usr/local/libexec/vmtax");
+}
+
+static void probe_sandbox(Link *host, GPtrArray *findings)
+{
+    g_autoptr(GError) problem = NULL;
+    g_autofree char *cache = link_cache_path(host, "");
+    PathFacts trees;
+    if (!sandbox_check_available(host, &problem) ||
+        !link_inspect_path(host, cache, &trees, &problem))
+        add(findings, "Namespaces", FINDING_REMARK, "%s", problem->message);
+    else if (!trees.allows_programs)
+        add(findings, "Namespaces", FINDING_REMARK,
+            "they work, but place host runs programs from %s, which is mounted noexec", cache);
+    else
+        add(findings, "Namespaces", FINDING_WORKS, "place host can have its sandbox");
+}
+
+static void probe_direct_io(const Guest *guest, int patience, GPtrArray *findings)
+{
+    static const char file[] = "of=" GUEST_SCRATCH "/probe";
+    const char *argv[] = { "dd",      "if=/dev/zero", file,         "bs=4096",
+                           "count=8", "oflag=direct", "conv=fsync", NULL };
+    const Command command = { argv, .timeout_ms = WRITE_TIMEOUT_MS * patience };
+    g_autoptr(GError) problem = NULL;
+    g_autofree char *output = link_run_checked(guest->link, &command, &problem);
+    add(findings, "Direct I/O", output ? FINDING_WORKS : FINDING_FAILS, "%s",
+        output ? "the guest wrote to a disk with cache=none" : problem->message);
+}
+
+static void boot_guest(GuestRequest request, GPtrArray *findings)
+{
+    GuestStage stage = GUEST_STARTING;
+    request.stage = &stage;
+    g_autoptr(GError) problem = NULL;
+    progress_tell(PROGRESS_STEP, "booting a tiny guest");
+    g_autoptr(Guest) guest = guest_boot(&request, &problem);
+    bool has_direct_io = stage != GUEST_OPENING_DIRECTLY;
+    if (!has_direct_io) {
+        add(findings, "Direct I/O", FINDING_FAILS, "%s", problem->message);
+        g_clear_error(&problem);
+        request.scratch_cache = "writeback";
+        guest = guest_boot(&request, &problem);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(guest_steps); i++) {
+        bool passed = guest || stage > guest_steps[i].stage;
+        add(findings, guest_steps[i].subject, passed ? FINDING_WORKS : FINDING_FAILS, "%s",
+            passed ? guest_steps[i].success : problem->message);
+        if (!passed)
+            return;
+    }
+    if (guest && has_direct_io)
+        probe_direct_io(guest, request.patience, findings);
+}
+
+/* Any image will do. */
+static Image *find_image(const Study *study, GError **error)
+{
+    g_autoptr(GPtrArray) images = image_list();
+    guint smallest = 0;
+    for (guint i = 1; i < images->len; i++)
+        if (((const Image *)images->pdata[i])->disk_bytes <
+            ((const Image *)images->pdata[smallest])->disk_bytes)
+            smallest = i;
+    if (images->len > 0)
+        return g_ptr_array_steal_index(images, smallest);
+    g_autoptr(Recipe) recipe = recipe_new(study->guest.suite, study->workloads, error);
+    return recipe ? image_ensure(recipe, error) : NULL;
+}
+
+static bool probe_guest(Hypervisor *hypervisor, GPtrArray *findings, GError **error)
+{
+    g_autoptr(Study) study = study_load_text("probe", tiny_study, &(StudyOverrides){ 0 }, error);
+    g_autoptr(Preflight) plan = study ? preflight_for_plan(study, hypervisor->host, error) : NULL;
+    g_autoptr(Pinning) pinning = plan ? preflight_pinning(plan, study->baseline, error) : NULL;
+    g_autoptr(Image) image = pinning ? find_image(study, error) : NULL;
+    g_autoptr(Storage) storage = image ? storage_open(hypervisor, image, error) : NULL;
+    if (!storage)
+        return false;
+    g_autofree char *name = g_strdup_printf(GUEST_NAME_PREFIX "%08x-0", g_random_int());
+    const GuestRequest request = {
+        .hypervisor = hypervisor,
+        .storage = storage,
+        .image = image,
+        .name = name,
+        .pinning = pinning,
+        .parameters = (const char *[]){ NULL },
+        .scratch_cache = "none",
+        .scratch_mib = SCRATCH_MIB,
+        .amd_host = facts_has_cpu_flag(plan->found, "svm"),
+        .patience = preflight_is_emulated(plan, hypervisor) ? EMULATED_PATIENCE : 1,
+        .abort_fd = -1,
+    };
+    boot_guest(request, findings);
+    return true;
+}
+
+/* A denial need not be the cause of a failure: libvirt's own profile makes harmless ones. */
+static void add_new_denials(Link *host, const char *const *earlier, GPtrArray *findings)
+{
+    g_autoptr(GError) problem = NULL;
+    g_auto(GStrv) denials = neighbours_read_denials(host, &problem);
+    guint before = findings->len;
+    for (char **denial = denials; denial && *denial; denial++)
+        if (!earlier || !g_strv_contains(earlier, *denial))
+            add(findings, "Denied", FINDING_REMARK, "%s", *denial);
+    if (!denials)
+        add(findings, "Denials", FINDING_REMARK, "unknown: %s", problem->message);
+    else if (findings->len == before)
+        add(findings, "Denials", FINDING_WORKS, "AppArmor and SELinux logged none");
+}
+
+GPtrArray *probe_host(Link *host, Hypervisor *hypervisor, GError **error)
+{
+    g_autoptr(Claim) claim = takeover_claim(host, "vmtax doctor --probe", 0, error);
+    if (!claim)
+        return NULL;
+    g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(free_finding);
+    g_auto(GStrv) earlier_denials = neighbours_read_denials(host, NULL);
+    probe_agent(host, findings);
+    probe_sandbox(host, findings);
+    g_autoptr(GError) problem = NULL;
+    if (!hypervisor || !probe_guest(hypervisor, findings, &problem))
+        add(findings, "Guest", FINDING_FAILS, "%s",
+            problem ? problem->message : "it needs libvirt");
+    add_new_denials(host, (const char *const *)earlier_denials, findings);
+    return interrupt_check(error) ? g_steal_pointer(&findings) : NULL;
+}
