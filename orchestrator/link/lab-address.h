@@ -9,4 +9,4 @@
 /* Whether it starts like one. NULL does not. */
 bool lab_is_named_by(const char *uri);
 /* The arguments with which ssh reaches it; the last is "[USER@]HOST". Refuses any other URI. */
-GStrv lab_address_parse(const char *uri, GError **error);
+GStrv lab_address_parse(const char *text, GError **error);

@@ -22,8 +22,8 @@ static void forecast(const Run *run, const Pace *pace, int round)
 {
     int per_round = (int)run->study->configurations->len;
     int visits_left = MAX(round, pace->estimate.fewest_rounds) * per_round - pace->visits_made;
-    int64_t left_s = pace->visits_made ? elapsed_s(pace) * visits_left / pace->visits_made
-                                       : pace->estimate.shortest_s;
+    int made = pace->visits_made;
+    int64_t left_s = made > 0 ? elapsed_s(pace) * visits_left / made : pace->estimate.shortest_s;
     int64_t budget_left_s = run->study->method.budget_s - elapsed_s(pace);
     progress_set_remaining(budget_left_s > 0 ? MIN(left_s, budget_left_s) : left_s);
 }

@@ -141,10 +141,11 @@ static bool give_up(Visit *visit, const GError *problem, GError **error)
         store_end_visit(run->store, visit->id, SAMPLE_VOID, problem->message, NULL);
         return fail_as(error, ERROR_INTERRUPTED, "%s", problem->message);
     }
-    /* A lost lease cuts the link, and is the cause of whatever that led to. */
+    /* A lost lease cuts the link, and like a full disk is the cause of whatever that led to. */
     g_autoptr(GError) host_lost = NULL;
-    const char *cause =
-        host_setup_check_held(run, &host_lost) ? problem->message : host_lost->message;
+    bool is_own = host_setup_check_held(run, &host_lost) &&
+                  places_check_room(run, visit->order->configuration->place, true, &host_lost);
+    const char *cause = is_own ? problem->message : host_lost->message;
     bool stored = store_end_visit(run->store, visit->id, SAMPLE_FAILED, cause, NULL);
     if (host_lost || !stored || !visit->is_worth_repeating)
         return fail(error, "%s: %s", visit->order->label, cause);
