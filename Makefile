@@ -21,6 +21,7 @@ AGENT_SOURCES := $(call find,guest-agent,*.c)
 INIT_SOURCES := $(call find,images/guest,*.c)
 UNIT_SOURCES := $(call find,tests/unit,*.c)
 SUPPORT_SOURCES := $(call find,tests/support,*.c)
+FAULT_SOURCES := $(call find,tests/faults,*.c)
 # Both ends of the link share the wire format's code.
 WIRE_SOURCES := $(call find,guest-agent/wire,*.c)
 RESOURCES := $(call find,configs,*) $(call find,images/guest,*.sh) images/apt-sources.sh
@@ -33,12 +34,13 @@ LIBRARY_OBJECTS := $(call objects,$(filter-out orchestrator/cli/%,$(ORCHESTRATOR
 	$(WIRE_SOURCES)) $(BUILD)/resources.o
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
 
-.PHONY: all unit-tests clean FORCE
+.PHONY: all unit-tests fault-tools clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/vmtax
 unit-tests: $(UNIT_TESTS)
+fault-tools: $(BUILD)/faults/breakpoint.so $(BUILD)/faults/witness
 
 $(BUILD)/vmtax: $(CLI_OBJECTS) $(BUILD)/libvmtax.a
 	@echo "  LINK  $@"
@@ -47,6 +49,14 @@ $(BUILD)/vmtax: $(CLI_OBJECTS) $(BUILD)/libvmtax.a
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libvmtax.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
+
+$(BUILD)/faults/breakpoint.so: tests/faults/breakpoint.c $(WIRE_SOURCES) guest-agent/wire/wire.h
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $(filter %.c,$^) -ldl
+
+$(BUILD)/faults/witness: tests/faults/witness.c
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(COMMON_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
 $(BUILD)/libvmtax.a: $(LIBRARY_OBJECTS)
 $(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
@@ -92,7 +102,7 @@ CHECKED := $(BUILD)/checked
 TALLY := $(BUILD)/tally
 fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(UNIT_TESTS)) $(wildcard tests/cli/*.sh)
 
-.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads demo-l1tf docs
+.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -106,7 +116,7 @@ check-fast:
 # One emulator runs at a time, and meanwhile another core does all that needs none.
 check:
 	$(Q)scripts/prerequisites.sh check
-	$(Q)+$(SUBMAKE) WERROR=1 all
+	$(Q)+$(SUBMAKE) WERROR=1 all fault-tools
 	$(Q)rm -f $(TALLY)
 	$(Q)+$(SUBMAKE) check-on-hosts check-without-emulator
 	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax tests/run --total $(TALLY) $(wildcard tests/guest/*.sh)
@@ -125,6 +135,12 @@ check-workloads:
 	$(Q)+$(SUBMAKE) all
 	$(Q)tests/campaigns/workloads.sh $(BUILD)
 
+# Takes SEED, HOSTS, TRIALS and TRIAL: see docs/test-hosts.md.
+faults:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all fault-tools
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/campaigns/faults.sh
+
 docs: $(BUILD)/vmtax
 	$(Q)scripts/document-workloads.sh $< >$(BUILD)/workloads.md
 	$(Q)cp $(BUILD)/workloads.md docs/workloads.md
@@ -136,7 +152,8 @@ demo-l1tf:
 
 # Linters. `make tidy/FILE.c` checks one file.
 
-C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) $(SUPPORT_SOURCES)
+C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) \
+	$(SUPPORT_SOURCES) $(FAULT_SOURCES)
 C_FILES := $(C_SOURCES) $(call find,orchestrator guest-agent images tests,*.h)
 SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh|^\# shellcheck shell' .ci images scripts tests 2>/dev/null)
 

@@ -15,7 +15,7 @@ make_boot_cd() {
     local parameters="$common_parameters idle=halt rodata=off init_on_alloc=0"
     parameters+=' initcall_blacklist=ftrace_check_for_weak_functions'
     parameters+=' test_drivers=ata_piix,sd_mod test_disk=/dev/sda test_init=/opt/test-host/bare-init'
-    mkdir cd
+    mkdir -p cd
     cp vmlinuz initrd /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 cd/
     printf '%s\n' 'default linux' 'label linux' 'kernel /vmlinuz' \
         "append initrd=/initrd $parameters $append" >cd/isolinux.cfg
@@ -73,9 +73,17 @@ prepare_qemu() {
 }
 
 prepare_qemu_amd() {
-    prepare_qemu EPYC,+svm,+npt modules_load=kvm_amd
+    local model=EPYC,+svm,+npt
+    # Linux finds AMD's threads only through topoext, which QEMU emulates but does not offer. Forcing
+    # it forces all the model's features, so those that QEMU really lacks are taken off.
+    if ((threads > 1)); then
+        model+=,+topoext,x-force-features=on,-rdseed,-sha-ni,-xsavec,-3dnowprefetch,-misalignsse
+        model+=,-osvw,-fxsr-opt,-nrip-save
+    fi
+    prepare_qemu "$model" modules_load=kvm_amd
 }
 
 prepare_qemu_intel() {
-    prepare_qemu Skylake-Server,-hypervisor ''
+    # QEMU copies byte by byte for erms, and empties its TLB at each system call for pti.
+    prepare_qemu Skylake-Server,-hypervisor,-erms pti=off
 }

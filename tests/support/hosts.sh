@@ -1,18 +1,25 @@
 # shellcheck shell=bash
 # For tests that run on an emulated host.
 
-# Usage: on_host HOST SCRIPT IMAGE_ID [OPTION...]
-# Runs SCRIPT there, with the program and a guest image that was built here.
-on_host() {
-    local host=$1 script=$2 image=$3 part parts=()
-    shift 3
+# Usage: choose_copies IMAGE_ID
+# Sets the array `copies` to the options that put the program, the tests' own files and a guest image
+# that was built here on a host.
+choose_copies() {
+    local part
+    copies=(--copy "${vmtax:?}:/opt/vmtax/build/vmtax")
+    [[ ! -d ${vmtax%/*}/faults ]] || copies+=(--copy "${vmtax%/*}/faults:/opt/vmtax/build/faults")
+    for part in support faults hosts/inside; do
+        copies+=(--copy "${top:?}/tests/$part:/opt/vmtax/tests/$part")
+    done
     # Not the image's unpacked trees, which are as large again and belong to this machine's users.
     for part in manifest.json root.img kernel modules; do
-        parts+=(--copy "$VMTAX_CACHE_DIR/images/$image/$part:/var/cache/vmtax/images/$image/$part")
+        copies+=(--copy "$VMTAX_CACHE_DIR/images/$1/$part:/var/cache/vmtax/images/$1/$part")
     done
-    "${top:?}/images/hosts/run" "$host" "$@" \
-        --copy "${vmtax:?}:/opt/vmtax/build/vmtax" \
-        --copy "$top/tests/support:/opt/vmtax/tests/support" \
-        "${parts[@]}" \
-        "$script"
+}
+
+# Usage: on_host HOST SCRIPT IMAGE_ID [OPTION...]
+on_host() {
+    local copies
+    choose_copies "$3"
+    "$top/images/hosts/run" "$1" "${@:4}" "${copies[@]}" "$2"
 }

@@ -47,11 +47,21 @@ lab_give_up() {
     return 1
 }
 
+lab_await_boot() {
+    local key
+    until key=$(grep -aoE 'ssh-ed25519 \S{68}' "$lab_directory/log"); do
+        kill -0 "$lab_pid" 2>/dev/null || lab_give_up "the lab host did not start" || return
+        sleep 0.2
+    done
+    echo "[127.0.0.1]:$lab_port $key" >"$lab_known_hosts"
+    ssh -n -o BatchMode=yes -o ConnectTimeout=60 lab test -e /etc/vmtax-emulated-host ||
+        lab_give_up "cannot log in to the lab host"
+}
+
 # Usage: lab_start HOST [OPTION...], with the options of images/hosts/run.
 # Afterwards `ssh lab` and `ssh operator1@lab` log in, also for the programs that the test starts.
 # Sets lab_ssh_config, lab_known_hosts, lab_port and lab_directory. The host ends with this shell.
 lab_start() {
-    local key
     lab_directory=$(mktemp -d /var/tmp/vmtax-lab.XXXXXX)
     lab_ssh_config=$lab_directory/config lab_known_hosts=$lab_directory/known_hosts
     lab_port=$(lab_free_port) lab_old_path=$PATH
@@ -68,13 +78,14 @@ lab_start() {
     setpriv --pdeathsig TERM "${top:?}/images/hosts/run" "$@" --ssh "$lab_port" \
         "$lab_directory/script" </dev/null &>>"$lab_directory/log" &
     lab_pid=$!
-    until key=$(grep -aoE 'ssh-ed25519 \S{68}' "$lab_directory/log"); do
-        kill -0 "$lab_pid" 2>/dev/null || lab_give_up "the lab host did not start" || return
-        sleep 0.2
-    done
-    echo "[127.0.0.1]:$lab_port $key" >"$lab_known_hosts"
-    ssh -n -o BatchMode=yes -o ConnectTimeout=60 lab test -e /etc/vmtax-emulated-host ||
-        lab_give_up "cannot log in to the lab host"
+    lab_await_boot
+}
+
+# Returns when the host has booted again from the same disk.
+lab_cut_power() {
+    : >"$lab_directory/log"
+    kill -USR1 "$lab_pid"
+    lab_await_boot
 }
 
 lab_stop() {

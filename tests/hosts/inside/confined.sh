@@ -38,7 +38,7 @@ test_l1tf_is_refused_on_this_cpu() {
 }
 
 test_quick_runs_confined_on_the_system_daemon() {
-    as_operator run quick -c qemu:///system --rounds 1 --store store.db --format json >out 2>err &
+    as_operator run quick --rounds 1 --store store.db --format json >out 2>err &
     await_in_run $! is_running_kvm
     qemu=$(qemu_of store.db)
     grep -qE '^libvirt-.* \(enforce\)' "/proc/$qemu/attr/current"
@@ -49,22 +49,14 @@ test_quick_runs_confined_on_the_system_daemon() {
     has arguments '"direct":true'
     wait $! || fail "the run failed: $(<err)"
 
+    same "$(query store.db "SELECT json_extract(resolved_study, '\$.connect') FROM run")" \
+        qemu:///system
     holds out '.run.status == "complete" and .run.emulated and (.results | length) == 4'
     same "$(query store.db "SELECT count(*) FROM sample
         WHERE workload = 'vm-exit' AND exits >= 1000 AND flushes = 0")" 2
     holds out 'all(.results[]; .values[2].configuration == "host")'
     no_domain_or_volume_is_left
     nothing_is_left store.db
-}
-
-test_a_killed_run_leaves_nothing_with_the_daemon() {
-    as_operator run quick --store store.db >out 2>err &
-    await_in_run $! is_running_kvm
-    same "$(query store.db "SELECT json_extract(resolved_study, '\$.connect') FROM run")" \
-        qemu:///system
-    pkill -KILL -u operator1 -x vmtax
-    await 60 no_qemu_of store.db
-    await 60 no_domain_or_volume_is_left
 }
 
 test_quick_runs_in_a_session() {

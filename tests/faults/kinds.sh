@@ -1,0 +1,116 @@
+# shellcheck shell=bash
+# The kinds of fault. strike_KIND fails if it finds no victim.
+
+# What becomes of the lease, and the statuses that vmtax may end with. Where the fault comes too
+# late to matter, that is 0.
+#   closes    the host is back within 5 s
+#   abandons  as closes, but the agents die too, so files may be left until `restore`
+#   strands   all that could restore the host dies, until `restore`
+#   freezes   the host is back within 5 s of the lease's end; then thaw_KIND is called
+#   holds     the run goes on, and the host is back when it ends
+# shellcheck disable=SC2034 # for trials.sh
+declare -A outcomes=(
+    [sigint]='closes 0 3' [sigterm]='closes 0 3' [sighup]='closes 0 3'
+    [sigpipe]='holds 0' [closed_pipe]='holds 0 3' [sigstop]='freezes 0 3'
+    [sigkill]='closes 137' [group]='closes 137' [cgroup]='abandons 137'
+    [guardian]='closes 0 3' [both]='closes 137' [all]='strands 137'
+    [qemu]='holds 0 3' [libvirtd]='holds 0 3'
+    [cut]='closes 0 2 3' [severed]='closes 0 2 3 4' [frozen]='freezes 0 3'
+)
+
+cgroup=/sys/fs/cgroup/faults
+
+signal() {
+    kill "-$1" "${pid:?}" 2>/dev/null
+}
+
+kill_on_host() {
+    ask kill "$1"
+    ((${answer:?} > 0))
+}
+
+strike_sigint() { signal INT; }
+strike_sigterm() { signal TERM; }
+strike_sighup() { signal HUP; }
+strike_sigpipe() { signal PIPE; }
+strike_sigkill() { signal KILL; }
+strike_sigstop() { signal STOP; }
+thaw_sigstop() { signal CONT; }
+strike_group() { kill -KILL -- "-$pid" 2>/dev/null; }
+strike_guardian() { kill_on_host vmtax-guardian; }
+strike_qemu() { kill_on_host qemu-system; }
+strike_libvirtd() { is_running && systemctl restart libvirtd; }
+
+# As in `vmtax run 2>&1 | head`.
+launch_closed_pipe() {
+    exec > >(echo "$BASHPID" >reader && exec cat >err) 2>&1
+    exec_vmtax "$@"
+}
+
+strike_closed_pipe() {
+    is_running && kill "$(<reader)"
+}
+
+launch_cgroup() {
+    [[ -e /etc/vmtax-emulated-host ]] || exit
+    [[ -d $cgroup ]] || mkdir $cgroup
+    echo "$BASHPID" >$cgroup/cgroup.procs
+    exec_vmtax "$@"
+}
+
+strike_cgroup() {
+    is_running && echo 1 >$cgroup/cgroup.kill
+}
+
+# vmtax is stopped first, so that neither sees the other die.
+strike_both() {
+    signal STOP || return
+    kill_on_host vmtax-guardian && signal KILL && return
+    signal CONT
+    return 1
+}
+
+launch_all() {
+    exec_without_systemd "$@"
+}
+
+strike_all() {
+    strike_both || return
+    ask kill vmtax
+}
+
+# The link to a lab host passes through relays, which note their ids in the file `relays`.
+signal_relays() {
+    local relay struck=1
+    [[ -e ${pipes:?}/relays ]] || return
+    while read -r relay; do
+        if grep -qs "^socat" "/proc/$relay/comm" && kill "-$1" "$relay"; then
+            struck=0
+        fi
+    done <"$pipes/relays"
+    return $struck
+}
+
+strike_cut() { signal_relays KILL; }
+
+# A link that is severed or frozen takes no new connection either.
+strike_severed() { : >"$pipes/severed" && signal_relays KILL; }
+strike_frozen() { : >"$pipes/severed" && signal_relays STOP; }
+
+mend_link() {
+    rm -f "$pipes/severed"
+    signal_relays CONT || true
+}
+
+thaw_frozen() { mend_link; }
+
+# Prints the lines for ssh's configuration that lead the alias `relayed` through a relay.
+relay_config() {
+    cat <<END
+Host relayed
+    HostName 127.0.0.1
+    Port ${lab_port:?}
+    User root
+    ProxyCommand sh -c 'test ! -e $pipes/severed && echo \$\$ >>$pipes/relays && exec socat - TCP:%h:%p,nodelay'
+END
+}

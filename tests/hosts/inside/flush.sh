@@ -1,0 +1,26 @@
+#!/bin/bash
+# Someone changes the flush mode during a visit. That takes a guest's boot on Bochs, so only
+# `make faults` runs this.
+# shellcheck source=tests/support/inside.sh
+. /opt/vmtax/tests/support/inside.sh
+# shellcheck source=tests/faults/stage.sh
+. "$top/tests/faults/stage.sh"
+
+flush=/sys/module/kvm_intel/parameters/vmentry_l1d_flush
+patience_s=400
+stage_open "$tools/witness"
+
+# KVM's counters would betray a longer change, so this one is over before the guest next runs.
+test_changing_the_flush_mode_and_back_voids_the_visit() {
+    hold_at before:resume-domain.1 run "$faults/studies/flush.xml" --store store.db --yes
+    echo always >$flush
+    echo never >$flush
+    carry_on
+    await_exit
+    exited_with 3
+    same "$(query store.db 'SELECT status FROM sample')" void
+    has err vmentry_l1d_flush
+    host_is_as_found
+}
+
+run_tests

@@ -1,0 +1,83 @@
+#!/bin/bash
+# Others on the host during a run, and what its administrator had set up before.
+# shellcheck source=tests/support/inside.sh
+. /opt/vmtax/tests/support/inside.sh
+# shellcheck source=tests/faults/stage.sh
+. "$top/tests/faults/stage.sh"
+# shellcheck source=tests/faults/fragile.sh
+. "$faults/fragile.sh"
+
+cpus=/sys/devices/system/cpu
+study=(run "$faults/studies/smt.xml" --store store.db --yes)
+in_first_visit=before:commit.5
+stage_open "$tools/witness"
+
+visits() {
+    query store.db 'SELECT visit.status, sample.status FROM visit JOIN sample ON visit_id = visit.id
+        ORDER BY visit.id' | xargs
+}
+
+test_a_second_run_is_refused_and_told_of_the_first() {
+    hold_at $in_first_visit "${study[@]}" --configuration off --rounds 1
+    mkdir second
+    (
+        cd second
+        expect 5 "$vmtax" "${study[@]}"
+        has err "study smt, process $pid"
+        # This one would change nothing.
+        expect 5 "$vmtax" "${study[@]}" --configuration on
+        has err "study smt, process $pid"
+        expect 5 "$vmtax" restore
+    )
+    same "$(<$cpus/smt/control)" off
+    carry_on
+    await_exit
+    exited_with 0
+    host_is_as_found
+}
+
+# Usage: voids_the_first_visit SMT_VALUE...
+voids_the_first_visit() {
+    local value
+    hold_at $in_first_visit "${study[@]}" --configuration off
+    for value; do
+        echo "$value" >$cpus/smt/control
+    done
+    carry_on
+    await_exit
+    exited_with 3
+    same "$(visits)" "void|void ok|ok"
+    host_is_as_found
+}
+
+test_changing_smt_voids_the_visit() {
+    voids_the_first_visit on
+    expect 0 "$vmtax" report --store store.db --format json
+    holds out ".results[0].values[0].mean == $(query store.db "SELECT value FROM sample
+        WHERE status = 'ok'")"
+}
+
+test_changing_smt_and_back_voids_it_too() {
+    voids_the_first_visit on off
+}
+
+test_cpusets_an_interrupt_and_an_offline_cpu_survive() {
+    echo 0 >$cpus/cpu3/online
+    trap 'echo 1 >$cpus/cpu3/online' EXIT
+    ask snapshot
+    hold_at after:write-setting.1 "${study[@]}" --seed 1
+    await 60 grep -qx 0 /mnt/cpuset/tenant/cpuset.cpus
+    await 60 grep -qvx 1 /proc/irq/4/smp_affinity_list
+    carry_on
+    await_exit
+    exited_with 0
+    host_is_as_found
+    same "$(cat /mnt/cpuset/tenant/{,sibling/}cpuset.cpus $cpus/online | xargs)" "0-1 1 0-2"
+    same "$(query store.db "SELECT configuration, json_extract(state, '\$.host.online_cpus')
+        FROM visit ORDER BY id" | xargs)" "$(query store.db "SELECT configuration,
+        iif(configuration = 'on', '0-2', '0,2') FROM visit ORDER BY id" | xargs)"
+    # Or SMT would never have come back on before the end.
+    [[ $(query store.db 'SELECT configuration FROM visit ORDER BY id' | xargs) == *'off on'* ]]
+}
+
+run_tests
