@@ -17,18 +17,19 @@ fetch_and_check_store() {
 }
 
 has_reported() {
-    (($(grep -c ': draw = ' err) >= $1))
+    (($(grep -c ': draw = ' err || true) >= $1))
 }
 
 test_a_power_cut_loses_no_reported_sample() {
     ssh -n lab test -e /etc/vmtax-emulated-host
     forget_store
     : >err
-    # Nothing is written back unasked, so the file `unsynced` shows that the cut does lose data.
-    ssh -n lab "sync && sysctl -q vm.dirty_writeback_centisecs=0 && echo lost >unsynced &&
-        exec $there run /opt/vmtax/tests/faults/studies/smt.xml --configuration off --rounds 6 \
+    ssh -n lab "$there run /opt/vmtax/tests/faults/studies/smt.xml --configuration off --rounds 20 \
         --store store.db --yes" >out 2>err &
     await 300 has_reported 2
+    # The file `unsynced` shows that the cut does lose data. The next sample would sync it.
+    ssh -n lab "pkill -STOP -x 'vmtax|vmtax-agent' && sysctl -q vm.dirty_writeback_centisecs=0 &&
+        echo lost >unsynced"
     lab_cut_power
     wait $! || true
     survivors=$(ssh -n lab 'cat unsynced 2>/dev/null; ls /var/lib/vmtax/journal')
@@ -48,7 +49,7 @@ test_a_power_cut_loses_no_reported_sample() {
 
     expect 0 ssh -n lab "$there resume --store store.db --yes"
     fetch_and_check_store
-    same "$run_status $ok_samples" "complete 6"
+    same "$run_status $ok_samples" "complete 20"
 }
 
 run_tests
