@@ -1,4 +1,5 @@
 #include "bench/bench.h"
+#include "boot/after-boot.h"
 #include "guardian/guardian.h"
 #include "network.h"
 #include "relay.h"
@@ -25,6 +26,8 @@ int main(int argc, char **argv)
         return serve();
     if (strcmp(only_argument, "restore") == 0)
         return guardian_restore_main();
+    if (strcmp(only_argument, "after-boot") == 0)
+        return after_boot_main();
     if (argc == 3 && strcmp(argv[1], "guard") == 0)
         return guardian_main(argv[2]);
     if ((argc == 4 || argc == 5) && strcmp(argv[1], "network") == 0)

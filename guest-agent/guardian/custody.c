@@ -1,12 +1,12 @@
 #include "guardian/custody.h"
 
+#include "boot/trial.h"
 #include "guardian/heirs.h"
 #include "guardian/replay.h"
 
 #include <errno.h>
 #include <string.h>
 
-#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 #define LOCK_TIMEOUT_NS (60 * NS_PER_S)
 #define LOCK_POLL_MS 50
 
@@ -22,7 +22,7 @@ static int load_journal(Journal *journal, bool *of_this_boot)
     return problem;
 }
 
-WireHostState custody_inspect(Buffer *holder)
+static WireHostState inspect_journal(Buffer *holder)
 {
     /* Held before or after reading, so a run that starts or ends meanwhile is not taken for dead.
      */
@@ -36,10 +36,22 @@ WireHostState custody_inspect(Buffer *holder)
     return of_this_boot || (!problem && journal.unknown_format) ? WIRE_ABANDONED : WIRE_IDLE;
 }
 
-static WireType check_no_run(Buffer *reply)
+WireHostState custody_inspect(Buffer *holder)
+{
+    ScopedBuffer of_journal = { 0 };
+    ScopedBuffer of_boots = { 0 };
+    /* In this order, since a guardian starts a reboot before it lets the journal go. */
+    WireHostState journal = inspect_journal(&of_journal);
+    WireHostState boots = trial_inspect(&of_boots);
+    bool boots_decide = journal == WIRE_IDLE || (journal != WIRE_ACTIVE && boots == WIRE_ACTIVE);
+    buffer_printf(holder, "%s", buffer_text(boots_decide ? &of_boots : &of_journal));
+    return boots_decide ? boots : journal;
+}
+
+static WireType check_not_active(WireHostState (*inspect)(Buffer *holder), Buffer *reply)
 {
     ScopedBuffer holder = { 0 };
-    if (custody_inspect(&holder) != WIRE_ACTIVE)
+    if (inspect(&holder) != WIRE_ACTIVE)
         return WIRE_OK;
     return wire_put_error(reply, WIRE_BUSY, "another run has this host: %s", buffer_text(&holder));
 }
@@ -47,7 +59,7 @@ static WireType check_no_run(Buffer *reply)
 WireType custody_prepare(Buffer *reply)
 {
     static const char *const directories[] = { RUN_DIRECTORY, STATE_DIRECTORY };
-    if (check_no_run(reply) != WIRE_OK)
+    if (check_not_active(inspect_journal, reply) != WIRE_OK)
         return WIRE_ERROR;
     if (platform_user_id() != 0)
         return wire_put_error(reply, WIRE_REFUSED, "changing this host needs root: use sudo");
@@ -69,7 +81,7 @@ static WireType take_lock(Stream *lock, Buffer *reply)
     int64_t deadline_ns = platform_monotonic_ns() + LOCK_TIMEOUT_NS;
     int problem;
     while ((problem = platform_lock(LOCK_PATH, lock)) == EAGAIN) {
-        if (check_no_run(reply) != WIRE_OK)
+        if (check_not_active(inspect_journal, reply) != WIRE_OK)
             return WIRE_ERROR;
         if (platform_monotonic_ns() > deadline_ns)
             return wire_put_error(reply, WIRE_BUSY, "another process holds " LOCK_PATH);
@@ -114,15 +126,20 @@ WireType custody_restore(Buffer *reply)
 {
     ScopedBuffer holder = { 0 };
     ScopedBuffer text = { 0 };
-    if (platform_read_file(JOURNAL_PATH, &text) == ENOENT ||
+    if ((platform_read_file(JOURNAL_PATH, &text) == ENOENT &&
+         trial_inspect(&holder) == WIRE_IDLE) ||
         (platform_user_id() != 0 && custody_inspect(&holder) == WIRE_IDLE))
         return WIRE_OK;
     Stream lock = STREAM_NONE;
     if (take_lock(&lock, reply) != WIRE_OK)
         return WIRE_ERROR;
-    replay_abandoned(reply);
+    WireType outcome = check_not_active(trial_inspect, reply);
+    if (outcome == WIRE_OK) {
+        replay_abandoned(reply);
+        trial_wind_up(reply);
+    }
     platform_close(lock);
-    return WIRE_OK;
+    return outcome;
 }
 
 static int append(Custody *custody, const Buffer *text)
@@ -159,17 +176,30 @@ static WireType start_journal(Custody *custody, const char *holder, Buffer *repl
     return cannot_journal(problem, reply);
 }
 
-WireType custody_take(Custody *custody, const char *holder, Buffer *reply)
+static WireType settle_earlier_run(const char *guests, Buffer *reply)
+{
+    ScopedBuffer account = { 0 };
+    bool is_ours = trial_claim(guests);
+    if (!is_ours && check_not_active(trial_inspect, reply) != WIRE_OK)
+        return WIRE_ERROR;
+    if (!replay_abandoned(&account) || !(is_ours || trial_wind_up(&account)))
+        return wire_put_error(reply, WIRE_NOT_RESTORED,
+                              "an earlier run changed this host, and it cannot be put back; "
+                              "'vmtax restore' lists what differs");
+    if (is_ours || !trial_is_present_boot())
+        return WIRE_OK;
+    return wire_put_error(reply, WIRE_BUSY,
+                          "the lease on this trial boot has lapsed, and the host is rebooting to "
+                          "its normal command line");
+}
+
+WireType custody_take(Custody *custody, const char *holder, const char *guests, Buffer *reply)
 {
     *custody = (Custody){ .lock = STREAM_NONE, .log = STREAM_NONE };
     if (take_lock(&custody->lock, reply) != WIRE_OK)
         return WIRE_ERROR;
-    ScopedBuffer account = { 0 };
-    if (!replay_abandoned(&account))
-        wire_put_error(reply, WIRE_NOT_RESTORED,
-                       "an earlier run changed this host, and it cannot be put back; "
-                       "'vmtax restore' lists what differs");
-    else if (start_journal(custody, holder, reply) == WIRE_OK)
+    if (settle_earlier_run(guests, reply) == WIRE_OK &&
+        start_journal(custody, holder, reply) == WIRE_OK)
         return WIRE_OK;
     platform_close(custody->lock);
     return WIRE_ERROR;
@@ -275,6 +305,8 @@ void custody_give_up(Custody *custody, Buffer *account)
 {
     if (replay(&custody->journal, account))
         remove_journal(account);
+    if (!custody->is_rebooting)
+        trial_wind_up(account);
     platform_close(custody->log);
     platform_close(custody->lock);
     journal_clear(&custody->journal);

@@ -5,6 +5,7 @@
  */
 #include "guardian/guardian.h"
 
+#include "boot/trial.h"
 #include "cpus.h"
 #include "frame.h"
 #include "guardian/custody.h"
@@ -17,6 +18,7 @@
 
 typedef struct {
     Stream link;
+    const char *holder;
     const char *own_guest;
     int64_t duration_s;
     int64_t expiry_ns;
@@ -33,12 +35,12 @@ static void renew(Lease *lease)
 static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
 {
     WireReader reader = wire_reader(terms);
-    const char *holder = wire_get_text(&reader);
+    lease->holder = wire_get_text(&reader);
     lease->own_guest = wire_get_text(&reader);
     lease->duration_s = wire_get_int_between(&reader, 1, LONGEST_LEASE_S);
     if (!wire_finished(&reader))
         return wire_put_error(reply, WIRE_FAILED, "the terms of the lease are malformed");
-    if (custody_take(&lease->custody, holder, reply) != WIRE_OK)
+    if (custody_take(&lease->custody, lease->holder, lease->own_guest, reply) != WIRE_OK)
         return WIRE_ERROR;
 
     /* This run has no guest yet, so one with a name like ours belongs to some other run. */
@@ -71,6 +73,20 @@ static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
     return WIRE_OK;
 }
 
+static WireType reboot(Lease *lease, const Buffer *order, Buffer *reply)
+{
+    ScopedBuffer other = { 0 };
+    if (tenants_find(lease->own_guest, &other)) {
+        end_for_tenant(lease, &other);
+        return WIRE_OK;
+    }
+    if (trial_begin(lease->holder, lease->own_guest, order, reply) != WIRE_OK)
+        return WIRE_ERROR;
+    lease->custody.is_rebooting = true;
+    buffer_printf(&lease->ending, WIRE_REBOOT_ENDING);
+    return WIRE_OK;
+}
+
 static WireType set_cpus(const Buffer *request, Buffer *reply)
 {
     WireReader reader = wire_reader(request);
@@ -89,6 +105,8 @@ static void serve_request(Lease *lease)
         buffer_printf(&lease->ending, "it was released");
     else if (type == WIRE_LEASE_WRITE)
         outcome = write_knob(lease, &request, &reply);
+    else if (type == WIRE_LEASE_REBOOT)
+        outcome = reboot(lease, &request, &reply);
     else if (type == WIRE_SET_CPUS)
         outcome = set_cpus(&request, &reply);
     else if (type == WIRE_CANCEL)

@@ -14,9 +14,8 @@ static const struct {
     const char *values[4]; /* weakest first; none means a list of CPUs */
     const char *locked;    /* stronger still, but one-way */
 } knobs[KNOB_NONE] = {
-    [KNOB_FLUSH] = { "/sys/module/kvm_intel/parameters/vmentry_l1d_flush",
-                     .values = { "never", "cond", "always" } },
-    [KNOB_HUGE_PAGES] = { "/sys/module/kvm/parameters/nx_huge_pages", .values = { "N", "Y" } },
+    [KNOB_FLUSH] = { FLUSH_MODE_PATH, .values = { "never", "cond", "always" } },
+    [KNOB_HUGE_PAGES] = { HUGE_PAGES_PATH, .values = { "N", "Y" } },
     [KNOB_SMT] = { SMT_CONTROL_PATH, .values = { "on", "off" }, .locked = "forceoff" },
     [KNOB_CPU] = { "/sys/devices/system/cpu/cpu", DIGITS, "/online", .values = { "1", "0" } },
     [KNOB_IRQ] = { "/proc/irq/", DIGITS, "/smp_affinity_list" },

@@ -1,4 +1,5 @@
 /* Starting the guardian where whatever kills the orchestrator and its agent does not reach. */
+#include "platform/boot.h"
 #include "platform/posix.h"
 
 #include <errno.h>
@@ -40,22 +41,6 @@ static int spawn_detached(const char *program, const char *const *argv, pid_t *p
     return problem;
 }
 
-/* systemd needs a file, and this program may exist only in memory. */
-static bool install_own_program(const char *path)
-{
-    ScopedBuffer program = { 0 };
-    ScopedBuffer temporary = { 0 };
-    buffer_printf(&temporary, "%s.%d", path, getpid());
-    const char *written = buffer_text(&temporary);
-    bool installed =
-        platform_read_file(OWN_PROGRAM, &program) == 0 &&
-        platform_write_file(written, 0, buffer_text(&program), program.length, 0755) == 0 &&
-        rename(written, path) == 0;
-    if (!installed)
-        unlink(written);
-    return installed;
-}
-
 /* SELinux lets systemd execute what is under /usr, and not what is under /var/lib. */
 static bool may_execute_from(const char *state_directory)
 {
@@ -77,6 +62,18 @@ static const char *choose_program_directory(const char *state_directory)
     return PROGRAM_DIRECTORY;
 }
 
+/* systemd needs a file, and this program may exist only in memory. */
+int platform_install_program(const char *state_directory, const char *source, const char *name,
+                             Buffer *path)
+{
+    ScopedBuffer program = { 0 };
+    buffer_printf(path, "%s/%s", choose_program_directory(state_directory), name);
+    int problem = platform_read_file(source ? source : OWN_PROGRAM, &program);
+    return problem ? problem
+                   : platform_replace_file(buffer_text(path), buffer_text(&program), program.length,
+                                           0755);
+}
+
 static bool start_as_unit(const char *state_directory, const char *address, Buffer *setback)
 {
     if (access("/run/systemd/system", F_OK) != 0)
@@ -84,10 +81,10 @@ static bool start_as_unit(const char *state_directory, const char *address, Buff
     ScopedBuffer program = { 0 };
     ScopedBuffer unit = { 0 };
     ScopedBuffer on_stop = { 0 };
-    buffer_printf(&program, "%s/" WIRE_AGENT_PROGRAM, choose_program_directory(state_directory));
+    int problem = platform_install_program(state_directory, NULL, WIRE_AGENT_PROGRAM, &program);
     buffer_printf(&unit, "--unit=vmtax-guardian-%d", getpid());
     buffer_printf(&on_stop, "--property=ExecStopPost=-%s restore", buffer_text(&program));
-    if (!install_own_program(buffer_text(&program))) {
+    if (problem) {
         buffer_printf(setback, "%s cannot be written", buffer_text(&program));
         return false;
     }

@@ -23,7 +23,7 @@ int platform_write_setting(const char *path, const char *value)
     return problem;
 }
 
-static void sync_parent(const char *path)
+void posix_sync_parent(const char *path)
 {
     char parent[PATH_MAX];
     snprintf(parent, sizeof parent, "%.*s", (int)(strrchr(path, '/') - path), path);
@@ -38,7 +38,7 @@ int platform_ensure_root_directory(const char *path)
 {
     if (mkdir(path, 0755) == 0) {
         chmod(path, 0755);
-        sync_parent(path);
+        posix_sync_parent(path);
     } else if (errno != EEXIST) {
         return errno;
     }
@@ -76,7 +76,7 @@ int platform_log_create(const char *path, Stream *log)
     if (problem)
         return problem;
     fchmod((int)*log, 0644);
-    sync_parent(path);
+    posix_sync_parent(path);
     return 0;
 }
 
@@ -106,6 +106,6 @@ int platform_remove_file(const char *path)
 {
     if (unlink(path) != 0)
         return errno == ENOENT ? 0 : errno;
-    sync_parent(path);
+    posix_sync_parent(path);
     return 0;
 }

@@ -18,7 +18,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FIXED_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define CONTROL_FD 3
 /* Some programs close every possible descriptor, so the limit is not raised beyond need. */
 #define OPEN_FILES_WANTED 65536
@@ -53,8 +52,8 @@ static void raise_open_file_limit(void)
 
 static bool set_environment(const char *const *settings)
 {
-    bool set =
-        clearenv() == 0 && setenv("PATH", FIXED_PATH, 1) == 0 && setenv("LC_ALL", "C", 1) == 0;
+    bool set = clearenv() == 0 && setenv("PATH", POSIX_FIXED_PATH, 1) == 0 &&
+               setenv("LC_ALL", "C", 1) == 0;
     for (; set && *settings; settings++)
         set = putenv((char *)*settings) == 0;
     return set;

@@ -6,9 +6,12 @@
 #include <dirent.h>
 #include <poll.h>
 
+#define POSIX_FIXED_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 int poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
 /* Whatever fails here shows when the path is used. */
 void posix_make_parents(const char *path);
+void posix_sync_parent(const char *path);
 void posix_close_from(int first_fd);
 /* The next process in an open /proc, or 0. */
 int posix_next_pid(DIR *proc);

@@ -14,6 +14,9 @@
 #define WIRE_OUTPUT_LIMIT ((size_t)1024 * 1024)
 #define WIRE_AGENT_PROGRAM "vmtax-agent"
 #define WIRE_WORKSPACE_PREFIX "vmtax-run-" /* and six more characters */
+#define WIRE_TRIAL_MARKER "vmtax.trial="   /* on the command line of every trial boot */
+#define WIRE_REBOOT_ENDING "the host is rebooting into a trial"
+#define WIRE_TRIAL_ENTRY "0-vmtax-trial" /* GRUB's id for that boot, which sorts as the oldest */
 
 typedef enum {
     WIRE_OK = 1,
@@ -44,6 +47,7 @@ typedef enum {
     WIRE_INSPECT_PATH = 26,
     WIRE_CLAIM = 27,
     WIRE_WATCH_WRITES = 28,
+    WIRE_LEASE_REBOOT = 29,
 } WireType;
 
 typedef enum {

@@ -1,0 +1,131 @@
+/*
+ * GRUB boots the entry that next_entry names, once. The entry is one text: a menuentry, for the end
+ * of custom.cfg, or a file among the boot loader entries. grub.cfg itself is never written.
+ */
+#include "boot/method.h"
+
+#include "platform/boot.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define ENTRY_PATH "/boot/loader/entries/" WIRE_TRIAL_ENTRY ".conf"
+#define BEGIN "### BEGIN vmtax, which removes these lines after one boot ###\n"
+#define END "### END vmtax ###\n"
+#define VARIABLE "\nnext_entry="
+
+static void name_file(const BootRecord *record, const char *name, Buffer *path)
+{
+    buffer_printf(path, "%s/%s", buffer_text(&record->directory), name);
+}
+
+/* Whether the variable is there at all. */
+static bool read_next_entry(const BootRecord *record, Buffer *value)
+{
+    ScopedBuffer path = { 0 };
+    ScopedBuffer environment = { 0 };
+    name_file(record, "grubenv", &path);
+    platform_read_file(buffer_text(&path), &environment);
+    const char *found = strstr(buffer_text(&environment), VARIABLE);
+    if (found)
+        buffer_append(value, found + strlen(VARIABLE), strcspn(found + strlen(VARIABLE), "\n"));
+    return found != NULL;
+}
+
+static bool edit_environment(const BootRecord *record, const char *action, const char *operand,
+                             Buffer *why)
+{
+    ScopedBuffer path = { 0 };
+    name_file(record, "grubenv", &path);
+    const char *tool = strstr(buffer_text(&path), "/grub2/") ? "grub2-editenv" : "grub-editenv";
+    return boot_run_tool((const char *[]){ tool, buffer_text(&path), action, operand, NULL }, why);
+}
+
+static void survey(BootRecord *record)
+{
+    ScopedBuffer value = { 0 };
+    record->keeps_variable = read_next_entry(record, &value);
+}
+
+static bool set_next_entry(const BootRecord *record, Buffer *why)
+{
+    ScopedBuffer value = { 0 };
+    read_next_entry(record, &value);
+    if (value.length == 0)
+        return edit_environment(record, "set", "next_entry=" WIRE_TRIAL_ENTRY, why);
+    buffer_printf(why, "someone else has set GRUB's next_entry, to '%s'", value.data);
+    return false;
+}
+
+/* GRUB leaves the variable empty once it has used it. */
+static bool clear_next_entry(const BootRecord *record, Buffer *why)
+{
+    ScopedBuffer value = { 0 };
+    if (!read_next_entry(record, &value) ||
+        (value.length > 0 && strcmp(value.data, WIRE_TRIAL_ENTRY) != 0))
+        return true;
+    if (!record->keeps_variable)
+        return edit_environment(record, "unset", "next_entry", why);
+    return value.length == 0 || edit_environment(record, "set", "next_entry=", why);
+}
+
+/* In a file that was there before, even an empty one, our lines start with a line break. */
+static bool arm_menu(const BootRecord *record, const char *const *entry, Buffer *why)
+{
+    ScopedBuffer path = { 0 };
+    ScopedBuffer block = { 0 };
+    name_file(record, "custom.cfg", &path);
+    const char *file = buffer_text(&path);
+    bool exists = platform_path_exists(file);
+    buffer_printf(&block, "%s" BEGIN "%s" END, exists ? "\n" : "", entry[0] ? entry[0] : "");
+    int problem = exists ? platform_append_file(file, &block)
+                         : platform_replace_file(file, buffer_text(&block), block.length, 0600);
+    return boot_check(problem, "write", file, why) && set_next_entry(record, why);
+}
+
+static int remove_block(const char *file)
+{
+    ScopedBuffer content = { 0 };
+    int problem = platform_read_file(file, &content);
+    const char *text = buffer_text(&content);
+    const char *begin = strstr(text, BEGIN);
+    if (problem || !begin)
+        return problem == ENOENT ? 0 : problem;
+    /* A power cut may have kept the end from the disk. */
+    const char *end = strstr(begin, END);
+    const char *rest = end ? end + strlen(END) : "";
+    size_t kept = begin == text ? 0 : (size_t)(begin - text) - 1;
+    if (!*rest)
+        return begin == text ? platform_remove_file(file) : platform_truncate_file(file, kept);
+
+    ScopedBuffer others = { 0 };
+    bool lacks_line_break = kept > 0 && text[kept - 1] != '\n';
+    buffer_printf(&others, "%.*s%s", (int)kept + lacks_line_break, text, rest);
+    return others.failed ? ENOMEM : platform_replace_file(file, others.data, others.length, 0600);
+}
+
+static bool disarm_menu(const BootRecord *record, Buffer *why)
+{
+    ScopedBuffer path = { 0 };
+    name_file(record, "custom.cfg", &path);
+    return clear_next_entry(record, why) &&
+           boot_check(remove_block(buffer_text(&path)), "edit", buffer_text(&path), why);
+}
+
+static bool arm_entries(const BootRecord *record, const char *const *entry, Buffer *why)
+{
+    const char *text = entry[0] ? entry[0] : "";
+    return boot_check(platform_replace_file(ENTRY_PATH, text, strlen(text), 0644), "write",
+                      ENTRY_PATH, why) &&
+           set_next_entry(record, why);
+}
+
+static bool disarm_entries(const BootRecord *record, Buffer *why)
+{
+    return clear_next_entry(record, why) &&
+           boot_check(platform_remove_file(ENTRY_PATH), "remove", ENTRY_PATH, why);
+}
+
+const BootMethod grub_menu_method = { "grub-menu", "reboot", survey, arm_menu, disarm_menu };
+const BootMethod grub_entries_method = { "grub-entries", "reboot", survey, arm_entries,
+                                         disarm_entries };
