@@ -2,7 +2,7 @@
 # One function per host. Each runs in the directory that holds root.img, vmlinuz and initrd, and
 # sets the array `emulator` to a command that writes the serial ports to `console` and `output`.
 
-: "${cores:?}" "${threads:?}" "${append?}" "${ssh_port?}"
+: "${cores:?}" "${threads:?}" "${append?}" "${ssh_port?}" "${boot:?}"
 
 common_parameters='console=ttyS0,115200 quiet panic=-1 cryptomgr.notests'
 
@@ -55,6 +55,19 @@ END
     emulator=(env TERM=vt100 bochs-bin -q -f bochsrc -rc debugger-commands)
 }
 
+# Usage: write_grub_menu PARAMETERS. Enough for a first boot; update-grub then gives the same line.
+write_grub_menu() {
+    local kernel
+    disk_has /boot/grub/grub.cfg && return
+    kernel=$(debugfs -R 'stat /vmlinuz' root.img 2>/dev/null | sed -n 's/.*dest: ".*vmlinuz-\(.*\)"/\1/p')
+    printf '%s\n' GRUB_TIMEOUT=0 GRUB_TERMINAL=console GRUB_DISABLE_LINUX_UUID=true \
+        "GRUB_CMDLINE_LINUX='$1'" >grub-defaults
+    printf '%s\n' "linux /boot/vmlinuz-$kernel root=/dev/vda ro $1" \
+        "initrd /boot/initrd.img-$kernel" boot >grub.cfg
+    disk_copy grub-defaults /etc/default/grub
+    disk_copy grub.cfg /boot/grub/grub.cfg
+}
+
 # Usage: prepare_qemu CPU_MODEL KERNEL_PARAMETERS
 prepare_qemu() {
     local parameters="$common_parameters $2 net.ifnames=0 systemd.wants=test-script.service"
@@ -62,11 +75,19 @@ prepare_qemu() {
     [[ -z $ssh_port ]] || parameters+=' test_network'
     require qemu-system-x86_64 qemu-system-x86
     # shellcheck disable=SC2034,SC2054 # the caller starts it; the commas are QEMU's
-    emulator=(qemu-system-x86_64 -accel tcg -nodefaults -nic none -display none -no-reboot
+    emulator=(qemu-system-x86_64 -accel tcg -nodefaults -nic none -display none
         -m 3072 -cpu "$1" -smp "sockets=1,cores=$cores,threads=$threads"
-        -kernel vmlinuz -initrd initrd -append "$parameters $append"
-        -drive file=root.img,format=raw,if=virtio,cache=unsafe
-        -serial file:console -serial file:output)
+        -drive file=root.img,format=raw,if=none,id=root,cache=unsafe
+        -device virtio-blk-pci,drive=root,bootindex=2 -serial file:console -serial file:output)
+    if [[ $boot == disk ]]; then
+        # A panic stops this host, as it would a real one, unless its command line says otherwise.
+        write_grub_menu "$(xargs <<<"${parameters/ panic=-1/} $append")"
+        # shellcheck disable=SC2054
+        emulator+=(-drive file=grub.img,format=raw,if=none,id=grub
+            -device ide-hd,drive=grub,bootindex=1)
+    else
+        emulator+=(-no-reboot -kernel vmlinuz -initrd initrd -append "$parameters $append")
+    fi
     # restrict=on: the host can reach nothing, and only the forwarded port reaches it.
     [[ -z $ssh_port ]] || emulator+=(-device 'virtio-net-pci,netdev=lab,romfile='
         -netdev "user,id=lab,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:$ssh_port-10.0.2.15:22")

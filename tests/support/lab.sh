@@ -2,6 +2,10 @@
 # For tests that run here, as the controller, and drive an emulated host over SSH. Nothing in ~/.ssh
 # is read or written.
 
+# Kernel parameters for a host that runs no guest, and then boots sooner.
+# shellcheck disable=SC2034 # for the tests
+without_libvirt='systemd.mask=libvirtd.service systemd.mask=libvirt-guests.service'
+
 lab_free_port() {
     local port
     # Below the kernel's ephemeral range, so that no outgoing connection takes it meanwhile.
@@ -49,7 +53,7 @@ lab_give_up() {
 
 lab_await_boot() {
     local key
-    until key=$(grep -aoE 'ssh-ed25519 \S{68}' "$lab_directory/log"); do
+    until key=$(grep -m 1 -aoE 'ssh-ed25519 \S{68}' "$lab_directory/log"); do
         kill -0 "$lab_pid" 2>/dev/null || lab_give_up "the lab host did not start" || return
         sleep 0.2
     done
