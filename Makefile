@@ -102,7 +102,7 @@ CHECKED := $(BUILD)/checked
 TALLY := $(BUILD)/tally
 fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(UNIT_TESTS)) $(wildcard tests/cli/*.sh)
 
-.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads faults demo-l1tf docs
+.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads check-boots check-safety faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -134,6 +134,16 @@ check-workloads:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all
 	$(Q)tests/campaigns/workloads.sh $(BUILD)
+
+check-boots:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(addprefix tests/boots/,kexec.sh methods.sh guests.sh guest-side.sh)
+
+check-safety:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all fault-tools
+	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/safety/*.sh) tests/guest/faults.sh
 
 # Takes SEED, HOSTS, TRIALS and TRIAL: see docs/test-hosts.md.
 faults:

@@ -1,8 +1,9 @@
 #!/bin/sh
 # Usage: build.sh DIRECTORY SUITE
-# The guest's recipe. DIRECTORY holds the lists `packages` and `components`, and the workloads'
-# scripts in installs/. Leaves root.img, kernel, kernel-release and modules/ there. Needs no
-# privilege, mount or loop device. A change to this file makes every cached image stale.
+# The guest's recipe. DIRECTORY holds the lists `packages`, `components` and `other-kernels`, and
+# the workloads' scripts in installs/. Leaves root.img, kernel, kernel-release and modules/ there, and
+# the last three for each other kernel in kernels/NAME/. Needs no privilege, mount or loop device.
+# A change to this file makes every cached image stale.
 set -eu
 umask 022
 PATH=$PATH:/usr/sbin:/sbin
@@ -43,10 +44,12 @@ bootstrap() {
         --essential-hook='mkdir -p "$1/usr/share/man/man1"' \
         --customize-hook='echo guest >"$1/etc/hostname" && : >"$1/etc/resolv.conf"' \
         --customize-hook='echo "127.0.0.1 localhost guest" >"$1/etc/hosts"' \
-        --customize-hook='copy-in installs install.sh /tmp' \
+        --customize-hook='copy-in installs install.sh other-kernels /tmp' \
         --customize-hook='chmod -R a+rX "$1/tmp/installs" && sh "$1/tmp/install.sh" "$1"' \
         --customize-hook='download /tmp/kernel.deb kernel.deb' \
-        --customize-hook='rm -r "$1/tmp/installs" "$1/tmp/install.sh" "$1/tmp/kernel.deb"' \
+        --customize-hook='download /tmp/kernels.tar kernels.tar' \
+        --customize-hook='rm -r "$1/tmp/installs" "$1/tmp/install.sh" "$1/tmp/other-kernels"' \
+        --customize-hook='rm -r "$1/tmp/kernel.deb" "$1/tmp/kernels" "$1/tmp/kernels.tar"' \
         --customize-hook='rm -f "$1"/etc/ssh/ssh_host_* "$1"/etc/ssl/private/*' \
         "$@"
 }
@@ -98,5 +101,9 @@ make_disk() {
 
 bootstrap
 unpack_kernel
+tar -xf kernels.tar --no-same-owner && rm kernels.tar
+for other in kernels/*/; do
+    [ ! -d "$other" ] || (cd "$other" && unpack_kernel)
+done
 make_disk
 rm -f sources.list

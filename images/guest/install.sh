@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: install.sh ROOT
-# mmdebstrap's last hook. Downloads the kernel, and runs each workload's install script, which
+# mmdebstrap's last hook. Downloads the kernels, and runs each workload's install script, which
 # mmdebstrap has copied to /tmp/installs/NAME/ with the list of its source packages.
 set -eu
 root=$1
@@ -10,12 +10,24 @@ apt_get() {
     apt-get -qq -o APT::Sandbox::User=root "$@"
 }
 
-# The kernel is unpacked later, not installed: it boots from outside, and its package would bring a
+# Usage: download_kernel NAME. A name such as cloud-amd64 is a package that depends on the real one.
+download_kernel() {
+    real=$(apt-cache depends "linux-image-$1" 2>/dev/null | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
+    apt_get download "${real:-linux-image-$1}" ||
+        { echo "E: Debian has no package linux-image-$1 for the guest's kernel" && exit 1; }
+    mv linux-image-*.deb kernel.deb
+}
+
+# A kernel is unpacked later, not installed: it boots from outside, and its package would bring a
 # generator of initramfs and a device manager.
 cd "$root/tmp"
-apt_get download "$(apt-cache depends linux-image-cloud-amd64 |
-    sed -n 's/.*Depends: \(linux-image-.*\)/\1/p')"
-mv linux-image-*.deb kernel.deb
+download_kernel cloud-amd64
+mkdir kernels
+while read -r name || [ -n "$name" ]; do
+    mkdir "kernels/$name"
+    (cd "kernels/$name" && download_kernel "$name")
+done <other-kernels
+tar -cf kernels.tar kernels
 
 # A script is a workload's code, so it is not the machine's root and has no network.
 offline=

@@ -7,7 +7,8 @@
 #define ROOT_STORE_PATH "/var/lib/vmtax/results.db"
 
 char *files_default_store(void);
-/* A directory inside the cache, which VMTAX_CACHE_DIR can move. It need not exist yet. */
+/* A directory inside the cache, which VMTAX_CACHE_DIR can move. It need not exist yet. NULL is the
+ * cache. */
 char *files_cache_path(const char *name);
 
 bool files_make_directory(const char *path, int mode, GError **error);

@@ -9,21 +9,25 @@
 
 #define HARMLESS_VCPUS 2
 
-static void explain_changes(const Preflight *preflight, const char *duration)
+static void explain_changes(const Preflight *preflight, const char *duration, const char *reboots)
 {
-    terminal_say("The study '%s' changes %s for every VM on it. It takes %s, with no reboot.",
-                 preflight->study->name, preflight->found->name, duration);
+    terminal_say("The study '%s' changes %s for every VM on it. It takes %s, with %s%s%s.",
+                 preflight->study->name, preflight->found->name, duration, reboots,
+                 preflight->boot_method ? " by " : "",
+                 preflight->boot_method ? preflight->boot_method->name : "");
     g_auto(GStrv) losses = study_name_lost_protections(preflight->study, preflight->found);
     for (char **loss = losses; *loss; loss++)
         print_hanging(stderr, "  - ", *loss);
     terminal_say(
-        "The host is put back as it was found at the end, or as soon as another VM starts.");
+        preflight->boot_method
+            ? "Each command line lasts one boot, and the last reboot is back to normal."
+            : "The host is put back as it was found at the end, or as soon as another VM starts.");
     advise_of_weaknesses(preflight->found);
 }
 
-bool consent_obtain(const Preflight *preflight, const Hypervisor *hypervisor, bool given,
-                    GError **error)
+bool consent_obtain(const Preflight *preflight, bool given, bool may_reboot, GError **error)
 {
+    const Hypervisor *hypervisor = preflight->hypervisor;
     g_autofree char *others = preflight_other_vms(preflight->host, hypervisor, NULL, error);
     if (!others)
         return false;
@@ -38,8 +42,14 @@ bool consent_obtain(const Preflight *preflight, const Hypervisor *hypervisor, bo
     Estimate estimate =
         estimate_study(preflight->study, preflight_is_emulated(preflight, hypervisor));
     g_autofree char *duration = estimate_describe(&estimate);
+    g_autofree char *reboots = estimate_describe_reboots(preflight->study, &estimate);
+    if (preflight->boot_method && !may_reboot)
+        return refuse(error,
+                      "the study '%s' needs %s of %s; add --reboot to allow that, or --side guest "
+                      "to switch the guest's side alone",
+                      preflight->study->name, reboots, preflight->found->name);
     if (preflight->changes_host)
-        explain_changes(preflight, duration);
+        explain_changes(preflight, duration, reboots);
     else if (*others && preflight->placement->vcpus > HARMLESS_VCPUS)
         terminal_say("The study '%s' loads %d of the host's CPUs beside them. It takes %s.",
                      preflight->study->name, preflight->placement->vcpus, duration);

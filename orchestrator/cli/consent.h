@@ -4,5 +4,4 @@
 #include "run/preflight.h"
 
 /* ERROR_BUSY where consent could not make it safe, and ERROR_REFUSED where it is not given. */
-bool consent_obtain(const Preflight *preflight, const Hypervisor *hypervisor, bool given,
-                    GError **error);
+bool consent_obtain(const Preflight *preflight, bool given, bool may_reboot, GError **error);

@@ -6,6 +6,7 @@
 #include "cli/layout.h"
 #include "cli/terminal.h"
 #include "guest/image.h"
+#include "host/mitigations.h"
 #include "host/neighbours.h"
 #include "link/guardian.h"
 #include "run/preflight.h"
@@ -37,10 +38,13 @@ static void print_vulnerabilities(const Facts *facts)
     for (char **name = names; *name; name++) {
         const char *line = facts_vulnerability(facts, *name);
         g_autofree char *label = g_strdup_printf("  %-22s ", *name);
+        const Mitigation *row = mitigation_of_file(*name);
+        MitigationState state = row ? mitigation_classify(row, line) : STATE_UNKNOWN;
+        g_autofree char *text = g_strdup_printf("%s [%s]", line, mitigation_state_names[state]);
         if (g_str_equal(line, "Not affected"))
             g_string_append_printf(immune, "%s%s", immune->len ? ", " : "", *name);
         else
-            print_hanging(stdout, label, line);
+            print_hanging(stdout, label, text);
     }
     if (immune->len)
         print_hanging(stdout, "  Not affected:          ", immune->str);
@@ -64,6 +68,19 @@ static Hypervisor *examine_hypervisor(const Options *options, Link *host, const 
     g_autofree char *others = preflight_other_vms(host, hypervisor, NULL, &problem);
     print_row("Other VMs", "%s", others ? or_else(others, "none seen") : problem->message);
     return hypervisor;
+}
+
+static void print_boot_methods(const BootFacts *facts)
+{
+    for (const BootMethod *const *method = boot_methods; *method; method++) {
+        g_autoptr(GError) reason = NULL;
+        g_autofree char *label = g_strconcat("Boot by ", (*method)->name, NULL);
+        bool works = boot_method_check(*method, facts, &reason);
+        print_row(label, "%s%s", works ? "yes" : "no: ", works ? "" : reason->message);
+    }
+    g_autoptr(GError) obstacle = NULL;
+    if (!boot_check_no_autostart(facts, &obstacle))
+        print_row("", "No study may reboot this host: %s", obstacle->message);
 }
 
 static void print_daemons(Link *host)
@@ -122,6 +139,9 @@ static bool doctor(const Options *options, GError **error)
     print_vulnerabilities(facts);
     g_autoptr(Hypervisor) hypervisor = examine_hypervisor(options, host, facts);
     print_daemons(host);
+    g_autoptr(BootFacts) boot_facts = boot_facts_read(host, NULL);
+    if (boot_facts)
+        print_boot_methods(boot_facts);
     print_files(options);
     if (state == GUARDIAN_ACTIVE)
         print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);

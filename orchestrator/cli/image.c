@@ -28,11 +28,12 @@ static bool build(const Options *options, const char *study_name, GError **error
     if (!study)
         return false;
     /* Workloads that are asked for by name need not belong to any study. */
-    g_autoptr(GPtrArray) workloads = !study_name && options->workloads
-                                         ? options_built_in_workloads(options, error)
-                                         : g_ptr_array_ref(study->workloads);
+    bool by_name = !study_name && options->workloads;
+    g_autoptr(GPtrArray) workloads = by_name ? options_built_in_workloads(options, error) : NULL;
     const char *suite = options->suite ? options->suite : study->guest.suite;
-    g_autoptr(Recipe) recipe = workloads ? recipe_new(suite, workloads, error) : NULL;
+    g_autoptr(Recipe) recipe = !by_name    ? recipe_for_study(study, suite, error)
+                               : workloads ? recipe_new(suite, workloads, error)
+                                           : NULL;
     if (!recipe)
         return false;
     interrupt_install();

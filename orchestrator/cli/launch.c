@@ -1,6 +1,7 @@
 #include "cli/launch.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/interrupt.h"
 #include "cli/consent.h"
 #include "cli/host-advice.h"
@@ -10,22 +11,25 @@
 #include "run/resume.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void print_epilogue(const RunRequest *request, const RunOutcome *outcome, bool restored)
 {
     const Preflight *preflight = request->preflight;
     const char *path = store_path(request->store);
     terminal_say("%s", "");
-    if (preflight->changes_host && restored) {
+    if (outcome->is_returning) {
+        terminal_say("The host reboots now, to its normal command line.");
+    } else if (preflight->changes_host && restored && preflight->found) {
         terminal_say("The host is back as it was found.");
         advise_of_weaknesses(preflight->found);
     }
     terminal_say("This is run %" PRId64 " in %s.", outcome->number, path);
     if (!outcome->reached_end) {
         g_autofree char *quoted = g_shell_quote(path);
-        terminal_say("To go on with it: vmtax resume %" PRId64 " --store %s", outcome->number,
-                     quoted);
-    } else if (g_str_equal(preflight->study->name, "quick")) {
+        terminal_say("To go on with it: vmtax resume %" PRId64 " --store %s%s", outcome->number,
+                     quoted, preflight->boot_method ? " --reboot" : "");
+    } else if (preflight->host && g_str_equal(preflight->study->name, "quick")) {
         terminal_say("Which larger studies this host can run:");
         advise_of_studies(stderr, preflight->host, preflight->found, "quick");
     }
@@ -41,6 +45,11 @@ static bool run_and_report(const RunRequest *request, const Options *options, GE
     bool complete = run_study(request, &outcome, error);
     if (!outcome.number)
         return false;
+    if (error_is(*error, ERROR_REBOOTING))
+        return fail_prefix(error,
+                           "run %" PRId64 " in %s goes on by itself; follow it with 'journalctl -f "
+                           "-u vmtax-boot', and see its result with 'vmtax report'",
+                           outcome.number, store_path(request->store));
     const ReportOptions choices = { .format = options->format };
     g_autoptr(GError) unprinted = NULL;
     results_print(request->store, outcome.number, &choices, options->output, &unprinted);
@@ -62,7 +71,7 @@ static bool obtain_and_run(RunRequest request, const Recipe *recipe, const Optio
         return false;
     if (!room_check_store(path, error))
         return fail_recode(error, ERROR_REFUSED);
-    if (!consent_obtain(request.preflight, request.hypervisor, options->yes, error))
+    if (!consent_obtain(request.preflight, options->yes, options->reboot, error))
         return false;
     g_autoptr(Store) store = store_open_for_writing(path, error);
     if (store && !image)
@@ -72,10 +81,80 @@ static bool obtain_and_run(RunRequest request, const Recipe *recipe, const Optio
     return store && image && run_and_report(&request, options, error);
 }
 
+static GStrv list_report_options(const Options *options)
+{
+    GPtrArray *words = g_ptr_array_new();
+    g_autofree char *output =
+        options->output ? g_canonicalize_filename(options->output, NULL) : NULL;
+    if (output)
+        g_ptr_array_add(words, g_strconcat("--output=", output, NULL));
+    if (options->format)
+        g_ptr_array_add(words, g_strconcat("--format=", options->format, NULL));
+    g_ptr_array_add(words, NULL);
+    return (GStrv)g_ptr_array_free(words, false);
+}
+
+static bool check_outlives_boot(const char *path, const char *what, GError **error)
+{
+    g_autofree char *whole = path ? g_canonicalize_filename(path, NULL) : g_strdup("");
+    if (strchr(whole, '\n'))
+        return refuse(error, "the path of %s has a line break; choose another", what);
+    return !g_regex_match_simple("^/(tmp|run|dev/shm)/", whole, G_REGEX_RAW, 0) ||
+           refuse(error, "a reboot may empty the directory of %s, %s; put it elsewhere", what,
+                  whole);
+}
+
+static bool check_files_outlive_boots(const Options *options, const Preflight *preflight,
+                                      GError **error)
+{
+    const Study *study = preflight->study;
+    g_autofree char *store = options_store_path(options);
+    g_autofree char *images = files_cache_path("images");
+    return !preflight->boot_method || link_lab(preflight->host) ||
+           (check_outlives_boot(store, "the store", error) &&
+            check_outlives_boot(images, "the images", error) &&
+            check_outlives_boot(options->output, "the output", error) &&
+            (!strstr(study->source, "file=") ||
+             check_outlives_boot(study->file, "the study and its workloads", error)));
+}
+
+static bool check_is_expected(const RunData *earlier, GError **error)
+{
+    return (earlier->status == RUN_RUNNING && earlier->progress.host_boots > 0 &&
+            g_strcmp0(g_getenv("VMTAX_AFTER_BOOT"), earlier->record.uuid) == 0) ||
+           refuse(error, "--after-boot is for vmtax's own unit; leave it out");
+}
+
+bool launch_after_boot(const Options *options, Study *study, const RunData *earlier, GError **error)
+{
+    g_autofree char *path = options_store_path(options);
+    g_auto(GStrv) report_options = list_report_options(options);
+    RunRequest request = {
+        .uri = resume_uri(earlier),
+        .seed = earlier->record.seed,
+        .earlier = earlier,
+        .is_after_boot = true,
+        .report_options = (const char *const *)report_options,
+    };
+    if (!check_is_expected(earlier, error) || !options_lease(options, &request.lease_s, error))
+        return false;
+    interrupt_install();
+    g_autoptr(Preflight) preflight =
+        preflight_for_continuation(study, resume_boot_method(earlier), error);
+    g_autoptr(Image) image = preflight ? resume_open_image(earlier, error) : NULL;
+    g_autoptr(Store) store = image ? store_open_for_writing(path, error) : NULL;
+    request.preflight = preflight;
+    request.image = image;
+    request.store = store;
+    return store && run_and_report(&request, options, error);
+}
+
 bool launch(const Options *options, Study *study, const RunData *earlier, GError **error)
 {
     g_autofree char *path = options_store_path(options);
-    RunRequest request = { .earlier = earlier };
+    g_auto(GStrv) report_options = list_report_options(options);
+    RunRequest request = { .earlier = earlier,
+                           .report_options = (const char *const *)report_options };
     const char *uri = earlier && !options->connect ? resume_uri(earlier) : options->connect;
     if (!options_seed(options, &request.seed, error) ||
         !options_lease(options, &request.lease_s, error) ||
@@ -83,16 +162,17 @@ bool launch(const Options *options, Study *study, const RunData *earlier, GError
         return false;
     if (earlier)
         request.seed = earlier->record.seed;
-    g_autoptr(Recipe) recipe = recipe_new(study->guest.suite, study->workloads, error);
+    g_autoptr(Recipe) recipe = recipe_for_study(study, study->guest.suite, error);
     if (!recipe)
         return false;
 
     interrupt_install();
     g_autoptr(Preflight) preflight = preflight_for_run(study, uri, request.lease_s, error);
-    if (!preflight)
+    const char *method = earlier ? resume_boot_method(earlier) : options->boot_method;
+    if (!preflight || !preflight_check_boots(preflight, method, error) ||
+        !check_files_outlive_boots(options, preflight, error))
         return false;
     request.preflight = preflight;
-    request.hypervisor = preflight->hypervisor;
     request.uri = preflight->hypervisor       ? preflight->hypervisor->uri
                   : link_lab(preflight->host) ? uri
                                               : NULL;

@@ -37,6 +37,12 @@ static const struct {
       "Only this configuration; repeatable" },
     { TAKES_PLACE, 0, "place", REPEATED, FIELD(places), "PLACE",
       "Run in this place, guest or host; repeatable" },
+    { TAKES_PLACE, 0, "side", REPEATED, FIELD(sides), "SIDE",
+      "Switch only this side, host or guest" },
+    { TAKES_PLACE, 0, "kernel", REPEATED, FIELD(kernels), "RELEASE",
+      "Run every configuration on this kernel; repeatable" },
+    { TAKES_PLACE, 0, "boot-method", ONCE, FIELD(boot_method), "NAME",
+      "How to reboot the host: kexec or grub" },
     { TAKES_WORKLOAD, 0, "workload", REPEATED, FIELD(workloads), "GLOB",
       "Only these workloads; repeatable" },
     { TAKES_SIZE, 0, "size", ONCE, FIELD(size), "SIZE", "smoke, standard or full" },
@@ -50,6 +56,10 @@ static const struct {
       "Restore the host after this long without word from vmtax" },
     { TAKES_CONSENT, 0, "yes", G_OPTION_ARG_NONE, FIELD(yes), NULL,
       "Consent to changing the host without being asked" },
+    { TAKES_CONSENT, 0, "reboot", G_OPTION_ARG_NONE, FIELD(reboot), NULL,
+      "Allow the study to reboot the host" },
+    { TAKES_AFTER_BOOT, 0, "after-boot", G_OPTION_ARG_NONE, FIELD(after_boot), NULL,
+      "For vmtax's own unit, which carries a run on after a reboot" },
     { TAKES_PROBE, 0, "probe", G_OPTION_ARG_NONE, FIELD(probe), NULL,
       "Also try what a first run would, with a tiny guest" },
 };
@@ -171,6 +181,8 @@ Study *options_load_study(const Options *options, const char *name, GError **err
         .workload_globs = (const char *const *)options->workloads,
         .configurations = (const char *const *)options->configurations,
         .places = (const char *const *)options->places,
+        .sides = (const char *const *)options->sides,
+        .kernels = (const char *const *)options->kernels,
         .size = options->size,
     };
     guint64 rounds = 0;

@@ -12,11 +12,12 @@ typedef enum {
     TAKES_COLUMNS = 1 << 4, /* --baseline, --configuration */
     TAKES_WORKLOAD = 1 << 5,
     TAKES_METHOD = 1 << 6,  /* --rounds, --precision, --budget, --seed */
-    TAKES_CONSENT = 1 << 7, /* --yes, --lease */
+    TAKES_CONSENT = 1 << 7, /* --yes, --reboot, --lease */
     TAKES_SUITE = 1 << 8,
     TAKES_SIZE = 1 << 9,
-    TAKES_PLACE = 1 << 10,
+    TAKES_PLACE = 1 << 10, /* --place, --side, --kernel, --boot-method */
     TAKES_PROBE = 1 << 11,
+    TAKES_AFTER_BOOT = 1 << 12,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -28,6 +29,9 @@ typedef struct {
     char *baseline;
     GStrv configurations;
     GStrv places;
+    GStrv sides;
+    GStrv kernels;
+    char *boot_method;
     GStrv workloads;
     char *size;
     char *rounds;
@@ -37,6 +41,8 @@ typedef struct {
     char *suite;
     char *lease;
     gboolean yes;
+    gboolean reboot;
+    gboolean after_boot;
     gboolean probe;
     GStrv arguments; /* never NULL */
 } Options;

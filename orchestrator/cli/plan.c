@@ -2,10 +2,12 @@
 #include "cli/commands.h"
 #include "cli/layout.h"
 #include "guest/image.h"
+#include "host/boot-line.h"
 #include "host/setting.h"
 #include "plan/schedule.h"
 #include "run/estimate.h"
 #include "run/preflight.h"
+#include "wire/wire.h"
 
 #include <inttypes.h>
 
@@ -32,6 +34,21 @@ static void print_guest(const Preflight *preflight, const Recipe *recipe)
               study->guest.suite, *names ? " with " : "", names);
 }
 
+/* The line is not wrapped, so that it can be copied. */
+static bool print_boot(const Preflight *preflight, const Configuration *configuration,
+                       GError **error)
+{
+    const NormalBoot normal = normal_boot_of(preflight->found);
+    g_autofree char *line =
+        boot_line_for(&normal, preflight->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
+    if (!line)
+        return false;
+    print_row("", "the host boots %s with:",
+              configuration->host_kernel ? configuration->host_kernel : normal.kernel);
+    printf("    %s\n", line);
+    return true;
+}
+
 static bool print_configuration(const Preflight *preflight, const Configuration *configuration,
                                 GError **error)
 {
@@ -50,7 +67,12 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
               smt_mode_names[configuration->setting.smt], *parameters ? ", guest " : "", parameters,
               pinning->vcpus, in_guest ? "vCPU(s)" : "thread(s)", cpus,
               pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
-    return true;
+    g_autofree char *features = g_strjoinv(" ", configuration->guest_features);
+    if (configuration->guest_kernel)
+        print_row("", "the guest boots %s", configuration->guest_kernel);
+    if (*features)
+        print_row("", "the guest's CPU has %s", features);
+    return !study_reboots(preflight->study) || print_boot(preflight, configuration, error);
 }
 
 static void print_schedule(const Study *study, const Estimate *estimate, uint32_t seed)
@@ -83,10 +105,23 @@ static void print_schedule(const Study *study, const Estimate *estimate, uint32_
     print_row("Duration", "%s (the budget is %s)", duration, budget);
 }
 
+static void print_changes(const Preflight *preflight, const Estimate *estimate)
+{
+    g_autofree char *reboots = estimate_describe_reboots(preflight->study, estimate);
+    if (!preflight->changes_host)
+        print_row("Host changes", "none");
+    else if (!study_reboots(preflight->study))
+        print_row("Host changes", "yes, so it needs root and consent; %s", reboots);
+    else
+        print_row("Host changes",
+                  "yes, so it needs root, consent and --reboot; %s%s%s: one for each visit, and "
+                  "one back to normal",
+                  reboots, preflight->boot_method ? " by " : "",
+                  preflight->boot_method ? preflight->boot_method->name : "");
+}
+
 static void print_consequences(const Preflight *preflight)
 {
-    print_row("Host changes", "%s",
-              preflight->changes_host ? "yes, so it needs root and consent; no reboot" : "none");
     g_auto(GStrv) losses = study_name_lost_protections(preflight->study, preflight->found);
     for (char **loss = losses; *loss; loss++)
         print_row("", "%s", *loss);
@@ -105,10 +140,18 @@ static bool plan(const Options *options, GError **error)
     if (!study || !options_seed(options, &seed, error) ||
         !hypervisor_check_uri(options->connect, error))
         return false;
-    g_autoptr(Recipe) recipe = recipe_new(study->guest.suite, study->workloads, error);
+    g_autoptr(Recipe) recipe = recipe_for_study(study, study->guest.suite, error);
     g_autoptr(Link) host = recipe ? link_open_host(options->connect, error) : NULL;
     g_autoptr(Preflight) preflight = host ? preflight_for_plan(study, host, error) : NULL;
     if (!preflight)
+        return false;
+
+    /* Anyone may plan, though only root may be able to read how the host boots. */
+    g_autoptr(GError) no_boots = NULL;
+    if ((options->boot_method && !boot_method_find(options->boot_method, error)) ||
+        (!preflight_check_boots(preflight, options->boot_method,
+                                link_uid(host) == 0 ? error : &no_boots) &&
+         !no_boots))
         return false;
 
     print_row("Study", "%s%s%s", study->name, *study->title ? ": " : "", study->title);
@@ -120,7 +163,10 @@ static bool plan(const Options *options, GError **error)
     Estimate estimate =
         estimate_study(study, !preflight->found->has_kvm || preflight->found->is_emulated);
     print_schedule(study, &estimate, seed);
+    print_changes(preflight, &estimate);
     print_consequences(preflight);
+    if (no_boots)
+        print_row("Warning", "%s", g_strdelimit(no_boots->message, "\n", ' '));
     return true;
 }
 

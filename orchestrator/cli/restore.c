@@ -4,6 +4,8 @@
 #include "cli/commands.h"
 #include "cli/host-advice.h"
 #include "cli/terminal.h"
+#include "host/boot-line.h"
+#include "host/boot-wait.h"
 #include "link/guardian.h"
 #include "run/leftovers.h"
 #include "run/takeover.h"
@@ -19,6 +21,20 @@ static void clear_leftovers(Link *host, const char *uri)
         !leftovers_clear_daemon(host, uri, &problem))
         terminal_say("warning: a dead run's guest and files were not looked for: %s",
                      problem->message);
+}
+
+/* Takes the link to a lab host that is rebooting. */
+static bool see_back(Link *host, const char *uri, GError **error)
+{
+    link_close(host);
+    fflush(stdout);
+    g_autoptr(Facts) normal = boot_await_normal(uri, NULL, error);
+    terminal_clear_step();
+    if (!normal)
+        return false;
+    puts("The host is restored.");
+    advise_of_weaknesses(normal);
+    return true;
 }
 
 static bool restore(const Options *options, GError **error)
@@ -44,6 +60,8 @@ static bool restore(const Options *options, GError **error)
     g_autoptr(Facts) facts = restored ? facts_read(host, error) : NULL;
     if (!facts)
         return false;
+    if (boot_line_is_trial(facts->command_line))
+        return !link_lab(host) || see_back(g_steal_pointer(&host), options->connect, error);
     clear_leftovers(host, options->connect);
     puts(state == GUARDIAN_IDLE ? "No run has left this host changed; there is nothing to restore."
                                 : "The host is restored.");

@@ -19,7 +19,8 @@ static bool resume(const Options *options, GError **error)
 {
     g_autoptr(RunData) earlier = load_earlier(options, error);
     g_autoptr(Study) study = earlier ? resume_load_study(earlier, error) : NULL;
-    return study && launch(options, study, earlier, error);
+    return study &&
+           (options->after_boot ? launch_after_boot : launch)(options, study, earlier, error);
 }
 
 const Subcommand resume_command = {
@@ -28,7 +29,8 @@ const Subcommand resume_command = {
     .summary = "Go on with a run that was cut short, by default the newest",
     .examples = "  sudo vmtax resume\n"
                 "  vmtax resume 12 --store lab.db --yes\n",
-    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_CONSENT,
+    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_CONSENT |
+              TAKES_AFTER_BOOT,
     .most_arguments = 1,
     .run = resume,
 };

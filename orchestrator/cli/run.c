@@ -14,6 +14,8 @@ const Subcommand run_command = {
     .examples = "  vmtax run quick\n"
                 "  sudo vmtax run l1tf --place guest --place host\n"
                 "  vmtax run l1tf --connect qemu+ssh://root@lab1/system --workload 'redis*'\n"
+                "  sudo vmtax run mitigations --reboot\n"
+                "  vmtax run meltdown --side guest\n"
                 "  sudo vmtax run my-study.xml --yes --budget 6h --format json -o night.json\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_COLUMNS |
               TAKES_PLACE | TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD | TAKES_CONSENT,

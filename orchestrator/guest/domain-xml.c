@@ -46,17 +46,33 @@ static void add_pinning(GString *xml, const Pinning *pinning)
     add(xml, "  </cputune>");
 }
 
+static void add_feature(GString *xml, const char *feature)
+{
+    add(xml, "    <feature policy='%s' name='%s'/>", *feature == '+' ? "require" : "disable",
+        feature + 1);
+}
+
+static void add_features(GString *xml, const DomainSpec *spec)
+{
+    /* Five levels of page tables cost emulation much and tell nothing. */
+    bool needs_threads = spec->amd_host && spec->pinning->threads_per_core > 1;
+    const char *usual = spec->emulated ? "-la57" : needs_threads ? "+topoext" : NULL;
+    for (const char *const *feature = spec->features; feature && *feature; feature++) {
+        add_feature(xml, *feature);
+        if (usual && g_str_equal(usual + 1, *feature + 1))
+            usual = NULL;
+    }
+    if (usual)
+        add_feature(xml, usual);
+}
+
 static void add_cpu(GString *xml, const DomainSpec *spec)
 {
     const Pinning *pinning = spec->pinning;
     add(xml, "  <cpu mode='%s' migratable='off'>", spec->emulated ? "maximum" : "host-passthrough");
     add(xml, "    <topology sockets='%d' cores='%d' threads='%d'/>", pinning->sockets,
         pinning->cores_per_socket, pinning->threads_per_core);
-    /* Five levels of page tables cost emulation much and tell nothing. */
-    if (spec->emulated)
-        add(xml, "    <feature policy='disable' name='la57'/>");
-    else if (spec->amd_host && pinning->threads_per_core > 1)
-        add(xml, "    <feature policy='require' name='topoext'/>");
+    add_features(xml, spec);
     if (pinning->cells->len > 0) {
         add(xml, "    <numa>");
         for (guint i = 0; i < pinning->cells->len; i++) {

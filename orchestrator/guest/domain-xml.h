@@ -9,6 +9,7 @@ typedef struct {
     bool amd_host;
     const Pinning *pinning;
     const char *const *parameters; /* for the guest's kernel */
+    const char *const *features;   /* "+pcid", "-rtm"; may be NULL */
     const char *kernel_path;
     const char *initrd_path;
     const char *base_path;

@@ -28,6 +28,7 @@
 
 typedef struct {
     Storage *storage;
+    char *kernel; /* NULL for the image's own, which the storage keeps */
     char *initrd;
     char *overlay;
     char *scratch;
@@ -35,7 +36,7 @@ typedef struct {
 
 static void discard_files(VisitFiles *files)
 {
-    char *paths[] = { files->initrd, files->overlay, files->scratch };
+    char *paths[] = { files->kernel, files->initrd, files->overlay, files->scratch };
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         if (paths[i])
             files->storage->operations->discard(files->storage, paths[i]);
@@ -45,6 +46,16 @@ static void discard_files(VisitFiles *files)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VisitFiles, discard_files)
 
+static char *make_kernel(const GuestRequest *request, const char *directory, GError **error)
+{
+    g_autofree char *name = g_strconcat(request->name, ".kernel", NULL);
+    g_autofree char *path = g_build_filename(directory, "kernel", NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, error);
+    g_autoptr(GBytes) content = file ? g_mapped_file_get_bytes(file) : NULL;
+    return content ? request->storage->operations->make_file(request->storage, name, content, error)
+                   : NULL;
+}
+
 static bool make_files(const GuestRequest *request, const LinkKey *key, VisitFiles *files,
                        GError **error)
 {
@@ -52,7 +63,10 @@ static bool make_files(const GuestRequest *request, const LinkKey *key, VisitFil
     g_autofree char *initrd_name = g_strconcat(request->name, ".initrd", NULL);
     g_autofree char *overlay_name = g_strconcat(request->name, ".qcow2", NULL);
     g_autofree char *scratch_name = g_strconcat(request->name, ".scratch", NULL);
-    g_autoptr(GBytes) initrd = initrd_make(request->image, link_key_public(key), error);
+    g_autofree char *directory = image_kernel_directory(request->image->directory, request->kernel);
+    if (request->kernel && !(files->kernel = make_kernel(request, directory, error)))
+        return fail_prefix(error, "cannot give the guest the kernel %s", request->kernel);
+    g_autoptr(GBytes) initrd = initrd_make(directory, link_key_public(key), error);
     if (initrd)
         files->initrd = storage->operations->make_file(storage, initrd_name, initrd, error);
     if (files->initrd)
@@ -109,7 +123,8 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
         .amd_host = request->amd_host,
         .pinning = request->pinning,
         .parameters = request->parameters,
-        .kernel_path = request->storage->kernel_path,
+        .features = request->features,
+        .kernel_path = files.kernel ? files.kernel : request->storage->kernel_path,
         .initrd_path = files.initrd,
         .base_path = request->storage->base_path,
         .overlay_path = files.overlay,

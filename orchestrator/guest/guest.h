@@ -24,6 +24,8 @@ typedef struct {
     const char *name; /* of the domain */
     const Pinning *pinning;
     const char *const *parameters;
+    const char *kernel;          /* one of the image's others; NULL for its own */
+    const char *const *features; /* may be NULL */
     const char *scratch_cache;
     uint64_t scratch_mib;
     const char *tap; /* the host's end of a second network card; may be NULL */

@@ -140,6 +140,11 @@ static bool write_manifest(const Recipe *recipe, const char *directory, GError *
     g_autofree char *release_path = g_build_filename(directory, "kernel-release", NULL);
     g_autofree char *release = NULL;
     uint64_t bytes = 0;
+    for (char **kernel = recipe->kernels; *kernel; kernel++) {
+        g_autofree char *own = image_kernel_directory(directory, *kernel);
+        if (!add_file_to_hash(hash, own, "kernel", &bytes, error))
+            return false;
+    }
     if (!add_file_to_hash(hash, directory, "kernel", &bytes, error) ||
         !add_file_to_hash(hash, directory, "root.img", &bytes, error) ||
         !g_file_get_contents(release_path, &release, NULL, error))

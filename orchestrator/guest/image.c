@@ -126,6 +126,11 @@ Image *image_ensure(const Recipe *recipe, GError **error)
     return build_into_cache(recipe, error) ? image_open(id, error) : NULL;
 }
 
+char *image_kernel_directory(const char *image_directory, const char *kernel)
+{
+    return g_build_filename(image_directory, kernel ? "kernels" : NULL, kernel, NULL);
+}
+
 GPtrArray *image_list(void)
 {
     GPtrArray *images = g_ptr_array_new_with_free_func((GDestroyNotify)image_free);

@@ -22,6 +22,8 @@ Image *image_open(const char *id, GError **error);
 bool image_check_obtainable(const Recipe *recipe, GError **error);
 /* From the cache, or else built now. */
 Image *image_ensure(const Recipe *recipe, GError **error);
+/* Where an image has this kernel and its modules; NULL is its own kernel. */
+char *image_kernel_directory(const char *image_directory, const char *kernel);
 /* Every image in the cache: Image. */
 GPtrArray *image_list(void);
 bool image_remove(const Image *image, GError **error);

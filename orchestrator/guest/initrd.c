@@ -36,9 +36,9 @@ static void add_program(GString *archive, const char *path, const char *name)
     add_entry(archive, path, S_IFREG | 0755, program->data, resource_size(program));
 }
 
-static bool add_modules(GString *archive, const Image *image, GError **error)
+static bool add_modules(GString *archive, const char *kernel_directory, GError **error)
 {
-    g_autofree char *directory = g_build_filename(image->directory, "modules", NULL);
+    g_autofree char *directory = g_build_filename(kernel_directory, "modules", NULL);
     g_auto(GStrv) names = files_list(directory);
     add_entry(archive, INITRD_MODULES, S_IFDIR | 0755, "", 0);
     for (char **name = names; *name; name++) {
@@ -53,10 +53,10 @@ static bool add_modules(GString *archive, const Image *image, GError **error)
     return true;
 }
 
-GBytes *initrd_make(const Image *image, const char *authorized_key, GError **error)
+GBytes *initrd_make(const char *kernel_directory, const char *authorized_key, GError **error)
 {
     g_autoptr(GString) archive = g_string_new(NULL);
-    if (!add_modules(archive, image, error))
+    if (!add_modules(archive, kernel_directory, error))
         return NULL;
     add_program(archive, "/init", "vmtax-init");
     add_entry(archive, INITRD_PAYLOAD, S_IFDIR | 0755, "", 0);

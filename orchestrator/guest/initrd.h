@@ -1,6 +1,6 @@
-/* The initramfs of one run: init, the agent, the image's modules and the run's public key. */
+/* The initramfs of one run: init, the agent, a kernel's modules and the run's public key. */
 #pragma once
 
-#include "guest/image.h"
+#include <glib.h>
 
-GBytes *initrd_make(const Image *image, const char *authorized_key, GError **error);
+GBytes *initrd_make(const char *kernel_directory, const char *authorized_key, GError **error);

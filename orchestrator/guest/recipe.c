@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/resource.h"
-#include "study/study.h"
 
 #include <string.h>
 
@@ -33,7 +32,9 @@ static char *compute_id(const Recipe *recipe)
 {
     g_autoptr(GString) whole = g_string_new(NULL);
     g_autofree char *packages = g_strjoinv(" ", recipe->packages);
-    g_string_printf(whole, "%s\n%s\n%d\n", recipe->suite, packages, recipe->needs_non_free);
+    g_autofree char *kernels = g_strjoinv(" ", recipe->kernels);
+    g_string_printf(whole, "%s\n%s\n%s\n%d\n", recipe->suite, packages, kernels,
+                    recipe->needs_non_free);
     for (guint i = 0; i < recipe->installs->len; i++) {
         const Install *install = recipe->installs->pdata[i];
         g_autofree char *sources = g_strjoinv(" ", install->sources);
@@ -51,6 +52,7 @@ Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error
     g_autoptr(Recipe) recipe = g_new0(Recipe, 1);
     recipe->suite = g_strdup(suite);
     recipe->packages = study_packages(&(Study){ .workloads = (GPtrArray *)workloads });
+    recipe->kernels = g_new0(char *, 1);
     recipe->installs = g_ptr_array_new();
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
@@ -63,6 +65,25 @@ Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error
     return g_steal_pointer(&recipe);
 }
 
+Recipe *recipe_for_study(const Study *study, const char *suite, GError **error)
+{
+    Recipe *recipe = recipe_new(suite, study->workloads, error);
+    if (!recipe)
+        return NULL;
+    GPtrArray *kernels = g_ptr_array_new();
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const char *name = ((const Configuration *)study->configurations->pdata[i])->guest_kernel;
+        if (name && !g_ptr_array_find_with_equal_func(kernels, name, g_str_equal, NULL))
+            g_ptr_array_add(kernels, g_strdup(name));
+    }
+    g_ptr_array_add(kernels, NULL);
+    g_strfreev(recipe->kernels);
+    recipe->kernels = (GStrv)g_ptr_array_free(kernels, false);
+    g_free(recipe->id);
+    recipe->id = compute_id(recipe);
+    return recipe;
+}
+
 void recipe_free(Recipe *recipe)
 {
     if (!recipe)
@@ -70,6 +91,7 @@ void recipe_free(Recipe *recipe)
     g_free(recipe->id);
     g_free(recipe->suite);
     g_strfreev(recipe->packages);
+    g_strfreev(recipe->kernels);
     g_ptr_array_unref(recipe->installs);
     g_free(recipe);
 }
@@ -101,7 +123,9 @@ bool recipe_write(const Recipe *recipe, const char *directory, GError **error)
             return false;
     }
     g_autofree char *packages = g_strjoinv(" ", recipe->packages);
-    return write_resource(directory, "images/apt-sources.sh", error) &&
+    g_autofree char *kernels = g_strjoinv("\n", recipe->kernels);
+    return write_file(directory, "other-kernels", kernels, error) &&
+           write_resource(directory, "images/apt-sources.sh", error) &&
            write_file(directory, "packages", packages, error) &&
            write_file(directory, "components",
                       recipe->needs_non_free ? "main contrib non-free" : "main", error);

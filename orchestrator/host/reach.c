@@ -1,6 +1,7 @@
 /* Whether this host and this user can reach a study's settings, and if not, why. */
 #include "base/error.h"
 #include "host/knobs.h"
+#include "host/mitigations.h"
 
 #define INSTEAD "'vmtax run quick', which measures page-table isolation in a guest on any host"
 
@@ -39,7 +40,7 @@ bool study_changes_host(const Study *study, const Facts *found)
         if (effective.flush != as_found.flush || effective.smt != as_found.smt)
             return true;
     }
-    return false;
+    return study_reboots(study);
 }
 
 bool study_needs_smt_survey(const Study *study, const Facts *found)
@@ -125,8 +126,11 @@ bool study_check_reachable(const Study *study, const Facts *found, bool is_root,
     Needs needs = study_needs(study);
     if (needs.flush && !(check_affected(found, error) && check_flush_knob(found, error)))
         return false;
-    if (!check_locks(&needs, found, error))
+    if (!study_check_subject(study, found, error) || !check_locks(&needs, found, error))
         return false;
+    if (!is_root && study_reboots(study))
+        return refuse(error, "the study reboots the host, which only root may do; run the same "
+                             "command with sudo, or add --side guest for the guest's side alone");
     if (!is_root && study_changes_host(study, found))
         return refuse(error, "the study changes the host's flush mode or SMT, which only root may "
                              "do; run the same command with sudo");

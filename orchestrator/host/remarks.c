@@ -1,35 +1,10 @@
 /* What the user should know about a study on this host before agreeing to it. */
+#include "host/boot-line.h"
 #include "host/knobs.h"
+#include "host/mitigations.h"
+#include "mitigation/parameters.h"
 
 #include <string.h>
-
-static const struct {
-    const char *parameter;
-    const char *vulnerability; /* no loss on a CPU that this does not affect; may be NULL */
-    const char *loss;
-} weakening_parameters[] = {
-    { "mitigations=off", NULL, "all optional CPU mitigations" },
-    { "nopti", "meltdown", "page-table isolation" },
-    { "pti=off", "meltdown", "page-table isolation" },
-    { "nospectre_v1", "spectre_v1", "the swapgs barriers against Spectre v1" },
-    { "nospectre_v2", "spectre_v2", "the Spectre v2 mitigations" },
-    { "spectre_v2=off", "spectre_v2", "the Spectre v2 mitigations" },
-    { "spectre_v2_user=off", "spectre_v2", "the Spectre v2 mitigation between processes" },
-    { "spectre_bhi=off", "spectre_v2", "the branch history injection mitigation" },
-    { "nospec_store_bypass_disable", "spec_store_bypass", "the store bypass mitigation" },
-    { "spec_store_bypass_disable=off", "spec_store_bypass", "the store bypass mitigation" },
-    { "mds=off", "mds", "the MDS mitigation" },
-    { "tsx_async_abort=off", "tsx_async_abort", "the TAA mitigation" },
-    { "mmio_stale_data=off", "mmio_stale_data", "the MMIO stale data mitigation" },
-    { "reg_file_data_sampling=off", "reg_file_data_sampling", "the RFDS mitigation" },
-    { "srbds=off", "srbds", "the SRBDS mitigation" },
-    { "gather_data_sampling=off", "gather_data_sampling", "the gather data sampling mitigation" },
-    { "retbleed=off", "retbleed", "the Retbleed mitigation" },
-    { "spec_rstack_overflow=off", "spec_rstack_overflow", "the SRSO mitigation" },
-    { "indirect_target_selection=off", "indirect_target_selection", "the ITS mitigation" },
-    { "tsa=off", "tsa", "the TSA mitigation" },
-    { "vmscape=off", "vmscape", "the VMSCAPE mitigation" },
-};
 
 G_GNUC_PRINTF(2, 3) static void add_sentence(GStrvBuilder *sentences, const char *format, ...)
 {
@@ -59,6 +34,10 @@ static bool are_the_same(const Configuration *first, const Configuration *second
     Setting one = setting_effective(&first->setting, found);
     Setting other = setting_effective(&second->setting, found);
     return one.flush == other.flush && one.smt == other.smt && first->place == second->place &&
+           configurations_boot_host_alike(first, second) &&
+           g_strcmp0(first->guest_kernel, second->guest_kernel) == 0 &&
+           g_strv_equal((const char *const *)first->guest_features,
+                        (const char *const *)second->guest_features) &&
            g_strv_equal((const char *const *)first->guest_parameters,
                         (const char *const *)second->guest_parameters);
 }
@@ -94,6 +73,27 @@ static void add_loss(GStrvBuilder *sentences, const GPtrArray *configurations, c
         add_sentence(sentences, "Under %s, %s.", names, loss);
 }
 
+/* What an admin's own parameter had made stricter goes too, where it conflicts with the study. */
+static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const Facts *found)
+{
+    mitigation_foreach(row) {
+        MitigationState state = facts_mitigation_state(found, row);
+        g_autoptr(GPtrArray) without = g_ptr_array_new();
+        for (guint i = 0; i < study->configurations->len; i++) {
+            Configuration *configuration = study->configurations->pdata[i];
+            if ((state == STATE_ON || state == STATE_ATTEMPTED || state == STATE_UNKNOWN) &&
+                parameters_turn_off((const char *const *)configuration->host_parameters, row))
+                g_ptr_array_add(without, configuration);
+        }
+        g_autofree char *loss = g_strconcat("the host goes without ", row->title, NULL);
+        add_loss(sentences, without, loss);
+    }
+    g_autoptr(GString) left_out = boot_line_name_conflicts(found->command_line, study);
+    if (left_out->len > 0)
+        add_sentence(sentences, "On every trial boot the host goes without its own %s.",
+                     left_out->str);
+}
+
 GStrv study_name_lost_protections(const Study *study, const Facts *found)
 {
     g_autoptr(GPtrArray) never = g_ptr_array_new();
@@ -116,6 +116,7 @@ GStrv study_name_lost_protections(const Study *study, const Facts *found)
              "KVM flushes the L1 data cache only after risky exits, not on every entry to a guest");
     add_loss(sentences, smt,
              "SMT is turned on, so a guest could spy on what runs on the same core's other thread");
+    add_boot_losses(sentences, study, found);
     return g_strv_builder_end(sentences);
 }
 
@@ -138,12 +139,14 @@ GStrv host_name_weaknesses(const Facts *found)
         add_sentence(sentences, "KVM's nx_huge_pages is off, so a guest can crash this host "
                                 "through iTLB multihit; the kernel's default is on.");
 
-    for (size_t i = 0; i < G_N_ELEMENTS(weakening_parameters); i++) {
-        const char *vulnerability = weakening_parameters[i].vulnerability;
-        if (facts_has_parameter(found, weakening_parameters[i].parameter) &&
-            (!vulnerability || is_affected(found, vulnerability)))
+    g_auto(GStrv) words = boot_line_split(found->command_line);
+    for (char **word = words; *word && !g_str_equal(*word, "--"); word++) {
+        const Mitigation *row = parameter_turns_off(*word) ? parameter_mitigation(*word) : NULL;
+        bool weakens = row && !row->is_apart && !row->changes_at_run_time &&
+                       is_affected(found, row->vulnerability);
+        if (weakens || g_str_equal(*word, ALL_OFF_PARAMETER))
             add_sentence(sentences, "The host was booted with %s, which asks it to go without %s.",
-                         weakening_parameters[i].parameter, weakening_parameters[i].loss);
+                         *word, weakens ? row->title : "all optional CPU mitigations");
     }
     return g_strv_builder_end(sentences);
 }

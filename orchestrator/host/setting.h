@@ -7,7 +7,7 @@
 
 /* Whether any configuration asks for a flush mode or an SMT state. */
 bool study_names_settings(const Study *study);
-/* Whether any of them differs from the host as found. */
+/* Whether any of them differs from the host as found, or the study reboots it. */
 bool study_changes_host(const Study *study, const Facts *found);
 /* With each "as found" replaced by what was found, where the host has that knob. */
 Setting setting_resolve(const Setting *setting, const Facts *found);
@@ -42,5 +42,3 @@ bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Fact
 bool setting_verify(const Setting *setting, const Facts *found, const Facts *now, GError **error);
 /* KVM's counters over a visit, as the second witness to the flush mode. */
 bool setting_verify_counters(FlushMode flush, int64_t exits, int64_t flushes, GError **error);
-/* Each parameter is on the guest's command line, and those with a known effect have had it. */
-bool guest_parameters_verify(const char *const *parameters, const Facts *guest, GError **error);

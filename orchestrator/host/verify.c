@@ -1,4 +1,4 @@
-/* The witnesses to a setting: the host's kernel, KVM's counters and the guest's kernel. */
+/* The witnesses to a setting: the host's kernel and KVM's counters. */
 #include "base/error.h"
 #include "host/knobs.h"
 
@@ -19,19 +19,6 @@ static const struct {
       "conditional cache flushes, SMT disabled" },
     { "always", "cache flushes, SMT vulnerable", "cache flushes, SMT disabled" },
     { "not required", "flush not necessary, SMT vulnerable", "flush not necessary, SMT disabled" },
-};
-
-/* /proc/cpuinfo shows these even on a CPU whose vulnerabilities file says "Not affected". */
-typedef struct {
-    const char *parameter;
-    const char *cpu_flag;
-    bool is_set;
-} ParameterEffect;
-
-static const ParameterEffect parameter_effects[] = {
-    { "pti=on", "pti", true },
-    { "pti=off", "pti", false },
-    { "nopti", "pti", false },
 };
 
 static bool expect_text(const char *what, const char *actual, const char *expected, GError **error)
@@ -115,44 +102,5 @@ bool setting_verify_counters(FlushMode flush, int64_t exits, int64_t flushes, GE
                     "KVM counted %" PRId64 " L1D flushes in %" PRId64 " exits, where the flush "
                     "mode '%s' makes %s one per exit",
                     flushes, exits, flush_mode_names[flush], too_few ? "about" : "at most");
-    return true;
-}
-
-static const ParameterEffect *find_effect(const char *parameter)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(parameter_effects); i++)
-        if (g_str_equal(parameter_effects[i].parameter, parameter))
-            return &parameter_effects[i];
-    return NULL;
-}
-
-static bool is_overridden(const ParameterEffect *effect, const char *const *later)
-{
-    for (; *later; later++) {
-        const ParameterEffect *other = find_effect(*later);
-        if (other && g_str_equal(other->cpu_flag, effect->cpu_flag))
-            return true;
-    }
-    return false;
-}
-
-bool guest_parameters_verify(const char *const *parameters, const Facts *guest, GError **error)
-{
-    for (const char *const *parameter = parameters; *parameter; parameter++) {
-        if (!facts_has_parameter(guest, *parameter))
-            return fail(error,
-                        "%s did not reach the guest's kernel, whose command line is '%.500s'",
-                        *parameter, guest->command_line);
-
-        const ParameterEffect *effect = find_effect(*parameter);
-        if (!effect || is_overridden(effect, parameter + 1))
-            continue;
-        if (!facts_has_cpu_flag(guest, "fpu"))
-            return fail(error, "the guest shows no CPU flags, so %s cannot be verified",
-                        *parameter);
-        if (facts_has_cpu_flag(guest, effect->cpu_flag) != effect->is_set)
-            return fail(error, "the guest's kernel ignored %s: its CPU flags %s '%s'", *parameter,
-                        effect->is_set ? "lack" : "include", effect->cpu_flag);
-    }
     return true;
 }

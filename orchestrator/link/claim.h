@@ -7,6 +7,8 @@
 
 #include "link/link.h"
 
+#define CLAIM_LEASE_S 120
+
 typedef struct Claim Claim;
 
 /*

@@ -280,3 +280,32 @@ bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error)
     guardian_free(guardian);
     return restored;
 }
+
+void boot_order_clear(BootOrder *order)
+{
+    g_strfreev(order->entry);
+    g_free(order->program);
+    g_strfreev(order->environment);
+    g_strfreev(order->arguments);
+}
+
+bool guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    wire_put_text(&request, order->method);
+    wire_put_text(&request, order->directory);
+    wire_put_texts(&request, (const char *const *)order->entry);
+    wire_put_int(&request, order->lease_s);
+    wire_put_text(&request, order->program ? order->program : "");
+    wire_put_texts(&request, (const char *const *)order->environment);
+    wire_put_texts(&request, (const char *const *)order->arguments);
+    if (!interrupt_check(error))
+        return false;
+    g_autoptr(GError) ended = NULL;
+    if (call_guardian(guardian, WIRE_LEASE_REBOOT, &request, &ended))
+        return fail(error, "the guardian kept the lease instead of rebooting");
+    if (!g_str_has_suffix(ended->message, WIRE_REBOOT_ENDING))
+        return fail(error, "%s", ended->message);
+    guardian_free(guardian);
+    return true;
+}

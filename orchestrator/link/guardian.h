@@ -36,10 +36,30 @@ int guardian_lost_fd(const Guardian *guardian);
  */
 bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error);
 
+/* One trial boot. All that is not `const` is the order's own. */
+typedef struct {
+    const char *method;
+    const char *directory; /* the boot loader's */
+    GStrv entry;
+    int lease_s;       /* for the run to come back in */
+    char *program;     /* to carry the run on with; NULL, as the next two, for a controller */
+    GStrv environment; /* "NAME=value" */
+    GStrv arguments;
+} BootOrder;
+
+void boot_order_clear(BootOrder *order);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BootOrder, boot_order_clear)
+
+/*
+ * Sets up the boot and starts the reboot, keeping the host for whoever comes back with the same
+ * `own_guest`. Frees `guardian` unless it fails.
+ */
+bool guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error);
+
 typedef enum {
     GUARDIAN_IDLE,
     GUARDIAN_ACTIVE,    /* a run holds the lock */
-    GUARDIAN_ABANDONED, /* a journal of this boot with nobody behind it */
+    GUARDIAN_ABANDONED, /* a journal of this boot, or a trial boot, with nobody behind it */
 } GuardianState;
 
 /* Changes nothing and needs no privilege. `holder` is set unless the state is idle. */

@@ -65,6 +65,10 @@ static json_t *configuration_json(const RunData *run, const RunConfiguration *co
     set(object, "vcpus", json_incref(state_member(state, "pinning", "vcpus")));
     set(object, "overcommit", json_incref(state_member(state, "pinning", "overcommit")));
     set(object, "guest_parameters", json_incref(json_object_get(state, "guest_parameters")));
+    set(object, "guest_features", json_incref(json_object_get(state, "guest_features")));
+    set(object, "guest_kernel", json_incref(state_member(state, "guest", "kernel")));
+    set(object, "host_parameters", json_incref(json_object_get(state, "host_parameters")));
+    set(object, "host_kernel", json_incref(state_member(state, "host", "kernel")));
     set(object, "vulnerabilities", vulnerabilities);
     return object;
 }

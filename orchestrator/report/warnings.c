@@ -1,6 +1,8 @@
 /* The sentences that qualify a report's figures. */
 #include "report/contents.h"
 
+#include "report/differences.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -100,6 +102,23 @@ static void warn_of_missing_intervals(Report *report)
             comparison->baseline->record.name);
 }
 
+static void warn_of_twins(Report *report)
+{
+    const GPtrArray *configurations = report->comparison->configurations;
+    for (guint i = 0; i < configurations->len; i++) {
+        for (guint j = 0; j < i; j++) {
+            if (!differences_had_no_effect(report->states->pdata[j], report->states->pdata[i]))
+                continue;
+            add(report->warnings,
+                "The kernels report the same state under '%s' and '%s', so their ratio is not the "
+                "cost of a mitigation.",
+                ((const RunConfiguration *)configurations->pdata[j])->record.name,
+                ((const RunConfiguration *)configurations->pdata[i])->record.name);
+            break;
+        }
+    }
+}
+
 void report_add_warnings(Report *report)
 {
     add_caveats(report);
@@ -108,6 +127,7 @@ void report_add_warnings(Report *report)
     warn_of_origin(report, ORIGIN_STAND_IN, "Measured by a stand-in, not the program named");
     warn_of_origin(report, ORIGIN_REIMPLEMENTATION,
                    "Measured by a re-implementation, not the original program");
+    warn_of_twins(report);
     warn_of_losses(report);
     warn_of_missing_intervals(report);
 }

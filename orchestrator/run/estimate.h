@@ -14,3 +14,5 @@ typedef struct {
 Estimate estimate_study(const Study *study, bool emulated);
 /* "about 12 min", or "40 min to 4 h". */
 char *estimate_describe(const Estimate *estimate);
+/* "no reboot", or "16 reboots": one for each visit, and one back to normal. */
+char *estimate_describe_reboots(const Study *study, const Estimate *estimate);

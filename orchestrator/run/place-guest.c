@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "host/mitigations.h"
 #include "host/setting.h"
+#include "mitigation/parameters.h"
 #include "run/peer.h"
 #include "run/places.h"
 
@@ -24,6 +26,8 @@ static bool start(Visit *visit, GError **error)
         .name = name,
         .pinning = visit->pinning,
         .parameters = (const char *const *)configuration->guest_parameters,
+        .kernel = configuration->guest_kernel,
+        .features = (const char *const *)configuration->guest_features,
         .scratch_cache = run->study->guest.disk_cache,
         .scratch_mib = places_scratch_disk_mib(run->study),
         .tap = tap,
@@ -49,8 +53,9 @@ static Counters read_counters(const Visit *visit)
 static bool check_opening(Visit *visit, json_t *state, GError **error)
 {
     const Pinning *pinning = visit->pinning;
-    const char *const *parameters =
-        (const char *const *)visit->order->configuration->guest_parameters;
+    const Configuration *configuration = visit->order->configuration;
+    const char *const *parameters = (const char *const *)configuration->guest_parameters;
+    const char *const *features = (const char *const *)configuration->guest_features;
     g_autoptr(Facts) guest_facts = facts_read(visit->link, error);
     if (!guest_facts)
         return guest_explain(visit->guest, error);
@@ -59,15 +64,19 @@ static bool check_opening(Visit *visit, json_t *state, GError **error)
         json_array_append_new(host_cpus, json_integer(pinning->host_cpu[vcpu]));
     json_object_set_new(state, "guest", facts_to_json(guest_facts));
     json_object_set_new(state, "guest_parameters", json_text_array(parameters));
+    json_object_set_new(state, "guest_features", json_text_array(features));
     json_object_set_new(state, "pinning",
                         visit_describe_pinning(pinning, host_cpus, pinning->memory_mib));
     json_object_set_new(state, "file_system", json_string(SCRATCH_FILE_SYSTEM));
 
-    if (!guest_parameters_verify(parameters, guest_facts, error))
+    if (!parameters_verify(parameters, guest_facts, "guest", error) ||
+        !features_verify(features, guest_facts, error))
         return false;
+    if (parameters_turn_smt_off(parameters) && g_str_has_suffix(guest_facts->smt_control, "off"))
+        visit->threads /= pinning->threads_per_core;
     int online = cpuset_count(&guest_facts->topology.online);
-    if (online != pinning->vcpus)
-        return fail(error, "the guest has %d of its %d vCPUs online", online, pinning->vcpus);
+    if (online != visit->threads)
+        return fail(error, "the guest has %d of its %d vCPUs online", online, visit->threads);
     visit->opening_counters = read_counters(visit);
     return clock_read(visit->link, &visit->opening_clock, error);
 }

@@ -52,7 +52,7 @@ static bool settle_peer(Run *run, GError **error)
 
 bool places_prepare(Run *run, GError **error)
 {
-    if (!settle_peer(run, error))
+    if (!run->has_peer && !settle_peer(run, error))
         return false;
     if (run->hypervisor) {
         run->storage = storage_open(run->hypervisor, run->image, error);

@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/text.h"
+#include "host/boot-line.h"
+#include "host/mitigations.h"
 #include "host/process.h"
 #include "host/setting.h"
 #include "run/leftovers.h"
@@ -27,12 +29,24 @@ static bool find_forbidden_cpus(Preflight *preflight, GError **error)
     return true;
 }
 
+/* After a reboot the cores are the first boot's, and the free memory is today's. */
+Topology preflight_usable_topology(const Preflight *preflight)
+{
+    const Topology *first = &preflight->first_topology;
+    Topology now = *facts_full_topology(preflight->found);
+    if (!first->cores)
+        return topology_without(&now, &preflight->forbidden);
+    return topology_without(&(Topology){ first->online, first->cores, now.nodes }, &(CpuSet){ 0 });
+}
+
 bool preflight_place(Preflight *preflight, GError **error)
 {
-    Topology usable =
-        topology_without(facts_full_topology(preflight->found), &preflight->forbidden);
+    Topology usable = preflight_usable_topology(preflight);
+    GuestSpec guest = preflight->study->guest;
+    if (preflight->first_topology.cores && preflight->placement)
+        guest.memory_mib = preflight->placement->memory_mib;
     g_clear_pointer(&preflight->placement, placement_free);
-    preflight->placement = placement_new(&usable, &preflight->study->guest, error);
+    preflight->placement = placement_new(&usable, &guest, error);
     topology_clear(&usable);
     return preflight->placement != NULL;
 }
@@ -62,7 +76,8 @@ static bool survey(Preflight *preflight, Study *study, bool privileged, GError *
 {
     preflight->study = study;
     preflight->found = facts_read(preflight->host, error);
-    if (!preflight->found || !study_check_reachable(study, preflight->found, privileged, error) ||
+    if (!preflight->found || !study_drop_unused_mitigations(study, preflight->found, error) ||
+        !study_check_reachable(study, preflight->found, privileged, error) ||
         !check_sandbox(preflight, study, error))
         return false;
     preflight->changes_host = study_changes_host(study, preflight->found);
@@ -108,15 +123,70 @@ Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError 
     return ready ? g_steal_pointer(&preflight) : NULL;
 }
 
+bool preflight_check_boots(Preflight *preflight, const char *name, GError **error)
+{
+    const Study *study = preflight->study;
+    if (!study_reboots(study))
+        return !name || boot_method_find(name, error);
+    g_autoptr(BootFacts) facts = boot_facts_read(preflight->host, error);
+    preflight->boot_method = facts ? boot_method_choose(name, facts, error) : NULL;
+    const NormalBoot normal = normal_boot_of(preflight->found);
+    for (guint i = 0; preflight->boot_method && i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        const char *kernel =
+            configuration->host_kernel ? configuration->host_kernel : normal.kernel;
+        g_autofree char *line = boot_line_for(&normal, study, configuration, "", error);
+        g_auto(BootOrder) order = { 0 };
+        if (!line || !preflight->boot_method->describe(facts, kernel, line, &order, error))
+            return false;
+    }
+    return preflight->boot_method && boot_check_no_autostart(facts, error);
+}
+
+Preflight *preflight_for_continuation(const Study *study, const char *boot_method, GError **error)
+{
+    g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
+    preflight->study = study;
+    preflight->changes_host = true;
+    preflight->boot_method = boot_method_find(boot_method ? boot_method : "", error);
+    return preflight->boot_method ? g_steal_pointer(&preflight) : NULL;
+}
+
+void preflight_leave(Preflight *preflight)
+{
+    g_clear_pointer(&preflight->hypervisor, hypervisor_close);
+    g_clear_pointer(&preflight->claim, claim_release);
+    g_clear_pointer(&preflight->host, link_close);
+}
+
+bool preflight_rejoin(Preflight *preflight, Link *host, const char *holder, int lease_s,
+                      GError **error)
+{
+    preflight->host = host;
+    preflight->claim = claim_take(host, holder, lease_s ? lease_s : CLAIM_LEASE_S, error);
+    return preflight->claim != NULL;
+}
+
+bool preflight_survey_boot(Preflight *preflight, const char *uri, GError **error)
+{
+    Facts *facts = facts_read(preflight->host, error);
+    if (!facts)
+        return false;
+    facts_free(preflight->found);
+    preflight->found = facts;
+    return find_forbidden_cpus(preflight, error) && leftovers_clear_files(preflight->host, error) &&
+           (!study_has_place(preflight->study, PLACE_GUEST) ||
+            open_hypervisor(preflight, uri, error));
+}
+
 void preflight_free(Preflight *preflight)
 {
     if (!preflight)
         return;
+    preflight_leave(preflight);
+    topology_clear(&preflight->first_topology);
     g_clear_pointer(&preflight->placement, placement_free);
     g_clear_pointer(&preflight->found, facts_free);
-    g_clear_pointer(&preflight->hypervisor, hypervisor_close);
-    g_clear_pointer(&preflight->claim, claim_release);
-    g_clear_pointer(&preflight->host, link_close);
     g_free(preflight->omission);
     g_free(preflight);
 }
@@ -224,6 +294,9 @@ GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
                 forbidden));
     g_auto(GStrv) duplicates = study_name_duplicates(preflight->study, preflight->found);
     for (char **sentence = duplicates; *sentence; sentence++)
+        g_ptr_array_add(warnings, g_strdup(*sentence));
+    g_auto(GStrv) unknown = facts_name_unknown_texts(preflight->found);
+    for (char **sentence = unknown; *sentence; sentence++)
         g_ptr_array_add(warnings, g_strdup(*sentence));
     warn_of_pinning(preflight, warnings);
     warn_of_guest_only(preflight->study, warnings);

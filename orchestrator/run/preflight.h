@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guest/hypervisor.h"
+#include "host/boot.h"
 #include "link/claim.h"
 #include "plan/placement.h"
 
@@ -16,6 +17,8 @@ typedef struct {
     CpuSet forbidden; /* online, but outside the cpuset that we run in */
     Placement *placement;
     bool changes_host;
+    const BootMethod *boot_method; /* NULL unless the study reboots the host */
+    Topology first_topology;       /* once it has: what the guest was placed on before that */
     char *omission; /* a sentence on the configurations that were dropped; may be NULL */
 } Preflight;
 
@@ -23,6 +26,18 @@ typedef struct {
 Preflight *preflight_for_plan(Study *study, const Link *host, GError **error);
 /* Claims the host, and first clears up after a dead run. `lease_s` is 0 for the usual. */
 Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError **error);
+/* For a study that reboots: chooses the method, which `name` may do, and tries each entry's making.
+ */
+bool preflight_check_boots(Preflight *preflight, const char *name, GError **error);
+/* For the process that carries a run on after a boot. It has no host until preflight_rejoin(). */
+Preflight *preflight_for_continuation(const Study *study, const char *boot_method, GError **error);
+/* Lets go of a host that goes down, and keeps what was found. */
+void preflight_leave(Preflight *preflight);
+/* Takes `host`, a link to it after the boot, and claims it. */
+bool preflight_rejoin(Preflight *preflight, Link *host, const char *holder, int lease_s,
+                      GError **error);
+/* Replaces what was found with the facts of the present boot, and connects to libvirt. */
+bool preflight_survey_boot(Preflight *preflight, const char *uri, GError **error);
 void preflight_free(Preflight *preflight);
 
 /* Whether any figure will be. Here and below, `hypervisor` is NULL for a study without guests. */
@@ -34,6 +49,8 @@ bool preflight_is_emulated(const Preflight *preflight, const Hypervisor *hypervi
 char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, const char *own_prefix,
                           GError **error);
 
+/* The CPUs that the guest may be placed on. */
+Topology preflight_usable_topology(const Preflight *preflight);
 /* Places the guest anew, as is needed once more is known of the topology. */
 bool preflight_place(Preflight *preflight, GError **error);
 Pinning *preflight_pin(const Preflight *preflight, const CpuSet *online, GError **error);

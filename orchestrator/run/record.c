@@ -14,6 +14,11 @@ static json_t *describe_workloads(const Study *study)
     return workloads;
 }
 
+static json_t *describe_list(GStrv words)
+{
+    return json_text_array((const char *const *)words);
+}
+
 static json_t *describe_configurations(const Study *study)
 {
     json_t *configurations = json_array();
@@ -21,11 +26,15 @@ static json_t *describe_configurations(const Study *study)
         const Configuration *configuration = study->configurations->pdata[i];
         json_array_append_new(
             configurations,
-            json_pack("{s:o, s:s, s:s, s:s, s:o}", "name", json_text(configuration->name), "place",
-                      place_names[configuration->place], "flush",
-                      flush_mode_names[configuration->setting.flush], "smt",
-                      smt_mode_names[configuration->setting.smt], "guest_parameters",
-                      json_text_array((const char *const *)configuration->guest_parameters)));
+            json_pack("{s:o, s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "name",
+                      json_text(configuration->name), "place", place_names[configuration->place],
+                      "flush", flush_mode_names[configuration->setting.flush], "smt",
+                      smt_mode_names[configuration->setting.smt], "host_parameters",
+                      describe_list(configuration->host_parameters), "host_kernel",
+                      json_text(configuration->host_kernel), "guest_parameters",
+                      describe_list(configuration->guest_parameters), "guest_kernel",
+                      json_text(configuration->guest_kernel), "guest_features",
+                      describe_list(configuration->guest_features)));
     }
     return configurations;
 }
@@ -38,6 +47,56 @@ json_t *record_describe_cores(const Placement *placement)
         json_array_append_new(cores, json_text(threads));
     }
     return cores;
+}
+
+static json_t *describe_topology(const Preflight *preflight)
+{
+    Topology usable = preflight_usable_topology(preflight);
+    json_t *cores = json_array();
+    for (guint i = 0; i < usable.cores->len; i++) {
+        const Core *core = &g_array_index(usable.cores, Core, i);
+        g_autofree char *threads = cpuset_format(&core->threads);
+        json_array_append_new(cores, json_pack("[i, i, s]", core->node, core->package, threads));
+    }
+    topology_clear(&usable);
+    return cores;
+}
+
+void record_read_topology(const json_t *resolved_study, Topology *topology)
+{
+    const json_t *cores = json_object_get(json_object_get(resolved_study, "boots"), "cores");
+    *topology = (Topology){ .cores = g_array_new(false, false, sizeof(Core)) };
+    for (size_t i = 0; i < json_array_size(cores); i++) {
+        Core core = { 0 };
+        const char *threads = "";
+        json_unpack(json_array_get(cores, i), "[i, i, s]", &core.node, &core.package, &threads);
+        cpuset_parse(threads, &core.threads, NULL);
+        topology->online = cpuset_union(&topology->online, &core.threads);
+        g_array_append_val(topology->cores, core);
+    }
+    if (topology->cores->len == 0)
+        topology_clear(topology);
+}
+
+static const char *found_text(const json_t *resolved_study, const char *key)
+{
+    const json_t *text = json_object_get(json_object_get(resolved_study, "host_as_found"), key);
+    return json_is_string(text) ? json_string_value(text) : "";
+}
+
+NormalBoot record_normal_boot(const json_t *resolved_study)
+{
+    return (NormalBoot){ found_text(resolved_study, "kernel"),
+                         found_text(resolved_study, "command_line"),
+                         found_text(resolved_study, "smt_control") };
+}
+
+static json_t *describe_boots(const Preflight *preflight)
+{
+    if (!preflight->boot_method)
+        return json_null();
+    return json_pack("{s:s, s:o}", "method", preflight->boot_method->name, "cores",
+                     describe_topology(preflight));
 }
 
 static json_t *describe_study(const Run *run)
@@ -53,19 +112,20 @@ static json_t *describe_study(const Run *run)
                               placement->vcpus, "memory_mib", (json_int_t)placement->memory_mib,
                               "without_smt", vcpu_policy_names[placement->without_smt],
                               "disk_cache", study->guest.disk_cache, "suite", study->guest.suite);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "source",
-                     json_text(study->source), "file", json_text(study->file), "places",
-                     json_text_array((const char *const *)study->chosen_places), "connect",
-                     json_text(run->request->uri), "method", method, "guest", guest,
-                     "configurations", describe_configurations(study), "workloads",
-                     describe_workloads(study), "host_as_found",
-                     facts_to_json(run->preflight->found));
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "source",
+        json_text(study->source), "file", json_text(study->file), "places",
+        describe_list(study->chosen_places), "sides", describe_list(study->chosen_sides), "kernels",
+        describe_list(study->chosen_kernels), "boots", describe_boots(run->preflight), "connect",
+        json_text(run->request->uri), "method", method, "guest", guest, "configurations",
+        describe_configurations(study), "workloads", describe_workloads(study), "host_as_found",
+        facts_to_json(run->preflight->found));
 }
 
 json_t *record_describe_software(const RunRequest *request)
 {
     const Facts *found = request->preflight->found;
-    const Hypervisor *hypervisor = request->hypervisor;
+    const Hypervisor *hypervisor = request->preflight->hypervisor;
     json_t *software =
         json_pack("{s:s, s:o, s:o}", "vmtax", VMTAX_VERSION, "kernel", json_text(found->kernel),
                   "microcode", json_text(found->microcode));
@@ -100,7 +160,7 @@ static bool record_warnings(const Run *run, GError **error)
 bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
-    g_autoptr(json_t) resolved_study = describe_study(run);
+    run->resolved_study = describe_study(run);
     g_autoptr(json_t) software = record_describe_software(run->request);
     const RunRecord record = {
         .uuid = run->uuid,
@@ -112,14 +172,15 @@ bool record_start(Run *run, GError **error)
         .seed = run->seed,
         .precision = study->method.precision,
         .emulated = run->emulated,
-        .resolved_study = resolved_study,
+        .resolved_study = run->resolved_study,
         .software = software,
     };
     guint count = study->configurations->len;
     g_autofree ConfigurationRecord *configurations = g_new0(ConfigurationRecord, count);
     for (guint i = 0; i < count; i++) {
         const Configuration *configuration = study->configurations->pdata[i];
-        configurations[i] = (ConfigurationRecord){ configuration->name, configuration->place };
+        configurations[i] =
+            (ConfigurationRecord){ .name = configuration->name, .place = configuration->place };
     }
     g_autofree const char **workloads = g_new0(const char *, study->workloads->len + 1);
     for (guint i = 0; i < study->workloads->len; i++)

@@ -49,11 +49,15 @@ Study *resume_load_study(const RunData *earlier, GError **error)
     g_autofree const char **configurations =
         list_texts(recorded(earlier, "configurations"), "name");
     g_autofree const char **places = list_texts(recorded(earlier, "places"), NULL);
+    g_autofree const char **sides = list_texts(recorded(earlier, "sides"), NULL);
+    g_autofree const char **kernels = list_texts(recorded(earlier, "kernels"), NULL);
     const StudyOverrides overrides = {
         .baseline = earlier->record.baseline,
         .workload_names = workloads,
         .configurations = configurations,
         .places = places,
+        .sides = sides,
+        .kernels = kernels,
         .size = text_at(method, "size"),
         .rounds = (int)json_integer_value(json_object_get(method, "rounds")),
         .precision = earlier->record.precision,
@@ -75,6 +79,11 @@ Study *resume_load_study(const RunData *earlier, GError **error)
 const char *resume_uri(const RunData *earlier)
 {
     return text_at(earlier->record.resolved_study, "connect");
+}
+
+const char *resume_boot_method(const RunData *earlier)
+{
+    return text_at(recorded(earlier, "boots"), "method");
 }
 
 Image *resume_open_image(const RunData *earlier, GError **error)
@@ -117,14 +126,25 @@ static void compare_host(GString *differences, const RunRequest *request)
         compare(differences, keys[i], text_at(then, keys[i]), text_at(now, keys[i]));
     compare_objects(differences, json_object_get(then, "vulnerabilities"),
                     json_object_get(now, "vulnerabilities"));
-    g_autoptr(json_t) software = record_describe_software(request);
-    compare_objects(differences, request->earlier->record.software, software);
 }
 
-static void compare_workloads(GString *differences, const RunRequest *request)
+/* A run that reboots the host checks its kernel by itself. */
+static void compare_software(GString *differences, const RunRequest *request,
+                             const RunData *earlier, bool with_kernel)
 {
-    const GPtrArray *workloads = request->preflight->study->workloads;
-    const json_t *then = recorded(request->earlier, "workloads");
+    const Preflight *preflight = request->preflight;
+    g_autoptr(json_t) software = record_describe_software(request);
+    if (!with_kernel)
+        json_object_set(software, "kernel", json_object_get(earlier->record.software, "kernel"));
+    compare_objects(differences, earlier->record.software, software);
+    compare(differences, "emulated", earlier->record.emulated ? "yes" : "no",
+            preflight_is_emulated(preflight, preflight->hypervisor) ? "yes" : "no");
+}
+
+static void compare_workloads(GString *differences, const Study *study, const RunData *earlier)
+{
+    const GPtrArray *workloads = study->workloads;
+    const json_t *then = recorded(earlier, "workloads");
     for (guint i = 0; i < workloads->len; i++) {
         const Workload *workload = workloads->pdata[i];
         if (g_strcmp0(text_at(json_array_get(then, i), "hash"), workload->hash) != 0)
@@ -153,11 +173,19 @@ bool resume_check(const RunRequest *request, GError **error)
                       earlier->number, earlier->record.host_name, found->name);
     g_autoptr(GString) differences = g_string_new(NULL);
     compare_host(differences, request);
-    compare_workloads(differences, request);
-    bool emulated = preflight_is_emulated(request->preflight, request->hypervisor);
-    compare(differences, "emulated", earlier->record.emulated ? "yes" : "no",
-            emulated ? "yes" : "no");
+    compare_software(differences, request, earlier, true);
+    compare_workloads(differences, request->preflight->study, earlier);
     return refuse_differences(earlier, differences, error);
+}
+
+bool resume_check_after_boot(const RunRequest *request, const RunData *run, GError **error)
+{
+    g_autoptr(GString) differences = g_string_new(NULL);
+    compare(differences, "the machine", run->record.host_uuid,
+            request->preflight->found->machine_id);
+    compare_software(differences, request, run, false);
+    compare_workloads(differences, request->preflight->study, run);
+    return refuse_differences(run, differences, error);
 }
 
 bool resume_check_cores(const Run *run, GError **error)
@@ -181,26 +209,30 @@ static void count_failure(Run *run, const RunExecution *execution)
             sample_count_failure(run, &run->workloads[i], place, execution->record.failure);
 }
 
-/* Only the last stretch that reached a round made it whole. */
-static bool is_of_whole_round(const RunData *earlier, const RunVisit *visit)
+/* Only the last stretch that reached a round made it whole, or is making it. */
+static bool still_counts(const RunVisit *visit, int last_round)
 {
-    if (!visit->round || visit->record.round > earlier->progress.rounds)
+    if (!visit->round || visit->record.round > last_round)
         return false;
     const RunVisit *last = visit->round->pdata[visit->round->len - 1];
     return last->outcome.segment == visit->outcome.segment;
 }
 
-bool resume_take_up(Run *run, GError **error)
+void resume_recall(Run *run)
 {
     const RunData *earlier = run->earlier;
-    if (!store_resume_run(run->store, earlier, error))
-        return false;
     run->number = earlier->number;
+    run->resolved_study = json_incref(earlier->record.resolved_study);
     run->progress = earlier->progress;
+    if (!run->request->is_after_boot)
+        run->progress.visits = 0;
     run->boots = (int)earlier->visits->len;
+    for (guint i = 0; i < run->study->configurations->len && i < earlier->configurations->len; i++)
+        run->configurations[i].is_dropped =
+            ((const RunConfiguration *)earlier->configurations->pdata[i])->is_dropped;
     for (guint i = 0; i < earlier->visits->len; i++) {
         const RunVisit *visit = earlier->visits->pdata[i];
-        if (!is_of_whole_round(earlier, visit))
+        if (!still_counts(visit, run->progress.rounds + (run->progress.visits > 0)))
             continue;
         run->void_visits += visit->outcome.status != SAMPLE_OK;
         for (guint j = 0; j < visit->executions->len; j++) {
@@ -209,6 +241,13 @@ bool resume_take_up(Run *run, GError **error)
                 count_failure(run, execution);
         }
     }
+}
+
+bool resume_take_up(Run *run, GError **error)
+{
+    if (!store_resume_run(run->store, run->earlier, error))
+        return false;
+    resume_recall(run);
     g_autofree char *warning =
         g_strdup_printf("The run was interrupted, and resumed from the start of round %d.",
                         run->progress.rounds + 1);

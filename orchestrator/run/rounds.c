@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "plan/schedule.h"
+#include "run/boots.h"
 #include "run/estimate.h"
 #include "stats/stopping.h"
 
@@ -48,19 +49,32 @@ static bool any_scheduled(const Run *run)
     return false;
 }
 
+static bool make_visit(Run *run, const Pace *pace, const VisitOrder *visit, GError **error)
+{
+    if (!run->preflight->boot_method)
+        return run_visit(run, visit, error);
+    g_autoptr(GError) failure = NULL;
+    run->progress.spent_s = elapsed_s(pace);
+    if (!boots_enter(run, visit->configuration, visit->label, &failure, error))
+        return false;
+    return failure ? run_drop_configuration(run, visit, failure->message, error)
+                   : run_visit(run, visit, error);
+}
+
 static bool run_round(Run *run, Pace *pace, int round, GError **error)
 {
     const GPtrArray *configurations = run->study->configurations;
     g_autofree guint *order = schedule_configurations(run->seed, round, configurations->len);
-    for (guint i = 0; i < configurations->len && any_scheduled(run); i++) {
-        const Configuration *configuration = configurations->pdata[order[i]];
+    for (int *made = &run->progress.visits; *made < (int)configurations->len; ++*made) {
+        const Configuration *configuration = configurations->pdata[order[*made]];
         g_autoptr(GPtrArray) workloads = workloads_of_round(run, round, configuration->place);
         g_autofree char *label =
             g_strdup_printf("round %d/%d%s, %s", round, MAX(round, pace->estimate.fewest_rounds),
                             run->study->method.rounds ? "" : "+", configuration->name);
         const VisitOrder visit = { round, configuration, label, workloads };
         forecast(run, pace, round);
-        if (!run_visit(run, &visit, error))
+        if (workloads->len > 0 && !run_state_of(run, configuration)->is_dropped &&
+            !make_visit(run, pace, &visit, error))
             return false;
         pace->visits_made++;
     }
@@ -94,18 +108,19 @@ bool run_rounds(Run *run, GError **error)
     Pace pace = {
         .estimate = estimate_study(run->study, run->emulated),
         .started_us = g_get_monotonic_time() - done->spent_s * G_USEC_PER_SEC,
-        .visits_made = done->rounds * (int)run->study->configurations->len,
+        .visits_made = done->rounds * (int)run->study->configurations->len + done->visits,
     };
     int64_t last_round_s = done->rounds ? done->spent_s / done->rounds : 0;
     while (retire_precise_workloads(run, done->rounds, error)) {
         if (done->rounds >= pace.estimate.most_rounds || !any_scheduled(run))
             return true;
         int64_t start_s = elapsed_s(&pace);
-        if (done->rounds > 0 && start_s + last_round_s > run->study->method.budget_s)
+        if (done->rounds > 0 && !run->has_just_arrived &&
+            start_s + last_round_s > run->study->method.budget_s)
             return note_spent_budget(run, done->rounds, error);
         if (!run_round(run, &pace, done->rounds + 1, error))
             return false;
-        *done = (RunProgress){ done->rounds + 1, elapsed_s(&pace) };
+        *done = (RunProgress){ done->rounds + 1, elapsed_s(&pace), .host_boots = done->host_boots };
         last_round_s = done->spent_s - start_s;
         if (!store_set_progress(run->store, run->number, done, error))
             return false;

@@ -4,7 +4,9 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "guest/guest.h"
+#include "host/boot-line.h"
 #include "host/setting.h"
+#include "run/boots.h"
 #include "run/host-setup.h"
 #include "run/places.h"
 #include "run/record.h"
@@ -20,15 +22,7 @@ static bool take_host(Run *run, GError **error)
     Preflight *preflight = run->preflight;
     if (!preflight->changes_host)
         return true;
-    g_autofree char *purpose = g_strconcat("study ", run->study->name, NULL);
-    g_autofree char *holder = takeover_name_holder(preflight->host, purpose);
-    int usual_lease_s = run->emulated ? EMULATED_LEASE_S : LEASE_S;
-    const GuardianTerms terms = {
-        .holder = holder,
-        .own_guest = run->guest_name_prefix,
-        .lease_s = run->request->lease_s ? run->request->lease_s : usual_lease_s,
-    };
-    run->guardian = guardian_start(preflight->host, &terms, error);
+    run->guardian = guardian_start(preflight->host, &run->terms, error);
     return run->guardian && host_setup_check_as_found(run, true, error) &&
            setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found,
                               error) &&
@@ -53,8 +47,20 @@ static bool enter_in_store(Run *run, GError **error)
                         : record_start(run, error);
 }
 
+static bool carry_on(Run *run, GError **error)
+{
+    resume_recall(run);
+    run->has_rebooted = run->has_just_arrived = true;
+    /* The boot's time counts against the budget, as far as this clock has seen it. */
+    run->progress.spent_s += g_get_monotonic_time() / G_USEC_PER_SEC;
+    Link *host = link_open_local(error);
+    return host && boots_arrive(run, host, error) && run_rounds(run, error);
+}
+
 static bool measure(Run *run, GError **error)
 {
+    if (run->request->is_after_boot)
+        return carry_on(run, error);
     if (!places_prepare(run, error))
         return error_is(*error, ERROR_INTERRUPTED) ? false : fail_recode(error, ERROR_REFUSED);
     return take_host(run, error) && enter_in_store(run, error) && run_rounds(run, error);
@@ -85,55 +91,84 @@ static void clear_run(Run *run)
             g_free(run->workloads[i].last_failure[place]);
     g_free(run->workloads);
     g_free(run->configurations);
+    json_decref(run->resolved_study);
+    g_free((char *)run->terms.holder);
     g_free(run->guest_name_prefix);
     g_free(run->uuid);
 }
 
 static Run make_run(const RunRequest *request)
 {
-    const Study *study = request->preflight->study;
+    const Preflight *preflight = request->preflight;
+    const Study *study = preflight->study;
     Run run = {
         .request = request,
         .earlier = request->earlier,
         .study = study,
         .preflight = request->preflight,
-        .hypervisor = request->hypervisor,
+        .hypervisor = preflight->hypervisor,
         .image = request->image,
         .store = request->store,
         .seed = request->seed,
         .uuid = request->earlier ? g_strdup(request->earlier->record.uuid) : g_uuid_string_random(),
-        .emulated = preflight_is_emulated(request->preflight, request->hypervisor),
+        .emulated = request->earlier && request->is_after_boot
+                        ? request->earlier->record.emulated
+                        : preflight_is_emulated(preflight, preflight->hypervisor),
+        .is_on_lab = preflight->host && link_lab(preflight->host),
         .configurations = g_new0(ConfigurationState, study->configurations->len),
         .workloads = g_new0(ScheduledWorkload, study->workloads->len),
     };
     run.guest_name_prefix = g_strdup_printf(GUEST_NAME_PREFIX "%.8s-", run.uuid);
+    g_autofree char *purpose = g_strconcat("study ", study->name, NULL);
+    int usual_lease_s = run.emulated ? EMULATED_LEASE_S : LEASE_S;
+    run.terms = (GuardianTerms){
+        .holder = takeover_name_holder(preflight->host, purpose),
+        .own_guest = run.guest_name_prefix,
+        .lease_s = request->lease_s ? request->lease_s : usual_lease_s,
+    };
     for (guint i = 0; i < study->workloads->len; i++)
         run.workloads[i] = (ScheduledWorkload){ study->workloads->pdata[i], .scheduled = true };
     return run;
+}
+
+static void clear_up_after_failure(Run *run)
+{
+    if (run->preflight->claim && claim_check(run->preflight->claim, NULL))
+        places_clear_up(run, NULL);
+}
+
+static void end_run(Run *run, RunOutcome *outcome, GError **problem, GError **not_restored)
+{
+    const Facts *found = run->preflight->found;
+    /* The host comes first: the store may be what is broken. */
+    give_host_back(run, not_restored);
+    if (*problem && !run->has_rebooted)
+        clear_up_after_failure(run);
+    outcome->is_returning = !run->is_on_lab && run->has_rebooted && !*not_restored &&
+                            (!found || boot_line_is_trial(found->command_line));
+    boots_return(run, not_restored);
+    RunStatus status = judge(run, problem);
+    outcome->reached_end = status == RUN_COMPLETE || status == RUN_INCOMPLETE;
+    if (!run->number)
+        return;
+    const char *reason = *problem && status != RUN_INCOMPLETE ? (*problem)->message : NULL;
+    if (*not_restored)
+        store_add_warning(run->store, run->number, (*not_restored)->message, NULL);
+    if (!store_end_run(run->store, run->number, status, reason, *problem ? NULL : problem))
+        fail_recode(problem, ERROR_FAILED);
 }
 
 bool run_study(const RunRequest *request, RunOutcome *outcome, GError **error)
 {
     Run run = make_run(request);
     g_autoptr(GError) problem = NULL;
+    g_autoptr(GError) not_restored = NULL;
     measure(&run, &problem);
     progress_set_remaining(-1);
     interrupt_clear();
-
-    /* The host comes first: the store may be what is broken. */
-    g_autoptr(GError) not_restored = NULL;
-    give_host_back(&run, &not_restored);
-    RunStatus status = judge(&run, &problem);
-    if (run.number) {
-        const char *reason = problem && status != RUN_INCOMPLETE ? problem->message : NULL;
-        if (not_restored)
-            store_add_warning(run.store, run.number, not_restored->message, NULL);
-        if (!store_end_run(run.store, run.number, status, reason, problem ? NULL : &problem))
-            fail_recode(&problem, ERROR_FAILED);
-    }
-    *outcome = (RunOutcome){ run.number, status == RUN_COMPLETE || status == RUN_INCOMPLETE };
-    if (problem && claim_check(run.preflight->claim, NULL))
-        places_clear_up(&run, NULL);
+    *outcome = (RunOutcome){ .number = run.number };
+    if (!error_is(problem, ERROR_REBOOTING))
+        end_run(&run, outcome, &problem, &not_restored);
     clear_run(&run);
 
     if (not_restored && problem)

@@ -7,18 +7,20 @@
 
 typedef struct {
     Preflight *preflight;
-    Hypervisor *hypervisor; /* the preflight's */
-    const char *uri;        /* by which to reach the host again; NULL for no libvirt, here */
+    const char *uri; /* by which to reach the host again; NULL for no libvirt, here */
     const Image *image;
     Store *store;
     uint32_t seed;
-    int lease_s;            /* 0 for the usual */
-    const RunData *earlier; /* the run to go on with; NULL for a new one */
+    int lease_s;                       /* 0 for the usual */
+    const RunData *earlier;            /* the run to go on with; NULL for a new one */
+    bool is_after_boot;                /* it goes on where it rebooted this very machine */
+    const char *const *report_options; /* for the process that does so; may be NULL */
 } RunRequest;
 
 typedef struct {
     int64_t number; /* in the store; 0 if the run ended before it had one */
     bool reached_end;
+    bool is_returning; /* this very machine is about to boot back to normal */
 } RunOutcome;
 
 /* Any run that is not complete is an error, and ERROR_NOT_RESTORED wins over the others. */

@@ -128,7 +128,7 @@ bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
     const ExecutionSite site = {
         .link = visit->link,
         .scratch = visit->place->scratch,
-        .threads = visit->pinning->vcpus,
+        .threads = visit->threads,
         .patience = visit->patience,
         .before_command = start_watch,
         .after_command = stop_watch,

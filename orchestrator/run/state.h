@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     bool has_opened; /* a visit has passed its opening check, so a failure is no lasting one */
     int void_streak;
+    bool is_dropped;
 } ConfigurationState;
 
 typedef struct {
@@ -31,6 +32,11 @@ typedef struct {
     char *uuid;
     char *guest_name_prefix;
     int64_t number;
+    json_t *resolved_study; /* as the store has it */
+    GuardianTerms terms;
+    bool is_on_lab;
+    bool has_rebooted;
+    bool has_just_arrived; /* in the boot for the next visit, which an earlier process asked for */
     bool emulated;
     bool has_peer;           /* then every guest has one, so that all are alike */
     const char *why_no_peer; /* set where workloads were left out for want of one */
@@ -56,5 +62,8 @@ typedef struct {
     GPtrArray *workloads; /* ScheduledWorkload, in this round's order */
 } VisitOrder;
 
+ConfigurationState *run_state_of(const Run *run, const Configuration *configuration);
+/* Takes the order's configuration out of the run, for a reason that would hold every time. */
+bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reason, GError **error);
 /* After a failure, goes on in a new guest or sandbox. Empties the order. An error ends the run. */
 bool run_visit(Run *run, const VisitOrder *order, GError **error);

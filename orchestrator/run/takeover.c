@@ -3,19 +3,20 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "guest/guest.h"
+#include "host/boot-line.h"
 #include "link/guardian.h"
 #include "run/leftovers.h"
 
 #include <unistd.h>
 
-#define CLAIM_LEASE_S 120
 #define RESTORING_TIMEOUT_US (10 * G_TIME_SPAN_SECOND)
 #define RESTORING_POLL_US (100 * G_TIME_SPAN_MILLISECOND)
 
 char *takeover_name_holder(const Link *host, const char *purpose)
 {
-    return g_strdup_printf("%s, process %d%s%s", purpose, getpid(), link_lab(host) ? " on " : "",
-                           link_lab(host) ? g_get_host_name() : "");
+    bool is_remote = host && link_lab(host);
+    return g_strdup_printf("%s, process %d%s%s", purpose, getpid(), is_remote ? " on " : "",
+                           is_remote ? g_get_host_name() : "");
 }
 
 Claim *takeover_claim(const Link *host, const char *purpose, int lease_s, GError **error)
@@ -36,7 +37,10 @@ static bool restore_abandoned(Link *host, const char *holder, GError **error)
     bool restored = guardian_restore(host, notes, error);
     for (guint i = 0; i < notes->len; i++)
         progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
-    return restored;
+    g_autofree char *line = restored ? link_read_file(host, "/proc/cmdline", error) : NULL;
+    return line && (!boot_line_is_trial(line) ||
+                    fail_as(error, ERROR_BUSY,
+                            "the host is rebooting to its normal command line; try again then"));
 }
 
 /* A guardian whose run has no claim is most likely restoring the host, and soon done. */

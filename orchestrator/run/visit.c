@@ -33,6 +33,7 @@ static bool start(Visit *visit, GError **error)
 {
     Run *run = visit->run;
     visit->pinning = preflight_pin(run->preflight, &visit->host_facts->topology.online, error);
+    visit->threads = visit->pinning ? visit->pinning->vcpus : 0;
     return visit->pinning && host_setup_step_aside(run, &visit->pinning->housekeeping, error) &&
            visit->place->start(visit, error);
 }
@@ -48,7 +49,9 @@ json_t *visit_describe_pinning(const Pinning *pinning, json_t *host_cpus, uint64
 /* What was seen is stored even where it is the reason to fail. */
 static bool check_opening(Visit *visit, GError **error)
 {
-    g_autoptr(json_t) state = json_pack("{s:o}", "host", facts_to_json(visit->host_facts));
+    g_autoptr(json_t) state = json_pack(
+        "{s:o, s:o}", "host", facts_to_json(visit->host_facts), "host_parameters",
+        json_text_array((const char *const *)visit->order->configuration->host_parameters));
     bool holds = visit->place->check_opening(visit, state, error);
     return store_set_visit_state(visit->run->store, visit->id, state, holds ? error : NULL) &&
            holds;
@@ -85,11 +88,16 @@ static bool check_closing(const Visit *visit, const Facts *host_now, GError **er
            visit->place->check_closing(visit, error);
 }
 
-static ConfigurationState *state_of(const Visit *visit)
+ConfigurationState *run_state_of(const Run *run, const Configuration *configuration)
 {
     guint index = 0;
-    g_ptr_array_find(visit->run->study->configurations, visit->order->configuration, &index);
-    return &visit->run->configurations[index];
+    g_ptr_array_find(run->study->configurations, configuration, &index);
+    return &run->configurations[index];
+}
+
+static ConfigurationState *state_of(const Visit *visit)
+{
+    return run_state_of(visit->run, visit->order->configuration);
 }
 
 /* A cause that voids every visit would keep the host exposed all night, for nothing. */
@@ -173,6 +181,24 @@ static bool attempt_visit(Visit *visit, int attempt, GError **error)
     return (open_place(visit, &problem) && take_samples(visit, &problem) &&
             close_visit(visit, &problem)) ||
            give_up(visit, problem, error);
+}
+
+bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reason, GError **error)
+{
+    const Facts *found = run->preflight->found;
+    const char *name = order->configuration->name;
+    const VisitRecord record = { order->round, name, 1, found->boot_id };
+    g_autoptr(json_t) state = json_pack("{s:o}", "host", facts_to_json(found));
+    g_autofree char *warning =
+        g_strdup_printf("'%s' failed, and the run went on without it: %s.", name, reason);
+    int64_t id = 0;
+    run->void_visits++;
+    run_state_of(run, order->configuration)->is_dropped = true;
+    return store_begin_visit(run->store, run->number, &record, &id, error) &&
+           store_set_visit_state(run->store, id, state, error) &&
+           store_end_visit(run->store, id, SAMPLE_FAILED, reason, error) &&
+           store_drop_configuration(run->store, run->number, name, error) &&
+           run_warn(run, warning, error);
 }
 
 bool run_visit(Run *run, const VisitOrder *order, GError **error)

@@ -37,7 +37,8 @@ struct Visit {
     int64_t id;
     Facts *host_facts;
     Pinning *pinning;
-    Link *link;                        /* the guest's or the sandbox's */
+    int threads; /* that a workload has: the vCPUs, unless the guest's kernel leaves some idle */
+    Link *link;  /* the guest's or the sandbox's */
     ScheduledWorkload *fatal_workload; /* the link was lost while it ran */
     guint samples_taken;
     bool has_failed_sample;  /* which may have left anything behind, so it is the visit's last */

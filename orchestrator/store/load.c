@@ -10,8 +10,8 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
         store,
         "SELECT run.uuid, host.uuid, host_name, started, study, baseline, image_hash, seed,"
         " precision, emulated, resolved_study, software, kind = 'imported', content_hash, status,"
-        " reason, rounds_done, spent_s FROM run LEFT JOIN host ON host.id = host_id WHERE run.id = "
-        "?",
+        " reason, rounds_done, spent_s, visits_done, host_boots"
+        " FROM run LEFT JOIN host ON host.id = host_id WHERE run.id = ?",
         SQL_WITH(SQL_INTEGER(number)));
     if (!query_next(&row)) {
         if (query_finish(&row, error))
@@ -40,21 +40,23 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
     g_autoptr(RunData) run =
         run_data_new(&record, query_enum(&row, 14, run_status_names), query_text(&row, 15));
     run->number = number;
-    run->progress = (RunProgress){ (int)query_integer(&row, 16, 0), query_integer(&row, 17, 0) };
+    run->progress =
+        (RunProgress){ (int)query_integer(&row, 16, 0), query_integer(&row, 17, 0),
+                       (int)query_integer(&row, 18, 0), (int)query_integer(&row, 19, 0) };
     return query_finish(&row, error) ? g_steal_pointer(&run) : NULL;
 }
 
 static bool load_configurations(Store *store, RunData *run, GError **error)
 {
     g_auto(Query) rows = query_start(
-        store, "SELECT name, place FROM configuration WHERE run_id = ? ORDER BY position",
+        store, "SELECT name, place, dropped FROM configuration WHERE run_id = ? ORDER BY position",
         SQL_WITH(SQL_INTEGER(run->number)));
     while (query_next(&rows)) {
         const ConfigurationRecord record = {
             .name = query_required_text(&rows, 0),
             .place = query_enum(&rows, 1, place_names),
         };
-        run_data_add_configuration(run, &record);
+        run_data_add_configuration(run, &record)->is_dropped = query_integer(&rows, 2, 0);
     }
     return query_finish(&rows, error);
 }

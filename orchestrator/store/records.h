@@ -47,10 +47,12 @@ typedef struct {
     const char *content_hash; /* of what was imported, which a store takes once; else NULL */
 } RunRecord;
 
-/* How far a run has come, in whole rounds. */
+/* How far a run has come. */
 typedef struct {
-    int rounds;
+    int rounds; /* whole ones */
     int64_t spent_s;
+    int visits;     /* of the next round, as of the host's last reboot */
+    int host_boots; /* that were asked for */
 } RunProgress;
 
 typedef struct {

@@ -102,11 +102,11 @@ const RunConfiguration *run_data_configuration(const RunData *run, const char *n
     return NULL;
 }
 
-const RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record)
+RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record)
 {
     const RunConfiguration *known = run_data_configuration(run, record->name);
     if (known)
-        return known;
+        return run->configurations->pdata[known->position];
     RunConfiguration *configuration = g_new0(RunConfiguration, 1);
     configuration->record = *record;
     configuration->record.name = keep(run, record->name);

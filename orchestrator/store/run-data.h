@@ -11,7 +11,8 @@
 
 typedef struct {
     ConfigurationRecord record;
-    guint position; /* in the run's configurations */
+    guint position;  /* in the run's configurations */
+    bool is_dropped; /* it could not be had, and the run went on without it */
 } RunConfiguration;
 
 typedef struct {
@@ -59,7 +60,7 @@ struct RunData {
 RunData *run_data_new(const RunRecord *record, RunStatus status, const char *reason);
 void run_data_add_warning(RunData *run, const char *warning);
 /* These two return the one of that name if it is there already. */
-const RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record);
+RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record);
 RunWorkload *run_data_add_workload(RunData *run, const char *name);
 /* A configuration or workload that the run lacks is added. */
 RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome);

@@ -21,6 +21,7 @@ bool store_add_warning(Store *store, int64_t run, const char *warning, GError **
 /* `reason` may be NULL. Visits that are still pending become void. */
 bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reason, GError **error);
 bool store_set_progress(Store *store, int64_t run, const RunProgress *progress, GError **error);
+bool store_drop_configuration(Store *store, int64_t run, const char *name, GError **error);
 /*
  * Begins a new segment of a run, and voids what it has of an unfinished round. Refuses a run that
  * has gone on since it was loaded.

@@ -110,18 +110,29 @@ bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reas
 bool store_set_progress(Store *store, int64_t run, const RunProgress *progress, GError **error)
 {
     bool ok = sql_begin_writing(store, error) &&
-              sql_run(store, "UPDATE run SET rounds_done = ?, spent_s = ? WHERE id = ?",
+              sql_run(store,
+                      "UPDATE run SET rounds_done = ?, spent_s = ?, visits_done = ?, host_boots = "
+                      "? WHERE id = ?",
                       SQL_WITH(SQL_INTEGER(progress->rounds), SQL_INTEGER(progress->spent_s),
+                               SQL_INTEGER(progress->visits), SQL_INTEGER(progress->host_boots),
                                SQL_INTEGER(run)),
                       error) &&
               check_changed(store, "run", run, error);
     return commit(store, ok, error);
 }
 
+bool store_drop_configuration(Store *store, int64_t run, const char *name, GError **error)
+{
+    bool ok = sql_begin_writing(store, error) &&
+              sql_run(store, "UPDATE configuration SET dropped = 1 WHERE run_id = ? AND name = ?",
+                      SQL_WITH(SQL_INTEGER(run), SQL_TEXT(name)), error);
+    return commit(store, ok, error);
+}
+
 static bool begin_segment(Store *store, const RunData *run, GError **error)
 {
     if (!sql_run(store,
-                 "UPDATE run SET status = 'running', reason = NULL, ended = NULL,"
+                 "UPDATE run SET status = 'running', reason = NULL, ended = NULL, visits_done = 0,"
                  " segment = segment + 1 WHERE id = ?1 AND uuid = ?2 AND rounds_done = ?3"
                  " AND status NOT IN ('complete', 'incomplete')"
                  " AND (SELECT count(*) FROM visit WHERE run_id = ?1) = ?4",

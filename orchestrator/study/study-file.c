@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "study/catalog.h"
+#include "study/configuration-file.h"
 #include "study/source.h"
 #include "study/workload-file.h"
 
@@ -14,7 +15,6 @@
 #define LEAST_MEMORY_MIB 128
 #define MOST_CONFIGURATIONS 64
 #define MOST_WORKLOADS 1024
-#define LONGEST_PARAMETERS 1024 /* half of the kernel's command line */
 
 static char *attribute_or(const xmlNode *node, const char *attribute, const char *absent)
 {
@@ -51,61 +51,20 @@ static bool read_method(const xmlNode *node, Method *method, GError **error)
     return node_duration(node, "budget", &method->budget_s, error);
 }
 
-/* These decide what the guest boots into, and how vmtax hears from it. */
-static bool is_reserved_parameter(const char *word)
+static bool read_vulnerability(const xmlNode *root, Study *study, GError **error)
 {
-    static const char *const reserved[] = {
-        "init",      "rdinit",  "initrd", "noinitrd", "root",    "rootfstype",
-        "rootflags", "nfsroot", "ro",     "rw",       "console", NULL,
-    };
-    g_autofree char *name = g_strndup(word, strcspn(word, "="));
-    return g_strv_contains(reserved, name) || g_str_has_prefix(name, "vmtax");
-}
-
-static bool read_parameters(const xmlNode *node, GStrv *words, GError **error)
-{
-    static const char attribute[] = "guest-parameters";
-    const char *text = node_attribute(node, attribute);
-    *words = split_at_spaces(text);
-    if (text && strlen(text) > LONGEST_PARAMETERS)
-        return node_refuse(node, attribute, error, "%s is too long; expected at most %d characters",
-                           attribute, LONGEST_PARAMETERS);
-    for (char **word = *words; *word; word++) {
-        if (!g_regex_match_simple("^[A-Za-z0-9][-A-Za-z0-9_.]*(=[-A-Za-z0-9_.,:=+/@!^]*)?$", *word,
-                                  0, 0))
-            return node_refuse(node, attribute, error,
-                               "'%.60s' is not a kernel parameter; expected words such as "
-                               "pti=off, with spaces between them and no quotes",
-                               *word);
-        if (is_reserved_parameter(*word))
-            return node_refuse(node, attribute, error,
-                               "'%.60s' would change how vmtax boots the guest; remove it", *word);
-    }
-    return true;
-}
-
-static bool read_place(const xmlNode *node, Configuration *configuration, GError **error)
-{
-    configuration->place = node_choice(node, "place", place_names, PLACE_GUEST);
-    configuration->is_optional = g_strcmp0(node_attribute(node, "optional"), "true") == 0;
-    if (configuration->place == PLACE_GUEST)
-        return !configuration->is_optional ||
-               node_refuse(node, "optional", error,
-                           "only a configuration with place=\"host\" can be optional");
-    const char *idle = configuration->setting.flush != FLUSH_AS_FOUND ? "flush"
-                       : configuration->guest_parameters[0]           ? "guest-parameters"
-                                                                      : NULL;
-    return !idle ||
-           node_refuse(node, idle, error,
-                       "%s acts only on guests, and the place is the host; remove it", idle);
-}
-
-static void configuration_free(gpointer data)
-{
-    Configuration *configuration = data;
-    g_free(configuration->name);
-    g_strfreev(configuration->guest_parameters);
-    g_free(configuration);
+    const char *name = node_attribute(root, "vulnerability");
+    study->subject = name ? mitigation_of_file(name) : NULL;
+    if (!name || study->subject)
+        return true;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    mitigation_foreach(row)
+        if (row->vulnerability && mitigation_of_file(row->vulnerability) == row)
+            g_ptr_array_add(names, (char *)row->vulnerability);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *hint = text_suggest(name, (const char *const *)names->pdata);
+    return node_refuse(root, "vulnerability", error, "vulnerability cannot be '%.60s'; %s", name,
+                       hint);
 }
 
 const Configuration *study_find_configuration(const Study *study, const char *name, GError **error)
@@ -120,29 +79,6 @@ const Configuration *study_find_configuration(const Study *study, const char *na
     g_autofree char *hint = text_suggest(name, names);
     refuse(error, "study %s has no configuration '%.60s'; %s", study->name, name, hint);
     return NULL;
-}
-
-static bool read_configurations(const xmlNode *root, Study *study, GError **error)
-{
-    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
-    for (const xmlNode *node = node_child(root, "configuration"); node;
-         node = node_next(node, "configuration")) {
-        Configuration *configuration = g_new0(Configuration, 1);
-        g_ptr_array_add(study->configurations, configuration);
-        configuration->name = g_strdup(node_attribute(node, "name"));
-        configuration->setting.flush = node_choice(node, "flush", flush_mode_names, FLUSH_AS_FOUND);
-        configuration->setting.smt = node_choice(node, "smt", smt_mode_names, SMT_AS_FOUND);
-        if (!read_parameters(node, &configuration->guest_parameters, error) ||
-            !read_place(node, configuration, error))
-            return false;
-    }
-    if (study->configurations->len == 0)
-        return node_refuse(root, NULL, error, "expected at least one <configuration>");
-
-    const char *baseline = node_attribute(root, "baseline");
-    study->baseline = baseline ? study_find_configuration(study, baseline, error)
-                               : study->configurations->pdata[0];
-    return study->baseline || node_blame(root, "baseline", error);
 }
 
 /* Workloads to choose from. */
@@ -253,6 +189,7 @@ static bool check_counts(const xmlNode *root, GError **error)
 {
     return node_limit_children(root, "guest", 1, error) &&
            node_limit_children(root, "method", 1, error) &&
+           node_limit_children(root, "each-mitigation", 1, error) &&
            node_limit_children(root, "configuration", MOST_CONFIGURATIONS, error) &&
            node_limit_children(root, "workload", MOST_WORKLOADS, error) &&
            node_check_distinct(root, "configuration", error);
@@ -268,7 +205,7 @@ Study *study_file_read(const Document *document, const WorkloadSize *size, GErro
     if (!study->name || !check_counts(root, error) ||
         !read_guest(node_child(root, "guest"), &study->guest, error) ||
         !read_method(node_child(root, "method"), &study->method, error) ||
-        !read_configurations(root, study, error))
+        !read_vulnerability(root, study, error) || !configurations_read(root, study, error))
         return NULL;
     if (size)
         study->method.size = *size;

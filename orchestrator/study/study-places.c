@@ -2,21 +2,26 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "study/configuration.h"
 #include "study/study-file.h"
 
-static Configuration *find_counterpart(const Study *study, Place place, SmtMode smt)
+static Configuration *find_counterpart(const Study *study, Place place, const Configuration *of)
 {
     for (guint i = 0; i < study->configurations->len; i++) {
-        Configuration *configuration = study->configurations->pdata[i];
-        if (configuration->place == place && configuration->setting.smt == smt)
-            return configuration;
+        Configuration *other = study->configurations->pdata[i];
+        if (other->place == place && other->setting.smt == of->setting.smt &&
+            configurations_boot_host_alike(other, of))
+            return other;
     }
     return NULL;
 }
 
-/* "host", or "host-smt-off" where the study has several states of SMT. */
-static char *name_counterpart(const Study *study, Place place, SmtMode smt)
+/* "host"; "host-smt-off" among several states of SMT; "host-nopti" among several boots. */
+static char *name_counterpart(const Study *study, Place place, const Configuration *of)
 {
+    SmtMode smt = of->setting.smt;
+    if (study_reboots(study))
+        return g_strjoin("-", place_names[place], of->name, NULL);
     for (guint i = 0; smt != SMT_AS_FOUND && i < study->configurations->len; i++)
         if (((const Configuration *)study->configurations->pdata[i])->setting.smt != smt)
             return g_strdup_printf("%s-smt-%s", place_names[place], smt_mode_names[smt]);
@@ -26,24 +31,22 @@ static char *name_counterpart(const Study *study, Place place, SmtMode smt)
 static bool add_counterparts(Study *study, Place place, GError **error)
 {
     for (guint i = 0, count = study->configurations->len; i < count; i++) {
-        SmtMode smt = ((const Configuration *)study->configurations->pdata[i])->setting.smt;
-        Configuration *existing = find_counterpart(study, place, smt);
+        const Configuration *original = study->configurations->pdata[i];
+        Configuration *existing = find_counterpart(study, place, original);
         if (existing) {
-            existing->is_optional = false;
+            existing->is_optional &= existing->priced != NULL;
             continue;
         }
-        g_autofree char *name = name_counterpart(study, place, smt);
+        g_autofree char *name = name_counterpart(study, place, original);
         if (study_find_configuration(study, name, NULL))
             return refuse(error,
                           "place %s needs the name '%s', which a configuration has; rename it",
                           place_names[place], name);
-        Configuration *counterpart = g_new(Configuration, 1);
-        *counterpart = (Configuration){
-            .name = g_steal_pointer(&name),
-            .setting.smt = smt,
-            .place = place,
-            .guest_parameters = g_new0(char *, 1),
-        };
+        Configuration *counterpart = configuration_copy(original, name);
+        configuration_forget_guest(counterpart);
+        counterpart->setting.flush = FLUSH_AS_FOUND;
+        counterpart->place = place;
+        counterpart->is_optional &= counterpart->priced != NULL;
         g_ptr_array_add(study->configurations, counterpart);
     }
     return true;
@@ -52,7 +55,7 @@ static bool add_counterparts(Study *study, Place place, GError **error)
 static void keep_only(Study *study, Place place)
 {
     if (study->baseline->place != place)
-        study->baseline = find_counterpart(study, place, study->baseline->setting.smt);
+        study->baseline = find_counterpart(study, place, study->baseline);
     for (guint i = study->configurations->len; i-- > 0;)
         if (((const Configuration *)study->configurations->pdata[i])->place != place)
             g_ptr_array_remove_index(study->configurations, i);

@@ -4,11 +4,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "study/catalog.h"
+#include "study/configuration.h"
 #include "study/study-file.h"
 #include "study/study-places.h"
 
 #include <string.h>
 #include <sys/stat.h>
+
+#define ROUNDS_WITH_REBOOTS 5
 
 static Document *find_document(const char *name, GError **error)
 {
@@ -44,14 +47,25 @@ static bool override_method(Method *method, const StudyOverrides *overrides, GEr
     return true;
 }
 
-static bool choose_places(Study *study, const xmlNode *root, const char *const *chosen,
-                          GError **error)
+typedef bool (*ListChoice)(Study *study, const char *const *words, GError **error);
+
+/* The option replaces the study's attribute. */
+static bool choose(Study *study, ListChoice apply, const xmlNode *root, const char *attribute,
+                   const char *option, const char *const *chosen, GError **error)
 {
     if (chosen && *chosen)
-        return study_cross(study, chosen, error) || fail_prefix(error, "--place");
-    g_auto(GStrv) places = split_at_spaces(node_attribute(root, "places"));
-    return study_cross(study, (const char *const *)places, error) ||
-           node_blame(root, "places", error);
+        return apply(study, chosen, error) || fail_prefix(error, "%s", option);
+    g_auto(GStrv) words = split_at_spaces(node_attribute(root, attribute));
+    return apply(study, (const char *const *)words, error) || node_blame(root, attribute, error);
+}
+
+static bool shape_columns(Study *study, const xmlNode *root, const StudyOverrides *overrides,
+                          GError **error)
+{
+    return choose(study, study_limit_sides, root, "sides", "--side", overrides->sides, error) &&
+           choose(study, study_cross_kernels, root, "kernels", "--kernel", overrides->kernels,
+                  error) &&
+           choose(study, study_cross, root, "places", "--place", overrides->places, error);
 }
 
 static bool override_configurations(Study *study, const StudyOverrides *overrides, GError **error)
@@ -138,16 +152,21 @@ static Study *read_study(const Document *document, const StudyOverrides *overrid
         return NULL;
     g_autoptr(Study) study = study_file_read(document, overrides->size ? &size : NULL, error);
     if (!study || !override_method(&study->method, overrides, error) ||
-        !choose_places(study, document->root, overrides->places, error) ||
+        !shape_columns(study, document->root, overrides, error) ||
         !override_configurations(study, overrides, error) ||
         !override_workloads(study, overrides->workload_globs, error) ||
         !keep_named_workloads(study, overrides->workload_names, error) ||
         !check_any_can_run(study, error))
         return NULL;
+    if (study_reboots(study) && !study->method.rounds && overrides->precision == 0 &&
+        !node_attribute(node_child(document->root, "method"), "rounds"))
+        study->method.rounds = ROUNDS_WITH_REBOOTS;
     bool is_built_in = g_strcmp0(catalog_study_source(document->name), document->text) == 0;
     study->file =
         is_built_in ? g_strdup(document->name) : g_canonicalize_filename(document->name, NULL);
     study->chosen_places = g_strdupv((char **)overrides->places);
+    study->chosen_sides = g_strdupv((char **)overrides->sides);
+    study->chosen_kernels = g_strdupv((char **)overrides->kernels);
     return g_steal_pointer(&study);
 }
 
@@ -174,6 +193,8 @@ void study_free(Study *study)
     g_free(study->file);
     g_free(study->source);
     g_strfreev(study->chosen_places);
+    g_strfreev(study->chosen_sides);
+    g_strfreev(study->chosen_kernels);
     g_free(study->guest.suite);
     g_free(study->guest.disk_cache);
     g_clear_pointer(&study->configurations, g_ptr_array_unref);

@@ -1,6 +1,7 @@
 /* A study, validated and with the command line's choices applied. All errors are ERROR_REFUSED. */
 #pragma once
 
+#include "mitigation/table.h"
 #include "study/workload.h"
 
 typedef enum {
@@ -38,12 +39,18 @@ extern const char *const smt_mode_names[];
 extern const char *const place_names[];
 extern const char *const vcpu_policy_names[];
 
+/* No list is NULL. A kernel is a release, or NULL for the usual one. */
 typedef struct {
     char *name;
     Setting setting;
     Place place;
-    GStrv guest_parameters; /* for the guest's kernel; never NULL */
-    bool is_optional;       /* on the host, and left out where that can have no sandbox */
+    GStrv host_parameters;
+    char *host_kernel;
+    GStrv guest_parameters;
+    char *guest_kernel;
+    GStrv guest_features;     /* "+pcid" adds one, "-pcid" hides one */
+    const Mitigation *priced; /* set where it exists only to turn this one off */
+    bool is_optional;         /* left out where there is no sandbox, or nothing to price */
 } Configuration;
 
 typedef struct {
@@ -67,7 +74,11 @@ typedef struct {
     char *title;
     char *file;          /* an absolute path, or a built-in name */
     char *source;        /* the file's text */
-    GStrv chosen_places; /* by the overrides; may be NULL */
+    GStrv chosen_places; /* these three by the overrides; each may be NULL */
+    GStrv chosen_sides;
+    GStrv chosen_kernels;
+    const Mitigation *subject; /* it needs a CPU with this one's vulnerability; may be NULL */
+    bool is_for_guest_alone;
     GuestSpec guest;
     Method method;
     GPtrArray *configurations; /* Configuration; never empty */
@@ -82,6 +93,8 @@ typedef struct {
     const char *const *workload_names; /* whole names, which match no family */
     const char *const *configurations;
     const char *const *places;
+    const char *const *sides;
+    const char *const *kernels;
     const char *size;
     int rounds;
     double precision;
@@ -94,6 +107,9 @@ Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GEr
 Study *study_load_text(const char *file, const char *source, const StudyOverrides *overrides,
                        GError **error);
 void study_free(Study *study);
+/* Whether any configuration names boot parameters or a kernel for the host. */
+bool study_reboots(const Study *study);
+bool configurations_boot_host_alike(const Configuration *first, const Configuration *second);
 bool study_has_place(const Study *study, Place place);
 /* Drops the configurations on the host and names them, if all are optional. Else NULL. */
 char *study_drop_optional_host(Study *study);

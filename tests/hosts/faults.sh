@@ -1,17 +1,15 @@
 #!/bin/bash
-# One fault of each kind that needs no guest, and the scenarios, on one boot of a host with SMT.
+# One fault of each kind that needs no guest, then a study across reboots, on one host with SMT.
 # shellcheck source=tests/faults/controller.sh
 . "$(dirname "$0")/../faults/controller.sh"
 
-boot_lab qemu-intel
+boot_lab qemu-intel --boot disk --append "$without_libvirt"
 there faults/session.sh local qemu-intel trials \
     sigint after:write-setting.1 sigterm before:commit.5 sighup after:enter-sandbox.2 \
     sigpipe before:commit.5 closed_pipe before:commit.5 sigstop after:commit.4 \
     sigkill before:commit.8 group after:write-setting.1 cgroup before:release.1 \
     guardian after:write-setting.1 both before:commit.5 all before:commit.5
-there hosts/inside/meddling.sh
-there hosts/inside/restore.sh
 here faults/session.sh lab qemu-intel trials \
     cut after:write-setting.1 severed before:commit.5 frozen before:commit.5
-here faults/power-cut.sh
+here boots/kexec.sh
 exit "$verdict"

@@ -1,5 +1,7 @@
 #include "support/host-study.h"
 
+#include "study/configuration.h"
+
 static int index_of(const char *const *names, const char *name)
 {
     int index = 0;
@@ -8,25 +10,17 @@ static int index_of(const char *const *names, const char *name)
     return index;
 }
 
-static void free_configuration(void *data)
-{
-    Configuration *configuration = data;
-    g_free(configuration->name);
-    g_strfreev(configuration->guest_parameters);
-    g_free(configuration);
-}
-
 SettingsStudy *settings_study_new(const char *configurations)
 {
     SettingsStudy *study = g_new0(SettingsStudy, 1);
-    study->configurations = g_ptr_array_new_with_free_func(free_configuration);
+    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
     g_auto(GStrv) words = g_strsplit(configurations, " ", -1);
     for (char **word = words; *word; word++) {
         g_auto(GStrv) fields = g_strsplit(*word, ":", -1);
-        Configuration *configuration = g_new0(Configuration, 1);
-        configuration->name = g_strdup(fields[0]);
+        Configuration *configuration = configuration_new(fields[0]);
         configuration->setting.flush = index_of(flush_mode_names, fields[1]);
         configuration->setting.smt = index_of(smt_mode_names, fields[2]);
+        g_strfreev(configuration->guest_parameters);
         configuration->guest_parameters = g_strdupv(fields + 3);
         g_ptr_array_add(study->configurations, configuration);
     }

@@ -12,7 +12,7 @@ choose_copies() {
         copies+=(--copy "${top:?}/tests/$part:/opt/vmtax/tests/$part")
     done
     # Not the image's unpacked trees, which are as large again and belong to this machine's users.
-    for part in manifest.json root.img kernel modules; do
+    for part in manifest.json root.img kernel modules kernels; do
         copies+=(--copy "$VMTAX_CACHE_DIR/images/$1/$part:/var/cache/vmtax/images/$1/$part")
     done
 }

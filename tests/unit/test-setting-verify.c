@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "host/mitigations.h"
 #include "host/setting.h"
 #include "support/host-files.h"
 
@@ -128,11 +129,13 @@ static void test_guest_parameters_must_arrive_and_act(void)
         g_autoptr(GHashTable) files = host_files_load("no-vmx");
         host_files_set(files, "/proc/cmdline", cases[i][1]);
         host_files_set(files, "/proc/cpuinfo", cases[i][2]);
+        host_files_set(files, CPU_DIRECTORY "/vulnerabilities/meltdown", "Not affected");
+        host_files_set(files, SMT_CONTROL_PATH, "off");
         g_autoptr(Facts) guest = host_facts(files);
         g_auto(GStrv) parameters = g_strsplit(cases[i][0], " ", -1);
         GError *error = NULL;
-        g_assert_cmpint(guest_parameters_verify((const char *const *)parameters, guest, &error), ==,
-                        !cases[i][3]);
+        g_assert_cmpint(parameters_verify((const char *const *)parameters, guest, "guest", &error),
+                        ==, !cases[i][3]);
         if (cases[i][3])
             assert_error_says(&error, ERROR_FAILED, cases[i][3]);
     }

@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- "parameters" go to host and guest alike. sides="guest" needs no reboot and no privilege. -->
+<study name="mitigations" title="Which of this host's mitigations costs what" baseline="default">
+  <configuration name="default" parameters="mitigations=auto"/>
+  <configuration name="all-off" parameters="mitigations=off"/>
+  <!-- One more for each mitigation that this host uses, with that one off: "no-pti", ... -->
+  <each-mitigation/>
+
+  <!-- Work that enters the kernel or leaves the guest in each way, and two controls. -->
+  <workload name="syscall"/>
+  <workload name="vm-exit"/>
+  <workload name="exit-port-io"/>
+  <workload name="exit-ipi"/>
+  <workload name="osbench"/>
+  <workload name="hackbench-process-4"/>
+  <workload name="redis-get"/>
+  <workload name="nginx"/>
+  <workload name="fio-sync-*"/>
+  <workload name="sqlite-1"/>
+  <workload name="sysbench-cpu"/>
+  <workload name="openssl"/>
+</study>

@@ -1,0 +1,216 @@
+/*
+ * A trial's entry is a copy of the host's own for that kernel, so that it finds the same partition
+ * and loads the same microcode. Debian has its entries in grub.cfg, and Fedora in a file each.
+ */
+#include "base/error.h"
+#include "host/boot-line.h"
+#include "host/boot.h"
+#include "wire/wire.h"
+
+#include <string.h>
+
+#define ENTRIES "/boot/loader/entries/"
+#define TITLE "vmtax, for one boot"
+
+static const char *find_directory(const BootFacts *facts)
+{
+    return boot_facts_have(facts, "/boot/grub2/grub.cfg") ? "/boot/grub2" : "/boot/grub";
+}
+
+static const char *read_own(const BootFacts *facts, const char *name)
+{
+    g_autofree char *path = g_build_filename(find_directory(facts), name, NULL);
+    return boot_facts_file(facts, path);
+}
+
+static char *capture(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static bool has_line(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+static bool uses_entry_files(const BootFacts *facts)
+{
+    return has_line("^\\s*blscfg\\s*$", read_own(facts, "grub.cfg"));
+}
+
+/* Of the last and longest mount point above GRUB's directory. */
+static char *find_file_system(const BootFacts *facts)
+{
+    const char *mounts = boot_facts_file(facts, "/proc/mounts");
+    const char *points[] = { find_directory(facts), "/boot", "/" };
+    char *type = NULL;
+    for (size_t i = 0; !type && i < G_N_ELEMENTS(points); i++) {
+        g_autofree char *pattern = g_strdup_printf("(?s:.*)^\\S+ %s (\\S+) ", points[i]);
+        type = capture(pattern, mounts);
+    }
+    return type ? type : g_strdup("a file system that is no partition");
+}
+
+/* NULL where the environment is on a plain partition. */
+static char *name_unwritable_store(const BootFacts *facts)
+{
+    if (g_str_has_prefix(facts->environment_device, "0:"))
+        return find_file_system(facts);
+    g_autoptr(GPtrArray) devices = boot_facts_paths(facts, "/sys/class/block/", "/dev");
+    for (guint i = 0; i < devices->len; i++) {
+        if (!g_str_equal(boot_facts_file(facts, devices->pdata[i]), facts->environment_device))
+            continue;
+        g_autofree char *directory = g_path_get_dirname(devices->pdata[i]);
+        g_autofree char *uuid_path = g_build_filename(directory, "dm/uuid", NULL);
+        const char *uuid = boot_facts_file(facts, uuid_path);
+        if (!uuid)
+            return g_strdup("RAID");
+        return g_strdup(g_str_has_prefix(uuid, "LVM-") ? "LVM" : "a mapped or encrypted device");
+    }
+    return NULL;
+}
+
+/* Were the default a position in the menu, one more entry could move it. */
+static bool check_default_is_named(const BootFacts *facts, GError **error)
+{
+    g_autofree char *saved = capture("^saved_entry=(.+)$", read_own(facts, "grubenv"));
+    g_autofree char *path = g_strconcat(ENTRIES, saved ? saved : "", ".conf", NULL);
+    return boot_facts_file(facts, path) ||
+           refuse(error, "the default entry is not saved by name, so another entry could change "
+                         "it; name it with 'grubby --set-default'");
+}
+
+static bool check_environment(const BootFacts *facts, GError **error)
+{
+    const char *directory = find_directory(facts);
+    const char *environment = read_own(facts, "grubenv");
+    const char *tool = g_str_has_suffix(directory, "2") ? "grub2-editenv" : "grub-editenv";
+    if (!boot_facts_have(facts, tool))
+        return refuse(error, "%s is missing; install GRUB's tools", tool);
+    if (!environment || !g_str_has_prefix(environment, "# GRUB Environment Block"))
+        return refuse(error, "%s/grubenv is missing or damaged; run '%s - create'", directory,
+                      tool);
+    g_autofree char *store = name_unwritable_store(facts);
+    if (store)
+        return refuse(error,
+                      "%s/grubenv is on %s, where GRUB cannot write, so \"once\" would become "
+                      "\"always\"",
+                      directory, store);
+    return !has_line("^next_entry=.", environment) ||
+           refuse(error,
+                  "someone else has chosen the next boot; reboot, or run '%s - unset "
+                  "next_entry'",
+                  tool);
+}
+
+static bool check(const BootFacts *facts, GError **error)
+{
+    const char *directory = find_directory(facts);
+    const char *line = boot_facts_file(facts, "/proc/cmdline");
+    const char *menu = read_own(facts, "grub.cfg");
+    bool is_trial = line && boot_line_is_trial(line);
+    if (!is_trial && (!line || !g_str_has_prefix(line, "BOOT_IMAGE=")))
+        return refuse(error, "another boot loader started this kernel%s",
+                      line && strstr(line, "initrd=\\") ? ", it seems systemd-boot" : "");
+    if (!menu && !facts->is_root)
+        return refuse(error, "only root may read its files here; try again with sudo");
+    if (!menu)
+        return refuse(error, "there is no %s/grub.cfg, so the boot loader is another", directory);
+    if (!strstr(menu, "save_env next_entry") ||
+        !(uses_entry_files(facts) || strstr(menu, "/custom.cfg")))
+        return refuse(error,
+                      "%s/grub.cfg does not clear next_entry or does not read custom.cfg; make it "
+                      "anew with grub-mkconfig",
+                      directory);
+    return check_environment(facts, error) &&
+           (!uses_entry_files(facts) || check_default_is_named(facts, error));
+}
+
+/* GRUB puts the double quotes back around a word with spaces. */
+static void add_arguments(GString *entry, const char *line)
+{
+    g_auto(GStrv) words = boot_line_split(line);
+    for (char **word = words; *word; word++) {
+        g_auto(GStrv) pieces = g_strsplit(*word, "\"", -1);
+        g_autofree char *bare = g_strjoinv("", pieces);
+        g_autofree char *quoted = g_shell_quote(bare);
+        bool is_plain = g_regex_match_simple("^[-\\w.,:=+/@]+\\z", bare, G_REGEX_RAW, 0);
+        g_string_append_printf(entry, " %s", is_plain ? bare : quoted);
+    }
+}
+
+static char *find_loading(const char *text, const char *kernel)
+{
+    g_autofree char *release = g_regex_escape_string(kernel, -1);
+    g_autofree char *pattern =
+        g_strdup_printf("^[ \\t]*(linux(?:16|efi)?[ \\t]+\\S*/vmlinuz-%s)(?:\\s|$)", release);
+    return capture(pattern, text);
+}
+
+static char *copy_menu_entry(char **lines, const char *kernel, const char *line)
+{
+    g_autoptr(GString) entry =
+        g_string_new("menuentry '" TITLE "' --unrestricted --id " WIRE_TRIAL_ENTRY " {\n");
+    bool loads_kernel = false;
+    for (; *lines && !has_line("^\\s*}\\s*$", *lines); lines++) {
+        g_autofree char *loading = find_loading(*lines, kernel);
+        if (has_line("^\\s*(savedefault|recordfail|initrdfail)\\b", *lines))
+            continue;
+        g_string_append_printf(entry, "\t%s", loading ? loading : g_strstrip(*lines));
+        if (loading)
+            add_arguments(entry, line);
+        g_string_append_c(entry, '\n');
+        loads_kernel |= loading != NULL;
+    }
+    return loads_kernel ? g_strconcat(entry->str, "}\n", NULL) : NULL;
+}
+
+static char *describe_in_menu(const BootFacts *facts, const char *kernel, const char *line)
+{
+    g_auto(GStrv) lines = g_strsplit(read_own(facts, "grub.cfg"), "\n", -1);
+    char *entry = NULL;
+    for (char **start = lines; *start && !entry; start++)
+        if (has_line("^\\s*menuentry\\s.*\\{\\s*$", *start))
+            entry = copy_menu_entry(start + 1, kernel, line);
+    return entry;
+}
+
+static char *describe_as_file(const BootFacts *facts, const char *kernel, const char *line)
+{
+    g_autoptr(GPtrArray) paths = boot_facts_paths(facts, ENTRIES, ".conf");
+    for (guint i = 0; i < paths->len; i++) {
+        const char *original = boot_facts_file(facts, paths->pdata[i]);
+        g_autofree char *loading = find_loading(original, kernel);
+        if (!loading)
+            continue;
+        GString *entry = g_string_new("title " TITLE "\nversion 0\n");
+        g_auto(GStrv) lines = g_strsplit(original, "\n", -1);
+        for (char **kept = lines; *kept; kept++)
+            if (has_line("^(linux|initrd|grub_users|grub_arg|grub_class)\\s", *kept))
+                g_string_append_printf(entry, "%s\n", *kept);
+        g_string_append_printf(entry, "options %s\n", line);
+        return g_string_free(entry, false);
+    }
+    return NULL;
+}
+
+static bool describe(const BootFacts *facts, const char *kernel, const char *line, BootOrder *order,
+                     GError **error)
+{
+    g_autofree char *image = boot_find_kernel(facts, kernel, error);
+    if (!image)
+        return false;
+    bool as_file = uses_entry_files(facts);
+    g_autofree char *entry = (as_file ? describe_as_file : describe_in_menu)(facts, kernel, line);
+    if (!entry)
+        return refuse(error, "GRUB has no entry for %s; add one with %s", image,
+                      as_file ? "kernel-install" : "update-grub");
+    order->method = as_file ? "grub-entries" : "grub-menu";
+    order->directory = find_directory(facts);
+    order->entry = g_strdupv((char *[]){ entry, NULL });
+    return true;
+}
+
+const BootMethod boot_by_grub = { .name = "grub", .check = check, .describe = describe };

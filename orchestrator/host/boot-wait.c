@@ -1,0 +1,128 @@
+#include "host/boot-wait.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/progress.h"
+#include "host/boot-line.h"
+
+#include <poll.h>
+
+/* A large server's firmware alone can take ten minutes, and a fall-back passes through it twice. */
+#define LONGEST_SILENCE_S (30 * 60)
+#define RETRY_MS 2000
+#define START_UP_TIMEOUT_MS (5 * 60 * 1000)
+
+static bool pause_before_retry(GError **error)
+{
+    poll(&(struct pollfd){ .fd = interrupt_fd(), .events = POLLIN }, 1, RETRY_MS);
+    return interrupt_check(error);
+}
+
+static int64_t seconds_since(int64_t start_us)
+{
+    return (g_get_monotonic_time() - start_us) / G_USEC_PER_SEC;
+}
+
+static bool fail_silent(const GError *last, GError **error)
+{
+    return fail(error, "the host has not come back in %d minutes; a reset boots it as normal (%s)",
+                LONGEST_SILENCE_S / 60, last->message);
+}
+
+Link *boot_await_next(const char *uri, const char *old_boot_id, int patience_s, GError **error)
+{
+    for (int64_t start_us = g_get_monotonic_time(); pause_before_retry(error);) {
+        g_autoptr(GError) silence = NULL;
+        g_autoptr(Link) host = link_open_host(uri, &silence);
+        g_autoptr(Facts) facts = host ? facts_read(host, &silence) : NULL;
+        if (facts && !g_str_equal(facts->boot_id, old_boot_id))
+            return g_steal_pointer(&host);
+        if (facts && seconds_since(start_us) > patience_s) {
+            fail(error, "the host did not reboot in %d s; see its 'journalctl -b'", patience_s);
+            return NULL;
+        }
+        if (!facts && seconds_since(start_us) > LONGEST_SILENCE_S) {
+            fail_silent(silence, error);
+            return NULL;
+        }
+    }
+    return NULL;
+}
+
+/* Its status says only whether some unit has failed. */
+bool boot_await_quiet(Link *host, GError **error)
+{
+    const Command command = { (const char *[]){ "systemctl", "is-system-running", "--wait", NULL },
+                              .timeout_ms = START_UP_TIMEOUT_MS };
+    g_autoptr(CommandResult) result = link_run(host, &command, error);
+    return result != NULL;
+}
+
+typedef struct {
+    const GuardianTerms *terms;
+    char *asked_in; /* the trial boot in which the host was first told to return */
+} Return;
+
+static bool ask_to_return(Link *host, GuardianState state, const Return *way, GError **error)
+{
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    if (state == GUARDIAN_ABANDONED)
+        return guardian_restore(host, notes, error);
+    if (!way->terms)
+        return fail_as(error, ERROR_BUSY, "a run still has the host");
+    Guardian *guardian = guardian_start(host, way->terms, error);
+    return guardian && guardian_release(guardian, notes, error);
+}
+
+/* Only ERROR_NOT_RESTORED is final. */
+static Facts *try_return(const char *uri, Return *way, GError **error)
+{
+    g_autoptr(Link) host = link_open_host(uri, error);
+    g_autoptr(Facts) facts = host ? facts_read(host, error) : NULL;
+    GuardianState state = GUARDIAN_IDLE;
+    g_autofree char *holder = NULL;
+    if (!facts || !guardian_inspect(host, &state, &holder, error))
+        return NULL;
+    bool is_trial = boot_line_is_trial(facts->command_line);
+    /* No other run gets the host before ours has been cleared away. */
+    bool is_taken = state == GUARDIAN_ACTIVE && way->terms && !is_trial &&
+                    !g_str_equal(holder, way->terms->holder);
+    if (state == GUARDIAN_IDLE || is_taken)
+        return boot_await_quiet(host, error) ? facts_read(host, error) : NULL;
+    if (is_trial && way->asked_in && !g_str_equal(way->asked_in, facts->boot_id)) {
+        fail_as(error, ERROR_NOT_RESTORED,
+                "a reboot gave the host a trial's command line again; see what boots it: %s",
+                facts->command_line);
+        return NULL;
+    }
+    if (!ask_to_return(host, state, way, error))
+        return NULL;
+    if (is_trial && !way->asked_in)
+        way->asked_in = g_strdup(facts->boot_id);
+    fail(error, "it is still on the way");
+    return NULL;
+}
+
+Facts *boot_await_normal(const char *uri, const GuardianTerms *terms, GError **error)
+{
+    progress_tell(PROGRESS_STEP, "waiting for the host's normal boot");
+    Return way = { .terms = terms };
+    Facts *facts = NULL;
+    for (int64_t start_us = g_get_monotonic_time(); !facts;) {
+        g_autoptr(GError) problem = NULL;
+        facts = try_return(uri, &way, &problem);
+        if (error_is(problem, ERROR_NOT_RESTORED))
+            g_propagate_error(error, g_steal_pointer(&problem));
+        else if (problem && seconds_since(start_us) > LONGEST_SILENCE_S)
+            fail_silent(problem, error);
+        else if (problem && !pause_before_retry(NULL))
+            fail(error, "the host was not seen back on its normal boot. It returns by itself, and "
+                        "'vmtax doctor' tells when it has");
+        else
+            continue;
+        fail_recode(error, ERROR_NOT_RESTORED);
+        break;
+    }
+    g_free(way.asked_in);
+    return facts;
+}

@@ -1,0 +1,46 @@
+/* The ways to boot a host once with another command line: which it can use, and how. */
+#pragma once
+
+#include "link/guardian.h"
+
+/* What a host shows of how it boots. */
+typedef struct {
+    GHashTable *files;        /* path -> content */
+    GStrv present;            /* the paths in /boot, the tools that it has, and "systemd" */
+    char *environment_device; /* "254:1", which holds GRUB's environment */
+    bool is_root;
+} BootFacts;
+
+BootFacts *boot_facts_read(Link *host, GError **error);
+void boot_facts_free(BootFacts *facts);
+/* NULL for a file that is absent or unreadable. */
+const char *boot_facts_file(const BootFacts *facts, const char *path);
+bool boot_facts_have(const BootFacts *facts, const char *name);
+/* The paths among `files` that start and end so, sorted. They remain the facts'. */
+GPtrArray *boot_facts_paths(const BootFacts *facts, const char *prefix, const char *suffix);
+
+typedef struct {
+    const char *name;
+    /* Refuses, with the reason, a host that cannot use it. */
+    bool (*check)(const BootFacts *facts, GError **error);
+    /* Fills in how the guardian boots an installed kernel with this command line. */
+    bool (*describe)(const BootFacts *facts, const char *kernel, const char *line, BootOrder *order,
+                     GError **error);
+} BootMethod;
+
+extern const BootMethod boot_by_kexec;
+extern const BootMethod boot_by_grub;
+/* In the order of preference. Ends with NULL. */
+extern const BootMethod *const boot_methods[];
+
+/* Refuses a name that is no method's. */
+const BootMethod *boot_method_find(const char *name, GError **error);
+bool boot_method_check(const BootMethod *method, const BootFacts *facts, GError **error);
+/* The one of that name, or for NULL the first that the host can use. */
+const BootMethod *boot_method_choose(const char *name, const BootFacts *facts, GError **error);
+/* The path of an installed kernel. Refuses another, and names those that there are. */
+char *boot_find_kernel(const BootFacts *facts, const char *release, GError **error);
+/* ERROR_BUSY if libvirt would start or resume a VM at the next boot. */
+bool boot_check_no_autostart(const BootFacts *facts, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BootFacts, boot_facts_free)

@@ -1,0 +1,224 @@
+#include "host/mitigations.h"
+
+#include "base/error.h"
+#include "mitigation/parameters.h"
+
+#include <string.h>
+
+#define INSTEAD "'vmtax run mitigations' prices those that this host does use"
+
+static char *read_proof(const Facts *facts, const Mitigation *mitigation)
+{
+    const char *line =
+        mitigation->vulnerability ? facts_vulnerability(facts, mitigation->vulnerability) : NULL;
+    if (mitigation->vulnerability && (!line || g_str_equal(line, "Not affected")))
+        return NULL;
+    if (!mitigation->knob)
+        return g_strdup(line);
+    return g_hash_table_contains(facts->files, mitigation->knob)
+               ? facts_line(facts, mitigation->knob)
+               : NULL;
+}
+
+MitigationState facts_mitigation_state(const Facts *facts, const Mitigation *mitigation)
+{
+    g_autofree char *proof = read_proof(facts, mitigation);
+    return proof ? mitigation_classify(mitigation, proof) : STATE_NOT_AFFECTED;
+}
+
+static bool costs(MitigationState state)
+{
+    return state == STATE_ON || state == STATE_ATTEMPTED;
+}
+
+/* /proc/cpuinfo shows these even on a CPU whose file says "Not affected". */
+static bool verify_flag(const char *parameter, const Mitigation *mitigation, const Facts *facts,
+                        const char *side, GError **error)
+{
+    bool is_wanted = !parameter_turns_off(parameter);
+    if (!mitigation->cpu_flag || (is_wanted && !g_str_has_suffix(parameter, "=on")))
+        return true;
+    if (!facts_has_cpu_flag(facts, "fpu"))
+        return fail(error, "the %s shows no CPU flags, so %s cannot be verified", side, parameter);
+    return facts_has_cpu_flag(facts, mitigation->cpu_flag) == is_wanted ||
+           fail(error, "the %s's kernel ignored %s: its CPU flags %s '%s'", side, parameter,
+                is_wanted ? "lack" : "include", mitigation->cpu_flag);
+}
+
+static bool verify_named(const char *parameter, const Mitigation *mitigation, const Facts *facts,
+                         const char *side, GError **error)
+{
+    if (!verify_flag(parameter, mitigation, facts, side, error))
+        return false;
+    MitigationState state = facts_mitigation_state(facts, mitigation);
+    g_autofree char *proof = read_proof(facts, mitigation);
+    const char *file = mitigation->knob ? mitigation->knob : mitigation->vulnerability;
+    if (g_str_has_suffix(parameter, "=auto"))
+        return true;
+    if (state == STATE_UNKNOWN)
+        return fail(error, "%s cannot be verified: the %s's %s reads '%.300s', unknown to vmtax",
+                    parameter, side, file, proof);
+    bool holds = parameter_turns_off(parameter) ? !costs(state) && state != STATE_LOCKED
+                                                : state != STATE_OFF;
+    return holds || fail(error, "the %s's kernel ignored %s: its %s reads '%.300s'", side,
+                         parameter, file, proof);
+}
+
+/* What a kernel takes along with a switch differs between versions; mitigations=off takes all. */
+static bool verify_unnamed(const char *const *parameters, const Mitigation *mitigation,
+                           const Facts *facts, const char *side, GError **error)
+{
+    if (mitigation->is_apart || !g_strv_contains(parameters, ALL_OFF_PARAMETER) ||
+        !costs(facts_mitigation_state(facts, mitigation)))
+        return true;
+    mitigation_foreach(other) {
+        const char *word = parameters_find(parameters, other);
+        if (word && !parameter_turns_off(word) &&
+            (mitigations_are_coupled(other, mitigation) ||
+             mitigation_list_has(other->takes_along, mitigation->name)))
+            return true;
+    }
+    g_autofree char *proof = read_proof(facts, mitigation);
+    return fail(error, "the %s's kernel kept %s in spite of " ALL_OFF_PARAMETER ": '%.300s'", side,
+                mitigation->title, proof);
+}
+
+bool parameters_verify(const char *const *parameters, const Facts *facts, const char *side,
+                       GError **error)
+{
+    for (const char *const *parameter = parameters; *parameter; parameter++)
+        if (!facts_has_parameter(facts, *parameter))
+            return fail(error, "%s did not reach the %s's kernel, whose command line is '%.500s'",
+                        *parameter, side, facts->command_line);
+    mitigation_foreach(row) {
+        const char *parameter = parameters_find(parameters, row);
+        if (!(parameter ? verify_named(parameter, row, facts, side, error)
+                        : verify_unnamed(parameters, row, facts, side, error)))
+            return false;
+    }
+    return true;
+}
+
+/* NULL for the bits of a register, which /proc/cpuinfo lacks. */
+static char *name_flag(const char *feature)
+{
+    static const char *const renamed[][2] = {
+        { "spec-ctrl", "ibrs" },     { "amd-stibp", "stibp" },
+        { "amd-ssbd", "ssbd" },      { "pclmuldq", "pclmulqdq" },
+        { "invtsc", "nonstop_tsc" }, { "tsc-deadline", "tsc_deadline_timer" },
+    };
+    static const char unseen[] = "rsba ibrs-all tsx-ctrl skip-l1dfl-vmentry fb-clear rfds-clear";
+    if (g_str_has_suffix(feature, "-no") || mitigation_list_has(unseen, feature))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(renamed); i++)
+        if (g_str_equal(feature, renamed[i][0]))
+            return g_strdup(renamed[i][1]);
+    return g_strdelimit(g_strdup(feature), "-.", '_');
+}
+
+bool features_verify(const char *const *features, const Facts *guest, GError **error)
+{
+    for (; *features; features++) {
+        g_autofree char *flag = name_flag(*features + 1);
+        bool is_wanted = **features == '+';
+        if (flag && facts_has_cpu_flag(guest, flag) != is_wanted)
+            return fail(error, "the guest's CPU flags %s '%s' in spite of %s%s",
+                        is_wanted ? "lack" : "include", flag, *features,
+                        is_wanted ? ": this host's CPU or QEMU cannot give it" : "");
+    }
+    return true;
+}
+
+static bool names_parameter(const Study *study, const char *parameter)
+{
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        if (g_strv_contains((const char *const *)configuration->host_parameters, parameter) ||
+            g_strv_contains((const char *const *)configuration->guest_parameters, parameter))
+            return true;
+    }
+    return false;
+}
+
+static bool check_tsx(const Study *study, const Facts *found, GError **error)
+{
+    bool is_on = facts_has_cpu_flag(found, "rtm");
+    if (names_parameter(study, "tsx=off") && is_on &&
+        facts_mitigation_state(found, mitigation_find("mds")) != STATE_NOT_AFFECTED)
+        return refuse(error, "a CPU that MDS affects cannot turn TSX off, and clears its buffers "
+                             "with or without it; 'vmtax run mds' measures that cost");
+    if (names_parameter(study, "tsx=on") && !is_on && study->is_for_guest_alone)
+        return refuse(error, "this host has no TSX or has turned it off, so no guest can have it; "
+                             "boot the host with tsx=on, or keep the host's side of the study");
+    return true;
+}
+
+bool study_check_subject(const Study *study, const Facts *found, GError **error)
+{
+    const char *file = study->subject ? study->subject->vulnerability : NULL;
+    const char *line = file ? facts_vulnerability(found, file) : "";
+    if (!line)
+        return refuse(error,
+                      "this kernel does not report on %s, so it has no mitigation to "
+                      "compare; boot a newer one",
+                      file);
+    if (!g_str_equal(line, "Not affected"))
+        return check_tsx(study, found, error);
+    bool lacks_tsx = study->subject == mitigation_find("taa") && !facts_has_cpu_flag(found, "rtm");
+    return refuse(error,
+                  "this CPU (%s) %sis not affected by %s, so there is no cost to measure; " INSTEAD,
+                  found->cpu_model, lacks_tsx ? "offers no TSX and " : "", file);
+}
+
+/* One that the command line has turned off would be on by default, as the study has it. */
+static bool is_in_use(const Mitigation *priced, const Facts *found)
+{
+    g_auto(GStrv) words = g_strsplit_set(found->command_line, " \t", -1);
+    mitigation_foreach(row) {
+        if (!mitigations_are_coupled(row, priced))
+            continue;
+        MitigationState state = facts_mitigation_state(found, row);
+        if (costs(state) ||
+            (state == STATE_OFF && parameters_turn_off((const char *const *)words, row)))
+            return true;
+    }
+    return false;
+}
+
+bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error)
+{
+    for (guint i = study->configurations->len; i-- > 0;) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        const Mitigation *priced = configuration->priced;
+        bool has_switch = configuration->host_parameters[0] || configuration->guest_parameters[0];
+        if (!priced || (has_switch && is_in_use(priced, found)))
+            continue;
+        if (!configuration->is_optional || configuration == study->baseline)
+            return refuse(error,
+                          "'%s' would turn off %s, which %s; 'vmtax plan %s' shows the others",
+                          configuration->name, priced->title,
+                          has_switch ? "this host does not use" : "only a host has", study->name);
+        g_ptr_array_remove_index(study->configurations, i);
+    }
+    return true;
+}
+
+GStrv facts_name_unknown_texts(const Facts *facts)
+{
+    g_auto(GStrv) names = facts_vulnerability_names(facts);
+    GPtrArray *sentences = g_ptr_array_new();
+    for (char **name = names; *name; name++) {
+        const Mitigation *mitigation = mitigation_of_file(*name);
+        const char *line = facts_vulnerability(facts, *name);
+        if (g_str_equal(line, "Not affected") ||
+            (mitigation && mitigation_classify(mitigation, line) != STATE_UNKNOWN))
+            continue;
+        g_ptr_array_add(
+            sentences,
+            g_strdup_printf("vmtax does not know %s, so it can neither verify nor price "
+                            "it alone: %s reads '%.300s'.",
+                            mitigation ? "this state" : "this vulnerability", *name, line));
+    }
+    g_ptr_array_add(sentences, NULL);
+    return (GStrv)g_ptr_array_free(sentences, false);
+}

@@ -1,0 +1,24 @@
+/* The table of mitigations, applied to what a machine says of itself. */
+#pragma once
+
+#include "host/facts.h"
+#include "study/study.h"
+
+/* STATE_NOT_AFFECTED too where the kernel has no such file, since then it has no such switch. */
+MitigationState facts_mitigation_state(const Facts *facts, const Mitigation *mitigation);
+
+/*
+ * Each parameter is on the command line, and those with a known effect have had it. `side` is
+ * "host" or "guest".
+ */
+bool parameters_verify(const char *const *parameters, const Facts *facts, const char *side,
+                       GError **error);
+/* Each feature was added or hidden, as far as /proc/cpuinfo shows it. */
+bool features_verify(const char *const *features, const Facts *guest, GError **error);
+
+/* Refuses a study of a vulnerability that this CPU lacks, or of TSX that it cannot switch. */
+bool study_check_subject(const Study *study, const Facts *found, GError **error);
+/* Drops the configurations that would turn off what this host does not use; refuses chosen ones. */
+bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error);
+/* A sentence for each file or text under vulnerabilities/ that the table lacks. */
+GStrv facts_name_unknown_texts(const Facts *facts);

@@ -1,0 +1,25 @@
+/* Boot parameters, as far as they switch mitigations. In a name, '-' is the same as '_'. */
+#pragma once
+
+#include "mitigation/table.h"
+
+#define ALL_OFF_PARAMETER "mitigations=off"
+
+/* What comes before the '=', spelt with '_'. */
+char *parameter_name(const char *parameter);
+/* The mitigation that it switches, or NULL. */
+const Mitigation *parameter_mitigation(const char *parameter);
+bool parameter_turns_off(const char *parameter);
+/* The parameter to turn it off with; NULL if there is none. */
+char *mitigation_off_parameter(const Mitigation *mitigation);
+
+/* The last of them that switches this mitigation, or NULL. */
+const char *parameters_find(const char *const *parameters, const Mitigation *mitigation);
+/* Whether they ask for it to be off: by name, by what takes it along, or with all the others. */
+bool parameters_turn_off(const char *const *parameters, const Mitigation *mitigation);
+/* A copy, with the rest of each group of which they turn one member off. */
+GStrv parameters_complete(const char *const *parameters);
+/* Whether `word`, already on a command line, could override any of `parameters` or blur its cost.
+ */
+bool parameters_conflict(const char *const *parameters, const char *word);
+bool parameters_turn_smt_off(const char *const *parameters);

@@ -1,0 +1,176 @@
+/* The texts are those of Linux 6.1, 6.12 and 7.3, and the heads of Spectre v2's older lines. */
+#include "mitigation/table.h"
+
+#define PTE_INVERSION "Mitigation: PTE Inversion"
+#define SMT "; SMT (vulnerable|disabled|mitigated|Host state unknown)"
+#define CLEARS "Mitigation: Clear CPU buffers"
+#define ATTEMPTS "Vulnerable: Clear CPU buffers attempted, no microcode"
+#define NO_MICROCODE "Vulnerable: No microcode"
+#define UP_TO_THE_HOST "Unknown: Dependent on hypervisor status"
+#define NO_TSX "Mitigation: TSX disabled"
+#define BUFFER_CLEAR "buffer-clear"
+#define CPU "/sys/devices/system/cpu/"
+
+#define V2_ON                                                                                      \
+    "(Mitigation: (Retpolines|IBRS|LFENCE|Full (generic|AMD) retpoline|Enhanced IBRS|"             \
+    "Enhanced / Automatic IBRS( \\+ (LFENCE|Retpolines))?)|"                                       \
+    "Vulnerable: (LFENCE|Minimal (generic|AMD) ASM retpoline))"
+#define V2_WITH_BPF "Vulnerable: eIBRS(\\+LFENCE)? with unprivileged eBPF( and SMT)?"
+#define V2_PARTS                                                                                   \
+    "([;,] (IBPB: (always-on|conditional|disabled)|IBRS_FW|RSB filling|"                           \
+    "STIBP: (disabled|forced|always-on|conditional)|"                                              \
+    "PBRSB-eIBRS: (SW sequence|Vulnerable|Not affected)|"                                          \
+    "BHI: (Not affected|BHI_DIS_S|Retpoline|Vulnerable|(SW loop|Vulnerable), KVM: SW loop)))*"     \
+    "( - vulnerable module loaded)?"
+#define V2_LINE "(Vulnerable|" V2_ON ")" V2_PARTS
+#define V2_LINE_WITH(part) "(?=.*" part ")" V2_LINE
+
+/* clang-format off */
+const Mitigation mitigation_rows[] = {
+    { "pti", "page-table isolation", "meltdown",
+      .switches = "pti nopti", .off = "pti=off nopti", .cpu_flag = "pti",
+      .texts = { { STATE_ON, "Mitigation: PTI" },
+                 { STATE_OFF, "Vulnerable" },
+                 { STATE_HIDDEN, "Unknown \\(XEN PV detected, hypervisor mitigation required\\)" } } },
+    { "spectre-v1", "the swapgs barriers against Spectre v1", "spectre_v1",
+      .switches = "nospectre_v1", .off = "nospectre_v1",
+      .texts = { { STATE_ON, "Mitigation: usercopy/swapgs barriers and __user pointer sanitization" },
+                 { STATE_OFF, "Vulnerable: __user pointer sanitization and usercopy barriers only; "
+                              "no swapgs barriers" } } },
+    { "spectre-v2", "the Spectre v2 mitigations", "spectre_v2",
+      .switches = "spectre_v2 nospectre_v2", .off = "spectre_v2=off nospectre_v2",
+      .takes_along = "spectre-v2-user bhi its retbleed",
+      .texts = { { STATE_OFF, "Vulnerable" V2_PARTS },
+                 { STATE_ON, V2_ON V2_PARTS "|" V2_WITH_BPF } } },
+    { "spectre-v2-user", "the Spectre v2 mitigation between processes", "spectre_v2",
+      .switches = "spectre_v2_user", .off = "spectre_v2_user=off",
+      .texts = { { STATE_ON, V2_LINE_WITH("(IBPB|STIBP): (always-on|conditional|forced)") },
+                 { STATE_OFF, V2_LINE },
+                 { STATE_HIDDEN, V2_WITH_BPF } } },
+    { "bhi", "the branch history injection mitigation", "spectre_v2",
+      .switches = "spectre_bhi", .off = "spectre_bhi=off",
+      .texts = { { STATE_ON, V2_LINE_WITH("(BHI_DIS_S|KVM: SW loop)") },
+                 { STATE_OFF, V2_LINE_WITH("BHI: Vulnerable") },
+                 { STATE_MOOT, V2_LINE_WITH("BHI: Retpoline") },
+                 { STATE_NOT_AFFECTED, V2_LINE_WITH("BHI: Not affected") },
+                 { STATE_HIDDEN, V2_LINE "|" V2_WITH_BPF } } },
+    { "store-bypass", "the store bypass mitigation", "spec_store_bypass",
+      .switches = "spec_store_bypass_disable nospec_store_bypass_disable",
+      .off = "spec_store_bypass_disable=off nospec_store_bypass_disable",
+      .texts = { { STATE_ON, "Mitigation: Speculative Store Bypass disabled"
+                             "( via prctl( and seccomp)?)?" },
+                 { STATE_OFF, "Vulnerable" } } },
+    { "l1tf", "the L1 data cache flush against L1TF", "l1tf",
+      .switches = "l1tf kvm_intel.vmentry_l1d_flush",
+      .off = "l1tf=off kvm_intel.vmentry_l1d_flush=never",
+      .is_for_hosts = true, .changes_at_run_time = true,
+      .texts = { { STATE_ON, PTE_INVERSION "; VMX: (conditional )?cache flushes, "
+                             "SMT (vulnerable|disabled)" },
+                 { STATE_OFF, PTE_INVERSION "; VMX: vulnerable(, SMT disabled)?" },
+                 { STATE_MOOT, PTE_INVERSION "(; VMX: (EPT disabled|flush not necessary, "
+                               "SMT (vulnerable|disabled)))?" },
+                 { STATE_HIDDEN, "Vulnerable" } } },
+    { "mds", "the MDS mitigation", "mds",
+      .switches = "mds", .off = "mds=off", .group = BUFFER_CLEAR,
+      .texts = { { STATE_ON, CLEARS SMT },
+                 { STATE_ATTEMPTED, ATTEMPTS SMT },
+                 { STATE_OFF, "Vulnerable" SMT } } },
+    { "taa", "the TAA mitigation", "tsx_async_abort",
+      .switches = "tsx_async_abort", .off = "tsx_async_abort=off", .group = BUFFER_CLEAR,
+      .texts = { { STATE_ON, CLEARS SMT },
+                 { STATE_ATTEMPTED, ATTEMPTS SMT },
+                 { STATE_OFF, "Vulnerable" },
+                 { STATE_MOOT, NO_TSX } } },
+    { "mmio", "the MMIO stale data mitigation", "mmio_stale_data",
+      .switches = "mmio_stale_data", .off = "mmio_stale_data=off", .group = BUFFER_CLEAR,
+      .texts = { { STATE_ON, CLEARS SMT },
+                 { STATE_ATTEMPTED, ATTEMPTS SMT },
+                 { STATE_OFF, "Vulnerable" },
+                 { STATE_HIDDEN, "Unknown: No mitigations" } } },
+    { "rfds", "the RFDS mitigation", "reg_file_data_sampling",
+      .switches = "reg_file_data_sampling", .off = "reg_file_data_sampling=off",
+      .group = BUFFER_CLEAR,
+      .texts = { { STATE_ON, "Mitigation: Clear Register File" },
+                 { STATE_UNAVAILABLE, NO_MICROCODE },
+                 { STATE_OFF, "Vulnerable" } } },
+    { "srbds", "the SRBDS mitigation", "srbds",
+      .switches = "srbds", .off = "srbds=off", .is_for_hosts = true,
+      .texts = { { STATE_ON, "Mitigation: Microcode" },
+                 { STATE_UNAVAILABLE, NO_MICROCODE },
+                 { STATE_OFF, "Vulnerable" },
+                 { STATE_MOOT, NO_TSX },
+                 { STATE_HIDDEN, UP_TO_THE_HOST } } },
+    { "gds", "the gather data sampling mitigation", "gather_data_sampling",
+      .switches = "gather_data_sampling", .off = "gather_data_sampling=off", .is_for_hosts = true,
+      .texts = { { STATE_ON, "Mitigation: (Microcode|AVX disabled, no microcode)" },
+                 { STATE_LOCKED, "Mitigation: Microcode \\(locked\\)" },
+                 { STATE_UNAVAILABLE, NO_MICROCODE },
+                 { STATE_OFF, "Vulnerable" },
+                 { STATE_HIDDEN, UP_TO_THE_HOST } } },
+    { "retbleed", "the Retbleed mitigation", "retbleed",
+      .switches = "retbleed", .off = "retbleed=off",
+      .texts = { { STATE_ON, "Mitigation: (IBRS|Stuffing|(untrained return thunk|IBPB); "
+                             "SMT (disabled|vulnerable|enabled with STIBP protection))|"
+                             "Vulnerable: untrained return thunk / IBPB on non-AMD based uarch" },
+                 { STATE_MOOT, "Mitigation: Enhanced IBRS" },
+                 { STATE_OFF, "Vulnerable" } } },
+    { "srso", "the SRSO mitigation", "spec_rstack_overflow",
+      .switches = "spec_rstack_overflow", .off = "spec_rstack_overflow=off",
+      .texts = { { STATE_ON, "Mitigation: ([Ss]afe RET|microcode|Reduced Speculation|"
+                             "IBPB( on VMEXIT only| on context switch)?)|"
+                             "Vulnerable: Microcode, no safe RET" },
+                 { STATE_ATTEMPTED, "(Vulnerable: Safe RET|Mitigation: (safe RET|microcode|"
+                                    "IBPB( on VMEXIT only)?)), no microcode" },
+                 { STATE_UNAVAILABLE, NO_MICROCODE },
+                 { STATE_OFF, "Vulnerable(, no microcode)?" },
+                 { STATE_MOOT, "Mitigation: SMT disabled" } } },
+    { "its", "the ITS mitigation", "indirect_target_selection",
+      .switches = "indirect_target_selection", .off = "indirect_target_selection=off",
+      .texts = { { STATE_ON, "Mitigation: (Aligned branch/return thunks|Retpolines, Stuffing RSB)" },
+                 { STATE_MOOT, "Mitigation: Vulnerable, KVM: Not affected" },
+                 { STATE_OFF, "Vulnerable" } } },
+    { "tsa", "the TSA mitigation", "tsa",
+      .switches = "tsa", .off = "tsa=off",
+      .texts = { { STATE_ON, CLEARS "(: user/kernel boundary|: VM)?" },
+                 { STATE_ATTEMPTED, ATTEMPTS "|" NO_MICROCODE },
+                 { STATE_OFF, "Vulnerable" } } },
+    { "vmscape", "the VMSCAPE mitigation", "vmscape",
+      .switches = "vmscape", .off = "vmscape=off", .is_for_hosts = true,
+      .texts = { { STATE_ON, "Mitigation: IBPB before exit to userspace" },
+                 { STATE_MOOT, "Mitigation: IBPB on VMEXIT" },
+                 { STATE_OFF, "Vulnerable" } } },
+    /* The line hides the setting while no VM runs, so the next row proves it by the knob. */
+    { "itlb-multihit", "the iTLB multihit mitigation", "itlb_multihit", .is_apart = true,
+      .texts = { { STATE_ON, "KVM: Mitigation: Split huge pages" },
+                 { STATE_OFF, "KVM: Vulnerable|Processor vulnerable" },
+                 { STATE_MOOT, "KVM: Mitigation: VMX unsupported" },
+                 { STATE_HIDDEN, "KVM: Mitigation: VMX disabled" } } },
+    { "huge-page-split", "the splitting of huge pages against iTLB multihit", "itlb_multihit",
+      .knob = "/sys/module/kvm/parameters/nx_huge_pages",
+      .switches = "kvm.nx_huge_pages", .off = "kvm.nx_huge_pages=off kvm.nx_huge_pages=never",
+      .is_for_hosts = true, .changes_at_run_time = true,
+      .texts = { { STATE_ON, "Y" }, { STATE_OFF, "N|never" } } },
+    { "microcode", "current microcode", "old_microcode", .is_apart = true,
+      .texts = { { STATE_UNAVAILABLE, "Vulnerable" },
+                 { STATE_HIDDEN, "Unknown: running under hypervisor" } } },
+    { "ghostwrite", "the GhostWrite mitigation", "ghostwrite", .is_apart = true },
+    { "tsx", "TSX", .switches = "tsx", .off = "tsx=off", .cpu_flag = "rtm", .is_apart = true },
+    /* Here the protection is to be without SMT. */
+    { "nosmt", "SMT turned off", .knob = CPU "smt/control", .switches = "nosmt",
+      .is_apart = true, .changes_at_run_time = true,
+      .texts = { { STATE_ON, "off" },
+                 { STATE_LOCKED, "forceoff" },
+                 { STATE_OFF, "on" },
+                 { STATE_MOOT, "notsupported" },
+                 { STATE_HIDDEN, "notimplemented|\\d+" } } },
+    { "single-threads", "one thread to a core", .knob = CPU "smt/active", .is_apart = true,
+      .texts = { { STATE_ON, "0" }, { STATE_OFF, "1" } } },
+    { "flush-mode", "a flush mode", "l1tf",
+      .knob = "/sys/module/kvm_intel/parameters/vmentry_l1d_flush", .is_apart = true,
+      .texts = { { STATE_ON, "cond|always" },
+                 { STATE_OFF, "never" },
+                 { STATE_MOOT, "EPT disabled|not required" },
+                 { STATE_HIDDEN, "auto" } } },
+    { NULL },
+};
+/* clang-format on */

@@ -1,0 +1,60 @@
+/* What vmtax knows of each mitigation: how it is switched, and the kernel's words for its states.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef enum {
+    STATE_UNKNOWN, /* the table lacks the text */
+    STATE_NOT_AFFECTED,
+    STATE_OFF,
+    STATE_ON,
+    STATE_ATTEMPTED,   /* its cost is paid, but without microcode it does not protect */
+    STATE_UNAVAILABLE, /* wanted, but without microcode nothing is done */
+    STATE_MOOT,        /* something else leaves it nothing to do */
+    STATE_LOCKED,      /* on, whatever the command line says */
+    STATE_HIDDEN,      /* the text is known, and does not tell */
+} MitigationState;
+
+/* Indexed by the enum. */
+extern const char *const mitigation_state_names[];
+
+#define MOST_STATE_TEXTS 8
+
+typedef struct {
+    MitigationState state;
+    const char *pattern; /* a regular expression for the whole line */
+} StateText;
+
+/* Lists are words with spaces between them. Any text but `name` and `title` may be NULL. */
+typedef struct {
+    const char *name;
+    const char *title;         /* follows "without" */
+    const char *vulnerability; /* its file under vulnerabilities/ */
+    const char *knob;          /* the file that `texts` are about, where that is another */
+    const char *switches;      /* the names of its boot parameters */
+    const char *off;           /* the parameters that turn it off; the first is the one to use */
+    const char *group;         /* its members share one mechanism, which stays while any is on */
+    const char *takes_along;   /* the mitigations that may go off with it */
+    const char *cpu_flag;      /* in /proc/cpuinfo exactly while it is on */
+    bool is_for_hosts;         /* in a guest there is nothing to switch */
+    bool is_apart;             /* mitigations= has no say in it, and no study prices it alone */
+    bool changes_at_run_time;  /* so the command line does not tell its state */
+    StateText texts[MOST_STATE_TEXTS];
+} Mitigation;
+
+#define mitigation_foreach(row)                                                                    \
+    for (const Mitigation *(row) = mitigation_rows; (row)->name; (row)++)
+
+/* Ends with a row whose name is NULL. */
+extern const Mitigation mitigation_rows[];
+
+const Mitigation *mitigation_find(const char *name);
+/* The first row that reads this file under vulnerabilities/, or NULL. */
+const Mitigation *mitigation_of_file(const char *vulnerability);
+MitigationState mitigation_classify(const Mitigation *mitigation, const char *line);
+/* Whether they are one row, or of one group. */
+bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second);
+/* Whether a list of the table's, which may be NULL, has this word. */
+bool mitigation_list_has(const char *list, const char *word);

@@ -1,0 +1,169 @@
+#include "study/configuration-file.h"
+
+#include "mitigation/parameters.h"
+#include "study/configuration.h"
+#include "study/study-file.h"
+
+#include <string.h>
+
+#define LONGEST_PARAMETERS 1024 /* half of the kernel's command line */
+
+/* These decide what a machine boots into, and how vmtax hears from it. */
+static bool is_reserved_parameter(const char *word)
+{
+    static const char *const reserved[] = {
+        "init",    "rdinit", "initrd", "noinitrd", "root",  "rootfstype", "rootflags",
+        "nfsroot", "ro",     "rw",     "console",  "panic", NULL,
+    };
+    g_autofree char *name = parameter_name(word);
+    return g_strv_contains(reserved, name) || g_str_has_prefix(name, "vmtax");
+}
+
+static bool check_parameters(const xmlNode *node, const char *attribute, GError **error)
+{
+    const char *text = node_attribute(node, attribute);
+    g_auto(GStrv) words = split_at_spaces(text);
+    if (text && strlen(text) > LONGEST_PARAMETERS)
+        return node_refuse(node, attribute, error, "%s is too long; expected at most %d characters",
+                           attribute, LONGEST_PARAMETERS);
+    for (char **word = words; *word; word++) {
+        if (!g_regex_match_simple("^[A-Za-z0-9][-A-Za-z0-9_.]*(=[-A-Za-z0-9_.,:=+/@!^]*)?$", *word,
+                                  0, 0))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' is not a kernel parameter; expected words such as "
+                               "pti=off, with spaces between them and no quotes",
+                               *word);
+        if (is_reserved_parameter(*word))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' would change how vmtax boots the %s; remove it", *word,
+                               g_str_has_prefix(attribute, "guest") ? "guest" : "host");
+    }
+    return true;
+}
+
+static void set_parameters(GStrv *list, const char *shared, const char *own)
+{
+    g_autofree char *text = g_strjoin(" ", shared ? shared : "", own, NULL);
+    g_auto(GStrv) words = split_at_spaces(text);
+    g_strfreev(*list);
+    *list = parameters_complete((const char *const *)words);
+}
+
+static bool read_parameters(const xmlNode *node, Configuration *configuration, GError **error)
+{
+    if (!check_parameters(node, "parameters", error) ||
+        !check_parameters(node, "host-parameters", error) ||
+        !check_parameters(node, "guest-parameters", error))
+        return false;
+    const char *shared = node_attribute(node, "parameters");
+    set_parameters(&configuration->host_parameters, shared,
+                   node_attribute(node, "host-parameters"));
+    set_parameters(&configuration->guest_parameters,
+                   configuration->place == PLACE_GUEST ? shared : NULL,
+                   node_attribute(node, "guest-parameters"));
+    return true;
+}
+
+static bool read_kernel(const xmlNode *node, const char *attribute, char **kernel, GError **error)
+{
+    *kernel = g_strdup(node_attribute(node, attribute));
+    return !*kernel || kernel_check_name(*kernel, error) || node_blame(node, attribute, error);
+}
+
+static bool read_features(const xmlNode *node, Configuration *configuration, GError **error)
+{
+    static const char attribute[] = "guest-features";
+    g_strfreev(configuration->guest_features);
+    configuration->guest_features = split_at_spaces(node_attribute(node, attribute));
+    for (char **word = configuration->guest_features; *word; word++) {
+        if (!g_regex_match_simple("^[-+][a-z0-9][-a-z0-9_.]{0,40}$", *word, 0, 0))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' is not a change of a CPU feature; expected words such as "
+                               "+md-clear to add one and -pcid to hide one",
+                               *word);
+        for (char **earlier = configuration->guest_features; earlier < word; earlier++)
+            if (g_str_equal(*earlier + 1, *word + 1))
+                return node_refuse(node, attribute, error, "%s is named twice; remove one",
+                                   *word + 1);
+    }
+    return true;
+}
+
+static bool check_place(const xmlNode *node, const Configuration *configuration, GError **error)
+{
+    if (configuration->place == PLACE_GUEST)
+        return !configuration->is_optional ||
+               node_refuse(node, "optional", error,
+                           "only a configuration with place=\"host\" can be optional");
+    const char *idle = configuration->setting.flush != FLUSH_AS_FOUND ? "flush"
+                       : configuration->guest_parameters[0]           ? "guest-parameters"
+                       : configuration->guest_features[0]             ? "guest-features"
+                       : configuration->guest_kernel                  ? "guest-kernel"
+                                                                      : NULL;
+    return !idle ||
+           node_refuse(node, idle, error,
+                       "%s acts only on guests, and the place is the host; remove it", idle);
+}
+
+static bool read_configuration(const xmlNode *node, Study *study, GError **error)
+{
+    Configuration *configuration = configuration_new(node_attribute(node, "name"));
+    g_ptr_array_add(study->configurations, configuration);
+    configuration->setting.flush = node_choice(node, "flush", flush_mode_names, FLUSH_AS_FOUND);
+    configuration->setting.smt = node_choice(node, "smt", smt_mode_names, SMT_AS_FOUND);
+    configuration->place = node_choice(node, "place", place_names, PLACE_GUEST);
+    configuration->is_optional = g_strcmp0(node_attribute(node, "optional"), "true") == 0;
+    return read_parameters(node, configuration, error) &&
+           read_kernel(node, "host-kernel", &configuration->host_kernel, error) &&
+           read_kernel(node, "guest-kernel", &configuration->guest_kernel, error) &&
+           read_features(node, configuration, error) && check_place(node, configuration, error);
+}
+
+static bool is_first_of_group(const Mitigation *mitigation)
+{
+    const Mitigation *first = mitigation_rows;
+    while (!mitigations_are_coupled(first, mitigation))
+        first++;
+    return first == mitigation;
+}
+
+/* All that the table has. Those that a host turns out not to use are dropped later. */
+static bool add_each_mitigation(const xmlNode *node, Study *study, GError **error)
+{
+    mitigation_foreach(row) {
+        if (row->is_apart || !is_first_of_group(row))
+            continue;
+        g_autofree char *name = g_strconcat("no-", row->group ? row->group : row->name, NULL);
+        g_autofree char *off = mitigation_off_parameter(row);
+        Configuration *configuration = configuration_new(name);
+        configuration->priced = row;
+        configuration->is_optional = true;
+        set_parameters(&configuration->host_parameters, off, NULL);
+        set_parameters(&configuration->guest_parameters, row->is_for_hosts ? NULL : off, NULL);
+        g_ptr_array_add(study->configurations, configuration);
+        if (study_find_configuration(study, name, NULL) != configuration)
+            return node_refuse(node, NULL, error,
+                               "this needs the name '%s', which a configuration has; rename it",
+                               name);
+    }
+    return true;
+}
+
+bool configurations_read(const xmlNode *root, Study *study, GError **error)
+{
+    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
+    for (const xmlNode *node = node_child(root, "configuration"); node;
+         node = node_next(node, "configuration"))
+        if (!read_configuration(node, study, error))
+            return false;
+    if (study->configurations->len == 0)
+        return node_refuse(root, NULL, error, "expected at least one <configuration>");
+    const xmlNode *each = node_child(root, "each-mitigation");
+    if (each && !add_each_mitigation(each, study, error))
+        return false;
+
+    const char *baseline = node_attribute(root, "baseline");
+    study->baseline = baseline ? study_find_configuration(study, baseline, error)
+                               : study->configurations->pdata[0];
+    return study->baseline || node_blame(root, "baseline", error);
+}

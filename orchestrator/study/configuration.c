@@ -1,0 +1,164 @@
+#include "study/configuration.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "study/study-file.h"
+
+#include <string.h>
+
+Configuration *configuration_new(const char *name)
+{
+    Configuration *configuration = g_new0(Configuration, 1);
+    configuration->name = g_strdup(name);
+    configuration_empty(&configuration->host_parameters);
+    configuration_empty(&configuration->guest_parameters);
+    configuration_empty(&configuration->guest_features);
+    return configuration;
+}
+
+Configuration *configuration_copy(const Configuration *original, const char *name)
+{
+    Configuration *copy = g_memdup2(original, sizeof *original);
+    copy->name = g_strdup(name);
+    copy->host_parameters = g_strdupv(original->host_parameters);
+    copy->host_kernel = g_strdup(original->host_kernel);
+    copy->guest_parameters = g_strdupv(original->guest_parameters);
+    copy->guest_kernel = g_strdup(original->guest_kernel);
+    copy->guest_features = g_strdupv(original->guest_features);
+    return copy;
+}
+
+void configuration_free(gpointer configuration)
+{
+    Configuration *freed = configuration;
+    g_free(freed->name);
+    g_strfreev(freed->host_parameters);
+    g_free(freed->host_kernel);
+    g_strfreev(freed->guest_parameters);
+    g_free(freed->guest_kernel);
+    g_strfreev(freed->guest_features);
+    g_free(freed);
+}
+
+void configuration_empty(GStrv *list)
+{
+    g_strfreev(*list);
+    *list = g_new0(char *, 1);
+}
+
+void configuration_forget_guest(Configuration *configuration)
+{
+    configuration_empty(&configuration->guest_parameters);
+    configuration_empty(&configuration->guest_features);
+    g_clear_pointer(&configuration->guest_kernel, g_free);
+}
+
+bool configurations_boot_host_alike(const Configuration *first, const Configuration *second)
+{
+    return g_strcmp0(first->host_kernel, second->host_kernel) == 0 &&
+           g_strv_equal((const char *const *)first->host_parameters,
+                        (const char *const *)second->host_parameters);
+}
+
+bool study_reboots(const Study *study)
+{
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        if (configuration->host_parameters[0] || configuration->host_kernel)
+            return true;
+    }
+    return false;
+}
+
+/* The guest's siblings are real ones, so a guest without SMT leaves a thread of each core idle. */
+static bool forget_host(Configuration *configuration, GError **error)
+{
+    if (configuration->setting.flush != FLUSH_AS_FOUND)
+        return refuse(error,
+                      "'%s' sets the flush mode, which only a host has; keep the host's side",
+                      configuration->name);
+    if (configuration->setting.smt == SMT_OFF && configuration->place == PLACE_GUEST) {
+        guint count = g_strv_length(configuration->guest_parameters);
+        configuration->guest_parameters =
+            g_renew(char *, configuration->guest_parameters, count + 2);
+        configuration->guest_parameters[count] = g_strdup("nosmt");
+        configuration->guest_parameters[count + 1] = NULL;
+    }
+    configuration->setting.smt = SMT_AS_FOUND;
+    configuration_empty(&configuration->host_parameters);
+    g_clear_pointer(&configuration->host_kernel, g_free);
+    return true;
+}
+
+bool study_limit_sides(Study *study, const char *const *sides, GError **error)
+{
+    if (!sides || !*sides)
+        return true;
+    for (const char *const *name = sides; *name; name++) {
+        if (g_strv_contains(place_names, *name))
+            continue;
+        g_autofree char *hint = text_suggest(*name, place_names);
+        return refuse(error, "there is no side '%.60s'; %s", *name, hint);
+    }
+    study->is_for_guest_alone = !g_strv_contains(sides, place_names[PLACE_HOST]);
+    for (guint i = 0; i < study->configurations->len; i++) {
+        Configuration *configuration = study->configurations->pdata[i];
+        if (!g_strv_contains(sides, place_names[PLACE_GUEST]))
+            configuration_forget_guest(configuration);
+        if (study->is_for_guest_alone && !forget_host(configuration, error))
+            return false;
+    }
+    return true;
+}
+
+bool kernel_check_name(const char *name, GError **error)
+{
+    return g_regex_match_simple("^[A-Za-z0-9][-A-Za-z0-9_.+~]{0,63}\\z", name, G_REGEX_RAW, 0) ||
+           refuse(error,
+                  "'%.70s' is no kernel's release; expected one as 'uname -r' prints it, such as "
+                  "6.1.0-30-amd64",
+                  name);
+}
+
+static bool check_kernels(const Study *study, const char *const *kernels, GError **error)
+{
+    for (const char *const *kernel = kernels; *kernel; kernel++) {
+        if (!kernel_check_name(*kernel, error))
+            return false;
+        if (g_strv_contains(kernel + 1, *kernel))
+            return refuse(error, "%s is named twice; remove one", *kernel);
+    }
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        if (study->is_for_guest_alone ? configuration->guest_kernel : configuration->host_kernel)
+            return refuse(error, "'%s' names a kernel of its own; name kernels in one way only",
+                          configuration->name);
+    }
+    return true;
+}
+
+bool study_cross_kernels(Study *study, const char *const *kernels, GError **error)
+{
+    if (!kernels || !*kernels)
+        return true;
+    if (!check_kernels(study, kernels, error))
+        return false;
+    g_autoptr(GPtrArray) originals = study->configurations;
+    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
+    for (const char *const *kernel = kernels; *kernel; kernel++) {
+        for (guint i = 0; i < originals->len; i++) {
+            const Configuration *original = originals->pdata[i];
+            g_autofree char *name =
+                g_strjoin("@", original->name, kernels[1] ? *kernel : NULL, NULL);
+            Configuration *copy = configuration_copy(original, name);
+            if (!study->is_for_guest_alone)
+                copy->host_kernel = g_strdup(*kernel);
+            else if (copy->place == PLACE_GUEST)
+                copy->guest_kernel = g_strdup(*kernel);
+            if (original == study->baseline)
+                study->baseline = copy;
+            g_ptr_array_add(study->configurations, copy);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,19 @@
+/* Making configurations, and the choices that multiply or narrow them. For study/ and tests. */
+#pragma once
+
+#include "study/study.h"
+
+/* With empty lists, in a guest, and as found. */
+Configuration *configuration_new(const char *name);
+Configuration *configuration_copy(const Configuration *original, const char *name);
+void configuration_free(gpointer configuration);
+/* Replaces a list with an empty one. */
+void configuration_empty(GStrv *list);
+void configuration_forget_guest(Configuration *configuration);
+
+/* Keeps only what the configurations ask of these sides, "host" and "guest". None keeps both. */
+bool study_limit_sides(Study *study, const char *const *sides, GError **error);
+/* Every configuration on each of these kernels: the host's, unless only the guest's side is left.
+ */
+bool study_cross_kernels(Study *study, const char *const *kernels, GError **error);
+bool kernel_check_name(const char *name, GError **error);

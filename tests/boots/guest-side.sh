@@ -1,0 +1,36 @@
+#!/bin/bash
+# The guest's side of a study, on this machine: it needs no reboot and no privilege.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/guests.sh
+. "$top/tests/support/guests.sh"
+
+brief=(--size smoke --rounds 1 --store store.db --format json)
+
+test_mitigations_runs_on_the_guests_side_alone() {
+    "$vmtax" show mitigations | sed 's|<each-mitigation/>|&<guest max-vcpus="1" memory="256M"/>|' >study.xml
+    expect 0 "$vmtax" run study.xml --side guest --workload syscall --configuration default \
+        --configuration all-off "${brief[@]}"
+    holds out '[.configurations[].vulnerabilities.guest.spectre_v1[:10]] == ["Mitigation", "Vulnerable"]'
+    holds out '.configurations[0].vulnerabilities.host == .configurations[1].vulnerabilities.host'
+}
+
+test_a_guest_boots_another_kernel_and_lacks_a_hidden_feature() {
+    cat >study.xml <<END
+<study>
+  <guest max-vcpus="1" memory="256M"/>
+  <configuration name="usual"/>
+  <configuration name="newer" guest-kernel="6.12-cloud-amd64" guest-features="-movbe +popcnt"/>
+  <workload name="syscall"/>
+</study>
+END
+    expect 0 "$vmtax" run study.xml "${brief[@]}"
+    holds out '[.configurations[].guest_kernel | split(".")[1]] == ["1", "12"]'
+    same "$(query store.db "SELECT configuration FROM visit, json_each(state, '\$.guest.cpu_flags')
+        WHERE value = 'movbe'")" usual
+    expect 0 "$vmtax" report --store store.db
+    has out "guest features: -movbe +popcnt"
+    nothing_is_left store.db
+}
+
+run_tests

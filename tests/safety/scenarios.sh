@@ -1,0 +1,10 @@
+#!/bin/bash
+# Meddlers, dead runs, a full disk and a power cut, on one boot of a host with SMT.
+# shellcheck source=tests/faults/controller.sh
+. "$(dirname "$0")/../faults/controller.sh"
+
+boot_lab qemu-intel --append "$without_libvirt"
+there hosts/inside/meddling.sh
+there hosts/inside/restore.sh
+here faults/power-cut.sh
+exit "$verdict"

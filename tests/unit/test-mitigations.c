@@ -1,0 +1,269 @@
+#include "base/error.h"
+#include "host/boot-line.h"
+#include "host/mitigations.h"
+#include "host/setting.h"
+#include "mitigation/parameters.h"
+#include "support/host-files.h"
+
+#define LINE(name) CPU_DIRECTORY "/vulnerabilities/" name
+
+static void test_every_text_of_the_kernels_is_classified(void)
+{
+    g_autofree char *table = NULL;
+    g_assert_true(g_file_get_contents("tests/fixtures/boot/kernel-texts.tsv", &table, NULL, NULL));
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(table), "\n", -1);
+    g_assert_cmpuint(g_strv_length(lines), ==, 162);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "\t", 3);
+        int matches = 0;
+        mitigation_foreach(row) {
+            if (!g_str_equal(fields[0], "*") && !g_str_equal(fields[0], row->name))
+                continue;
+            g_autofree char *actual = g_strjoin(
+                "\t", fields[0], mitigation_state_names[mitigation_classify(row, fields[2])],
+                fields[2], NULL);
+            g_assert_cmpstr(actual, ==, *line);
+            g_autofree char *longer = g_strconcat(fields[2], "; and more", NULL);
+            g_assert_cmpint(mitigation_classify(row, longer), ==, STATE_UNKNOWN);
+            matches++;
+        }
+        g_assert_cmpint(matches, >, 0);
+    }
+}
+
+/* Pairs of a path and its content, which end with NULL. */
+static Facts *host_with(const char *const *changes)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    for (; *changes; changes += 2)
+        host_files_set(files, changes[0], changes[1]);
+    return host_facts(files);
+}
+
+#define HOST(...) host_with((const char *[]){ __VA_ARGS__, NULL })
+
+static Study *load(const char *name, StudyOverrides overrides)
+{
+    GError *error = NULL;
+    Study *study = study_load(name, &overrides, &error);
+    g_assert_no_error(error);
+    return study;
+}
+
+static const Configuration *column(const Study *study, guint index)
+{
+    g_assert_cmpuint(index, <, study->configurations->len);
+    return study->configurations->pdata[index];
+}
+
+static void assert_words(GStrv words, const char *expected)
+{
+    g_autofree char *actual = g_strjoinv(" ", words);
+    g_assert_cmpstr(actual, ==, expected);
+}
+
+static void assert_names(const Study *study, const char *expected)
+{
+    g_autofree char **names = g_new0(char *, study->configurations->len + 1);
+    for (guint i = 0; i < study->configurations->len; i++)
+        names[i] = column(study, i)->name;
+    assert_words(names, expected);
+}
+
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+static void test_taa_is_verified_on_the_kernels_texts(void)
+{
+    const struct {
+        const char *line;
+        const char *flags;
+        bool holds[3]; /* vulnerable, mitigated, tsx-off */
+    } cases[] = {
+        { "Vulnerable", "flags : fpu rtm", { true, false, false } },
+        { "Mitigation: Clear CPU buffers; SMT vulnerable", "flags : fpu rtm", { 0, true, 0 } },
+        { "Vulnerable: Clear CPU buffers attempted, no microcode; SMT disabled",
+          "flags : fpu rtm",
+          { false, true, false } },
+        { "Mitigation: TSX disabled", "flags : fpu", { false, false, true } },
+        { "Mitigation: something new", "flags : fpu rtm", { false, false, false } },
+    };
+    g_autoptr(Study) study = load("taa", (StudyOverrides){ 0 });
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        for (guint j = 0; j < 3; j++) {
+            g_autofree char *line = g_strjoinv(" ", column(study, j)->host_parameters);
+            g_autoptr(Facts) host = HOST("/proc/cmdline", line, "/proc/cpuinfo", cases[i].flags,
+                                         LINE("tsx_async_abort"), cases[i].line, LINE("mds"),
+                                         "Not affected", LINE("mmio_stale_data"), "Not affected");
+            g_assert_cmpint(
+                parameters_verify((const char *const *)column(study, j)->host_parameters, host,
+                                  "host", NULL),
+                ==, cases[i].holds[j]);
+        }
+    }
+}
+
+static void test_all_off_must_leave_nothing_on(void)
+{
+    const char *parameters[] = { "mitigations=off", NULL };
+    g_autoptr(Facts) off = host_facts_load("mitigations-off");
+    g_autoptr(Facts) on = HOST("/proc/cmdline", "mitigations=off");
+    GError *error = NULL;
+    parameters_verify(parameters, off, "host", &error);
+    g_assert_no_error(error);
+    g_assert_false(parameters_verify(parameters, on, "host", &error));
+    assert_error_says(&error, ERROR_FAILED, "kept page-table isolation");
+}
+
+static void test_studies_that_the_cpu_cannot_show_are_refused(void)
+{
+    const char *cases[][5] = {
+        { "taa", "flags : fpu", "Not affected", NULL, "offers no TSX" },
+        { "taa", "flags : fpu rtm", "Vulnerable", NULL, "cannot turn TSX off" },
+        { "taa", "flags : fpu", "Mitigation: TSX disabled", "guest", "no guest can have it" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Study) study =
+            load(cases[i][0], (StudyOverrides){ .sides = (const char *[]){ cases[i][3], NULL } });
+        g_autoptr(Facts) host =
+            HOST("/proc/cpuinfo", cases[i][1], LINE("tsx_async_abort"), cases[i][2]);
+        GError *error = NULL;
+        g_assert_false(study_check_reachable(study, host, true, &error));
+        assert_error_says(&error, ERROR_REFUSED, cases[i][4]);
+    }
+}
+
+static void test_the_guests_side_needs_no_reboot_and_no_privilege(void)
+{
+    g_autoptr(Facts) host = host_facts_load("default");
+    g_autoptr(Study) both = load("mds", (StudyOverrides){ 0 });
+    GError *error = NULL;
+    g_assert_cmpint(both->method.rounds, ==, 5);
+    g_assert_false(study_check_reachable(both, host, false, &error));
+    assert_error_says(&error, ERROR_REFUSED, "--side guest");
+
+    g_autoptr(Study) guest =
+        load("mds", (StudyOverrides){ .sides = (const char *[]){ "guest", NULL } });
+    g_assert_true(study_check_reachable(guest, host, false, NULL));
+    g_assert_false(study_changes_host(guest, host));
+    g_assert_cmpint(guest->method.rounds, ==, 0);
+    assert_words(column(guest, 0)->guest_parameters,
+                 "mds=off tsx_async_abort=off mmio_stale_data=off reg_file_data_sampling=off");
+    assert_words(column(guest, 2)->guest_parameters, "mds=full nosmt");
+}
+
+static void test_two_kernels_double_the_configurations(void)
+{
+    g_autoptr(Study) study =
+        load("meltdown", (StudyOverrides){ .kernels = (const char *[]){ "4.15", "4.16", NULL },
+                                           .sides = (const char *[]){ "host", NULL } });
+    assert_names(study, "nopti-nospectre-v2@4.15 nopti@4.15 stock@4.15 "
+                        "nopti-nospectre-v2@4.16 nopti@4.16 stock@4.16");
+    g_assert_true(study->baseline == column(study, 0));
+    g_assert_cmpstr(column(study, 4)->host_kernel, ==, "4.16");
+    assert_words(column(study, 4)->host_parameters, "nopti");
+    assert_words(column(study, 4)->guest_parameters, "");
+}
+
+static void test_mitigations_prices_what_the_host_uses(void)
+{
+    g_autoptr(Facts) amd = HOST(
+        LINE("meltdown"), "Not affected", LINE("l1tf"), "Not affected", LINE("mds"), "Not affected",
+        LINE("mmio_stale_data"), "Not affected", LINE("itlb_multihit"), "Not affected",
+        LINE("srbds"), "Not affected", LINE("spectre_v2"), "Mitigation: Retpolines; RSB filling",
+        LINE("spec_rstack_overflow"), "Mitigation: Safe RET", LINE("tsa"), "Vulnerable",
+        LINE("vmscape"), "Mitigation: IBPB before exit to userspace", LINE("future"),
+        "Mitigation: X", "/proc/cmdline", "quiet tsa=off");
+    g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
+    g_assert_true(study_drop_unused_mitigations(study, amd, NULL));
+    assert_names(study, "default all-off no-spectre-v1 no-spectre-v2 no-srso no-tsa no-vmscape");
+    g_auto(GStrv) unknown = facts_name_unknown_texts(amd);
+    g_assert_cmpuint(g_strv_length(unknown), ==, 1);
+    g_assert_nonnull(strstr(unknown[0], "future reads 'Mitigation: X'"));
+
+    g_autoptr(Study) chosen =
+        load("mitigations",
+             (StudyOverrides){ .configurations = (const char *[]){ "default", "no-pti", NULL } });
+    GError *error = NULL;
+    g_assert_false(study_drop_unused_mitigations(chosen, amd, &error));
+    assert_error_says(&error, ERROR_REFUSED, "this host does not use");
+}
+
+static void test_a_trial_line_loses_only_what_conflicts(void)
+{
+    const char *cases[][4] = {
+        { "meltdown", "on", "BOOT_IMAGE=/v ro pti=on mds=full retbleed=stuff a=\"b pti=on\" -- x",
+          "ro mds=full a=\"b pti=on\" nopti spectre_v2=off panic=5 M -- x" },
+        { "meltdown", "off", "ro mitigations=auto,nosmt panic=0 vmtax.trial=1",
+          "ro nosmt nopti spectre_v2=off panic=5 M" },
+        { "mitigations", "forceoff", "nosmt=force kvm-intel.vmentry_l1d_flush=never tsx=on nopti",
+          "nosmt=force tsx=on mitigations=auto panic=5 M" },
+        { "taa", "on", "mmio_stale_data=full,nosmt tsx=off l1tf=off",
+          "l1tf=off tsx=on tsx_async_abort=off mds=off mmio_stale_data=off "
+          "reg_file_data_sampling=off panic=5 M" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Study) study = load(cases[i][0], (StudyOverrides){ 0 });
+        const NormalBoot normal = { "6.1", cases[i][2], cases[i][1] };
+        g_autofree char *line = boot_line_for(&normal, study, column(study, 0), "M", NULL);
+        g_assert_cmpstr(line, ==, cases[i][3]);
+    }
+}
+
+/* Whatever the host's own line holds, no word is left that switches what a configuration does. */
+static void test_no_switch_of_the_hosts_survives_in_any_line(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
+    for (int trial = 0; trial < 20; trial++) {
+        g_autoptr(GString) own = g_string_new("root=/dev/sda");
+        mitigation_foreach(row)
+            if (row->off && !row->is_apart && g_rand_boolean(random))
+                g_string_append_printf(own, " %s", row->off);
+        const Configuration *configuration =
+            column(study, (guint)g_rand_int_range(random, 0, (int)study->configurations->len));
+        g_autofree char *asked = g_strjoinv(" ", configuration->host_parameters);
+        g_autofree char *expected = g_strdup_printf("root=/dev/sda %s panic=5 M", asked);
+        g_autofree char *line =
+            boot_line_for(&(NormalBoot){ "6.1", own->str, "on" }, study, configuration, "M", NULL);
+        g_assert_cmpstr(line, ==, expected);
+    }
+}
+
+static void test_features_must_show_in_the_guest(void)
+{
+    g_autoptr(Facts) guest = HOST("/proc/cpuinfo", "flags : fpu md_clear ibrs");
+    GError *error = NULL;
+    g_assert_true(features_verify(
+        (const char *[]){ "+md-clear", "+spec-ctrl", "-pcid", "+mds-no", NULL }, guest, NULL));
+    g_assert_false(features_verify((const char *[]){ "+rtm", NULL }, guest, &error));
+    assert_error_says(&error, ERROR_FAILED, "lack 'rtm'");
+    g_assert_false(features_verify((const char *[]){ "-md-clear", NULL }, guest, &error));
+    assert_error_says(&error, ERROR_FAILED, "include 'md_clear'");
+}
+
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/mitigations/every-text-of-the-kernels-is-classified",
+                    test_every_text_of_the_kernels_is_classified);
+    g_test_add_func("/mitigations/taa-is-verified-on-the-kernels-texts",
+                    test_taa_is_verified_on_the_kernels_texts);
+    g_test_add_func("/mitigations/all-off-must-leave-nothing-on",
+                    test_all_off_must_leave_nothing_on);
+    g_test_add_func("/mitigations/studies-that-the-cpu-cannot-show-are-refused",
+                    test_studies_that_the_cpu_cannot_show_are_refused);
+    g_test_add_func("/mitigations/the-guests-side-needs-no-reboot-and-no-privilege",
+                    test_the_guests_side_needs_no_reboot_and_no_privilege);
+    g_test_add_func("/mitigations/two-kernels-double-the-configurations",
+                    test_two_kernels_double_the_configurations);
+    g_test_add_func("/mitigations/mitigations-prices-what-the-host-uses",
+                    test_mitigations_prices_what_the_host_uses);
+    g_test_add_func("/mitigations/a-trial-line-loses-only-what-conflicts",
+                    test_a_trial_line_loses_only_what_conflicts);
+    g_test_add_func("/mitigations/no-switch-of-the-hosts-survives-in-any-line",
+                    test_no_switch_of_the_hosts_survives_in_any_line);
+    g_test_add_func("/mitigations/features-must-show-in-the-guest",
+                    test_features_must_show_in_the_guest);
+    return g_test_run();
+}
