@@ -100,9 +100,10 @@ clean:
 SUBMAKE := $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 CHECKED := $(BUILD)/checked
 TALLY := $(BUILD)/tally
+CALIBRATIONS := $(filter $(BUILD)/tests/test-calibrate-%,$(UNIT_TESTS))
 fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(UNIT_TESTS)) $(wildcard tests/cli/*.sh)
 
-.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads check-boots check-safety faults demo-l1tf docs
+.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads check-boots check-safety calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -145,6 +146,11 @@ check-safety:
 	$(Q)+$(SUBMAKE) all fault-tools
 	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/safety/*.sh) tests/guest/faults.sh
 
+calibrate:
+	$(Q)scripts/prerequisites.sh check-fast
+	$(Q)+$(SUBMAKE) $(CALIBRATIONS)
+	$(Q)CALIBRATE=1 tests/run $(CALIBRATIONS)
+
 # Takes SEED, HOSTS, TRIALS and TRIAL: see docs/test-hosts.md.
 faults:
 	$(Q)scripts/prerequisites.sh check
@@ -165,7 +171,7 @@ demo-l1tf:
 C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) \
 	$(SUPPORT_SOURCES) $(FAULT_SOURCES)
 C_FILES := $(C_SOURCES) $(call find,orchestrator guest-agent images tests,*.h)
-SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh|^\# shellcheck shell' .ci images scripts tests 2>/dev/null)
+SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh|^\# shellcheck shell' .ci configs images scripts tests 2>/dev/null)
 
 .PHONY: lint format lint-format lint-shell
 lint: lint-format lint-shell $(addprefix tidy/,$(C_SOURCES))

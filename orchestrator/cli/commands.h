@@ -11,4 +11,6 @@ extern const Subcommand run_command;
 extern const Subcommand resume_command;
 extern const Subcommand restore_command;
 extern const Subcommand report_command;
+extern const Subcommand import_command;
+extern const Subcommand check_command;
 extern const Subcommand image_command;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/host-advice.h"
 #include "cli/layout.h"
+#include "cli/results.h"
 #include "cli/terminal.h"
 #include "host/setting.h"
 #include "run/estimate.h"
@@ -25,7 +26,7 @@ static void explain_changes(const Preflight *preflight, const char *duration, co
     advise_of_weaknesses(preflight->found);
 }
 
-bool consent_obtain(const Preflight *preflight, bool given, bool may_reboot, GError **error)
+bool consent_obtain(const Preflight *preflight, const Options *options, GError **error)
 {
     const Hypervisor *hypervisor = preflight->hypervisor;
     g_autofree char *others = preflight_other_vms(preflight->host, hypervisor, NULL, error);
@@ -39,11 +40,11 @@ bool consent_obtain(const Preflight *preflight, bool given, bool may_reboot, GEr
     if (*others)
         terminal_say("warning: other VMs are running (%s) and may disturb the samples", others);
 
-    Estimate estimate =
-        estimate_study(preflight->study, preflight_is_emulated(preflight, hypervisor));
+    Forecast estimate =
+        results_estimate(options, preflight, preflight_is_emulated(preflight, hypervisor));
     g_autofree char *duration = estimate_describe(&estimate);
     g_autofree char *reboots = estimate_describe_reboots(preflight->study, &estimate);
-    if (preflight->boot_method && !may_reboot)
+    if (preflight->boot_method && !options->reboot)
         return refuse(error,
                       "the study '%s' needs %s of %s; add --reboot to allow that, or --side guest "
                       "to switch the guest's side alone",
@@ -56,7 +57,7 @@ bool consent_obtain(const Preflight *preflight, bool given, bool may_reboot, GEr
     else
         return true;
 
-    if (given)
+    if (options->yes)
         return true;
     if (!terminal_can_ask())
         return refuse(error, "this needs consent, and there is no terminal to ask on; add --yes");

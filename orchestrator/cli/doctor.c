@@ -8,6 +8,7 @@
 #include "guest/image.h"
 #include "host/mitigations.h"
 #include "host/neighbours.h"
+#include "host/noise.h"
 #include "link/guardian.h"
 #include "run/preflight.h"
 #include "run/probe.h"
@@ -90,6 +91,15 @@ static void print_daemons(Link *host)
         print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
 }
 
+static void print_noise(Link *host, const Facts *facts)
+{
+    g_autoptr(GHashTable) files = link_read_files(host, noise_patterns, NULL);
+    g_auto(GStrv) sentences = files ? noise_name_sources(files, facts) : NULL;
+    for (char **sentence = sentences; sentence && *sentence; sentence++)
+        print_row(sentence == sentences ? "Noise" : "", "%s", *sentence);
+    print_row(sentences && *sentences ? "" : "Noise", "'vmtax run STUDY --null' measures it.");
+}
+
 static bool print_probe(Link *host, Hypervisor *hypervisor, GError **error)
 {
     static const char *const marks[] = {
@@ -139,6 +149,7 @@ static bool doctor(const Options *options, GError **error)
     print_vulnerabilities(facts);
     g_autoptr(Hypervisor) hypervisor = examine_hypervisor(options, host, facts);
     print_daemons(host);
+    print_noise(host, facts);
     g_autoptr(BootFacts) boot_facts = boot_facts_read(host, NULL);
     if (boot_facts)
         print_boot_methods(boot_facts);

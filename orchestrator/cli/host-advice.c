@@ -28,7 +28,7 @@ static char *judge_study(const char *name, const Facts *facts, const GError *no_
             "in part: 'vmtax run %s --side guest'; the host's side needs a way to "
             "reboot, which 'sudo vmtax doctor' looks for",
             name);
-    Estimate estimate = estimate_study(study, !facts->has_kvm || facts->is_emulated);
+    Forecast estimate = estimate_study(study, !facts->has_kvm || facts->is_emulated, NULL);
     g_autofree char *duration = estimate_describe(&estimate);
     return g_strdup_printf("yes: 'vmtax run %s%s'%s, %s", name,
                            study_reboots(study) ? " --reboot" : "",

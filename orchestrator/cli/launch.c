@@ -71,7 +71,7 @@ static bool obtain_and_run(RunRequest request, const Recipe *recipe, const Optio
         return false;
     if (!room_check_store(path, error))
         return fail_recode(error, ERROR_REFUSED);
-    if (!consent_obtain(request.preflight, options->yes, options->reboot, error))
+    if (!consent_obtain(request.preflight, options, error))
         return false;
     g_autoptr(Store) store = store_open_for_writing(path, error);
     if (store && !image)

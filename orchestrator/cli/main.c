@@ -10,6 +10,7 @@
 
 typedef enum {
     EXIT_DONE = 0,
+    EXIT_REGRESSION = 1,
     EXIT_REFUSED = 2,
     EXIT_INCOMPLETE = 3,
     EXIT_NOT_RESTORED = 4,
@@ -17,8 +18,9 @@ typedef enum {
 } ExitStatus;
 
 static const Subcommand *const commands[] = {
-    &doctor_command, &list_command,    &show_command,   &plan_command,  &run_command,
-    &resume_command, &restore_command, &report_command, &image_command,
+    &doctor_command, &list_command,   &show_command,    &plan_command,
+    &run_command,    &resume_command, &restore_command, &report_command,
+    &import_command, &check_command,  &image_command,
 };
 
 static void print_usage(FILE *stream)
@@ -70,6 +72,8 @@ static ExitStatus status_of(const GError *error)
 {
     if (error_is(error, ERROR_REFUSED) || error_is(error, ERROR_NOT_FOUND))
         return EXIT_REFUSED;
+    if (error_is(error, ERROR_REGRESSION))
+        return EXIT_REGRESSION;
     if (error_is(error, ERROR_NOT_RESTORED))
         return EXIT_NOT_RESTORED;
     return error_is(error, ERROR_BUSY) ? EXIT_BUSY : EXIT_INCOMPLETE;

@@ -30,6 +30,10 @@ static const struct {
       "qemu:///system, qemu:///session, qemu:///embed, or qemu+ssh://USER@HOST/system" },
     { TAKES_STORE, 0, "store", ONCE, FIELD(store), "FILE", "The SQLite file of results" },
     { TAKES_FORMAT, 0, "format", ONCE, FIELD(format), "NAME", "text (the default), json or csv" },
+    { TAKES_GATE, 0, "format", ONCE, FIELD(format), "NAME",
+      "text (the default), json, junit or markdown" },
+    { TAKES_GATE, 0, "accept", G_OPTION_ARG_NONE, FIELD(accept), NULL,
+      "Make this run's levels the normal ones" },
     { TAKES_OUTPUT, 'o', "output", ONCE, FIELD(output), "FILE", "Write here, not to stdout" },
     { TAKES_COLUMNS, 0, "baseline", ONCE, FIELD(baseline), "NAME",
       "The configuration to compare with" },
@@ -51,6 +55,8 @@ static const struct {
       "Measure until intervals are this narrow" },
     { TAKES_METHOD, 0, "budget", ONCE, FIELD(budget), "DURATION", "A time limit, such as 1h30m" },
     { TAKES_METHOD, 0, "seed", ONCE, FIELD(seed), "N", "Repeat an earlier run's order" },
+    { TAKES_METHOD, 0, "null", G_OPTION_ARG_NONE, FIELD(null), NULL,
+      "Run the baseline against itself, to see the host's noise" },
     { TAKES_SUITE, 0, "suite", ONCE, FIELD(suite), "NAME", "The Debian release to build from" },
     { TAKES_CONSENT, 0, "lease", ONCE, FIELD(lease), "DURATION",
       "Restore the host after this long without word from vmtax" },
@@ -140,14 +146,15 @@ bool options_parse(const Subcommand *command, char **argv, Options *options, GEr
     if (count < command->fewest_arguments || count > command->most_arguments)
         return refuse(error, "usage: vmtax %s %s; see 'vmtax %s --help'", command->name,
                       *command->arguments ? command->arguments : "(no arguments)", command->name);
-    return check_none_empty(options, error) && report_check_format(options->format, error);
+    return check_none_empty(options, error) &&
+           (!(command->groups & TAKES_FORMAT) || report_check_format(options->format, error));
 }
 
 void options_clear(Options *options)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(option_table); i++) {
         if (option_table[i].kind == ONCE)
-            g_free(G_STRUCT_MEMBER(char *, options, option_table[i].field));
+            g_clear_pointer(&G_STRUCT_MEMBER(char *, options, option_table[i].field), g_free);
         else if (option_table[i].kind == REPEATED)
             g_strfreev(G_STRUCT_MEMBER(GStrv, options, option_table[i].field));
     }
@@ -183,6 +190,7 @@ Study *options_load_study(const Options *options, const char *name, GError **err
         .places = (const char *const *)options->places,
         .sides = (const char *const *)options->sides,
         .kernels = (const char *const *)options->kernels,
+        .is_null = options->null,
         .size = options->size,
     };
     guint64 rounds = 0;

@@ -11,13 +11,14 @@ typedef enum {
     TAKES_OUTPUT = 1 << 3,
     TAKES_COLUMNS = 1 << 4, /* --baseline, --configuration */
     TAKES_WORKLOAD = 1 << 5,
-    TAKES_METHOD = 1 << 6,  /* --rounds, --precision, --budget, --seed */
+    TAKES_METHOD = 1 << 6,  /* --rounds, --precision, --budget, --seed, --null */
     TAKES_CONSENT = 1 << 7, /* --yes, --reboot, --lease */
     TAKES_SUITE = 1 << 8,
     TAKES_SIZE = 1 << 9,
     TAKES_PLACE = 1 << 10, /* --place, --side, --kernel, --boot-method */
     TAKES_PROBE = 1 << 11,
     TAKES_AFTER_BOOT = 1 << 12,
+    TAKES_GATE = 1 << 13, /* --accept, and a --format of its own */
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -41,6 +42,8 @@ typedef struct {
     char *suite;
     char *lease;
     gboolean yes;
+    gboolean null;
+    gboolean accept;
     gboolean reboot;
     gboolean after_boot;
     gboolean probe;

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/layout.h"
+#include "cli/results.h"
 #include "guest/image.h"
 #include "host/boot-line.h"
 #include "host/setting.h"
@@ -75,7 +76,7 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
     return !study_reboots(preflight->study) || print_boot(preflight, configuration, error);
 }
 
-static void print_schedule(const Study *study, const Estimate *estimate, uint32_t seed)
+static void print_schedule(const Study *study, const Forecast *estimate, uint32_t seed)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < study->workloads->len; i++)
@@ -102,10 +103,12 @@ static void print_schedule(const Study *study, const Estimate *estimate, uint32_
     }
     g_autofree char *duration = estimate_describe(estimate);
     g_autofree char *budget = text_format_duration(study->method.budget_s);
-    print_row("Duration", "%s (the budget is %s)", duration, budget);
+    g_autofree char *basis = g_strdup_printf(", going by run %" PRId64, estimate->basis);
+    print_row("Duration", "%s%s (the budget is %s)", duration, estimate->basis ? basis : "",
+              budget);
 }
 
-static void print_changes(const Preflight *preflight, const Estimate *estimate)
+static void print_changes(const Preflight *preflight, const Forecast *estimate)
 {
     g_autofree char *reboots = estimate_describe_reboots(preflight->study, estimate);
     if (!preflight->changes_host)
@@ -160,8 +163,9 @@ static bool plan(const Options *options, GError **error)
     for (guint i = 0; i < study->configurations->len; i++)
         if (!print_configuration(preflight, study->configurations->pdata[i], error))
             return false;
-    Estimate estimate =
-        estimate_study(study, !preflight->found->has_kvm || preflight->found->is_emulated);
+    const Facts *found = preflight->found;
+    bool emulated = found->is_emulated || (!found->has_kvm && study_has_place(study, PLACE_GUEST));
+    Forecast estimate = results_estimate(options, preflight, emulated);
     print_schedule(study, &estimate, seed);
     print_changes(preflight, &estimate);
     print_consequences(preflight);

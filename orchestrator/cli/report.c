@@ -1,6 +1,17 @@
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
+#include "import/import.h"
+
+static bool report_file(const char *path, const ReportOptions *choices, const char *output,
+                        GError **error)
+{
+    g_autoptr(GPtrArray) runs = import_file(path, error);
+    g_autoptr(GString) text =
+        runs ? report_render_all((const RunData *const *)runs->pdata, runs->len, choices, error)
+             : NULL;
+    return text && output_write(output, text, error);
+}
 
 static bool report(const Options *options, GError **error)
 {
@@ -9,17 +20,18 @@ static bool report(const Options *options, GError **error)
     g_autofree char *path = names_file ? g_strdup(name) : options_store_path(options);
     if (!output_check(options->output, path, error))
         return false;
-    g_autoptr(Store) store = results_open(path, error);
-    int64_t run = 0;
-    if (!store || !store_find_run(store, names_file ? NULL : name, &run, error))
-        return false;
     const ReportOptions choices = {
         .format = options->format,
         .baseline = options->baseline,
         .workload_globs = (const char *const *)options->workloads,
         .configurations = (const char *const *)options->configurations,
     };
-    return results_print(store, run, &choices, options->output, error);
+    if (names_file && !import_is_store(path))
+        return report_file(path, &choices, options->output, error);
+    g_autoptr(Store) store = results_open(path, error);
+    int64_t run = 0;
+    return store && store_find_run(store, names_file ? NULL : name, &run, error) &&
+           results_print(store, run, &choices, options->output, error);
 }
 
 const Subcommand report_command = {
@@ -28,7 +40,8 @@ const Subcommand report_command = {
     .summary = "Compare the configurations of a run, by default the newest",
     .examples = "  vmtax report\n"
                 "  vmtax report 3 --baseline default --workload 'redis*'\n"
-                "  vmtax report lab1.db --format csv -o samples.csv\n",
+                "  vmtax report lab1.db --format csv -o samples.csv\n"
+                "  vmtax report samples.csv\n",
     .groups = TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_COLUMNS | TAKES_WORKLOAD,
     .most_arguments = 1,
     .run = report,

@@ -30,3 +30,12 @@ bool results_print(Store *store, int64_t run, const ReportOptions *report, const
     g_autoptr(GString) text = data ? report_render(data, report, error) : NULL;
     return text && output_write(output, text, error);
 }
+
+Forecast results_estimate(const Options *options, const Preflight *preflight, bool emulated)
+{
+    g_autofree char *path = options_store_path(options);
+    g_autoptr(Store) store = store_open_for_reading(path, NULL);
+    g_autoptr(RunData) basis =
+        estimate_find_basis(store, preflight->study, preflight->found, emulated);
+    return estimate_study(preflight->study, emulated, basis);
+}

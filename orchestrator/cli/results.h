@@ -2,9 +2,12 @@
 #pragma once
 
 #include "cli/options.h"
-#include "store/store.h"
+#include "run/estimate.h"
+#include "run/preflight.h"
 
 /* ERROR_NOT_FOUND, with advice, where there is no store or it has no runs. */
 Store *results_open(const char *path, GError **error);
 bool results_print(Store *store, int64_t run, const ReportOptions *report, const char *output,
                    GError **error);
+/* By the last such run in the store, if that can be read. */
+Forecast results_estimate(const Options *options, const Preflight *preflight, bool emulated);

@@ -45,7 +45,11 @@ static bool are_the_same(const Configuration *first, const Configuration *second
 GStrv study_name_duplicates(const Study *study, const Facts *found)
 {
     g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
-    for (guint i = 0; i < study->configurations->len; i++) {
+    if (study->is_null)
+        add_sentence(sentences,
+                     "Both configurations are '%s', so every difference is this host's noise.",
+                     study->baseline->name);
+    for (guint i = 0; !study->is_null && i < study->configurations->len; i++) {
         const Configuration *first = study->configurations->pdata[i];
         g_autoptr(GPtrArray) group = g_ptr_array_new();
         bool differ_in_smt = false;

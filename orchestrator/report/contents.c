@@ -103,6 +103,8 @@ static void add_visit(Report *report, RunVisit *visit, const ReportOptions *opti
         report->states->pdata[index] = json_loads(outcome->state, JSON_ALLOW_NUL, NULL);
     if (outcome->status == SAMPLE_VOID || outcome->status == SAMPLE_FAILED)
         g_ptr_array_add(report->void_visits, visit);
+    if (outcome->status == SAMPLE_OK && outcome->reason)
+        g_ptr_array_add(report->disturbed_visits, visit);
 
     for (guint i = 0; i < visit->executions->len; i++) {
         RunExecution *execution = visit->executions->pdata[i];
@@ -131,6 +133,7 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .executions = g_ptr_array_new(),
         .failures = g_ptr_array_new(),
         .void_visits = g_ptr_array_new(),
+        .disturbed_visits = g_ptr_array_new(),
         .caveats = g_ptr_array_new_with_free_func(g_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
@@ -150,6 +153,7 @@ void report_free(Report *report)
     g_ptr_array_unref(report->executions);
     g_ptr_array_unref(report->failures);
     g_ptr_array_unref(report->void_visits);
+    g_ptr_array_unref(report->disturbed_visits);
     g_ptr_array_unref(report->caveats);
     g_ptr_array_unref(report->warnings);
     g_free(report);
@@ -165,6 +169,14 @@ bool configuration_is_emulated(const RunData *run, const RunConfiguration *confi
     const json_t *host = state_member(run->record.resolved_study, "host_as_found", "emulated");
     return run->record.emulated &&
            !(configuration->record.place == PLACE_HOST && json_is_false(host));
+}
+
+bool visit_counts(const RunVisit *visit)
+{
+    for (guint i = 0; i < visit->executions->len; i++)
+        if (execution_counts(visit->executions->pdata[i]))
+            return true;
+    return false;
 }
 
 char *series_title(const Series *series)

@@ -12,8 +12,9 @@ typedef struct {
     GPtrArray *executions;  /* RunExecution: all that were chosen, in the order they were made */
     GPtrArray *failures;    /* RunExecution: those of them that failed */
     GPtrArray *void_visits; /* RunVisit: void or failed */
-    GPtrArray *caveats;     /* char: what must be known before any figure is read */
-    GPtrArray *warnings;    /* char: all else to be aware of */
+    GPtrArray *disturbed_visits; /* RunVisit */
+    GPtrArray *caveats;          /* char: what must be known before any figure is read */
+    GPtrArray *warnings;         /* char: all else to be aware of */
 } Report;
 
 /* Refuses a baseline, configuration or workload that the run lacks. */
@@ -26,6 +27,8 @@ void report_add_warnings(Report *report);
 json_t *state_member(const json_t *state, const char *section, const char *member);
 /* A run is emulated if any part is. Its columns on a real host are not. */
 bool configuration_is_emulated(const RunData *run, const RunConfiguration *configuration);
+/* Whether any of its samples is in the figures. */
+bool visit_counts(const RunVisit *visit);
 /* "redis: get", or the workload alone where the metric has no name. */
 char *series_title(const Series *series);
 

@@ -5,7 +5,8 @@
 
 #define HEADER                                                                                     \
     "host,study,run,time,configuration,baseline,place,round,workload,version,metric,unit,better,"  \
-    "value,status,emulated,origin,exits,flushes,run_status\n"
+    "value,status,emulated,origin,exits,flushes,run_status,seconds,image,kernel,microcode,qemu,"   \
+    "libvirt\n"
 
 static bool is_unprintable(gunichar character)
 {
@@ -98,7 +99,7 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     const ExecutionRecord *record = &execution->record;
     add_text(out, run->host_name);
     add_text(out, run->study);
-    add_text(out, run->uuid);
+    add_text(out, run_data_id(report->run));
     add_text(out, run->started);
     add_text(out, visit->record.configuration);
     add_text(out, report->comparison->baseline->record.name);
@@ -120,12 +121,21 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     add_integer(out, record->exits >= 0, record->exits);
     add_integer(out, record->flushes >= 0, record->flushes);
     add_text(out, run_status_names[report->run->status]);
+    if (record->duration_ns > 0)
+        add_real(out, (double)record->duration_ns / 1e9);
+    else
+        g_string_append_c(out, ',');
+    add_text(out, run->image_hash);
+    const char *const software[] = { "kernel", "microcode", "qemu", "libvirt" };
+    for (size_t i = 0; i < G_N_ELEMENTS(software); i++)
+        add_text(out, json_string_value(json_object_get(run->software, software[i])));
     out->str[out->len - 1] = '\n';
 }
 
 void report_csv(const Report *report, GString *out)
 {
-    g_string_append(out, HEADER);
+    if (out->len == 0)
+        g_string_append(out, HEADER);
     for (guint i = 0; i < report->executions->len; i++) {
         const RunExecution *execution = report->executions->pdata[i];
         if (execution->status == SAMPLE_FAILED)

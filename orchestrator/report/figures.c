@@ -54,7 +54,7 @@ Figure figure_interval(const Estimate *estimate)
     return figure("%s-%s", figure_ratio(estimate->low).text, figure_ratio(estimate->high).text);
 }
 
-static Figure percent(double fraction)
+Figure figure_percent(double fraction)
 {
     double value = fabs(fraction) < 0.0005 ? 0 : 100 * fraction; /* never "-0.0%" */
     if (fabs(fraction) >= 1e4)
@@ -72,8 +72,8 @@ Figure figure_cost(const Estimate *estimate)
     if (isnan(estimate->ratio))
         return figure("-");
     if (is_gain(estimate))
-        return figure("gains %s", percent(estimate->ratio - 1).text);
-    return figure("costs %s", percent(1 - estimate->ratio).text);
+        return figure("gains %s", figure_percent(estimate->ratio - 1).text);
+    return figure("costs %s", figure_percent(1 - estimate->ratio).text);
 }
 
 Figure figure_cost_interval(const Estimate *estimate)
@@ -82,7 +82,7 @@ Figure figure_cost_interval(const Estimate *estimate)
         return (Figure){ "" };
     double least = is_gain(estimate) ? estimate->low - 1 : 1 - estimate->high;
     double most = is_gain(estimate) ? estimate->high - 1 : 1 - estimate->low;
-    return figure("(%s to %s)", percent(least).text, percent(most).text);
+    return figure("(%s to %s)", figure_percent(least).text, figure_percent(most).text);
 }
 
 Figure figure_verdict(Verdict verdict, double margin)
@@ -92,12 +92,13 @@ Figure figure_verdict(Verdict verdict, double margin)
     return figure("%s", verdict_names[verdict]);
 }
 
-Figure figure_flushes_per_exit(const Cell *cell)
+Figure figure_rate(double per_s)
 {
-    if (isnan(cell_exits(cell)) || isnan(cell_flushes(cell)))
-        return figure("unavailable");
-    double share = cell_flushes_per_exit(cell);
-    if (share > 0 && share < 0.001)
-        return figure("<0.001");
-    return share == 0 ? figure("0") : figure_ratio(share);
+    if (per_s >= 1e12)
+        return number("%.0e", per_s);
+    int thousands = (per_s >= 999.5) + (per_s >= 999.5e3) + (per_s >= 999.5e6);
+    double scaled = per_s / pow(1000, thousands);
+    const char *const prefixes[] = { "", "k", "M", "G" };
+    return figure("%s%s", number(scaled > 0 && scaled < 9.95 ? "%.1f" : "%.0f", scaled).text,
+                  prefixes[thousands]);
 }

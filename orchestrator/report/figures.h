@@ -19,7 +19,9 @@ Figure figure_cost(const Estimate *estimate);
 Figure figure_cost_interval(const Estimate *estimate);
 /* "within 4%" for VERDICT_SAME, and otherwise the verdict's name. */
 Figure figure_verdict(Verdict verdict, double margin);
-/* "unavailable" where a counter is missing. */
-Figure figure_flushes_per_exit(const Cell *cell);
+/* "0", "950", "1.2k", "34M". */
+Figure figure_rate(double per_s);
+/* "9.0%" for 0.09. */
+Figure figure_percent(double fraction);
 /* Without trailing zeros: "2", "1.5". */
 Figure figure_plain(double value);

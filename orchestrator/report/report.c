@@ -7,13 +7,16 @@
 typedef struct {
     const char *name;
     void (*write)(const Report *report, GString *out);
+    const char *opening; /* these three stand around and between the reports of several runs */
+    const char *separator;
+    const char *closing;
 } ReportFormat;
 
 /* The first is the default. */
 static const ReportFormat formats[] = {
-    { .name = "text", .write = report_text },
-    { .name = "json", .write = report_json },
-    { .name = "csv", .write = report_csv },
+    { "text", report_text, "", "\n", "" },
+    { "json", report_json, "[\n", ",\n", "]\n" },
+    { "csv", report_csv, "", "", "" },
 };
 
 static const ReportFormat *find_format(const char *name, GError **error)
@@ -35,13 +38,25 @@ bool report_check_format(const char *format, GError **error)
     return find_format(format, error) != NULL;
 }
 
-GString *report_render(const RunData *run, const ReportOptions *options, GError **error)
+GString *report_render_all(const RunData *const *runs, guint count, const ReportOptions *options,
+                           GError **error)
 {
     const ReportFormat *format = find_format(options->format, error);
-    g_autoptr(Report) report = format ? report_new(run, options, error) : NULL;
-    if (!report)
+    if (!format)
         return NULL;
-    GString *out = g_string_new(NULL);
-    format->write(report, out);
-    return out;
+    g_autoptr(GString) out = g_string_new(count > 1 ? format->opening : "");
+    for (guint i = 0; i < count; i++) {
+        g_autoptr(Report) report = report_new(runs[i], options, error);
+        if (!report)
+            return NULL;
+        format->write(report, out);
+        if (count > 1)
+            g_string_append(out, i + 1 < count ? format->separator : format->closing);
+    }
+    return g_steal_pointer(&out);
+}
+
+GString *report_render(const RunData *run, const ReportOptions *options, GError **error)
+{
+    return report_render_all(&run, 1, options, error);
 }

@@ -2,6 +2,7 @@
 #include "report/contents.h"
 #include "report/differences.h"
 #include "report/figures.h"
+#include "report/flush-time.h"
 #include "report/layout.h"
 #include "report/places.h"
 #include "report/troubles.h"
@@ -13,7 +14,7 @@ static void write_title(const RunData *run, GString *out)
     if (run->number > 0)
         g_string_append_printf(title, " %" G_GINT64_FORMAT, run->number);
     if (record->uuid)
-        g_string_append_printf(title, " (%.8s)", record->uuid);
+        g_string_append_printf(title, " (%.*s)", record->label ? 60 : 8, run_data_id(run));
     if (record->study)
         g_string_append_printf(title, " of %s", record->study);
     if (record->host_name)
@@ -66,6 +67,10 @@ static void write_answer(const Report *report, GString *out)
         g_autoptr(GPtrArray) lines = differences_describe(report, i);
         for (guint j = 0; j < lines->len; j++)
             layout_paragraph(table_interlude(table), 6, 8, "%s", (const char *)lines->pdata[j]);
+        double flush_ns = flush_time_ns(comparison, comparison->configurations->pdata[i]);
+        if (flush_ns > 0)
+            layout_paragraph(table_interlude(table), 6, 8, "a flush takes %s ns, by vm-exit",
+                             figure_mean(flush_ns).text);
     }
     g_string_append_c(out, '\n');
     table_write(table, out);
@@ -92,47 +97,54 @@ static void write_left_out(const Comparison *comparison, GString *out)
                      names->str);
 }
 
+/* Which of KVM's counters the table has columns for. */
 typedef enum {
-    FLUSHES_UNAVAILABLE,
-    FLUSHES_NONE,
-    FLUSHES_COUNTED,
-} Flushes;
+    COUNTED_NOTHING,
+    COUNTED_EXITS,
+    COUNTED_FLUSHES, /* too, and not all 0 */
+} Counted;
 
-static Flushes survey_flushes(const Comparison *comparison)
+static Counted survey_counters(const Comparison *comparison)
 {
-    Flushes seen = FLUSHES_UNAVAILABLE;
+    Counted seen = COUNTED_NOTHING;
     for (guint i = 0; i < comparison->results->len; i++) {
         const GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
         for (guint j = 0; j < values->len; j++) {
-            double flushes = cell_flushes(g_array_index(values, ComparedValue, j).cell);
-            if (flushes > 0)
-                return FLUSHES_COUNTED;
-            if (flushes == 0)
-                seen = FLUSHES_NONE;
+            const Cell *cell = g_array_index(values, ComparedValue, j).cell;
+            if (cell_flushes_per_s(cell) > 0)
+                return COUNTED_FLUSHES;
+            if (cell_exits_per_s(cell) >= 0)
+                seen = COUNTED_EXITS;
         }
     }
     return seen;
 }
 
-static void add_value_row(Table *table, const ComparedValue *value, double margin, Flushes flushes)
+static void add_value_row(Table *table, const ComparedValue *value, double margin, Counted counted)
 {
     const Estimate *estimate = &value->estimate;
     const Figure mean = figure_mean(cell_mean(value->cell));
     const Figure ratio = figure_ratio(estimate->ratio);
     const Figure interval = figure_interval(estimate);
     const Figure verdict = figure_verdict(estimate->verdict, margin);
-    const Figure per_exit = figure_flushes_per_exit(value->cell);
+    const Figure exits = figure_rate(cell_exits_per_s(value->cell));
+    const Figure flushes = figure_rate(cell_flushes_per_s(value->cell));
     g_autofree char *rounds = g_strdup_printf("%d", estimate->rounds);
     const char *const cells[] = {
-        mean.text,    ratio.text, estimate->verdict == VERDICT_BASELINE ? "" : interval.text,
-        verdict.text, rounds,     flushes == FLUSHES_COUNTED ? per_exit.text : NULL,
+        mean.text,
+        ratio.text,
+        estimate->verdict == VERDICT_BASELINE ? "" : interval.text,
+        verdict.text,
+        rounds,
+        counted >= COUNTED_EXITS ? exits.text : NULL,
+        counted == COUNTED_FLUSHES ? flushes.text : NULL,
         NULL,
     };
     table_add_row(table, value->configuration->record.name, cells);
 }
 
 static void add_result(Table *table, const Comparison *comparison, const ComparedResult *result,
-                       Flushes flushes)
+                       Counted counted)
 {
     const Series *series = result->series;
     g_autofree char *title = series_title(series);
@@ -148,7 +160,7 @@ static void add_result(Table *table, const Comparison *comparison, const Compare
         const RunConfiguration *configuration = comparison->configurations->pdata[i];
         if (series->cells[configuration->position].samples > 0)
             add_value_row(table, &g_array_index(result->values, ComparedValue, next++),
-                          comparison->margin, flushes);
+                          comparison->margin, counted);
         else
             table_add_row(table, configuration->record.name,
                           (const char *[]){ "-", "-", "no samples", NULL });
@@ -165,22 +177,29 @@ static bool has_guests(const Comparison *comparison)
 
 static void write_results(const Comparison *comparison, GString *out)
 {
-    Flushes flushes = survey_flushes(comparison);
-    g_autoptr(Table) table = table_new("rrllrr");
+    Counted counted = survey_counters(comparison);
+    g_autoptr(Table) table = table_new("rrllrrr");
     table_add_row(table, "",
-                  (const char *[]){ "mean", "ratio", "95% interval", "verdict", "rounds",
-                                    flushes == FLUSHES_COUNTED ? "flushes/exit" : NULL, NULL });
+                  (const char *[]){ "mean", "ratio", "95% interval", "verdict",
+                                    counted == COUNTED_FLUSHES ? "n" : "rounds",
+                                    counted >= COUNTED_EXITS ? "exits/s" : NULL,
+                                    counted == COUNTED_FLUSHES ? "flush/s" : NULL, NULL });
     for (guint i = 0; i < comparison->results->len; i++)
         add_result(table, comparison, &g_array_index(comparison->results, ComparedResult, i),
-                   flushes);
+                   counted);
     g_string_append_c(out, '\n');
     table_write(table, out);
 
     g_string_append_c(out, '\n');
     layout_paragraph(out, 0, 0, "A ratio is performance relative to %s: below 1 is worse.",
                      comparison->baseline->record.name);
-    if (flushes == FLUSHES_UNAVAILABLE && has_guests(comparison))
-        layout_paragraph(out, 0, 0, "KVM's count of flushes is unavailable.");
+    if (counted == COUNTED_FLUSHES)
+        layout_paragraph(out, 0, 0, "n is the number of rounds.");
+    if (has_guests(comparison))
+        layout_paragraph(out, 0, 0,
+                         counted == COUNTED_NOTHING
+                             ? "KVM's counts of exits and flushes are unavailable."
+                             : "The rates are KVM's counts; one that reads - is unavailable.");
 }
 
 void report_text(const Report *report, GString *out)

@@ -75,6 +75,25 @@ static void warn_of_losses(Report *report)
             visits == 1 ? "visit is" : "visits are");
 }
 
+static void warn_of_disturbance(Report *report)
+{
+    const RunVisit *example = NULL;
+    guint kept = 0;
+    for (guint i = 0; i < report->disturbed_visits->len; i++) {
+        const RunVisit *visit = report->disturbed_visits->pdata[i];
+        if (visit_counts(visit) && kept++ == 0)
+            example = visit;
+    }
+    guint redone = report->disturbed_visits->len - kept;
+    if (redone > 0)
+        add(report->warnings, "%u disturbed %s made again, and left out of the figures.", redone,
+            redone == 1 ? "visit was" : "visits were");
+    if (example)
+        add(report->warnings, "%u disturbed %s in the figures. In round %d of %s, %s.", kept,
+            kept == 1 ? "visit is" : "visits are", example->record.round,
+            example->record.configuration, example->outcome.reason);
+}
+
 static void warn_of_missing_intervals(Report *report)
 {
     const Comparison *comparison = report->comparison;
@@ -129,5 +148,6 @@ void report_add_warnings(Report *report)
                    "Measured by a re-implementation, not the original program");
     warn_of_twins(report);
     warn_of_losses(report);
+    warn_of_disturbance(report);
     warn_of_missing_intervals(report);
 }

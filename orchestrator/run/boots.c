@@ -66,7 +66,12 @@ static bool leave(Run *run, const Configuration *configuration, GError **error)
 {
     g_auto(BootOrder) order = { 0 };
     run->progress.host_boots++;
+    g_autofree const char **in_round = g_new0(const char *, run->study->workloads->len + 1);
+    for (guint i = 0, count = 0; i < run->study->workloads->len; i++)
+        if (run->workloads[i].is_in_round)
+            in_round[count++] = run->workloads[i].workload->name;
     if (!compose_order(run, configuration, &order, error) ||
+        !store_set_round(run->store, run->number, in_round, error) ||
         !store_set_progress(run->store, run->number, &run->progress, error))
         return false;
     places_clear(run);

@@ -2,37 +2,126 @@
 
 #include "base/text.h"
 #include "stats/stopping.h"
+#include "store/run-data.h"
+
+#include <math.h>
 
 #define BOOT_S 6
 #define EMULATED_BOOT_S 15
 #define HOST_BOOT_S 90
 
-Estimate estimate_study(const Study *study, bool emulated)
+RunData *estimate_find_basis(Store *store, const Study *study, const Facts *found, bool emulated)
 {
-    int64_t work_s = 0;
-    for (guint i = 0; i < study->workloads->len; i++)
-        work_s += ((const Workload *)study->workloads->pdata[i])->typical_s;
-    int64_t boot_s = emulated ? EMULATED_BOOT_S : BOOT_S;
-    int64_t round_s = 0;
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        round_s += work_s + (configuration->place == PLACE_GUEST ? boot_s : 0) +
-                   (study_reboots(study) ? HOST_BOOT_S : 0);
-    }
+    const RunRecord record = { .host_uuid = found->machine_id,
+                               .study = study->name,
+                               .emulated = emulated };
+    g_autoptr(GArray) numbers = store ? store_list_history(store, &record, 0, NULL) : NULL;
+    if (!numbers || numbers->len == 0)
+        return NULL;
+    g_autoptr(RunData) run =
+        store_load_run(store, g_array_index(numbers, int64_t, numbers->len - 1), NULL);
+    return run && !run->record.imported ? g_steal_pointer(&run) : NULL;
+}
 
+/* Another definition, such as another size, takes another time. */
+double estimate_sample_s(const Workload *workload, const RunData *basis)
+{
+    const RunWorkload *earlier = basis ? run_data_workload(basis, workload->name) : NULL;
+    double total_ms = 0;
+    int count = 0;
+    for (guint i = 0; earlier && i < earlier->executions->len; i++) {
+        const ExecutionRecord *record = &((RunExecution *)earlier->executions->pdata[i])->record;
+        if (record->elapsed_ms > 0 && g_strcmp0(record->definition_hash, workload->hash) == 0) {
+            total_ms += (double)record->elapsed_ms;
+            count++;
+        }
+    }
+    return count ? total_ms / count / 1000 : -1;
+}
+
+/* Negative if the run has no whole round to tell by. */
+static double measured_visit_s(const RunData *run)
+{
+    double rest_s = (double)run->progress.spent_s;
+    int visits = 0;
+    for (guint i = 0; i < run->visits->len; i++) {
+        const RunVisit *visit = run->visits->pdata[i];
+        if (!visit_is_of_last_stretch(visit) || visit->record.round > run->progress.rounds)
+            continue;
+        visits++;
+        for (guint j = 0; j < visit->executions->len; j++)
+            rest_s -=
+                (double)((RunExecution *)visit->executions->pdata[j])->record.elapsed_ms / 1000;
+    }
+    return visits ? MAX(rest_s, 0) / visits : -1;
+}
+
+double estimate_visit_s(const Study *study, bool emulated, const RunData *basis)
+{
+    bool is_alike = basis && (basis->progress.host_boots > 0) == study_reboots(study);
+    double measured_s = is_alike ? measured_visit_s(basis) : -1;
+    if (measured_s >= 0)
+        return measured_s;
+    double boot_s = 0;
+    for (guint i = 0; i < study->configurations->len; i++)
+        if (((const Configuration *)study->configurations->pdata[i])->place == PLACE_GUEST)
+            boot_s += emulated ? EMULATED_BOOT_S : BOOT_S;
+    return boot_s / study->configurations->len + (study_reboots(study) ? HOST_BOOT_S : 0);
+}
+
+/* As many as it took the earlier run, where that too went on until this precision. 0 if unknown. */
+static int expect_rounds(const Study *study, const Workload *workload, const RunData *basis)
+{
+    const json_t *method = json_object_get(basis->record.resolved_study, "method");
+    const RunWorkload *earlier = run_data_workload(basis, workload->name);
+    if (study->method.rounds)
+        return study->method.rounds;
+    if (json_integer_value(json_object_get(method, "rounds")) != 0 ||
+        basis->record.precision != study->method.precision ||
+        estimate_sample_s(workload, basis) < 0)
+        return 0;
+    const RunExecution *last = earlier->executions->pdata[earlier->executions->len - 1];
+    return MAX(last->visit->record.round, MINIMUM_ROUNDS);
+}
+
+Forecast estimate_study(const Study *study, bool emulated, const RunData *basis)
+{
     const Method *method = &study->method;
-    Estimate estimate = {
+    Forecast estimate = {
         .fewest_rounds = method->rounds ? method->rounds : MINIMUM_ROUNDS,
         .most_rounds = method->rounds ? method->rounds : MAXIMUM_ROUNDS,
-        .round_s = round_s,
     };
-    int64_t limit_s = MAX(method->budget_s, estimate.round_s);
-    estimate.shortest_s = MIN(estimate.round_s * estimate.fewest_rounds, limit_s);
-    estimate.longest_s = MIN(estimate.round_s * estimate.most_rounds, limit_s);
+    double visit_s = estimate_visit_s(study, emulated, basis);
+    double work_s = 0;
+    double expected_work_s = 0;
+    int expected_rounds = 0;
+    bool knows_rounds = basis != NULL;
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const Workload *workload = study->workloads->pdata[i];
+        double sample_s = estimate_sample_s(workload, basis);
+        int rounds = basis ? expect_rounds(study, workload, basis) : 0;
+        if (sample_s >= 0 && basis)
+            estimate.basis = basis->number;
+        else
+            sample_s = (double)workload->typical_s;
+        work_s += sample_s;
+        expected_work_s += sample_s * rounds;
+        expected_rounds = MAX(expected_rounds, rounds);
+        knows_rounds &= rounds > 0;
+    }
+    double visits = study->configurations->len;
+    double budget_s = (double)method->budget_s;
+    estimate.shortest_s =
+        llround(fmin(visits * (work_s + visit_s) * estimate.fewest_rounds, budget_s));
+    estimate.longest_s =
+        llround(fmin(visits * (work_s + visit_s) * estimate.most_rounds, budget_s));
+    if (knows_rounds)
+        estimate.shortest_s = estimate.longest_s =
+            llround(fmin(visits * (expected_work_s + visit_s * expected_rounds), budget_s));
     return estimate;
 }
 
-char *estimate_describe_reboots(const Study *study, const Estimate *estimate)
+char *estimate_describe_reboots(const Study *study, const Forecast *estimate)
 {
     int per_round = (int)study->configurations->len;
     if (!study_reboots(study))
@@ -43,7 +132,7 @@ char *estimate_describe_reboots(const Study *study, const Estimate *estimate)
                            estimate->most_rounds * per_round + 1);
 }
 
-char *estimate_describe(const Estimate *estimate)
+char *estimate_describe(const Forecast *estimate)
 {
     g_autofree char *shortest = text_format_duration(estimate->shortest_s);
     g_autofree char *longest = text_format_duration(estimate->longest_s);

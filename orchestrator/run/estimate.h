@@ -1,18 +1,27 @@
-/* How long a study will take, from what its workloads say of themselves. */
+/* How long a study will take: by an earlier run where there is one, else as its workloads say. */
 #pragma once
 
-#include "study/study.h"
+#include "host/facts.h"
+#include "store/store.h"
 
 typedef struct {
     int fewest_rounds;
     int most_rounds;
-    int64_t round_s;
-    int64_t shortest_s; /* both within the budget, but never under one round */
+    int64_t shortest_s; /* both within the budget */
     int64_t longest_s;
-} Estimate;
+    int64_t basis; /* the number of the run that it goes by; 0 for none */
+} Forecast;
 
-Estimate estimate_study(const Study *study, bool emulated);
+/* The newest run of this study on this host that reached its end. NULL if none, or no store. */
+RunData *estimate_find_basis(Store *store, const Study *study, const Facts *found, bool emulated);
+/* Here and below, `basis` may be NULL. */
+Forecast estimate_study(const Study *study, bool emulated, const RunData *basis);
+/* One sample, with its preparation. Negative if `basis` has none. */
+double estimate_sample_s(const Workload *workload, const RunData *basis);
+/* A visit without its samples. */
+double estimate_visit_s(const Study *study, bool emulated, const RunData *basis);
+
 /* "about 12 min", or "40 min to 4 h". */
-char *estimate_describe(const Estimate *estimate);
+char *estimate_describe(const Forecast *estimate);
 /* "no reboot", or "16 reboots": one for each visit, and one back to normal. */
-char *estimate_describe_reboots(const Study *study, const Estimate *estimate);
+char *estimate_describe_reboots(const Study *study, const Forecast *estimate);

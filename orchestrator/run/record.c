@@ -161,6 +161,7 @@ bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
     run->resolved_study = describe_study(run);
+    json_object_set_new(run->resolved_study, "null", json_boolean(study->is_null));
     g_autoptr(json_t) software = record_describe_software(run->request);
     const RunRecord record = {
         .uuid = run->uuid,

@@ -30,7 +30,7 @@ static const char **list_texts(const json_t *array, const char *key)
 
 static bool check_unfinished(const RunData *earlier, GError **error)
 {
-    if (earlier->status == RUN_COMPLETE || earlier->status == RUN_INCOMPLETE)
+    if (run_data_reached_end(earlier))
         return refuse(error,
                       "run %" PRId64 " has reached its end, so there is nothing to resume; 'vmtax "
                       "list runs' shows the others",
@@ -51,10 +51,12 @@ Study *resume_load_study(const RunData *earlier, GError **error)
     g_autofree const char **places = list_texts(recorded(earlier, "places"), NULL);
     g_autofree const char **sides = list_texts(recorded(earlier, "sides"), NULL);
     g_autofree const char **kernels = list_texts(recorded(earlier, "kernels"), NULL);
+    bool is_null = json_is_true(recorded(earlier, "null"));
     const StudyOverrides overrides = {
         .baseline = earlier->record.baseline,
         .workload_names = workloads,
-        .configurations = configurations,
+        .configurations = is_null ? NULL : configurations,
+        .is_null = is_null,
         .places = places,
         .sides = sides,
         .kernels = kernels,
@@ -209,15 +211,6 @@ static void count_failure(Run *run, const RunExecution *execution)
             sample_count_failure(run, &run->workloads[i], place, execution->record.failure);
 }
 
-/* Only the last stretch that reached a round made it whole, or is making it. */
-static bool still_counts(const RunVisit *visit, int last_round)
-{
-    if (!visit->round || visit->record.round > last_round)
-        return false;
-    const RunVisit *last = visit->round->pdata[visit->round->len - 1];
-    return last->outcome.segment == visit->outcome.segment;
-}
-
 void resume_recall(Run *run)
 {
     const RunData *earlier = run->earlier;
@@ -230,9 +223,13 @@ void resume_recall(Run *run)
     for (guint i = 0; i < run->study->configurations->len && i < earlier->configurations->len; i++)
         run->configurations[i].is_dropped =
             ((const RunConfiguration *)earlier->configurations->pdata[i])->is_dropped;
+    for (guint i = 0; i < run->study->workloads->len && i < earlier->workloads->len; i++)
+        run->workloads[i].is_in_round =
+            ((const RunWorkload *)earlier->workloads->pdata[i])->is_in_round;
     for (guint i = 0; i < earlier->visits->len; i++) {
         const RunVisit *visit = earlier->visits->pdata[i];
-        if (!still_counts(visit, run->progress.rounds + (run->progress.visits > 0)))
+        if (!visit_is_of_last_stretch(visit) ||
+            visit->record.round > run->progress.rounds + (run->progress.visits > 0))
             continue;
         run->void_visits += visit->outcome.status != SAMPLE_OK;
         for (guint j = 0; j < visit->executions->len; j++) {

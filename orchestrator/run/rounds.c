@@ -6,55 +6,64 @@
 #include "run/boots.h"
 #include "run/estimate.h"
 #include "stats/stopping.h"
+#include "store/run-data.h"
 
 typedef struct {
-    Estimate estimate;
-    int64_t started_us; /* as if all earlier stretches had been one with this */
+    Forecast estimate;
+    RunData *basis; /* an earlier run, for the first round's pace; may be NULL */
+    double visit_s; /* without its samples; 0 until this run has measured it */
     int visits_made;
+    bool was_short; /* the budget has kept a workload from a round that it needed */
 } Pace;
 
-static int64_t elapsed_s(const Pace *pace)
+static double elapsed_s(const Run *run)
 {
-    return (g_get_monotonic_time() - pace->started_us) / G_USEC_PER_SEC;
+    return (double)(g_get_monotonic_time() - run->started_us) / G_USEC_PER_SEC;
+}
+
+double run_time_left_s(const Run *run)
+{
+    return (double)run->study->method.budget_s - elapsed_s(run);
 }
 
 /* Counts only the rounds that are certain to come: nobody knows when precision will be reached. */
 static void forecast(const Run *run, const Pace *pace, int round)
 {
     int per_round = (int)run->study->configurations->len;
-    int visits_left = MAX(round, pace->estimate.fewest_rounds) * per_round - pace->visits_made;
     int made = pace->visits_made;
-    int64_t left_s = made > 0 ? elapsed_s(pace) * visits_left / made : pace->estimate.shortest_s;
-    int64_t budget_left_s = run->study->method.budget_s - elapsed_s(pace);
-    progress_set_remaining(budget_left_s > 0 ? MIN(left_s, budget_left_s) : left_s);
+    int visits_left = MAX(round, pace->estimate.fewest_rounds) * per_round - made;
+    double left_s =
+        made > 0 ? elapsed_s(run) * visits_left / made : (double)pace->estimate.shortest_s;
+    progress_set_remaining((int64_t)CLAMP(run_time_left_s(run), 0, left_s));
 }
 
-static GPtrArray *workloads_of_round(const Run *run, int round, Place place)
+static bool runs_in(const Run *run, const ScheduledWorkload *entry,
+                    const Configuration *configuration)
+{
+    return entry->scheduled && !entry->dropped_from[configuration->place] &&
+           !(configuration->place == PLACE_HOST && entry->workload->guest_only) &&
+           !run_state_of(run, configuration)->is_dropped;
+}
+
+static GPtrArray *workloads_of_visit(const Run *run, int round, const Configuration *configuration)
 {
     guint count = run->study->workloads->len;
     g_autofree guint *order = schedule_workloads(run->seed, round, count);
     GPtrArray *workloads = g_ptr_array_new();
-    for (guint i = 0; i < count; i++)
-        if (run->workloads[order[i]].scheduled && !run->workloads[order[i]].dropped_from[place] &&
-            !(place == PLACE_HOST && run->workloads[order[i]].workload->guest_only))
-            g_ptr_array_add(workloads, &run->workloads[order[i]]);
+    for (guint i = 0; i < count; i++) {
+        ScheduledWorkload *entry = &run->workloads[order[i]];
+        if (entry->is_in_round && runs_in(run, entry, configuration))
+            g_ptr_array_add(workloads, entry);
+    }
     return workloads;
 }
 
-static bool any_scheduled(const Run *run)
-{
-    for (guint i = 0; i < run->study->workloads->len; i++)
-        if (run->workloads[i].scheduled)
-            return true;
-    return false;
-}
-
-static bool make_visit(Run *run, const Pace *pace, const VisitOrder *visit, GError **error)
+static bool make_visit(Run *run, const VisitOrder *visit, GError **error)
 {
     if (!run->preflight->boot_method)
         return run_visit(run, visit, error);
     g_autoptr(GError) failure = NULL;
-    run->progress.spent_s = elapsed_s(pace);
+    run->progress.spent_s = (int64_t)elapsed_s(run);
     if (!boots_enter(run, visit->configuration, visit->label, &failure, error))
         return false;
     return failure ? run_drop_configuration(run, visit, failure->message, error)
@@ -67,63 +76,102 @@ static bool run_round(Run *run, Pace *pace, int round, GError **error)
     g_autofree guint *order = schedule_configurations(run->seed, round, configurations->len);
     for (int *made = &run->progress.visits; *made < (int)configurations->len; ++*made) {
         const Configuration *configuration = configurations->pdata[order[*made]];
-        g_autoptr(GPtrArray) workloads = workloads_of_round(run, round, configuration->place);
+        g_autoptr(GPtrArray) workloads = workloads_of_visit(run, round, configuration);
         g_autofree char *label =
             g_strdup_printf("round %d/%d%s, %s", round, MAX(round, pace->estimate.fewest_rounds),
                             run->study->method.rounds ? "" : "+", configuration->name);
         const VisitOrder visit = { round, configuration, label, workloads };
         forecast(run, pace, round);
-        if (workloads->len > 0 && !run_state_of(run, configuration)->is_dropped &&
-            !make_visit(run, pace, &visit, error))
+        if (workloads->len > 0 && !run->has_just_arrived && run_time_left_s(run) <= pace->visit_s)
+            run->is_out_of_time = true;
+        if (workloads->len > 0 && !run->is_out_of_time && !make_visit(run, &visit, error))
             return false;
         pace->visits_made++;
     }
     return true;
 }
 
-static bool retire_precise_workloads(Run *run, int round, GError **error)
+static Contender contend(const Run *run, const Pace *pace, const ScheduledWorkload *entry,
+                         const RunData *data)
 {
-    if (run->study->method.rounds || round < MINIMUM_ROUNDS)
-        return true;
-    g_autoptr(RunData) data = store_load_run(run->store, run->number, error);
-    for (guint i = 0; data && i < run->study->workloads->len; i++) {
-        ScheduledWorkload *entry = &run->workloads[i];
-        if (entry->scheduled &&
-            stopping_is_precise(data, entry->workload->name, run->study->method.precision))
-            entry->scheduled = false;
-    }
-    return data != NULL;
+    int samples = 0;
+    for (guint i = 0; i < run->study->configurations->len; i++)
+        samples += runs_in(run, entry, run->study->configurations->pdata[i]);
+    double sample_s = estimate_sample_s(entry->workload, data);
+    if (sample_s < 0)
+        sample_s = estimate_sample_s(entry->workload, pace->basis);
+    if (sample_s < 0)
+        sample_s = (double)entry->workload->typical_s;
+    return (Contender){ entry->workload->name, samples * sample_s, .is_wanted = samples > 0 };
 }
 
-static bool note_spent_budget(const Run *run, int rounds, GError **error)
+static bool choose_round(Run *run, Pace *pace, RoundChoice *choice, GError **error)
 {
-    g_autofree char *warning = g_strdup_printf(
-        "The time budget ended the run after %d round(s); --budget gives it more.", rounds);
+    const Study *study = run->study;
+    int rounds = run->progress.rounds;
+    g_autoptr(RunData) data = rounds ? store_load_run(run->store, run->number, error) : NULL;
+    if (rounds && !data)
+        return false;
+    double visit_s = estimate_visit_s(study, run->emulated, data ? data : pace->basis);
+    pace->visit_s = data ? visit_s : 0;
+    g_autofree Contender *contenders = g_new(Contender, study->workloads->len);
+    for (guint i = 0; i < study->workloads->len; i++)
+        contenders[i] = contend(run, pace, &run->workloads[i], data);
+    const Outlook outlook = { &study->method, rounds, run_time_left_s(run),
+                              visit_s * study->configurations->len };
+    *choice = stopping_choose(data, &outlook, contenders, study->workloads->len);
+    for (guint i = 0; i < study->workloads->len; i++) {
+        run->workloads[i].scheduled = contenders[i].is_wanted;
+        run->workloads[i].is_in_round = contenders[i].is_chosen;
+        pace->was_short |=
+            *choice != ROUNDS_DONE && contenders[i].is_wanted && !contenders[i].is_chosen;
+    }
+    return true;
+}
+
+static bool note_budget(const Run *run, const Pace *pace, bool is_spent, GError **error)
+{
+    if (!is_spent)
+        return !pace->was_short || run_warn(run,
+                                            "The time budget kept some workloads out of some "
+                                            "rounds; --budget gives it more.",
+                                            error);
+    g_autofree char *warning =
+        g_strdup_printf("The time budget ended the run after %d round(s); --budget gives it more.",
+                        run->progress.rounds);
     return run_warn(run, warning, error);
+}
+
+static bool make_rounds(Run *run, Pace *pace, GError **error)
+{
+    RunProgress *done = &run->progress;
+    while (!run->is_out_of_time) {
+        RoundChoice choice = ROUND_FOLLOWS;
+        /* A process that carries a round on has its workloads from the store. */
+        if (!run->has_just_arrived && !choose_round(run, pace, &choice, error))
+            return false;
+        if (choice != ROUND_FOLLOWS)
+            return note_budget(run, pace, choice == BUDGET_SPENT, error);
+        if (!run_round(run, pace, done->rounds + 1, error))
+            return false;
+        *done = (RunProgress){ done->rounds + 1, (int64_t)(elapsed_s(run) + 0.5),
+                               .host_boots = done->host_boots };
+        if (!store_set_progress(run->store, run->number, done, error))
+            return false;
+    }
+    return note_budget(run, pace, true, error);
 }
 
 bool run_rounds(Run *run, GError **error)
 {
-    RunProgress *done = &run->progress;
+    const RunProgress *done = &run->progress;
+    g_autoptr(RunData) basis =
+        estimate_find_basis(run->store, run->study, run->preflight->found, run->emulated);
     Pace pace = {
-        .estimate = estimate_study(run->study, run->emulated),
-        .started_us = g_get_monotonic_time() - done->spent_s * G_USEC_PER_SEC,
+        .estimate = estimate_study(run->study, run->emulated, basis),
+        .basis = basis,
         .visits_made = done->rounds * (int)run->study->configurations->len + done->visits,
     };
-    int64_t last_round_s = done->rounds ? done->spent_s / done->rounds : 0;
-    while (retire_precise_workloads(run, done->rounds, error)) {
-        if (done->rounds >= pace.estimate.most_rounds || !any_scheduled(run))
-            return true;
-        int64_t start_s = elapsed_s(&pace);
-        if (done->rounds > 0 && !run->has_just_arrived &&
-            start_s + last_round_s > run->study->method.budget_s)
-            return note_spent_budget(run, done->rounds, error);
-        if (!run_round(run, &pace, done->rounds + 1, error))
-            return false;
-        *done = (RunProgress){ done->rounds + 1, elapsed_s(&pace), .host_boots = done->host_boots };
-        last_round_s = done->spent_s - start_s;
-        if (!store_set_progress(run->store, run->number, done, error))
-            return false;
-    }
-    return false;
+    run->started_us = g_get_monotonic_time() - done->spent_s * G_USEC_PER_SEC;
+    return make_rounds(run, &pace, error);
 }

@@ -3,33 +3,52 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/progress.h"
+#include "host/disturbance.h"
 #include "host/room.h"
 #include "run/host-setup.h"
 #include "run/peer.h"
 #include "run/places.h"
 #include "workload/execute.h"
 
+/* What the host sees of the measured command. */
 typedef struct {
     const Visit *visit;
+    Surroundings surroundings;
     Counters before;
     Counters change;
-} CounterWatch;
+    LoadReading load;
+    Disturbance disturbance;
+    bool has_ended;
+    int64_t elapsed_ms; /* of the whole sample */
+} Watch;
+
+static LoadReading read_load(const Watch *watch)
+{
+    const Visit *visit = watch->visit;
+    return load_read(visit->run->preflight->host, visit->sandbox ? visit->link : NULL,
+                     &watch->surroundings);
+}
 
 static void start_watch(gpointer context)
 {
-    CounterWatch *watch = context;
+    Watch *watch = context;
+    watch->load = read_load(watch);
     watch->before = watch->visit->place->read_counters(watch->visit);
 }
 
 static void stop_watch(gpointer context)
 {
-    CounterWatch *watch = context;
+    Watch *watch = context;
     watch->change =
         counters_between(watch->before, watch->visit->place->read_counters(watch->visit));
+    LoadReading after = read_load(watch);
+    watch->disturbance = disturbance_between(&watch->load, &after, &watch->surroundings);
+    watch->has_ended = true;
+    load_reading_clear(&after);
 }
 
 static bool commit(const Visit *visit, const Workload *workload, const Execution *execution,
-                   Counters counters, const json_t *evidence, GError **error)
+                   const Watch *watch, const json_t *evidence, GError **error)
 {
     size_t count = execution->failure ? 0 : workload->metrics->len;
     g_autofree ValueRecord *values = g_new0(ValueRecord, count);
@@ -51,8 +70,9 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
         .out = result ? result->out : NULL,
         .err = result ? result->err : NULL,
         .duration_ns = result ? result->duration_ns : 0,
-        .exits = counters.exits,
-        .flushes = counters.flushes,
+        .elapsed_ms = watch->elapsed_ms,
+        .exits = watch->change.exits,
+        .flushes = watch->change.flushes,
         .values = values,
         .value_count = count,
         .evidence = evidence,
@@ -86,6 +106,16 @@ static json_t *gather_evidence(const Visit *visit, Execution *execution)
         execution->failure = g_strconcat("the guest ran out of memory, and ", bare, NULL);
     }
     return json_pack("{s:o}", "console", json_text(console));
+}
+
+static json_t *weigh_disturbance(Visit *visit, const Workload *workload, const Watch *watch)
+{
+    if (!watch->has_ended)
+        return NULL;
+    g_autofree char *reason = disturbance_judge(&watch->disturbance);
+    if (reason && !visit->disturbance)
+        visit->disturbance = g_strdup_printf("during %s, %s", workload->name, reason);
+    return disturbance_to_json(&watch->disturbance);
 }
 
 static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
@@ -124,7 +154,13 @@ static bool check_surroundings(Visit *visit, GError **error)
 
 bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
 {
-    CounterWatch watch = { visit, .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE } };
+    int64_t started_us = g_get_monotonic_time();
+    Watch watch = {
+        .visit = visit,
+        .surroundings = { &visit->pinning->guest_cpus, visit->guest ? visit->guest->qemu_pid : 0,
+                          visit->pinning->housekeeping_is_shared },
+        .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE },
+    };
     const ExecutionSite site = {
         .link = visit->link,
         .scratch = visit->place->scratch,
@@ -139,11 +175,15 @@ bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
     if (!room_check_store(store_path(visit->run->store), error))
         return false;
     g_autoptr(Execution) execution = workload_execute(entry->workload, &site, error);
+    load_reading_clear(&watch.load);
+    watch.elapsed_ms = MAX((g_get_monotonic_time() - started_us) / 1000, 1);
     if (!execution || (execution->failure && !check_surroundings(visit, error)))
         return false;
     visit->has_failed_sample = execution->failure != NULL;
-    g_autoptr(json_t) evidence = execution->failure ? gather_evidence(visit, execution) : NULL;
-    if (!commit(visit, entry->workload, execution, watch.change, evidence, error))
+    g_autoptr(json_t) evidence = execution->failure
+                                     ? gather_evidence(visit, execution)
+                                     : weigh_disturbance(visit, entry->workload, &watch);
+    if (!commit(visit, entry->workload, execution, &watch, evidence, error))
         return false;
     if (execution->failure)
         return note_failure(visit, entry, execution->failure, error);

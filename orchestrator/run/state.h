@@ -9,6 +9,7 @@
 typedef struct {
     const Workload *workload;
     bool scheduled;
+    bool is_in_round;
     char *last_failure[PLACE_HOST + 1];
     bool dropped_from[PLACE_HOST + 1];
 } ScheduledWorkload;
@@ -44,6 +45,8 @@ typedef struct {
     Storage *storage;
     SandboxBase *sandbox_base; /* NULL in a run without sandboxes */
     RunProgress progress;
+    int64_t started_us; /* as if all earlier stretches had been one with this */
+    bool is_out_of_time;
     ScheduledWorkload *workloads; /* in the study's order */
     int boots;
     int failed_samples;
@@ -54,6 +57,7 @@ typedef struct {
 /* Tells it now, and in every report of the run. */
 bool run_warn(const Run *run, const char *warning, GError **error);
 bool run_rounds(Run *run, GError **error);
+double run_time_left_s(const Run *run);
 
 typedef struct {
     int round;

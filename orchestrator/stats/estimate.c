@@ -24,6 +24,17 @@ Estimate estimate_baseline(void)
     return estimate;
 }
 
+/* Nearly all intervals have one of a few whole degrees, and the quantile is dear to find. */
+static double interval_factor(double degrees)
+{
+    static double known[64];
+    if (degrees >= G_N_ELEMENTS(known) || degrees != floor(degrees))
+        return t_quantile(INTERVAL_QUANTILE, degrees);
+    if (known[(int)degrees] == 0)
+        known[(int)degrees] = t_quantile(INTERVAL_QUANTILE, degrees);
+    return known[(int)degrees];
+}
+
 Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds)
 {
     Estimate estimate = estimate_unknown();
@@ -34,7 +45,7 @@ Estimate estimate_from_log(double log_ratio, double standard_error, double degre
     if (isnan(standard_error))
         return estimate;
 
-    double half_width = t_quantile(INTERVAL_QUANTILE, degrees) * standard_error;
+    double half_width = interval_factor(degrees) * standard_error;
     if (!isnormal(exp(log_ratio - half_width)) || !isnormal(exp(log_ratio + half_width)))
         return estimate;
     estimate.low = exp(log_ratio - half_width);

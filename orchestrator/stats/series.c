@@ -19,6 +19,7 @@ static Series *new_series(const RunData *run, const ExecutionRecord *execution,
     *series = (Series){
         .workload = execution->workload,
         .version = execution->version,
+        .definition = execution->definition_hash,
         .origin = execution->origin,
         .metric = value->metric,
         .unit = value->unit,
@@ -85,6 +86,15 @@ static void add_counters(Cell *cell, const ExecutionRecord *execution)
         cell->samples_with_flushes++;
         cell->flushes += (double)execution->flushes;
     }
+    double seconds = (double)execution->duration_ns / 1e9;
+    if (execution->exits >= 0 && seconds > 0) {
+        cell->timed_exits += (double)execution->exits;
+        cell->exits_s += seconds;
+    }
+    if (execution->flushes >= 0 && seconds > 0) {
+        cell->timed_flushes += (double)execution->flushes;
+        cell->flushes_s += seconds;
+    }
     if (execution->exits >= 0 && execution->flushes >= 0) {
         cell->paired_exits += (double)execution->exits;
         cell->paired_flushes += (double)execution->flushes;
@@ -127,4 +137,14 @@ double cell_flushes(const Cell *cell)
 double cell_flushes_per_exit(const Cell *cell)
 {
     return cell->paired_exits > 0 ? cell->paired_flushes / cell->paired_exits : NAN;
+}
+
+double cell_exits_per_s(const Cell *cell)
+{
+    return cell->exits_s > 0 ? cell->timed_exits / cell->exits_s : NAN;
+}
+
+double cell_flushes_per_s(const Cell *cell)
+{
+    return cell->flushes_s > 0 ? cell->timed_flushes / cell->flushes_s : NAN;
 }

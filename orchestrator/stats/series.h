@@ -24,12 +24,18 @@ typedef struct {
     /* Over the samples that have both counters. */
     double paired_exits;
     double paired_flushes;
+    /* Over the samples that have that counter and a duration. */
+    double timed_exits;
+    double exits_s;
+    double timed_flushes;
+    double flushes_s;
 } Cell;
 
 /* One metric of one workload. Its texts belong to the run. */
 typedef struct {
     const char *workload;
-    const char *version; /* may be NULL */
+    const char *version;    /* may be NULL */
+    const char *definition; /* its hash; may be NULL */
     WorkloadOrigin origin;
     const char *metric;
     const char *unit;
@@ -46,6 +52,8 @@ double cell_mean(const Cell *cell);
 double cell_exits(const Cell *cell);
 double cell_flushes(const Cell *cell);
 double cell_flushes_per_exit(const Cell *cell);
+double cell_exits_per_s(const Cell *cell);
+double cell_flushes_per_s(const Cell *cell);
 
 /* The entry of `round` in sorted RoundLogs, added if absent. Valid until the next is added. */
 RoundLog *rounds_entry(GArray *rounds, int round);

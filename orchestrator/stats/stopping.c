@@ -2,13 +2,25 @@
 
 #include "stats/comparison.h"
 
-static bool is_precise(Estimate estimate, double precision)
+#include <math.h>
+
+#define BISECTIONS 30
+
+/* Of a workload's least certain interval. */
+typedef struct {
+    double width; /* from the ratio to its upper bound, as a fraction; infinite without one */
+    int rounds;
+} Certainty;
+
+static void include(Certainty *least, Estimate estimate)
 {
-    return estimate.rounds >= MINIMUM_ROUNDS && estimate.high / estimate.ratio - 1 <= precision;
+    least->width =
+        fmax(least->width, isnan(estimate.high) ? INFINITY : estimate.high / estimate.ratio - 1);
+    least->rounds = MIN(least->rounds, estimate.rounds);
 }
 
 /* With nothing to compare, it is the value itself that must be known. */
-static bool series_is_precise(const Series *series, guint baseline, double precision)
+static void include_series(Certainty *least, const Series *series, guint baseline)
 {
     const Cell *base = &series->cells[baseline];
     bool compared = false;
@@ -18,23 +30,121 @@ static bool series_is_precise(const Series *series, guint baseline, double preci
         if (i == baseline || cell->rounds->len == 0)
             continue;
         compared = true;
-        if (!is_precise(base->rounds->len ? estimate_ratio(cell, base, series->better)
-                                          : estimate_from_rounds(cell->rounds),
-                        precision))
-            return false;
+        include(least, base->rounds->len ? estimate_ratio(cell, base, series->better)
+                                         : estimate_from_rounds(cell->rounds));
     }
-    return compared || is_precise(estimate_from_rounds(base->rounds), precision);
+    if (!compared)
+        include(least, estimate_from_rounds(base->rounds));
+}
+
+static Certainty measure(const RunData *run, const char *workload)
+{
+    const RunWorkload *found = run ? run_data_workload(run, workload) : NULL;
+    g_autoptr(GPtrArray) collection = found ? series_collect(run, found) : NULL;
+    if (!collection || collection->len == 0)
+        return (Certainty){ INFINITY, 0 };
+    Certainty least = { 0, INT_MAX };
+    for (guint i = 0; i < collection->len; i++)
+        include_series(&least, collection->pdata[i], comparison_default_baseline(run)->position);
+    return least;
+}
+
+static bool is_precise(Certainty certainty, double precision)
+{
+    return certainty.rounds >= MINIMUM_ROUNDS && certainty.width <= precision;
 }
 
 bool stopping_is_precise(const RunData *run, const char *workload, double precision)
 {
-    const RunWorkload *found = run_data_workload(run, workload);
-    if (!found)
-        return false;
-    g_autoptr(GPtrArray) collection = series_collect(run, found);
-    for (guint i = 0; i < collection->len; i++)
-        if (!series_is_precise(collection->pdata[i], comparison_default_baseline(run)->position,
-                               precision))
-            return false;
-    return collection->len > 0;
+    return is_precise(measure(run, workload), precision);
+}
+
+typedef struct {
+    Contender *contender;
+    Certainty certainty;
+} Bid;
+
+/* An interval narrows with the root of the rounds. */
+static double rounds_to_reach(Certainty certainty, double width, int rounds_left)
+{
+    double needed = isinf(certainty.width) ? 0 : certainty.rounds * pow(certainty.width / width, 2);
+    double more = ceil(fmax(needed, MINIMUM_ROUNDS)) - certainty.rounds;
+    return CLAMP(more, isinf(certainty.width) ? 1 : 0, rounds_left);
+}
+
+static double time_to_reach(const GArray *bids, const Outlook *outlook, double width)
+{
+    double total_s = 0;
+    double most_rounds = 0;
+    for (guint i = 0; i < bids->len; i++) {
+        const Bid *bid = &g_array_index(bids, Bid, i);
+        double rounds =
+            rounds_to_reach(bid->certainty, width, MAXIMUM_ROUNDS - outlook->rounds_done);
+        total_s += rounds * bid->contender->round_s;
+        most_rounds = fmax(most_rounds, rounds);
+    }
+    return total_s + most_rounds * outlook->boots_s;
+}
+
+/* The narrowest width that the budget can give them all. Those that have it already must wait. */
+static double affordable_width(const GArray *bids, const Outlook *outlook)
+{
+    double narrow = outlook->method->precision;
+    double wide = 10;
+    if (outlook->method->rounds || time_to_reach(bids, outlook, narrow) <= outlook->left_s)
+        return 0;
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = sqrt(narrow * wide);
+        *(time_to_reach(bids, outlook, middle) <= outlook->left_s ? &wide : &narrow) = middle;
+    }
+    return narrow;
+}
+
+/* Those that lack their first rounds go first, and then the widest. */
+static int compare_bids(gconstpointer first, gconstpointer second)
+{
+    Certainty one = ((const Bid *)first)->certainty;
+    Certainty other = ((const Bid *)second)->certainty;
+    int by_rounds = MIN(one.rounds, MINIMUM_ROUNDS) - MIN(other.rounds, MINIMUM_ROUNDS);
+    return by_rounds ? by_rounds : (one.width < other.width) - (one.width > other.width);
+}
+
+static bool fill_round(const GArray *bids, const Outlook *outlook)
+{
+    double width = affordable_width(bids, outlook);
+    double left_s = outlook->left_s - outlook->boots_s;
+    bool has_any = false;
+    for (guint i = 0; i < bids->len; i++) {
+        const Bid *bid = &g_array_index(bids, Bid, i);
+        bool can_wait = has_any && width > 0 && is_precise(bid->certainty, width);
+        /* What a first round takes is only a guess, so it is always tried. */
+        bool fits = bid->contender->round_s <= left_s || (!has_any && outlook->rounds_done == 0);
+        if (can_wait || !fits)
+            continue;
+        bid->contender->is_chosen = has_any = true;
+        left_s -= bid->contender->round_s;
+    }
+    return has_any;
+}
+
+RoundChoice stopping_choose(const RunData *run, const Outlook *outlook, Contender *contenders,
+                            guint count)
+{
+    const Method *method = outlook->method;
+    g_autoptr(GArray) bids = g_array_new(false, false, sizeof(Bid));
+    for (guint i = 0; i < count; i++) {
+        contenders[i].is_chosen = false;
+        if (!contenders[i].is_wanted)
+            continue;
+        const Bid bid = { &contenders[i], measure(run, contenders[i].name) };
+        if (!method->rounds && is_precise(bid.certainty, method->precision))
+            contenders[i].is_wanted = false;
+        else
+            g_array_append_val(bids, bid);
+    }
+    if (bids->len == 0 ||
+        outlook->rounds_done >= (method->rounds ? method->rounds : MAXIMUM_ROUNDS))
+        return ROUNDS_DONE;
+    g_array_sort(bids, compare_bids);
+    return fill_round(bids, outlook) ? ROUND_FOLLOWS : BUDGET_SPENT;
 }

@@ -1,4 +1,4 @@
-/* When a workload has been measured enough. Never a matter of significance. */
+/* Which workloads a round measures, and when there is none. Never a matter of significance. */
 #pragma once
 
 #include "store/records.h"
@@ -6,5 +6,28 @@
 #define MINIMUM_ROUNDS 5
 #define MAXIMUM_ROUNDS 30
 
+typedef struct {
+    const char *name;
+    double round_s; /* for its samples in all configurations */
+    bool is_wanted; /* cleared for good once it is precise */
+    bool is_chosen;
+} Contender;
+
+typedef struct {
+    const Method *method;
+    int rounds_done;
+    double left_s;  /* of the budget */
+    double boots_s; /* that a round takes beside its samples */
+} Outlook;
+
+typedef enum {
+    ROUND_FOLLOWS,
+    ROUNDS_DONE,
+    BUDGET_SPENT,
+} RoundChoice;
+
+/* Sets `is_chosen`. `run` has the samples so far, and may be NULL before the first round. */
+RoundChoice stopping_choose(const RunData *run, const Outlook *outlook, Contender *contenders,
+                            guint count);
 /* Whether all of the workload's intervals rest on MINIMUM_ROUNDS and are within the precision. */
 bool stopping_is_precise(const RunData *run, const char *workload, double precision);

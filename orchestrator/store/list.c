@@ -69,6 +69,9 @@ static bool find_by_name(Store *store, const char *name, int64_t *number, GError
     if (is_number && !sql_integer(store, "SELECT id FROM run WHERE id = ?",
                                   SQL_WITH(SQL_INTEGER(wanted)), &found, error))
         return false;
+    if (!found && !sql_integer(store, "SELECT max(id) FROM run WHERE label = ?",
+                               SQL_WITH(SQL_TEXT(name)), &found, error))
+        return false;
     bool may_be_prefix = strlen(name) >= (is_number ? SHORTEST_NUMERIC_PREFIX : 1);
     if (!found && may_be_prefix && !find_by_prefix(store, name, &found, error))
         return false;

@@ -10,7 +10,7 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
         store,
         "SELECT run.uuid, host.uuid, host_name, started, study, baseline, image_hash, seed,"
         " precision, emulated, resolved_study, software, kind = 'imported', content_hash, status,"
-        " reason, rounds_done, spent_s, visits_done, host_boots"
+        " reason, rounds_done, spent_s, visits_done, host_boots, label, accepted"
         " FROM run LEFT JOIN host ON host.id = host_id WHERE run.id = ?",
         SQL_WITH(SQL_INTEGER(number)));
     if (!query_next(&row)) {
@@ -35,11 +35,13 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
         .resolved_study = resolved_study,
         .software = software,
         .imported = query_integer(&row, 12, 0),
+        .label = query_text(&row, 20),
         .content_hash = query_text(&row, 13),
     };
     g_autoptr(RunData) run =
         run_data_new(&record, query_enum(&row, 14, run_status_names), query_text(&row, 15));
     run->number = number;
+    run->is_accepted = query_integer(&row, 21, 0);
     run->progress =
         (RunProgress){ (int)query_integer(&row, 16, 0), query_integer(&row, 17, 0),
                        (int)query_integer(&row, 18, 0), (int)query_integer(&row, 19, 0) };
@@ -64,10 +66,11 @@ static bool load_configurations(Store *store, RunData *run, GError **error)
 static bool load_workloads(Store *store, RunData *run, GError **error)
 {
     g_auto(Query) rows =
-        query_start(store, "SELECT name FROM workload WHERE run_id = ? ORDER BY position",
+        query_start(store, "SELECT name, in_round FROM workload WHERE run_id = ? ORDER BY position",
                     SQL_WITH(SQL_INTEGER(run->number)));
     while (query_next(&rows))
-        run_data_add_workload(run, query_required_text(&rows, 0));
+        run_data_add_workload(run, query_required_text(&rows, 0))->is_in_round =
+            query_integer(&rows, 1, 0);
     return query_finish(&rows, error);
 }
 
@@ -139,6 +142,7 @@ static bool load_execution(Query *row, ValueCursor *cursor, RunData *run, RunVis
         .out = out,
         .err = err,
         .duration_ns = query_integer(row, 9, 0),
+        .elapsed_ms = query_integer(row, 12, 0),
         .exits = query_integer(row, 10, COUNTER_UNAVAILABLE),
         .flushes = query_integer(row, 11, COUNTER_UNAVAILABLE),
         .values = (const ValueRecord *)values->data,
@@ -155,7 +159,7 @@ static bool load_executions(Store *store, int64_t visit_id, RunData *run, RunVis
     g_auto(Query) rows = query_start(
         store,
         "SELECT id, status, workload, definition_hash, origin, version, command, ending, failure,"
-        " duration_ns, exits, flushes FROM execution WHERE visit_id = ? ORDER BY id",
+        " duration_ns, exits, flushes, elapsed_ms FROM execution WHERE visit_id = ? ORDER BY id",
         of_visit);
     ValueCursor cursor = {
         .rows = query_start(store,

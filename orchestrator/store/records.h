@@ -44,6 +44,7 @@ typedef struct {
     json_t *resolved_study;   /* the study's text, the options, the placement */
     json_t *software;         /* name -> version: vmtax, kernel, microcode, qemu, libvirt */
     bool imported;            /* then the host may be NULL, and visits need no round */
+    const char *label;        /* an import's own name for it, where that is no uuid; else NULL */
     const char *content_hash; /* of what was imported, which a store takes once; else NULL */
 } RunRecord;
 
@@ -85,7 +86,8 @@ typedef struct {
     const GString *out;  /* may be NULL */
     const GString *err;
     int64_t duration_ns;
-    int64_t exits; /* over the measured command, or COUNTER_UNAVAILABLE */
+    int64_t elapsed_ms; /* with all its other steps; 0 if unknown */
+    int64_t exits;      /* over the measured command, or COUNTER_UNAVAILABLE */
     int64_t flushes;
     const ValueRecord *values;
     size_t value_count;

@@ -63,6 +63,7 @@ RunData *run_data_new(const RunRecord *record, RunStatus status, const char *rea
     run->record.study = keep(run, record->study);
     run->record.baseline = keep(run, record->baseline);
     run->record.image_hash = keep(run, record->image_hash);
+    run->record.label = keep(run, record->label);
     run->record.content_hash = keep(run, record->content_hash);
     json_incref(record->resolved_study);
     json_incref(record->software);
@@ -83,6 +84,29 @@ void run_data_free(RunData *run)
     g_ptr_array_unref(run->configurations);
     g_string_chunk_free(run->strings);
     g_free(run);
+}
+
+const char *run_data_id(const RunData *run)
+{
+    return run->record.label ? run->record.label : run->record.uuid;
+}
+
+bool run_data_reached_end(const RunData *run)
+{
+    return run->status == RUN_COMPLETE || run->status == RUN_INCOMPLETE;
+}
+
+int run_data_compare_starts(gconstpointer first, gconstpointer second)
+{
+    const char *one = (*(const RunData *const *)first)->record.started;
+    const char *other = (*(const RunData *const *)second)->record.started;
+    return one && other ? strcmp(one, other) : !one - !other;
+}
+
+bool visit_is_of_last_stretch(const RunVisit *visit)
+{
+    const RunVisit *last = visit->round ? visit->round->pdata[visit->round->len - 1] : NULL;
+    return last && last->outcome.segment == visit->outcome.segment;
 }
 
 void run_data_add_warning(RunData *run, const char *warning)

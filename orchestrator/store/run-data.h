@@ -18,11 +18,12 @@ typedef struct {
 typedef struct {
     const char *name;
     GPtrArray *executions; /* RunExecution */
+    bool is_in_round;      /* as of the host's last reboot */
 } RunWorkload;
 
 typedef struct {
     SampleStatus status;
-    const char *reason; /* may be NULL */
+    const char *reason; /* may be NULL; of an ok visit, what disturbed it */
     const char *state;  /* JSON text; may be NULL */
     int segment;        /* which uninterrupted stretch of the run it belongs to */
 } VisitOutcome;
@@ -46,6 +47,7 @@ struct RunData {
     int64_t number; /* 0 if it is not from a store */
     RunStatus status;
     RunProgress progress;
+    bool is_accepted;          /* its levels are normal, to later checks */
     const char *reason;        /* may be NULL */
     GPtrArray *configurations; /* RunConfiguration, in the study's order */
     GPtrArray *workloads;      /* RunWorkload, in the study's order */
@@ -66,6 +68,14 @@ RunWorkload *run_data_add_workload(RunData *run, const char *name);
 RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome);
 void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord *record,
                             SampleStatus status);
+
+/* What its source calls it. */
+const char *run_data_id(const RunData *run);
+bool run_data_reached_end(const RunData *run);
+/* For sorting an array of them. Those without a time come last. */
+int run_data_compare_starts(gconstpointer first, gconstpointer second);
+/* Only the last stretch that reached a round made it whole, or is making it. */
+bool visit_is_of_last_stretch(const RunVisit *visit);
 
 /* NULL if the run has none of that name. */
 const RunConfiguration *run_data_configuration(const RunData *run, const char *name);

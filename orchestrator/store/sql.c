@@ -207,11 +207,13 @@ bool sql_integer(Store *store, const char *sql, const Parameter *parameters, int
 
 bool sql_begin_writing(Store *store, GError **error)
 {
-    return sql_script(store, "BEGIN IMMEDIATE", error);
+    return store->is_in_batch || sql_script(store, "BEGIN IMMEDIATE", error);
 }
 
 bool sql_end(Store *store, bool succeeded, GError **error)
 {
+    if (store->is_in_batch)
+        return succeeded;
     if (succeeded && sql_script(store, "COMMIT", error))
         return true;
     /* Some errors have rolled back already, and the first error is the one to tell. */

@@ -8,6 +8,7 @@
 struct Store {
     sqlite3 *database;
     char *path;
+    bool is_in_batch; /* one transaction spans the calls that would each be one */
     bool has_written; /* from then on an error is no longer a refusal with nothing done */
 };
 

@@ -21,6 +21,8 @@ bool store_add_warning(Store *store, int64_t run, const char *warning, GError **
 /* `reason` may be NULL. Visits that are still pending become void. */
 bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reason, GError **error);
 bool store_set_progress(Store *store, int64_t run, const RunProgress *progress, GError **error);
+/* The workloads of the round that is being made, for the process that carries it on. */
+bool store_set_round(Store *store, int64_t run, const char *const *workloads, GError **error);
 bool store_drop_configuration(Store *store, int64_t run, const char *name, GError **error);
 /*
  * Begins a new segment of a run, and voids what it has of an unfinished round. Refuses a run that
@@ -39,6 +41,10 @@ bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *exe
 bool store_end_visit(Store *store, int64_t visit, SampleStatus status, const char *reason,
                      GError **error);
 
+/* Adds the RunData that the store lacks, and sets their numbers. All or none. */
+bool store_import(Store *store, const GPtrArray *runs, GError **error);
+bool store_accept_run(Store *store, int64_t run, GError **error);
+
 typedef struct {
     int64_t number;
     char *uuid;
@@ -52,8 +58,15 @@ typedef struct {
 
 /* RunListing, oldest first. */
 GPtrArray *store_list_runs(Store *store, GError **error);
-/* By number or by a prefix of the uuid; NULL is the newest. ERROR_NOT_FOUND in an empty store. */
+/* By number, label or the uuid's start; NULL is the newest. ERROR_NOT_FOUND in an empty store. */
 bool store_find_run(Store *store, const char *name, int64_t *number, GError **error);
+/* By its time rather than its number, since an import can bring older ones. */
+bool store_find_latest_run(Store *store, int64_t *number, GError **error);
+/*
+ * int64_t, oldest first: the runs of the record's study on its host that reached their end, and
+ * began before it, if it has a time.
+ */
+GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, GError **error);
 RunData *store_load_run(Store *store, int64_t number, GError **error);
 void run_data_free(RunData *run);
 

@@ -32,19 +32,19 @@ static bool insert_run(Store *store, const RunRecord *run, int64_t *number, GErr
                  " ON CONFLICT (uuid) DO UPDATE SET name = coalesce(?2, name)",
                  SQL_WITH(SQL_TEXT(run->host_uuid), SQL_TEXT(run->host_name)), error))
         return false;
-    if (!sql_run(store,
-                 "INSERT INTO run (uuid, host_id, host_name, kind, content_hash, study, baseline,"
-                 " started, emulated, seed, precision, image_hash, software, resolved_study)"
-                 " VALUES (?, (SELECT id FROM host WHERE uuid = ?), ?, ?, ?, ?, ?,"
-                 " coalesce(?, " SQL_NOW "), ?, ?, ?, ?, ?, ?)",
-                 SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->host_uuid), SQL_TEXT(run->host_name),
-                          SQL_TEXT(run->imported ? "imported" : "measured"),
-                          SQL_TEXT(run->content_hash), SQL_TEXT(run->study),
-                          SQL_TEXT(run->baseline), SQL_TEXT(run->started),
-                          SQL_INTEGER(run->emulated), SQL_INTEGER(run->seed),
-                          SQL_REAL(run->precision), SQL_TEXT(run->image_hash),
-                          SQL_JSON(run->software), SQL_JSON(run->resolved_study)),
-                 error))
+    if (!sql_run(
+            store,
+            "INSERT INTO run (uuid, host_id, host_name, kind, content_hash, study, baseline,"
+            " started, emulated, seed, precision, image_hash, software, resolved_study, label)"
+            " VALUES (?, (SELECT id FROM host WHERE uuid = ?), ?, ?, ?, ?, ?,"
+            " coalesce(?, " SQL_NOW "), ?, ?, ?, ?, ?, ?, ?)",
+            SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->host_uuid), SQL_TEXT(run->host_name),
+                     SQL_TEXT(run->imported ? "imported" : "measured"), SQL_TEXT(run->content_hash),
+                     SQL_TEXT(run->study), SQL_TEXT(run->baseline), SQL_TEXT(run->started),
+                     SQL_INTEGER(run->emulated), SQL_INTEGER(run->seed), SQL_REAL(run->precision),
+                     SQL_TEXT(run->image_hash), SQL_JSON(run->software),
+                     SQL_JSON(run->resolved_study), SQL_TEXT(run->label)),
+            error))
         return false;
     *number = sqlite3_last_insert_rowid(store->database);
     return true;
@@ -118,6 +118,17 @@ bool store_set_progress(Store *store, int64_t run, const RunProgress *progress, 
                                SQL_INTEGER(run)),
                       error) &&
               check_changed(store, "run", run, error);
+    return commit(store, ok, error);
+}
+
+bool store_set_round(Store *store, int64_t run, const char *const *workloads, GError **error)
+{
+    bool ok = sql_begin_writing(store, error) &&
+              sql_run(store, "UPDATE workload SET in_round = 0 WHERE run_id = ?",
+                      SQL_WITH(SQL_INTEGER(run)), error);
+    for (; ok && *workloads; workloads++)
+        ok = sql_run(store, "UPDATE workload SET in_round = 1 WHERE run_id = ? AND name = ?",
+                     SQL_WITH(SQL_INTEGER(run), SQL_TEXT(*workloads)), error);
     return commit(store, ok, error);
 }
 
@@ -199,8 +210,9 @@ static bool insert_execution(Store *store, int64_t visit, const ExecutionRecord 
     SampleStatus status = execution->failure ? SAMPLE_FAILED : SAMPLE_PENDING;
     return sql_run(store,
                    "INSERT INTO execution (visit_id, workload, definition_hash, origin, version,"
-                   " status, command, ending, failure, duration_ns, exits, flushes, evidence)"
-                   " SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+                   " status, command, ending, failure, duration_ns, exits, flushes, evidence, "
+                   "elapsed_ms)"
+                   " SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
                    " FROM visit WHERE id = ? AND status = 'pending'",
                    SQL_WITH(SQL_TEXT(execution->workload), SQL_TEXT(execution->definition_hash),
                             SQL_TEXT(workload_origin_names[execution->origin]),
@@ -210,7 +222,9 @@ static bool insert_execution(Store *store, int64_t visit, const ExecutionRecord 
                             SQL_INTEGER_IF(execution->duration_ns > 0, execution->duration_ns),
                             SQL_INTEGER_IF(execution->exits >= 0, execution->exits),
                             SQL_INTEGER_IF(execution->flushes >= 0, execution->flushes),
-                            SQL_JSON(execution->evidence), SQL_INTEGER(visit)),
+                            SQL_JSON(execution->evidence),
+                            SQL_INTEGER_IF(execution->elapsed_ms > 0, execution->elapsed_ms),
+                            SQL_INTEGER(visit)),
                    error) &&
            check_changed(store, "pending visit", visit, error);
 }

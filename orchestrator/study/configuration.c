@@ -162,3 +162,20 @@ bool study_cross_kernels(Study *study, const char *const *kernels, GError **erro
     }
     return true;
 }
+
+void study_make_null(Study *study)
+{
+    g_autoptr(GPtrArray) originals = study->configurations;
+    g_autofree char *original_name = study->name;
+    g_autofree char *again = g_strconcat(study->baseline->name, "-again", NULL);
+    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
+    for (int i = 0; i < 2; i++) {
+        Configuration *copy =
+            configuration_copy(study->baseline, i ? again : study->baseline->name);
+        copy->is_optional = false;
+        g_ptr_array_add(study->configurations, copy);
+    }
+    study->baseline = study->configurations->pdata[0];
+    study->name = g_strconcat(original_name, "-null", NULL);
+    study->is_null = true;
+}

@@ -17,3 +17,6 @@ bool study_limit_sides(Study *study, const char *const *sides, GError **error);
  */
 bool study_cross_kernels(Study *study, const char *const *kernels, GError **error);
 bool kernel_check_name(const char *name, GError **error);
+/* Leaves the baseline and a copy of it, under a name that keeps the run out of the study's history.
+ */
+void study_make_null(Study *study);

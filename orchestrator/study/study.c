@@ -158,6 +158,8 @@ static Study *read_study(const Document *document, const StudyOverrides *overrid
         !keep_named_workloads(study, overrides->workload_names, error) ||
         !check_any_can_run(study, error))
         return NULL;
+    if (overrides->is_null)
+        study_make_null(study);
     if (study_reboots(study) && !study->method.rounds && overrides->precision == 0 &&
         !node_attribute(node_child(document->root, "method"), "rounds"))
         study->method.rounds = ROUNDS_WITH_REBOOTS;

@@ -79,6 +79,7 @@ typedef struct {
     GStrv chosen_kernels;
     const Mitigation *subject; /* it needs a CPU with this one's vulnerability; may be NULL */
     bool is_for_guest_alone;
+    bool is_null; /* its baseline against itself */
     GuestSpec guest;
     Method method;
     GPtrArray *configurations; /* Configuration; never empty */
@@ -95,6 +96,7 @@ typedef struct {
     const char *const *places;
     const char *const *sides;
     const char *const *kernels;
+    bool is_null;
     const char *size;
     int rounds;
     double precision;

@@ -67,6 +67,7 @@ static RunData *l1tf_run(void)
                 .version = "1",
                 .exits = 100000,
                 .flushes = flushes[i],
+                .duration_ns = 120000000,
                 .values = &(ValueRecord){ "time", "ns", BETTER_LOWER, latency[i][round] },
                 .value_count = 1,
             };

@@ -54,6 +54,10 @@ test_quick_runs_confined_on_the_system_daemon() {
     holds out '.run.status == "complete" and .run.emulated and (.results | length) == 4'
     same "$(query store.db "SELECT count(*) FROM sample
         WHERE workload = 'vm-exit' AND exits >= 1000 AND flushes = 0")" 2
+    same "$(query store.db "SELECT count(*) FROM execution WHERE exits > 0
+        AND json_extract(evidence, '\$.run_queue_delay_s') >= 0
+        AND json_extract(evidence, '\$.own_cpu_s') > 0")" 8
+    holds out '.results[0].values[0].exits_per_second > 0'
     holds out 'all(.results[]; .values[2].configuration == "host")'
     no_domain_or_volume_is_left
     nothing_is_left store.db

@@ -1,0 +1,90 @@
+#include "report/check.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/results.h"
+#include "cli/terminal.h"
+#include "import/import.h"
+
+static bool conclude(History *history, const Options *options, GError **error)
+{
+    const RunData *run = history->run;
+    history_add(history, run);
+    g_autoptr(GString) text = check_render(history, options->format, error);
+    if (!text || !output_write(options->output, text, error))
+        return false;
+    if (run->status != RUN_COMPLETE)
+        return fail(error, "the run is not complete; 'vmtax report' shows what it lacks");
+    guint count = history_count(history, TREND_REGRESSED);
+    return count == 0 || fail_as(error, ERROR_REGRESSION, "a regression in %u figure(s)", count);
+}
+
+static bool check_file(const char *path, const Options *options, GError **error)
+{
+    if (options->accept)
+        return refuse(error, "--accept needs a store to remember it in; 'vmtax import' fills one");
+    g_autoptr(GPtrArray) runs = import_file(path, error);
+    if (!runs)
+        return false;
+    const RunData *run = runs->pdata[runs->len - 1];
+    g_autoptr(History) history = history_new(run);
+    for (guint i = 0; i + 1 < runs->len; i++) {
+        const RunData *earlier = runs->pdata[i];
+        if (history_matches(&run->record, &earlier->record) && run_data_reached_end(earlier))
+            history_add(history, earlier);
+    }
+    return conclude(history, options, error);
+}
+
+static bool accept_run(const char *path, RunData *run, GError **error)
+{
+    if (!run_data_reached_end(run))
+        return refuse(error, "only a run that reached its end can be accepted; name another");
+    g_autoptr(Store) store = store_open_for_writing(path, error);
+    run->is_accepted = store && store_accept_run(store, run->number, error);
+    return run->is_accepted;
+}
+
+static bool check_stored(const char *path, const char *name, const Options *options, GError **error)
+{
+    g_autoptr(Store) store = results_open(path, error);
+    int64_t number = 0;
+    bool found = store && (name ? store_find_run(store, name, &number, error)
+                                : store_find_latest_run(store, &number, error));
+    g_autoptr(RunData) run = found ? store_load_run(store, number, error) : NULL;
+    g_autoptr(GArray) numbers = run ? store_list_history(store, &run->record, number, error) : NULL;
+    if (!numbers || (options->accept && !accept_run(path, run, error)))
+        return false;
+    g_autoptr(History) history = history_new(run);
+    for (guint i = 0; i < numbers->len; i++) {
+        g_autoptr(RunData) earlier =
+            store_load_run(store, g_array_index(numbers, int64_t, i), error);
+        if (!earlier)
+            return false;
+        history_add(history, earlier);
+    }
+    return conclude(history, options, error);
+}
+
+static bool check(const Options *options, GError **error)
+{
+    const char *name = options->arguments[0];
+    bool names_file = name && g_file_test(name, G_FILE_TEST_IS_REGULAR);
+    g_autofree char *path = names_file ? g_strdup(name) : options_store_path(options);
+    if (!check_format_exists(options->format, error) || !output_check(options->output, path, error))
+        return false;
+    if (names_file && !import_is_store(path))
+        return check_file(path, options, error);
+    return check_stored(path, names_file ? NULL : name, options, error);
+}
+
+const Subcommand check_command = {
+    .name = "check",
+    .arguments = "[RUN | FILE]",
+    .summary = "Compare a run with its study's earlier ones, and fail on a regression",
+    .examples = "  vmtax check\n"
+                "  vmtax check --format junit -o check.xml\n"
+                "  vmtax check 42 --accept\n",
+    .groups = TAKES_STORE | TAKES_OUTPUT | TAKES_GATE,
+    .most_arguments = 1,
+    .run = check,
+};

@@ -1,0 +1,54 @@
+#include "import/import.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static GPtrArray *read_all(GStrv paths, GError **error)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
+    for (char **path = paths; *path; path++) {
+        GPtrArray *runs = import_file(*path, error);
+        if (!runs)
+            return NULL;
+        g_ptr_array_extend_and_steal(all, runs);
+    }
+    g_ptr_array_sort(all, run_data_compare_starts);
+    return g_steal_pointer(&all);
+}
+
+static bool import(const Options *options, GError **error)
+{
+    g_autofree char *path = options_store_path(options);
+    g_autoptr(GPtrArray) runs = read_all(options->arguments, error);
+    g_autoptr(Store) store = runs ? store_open_for_writing(path, error) : NULL;
+    if (!store || !store_import(store, runs, error))
+        return false;
+    guint added = 0;
+    g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < runs->len; i++) {
+        const RunData *run = runs->pdata[i];
+        if (run->number == 0)
+            continue;
+        added++;
+        printf("%" PRId64 "\n", run->number);
+        for (guint j = 0; j < run->warnings->len; j++)
+            if (g_hash_table_add(told, run->warnings->pdata[j]))
+                terminal_say("warning: %s", (const char *)run->warnings->pdata[j]);
+    }
+    terminal_say("Added %u run(s) to %s, which had %u already.", added, path, runs->len - added);
+    return true;
+}
+
+const Subcommand import_command = {
+    .name = "import",
+    .arguments = "FILE...",
+    .summary = "Add the runs in files of samples to the store, and print their numbers",
+    .examples = "  vmtax import nights/*.csv\n"
+                "  vmtax import samples.csv --store lab.db\n",
+    .groups = TAKES_STORE,
+    .fewest_arguments = 1,
+    .most_arguments = G_MAXUINT,
+    .run = import,
+};

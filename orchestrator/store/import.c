@@ -1,0 +1,59 @@
+/* Puts whole runs into the store, all of them or none. */
+#include "store/run-data.h"
+#include "store/sql.h"
+
+static bool insert_visit(Store *store, int64_t run, const RunVisit *visit, GError **error)
+{
+    int64_t id = 0;
+    bool ok = store_begin_visit(store, run, &visit->record, &id, error);
+    for (guint i = 0; ok && i < visit->executions->len; i++)
+        ok = store_add_execution(store, id, &((RunExecution *)visit->executions->pdata[i])->record,
+                                 error);
+    return ok && store_end_visit(store, id, visit->outcome.status, visit->outcome.reason, error);
+}
+
+static bool insert_run(Store *store, RunData *run, GError **error)
+{
+    guint count = run->configurations->len;
+    g_autofree ConfigurationRecord *configurations = g_new0(ConfigurationRecord, count);
+    g_autofree const char **workloads = g_new0(const char *, run->workloads->len + 1);
+    for (guint i = 0; i < count; i++)
+        configurations[i] = ((const RunConfiguration *)run->configurations->pdata[i])->record;
+    for (guint i = 0; i < run->workloads->len; i++)
+        workloads[i] = ((const RunWorkload *)run->workloads->pdata[i])->name;
+    bool ok =
+        store_begin_run(store, &run->record, configurations, count, workloads, &run->number, error);
+    for (guint i = 0; ok && i < run->warnings->len; i++)
+        ok = store_add_warning(store, run->number, run->warnings->pdata[i], error);
+    for (guint i = 0; ok && i < run->visits->len; i++)
+        ok = insert_visit(store, run->number, run->visits->pdata[i], error);
+    return ok && store_end_run(store, run->number, run->status, run->reason, error);
+}
+
+/* A run with a name of its own is the same one even if its rows have changed. */
+static bool find_known(Store *store, const RunRecord *run, int64_t *number, GError **error)
+{
+    return sql_integer(store,
+                       "SELECT id FROM run WHERE uuid = ? OR content_hash = ?"
+                       " OR (label = ? AND host_name IS ? AND study IS ? AND started = ?)",
+                       SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->content_hash),
+                                SQL_TEXT(run->label), SQL_TEXT(run->host_name),
+                                SQL_TEXT(run->study), SQL_TEXT(run->started)),
+                       number, error);
+}
+
+bool store_import(Store *store, const GPtrArray *runs, GError **error)
+{
+    bool had_written = store->has_written;
+    bool ok = sql_begin_writing(store, error);
+    store->is_in_batch = true;
+    for (guint i = 0; ok && i < runs->len; i++) {
+        RunData *run = runs->pdata[i];
+        int64_t known = 0;
+        ok = find_known(store, &run->record, &known, error) &&
+             (known || insert_run(store, run, error));
+    }
+    store->is_in_batch = false;
+    store->has_written = had_written;
+    return sql_end(store, ok, error);
+}

@@ -1,0 +1,102 @@
+#!/bin/bash
+# The nightly gate, on nights that come from CSV.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+# Usage: rows NIGHT OFF ON [KERNEL [VERSION [HOST]]]. Nights wobble by 1%, both configurations alike.
+rows() {
+    awk -v night="$1" -v off="$2" -v on="$3" -v rest="${4:-6.1},${5:-1.0},${6:-lab1}" 'BEGIN {
+        print "study,run,time,configuration,round,workload,better,value,kernel,version,host"
+        start = sprintf("l1tf,n%d,2026-%02d-%02d", night, 1 + int(night / 28), 1 + night % 28)
+        wobble = 1 + (night % 2 ? 0.01 : -0.01)
+        print start ",off,1," ENVIRON["WORKLOAD"] ",higher," off * wobble "," rest
+        print start ",on,1," ENVIRON["WORKLOAD"] ",higher," on * wobble "," rest }'
+}
+export WORKLOAD=redis
+
+# Usage: night STATUS VERDICTS ROWS_ARGUMENT... The verdicts are of off, on and the cost.
+night() {
+    rows "${@:3}" >night.csv
+    "$vmtax" import night.csv --store store.db &>/dev/null
+    expect "$1" "$vmtax" check --store store.db --format json
+    same "$(jq -r '.figures[].verdict' out | xargs)" "$2"
+}
+
+make_history() {
+    for n in {1..30}; do rows "$n" 100 90; done >history.csv
+    "$vmtax" import history.csv --store store.db &>/dev/null
+}
+
+test_a_regression_fails_until_it_is_accepted() {
+    make_history
+    night 0 "steady steady steady" 31 100 90
+    night 1 "steady regression regression" 32 100 80 6.2
+    for n in {33..36}; do
+        night 1 "steady regression regression" "$n" 100 80 6.2
+    done
+    expect 1 "$vmtax" check --store store.db
+    has out "It began with run 32 (n32, 2026-02-05T00:00:00Z), which changed kernel from 6.1 to 6.2."
+    expect 0 "$vmtax" check n31 --store store.db
+    expect 0 "$vmtax" check --store store.db --accept
+    expect 0 "$vmtax" check --store store.db
+    night 0 "steady steady steady" 37 100 80 6.2
+    night 1 "steady regression regression" 38 100 70 6.2
+    holds out '.figures[1].began.number == 38 and .figures[1].began.changes == []'
+}
+
+test_a_repair_passes_by_itself() {
+    make_history
+    night 1 "regression regression steady" 31 80 72
+    night 0 "steady steady steady" 32 100 90
+}
+
+test_weak_evidence_waits_for_the_next_night() {
+    make_history
+    night 0 "suspect suspect steady" 31 96 86.4
+    holds out '.verdict == "suspect"'
+    cp store.db suspect.db
+    night 0 "steady steady steady" 32 100 90
+    cp suspect.db store.db
+    night 1 "regression regression steady" 32 98 88.2
+    holds out '.figures[0].began.number == 31'
+}
+
+test_a_lasting_improvement_is_said_and_then_guarded() {
+    make_history
+    for n in 31 32 33; do
+        night 0 "improved improved steady" "$n" 120 108
+    done
+    night 0 "steady steady steady" 34 120 108
+    night 1 "regression regression steady" 35 100 90
+}
+
+test_another_version_or_host_has_no_history() {
+    make_history
+    night 0 "new new new" 31 50 40 6.1 2.0
+    has out "The history is too short"
+    night 0 "new new new" 32 50 40 6.1 1.0 lab2
+}
+
+test_an_incomplete_run_wins_over_a_regression() {
+    make_history
+    rows 31 50 40 | sed '1s/$/,run_status/; 2,$s/$/,incomplete/' >night.csv
+    "$vmtax" import night.csv --store store.db &>/dev/null
+    expect 3 "$vmtax" check --store store.db --format junit
+    has out 'tests="4" failures="3" errors="1"'
+}
+
+test_a_file_is_checked_without_a_store_and_its_text_stays_text() {
+    WORKLOAD='<b>&|[x](y)'
+    { for n in {1..9}; do rows "$n" 100 90; done && rows 10 100 45; } >nights.csv
+    expect 1 "$vmtax" check nights.csv --format junit
+    has out 'name="&lt;b&gt;&amp;|[x](y) in on"> <failure'
+    expect 1 "$vmtax" check nights.csv --format markdown
+    has out '| regression | \<b\>\&\|\[x\](y) in on | 50.6% worse'
+    expect 2 "$vmtax" check nights.csv --accept
+    expect 2 "$vmtax" check nights.csv --format csv
+    has err "text, json, junit, markdown"
+    expect 2 "$vmtax" check --store none.db
+    [[ ! -e none.db ]]
+}
+
+run_tests
