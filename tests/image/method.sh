@@ -1,0 +1,81 @@
+#!/bin/bash
+# Adaptive rounds, the budget, disturbance and a nightly job, in real runs. Place host, so no VM.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/guests.sh
+. "$top/tests/support/guests.sh"
+
+# Usage: write_study WORKLOAD...
+write_study() {
+    cat >study.xml <<END
+<study name="test">
+  <guest max-vcpus="1" memory="256M"/>
+  <configuration name="a" place="host"/>
+  <configuration name="b" place="host"/>
+  $(printf '<workload file="%s.xml"/>' "$@")
+</study>
+END
+}
+
+test_a_precise_workload_stops_and_the_next_plan_goes_by_the_run() {
+    write_workload steady 'echo value 5'
+    # shellcheck disable=SC2016 # for the workload's shell
+    write_workload noisy 'echo value $(($(od -An -N2 -tu2 /dev/urandom) + 1))'
+    write_study steady noisy
+    expect 0 "$vmtax" run study.xml --store store.db --format json
+    holds out '[.results[].values[1] | [.rounds, .verdict == "same"]] == [[5, true], [30, false]]'
+    same "$(query store.db "SELECT count(*) FROM execution WHERE json_extract(evidence, '\$.other_cpu_s') IS NULL")" 0
+    expect 0 "$vmtax" plan study.xml --store store.db
+    has out "going by run 1"
+    expect 0 "$vmtax" plan study.xml --store other.db
+    lacks out "going by"
+}
+
+# Each sample takes at least a second, so a sixth would have begun after the budget's end.
+test_no_sample_begins_after_the_budget() {
+    write_workload slow 'sleep 1; echo value 1'
+    write_study slow
+    expect 0 "$vmtax" run study.xml --size smoke --rounds 100 --budget 5s --store store.db
+    has out "The time budget ended the run"
+    (($(query store.db 'SELECT count(*) FROM execution') <= 5))
+}
+
+test_a_disturbed_visit_is_made_again_once() {
+    write_workload slow 'sleep 1.2; echo value 1'
+    write_study slow
+    taskset -c "$("$vmtax" plan study.xml | tr -d '\n' | grep -oP 'on +CPUs +\K\d+' | head -n 1)" \
+        timeout 120 sh -c 'while :; do :; done' &
+    trap 'kill $!' EXIT
+    expect 0 "$vmtax" run study.xml --configuration a --rounds 1 --store store.db --format json
+    has err "was disturbed, and is made again: during slow, other work took"
+    holds out '[.disturbed_visits[] | [.attempt, .counts]] == [[1, false], [2, true]]'
+    holds out '.results[0].values[0].samples == 1 and .run.status == "complete"'
+}
+
+test_null_runs_the_baseline_against_itself() {
+    write_workload steady 'echo value 5'
+    write_study steady
+    expect 0 "$vmtax" run study.xml --null --baseline b --store store.db --format json
+    holds out '.run.study == "test-null" and [.configurations[].name] == ["b", "b-again"]'
+    has out "every difference is this host's noise"
+}
+
+test_the_nightly_script_reports_checks_and_passes_the_status_on() {
+    local nightly=("$top/configs/nightly/vmtax-nightly" "out put" study.xml --rounds 1)
+    export VMTAX=$vmtax VMTAX_STORE="$PWD/a store.db"
+    write_workload steady 'echo value 5'
+    write_study steady
+    for _ in {1..6}; do
+        expect 0 "${nightly[@]}"
+    done
+    has out "No regression in 3 figure(s)"
+    has "out put/report.txt" "Run 6"
+    query "$VMTAX_STORE" 'UPDATE value SET value = 10'
+    expect 1 "${nightly[@]}"
+    has "out put/check.xml" 'failures="2"'
+    has "out put/check.md" "It began with run 7"
+    expect 2 "${nightly[@]}" --workload absent
+    same "$(ls "out put")" ""
+}
+
+run_tests
