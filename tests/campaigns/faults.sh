@@ -20,8 +20,9 @@ done
 
 # A fifth of the trials are driven from here, as those on a lab host.
 strike_qemu_host() {
-    local remote=$(($2 / 5))
-    boot_lab "$1" --topology 1x2 --timeout $longest_s
+    local remote=$(($2 / 5)) parameters=$without_libvirt
+    [[ $1 == qemu-intel ]] || parameters=''
+    boot_lab "$1" --topology 1x2 --timeout $longest_s --append "$parameters"
     # shellcheck disable=SC2086 # kinds and moments
     case $replay_where in
     local) there faults/session.sh local "$1" trials $replay ;;
