@@ -100,10 +100,12 @@ clean:
 SUBMAKE := $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 CHECKED := $(BUILD)/checked
 TALLY := $(BUILD)/tally
+BOCHS_TESTS := tests/hosts/l1tf.sh
 CALIBRATIONS := $(filter $(BUILD)/tests/test-calibrate-%,$(UNIT_TESTS))
 fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(UNIT_TESTS)) $(wildcard tests/cli/*.sh)
 
-.PHONY: run check check-on-hosts check-without-emulator check-fast check-workloads check-boots check-safety calibrate faults demo-l1tf docs
+.PHONY: run check check-on-bochs test-hosts check-without-emulator check-fast check-workloads
+.PHONY: check-boots check-safety calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -114,17 +116,22 @@ check-fast:
 	$(Q)+$(SUBMAKE) all unit-tests
 	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(call fast_tests,$(BUILD))
 
-# One emulator runs at a time, and meanwhile another core does all that needs none.
+# One emulator runs at a time. Bochs uses one core, so meanwhile another does all that needs none.
 check:
 	$(Q)scripts/prerequisites.sh check
-	$(Q)+$(SUBMAKE) WERROR=1 all fault-tools
+	$(Q)+$(SUBMAKE) WERROR=1 test-hosts all fault-tools
 	$(Q)rm -f $(TALLY)
-	$(Q)+$(SUBMAKE) check-on-hosts check-without-emulator
+	$(Q)+$(SUBMAKE) check-on-bochs check-without-emulator
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run --part $(TALLY) \
+		$(filter-out $(BOCHS_TESTS),$(wildcard tests/hosts/*.sh))
 	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax tests/run --total $(TALLY) $(wildcard tests/guest/*.sh)
 
 # The emulated hosts get the plain build: they have no sanitizer libraries, and no time to spare.
-check-on-hosts:
-	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run --part $(TALLY) $(wildcard tests/hosts/*.sh)
+check-on-bochs:
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run --part $(TALLY) $(BOCHS_TESTS)
+
+test-hosts:
+	$(Q)images/hosts/build >/dev/null
 
 check-without-emulator: lint
 	$(Q)+$(MAKE) BUILD=$(CHECKED) SANITIZE=1 WERROR=1 CFLAGS='-O1 -g' all unit-tests

@@ -1,10 +1,12 @@
 #!/bin/bash
-# Someone changes the flush mode during a visit. That takes a guest's boot on Bochs, so only
+# Someone changes the flush mode during a visit, or starts a VM. Each takes minutes on Bochs, so only
 # `make faults` runs this.
 # shellcheck source=tests/support/inside.sh
 . /opt/vmtax/tests/support/inside.sh
 # shellcheck source=tests/faults/stage.sh
 . "$top/tests/faults/stage.sh"
+# shellcheck source=tests/faults/tenants.sh
+. "$faults/tenants.sh"
 
 flush=/sys/module/kvm_intel/parameters/vmentry_l1d_flush
 patience_s=400
@@ -21,6 +23,11 @@ test_changing_the_flush_mode_and_back_voids_the_visit() {
     same "$(query store.db 'SELECT status FROM sample')" void
     has err vmentry_l1d_flush
     host_is_as_found
+}
+
+test_a_vm_that_starts_during_unmitigated_ends_the_run() {
+    foreign_vm_ends_run $flush never \
+        run l1tf --workload vm-exit --size smoke --configuration unmitigated
 }
 
 run_tests

@@ -1,15 +1,10 @@
 #!/bin/bash
 # shellcheck source=tests/support/inside.sh
 . /opt/vmtax/tests/support/inside.sh
-# shellcheck source=tests/faults/stage.sh
-. "$top/tests/faults/stage.sh"
-# shellcheck source=tests/faults/tenants.sh
-. "$faults/tenants.sh"
 
 store=/results/l1tf.db
 l1tf=(run l1tf --workload vm-exit --size smoke --rounds 1 --store "$store")
 found=$(host_state)
-stage_open "$tools/witness"
 
 # Usage: of CONFIGURATION SQL_EXPRESSION
 of() {
@@ -89,11 +84,6 @@ test_the_host_is_as_it_was_found() {
     expect 0 "$vmtax" restore
     has out "nothing to restore"
     nothing_is_left "$store"
-}
-
-test_a_vm_that_starts_during_unmitigated_ends_the_run() {
-    foreign_vm_ends_run /sys/module/kvm_intel/parameters/vmentry_l1d_flush never \
-        run l1tf --workload vm-exit --size smoke --configuration unmitigated
 }
 
 test_smt_that_is_forced_off_is_refused() {
