@@ -16,7 +16,8 @@
 #define WIRE_WORKSPACE_PREFIX "vmtax-run-" /* and six more characters */
 #define WIRE_TRIAL_MARKER "vmtax.trial="   /* on the command line of every trial boot */
 #define WIRE_REBOOT_ENDING "the host is rebooting into a trial"
-#define WIRE_TRIAL_ENTRY "0-vmtax-trial" /* GRUB's id for that boot, which sorts as the oldest */
+/* GRUB's id for that boot. One that starts with a digit would be taken for a position. */
+#define WIRE_TRIAL_ENTRY "vmtax-trial"
 
 typedef enum {
     WIRE_OK = 1,

@@ -130,6 +130,7 @@ static bool reboot_and_wait(Run *run, const Configuration *configuration, const 
         return fail_prefix(error, "cannot boot the host for '%s'", configuration->name);
     if (!run->is_on_lab)
         return fail_as(error, ERROR_REBOOTING, "the host reboots now, for %s", label);
+    progress_tell(PROGRESS_STEP, "%s: waiting for the host", label);
     preflight_leave(preflight);
     Link *host = boot_await_next(run->request->uri, preflight->found->boot_id,
                                  run->terms.lease_s * LEASES_PER_BOOT, error);

@@ -118,8 +118,8 @@ test_a_reset_during_a_trial_boot_ends_on_the_normal_one() {
 test_a_controller_that_dies_before_it_claims_the_boot() {
     local found before
     found=$(boot_state) before=$(boot_id)
-    start_slow_run --lease 4s
-    await_in_run $pid there grep -qs rebooting /var/lib/vmtax/boots
+    start_slow_run --lease 7s
+    await_in_run $pid grep -q 'waiting for the host' err
     kill -KILL $pid
     await 300 is_on_trial_boot
     expect 5 on_lab restore

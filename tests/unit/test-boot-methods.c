@@ -64,7 +64,7 @@ static void test_debians_entry_is_a_copy_with_the_trials_line(void)
     g_assert_true(boot_by_grub.describe(facts, "6.1.0-1", LINE, &order, NULL));
     g_assert_cmpstr(order.method, ==, "grub-menu");
     g_assert_cmpstr(order.entry[0], ==,
-                    "menuentry 'vmtax, for one boot' --unrestricted --id 0-vmtax-trial {\n"
+                    "menuentry 'vmtax, for one boot' --unrestricted --id vmtax-trial {\n"
                     "\tsearch --fs-uuid --set=root 12ab\n"
                     "\tlinux\t/vmlinuz-6.1.0-1 root=/dev/sda2 'a=b c' 'x=$y;' nopti\n"
                     "\tinitrd\t/intel-ucode.img /initrd.img-6.1.0-1\n"

@@ -9,7 +9,7 @@
 
 #define ENVIRONMENT "/boot/grub2/grubenv"
 #define MENU "/boot/grub2/custom.cfg"
-#define ENTRY "/boot/loader/entries/0-vmtax-trial.conf"
+#define ENTRY "/boot/loader/entries/vmtax-trial.conf"
 #define UNIT "/etc/systemd/system/multi-user.target.wants/vmtax-boot.service"
 #define RECORD "/var/lib/vmtax/boots"
 #define ASKED "/boot/asked"
@@ -53,7 +53,7 @@ static void reboot_by(const char *method)
     guardian_reboot(try_start(30, NULL), &order, &error);
     g_assert_no_error(error);
     g_assert_true(holds(ASKED, "reboot") && g_file_test(UNIT, G_FILE_TEST_IS_REGULAR));
-    g_assert_true(holds(ENVIRONMENT, FOUND_ENVIRONMENT "\nnext_entry=0-vmtax-trial"));
+    g_assert_true(holds(ENVIRONMENT, FOUND_ENVIRONMENT "\nnext_entry=vmtax-trial"));
 }
 
 static GuardianState state(void)
