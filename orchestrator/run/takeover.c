@@ -27,6 +27,13 @@ Claim *takeover_claim(const Link *host, const char *purpose, int lease_s, GError
 
 static bool restore_abandoned(Link *host, const char *holder, GError **error)
 {
+    /* Restoring that is a reboot, which nobody expects of the next run. */
+    g_autofree char *line = link_read_file(host, "/proc/cmdline", NULL);
+    if (line && boot_line_is_trial(line))
+        return fail_as(error, ERROR_NOT_RESTORED,
+                       "a run that has ended (%s) left the host on a trial boot; 'vmtax restore', "
+                       "as root, reboots it to normal",
+                       holder);
     if (link_uid(host) != 0)
         return fail_as(error, ERROR_NOT_RESTORED,
                        "a run that died (%s) left the host changed; run 'vmtax restore' as root",
@@ -37,10 +44,7 @@ static bool restore_abandoned(Link *host, const char *holder, GError **error)
     bool restored = guardian_restore(host, notes, error);
     for (guint i = 0; i < notes->len; i++)
         progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
-    g_autofree char *line = restored ? link_read_file(host, "/proc/cmdline", error) : NULL;
-    return line && (!boot_line_is_trial(line) ||
-                    fail_as(error, ERROR_BUSY,
-                            "the host is rebooting to its normal command line; try again then"));
+    return restored;
 }
 
 /* A guardian whose run has no claim is most likely restoring the host, and soon done. */

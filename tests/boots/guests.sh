@@ -33,6 +33,8 @@ test_a_trial_boot_is_not_rebooted_under_another_vm() {
     is_on_trial_boot
 
     there pkill -F /run/foreign.pid
+    expect 4 on_lab run quick --store store.db
+    has err "left the host on a trial boot"
     expect 0 on_lab restore
     has out "The host is restored."
     same "$(boot_state)" "$found"
