@@ -67,10 +67,13 @@ is_running() {
 # Fails if vmtax ends first.
 reaches_moment() {
     local deadline=$((SECONDS + patience_s))
-    until read -r -t 0.2 -u "$reached"; do
+    # A read that times out just as the line comes would swallow it.
+    until read -r -t 0 -u "$reached"; do
         is_running || return 1
         ((SECONDS < deadline)) || fail "vmtax hangs"
+        nap 0.02
     done
+    read -r -u "$reached"
 }
 
 # Usage: hold_at MOMENT ARGUMENT...
