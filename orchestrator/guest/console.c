@@ -14,8 +14,10 @@
 
 #define KEPT_BYTES 16384
 #define SHOWN_LINES 25
+#define CONNECTION_POLL_MS 1000
 
 struct Console {
+    virConnect *connection; /* which the stream keeps */
     virStream *stream;
     GMutex mutex;
     GString *text;
@@ -69,7 +71,8 @@ Console *console_attach(virDomain *domain, GError **error)
     console->text = g_string_new(NULL);
     console->changed_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     console->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    console->stream = virStreamNew(virDomainGetConnect(domain), VIR_STREAM_NONBLOCK);
+    console->connection = virDomainGetConnect(domain);
+    console->stream = virStreamNew(console->connection, VIR_STREAM_NONBLOCK);
     int events = VIR_STREAM_EVENT_READABLE | VIR_STREAM_EVENT_ERROR | VIR_STREAM_EVENT_HANGUP;
     if (console->stream && virDomainOpenConsole(domain, NULL, console->stream, 0) == 0) {
         if (virStreamEventAddCallback(console->stream, events, on_stream_event,
@@ -127,11 +130,16 @@ char *console_await_host_key(Console *console, int timeout_s, int abort_fd, GErr
             fail(error, "the guest stopped while booting");
             break;
         }
+        /* A stream hears nothing of its daemon's end. */
+        if (virConnectIsAlive(console->connection) == 0) {
+            fail(error, "the connection to libvirt was lost while the guest booted");
+            break;
+        }
         if (left_ms <= 0) {
             fail(error, "the guest was not ready after %d s", timeout_s);
             break;
         }
-        poll(waits, G_N_ELEMENTS(waits), (int)left_ms);
+        poll(waits, G_N_ELEMENTS(waits), (int)MIN(left_ms, CONNECTION_POLL_MS));
     }
     return NULL;
 }

@@ -288,6 +288,7 @@ bool hypervisor_revive(Hypervisor *hypervisor, GError **error)
         g_autoptr(GError) problem = NULL;
         if (connect_to(hypervisor, hypervisor->uri, hypervisor->host, &problem) &&
             hypervisor_is_alive(hypervisor)) {
+            hypervisor->revivals++;
             progress_tell(PROGRESS_WARNING, "the connection to libvirt was lost, and is made anew");
             return true;
         }

@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     Link *host;
     virConnect *connection; /* replaced when the daemon has been restarted */
+    int revivals;           /* how often it has been */
     DriverKind driver;
     char *uri;
     char *libvirt_version;

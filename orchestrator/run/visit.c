@@ -141,8 +141,12 @@ static bool open_place(Visit *visit, GError **error)
     if (!host_setup_watch(visit->run, error))
         return false;
     ConfigurationState *state = state_of(visit);
+    const Hypervisor *hypervisor = visit->run->hypervisor;
+    int revivals = hypervisor ? hypervisor->revivals : 0;
     bool opened = start(visit, error) && check_opening(visit, error);
-    visit->is_worth_repeating = !opened && state->has_opened;
+    bool lost_libvirt = !opened && hypervisor &&
+                        (hypervisor->revivals > revivals || !hypervisor_is_alive(hypervisor));
+    visit->is_worth_repeating = lost_libvirt || (!opened && state->has_opened);
     state->has_opened |= opened;
     return opened;
 }

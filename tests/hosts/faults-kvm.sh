@@ -4,5 +4,5 @@
 . "$(dirname "$0")/../faults/controller.sh"
 
 boot_lab qemu-amd --topology 1x2
-there faults/session.sh local qemu-amd trials qemu after:resume-domain.1 libvirtd before:guest-run.3
+there faults/session.sh local qemu-amd trials qemu after:resume-domain.1 libvirtd after:resume-domain.1
 exit "$verdict"
