@@ -154,7 +154,10 @@ static bool call_guardian(Guardian *guardian, WireType type, const Buffer *reque
     return fail(error, "lost the lease on the host: %s", guardian->ending);
 }
 
-/* Also wakes when the guardian speaks unasked or dies, and then learns why by renewing. */
+/*
+ * Also wakes when the guardian speaks unasked or dies, and then learns why by renewing. A signal
+ * ends the lease from here, since the run may be in a long call to libvirt.
+ */
 static gpointer keep_lease(gpointer data)
 {
     Guardian *guardian = data;
@@ -166,10 +169,12 @@ static gpointer keep_lease(gpointer data)
         struct pollfd fds[] = {
             link_awaited(guardian->link),
             { .fd = guardian->lost_fd, .events = POLLIN },
+            { .fd = interrupt_fd(), .events = POLLIN },
         };
         g_mutex_unlock(&guardian->mutex);
         poll(fds, G_N_ELEMENTS(fds), guardian->renewal_interval_ms);
-    } while (call_guardian(guardian, WIRE_LEASE_RENEW, NULL, NULL));
+    } while (call_guardian(guardian, interrupt_check(NULL) ? WIRE_LEASE_RENEW : WIRE_LEASE_RELEASE,
+                           NULL, NULL));
     return NULL;
 }
 

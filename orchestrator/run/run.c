@@ -164,6 +164,11 @@ bool run_study(const RunRequest *request, RunOutcome *outcome, GError **error)
     g_autoptr(GError) problem = NULL;
     g_autoptr(GError) not_restored = NULL;
     measure(&run, &problem);
+    /* A signal ends the lease, which may be what the run noticed first. */
+    if (problem && !error_is(problem, ERROR_REBOOTING) && !interrupt_check(NULL)) {
+        g_clear_error(&problem);
+        interrupt_check(&problem);
+    }
     progress_set_remaining(-1);
     interrupt_clear();
     *outcome = (RunOutcome){ .number = run.number };

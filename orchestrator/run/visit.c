@@ -155,9 +155,10 @@ static bool open_place(Visit *visit, GError **error)
 static bool give_up(Visit *visit, const GError *problem, GError **error)
 {
     Run *run = visit->run;
-    if (error_is(problem, ERROR_INTERRUPTED)) {
-        store_end_visit(run->store, visit->id, SAMPLE_VOID, problem->message, NULL);
-        return fail_as(error, ERROR_INTERRUPTED, "%s", problem->message);
+    g_autoptr(GError) signal = NULL;
+    if (!interrupt_check(&signal)) {
+        store_end_visit(run->store, visit->id, SAMPLE_VOID, signal->message, NULL);
+        return fail_as(error, ERROR_INTERRUPTED, "%s", signal->message);
     }
     /* A lost lease cuts the link, and like a full disk is the cause of whatever that led to. */
     g_autoptr(GError) host_lost = NULL;
