@@ -2,7 +2,7 @@
 # One function per host. Each runs in the directory that holds root.img, vmlinuz and initrd, and
 # sets the array `emulator` to a command that writes the serial ports to `console` and `output`.
 
-: "${cores:?}" "${threads:?}" "${append?}" "${ssh_port?}" "${boot:?}"
+: "${sockets:?}" "${memory_mib:?}" "${cores:?}" "${threads:?}" "${append?}" "${ssh_port?}" "${boot:?}"
 
 common_parameters='console=ttyS0,115200 quiet panic=-1 cryptomgr.notests'
 
@@ -68,17 +68,30 @@ write_grub_menu() {
     disk_copy grub.cfg /boot/grub/grub.cfg
 }
 
+add_numa_nodes() {
+    local node
+    emulator+=(-machine q35)
+    for ((node = 0; node < sockets; node++)); do
+        emulator+=(-object "memory-backend-ram,id=memory$node,size=$((memory_mib / sockets))M"
+            -numa "node,nodeid=$node,memdev=memory$node" -numa "cpu,node-id=$node,socket-id=$node")
+    done
+}
+
 # Usage: prepare_qemu CPU_MODEL KERNEL_PARAMETERS
 prepare_qemu() {
     local parameters="$common_parameters $2 net.ifnames=0 systemd.wants=test-script.service"
     parameters+=' test_drivers=virtio_pci,virtio_blk test_disk=/dev/vda test_init=/sbin/init'
     [[ -z $ssh_port ]] || parameters+=' test_network'
     require qemu-system-x86_64 qemu-system-x86
+    # With a thread for each of many CPUs, those that wait for a lock starve the one that holds it.
+    local accelerator=tcg,thread=multi
+    ((sockets * cores * threads <= 12)) || accelerator=tcg,thread=single
     # shellcheck disable=SC2034,SC2054 # the caller starts it; the commas are QEMU's
-    emulator=(qemu-system-x86_64 -accel tcg -nodefaults -nic none -display none
-        -m 3072 -cpu "$1" -smp "sockets=1,cores=$cores,threads=$threads"
+    emulator=(qemu-system-x86_64 -accel "$accelerator" -nodefaults -nic none -display none
+        -m "$memory_mib" -cpu "$1" -smp "sockets=$sockets,cores=$cores,threads=$threads"
         -drive file=root.img,format=raw,if=none,id=root,cache=unsafe
         -device virtio-blk-pci,drive=root,bootindex=2 -serial file:console -serial file:output)
+    ((sockets == 1)) || add_numa_nodes
     if [[ $boot == disk ]]; then
         # A panic stops this host, as it would a real one, unless its command line says otherwise.
         write_grub_menu "$(xargs <<<"${parameters/ panic=-1/} $append")"
