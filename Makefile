@@ -26,6 +26,7 @@ INIT_SOURCES := $(call find,images/guest,*.c)
 UNIT_SOURCES := $(call find,tests/unit,*.c)
 SUPPORT_SOURCES := $(call find,tests/support,*.c)
 FAULT_SOURCES := $(call find,tests/faults,*.c)
+LARGE_SOURCES := $(call find,tests/large,*.c)
 # Both ends of the link share the wire format's code.
 WIRE_SOURCES := $(call find,guest-agent/wire,*.c)
 WINDOWS_AGENT_SOURCES := $(WIN32_SOURCES) $(WIRE_SOURCES) \
@@ -58,6 +59,10 @@ $(BUILD)/vmtax: $(CLI_OBJECTS) $(BUILD)/libvmtax.a
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
 $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libvmtax.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
+
+$(BUILD)/large/%: $(BUILD)/objects/tests/large/%.o $(BUILD)/libvmtax.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
@@ -136,7 +141,7 @@ fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(filter-out $(WINE_TESTS),$(UNIT_TEST
 	$(wildcard tests/cli/*.sh)
 
 .PHONY: run check check-on-hosts test-hosts check-without-emulator check-fast check-workloads
-.PHONY: bench check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
+.PHONY: bench check-large check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -181,6 +186,11 @@ check-boots:
 	$(Q)+$(SUBMAKE) all
 	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(addprefix tests/boots/,kexec.sh methods.sh guests.sh guest-side.sh)
 
+check-large:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all $(BUILD)/large/start-paused
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/large/*.sh)
+
 check-safety:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all fault-tools
@@ -223,7 +233,7 @@ include tests/fuzz/fuzz.mk
 # Linters. `make tidy/FILE.c` checks one file.
 
 C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) \
-	$(SUPPORT_SOURCES) $(FAULT_SOURCES) $(WIN32_SOURCES) $(WINDOWS_TEST_SOURCES) $(FUZZ_SOURCES)
+	$(SUPPORT_SOURCES) $(FAULT_SOURCES) $(LARGE_SOURCES) $(WIN32_SOURCES) $(WINDOWS_TEST_SOURCES) $(FUZZ_SOURCES)
 C_FILES := $(C_SOURCES) $(call find,orchestrator guest-agent images tests,*.h)
 SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh|^\# shellcheck shell' .ci bench configs images packaging scripts tests 2>/dev/null)
 

@@ -38,7 +38,7 @@ _vmtax() {
         :
     elif [[ $word == -* ]]; then
         words=$("$program" "$command" --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')
-    elif [[ $previous != @(-o|--output|--store) ]]; then
+    elif [[ $previous != @(-o|--output|--store|--snapshot) ]]; then
         words=$(_vmtax_arguments "$program" "$command" "$previous")
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

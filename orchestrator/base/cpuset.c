@@ -51,6 +51,18 @@ bool cpuset_equal(const CpuSet *first, const CpuSet *second)
     return memcmp(first, second, sizeof(CpuSet)) == 0;
 }
 
+bool cpuset_overlap(const CpuSet *first, const CpuSet *second)
+{
+    CpuSet both = cpuset_intersection(first, second);
+    return cpuset_count(&both) > 0;
+}
+
+bool cpuset_contains(const CpuSet *whole, const CpuSet *part)
+{
+    CpuSet outside = cpuset_difference(part, whole);
+    return cpuset_count(&outside) == 0;
+}
+
 CpuSet cpuset_union(const CpuSet *first, const CpuSet *second)
 {
     CpuSet result;

@@ -22,6 +22,8 @@ int cpuset_count(const CpuSet *set);
 /* The lowest member that is at least `from`, or -1. */
 int cpuset_next(const CpuSet *set, int from);
 bool cpuset_equal(const CpuSet *first, const CpuSet *second);
+bool cpuset_overlap(const CpuSet *first, const CpuSet *second);
+bool cpuset_contains(const CpuSet *whole, const CpuSet *part);
 CpuSet cpuset_union(const CpuSet *first, const CpuSet *second);
 CpuSet cpuset_intersection(const CpuSet *first, const CpuSet *second);
 CpuSet cpuset_difference(const CpuSet *first, const CpuSet *second);

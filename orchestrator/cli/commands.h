@@ -4,6 +4,7 @@
 #include "cli/options.h"
 
 extern const Subcommand doctor_command;
+extern const Subcommand snapshot_command;
 extern const Subcommand list_command;
 extern const Subcommand show_command;
 extern const Subcommand plan_command;

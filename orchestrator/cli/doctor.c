@@ -9,25 +9,45 @@
 #include "host/mitigations.h"
 #include "host/neighbours.h"
 #include "host/noise.h"
+#include "host/snapshot.h"
+#include "host/survey.h"
 #include "link/guardian.h"
+#include "run/host-survey.h"
 #include "run/preflight.h"
 #include "run/probe.h"
 
 static const char *or_else(const char *text, const char *fallback)
 {
-    return *text ? text : fallback;
+    return text && *text ? text : fallback;
+}
+
+static void print_cpus(const char *label, const CpuSet *cpus, const char *consequence)
+{
+    g_autofree char *list = cpuset_format(cpus);
+    if (*list)
+        print_row(label, "%s; %s", list, consequence);
 }
 
 static void print_machine(const Facts *facts)
 {
     const Topology *topology = &facts->topology;
     g_autofree char *online = cpuset_format(&topology->online);
-    print_row("Host", "%s%s", facts->name, facts->is_emulated ? " (emulated in software)" : "");
-    print_row("CPU", "%s, microcode %s", facts->cpu_model, or_else(facts->microcode, "unknown"));
+    print_row("Host", "%s%s%s", facts->name, facts->is_snapshot ? " (a snapshot)" : "",
+              facts->is_emulated ? " (emulated in software)" : "");
+    print_row("CPU", "%s, microcode %s", or_else(facts->cpu_model, "unknown"),
+              or_else(facts->microcode, "unknown"));
     print_row("Topology", "%d threads (%s) on %u cores in %u NUMA node(s)",
               cpuset_count(&topology->online), online, topology->cores->len, topology->nodes->len);
-    print_row("Kernel", "%s", facts->kernel);
-    print_row("SMT", "%s", or_else(facts->smt_control, "no control"));
+    CpuSet other_kinds = cores_of_other_kinds(topology);
+    CpuSet outside_own = survey_outside_own_cpuset(facts);
+    CpuSet outside_libvirt = survey_outside_libvirt_cpuset(facts);
+    print_cpus("Other cores", &other_kinds, "hybrid or otherwise unlike the rest, and left out");
+    print_cpus("Isolated CPUs", &topology->isolated, "a study with place host leaves them out");
+    print_cpus("Not for vmtax", &outside_own, "they are outside the cpuset that it runs in");
+    print_cpus("Not for guests", &outside_libvirt, "they are outside libvirt's cpuset");
+    print_row("Kernel", "%s", or_else(facts->kernel, "unknown"));
+    print_row("SMT", "%s",
+              or_else(facts->smt_control, facts->is_snapshot ? "unknown" : "no control"));
     print_row("L1D flush mode", "%s", or_else(facts->flush_mode, "none: kvm_intel is not loaded"));
 }
 
@@ -52,35 +72,43 @@ static void print_vulnerabilities(const Facts *facts)
     putchar('\n');
 }
 
-static Hypervisor *examine_hypervisor(const Options *options, Link *host, const Facts *facts)
+static void print_guests(const Facts *survey)
 {
-    g_autoptr(GError) problem = NULL;
-    Hypervisor *hypervisor = hypervisor_open(options->connect, host, facts, &problem);
-    if (!hypervisor) {
-        print_row("libvirt", "TO FIX: %s", problem->message);
-        return NULL;
-    }
-    print_row("libvirt", "%s at %s, with QEMU %s", hypervisor->libvirt_version, hypervisor->uri,
-              hypervisor->qemu_version);
-    if (hypervisor->why_emulated)
-        print_row("Guests", "emulated in software, since %s", hypervisor->why_emulated);
+    const char *why_emulated = hypervisor_why_emulated(survey);
+    const char *limit = survey_get(survey, SURVEY_MOST_VCPUS);
+    if (why_emulated)
+        print_row("Guests", "emulated in software, since %s", why_emulated);
     else
-        print_row("Guests", "run under KVM");
-    g_autofree char *others = preflight_other_vms(host, hypervisor, NULL, &problem);
-    print_row("Other VMs", "%s", others ? or_else(others, "none seen") : problem->message);
-    return hypervisor;
+        print_row("Guests", "run under KVM%s%s%s", limit ? ", with at most " : "",
+                  limit ? limit : "", limit ? " vCPUs" : "");
 }
 
-static void print_boot_methods(const BootFacts *facts)
+static void print_hypervisor(Link *host, const Hypervisor *hypervisor, const Facts *survey)
+{
+    print_row("libvirt", "%s at %s, with QEMU %s", hypervisor->libvirt_version, hypervisor->uri,
+              hypervisor->qemu_version);
+    print_guests(survey);
+    g_autoptr(GError) problem = NULL;
+    g_autofree char *others = preflight_other_vms(host, hypervisor, NULL, &problem);
+    print_row("Other VMs", "%s", others ? or_else(others, "none seen") : problem->message);
+}
+
+static void print_boot_methods(const Facts *survey)
 {
     for (const BootMethod *const *method = boot_methods; *method; method++) {
-        g_autoptr(GError) reason = NULL;
+        g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
         g_autofree char *label = g_strconcat("Boot by ", (*method)->name, NULL);
-        bool works = boot_method_check(*method, facts, &reason);
-        print_row(label, "%s%s", works ? "yes" : "no: ", works ? "" : reason->message);
+        const char *verdict = survey_get(survey, name);
+        if (verdict)
+            print_row(label, "%s%s", g_str_equal(verdict, SURVEY_YES) ? "" : "no: ", verdict);
     }
+}
+
+static void print_autostart(Link *host)
+{
+    g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
     g_autoptr(GError) obstacle = NULL;
-    if (!boot_check_no_autostart(facts, &obstacle))
+    if (facts && !boot_check_no_autostart(facts, &obstacle))
         print_row("", "No study may reboot this host: %s", obstacle->message);
 }
 
@@ -91,13 +119,12 @@ static void print_daemons(Link *host)
         print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
 }
 
-static void print_noise(Link *host, const Facts *facts)
+static void print_noise(const Facts *survey)
 {
-    g_autoptr(GHashTable) files = link_read_files(host, noise_patterns, NULL);
-    g_auto(GStrv) sentences = files ? noise_name_sources(files, facts) : NULL;
-    for (char **sentence = sentences; sentence && *sentence; sentence++)
+    g_auto(GStrv) sentences = noise_name_sources(survey->files, survey);
+    for (char **sentence = sentences; *sentence; sentence++)
         print_row(sentence == sentences ? "Noise" : "", "%s", *sentence);
-    print_row(sentences && *sentences ? "" : "Noise", "'vmtax run STUDY --null' measures it.");
+    print_row(*sentences ? "" : "Noise", "'vmtax run STUDY --null' measures it.");
 }
 
 static bool print_probe(Link *host, Hypervisor *hypervisor, GError **error)
@@ -133,13 +160,42 @@ static void print_files(const Options *options)
     print_row("Store", "%s", store);
 }
 
+static void print_studies(const Facts *survey)
+{
+    puts("\nStudies that this host can run");
+    advise_of_studies(stdout, survey, NULL);
+}
+
+static bool examine_snapshot(const char *path, GError **error)
+{
+    g_autoptr(Facts) survey = snapshot_load(path, error);
+    if (!survey)
+        return false;
+    print_machine(survey);
+    print_vulnerabilities(survey);
+    print_row("libvirt", "%s, with QEMU %s",
+              or_else(survey_get(survey, SURVEY_LIBVIRT_VERSION), "unknown"),
+              or_else(survey_get(survey, SURVEY_QEMU_VERSION), "unknown"));
+    print_guests(survey);
+    print_noise(survey);
+    print_boot_methods(survey);
+    g_autofree char *gaps = snapshot_name_gaps(survey);
+    if (gaps)
+        print_row("Unknown", "the snapshot lacks %s", gaps);
+    print_studies(survey);
+    advise_of_weaknesses(survey);
+    return true;
+}
+
 static bool doctor(const Options *options, GError **error)
 {
+    if (options->snapshot)
+        return examine_snapshot(options->snapshot, error);
     if (!hypervisor_check_uri(options->connect, error))
         return false;
     interrupt_install();
     g_autoptr(Link) host = link_open_host(options->connect, error);
-    g_autoptr(Facts) facts = host ? facts_read(host, error) : NULL;
+    g_autoptr(Facts) facts = host ? survey_read(host, error) : NULL;
     GuardianState state = GUARDIAN_IDLE;
     g_autofree char *holder = NULL;
     if (!facts || !guardian_inspect(host, &state, &holder, error))
@@ -147,17 +203,22 @@ static bool doctor(const Options *options, GError **error)
 
     print_machine(facts);
     print_vulnerabilities(facts);
-    g_autoptr(Hypervisor) hypervisor = examine_hypervisor(options, host, facts);
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Hypervisor) hypervisor = hypervisor_open(options->connect, host, facts, &problem);
+    if (!host_survey_complete(host, hypervisor, facts, error))
+        return false;
+    if (hypervisor)
+        print_hypervisor(host, hypervisor, facts);
+    else
+        print_row("libvirt", "TO FIX: %s", problem->message);
     print_daemons(host);
-    print_noise(host, facts);
-    g_autoptr(BootFacts) boot_facts = boot_facts_read(host, NULL);
-    if (boot_facts)
-        print_boot_methods(boot_facts);
+    print_noise(facts);
+    print_boot_methods(facts);
+    print_autostart(host);
     print_files(options);
     if (state == GUARDIAN_ACTIVE)
         print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
-    puts("\nStudies that this host can run");
-    advise_of_studies(stdout, host, facts, NULL);
+    print_studies(facts);
     if (state == GUARDIAN_ABANDONED)
         return fail_as(error, ERROR_NOT_RESTORED,
                        "a run that died (%s) left the host changed; run 'vmtax restore' as root",
@@ -172,7 +233,8 @@ const Subcommand doctor_command = {
     .arguments = "",
     .summary = "Show what this host is, which studies it can run, and what to fix",
     .examples = "  vmtax doctor\n"
+                "  vmtax doctor --snapshot server.txt\n"
                 "  vmtax doctor --probe --connect qemu+ssh://admin@lab1/system\n",
-    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_PROBE,
+    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_PROBE | TAKES_SNAPSHOT,
     .run = doctor,
 };

@@ -6,6 +6,6 @@
 #include <stdio.h>
 
 /* Says of each built-in study but `except`, which may be NULL, whether this host can run it. */
-void advise_of_studies(FILE *stream, Link *host, const Facts *facts, const char *except);
+void advise_of_studies(FILE *stream, const Facts *survey, const char *except);
 /* Warns of each way in which the host is weaker than its kernel's default. */
 void advise_of_weaknesses(const Facts *facts);

@@ -9,6 +9,7 @@
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "host/room.h"
+#include "run/host-survey.h"
 #include "run/images.h"
 #include "run/resume.h"
 
@@ -31,9 +32,10 @@ static void print_epilogue(const RunRequest *request, const RunOutcome *outcome,
         g_autofree char *quoted = g_shell_quote(path);
         terminal_say("To go on with it: vmtax resume %" PRId64 " --store %s%s", outcome->number,
                      quoted, preflight->boot_method ? " --reboot" : "");
-    } else if (preflight->host && g_str_equal(preflight->study->name, "quick")) {
+    } else if (preflight->host && g_str_equal(preflight->study->name, "quick") &&
+               host_survey_complete(preflight->host, NULL, preflight->found, NULL)) {
         terminal_say("Which larger studies this host can run:");
-        advise_of_studies(stderr, preflight->host, preflight->found, "quick");
+        advise_of_studies(stderr, preflight->found, "quick");
     }
 }
 

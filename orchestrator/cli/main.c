@@ -18,9 +18,9 @@ typedef enum {
 } ExitStatus;
 
 static const Subcommand *const commands[] = {
-    &doctor_command, &list_command,   &show_command,    &plan_command,
-    &run_command,    &resume_command, &restore_command, &report_command,
-    &import_command, &check_command,  &image_command,
+    &doctor_command, &snapshot_command, &list_command,   &show_command,
+    &plan_command,   &run_command,      &resume_command, &restore_command,
+    &report_command, &import_command,   &check_command,  &image_command,
 };
 
 static void print_usage(FILE *stream)
@@ -29,7 +29,7 @@ static void print_usage(FILE *stream)
           "Usage: vmtax COMMAND [OPTION...]\n\n",
           stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with 'vmtax run quick', which changes nothing on the host.\n"
           "'vmtax COMMAND --help' gives a command's options, and 'vmtax --version' the version.\n",
           stream);

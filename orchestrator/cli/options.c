@@ -28,6 +28,9 @@ static const struct {
 } option_table[] = {
     { TAKES_CONNECT, 'c', "connect", ONCE, FIELD(connect), "URI",
       "qemu:///system, qemu:///session, qemu:///embed, or qemu+ssh://USER@HOST/system" },
+    { TAKES_SNAPSHOT, 0, "snapshot", ONCE, FIELD(snapshot), "FILE",
+      "Answer for the host that 'vmtax snapshot' wrote this of" },
+    { TAKES_PLAN_FORMAT, 0, "format", ONCE, FIELD(format), "NAME", "text (the default) or json" },
     { TAKES_STORE, 0, "store", ONCE, FIELD(store), "FILE", "The SQLite file of results" },
     { TAKES_FORMAT, 0, "format", ONCE, FIELD(format), "NAME",
       "text (the default), html, markdown, json, csv, benchstat or pts" },
@@ -90,6 +93,9 @@ static bool check_long_options(const Subcommand *command, char **argv, GError **
         g_autofree char *name = g_strndup(*word + 2, strcspn(*word + 2, "="));
         if (g_strv_contains(known, name))
             continue;
+        if (g_str_equal(name, "snapshot"))
+            return refuse(error, "nothing can be run on a snapshot; only 'doctor' and 'plan' take "
+                                 "--snapshot");
         const char *nearest = text_nearest(name, known);
         if (nearest)
             return refuse(error, "'%s' has no option --%s; did you mean --%s?", command->name, name,
@@ -153,6 +159,9 @@ bool options_parse(const Subcommand *command, char **argv, Options *options, GEr
     if (count < command->fewest_arguments || count > command->most_arguments)
         return refuse(error, "usage: vmtax %s %s; see 'vmtax %s --help'", command->name,
                       *command->arguments ? command->arguments : "(no arguments)", command->name);
+    if (options->snapshot && (options->connect || options->probe))
+        return refuse(error, "%s needs a host, and nothing can be run on a snapshot; leave one out",
+                      options->probe ? "--probe" : "--connect");
     return check_none_empty(options, error) &&
            (!(command->groups & TAKES_FORMAT) || report_check_format(options->format, error));
 }

@@ -21,11 +21,14 @@ typedef enum {
     TAKES_GATE = 1 << 13, /* --accept, and a --format of its own */
     TAKES_PROFILES = 1 << 14,
     TAKES_DOWNLOADS = 1 << 15,
+    TAKES_SNAPSHOT = 1 << 16,
+    TAKES_PLAN_FORMAT = 1 << 17,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
 typedef struct {
     char *connect;
+    char *snapshot;
     char *store;
     char *format;
     char *output;

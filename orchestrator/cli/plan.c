@@ -1,10 +1,15 @@
+#include "base/error.h"
 #include "base/text.h"
+#include "base/texts.h"
 #include "cli/commands.h"
 #include "cli/layout.h"
+#include "cli/plan-json.h"
 #include "cli/results.h"
+#include "cli/terminal.h"
 #include "guest/image.h"
 #include "host/boot-line.h"
 #include "host/setting.h"
+#include "host/snapshot.h"
 #include "plan/schedule.h"
 #include "run/estimate.h"
 #include "run/preflight.h"
@@ -23,6 +28,9 @@ static char *describe_guest(const Preflight *preflight, const Configuration *con
                     placement->cores->len, placement->memory_mib);
     if (guest->huge_page_mib)
         g_string_append_printf(text, " in pages of %d MiB", guest->huge_page_mib);
+    if (placement->binds_memory)
+        g_string_append_printf(text, ", %u socket(s) each bound to a NUMA node",
+                               placement->cells->len);
     g_string_append_printf(text, ", scratch disk with cache=%s and io=%s", guest->disk_cache,
                            guest->disk_io);
     const char *const named[][2] = { { "machine", guest->machine },
@@ -35,14 +43,21 @@ static char *describe_guest(const Preflight *preflight, const Configuration *con
     return g_string_free(text, false);
 }
 
-static void print_image(const Study *study, const Recipe *recipe)
+static const char *describe_cache(const Preflight *preflight, const Recipe *recipe)
 {
-    const ImageSpec *spec = &study->image;
+    if (preflight->found->is_snapshot)
+        return "built unless it is cached";
     g_autoptr(Image) image = image_open(recipe->whole_id, NULL);
+    return image ? "cached" : "to be built";
+}
+
+static void print_image(const Preflight *preflight, const Recipe *recipe)
+{
+    const ImageSpec *spec = &preflight->study->image;
     g_autofree char *names = g_strjoinv(", ", recipe->packages);
     if (spec->kind == IMAGE_BUILT)
         print_row("Image", "%s (%s): Debian %s%s%s", recipe->whole_id,
-                  image ? "cached" : "to be built", spec->suite, *names ? " with " : "", names);
+                  describe_cache(preflight, recipe), spec->suite, *names ? " with " : "", names);
     else
         print_row("Image", "an overlay on the %s %s%s%s",
                   spec->kind == IMAGE_CLOUD ? "cloud image" : "template", spec->original,
@@ -63,15 +78,16 @@ static void print_guest(const Preflight *preflight, const Recipe *recipe)
     const Placement *placement = preflight_placement(preflight, study->baseline);
     const Topology *topology = &preflight->found->topology;
     g_autofree char *guest = describe_guest(preflight, study->baseline);
-    print_row("Host", "%s: %d threads on %u cores in %u NUMA node(s)", preflight->found->name,
-              cpuset_count(&topology->online), topology->cores->len, topology->nodes->len);
+    print_row("Host", "%s%s: %d threads on %u cores in %u NUMA node(s)", preflight->found->name,
+              preflight->found->is_snapshot ? " (a snapshot)" : "", cpuset_count(&topology->online),
+              topology->cores->len, topology->nodes->len);
     if (study_has_place(study, PLACE_GUEST))
         print_row("Guest", "%s", guest);
     if (study_has_place(study, PLACE_HOST))
         print_row("Sandbox", "%u core(s), %" PRIu64 " MiB where cgroups allow",
                   placement->cores->len, placement->memory_mib);
     if (study_has_system(study, SYSTEM_LINUX))
-        print_image(study, recipe);
+        print_image(preflight, recipe);
     if (study_has_system(study, SYSTEM_WINDOWS))
         print_row("Windows", "an overlay on %s, with the login %s; each visit boots it twice",
                   study->windows.original, study->windows.user);
@@ -171,57 +187,110 @@ static void print_changes(const Preflight *preflight, const Forecast *estimate)
                   preflight->boot_method ? preflight->boot_method->name : "");
 }
 
-static void print_consequences(const Preflight *preflight)
+static bool print_plan(const Preflight *preflight, const Recipe *recipe, const Forecast *estimate,
+                       uint32_t seed, GStrv warnings, GError **error)
 {
-    g_auto(GStrv) losses = study_name_lost_protections(preflight->study, preflight->found);
-    for (char **loss = losses; *loss; loss++)
-        print_row("", "%s", *loss);
-    if (study_needs_smt_survey(preflight->study, preflight->found))
-        print_row("Warning",
-                  "SMT is off now, so the guest will get more vCPUs than are shown here.");
-    g_auto(GStrv) warnings = preflight_warnings(preflight, hypervisor_why_no_kvm(preflight->found));
-    for (char **warning = warnings; *warning; warning++)
-        print_row("Warning", "%s", *warning);
-}
-
-static bool plan(const Options *options, GError **error)
-{
-    g_autoptr(Study) study = options_load_study(options, options->arguments[0], error);
-    uint32_t seed = 0;
-    if (!study || !options_seed(options, &seed, error) ||
-        !hypervisor_check_uri(options->connect, error))
-        return false;
-    g_autoptr(Recipe) recipe = recipe_for_study(study, study->image.suite, error);
-    g_autoptr(Link) host = recipe ? link_open_host(options->connect, error) : NULL;
-    g_autoptr(Preflight) preflight = host ? preflight_for_plan(study, host, error) : NULL;
-    Original original;
-    if (!preflight || (study->image.kind == IMAGE_CLOUD &&
-                       !original_find_cloud_image(&study->image, &original, error)))
-        return false;
-
-    /* Anyone may plan, though only root may be able to read how the host boots. */
-    g_autoptr(GError) no_boots = NULL;
-    if ((options->boot_method && !boot_method_find(options->boot_method, error)) ||
-        (!preflight_check_boots(preflight, options->boot_method,
-                                link_uid(host) == 0 ? error : &no_boots) &&
-         !no_boots))
-        return false;
-
+    const Study *study = preflight->study;
     print_row("Study", "%s%s%s", study->name, *study->title ? ": " : "", study->title);
     print_guest(preflight, recipe);
     puts("Configurations");
     for (guint i = 0; i < study->configurations->len; i++)
         if (!print_configuration(preflight, study->configurations->pdata[i], error))
             return false;
-    const Facts *found = preflight->found;
-    bool emulated = found->is_emulated || (!found->has_kvm && study_has_place(study, PLACE_GUEST));
-    Forecast estimate = results_estimate(options, preflight, emulated);
-    print_schedule(study, &estimate, seed);
-    print_changes(preflight, &estimate);
-    print_consequences(preflight);
-    if (no_boots)
-        print_row("Warning", "%s", g_strdelimit(no_boots->message, "\n", ' '));
+    print_schedule(study, estimate, seed);
+    print_changes(preflight, estimate);
+    g_auto(GStrv) losses = study_name_lost_protections(study, preflight->found);
+    for (char **loss = losses; *loss; loss++)
+        print_row("", "%s", *loss);
+    for (char **warning = warnings; *warning; warning++)
+        print_row("Warning", "%s", *warning);
     return true;
+}
+
+/* `no_boots` says why the host may not be able to reboot into the study, and may be NULL. */
+static GStrv list_warnings(const Preflight *preflight, const GError *no_boots)
+{
+    const Facts *found = preflight->found;
+    GPtrArray *warnings = texts_new();
+    g_autofree char *gaps = snapshot_name_gaps(found);
+    if (gaps)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("Unknown, since the snapshot lacks it: %s.", gaps));
+    if (study_needs_smt_survey(preflight->study, found))
+        texts_add_once(warnings,
+                       "SMT is off now, so the guest will get more vCPUs than are shown here.");
+    g_auto(GStrv) others = preflight_warnings(preflight, hypervisor_why_emulated(found));
+    for (char **warning = others; *warning; warning++)
+        texts_add_once(warnings, *warning);
+    if (no_boots)
+        g_ptr_array_add(warnings, text_one_line(no_boots->message));
+    return texts_end(warnings);
+}
+
+static Preflight *survey_snapshot(const Options *options, Study *study, GError **no_boots,
+                                  GError **error)
+{
+    g_autoptr(Facts) snapshot = snapshot_load(options->snapshot, error);
+    Preflight *preflight = snapshot ? preflight_for_survey(study, snapshot, error) : NULL;
+    if (preflight && study_reboots(study))
+        refuse(no_boots, "A snapshot has no boot files and only part of the command line, so the "
+                         "reboots are not checked; 'vmtax doctor --snapshot' shows the methods.");
+    return preflight;
+}
+
+static Preflight *survey_host(const Options *options, Study *study, GError **no_boots,
+                              GError **error)
+{
+    g_autoptr(Link) host = link_open_host(options->connect, error);
+    g_autoptr(Preflight) preflight =
+        host ? preflight_for_plan(study, host, options->connect, error) : NULL;
+    if (!preflight)
+        return NULL;
+    /* Anyone may plan, though only root may be able to read how the host boots. */
+    bool is_root = link_uid(host) == 0;
+    if (!preflight_check_boots(preflight, options->boot_method, is_root ? error : no_boots) &&
+        is_root)
+        return NULL;
+    return g_steal_pointer(&preflight);
+}
+
+static bool check_options(const Options *options, GError **error)
+{
+    static const char *const formats[] = { "text", "json", NULL };
+    if (options->format && !g_strv_contains(formats, options->format))
+        return refuse(error, "a plan has no format '%s'; expected text or json", options->format);
+    return hypervisor_check_uri(options->connect, error) &&
+           (!options->boot_method || boot_method_find(options->boot_method, error));
+}
+
+static bool plan(const Options *options, GError **error)
+{
+    g_autoptr(Study) study = options_load_study(options, options->arguments[0], error);
+    uint32_t seed = 0;
+    if (!study || !options_seed(options, &seed, error) || !check_options(options, error))
+        return false;
+    g_autoptr(Recipe) recipe = recipe_for_study(study, study->image.suite, error);
+    if (!recipe)
+        return false;
+    g_autoptr(GError) no_boots = NULL;
+    g_autoptr(Preflight) preflight = options->snapshot
+                                         ? survey_snapshot(options, study, &no_boots, error)
+                                         : survey_host(options, study, &no_boots, error);
+    Original original;
+    if (!preflight || (study->image.kind == IMAGE_CLOUD && !options->snapshot &&
+                       !original_find_cloud_image(&study->image, &original, error)))
+        return false;
+
+    const Facts *found = preflight->found;
+    bool emulated = found->is_emulated ||
+                    (hypervisor_why_emulated(found) && study_has_place(study, PLACE_GUEST));
+    Forecast estimate = results_estimate(options, preflight, emulated);
+    g_auto(GStrv) warnings = list_warnings(preflight, no_boots);
+    if (g_strcmp0(options->format, "json") != 0)
+        return print_plan(preflight, recipe, &estimate, seed, warnings, error);
+    g_autoptr(GString) json =
+        plan_to_json(preflight, &estimate, (const char *const *)warnings, error);
+    return json && output_write(NULL, json, error);
 }
 
 const Subcommand plan_command = {
@@ -229,9 +298,10 @@ const Subcommand plan_command = {
     .arguments = "STUDY",
     .summary = "Check a study, and show its placement, schedule and duration",
     .examples = "  vmtax plan l1tf\n"
-                "  vmtax plan my-study.xml --size full --rounds 10\n",
+                "  vmtax plan my-study.xml --size full --rounds 10\n"
+                "  vmtax plan l1tf --snapshot server.txt --format json\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_COLUMNS | TAKES_PLACE | TAKES_WORKLOAD |
-              TAKES_SIZE | TAKES_METHOD | TAKES_PROFILES,
+              TAKES_SIZE | TAKES_METHOD | TAKES_PROFILES | TAKES_SNAPSHOT | TAKES_PLAN_FORMAT,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = plan,

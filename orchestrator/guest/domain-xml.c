@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define MOST_VCPUS_WITHOUT_IOMMU 255
-
 /* On the first bus, beyond a template's own. Linux names cards and disks in this order. */
 enum {
     SLOT_SSH_CARD = 16,
@@ -41,6 +39,11 @@ static const char *machine_of(const DomainSpec *spec)
                                    : "q35";
 }
 
+static bool needs_iommu(const Pinning *pinning)
+{
+    return cores_need_iommu(pinning->sockets, pinning->cores_per_socket, pinning->threads_per_core);
+}
+
 static void add_memory(GString *xml, const Pinning *pinning, int huge_page_mib)
 {
     add(xml, "  <memory unit='MiB'>%" PRIu64 "</memory>", pinning->memory_mib);
@@ -50,7 +53,7 @@ static void add_memory(GString *xml, const Pinning *pinning, int huge_page_mib)
             huge_page_mib);
     add(xml, "    <nosharepages/><allocation mode='immediate'/>");
     add(xml, "  </memoryBacking>");
-    if (pinning->cells->len == 0)
+    if (!pinning->binds_memory)
         return;
     add(xml, "  <numatune>");
     for (guint i = 0; i < pinning->cells->len; i++)
@@ -120,8 +123,11 @@ static void add_cpu(GString *xml, const DomainSpec *spec)
     open_cpu(xml, spec);
     add(xml, "    <topology sockets='%d' cores='%d' threads='%d'/>", pinning->sockets,
         pinning->cores_per_socket, pinning->threads_per_core);
+    /* QEMU would make caches up, and programs size their blocks and copies by what they see. */
+    if (!spec->emulated && !spec->hardware->cpu_model)
+        add(xml, "    <cache mode='passthrough'/>");
     add_features(xml, spec);
-    if (pinning->cells->len > 0) {
+    if (pinning->binds_memory) {
         add(xml, "    <numa>");
         for (guint i = 0; i < pinning->cells->len; i++) {
             const GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
@@ -191,7 +197,7 @@ static void add_boot(GString *xml, const DomainSpec *spec)
     add(xml, "    <acpi/><apic/>");
     if (spec->firmware.is_secure)
         add(xml, "    <smm state='on'/>");
-    if (spec->pinning->vcpus > MOST_VCPUS_WITHOUT_IOMMU)
+    if (needs_iommu(spec->pinning))
         add(xml, "    <ioapic driver='qemu'/>");
     if (spec->is_windows && !spec->emulated)
         add_enlightenments(xml);
@@ -322,7 +328,7 @@ static void add_devices(GString *xml, const DomainSpec *spec)
     }
     add(xml, "    <controller type='usb' model='none'/>");
     add(xml, "    <memballoon model='none'/>");
-    if (spec->pinning->vcpus > MOST_VCPUS_WITHOUT_IOMMU)
+    if (needs_iommu(spec->pinning))
         add(xml, "    <iommu model='intel'><driver intremap='on' eim='on'/></iommu>");
     add(xml, "  </devices>");
 }
@@ -358,6 +364,16 @@ static void add_network(GString *xml, const DomainSpec *spec)
     add(xml, "  </qemu:commandline>");
 }
 
+/*
+ * A thread context makes QEMU touch a cell's memory from that node's CPUs. For that QEMU reads the
+ * node's files, which libvirt 9.0's own AppArmor profile forbids, and no guest would start. The
+ * memory is bound and touched all the same without one.
+ */
+static void forgo_thread_contexts(GString *xml)
+{
+    add(xml, "  <qemu:capabilities><qemu:del capability='thread-context'/></qemu:capabilities>");
+}
+
 char *domain_xml(const DomainSpec *spec)
 {
     GString *xml = g_string_new(NULL);
@@ -372,6 +388,8 @@ char *domain_xml(const DomainSpec *spec)
     add_boot(xml, spec);
     add_devices(xml, spec);
     add_network(xml, spec);
+    if (spec->pinning->binds_memory && spec->makes_thread_contexts)
+        forgo_thread_contexts(xml);
     add(xml, "</domain>");
     return g_string_free(xml, false);
 }

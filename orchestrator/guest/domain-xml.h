@@ -11,6 +11,7 @@ typedef struct {
     bool emulated;
     bool is_windows;
     bool amd_host;
+    bool makes_thread_contexts; /* libvirt would, for memory that is bound to nodes */
     const Pinning *pinning;
     const GuestSpec *hardware;
     const char *const *features; /* "+pcid", "-rtm"; may be NULL */

@@ -92,6 +92,7 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
         .emulated = request->hypervisor->why_emulated != NULL,
         .is_windows = request->windows != NULL,
         .amd_host = request->amd_host,
+        .makes_thread_contexts = request->hypervisor->makes_thread_contexts,
         .pinning = request->pinning,
         .hardware = request->hardware,
         .features = request->features,
@@ -112,7 +113,7 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
     guest->domain = create_paused(request, &spec, error);
     guest->ssh_port = spec.ssh_port;
     return guest->domain &&
-           qemu_find_process(guest->host, request->name, &guest->qemu_pid, error) &&
+           qemu_find_process(guest->host, request->name, &guest->qemu_pid, guest->workers, error) &&
            link_own_process(guest->host, guest->qemu_pid, error);
 }
 
@@ -129,22 +130,37 @@ static bool watch_for_end(Guest *guest, int outer_abort_fd, GError **error)
     return true;
 }
 
-Guest *guest_boot(const GuestRequest *request, GError **error)
+Guest *guest_create(const GuestRequest *request, const LinkKey *key, GError **error)
 {
-    g_autoptr(Guest) guest = g_new0(Guest, 1);
-    guest->hypervisor = request->hypervisor;
-    guest->host = request->hypervisor->host;
-    guest->pinning = request->pinning;
-    guest->abort_fd = -1;
-    g_autoptr(LinkKey) key = link_key_new(error);
+    const Pinning *pinning = request->pinning;
+    Link *host = request->hypervisor->host;
+    g_autoptr(Guest) guest = g_new(Guest, 1);
+    *guest = (Guest){
+        .hypervisor = request->hypervisor,
+        .host = host,
+        .pinning = pinning,
+        .workers = g_array_new(false, false, sizeof(int)),
+        .abort_fd = -1,
+    };
     enter(request, GUEST_STARTING);
-    if (!key || !start_paused(guest, request, key, error))
+    if (!start_paused(guest, request, key, error) ||
+        !qemu_verify_open_files(host, guest->qemu_pid, pinning->vcpus, error))
         return NULL;
     enter(request, GUEST_PINNING);
-    if (!guest_verify_pinning(guest, error) ||
-        (request->hardware->huge_page_mib &&
-         !qemu_verify_huge_pages(guest->host, guest->qemu_pid, request->pinning->memory_mib,
-                                 error)))
+    if (!qemu_pin_workers(host, guest->workers, pinning, error) ||
+        !guest_verify_pinning(guest, error))
+        return NULL;
+    if (request->hardware->huge_page_mib &&
+        !qemu_verify_huge_pages(host, guest->qemu_pid, pinning->memory_mib, error))
+        return NULL;
+    return g_steal_pointer(&guest);
+}
+
+Guest *guest_boot(const GuestRequest *request, GError **error)
+{
+    g_autoptr(LinkKey) key = link_key_new(error);
+    g_autoptr(Guest) guest = key ? guest_create(request, key, error) : NULL;
+    if (!guest)
         return NULL;
     enter(request, GUEST_BOOTING);
     guest->console = console_attach(guest->domain, error);
@@ -164,9 +180,17 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
     return g_steal_pointer(&guest);
 }
 
-bool guest_verify_pinning(const Guest *guest, GError **error)
+bool guest_verify_pinning(Guest *guest, GError **error)
 {
-    return qemu_verify_pinning(guest->host, guest->qemu_pid, guest->pinning, error);
+    if (!qemu_verify_pinning(guest->host, guest->qemu_pid, guest->workers, guest->pinning, error))
+        return false;
+    if (!guest->pinning->binds_memory)
+        return true;
+    g_autofree char *numa_maps = NULL;
+    if (!qemu_read_memory_map(guest->host, guest->qemu_pid, &numa_maps, error))
+        return false;
+    guest->is_memory_unverified = !numa_maps;
+    return !numa_maps || qemu_verify_memory(numa_maps, guest->pinning, error);
 }
 
 bool guest_explain(const Guest *guest, GError **error)
@@ -256,6 +280,7 @@ void guest_destroy(Guest *guest)
     guest_stop(guest, NULL);
     if (guest->abort_fd >= 0)
         close(guest->abort_fd);
+    g_array_unref(guest->workers);
     g_free(guest->host_key);
     g_free(guest);
 }

@@ -49,6 +49,8 @@ typedef struct {
     Link *link;
     const Pinning *pinning;
     int qemu_pid;
+    GArray *workers;           /* int: the kernel's threads for that QEMU */
+    bool is_memory_unverified; /* it is bound to nodes, and only root could see where it is */
     int abort_fd;
     int ssh_port;
     char *host_key; /* once it is known */
@@ -56,7 +58,9 @@ typedef struct {
 
 const Original *guest_original(const GuestRequest *request);
 
-/* The guest runs its first instruction only after its pinning has been read back. */
+/* Makes the domain, paused, and reads its pinning and its memory back. */
+Guest *guest_create(const GuestRequest *request, const LinkKey *key, GError **error);
+/* The same, and only then lets it run, and logs in. */
 Guest *guest_boot(const GuestRequest *request, GError **error);
 /* Asks the guest's system to power off, and waits until it has. */
 bool guest_power_off(Guest *guest, int timeout_s, GError **error);
@@ -70,7 +74,8 @@ bool guest_is_named(const char *name);
 /* Destroys every such guest, and returns their names. Only for the holder of the claim. */
 GStrv guest_sweep(const Hypervisor *hypervisor, GError **error);
 
-bool guest_verify_pinning(const Guest *guest, GError **error);
+/* Its threads are on their CPUs, and its memory on its nodes. */
+bool guest_verify_pinning(Guest *guest, GError **error);
 /* Adds the end of the console to an error that is set, and returns false. */
 bool guest_explain(const Guest *guest, GError **error);
 

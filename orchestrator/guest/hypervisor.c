@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/pattern.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "host/survey.h"
 #include "link/lab-address.h"
 #include "link/lab.h"
 
@@ -11,6 +13,7 @@
 #include <libvirt/virterror.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define SYSTEM_URI "qemu:///system"
@@ -19,6 +22,14 @@
 #define RESTART_TIMEOUT_US (120 * G_TIME_SPAN_SECOND)
 #define RESTART_POLL_US (500 * G_TIME_SPAN_MILLISECOND)
 #define LONGEST_ROOT_PARENT 32 /* QEMU's sockets below it must fit in 108 bytes */
+#define OPEN_FILES_WANTED 65536
+#define FIRST_WITH_THREAD_CONTEXTS 9000000
+
+static const char *const driver_names[] = {
+    [DRIVER_SYSTEM] = "system",
+    [DRIVER_SESSION] = "session",
+    [DRIVER_EMBEDDED] = "embedded",
+};
 
 static const char *const system_sockets[] = { "/run/libvirt/virtqemud-sock",
                                               "/run/libvirt/libvirt-sock", NULL };
@@ -53,12 +64,26 @@ static gpointer run_event_loop(gpointer unused G_GNUC_UNUSED)
     return NULL;
 }
 
+/*
+ * Without the system's daemon, QEMU inherits our limit. It needs several descriptors for each vCPU,
+ * and before version 9 does not raise the usual soft limit of 1024 by itself.
+ */
+static void raise_open_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= OPEN_FILES_WANTED)
+        return;
+    limit.rlim_cur = MIN(limit.rlim_max, OPEN_FILES_WANTED);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 static void start_libvirt_once(void)
 {
     static bool started;
     if (started)
         return;
     started = true;
+    raise_open_file_limit();
     /* The embedded driver would log to our standard error. */
     bool silence = !g_getenv("LIBVIRT_LOG_OUTPUTS") && !g_getenv("LIBVIRT_DEBUG");
     if (silence)
@@ -215,10 +240,10 @@ static bool read_versions(virConnect *connection, char **libvirt, char **qemu, G
     return true;
 }
 
-const char *hypervisor_why_no_kvm(const Facts *facts)
+const char *hypervisor_why_emulated(const Facts *facts)
 {
     if (facts->has_kvm)
-        return NULL;
+        return survey_get(facts, SURVEY_WHY_EMULATED);
     if (facts_has_cpu_flag(facts, "vmx"))
         return "kvm_intel is not loaded (modprobe kvm_intel)";
     if (facts_has_cpu_flag(facts, "svm"))
@@ -230,7 +255,7 @@ const char *hypervisor_why_no_kvm(const Facts *facts)
 static char *find_why_emulated(virConnect *connection, const Facts *facts)
 {
     if (!facts->has_kvm)
-        return g_strdup(hypervisor_why_no_kvm(facts));
+        return g_strdup(hypervisor_why_emulated(facts));
     char *capabilities =
         virConnectGetDomainCapabilities(connection, NULL, "x86_64", NULL, "kvm", 0);
     bool offered = capabilities != NULL;
@@ -252,7 +277,34 @@ Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GEr
         return NULL;
     }
     hypervisor->why_emulated = find_why_emulated(hypervisor->connection, facts);
+    unsigned long version = 0;
+    virConnectGetLibVersion(hypervisor->connection, &version);
+    hypervisor->makes_thread_contexts = version >= FIRST_WITH_THREAD_CONTEXTS;
     return g_steal_pointer(&hypervisor);
+}
+
+void hypervisor_survey_machine(const Hypervisor *hypervisor, const char *machine, Facts *found)
+{
+    g_autofree char *name = survey_name_vcpu_limit(machine);
+    if (survey_get(found, name))
+        return;
+    const char *type = hypervisor->why_emulated ? "qemu" : "kvm";
+    char *capabilities = virConnectGetDomainCapabilities(hypervisor->connection, NULL, "x86_64",
+                                                         machine ? machine : "q35", type, 0);
+    g_autofree char *limit =
+        capabilities ? pattern_fetch("<vcpu max='(\\d+)'/>", capabilities, 1) : NULL;
+    free(capabilities);
+    if (limit)
+        survey_set(found, name, limit);
+}
+
+void hypervisor_survey(const Hypervisor *hypervisor, Facts *found)
+{
+    survey_set(found, SURVEY_DRIVER, driver_names[hypervisor->driver]);
+    survey_set(found, SURVEY_LIBVIRT_VERSION, hypervisor->libvirt_version);
+    survey_set(found, SURVEY_QEMU_VERSION, hypervisor->qemu_version);
+    if (hypervisor->why_emulated)
+        survey_set(found, SURVEY_WHY_EMULATED, hypervisor->why_emulated);
 }
 
 bool hypervisor_open_daemon(const char *uri, Link *host, Hypervisor **hypervisor, GError **error)

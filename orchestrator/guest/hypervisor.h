@@ -20,7 +20,8 @@ typedef struct {
     char *uri;
     char *libvirt_version;
     char *qemu_version;
-    char *why_emulated; /* NULL where guests run under KVM */
+    bool makes_thread_contexts; /* see domain-xml.c */
+    char *why_emulated;         /* NULL where guests run under KVM */
     Workspace *embedded_root;
 } Hypervisor;
 
@@ -36,8 +37,13 @@ bool hypervisor_is_alive(const Hypervisor *hypervisor);
 bool hypervisor_revive(Hypervisor *hypervisor, GError **error);
 void hypervisor_close(Hypervisor *hypervisor);
 
-/* Why the host's kernel cannot run KVM guests, or NULL if it can. */
-const char *hypervisor_why_no_kvm(const Facts *facts);
+/* Adds its driver and its versions to a survey. */
+void hypervisor_survey(const Hypervisor *hypervisor, Facts *found);
+/* Adds its limit on the vCPUs of a machine type, if it knows that type. NULL is the usual one. */
+void hypervisor_survey_machine(const Hypervisor *hypervisor, const char *machine, Facts *found);
+
+/* Why guests cannot run under KVM, as far as a survey knows, or NULL if they can. */
+const char *hypervisor_why_emulated(const Facts *facts);
 /* Fails if libvirt or QEMU is no longer the version it was when opened. */
 bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error);
 /* Sets an error that ends with libvirt's own. Call it first: libvirt's next call forgets it. */

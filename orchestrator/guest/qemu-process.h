@@ -4,9 +4,24 @@
 #include "link/link.h"
 #include "plan/placement.h"
 
-bool qemu_find_process(Link *host, const char *domain_name, int *pid, GError **error);
-/* Each vCPU's thread may run on its one CPU alone, and the main thread on the housekeeping CPUs. */
-bool qemu_verify_pinning(Link *host, int pid, const Pinning *pinning, GError **error);
+/* Adds to `workers`, as int, the kernel's threads that work for it, such as vhost's. */
+bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *workers,
+                       GError **error);
+/* Moves those to the housekeeping CPUs, unless libvirt's cgroup has. */
+bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning, GError **error);
+/*
+ * Each vCPU's thread may run on its one CPU alone, and the main thread, vhost's and the workers
+ * only on the housekeeping CPUs.
+ */
+bool qemu_verify_pinning(Link *host, int pid, const GArray *workers, const Pinning *pinning,
+                         GError **error);
 /* The same, from the contents of /proc/PID/task/TID/status by path. */
 bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, GError **error);
 bool qemu_verify_huge_pages(Link *host, int pid, uint64_t memory_mib, GError **error);
+/* With too few descriptors, QEMU would serve a disk by a slower path and say so only in its log. */
+bool qemu_verify_open_files(Link *host, int pid, int vcpus, GError **error);
+
+/* Sets `numa_maps` to that file of QEMU's, or to NULL if only root may read it. */
+bool qemu_read_memory_map(Link *host, int pid, char **numa_maps, GError **error);
+/* Each cell's memory is bound to its node, is there, and has been touched. */
+bool qemu_verify_memory(const char *numa_maps, const Pinning *pinning, GError **error);

@@ -42,6 +42,10 @@ const char *const facts_patterns[] = {
     CPU_DIRECTORY "/online",
     CPU_DIRECTORY "/cpu[0-9]*/topology/thread_siblings_list",
     CPU_DIRECTORY "/cpu[0-9]*/topology/physical_package_id",
+    CPU_DIRECTORY "/cpu[0-9]*/cache/index3/shared_cpu_list",
+    ISOLATED_CPUS_PATH,
+    EFFICIENT_CPUS_PATH,
+    LOW_POWER_CPUS_PATH,
     NODE_DIRECTORY "/node[0-9]*/cpulist",
     NODE_DIRECTORY "/node[0-9]*/meminfo",
     VULNERABILITY_PREFIX "*",
@@ -60,6 +64,11 @@ const char *const facts_patterns[] = {
     NULL,
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+/* A kernel that was built on the spot has its builder's time and more in BUILD_PATH. */
+const char *const facts_identifying_paths[] = {
+    HOSTNAME_PATH, BUILD_PATH, BOOT_ID_PATH, MACHINE_ID_PATH, DBUS_MACHINE_ID_PATH, NULL,
+};
 
 static char *first_line(const char *text)
 {
@@ -186,6 +195,15 @@ Facts *facts_from_files(GHashTable *files, GError **error)
     facts->has_kvm = detect_kvm(facts);
     facts->is_emulated = detect_emulation(facts);
     return g_steal_pointer(&facts);
+}
+
+Facts *facts_copy(const Facts *facts)
+{
+    Facts *copy = facts_from_files(facts->files, NULL);
+    g_free(copy->name);
+    copy->name = g_strdup(facts->name);
+    copy->is_snapshot = facts->is_snapshot;
+    return copy;
 }
 
 void facts_free(Facts *facts)

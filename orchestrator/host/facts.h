@@ -24,6 +24,7 @@ typedef struct {
     bool smt_active;
     bool has_kvm;     /* the CPU has VMX or SVM, and kvm_intel or kvm_amd is loaded */
     bool is_emulated; /* the machine itself runs in Bochs or in QEMU's TCG */
+    bool is_snapshot; /* the files are from one, and may be incomplete */
     Topology topology;
     GStrv cpu_flags;             /* the first CPU's */
     GHashTable *vulnerabilities; /* name -> line */
@@ -32,10 +33,14 @@ typedef struct {
 
 /* The glob patterns of all that facts_read() asks for. Ends with NULL. */
 extern const char *const facts_patterns[];
+/* Those of them that tell which machine it is. Ends with NULL. */
+extern const char *const facts_identifying_paths[];
 
 Facts *facts_read(Link *link, GError **error);
 /* From a table of path -> content, of which it takes a reference. */
 Facts *facts_from_files(GHashTable *files, GError **error);
+/* It shares the files. */
+Facts *facts_copy(const Facts *facts);
 void facts_free(Facts *facts);
 
 /* The topology to place the guest on: `with_smt` where it was surveyed, else `topology`. */

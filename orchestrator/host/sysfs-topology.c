@@ -11,7 +11,7 @@
 #define MAX_LIST_LENGTH (CPUSET_CAPACITY * 5)
 #define MAX_KIB (UINT64_C(1) << 44) /* keeps all sums far from overflowing */
 
-static bool read_cpus(GHashTable *files, const char *path, CpuSet *cpus, GError **error)
+bool sysfs_read_cpus(GHashTable *files, const char *path, CpuSet *cpus, GError **error)
 {
     const char *list = g_hash_table_lookup(files, path);
     *cpus = (CpuSet){ 0 };
@@ -46,7 +46,7 @@ static bool read_core(GHashTable *files, int cpu, const CpuSet *unassigned, Core
     char path[128];
     g_snprintf(path, sizeof path, CPU_DIRECTORY "/cpu%d/topology/thread_siblings_list", cpu);
     CpuSet siblings;
-    if (!read_cpus(files, path, &siblings, error))
+    if (!sysfs_read_cpus(files, path, &siblings, error))
         return false;
     if (cpuset_count(&siblings) > MAX_THREADS_PER_CORE)
         return fail(error, "%s gives one core %d threads", path, cpuset_count(&siblings));
@@ -58,14 +58,26 @@ static bool read_core(GHashTable *files, int cpu, const CpuSet *unassigned, Core
     const char *package = g_hash_table_lookup(files, path);
     gint64 number = package ? g_ascii_strtoll(package, NULL, 10) : 0;
     core->package = (int)CLAMP(number, 0, G_MAXINT);
+
+    g_snprintf(path, sizeof path, CPU_DIRECTORY "/cpu%d/cache/index3/shared_cpu_list", cpu);
+    CpuSet sharers;
+    if (!sysfs_read_cpus(files, path, &sharers, error))
+        return false;
+    core->cache = MAX(cpuset_next(&sharers, 0), 0);
     return true;
 }
 
 static bool read_cores(GHashTable *files, Topology *topology, GError **error)
 {
+    CpuSet efficient, low_power;
+    if (!sysfs_read_cpus(files, EFFICIENT_CPUS_PATH, &efficient, error) ||
+        !sysfs_read_cpus(files, LOW_POWER_CPUS_PATH, &low_power, error))
+        return false;
+    efficient = cpuset_union(&efficient, &low_power);
+
     CpuSet unassigned = topology->online;
     cpuset_foreach(cpu, &unassigned) {
-        Core core = { .node = -1 };
+        Core core = { .node = -1, .is_efficient = cpuset_has(&efficient, cpu) };
         if (!read_core(files, cpu, &unassigned, &core, error))
             return false;
         cpuset_foreach(thread, &core.threads)
@@ -105,7 +117,7 @@ static bool read_node(GHashTable *files, Node *node, GArray *cores, GError **err
     g_autofree char *meminfo_path = g_strdup_printf(NODE_DIRECTORY "/node%d/meminfo", node->id);
     const char *meminfo = g_hash_table_lookup(files, meminfo_path);
     CpuSet cpus;
-    if (!read_cpus(files, list_path, &cpus, error))
+    if (!sysfs_read_cpus(files, list_path, &cpus, error))
         return false;
     if (meminfo_kib(meminfo, "MemTotal:") == 0)
         return true;
@@ -160,9 +172,10 @@ bool topology_from_files(GHashTable *files, Topology *topology, GError **error)
 {
     topology->cores = g_array_new(false, true, sizeof(Core));
     topology->nodes = g_array_new(false, true, sizeof(Node));
-    if (!read_cpus(files, CPU_DIRECTORY "/online", &topology->online, error))
+    if (!sysfs_read_cpus(files, CPU_DIRECTORY "/online", &topology->online, error))
         return false;
     if (cpuset_count(&topology->online) == 0)
         return fail(error, CPU_DIRECTORY "/online is missing or empty; is /sys mounted?");
-    return read_cores(files, topology, error) && read_nodes(files, topology, error);
+    return sysfs_read_cpus(files, ISOLATED_CPUS_PATH, &topology->isolated, error) &&
+           read_cores(files, topology, error) && read_nodes(files, topology, error);
 }

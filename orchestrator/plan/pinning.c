@@ -8,15 +8,17 @@ static bool pin_core(Pinning *pinning, const Placement *placement, const Core *c
                      const CpuSet *online, GError **error)
 {
     CpuSet threads = cpuset_intersection(&core->threads, online);
-    if (cpuset_count(&threads) == 0) {
+    int vcpus = placement->threads_per_core;
+    if (placement->without_smt == VCPUS_SHRINK)
+        vcpus = MIN(vcpus, cpuset_count(&threads));
+    if (cpuset_count(&threads) == 0 || (pinning->vcpus > 0 && vcpus != pinning->threads_per_core)) {
         g_autofree char *list = cpuset_format(&core->threads);
-        return fail(error, "the guest's core with CPUs %s is offline; bring it back online", list);
+        return fail(error,
+                    "the guest's core with CPUs %s is offline, isolated or outside the cpuset; "
+                    "make it available again",
+                    list);
     }
-
-    int vcpus = cpuset_count(placement->without_smt == VCPUS_KEEP ? &core->threads : &threads);
-    vcpus = MIN(vcpus, placement->vcpus);
-    bool is_alike = pinning->vcpus == 0 || pinning->threads_per_core == vcpus;
-    pinning->threads_per_core = is_alike ? vcpus : 1;
+    pinning->threads_per_core = vcpus;
 
     for (int i = 0, cpu = -1; i < vcpus; i++) {
         cpu = cpuset_next(&threads, cpu + 1);
@@ -28,58 +30,47 @@ static bool pin_core(Pinning *pinning, const Placement *placement, const Core *c
     return true;
 }
 
-static bool pin_cell(Pinning *pinning, const Placement *placement, const GuestCell *planned,
-                     const CpuSet *online, GError **error)
-{
-    GuestCell cell = *planned;
-    cell.first_vcpu = pinning->vcpus;
-    for (guint i = 0; i < placement->cores->len; i++) {
-        const Core *core = &g_array_index(placement->cores, Core, i);
-        if (core->node == cell.host_node && !pin_core(pinning, placement, core, online, error))
-            return false;
-    }
-    cell.vcpus = pinning->vcpus - cell.first_vcpu;
-    if (placement->binds_memory)
-        g_array_append_val(pinning->cells, cell);
-    return true;
-}
-
-/* Sockets must all be of one size, so unequal cells become parts of a single socket. */
-static int count_sockets(const GArray *cells)
-{
-    for (guint i = 1; i < cells->len; i++)
-        if (g_array_index(cells, GuestCell, i).vcpus != g_array_index(cells, GuestCell, 0).vcpus)
-            return 1;
-    return MAX((int)cells->len, 1);
-}
-
+/*
+ * QEMU's other threads need CPUs among which the kernel moves them, so isolated ones come last. An
+ * idle sibling is still the guest's core, but better than a vCPU's own thread.
+ */
 static void place_housekeeping(Pinning *pinning, const Placement *placement, const CpuSet *online)
 {
-    pinning->housekeeping = cpuset_intersection(&placement->spare, online);
-    if (cpuset_count(&pinning->housekeeping) > 0)
-        return;
-
-    /* An idle sibling is still the guest's core, but better than a vCPU's own thread. */
-    pinning->housekeeping_is_shared = true;
-    pinning->housekeeping = cpuset_difference(online, &pinning->guest_cpus);
-    if (cpuset_count(&pinning->housekeeping) == 0)
-        pinning->housekeeping = pinning->guest_cpus;
+    const CpuSet balanced = cpuset_difference(online, &placement->isolated);
+    const CpuSet choices[] = {
+        cpuset_intersection(&placement->spare, &balanced),
+        cpuset_intersection(&placement->spare, online),
+        cpuset_difference(online, &pinning->guest_cpus),
+        cpuset_intersection(&pinning->guest_cpus, &balanced),
+        pinning->guest_cpus,
+    };
+    const CpuSet *choice = choices;
+    while (cpuset_count(choice) == 0)
+        choice++;
+    pinning->housekeeping = *choice;
+    pinning->housekeeping_is_shared = !cpuset_contains(&placement->spare, choice);
 }
 
 Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error)
 {
-    g_autoptr(Pinning) pinning = g_new0(Pinning, 1);
-    pinning->host_cpu = g_new(int, placement->vcpus);
-    pinning->cells = g_array_new(false, false, sizeof(GuestCell));
-    pinning->memory_mib = placement->memory_mib;
-    pinning->threads_per_core = 1;
-    for (guint i = 0; i < placement->cells->len; i++)
-        if (!pin_cell(pinning, placement, &g_array_index(placement->cells, GuestCell, i), online,
-                      error))
+    g_autoptr(Pinning) pinning = g_new(Pinning, 1);
+    *pinning = (Pinning){
+        .sockets = (int)placement->cells->len,
+        .cores_per_socket = (int)(placement->cores->len / placement->cells->len),
+        .host_cpu = g_new(int, placement->vcpus),
+        .cells = g_array_copy(placement->cells),
+        .binds_memory = placement->binds_memory,
+        .memory_mib = placement->memory_mib,
+    };
+    for (guint i = 0; i < placement->cores->len; i++)
+        if (!pin_core(pinning, placement, &g_array_index(placement->cores, Core, i), online, error))
             return NULL;
 
-    pinning->sockets = count_sockets(pinning->cells);
-    pinning->cores_per_socket = pinning->vcpus / pinning->sockets / pinning->threads_per_core;
+    for (int i = 0; i < pinning->sockets; i++) {
+        GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
+        cell->vcpus = pinning->vcpus / pinning->sockets;
+        cell->first_vcpu = i * cell->vcpus;
+    }
     pinning->overcommit = (double)pinning->vcpus / cpuset_count(&pinning->guest_cpus);
     place_housekeeping(pinning, placement, online);
     return g_steal_pointer(&pinning);

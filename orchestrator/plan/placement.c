@@ -1,4 +1,4 @@
-/* Chooses the guest's cores and memory, once for a whole run. */
+/* Gives the guest its cells and their memory, once for a whole run. */
 #include "plan/placement.h"
 
 #include "base/error.h"
@@ -12,84 +12,45 @@
 /* Memory is preallocated and strictly bound: a node filled to the brim calls the OOM killer. */
 #define FILLABLE_PERCENT 90
 
-typedef struct {
-    const Core *core;
-    int threads;
-    int node_load;      /* the threads that the guest has on this core's node so far */
-    bool has_first_cpu; /* CPU 0 takes the interrupts and kernel work that cannot be moved */
-    bool taken;
-} Candidate;
-
-/* Between equals, the later core wins, which leaves the low numbers to the host. */
-static bool is_no_worse(const Candidate *later, const Candidate *best)
+/* The limit can be under the one core that every guest gets. */
+static int count_threads(const GArray *cores, const GuestSpec *guest)
 {
-    if (later->has_first_cpu != best->has_first_cpu)
-        return best->has_first_cpu;
-    if (later->node_load != best->node_load)
-        return later->node_load < best->node_load;
-    return later->threads >= best->threads;
+    int threads = cpuset_count(&g_array_index(cores, Core, 0).threads);
+    return guest->max_vcpus > 0 ? MIN(threads, guest->max_vcpus) : threads;
 }
 
-/* Takes the best free core of at most `room` threads. Returns its threads, or 0 if none fits. */
-static int take_core(Candidate *candidates, guint count, int room)
+static int count_vcpus(const GArray *cores, const GuestSpec *guest)
 {
-    Candidate *best = NULL;
-    for (Candidate *next = candidates; next < candidates + count; next++)
-        if (!next->taken && next->threads <= room && (!best || is_no_worse(next, best)))
-            best = next;
-    if (!best)
-        return 0;
-
-    best->taken = true;
-    for (guint i = 0; i < count; i++)
-        if (candidates[i].core->node == best->core->node)
-            candidates[i].node_load += best->threads;
-    return best->threads;
+    return (int)cores->len * count_threads(cores, guest);
 }
 
-static Candidate *choose_cores(const Topology *found, const GuestSpec *guest)
+static void make_cells(Placement *placement)
 {
-    guint count = found->cores->len;
-    Candidate *candidates = g_new0(Candidate, count);
-    for (guint i = 0; i < count; i++) {
-        const Core *core = &g_array_index(found->cores, Core, i);
-        candidates[i] = (Candidate){ .core = core,
-                                     .threads = cpuset_count(&core->threads),
-                                     .has_first_cpu = i == 0 };
-    }
-
-    int share = cpuset_count(&found->online) * guest->cpu_percent / 100;
-    if (guest->max_vcpus > 0)
-        share = MIN(share, guest->max_vcpus);
-    int room = share;
-    for (int threads; (threads = take_core(candidates, count, room)) > 0;)
-        room -= threads;
-    if (room == share)
-        take_core(candidates, count, CPUSET_CAPACITY);
-    return candidates;
-}
-
-static void add_node(Placement *placement, const Candidate *candidates, guint count, int node,
-                     int max_vcpus)
-{
-    GuestCell cell = { .host_node = node, .first_vcpu = placement->vcpus };
-    for (const Candidate *next = candidates; next < candidates + count; next++) {
-        if (next->core->node != node)
-            continue;
-        if (!next->taken) {
-            placement->spare = cpuset_union(&placement->spare, &next->core->threads);
-            continue;
+    GuestCell *cell = NULL;
+    for (guint i = 0; i < placement->cores->len; i++) {
+        const Core *core = &g_array_index(placement->cores, Core, i);
+        if (!cell || cell->host_node != core->node) {
+            GuestCell next = { .host_node = core->node, .first_vcpu = placement->vcpus };
+            g_array_append_val(placement->cells, next);
+            cell = &g_array_index(placement->cells, GuestCell, placement->cells->len - 1);
         }
-        /* The limit can be under the one core that every guest gets. */
-        int vcpus = max_vcpus > 0 ? MIN(next->threads, max_vcpus) : next->threads;
-        bool is_alike = placement->cores->len == 0 || placement->threads_per_core == vcpus;
-        placement->threads_per_core = is_alike ? vcpus : 1;
-        g_array_append_vals(placement->cores, next->core, 1);
-        cell.vcpus += vcpus;
+        cell->vcpus += placement->threads_per_core;
+        placement->vcpus += placement->threads_per_core;
+        placement->spare = cpuset_difference(&placement->spare, &core->threads);
     }
-    placement->vcpus += cell.vcpus;
-    if (cell.vcpus > 0)
-        g_array_append_val(placement->cells, cell);
+}
+
+/* The cores may have been chosen in another boot. */
+static bool check_cells(const Placement *placement, const Topology *found, GError **error)
+{
+    for (guint i = 0; i < placement->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
+        if (!topology_find_node(found, cell->host_node))
+            return refuse(error, "the guest's NUMA node %d is gone", cell->host_node);
+        if (cell->vcpus * (int)placement->cells->len != placement->vcpus)
+            return refuse(error, "the guest's NUMA nodes would differ in size");
+    }
+    return true;
 }
 
 static uint64_t whole_huge_pages(const Placement *placement, uint64_t mib)
@@ -144,11 +105,22 @@ static bool size_memory_by_rule(Placement *placement, const Topology *found, GEr
     return true;
 }
 
+/* The rule gives a full node less than the others, which the sum alone would not bring back. */
+static void divide_as_before(Placement *placement, const GArray *cell_mib)
+{
+    if (!cell_mib || cell_mib->len != placement->cells->len)
+        return;
+    for (guint i = 0; i < cell_mib->len; i++)
+        g_array_index(placement->cells, GuestCell, i).memory_mib =
+            g_array_index(cell_mib, uint64_t, i);
+}
+
 static bool size_memory_as_asked(Placement *placement, const Topology *found, uint64_t asked_mib,
-                                 GError **error)
+                                 const GArray *cell_mib, GError **error)
 {
     placement->memory_mib = asked_mib;
     divide_memory(placement, asked_mib);
+    divide_as_before(placement, cell_mib);
     for (guint i = 0; i < placement->cells->len; i++) {
         const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
         uint64_t available_mib = topology_find_node(found, cell->host_node)->available_mib;
@@ -170,32 +142,71 @@ static bool size_memory_as_asked(Placement *placement, const Topology *found, ui
     return true;
 }
 
-Placement *placement_new(const Topology *found, const GuestSpec *guest, GError **error)
+Placement *placement_on_cores(const Topology *found, const GuestSpec *guest, GArray *cores,
+                              GError **error)
 {
-    g_autoptr(Placement) placement = g_new0(Placement, 1);
-    placement->cores = g_array_new(false, false, sizeof(Core));
-    placement->cells = g_array_new(false, false, sizeof(GuestCell));
-    placement->binds_memory = found->nodes->len > 1;
-    placement->without_smt = guest->without_smt;
-    placement->huge_page_mib = guest->huge_page_mib;
-
-    g_autofree Candidate *candidates = choose_cores(found, guest);
-    for (guint i = 0; i < found->nodes->len; i++)
-        add_node(placement, candidates, found->cores->len, g_array_index(found->nodes, Node, i).id,
-                 guest->max_vcpus);
-
-    if (guest->is_exact && placement->vcpus != guest->max_vcpus) {
-        refuse(error,
-               "a guest takes whole cores, and on this host cannot have exactly %d vCPUs; the "
-               "nearest is %d",
-               guest->max_vcpus, placement->vcpus);
+    g_autoptr(Placement) placement = g_new(Placement, 1);
+    *placement = (Placement){
+        .cores = g_array_ref(cores),
+        .threads_per_core = count_threads(cores, guest),
+        .unlimited_vcpus = count_vcpus(cores, guest),
+        .spare = found->online,
+        .isolated = found->isolated,
+        .huge_page_mib = guest->huge_page_mib,
+        .binds_memory = found->nodes->len > 1,
+        .without_smt = guest->without_smt,
+        .cells = g_array_new(false, false, sizeof(GuestCell)),
+    };
+    make_cells(placement);
+    if (!check_cells(placement, found, error))
         return NULL;
-    }
     uint64_t asked_mib =
         guest->huge_page_mib && !guest->memory_mib ? usual_mib(placement) : guest->memory_mib;
-    bool fits = asked_mib ? size_memory_as_asked(placement, found, asked_mib, error)
-                          : size_memory_by_rule(placement, found, error);
+    bool fits = asked_mib
+                    ? size_memory_as_asked(placement, found, asked_mib, guest->cell_mib, error)
+                    : size_memory_by_rule(placement, found, error);
     return fits ? g_steal_pointer(&placement) : NULL;
+}
+
+static bool check_exact(const Topology *found, const GuestSpec *guest, int vcpus,
+                        int unlimited_vcpus, GError **error)
+{
+    if (!guest->is_exact || vcpus == guest->max_vcpus)
+        return true;
+    if (vcpus < unlimited_vcpus)
+        return refuse(error,
+                      "this host's libvirt and QEMU cannot give the guest's machine type %d vCPUs; "
+                      "the nearest is %d",
+                      guest->max_vcpus, vcpus);
+    CpuSet others = cores_of_other_kinds(found);
+    return refuse(error,
+                  "a guest takes whole cores%s%s, and on this host cannot have exactly %d vCPUs; "
+                  "the nearest is %d",
+                  cpuset_count(&others) > 0 ? " of one kind" : "",
+                  found->nodes->len > 1 ? ", equally many but not all from each NUMA node" : "",
+                  guest->max_vcpus, vcpus);
+}
+
+Placement *placement_new(const Topology *found, const GuestSpec *guest, const GuestLimits *limits,
+                         GError **error)
+{
+    g_autoptr(GArray) cores = cores_choose(found, guest, limits);
+    g_autoptr(GArray) unlimited = cores_choose(found, guest, &(GuestLimits){ 0 });
+    int unlimited_vcpus = count_vcpus(unlimited, guest);
+    if (!check_exact(found, guest, count_vcpus(cores, guest), unlimited_vcpus, error))
+        return NULL;
+    Placement *placement = placement_on_cores(found, guest, cores, error);
+    if (placement)
+        placement->unlimited_vcpus = unlimited_vcpus;
+    return placement;
+}
+
+GArray *placement_list_cell_memory(const Placement *placement)
+{
+    GArray *cell_mib = g_array_new(false, false, sizeof(uint64_t));
+    for (guint i = 0; i < placement->cells->len; i++)
+        g_array_append_val(cell_mib, g_array_index(placement->cells, GuestCell, i).memory_mib);
+    return cell_mib;
 }
 
 void placement_free(Placement *placement)

@@ -1,19 +1,20 @@
 /* Where the guest goes: its cores and memory for the whole run, and its pinning for one visit. */
 #pragma once
 
-#include "plan/topology.h"
-#include "study/study.h"
+#include "plan/cores.h"
 
 typedef struct {
     GArray *cores;        /* Core: the guest's, node by node */
     int threads_per_core; /* the guest's view with SMT as found */
     int vcpus;            /* likewise */
+    int unlimited_vcpus;  /* what it would have without the limits of its machine type */
     CpuSet spare;         /* threads of the cores left over; may be empty */
+    CpuSet isolated;      /* the host's */
     uint64_t memory_mib;
     int huge_page_mib; /* 0 for ordinary pages */
     bool binds_memory; /* the host has more than one node */
     VcpuPolicy without_smt;
-    GArray *cells; /* GuestCell with SMT as found, one for each node in use, bound or not */
+    GArray *cells; /* GuestCell with SMT as found, one for each node in use, all of one size */
 } Placement;
 
 typedef struct {
@@ -24,8 +25,8 @@ typedef struct {
 } GuestCell;
 
 typedef struct {
-    int vcpus; /* sockets * cores_per_socket * threads_per_core */
-    int sockets;
+    int vcpus;   /* sockets * cores_per_socket * threads_per_core */
+    int sockets; /* one for each cell */
     int cores_per_socket;
     int threads_per_core;
     int *host_cpu;       /* by vCPU */
@@ -33,18 +34,22 @@ typedef struct {
     CpuSet housekeeping; /* for QEMU's other threads, the agent and the orchestrator; never empty */
     bool housekeeping_is_shared;
     double overcommit; /* vCPUs per host thread */
-    GArray *cells;     /* GuestCell; empty unless the placement binds memory */
+    GArray *cells;     /* GuestCell */
+    bool binds_memory;
     uint64_t memory_mib;
 } Pinning;
 
 /* Refuses a guest that does not fit. */
-Placement *placement_new(const Topology *found, const GuestSpec *guest, GError **error);
+Placement *placement_new(const Topology *found, const GuestSpec *guest, const GuestLimits *limits,
+                         GError **error);
+/* The same on `cores`, which an earlier placement chose. */
+Placement *placement_on_cores(const Topology *found, const GuestSpec *guest, GArray *cores,
+                              GError **error);
+/* For a GuestSpec's `cell_mib`. */
+GArray *placement_list_cell_memory(const Placement *placement);
 void placement_free(Placement *placement);
 
-/*
- * Pins to those threads of the placement's cores that are online now. The guest is shown threads
- * only if all its cores have equally many, and a socket per cell only if all cells are equal.
- */
+/* Pins to those threads of the placement's cores that are online now. */
 Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error);
 void pinning_free(Pinning *pinning);
 /* The CPUs expected online under `smt`, for planning: with SMT off, each core's lowest thread. */

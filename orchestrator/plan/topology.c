@@ -14,6 +14,7 @@ Topology topology_without(const Topology *topology, const CpuSet *cpus)
 {
     Topology rest = {
         .online = cpuset_difference(&topology->online, cpus),
+        .isolated = topology->isolated,
         .cores = g_array_new(false, false, sizeof(Core)),
         .nodes = g_array_copy(topology->nodes),
     };
@@ -24,6 +25,17 @@ Topology topology_without(const Topology *topology, const CpuSet *cpus)
             g_array_append_val(rest.cores, core);
     }
     return rest;
+}
+
+CpuSet topology_whole_cores(const Topology *topology, const CpuSet *cpus)
+{
+    CpuSet whole = { 0 };
+    for (guint i = 0; i < topology->cores->len; i++) {
+        const CpuSet *threads = &g_array_index(topology->cores, Core, i).threads;
+        if (cpuset_overlap(threads, cpus))
+            whole = cpuset_union(&whole, threads);
+    }
+    return whole;
 }
 
 void topology_clear(Topology *topology)

@@ -98,11 +98,13 @@ bool boots_arrive(Run *run, Link *host, GError **error)
     g_autoptr(RunData) recorded = store_load_run(run->store, run->number, error);
     if (!recorded || !resume_check_after_boot(run->request, recorded, error))
         return false;
-    if (!preflight->first_topology.cores)
-        record_read_topology(run->resolved_study, &preflight->first_topology);
+    g_auto(Topology) first = { 0 };
+    g_autoptr(GPtrArray) cores = record_read_cores(run->resolved_study, &first);
+    if (!cores || cores->len != run->study->configurations->len)
+        return fail(error, "the run did not record which cores its guest had");
     return setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found,
                               error) &&
-           preflight_place(preflight, error) && places_prepare(run, error);
+           preflight_place_again(preflight, &first, cores, error) && places_prepare(run, error);
 }
 
 static bool verify_boot(const Run *run, const Configuration *configuration, GError **failure)

@@ -128,8 +128,8 @@ Forecast estimate_study(const Study *study, bool emulated, const RunData *basis)
     }
     double visits = study->configurations->len;
     double budget_s = (double)method->budget_s;
-    estimate.shortest_s =
-        llround(fmin(visits * (work_s + visit_s) * estimate.fewest_rounds, budget_s));
+    estimate.least_s = llround(visits * (work_s + visit_s) * estimate.fewest_rounds);
+    estimate.shortest_s = MIN(estimate.least_s, method->budget_s);
     estimate.longest_s =
         llround(fmin(visits * (work_s + visit_s) * estimate.most_rounds, budget_s));
     if (knows_rounds)

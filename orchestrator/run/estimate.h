@@ -7,6 +7,7 @@
 typedef struct {
     int fewest_rounds;
     int most_rounds;
+    int64_t least_s;    /* of the fewest rounds, whatever the budget */
     int64_t shortest_s; /* both within the budget */
     int64_t longest_s;
     int64_t basis; /* the number of the run that it goes by; 0 for none */

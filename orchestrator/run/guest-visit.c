@@ -60,6 +60,13 @@ Counters guest_visit_read_counters(const Visit *visit)
 
 bool guest_visit_open(Visit *visit, GError **error)
 {
+    const Run *run = visit->run;
+    if (visit->guest->is_memory_unverified &&
+        !store_add_warning(run->store, run->number,
+                           "The guest's memory was bound to its NUMA nodes, but that is not "
+                           "verified: only root can read QEMU's numa_maps.",
+                           error))
+        return false;
     visit->opening_counters = guest_visit_read_counters(visit);
     return clock_read(visit->link, &visit->opening_clock, error);
 }

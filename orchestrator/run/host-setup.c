@@ -133,7 +133,12 @@ static bool move_own_threads(const CpuSet *housekeeping, GError **error)
 
 bool host_setup_step_aside(const Run *run, const CpuSet *housekeeping, GError **error)
 {
-    return (link_lab(run->preflight->host) || move_own_threads(housekeeping, error)) &&
-           link_set_cpus(run->preflight->host, housekeeping, error) &&
-           (!run->guardian || guardian_set_cpus(run->guardian, housekeeping, error));
+    CpuSet own = preflight_own_cpus(run->preflight, housekeeping);
+    if (!(link_lab(run->preflight->host) || move_own_threads(&own, error)) ||
+        !link_set_cpus(run->preflight->host, &own, error))
+        return false;
+    if (!run->guardian || guardian_set_cpus(run->guardian, &own, NULL))
+        return true;
+    /* The guardian's unit may have a cpuset without any of ours, and then it stays where it is. */
+    return guardian_check(run->guardian, error);
 }

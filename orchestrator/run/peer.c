@@ -32,12 +32,12 @@ static bool set_up(Link *link, const char *interface, const char *address, const
     return output || fail_prefix(error, "cannot connect the guest to its peer on the host");
 }
 
-Sandbox *peer_open(const SandboxBase *base, const GuestRequest *request, const Guest *guest,
-                   GError **error)
+Sandbox *peer_open(const SandboxBase *base, const CpuSet *cpus, const GuestRequest *request,
+                   const Guest *guest, GError **error)
 {
     const SandboxRequest sandbox_request = {
         .base = base,
-        .cpus = &request->pinning->housekeeping,
+        .cpus = cpus,
         .abort_fd = request->abort_fd,
     };
     g_autoptr(Sandbox) peer = sandbox_open(&sandbox_request, error);

@@ -14,5 +14,5 @@ const char *peer_why_not(Link *host, const Hypervisor *hypervisor);
 /* A name for the tap device that libvirt is to make. */
 char *peer_name_tap(void);
 /* For a guest that was booted with `request->tap`. */
-Sandbox *peer_open(const SandboxBase *base, const GuestRequest *request, const Guest *guest,
-                   GError **error);
+Sandbox *peer_open(const SandboxBase *base, const CpuSet *cpus, const GuestRequest *request,
+                   const Guest *guest, GError **error);

@@ -28,7 +28,9 @@ static bool start(Visit *visit, GError **error)
     if (!visit->guest)
         return false;
     visit->link = visit->guest->link;
-    visit->peer = tap ? peer_open(run->sandbox_base, &request, visit->guest, error) : NULL;
+    CpuSet peer_cpus = preflight_own_cpus(run->preflight, &visit->pinning->housekeeping);
+    visit->peer =
+        tap ? peer_open(run->sandbox_base, &peer_cpus, &request, visit->guest, error) : NULL;
     return !tap || visit->peer;
 }
 

@@ -1,63 +1,60 @@
 #include "run/preflight.h"
 
 #include "base/error.h"
-#include "base/interrupt.h"
 #include "base/text.h"
 #include "base/texts.h"
 #include "guest/windows.h"
 #include "host/boot-line.h"
 #include "host/mitigations.h"
-#include "host/process.h"
 #include "host/setting.h"
+#include "host/snapshot.h"
+#include "host/survey.h"
 #include "link/lab.h"
+#include "run/host-survey.h"
 #include "run/leftovers.h"
 #include "run/takeover.h"
-#include "sandbox/sandbox.h"
 #include "study/study-systems.h"
 
 #include <stdlib.h>
 
-/* The kernel cuts a request for every CPU down to those that the agent's cpuset has. */
-static bool find_forbidden_cpus(Preflight *preflight, GError **error)
+/* Refuses a study that needs that place. */
+static bool go_without_host_place(Preflight *preflight, Study *study, const char *obstacle,
+                                  GError **error)
 {
-    const CpuSet *online = &preflight->found->topology.online;
-    CpuSet allowed = { 0 };
-    /* On a host that shows other CPUs than it has, none is known to be forbidden. */
-    if (!link_set_cpus(preflight->host, online, NULL))
-        return interrupt_check(error);
-    g_autofree char *list =
-        process_read_field(preflight->host, "self", "status", PROCESS_CPUS_PATTERN, error);
-    if (!list || !cpuset_parse(list, &allowed, error))
+    g_autofree char *dropped = study_drop_optional_host(study);
+    if (!dropped)
+        return refuse(error, "%s", obstacle);
+    preflight->omission = g_strdup_printf("The study goes without %s: %s.", dropped, obstacle);
+    return study_settle_systems(study, error);
+}
+
+static bool place(Preflight *preflight, Study *study, GError **error)
+{
+    g_autofree char *obstacle = preflight_why_no_cores(preflight);
+    if (obstacle && !go_without_host_place(preflight, study, obstacle, error))
         return false;
-    preflight->forbidden = cpuset_difference(online, &allowed);
-    return true;
+    return preflight_place(preflight, error);
 }
 
 static bool check_sandbox(Preflight *preflight, Study *study, GError **error)
 {
-    g_autoptr(GError) problem = NULL;
     if (!study_has_place(study, PLACE_HOST))
         return true;
-    if (study->image.kind != IMAGE_BUILT)
-        refuse(&problem, "place host runs the programs of an image that vmtax builds, and the "
-                         "study has an <image> of its own");
-    else if (sandbox_check_available(preflight->host, &problem))
-        return true;
-    g_autofree char *dropped =
-        error_is(problem, ERROR_REFUSED) ? study_drop_optional_host(study) : NULL;
-    if (dropped)
-        preflight->omission =
-            g_strdup_printf("The study goes without %s: %s.", dropped, problem->message);
-    else
-        g_propagate_error(error, g_steal_pointer(&problem));
-    return dropped && study_settle_systems(study, error);
+    const char *obstacle = "place host runs the programs of an image that vmtax builds, and the "
+                           "study has an <image> of its own";
+    if (study->image.kind == IMAGE_BUILT) {
+        if (preflight->host && !host_survey_sandbox(preflight->host, preflight->found, error))
+            return false;
+        obstacle = survey_get(preflight->found, SURVEY_SANDBOX);
+    }
+    return !obstacle || g_str_equal(obstacle, SURVEY_YES) ||
+           go_without_host_place(preflight, study, obstacle, error);
 }
 
-static bool survey(Preflight *preflight, Study *study, bool privileged, GError **error)
+static bool check_study(Preflight *preflight, Study *study, bool privileged, GError **error)
 {
     preflight->study = study;
-    preflight->found = facts_read(preflight->host, error);
-    if (!preflight->found || !study_drop_unused_mitigations(study, preflight->found, error) ||
+    if (!study_drop_unused_mitigations(study, preflight->found, error) ||
         !study_check_reachable(study, preflight->found, privileged, error) ||
         !check_sandbox(preflight, study, error))
         return false;
@@ -65,16 +62,48 @@ static bool survey(Preflight *preflight, Study *study, bool privileged, GError *
         return refuse(error, "the study needs a Windows image of yours with OpenSSH; name its "
                              "libvirt domain or its file with --windows");
     preflight->changes_host = study_changes_host(study, preflight->found);
-    return find_forbidden_cpus(preflight, error) && preflight_place(preflight, error);
+    return true;
 }
 
-Preflight *preflight_for_plan(Study *study, const Link *host, GError **error)
+/* Connecting can take seconds, so a plan does it only where the answer matters. */
+static void ask_libvirt_for_plan(Preflight *preflight, const char *uri)
+{
+    if (!preflight_placement_needs_libvirt(preflight))
+        return;
+    g_autoptr(GError) problem = NULL;
+    preflight->hypervisor = hypervisor_open(uri, preflight->host, preflight->found, &problem);
+    const Study *study = preflight->study;
+    if (!preflight->hypervisor) {
+        preflight->doubt =
+            g_strdup_printf("libvirt's limits are unknown, so a run may have a smaller guest: %s.",
+                            problem->message);
+        return;
+    }
+    hypervisor_survey(preflight->hypervisor, preflight->found);
+    if (study_has_system(study, SYSTEM_WINDOWS))
+        windows_find(&study->windows, preflight->hypervisor, &preflight->windows, NULL);
+}
+
+Preflight *preflight_for_plan(Study *study, const Link *host, const char *uri, GError **error)
 {
     g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
     preflight->host = link_open_beside(host, error);
+    preflight->found = preflight->host ? survey_read(preflight->host, error) : NULL;
     /* Anyone may plan what only root can run. */
-    return preflight->host && survey(preflight, study, true, error) ? g_steal_pointer(&preflight)
-                                                                    : NULL;
+    if (!preflight->found || !check_study(preflight, study, true, error))
+        return NULL;
+    ask_libvirt_for_plan(preflight, uri);
+    return place(preflight, study, error) ? g_steal_pointer(&preflight) : NULL;
+}
+
+Preflight *preflight_for_survey(Study *study, const Facts *survey, GError **error)
+{
+    g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
+    preflight->found = facts_copy(survey);
+    if (check_study(preflight, study, true, error) && place(preflight, study, error))
+        return g_steal_pointer(&preflight);
+    snapshot_explain_refusal(survey, error);
+    return NULL;
 }
 
 static bool open_hypervisor(Preflight *preflight, const char *uri, GError **error)
@@ -83,6 +112,7 @@ static bool open_hypervisor(Preflight *preflight, const char *uri, GError **erro
     const Hypervisor *hypervisor = preflight->hypervisor;
     if (!hypervisor)
         return false;
+    hypervisor_survey(hypervisor, preflight->found);
     const GPtrArray *configurations = preflight->study->configurations;
     for (guint i = 0; hypervisor->why_emulated && i < configurations->len; i++) {
         const Configuration *configuration = configurations->pdata[i];
@@ -104,10 +134,18 @@ Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError 
         return NULL;
     g_autofree char *purpose = g_strconcat("study ", study->name, NULL);
     preflight->claim = takeover_claim(preflight->host, purpose, lease_s, error);
-    bool ready = preflight->claim && takeover_settle(preflight->host, uri, error) &&
-                 survey(preflight, study, link_uid(preflight->host) == 0, error) &&
-                 (!study_has_place(study, PLACE_GUEST) || open_hypervisor(preflight, uri, error));
-    return ready ? g_steal_pointer(&preflight) : NULL;
+    if (!preflight->claim || !takeover_settle(preflight->host, uri, error))
+        return NULL;
+    preflight->found = survey_read(preflight->host, error);
+    if (!preflight->found || !check_study(preflight, study, link_uid(preflight->host) == 0, error))
+        return NULL;
+    /* What can be refused without libvirt is refused before it is started. */
+    if (!preflight_placement_needs_libvirt(preflight) && !place(preflight, study, error))
+        return NULL;
+    if (study_has_place(study, PLACE_GUEST) &&
+        !(open_hypervisor(preflight, uri, error) && place(preflight, study, error)))
+        return NULL;
+    return g_steal_pointer(&preflight);
 }
 
 bool preflight_check_boots(Preflight *preflight, const char *name, GError **error)
@@ -158,12 +196,12 @@ bool preflight_rejoin(Preflight *preflight, Link *host, const char *holder, int 
 
 bool preflight_survey_boot(Preflight *preflight, const char *uri, GError **error)
 {
-    Facts *facts = facts_read(preflight->host, error);
+    Facts *facts = survey_read(preflight->host, error);
     if (!facts)
         return false;
     facts_free(preflight->found);
     preflight->found = facts;
-    return find_forbidden_cpus(preflight, error) && leftovers_clear_files(preflight->host, error) &&
+    return leftovers_clear_files(preflight->host, error) &&
            (!study_has_place(preflight->study, PLACE_GUEST) ||
             open_hypervisor(preflight, uri, error));
 }
@@ -173,10 +211,10 @@ void preflight_free(Preflight *preflight)
     if (!preflight)
         return;
     preflight_leave(preflight);
-    topology_clear(&preflight->first_topology);
     g_clear_pointer(&preflight->placements, g_ptr_array_unref);
     g_clear_pointer(&preflight->found, facts_free);
     g_free(preflight->omission);
+    g_free(preflight->doubt);
     g_free(preflight);
 }
 
@@ -225,21 +263,6 @@ char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, const char *
     return g_strjoinv(", ", (char **)names->pdata);
 }
 
-static void warn_of_pinning(const Preflight *preflight, GPtrArray *warnings)
-{
-    const char *sharing =
-        study_has_place(preflight->study, PLACE_GUEST)
-            ? "No core is left over, so QEMU's own threads and vmtax share the guest's cores."
-            : "No core is left over, so vmtax shares the workloads' cores.";
-    const GPtrArray *configurations = preflight->study->configurations;
-    for (guint i = 0; i < configurations->len; i++) {
-        const Configuration *configuration = configurations->pdata[i];
-        g_autoptr(Pinning) pinning = preflight_pinning(preflight, configuration, NULL);
-        if (pinning && pinning->housekeeping_is_shared)
-            texts_add_once(warnings, sharing);
-    }
-}
-
 static void warn_of_guest_only(const Study *study, GPtrArray *warnings)
 {
     g_autoptr(GString) names = g_string_new(NULL);
@@ -264,20 +287,15 @@ GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
                                                   why_emulated));
     if (preflight->found->is_emulated)
         g_ptr_array_add(warnings, g_strdup("The host itself is emulated in software."));
-    g_autofree char *forbidden = cpuset_format(&preflight->forbidden);
-    if (*forbidden)
-        g_ptr_array_add(
-            warnings,
-            g_strdup_printf(
-                "vmtax runs in a cpuset without CPUs %s, so the guest has its share of the others.",
-                forbidden));
+    if (preflight->doubt)
+        g_ptr_array_add(warnings, g_strdup(preflight->doubt));
+    preflight_warn_of_placement(preflight, warnings);
     g_auto(GStrv) duplicates = study_name_duplicates(preflight->study, preflight->found);
     for (char **sentence = duplicates; *sentence; sentence++)
         g_ptr_array_add(warnings, g_strdup(*sentence));
     g_auto(GStrv) unknown = facts_name_unknown_texts(preflight->found);
     for (char **sentence = unknown; *sentence; sentence++)
         g_ptr_array_add(warnings, g_strdup(*sentence));
-    warn_of_pinning(preflight, warnings);
     warn_of_guest_only(preflight->study, warnings);
     if (preflight->study->left_out)
         g_ptr_array_add(

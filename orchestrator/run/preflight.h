@@ -10,21 +10,22 @@
 
 typedef struct {
     const Study *study;
-    Link *host;
+    Link *host;             /* NULL in a plan from a survey alone */
     Claim *claim;           /* NULL in a plan */
-    Hypervisor *hypervisor; /* likewise, and for a study without guests */
+    Hypervisor *hypervisor; /* NULL for a study without guests, and in most plans */
     Original windows;       /* found with the hypervisor, in a study that has Windows guests */
-    Facts *found;
-    CpuSet forbidden;      /* online, but outside the cpuset that we run in */
-    GPtrArray *placements; /* Placement, for each of the study's configurations */
+    Facts *found;           /* a survey */
+    GPtrArray *placements;  /* Placement, for each of the study's configurations */
     bool changes_host;
     const BootMethod *boot_method; /* NULL unless the study reboots the host */
-    Topology first_topology;       /* once it has: what the guest was placed on before that */
     char *omission; /* a sentence on the configurations that were dropped; may be NULL */
+    char *doubt;    /* in a plan, one on what libvirt could not be asked; may be NULL */
 } Preflight;
 
-/* Changes nothing on the host. Both drop the optional configurations that it cannot have. */
-Preflight *preflight_for_plan(Study *study, const Link *host, GError **error);
+/* Changes nothing on the host. All drop the optional configurations that it cannot have. */
+Preflight *preflight_for_plan(Study *study, const Link *host, const char *uri, GError **error);
+/* From a snapshot or a complete survey, with no host to ask. */
+Preflight *preflight_for_survey(Study *study, const Facts *survey, GError **error);
 /* Claims the host, and first clears up after a dead run. `lease_s` is 0 for the usual. */
 Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError **error);
 /* For a study that reboots: chooses the method, which `name` may do, and tries each entry's making.
@@ -52,8 +53,15 @@ char *preflight_other_vms(Link *host, const Hypervisor *hypervisor, const char *
 
 /* The CPUs that the guest may be placed on. */
 Topology preflight_usable_topology(const Preflight *preflight);
+/* Whether the host is so large, or libvirt so confined, that libvirt must be asked first. */
+bool preflight_placement_needs_libvirt(const Preflight *preflight);
+/* NULL unless cpusets and isolation leave the study no core at all. */
+char *preflight_why_no_cores(const Preflight *preflight);
 /* Places the guest anew, as is needed once more is known of the topology. */
 bool preflight_place(Preflight *preflight, GError **error);
+/* After a reboot. `cores` has an array of Core for each configuration, from the `first` boot. */
+bool preflight_place_again(Preflight *preflight, const Topology *first, const GPtrArray *cores,
+                           GError **error);
 const Placement *preflight_placement(const Preflight *preflight,
                                      const Configuration *configuration);
 /* Of the largest guest. */
@@ -63,6 +71,9 @@ Pinning *preflight_pin(const Preflight *preflight, const Configuration *configur
 /* The pinning that a configuration is expected to get. */
 Pinning *preflight_pinning(const Preflight *preflight, const Configuration *configuration,
                            GError **error);
+/* Where vmtax's own processes go: to the housekeeping CPUs, if their cpuset has any of those. */
+CpuSet preflight_own_cpus(const Preflight *preflight, const CpuSet *housekeeping);
+void preflight_warn_of_placement(const Preflight *preflight, GPtrArray *warnings);
 /* What a reader of the results must know. `why_emulated` is NULL under KVM. */
 GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated);
 

@@ -140,7 +140,8 @@ static Image *find_image(const Study *study, GError **error)
 static bool probe_guest(Hypervisor *hypervisor, GPtrArray *findings, GError **error)
 {
     g_autoptr(Study) study = study_load_text("probe", tiny_study, &(StudyOverrides){ 0 }, error);
-    g_autoptr(Preflight) plan = study ? preflight_for_plan(study, hypervisor->host, error) : NULL;
+    g_autoptr(Preflight) plan =
+        study ? preflight_for_plan(study, hypervisor->host, hypervisor->uri, error) : NULL;
     g_autoptr(Image) image = plan ? find_image(study, error) : NULL;
     g_auto(Workshop) workshop = { 0 };
     if (!image || !workshop_open(&workshop, plan, hypervisor, image, error))

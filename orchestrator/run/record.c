@@ -32,6 +32,34 @@ json_t *record_describe_devices(const GuestSpec *guest)
                      guest->bridge ? guest->bridge : "none");
 }
 
+static json_t *describe_cells(const Placement *placement)
+{
+    json_t *cells = json_array();
+    for (guint i = 0; i < placement->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
+        json_array_append_new(cells, json_pack("{s:i, s:I}", "node", cell->host_node, "memory_mib",
+                                               (json_int_t)cell->memory_mib));
+    }
+    return cells;
+}
+
+void record_read_memory(const json_t *resolved_study, Study *study)
+{
+    const json_t *configurations = json_object_get(resolved_study, "configurations");
+    for (guint i = 0; i < study->configurations->len; i++) {
+        GuestSpec *guest = &((Configuration *)study->configurations->pdata[i])->guest;
+        const json_t *recorded = json_object_get(json_array_get(configurations, i), "guest");
+        const json_t *cells = json_object_get(recorded, "cells");
+        guest->memory_mib = json_integer_value(json_object_get(recorded, "memory_mib"));
+        guest->cell_mib = g_array_new(false, false, sizeof(uint64_t));
+        for (size_t j = 0; j < json_array_size(cells); j++) {
+            uint64_t mib =
+                json_integer_value(json_object_get(json_array_get(cells, j), "memory_mib"));
+            g_array_append_val(guest->cell_mib, mib);
+        }
+    }
+}
+
 static json_t *describe_guest(const Preflight *preflight, const Configuration *configuration)
 {
     const Placement *placement = preflight_placement(preflight, configuration);
@@ -44,6 +72,7 @@ static json_t *describe_guest(const Preflight *preflight, const Configuration *c
         guest, json_pack("{s:s, s:s, s:s}", "system", system_names[configuration->system],
                          "kva_shadow", switch_names[configuration->windows.kva_shadow],
                          "spectre_v2", switch_names[configuration->windows.spectre_v2]));
+    json_object_set_new(guest, "cells", describe_cells(placement));
     return guest;
 }
 
@@ -92,7 +121,7 @@ static json_t *describe_topology(const Preflight *preflight)
     return cores;
 }
 
-void record_read_topology(const json_t *resolved_study, Topology *topology)
+static void read_topology(const json_t *resolved_study, Topology *topology)
 {
     const json_t *cores = json_object_get(json_object_get(resolved_study, "boots"), "cores");
     *topology = (Topology){ .cores = g_array_new(false, false, sizeof(Core)) };
@@ -104,8 +133,36 @@ void record_read_topology(const json_t *resolved_study, Topology *topology)
         topology->online = cpuset_union(&topology->online, &core.threads);
         g_array_append_val(topology->cores, core);
     }
-    if (topology->cores->len == 0)
-        topology_clear(topology);
+}
+
+static void add_core(GArray *cores, const Topology *topology, const char *list)
+{
+    CpuSet threads = { 0 };
+    if (!list || !cpuset_parse(list, &threads, NULL))
+        return;
+    for (guint i = 0; i < topology->cores->len; i++) {
+        const Core *core = &g_array_index(topology->cores, Core, i);
+        if (cpuset_equal(&core->threads, &threads))
+            g_array_append_vals(cores, core, 1);
+    }
+}
+
+GPtrArray *record_read_cores(const json_t *resolved_study, Topology *topology)
+{
+    read_topology(resolved_study, topology);
+    const json_t *configurations = json_object_get(resolved_study, "configurations");
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (size_t i = 0; i < json_array_size(configurations); i++) {
+        const json_t *guest = json_object_get(json_array_get(configurations, i), "guest");
+        const json_t *lists = json_object_get(guest, "cores");
+        GArray *cores = g_array_new(false, false, sizeof(Core));
+        g_ptr_array_add(all, cores);
+        for (size_t j = 0; j < json_array_size(lists); j++)
+            add_core(cores, topology, json_string_value(json_array_get(lists, j)));
+        if (cores->len == 0 || cores->len != json_array_size(lists))
+            return NULL;
+    }
+    return g_steal_pointer(&all);
 }
 
 static const char *found_text(const json_t *resolved_study, const char *key)

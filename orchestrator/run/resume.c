@@ -81,10 +81,7 @@ Study *resume_load_study(const RunData *earlier, GError **error)
         fail_prefix(error, "the study of run %" PRId64 " no longer loads", earlier->number);
         return NULL;
     }
-    /* By the rule it would follow the memory that is available today. */
-    for (guint i = 0; i < study->configurations->len; i++)
-        ((Configuration *)study->configurations->pdata[i])->guest.memory_mib =
-            json_integer_value(recorded_guest(earlier, i, "memory_mib"));
+    record_read_memory(resolved, study);
     return study;
 }
 

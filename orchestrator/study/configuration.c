@@ -43,6 +43,7 @@ void configuration_free(gpointer configuration)
     g_strfreev(freed->guest_parameters);
     g_free(freed->guest_kernel);
     g_strfreev(freed->guest_features);
+    g_clear_pointer(&freed->guest.cell_mib, g_array_unref);
     g_free(freed);
 }
 

@@ -60,6 +60,7 @@ typedef struct {
     bool is_exact;   /* it must get `max_vcpus` */
     VcpuPolicy without_smt;
     uint64_t memory_mib;    /* 0: by the rule */
+    GArray *cell_mib;       /* uint64_t: how an earlier start of the run divided it; may be NULL */
     int huge_page_mib;      /* 0: ordinary pages */
     const char *machine;    /* NULL: the image's */
     const char *cpu_model;  /* NULL: the host's own */

@@ -1,6 +1,7 @@
 #include "support/host-files.h"
 
 #include "base/error.h"
+#include "host/snapshot.h"
 #include "host/sysfs-topology.h"
 
 #include <string.h>
@@ -20,15 +21,8 @@ GHashTable *host_files_load(const char *name)
     g_file_get_contents(path, &text, NULL, &error);
     g_assert_no_error(error);
 
-    GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line && **line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, "\t", 2);
-        const char *before = g_hash_table_lookup(files, fields[0]);
-        g_hash_table_insert(files, g_strdup(fields[0]),
-                            before ? g_strjoin("\n", before, fields[1], NULL)
-                                   : g_strdup(fields[1]));
-    }
+    GHashTable *files = snapshot_parse(path, text, &error);
+    g_assert_no_error(error);
     return files;
 }
 

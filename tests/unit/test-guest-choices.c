@@ -92,19 +92,20 @@ static void test_only_a_cloud_image_installs_unasked(void)
 static void test_an_exact_count_is_had_or_refused(void)
 {
     g_autoptr(Facts) facts =
-        host_facts_shaped(&(HostShape){ .nodes = 2, .cores_per_node = 2, .threads = 2 });
+        host_facts_shaped(&(HostShape){ .nodes = 2, .cores_per_node = 4, .threads = 2 });
     GuestSpec guest = { .cpu_percent = 100,
                         .max_vcpus = 6,
                         .is_exact = true,
                         .huge_page_mib = 1024,
                         .memory_mib = 4096 };
-    g_autoptr(Placement) placement = placement_new(&facts->topology, &guest, NULL);
+    g_autoptr(Placement) placement =
+        placement_new(&facts->topology, &guest, &(GuestLimits){ 0 }, NULL);
     g_assert_cmpint(placement->vcpus, ==, 6);
     for (guint i = 0; i < placement->cells->len; i++)
         g_assert_cmpuint(g_array_index(placement->cells, GuestCell, i).memory_mib % 1024, ==, 0);
     guest.max_vcpus = 5;
     GError *error = NULL;
-    g_assert_null(placement_new(&facts->topology, &guest, &error));
+    g_assert_null(placement_new(&facts->topology, &guest, &(GuestLimits){ 0 }, &error));
     assert_error_says(&error, ERROR_REFUSED, "exactly 5 vCPUs; the nearest is 4");
 }
 

@@ -11,8 +11,8 @@
 static Pinning *pin(const HostShape *shape, SmtMode smt)
 {
     g_autoptr(Facts) facts = host_facts_shaped(shape);
-    g_autoptr(Placement) placement =
-        placement_new(&facts->topology, &(GuestSpec){ .cpu_percent = 80 }, NULL);
+    g_autoptr(Placement) placement = placement_new(
+        &facts->topology, &(GuestSpec){ .cpu_percent = 80 }, &(GuestLimits){ 0 }, NULL);
     CpuSet online = topology_expect_online(&facts->topology, smt);
     return pinning_new(placement, &online, NULL);
 }
@@ -119,8 +119,34 @@ static void test_a_huge_guest_gets_interrupt_remapping(void)
     g_autoptr(Pinning) pinning =
         pin(&(HostShape){ .nodes = 8, .cores_per_node = 64, .threads = 2 }, SMT_OFF);
     g_autofree char *xml = accepted_xml(pinning, "/a/b");
-    g_assert_nonnull(strstr(xml, "<vcpupin vcpu='817'"));
+    g_assert_nonnull(strstr(xml, "<vcpupin vcpu='815'"));
     g_assert_nonnull(strstr(xml, "<driver intremap='on' eim='on'/>"));
+}
+
+/* Three sockets of 34 cores have only 204 vCPUs, but APIC IDs up to 2 * 128 + 67. */
+static void test_the_iommu_goes_by_the_highest_apic_id(void)
+{
+    g_autoptr(Pinning) three = pin(&(HostShape){ 3, 43, .threads = 2 }, SMT_ON);
+    g_autofree char *with = accepted_xml(three, "/a/b");
+    g_assert_nonnull(strstr(with, "<topology sockets='3' cores='34' threads='2'/>"));
+    g_assert_nonnull(strstr(with, "<driver intremap='on' eim='on'/>"));
+    g_autoptr(Pinning) two = pin(&(HostShape){ 2, 64, .threads = 2 }, SMT_ON);
+    g_autofree char *without = accepted_xml(two, "/a/b");
+    g_assert_nonnull(strstr(without, "<vcpu>204</vcpu>"));
+    g_assert_null(strstr(without, "iommu"));
+    g_assert_false(cores_need_iommu(1, 255, 1));
+    g_assert_true(cores_need_iommu(2, 64, 2));
+}
+
+static void test_only_a_kvm_guest_with_the_hosts_cpu_sees_its_caches(void)
+{
+    g_autoptr(Pinning) pinning = pin(&(HostShape){ 1, 4, .threads = 2 }, SMT_ON);
+    DomainSpec spec = usual_spec(pinning, "/a/b");
+    g_autofree char *usual = accepted(&spec);
+    g_assert_nonnull(strstr(usual, "<cache mode='passthrough'/>"));
+    spec.emulated = true;
+    g_autofree char *emulated = domain_xml(&spec);
+    g_assert_null(strstr(emulated, "<cache"));
 }
 
 static void test_a_cpuset_narrows_the_placement(void)
@@ -131,7 +157,7 @@ static void test_a_cpuset_narrows_the_placement(void)
     g_assert_true(cpuset_parse("5-9,15-19", &second_node, NULL));
     Topology usable = topology_without(&facts->topology, &second_node);
     g_autoptr(Placement) placement =
-        placement_new(&usable, &(GuestSpec){ .cpu_percent = 80 }, NULL);
+        placement_new(&usable, &(GuestSpec){ .cpu_percent = 80 }, &(GuestLimits){ 0 }, NULL);
     g_autoptr(Pinning) pinning = pinning_new(placement, &usable.online, NULL);
     assert_cpus(&pinning->guest_cpus, "1-4,11-14");
     assert_cpus(&pinning->housekeeping, "0,10");
@@ -174,9 +200,43 @@ static void test_pinning_is_read_back_thread_by_thread(void)
     add_thread(statuses, 12, "CPU 1/KVM", "3");
     g_assert_true(qemu_verify_threads(statuses, 10, &pinning, NULL));
 
+    add_thread(statuses, 13, "vhost-10", "0-3");
+    g_assert_false(qemu_verify_threads(statuses, 10, &pinning, &error));
+    assert_error_says(&error, ERROR_FAILED, "vhost-10 may run on CPUs 0-3, but was pinned to 0,2");
+    add_thread(statuses, 13, "vhost-10", "2");
+    g_assert_true(qemu_verify_threads(statuses, 10, &pinning, NULL));
+
     add_thread(statuses, 10, "qemu-system-x86", "0-3");
     g_assert_false(qemu_verify_threads(statuses, 10, &pinning, &error));
     assert_error_says(&error, ERROR_FAILED, "main thread");
+}
+
+static void assert_memory(const char *second_cell, const char *complaint)
+{
+    static const char rest[] =
+        "55d0 default file=/usr/bin/qemu mapped=900 N1=900 kernelpagesize_kB=4\n"
+        "7f00 bind:0 anon=524288 dirty=524288 N0=524288 kernelpagesize_kB=4\n"
+        "7f80 default\n";
+    g_autoptr(Pinning) pinning = pin(&(HostShape){ 2, 2, .threads = 2 }, SMT_ON);
+    g_assert_cmpuint(pinning->memory_mib, ==, 4096);
+    g_autofree char *numa_maps = g_strconcat(rest, second_cell, NULL);
+    GError *error = NULL;
+    g_assert_cmpint(qemu_verify_memory(numa_maps, pinning, &error), ==, !complaint);
+    if (complaint)
+        assert_error_says(&error, ERROR_FAILED, complaint);
+}
+
+static void test_each_cells_memory_is_read_back(void)
+{
+    assert_memory("7e00 bind:1 anon=524288 N1=524288 kernelpagesize_kB=4", NULL);
+    assert_memory("7e00 bind:1 file=/memfd:m\\040(deleted) huge N1=2 kernelpagesize_kB=1048576",
+                  NULL);
+    assert_memory("7e00 default anon=524288 N1=524288 kernelpagesize_kB=4",
+                  "only 0 of the guest's 2048 MiB for NUMA node 1");
+    assert_memory("7e00 bind:0-1 anon=524288 N1=524288 kernelpagesize_kB=4", "only 0 of");
+    assert_memory("7e00 bind:1 anon=25600 N1=25600 kernelpagesize_kB=4", "only 100 of");
+    assert_memory("7e00 bind:1 anon=524288 N0=2 N1=524286 kernelpagesize_kB=4",
+                  "8 KiB of the guest's memory for NUMA node 1 are on other nodes");
 }
 
 static void test_a_missing_counter_is_never_zero(void)
@@ -211,6 +271,9 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/domain/two-sockets", test_two_sockets_get_two_bound_cells);
     g_test_add_func("/domain/huge", test_a_huge_guest_gets_interrupt_remapping);
+    g_test_add_func("/domain/apic-ids", test_the_iommu_goes_by_the_highest_apic_id);
+    g_test_add_func("/domain/caches", test_only_a_kvm_guest_with_the_hosts_cpu_sees_its_caches);
+    g_test_add_func("/guest/memory", test_each_cells_memory_is_read_back);
     g_test_add_func("/domain/choices", test_huge_pages_a_model_and_a_network_are_accepted);
     g_test_add_func("/domain/paths", test_paths_stay_text);
     g_test_add_func("/guest/cpuset", test_a_cpuset_narrows_the_placement);

@@ -5,7 +5,7 @@
 static Facts *random_host(GRand *random)
 {
     HostShape shape = { .nodes = g_rand_int_range(random, 1, 5) };
-    shape.cores_per_node = g_rand_int_range(random, 1, 9);
+    shape.cores_per_node = g_rand_int_range(random, 1, g_rand_int_range(random, 0, 10) ? 9 : 70);
     shape.threads = 1 << g_rand_int_range(random, 0, 3);
     shape.small_cores_per_node = g_rand_boolean(random) ? g_rand_int_range(random, 0, 5) : 0;
     shape.adjacent_siblings = g_rand_boolean(random);
@@ -47,6 +47,7 @@ static void check_cells(const Pinning *pinning, const Topology *topology)
     for (guint i = 0; i < pinning->cells->len; i++) {
         const GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
         g_assert_cmpint(cell->first_vcpu, ==, vcpu);
+        g_assert_cmpint(cell->vcpus * pinning->sockets, ==, pinning->vcpus);
         for (; vcpu < cell->first_vcpu + cell->vcpus; vcpu++) {
             int core = core_of(topology, pinning->host_cpu[vcpu]);
             g_assert_cmpint(g_array_index(topology->cores, Core, core).node, ==, cell->host_node);
@@ -55,8 +56,8 @@ static void check_cells(const Pinning *pinning, const Topology *topology)
                          topology_find_node(topology, cell->host_node)->available_mib);
         memory_mib += cell->memory_mib;
     }
-    g_assert_cmpint(vcpu, ==, topology->nodes->len > 1 ? pinning->vcpus : 0);
-    g_assert_cmpuint(memory_mib, ==, topology->nodes->len > 1 ? pinning->memory_mib : 0);
+    g_assert_cmpint(vcpu, ==, pinning->vcpus);
+    g_assert_cmpuint(memory_mib, ==, pinning->memory_mib);
 }
 
 /* Returns the indexes of the cores in use. */
@@ -83,9 +84,21 @@ static CpuSet check_pinning(const Pinning *pinning, const Topology *topology, co
     return cores;
 }
 
-static void check_host(const Topology *topology, const GuestSpec *guest, GRand *random)
+static void check_every_node_keeps_a_core(const Placement *placement, const Topology *topology)
 {
-    g_autoptr(Placement) placement = placement_new(topology, guest, NULL);
+    for (guint i = 0; topology->nodes->len > 1 && i < placement->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
+        int cores = 0;
+        for (guint j = 0; j < topology->cores->len; j++)
+            cores += g_array_index(topology->cores, Core, j).node == cell->host_node;
+        g_assert_cmpint(cell->vcpus / placement->threads_per_core, <=, MAX(cores - 1, 1));
+    }
+}
+
+static void check_host(const Topology *topology, const GuestSpec *guest, const GuestLimits *limits,
+                       GRand *random)
+{
+    g_autoptr(Placement) placement = placement_new(topology, guest, limits, NULL);
     g_assert_nonnull(placement);
     CpuSet survivors = random_survivors(topology, random);
     g_autoptr(Pinning) with = pinning_new(placement, &topology->online, NULL);
@@ -98,6 +111,10 @@ static void check_host(const Topology *topology, const GuestSpec *guest, GRand *
     g_assert_cmpfloat(with->overcommit, ==, 1);
     g_assert_cmpint(with->vcpus, ==, placement->vcpus);
     g_assert_cmpint(with->threads_per_core, ==, placement->threads_per_core);
+    g_assert_cmpint(with->vcpus, <=, limits->most_vcpus);
+    g_assert_false(limits->lacks_iommu &&
+                   cores_need_iommu(with->sockets, with->cores_per_socket, with->threads_per_core));
+    check_every_node_keeps_a_core(placement, topology);
     if (guest->max_vcpus)
         g_assert_cmpint(with->vcpus, <=, guest->max_vcpus);
     if (placement->cores->len > 1)
@@ -121,7 +138,8 @@ static void test_same_online_cores_in_every_configuration(void)
         int limit = g_rand_int_range(random, -20, 12);
         guest.max_vcpus = MAX(limit, 0);
         guest.without_smt = g_rand_boolean(random) ? VCPUS_KEEP : VCPUS_SHRINK;
-        check_host(&facts->topology, &guest, random);
+        const GuestLimits limits = { g_rand_int_range(random, 240, 300), g_rand_boolean(random) };
+        check_host(&facts->topology, &guest, &limits, random);
     }
 }
 

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "host/sysfs-topology.h"
 #include "plan/placement.h"
 #include "support/host-files.h"
 
@@ -9,7 +10,8 @@ static Pinning *pin_files(GHashTable *files, const GuestSpec *guest, SmtMode smt
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Facts) facts = host_facts(files);
-    g_autoptr(Placement) placement = placement_new(&facts->topology, guest, &error);
+    g_autoptr(Placement) placement =
+        placement_new(&facts->topology, guest, &(GuestLimits){ 0 }, &error);
     g_assert_no_error(error);
     CpuSet online = topology_expect_online(&facts->topology, smt);
     Pinning *pinning = pinning_new(placement, &online, &error);
@@ -84,19 +86,19 @@ static void test_adjacent_siblings(void)
     assert_shape(pinning, 1, 3, 2);
     for (int vcpu = 0; vcpu < 6; vcpu++)
         g_assert_cmpint(pinning->host_cpu[vcpu], ==, vcpu + 2);
-    g_assert_cmpuint(pinning->cells->len, ==, 0);
+    g_assert_false(pinning->binds_memory);
     g_autoptr(Pinning) without = pin(&shape, &usual, SMT_OFF);
     assert_cpus(&without->guest_cpus, "2,4,6");
 }
 
 static void test_holes_in_the_online_list(void)
 {
-    /* Core 2 is gone and core 5 has lost a thread: 13 threads, of which 80% is 10. */
+    /* Core 2 is gone and core 5 has lost a thread: six whole cores, of which 80% is four. */
     HostShape shape = { .nodes = 1, .cores_per_node = 8, .threads = 2, .offline = "2,10,13" };
     g_autoptr(Pinning) pinning = pin(&shape, &usual, SMT_ON);
-    assert_shape(pinning, 1, 5, 2);
-    assert_cpus(&pinning->guest_cpus, "1,3-4,6-7,9,11-12,14-15");
-    assert_cpus(&pinning->housekeeping, "0,5,8");
+    assert_shape(pinning, 1, 4, 2);
+    assert_cpus(&pinning->guest_cpus, "3-4,6-7,11-12,14-15");
+    assert_cpus(&pinning->housekeeping, "0-1,5,8-9");
 }
 
 static void test_no_smt(void)
@@ -111,15 +113,103 @@ static void test_no_smt(void)
 static void test_hybrid_cores(void)
 {
     HostShape shape = { 1, 8, 2, .small_cores_per_node = 8, .adjacent_siblings = true };
-    g_autoptr(Pinning) mixed = pin(&shape, &usual, SMT_ON);
-    assert_shape(mixed, 1, 19, 1);
-    assert_cpus(&mixed->guest_cpus, "2-15,19-23");
-    g_autoptr(Pinning) without = pin(&shape, &usual, SMT_OFF);
-    assert_shape(without, 1, 19, 1);
-    g_assert_cmpfloat_with_epsilon(without->overcommit, 19.0 / 12, 1e-12);
+    g_autoptr(Pinning) large = pin(&shape, &usual, SMT_ON);
+    assert_shape(large, 1, 6, 2);
+    assert_cpus(&large->guest_cpus, "4-15");
+    assert_cpus(&large->housekeeping, "0-3,16-23");
     g_autoptr(Pinning) small = pin(&shape, &(GuestSpec){ 80, .max_vcpus = 2 }, SMT_ON);
     assert_shape(small, 1, 1, 2);
     assert_cpus(&small->guest_cpus, "14-15");
+}
+
+/* Without SMT, only the kernel's own list tells the kinds apart. */
+static void test_efficiency_cores_are_left_out_however_many(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, &(HostShape){ .nodes = 1, .cores_per_node = 24, .threads = 1 });
+    host_files_set(files, EFFICIENT_CPUS_PATH, "8-23");
+    g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_AS_FOUND);
+    assert_cpus(&pinning->guest_cpus, "2-7");
+}
+
+static void test_an_odd_number_of_cores_gives_equal_sockets(void)
+{
+    g_autoptr(Pinning) pinning = pin(&(HostShape){ 2, 16, .threads = 2 }, &usual, SMT_ON);
+    assert_shape(pinning, 2, 12, 2);
+    g_autoptr(Pinning) small = pin(&(HostShape){ 2, 6, .threads = 1 }, &usual, SMT_ON);
+    assert_shape(small, 2, 4, 1);
+}
+
+static void test_every_node_keeps_a_core(void)
+{
+    g_autoptr(Pinning) eight = pin(&(HostShape){ 8, 4, .threads = 2 }, &usual, SMT_OFF);
+    assert_shape(eight, 8, 3, 2);
+    assert_cpus(&eight->housekeeping, "0,4,8,12,16,20,24,28");
+    g_autoptr(Pinning) whole = pin(&reference, &(GuestSpec){ .cpu_percent = 100 }, SMT_ON);
+    assert_cpus(&whole->housekeeping, "0,20,40,60");
+}
+
+static void test_a_small_guest_takes_fewer_nodes(void)
+{
+    g_autoptr(Pinning) three = pin(&reference, &(GuestSpec){ 80, .max_vcpus = 6 }, SMT_ON);
+    assert_shape(three, 1, 3, 2);
+    g_autoptr(Pinning) five = pin(&reference, &(GuestSpec){ 80, .max_vcpus = 10 }, SMT_ON);
+    assert_shape(five, 2, 2, 2);
+    g_autoptr(Pinning) exact = pin(&reference, &(GuestSpec){ 100, 10, .is_exact = true }, SMT_ON);
+    assert_shape(exact, 1, 5, 2);
+}
+
+static void test_a_small_guest_avoids_a_full_node(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, &reference);
+    host_files_set_node(files, 1, "20-39,60-79", 220);
+    g_autoptr(Pinning) pinning = pin_files(files, &(GuestSpec){ 80, 2, .memory_mib = 512 }, SMT_ON);
+    assert_cell(pinning, 0, (GuestCell){ 0, 0, 2, 512 });
+}
+
+static void test_the_limits_of_the_machine_type_hold(void)
+{
+    GError *error = NULL;
+    g_autoptr(Facts) genoa = host_facts_load("made-up-genoa-2x96");
+    const GuestLimits q35 = { .most_vcpus = 288 };
+    g_autoptr(Placement) capped = placement_new(&genoa->topology, &usual, &q35, NULL);
+    g_assert_cmpint(capped->vcpus, ==, 288);
+    g_assert_cmpint(capped->unlimited_vcpus, ==, 304);
+    const GuestSpec exact = { 100, 300, .is_exact = true };
+    g_assert_null(placement_new(&genoa->topology, &exact, &q35, &error));
+    assert_error_says(&error, ERROR_REFUSED, "machine type 300 vCPUs; the nearest is 288");
+
+    /* A 33rd core on each of three sockets would double the distance between their APIC IDs. */
+    g_autoptr(Facts) granite = host_facts_load("made-up-gnr-1x128-snc3");
+    const GuestLimits pc = { .most_vcpus = 255, .lacks_iommu = true };
+    g_autoptr(Placement) plain = placement_new(&granite->topology, &usual, &pc, NULL);
+    g_assert_cmpint(plain->vcpus, ==, 192);
+}
+
+static void test_isolated_cores_get_vcpus_and_no_other_threads(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, &(HostShape){ .nodes = 1, .cores_per_node = 8, .threads = 2 });
+    host_files_set(files, ISOLATED_CPUS_PATH, "1-5,9-13");
+    g_autoptr(Pinning) pinning = pin_files(files, &(GuestSpec){ .cpu_percent = 50 }, SMT_ON);
+    assert_cpus(&pinning->guest_cpus, "2-5,10-13");
+    assert_cpus(&pinning->housekeeping, "0,6-8,14-15");
+}
+
+static void test_whole_caches_are_numbered_first(void)
+{
+    static const char *const caches[] = { "0,3,6,9", "1,4,7,10", "2,5,8,11" };
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, &(HostShape){ .nodes = 1, .cores_per_node = 12, .threads = 1 });
+    for (int cpu = 0; cpu < 12; cpu++) {
+        g_autofree char *path =
+            g_strdup_printf(CPU_DIRECTORY "/cpu%d/cache/index3/shared_cpu_list", cpu);
+        host_files_set(files, path, caches[cpu % 3]);
+    }
+    g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_AS_FOUND);
+    const int expected[] = { 1, 4, 7, 10, 2, 5, 8, 11, 9 };
+    g_assert_cmpmem(pinning->host_cpu, pinning->vcpus * sizeof(int), expected, sizeof expected);
 }
 
 static void test_one_cpu_is_shared(void)
@@ -145,13 +235,11 @@ static void test_limit_may_be_under_one_core(void)
 
 static void test_1024_cpus_on_8_nodes(void)
 {
-    /* 80% is 819 threads, so 409 cores: 51 on each node and one over. */
+    /* 80% is 819 threads, so 409 cores: 51 on each node, and one too many. */
     g_autoptr(Pinning) pinning = pin(&(HostShape){ 8, 64, .threads = 2 }, &usual, SMT_ON);
-    assert_shape(pinning, 1, 409, 2);
-    for (int node = 0; node < 8; node++) {
-        int vcpus = node == 7 ? 104 : 102;
-        assert_cell(pinning, node, (GuestCell){ node, 102 * node, vcpus, 1024 * vcpus });
-    }
+    assert_shape(pinning, 8, 51, 2);
+    for (int node = 0; node < 8; node++)
+        assert_cell(pinning, node, (GuestCell){ node, 102 * node, 102, UINT64_C(1024) * 102 });
 }
 
 static void test_nodes_without_memory_or_cpus(void)
@@ -180,15 +268,32 @@ static void test_memory_takes_half_a_node_at_most(void)
     assert_cell(asked, 1, (GuestCell){ 1, 32, 32, 8001 });
 }
 
+/* Divided evenly, the sum would not fit on the full node. */
+static void test_a_later_boot_keeps_each_cells_memory(void)
+{
+    g_autoptr(GHashTable) files = host_files_load("default");
+    host_files_shape(files, &reference);
+    host_files_set_node(files, 1, "20-39,60-79", 10003);
+    g_autoptr(Facts) facts = host_facts(files);
+    g_autoptr(Placement) first = placement_new(&facts->topology, &usual, &(GuestLimits){ 0 }, NULL);
+    g_autoptr(GArray) cell_mib = placement_list_cell_memory(first);
+    const GuestSpec kept = { 80, .memory_mib = first->memory_mib, .cell_mib = cell_mib };
+    g_autoptr(Placement) later = placement_on_cores(&facts->topology, &kept, first->cores, NULL);
+    g_assert_cmpuint(g_array_index(later->cells, GuestCell, 0).memory_mib, ==, 32768);
+    g_assert_cmpuint(g_array_index(later->cells, GuestCell, 1).memory_mib, ==, 5000);
+}
+
 static void test_memory_that_does_not_fit_is_refused(void)
 {
     GError *error = NULL;
     g_autoptr(Facts) facts = host_facts_shaped(&(HostShape){ 2, 4, 1, .free_mib_per_node = 200 });
-    g_assert_null(placement_new(&facts->topology, &usual, &error));
+    g_assert_null(placement_new(&facts->topology, &usual, &(GuestLimits){ 0 }, &error));
     assert_error_says(&error, ERROR_REFUSED, "NUMA node 0 has 200 MiB");
-    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 400 }, &error));
+    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 400 },
+                                &(GuestLimits){ 0 }, &error));
     assert_error_says(&error, ERROR_REFUSED, "400 MiB of memory do not fit");
-    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 1 }, &error));
+    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 1 },
+                                &(GuestLimits){ 0 }, &error));
     assert_error_says(&error, ERROR_REFUSED, "cannot be spread");
 }
 
@@ -196,7 +301,8 @@ static void test_lost_core_is_an_error(void)
 {
     GError *error = NULL;
     g_autoptr(Facts) facts = host_facts_load("not-affected");
-    g_autoptr(Placement) placement = placement_new(&facts->topology, &usual, NULL);
+    g_autoptr(Placement) placement =
+        placement_new(&facts->topology, &usual, &(GuestLimits){ 0 }, NULL);
     CpuSet online = facts->topology.online;
     cpuset_remove(&online, 2);
     g_assert_null(pinning_new(placement, &online, &error));
@@ -222,5 +328,22 @@ int main(int argc, char **argv)
     g_test_add_func("/placement/memory-that-does-not-fit-is-refused",
                     test_memory_that_does_not_fit_is_refused);
     g_test_add_func("/placement/lost-core-is-an-error", test_lost_core_is_an_error);
+    g_test_add_func("/placement/efficiency-cores-are-left-out-however-many",
+                    test_efficiency_cores_are_left_out_however_many);
+    g_test_add_func("/placement/an-odd-number-of-cores-gives-equal-sockets",
+                    test_an_odd_number_of_cores_gives_equal_sockets);
+    g_test_add_func("/placement/every-node-keeps-a-core", test_every_node_keeps_a_core);
+    g_test_add_func("/placement/a-small-guest-takes-fewer-nodes",
+                    test_a_small_guest_takes_fewer_nodes);
+    g_test_add_func("/placement/the-limits-of-the-machine-type-hold",
+                    test_the_limits_of_the_machine_type_hold);
+    g_test_add_func("/placement/isolated-cores-get-vcpus-and-no-other-threads",
+                    test_isolated_cores_get_vcpus_and_no_other_threads);
+    g_test_add_func("/placement/whole-caches-are-numbered-first",
+                    test_whole_caches_are_numbered_first);
+    g_test_add_func("/placement/a-later-boot-keeps-each-cells-memory",
+                    test_a_later_boot_keeps_each_cells_memory);
+    g_test_add_func("/placement/a-small-guest-avoids-a-full-node",
+                    test_a_small_guest_avoids_a_full_node);
     return g_test_run();
 }

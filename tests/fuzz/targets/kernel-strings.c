@@ -42,7 +42,8 @@ static const Study *choose_study(size_t choice)
 static void try_placing(const Facts *facts, const Study *study)
 {
     GError *error = NULL;
-    g_autoptr(Placement) placement = placement_new(&facts->topology, &study->guest, &error);
+    g_autoptr(Placement) placement =
+        placement_new(&facts->topology, &study->guest, &(GuestLimits){ 0 }, &error);
     if (!fuzz_check_outcome(placement, &error))
         return;
     g_autoptr(Pinning) pinning = pinning_new(placement, &facts->topology.online, &error);

@@ -1,0 +1,255 @@
+/*
+ * A guest's CPUs can only be described as so many sockets of so many cores of so many threads. For
+ * that description to be true, the guest takes cores of one kind, and equally many from each NUMA
+ * node that it uses, each node becoming one socket. On a host with several nodes, every node keeps
+ * a core for QEMU's own threads and the kernel's.
+ */
+#include "plan/cores.h"
+
+/* The highest that an 8-bit interrupt destination can name; 255 is the broadcast address. */
+#define HIGHEST_PLAIN_APIC_ID 254
+/* A guest is spread over more nodes as long as it keeps this much of the size that fewer allow. */
+#define LEAST_SPREAD_PERCENT 75
+#define FULL_NODE_MIB 4096
+
+typedef struct {
+    const Core *core;
+    bool is_isolated;
+    int cache_mates; /* how many of the guest's cores share its L3 cache */
+} Candidate;
+
+typedef struct {
+    int id;
+    GArray *candidates; /* Candidate, the best first */
+    int capacity;       /* how many of them the guest may take */
+    bool has_first_cpu;
+    bool is_full; /* it could not hold a small guest's memory */
+} NodeOffer;
+
+static int threads_of(const Core *core)
+{
+    return cpuset_count(&core->threads);
+}
+
+static int first_cpu_of(const Core *core)
+{
+    return cpuset_next(&core->threads, 0);
+}
+
+static bool are_of_one_kind(const Core *first, const Core *second)
+{
+    return first->is_efficient == second->is_efficient && threads_of(first) == threads_of(second);
+}
+
+static CpuSet cpus_like(const Topology *found, const Core *model)
+{
+    CpuSet cpus = { 0 };
+    for (guint i = 0; i < found->cores->len; i++) {
+        const Core *core = &g_array_index(found->cores, Core, i);
+        if (are_of_one_kind(core, model))
+            cpus = cpuset_union(&cpus, &core->threads);
+    }
+    return cpus;
+}
+
+/* Performance cores win, then the kind with the most threads in all, then the larger core. */
+static const Core *find_usual_core(const Topology *found)
+{
+    const Core *best = &g_array_index(found->cores, Core, 0);
+    CpuSet best_cpus = cpus_like(found, best);
+    for (guint i = 1; i < found->cores->len; i++) {
+        const Core *core = &g_array_index(found->cores, Core, i);
+        if (are_of_one_kind(core, best))
+            continue;
+        CpuSet cpus = cpus_like(found, core);
+        int gain = cpuset_count(&cpus) - cpuset_count(&best_cpus);
+        bool is_better = gain > 0 || (gain == 0 && threads_of(core) > threads_of(best));
+        if (core->is_efficient != best->is_efficient)
+            is_better = best->is_efficient;
+        if (is_better) {
+            best = core;
+            best_cpus = cpus;
+        }
+    }
+    return best;
+}
+
+CpuSet cores_of_other_kinds(const Topology *found)
+{
+    CpuSet usual = cpus_like(found, find_usual_core(found));
+    return cpuset_difference(&found->online, &usual);
+}
+
+/* In an APIC ID, the threads of a core and the cores of a socket each take whole bits. */
+static int round_up_to_power_of_two(int count)
+{
+    int power = 1;
+    while (power < count)
+        power *= 2;
+    return power;
+}
+
+bool cores_need_iommu(int sockets, int cores_per_socket, int threads_per_core)
+{
+    int ids_per_core = round_up_to_power_of_two(threads_per_core);
+    int ids_per_socket = round_up_to_power_of_two(cores_per_socket) * ids_per_core;
+    int highest = (sockets - 1) * ids_per_socket + (cores_per_socket - 1) * ids_per_core +
+                  threads_per_core - 1;
+    return highest > HIGHEST_PLAIN_APIC_ID;
+}
+
+/*
+ * Isolated cores go first, since a pinned vCPU can use them and QEMU's other threads cannot. Then
+ * whole L3 caches are filled from the top, which leaves CPU 0 and its interrupts to the host.
+ */
+static int compare_for_taking(const void *first_data, const void *second_data)
+{
+    const Candidate *first = first_data;
+    const Candidate *second = second_data;
+    if (first->is_isolated != second->is_isolated)
+        return first->is_isolated ? -1 : 1;
+    if (first->core->cache != second->core->cache)
+        return second->core->cache - first->core->cache;
+    return first_cpu_of(second->core) - first_cpu_of(first->core);
+}
+
+/*
+ * A guest that sees the host's caches takes each row of so many cores to share one. So the caches
+ * that it has whole come first, where such a row begins at the right core.
+ */
+static int compare_for_numbering(const void *first_data, const void *second_data)
+{
+    const Candidate *first = first_data;
+    const Candidate *second = second_data;
+    if (first->cache_mates != second->cache_mates)
+        return second->cache_mates - first->cache_mates;
+    if (first->core->cache != second->core->cache)
+        return first->core->cache - second->core->cache;
+    return first_cpu_of(first->core) - first_cpu_of(second->core);
+}
+
+static int compare_by_capacity(const void *first_data, const void *second_data)
+{
+    const NodeOffer *first = first_data;
+    const NodeOffer *second = second_data;
+    if (first->capacity != second->capacity)
+        return second->capacity - first->capacity;
+    if (first->is_full != second->is_full)
+        return first->is_full ? 1 : -1;
+    if (first->has_first_cpu != second->has_first_cpu)
+        return first->has_first_cpu ? 1 : -1;
+    return second->id - first->id;
+}
+
+static int compare_by_id(const void *first, const void *second)
+{
+    return ((const NodeOffer *)first)->id - ((const NodeOffer *)second)->id;
+}
+
+static void clear_offer(void *offer)
+{
+    g_array_unref(((NodeOffer *)offer)->candidates);
+}
+
+static NodeOffer make_offer(const Topology *found, const CpuSet *usual, const Node *node)
+{
+    NodeOffer offer = {
+        .id = node->id,
+        .candidates = g_array_new(false, false, sizeof(Candidate)),
+        .is_full = node->available_mib < FULL_NODE_MIB,
+    };
+    for (guint i = 0; i < found->cores->len; i++) {
+        const Core *core = &g_array_index(found->cores, Core, i);
+        if (core->node != node->id || !cpuset_contains(usual, &core->threads))
+            continue;
+        Candidate candidate = { core, cpuset_contains(&found->isolated, &core->threads), 0 };
+        g_array_append_val(offer.candidates, candidate);
+        offer.has_first_cpu |= i == 0;
+    }
+    g_array_sort(offer.candidates, compare_for_taking);
+    offer.capacity = (int)offer.candidates->len;
+    if (found->nodes->len > 1 && offer.capacity > 1)
+        offer.capacity--;
+    return offer;
+}
+
+/* Returns NodeOffer, the roomiest first. No node gains by having more than `most_cores`. */
+static GArray *list_offers(const Topology *found, const CpuSet *usual, int most_cores)
+{
+    GArray *offers = g_array_new(false, false, sizeof(NodeOffer));
+    g_array_set_clear_func(offers, clear_offer);
+    for (guint i = 0; i < found->nodes->len; i++) {
+        NodeOffer offer = make_offer(found, usual, &g_array_index(found->nodes, Node, i));
+        offer.capacity = MIN(offer.capacity, most_cores);
+        g_array_append_val(offers, offer);
+    }
+    g_array_sort(offers, compare_by_capacity);
+    return offers;
+}
+
+typedef struct {
+    const GArray *offers;
+    int most_cores;
+    int threads_per_core;
+    bool lacks_iommu;
+} Demand;
+
+/* How many cores each of the roomiest `nodes` nodes would give. */
+static int cores_per_node(const Demand *demand, int nodes)
+{
+    int capacity = g_array_index(demand->offers, NodeOffer, nodes - 1).capacity;
+    int cores = MIN(capacity, demand->most_cores / nodes);
+    while (cores > 0 && demand->lacks_iommu &&
+           cores_need_iommu(nodes, cores, demand->threads_per_core))
+        cores--;
+    return cores;
+}
+
+static int count_nodes(const Demand *demand, bool is_exact)
+{
+    int most_cores = 0;
+    for (int nodes = 1; nodes <= (int)demand->offers->len; nodes++)
+        most_cores = MAX(most_cores, nodes * cores_per_node(demand, nodes));
+    int least_percent = is_exact ? 100 : LEAST_SPREAD_PERCENT;
+    int nodes = (int)demand->offers->len;
+    while (nodes * cores_per_node(demand, nodes) * 100 < most_cores * least_percent)
+        nodes--;
+    return nodes;
+}
+
+static void take_cores(GArray *cores, GArray *candidates, int count)
+{
+    g_array_set_size(candidates, count);
+    for (int i = 0; i < count; i++) {
+        Candidate *candidate = &g_array_index(candidates, Candidate, i);
+        for (int j = 0; j < count; j++)
+            candidate->cache_mates +=
+                g_array_index(candidates, Candidate, j).core->cache == candidate->core->cache;
+    }
+    g_array_sort(candidates, compare_for_numbering);
+    for (int i = 0; i < count; i++)
+        g_array_append_vals(cores, g_array_index(candidates, Candidate, i).core, 1);
+}
+
+GArray *cores_choose(const Topology *found, const GuestSpec *guest, const GuestLimits *limits)
+{
+    const Core *model = find_usual_core(found);
+    CpuSet usual = cpus_like(found, model);
+    int share = cpuset_count(&usual) * guest->cpu_percent / 100;
+    if (guest->max_vcpus > 0)
+        share = MIN(share, guest->max_vcpus);
+    if (limits->most_vcpus > 0)
+        share = MIN(share, limits->most_vcpus);
+    int most_cores = MAX(share / threads_of(model), 1);
+    g_autoptr(GArray) offers = list_offers(found, &usual, most_cores);
+    const Demand demand = { offers, most_cores, threads_of(model), limits->lacks_iommu };
+    int nodes = count_nodes(&demand, guest->is_exact);
+    int count = cores_per_node(&demand, nodes);
+
+    g_array_set_size(offers, nodes);
+    g_array_sort(offers, compare_by_id);
+    GArray *cores = g_array_new(false, false, sizeof(Core));
+    for (int i = 0; i < nodes; i++)
+        take_cores(cores, g_array_index(offers, NodeOffer, i).candidates, count);
+    return cores;
+}

@@ -1,0 +1,40 @@
+#include "run/host-survey.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "host/boot.h"
+#include "host/survey.h"
+#include "sandbox/sandbox.h"
+
+bool host_survey_sandbox(Link *host, Facts *found, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    if (!sandbox_check_available(host, &problem) && !error_is(problem, ERROR_REFUSED)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return false;
+    }
+    survey_set(found, SURVEY_SANDBOX, problem ? problem->message : SURVEY_YES);
+    return true;
+}
+
+static void survey_boot_methods(Link *host, Facts *found)
+{
+    g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
+    for (const BootMethod *const *method = boot_methods; facts && *method; method++) {
+        g_autoptr(GError) reason = NULL;
+        g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
+        bool works = boot_method_check(*method, facts, &reason);
+        survey_set(found, name, works ? SURVEY_YES : reason->message);
+    }
+}
+
+bool host_survey_complete(Link *host, const Hypervisor *hypervisor, Facts *found, GError **error)
+{
+    if (hypervisor) {
+        hypervisor_survey(hypervisor, found);
+        hypervisor_survey_machine(hypervisor, "q35", found);
+        hypervisor_survey_machine(hypervisor, "pc", found);
+    }
+    survey_boot_methods(host, found);
+    return host_survey_sandbox(host, found, error) && interrupt_check(error);
+}

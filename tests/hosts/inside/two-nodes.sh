@@ -1,0 +1,58 @@
+#!/bin/bash
+# shellcheck source=tests/support/inside.sh
+. /opt/vmtax/tests/support/inside.sh
+# shellcheck source=tests/support/placement.sh
+. /opt/vmtax/tests/support/placement.sh
+
+# Usage: look_at_guest CONFIGURATION. Keeps what the kernel says of that visit's QEMU.
+look_at_guest() {
+    local qemu
+    [[ $(tail -n 1 err) == *", $1: "* ]] && guest_is_running store.db && qemu=$(qemu_of store.db) &&
+        vcpu_cpus "$qemu" >"$1.cpus" && bound_memory "$qemu" >"$1.memory" &&
+        allowed_cpus "$qemu" >"$1.rest" && cat "/proc/$qemu/attr/current" >"$1.profile" &&
+        tr '\0' ' ' <"/proc/$qemu/cmdline" >"$1.arguments" && [[ -s $1.arguments ]]
+}
+
+test_a_confined_guest_has_a_cell_on_each_node_with_smt_on_and_off() {
+    local before name
+    before=$(host_state)
+    write_workload shape 'cd /sys/devices/system
+        [ "$(cat node/node0/cpulist) $(cat node/node1/cpulist)" = "0-1 2-3" ] &&
+        [ "$(cat cpu/cpu2/topology/physical_package_id)" = 1 ] &&
+        [ "$(cat cpu/cpu2/topology/thread_siblings_list)" = 2-3 ] && echo value 1'
+    write_smt_study smt.xml 'memory="384M"' '<workload file="shape.xml"/>'
+    expect 0 "$vmtax" plan smt.xml --rounds 1 --seed 1
+    read -ra order < <(sed -n 's/,//; s/^ *round 1 //p' out)
+
+    "$vmtax" run smt.xml --yes --rounds 1 --seed 1 --store store.db --format json >out 2>err &
+    for name in "${order[@]}"; do
+        await_in_run $! look_at_guest "$name"
+    done
+    wait $! || fail "the run failed: $(<err)"
+
+    same "$(<on.cpus) beside $(<on.rest)" "2 3 6 7 beside 0-1,4-5"
+    same "$(<off.cpus) beside $(<off.rest)" "2 2 6 6 beside 0,4"
+    for name in on off; do
+        same "$(<"$name.memory")" "bind:0:N0=192 bind:1:N1=192"
+        grep -qE '^libvirt-.* \(enforce\)' "$name.profile"
+        has "$name.arguments" "-accel kvm"
+        has "$name.arguments" "host-cache-info=on"
+    done
+    holds out '.run.status == "complete" and [.configurations[].overcommit] == [1, 2]'
+    same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok' AND exits > 0")" 2
+    lacks err "not verified"
+    same "$(host_state)" "$before"
+    nothing_is_left store.db
+}
+
+test_a_snapshot_gives_the_hosts_own_plan() {
+    write_smt_study smt.xml 'memory="384M"' '<workload name="syscall"/>'
+    expect 0 "$vmtax" snapshot -o host.txt
+    has host.txt $'libvirt.max_vcpus\t288'
+    "$vmtax" plan smt.xml --format json | jq .configurations >direct.json
+    "$vmtax" plan smt.xml --format json --snapshot host.txt | jq .configurations >carried.json
+    holds direct.json 'length == 2'
+    cmp direct.json carried.json
+}
+
+run_tests

@@ -1,0 +1,11 @@
+#!/bin/bash
+# KVM guests over two NUMA nodes, on a host that confines QEMU.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+# shellcheck source=tests/support/guests.sh
+. "$top/tests/support/guests.sh"
+# shellcheck source=tests/support/hosts.sh
+. "$top/tests/support/hosts.sh"
+
+image=$("$vmtax" image build quick) || exit
+on_host qemu-amd "$top/tests/hosts/inside/two-nodes.sh" "$image" --topology 2x2x2 "$@"
