@@ -24,7 +24,17 @@ static char *read_proof(const Facts *facts, const Mitigation *mitigation)
 MitigationState facts_mitigation_state(const Facts *facts, const Mitigation *mitigation)
 {
     g_autofree char *proof = read_proof(facts, mitigation);
-    return proof ? mitigation_classify(mitigation, proof) : STATE_NOT_AFFECTED;
+    MitigationState state = proof ? mitigation_classify(mitigation, proof) : STATE_NOT_AFFECTED;
+    if (state == STATE_ATTEMPTED && mitigation->attempts_only_in_guests &&
+        !facts_has_cpu_flag(facts, "hypervisor"))
+        return STATE_UNAVAILABLE;
+    return state;
+}
+
+static bool lacks_switch(const Facts *facts, const Mitigation *mitigation)
+{
+    g_autofree char *proof = read_proof(facts, mitigation);
+    return proof && mitigation_lacks_switch(mitigation, proof);
 }
 
 static bool costs(MitigationState state)
@@ -70,7 +80,7 @@ static bool verify_unnamed(const char *const *parameters, const Mitigation *miti
                            const Facts *facts, const char *side, GError **error)
 {
     if (mitigation->is_apart || !g_strv_contains(parameters, ALL_OFF_PARAMETER) ||
-        !costs(facts_mitigation_state(facts, mitigation)))
+        !costs(facts_mitigation_state(facts, mitigation)) || lacks_switch(facts, mitigation))
         return true;
     mitigation_foreach(other) {
         const char *word = parameters_find(parameters, other);
@@ -179,7 +189,7 @@ static bool is_in_use(const Mitigation *priced, const Facts *found)
         if (!mitigations_are_coupled(row, priced))
             continue;
         MitigationState state = facts_mitigation_state(found, row);
-        if (costs(state) ||
+        if ((costs(state) && !lacks_switch(found, row)) ||
             (state == STATE_OFF && parameters_turn_off((const char *const *)words, row)))
             return true;
     }
@@ -209,16 +219,22 @@ GStrv facts_name_unknown_texts(const Facts *facts)
     g_auto(GStrv) names = facts_vulnerability_names(facts);
     GPtrArray *sentences = g_ptr_array_new();
     for (char **name = names; *name; name++) {
-        const Mitigation *mitigation = mitigation_of_file(*name);
         const char *line = facts_vulnerability(facts, *name);
-        if (g_str_equal(line, "Not affected") ||
-            (mitigation && mitigation_classify(mitigation, line) != STATE_UNKNOWN))
+        g_auto(GStrv) unknown = mitigation_find_unknown_texts(*name, line);
+        if (!*unknown)
             continue;
+        g_autofree char *parts = g_strjoinv("' and '", unknown);
+        g_autofree char *what = NULL;
+        if (!mitigation_of_file(*name))
+            what = g_strdup("this vulnerability");
+        else if (g_str_equal(parts, line))
+            what = g_strdup("this state");
+        else
+            what = g_strdup_printf("'%.200s'", parts);
         g_ptr_array_add(
-            sentences,
-            g_strdup_printf("vmtax does not know %s, so it can neither verify nor price "
-                            "it alone: %s reads '%.300s'.",
-                            mitigation ? "this state" : "this vulnerability", *name, line));
+            sentences, g_strdup_printf("vmtax does not know %s, so it can neither verify nor price "
+                                       "it alone: %s reads '%.300s'.",
+                                       what, *name, line));
     }
     return texts_end(sentences);
 }

@@ -1,4 +1,4 @@
-/* The texts are those of Linux 6.1, 6.12 and 7.3, and the heads of Spectre v2's older lines. */
+/* The texts are those of Linux 6.1, 6.12 and 7.3, and for Spectre also older ones and Red Hat's. */
 #include "mitigation/table.h"
 #include "wire/knob-paths.h"
 
@@ -12,19 +12,18 @@
 #define BUFFER_CLEAR "buffer-clear"
 #define CPU "/sys/devices/system/cpu/"
 
+#define V1_WITHOUT_SWAPGS "Mitigation: (Load fences, )?__user pointer sanitization"
 #define V2_ON                                                                                      \
-    "(Mitigation: (Retpolines|IBRS|LFENCE|Full (generic|AMD) retpoline|Enhanced IBRS|"             \
-    "Enhanced / Automatic IBRS( \\+ (LFENCE|Retpolines))?)|"                                       \
-    "Vulnerable: (LFENCE|Minimal (generic|AMD) ASM retpoline))"
-#define V2_WITH_BPF "Vulnerable: eIBRS(\\+LFENCE)? with unprivileged eBPF( and SMT)?"
-#define V2_PARTS                                                                                   \
-    "([;,] (IBPB: (always-on|conditional|disabled)|IBRS_FW|RSB filling|"                           \
-    "STIBP: (disabled|forced|always-on|conditional)|"                                              \
-    "PBRSB-eIBRS: (SW sequence|Vulnerable|Not affected)|"                                          \
-    "BHI: (Not affected|BHI_DIS_S|Retpoline|Vulnerable|(SW loop|Vulnerable), KVM: SW loop)))*"     \
-    "( - vulnerable module loaded)?"
-#define V2_LINE "(Vulnerable|" V2_ON ")" V2_PARTS
-#define V2_LINE_WITH(part) "(?=.*" part ")" V2_LINE
+    "Mitigation: (Retpolines|LFENCE|IBP disabled|IBRS( \\(kernel( and user space)?\\))?|"          \
+    "Full (generic |AMD )?retpoline( and IBRS \\(user space\\))?|"                                 \
+    "Enhanced (/ Automatic )?IBRS( \\+ (LFENCE|Retpolines))?)|"                                    \
+    "Vulnerable: (Minimal (generic |AMD )?ASM retpoline|AMD retpoline \\(LFENCE/JMP\\)|"           \
+    "Retpoline (without IBPB|on Skylake\\+|with unsafe module\\(s\\)))"
+/* After these heads a kernel may print no other part. */
+#define V2_ALONE "Vulnerable: (LFENCE|eIBRS(\\+LFENCE)? with unprivileged eBPF( and SMT)?)"
+
+const char mitigation_unread_parts[] = "IBRS_FW|RSB filling|vulnerable module loaded|"
+                                       "PBRSB-eIBRS: (SW sequence|Vulnerable|Not affected)";
 
 /* clang-format off */
 const Mitigation mitigation_rows[] = {
@@ -35,26 +34,31 @@ const Mitigation mitigation_rows[] = {
                  { STATE_HIDDEN, "Unknown \\(XEN PV detected, hypervisor mitigation required\\)" } } },
     { "spectre-v1", "the swapgs barriers against Spectre v1", "spectre_v1",
       .switches = "nospectre_v1", .off = "nospectre_v1",
-      .texts = { { STATE_ON, "Mitigation: usercopy/swapgs barriers and __user pointer sanitization" },
-                 { STATE_OFF, "Vulnerable: __user pointer sanitization and usercopy barriers only; "
-                              "no swapgs barriers" } } },
+      .without_switch = V1_WITHOUT_SWAPGS,
+      .texts = { { STATE_ON, "Mitigation: (Load fences, )?usercopy/swapgs barriers and "
+                             "__user pointer sanitization|" V1_WITHOUT_SWAPGS },
+                 { STATE_OFF, "Vulnerable: (Load fences, )?__user pointer sanitization and "
+                              "usercopy barriers only; no swapgs barriers" } } },
     { "spectre-v2", "the Spectre v2 mitigations", "spectre_v2",
       .switches = "spectre_v2 nospectre_v2", .off = "spectre_v2=off nospectre_v2",
       .takes_along = "spectre-v2-user bhi its retbleed",
-      .texts = { { STATE_OFF, "Vulnerable" V2_PARTS },
-                 { STATE_ON, V2_ON V2_PARTS "|" V2_WITH_BPF } } },
+      .parts = "(Mitigation|Vulnerable).*",
+      .texts = { { STATE_ON, V2_ON "|" V2_ALONE },
+                 { STATE_OFF, "Vulnerable" } } },
     { "spectre-v2-user", "the Spectre v2 mitigation between processes", "spectre_v2",
       .switches = "spectre_v2_user", .off = "spectre_v2_user=off",
-      .texts = { { STATE_ON, V2_LINE_WITH("(IBPB|STIBP): (always-on|conditional|forced)") },
-                 { STATE_OFF, V2_LINE },
-                 { STATE_HIDDEN, V2_WITH_BPF } } },
+      .parts = "(IBPB|STIBP)(:.*)?|" V2_ALONE, .without_switch = ".*, (IBPB|STIBP)([, ].*)?",
+      .texts = { { STATE_ON, "(IBPB|STIBP)(: (always-on|conditional|forced))?" },
+                 { STATE_OFF, "(IBPB|STIBP): disabled|" NO_PART },
+                 { STATE_HIDDEN, V2_ALONE } } },
     { "bhi", "the branch history injection mitigation", "spectre_v2",
       .switches = "spectre_bhi", .off = "spectre_bhi=off",
-      .texts = { { STATE_ON, V2_LINE_WITH("(BHI_DIS_S|KVM: SW loop)") },
-                 { STATE_OFF, V2_LINE_WITH("BHI: Vulnerable") },
-                 { STATE_MOOT, V2_LINE_WITH("BHI: Retpoline") },
-                 { STATE_NOT_AFFECTED, V2_LINE_WITH("BHI: Not affected") },
-                 { STATE_HIDDEN, V2_LINE "|" V2_WITH_BPF } } },
+      .parts = "BHI:.*",
+      .texts = { { STATE_ON, "BHI: (BHI_DIS_S|(SW loop|Vulnerable|Syscall hardening), KVM: SW loop)" },
+                 { STATE_OFF, "BHI: Vulnerable( \\(Syscall hardening enabled\\))?" },
+                 { STATE_MOOT, "BHI: Retpoline" },
+                 { STATE_NOT_AFFECTED, "BHI: Not affected" },
+                 { STATE_HIDDEN, NO_PART } } },
     { "store-bypass", "the store bypass mitigation", "spec_store_bypass",
       .switches = "spec_store_bypass_disable nospec_store_bypass_disable",
       .off = "spec_store_bypass_disable=off nospec_store_bypass_disable",
@@ -131,9 +135,10 @@ const Mitigation mitigation_rows[] = {
                  { STATE_MOOT, "Mitigation: Vulnerable, KVM: Not affected" },
                  { STATE_OFF, "Vulnerable" } } },
     { "tsa", "the TSA mitigation", "tsa",
-      .switches = "tsa", .off = "tsa=off",
+      .switches = "tsa", .off = "tsa=off", .attempts_only_in_guests = true,
       .texts = { { STATE_ON, CLEARS "(: user/kernel boundary|: VM)?" },
-                 { STATE_ATTEMPTED, ATTEMPTS "|" NO_MICROCODE },
+                 { STATE_ATTEMPTED, ATTEMPTS },
+                 { STATE_UNAVAILABLE, NO_MICROCODE },
                  { STATE_OFF, "Vulnerable" } } },
     { "vmscape", "the VMSCAPE mitigation", "vmscape",
       .switches = "vmscape", .off = "vmscape=off", .is_for_hosts = true,

@@ -1,5 +1,11 @@
 #include "mitigation/table.h"
 
+#include "base/pattern.h"
+#include "base/texts.h"
+
+/* Older kernels put commas between the parts. The one before "KVM:" is within the part on BHI. */
+#define PART_SEPARATOR "; |, (?!KVM: )| - "
+
 const char *const mitigation_state_names[] = {
     [STATE_UNKNOWN] = "unknown to vmtax",
     [STATE_NOT_AFFECTED] = "not affected",
@@ -28,16 +34,79 @@ const Mitigation *mitigation_of_file(const char *vulnerability)
     return NULL;
 }
 
+static bool matches_whole(const char *pattern, const char *text)
+{
+    g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
+    return g_regex_match_simple(whole, text, G_REGEX_RAW, 0);
+}
+
+static MitigationState classify_text(const Mitigation *mitigation, const char *text)
+{
+    for (int i = 0; i < MOST_STATE_TEXTS && mitigation->texts[i].pattern; i++)
+        if (matches_whole(mitigation->texts[i].pattern, text))
+            return mitigation->texts[i].state;
+    return STATE_UNKNOWN;
+}
+
+static GStrv split_line(const char *line)
+{
+    return g_regex_split(pattern_compiled(PART_SEPARATOR), line, 0);
+}
+
+/* One part that is on settles it. Short of that, an unknown part might be on. */
+static MitigationState classify_parts(const Mitigation *mitigation, const char *line)
+{
+    g_auto(GStrv) parts = split_line(line);
+    MitigationState state = classify_text(mitigation, NO_PART);
+    bool has_unknown = false;
+    for (char **part = parts; *part; part++) {
+        if (!matches_whole(mitigation->parts, *part))
+            continue;
+        state = classify_text(mitigation, *part);
+        if (state == STATE_ON)
+            return STATE_ON;
+        has_unknown |= state == STATE_UNKNOWN;
+    }
+    return has_unknown ? STATE_UNKNOWN : state;
+}
+
 MitigationState mitigation_classify(const Mitigation *mitigation, const char *line)
 {
     if (g_str_equal(line, "Not affected"))
         return STATE_NOT_AFFECTED;
-    for (int i = 0; i < MOST_STATE_TEXTS && mitigation->texts[i].pattern; i++) {
-        g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", mitigation->texts[i].pattern);
-        if (g_regex_match_simple(whole, line, G_REGEX_RAW, 0))
-            return mitigation->texts[i].state;
+    return mitigation->parts ? classify_parts(mitigation, line) : classify_text(mitigation, line);
+}
+
+bool mitigation_lacks_switch(const Mitigation *mitigation, const char *line)
+{
+    return mitigation->without_switch && matches_whole(mitigation->without_switch, line);
+}
+
+static bool is_known_part(const char *vulnerability, const char *part)
+{
+    mitigation_foreach(row)
+        if (row->parts && g_str_equal(row->vulnerability, vulnerability) &&
+            matches_whole(row->parts, part) && classify_text(row, part) != STATE_UNKNOWN)
+            return true;
+    return matches_whole(mitigation_unread_parts, part);
+}
+
+GStrv mitigation_find_unknown_texts(const char *vulnerability, const char *line)
+{
+    const Mitigation *mitigation = mitigation_of_file(vulnerability);
+    GPtrArray *unknown = texts_new();
+    if (g_str_equal(line, "Not affected"))
+        return texts_end(unknown);
+    if (mitigation && mitigation->parts) {
+        g_auto(GStrv) parts = split_line(line);
+        for (char **part = parts; *part; part++)
+            if (!is_known_part(vulnerability, *part))
+                texts_add_once(unknown, *part);
     }
-    return STATE_UNKNOWN;
+    if (unknown->len == 0 &&
+        (!mitigation || mitigation_classify(mitigation, line) == STATE_UNKNOWN))
+        texts_add_once(unknown, line);
+    return texts_end(unknown);
 }
 
 bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second)

@@ -21,10 +21,12 @@ typedef enum {
 extern const char *const mitigation_state_names[];
 
 #define MOST_STATE_TEXTS 8
+/* What a row's texts are matched with when the line has none of its parts. */
+#define NO_PART ""
 
 typedef struct {
     MitigationState state;
-    const char *pattern; /* a regular expression for the whole line */
+    const char *pattern; /* a regular expression for the whole line, or for a whole part */
 } StateText;
 
 /* Lists are words with spaces between them. Any text but `name` and `title` may be NULL. */
@@ -41,6 +43,12 @@ typedef struct {
     bool is_for_hosts;         /* in a guest there is nothing to switch */
     bool is_apart;             /* mitigations= has no say in it, and no study prices it alone */
     bool changes_at_run_time;  /* so the command line does not tell its state */
+    /* Without microcode a host's kernel says that it attempts it, and does nothing. */
+    bool attempts_only_in_guests;
+    /* Where rows share a line: a regular expression for the parts that this one reads. */
+    const char *parts;
+    /* A regular expression for the lines of kernels that had it before they had its switch. */
+    const char *without_switch;
     StateText texts[MOST_STATE_TEXTS];
 } Mitigation;
 
@@ -49,11 +57,17 @@ typedef struct {
 
 /* Ends with a row whose name is NULL. */
 extern const Mitigation mitigation_rows[];
+/* A regular expression for the parts of a shared line that are known, and that no row reads. */
+extern const char mitigation_unread_parts[];
 
 const Mitigation *mitigation_find(const char *name);
 /* The first row that reads this file under vulnerabilities/, or NULL. */
 const Mitigation *mitigation_of_file(const char *vulnerability);
 MitigationState mitigation_classify(const Mitigation *mitigation, const char *line);
+/* Whether the line is from a kernel that cannot turn it off. */
+bool mitigation_lacks_switch(const Mitigation *mitigation, const char *line);
+/* The line of this file, or those of its parts that the table lacks. Empty if all is known. */
+GStrv mitigation_find_unknown_texts(const char *vulnerability, const char *line);
 /* Whether they are one row, or of one group. */
 bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second);
 /* Whether a list of the table's, which may be NULL, has this word. */

@@ -12,7 +12,7 @@ static void test_every_text_of_the_kernels_is_classified(void)
     g_autofree char *table = NULL;
     g_assert_true(g_file_get_contents("tests/fixtures/boot/kernel-texts.tsv", &table, NULL, NULL));
     g_auto(GStrv) lines = g_strsplit(g_strchomp(table), "\n", -1);
-    g_assert_cmpuint(g_strv_length(lines), ==, 162);
+    g_assert_cmpuint(g_strv_length(lines), ==, 189);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, "\t", 3);
         int matches = 0;
@@ -24,7 +24,13 @@ static void test_every_text_of_the_kernels_is_classified(void)
                 fields[2], NULL);
             g_assert_cmpstr(actual, ==, *line);
             g_autofree char *longer = g_strconcat(fields[2], "; and more", NULL);
-            g_assert_cmpint(mitigation_classify(row, longer), ==, STATE_UNKNOWN);
+            if (!row->parts)
+                g_assert_cmpint(mitigation_classify(row, longer), ==, STATE_UNKNOWN);
+            if (row->vulnerability && !row->knob) {
+                g_auto(GStrv) none = mitigation_find_unknown_texts(row->vulnerability, fields[2]);
+                g_auto(GStrv) some = mitigation_find_unknown_texts(row->vulnerability, longer);
+                g_assert_true(!*none && *some);
+            }
             matches++;
         }
         g_assert_cmpint(matches, >, 0);
@@ -99,6 +105,62 @@ static void test_taa_is_verified_on_the_kernels_texts(void)
                 ==, cases[i].holds[j]);
         }
     }
+}
+
+static void test_an_unknown_part_spoils_only_its_own_row(void)
+{
+    const char *cases[][5] = {
+        /* The line; the states of spectre-v2, spectre-v2-user and bhi; the part that is named. */
+        { "Mitigation: New; IBPB: conditional; BHI: BHI_DIS_S", "unknown to vmtax", "on", "on",
+          "Mitigation: New" },
+        { "Vulnerable; IBPB: new; STIBP: disabled; BHI: Vulnerable", "off", "unknown to vmtax",
+          "off", "IBPB: new" },
+        { "Mitigation: IBRS; IBPB: new; STIBP: forced; BHI: Retpoline", "on", "on", "not needed",
+          "IBPB: new" },
+        { "Mitigation: IBRS; IBPB: disabled; BHI: New, KVM: SW loop", "on", "off",
+          "unknown to vmtax", "BHI: New, KVM: SW loop" },
+        { "Vulnerable; New: on; BHI: Vulnerable - vulnerable module loaded", "off", "off", "off",
+          "New: on" },
+    };
+    const char *rows[] = { "spectre-v2", "spectre-v2-user", "bhi" };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Facts) host = HOST(LINE("spectre_v2"), cases[i][0]);
+        for (size_t j = 0; j < G_N_ELEMENTS(rows); j++)
+            g_assert_cmpstr(
+                mitigation_state_names[facts_mitigation_state(host, mitigation_find(rows[j]))], ==,
+                cases[i][j + 1]);
+        g_auto(GStrv) sentences = facts_name_unknown_texts(host);
+        g_autofree char *start = g_strdup_printf("vmtax does not know '%s', so", cases[i][4]);
+        g_assert_cmpuint(g_strv_length(sentences), ==, 1);
+        g_assert_true(g_str_has_prefix(sentences[0], start));
+    }
+}
+
+static void test_older_spectre_lines_are_verified(void)
+{
+    g_autoptr(Facts) april =
+        HOST("/proc/cmdline", "spectre_v2=off spectre_bhi=off", LINE("spectre_v2"),
+             "Vulnerable; IBPB: disabled; STIBP: disabled; PBRSB-eIBRS: "
+             "Vulnerable; BHI: Vulnerable (Syscall hardening enabled)");
+    g_assert_true(parameters_verify((const char *[]){ "spectre_v2=off", "spectre_bhi=off", NULL },
+                                    april, "host", NULL));
+
+    /* What a kernel has no switch for is not held against mitigations=off. */
+    g_autoptr(GHashTable) files = host_files_load("mitigations-off");
+    host_files_set(files, LINE("spectre_v1"), "Mitigation: __user pointer sanitization");
+    host_files_set(files, LINE("spectre_v2"), "Vulnerable, IBPB");
+    g_autoptr(Facts) old = host_facts(files);
+    g_assert_true(
+        parameters_verify((const char *[]){ "mitigations=off", NULL }, old, "host", NULL));
+}
+
+static void test_tsa_without_microcode_costs_only_in_a_guest(void)
+{
+    const char *attempts = "Vulnerable: Clear CPU buffers attempted, no microcode";
+    g_autoptr(Facts) host = HOST(LINE("tsa"), attempts, "/proc/cpuinfo", "flags : fpu");
+    g_autoptr(Facts) guest = HOST(LINE("tsa"), attempts, "/proc/cpuinfo", "flags : hypervisor");
+    g_assert_cmpint(facts_mitigation_state(host, mitigation_find("tsa")), ==, STATE_UNAVAILABLE);
+    g_assert_cmpint(facts_mitigation_state(guest, mitigation_find("tsa")), ==, STATE_ATTEMPTED);
 }
 
 static void test_all_off_must_leave_nothing_on(void)
@@ -280,5 +342,11 @@ int main(int argc, char **argv)
                     test_features_must_show_in_the_guest);
     g_test_add_func("/mitigations/strengthened-by-hand",
                     test_what_was_strengthened_by_hand_lasts_or_is_named);
+    g_test_add_func("/mitigations/an-unknown-part-spoils-only-its-own-row",
+                    test_an_unknown_part_spoils_only_its_own_row);
+    g_test_add_func("/mitigations/older-spectre-lines-are-verified",
+                    test_older_spectre_lines_are_verified);
+    g_test_add_func("/mitigations/tsa-without-microcode-costs-only-in-a-guest",
+                    test_tsa_without_microcode_costs_only_in_a_guest);
     return g_test_run();
 }
