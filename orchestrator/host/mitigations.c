@@ -154,10 +154,12 @@ static bool names_parameter(const Study *study, const char *parameter)
 static bool check_tsx(const Study *study, const Facts *found, GError **error)
 {
     bool is_on = facts_has_cpu_flag(found, "rtm");
-    if (names_parameter(study, "tsx=off") && is_on &&
+    if (names_parameter(study, is_on ? "tsx=off" : "tsx=on") &&
         facts_mitigation_state(found, mitigation_find("mds")) != STATE_NOT_AFFECTED)
-        return refuse(error, "a CPU that MDS affects cannot turn TSX off, and clears its buffers "
-                             "with or without it; 'vmtax run mds' measures that cost");
+        return refuse(error,
+                      "a CPU that MDS affects cannot turn TSX %s, and clears its buffers with or "
+                      "without it; 'vmtax run mds' measures that cost",
+                      is_on ? "off" : "on");
     if (names_parameter(study, "tsx=on") && !is_on && study->is_for_guest_alone)
         return refuse(error, "this host has no TSX or has turned it off, so no guest can have it; "
                              "boot the host with tsx=on, or keep the host's side of the study");

@@ -177,16 +177,19 @@ static void test_all_off_must_leave_nothing_on(void)
 
 static void test_studies_that_the_cpu_cannot_show_are_refused(void)
 {
+    const char *clears = "Mitigation: Clear CPU buffers; SMT vulnerable";
     const char *cases[][5] = {
-        { "taa", "flags : fpu", "Not affected", NULL, "offers no TSX" },
-        { "taa", "flags : fpu rtm", "Vulnerable", NULL, "cannot turn TSX off" },
-        { "taa", "flags : fpu", "Mitigation: TSX disabled", "guest", "no guest can have it" },
+        /* MDS, the flags, TAA, the side, the refusal */
+        { clears, "flags : fpu", "Not affected", NULL, "offers no TSX" },
+        { clears, "flags : fpu rtm", "Vulnerable", NULL, "cannot turn TSX off" },
+        { clears, "flags : fpu", "Mitigation: TSX disabled", NULL, "cannot turn TSX on" },
+        { "Not affected", "flags : fpu", "Mitigation: TSX disabled", "guest", "no guest can have" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Study) study =
-            load(cases[i][0], (StudyOverrides){ .sides = (const char *[]){ cases[i][3], NULL } });
-        g_autoptr(Facts) host =
-            HOST("/proc/cpuinfo", cases[i][1], LINE("tsx_async_abort"), cases[i][2]);
+            load("taa", (StudyOverrides){ .sides = (const char *[]){ cases[i][3], NULL } });
+        g_autoptr(Facts) host = HOST("/proc/cpuinfo", cases[i][1], LINE("tsx_async_abort"),
+                                     cases[i][2], LINE("mds"), cases[i][0]);
         GError *error = NULL;
         g_assert_false(study_check_reachable(study, host, true, &error));
         assert_error_says(&error, ERROR_REFUSED, cases[i][4]);
