@@ -34,6 +34,15 @@ GStrv boot_line_split(const char *line)
     return texts_end(words);
 }
 
+GStrv boot_line_kernel_words(const char *line)
+{
+    g_auto(GStrv) words = boot_line_split(line);
+    g_autoptr(GStrvBuilder) own = g_strv_builder_new();
+    for (char **word = words; *word && !g_str_equal(*word, "--"); word++)
+        g_strv_builder_add(own, *word);
+    return g_strv_builder_end(own);
+}
+
 char *boot_line_marker(const char *run_uuid, int number)
 {
     return g_strdup_printf(WIRE_TRIAL_MARKER "%.8s-%d", run_uuid, number);
@@ -109,8 +118,10 @@ char *boot_line_for(const NormalBoot *normal, const Study *study,
     for (; *word && !g_str_equal(*word, "--"); word++)
         if (!is_replaced(*word) && !conflicts(study, PLACE_HOST, *word))
             add_word(line, *word);
+    /* A kernel may ignore a nosmt that is part of another word. */
+    g_auto(GStrv) kept = boot_line_split(line->str);
     if (g_str_has_suffix(normal->smt_control, "off") &&
-        !parameters_turn_smt_off((const char *[]){ line->str, NULL }))
+        !parameters_find((const char *const *)kept, mitigation_find("nosmt")))
         add_word(line, "nosmt");
     for (char **own = configuration->host_parameters; *own; own++)
         add_word(line, *own);

@@ -17,6 +17,8 @@ NormalBoot normal_boot_of(const Facts *found);
 const char *boot_kernel_for(const NormalBoot *normal, const Configuration *configuration);
 /* Split as the kernel does, so that a quoted value stays in one word, with its quotes. */
 GStrv boot_line_split(const char *line);
+/* The same, but only the words before any "--": the rest are for init. */
+GStrv boot_line_kernel_words(const char *line);
 /* The word that tells one trial boot of one run from any other boot. */
 char *boot_line_marker(const char *run_uuid, int number);
 bool boot_line_is_trial(const char *line);

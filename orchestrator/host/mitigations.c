@@ -75,12 +75,17 @@ static bool verify_named(const char *parameter, const Mitigation *mitigation, co
                          parameter, file, proof);
 }
 
-/* What a kernel takes along with a switch differs between versions; mitigations=off takes all. */
+/* What a kernel takes along with a switch differs between versions; mitigations= is exact. */
 static bool verify_unnamed(const char *const *parameters, const Mitigation *mitigation,
                            const Facts *facts, const char *side, GError **error)
 {
-    if (mitigation->is_apart || !g_strv_contains(parameters, ALL_OFF_PARAMETER) ||
-        !costs(facts_mitigation_state(facts, mitigation)) || lacks_switch(facts, mitigation))
+    const char *global = parameters_find_global_off(parameters, mitigation);
+    if (!global || !costs(facts_mitigation_state(facts, mitigation)) ||
+        lacks_switch(facts, mitigation))
+        return true;
+    bool is_by_vectors = vectors_dropped_by(global) != 0;
+    if (is_by_vectors && mitigation->vectorless_release &&
+        g_str_has_prefix(facts->kernel, mitigation->vectorless_release))
         return true;
     mitigation_foreach(other) {
         const char *word = parameters_find(parameters, other);
@@ -90,8 +95,11 @@ static bool verify_unnamed(const char *const *parameters, const Mitigation *miti
             return true;
     }
     g_autofree char *proof = read_proof(facts, mitigation);
-    return fail(error, "the %s's kernel kept %s in spite of " ALL_OFF_PARAMETER ": '%.300s'", side,
-                mitigation->title, proof);
+    bool is_too_old = is_by_vectors && !kernel_has_vectors(facts->kernel);
+    return fail(error, "the %s's kernel kept %s in spite of %s: '%.300s'%s", side,
+                mitigation->title, global, proof,
+                is_too_old ? "; attack vectors need Linux 6.17, so use each mitigation's own switch"
+                           : "");
 }
 
 bool parameters_verify(const char *const *parameters, const Facts *facts, const char *side,
@@ -192,7 +200,7 @@ static bool is_in_use(const Mitigation *priced, const Facts *found)
             continue;
         MitigationState state = facts_mitigation_state(found, row);
         if ((costs(state) && !lacks_switch(found, row)) ||
-            (state == STATE_OFF && parameters_turn_off((const char *const *)words, row)))
+            (state == STATE_OFF && parameters_may_turn_off((const char *const *)words, row)))
             return true;
     }
     return false;

@@ -84,6 +84,19 @@ static void add_tsx_loss(GStrvBuilder *sentences, const Study *study, const Fact
     add_loss(sentences, with_tsx, "TSX is turned on, which the TAA attack needs");
 }
 
+/* A mitigation that stays for its other vectors may still be weaker, so the vectors are named. */
+static void add_vector_losses(GStrvBuilder *sentences, const Study *study)
+{
+    for (guint i = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        Vectors dropped = vectors_dropped((const char *const *)configuration->host_parameters);
+        g_autofree char *attacks = vectors_describe(dropped);
+        if (dropped)
+            add_sentence(sentences, "Under '%s', the host does not guard against %s.",
+                         configuration->name, attacks);
+    }
+}
+
 /* What an admin's own parameter had made stricter goes too, where it conflicts with the study. */
 static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const Facts *found)
 {
@@ -93,12 +106,13 @@ static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const F
         for (guint i = 0; i < study->configurations->len; i++) {
             Configuration *configuration = study->configurations->pdata[i];
             if ((state == STATE_ON || state == STATE_ATTEMPTED || state == STATE_UNKNOWN) &&
-                parameters_turn_off((const char *const *)configuration->host_parameters, row))
+                parameters_may_turn_off((const char *const *)configuration->host_parameters, row))
                 g_ptr_array_add(without, configuration);
         }
         g_autofree char *loss = g_strconcat("the host goes without ", row->title, NULL);
         add_loss(sentences, without, loss);
     }
+    add_vector_losses(sentences, study);
     add_tsx_loss(sentences, study, found);
     const NormalBoot normal = normal_boot_of(found);
     g_autoptr(GString) left_out = boot_line_name_conflicts(&normal, study);
@@ -139,6 +153,25 @@ static bool is_affected(const Facts *found, const char *vulnerability)
     return line && !g_str_equal(line, "Not affected");
 }
 
+/* In an older kernel, a backport shows in that the mitigations which the word drops are off. */
+static bool heeds_vectors(const Facts *found, const char *word)
+{
+    if (kernel_has_vectors(found->kernel))
+        return true;
+    g_auto(GStrv) words = boot_line_kernel_words(found->command_line);
+    bool is_any_off = false;
+    mitigation_foreach(row) {
+        if (row->changes_at_run_time || parameters_find((const char *const *)words, row) ||
+            !parameters_find_global_off((const char *[]){ word, NULL }, row))
+            continue;
+        MitigationState state = facts_mitigation_state(found, row);
+        if (state == STATE_ON || state == STATE_ATTEMPTED)
+            return false;
+        is_any_off |= state == STATE_OFF;
+    }
+    return is_any_off;
+}
+
 GStrv host_name_weaknesses(const Facts *found)
 {
     g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
@@ -152,8 +185,13 @@ GStrv host_name_weaknesses(const Facts *found)
         add_sentence(sentences, "KVM's nx_huge_pages is off, so a guest can crash this host "
                                 "through iTLB multihit; the kernel's default is on.");
 
-    g_auto(GStrv) words = boot_line_split(found->command_line);
-    for (char **word = words; *word && !g_str_equal(*word, "--"); word++) {
+    g_auto(GStrv) words = boot_line_kernel_words(found->command_line);
+    for (char **word = words; *word; word++) {
+        Vectors dropped = vectors_dropped_by(*word);
+        g_autofree char *attacks = vectors_describe(dropped);
+        if (dropped && heeds_vectors(found, *word))
+            add_sentence(sentences, "The host was booted with %s, so it does not guard against %s.",
+                         *word, attacks);
         const Mitigation *row = parameter_turns_off(*word) ? parameter_mitigation(*word) : NULL;
         bool weakens = row && !row->is_apart && !row->changes_at_run_time &&
                        is_affected(found, row->vulnerability);

@@ -40,6 +40,24 @@ const char *parameters_find(const char *const *parameters, const Mitigation *mit
     return last;
 }
 
+static bool are_all_dropped(Vectors vectors, Vectors dropped)
+{
+    return vectors && (vectors & dropped) == vectors;
+}
+
+const char *parameters_find_global_off(const char *const *parameters, const Mitigation *mitigation)
+{
+    Vectors dropped = 0;
+    for (; *parameters && !mitigation->is_apart; parameters++) {
+        dropped |= vectors_dropped_by(*parameters);
+        if (g_str_equal(*parameters, ALL_OFF_PARAMETER) ||
+            g_str_has_prefix(*parameters, ALL_OFF_PARAMETER ",") ||
+            are_all_dropped(mitigation->vectors, dropped))
+            return *parameters;
+    }
+    return NULL;
+}
+
 bool parameters_turn_off(const char *const *parameters, const Mitigation *mitigation)
 {
     const char *own = parameters_find(parameters, mitigation);
@@ -49,7 +67,14 @@ bool parameters_turn_off(const char *const *parameters, const Mitigation *mitiga
         if (parameter_turns_off(*word) &&
             mitigation_list_has(parameter_mitigation(*word)->takes_along, mitigation->name))
             return true;
-    return !mitigation->is_apart && g_strv_contains(parameters, ALL_OFF_PARAMETER);
+    return parameters_find_global_off(parameters, mitigation) != NULL;
+}
+
+bool parameters_may_turn_off(const char *const *parameters, const Mitigation *mitigation)
+{
+    return parameters_turn_off(parameters, mitigation) ||
+           (!parameters_find(parameters, mitigation) &&
+            are_all_dropped(mitigation->early_vectors, vectors_dropped(parameters)));
 }
 
 static bool turn_off_partner(const char *const *parameters, const Mitigation *mitigation)

@@ -15,8 +15,13 @@ char *mitigation_off_parameter(const Mitigation *mitigation);
 
 /* The last of them that switches this mitigation, or NULL. */
 const char *parameters_find(const char *const *parameters, const Mitigation *mitigation);
-/* Whether they ask for it to be off: by name, by what takes it along, or with all the others. */
+/* The mitigations= word that asks for it to be off, with all the others or by its vectors; or NULL.
+ */
+const char *parameters_find_global_off(const char *const *parameters, const Mitigation *mitigation);
+/* Whether they ask for it to be off: by name, by what takes it along, or by mitigations=. */
 bool parameters_turn_off(const char *const *parameters, const Mitigation *mitigation);
+/* The same, or some kernels turn it off under them without being asked to. */
+bool parameters_may_turn_off(const char *const *parameters, const Mitigation *mitigation);
 /* A copy, with the rest of each group of which they turn one member off. */
 GStrv parameters_complete(const char *const *parameters);
 /* Whether `word`, already on a command line, could override any of `parameters` or blur its cost.

@@ -12,6 +12,10 @@
 #define BUFFER_CLEAR "buffer-clear"
 #define CPU "/sys/devices/system/cpu/"
 
+#define INTO_KERNEL (VECTOR_USER_KERNEL | VECTOR_GUEST_HOST)
+#define BETWEEN_PEERS (VECTOR_USER_USER | VECTOR_GUEST_GUEST)
+#define ANY_BOUNDARY (INTO_KERNEL | BETWEEN_PEERS)
+
 #define V1_WITHOUT_SWAPGS "Mitigation: (Load fences, )?__user pointer sanitization"
 #define V2_ON                                                                                      \
     "Mitigation: (Retpolines|LFENCE|IBP disabled|IBRS( \\(kernel( and user space)?\\))?|"          \
@@ -28,11 +32,13 @@ const char mitigation_unread_parts[] = "IBRS_FW|RSB filling|vulnerable module lo
 /* clang-format off */
 const Mitigation mitigation_rows[] = {
     { "pti", "page-table isolation", "meltdown",
+      .vectors = VECTOR_USER_KERNEL,
       .switches = "pti nopti", .off = "pti=off nopti", .cpu_flag = "pti",
       .texts = { { STATE_ON, "Mitigation: PTI" },
                  { STATE_OFF, "Vulnerable" },
                  { STATE_HIDDEN, "Unknown \\(XEN PV detected, hypervisor mitigation required\\)" } } },
     { "spectre-v1", "the swapgs barriers against Spectre v1", "spectre_v1",
+      .vectors = VECTOR_USER_KERNEL,
       .switches = "nospectre_v1", .off = "nospectre_v1",
       .without_switch = V1_WITHOUT_SWAPGS,
       .texts = { { STATE_ON, "Mitigation: (Load fences, )?usercopy/swapgs barriers and "
@@ -40,18 +46,21 @@ const Mitigation mitigation_rows[] = {
                  { STATE_OFF, "Vulnerable: (Load fences, )?__user pointer sanitization and "
                               "usercopy barriers only; no swapgs barriers" } } },
     { "spectre-v2", "the Spectre v2 mitigations", "spectre_v2",
+      .vectors = INTO_KERNEL,
       .switches = "spectre_v2 nospectre_v2", .off = "spectre_v2=off nospectre_v2",
       .takes_along = "spectre-v2-user bhi its retbleed",
       .parts = "(Mitigation|Vulnerable).*",
       .texts = { { STATE_ON, V2_ON "|" V2_ALONE },
                  { STATE_OFF, "Vulnerable" } } },
     { "spectre-v2-user", "the Spectre v2 mitigation between processes", "spectre_v2",
+      .vectors = BETWEEN_PEERS,
       .switches = "spectre_v2_user", .off = "spectre_v2_user=off",
       .parts = "(IBPB|STIBP)(:.*)?|" V2_ALONE, .without_switch = ".*, (IBPB|STIBP)([, ].*)?",
       .texts = { { STATE_ON, "(IBPB|STIBP)(: (always-on|conditional|forced))?" },
                  { STATE_OFF, "(IBPB|STIBP): disabled|" NO_PART },
                  { STATE_HIDDEN, V2_ALONE } } },
     { "bhi", "the branch history injection mitigation", "spectre_v2",
+      .vectors = INTO_KERNEL, .early_vectors = VECTOR_GUEST_HOST,
       .switches = "spectre_bhi", .off = "spectre_bhi=off",
       .parts = "BHI:.*",
       .texts = { { STATE_ON, "BHI: (BHI_DIS_S|(SW loop|Vulnerable|Syscall hardening), KVM: SW loop)" },
@@ -60,12 +69,14 @@ const Mitigation mitigation_rows[] = {
                  { STATE_NOT_AFFECTED, "BHI: Not affected" },
                  { STATE_HIDDEN, NO_PART } } },
     { "store-bypass", "the store bypass mitigation", "spec_store_bypass",
+      .vectors = VECTOR_USER_USER,
       .switches = "spec_store_bypass_disable nospec_store_bypass_disable",
       .off = "spec_store_bypass_disable=off nospec_store_bypass_disable",
       .texts = { { STATE_ON, "Mitigation: Speculative Store Bypass disabled"
                              "( via prctl( and seccomp)?)?" },
                  { STATE_OFF, "Vulnerable" } } },
     { "l1tf", "the L1 data cache flush against L1TF", "l1tf",
+      .vectors = INTO_KERNEL,
       .switches = "l1tf kvm_intel.vmentry_l1d_flush",
       .off = "l1tf=off kvm_intel.vmentry_l1d_flush=never",
       .is_for_hosts = true, .changes_at_run_time = true,
@@ -76,29 +87,34 @@ const Mitigation mitigation_rows[] = {
                                "SMT (vulnerable|disabled)))?" },
                  { STATE_HIDDEN, "Vulnerable" } } },
     { "mds", "the MDS mitigation", "mds",
+      .vectors = ANY_BOUNDARY,
       .switches = "mds", .off = "mds=off", .group = BUFFER_CLEAR,
       .texts = { { STATE_ON, CLEARS SMT },
                  { STATE_ATTEMPTED, ATTEMPTS SMT },
                  { STATE_OFF, "Vulnerable" SMT } } },
     { "taa", "the TAA mitigation", "tsx_async_abort",
+      .vectors = ANY_BOUNDARY,
       .switches = "tsx_async_abort", .off = "tsx_async_abort=off", .group = BUFFER_CLEAR,
       .texts = { { STATE_ON, CLEARS SMT },
                  { STATE_ATTEMPTED, ATTEMPTS SMT },
                  { STATE_OFF, "Vulnerable" },
                  { STATE_MOOT, NO_TSX } } },
     { "mmio", "the MMIO stale data mitigation", "mmio_stale_data",
+      .vectors = ANY_BOUNDARY,
       .switches = "mmio_stale_data", .off = "mmio_stale_data=off", .group = BUFFER_CLEAR,
       .texts = { { STATE_ON, CLEARS SMT },
                  { STATE_ATTEMPTED, ATTEMPTS SMT },
                  { STATE_OFF, "Vulnerable" },
                  { STATE_HIDDEN, "Unknown: No mitigations" } } },
     { "rfds", "the RFDS mitigation", "reg_file_data_sampling",
+      .vectors = ANY_BOUNDARY,
       .switches = "reg_file_data_sampling", .off = "reg_file_data_sampling=off",
       .group = BUFFER_CLEAR,
       .texts = { { STATE_ON, "Mitigation: Clear Register File" },
                  { STATE_UNAVAILABLE, NO_MICROCODE },
                  { STATE_OFF, "Vulnerable" } } },
     { "srbds", "the SRBDS mitigation", "srbds",
+      .vectors = ANY_BOUNDARY,
       .switches = "srbds", .off = "srbds=off", .is_for_hosts = true,
       .texts = { { STATE_ON, "Mitigation: Microcode" },
                  { STATE_UNAVAILABLE, NO_MICROCODE },
@@ -106,6 +122,7 @@ const Mitigation mitigation_rows[] = {
                  { STATE_MOOT, NO_TSX },
                  { STATE_HIDDEN, UP_TO_THE_HOST } } },
     { "gds", "the gather data sampling mitigation", "gather_data_sampling",
+      .vectors = ANY_BOUNDARY | VECTOR_CROSS_THREAD,
       .switches = "gather_data_sampling", .off = "gather_data_sampling=off", .is_for_hosts = true,
       .texts = { { STATE_ON, "Mitigation: (Microcode|AVX disabled, no microcode)" },
                  { STATE_LOCKED, "Mitigation: Microcode \\(locked\\)" },
@@ -113,6 +130,7 @@ const Mitigation mitigation_rows[] = {
                  { STATE_OFF, "Vulnerable" },
                  { STATE_HIDDEN, UP_TO_THE_HOST } } },
     { "retbleed", "the Retbleed mitigation", "retbleed",
+      .vectors = INTO_KERNEL,
       .switches = "retbleed", .off = "retbleed=off",
       .texts = { { STATE_ON, "Mitigation: (IBRS|Stuffing|(untrained return thunk|IBPB); "
                              "SMT (disabled|vulnerable|enabled with STIBP protection))|"
@@ -120,6 +138,7 @@ const Mitigation mitigation_rows[] = {
                  { STATE_MOOT, "Mitigation: Enhanced IBRS" },
                  { STATE_OFF, "Vulnerable" } } },
     { "srso", "the SRSO mitigation", "spec_rstack_overflow",
+      .vectors = ANY_BOUNDARY,
       .switches = "spec_rstack_overflow", .off = "spec_rstack_overflow=off",
       .texts = { { STATE_ON, "Mitigation: ([Ss]afe RET|microcode|Reduced Speculation|"
                              "IBPB( on VMEXIT only| on context switch)?)|"
@@ -130,17 +149,20 @@ const Mitigation mitigation_rows[] = {
                  { STATE_OFF, "Vulnerable(, no microcode)?" },
                  { STATE_MOOT, "Mitigation: SMT disabled" } } },
     { "its", "the ITS mitigation", "indirect_target_selection",
+      .vectors = INTO_KERNEL,
       .switches = "indirect_target_selection", .off = "indirect_target_selection=off",
       .texts = { { STATE_ON, "Mitigation: (Aligned branch/return thunks|Retpolines, Stuffing RSB)" },
                  { STATE_MOOT, "Mitigation: Vulnerable, KVM: Not affected" },
                  { STATE_OFF, "Vulnerable" } } },
     { "tsa", "the TSA mitigation", "tsa",
+      .vectors = ANY_BOUNDARY,
       .switches = "tsa", .off = "tsa=off", .attempts_only_in_guests = true,
       .texts = { { STATE_ON, CLEARS "(: user/kernel boundary|: VM)?" },
                  { STATE_ATTEMPTED, ATTEMPTS },
                  { STATE_UNAVAILABLE, NO_MICROCODE },
                  { STATE_OFF, "Vulnerable" } } },
     { "vmscape", "the VMSCAPE mitigation", "vmscape",
+      .vectors = VECTOR_GUEST_HOST, .vectorless_release = "6.17.",
       .switches = "vmscape", .off = "vmscape=off", .is_for_hosts = true,
       .texts = { { STATE_ON, "Mitigation: IBPB before exit to userspace" },
                  { STATE_MOOT, "Mitigation: IBPB on VMEXIT" },

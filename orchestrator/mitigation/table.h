@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "mitigation/vectors.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -40,9 +42,12 @@ typedef struct {
     const char *group;         /* its members share one mechanism, which stays while any is on */
     const char *takes_along;   /* the mitigations that may go off with it */
     const char *cpu_flag;      /* in /proc/cpuinfo exactly while it is on */
-    bool is_for_hosts;         /* in a guest there is nothing to switch */
-    bool is_apart;             /* mitigations= has no say in it, and no study prices it alone */
-    bool changes_at_run_time;  /* so the command line does not tell its state */
+    Vectors vectors;           /* it goes once all of them are dropped; with none, it stays */
+    Vectors early_vectors;     /* in some kernels it goes once these are dropped */
+    const char *vectorless_release; /* how the release starts that has vectors, but not for it */
+    bool is_for_hosts;              /* in a guest there is nothing to switch */
+    bool is_apart;            /* mitigations= has no say in it, and no study prices it alone */
+    bool changes_at_run_time; /* so the command line does not tell its state */
     /* Without microcode a host's kernel says that it attempts it, and does nothing. */
     bool attempts_only_in_guests;
     /* Where rows share a line: a regular expression for the parts that this one reads. */
