@@ -1,6 +1,7 @@
 #include "host/mitigations.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/texts.h"
 #include "mitigation/parameters.h"
 
@@ -31,15 +32,21 @@ MitigationState facts_mitigation_state(const Facts *facts, const Mitigation *mit
     return state;
 }
 
-static bool lacks_switch(const Facts *facts, const Mitigation *mitigation)
+bool facts_lack_switch(const Facts *facts, const Mitigation *mitigation)
 {
     g_autofree char *proof = read_proof(facts, mitigation);
     return proof && mitigation_lacks_switch(mitigation, proof);
 }
 
-static bool costs(MitigationState state)
+Vendor facts_vendor(const Facts *facts)
 {
-    return state == STATE_ON || state == STATE_ATTEMPTED;
+    g_autofree char *name = pattern_capture("^vendor_id\\s*: (\\w+)",
+                                            g_hash_table_lookup(facts->files, "/proc/cpuinfo"));
+    if (g_strcmp0(name, "GenuineIntel") == 0)
+        return VENDOR_INTEL;
+    if (g_strcmp0(name, "AuthenticAMD") == 0 || g_strcmp0(name, "HygonGenuine") == 0)
+        return VENDOR_AMD;
+    return VENDOR_ANY;
 }
 
 /* /proc/cpuinfo shows these even on a CPU whose file says "Not affected". */
@@ -69,8 +76,9 @@ static bool verify_named(const char *parameter, const Mitigation *mitigation, co
     if (state == STATE_UNKNOWN)
         return fail(error, "%s cannot be verified: the %s's %s reads '%.300s', unknown to vmtax",
                     parameter, side, file, proof);
-    bool holds = parameter_turns_off(parameter) ? !costs(state) && state != STATE_LOCKED
-                                                : state != STATE_OFF;
+    bool holds = parameter_turns_off(parameter)
+                     ? !mitigation_state_costs(state) && state != STATE_LOCKED
+                     : state != STATE_OFF;
     return holds || fail(error, "the %s's kernel ignored %s: its %s reads '%.300s'", side,
                          parameter, file, proof);
 }
@@ -80,8 +88,8 @@ static bool verify_unnamed(const char *const *parameters, const Mitigation *miti
                            const Facts *facts, const char *side, GError **error)
 {
     const char *global = parameters_find_global_off(parameters, mitigation);
-    if (!global || !costs(facts_mitigation_state(facts, mitigation)) ||
-        lacks_switch(facts, mitigation))
+    if (!global || !mitigation_state_costs(facts_mitigation_state(facts, mitigation)) ||
+        facts_lack_switch(facts, mitigation))
         return true;
     bool is_by_vectors = vectors_dropped_by(global) != 0;
     if (is_by_vectors && mitigation->vectorless_release &&
@@ -189,39 +197,6 @@ bool study_check_subject(const Study *study, const Facts *found, GError **error)
     return refuse(error,
                   "this CPU (%s) %sis not affected by %s, so there is no cost to measure; " INSTEAD,
                   found->cpu_model, lacks_tsx ? "offers no TSX and " : "", file);
-}
-
-/* One that the command line has turned off would be on by default, as the study has it. */
-static bool is_in_use(const Mitigation *priced, const Facts *found)
-{
-    g_auto(GStrv) words = g_strsplit_set(found->command_line, " \t", -1);
-    mitigation_foreach(row) {
-        if (!mitigations_are_coupled(row, priced))
-            continue;
-        MitigationState state = facts_mitigation_state(found, row);
-        if ((costs(state) && !lacks_switch(found, row)) ||
-            (state == STATE_OFF && parameters_may_turn_off((const char *const *)words, row)))
-            return true;
-    }
-    return false;
-}
-
-bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error)
-{
-    for (guint i = study->configurations->len; i-- > 0;) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        const Mitigation *priced = configuration->priced;
-        bool has_switch = configuration->host_parameters[0] || configuration->guest_parameters[0];
-        if (!priced || (has_switch && is_in_use(priced, found)))
-            continue;
-        if (!configuration->is_optional || configuration == study->baseline)
-            return refuse(error,
-                          "'%s' would turn off %s, which %s; 'vmtax plan %s' shows the others",
-                          configuration->name, priced->title,
-                          has_switch ? "this host does not use" : "only a host has", study->name);
-        g_ptr_array_remove_index(study->configurations, i);
-    }
-    return true;
 }
 
 GStrv facts_name_unknown_texts(const Facts *facts)

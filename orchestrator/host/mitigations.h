@@ -6,6 +6,12 @@
 
 /* STATE_NOT_AFFECTED too where the kernel has no such file, since then it has no such switch. */
 MitigationState facts_mitigation_state(const Facts *facts, const Mitigation *mitigation);
+/* Whether its kernel has the mitigation, and is too old to turn it off. */
+bool facts_lack_switch(const Facts *facts, const Mitigation *mitigation);
+/* VENDOR_ANY for one that the table does not tell apart. */
+Vendor facts_vendor(const Facts *facts);
+/* Whether the host pays for it, or would without the words of its own that a study takes out. */
+bool host_uses_mitigation(const Facts *found, const Mitigation *mitigation);
 
 /*
  * Each parameter is on the command line, and those with a known effect have had it. `side` is
@@ -18,7 +24,7 @@ bool features_verify(const char *const *features, const Facts *guest, GError **e
 
 /* Refuses a study of a vulnerability that this CPU lacks, or of TSX that it cannot switch. */
 bool study_check_subject(const Study *study, const Facts *found, GError **error);
-/* Drops the configurations that would turn off what this host does not use; refuses chosen ones. */
+/* Drops the configurations that would turn off what neither kernel uses; refuses chosen ones. */
 bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error);
 /* A sentence for each file or text under vulnerabilities/ that the table lacks. */
 GStrv facts_name_unknown_texts(const Facts *facts);

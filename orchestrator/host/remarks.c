@@ -105,7 +105,7 @@ static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const F
         g_autoptr(GPtrArray) without = g_ptr_array_new();
         for (guint i = 0; i < study->configurations->len; i++) {
             Configuration *configuration = study->configurations->pdata[i];
-            if ((state == STATE_ON || state == STATE_ATTEMPTED || state == STATE_UNKNOWN) &&
+            if ((mitigation_state_costs(state) || state == STATE_UNKNOWN) &&
                 parameters_may_turn_off((const char *const *)configuration->host_parameters, row))
                 g_ptr_array_add(without, configuration);
         }
@@ -165,7 +165,7 @@ static bool heeds_vectors(const Facts *found, const char *word)
             !parameters_find_global_off((const char *[]){ word, NULL }, row))
             continue;
         MitigationState state = facts_mitigation_state(found, row);
-        if (state == STATE_ON || state == STATE_ATTEMPTED)
+        if (mitigation_state_costs(state))
             return false;
         is_any_off |= state == STATE_OFF;
     }

@@ -109,6 +109,11 @@ GStrv mitigation_find_unknown_texts(const char *vulnerability, const char *line)
     return texts_end(unknown);
 }
 
+bool mitigation_state_costs(MitigationState state)
+{
+    return state == STATE_ON || state == STATE_ATTEMPTED;
+}
+
 bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second)
 {
     return first == second || (first->group && g_strcmp0(first->group, second->group) == 0);

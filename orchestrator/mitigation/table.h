@@ -31,6 +31,12 @@ typedef struct {
     const char *pattern; /* a regular expression for the whole line, or for a whole part */
 } StateText;
 
+typedef enum {
+    VENDOR_ANY,
+    VENDOR_INTEL,
+    VENDOR_AMD, /* and Hygon */
+} Vendor;
+
 /* Lists are words with spaces between them. Any text but `name` and `title` may be NULL. */
 typedef struct {
     const char *name;
@@ -41,9 +47,14 @@ typedef struct {
     const char *off;           /* the parameters that turn it off; the first is the one to use */
     const char *group;         /* its members share one mechanism, which stays while any is on */
     const char *takes_along;   /* the mitigations that may go off with it */
-    const char *cpu_flag;      /* in /proc/cpuinfo exactly while it is on */
-    Vectors vectors;           /* it goes once all of them are dropped; with none, it stays */
-    Vectors early_vectors;     /* in some kernels it goes once these are dropped */
+    const char *combines;      /* it is only a column: the mechanism that these rows both ask for */
+    const char
+        *needs_flags; /* with none of these CPU flags, off on the host means off in a guest */
+    Vendor vendor;    /* whose CPUs can need it */
+    bool is_assumed_by_guests;      /* on any CPU of that vendor, even one that is not affected */
+    const char *cpu_flag;           /* in /proc/cpuinfo exactly while it is on */
+    Vectors vectors;                /* it goes once all of them are dropped; with none, it stays */
+    Vectors early_vectors;          /* in some kernels it goes once these are dropped */
     const char *vectorless_release; /* how the release starts that has vectors, but not for it */
     bool is_for_hosts;              /* in a guest there is nothing to switch */
     bool is_apart;            /* mitigations= has no say in it, and no study prices it alone */
@@ -73,6 +84,8 @@ MitigationState mitigation_classify(const Mitigation *mitigation, const char *li
 bool mitigation_lacks_switch(const Mitigation *mitigation, const char *line);
 /* The line of this file, or those of its parts that the table lacks. Empty if all is known. */
 GStrv mitigation_find_unknown_texts(const char *vulnerability, const char *line);
+/* Whether its cost is paid in this state. */
+bool mitigation_state_costs(MitigationState state);
 /* Whether they are one row, or of one group. */
 bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second);
 /* Whether a list of the table's, which may be NULL, has this word. */

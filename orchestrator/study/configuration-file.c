@@ -150,6 +150,19 @@ static bool is_first_of_group(const Mitigation *mitigation)
     return first == mitigation;
 }
 
+static char *list_off_parameters(const Mitigation *mitigation)
+{
+    if (!mitigation->combines)
+        return mitigation_off_parameter(mitigation);
+    GString *words = g_string_new(NULL);
+    mitigation_foreach(row) {
+        g_autofree char *off = mitigation_off_parameter(row);
+        if (mitigation_list_has(mitigation->combines, row->name))
+            g_string_append_printf(words, " %s", off);
+    }
+    return g_string_free(words, false);
+}
+
 /* All that the table has. Those that a host turns out not to use are dropped later. */
 static bool add_each_mitigation(const xmlNode *node, Study *study, GError **error)
 {
@@ -157,7 +170,10 @@ static bool add_each_mitigation(const xmlNode *node, Study *study, GError **erro
         if (row->is_apart || !is_first_of_group(row))
             continue;
         g_autofree char *name = g_strconcat("no-", row->group ? row->group : row->name, NULL);
-        g_autofree char *off = mitigation_off_parameter(row);
+        /* A study may have combined the switches by itself. */
+        if (row->combines && study_find_configuration(study, name, NULL))
+            continue;
+        g_autofree char *off = list_off_parameters(row);
         Configuration *configuration = configuration_new(name);
         configuration->guest = study->guest;
         configuration->priced = row;

@@ -31,7 +31,7 @@ test_doctor_and_plan_tell_what_would_happen() {
     has out "mds=off tsx_async_abort=off mmio_stale_data=off reg_file_data_sampling=off panic=5"
     expect 0 on_lab plan mitigations
     same "$(grep -oE '^  no-[-a-z0-9]+' out | xargs)" \
-        "no-pti no-spectre-v1 no-spectre-v2 no-buffer-clear"
+        "no-pti no-spectre-v1 no-spectre-v2 no-bhi no-buffer-clear no-its"
 }
 
 test_a_domain_that_starts_at_boot_is_refused() {

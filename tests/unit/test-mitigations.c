@@ -230,13 +230,14 @@ static void test_two_kernels_double_the_configurations(void)
 
 static void test_mitigations_prices_what_the_host_uses(void)
 {
-    g_autoptr(Facts) amd = HOST(
-        LINE("meltdown"), "Not affected", LINE("l1tf"), "Not affected", LINE("mds"), "Not affected",
-        LINE("mmio_stale_data"), "Not affected", LINE("itlb_multihit"), "Not affected",
-        LINE("srbds"), "Not affected", LINE("spectre_v2"), "Mitigation: Retpolines; RSB filling",
-        LINE("spec_rstack_overflow"), "Mitigation: Safe RET", LINE("tsa"), "Vulnerable",
-        LINE("vmscape"), "Mitigation: IBPB before exit to userspace", LINE("future"),
-        "Mitigation: X", "/proc/cmdline", "quiet tsa=off");
+    g_autoptr(Facts) amd =
+        HOST(LINE("meltdown"), "Not affected", LINE("l1tf"), "Not affected", LINE("mds"),
+             "Not affected", LINE("mmio_stale_data"), "Not affected", LINE("itlb_multihit"),
+             "Not affected", LINE("srbds"), "Not affected", LINE("spectre_v2"),
+             "Mitigation: Retpolines; RSB filling", LINE("spec_rstack_overflow"),
+             "Mitigation: Safe RET", LINE("tsa"), "Vulnerable", LINE("vmscape"),
+             "Mitigation: IBPB before exit to userspace", LINE("future"), "Mitigation: X",
+             "/proc/cmdline", "quiet tsa=off", "/proc/cpuinfo", "vendor_id : AuthenticAMD");
     g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
     g_assert_true(study_drop_unused_mitigations(study, amd, NULL));
     assert_names(study, "default all-off no-spectre-v1 no-spectre-v2 no-srso no-tsa no-vmscape");
@@ -250,6 +251,99 @@ static void test_mitigations_prices_what_the_host_uses(void)
     GError *error = NULL;
     g_assert_false(study_drop_unused_mitigations(chosen, amd, &error));
     assert_error_says(&error, ERROR_REFUSED, "this host does not use");
+}
+
+#define SPECTRE "no-spectre-v1 no-spectre-v2 no-spectre-v2-user "
+
+static void test_a_column_stays_if_either_kernel_uses_it(void)
+{
+    const struct {
+        const char *host;
+        const char *side;
+        const char *changes[5]; /* pairs of a path and its content, or NULL to remove the file */
+        const char *columns;
+    } cases[] = {
+        { "skylake-2x20",
+          NULL,
+          { NULL },
+          "no-pti " SPECTRE "no-bhi no-store-bypass no-l1tf no-buffer-clear no-gds no-retbleed "
+          "no-its no-vmscape no-huge-page-split" },
+        { "skylake-2x20",
+          "guest",
+          { NULL },
+          "no-pti " SPECTRE "no-bhi no-store-bypass no-buffer-clear no-retbleed no-its" },
+        /* The study takes out the host's choice of retpolines, and IBRS comes back. */
+        { "skylake-2x20",
+          "host",
+          { "/proc/cmdline", "spectre_v2=retpoline", LINE("retbleed"), "Vulnerable" },
+          "no-pti " SPECTRE "no-store-bypass no-l1tf no-buffer-clear no-gds no-retbleed no-vmscape "
+                            "no-huge-page-split" },
+        { "bhi-of-april-2024", "host", { NULL }, SPECTRE "no-bhi no-store-bypass no-vmscape" },
+        { "bhi-of-april-2024",
+          NULL,
+          { LINE("spectre_v2"), "Mitigation: Enhanced IBRS; IBPB: conditional; BHI: New" },
+          SPECTRE "no-store-bypass no-its no-vmscape" },
+        { "genoa-2x96",
+          NULL,
+          { LINE("spectre_v1"), "Mitigation: __user pointer sanitization" },
+          "no-spectre-v2 no-spectre-v2-user no-store-bypass no-srso no-tsa no-vmscape" },
+        { "rome-2x64",
+          NULL,
+          { NULL },
+          SPECTRE "no-store-bypass no-retbleed no-srso no-return-thunk no-vmscape" },
+        { "rome-2x64",
+          NULL,
+          { LINE("spec_rstack_overflow"), "Mitigation: SMT disabled" },
+          SPECTRE "no-store-bypass no-retbleed no-vmscape" },
+        { "genoa-2x96", NULL, { NULL }, SPECTRE "no-store-bypass no-srso no-tsa no-vmscape" },
+        /* A guest clears its buffers without microcode, and under a kernel that predates TSA. */
+        { "genoa-2x96",
+          "host",
+          { LINE("tsa"), "Vulnerable: No microcode" },
+          SPECTRE "no-store-bypass no-srso no-vmscape" },
+        { "genoa-2x96",
+          "guest",
+          { LINE("tsa"), "Vulnerable: No microcode" },
+          SPECTRE "no-store-bypass no-srso no-tsa" },
+        { "genoa-2x96",
+          "guest",
+          { LINE("tsa"), NULL, LINE("mds"), NULL },
+          SPECTRE "no-store-bypass no-srso no-tsa" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *name = g_strconcat("made-up-", cases[i].host, NULL);
+        g_autoptr(GHashTable) files = host_files_load(name);
+        for (const char *const *change = cases[i].changes; *change; change += 2) {
+            if (change[1])
+                host_files_set(files, change[0], change[1]);
+            else
+                g_hash_table_remove(files, change[0]);
+        }
+        g_autoptr(Facts) host = host_facts(files);
+        g_autoptr(Study) study = load(
+            "mitigations", (StudyOverrides){ .sides = (const char *[]){ cases[i].side, NULL } });
+        g_assert_true(study_drop_unused_mitigations(study, host, NULL));
+        g_autofree char *expected = g_strconcat("default all-off ", cases[i].columns, NULL);
+        assert_names(study, expected);
+    }
+}
+
+static void test_a_guest_gets_no_column_for_what_the_cpu_cannot_do(void)
+{
+    g_autoptr(Facts) emulated = host_facts_load("no-vmx");
+    g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
+    g_assert_true(study_drop_unused_mitigations(study, emulated, NULL));
+    assert_names(
+        study, "default all-off no-pti no-spectre-v1 no-spectre-v2 no-bhi no-buffer-clear no-its");
+}
+
+static void test_the_shared_return_thunk_takes_both_switches(void)
+{
+    g_autoptr(Study) study =
+        load("mitigations", (StudyOverrides){ .configurations = (const char *[]){
+                                                  "default", "no-return-thunk", NULL } });
+    assert_words(column(study, 1)->host_parameters, "retbleed=off spec_rstack_overflow=off");
+    assert_words(column(study, 1)->guest_parameters, "retbleed=off spec_rstack_overflow=off");
 }
 
 static void test_a_trial_line_loses_only_what_conflicts(void)
@@ -351,5 +445,11 @@ int main(int argc, char **argv)
                     test_older_spectre_lines_are_verified);
     g_test_add_func("/mitigations/tsa-without-microcode-costs-only-in-a-guest",
                     test_tsa_without_microcode_costs_only_in_a_guest);
+    g_test_add_func("/mitigations/a-column-stays-if-either-kernel-uses-it",
+                    test_a_column_stays_if_either_kernel_uses_it);
+    g_test_add_func("/mitigations/the-shared-return-thunk-takes-both-switches",
+                    test_the_shared_return_thunk_takes_both_switches);
+    g_test_add_func("/mitigations/a-guest-gets-no-column-for-what-the-cpu-cannot-do",
+                    test_a_guest_gets_no_column_for_what_the_cpu_cannot_do);
     return g_test_run();
 }
