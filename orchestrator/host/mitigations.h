@@ -26,5 +26,7 @@ bool features_verify(const char *const *features, const Facts *guest, GError **e
 bool study_check_subject(const Study *study, const Facts *found, GError **error);
 /* Drops the configurations that would turn off what neither kernel uses; refuses chosen ones. */
 bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error);
+/* A sentence for each way in which this host makes a column mean less than it seems to. */
+GStrv study_name_caveats(const Study *study, const Facts *found);
 /* A sentence for each file or text under vulnerabilities/ that the table lacks. */
 GStrv facts_name_unknown_texts(const Facts *facts);

@@ -114,6 +114,13 @@ bool mitigation_state_costs(MitigationState state)
     return state == STATE_ON || state == STATE_ATTEMPTED;
 }
 
+char *mitigation_warn_of_microcode(const Mitigation *mitigation)
+{
+    return g_strdup_printf("The host lacks the microcode for %s, so the figures do not show what "
+                           "that costs where it works; update the microcode.",
+                           mitigation->title);
+}
+
 bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second)
 {
     return first == second || (first->group && g_strcmp0(first->group, second->group) == 0);

@@ -86,6 +86,8 @@ bool mitigation_lacks_switch(const Mitigation *mitigation, const char *line);
 GStrv mitigation_find_unknown_texts(const char *vulnerability, const char *line);
 /* Whether its cost is paid in this state. */
 bool mitigation_state_costs(MitigationState state);
+/* The warning for a host that lacks its microcode. */
+char *mitigation_warn_of_microcode(const Mitigation *mitigation);
 /* Whether they are one row, or of one group. */
 bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second);
 /* Whether a list of the table's, which may be NULL, has this word. */

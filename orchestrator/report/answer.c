@@ -112,7 +112,7 @@ GPtrArray *answer_remarks(const Report *report, guint index)
     const Comparison *comparison = report->comparison;
     const RunConfiguration *configuration = comparison->configurations->pdata[index];
     GPtrArray *lines = differences_describe(report, index);
-    double flush_ns = flush_time_ns(comparison, configuration);
+    double flush_ns = flush_time_ns(report, configuration);
     if (flush_ns > 0)
         g_ptr_array_add(
             lines, g_strdup_printf("a flush takes %s ns, by vm-exit", figure_mean(flush_ns).text));

@@ -38,7 +38,7 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
     json_put(object, "guest_kernel", json_incref(state_member(state, "guest", "kernel")));
     json_put(object, "host_parameters", json_incref(json_object_get(state, "host_parameters")));
     json_put(object, "host_kernel", json_incref(state_member(state, "host", "kernel")));
-    json_put(object, "flush_ns", json_finite(flush_time_ns(report->comparison, configuration)));
+    json_put(object, "flush_ns", json_finite(flush_time_ns(report, configuration)));
     json_put(object, "vulnerabilities", vulnerabilities);
     return object;
 }

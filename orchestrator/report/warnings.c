@@ -2,6 +2,7 @@
 #include "report/contents.h"
 
 #include "report/differences.h"
+#include "report/mitigation-states.h"
 
 #include <math.h>
 #include <string.h>
@@ -147,6 +148,7 @@ void report_add_warnings(Report *report)
     warn_of_origin(report, ORIGIN_REIMPLEMENTATION,
                    "Measured by a re-implementation, not the original program");
     warn_of_twins(report);
+    report_warn_of_microcode(report);
     warn_of_losses(report);
     warn_of_disturbance(report);
     warn_of_missing_intervals(report);

@@ -44,7 +44,7 @@ static void write_remarks(const Report *report, guint index, GString *out)
     const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
     g_autoptr(GString) remarks = g_string_new(NULL);
     write_hits(report->comparison, configuration, remarks);
-    double flush_ns = flush_time_ns(report->comparison, configuration);
+    double flush_ns = flush_time_ns(report, configuration);
     if (flush_ns > 0)
         html(remarks, "<p>A flush takes <b>%s ns</b>, by vm-exit.</p>", figure_mean(flush_ns).text);
     g_autoptr(GPtrArray) lines = differences_describe(report, index);
