@@ -37,7 +37,10 @@ static bool edit_environment(const BootRecord *record, const char *action, const
 {
     ScopedBuffer path = { 0 };
     name_file(record, "grubenv", &path);
-    const char *tool = strstr(buffer_text(&path), "/grub2/") ? "grub2-editenv" : "grub-editenv";
+    /* Only Red Hat's family keeps GRUB's files elsewhere, and it has the other name for the tool.
+     */
+    bool is_debian = strcmp(buffer_text(&record->directory), "/boot/grub") == 0;
+    const char *tool = is_debian ? "grub-editenv" : "grub2-editenv";
     return boot_run_tool((const char *[]){ tool, buffer_text(&path), action, operand, NULL }, why);
 }
 

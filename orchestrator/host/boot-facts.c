@@ -10,16 +10,16 @@
 
 static const char listing_script[] =
     "printf '%s\\n' /boot/* /boot/grub*/grub.cfg; [ ! -d /run/systemd/system ] || echo systemd\n"
+    "[ ! -d /sys/firmware/efi ] || echo uefi; readlink -f /boot/grub2/grubenv\n"
     "for tool in kexec grub-editenv grub2-editenv; do\n"
     "    ! command -v $tool >/dev/null || echo $tool\n"
     "done";
 
-/* On RHEL 8 the file is a link to another partition. */
-static char *find_environment_device(Link *host, GError **error)
+static char *find_environment_device(Link *host, const BootFacts *facts, GError **error)
 {
+    g_autofree char *path = g_build_filename(boot_grub_directory(facts), "grubenv", NULL);
     PathFacts file;
-    if (!link_inspect_path(host, "/boot/grub2/grubenv", &file, error) ||
-        (!file.exists && !link_inspect_path(host, "/boot/grub/grubenv", &file, error)))
+    if (!link_inspect_path(host, path, &file, error))
         return NULL;
     return g_strdup_printf("%u:%u", major(file.device), minor(file.device));
 }
@@ -37,6 +37,8 @@ BootFacts *boot_facts_read(Link *host, GError **error)
         "/sys/class/block/md*/dev",
         "/boot/grub*/grub.cfg",
         "/boot/grub*/grubenv",
+        "/boot/efi/EFI/*/grub.cfg",
+        "/boot/efi/EFI/*/grubenv",
         "/boot/loader/entries/*.conf",
         "/etc/libvirt/qemu/autostart/*.xml*",
         "/var/lib/libvirt/libvirt-guests",
@@ -47,15 +49,16 @@ BootFacts *boot_facts_read(Link *host, GError **error)
                               .timeout_ms = LISTING_TIMEOUT_MS };
     facts->is_root = link_uid(host) == 0;
     facts->files = link_read_files(host, patterns, error);
-    facts->environment_device = facts->files ? find_environment_device(host, error) : NULL;
-    g_autofree char *names =
-        facts->environment_device ? link_run_checked(host, &listing, error) : NULL;
-    if (!names) {
+    g_autofree char *names = facts->files ? link_run_checked(host, &listing, error) : NULL;
+    if (names) {
+        g_autofree char *printable = text_printable(names, -1);
+        facts->present = g_strsplit(printable, "\n", -1);
+        facts->environment_device = find_environment_device(host, facts, error);
+    }
+    if (!facts->environment_device) {
         fail_prefix(error, "cannot read how the host boots");
         return NULL;
     }
-    g_autofree char *printable = text_printable(names, -1);
-    facts->present = g_strsplit(printable, "\n", -1);
     return g_steal_pointer(&facts);
 }
 

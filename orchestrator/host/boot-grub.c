@@ -11,22 +11,52 @@
 #include <string.h>
 
 #define ENTRIES "/boot/loader/entries/"
+#define DEBIAN_DIRECTORY "/boot/grub"
+#define EFI_PREFIX "/boot/efi/EFI/"
 #define TITLE "vmtax, for one boot"
-
-static const char *find_directory(const BootFacts *facts)
-{
-    return boot_facts_have(facts, "/boot/grub2/grub.cfg") ? "/boot/grub2" : "/boot/grub";
-}
-
-static const char *read_own(const BootFacts *facts, const char *name)
-{
-    g_autofree char *path = g_build_filename(find_directory(facts), name, NULL);
-    return boot_facts_file(facts, path);
-}
 
 static bool has_line(const char *pattern, const char *text)
 {
     return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+/*
+ * Up to version 8, Red Hat keeps the menu on the EFI partition, and /boot/grub2/grubenv links to
+ * there. Other systems have only a stub there. Without the link, a menu there may be another
+ * system's, so it counts only if it is the host's only one. The result is interned.
+ */
+static const char *find_efi_directory(const BootFacts *facts, bool needs_link)
+{
+    g_autoptr(GPtrArray) menus = boot_facts_paths(facts, EFI_PREFIX, "/grub.cfg");
+    const char *last = NULL;
+    int count = 0;
+    for (guint i = 0; i < menus->len; i++) {
+        if (!has_line("^\\s*(blscfg|menuentry)\\b", boot_facts_file(facts, menus->pdata[i])))
+            continue;
+        g_autofree char *directory = g_path_get_dirname(menus->pdata[i]);
+        g_autofree char *environment = g_build_filename(directory, "grubenv", NULL);
+        last = g_intern_string(directory);
+        count++;
+        if (boot_facts_have(facts, environment))
+            return last;
+    }
+    return count == 1 && !needs_link ? last : NULL;
+}
+
+const char *boot_grub_directory(const BootFacts *facts)
+{
+    bool has_grub2 = boot_facts_have(facts, "/boot/grub2/grub.cfg");
+    bool has_usual = has_grub2 || boot_facts_have(facts, DEBIAN_DIRECTORY "/grub.cfg");
+    const char *efi = find_efi_directory(facts, has_usual);
+    if (efi && (!has_usual || boot_facts_have(facts, "uefi")))
+        return efi;
+    return has_grub2 ? "/boot/grub2" : DEBIAN_DIRECTORY;
+}
+
+static const char *read_own(const BootFacts *facts, const char *name)
+{
+    g_autofree char *path = g_build_filename(boot_grub_directory(facts), name, NULL);
+    return boot_facts_file(facts, path);
 }
 
 static bool uses_entry_files(const BootFacts *facts)
@@ -38,7 +68,9 @@ static bool uses_entry_files(const BootFacts *facts)
 static char *find_file_system(const BootFacts *facts)
 {
     const char *mounts = boot_facts_file(facts, "/proc/mounts");
-    const char *points[] = { find_directory(facts), "/boot", "/" };
+    const char *directory = boot_grub_directory(facts);
+    const char *points[] = { g_str_has_prefix(directory, EFI_PREFIX) ? "/boot/efi" : directory,
+                             "/boot", "/" };
     char *type = NULL;
     for (size_t i = 0; !type && i < G_N_ELEMENTS(points); i++) {
         g_autofree char *pattern = g_strdup_printf("(?s:.*)^\\S+ %s (\\S+) ", points[i]);
@@ -78,9 +110,9 @@ static bool check_default_is_named(const BootFacts *facts, GError **error)
 
 static bool check_environment(const BootFacts *facts, GError **error)
 {
-    const char *directory = find_directory(facts);
+    const char *directory = boot_grub_directory(facts);
     const char *environment = read_own(facts, "grubenv");
-    const char *tool = g_str_has_suffix(directory, "2") ? "grub2-editenv" : "grub-editenv";
+    const char *tool = g_str_equal(directory, DEBIAN_DIRECTORY) ? "grub-editenv" : "grub2-editenv";
     if (!boot_facts_have(facts, tool))
         return refuse(error, "%s is missing; install GRUB's tools", tool);
     if (!environment || !g_str_has_prefix(environment, "# GRUB Environment Block"))
@@ -101,7 +133,7 @@ static bool check_environment(const BootFacts *facts, GError **error)
 
 static bool check(const BootFacts *facts, GError **error)
 {
-    const char *directory = find_directory(facts);
+    const char *directory = boot_grub_directory(facts);
     const char *line = boot_facts_file(facts, "/proc/cmdline");
     const char *menu = read_own(facts, "grub.cfg");
     bool is_trial = line && boot_line_is_trial(line);
@@ -111,7 +143,10 @@ static bool check(const BootFacts *facts, GError **error)
     if (!menu && !facts->is_root)
         return refuse(error, "only root may read its files here; try again with sudo");
     if (!menu)
-        return refuse(error, "there is no %s/grub.cfg, so the boot loader is another", directory);
+        return refuse(error,
+                      "there is no %s/grub.cfg, nor one menu under " EFI_PREFIX
+                      " that is clearly this system's",
+                      directory);
     if (!strstr(menu, "save_env next_entry") ||
         !(uses_entry_files(facts) || strstr(menu, "/custom.cfg")))
         return refuse(error,
@@ -202,7 +237,7 @@ static bool describe(const BootFacts *facts, const char *kernel, const char *lin
         return refuse(error, "GRUB has no entry for %s; add one with %s", image,
                       as_file ? "kernel-install" : "update-grub");
     order->method = as_file ? "grub-entries" : "grub-menu";
-    order->directory = find_directory(facts);
+    order->directory = boot_grub_directory(facts);
     order->entry = g_strdupv((char *[]){ entry, NULL });
     return true;
 }

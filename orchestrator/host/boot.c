@@ -29,11 +29,33 @@ bool boot_method_check(const BootMethod *method, const BootFacts *facts, GError 
 {
     if (!boot_facts_have(facts, "systemd"))
         return refuse(error, "the host does not run systemd, which must look after a trial boot");
+    /* Any reboot would drop it, and systemd from 255 would even boot it in place of the trial. */
+    if (g_strcmp0(boot_facts_file(facts, "/sys/kernel/kexec_loaded"), "1") == 0)
+        return refuse(error,
+                      "someone else has loaded a kernel for kexec, which a reboot would lose; "
+                      "boot it, or drop it with 'kexec --unload'");
     return method->check(facts, error);
+}
+
+const char *boot_method_condition(const BootMethod *method, const BootFacts *facts)
+{
+    return method->name_condition ? method->name_condition(facts) : NULL;
+}
+
+static bool suits(const BootMethod *method, const Study *study, const Facts *found, GError **error)
+{
+    return !study || !method->check_study || method->check_study(study, found, error);
 }
 
 const BootMethod *boot_method_choose(const char *name, const BootFacts *facts, GError **error)
 {
+    return boot_method_for_study(name, facts, NULL, NULL, error);
+}
+
+const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,
+                                        const Study *study, const Facts *found, GError **error)
+{
+    const BootMethod *last_resort = NULL;
     if (name && !boot_method_find(name, error))
         return NULL;
     g_autoptr(GString) reasons = g_string_new(NULL);
@@ -41,10 +63,15 @@ const BootMethod *boot_method_choose(const char *name, const BootFacts *facts, G
         g_autoptr(GError) reason = NULL;
         if (name && !g_str_equal(name, (*method)->name))
             continue;
-        if (boot_method_check(*method, facts, &reason))
+        if (!boot_method_check(*method, facts, &reason) || !suits(*method, study, found, &reason))
+            g_string_append_printf(reasons, "\n    %s: %s", (*method)->name, reason->message);
+        else if (!boot_method_condition(*method, facts))
             return *method;
-        g_string_append_printf(reasons, "\n    %s: %s", (*method)->name, reason->message);
+        else if (!last_resort)
+            last_resort = *method;
     }
+    if (last_resort)
+        return last_resort;
     refuse(error,
            "the study needs other boots of the host, and cannot have them:%s\n--side guest runs "
            "the guest's side alone, with no reboot",

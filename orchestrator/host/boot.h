@@ -1,12 +1,14 @@
 /* The ways to boot a host once with another command line: which it can use, and how. */
 #pragma once
 
+#include "host/facts.h"
 #include "link/guardian.h"
+#include "study/study.h"
 
 /* What a host shows of how it boots. */
 typedef struct {
-    GHashTable *files;        /* path -> content */
-    GStrv present;            /* the paths in /boot, the tools that it has, and "systemd" */
+    GHashTable *files; /* path -> content */
+    GStrv present; /* the paths in /boot, where a grubenv link leads, tools, "systemd", "uefi" */
     char *environment_device; /* "254:1", which holds GRUB's environment */
     bool is_root;
 } BootFacts;
@@ -23,6 +25,10 @@ typedef struct {
     const char *name;
     /* Refuses, with the reason, a host that cannot use it. */
     bool (*check)(const BootFacts *facts, GError **error);
+    /* Refuses a study whose settings would not hold after such a boot. May be NULL. */
+    bool (*check_study)(const Study *study, const Facts *found, GError **error);
+    /* What it depends on that cannot be known without changing the host, or NULL. May be NULL. */
+    const char *(*name_condition)(const BootFacts *facts);
     /* Fills in how the guardian boots an installed kernel with this command line. */
     bool (*describe)(const BootFacts *facts, const char *kernel, const char *line, BootOrder *order,
                      GError **error);
@@ -36,8 +42,17 @@ extern const BootMethod *const boot_methods[];
 /* Refuses a name that is no method's. */
 const BootMethod *boot_method_find(const char *name, GError **error);
 bool boot_method_check(const BootMethod *method, const BootFacts *facts, GError **error);
-/* The one of that name, or for NULL the first that the host can use. */
+/* As BootMethod's. It follows "if". */
+const char *boot_method_condition(const BootMethod *method, const BootFacts *facts);
+/*
+ * The one of that name, or for NULL the first that suits host and study. One with a condition is
+ * the last resort.
+ */
+const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,
+                                        const Study *study, const Facts *found, GError **error);
 const BootMethod *boot_method_choose(const char *name, const BootFacts *facts, GError **error);
+/* The directory of the grub.cfg and grubenv that the host boots by. */
+const char *boot_grub_directory(const BootFacts *facts);
 /* The path of an installed kernel. Refuses another, and names those that there are. */
 char *boot_find_kernel(const BootFacts *facts, const char *release, GError **error);
 /* ERROR_BUSY if libvirt would start or resume a VM at the next boot. */

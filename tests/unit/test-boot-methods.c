@@ -55,12 +55,26 @@ static BootFacts *fedora(void)
                           NULL });
 }
 
+static const BootMethod *choose_for(const char *study_name, GHashTable *host, const char *name,
+                                    const BootFacts *facts, GError **error)
+{
+    g_autoptr(Study) study = study_load(study_name, &(StudyOverrides){ 0 }, NULL);
+    g_autoptr(Facts) found = host_facts(host);
+    return boot_method_for_study(name, facts, study, found, error);
+}
+
+static const BootMethod *choose(const char *name, const BootFacts *facts, GError **error)
+{
+    g_autoptr(GHashTable) host = host_files_load("default");
+    return choose_for("meltdown", host, name, facts, error);
+}
+
 static void test_debians_entry_is_a_copy_with_the_trials_line(void)
 {
     g_autoptr(BootFacts) facts = debian();
     g_auto(BootOrder) order = { 0 };
-    g_assert_true(boot_method_choose(NULL, facts, NULL) == &boot_by_kexec);
-    g_assert_true(boot_method_choose("grub", facts, NULL) == &boot_by_grub);
+    g_assert_true(choose(NULL, facts, NULL) == &boot_by_kexec);
+    g_assert_true(choose("grub", facts, NULL) == &boot_by_grub);
     g_assert_true(boot_by_grub.describe(facts, "6.1.0-1", LINE, &order, NULL));
     g_assert_cmpstr(order.method, ==, "grub-menu");
     g_assert_cmpstr(order.entry[0], ==,
@@ -80,7 +94,7 @@ static void test_fedoras_entry_is_a_file_that_cannot_become_the_default(void)
 {
     g_autoptr(BootFacts) facts = fedora();
     g_auto(BootOrder) order = { 0 };
-    g_assert_true(boot_method_choose(NULL, facts, NULL) == &boot_by_grub);
+    g_assert_true(choose(NULL, facts, NULL) == &boot_by_grub);
     g_assert_true(boot_by_grub.describe(facts, "6.9.fc40", "ro nopti", &order, NULL));
     g_assert_cmpstr(order.method, ==, "grub-entries");
     g_assert_cmpstr(order.directory, ==, "/boot/grub2");
@@ -97,9 +111,9 @@ static void test_fedoras_entry_is_a_file_that_cannot_become_the_default(void)
 static void test_each_obstacle_is_named(void)
 {
     const char *cases[][5] = {
-        { "kexec", "8:1", "/sys/kernel/security/lockdown", "none [integrity]", "lockdown" },
         { "kexec", "8:1", "/proc/sys/kernel/kexec_load_disabled", "1", "kexec_load_disabled" },
         { "kexec", "8:1", "/sys/kernel/kexec_loaded", "1", "someone else" },
+        { "grub", "8:1", "/sys/kernel/kexec_loaded", "1", "which a reboot would lose" },
         { "grub", "8:1", "/proc/cmdline", "initrd=\\a\\initrd root=/dev/sda2", "systemd-boot" },
         { "grub", "8:1", "/boot/grub/grub.cfg", "menuentry x {\n}", "grub-mkconfig" },
         { "grub", "8:1", "/boot/grub/grubenv", ENVIRONMENT "next_entry=2\n", "someone else" },
@@ -119,8 +133,84 @@ static void test_each_obstacle_is_named(void)
         host_files_set(facts->files, "/sys/class/block/dm-0/dev", "254:0");
         host_files_set(facts->files, cases[i][2], cases[i][3]);
         GError *error = NULL;
-        g_assert_null(boot_method_choose(cases[i][0], facts, &error));
+        g_assert_null(choose(cases[i][0], facts, &error));
         assert_error_says(&error, ERROR_REFUSED, cases[i][4]);
+    }
+}
+
+static void test_under_lockdown_kexec_is_the_last_resort(void)
+{
+    g_autoptr(BootFacts) facts = debian();
+    host_files_set(facts->files, "/sys/kernel/security/lockdown", "[none] integrity");
+    g_assert_null(boot_method_condition(&boot_by_kexec, facts));
+    host_files_set(facts->files, "/sys/kernel/security/lockdown", "none [integrity]");
+    g_assert_nonnull(strstr(boot_method_condition(&boot_by_kexec, facts), "signature"));
+    g_assert_true(choose(NULL, facts, NULL) == &boot_by_grub);
+    g_assert_true(choose("kexec", facts, NULL) == &boot_by_kexec);
+    host_files_set(facts->files, "/sys/class/block/md0/dev", "8:1");
+    g_assert_true(choose(NULL, facts, NULL) == &boot_by_kexec);
+}
+
+static void test_no_kexec_where_automatic_ibrs_would_stay_on(void)
+{
+    g_autoptr(BootFacts) facts = debian();
+    g_autoptr(GHashTable) zen_2 = host_files_load("made-up-rome-2x64");
+    g_autoptr(GHashTable) intel = host_files_load("made-up-bhi-of-april-2024");
+    g_autoptr(GHashTable) zen_4 = host_files_load("made-up-genoa-2x96");
+    g_assert_true(choose_for("mitigations", zen_2, NULL, facts, NULL) == &boot_by_kexec);
+    g_assert_true(choose_for("mitigations", intel, NULL, facts, NULL) == &boot_by_kexec);
+    g_assert_true(choose_for("mitigations", zen_4, NULL, facts, NULL) == &boot_by_grub);
+    g_assert_true(choose_for("mds", zen_4, NULL, facts, NULL) == &boot_by_kexec);
+    GError *error = NULL;
+    g_assert_null(choose_for("mitigations", zen_4, "kexec", facts, &error));
+    assert_error_says(&error, ERROR_REFUSED, "under 'all-off', 'no-spectre-v2', since");
+
+    /* A host that was booted without it has it from the first trial that asks for it. */
+    host_files_set(zen_4, CPU_DIRECTORY "/vulnerabilities/spectre_v2", "Vulnerable");
+    host_files_set(zen_4, "/proc/cpuinfo", "vendor_id : AuthenticAMD\nflags : ibrs_enhanced");
+    host_files_set(facts->files, "/sys/class/block/md0/dev", "8:1");
+    g_assert_null(choose_for("mitigations", zen_4, NULL, facts, &error));
+    assert_error_says(&error, ERROR_REFUSED, "pick the others with --configuration");
+
+    const char *source = "<study><configuration name='a' host-parameters='spectre_v2=retpoline'/>"
+                         "<workload name='syscall'/></study>";
+    g_autoptr(Study) study = study_load_text("/study.xml", source, &(StudyOverrides){ 0 }, NULL);
+    g_autoptr(Facts) found = host_facts(zen_4);
+    g_assert_false(boot_by_kexec.check_study(study, found, NULL));
+}
+
+#define EFI "/boot/efi/EFI/"
+#define BY_ENTRIES "save_env next_entry\ninsmod blscfg\nblscfg\n"
+
+static void test_grubs_files_may_be_on_the_efi_partition(void)
+{
+    g_autoptr(BootFacts) facts = make_facts(
+        "systemd grub2-editenv /boot/vmlinuz-4.18",
+        (const char *[]){ EFI "own/grub.cfg", BY_ENTRIES, EFI "own/grubenv",
+                          ENVIRONMENT "saved_entry=a\n", "/boot/loader/entries/a.conf",
+                          "linux /vmlinuz-4.18", EFI "BOOT/grub.cfg", "configfile x", NULL });
+    g_auto(BootOrder) order = { 0 };
+    g_assert_true(choose(NULL, facts, NULL) == &boot_by_grub);
+    g_assert_true(boot_by_grub.describe(facts, "4.18", "ro", &order, NULL));
+    g_assert_cmpstr(order.method, ==, "grub-entries");
+    g_assert_cmpstr(order.directory, ==, EFI "own");
+
+    host_files_set(facts->files, EFI "another/grub.cfg", BY_ENTRIES);
+    GError *error = NULL;
+    g_assert_null(choose("grub", facts, &error));
+    assert_error_says(&error, ERROR_REFUSED, "clearly this system's");
+
+    const char *cases[][2] = {
+        { "uefi " EFI "own/grubenv", EFI "own" },
+        { "uefi /boot/grub2/grub.cfg " EFI "own/grubenv", EFI "own" },
+        { "/boot/grub2/grub.cfg " EFI "own/grubenv", "/boot/grub2" },
+        { "uefi /boot/grub2/grub.cfg /boot/grub2/grubenv", "/boot/grub2" },
+        { "uefi /boot/grub/grub.cfg", "/boot/grub" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_strfreev(facts->present);
+        facts->present = g_strsplit(cases[i][0], " ", -1);
+        g_assert_cmpstr(boot_grub_directory(facts), ==, cases[i][1]);
     }
 }
 
@@ -148,5 +238,11 @@ int main(int argc, char **argv)
     g_test_add_func("/boot-methods/each-obstacle-is-named", test_each_obstacle_is_named);
     g_test_add_func("/boot-methods/a-vm-that-would-be-resumed-makes-the-host-busy",
                     test_a_vm_that_would_be_resumed_makes_the_host_busy);
+    g_test_add_func("/boot-methods/under-lockdown-kexec-is-the-last-resort",
+                    test_under_lockdown_kexec_is_the_last_resort);
+    g_test_add_func("/boot-methods/no-kexec-where-automatic-ibrs-would-stay-on",
+                    test_no_kexec_where_automatic_ibrs_would_stay_on);
+    g_test_add_func("/boot-methods/grubs-files-may-be-on-the-efi-partition",
+                    test_grubs_files_may_be_on_the_efi_partition);
     return g_test_run();
 }

@@ -2,10 +2,12 @@
  * The guardian's part in trial boots, on a private host. A boot there is a new boot id and command
  * line, and the system's tools only note what they were asked.
  */
+#include "host/boot.h"
 #include "support/private-host.h"
 
 #include <glib/gstdio.h>
 #include <sys/mount.h>
+#include <unistd.h>
 
 #define ENVIRONMENT "/boot/grub2/grubenv"
 #define MENU "/boot/grub2/custom.cfg"
@@ -147,6 +149,45 @@ static void test_a_reboot_that_cannot_start_is_undone(void)
     assert_no_trace();
 }
 
+static void test_a_kernel_that_lockdown_rejects_causes_no_reboot(void)
+{
+    set_up();
+    put_tool("kexec", "echo kexec_file_load failed; exit 1");
+    put("/sys/kernel/kexec_loaded", "0");
+    put("/sys/kernel/security/lockdown", "none [integrity]");
+    const BootOrder order = { "kexec", "", (char *[]){ "/boot/k", "/boot/i", "ro", NULL },
+                              .lease_s = 9 };
+    Guardian *guardian = try_start(30, NULL);
+    GError *error = NULL;
+    g_assert_false(guardian_reboot(guardian, &order, &error));
+    take_error(&error, ERROR_FAILED, "only a kernel with a trusted signature");
+    release(guardian);
+    g_assert_true(holds(ASKED, ""));
+    assert_no_trace();
+}
+
+static void test_grubs_environment_is_found_through_its_link(void)
+{
+    const char *own = "/boot/efi/EFI/own/grubenv";
+    set_up();
+    put(own, FOUND_ENVIRONMENT "\n");
+    put("/boot/efi/EFI/own/grub.cfg", "blscfg\n");
+    put("/boot/efi/EFI/stale/grub.cfg", "blscfg\n");
+    g_assert_cmpint(g_unlink(ENVIRONMENT), ==, 0);
+    g_assert_cmpint(symlink("../efi/EFI/own/grubenv", ENVIRONMENT), ==, 0);
+    g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
+    g_assert_cmpstr(boot_grub_directory(facts), ==, "/boot/efi/EFI/own");
+
+    const BootOrder order = { "grub-entries", boot_grub_directory(facts), (char *[]){ "x", NULL },
+                              .lease_s = 1000000000 };
+    g_assert_true(guardian_reboot(try_start(30, NULL), &order, NULL));
+    g_assert_true(holds(own, FOUND_ENVIRONMENT "\nnext_entry=vmtax-trial"));
+    boot("second", "ro");
+    release(try_start(30, NULL));
+    g_assert_true(g_file_test(ENVIRONMENT, G_FILE_TEST_IS_SYMLINK));
+    assert_no_trace();
+}
+
 static void test_a_reboot_that_never_comes_is_withdrawn_by_a_timer(void)
 {
     set_up();
@@ -191,6 +232,8 @@ int main(int argc, char **argv)
         { "/trial/own-run", test_only_its_own_run_gets_a_trial_boot_and_the_end_is_a_reboot },
         { "/trial/own-entries", test_the_administrators_own_entries_stay },
         { "/trial/undone", test_a_reboot_that_cannot_start_is_undone },
+        { "/trial/lockdown", test_a_kernel_that_lockdown_rejects_causes_no_reboot },
+        { "/trial/efi", test_grubs_environment_is_found_through_its_link },
         { "/trial/never-comes", test_a_reboot_that_never_comes_is_withdrawn_by_a_timer },
         { "/trial/other-vm", test_a_vm_on_the_trial_boot_means_not_restored },
         { "/trial/no-record", test_a_trial_boot_is_known_without_its_record },
