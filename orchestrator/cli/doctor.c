@@ -100,7 +100,7 @@ static void print_boot_methods(const Facts *survey)
         g_autofree char *label = g_strconcat("Boot by ", (*method)->name, NULL);
         const char *verdict = survey_get(survey, name);
         if (verdict)
-            print_row(label, "%s%s", g_str_equal(verdict, SURVEY_YES) ? "" : "no: ", verdict);
+            print_row(label, "%s%s", g_str_has_prefix(verdict, SURVEY_YES) ? "" : "no: ", verdict);
     }
 }
 

@@ -2,26 +2,13 @@
 
 #include "cli/layout.h"
 #include "cli/terminal.h"
-#include "host/boot.h"
 #include "host/setting.h"
-#include "host/survey.h"
 #include "run/estimate.h"
+#include "run/host-survey.h"
 #include "run/preflight.h"
 #include "study/built-in.h"
 #include "study/catalog.h"
 #include "study/study-systems.h"
-
-/* A survey that has nothing on a method leaves it possible. */
-static bool may_reboot(const Facts *survey)
-{
-    for (const BootMethod *const *method = boot_methods; *method; method++) {
-        g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
-        const char *verdict = survey_get(survey, name);
-        if (verdict ? g_str_equal(verdict, SURVEY_YES) : survey->is_snapshot)
-            return true;
-    }
-    return false;
-}
 
 static char *judge_study(const char *name, const Facts *survey)
 {
@@ -32,7 +19,7 @@ static char *judge_study(const char *name, const Facts *survey)
     g_autoptr(Preflight) plan = study ? preflight_for_survey(study, survey, &reason) : NULL;
     if (!plan)
         return g_strdup_printf("no: %s", reason->message);
-    if (study_reboots(study) && !may_reboot(survey))
+    if (study_reboots(study) && !host_survey_check_boots(survey, study, NULL, NULL))
         return g_strdup_printf(
             "in part: 'vmtax run %s --side guest'; the host's side needs a way to "
             "reboot, which 'sudo vmtax doctor' looks for",

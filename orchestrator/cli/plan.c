@@ -12,6 +12,7 @@
 #include "host/snapshot.h"
 #include "plan/schedule.h"
 #include "run/estimate.h"
+#include "run/host-survey.h"
 #include "run/preflight.h"
 #include "wire/wire.h"
 
@@ -232,9 +233,10 @@ static Preflight *survey_snapshot(const Options *options, Study *study, GError *
 {
     g_autoptr(Facts) snapshot = snapshot_load(options->snapshot, error);
     Preflight *preflight = snapshot ? preflight_for_survey(study, snapshot, error) : NULL;
-    if (preflight && study_reboots(study))
+    if (preflight && study_reboots(study) &&
+        host_survey_check_boots(snapshot, study, options->boot_method, no_boots))
         refuse(no_boots, "A snapshot has no boot files and only part of the command line, so the "
-                         "reboots are not checked; 'vmtax doctor --snapshot' shows the methods.");
+                         "boot entries are not checked.");
     return preflight;
 }
 

@@ -23,8 +23,10 @@ static void survey_boot_methods(Link *host, Facts *found)
     for (const BootMethod *const *method = boot_methods; facts && *method; method++) {
         g_autoptr(GError) reason = NULL;
         g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
+        const char *condition = boot_method_condition(*method, facts);
+        g_autofree char *yes = g_strconcat(SURVEY_YES, condition ? ", if " : NULL, condition, NULL);
         bool works = boot_method_check(*method, facts, &reason);
-        survey_set(found, name, works ? SURVEY_YES : reason->message);
+        survey_set(found, name, works ? yes : reason->message);
     }
 }
 
@@ -37,4 +39,24 @@ bool host_survey_complete(Link *host, const Hypervisor *hypervisor, Facts *found
     }
     survey_boot_methods(host, found);
     return host_survey_sandbox(host, found, error) && interrupt_check(error);
+}
+
+bool host_survey_check_boots(const Facts *survey, const Study *study, const char *only,
+                             GError **error)
+{
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    for (const BootMethod *const *method = boot_methods; *method; method++) {
+        if (only && !g_str_equal(only, (*method)->name))
+            continue;
+        g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
+        const char *verdict = survey_get(survey, name);
+        g_autoptr(GError) reason = NULL;
+        if (verdict && !g_str_has_prefix(verdict, SURVEY_YES))
+            refuse(&reason, "%s", verdict);
+        else if (!(*method)->check_study || (*method)->check_study(study, survey, &reason))
+            return true;
+        g_string_append_printf(reasons, "; %s: %s", (*method)->name, reason->message);
+    }
+    return refuse(error, "The study needs other boots of the host, and could not have them%s",
+                  reasons->str);
 }

@@ -157,7 +157,8 @@ bool preflight_check_boots(Preflight *preflight, const char *name, GError **erro
     if (lab && preflight->claim && !lab_check_unattended(lab, error))
         return false;
     g_autoptr(BootFacts) facts = boot_facts_read(preflight->host, error);
-    preflight->boot_method = facts ? boot_method_choose(name, facts, error) : NULL;
+    preflight->boot_method =
+        facts ? boot_method_for_study(name, facts, study, preflight->found, error) : NULL;
     const NormalBoot normal = normal_boot_of(preflight->found);
     for (guint i = 0; preflight->boot_method && i < study->configurations->len; i++) {
         const Configuration *configuration = study->configurations->pdata[i];
@@ -295,6 +296,9 @@ GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
         g_ptr_array_add(warnings, g_strdup(*sentence));
     g_auto(GStrv) unknown = facts_name_unknown_texts(preflight->found);
     for (char **sentence = unknown; *sentence; sentence++)
+        g_ptr_array_add(warnings, g_strdup(*sentence));
+    g_auto(GStrv) caveats = study_name_caveats(preflight->study, preflight->found);
+    for (char **sentence = caveats; *sentence; sentence++)
         g_ptr_array_add(warnings, g_strdup(*sentence));
     warn_of_guest_only(preflight->study, warnings);
     if (preflight->study->left_out)
