@@ -44,12 +44,7 @@ const char *boot_method_condition(const BootMethod *method, const BootFacts *fac
 
 static bool suits(const BootMethod *method, const Study *study, const Facts *found, GError **error)
 {
-    return !study || !method->check_study || method->check_study(study, found, error);
-}
-
-const BootMethod *boot_method_choose(const char *name, const BootFacts *facts, GError **error)
-{
-    return boot_method_for_study(name, facts, NULL, NULL, error);
+    return !method->check_study || method->check_study(study, found, error);
 }
 
 const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,

@@ -50,7 +50,6 @@ const char *boot_method_condition(const BootMethod *method, const BootFacts *fac
  */
 const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,
                                         const Study *study, const Facts *found, GError **error);
-const BootMethod *boot_method_choose(const char *name, const BootFacts *facts, GError **error);
 /* The directory of the grub.cfg and grubenv that the host boots by. */
 const char *boot_grub_directory(const BootFacts *facts);
 /* The path of an installed kernel. Refuses another, and names those that there are. */
