@@ -1,37 +1,31 @@
 /* What else went on, on the workloads' CPUs, while a sample ran. Its result plays no part. */
 #pragma once
 
-#include "link/link.h"
+#include "host/load.h"
 
 #include <jansson.h>
 
+/* Time that the workload's CPUs lost to one cause. */
 typedef struct {
-    const CpuSet *cpus;
-    int qemu_pid;     /* 0 in place host */
-    bool qemu_shares; /* its other threads have no core of their own */
-} Surroundings;
-
-typedef struct {
-    GHashTable *host;    /* path -> content */
-    GHashTable *sandbox; /* likewise, of its own /proc; NULL for a guest */
-    int64_t taken_us;
-} LoadReading;
+    double total_s;
+    double worst_s; /* on any one of them */
+    int worst_cpu;
+} Loss;
 
 /* What is not known is NAN, or -1. */
 typedef struct {
     double seconds;
+    double window_s; /* see Load */
     int cpus;
-    double own_s;    /* of CPU time, by the vCPUs or the sandbox */
-    double delay_s;  /* that vCPUs were ready to run and had to wait */
-    double other_s;  /* of CPU time, by anything else */
-    double stolen_s; /* by a hypervisor around the host */
-    double mhz;
+    double own_s;   /* of CPU time, by the vCPUs or the sandbox */
+    double delay_s; /* that vCPUs were ready to run and had to wait */
+    double other_s; /* of CPU time, by anything else; in place host only user time */
     int64_t throttles;
+    Loss programs;  /* that other programs certainly took */
+    Loss displaced; /* that vCPUs waited while other work, the kernel's too, had their CPU */
+    Loss stolen;    /* by a hypervisor around the host */
+    Loss throttled;
 } Disturbance;
-
-/* `sandbox` is NULL for a guest. A reading that fails is empty. */
-LoadReading load_read(Link *host, Link *sandbox, const Surroundings *surroundings);
-void load_reading_clear(LoadReading *reading);
 
 Disturbance disturbance_between(const LoadReading *before, const LoadReading *after,
                                 const Surroundings *surroundings);

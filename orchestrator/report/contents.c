@@ -127,6 +127,8 @@ static void add_visit(Report *report, RunVisit *visit, const ReportOptions *opti
         g_ptr_array_add(report->executions, execution);
         if (execution->status == SAMPLE_FAILED)
             g_ptr_array_add(report->failures, execution);
+        if (outcome->status == SAMPLE_OK && execution->invocation->disturbance)
+            g_ptr_array_add(report->disturbed_samples, execution);
     }
 }
 
@@ -150,6 +152,7 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .failures = g_ptr_array_new(),
         .void_visits = g_ptr_array_new(),
         .disturbed_visits = g_ptr_array_new(),
+        .disturbed_samples = g_ptr_array_new(),
         .caveats = g_ptr_array_new_with_free_func(g_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
@@ -171,6 +174,7 @@ void report_free(Report *report)
     g_ptr_array_unref(report->failures);
     g_ptr_array_unref(report->void_visits);
     g_ptr_array_unref(report->disturbed_visits);
+    g_ptr_array_unref(report->disturbed_samples);
     g_ptr_array_unref(report->caveats);
     g_ptr_array_unref(report->warnings);
     g_free(report);
@@ -234,6 +238,14 @@ bool visit_counts(const RunVisit *visit)
 {
     for (guint i = 0; i < visit->executions->len; i++)
         if (execution_counts(visit->executions->pdata[i]))
+            return true;
+    return false;
+}
+
+bool visit_names_disturbed_samples(const RunVisit *visit)
+{
+    for (guint i = 0; i < visit->executions->len; i++)
+        if (((const RunExecution *)visit->executions->pdata[i])->invocation->disturbance)
             return true;
     return false;
 }

@@ -14,9 +14,10 @@ typedef struct {
     GPtrArray *executions;  /* RunExecution: all that were chosen, in the order they were made */
     GPtrArray *failures;    /* RunExecution: those of them that failed */
     GPtrArray *void_visits; /* RunVisit: void or failed */
-    GPtrArray *disturbed_visits; /* RunVisit */
-    GPtrArray *caveats;          /* char: what must be known before any figure is read */
-    GPtrArray *warnings;         /* char: all else to be aware of */
+    GPtrArray *disturbed_visits;  /* RunVisit */
+    GPtrArray *disturbed_samples; /* RunExecution: of the visits that passed */
+    GPtrArray *caveats;           /* char: what must be known before any figure is read */
+    GPtrArray *warnings;          /* char: all else to be aware of */
     /* reports_recall() sets these two. */
     History *history;   /* NULL without earlier runs */
     bool has_successor; /* a later run of its study on its host is reported with it */
@@ -41,6 +42,8 @@ json_t *state_member(const json_t *state, const char *section, const char *membe
 bool configuration_is_emulated(const RunData *run, const RunConfiguration *configuration);
 /* Whether any of its samples is in the figures. */
 bool visit_counts(const RunVisit *visit);
+/* A stored run may mark only the visit as disturbed, and none of its samples. */
+bool visit_names_disturbed_samples(const RunVisit *visit);
 /* "redis: get", or the workload alone; "redis 7.0: get" beside another version's. */
 char *series_title(const Series *series);
 

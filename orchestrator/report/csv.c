@@ -80,7 +80,8 @@ static void add_real(GString *out, double value)
 /* Only what counts here may count when the file is read back. */
 static const char *status_of(const RunExecution *execution)
 {
-    if (execution->status == SAMPLE_OK && !execution_counts(execution))
+    if (execution_was_replaced(execution) ||
+        (execution->status == SAMPLE_OK && !execution_counts(execution)))
         return "superseded";
     return sample_status_names[execution->status];
 }

@@ -171,6 +171,20 @@ static json_t *troubled_visits_json(const GPtrArray *visits)
     return array;
 }
 
+static json_t *disturbed_samples_json(const GPtrArray *executions)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < executions->len; i++) {
+        const RunExecution *execution = executions->pdata[i];
+        json_t *object = visit_json(execution->visit);
+        json_put(object, "workload", json_text(execution->invocation->workload));
+        json_put(object, "reason", json_text(execution->invocation->disturbance));
+        json_put(object, "counts", json_boolean(execution_counts(execution)));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 static json_t *warnings_json(const Report *report)
 {
     json_t *array = json_array();
@@ -206,5 +220,6 @@ void report_json(const Report *report, GString *out)
     writer_tree(&writer, "failures", failures_json(report->failures));
     writer_tree(&writer, "void_visits", troubled_visits_json(report->void_visits));
     writer_tree(&writer, "disturbed_visits", troubled_visits_json(report->disturbed_visits));
+    writer_tree(&writer, "disturbed_samples", disturbed_samples_json(report->disturbed_samples));
     writer_close(&writer, '}');
 }

@@ -76,16 +76,41 @@ static void warn_of_losses(Report *report)
             visits == 1 ? "visit is" : "visits are");
 }
 
-static void warn_of_disturbance(Report *report)
+static void warn_of_disturbed_samples(Report *report)
+{
+    const RunExecution *example = NULL;
+    guint kept = 0;
+    guint replaced = 0;
+    for (guint i = 0; i < report->disturbed_samples->len; i++) {
+        const RunExecution *execution = report->disturbed_samples->pdata[i];
+        replaced += execution_was_replaced(execution);
+        if (execution_counts(execution) && kept++ == 0)
+            example = execution;
+    }
+    if (replaced > 0)
+        add(report->warnings, "%u disturbed %s taken again, and left out of the figures.", replaced,
+            replaced == 1 ? "sample was" : "samples were");
+    if (example)
+        add(report->warnings, "%u disturbed %s in the figures. In round %d of %s, during %s, %s.",
+            kept, kept == 1 ? "sample is" : "samples are", example->visit->record.round,
+            example->visit->record.configuration, example->invocation->workload,
+            example->invocation->disturbance);
+}
+
+static void warn_of_disturbed_visits(Report *report)
 {
     const RunVisit *example = NULL;
     guint kept = 0;
+    guint redone = 0;
     for (guint i = 0; i < report->disturbed_visits->len; i++) {
         const RunVisit *visit = report->disturbed_visits->pdata[i];
-        if (visit_counts(visit) && kept++ == 0)
+        if (visit_names_disturbed_samples(visit))
+            continue;
+        if (!visit_counts(visit))
+            redone++;
+        else if (kept++ == 0)
             example = visit;
     }
-    guint redone = report->disturbed_visits->len - kept;
     if (redone > 0)
         add(report->warnings, "%u disturbed %s made again, and left out of the figures.", redone,
             redone == 1 ? "visit was" : "visits were");
@@ -150,6 +175,7 @@ void report_add_warnings(Report *report)
     warn_of_twins(report);
     report_warn_of_microcode(report);
     warn_of_losses(report);
-    warn_of_disturbance(report);
+    warn_of_disturbed_samples(report);
+    warn_of_disturbed_visits(report);
     warn_of_missing_intervals(report);
 }

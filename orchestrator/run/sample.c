@@ -14,37 +14,56 @@
 typedef struct {
     const Visit *visit;
     Surroundings surroundings;
+    Link *sandbox; /* the one that `surroundings` names */
     Counters before;
     Counters change;
     LoadReading load;
     Disturbance disturbance;
-    bool has_ended;
     int64_t elapsed_ms; /* of the whole sample */
+    bool is_retake;
 } Watch;
 
-static LoadReading read_load(const Watch *watch)
+/* A guest's peer runs on the housekeeping CPUs, so it matters only where those are the guest's. */
+static Watch prepare_watch(const Visit *visit, bool is_retake)
 {
-    const Visit *visit = watch->visit;
-    return load_read(visit->run->preflight->host, visit->sandbox ? visit->link : NULL,
-                     &watch->surroundings);
+    const Pinning *pinning = visit->pinning;
+    Surroundings surroundings = { &pinning->guest_cpus, .shared = &pinning->guest_cpus };
+    const Sandbox *sandbox = visit->sandbox;
+    if (visit->guest) {
+        surroundings.qemu_pid = visit->guest->qemu_pid;
+        surroundings.vcpus = pinning->vcpus;
+        surroundings.host_cpu = pinning->host_cpu;
+        surroundings.shared = pinning->housekeeping_is_shared ? &pinning->housekeeping : NULL;
+        sandbox = pinning->housekeeping_is_shared ? visit->peer : NULL;
+    }
+    surroundings.sandbox_pid = sandbox ? sandbox->pid : 0;
+    return (Watch){
+        .visit = visit,
+        .surroundings = surroundings,
+        .sandbox = sandbox ? sandbox->link : NULL,
+        .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE },
+        .is_retake = is_retake,
+    };
 }
 
+/* libvirt's daemon may gather the counters on a guest's CPU, so that is kept out of the load. */
 static void start_watch(gpointer context)
 {
     Watch *watch = context;
-    watch->load = read_load(watch);
-    watch->before = watch->visit->place->read_counters(watch->visit);
+    const Visit *visit = watch->visit;
+    watch->before = visit->place->read_counters(visit);
+    watch->load =
+        load_read_before(visit->run->preflight->host, watch->sandbox, &watch->surroundings);
 }
 
 static void stop_watch(gpointer context)
 {
     Watch *watch = context;
-    watch->change =
-        counters_between(watch->before, watch->visit->place->read_counters(watch->visit));
-    LoadReading after = read_load(watch);
+    const Visit *visit = watch->visit;
+    g_auto(LoadReading) after =
+        load_read_after(visit->run->preflight->host, watch->sandbox, &watch->surroundings);
+    watch->change = counters_between(watch->before, visit->place->read_counters(visit));
     watch->disturbance = disturbance_between(&watch->load, &after, &watch->surroundings);
-    watch->has_ended = true;
-    load_reading_clear(&after);
 }
 
 static bool commit(const Visit *visit, const Workload *workload, const Execution *execution,
@@ -77,6 +96,7 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
         .values = values,
         .value_count = count,
         .evidence = evidence,
+        .is_retake = watch->is_retake,
     };
     return store_add_execution(visit->run->store, visit->id, &record, error);
 }
@@ -102,14 +122,12 @@ static json_t *gather_evidence(const Visit *visit, Execution *execution)
     return json_pack("{s:o}", "console", json_text(console));
 }
 
-static json_t *weigh_disturbance(Visit *visit, const Workload *workload, const Watch *watch)
+static json_t *describe_load(const Watch *watch, const char *disturbance)
 {
-    if (!watch->has_ended)
-        return NULL;
-    g_autofree char *reason = disturbance_judge(&watch->disturbance);
-    if (reason && !visit->disturbance)
-        visit->disturbance = g_strdup_printf("during %s, %s", workload->name, reason);
-    return disturbance_to_json(&watch->disturbance);
+    json_t *evidence = disturbance_to_json(&watch->disturbance);
+    if (disturbance)
+        json_object_set_new(evidence, DISTURBANCE_KEY, json_text(disturbance));
+    return evidence;
 }
 
 static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
@@ -148,15 +166,12 @@ static bool check_surroundings(Visit *visit, GError **error)
     return !visit->is_worth_repeating || fail(error, "the connection to libvirt was lost");
 }
 
-bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
+/* Sets `disturbance` to what disturbed a sample that gave its values, and else to NULL. */
+static bool take_once(Visit *visit, ScheduledWorkload *entry, bool is_retake, char **disturbance,
+                      GError **error)
 {
     int64_t started_us = g_get_monotonic_time();
-    Watch watch = {
-        .visit = visit,
-        .surroundings = { &visit->pinning->guest_cpus, visit->guest ? visit->guest->qemu_pid : 0,
-                          visit->pinning->housekeeping_is_shared },
-        .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE },
-    };
+    Watch watch = prepare_watch(visit, is_retake);
     const ExecutionSite site = {
         .link = visit->link,
         .system = visit->order->configuration->system,
@@ -177,13 +192,46 @@ bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
     if (!execution || (execution->failure && !check_surroundings(visit, error)))
         return false;
     visit->has_failed_sample = execution->failure != NULL;
-    g_autoptr(json_t) evidence = execution->failure
-                                     ? gather_evidence(visit, execution)
-                                     : weigh_disturbance(visit, entry->workload, &watch);
+    *disturbance = execution->failure ? NULL : disturbance_judge(&watch.disturbance);
+    g_autoptr(json_t) evidence = execution->failure ? gather_evidence(visit, execution)
+                                                    : describe_load(&watch, *disturbance);
     if (!commit(visit, entry->workload, execution, &watch, evidence, error))
         return false;
     if (execution->failure)
         return note_failure(visit, entry, execution->failure, error);
     tell_values(visit, entry->workload, execution->values);
+    return true;
+}
+
+/* The visit's reason is the first disturbance that stays in the figures. */
+static void keep_disturbed(Visit *visit, const Workload *workload, const char *disturbance)
+{
+    progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and counts all the same: %s",
+                  visit->order->label, workload->name, disturbance);
+    if (!visit->disturbance)
+        visit->disturbance = g_strdup_printf("during %s, %s", workload->name, disturbance);
+}
+
+bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
+{
+    const Workload *workload = entry->workload;
+    g_autofree char *first = NULL;
+    if (!take_once(visit, entry, false, &first, error))
+        return false;
+    if (!first)
+        return true;
+    /* Samples of smoke size only show that things work, and are not worth a second try. */
+    if (visit->run->study->method.size == SIZE_SMOKE || run_time_left_s(visit->run) <= 0) {
+        keep_disturbed(visit, workload, first);
+        return true;
+    }
+    progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and is taken again: %s",
+                  visit->order->label, workload->name, first);
+    g_autofree char *second = NULL;
+    if (!take_once(visit, entry, true, &second, error))
+        return false;
+    const char *remaining = visit->has_failed_sample ? first : second;
+    if (remaining)
+        keep_disturbed(visit, workload, remaining);
     return true;
 }

@@ -139,7 +139,6 @@ static bool close_visit(Visit *visit, GError **error)
         run->void_visits++;
         progress_tell(PROGRESS_WARNING, "%s is void: %s", visit->order->label, doubt->message);
     }
-    visit->has_passed = !doubt;
     return store_end_visit(run->store, visit->id, doubt ? SAMPLE_VOID : SAMPLE_OK,
                            doubt ? doubt->message : visit->disturbance, error) &&
            visit->place->stop(visit, error) && host_setup_note_other_vms(run, error) &&
@@ -230,24 +229,10 @@ bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reaso
            go_on_without(run, order->configuration, reason, error);
 }
 
-/* Samples of smoke size only show that things work, and are not worth a second boot. */
-static bool redo_if_disturbed(const Visit *visit, bool *was_redone)
-{
-    if (!visit->has_passed || !visit->disturbance)
-        return false;
-    bool redo = !*was_redone && visit->run->study->method.size != SIZE_SMOKE &&
-                !visit->has_failed_sample && run_time_left_s(visit->run) > 0;
-    progress_tell(PROGRESS_WARNING, "%s was disturbed%s: %s", visit->order->label,
-                  redo ? ", and is made again" : "", visit->disturbance);
-    *was_redone |= redo;
-    return redo;
-}
-
 bool run_visit(Run *run, const VisitOrder *order, GError **error)
 {
     Place place = order->configuration->place;
     bool emulated = place == PLACE_GUEST ? run->emulated : run->preflight->found->is_emulated;
-    bool was_redone = false;
     for (int attempt = 1; order->workloads->len > 0 && !run->is_out_of_time; attempt++) {
         Visit visit = {
             .run = run,
@@ -258,13 +243,12 @@ bool run_visit(Run *run, const VisitOrder *order, GError **error)
             .abort_fd = run->guardian ? guardian_lost_fd(run->guardian) : -1,
         };
         bool goes_on = attempt_visit(&visit, attempt, error);
-        bool is_redone = goes_on && redo_if_disturbed(&visit, &was_redone);
         clear_visit(&visit);
         if (!goes_on || state_of(&visit)->is_dropped)
             return goes_on;
         if (visit.fatal_workload)
             g_ptr_array_remove(order->workloads, visit.fatal_workload);
-        else if (!visit.is_worth_repeating && !is_redone)
+        else if (!visit.is_worth_repeating)
             g_ptr_array_remove_range(order->workloads, 0, visit.samples_taken);
         if ((visit.fatal_workload || visit.is_worth_repeating) && !places_clear_up(run, error))
             return false;

@@ -41,9 +41,8 @@ struct Visit {
     Link *link;  /* the guest's or the sandbox's */
     ScheduledWorkload *fatal_workload; /* the link was lost while it ran */
     guint samples_taken;
-    bool has_passed;         /* its closing check */
     bool has_failed_sample;  /* which may have left anything behind, so it is the visit's last */
-    char *disturbance;       /* the first that a sample met; NULL for none */
+    char *disturbance;       /* the first that a sample in the figures met; NULL for none */
     bool was_ignored;        /* the guest's kernel or CPU is not as its configuration asks */
     bool is_worth_repeating; /* what failed it may not happen again */
 

@@ -3,14 +3,21 @@
 #include "store/copy.h"
 #include "store/sql.h"
 
-static bool insert_execution(Store *store, int64_t visit, const RunExecution *execution,
+static json_t *restore_evidence(const ExecutionRecord *record)
+{
+    if (record->disturbance)
+        return json_pack("{so}", DISTURBANCE_KEY, json_text(record->disturbance));
+    return record->stated_mean > 0 ? json_pack("{sf}", STATED_MEAN_KEY, record->stated_mean) : NULL;
+}
+
+static bool insert_execution(Store *store, int64_t id, const RunVisit *visit, guint index,
                              GError **error)
 {
-    ExecutionRecord record = execution_record(execution);
-    g_autoptr(json_t) evidence =
-        record.stated_mean > 0 ? json_pack("{sf}", STATED_MEAN_KEY, record.stated_mean) : NULL;
+    ExecutionRecord record = execution_record(visit->executions->pdata[index]);
+    g_autoptr(json_t) evidence = restore_evidence(&record);
     record.evidence = evidence;
-    return store_add_execution(store, visit, &record, error);
+    record.is_retake = index > 0 && execution_was_replaced(visit->executions->pdata[index - 1]);
+    return store_add_execution(store, id, &record, error);
 }
 
 static bool insert_visit(Store *store, int64_t run, const RunVisit *visit, GError **error)
@@ -21,7 +28,7 @@ static bool insert_visit(Store *store, int64_t run, const RunVisit *visit, GErro
     bool ok = store_begin_visit(store, run, &visit->record, &id, error) &&
               (!state || store_set_visit_state(store, id, state, error));
     for (guint i = 0; ok && i < visit->executions->len; i++)
-        ok = insert_execution(store, id, visit->executions->pdata[i], error);
+        ok = insert_execution(store, id, visit, i, error);
     return ok && store_end_visit(store, id, visit->outcome.status, visit->outcome.reason, error);
 }
 

@@ -10,10 +10,13 @@
 #define SPAN_OF_VISIT                                                                              \
     " BETWEEN (SELECT min(id) FROM execution WHERE visit_id = ?1)"                                 \
     " AND (SELECT max(id) FROM execution WHERE visit_id = ?1)"
-/* Only an import has anything in its evidence that is read back. */
-#define EXECUTIONS(details)                                                                        \
-    "SELECT " FIGURE_COLUMNS ", CASE WHEN ?2 THEN evidence END" details                            \
+/* Evidence is parsed only where it has something to read back: an import's, or a disturbed one's.
+ */
+#define EXECUTIONS(wanted, details)                                                                \
+    "SELECT " FIGURE_COLUMNS ", CASE WHEN ?2" wanted " THEN evidence END" details                  \
     " FROM execution WHERE id" SPAN_OF_VISIT " AND +visit_id = ?1 ORDER BY id"
+#define WHOLE_EXECUTIONS                                                                           \
+    EXECUTIONS(" OR instr(evidence, '" DISTURBANCE_KEY "')", ", " DETAIL_COLUMNS)
 
 typedef struct {
     Store *store;
@@ -179,6 +182,7 @@ static bool load_execution(Loader *loader, Query *row, ValueCursor *cursor, RunV
         .values = (const ValueRecord *)loader->values->data,
         .value_count = loader->values->len,
         .stated_mean = json_number_value(json_object_get(evidence, STATED_MEAN_KEY)),
+        .disturbance = json_string_value(json_object_get(evidence, DISTURBANCE_KEY)),
     };
     if (loader->is_whole)
         read_details(row, &record);
@@ -188,9 +192,9 @@ static bool load_execution(Loader *loader, Query *row, ValueCursor *cursor, RunV
 
 static bool load_executions(Loader *loader, int64_t visit_id, RunVisit *visit, GError **error)
 {
-    g_auto(Query) rows = query_start(
-        loader->store, loader->is_whole ? EXECUTIONS(", " DETAIL_COLUMNS) : EXECUTIONS(""),
-        SQL_WITH(SQL_INTEGER(visit_id), SQL_INTEGER(loader->run->record.imported)));
+    g_auto(Query) rows =
+        query_start(loader->store, loader->is_whole ? WHOLE_EXECUTIONS : EXECUTIONS("", ""),
+                    SQL_WITH(SQL_INTEGER(visit_id), SQL_INTEGER(loader->run->record.imported)));
     ValueCursor cursor = {
         .rows = query_start(loader->store,
                             "SELECT execution_id, metric, unit, better, value FROM value"

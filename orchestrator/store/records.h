@@ -9,6 +9,8 @@
 #include <jansson.h>
 
 #define COUNTER_UNAVAILABLE (-1)
+/* The member of an execution's evidence that says what disturbed it. */
+#define DISTURBANCE_KEY "disturbance"
 
 typedef enum {
     RUN_RUNNING, /* or dead without a chance to say so */
@@ -92,7 +94,9 @@ typedef struct {
     const ValueRecord *values;
     size_t value_count;
     double stated_mean; /* what an import gives as the values' mean, which it has rounded; else 0 */
-    const json_t *evidence; /* what else was seen meanwhile; may be NULL, and is not read back */
+    const json_t *evidence;  /* what else was seen meanwhile; may be NULL, and is not read back */
+    const char *disturbance; /* read back from the evidence; NULL if there was none */
+    bool is_retake; /* unless it failed, it replaces the visit's earlier sample of its workload */
 } ExecutionRecord;
 
 /* A whole run in memory, without the output of executions that succeeded: see run-data.h. */

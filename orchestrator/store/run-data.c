@@ -222,7 +222,8 @@ static bool is_invocation_of(const RunInvocation *known, const ExecutionRecord *
            g_strcmp0(known->version, record->version) == 0 &&
            g_strcmp0(known->definition_hash, record->definition_hash) == 0 &&
            g_strcmp0(known->ending, record->ending) == 0 &&
-           g_strcmp0(known->failure, record->failure) == 0;
+           g_strcmp0(known->failure, record->failure) == 0 &&
+           g_strcmp0(known->disturbance, record->disturbance) == 0;
 }
 
 static const RunInvocation *find_invocation(const RunWorkload *workload,
@@ -253,6 +254,7 @@ static const RunInvocation *keep_invocation(RunData *run, const RunWorkload *wor
         .command = run_data_keep(run, record->command),
         .ending = run_data_keep(run, record->ending),
         .failure = run_data_keep(run, record->failure),
+        .disturbance = run_data_keep(run, record->disturbance),
         .out = has_output ? copy_end(record->out) : NULL,
         .err = has_output ? copy_end(record->err) : NULL,
     };
@@ -315,6 +317,7 @@ ExecutionRecord execution_record(const RunExecution *execution)
         .command = invocation->command,
         .ending = invocation->ending,
         .failure = invocation->failure,
+        .disturbance = invocation->disturbance,
         .out = invocation->out,
         .err = invocation->err,
         .duration_ns = execution->duration_ns,
@@ -354,4 +357,10 @@ bool execution_counts(const RunExecution *execution)
             return false;
     }
     return true;
+}
+
+/* Any other void execution is void with its whole visit. */
+bool execution_was_replaced(const RunExecution *execution)
+{
+    return execution->status == SAMPLE_VOID && execution->visit->outcome.status == SAMPLE_OK;
 }

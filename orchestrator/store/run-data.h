@@ -45,6 +45,7 @@ typedef struct {
     const char *command;
     const char *ending;
     const char *failure;
+    const char *disturbance;
     GString *out; /* these two only if it failed */
     GString *err;
 } RunInvocation;
@@ -119,3 +120,5 @@ const RunWorkload *run_data_workload(const RunData *run, const char *name);
  * has one boot of each configuration, and no pair spans an interruption.
  */
 bool execution_counts(const RunExecution *execution);
+/* Whether it was disturbed, and a second sample in the same visit took its place. */
+bool execution_was_replaced(const RunExecution *execution);

@@ -34,7 +34,7 @@ bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int6
                        GError **error);
 /* The verified state: {"host": facts, "guest": facts, "pinning": {...}}. */
 bool store_set_visit_state(Store *store, int64_t visit, const json_t *state, GError **error);
-/* Pending, or failed where the record has a failure. */
+/* Pending, or failed where the record has a failure. The sample that a retake replaces is void. */
 bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
                          GError **error);
 /* Its pending executions become ok with SAMPLE_OK, and void otherwise. `reason` may be NULL. */

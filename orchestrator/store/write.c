@@ -242,10 +242,22 @@ static bool insert_value(Store *store, int64_t execution, const ValueRecord *val
         error);
 }
 
+static bool void_replaced(Store *store, int64_t visit, const ExecutionRecord *execution,
+                          GError **error)
+{
+    if (!execution->is_retake || execution->failure)
+        return true;
+    return sql_run(store,
+                   "UPDATE execution SET status = 'void'"
+                   " WHERE visit_id = ? AND workload = ? AND status = 'pending'",
+                   SQL_WITH(SQL_INTEGER(visit), SQL_TEXT(execution->workload)), error);
+}
+
 bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
                          GError **error)
 {
-    bool ok = sql_begin_writing(store, error) && insert_execution(store, visit, execution, error);
+    bool ok = sql_begin_writing(store, error) && void_replaced(store, visit, execution, error) &&
+              insert_execution(store, visit, execution, error);
     int64_t id = sqlite3_last_insert_rowid(store->database);
     if (ok && (execution->out || execution->err))
         ok = sql_run(store, "INSERT INTO output (execution_id, stdout, stderr) VALUES (?, ?, ?)",

@@ -40,16 +40,60 @@ test_no_sample_begins_after_the_budget() {
     (($(query store.db 'SELECT count(*) FROM execution') <= 5))
 }
 
-test_a_disturbed_visit_is_made_again_once() {
-    write_workload slow 'sleep 1.2; echo value 1'
-    write_study slow
-    taskset -c "$("$vmtax" plan study.xml | tr -d '\n' | grep -oP 'on +CPUs +\K\d+' | head -n 1)" \
-        timeout 120 sh -c 'while :; do :; done' &
-    trap 'kill $!' EXIT
+# Keeps the workloads' first CPU busy, until the test ends.
+start_hog() {
+    local hogged
+    hogged=$("$vmtax" plan study.xml | tr -d '\n' | grep -oP 'on +CPUs +\K\d+' | head -n 1)
+    taskset -c "$hogged" timeout 120 sh -c 'while :; do :; done' &
+    hog=$!
+    trap 'kill "$hog" 2>/dev/null || true' EXIT
+}
+
+test_a_disturbed_sample_is_taken_again_once() {
+    write_workload slow "timeout 3 sh -c 'while :; do :; done' || echo value 1"
+    write_workload brief 'echo value 1'
+    write_study slow brief
+    start_hog
     expect 0 "$vmtax" run study.xml --configuration a --rounds 1 --store store.db --format json
-    has err "was disturbed, and is made again: during slow, other work took"
-    holds out '[.disturbed_visits[] | [.attempt, .counts]] == [[1, false], [2, true]]'
-    holds out '.results[0].values[0].samples == 1 and .run.status == "complete"'
+    has err "slow was disturbed, and is taken again: other work took"
+    holds out '[.disturbed_samples[] | [.workload, .counts]] == [["slow", false], ["slow", true]]'
+    holds out '[.disturbed_visits[] | [.attempt, .counts]] == [[1, true]]'
+    holds out '[.results[].values[0].samples] == [1, 1] and .run.status == "complete"'
+    has out "1 disturbed sample is in the figures. In round 1 of a, during slow, other work took"
+    same "$(query store.db 'SELECT count(*) FROM visit')" 1
+    same "$(query store.db "SELECT count(*) FROM execution WHERE workload = 'brief'")" 1
+}
+
+# The sandbox's /dev/shm lasts for the visit. The second sample is too short to be judged, so the
+# test holds on a busy machine too.
+test_the_second_sample_replaces_the_disturbed_one() {
+    write_workload slow 'if mkdir /dev/shm/seen; then sleep 3; echo value 1; else echo value 2; fi'
+    write_study slow
+    start_hog
+    expect 0 "$vmtax" run study.xml --configuration a --rounds 1 --store store.db --format json
+    holds out '.results[0].values[0] | .mean == 2 and .samples == 1'
+    holds out '.disturbed_visits == [] and [.disturbed_samples[].counts] == [false]'
+    has out "1 disturbed sample was taken again, and left out of the figures."
+    same "$(query store.db "SELECT status, json_extract(evidence, '\$.disturbance') IS NOT NULL
+        FROM execution ORDER BY id" | xargs)" "void|1 ok|0"
+    expect 0 "$vmtax" report --store store.db --format html
+    has out "<dt>slow in a, round 1</dt><dd>other work took"
+    expect 0 "$vmtax" report --store store.db --format csv
+    has out ",1,superseded,"
+    mv out samples.csv
+    expect 0 "$vmtax" import samples.csv --store copy.db
+    expect 0 "$vmtax" report --store copy.db --format json
+    holds out '.results[0].values[0].mean == 2 and .run.status == "complete"'
+}
+
+test_no_sample_is_taken_again_at_smoke_size_or_after_the_budget() {
+    write_workload slow 'sleep 6; echo value 1'
+    write_study slow
+    start_hog
+    for option in --size=smoke --budget=5s; do
+        expect 0 "$vmtax" run study.xml --configuration a --rounds 1 "$option" --store store.db --format json
+        holds out '[.disturbed_samples[].counts] == [true]'
+    done
 }
 
 test_null_runs_the_baseline_against_itself() {

@@ -231,6 +231,51 @@ static void test_redone_samples_count_once(Fixture *fixture, gconstpointer unuse
         g_assert_cmpint(execution_counts(first_execution(run, i)), ==, counts[i]);
 }
 
+static void add_sample(const Fixture *fixture, int64_t visit, ExecutionRecord record)
+{
+    g_autoptr(json_t) evidence = json_pack("{ss*}", DISTURBANCE_KEY, record.disturbance);
+    record.evidence = evidence;
+    record.values = &(ValueRecord){ "get", "requests/s", BETTER_HIGHER, 1 };
+    record.value_count = 1;
+    g_assert_true(store_add_execution(fixture->store, visit, &record, NULL));
+}
+
+static void expect_one_replaced(const RunData *run)
+{
+    const GPtrArray *executions = ((const RunVisit *)run->visits->pdata[0])->executions;
+    const bool counts[] = { true, false, false, true };
+    const char *const disturbances[] = { "heat", NULL, "a hog", NULL };
+    g_assert_cmpuint(executions->len, ==, G_N_ELEMENTS(counts));
+    for (guint i = 0; i < G_N_ELEMENTS(counts); i++) {
+        const RunExecution *execution = executions->pdata[i];
+        g_assert_cmpint(execution_counts(execution), ==, counts[i]);
+        g_assert_cmpint(execution_was_replaced(execution), ==, i == 2);
+        g_assert_cmpstr(execution->invocation->disturbance, ==, disturbances[i]);
+    }
+}
+
+static void test_retake_replaces_unless_it_fails(Fixture *fixture,
+                                                 gconstpointer unused G_GNUC_UNUSED)
+{
+    int64_t visit = begin_visit(fixture, 1, "off", 1);
+    add_sample(fixture, visit, (ExecutionRecord){ "fio", .disturbance = "heat" });
+    add_sample(fixture, visit, (ExecutionRecord){ "fio", .failure = "no", .is_retake = true });
+    add_sample(fixture, visit, (ExecutionRecord){ "redis", .disturbance = "a hog" });
+    add_sample(fixture, visit, (ExecutionRecord){ "redis", .is_retake = true });
+    g_assert_true(store_end_visit(fixture->store, visit, SAMPLE_OK, NULL, NULL));
+    g_assert_cmpint(ask(fixture, "SELECT count(*) FROM sample WHERE status = 'ok'"), ==, 2);
+    g_autoptr(RunData) run = load(fixture);
+    expect_one_replaced(run);
+
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    g_ptr_array_add(runs, run);
+    run->record.uuid = "a copy";
+    g_assert_true(store_import(fixture->store, runs, NULL));
+    fixture->run = run->number;
+    g_autoptr(RunData) copy = load(fixture);
+    expect_one_replaced(copy);
+}
+
 static void test_import_is_taken_once(Fixture *fixture, gconstpointer unused G_GNUC_UNUSED)
 {
     RunRecord record = { .uuid = "first", .imported = true, .content_hash = "f00d" };
@@ -367,6 +412,7 @@ int main(int argc, char **argv)
     add("/store/failure", test_failure_keeps_its_bytes);
     add("/store/failed-write", test_failed_write_adds_nothing);
     add("/store/redone", test_redone_samples_count_once);
+    add("/store/retake", test_retake_replaces_unless_it_fails);
     add("/store/figures", test_figures_are_those_of_the_whole_run);
     add("/store/history", test_history_comes_in_order_until_damage);
     add("/store/import", test_import_is_taken_once);

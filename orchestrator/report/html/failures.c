@@ -1,4 +1,4 @@
-/* Failed executions with their output, and the visits that were void or disturbed. */
+/* Failed executions with their output, void visits, and what was disturbed. */
 #include "report/html/sections.h"
 
 static void write_output(const char *name, const GString *output, GString *out)
@@ -57,16 +57,28 @@ void html_failures(const Report *report, GString *out)
     }
 }
 
+static void write_disturbance(const char *reason, bool counts, GString *out)
+{
+    html(out, "</dt><dd>%s <small>(%s the figures)</small></dd>\n", reason,
+         counts ? "in" : "left out of");
+}
+
 void html_disturbances(const Report *report, GString *out)
 {
-    if (report->disturbed_visits->len == 0)
-        return;
-    html(out, "<dl>\n");
+    g_autoptr(GString) items = g_string_new(NULL);
+    for (guint i = 0; i < report->disturbed_samples->len; i++) {
+        const RunExecution *execution = report->disturbed_samples->pdata[i];
+        html(items, "<dt>%s in ", execution->invocation->workload);
+        name_visit(execution->visit, items);
+        write_disturbance(execution->invocation->disturbance, execution_counts(execution), items);
+    }
     for (guint i = 0; i < report->disturbed_visits->len; i++) {
         const RunVisit *visit = report->disturbed_visits->pdata[i];
-        name_visit(visit, g_string_append(out, "<dt>"));
-        html(out, "</dt><dd>%s <small>(%s the figures)</small></dd>\n", visit->outcome.reason,
-             visit_counts(visit) ? "in" : "left out of");
+        if (visit_names_disturbed_samples(visit))
+            continue;
+        name_visit(visit, g_string_append(items, "<dt>"));
+        write_disturbance(visit->outcome.reason, visit_counts(visit), items);
     }
-    html(out, "</dl>\n");
+    if (items->len > 0)
+        g_string_append_printf(out, "<dl>\n%s</dl>\n", items->str);
 }
