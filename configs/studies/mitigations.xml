@@ -19,4 +19,9 @@
   <workload name="sqlite-1"/>
   <workload name="sysbench-cpu"/>
   <workload name="openssl"/>
+
+  <!-- Only these pay for the mitigations of GDS, SRBDS and Speculative Store Bypass. -->
+  <workload name="gather"/>
+  <workload name="rdrand"/>
+  <workload name="store-bypass"/>
 </study>

@@ -24,6 +24,7 @@ extern const Benchmark *const bench_tables[];
 
 BenchFunction bench_syscall, bench_ctx_clock;
 BenchFunction bench_vm_exit, bench_exit_port_io, bench_exit_timer, bench_exit_ipi;
+BenchFunction bench_gather, bench_rdrand, bench_store_bypass;
 BenchFunction bench_osbench_files, bench_osbench_threads, bench_osbench_processes,
     bench_osbench_programs, bench_osbench_memory;
 BenchFunction bench_t_test1, bench_ebizzy, bench_dgemm, bench_barrier_phases;

@@ -69,6 +69,8 @@ int platform_evict_file(const char *path);
 int platform_initialise_once(uint64_t count);
 /* Enters the kernel with the number of no call. Whether the kernel said so. */
 bool platform_invalid_system_call(void);
+/* Asks for this thread's store-bypass mitigation. Succeeds too if the kernel offers no choice. */
+int platform_forbid_store_bypass(void);
 /* Lets this thread use one I/O port. */
 int platform_allow_port(unsigned port);
 /* ENOTSUP if timers only follow the tick, and so never reach the hardware. */

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/io.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -109,6 +110,14 @@ bool platform_invalid_system_call(void)
     long result = NO_SUCH_CALL;
     __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
     return result == -ENOSYS;
+}
+
+/* ENXIO says that the mitigation is off, always on or needless, and EINVAL that there is none. */
+int platform_forbid_store_bypass(void)
+{
+    if (prctl(PR_SET_SPECULATION_CTRL, PR_SPEC_STORE_BYPASS, PR_SPEC_DISABLE, 0, 0) == 0)
+        return 0;
+    return errno == ENXIO || errno == EINVAL ? 0 : errno;
 }
 
 int platform_allow_port(unsigned port)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "run/cpu-flags.h"
 #include "run/own-image.h"
 #include "run/record.h"
 #include "run/sample.h"
@@ -248,6 +249,15 @@ static void recall_visit(Run *run, const RunVisit *visit)
         state->void_streak = is_void ? state->void_streak + 1 : 0;
 }
 
+static void recall_cpu_flags(const Run *run, const RunVisit *visit)
+{
+    guint position = visit->configuration->position;
+    if (!visit->outcome.state || position >= run->study->configurations->len)
+        return;
+    g_autoptr(json_t) state = json_loads(visit->outcome.state, JSON_ALLOW_NUL, NULL);
+    cpu_flags_note(run, run->study->configurations->pdata[position], state);
+}
+
 void resume_recall(Run *run)
 {
     const RunData *earlier = run->earlier;
@@ -268,6 +278,7 @@ void resume_recall(Run *run)
             ((const RunWorkload *)earlier->workloads->pdata[i])->is_in_round;
     for (guint i = 0; i < earlier->visits->len; i++) {
         const RunVisit *visit = earlier->visits->pdata[i];
+        recall_cpu_flags(run, visit);
         if (visit_is_of_last_stretch(visit) &&
             visit->record.round <= run->progress.rounds + (run->progress.visits > 0))
             recall_visit(run, visit);

@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "plan/schedule.h"
 #include "run/boots.h"
+#include "run/cpu-flags.h"
 #include "run/pace.h"
 #include "stats/stopping.h"
 
@@ -33,6 +34,7 @@ static bool runs_in(const Run *run, const ScheduledWorkload *entry,
 {
     return entry->scheduled && !entry->dropped_from[site_of(configuration)] &&
            configuration_can_run(configuration, entry->workload) &&
+           cpu_flags_allow(run, configuration, entry->workload) &&
            !run_state_of(run, configuration)->is_dropped;
 }
 

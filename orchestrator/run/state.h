@@ -28,6 +28,7 @@ typedef struct {
     bool has_opened; /* a visit has passed its opening check, so a failure is no lasting one */
     int void_streak;
     bool is_dropped;
+    const char *missing_cpu_flags; /* that workloads need, with spaces between; interned, or NULL */
 } ConfigurationState;
 
 typedef struct {

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/progress.h"
 #include "host/setting.h"
+#include "run/cpu-flags.h"
 #include "run/host-setup.h"
 #include "run/places.h"
 #include "run/sample.h"
@@ -64,8 +65,16 @@ static bool check_opening(Visit *visit, GError **error)
         facts_to_json(visit->host_facts), "host_parameters",
         json_text_array((const char *const *)visit->order->configuration->host_parameters));
     bool holds = visit->place->check_opening(visit, state, error);
+    cpu_flags_note(visit->run, visit->order->configuration, state);
     return store_set_visit_state(visit->run->store, visit->id, state, holds ? error : NULL) &&
            holds;
+}
+
+static bool warn_of_cpu_flag(const Visit *visit, const Workload *workload, GError **error)
+{
+    g_autofree char *warning = g_strdup_printf("%s is left out where the CPU lacks the flag %s.",
+                                               workload->name, workload->cpu_flag);
+    return run_warn(visit->run, warning, error);
 }
 
 static bool take_samples(Visit *visit, GError **error)
@@ -78,6 +87,11 @@ static bool take_samples(Visit *visit, GError **error)
             break;
         }
         ScheduledWorkload *entry = workloads->pdata[visit->samples_taken++];
+        if (!cpu_flags_allow(visit->run, visit->order->configuration, entry->workload)) {
+            if (!warn_of_cpu_flag(visit, entry->workload, error))
+                return false;
+            continue;
+        }
         progress_tell(PROGRESS_STEP, "%s: %s", visit->order->label, entry->workload->name);
         if (!sample_take(visit, entry, error))
             return false;

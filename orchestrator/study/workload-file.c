@@ -115,6 +115,11 @@ static bool read_attributes(Workload *workload, const xmlNode *const *layers, GE
         const char *places = node_attribute(layers[i], "places");
         if (places)
             workload->guest_only = g_str_equal(places, "guest");
+        const char *cpu_flag = node_attribute(layers[i], "cpu-flag");
+        if (cpu_flag) {
+            g_free(workload->cpu_flag);
+            workload->cpu_flag = g_strdup(cpu_flag);
+        }
         if (!node_duration(layers[i], "time-limit", &workload->time_limit_s, error) ||
             !node_duration(layers[i], "typical", &workload->typical_s, error) ||
             !node_mib(layers[i], "scratch", &workload->scratch_mib, error))

@@ -121,6 +121,7 @@ void workload_free(Workload *workload)
     g_free(workload->name);
     g_free(workload->title);
     g_free(workload->hash);
+    g_free(workload->cpu_flag);
     g_free(workload->family);
     g_strfreev(workload->packages);
     g_clear_pointer(&workload->metrics, g_ptr_array_unref);

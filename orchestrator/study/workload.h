@@ -118,6 +118,7 @@ typedef struct Workload {
     char *hash; /* SHA-256 of all that decides what is run and how it is read */
     WorkloadOrigin origin;
     bool guest_only; /* left out in place host */
+    char *cpu_flag;  /* left out where /proc/cpuinfo lacks it; may be NULL */
     WorkloadSize size;
     GStrv packages;
     uint64_t scratch_mib; /* space that it needs on the scratch disk */

@@ -96,6 +96,17 @@ test_no_sample_is_taken_again_at_smoke_size_or_after_the_budget() {
     done
 }
 
+test_a_workload_is_left_out_where_the_cpu_lacks_its_flag() {
+    write_workload usual 'echo value 5' 'cpu-flag="sse2"'
+    write_workload exotic 'exit 1' 'cpu-flag="no_such_flag"'
+    write_study usual exotic
+    expect 0 "$vmtax" run study.xml --store store.db --format json
+    has out "exotic is left out where the CPU lacks the flag no_such_flag."
+    holds out '[.results[].workload] == ["usual"] and .run.status == "complete"'
+    same "$(query store.db 'SELECT count(*) FROM visit')" 10
+    expect 3 "$vmtax" run study.xml --workload exotic --store store.db
+}
+
 test_null_runs_the_baseline_against_itself() {
     write_workload steady 'echo value 5'
     write_study steady

@@ -2,6 +2,7 @@
 #include "study/catalog.h"
 #include "workload/execute.h"
 
+#include <cpuid.h>
 #include <gio/gio.h>
 #include <glib/gstdio.h>
 #include <sched.h>
@@ -93,8 +94,9 @@ static int free_port(void)
 static void test_workloads_give_their_metrics(void)
 {
     static const char *const families[] = {
-        "barrier-phases", "cachebench", "ctx-clock", "dgemm",   "ebizzy",  "ethr", "exit-ipi",
-        "exit-timer",     "file-tree",  "glibc",     "osbench", "t-test1", NULL,
+        "barrier-phases", "cachebench", "ctx-clock",    "dgemm",     "ebizzy",
+        "ethr",           "exit-ipi",   "exit-timer",   "file-tree", "glibc",
+        "osbench",        "t-test1",    "store-bypass", NULL,
     };
     g_autoptr(Site) site = site_new();
     const ExecutionSite where = { site->link, site->directory, .threads = 2, .patience = 1 };
@@ -113,7 +115,21 @@ static void test_workloads_give_their_metrics(void)
         g_assert_true(g_str_has_prefix(execution->version, VMTAX_VERSION));
         executed++;
     }
-    g_assert_cmpint(executed, ==, 26);
+    g_assert_cmpint(executed, ==, 27);
+}
+
+static void test_special_instructions_run_or_are_missed(void)
+{
+    g_autoptr(Site) site = site_new();
+    if (__builtin_cpu_supports("avx2"))
+        expect_output(site, BENCH("gather", "count=1000"), "^ns-per-gather ");
+    else
+        expect_no_figure(site, BENCH("gather"), 1, "needs AVX2");
+    unsigned eax, ebx, ecx, edx;
+    if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_RDRND))
+        expect_output(site, BENCH("rdrand", "count=1000"), "^ns-per-number ");
+    else
+        expect_no_figure(site, BENCH("rdrand"), 1, "needs the RDRAND instruction");
 }
 
 static void test_port_io_keeps_to_the_guest(void)
@@ -247,6 +263,8 @@ static void test_a_wrong_reply_gives_no_figure(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/benchmarks/special-instructions",
+                    test_special_instructions_run_or_are_missed);
     g_test_add_func("/benchmarks/workloads-give-their-metrics", test_workloads_give_their_metrics);
     g_test_add_func("/benchmarks/port-io-keeps-to-the-guest", test_port_io_keeps_to_the_guest);
     g_test_add_func("/benchmarks/one-cpu-is-enough", test_one_cpu_is_enough);
