@@ -14,6 +14,8 @@
 #define SHORTEST_JUDGED_S 1.0
 /* At 100 Hz, a tick count over S seconds has a standard deviation of at most 0.05 * sqrt(S). */
 #define TICK_NOISE 0.15
+/* The kernel rounds each counter down to a hundredth. This allows for the two of one CPU. */
+#define ROUNDING_S 0.02
 
 /* Shares of the time of one CPU, and of all. */
 typedef struct {
@@ -76,7 +78,6 @@ static void add_cpu(Disturbance *disturbance, const CpuLoad *cpu, CpuTime unpinn
     if (outsiders_s < user_s)
         user_s = outsiders_s;
     note_worst(&disturbance->programs, cpu->cpu, user_s);
-    note_worst(&disturbance->programs, cpu->cpu, smaller(cpu->outsiders_s, busy_s(cpu)));
     /* A vCPU also waits to be woken, and behind another where the configuration overcommits. */
     add_loss(&disturbance->displaced, cpu->cpu, smaller(cpu->delay_s, other_s));
     add_loss(&disturbance->stolen, cpu->cpu, cpu->stolen_s);
@@ -90,24 +91,52 @@ static void add_totals(Disturbance *disturbance, const Load *load, bool is_guest
     CpuTime own = load->unpinned;
     double all_s = 0;
     double user_s = 0;
-    double seen_s = 0;
     double throttles = 0;
     for (const CpuLoad *cpu = load->cpus; cpu < load->cpus + load->count; cpu++) {
         own.user_s += cpu->vcpus.user_s;
         own.system_s += cpu->vcpus.system_s;
         all_s += busy_s(cpu);
         user_s += busy_user_s(cpu);
-        seen_s += smaller(cpu->outsiders_s, busy_s(cpu));
         throttles += cpu->throttles;
     }
     double programs_s = smaller(user_s - own.user_s, all_s - whole(own));
     /* A child that nobody waits for takes its time with it, so the sandbox's may be too low. */
     if (load->outsiders_s < programs_s)
         programs_s = load->outsiders_s;
-    disturbance->programs.total_s = fmax(programs_s, seen_s);
+    disturbance->programs.total_s = programs_s;
     disturbance->own_s = at_least_zero(is_guest ? whole(own) : own.user_s);
     disturbance->other_s = at_least_zero(is_guest ? all_s - whole(own) : user_s - own.user_s);
     disturbance->throttles = throttles >= 0 && throttles < 1e15 ? (int64_t)throttles : -1;
+}
+
+/*
+ * The most that the CPUs can have done beside the sandbox's work. The ticks of a CPU that was
+ * always busy or always idle have no noise.
+ */
+static double most_unexplained_s(const Load *load)
+{
+    double all_s = 0;
+    double variance = 0;
+    for (const CpuLoad *cpu = load->cpus; cpu < load->cpus + load->count; cpu++) {
+        all_s += fmax(whole(cpu->busy), cpu->awake_s);
+        double share = CLAMP(busy_s(cpu) / load->window_s, 0, 1);
+        variance += 4 * share * (1 - share) * load->window_s;
+    }
+    return all_s - whole(load->unpinned) + TICK_NOISE * sqrt(variance) +
+           ROUNDING_S * sqrt(load->count);
+}
+
+/* A thread may have worked on a spare CPU between the readings, so the CPUs must bear it out. */
+static void add_outsiders(Loss *programs, const Load *load)
+{
+    double most_s = most_unexplained_s(load);
+    double seen_s = 0;
+    for (const CpuLoad *cpu = load->cpus; cpu < load->cpus + load->count; cpu++) {
+        double here_s = smaller(cpu->outsiders_s, busy_s(cpu));
+        note_worst(programs, cpu->cpu, smaller(here_s, most_s));
+        seen_s += here_s;
+    }
+    programs->total_s = fmax(programs->total_s, smaller(seen_s, most_s));
 }
 
 Disturbance disturbance_between(const LoadReading *before, const LoadReading *after,
@@ -120,6 +149,7 @@ Disturbance disturbance_between(const LoadReading *before, const LoadReading *af
         add_cpu(&disturbance, cpu, is_shared ? load.unpinned : (CpuTime){ 0 }, load.outsiders_s);
     }
     add_totals(&disturbance, &load, surroundings->qemu_pid != 0);
+    add_outsiders(&disturbance.programs, &load);
     return disturbance;
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     double kernel;  /* in the kernel's threads */
     double program; /* in an outside program */
     double stolen;
+    double away; /* that the outside program, though last seen here, spent on spare CPUs */
 } Truth;
 
 typedef enum {
@@ -182,7 +183,7 @@ static void put_processes(const Host *host, double seconds, LoadReading *reading
             reading->processes, 0,
             (Thread){ 1000 + i, "kworker", 2, true, 0, seconds * truth->kernel, 1, FIRST_CPU + i });
         Thread program = {
-            2000 + i, "hog", 1, false, seconds * truth->program, 0, 1, FIRST_CPU + i
+            2000 + i, "hog", 1, false, seconds * (truth->program + truth->away), 0, 1, FIRST_CPU + i
         };
         if (host->hog_has_threads) {
             Thread worker = program;
@@ -257,6 +258,7 @@ static void test_each_cpu_is_judged(void)
         { 1, { 0.002, .waited = 0.001 }, { .kernel = 0.6 }, NULL },
         { 2, { 1, .waited = 1 }, { .kernel = 0.6 }, NULL },
         { 0, { .own = 0.1 }, { .kernel = 0.9 }, NULL },
+        { 0, { .own = 1 }, { 0.98, .program = 0.02, .away = 0.9 }, NULL },
         { 1, { .own = 1 }, { 0.5, 0.5, .program = 0.5 }, "other work took 50% of CPU 20" },
         { 0, { .own = 1 }, { 0.5, .program = 0.5 }, "other work took 50% of CPU 20" },
         { 1, { .own = 0 }, { .program = 1 }, "other work took 100% of CPU 20" },
