@@ -83,11 +83,12 @@ prepare_qemu() {
     parameters+=' test_drivers=virtio_pci,virtio_blk test_disk=/dev/vda test_init=/sbin/init'
     [[ -z $ssh_port ]] || parameters+=' test_network'
     require qemu-system-x86_64 qemu-system-x86
-    # With a thread for each of many CPUs, those that wait for a lock starve the one that holds it.
-    local accelerator=tcg,thread=multi
-    ((sockets * cores * threads <= 12)) || accelerator=tcg,thread=single
+    # Linux doubts that AMD's sockets share a clock, and would read the slow emulated HPET instead.
+    ((sockets == 1)) || parameters+=' tsc=reliable'
+    # Each CPU needs a thread of its own. With one for all, QEMU delivers some of a nested guest's
+    # interrupts twice, and the guest hangs.
     # shellcheck disable=SC2034,SC2054 # the caller starts it; the commas are QEMU's
-    emulator=(qemu-system-x86_64 -accel "$accelerator" -nodefaults -nic none -display none
+    emulator=(qemu-system-x86_64 -accel tcg,thread=multi -nodefaults -nic none -display none
         -m "$memory_mib" -cpu "$1" -smp "sockets=$sockets,cores=$cores,threads=$threads"
         -drive file=root.img,format=raw,if=none,id=root,cache=unsafe
         -device virtio-blk-pci,drive=root,bootindex=2 -serial file:console -serial file:output)

@@ -38,19 +38,6 @@ Setting setting_effective(const Setting *setting, const Facts *found)
     return effective;
 }
 
-/* The threads of those cores that have one among `cpus`. */
-static CpuSet whole_cores(const Topology *topology, const CpuSet *cpus)
-{
-    CpuSet threads = { 0 };
-    for (guint i = 0; i < topology->cores->len; i++) {
-        const Core *core = &g_array_index(topology->cores, Core, i);
-        CpuSet common = cpuset_intersection(&core->threads, cpus);
-        if (cpuset_next(&common, 0) >= 0)
-            threads = cpuset_union(&threads, &core->threads);
-    }
-    return threads;
-}
-
 /* One thread of each core: whichever the kernel left online, else the lowest. */
 static CpuSet one_thread_each(const Topology *topology, const CpuSet *online)
 {
@@ -72,7 +59,7 @@ static CpuSet expect_cpus(SmtMode smt, const Facts *found, const Facts *now)
         return one_thread_each(&found->topology, &now->topology.online);
     if (found->with_smt.cores)
         return found->with_smt.online;
-    CpuSet siblings = whole_cores(&now->topology, &found->topology.online);
+    CpuSet siblings = topology_whole_cores(&now->topology, &found->topology.online);
     return cpuset_union(&siblings, &found->topology.online);
 }
 

@@ -197,6 +197,7 @@ typedef struct {
 /* How many cores each of the roomiest `nodes` nodes would give. */
 static int cores_per_node(const Demand *demand, int nodes)
 {
+    g_assert(nodes > 0);
     int capacity = g_array_index(demand->offers, NodeOffer, nodes - 1).capacity;
     int cores = MIN(capacity, demand->most_cores / nodes);
     while (cores > 0 && demand->lacks_iommu &&

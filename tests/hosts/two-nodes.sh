@@ -7,5 +7,5 @@
 # shellcheck source=tests/support/hosts.sh
 . "$top/tests/support/hosts.sh"
 
-image=$("$vmtax" image build quick) || exit
+image=$("$vmtax" image build --workload vm-exit) || exit
 on_host qemu-amd "$top/tests/hosts/inside/two-nodes.sh" "$image" --topology 2x2x2 "$@"

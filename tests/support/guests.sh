@@ -25,10 +25,11 @@ qemu_of() {
 }
 
 # Usage: await_in_run PID COMMAND... For a run in the background, whose errors go to the file err.
+# Where looking would disturb the run, poll_s makes it rarer.
 await_in_run() {
     until "${@:2}"; do
         kill -0 "$1" 2>/dev/null || fail "the run ended before '${*:2}' came true: $(<err)"
-        sleep 0.2
+        sleep "${poll_s:-0.2}"
     done
 }
 

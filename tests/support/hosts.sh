@@ -7,7 +7,9 @@
 choose_copies() {
     local part
     copies=(--copy "${vmtax:?}:/opt/vmtax/build/vmtax")
-    [[ ! -d ${vmtax%/*}/faults ]] || copies+=(--copy "${vmtax%/*}/faults:/opt/vmtax/build/faults")
+    for part in faults large; do
+        [[ ! -d ${vmtax%/*}/$part ]] || copies+=(--copy "${vmtax%/*}/$part:/opt/vmtax/build/$part")
+    done
     for part in support faults hosts/inside; do
         copies+=(--copy "${top:?}/tests/$part:/opt/vmtax/tests/$part")
     done

@@ -29,9 +29,13 @@ bound_memory() {
     } END { for (key in kib) print key "=" kib[key] / 1024 }' "/proc/$1/numa_maps" | sort | xargs
 }
 
-# Usage: planned_cpus PLAN CONFIGURATION. The same form as vcpu_cpus.
-planned_cpus() {
-    jq -r --arg name "$2" '.configurations[] | select(.name == $name) | .host_cpus | join(" ")' "$1"
+# Usage: look_at_guest CONFIGURATION. Keeps what the kernel says of that visit's QEMU.
+look_at_guest() {
+    local qemu
+    [[ $(tail -n 1 err) == *", $1: "* ]] && guest_is_running store.db && qemu=$(qemu_of store.db) &&
+        vcpu_cpus "$qemu" >"$1.cpus" && bound_memory "$qemu" >"$1.memory" &&
+        allowed_cpus "$qemu" >"$1.rest" && cat "/proc/$qemu/attr/current" >"$1.profile" &&
+        tr '\0' ' ' <"/proc/$qemu/cmdline" >"$1.arguments" && [[ -s $1.arguments ]]
 }
 
 # Usage: write_smt_study FILE GUEST_ATTRIBUTES WORKLOAD_ELEMENTS

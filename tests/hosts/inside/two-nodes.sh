@@ -4,18 +4,10 @@
 # shellcheck source=tests/support/placement.sh
 . /opt/vmtax/tests/support/placement.sh
 
-# Usage: look_at_guest CONFIGURATION. Keeps what the kernel says of that visit's QEMU.
-look_at_guest() {
-    local qemu
-    [[ $(tail -n 1 err) == *", $1: "* ]] && guest_is_running store.db && qemu=$(qemu_of store.db) &&
-        vcpu_cpus "$qemu" >"$1.cpus" && bound_memory "$qemu" >"$1.memory" &&
-        allowed_cpus "$qemu" >"$1.rest" && cat "/proc/$qemu/attr/current" >"$1.profile" &&
-        tr '\0' ' ' <"/proc/$qemu/cmdline" >"$1.arguments" && [[ -s $1.arguments ]]
-}
-
 test_a_confined_guest_has_a_cell_on_each_node_with_smt_on_and_off() {
-    local before name
+    local before name order
     before=$(host_state)
+    # shellcheck disable=SC2016 # the guest's shell expands it
     write_workload shape 'cd /sys/devices/system
         [ "$(cat node/node0/cpulist) $(cat node/node1/cpulist)" = "0-1 2-3" ] &&
         [ "$(cat cpu/cpu2/topology/physical_package_id)" = 1 ] &&
