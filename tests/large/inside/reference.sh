@@ -38,8 +38,7 @@ if grep -q isolcpus /proc/cmdline; then
         same "$(cpus_on_host on)" "$(echo {4..19} {44..59})"
         check_run "on|32.0 off|16.0" "$before"
     }
-    run_tests
-    exit
+    ONLY=isolated
 fi
 
 test_place_host_has_the_guests_cpus() {
