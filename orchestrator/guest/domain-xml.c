@@ -44,13 +44,17 @@ static bool needs_iommu(const Pinning *pinning)
     return cores_need_iommu(pinning->sockets, pinning->cores_per_socket, pinning->threads_per_core);
 }
 
-static void add_memory(GString *xml, const Pinning *pinning, int huge_page_mib)
+static void add_memory(GString *xml, const DomainSpec *spec)
 {
+    const Pinning *pinning = spec->pinning;
+    int huge_page_mib = spec->hardware->huge_page_mib;
     add(xml, "  <memory unit='MiB'>%" PRIu64 "</memory>", pinning->memory_mib);
     add(xml, "  <memoryBacking>");
     if (huge_page_mib)
-        add(xml, "    <hugepages><page size='%d' unit='MiB'/></hugepages><source type='memfd'/>",
-            huge_page_mib);
+        add(xml, "    <hugepages><page size='%d' unit='MiB'/></hugepages>", huge_page_mib);
+    /* A memfd needs no mount and no privilege, but AppArmor does not let QEMU give one its size. */
+    if (huge_page_mib && !spec->has_huge_page_mount)
+        add(xml, "    <source type='memfd'/>");
     add(xml, "    <nosharepages/><allocation mode='immediate'/>");
     add(xml, "  </memoryBacking>");
     if (!pinning->binds_memory)
@@ -382,7 +386,7 @@ char *domain_xml(const DomainSpec *spec)
     add(xml, "  <name>%s</name>", spec->name);
     add(xml,
         "  <description>A guest that vmtax is measuring. It goes away by itself.</description>");
-    add_memory(xml, spec->pinning, spec->hardware->huge_page_mib);
+    add_memory(xml, spec);
     add_pinning(xml, spec->pinning);
     add_cpu(xml, spec);
     add_boot(xml, spec);

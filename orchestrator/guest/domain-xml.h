@@ -12,6 +12,7 @@ typedef struct {
     bool is_windows;
     bool amd_host;
     bool makes_thread_contexts; /* libvirt would, for memory that is bound to nodes */
+    bool has_huge_page_mount;   /* libvirt has a hugetlbfs for the hardware's size of page */
     const Pinning *pinning;
     const GuestSpec *hardware;
     const char *const *features; /* "+pcid", "-rtm"; may be NULL */

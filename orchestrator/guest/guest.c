@@ -78,6 +78,16 @@ static GStrv list_parameters(const GuestRequest *request, const LinkKey *key)
     return g_strv_builder_end(words);
 }
 
+static bool has_huge_page_mount(const GuestRequest *request)
+{
+    int page_mib = request->hardware->huge_page_mib;
+    if (!page_mib || request->hypervisor->driver != DRIVER_SYSTEM)
+        return false;
+    g_autofree char *mounts = link_read_file(request->hypervisor->host, "/proc/mounts", NULL);
+    g_autofree char *pattern = g_strdup_printf(" hugetlbfs \\S*pagesize=%dM\\b", page_mib);
+    return mounts && g_regex_match_simple(pattern, mounts, G_REGEX_RAW, 0);
+}
+
 static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKey *key,
                          GError **error)
 {
@@ -93,6 +103,7 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
         .is_windows = request->windows != NULL,
         .amd_host = request->amd_host,
         .makes_thread_contexts = request->hypervisor->makes_thread_contexts,
+        .has_huge_page_mount = has_huge_page_mount(request),
         .pinning = request->pinning,
         .hardware = request->hardware,
         .features = request->features,

@@ -18,7 +18,8 @@ start_paused() {
     tr '\0' ' ' <"/proc/$qemu/cmdline" >arguments
 }
 
-# What QEMU itself says begins with its name. libvirt's own lines in that log have none.
+# What QEMU itself says begins with its name. It remarks on any guest that has more vCPUs than the
+# host has CPUs, which is true of this small host and not of the one that the guest is planned for.
 end_without_warnings() {
     local log=/var/log/libvirt/qemu/$domain.log
     [[ -e $log ]] || log=/proc/$qemu/fd/2
@@ -26,7 +27,8 @@ end_without_warnings() {
     has qemu.log "$domain"
     has arguments "-accel kvm"
     has arguments " -S "
-    if grep -iE 'qemu-system-x86_64:|warning|fallback' qemu.log; then
+    if grep -vF "exceeds the recommended cpus supported by KVM ($(nproc))" qemu.log |
+        grep -iE 'qemu-system-x86_64:|warning|fallback'; then
         fail "QEMU has complained"
     fi
     exec 8>&-
