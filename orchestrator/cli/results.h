@@ -13,3 +13,5 @@ bool results_print(Store *store, int64_t run, const ReportOptions *report, const
                    GError **error);
 /* By the last such run in the store, if that can be read. */
 Forecast results_estimate(const Options *options, const Preflight *preflight, bool emulated);
+/* Saves a copy of a store that has vanished, and tells the user where it is. */
+void results_rescue(Store *store, int64_t run);

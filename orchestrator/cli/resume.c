@@ -7,6 +7,8 @@ static RunData *load_earlier(const Options *options, GError **error)
 {
     g_autofree char *path = options_store_path(options);
     g_autoptr(Store) store = store_open_for_reading(path, error);
+    if (store && options->after_boot)
+        store_keep_log(store);
     int64_t number = 0;
     if (store && store_find_run(store, options->arguments[0], &number, error))
         return store_load_run(store, number, error);

@@ -1,5 +1,6 @@
 /* Opens a store, and refuses whatever is not one before SQLite has a chance to change it. */
 #include "base/error.h"
+#include "store/file.h"
 #include "store/schema.h"
 
 #include <errno.h>
@@ -8,8 +9,6 @@
 #include <unistd.h>
 
 #define OPENING_PATIENCE_MS 10000
-/* Someone's slow query must not cost a run that has taken hours. */
-#define WRITING_PATIENCE_MS 120000
 
 /* SQLite's file header. */
 #define HEADER_BYTES 100
@@ -21,8 +20,13 @@ void store_close(Store *store)
 {
     if (!store)
         return;
+    if (store->is_sound)
+        log_end(store);
     g_clear_pointer(&store->statements, g_hash_table_unref);
     sqlite3_close(store->database);
+    /* Any earlier, this would drop SQLite's locks too. */
+    if (store->lock_fd >= 0)
+        close(store->lock_fd);
     g_free(store->path);
     g_free(store);
 }
@@ -56,35 +60,34 @@ static int64_t header_field(const char *header, size_t offset)
     return GUINT32_FROM_BE(field);
 }
 
-/*
- * Any query would replay a journal that lies beside the file, whoever it belongs to. The read goes
- * through SQLite's descriptor, because closing another would drop this process's locks.
- */
+/* Any query would replay a journal or log that lies beside the file, whoever it belongs to. */
 static bool check_header(Store *store, GError **error)
 {
-    sqlite3_file *file = NULL;
-    struct stat status; /* SQLite itself takes a file of one byte for an empty one */
     char header[HEADER_BYTES];
-    sqlite3_file_control(store->database, "main", SQLITE_FCNTL_FILE_POINTER, &file);
-    if (!file || !file->pMethods || stat(store->path, &status) != 0)
+    if (!file_stat(store, "", &store->file))
         return refuse(error, "cannot read the store %s", store->path);
-    if (status.st_size == 0)
+    /* SQLite itself takes a file of one byte for an empty one. */
+    if (store->file.st_size == 0)
         return true;
-    if (file->pMethods->xRead(file, header, sizeof(header), 0) != SQLITE_OK ||
+    if (!file_read(store, header, sizeof(header), 0) ||
         memcmp(header, HEADER_MAGIC, sizeof(HEADER_MAGIC)) != 0)
         return refuse_foreign(store->path, error);
     return check_marks(store, header_field(header, HEADER_APPLICATION_ID),
-                       header_field(header, HEADER_USER_VERSION), error);
+                       header_field(header, HEADER_USER_VERSION), error) &&
+           log_check_is_own(store, error);
 }
 
-/* SQLite would take what a last page lacks for zeros. By now it has undone any crashed write. */
+/*
+ * SQLite would take what a last page lacks for zeros. By now it has undone any crashed write, and a
+ * page that a checkpoint left unfinished is still in the log.
+ */
 static bool check_whole_pages(Store *store, GError **error)
 {
     struct stat status;
     int64_t page_bytes = 0;
     return sql_integer(store, "PRAGMA page_size", NULL, &page_bytes, error) &&
            (stat(store->path, &status) != 0 || status.st_size % page_bytes == 0 ||
-            sql_fail_damaged(store, "it ends within a page", error));
+            log_has_content(store) || sql_fail_damaged(store, "it ends within a page", error));
 }
 
 /* Asked again under a lock, since the header may have been half-way through a change. */
@@ -105,7 +108,8 @@ static bool read_format(Store *store, int *format, GError **error)
     return true;
 }
 
-static Store *connect_to(const char *path, int flags, GError **error)
+/* `parameters` are those of SQLite's URIs. */
+static Store *connect_to(const char *path, int flags, const char *parameters, GError **error)
 {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -115,9 +119,13 @@ static Store *connect_to(const char *path, int flags, GError **error)
 
     g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_strdup(path);
-    /* SQLite gives ":memory:" and "file:..." meanings of its own. */
-    g_autofree char *plain = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
-    if (sqlite3_open_v2(plain, &store->database, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+    store->lock_fd = -1;
+    /* SQLite gives ":memory:" a meaning of its own. */
+    g_autofree char *escaped = g_uri_escape_string(path, NULL, false);
+    g_autofree char *uri =
+        g_strconcat(g_path_is_absolute(path) ? "file:" : "file:./", escaped, "?", parameters, NULL);
+    if (sqlite3_open_v2(uri, &store->database, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
+                        NULL) != SQLITE_OK) {
         sql_fail(store, error);
         return NULL;
     }
@@ -126,7 +134,41 @@ static Store *connect_to(const char *path, int flags, GError **error)
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+    /* What becomes of a log is for log_end() to decide. */
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     return check_header(store, error) ? g_steal_pointer(&store) : NULL;
+}
+
+static bool has_writable_directory(const Store *store)
+{
+    g_autofree char *directory = g_path_get_dirname(sqlite3_db_filename(store->database, "main"));
+    return access(directory, W_OK) == 0;
+}
+
+/*
+ * SQLite reads a file that declares a log only if the log and its index exist or can be made. If
+ * one is missing, no program is using the store, and a user who may not write reads without locks.
+ */
+static Store *connect_for_reading(const char *path, GError **error)
+{
+    /* Only a writable connection can undo a crashed write. SQLite falls back to read-only. */
+    g_autoptr(Store) store = connect_to(path, SQLITE_OPEN_READWRITE, "", error);
+    if (!store)
+        return NULL;
+    struct stat status;
+    bool may_write = !sqlite3_db_readonly(store->database, "main") && has_writable_directory(store);
+    bool has_log = file_stat(store, LOG_SUFFIX, &status);
+    if (may_write || (has_log && file_stat(store, LOG_INDEX_SUFFIX, &status)) ||
+        !log_is_declared(store))
+        return g_steal_pointer(&store);
+
+    g_autoptr(Store) unlocked =
+        connect_to(path, SQLITE_OPEN_READONLY, has_log ? "vfs=unix-none" : "immutable=1", error);
+    /* In this mode SQLite builds the log's index in its own memory. */
+    if (!unlocked || !sql_script(unlocked, "PRAGMA locking_mode = EXCLUSIVE", error))
+        return NULL;
+    unlocked->is_unlocked = true;
+    return g_steal_pointer(&unlocked);
 }
 
 Store *store_open_for_reading(const char *path, GError **error)
@@ -139,8 +181,7 @@ Store *store_open_for_reading(const char *path, GError **error)
         return NULL;
     }
 
-    /* Only a writable connection can undo a crashed write. SQLite falls back to read-only. */
-    g_autoptr(Store) store = connect_to(path, SQLITE_OPEN_READWRITE, error);
+    g_autoptr(Store) store = connect_for_reading(path, error);
     int format = 0;
     if (!store || !sql_script(store, "PRAGMA query_only = ON; BEGIN", error) ||
         !sql_end(store, read_format(store, &format, error), error))
@@ -149,6 +190,7 @@ Store *store_open_for_reading(const char *path, GError **error)
         fail_as(error, ERROR_NOT_FOUND, "the store %s has no runs", path);
         return NULL;
     }
+    store->is_sound = true;
     return g_steal_pointer(&store);
 }
 
@@ -156,8 +198,7 @@ static bool check_writable(Store *store, GError **error)
 {
     if (sqlite3_db_readonly(store->database, "main"))
         return refuse(error, "the store %s is read-only; name another with --store", store->path);
-    g_autofree char *directory = g_path_get_dirname(sqlite3_db_filename(store->database, "main"));
-    if (access(directory, W_OK) != 0)
+    if (!has_writable_directory(store))
         return refuse(error,
                       "the store %s is in a read-only directory, where its journal cannot go; "
                       "name another with --store",
@@ -177,10 +218,18 @@ static bool check_intact(Store *store, GError **error)
 static bool prepare_tables(Store *store, GError **error)
 {
     int format = 0;
-    return read_format(store, &format, error) && schema_upgrade(store, format, error);
+    if (!sql_begin_writing(store, error))
+        return false;
+    bool ok = read_format(store, &format, error) && schema_upgrade(store, format, error);
+    if (ok)
+        log_remove_stale_index(store);
+    /* Even an empty commit would wait for readers. */
+    if (ok && format == STORE_FORMAT && store->is_for_run)
+        return sql_script(store, "ROLLBACK", error);
+    return sql_end(store, ok, error);
 }
 
-Store *store_open_for_writing(const char *path, GError **error)
+static Store *open_writer(const char *path, bool is_for_run, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     if (g_mkdir_with_parents(directory, 0777) != 0) {
@@ -188,11 +237,26 @@ Store *store_open_for_writing(const char *path, GError **error)
         return NULL;
     }
 
-    g_autoptr(Store) store = connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
-    if (!store || !check_writable(store, error) ||
-        !sql_script(store, "PRAGMA synchronous = EXTRA", error) || !check_intact(store, error) ||
-        !sql_begin_writing(store, error) || !sql_end(store, prepare_tables(store, error), error))
+    g_autoptr(Store) store =
+        connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, "", error);
+    if (!store)
         return NULL;
+    store->is_writer = true;
+    store->is_for_run = is_for_run;
+    if (!check_writable(store, error) || !sql_script(store, "PRAGMA synchronous = EXTRA", error) ||
+        !check_intact(store, error) || !prepare_tables(store, error))
+        return NULL;
+    store->is_sound = true;
     sqlite3_busy_timeout(store->database, WRITING_PATIENCE_MS);
     return g_steal_pointer(&store);
+}
+
+Store *store_open_for_writing(const char *path, GError **error)
+{
+    return open_writer(path, false, error);
+}
+
+Store *store_open_for_run(const char *path, GError **error)
+{
+    return open_writer(path, true, error);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "store/file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,6 +24,8 @@ bool sql_fail_damaged(const Store *store, const char *detail, GError **error)
 
 bool sql_fail(Store *store, GError **error)
 {
+    if (!store_check_in_place(store, error) || !file_check_unchanged(store, error))
+        return false;
     ErrorCode code = error_code(store);
     const char *message = sqlite3_errmsg(store->database);
     if (sqlite3_extended_errcode(store->database) == SQLITE_READONLY_ROLLBACK)
@@ -137,14 +140,15 @@ bool query_finish(Query *query, GError **error)
 {
     put_back(query->store, g_steal_pointer(&query->statement));
     if (!query->error)
-        return true;
+        return file_check_unchanged(query->store, error);
     g_propagate_error(error, g_steal_pointer(&query->error));
     return false;
 }
 
 void query_clear(Query *query)
 {
-    query_finish(query, NULL);
+    put_back(query->store, g_steal_pointer(&query->statement));
+    g_clear_error(&query->error);
 }
 
 static void reject_column(Query *query, int column)
@@ -245,15 +249,18 @@ bool sql_integer(Store *store, const char *sql, const Parameter *parameters, int
 
 bool sql_begin_writing(Store *store, GError **error)
 {
-    return store->is_in_batch || sql_script(store, "BEGIN IMMEDIATE", error);
+    if (store->is_in_batch)
+        return true;
+    return file_check_not_overwritten(store, error) && sql_script(store, "BEGIN IMMEDIATE", error);
 }
 
 bool sql_end(Store *store, bool succeeded, GError **error)
 {
     if (store->is_in_batch)
         return succeeded;
+    bool writes = sqlite3_txn_state(store->database, "main") == SQLITE_TXN_WRITE;
     if (succeeded && sql_script(store, "COMMIT", error))
-        return true;
+        return writes ? store_check_in_place(store, error) : file_check_unchanged(store, error);
     /* Some errors have rolled back already, and the first error is the one to tell. */
     sql_script(store, "ROLLBACK", NULL);
     return false;

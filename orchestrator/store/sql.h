@@ -4,6 +4,15 @@
 #include "store/store.h"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
+
+typedef enum {
+    LOSS_NONE,
+    LOSS_GONE,
+    LOSS_REPLACED,
+    LOSS_OVERWRITTEN,
+    LOSS_OF_LOG
+} Loss;
 
 struct Store {
     sqlite3 *database;
@@ -11,6 +20,15 @@ struct Store {
     GHashTable *statements; /* SQL -> sqlite3_stmt, prepared and not in use; may be NULL */
     bool is_in_batch;       /* one transaction spans the calls that would each be one */
     bool has_written;       /* from then on an error is no longer a refusal with nothing done */
+    bool is_sound; /* it has passed the checks of opening, so closing may change the file */
+    bool is_writer;
+    bool is_for_run;  /* a run that is begun in it is locked */
+    bool is_unlocked; /* it is read without SQLite's locks */
+    bool is_logging;  /* store_start_log() has opened the log */
+    bool keeps_log;
+    int lock_fd; /* holds the locks of runs, or is -1 */
+    Loss loss;
+    struct stat file, log, log_index; /* as they were when they were opened */
 };
 
 typedef enum {

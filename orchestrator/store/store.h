@@ -7,10 +7,30 @@ typedef struct Store Store;
 
 /* Makes the file and its directory if needed. */
 Store *store_open_for_writing(const char *path, GError **error);
-/* Never changes the file. ERROR_NOT_FOUND if there is none. */
+/* The same, but no reader delays it, and store_begin_run() locks the run that it adds. */
+Store *store_open_for_run(const char *path, GError **error);
+/* Never changes what the store holds. ERROR_NOT_FOUND if there is none. */
 Store *store_open_for_reading(const char *path, GError **error);
+/* Makes the store one file again if no other program has it open. It never waits. */
 void store_close(Store *store);
 const char *store_path(const Store *store);
+
+/*
+ * From now on no reader can delay a write. One that is in a transaction already has to be waited
+ * for, so this comes before the host is changed.
+ */
+bool store_start_log(Store *store, int patience_s, GError **error);
+/* Closing will leave the log in use, so that a run need not wait for readers after a reboot. */
+void store_keep_log(Store *store);
+/*
+ * Lasts until the store is closed or the process ends. ERROR_BUSY if another has the run. The
+ * process must have closed its other Stores of this file before it closes this one.
+ */
+bool store_lock_run(Store *store, int64_t run, GError **error);
+/* Fails once the file has left its path. Every write ends with this check. */
+bool store_check_in_place(Store *store, GError **error);
+/* Copies a store that has vanished to a new file in the directory, and returns that file's path. */
+char *store_rescue(Store *store, const char *directory, GError **error);
 
 /* `number` is the run's number in this store. Configurations and workloads keep their order. */
 bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationRecord *configurations,

@@ -1,7 +1,7 @@
 /* Adds a run to the store as it happens. */
 #include "base/error.h"
+#include "store/file.h"
 #include "store/run-data.h"
-#include "store/sql.h"
 
 #include <math.h>
 
@@ -56,6 +56,9 @@ bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationReco
 {
     int64_t id = 0;
     bool ok = sql_begin_writing(store, error) && insert_run(store, run, &id, error);
+    /* The run is locked before anyone can see it. */
+    if (ok && store->is_for_run)
+        ok = store_lock_run(store, id, error);
     for (size_t i = 0; ok && i < configuration_count; i++)
         ok = sql_run(
             store, "INSERT INTO configuration (run_id, position, name, place) VALUES (?, ?, ?, ?)",
@@ -285,5 +288,10 @@ bool store_end_visit(Store *store, int64_t visit, SampleStatus status, const cha
         check_changed(store, "pending visit", visit, error) &&
         sql_run(store, "UPDATE execution SET status = ? WHERE visit_id = ? AND status = 'pending'",
                 SQL_WITH(SQL_TEXT(sample_status_names[of_samples]), SQL_INTEGER(visit)), error);
-    return commit(store, ok, error);
+    if (!commit(store, ok, error))
+        return false;
+    /* A copy of the main file alone then has every visit that has ended. */
+    if (store->is_logging && !store->is_in_batch)
+        log_checkpoint(store);
+    return true;
 }

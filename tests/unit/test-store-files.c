@@ -3,6 +3,7 @@
 #include "store/run-data.h"
 #include "store/sql.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -245,6 +246,78 @@ static void test_store_in_use_is_read_or_refused(void)
     sqlite3_close(writer);
 }
 
+static void test_run_gives_up_on_an_earlier_reader(void)
+{
+    make_store();
+    g_autoptr(GString) before = content();
+    sqlite3 *reader = connect_and_run("BEGIN; SELECT count(*) FROM run");
+    Store *store = store_open_for_run(PATH, NULL);
+    g_autoptr(GError) error = NULL;
+    g_assert_false(store_start_log(store, 0, &error));
+    g_assert_error(error, VMTAX_ERROR, ERROR_REFUSED);
+    g_assert_nonnull(strstr(error->message, "locked by another program"));
+    store_close(store);
+    sqlite3_close(reader);
+    g_autoptr(GString) after = content();
+    g_assert_true(g_string_equal(before, after));
+}
+
+static void test_reader_does_not_delay_a_run_after_a_reboot(void)
+{
+    make_store();
+    Store *store = store_open_for_run(PATH, NULL);
+    g_assert_true(store_start_log(store, 0, NULL));
+    store_keep_log(store);
+    store_close(store);
+
+    sqlite3 *reader = connect_and_run("BEGIN; SELECT count(*) FROM run");
+    store = store_open_for_run(PATH, NULL);
+    g_assert_true(store_start_log(store, 0, NULL));
+    g_assert_true(store_add_warning(store, 1, "it went on", NULL));
+    sqlite3_close(reader);
+    store_close(store);
+    g_assert_false(g_file_test(PATH "-wal", G_FILE_TEST_EXISTS));
+}
+
+/* Closing the file by any other descriptor would drop an ordinary lock. */
+static void test_lock_is_of_one_run_and_lasts(void)
+{
+    make_store();
+    Store *first = store_open_for_run(PATH, NULL);
+    g_assert_true(store_lock_run(first, 1, NULL));
+    g_string_free(content(), true);
+
+    g_autoptr(Store) second = store_open_for_run(PATH, NULL);
+    g_autoptr(GError) error = NULL;
+    g_assert_false(store_lock_run(second, 1, &error));
+    g_assert_error(error, VMTAX_ERROR, ERROR_BUSY);
+    g_assert_true(store_lock_run(second, 2, NULL));
+    store_close(first);
+    g_assert_true(store_lock_run(second, 1, NULL));
+}
+
+static void read_while_it_changes(void)
+{
+    if (getuid() == 0)
+        g_assert_no_errno(seteuid(NOBODY));
+    g_autoptr(Store) store = store_open_for_reading(PATH, NULL);
+    g_autoptr(RunData) run = store_load_run(store, 1, NULL);
+    g_assert_nonnull(run);
+    g_assert_no_errno(seteuid(getuid()));
+    g_assert_no_errno(utimensat(AT_FDCWD, PATH, (struct timespec[]){ { 1, 0 }, { 1, 0 } }, 0));
+    g_autoptr(GError) error = NULL;
+    g_assert_null(store_load_run(store, 1, &error));
+    g_assert_nonnull(strstr(error->message, "changed while it was being read"));
+}
+
+static void test_read_without_locks_notices_a_change(void)
+{
+    make_store();
+    sqlite3_close(connect_and_run("PRAGMA journal_mode = WAL"));
+    g_assert_no_errno(chmod(PATH, 0444));
+    g_assert_cmpint(in_child(read_while_it_changes), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -262,6 +335,10 @@ int main(int argc, char **argv)
     g_test_add_func("/store/files/crash", test_crashed_write_is_undone);
     g_test_add_func("/store/files/foreign-journal", test_foreign_journal_is_left_alone);
     g_test_add_func("/store/files/in-use", test_store_in_use_is_read_or_refused);
+    g_test_add_func("/store/files/earlier-reader", test_run_gives_up_on_an_earlier_reader);
+    g_test_add_func("/store/files/reboot", test_reader_does_not_delay_a_run_after_a_reboot);
+    g_test_add_func("/store/files/run-lock", test_lock_is_of_one_run_and_lasts);
+    g_test_add_func("/store/files/without-locks", test_read_without_locks_notices_a_change);
     int status = g_test_run();
     unlink(PATH);
     rmdir(directory);
