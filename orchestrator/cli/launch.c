@@ -16,6 +16,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define READER_PATIENCE_S 120
+
 static void print_epilogue(const RunRequest *request, const RunOutcome *outcome, bool restored)
 {
     const Preflight *preflight = request->preflight;
@@ -26,6 +28,10 @@ static void print_epilogue(const RunRequest *request, const RunOutcome *outcome,
     } else if (preflight->changes_host && restored && preflight->found) {
         terminal_say("The host is back as it was found.");
         advise_of_weaknesses(preflight->found);
+    }
+    if (!store_check_in_place(request->store, NULL)) {
+        results_rescue(request->store, outcome->number);
+        return;
     }
     terminal_say("This is run %" PRId64 " in %s.", outcome->number, path);
     if (!outcome->reached_end) {
@@ -42,6 +48,8 @@ static void print_epilogue(const RunRequest *request, const RunOutcome *outcome,
 /* Whatever was measured is reported, however the run ended. */
 static bool run_and_report(const RunRequest *request, const Options *options, GError **error)
 {
+    if (!store_start_log(request->store, READER_PATIENCE_S, error))
+        return false;
     terminal_say("%s %s on %s, with seed %" PRIu32 ".", request->earlier ? "Resuming" : "Running",
                  request->preflight->study->name, request->uri ? request->uri : "the host",
                  request->seed);
@@ -49,11 +57,13 @@ static bool run_and_report(const RunRequest *request, const Options *options, GE
     bool complete = run_study(request, &outcome, error);
     if (!outcome.number)
         return false;
-    if (error_is(*error, ERROR_REBOOTING))
+    if (error_is(*error, ERROR_REBOOTING)) {
+        store_keep_log(request->store);
         return fail_prefix(error,
                            "run %" PRId64 " in %s goes on by itself; follow it with 'journalctl -f "
                            "-u vmtax-boot', and see its result with 'vmtax report'",
                            outcome.number, store_path(request->store));
+    }
     const ReportOptions choices = { .format = options->format,
                                     .colour = output_takes_colour(options->output) };
     g_autoptr(GError) unprinted = NULL;
@@ -62,6 +72,15 @@ static bool run_and_report(const RunRequest *request, const Options *options, GE
     if (complete && unprinted)
         return fail(error, "%s; 'vmtax report' will print the result", unprinted->message);
     return complete;
+}
+
+/* A run that goes on is locked first, since a preflight clears away what it takes for leftovers. */
+static Store *open_store(const char *path, const RunData *earlier, GError **error)
+{
+    g_autoptr(Store) store = store_open_for_run(path, error);
+    if (!store || (earlier && !store_lock_run(store, earlier->number, error)))
+        return NULL;
+    return g_steal_pointer(&store);
 }
 
 static bool obtain_and_run(RunRequest request, const Recipe *recipe, const Options *options,
@@ -81,7 +100,7 @@ static bool obtain_and_run(RunRequest request, const Recipe *recipe, const Optio
         return fail_recode(error, ERROR_REFUSED);
     if (!consent_obtain(request.preflight, options, error))
         return false;
-    g_autoptr(Store) made = request.store ? NULL : store_open_for_writing(path, error);
+    g_autoptr(Store) made = request.store ? NULL : open_store(path, request.earlier, error);
     request.store = made ? made : request.store;
     if (request.store && needs_image && !image)
         image = images_ensure(&wanted, error);
@@ -160,17 +179,19 @@ bool launch_after_boot(const Options *options, Study *study, const RunData *earl
     };
     if (!check_is_expected(earlier, error) || !options_lease(options, &request.lease_s, error))
         return false;
+    g_autoptr(Store) store = open_store(path, earlier, error);
+    if (!store)
+        return false;
     interrupt_install();
     g_autoptr(Preflight) preflight =
         preflight_for_continuation(study, resume_boot_method(earlier), error);
     g_autoptr(Image) image = NULL;
     bool is_ready = preflight && (!study_has_system(study, SYSTEM_LINUX) ||
                                   (image = resume_open_image(earlier, error)));
-    g_autoptr(Store) store = is_ready ? store_open_for_writing(path, error) : NULL;
     request.preflight = preflight;
     request.image = image;
     request.store = store;
-    return store && run_and_report(&request, options, error);
+    return is_ready && run_and_report(&request, options, error);
 }
 
 bool launch(const Options *options, Study *study, const RunData *earlier, GError **error)
@@ -191,7 +212,7 @@ bool launch(const Options *options, Study *study, const RunData *earlier, GError
         return false;
     /* A bad store is refused before any question. A new one is made only after them. */
     bool has_store = g_file_test(path, G_FILE_TEST_EXISTS);
-    g_autoptr(Store) store = has_store ? store_open_for_writing(path, error) : NULL;
+    g_autoptr(Store) store = has_store ? open_store(path, earlier, error) : NULL;
     if (has_store && !store)
         return false;
     request.store = store;
