@@ -44,13 +44,14 @@ END
 # Checks store.db against the file reported. Sets run_status (none, if there is no run),
 # ok_samples, reported_samples, and settled_samples, which lists those of the finished rounds.
 check_store() {
-    local store=store.db before=${settled_samples-} findings
+    local before=${settled_samples-} findings suffix
     note_reported
-    # Rolling back a commit that was cut short is left for vmtax to do.
-    if [[ -e store.db-journal ]]; then
-        cp store.db copy.db && cp store.db-journal copy.db-journal && store=copy.db
-    fi
-    findings=$(sqlite3 "$store" "$(store_faults && store_summary)" 2>&1) || true
+    # sqlite3 gets a copy, since recovering a log or a journal is left for vmtax to do.
+    rm -f copy.db copy.db-{wal,shm,journal}
+    for suffix in '' -wal -journal; do
+        [[ ! -e store.db$suffix ]] || cp "store.db$suffix" "copy.db$suffix"
+    done
+    findings=$(sqlite3 copy.db "$(store_faults && store_summary)" 2>&1) || true
     if [[ ! -s reported && (-z $findings || $findings == *'no such table: sample'*) ]]; then
         findings='none|0|0|'
     fi
@@ -66,7 +67,7 @@ has_ended() {
 }
 
 forget_store() {
-    rm -f store.db store.db-journal
+    rm -f store.db store.db-{wal,shm,journal}
     : >reported
     run_status=none settled_samples=''
 }

@@ -93,12 +93,13 @@ test_the_budget_counts_the_time_before_the_interruption() {
 
 # Usage: is_refused_after SQL TEXT
 is_refused_after() {
-    cp store.db changed.db
+    rm -f changed.db
+    query store.db "VACUUM INTO 'changed.db'"
     query changed.db "$1"
-    cp changed.db before.db
+    query changed.db .dump >before
     expect 2 "$vmtax" resume --store changed.db
     has err "$2"
-    cmp before.db changed.db
+    query changed.db .dump | cmp before -
 }
 
 test_what_has_changed_meanwhile_is_named() {
@@ -122,11 +123,10 @@ test_what_has_changed_meanwhile_is_named() {
 test_a_second_run_is_refused_and_names_the_first() {
     write_study
     start 'first (' "${study[@]}"
-    for command in 'run quick --store other.db' 'resume --store store.db'; do
-        # shellcheck disable=SC2086 # several words
-        expect 5 "$vmtax" $command
-        has err "busy with another run (study test, process $run_pid)"
-    done
+    expect 5 "$vmtax" run quick --store other.db
+    has err "busy with another run (study test, process $run_pid)"
+    expect 5 "$vmtax" resume --store store.db
+    has err "run 1 in store.db is still going on"
     [[ ! -e other.db ]]
     kill -CONT "$run_pid"
     wait "$run_pid"

@@ -44,6 +44,13 @@ same() {
     [[ $1 == "$2" ]] || fail "got '$1', not '$2'"
 }
 
+# Usage: prints_nothing COMMAND... The command must succeed too, so filter with sed and not grep.
+prints_nothing() {
+    local printed
+    printed=$("$@") || fail "'$*' exited with $?"
+    [[ -z $printed ]] || fail "'$*' printed:"$'\n'"$printed"
+}
+
 # Usage: holds FILE JQ_CONDITION
 holds() {
     jq -e "$2" "$1" >/dev/null || fail "not true of $1: $2"$'\n'"$(head -c 6000 "$1")"
