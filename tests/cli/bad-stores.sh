@@ -48,7 +48,7 @@ all_refuse() {
         try 2 "$command"
         has err "$1"
         has err kept/
-        same "$(<out)" ""
+        prints_nothing cat out
     done
 }
 

@@ -11,7 +11,8 @@ test_a_directory_includes_only_those_below_it() {
     local i above
     for ((i = 1; i < ${#layers[@]}; i++)); do
         above=$(IFS='|' && echo "${layers[*]:0:i}")
-        same "$(grep -rE "#include \"($above)/" "$top/orchestrator/${layers[i]}" || true)" ""
+        prints_nothing find "$top/orchestrator/${layers[i]}" -type f \
+            -exec sed -nE "\,#include \"($above)/,{F;p}" {} +
     done
 }
 
@@ -23,6 +24,12 @@ directories_with() {
 test_only_the_store_has_sql_and_only_the_commands_print() {
     same "$(directories_with 'sqlite3|"(SELECT|INSERT|UPDATE) ')" store
     same "$(directories_with '\b(f?printf|f?puts|putchar|g_print|g_printerr|exit)\(')" cli
+}
+
+# Comparing a command's output with the empty text would pass when the command fails.
+test_no_test_takes_a_failure_for_silence() {
+    prints_nothing find "$top/tests" -name '*.sh' -exec sed -nE -e ':join; /\\$/ { N; b join }' \
+        -e "/\bsame .*\)\"[\\[:space:]]+(\"\"|'')(\s|;|$)/ { F; p }" {} +
 }
 
 run_tests

@@ -199,7 +199,7 @@ test_image_archives() {
     tar -czf many.tar.gz many
     is_refused "limit of 1000 files" image import many.tar.gz
     is_refused "cannot import /dev/zero" image import /dev/zero
-    same "$(find cache -type f -size +0)" ""
+    prints_nothing find cache -type f -size +0
 }
 
 run_tests

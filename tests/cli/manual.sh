@@ -56,7 +56,7 @@ test_bash_completes_commands_options_and_names() {
     same "$(completed report --format '')" "text html markdown json csv benchstat pts"
     same "$(completed check --format = j)" "json junit"
     same "$(completed run --workload sysc)" "syscall"
-    same "$(completed run --store '')" ""
+    prints_nothing completed run --store ''
 }
 
 run_tests

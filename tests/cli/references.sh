@@ -20,13 +20,15 @@ test_every_result_is_mapped() {
 test_every_reference_is_to_a_real_result() {
     "$vmtax" list workloads --format json |
         jq -r '.[].references[] | "\(.study)\t\(.result)"' | sort -u >named
-    same "$(comm -23 named <(cut -f 1,2 "$results" | sort -u))" ""
+    [[ -s named ]]
+    cut -f 1,2 "$results" | sort -u >known
+    prints_nothing comm -23 named known
 }
 
 test_no_stand_in_has_the_originals_name() {
     "$vmtax" list workloads --format json | jq -r '.[] | select(.origin == "stand-in").name' >names
     (($(wc -l <names) >= 13))
-    same "$(grep -iE 'compile-?bench|^ior|memtier|ttsiod|scimark|pybench|phpbench|bork|npb|^nas|dacapo|renaissance|svt|octave-benchmark' names || true)" ""
+    prints_nothing sed -nE '/compile-?bench|^ior|memtier|ttsiod|scimark|pybench|phpbench|bork|npb|^nas|dacapo|renaissance|svt|octave-benchmark/Ip' names
 }
 
 test_each_group_can_be_a_study() {

@@ -30,7 +30,7 @@ test_an_ordinary_user_builds_lists_and_removes_an_image() {
     expect 0 unprivileged image list
     has out "$id bookworm"
     expect 0 unprivileged image remove "${id:0:4}" --connect qemu:///embed
-    same "$(ls -A cache/images)" ""
+    prints_nothing ls -A cache/images
 }
 
 test_an_install_script_gets_its_sources_and_none_of_our_variables() {
@@ -50,7 +50,7 @@ END
 test_a_failed_build_says_why_and_leaves_nothing() {
     expect 3 unprivileged image build --suite nonesuch
     has err "check the suite 'nonesuch'"
-    same "$(ls -A cache/images)" ""
+    prints_nothing ls -A cache/images
 }
 
 run_tests

@@ -77,7 +77,8 @@ start_endless_sample() {
 }
 
 sandbox_is_gone() {
-    nothing_sleeps && [[ -z $(ls -A "$VMTAX_CACHE_DIR/runs") ]] &&
+    local left
+    nothing_sleeps && left=$(ls -A "$VMTAX_CACHE_DIR/runs") && [[ -z $left ]] &&
         [[ -z $cgroup || -z $(find /sys/fs/cgroup -name "$cgroup" 2>/dev/null) ]]
 }
 
@@ -242,7 +243,7 @@ test_a_closed_cache_is_unpacked_whole_or_not_at_all_and_removed() {
     expect 0 "$vmtax" run study.xml --store store.db
     lacks err "npacking"
     expect 0 "$vmtax" image remove "${image##*/}" --connect qemu:///embed
-    same "$(ls -A home/cache/images)" ""
+    prints_nothing ls -A home/cache/images
 }
 
 run_tests

@@ -130,7 +130,7 @@ test_the_nightly_script_reports_checks_and_passes_the_status_on() {
     has "out put/check.xml" 'failures="2"'
     has "out put/check.md" "It began with run 7"
     expect 2 "${nightly[@]}" --workload absent
-    same "$(ls "out put")" ""
+    prints_nothing ls "out put"
 }
 
 run_tests

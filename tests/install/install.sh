@@ -12,7 +12,7 @@ test_make_install_outlives_its_clone_and_can_be_undone() {
     make -s -C clone install PREFIX=/usr/local DESTDIR="$PWD/root" >/dev/null
     cp -a root removed
     make -s -C clone uninstall PREFIX=/usr/local DESTDIR="$PWD/removed" >/dev/null
-    same "$(find removed -type f)" ""
+    prints_nothing find removed -type f
     rm -rf clone
     MANPATH=$PWD/root/usr/local/share/man man vmtax-study >page
     has page "disk-cache"

@@ -28,7 +28,7 @@ test_one_without_ssh_says_so_and_leaves_nothing() {
     write_study 'file="cloud.raw" firmware="uefi"'
     expect 2 "$vmtax" run study.xml "${system[@]}"
     has err "there is no SSH server"
-    same "$(ls -A $pool)" ""
+    prints_nothing ls -A $pool
 }
 
 (run_tests)

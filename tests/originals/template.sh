@@ -29,7 +29,7 @@ test_a_template_boots_by_its_uefi_and_is_never_written() {
     virsh dumpxml modern | diff definition -
     same "$(find $pool -type f \( -name 'visit-*' -o -perm /044 \) | wc -l)" 0
     expect 0 "$vmtax" image remove "$(ls "$VMTAX_CACHE_DIR/images")" --connect qemu:///system
-    same "$(ls -A $pool)" ""
+    prints_nothing ls -A $pool
 }
 
 test_a_wrong_login_is_named() {

@@ -89,7 +89,9 @@ END
     await_in_run $! grep -qs 'guest: booting' err
     await_in_run $! on_lab pgrep -f 'guest=vmta[x]'
     await_in_run $! on_lab 'ss -Hltnp | grep -q qemu'
-    same "$(on_lab ss -Hltun | awk '{ print $5 }' | grep -v '^127.0.0.1:' | grep -v ':22$')" ""
+    on_lab ss -Hltun | awk '{ print $5 }' >ports
+    grep -q ':22$' ports
+    prints_nothing sed '/^127\.0\.0\.1:/d; /:22$/d' ports
     wait $! || fail "the run failed: $(<err)"
 
     holds out '.run.status == "complete" and .run.host == "test-host"'
@@ -97,7 +99,8 @@ END
         "guest|1 host|"
     has err "copying the image's disk to libvirt's pool: 50%"
     lacks err "sending the image"
-    same "$(on_lab 'virsh list --all --name; ls /var/lib/libvirt/images/vmtax | grep -v ^image-')" ""
+    prints_nothing on_lab virsh list --all --name
+    prints_nothing on_lab "find /var/lib/libvirt/images/vmtax -mindepth 1 ! -name 'image-*'"
     no_run_files
 }
 
@@ -121,7 +124,7 @@ test_removing_the_image_removes_it_from_the_lab() {
     mkdir -p "images/$image"
     ln -s "$VMTAX_CACHE_DIR/images/$image"/{manifest.json,root.img,kernel} "images/$image"
     VMTAX_CACHE_DIR=$PWD expect 0 "$vmtax" image remove "$image" "${as_root[@]}"
-    same "$(on_lab find /var/lib/libvirt/images/vmtax /var/cache/vmtax/trees -mindepth 1)" ""
+    prints_nothing on_lab find /var/lib/libvirt/images/vmtax /var/cache/vmtax/trees -mindepth 1
 }
 
 image=$("$vmtax" image build --workload vm-exit) || exit

@@ -27,5 +27,5 @@ families_give_every_metric() {
     fi
     query store.db "SELECT workload, metric FROM sample WHERE status = 'ok' AND value > 0" | sort >got
     diff wanted got
-    same "$(query store.db 'SELECT workload FROM execution WHERE version IS NULL')" ""
+    prints_nothing query store.db 'SELECT workload FROM execution WHERE version IS NULL'
 }

@@ -19,7 +19,8 @@ test_a_setting_that_no_kernel_confirms_is_refused() {
     has err "the guest's kernel cannot confirm the state of Kernel VA Shadow"
     has err "it is Wine"
     same "$(query store.db 'SELECT count(*) FROM run')$(<out)" 0
-    same "$(find $pool -name 'visit-*')$(virsh -q list)" ""
+    prints_nothing find $pool -name 'visit-*'
+    prints_nothing virsh -q list
 }
 
 test_a_study_of_both_systems_has_sparse_rows() {

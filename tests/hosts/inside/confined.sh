@@ -25,8 +25,8 @@ copy_facts_of_qemu() {
 }
 
 no_domain_or_volume_is_left() {
-    [[ -z $(virsh -c qemu:///system list --all --name) ]] &&
-        [[ -z $(find /var/lib/libvirt/images/vmtax -type f ! -name 'image-*') ]]
+    prints_nothing virsh -c qemu:///system list --all --name
+    prints_nothing find /var/lib/libvirt/images/vmtax -type f ! -name 'image-*'
 }
 
 test_the_host_is_like_a_real_one() {
@@ -77,7 +77,7 @@ fi
 
 test_removing_the_image_empties_the_pool() {
     expect 0 as_operator image remove "$(ls "$VMTAX_CACHE_DIR/images")"
-    same "$(ls /var/lib/libvirt/images/vmtax)" ""
+    prints_nothing ls /var/lib/libvirt/images/vmtax
 }
 
 run_tests
