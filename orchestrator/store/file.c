@@ -55,7 +55,7 @@ bool store_check_in_place(Store *store, GError **error)
         [LOSS_GONE] = "it was deleted or moved, or its disk was unmounted",
         [LOSS_REPLACED] = "another file has taken its place",
         [LOSS_OVERWRITTEN] = "another file was copied over it",
-        [LOSS_OF_LOG] = "its " LOG_SUFFIX " file, which had the latest samples, was deleted",
+        [LOSS_OF_LOG] = "its -wal file, which had the latest samples, was deleted",
     };
     if (store->is_writer && store->loss == LOSS_NONE)
         store->loss = find_loss(store);
