@@ -15,11 +15,13 @@
 #include <libssh/libssh.h>
 #include <libvirt/libvirt.h>
 #include <limits.h>
+#include <sqlite3.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -151,14 +153,43 @@ int ssh_channel_write(ssh_channel channel, const void *data, uint32_t len)
     return written;
 }
 
-/* SQLite commits by removing its journal. Just before that, the store is half changed. */
+/* SQLite also syncs and removes files to change its mode, and in checkpoints. */
+static bool is_committing;
+static atomic_int commits;
+
+int sqlite3_exec(sqlite3 *database, const char *sql, int (*callback)(void *, int, char **, char **),
+                 void *context, char **errmsg)
+{
+    is_committing = strcmp(sql, "COMMIT") == 0;
+    int status = REAL(sqlite3_exec)(database, sql, callback, context, errmsg);
+    is_committing = false;
+    return status;
+}
+
+/* Without a log, SQLite commits by removing its journal. Before that, the store is half changed. */
 int unlink(const char *name)
 {
-    static atomic_int count;
     const char *suffix = strrchr(name, '-');
-    bool commits = suffix && strcmp(suffix, "-journal") == 0;
-    Step step = commits ? begin("", "commit", &count) : (Step){ "" };
+    bool is_step = is_committing && suffix && strcmp(suffix, "-journal") == 0;
+    Step step = is_step ? begin("", "commit", &commits) : (Step){ "" };
     int result = unlinkat(AT_FDCWD, name, 0);
+    end(&step);
+    return result;
+}
+
+/* With a log, SQLite commits by syncing it. A new log's header of 32 bytes is synced first. */
+int fdatasync(int fildes)
+{
+    char descriptor[32];
+    char path[4096] = "";
+    snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", fildes);
+    const char *suffix =
+        readlink(descriptor, path, sizeof path - 1) > 0 ? strrchr(path, '-') : NULL;
+    struct stat status;
+    bool is_step = is_committing && suffix && strcmp(suffix, "-wal") == 0 &&
+                   fstat(fildes, &status) == 0 && status.st_size > 32;
+    Step step = is_step ? begin("", "commit", &commits) : (Step){ "" };
+    int result = REAL(fdatasync)(fildes);
     end(&step);
     return result;
 }
