@@ -97,23 +97,45 @@ static void remove_dead_builds(const char *images)
     }
 }
 
+/*
+ * Until a new directory is locked, another process may take it for a dead build's. That process
+ * holds the lock while it removes the directory, so one that is there once we have the lock is
+ * safe.
+ */
+static ImageDraft *make_locked_draft(const char *images, GError **error)
+{
+    for (;;) {
+        g_autofree char *directory = g_build_filename(images, UNFINISHED_PREFIX "XXXXXX", NULL);
+        if (!g_mkdtemp_full(directory, 0755)) {
+            fail_errno(error, "cannot build in %s", images);
+            return NULL;
+        }
+        int lock = files_try_lock(directory);
+        if (lock < 0 && errno != EWOULDBLOCK && errno != ENOENT) {
+            fail_errno(error, "cannot lock %s", directory);
+            g_rmdir(directory);
+            return NULL;
+        }
+        if (lock < 0)
+            continue;
+        if (g_access(directory, F_OK) == 0) {
+            ImageDraft *draft = g_new(ImageDraft, 1);
+            *draft = (ImageDraft){ .directory = g_steal_pointer(&directory), .lock = lock };
+            return draft;
+        }
+        close(lock);
+    }
+}
+
 ImageDraft *image_draft_new(GError **error)
 {
     g_autofree char *images = files_cache_path("images");
-    g_autofree char *directory = g_build_filename(images, UNFINISHED_PREFIX "XXXXXX", NULL);
     if (!files_make_directory(images, 0755, error)) {
         fail_recode(error, ERROR_REFUSED);
         return NULL;
     }
     remove_dead_builds(images);
-    if (!g_mkdtemp_full(directory, 0755)) {
-        fail_errno(error, "cannot build in %s", images);
-        return NULL;
-    }
-    ImageDraft *draft = g_new(ImageDraft, 1);
-    draft->lock = files_try_lock(directory);
-    draft->directory = g_steal_pointer(&directory);
-    return draft;
+    return make_locked_draft(images, error);
 }
 
 Image *image_publish(const char *directory, const char *id, GError **error)
@@ -132,8 +154,7 @@ void image_draft_free(ImageDraft *draft)
     if (!draft)
         return;
     files_remove_tree(draft->directory, NULL);
-    if (draft->lock >= 0)
-        close(draft->lock);
+    close(draft->lock);
     g_free(draft->directory);
     g_free(draft);
 }
