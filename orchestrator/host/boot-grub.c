@@ -219,10 +219,26 @@ static char *describe_as_file(const BootFacts *facts, const char *kernel, const 
         for (char **kept = lines; *kept; kept++)
             if (has_line("^(linux|initrd|grub_users|grub_arg|grub_class)\\s", *kept))
                 g_string_append_printf(entry, "%s\n", *kept);
-        g_string_append_printf(entry, "options %s\n", line);
+        /* blscfg pastes the options into a script, so they are quoted as in a menu. */
+        g_string_append(entry, "options");
+        add_arguments(entry, line);
+        g_string_append_c(entry, '\n');
         return g_string_free(entry, false);
     }
     return NULL;
+}
+
+/* blscfg expands variables before any quote is read, and not every version heeds a backslash. */
+static bool check_fits_entry_file(const char *line, GError **error)
+{
+    g_auto(GStrv) words = boot_line_split(line);
+    for (char **word = words; *word; word++)
+        if (strchr(*word, '$'))
+            return refuse(error,
+                          "GRUB would take the '$' in the boot parameter '%s' for a variable, and "
+                          "its entry files have no way to quote it; use --boot-method kexec",
+                          *word);
+    return true;
 }
 
 static bool describe(const BootFacts *facts, const char *kernel, const char *line, BootOrder *order,
@@ -232,6 +248,8 @@ static bool describe(const BootFacts *facts, const char *kernel, const char *lin
     if (!image)
         return false;
     bool as_file = uses_entry_files(facts);
+    if (as_file && !check_fits_entry_file(line, error))
+        return false;
     g_autofree char *entry = (as_file ? describe_as_file : describe_in_menu)(facts, kernel, line);
     if (!entry)
         return refuse(error, "GRUB has no entry for %s; add one with %s", image,

@@ -108,6 +108,19 @@ static void test_fedoras_entry_is_a_file_that_cannot_become_the_default(void)
     assert_error_says(&error, ERROR_REFUSED, "grubby --set-default");
 }
 
+static void test_an_entry_files_options_are_quoted_or_refused(void)
+{
+    g_autoptr(BootFacts) facts = fedora();
+    g_auto(BootOrder) order = { 0 };
+    const char *line = "ro ds=nocloud;s=/seed/ \"a=b c\" x=1&y #z nopti";
+    g_assert_true(boot_by_grub.describe(facts, "6.9.fc40", line, &order, NULL));
+    g_assert_cmpstr(strstr(order.entry[0], "options"), ==,
+                    "options ro 'ds=nocloud;s=/seed/' 'a=b c' 'x=1&y' '#z' nopti\n");
+    GError *error = NULL;
+    g_assert_false(boot_by_grub.describe(facts, "6.9.fc40", "ro memmap=4G$0x1000", &order, &error));
+    assert_error_says(&error, ERROR_REFUSED, "'memmap=4G$0x1000'");
+}
+
 static void test_each_obstacle_is_named(void)
 {
     const char *cases[][5] = {
@@ -244,5 +257,6 @@ int main(int argc, char **argv)
                     test_no_kexec_where_automatic_ibrs_would_stay_on);
     g_test_add_func("/boot-methods/grubs-files-may-be-on-the-efi-partition",
                     test_grubs_files_may_be_on_the_efi_partition);
+    g_test_add_func("/boot-methods/quoting", test_an_entry_files_options_are_quoted_or_refused);
     return g_test_run();
 }
