@@ -8,6 +8,7 @@
 #include "run/sample.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const json_t *recorded(const RunData *earlier, const char *key)
 {
@@ -110,11 +111,15 @@ Image *resume_open_image(const RunData *earlier, GError **error)
     return NULL;
 }
 
+/* Some facts are recorded in two places, and are named once. */
 static void compare(GString *differences, const char *what, const char *then, const char *now)
 {
-    if (g_strcmp0(then, now) != 0)
-        g_string_append_printf(differences, "\n    %s was '%s' and is '%s'", what, then ? then : "",
-                               now ? now : "");
+    if (g_strcmp0(then, now) == 0)
+        return;
+    g_autofree char *line =
+        g_strdup_printf("\n    %s was '%s' and is '%s'", what, then ? then : "", now ? now : "");
+    if (!strstr(differences->str, line))
+        g_string_append(differences, line);
 }
 
 static void compare_objects(GString *differences, const json_t *then, const json_t *now)
@@ -126,16 +131,40 @@ static void compare_objects(GString *differences, const json_t *then, const json
     }
 }
 
+static void name_missing(GString *differences, const char *what, const char *verb,
+                         const json_t *list, const json_t *other_list)
+{
+    g_autofree const char **words = list_texts(list, NULL);
+    g_autofree const char **others = list_texts(other_list, NULL);
+    for (const char **word = words; *word; word++)
+        if (!g_strv_contains(others, *word))
+            g_string_append_printf(differences, "\n    %s has %s '%s'", what, verb, *word);
+}
+
+static const char *fact_text(const json_t *fact)
+{
+    if (json_is_boolean(fact))
+        return json_is_true(fact) ? "yes" : "no";
+    return json_string_value(fact);
+}
+
+/* The record says which facts are compared, so a run from before a fact was added still resumes. */
 static void compare_host(GString *differences, const RunRequest *request)
 {
-    static const char *const keys[] = { "cpu_model", "command_line", "flush_mode", "smt_control",
-                                        "online_cpus" };
-    const json_t *then = recorded(request->earlier, "host_as_found");
-    g_autoptr(json_t) now = facts_to_json(request->preflight->found);
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        compare(differences, keys[i], text_at(then, keys[i]), text_at(now, keys[i]));
-    compare_objects(differences, json_object_get(then, "vulnerabilities"),
-                    json_object_get(now, "vulnerabilities"));
+    g_autoptr(json_t) facts = facts_to_json(request->preflight->found);
+    const char *key;
+    const json_t *then;
+    json_object_foreach((json_t *)recorded(request->earlier, "host_as_found"), key, then) {
+        const json_t *now = json_object_get(facts, key);
+        if (json_is_object(then)) {
+            compare_objects(differences, then, now);
+        } else if (json_is_array(then)) {
+            name_missing(differences, key, "lost", then, now);
+            name_missing(differences, key, "gained", now, then);
+        } else if (!g_str_equal(key, "boot_id")) {
+            compare(differences, key, fact_text(then), fact_text(now));
+        }
+    }
 }
 
 /* A run that reboots the host checks its kernel by itself. */

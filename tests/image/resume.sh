@@ -120,6 +120,25 @@ test_what_has_changed_meanwhile_is_named() {
     is_refused_after 'SELECT 1' "there is no file $PWD/files/second.xml"
 }
 
+test_every_recorded_fact_counts_but_the_boot() {
+    write_study
+    start ' = ' "${study[@]}"
+    end_with KILL
+    local fact change="UPDATE run SET resolved_study = json_set(resolved_study, '$.host_as_found"
+    for fact in kernel_build halt_poll_ns nx_huge_pages ept npt transparent_huge_pages; do
+        is_refused_after "$change.$fact', 'other')" "$fact was 'other'"
+    done
+    is_refused_after "$change.cpu_flags[0]', 'made_up')" "cpu_flags has lost 'made_up'"
+    has err "cpu_flags has gained"
+    is_refused_after "$change.smt_active',
+        json(iif(json_extract(resolved_study, '$.host_as_found.smt_active'), 'false', 'true')))" \
+        "smt_active was"
+    query store.db "$change.boot_id', 'other')"
+    query store.db "UPDATE run SET resolved_study = json_remove(resolved_study,
+        '$.host_as_found.transparent_huge_pages', '$.host_as_found.cpu_flags')"
+    expect 0 "$vmtax" resume --store store.db
+}
+
 test_a_second_run_is_refused_and_names_the_first() {
     write_study
     start 'first (' "${study[@]}"
