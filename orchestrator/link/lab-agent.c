@@ -17,11 +17,12 @@ static const char survey_script[] =
     "elif sudo -n sh -c : 2>/dev/null; then echo sudo; else echo user; fi; "
     "echo \"${XDG_CACHE_HOME:-$HOME/.cache}\"";
 
-/* Arguments: the hash, then paths. */
+/* Arguments: the hash, then paths. An agent that was sent is marked as wanted just now. */
 static const char search_script[] =
     "sum=$1; shift; for path; do "
-    "[ -x \"$path\" ] && [ \"$(sha256sum <\"$path\")\" = \"$sum  -\" ] && echo \"$path\" && exit; "
-    "done; exit 0";
+    "[ -x \"$path\" ] && [ \"$(sha256sum <\"$path\")\" = \"$sum  -\" ] || continue; "
+    "case $path in */agents/*) touch -c \"${path%/*}\" 2>/dev/null;; esac; "
+    "echo \"$path\"; break; done; exit 0";
 
 /* Arguments: the hash and the directory. The agent appears only once it is whole and runs. */
 static const char upload_script[] =
@@ -29,6 +30,19 @@ static const char upload_script[] =
     "cat >$new && [ \"$(sha256sum <$new)\" = \"$1  -\" ] && chmod 755 $new && "
     "./$new --version >/dev/null && sync $new && mv $new " LINK_AGENT_PROGRAM " && exit; "
     "rm -f $new; rmdir \"$2\"; exit 1";
+
+/*
+ * Arguments: directories of the present agent, whose siblings go. A run has a process of its agent
+ * for as long as it is logged in. The ten minutes cover one that has yet to start that process.
+ */
+static const char sweep_script[] =
+    "for own; do for old in \"${own%/*}\"/????????????????; do "
+    "[ \"$old\" = \"$own\" ] && continue; "
+    "[ -n \"$(find \"$old\" -maxdepth 0 -type d -mmin +10 2>/dev/null)\" ] || continue; "
+    "for program in /proc/[0-9]*/exe; do "
+    "[ $program -ef \"$old\"/" LINK_AGENT_PROGRAM " ] && continue 2; done; "
+    "rm -f \"$old\"/" LINK_AGENT_PROGRAM " \"$old\"/.new-*; rmdir \"$old\"; "
+    "done; done; exit 0";
 
 static const char *const installed_paths[] = {
     "/usr/libexec/vmtax/" LINK_AGENT_PROGRAM,
@@ -108,12 +122,28 @@ static bool search(const OpenSsh *ssh, LabAgent *agent, const char *hash, GError
     return path != NULL;
 }
 
+char *lab_agent_sweep_command(LabPrivilege privilege, const char *const *directories)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, "-c");
+    g_strv_builder_add(builder, sweep_script);
+    g_strv_builder_add(builder, "sh");
+    for (; *directories; directories++)
+        g_strv_builder_add(builder, *directories);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    return make_line(privilege, "sh", (const char *const *)arguments);
+}
+
+/* Agents pile up only by being sent, so that is when the old ones go. */
 static bool upload(const OpenSsh *ssh, LabAgent *agent, const char *hash, GBytes *program,
                    GError **error)
 {
     progress_tell(PROGRESS_STEP, "sending the agent to %s", openssh_destination(ssh));
     g_autoptr(GString) reasons = g_string_new(NULL);
     g_auto(GStrv) directories = list_directories(agent, hash);
+    g_autofree char *sweep =
+        lab_agent_sweep_command(agent->privilege, (const char *const *)directories);
+    g_free(openssh_run(ssh, sweep, NULL, NULL));
     for (char **directory = directories; *directory; directory++) {
         const char *arguments[] = { "-c", upload_script, "sh", hash, *directory, NULL };
         g_autofree char *line = make_line(agent->privilege, "sh", arguments);
