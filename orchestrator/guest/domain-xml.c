@@ -248,7 +248,11 @@ static void add_root_disk(GString *xml, const DomainSpec *spec)
     add(xml, "      <source file='%s'/>", spec->disk_path);
     if (spec->base_path) {
         add(xml, "      <backingStore type='file'>");
-        add(xml, "        <format type='raw'/><source file='%s'/><backingStore/>", spec->base_path);
+        add(xml, "        <format type='%s'/><source file='%s'>", spec->base_format,
+            spec->base_path);
+        if (spec->keeps_base_owner)
+            add(xml, "          <seclabel model='dac' relabel='no'/>");
+        add(xml, "        </source><backingStore/>");
         add(xml, "      </backingStore>");
     }
     add(xml, "      <target dev='%s' bus='%s'/>",
@@ -384,6 +388,8 @@ char *domain_xml(const DomainSpec *spec)
     add(xml, "<domain type='%s' xmlns:qemu='http://libvirt.org/schemas/domain/qemu/1.0'>",
         spec->emulated ? "qemu" : "kvm");
     add(xml, "  <name>%s</name>", spec->name);
+    if (spec->uuid)
+        add(xml, "  <uuid>%s</uuid>", spec->uuid);
     add(xml,
         "  <description>A guest that vmtax is measuring. It goes away by itself.</description>");
     add_memory(xml, spec);

@@ -8,6 +8,7 @@
 
 typedef struct {
     const char *name;
+    const char *uuid; /* NULL: a new one */
     bool emulated;
     bool is_windows;
     bool amd_host;
@@ -24,8 +25,10 @@ typedef struct {
     const char *initrd_path;
     const char *const *parameters; /* for that kernel */
 
-    const char *disk_path;    /* qcow2 */
-    const char *base_path;    /* raw and whole, beneath it; NULL: libvirt reads what is there */
+    const char *disk_path; /* qcow2 */
+    const char *base_path; /* one whole file beneath it; NULL: libvirt reads what is there */
+    const char *base_format;
+    bool keeps_base_owner;    /* QEMU can read it as it is */
     const char *scratch_path; /* these two may be NULL */
     const char *seed_path;
 

@@ -11,6 +11,7 @@
 #include "guest/boot-files.h"
 #include "guest/domain-xml.h"
 #include "guest/entry.h"
+#include "guest/logs.h"
 #include "guest/qemu-process.h"
 #include "guest/windows.h"
 
@@ -22,6 +23,8 @@
 #include <unistd.h>
 
 #define KEY_PARAMETER "vmtax.key="
+#define GONE_TIMEOUT_US (60 * G_TIME_SPAN_SECOND)
+#define GONE_POLL_US (100 * G_TIME_SPAN_MILLISECOND)
 #define PORT_ATTEMPTS 8
 #define LOWEST_PORT 20000
 #define HIGHEST_PORT 32000 /* below the range that the kernel hands to clients */
@@ -37,12 +40,28 @@ const Original *guest_original(const GuestRequest *request)
     return request->windows ? request->windows : &request->image->original;
 }
 
+/* libvirt takes a moment to forget a guest that ended by itself, and until then its UUID is taken.
+ */
+static void await_forgotten(const Hypervisor *hypervisor, const char *uuid)
+{
+    int64_t deadline_us = g_get_monotonic_time() + GONE_TIMEOUT_US;
+    while (interrupt_check(NULL) && g_get_monotonic_time() < deadline_us) {
+        virDomain *last = virDomainLookupByUUIDString(hypervisor->connection, uuid);
+        if (!last)
+            return;
+        virDomainFree(last);
+        g_usleep(GONE_POLL_US);
+    }
+}
+
 static virDomain *create_paused(const GuestRequest *request, DomainSpec *spec, GError **error)
 {
     const Hypervisor *hypervisor = request->hypervisor;
     unsigned flags = VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_VALIDATE;
     if (hypervisor->driver != DRIVER_EMBEDDED)
         flags |= VIR_DOMAIN_START_AUTODESTROY;
+    if (spec->uuid)
+        await_forgotten(hypervisor, spec->uuid);
     /* Only QEMU's own bind can tell that a port is free. */
     for (int attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
         spec->ssh_port = g_random_int_range(LOWEST_PORT, HIGHEST_PORT);
@@ -99,6 +118,7 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
     g_autofree char *mac = entry_network_mac(request);
     DomainSpec spec = {
         .name = request->name,
+        .uuid = request->hypervisor->driver == DRIVER_SYSTEM ? GUEST_UUID : NULL,
         .emulated = request->hypervisor->why_emulated != NULL,
         .is_windows = request->windows != NULL,
         .amd_host = request->amd_host,
@@ -114,7 +134,9 @@ static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKe
         .initrd_path = files.initrd ? files.initrd : storage->initrd_path,
         .parameters = (const char *const *)parameters,
         .disk_path = files.overlay ? files.overlay : storage->base_path,
-        .base_path = request->own ? NULL : storage->base_path,
+        .base_path = request->own && !storage->is_base_foreign ? NULL : storage->base_path,
+        .base_format = storage->base_format,
+        .keeps_base_owner = storage->is_base_foreign,
         .scratch_path = files.scratch,
         .seed_path = files.seed,
         .tap = request->tap,
@@ -152,6 +174,7 @@ Guest *guest_create(const GuestRequest *request, const LinkKey *key, GError **er
         .pinning = pinning,
         .workers = g_array_new(false, false, sizeof(int)),
         .abort_fd = -1,
+        .keeps_log = true,
     };
     enter(request, GUEST_STARTING);
     if (!start_paused(guest, request, key, error) ||
@@ -188,6 +211,7 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
         guest_explain(guest, error);
         return NULL;
     }
+    guest->keeps_log = false;
     return g_steal_pointer(&guest);
 }
 
@@ -204,10 +228,11 @@ bool guest_verify_pinning(Guest *guest, GError **error)
     return !numa_maps || qemu_verify_memory(numa_maps, guest->pinning, error);
 }
 
-bool guest_explain(const Guest *guest, GError **error)
+bool guest_explain(Guest *guest, GError **error)
 {
     if (!error || !*error || error_is(*error, ERROR_INTERRUPTED))
         return false;
+    guest->keeps_log = true;
     g_autofree char *tail = console_tail(guest->console);
     g_autoptr(GError) bare = g_steal_pointer(error);
     if (!*tail)
@@ -261,10 +286,21 @@ bool guest_power_off(Guest *guest, int timeout_s, GError **error)
     poll(waits, G_N_ELEMENTS(waits), timeout_s * 1000);
     if (!interrupt_check(error))
         return false;
-    if (waits[0].revents)
+    if (waits[0].revents) {
+        guest->has_powered_off = true;
         return guest_stop(guest, error);
+    }
     fail(error, "the guest has not powered off in %d s", timeout_s);
     return guest_explain(guest, error);
+}
+
+/* libvirt writes a last line to the log before it forgets the guest. */
+static void remove_log(const Guest *guest)
+{
+    char uuid[VIR_UUID_STRING_BUFLEN];
+    if (virDomainGetUUIDString(guest->domain, uuid) == 0)
+        await_forgotten(guest->hypervisor, uuid);
+    logs_remove(guest->hypervisor, virDomainGetName(guest->domain));
 }
 
 bool guest_stop(Guest *guest, GError **error)
@@ -274,6 +310,8 @@ bool guest_stop(Guest *guest, GError **error)
     if (guest->domain && virDomainDestroy(guest->domain) < 0)
         fail_libvirt(&problem, "cannot stop the guest");
     g_clear_pointer(&guest->link, link_close);
+    if (guest->domain && !guest->keeps_log && (!problem || guest->has_powered_off))
+        remove_log(guest);
     g_clear_pointer(&guest->domain, virDomainFree);
     /* One that died by itself cannot be destroyed. One that outlived its daemon has a new handle.
      */

@@ -6,6 +6,8 @@
 #include "plan/placement.h"
 
 #define GUEST_NAME_PREFIX "vmtax-"
+/* libvirt keeps an AppArmor profile for each UUID for good, and one guest runs at a time. */
+#define GUEST_UUID "766d7461-7800-4000-8000-6775657374aa"
 #define GUEST_SCRATCH "/scratch"
 
 typedef enum {
@@ -54,6 +56,8 @@ typedef struct {
     int abort_fd;
     int ssh_port;
     char *host_key; /* once it is known */
+    bool keeps_log; /* it has failed, so QEMU's log may tell why */
+    bool has_powered_off;
 } Guest;
 
 const Original *guest_original(const GuestRequest *request);
@@ -76,7 +80,7 @@ GStrv guest_sweep(const Hypervisor *hypervisor, GError **error);
 
 /* Its threads are on their CPUs, and its memory on its nodes. */
 bool guest_verify_pinning(Guest *guest, GError **error);
-/* Adds the end of the console to an error that is set, and returns false. */
-bool guest_explain(const Guest *guest, GError **error);
+/* Adds the end of the console to an error that is set, keeps QEMU's log, and returns false. */
+bool guest_explain(Guest *guest, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Guest, guest_destroy)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/texts.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -44,6 +45,47 @@ bool original_check_unchanged(const Original *original, Link *host, GError **err
     return stamp &&
            (stamp == original->stamp ||
             fail(error, "%s has been written since its overlay was prepared", original->disk_path));
+}
+
+GStrv original_list_files(const Original *original, Link *host)
+{
+    GPtrArray *paths = texts_new();
+    texts_add_once(paths, original->disk_path);
+    const char *argv[] = { "qemu-img",          "info", "--output=json",
+                           "--backing-chain",   "-f",   original->disk_format,
+                           original->disk_path, NULL };
+    g_autofree char *text =
+        link_run_checked(host, &(Command){ argv, .timeout_ms = STAT_TIMEOUT_MS }, NULL);
+    g_autoptr(json_t) chain = text ? json_loads(text, 0, NULL) : NULL;
+    for (size_t i = 0; i < json_array_size(chain); i++) {
+        const char *path = json_string_value(json_object_get(json_array_get(chain, i), "filename"));
+        if (path && g_path_is_absolute(path))
+            texts_add_once(paths, path);
+    }
+    if (original->firmware.loader)
+        texts_add_once(paths, original->firmware.loader);
+    if (original->firmware.variables)
+        texts_add_once(paths, original->firmware.variables);
+    return texts_end(paths);
+}
+
+/* Under SELinux, the label must be the one that libvirt gives to a file that guests only read. */
+char *original_find_public_path(const Original *original, Link *host)
+{
+    static const char script[] =
+        "file=$(realpath -e -- \"$1\") && info=$(qemu-img info --output=json -f \"$2\" \"$file\") "
+        "|| exit\n"
+        "case $info in *'\"backing-filename\"'* | *'\"data-file\"'*) exit 1 ;; esac\n"
+        "has() { [ -n \"$(find \"$1\" -maxdepth 0 -perm \"-$2\")\" ]; }\n"
+        "has \"$file\" 444 || exit\n"
+        "above=${file%/*}\n"
+        "while [ -n \"$above\" ]; do has \"$above\" 111 || exit; above=${above%/*}; done\n"
+        "[ ! -e /sys/fs/selinux/enforce ] ||\n"
+        "    [ \"$(stat -c %C \"$file\")\" = system_u:object_r:virt_content_t:s0 ] || exit\n"
+        "printf %s \"$file\"";
+    const char *argv[] = { "sh", "-c", script, "sh", original->disk_path, original->disk_format,
+                           NULL };
+    return link_run_checked(host, &(Command){ argv, .timeout_ms = STAT_TIMEOUT_MS }, NULL);
 }
 
 static uint64_t number_at(const char *header, size_t offset)

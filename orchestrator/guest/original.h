@@ -50,6 +50,10 @@ bool original_find_cloud_image(const ImageSpec *spec, Original *original, GError
 bool original_find_template(const ImageSpec *spec, const Hypervisor *hypervisor, Original *original,
                             GError **error);
 bool original_find_disk(const ImageSpec *spec, Link *host, Original *original, GError **error);
+/* Its disk, the files beneath that as far as the agent may read them, and its firmware. */
+GStrv original_list_files(const Original *original, Link *host);
+/* The disk's real path if it is one whole file that any QEMU may read as it is, or else NULL. */
+char *original_find_public_path(const Original *original, Link *host);
 /* The disk's stamp as it is now. */
 const char *original_read_stamp(const Original *original, Link *host, GError **error);
 /* Fails if it has been written since it was found. */

@@ -69,6 +69,20 @@ char *pool_create(virStoragePool *pool, const VolumeSpec *spec, GError **error)
     return volume ? volume_path(volume, error) : NULL;
 }
 
+char *pool_flatten(virStoragePool *pool, const char *source, const char *name, GError **error)
+{
+    g_autofree char *xml =
+        g_strdup_printf("<volume><name>%s</name><target><format type='qcow2'/>"
+                        "<permissions><mode>0600</mode></permissions></target></volume>",
+                        name);
+    g_autoptr(virStorageVol) from = virStorageVolLookupByName(pool, source);
+    g_autoptr(virStorageVol) volume = from ? virStorageVolCreateXMLFrom(pool, xml, from, 0) : NULL;
+    if (volume)
+        return volume_path(volume, error);
+    fail_libvirt(error, "cannot make the volume %s in " POOL_PATH, name);
+    return NULL;
+}
+
 char *pool_find(virStoragePool *pool, const char *name)
 {
     g_autoptr(virStorageVol) volume = virStorageVolLookupByName(pool, name);

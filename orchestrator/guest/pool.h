@@ -1,4 +1,4 @@
-/* libvirt's transient pool "vmtax", and its volumes. For storage-pool.c. */
+/* libvirt's transient pool "vmtax", and its volumes. */
 #pragma once
 
 #include "guest/storage.h"
@@ -20,6 +20,8 @@ virStoragePool *pool_open(virConnect *connection, GError **error);
 char *pool_create(virStoragePool *pool, const VolumeSpec *spec, GError **error);
 char *pool_upload(virStoragePool *pool, VolumeSpec spec, GBytes *content, const char *step,
                   GError **error);
+/* Likewise: one qcow2 file with all that the volume `source` shows, whatever that rests on. */
+char *pool_flatten(virStoragePool *pool, const char *source, const char *name, GError **error);
 /* Its path, or NULL if there is none. */
 char *pool_find(virStoragePool *pool, const char *name);
 /* A missing volume is no error. */

@@ -77,6 +77,12 @@ static bool begin_image(Storage *storage, const Image *image, GError **error)
                           image->original.disk_format, error);
 }
 
+static bool take_original(Storage *storage, const Original *original, GError **error G_GNUC_UNUSED)
+{
+    storage->base_path = g_strdup(original->disk_path);
+    return true;
+}
+
 bool storage_use_files(Storage *storage, GError **error)
 {
     static const StorageOperations operations = {
@@ -87,6 +93,7 @@ bool storage_use_files(Storage *storage, GError **error)
         .discard = discard,
         .take_image = take_image,
         .begin_image = begin_image,
+        .take_original = take_original,
     };
     g_autofree char *runs = files_cache_path("runs");
     storage->operations = &operations;

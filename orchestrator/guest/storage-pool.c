@@ -1,9 +1,13 @@
 /*
  * Storage as volumes of libvirt's pool. An image is uploaded once and named by its hash. libvirt
  * cannot rename a volume, so an empty one beside it marks it as whole.
+ *
+ * libvirt gives every file beneath a guest's disk to QEMU's user and label, and never gives it
+ * back. So a guest rests on a copy of the user's disk, unless QEMU can read that disk as it is.
  */
 #include "base/error.h"
 #include "base/progress.h"
+#include "base/pulse.h"
 #include "base/texts.h"
 #include "guest/pool.h"
 #include "host/room.h"
@@ -14,6 +18,10 @@
 #define VISIT_PREFIX "visit-"
 #define IMAGE_PREFIX "image-"
 #define MARK_SUFFIX ".whole"
+#define RUN_COPY "run-original"
+#define COPY_SOURCE VISIT_PREFIX "original"
+#define TOOL_TIMEOUT_MS (600 * 1000)
+#define SLOWEST_COPY_MIB_PER_S 10
 
 /* The pool of the hypervisor's present connection. */
 static virStoragePool *current_pool(Storage *storage, GError **error)
@@ -58,7 +66,7 @@ static bool is_leftover(virStoragePool *pool, const char *name)
     return !whole && virGetLastErrorCode() == VIR_ERR_NO_STORAGE_VOL;
 }
 
-GStrv storage_sweep(const Hypervisor *hypervisor, GError **error)
+static GStrv sweep(const Hypervisor *hypervisor, bool with_copy, GError **error)
 {
     PathFacts directory = { 0 };
     if (hypervisor->driver == DRIVER_SYSTEM &&
@@ -73,12 +81,23 @@ GStrv storage_sweep(const Hypervisor *hypervisor, GError **error)
     int count = pool ? virStoragePoolListAllVolumes(pool, &volumes, 0) : 0;
     for (int i = 0; i < count; i++) {
         const char *name = virStorageVolGetName(volumes[i]);
-        if (is_leftover(pool, name) && virStorageVolDelete(volumes[i], 0) == 0)
+        bool is_dead = is_leftover(pool, name) || (with_copy && g_str_equal(name, RUN_COPY));
+        if (is_dead && virStorageVolDelete(volumes[i], 0) == 0)
             g_ptr_array_add(deleted, g_strdup(name));
         virStorageVolFree(volumes[i]);
     }
     free(volumes);
     return texts_end(deleted);
+}
+
+GStrv storage_sweep(const Hypervisor *hypervisor, GError **error)
+{
+    return sweep(hypervisor, false, error);
+}
+
+GStrv storage_sweep_all(const Hypervisor *hypervisor, GError **error)
+{
+    return sweep(hypervisor, true, error);
 }
 
 static char *image_volume_name(const Image *image, const char *part)
@@ -128,17 +147,59 @@ static bool take_image(Storage *storage, const Image *image, GError **error)
             share_image_file(storage, image, "initrd", initrd, &storage->initrd_path, error));
 }
 
-/* A cloud image is on our machine, and where a confined QEMU may not read. */
+/* The daemon reads the disk, through an overlay, so we need no right to it or to its chain. */
+static char *copy_original(const Storage *storage, const Original *original, const char *name,
+                           GError **error)
+{
+    Link *host = storage->hypervisor->host;
+    const Command measure = { (const char *[]){ "du", "-Lm", "--", original->disk_path, NULL },
+                              .timeout_ms = TOOL_TIMEOUT_MS };
+    g_autofree char *size = link_run_checked(host, &measure, error);
+    if (!size || !room_check(host, STORAGE_POOL_PATH, g_ascii_strtoull(size, NULL, 10),
+                             "a copy of the image", error))
+        return NULL;
+    progress_tell(PROGRESS_STEP, "copying %s to libvirt's pool", original->disk_path);
+    const VolumeSpec spec = { COPY_SOURCE, original->disk_bytes, .backing = original->disk_path,
+                              .backing_format = original->disk_format };
+    g_autofree char *source = pool_create(storage->pool, &spec, error);
+    if (!source)
+        return NULL;
+    int64_t longest_s = (int64_t)(original->disk_bytes >> 20) / SLOWEST_COPY_MIB_PER_S;
+    pulse_promise(g_get_monotonic_time() + longest_s * G_USEC_PER_SEC);
+    char *path = pool_flatten(storage->pool, COPY_SOURCE, name, error);
+    pool_delete(storage->pool, COPY_SOURCE, NULL);
+    /* Otherwise the copy would be written out during the first samples. */
+    const Command sync = { (const char *[]){ "sync", NULL }, .timeout_ms = TOOL_TIMEOUT_MS };
+    command_result_free(link_run(host, &sync, NULL));
+    return path;
+}
+
+static bool take_original(Storage *storage, const Original *original, GError **error)
+{
+    storage->base_path = original_find_public_path(original, storage->hypervisor->host);
+    storage->is_base_foreign = storage->base_path != NULL;
+    if (storage->is_base_foreign)
+        return true;
+    storage->base_format = "qcow2";
+    if (pool_delete(storage->pool, RUN_COPY, error))
+        storage->base_path = copy_original(storage, original, RUN_COPY, error);
+    storage->is_base_temporary = storage->base_path != NULL;
+    return storage->is_base_temporary;
+}
+
+/* A prepared overlay is kept for later runs, so it rests on a copy whoever may read the original.
+ */
 static bool begin_image(Storage *storage, const Image *image, GError **error)
 {
     const Original *original = &image->original;
+    bool is_cloud = original->kind == IMAGE_CLOUD;
     g_autofree char *name = image_volume_name(image, "disk");
+    g_autofree char *copy_name = image_volume_name(image, "original");
     g_autofree char *backing =
-        original->kind == IMAGE_CLOUD
-            ? upload_image_file(storage, image, "original", original->disk_path, error)
-            : g_strdup(original->disk_path);
+        is_cloud ? upload_image_file(storage, image, "original", original->disk_path, error)
+                 : copy_original(storage, original, copy_name, error);
     const VolumeSpec spec = { name, storage->base_bytes, .backing = backing,
-                              .backing_format = original->disk_format };
+                              .backing_format = is_cloud ? original->disk_format : "qcow2" };
     storage->base_path = backing ? pool_create(storage->pool, &spec, error) : NULL;
     return storage->base_path != NULL;
 }
@@ -148,8 +209,7 @@ bool storage_keep_image(Storage *storage, const Image *image, GError **error)
     g_autofree char *copy = image_volume_name(image, "original");
     g_autofree char *overlay = image_volume_name(image, "disk");
     return !storage->pool ||
-           ((image->original.kind != IMAGE_CLOUD || mark_whole(storage->pool, copy, error)) &&
-            mark_whole(storage->pool, overlay, error));
+           (mark_whole(storage->pool, copy, error) && mark_whole(storage->pool, overlay, error));
 }
 
 bool storage_has_image(const Hypervisor *hypervisor, const Image *image)
@@ -157,8 +217,10 @@ bool storage_has_image(const Hypervisor *hypervisor, const Image *image)
     g_autoptr(virStoragePool) pool =
         image->is_in_pool ? pool_open(hypervisor->connection, NULL) : NULL;
     g_autofree char *name = image_volume_name(image, "disk");
+    g_autofree char *copy_name = image_volume_name(image, "original");
     g_autofree char *path = pool ? find_whole(pool, name) : NULL;
-    return !image->is_in_pool || path;
+    g_autofree char *copy = pool ? find_whole(pool, copy_name) : NULL;
+    return !image->is_in_pool || (path && copy);
 }
 
 static char *make_name(Storage *storage G_GNUC_UNUSED, const char *name)
@@ -214,6 +276,7 @@ bool storage_use_pool(Storage *storage, GError **error)
         .discard = discard,
         .take_image = take_image,
         .begin_image = begin_image,
+        .take_original = take_original,
     };
     storage->operations = &operations;
     storage->directory = STORAGE_POOL_PATH;

@@ -30,16 +30,18 @@ Storage *storage_begin_image(const Hypervisor *hypervisor, const Image *image, G
 Storage *storage_open_original(const Hypervisor *hypervisor, const Original *original,
                                GError **error)
 {
-    Storage *storage = storage_new(hypervisor, original->disk_bytes, original->disk_format, error);
-    if (storage)
-        storage->base_path = g_strdup(original->disk_path);
-    return storage;
+    g_autoptr(Storage) storage =
+        storage_new(hypervisor, original->disk_bytes, original->disk_format, error);
+    bool opened = storage && storage->operations->take_original(storage, original, error);
+    return opened ? g_steal_pointer(&storage) : NULL;
 }
 
 void storage_close(Storage *storage)
 {
     if (!storage)
         return;
+    if (storage->is_base_temporary)
+        storage->operations->discard(storage, storage->base_path);
     if (storage->pool)
         virStoragePoolFree(storage->pool);
     workspace_free(storage->workspace);

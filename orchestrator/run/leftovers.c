@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "guest/guest.h"
+#include "guest/logs.h"
 
 static bool tell(GStrv removed, const char *kind)
 {
@@ -20,8 +21,10 @@ bool leftovers_clear_files(Link *host, GError **error)
 
 bool leftovers_clear_guests(const Hypervisor *hypervisor, GError **error)
 {
-    return tell(guest_sweep(hypervisor, error), "guest") &&
-           tell(storage_sweep(hypervisor, error), "volume");
+    if (!tell(guest_sweep(hypervisor, error), "guest"))
+        return false;
+    logs_sweep(hypervisor);
+    return tell(storage_sweep_all(hypervisor, error), "volume");
 }
 
 bool leftovers_clear_daemon(Link *host, const char *uri, GError **error)

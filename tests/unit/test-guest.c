@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "guest/counters.h"
 #include "guest/domain-xml.h"
+#include "guest/guest.h"
 #include "guest/qemu-process.h"
 #include "run/clock-check.h"
 #include "support/host-files.h"
@@ -46,6 +47,7 @@ static DomainSpec usual_spec(const Pinning *pinning, const char *path)
         .kernel_path = path,
         .initrd_path = path,
         .base_path = path,
+        .base_format = "raw",
         .disk_path = path,
         .scratch_path = path,
         .tap = "vmtax0",
@@ -99,6 +101,23 @@ static void test_windows_gets_its_clock_its_card_and_no_hypervisor(void)
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
         g_assert_nonnull(strstr(xml, wanted[i]));
     g_assert_null(strstr(xml, "policy='disable' name='svm'"));
+}
+
+static void test_libvirt_is_told_to_leave_the_users_disk_alone(void)
+{
+    g_autoptr(Pinning) pinning =
+        pin(&(HostShape){ .nodes = 1, .cores_per_node = 4, .threads = 2 }, SMT_ON);
+    DomainSpec spec = usual_spec(pinning, "/a/b");
+    g_autofree char *usual = accepted(&spec);
+    g_assert_null(strstr(usual, "<seclabel"));
+    spec.uuid = GUEST_UUID;
+    spec.base_path = "/a/original";
+    spec.base_format = "qcow2";
+    spec.keeps_base_owner = true;
+    g_autofree char *xml = accepted(&spec);
+    g_assert_nonnull(strstr(xml, "<uuid>" GUEST_UUID "</uuid>"));
+    g_assert_true(g_regex_match_simple(
+        "'qcow2'/><source file='/a/original'>\\s*<seclabel model='dac' relabel='no'/>", xml, 0, 0));
 }
 
 static void test_two_sockets_get_two_bound_cells(void)
@@ -275,6 +294,7 @@ int main(int argc, char **argv)
     g_test_add_func("/domain/caches", test_only_a_kvm_guest_with_the_hosts_cpu_sees_its_caches);
     g_test_add_func("/guest/memory", test_each_cells_memory_is_read_back);
     g_test_add_func("/domain/choices", test_huge_pages_a_model_and_a_network_are_accepted);
+    g_test_add_func("/domain/original", test_libvirt_is_told_to_leave_the_users_disk_alone);
     g_test_add_func("/domain/paths", test_paths_stay_text);
     g_test_add_func("/guest/cpuset", test_a_cpuset_narrows_the_placement);
     g_test_add_func("/guest/pinning", test_pinning_is_read_back_thread_by_thread);

@@ -29,6 +29,10 @@ no_domain_or_volume_is_left() {
     prints_nothing find /var/lib/libvirt/images/vmtax -type f ! -name 'image-*'
 }
 
+guest_is_running() {
+    virsh -c qemu:///system list --state-running --name | grep vmtax- >guest
+}
+
 test_the_host_is_like_a_real_one() {
     same "$(</proc/1/comm)" systemd
     same "$(stat -fc %T /sys/fs/cgroup)" cgroup2fs
@@ -42,7 +46,12 @@ test_l1tf_is_refused_on_this_cpu() {
     [[ ! -e store.db ]]
 }
 
+logs=/var/log/libvirt/qemu profiles=/etc/apparmor.d/libvirt
+
 test_quick_runs_confined_on_the_system_daemon() {
+    mkdir -p $logs
+    touch start
+    touch -d yesterday $logs/{vmtax-0123abcd-{1..12},vmtax-mine}.log
     as_operator run quick --rounds 1 --store store.db --format json >out 2>err &
     await_in_run $! copy_facts_of_qemu
     wait $! || fail "the run failed: $(<err)"
@@ -62,8 +71,38 @@ test_quick_runs_confined_on_the_system_daemon() {
         AND json_extract(evidence, '\$.own_cpu_s') > 0")" 8
     holds out '.results[0].values[0].exits_per_second > 0'
     holds out 'all(.results[]; .values[2].configuration == "host")'
+    # Of the logs of earlier runs the newest ten stay, and all guests have shared one profile.
+    same "$(find $logs -name 'vmtax-0123abcd-*' | wc -l)" 10
+    [[ -e $logs/vmtax-mine.log ]]
+    same "$(find $logs -name 'vmtax-*' -newer start | wc -l)" 0
+    has profile libvirt-766d7461-
+    same "$(find $profiles -name 'libvirt-*' ! -name '*-766d7461-*' -newer start | wc -l)" 0
     no_domain_or_volume_is_left
     nothing_is_left store.db
+}
+
+# The disk is blank, so the guest is killed as soon as its QEMU has it open.
+test_a_disk_that_qemu_may_read_is_used_in_place_and_keeps_its_owner() {
+    local disk=/var/lib/libvirt/images/windows.qcow2 run
+    qemu-img create -q -f qcow2 $disk 64M
+    chown operator1: $disk
+    chmod 644 $disk
+    stat -c '%U %G %a' $disk >before
+    ssh-keygen -q -t ed25519 -N '' -f key
+    cat >study.xml <<END
+<study name="blank">
+  <guest max-vcpus="1" memory="256M"/><windows file="$disk" user="admin" key="key"/>
+  <configuration name="windows" system="windows"/><workload name="syscall"/>
+</study>
+END
+    VMTAX_CACHE_DIR=$PWD/cache "$vmtax" run study.xml --rounds 1 --store store.db >out 2>err &
+    run=$!
+    await_in_run $run guest_is_running
+    virsh -c qemu:///system dumpxml "$(<guest)" >definition
+    kill -KILL $run
+    has definition "<source file='$disk'> <seclabel model='dac' relabel='no'/>"
+    await 120 no_domain_or_volume_is_left
+    stat -c '%U %G %a' $disk | diff before -
 }
 
 if grep -qw vmtax.long /proc/cmdline; then
