@@ -1,11 +1,11 @@
 #include "cli/launch.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/interrupt.h"
 #include "base/texts.h"
 #include "cli/consent.h"
 #include "cli/host-advice.h"
+#include "cli/reboot-files.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "host/room.h"
@@ -14,7 +14,6 @@
 #include "run/resume.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define READER_PATIENCE_S 120
 
@@ -120,45 +119,6 @@ static GStrv list_report_options(const Options *options)
     return texts_end(words);
 }
 
-static bool check_outlives_boot(const char *path, const char *what, GError **error)
-{
-    g_autofree char *whole = path ? g_canonicalize_filename(path, NULL) : g_strdup("");
-    if (strchr(whole, '\n'))
-        return refuse(error, "the path of %s has a line break; choose another", what);
-    return !g_regex_match_simple("^/(tmp|run|dev/shm)/", whole, G_REGEX_RAW, 0) ||
-           refuse(error, "a reboot may empty the directory of %s, %s; put it elsewhere", what,
-                  whole);
-}
-
-/* Unlike a Linux image, Windows takes the user's own key in every visit. */
-static bool check_windows_outlives_boots(const Preflight *preflight, GError **error)
-{
-    const char *key = preflight->study->windows.key_path;
-    if (!study_has_system(preflight->study, SYSTEM_WINDOWS))
-        return true;
-    if (!key)
-        return refuse(error, "ssh-agent does not outlast a reboot; add <windows key=\"FILE\"/> to "
-                             "a copy of the study, or drive the host from another machine");
-    return check_outlives_boot(key, "the key", error) &&
-           check_outlives_boot(preflight->windows.disk_path, "the Windows image", error);
-}
-
-static bool check_files_outlive_boots(const Options *options, const Preflight *preflight,
-                                      GError **error)
-{
-    const Study *study = preflight->study;
-    g_autofree char *store = options_store_path(options);
-    g_autofree char *images = files_cache_path("images");
-    return !preflight->boot_method || link_lab(preflight->host) ||
-           (check_windows_outlives_boots(preflight, error) &&
-            check_outlives_boot(store, "the store", error) &&
-            check_outlives_boot(images, "the images", error) &&
-            check_outlives_boot(options->output, "the output", error) &&
-            check_outlives_boot(study->profiles, "the profiles", error) &&
-            (!(strstr(study->source, "file=") || strstr(study->source, "directory=")) ||
-             check_outlives_boot(study->file, "the study and its workloads", error)));
-}
-
 static bool check_is_expected(const RunData *earlier, GError **error)
 {
     return (earlier->status == RUN_RUNNING && earlier->progress.host_boots > 0 &&
@@ -221,7 +181,7 @@ bool launch(const Options *options, Study *study, const RunData *earlier, GError
     g_autoptr(Preflight) preflight = preflight_for_run(study, uri, request.lease_s, error);
     const char *method = earlier ? resume_boot_method(earlier) : options->boot_method;
     if (!preflight || !preflight_check_boots(preflight, method, error) ||
-        !check_files_outlive_boots(options, preflight, error))
+        !reboot_files_check(options, preflight, error))
         return false;
     request.preflight = preflight;
     /* A copy, since the hypervisor is closed at each reboot. */

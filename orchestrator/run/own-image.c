@@ -28,7 +28,7 @@ static bool check_machines(const Study *study, const Original *original, GError 
     return true;
 }
 
-static bool find_original(const Preflight *preflight, Original *original, GError **error)
+bool own_image_find(const Preflight *preflight, Original *original, GError **error)
 {
     const ImageSpec *spec = &preflight->study->image;
     if (spec->kind == IMAGE_CLOUD)
@@ -41,7 +41,7 @@ static bool find_original(const Preflight *preflight, Original *original, GError
 bool own_image_check(const Preflight *preflight, GError **error)
 {
     Original original;
-    return find_original(preflight, &original, error);
+    return own_image_find(preflight, &original, error);
 }
 
 bool own_image_check_unchanged(const Image *image, Link *host, GError **error)
@@ -168,7 +168,7 @@ Image *own_image_ensure(const Preflight *preflight, const Recipe *recipe, const 
                         GError **error)
 {
     Original original;
-    if (!find_original(preflight, &original, error))
+    if (!own_image_find(preflight, &original, error))
         return NULL;
     remove_spoilt(preflight, &original);
     g_autofree char *id = compute_id(preflight, recipe, &original);

@@ -11,3 +11,5 @@ Image *own_image_ensure(const Preflight *preflight, const Recipe *recipe, const 
                         GError **error);
 /* Fails once the original has been written, which spoils the overlay. Any other image passes. */
 bool own_image_check_unchanged(const Image *image, Link *host, GError **error);
+/* The cloud image or the template that the study names. */
+bool own_image_find(const Preflight *preflight, Original *original, GError **error);

@@ -1,6 +1,7 @@
 #include "study/allowance.h"
 
 #include "base/error.h"
+#include "base/texts.h"
 
 #define MOST_TEXT_MIB 64
 #define MOST_FILES_MIB 256
@@ -23,4 +24,10 @@ bool allowance_spend_file(Allowance *spent, size_t bytes, GError **error)
                   "the workloads' files, over all variants and options, pass the limit of %d MiB; "
                   "use fewer",
                   MOST_FILES_MIB);
+}
+
+void allowance_note_path(Allowance *spent, const char *path)
+{
+    if (spent->paths)
+        texts_add_once(spent->paths, path);
 }

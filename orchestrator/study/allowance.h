@@ -10,8 +10,10 @@
 typedef struct {
     size_t text_bytes;
     size_t file_bytes;
+    GPtrArray *paths; /* of the files and directories that were read; NULL to keep no list */
 } Allowance;
 
 /* These refuse once the sum has passed its limit. */
 bool allowance_spend_text(Allowance *spent, size_t bytes, GError **error);
 bool allowance_spend_file(Allowance *spent, size_t bytes, GError **error);
+void allowance_note_path(Allowance *spent, const char *path);

@@ -1,6 +1,7 @@
 /* A study's workloads: built-in ones, those of files, and profiles. */
 #include "study/study-file.h"
 
+#include "base/texts.h"
 #include "study/catalog.h"
 #include "study/profile/workloads.h"
 #include "study/source.h"
@@ -127,6 +128,7 @@ static bool take_from_file(Study *study, const Document *document, const xmlNode
 bool study_read_workloads(const Document *document, Study *study, GError **error)
 {
     study->workloads = workload_list_new();
+    study->spent.paths = texts_new();
     g_auto(Offer) catalog = { 0 };
     if (!offer_init(&catalog, catalog_workloads(study->method.size, error)))
         return false;

@@ -217,6 +217,7 @@ void study_free(Study *study)
     g_strfreev(study->chosen_kernels);
     g_clear_pointer(&study->configurations, g_ptr_array_unref);
     g_clear_pointer(&study->workloads, g_ptr_array_unref);
+    g_clear_pointer(&study->spent.paths, g_ptr_array_unref);
     g_free(study);
 }
 

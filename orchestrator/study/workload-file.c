@@ -309,6 +309,7 @@ GPtrArray *workload_file_read(const Document *document, WorkloadSize size, GErro
 
 GPtrArray *workload_file_load(const char *path, WorkloadSize size, Allowance *spent, GError **error)
 {
+    allowance_note_path(spent, path);
     g_autoptr(Document) document = document_load_file(path, "workload", error);
     if (document && !allowance_spend_text(spent, strlen(document->text), error)) {
         node_blame(document->root, NULL, error);

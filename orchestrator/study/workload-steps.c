@@ -66,6 +66,7 @@ static GBytes *read_copy(WorkloadReader *reader, const char *path, GError **erro
         refuse(error, "cannot read %s: it is not a regular file", path);
         return NULL;
     }
+    allowance_note_path(reader->spent, path);
     g_autoptr(GBytes) content = source_read(path, LARGEST_COPY_MIB, error);
     return content && allowance_spend_file(reader->spent, g_bytes_get_size(content), error)
                ? g_steal_pointer(&content)

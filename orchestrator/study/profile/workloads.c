@@ -124,6 +124,7 @@ static size_t text_size(const Document *document)
 static bool spend_on_workload(const Request *request, GError **error)
 {
     for (const Profile *each = request->profile; each; each = each->extended) {
+        allowance_note_path(request->spent, each->directory);
         size_t text =
             text_size(each->definition) + text_size(each->results) + text_size(each->downloads);
         if (!allowance_spend_text(request->spent, text, error) ||
