@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,6 +12,9 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#define STAND_IN_PERIOD_MS (20 * 1000)
+#define STAND_INS 2
 
 static int connect_to(const struct sockaddr *address, socklen_t size, Stream *stream)
 {
@@ -55,10 +59,61 @@ static void copy(int from, int to)
             return;
 }
 
+/*
+ * libvirt's daemon drops a client that is silent for 30 s, and destroys its guest, while SSH waits
+ * 60 s. So the relay answers for a silent controller twice, which makes that 70 s.
+ */
+static void await_controller(int daemon)
+{
+    /* The length, the keepalive program, its version, PONG, a message, no serial, and OK. */
+    const uint32_t pong[] = { htonl(28), htonl(0x6b656570), htonl(1), htonl(2), htonl(2), 0, 0 };
+    struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+    for (int i = 0; i < STAND_INS && poll(&input, 1, STAND_IN_PERIOD_MS) == 0; i++)
+        platform_write(daemon, (const char *)pong, sizeof pong);
+}
+
+static bool read_exactly(void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = read(STDIN_FILENO, (char *)bytes + done, size - done);
+        if (got <= 0)
+            return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+/* A message of libvirt's starts with its whole length. An answer can only go between two. */
+static bool copy_message(int daemon)
+{
+    uint32_t length;
+    await_controller(daemon);
+    if (!read_exactly(&length, sizeof length) || ntohl(length) < sizeof length ||
+        !platform_write(daemon, (const char *)&length, sizeof length))
+        return false;
+    char piece[65536];
+    for (size_t left = ntohl(length) - sizeof length; left > 0;) {
+        size_t size = left < sizeof piece ? left : sizeof piece;
+        if (!read_exactly(piece, size) || !platform_write(daemon, piece, size))
+            return false;
+        left -= size;
+    }
+    return true;
+}
+
+/* A socket with a path is libvirt's, and a port is a guest's. */
 static void *copy_input(void *socket)
 {
-    copy(STDIN_FILENO, *(const int *)socket);
-    shutdown(*(const int *)socket, SHUT_RDWR);
+    int fd = *(const int *)socket;
+    int family = AF_INET;
+    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof family });
+    if (family == AF_UNIX) {
+        while (copy_message(fd))
+            continue;
+    } else {
+        copy(STDIN_FILENO, fd);
+    }
+    shutdown(fd, SHUT_RDWR);
     return NULL;
 }
 
