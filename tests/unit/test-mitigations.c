@@ -277,7 +277,7 @@ static void test_a_column_stays_if_either_kernel_uses_it(void)
           "host",
           { "/proc/cmdline", "spectre_v2=retpoline", LINE("retbleed"), "Vulnerable" },
           "no-pti " SPECTRE "no-store-bypass no-l1tf no-buffer-clear no-gds no-retbleed no-vmscape "
-                            "no-huge-page-split" },
+          "no-huge-page-split" },
         { "bhi-of-april-2024", "host", { NULL }, SPECTRE "no-bhi no-store-bypass no-vmscape" },
         { "bhi-of-april-2024",
           NULL,

@@ -35,8 +35,8 @@ if grep -q isolcpus /proc/cmdline; then
         write_study
         expect 0 "$vmtax" run smt.xml --place host --yes --rounds 1 --store store.db
         has out "CPUs 20-39,60-79 are isolated"
-        same "$(cpus_on_host on)" "$(echo {4..19} {44..59})"
-        check_run "on|32.0 off|16.0" "$before"
+        same "$(cpus_on_host host-smt-on)" "$(echo {4..19} {44..59})"
+        check_run "host-smt-on|32.0 host-smt-off|16.0" "$before"
     }
     ONLY=isolated
 fi
@@ -46,9 +46,9 @@ test_place_host_has_the_guests_cpus() {
     before=$(host_state)
     write_study
     expect 0 "$vmtax" run smt.xml --place host --yes --rounds 1 --store store.db
-    same "$(cpus_on_host on)" "$(echo {8..39} {48..79})"
-    same "$(cpus_on_host off)" "$(echo {8..38..2} {48..78..2})"
-    check_run "on|64.0 off|32.0" "$before"
+    same "$(cpus_on_host host-smt-on)" "$(echo {8..39} {48..79})"
+    same "$(cpus_on_host host-smt-off)" "$(echo {8..38..2} {48..78..2})"
+    check_run "host-smt-on|64.0 host-smt-off|32.0" "$before"
 }
 
 # The guest is the one that the host gets by default. Only its memory is less.
