@@ -67,6 +67,7 @@ static Handler *const handlers[] = {
     [WIRE_SWEEP] = serve_sweep,
     [WIRE_CLAIM] = serve_claim,
     [WIRE_WATCH_WRITES] = serve_watch_writes,
+    [WIRE_LIST_BOUND] = serve_list_bound,
 };
 
 /* Processes go first, since they may still be writing to the directories. */

@@ -1,10 +1,16 @@
-/* The agent starts the guardian and carries its frames, so any link can reach one. */
+/*
+ * The agent starts the guardian and carries its frames, so any link can reach one. It also stands
+ * in for a guardian that is stuck, and for that it outlasts its link until the guardian is done.
+ */
 #include "cpus.h"
 #include "frame.h"
 #include "guardian/custody.h"
+#include "platform/host.h"
 #include "serve.h"
 
 #include <string.h>
+
+#define LOOKS_PER_LEASE 4
 
 WireType serve_guardian_inspect(Session *session, WireReader *request, Buffer *reply)
 {
@@ -47,6 +53,9 @@ WireType serve_guardian_start(Session *session, WireReader *request, Buffer *rep
         platform_close(guardian);
         return outcome;
     }
+    wire_get_text(request);
+    wire_get_text(request);
+    session->lease_ns = wire_get_int_between(request, 1, WIRE_LONGEST_LEASE_S) * NS_PER_S;
     session->guardian = guardian;
     wire_put_text(reply, buffer_text(&setback));
     return WIRE_OK;
@@ -64,16 +73,16 @@ static bool relay_cpus(Session *session, Buffer *cpus)
     return true;
 }
 
-static bool relay_frame(Session *session)
+static bool relay_frame(Session *session, Stream source)
 {
     WireType type;
     ScopedBuffer payload = { 0 };
-    const Stream streams[] = { session->guardian, session->input };
-    int ready = platform_wait(streams, 2, PLATFORM_NEVER);
-    if (ready < 0 || !frame_receive(streams[ready], &type, &payload))
+    if (!frame_receive(source, &type, &payload))
         return false;
-    if (ready == 0)
-        return frame_send(session->output, type, &payload);
+    if (source == session->guardian) {
+        frame_send(session->output, type, &payload);
+        return true;
+    }
     if (type == WIRE_SET_CPUS)
         return relay_cpus(session, &payload);
     /* Were this process frozen in the middle of a frame, the guardian would wait for the rest. */
@@ -84,9 +93,36 @@ static bool relay_frame(Session *session)
     return true;
 }
 
+/* Sends what the guardian's last frame would have been. */
+static void stand_in(const Session *session)
+{
+    ScopedBuffer account = { 0 };
+    ScopedBuffer last = { 0 };
+    if (custody_restore(&account) != WIRE_OK)
+        return;
+    wire_put_text(&last, "the guardian did not answer, and was ended");
+    buffer_append(&last, buffer_text(&account), account.length);
+    frame_send(session->output, WIRE_OK, &last);
+}
+
 void serve_relay(Session *session)
 {
-    while (relay_frame(session))
-        continue;
+    const Stream streams[] = { session->guardian, session->input };
+    int count = 2;
+    int64_t look_ns = platform_monotonic_ns() + session->lease_ns / LOOKS_PER_LEASE;
+    for (int ready; (ready = platform_wait(streams, count, look_ns)) != PLATFORM_TERMINATED;) {
+        if (ready == PLATFORM_DEADLINE && custody_guardian_is_stuck()) {
+            stand_in(session);
+            break;
+        }
+        if (ready == PLATFORM_DEADLINE) {
+            look_ns = platform_monotonic_ns() + session->lease_ns / LOOKS_PER_LEASE;
+        } else if (!relay_frame(session, streams[ready])) {
+            if (ready == 0)
+                break;
+            platform_end_output(session->guardian);
+            count = 1;
+        }
+    }
     platform_close(session->guardian);
 }

@@ -17,8 +17,9 @@ typedef struct {
     const Service *service;
     Stream input;
     Stream output;
-    Stream guardian; /* once there is one, all frames are passed between it and the link */
-    Sandbox sandbox; /* once there is one, the agent inside it has the link */
+    Stream guardian;  /* once there is one, all frames are passed between it and the link */
+    int64_t lease_ns; /* the guardian's */
+    Sandbox sandbox;  /* once there is one, the agent inside it has the link */
     Job jobs[JOB_LIMIT];
     int64_t last_job_id;
     Buffer owned_processes;    /* wire ints: id and start time of each */
@@ -47,7 +48,7 @@ Handler serve_run, serve_start_job, serve_poll_job, serve_stop_job;
 Handler serve_guardian_inspect, serve_guardian_restore, serve_guardian_start;
 Handler serve_enter_sandbox;
 Handler serve_own_directory, serve_remove_directory, serve_sweep;
-Handler serve_claim, serve_watch_writes;
+Handler serve_claim, serve_watch_writes, serve_list_bound;
 
 WireType serve_malformed(Buffer *reply);
 void serve_end_jobs(Session *session);

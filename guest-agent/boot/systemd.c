@@ -29,7 +29,7 @@ bool systemd_install_unit(Buffer *why)
                   "# vmtax removes this unit when its run is over.\n"
                   "[Unit]\n"
                   "Description=vmtax, which carries its run on or boots this host back to normal\n"
-                  "After=systemd-modules-load.service\n\n"
+                  "After=systemd-modules-load.service remote-fs.target\n\n"
                   "[Service]\n"
                   "ExecStart=%s after-boot\n"
                   "Restart=on-abnormal\n"

@@ -2,6 +2,7 @@
 
 #include "boot/method.h"
 #include "boot/systemd.h"
+#include "guardian/account.h"
 #include "guardian/replay.h"
 #include "guardian/tenants.h"
 #include "platform/boot.h"
@@ -72,22 +73,6 @@ bool trial_claim(const char *guests)
            boot_record_set_state(BOOT_CLAIMED) == 0;
 }
 
-/* A reboot loses what was set by hand, so it is set again at the end. */
-static void survey_knobs(Buffer *lines)
-{
-    static const char *const patterns[] = { FLUSH_MODE_PATH, NX_HUGE_PAGES_PATH, SMT_CONTROL_PATH,
-                                            CPU_ONLINE_PATTERN };
-    ScopedBuffer paths = { 0 };
-    for (size_t i = 0; i < sizeof patterns / sizeof patterns[0]; i++)
-        platform_glob(patterns[i], &paths);
-    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
-        const char *path = wire_get_text(&list);
-        ScopedBuffer value = { 0 };
-        if (knob_read(path, &value) == 0 && knob_accepts(knob_at(path), buffer_text(&value)))
-            journal_format_record(lines, RECORD_FOUND, path, buffer_text(&value));
-    }
-}
-
 static bool compose_command(const BootOrder *order, Buffer *command, Buffer *why)
 {
     if (!*order->program)
@@ -110,7 +95,8 @@ static bool create_record(BootRecord *record, const BootOrder *order, const Boot
     buffer_printf(&record->method, "%s", method->name);
     buffer_printf(&record->directory, "%s", order->directory);
     record->lease_s = order->lease_s;
-    survey_knobs(&record->knobs);
+    /* A reboot loses what was set by hand, so it is set again at the end. */
+    journal_format_settings(&record->knobs);
     if (method->survey)
         method->survey(record);
     return boot_check(knob_read(BOOT_ID_PATH, &record->origin), "read", BOOT_ID_PATH, why) &&
@@ -189,14 +175,14 @@ static bool return_to_normal(const BootRecord *record, Buffer *account, Buffer *
 /* udev may not have loaded KVM's modules yet. */
 static bool replay_knobs(const BootRecord *record, Buffer *account)
 {
-    ScopedJournal journal = { 0 };
-    journal_parse(&journal, &record->knobs);
+    ScopedLedger ledger = EMPTY_LEDGER;
+    ledger_append(&ledger, &record->knobs);
     int64_t deadline_ns = platform_monotonic_ns() + MODULE_TIMEOUT_NS;
-    for (size_t i = 0; i < journal.entry_count; i++)
-        while (!platform_path_exists(journal.entries[i].path) &&
+    for (size_t i = 0; i < ledger.journal.entry_count; i++)
+        while (!platform_path_exists(ledger.journal.entries[i].path) &&
                platform_monotonic_ns() < deadline_ns)
             platform_sleep_ms(MODULE_POLL_MS);
-    return replay(&journal, account);
+    return replay(&ledger, account);
 }
 
 static bool remove_traces(const BootRecord *record, Buffer *why)

@@ -1,39 +1,66 @@
 #include "guardian/custody.h"
 
 #include "boot/trial.h"
+#include "guardian/account.h"
 #include "guardian/heirs.h"
 #include "guardian/replay.h"
+#include "guardian/survey.h"
+#include "platform/boot.h"
+#include "platform/guardian.h"
+#include "platform/host.h"
 
 #include <errno.h>
 #include <string.h>
 
+#define HEARTBEAT_PATH RUN_DIRECTORY "/heartbeat"
 #define LOCK_TIMEOUT_NS (60 * NS_PER_S)
 #define LOCK_POLL_MS 50
+#define DEATH_TIMEOUT_NS NS_PER_S
 
-static int load_journal(Journal *journal, bool *of_this_boot)
+typedef struct {
+    int problem;
+    const char *path;
+    bool is_outstanding; /* it is of this boot, and nobody has finished replaying it */
+} Loaded;
+
+static Loaded load_ledger(Ledger *ledger)
 {
-    ScopedBuffer text = { 0 };
+    Loaded loaded = { 0 };
     ScopedBuffer boot_id = { 0 };
-    int problem = platform_read_file(JOURNAL_PATH, &text);
-    if (!problem && knob_read(BOOT_ID_PATH, &boot_id) != 0)
-        problem = EIO;
-    journal_parse(journal, &text);
-    *of_this_boot = !problem && strcmp(buffer_text(&journal->boot_id), buffer_text(&boot_id)) == 0;
-    return problem;
+    loaded.problem = ledger_load(ledger, &loaded.path);
+    if (!loaded.problem && knob_read(BOOT_ID_PATH, &boot_id) != 0)
+        loaded.problem = EIO;
+    loaded.is_outstanding =
+        !loaded.problem && !ledger->journal.is_done &&
+        strcmp(buffer_text(&ledger->journal.boot_id), buffer_text(&boot_id)) == 0;
+    return loaded;
+}
+
+bool custody_guardian_is_stuck(void)
+{
+    ProcessIdentity guardian;
+    return platform_heartbeat_read(HEARTBEAT_PATH, &guardian) == HEARTBEAT_STUCK;
 }
 
 static WireHostState inspect_journal(Buffer *holder)
 {
     /* Held before or after reading, so a run that starts or ends meanwhile is not taken for dead.
      */
-    bool held = platform_log_is_held(JOURNAL_PATH);
-    ScopedJournal journal = { 0 };
-    bool of_this_boot;
-    int problem = load_journal(&journal, &of_this_boot);
-    buffer_printf(holder, "%s", journal.holder.length ? journal.holder.data : "an unknown run");
-    if (held || platform_log_is_held(JOURNAL_PATH))
+    bool held = ledger_is_held();
+    ScopedLedger ledger = EMPTY_LEDGER;
+    Loaded loaded = load_ledger(&ledger);
+    const Journal *journal = &ledger.journal;
+    buffer_printf(holder, "%s", journal->holder.length ? journal->holder.data : "an unknown run");
+    ProcessIdentity guardian;
+    Heartbeat heartbeat = platform_heartbeat_read(HEARTBEAT_PATH, &guardian);
+    if (heartbeat == HEARTBEAT_STUCK) {
+        buffer_printf(holder, ", whose guardian, process %d, does not answer", guardian.pid);
+        return WIRE_ABANDONED;
+    }
+    if (held || ledger_is_held() || heartbeat == HEARTBEAT_ALIVE)
         return WIRE_ACTIVE;
-    return of_this_boot || (!problem && journal.unknown_format) ? WIRE_ABANDONED : WIRE_IDLE;
+    bool is_unknown = !loaded.problem && journal->unknown_format;
+    return loaded.is_outstanding || is_unknown ? WIRE_ABANDONED : WIRE_IDLE;
 }
 
 WireHostState custody_inspect(Buffer *holder)
@@ -73,62 +100,72 @@ WireType custody_prepare(Buffer *reply)
     return WIRE_OK;
 }
 
+/*
+ * A process that waits for a frozen disk or a CPU cannot die, and keeps its locks. But once it has
+ * been sent SIGKILL it runs no more code of its own, so new files may stand for those that it
+ * holds.
+ */
+static void end_stuck_guardian(void)
+{
+    ProcessIdentity guardian;
+    if (platform_heartbeat_read(HEARTBEAT_PATH, &guardian) != HEARTBEAT_STUCK)
+        return;
+    if (!platform_kill_process_within(&guardian, DEATH_TIMEOUT_NS) && custody_guardian_is_stuck()) {
+        ledger_break_hold();
+        platform_remove_file(LOCK_PATH);
+        platform_remove_file(HEARTBEAT_PATH);
+    }
+}
+
 /* A holder that is no run is restoring the host, and soon done. */
 static WireType take_lock(Stream *lock, Buffer *reply)
 {
     if (custody_prepare(reply) != WIRE_OK)
         return WIRE_ERROR;
+    end_stuck_guardian();
     int64_t deadline_ns = platform_monotonic_ns() + LOCK_TIMEOUT_NS;
     int problem;
     while ((problem = platform_lock(LOCK_PATH, lock)) == EAGAIN) {
-        if (check_not_active(inspect_journal, reply) != WIRE_OK)
-            return WIRE_ERROR;
         if (platform_monotonic_ns() > deadline_ns)
             return wire_put_error(reply, WIRE_BUSY, "another process holds " LOCK_PATH);
         platform_sleep_ms(LOCK_POLL_MS);
+        if (check_not_active(inspect_journal, reply) != WIRE_OK)
+            return WIRE_ERROR;
     }
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot lock " LOCK_PATH ": %s",
                               strerror(problem));
+    platform_remove_file(HEARTBEAT_PATH);
     return WIRE_OK;
-}
-
-static void remove_journal(Buffer *account)
-{
-    int problem = platform_remove_file(JOURNAL_PATH);
-    if (problem)
-        account_add(account, WIRE_LINE_REMARK, "cannot remove " JOURNAL_PATH ": %s",
-                    strerror(problem));
 }
 
 static bool replay_abandoned(Buffer *account)
 {
-    ScopedJournal journal = { 0 };
-    bool of_this_boot;
-    int problem = load_journal(&journal, &of_this_boot);
-    if (problem == ENOENT)
+    ScopedLedger ledger = EMPTY_LEDGER;
+    Loaded loaded = load_ledger(&ledger);
+    if (loaded.problem == ENOENT)
         return true;
-    if (problem || journal.unknown_format) {
-        account_add(account, WIRE_LINE_DIFFERENCE, "cannot read " JOURNAL_PATH ": %s",
-                    problem ? strerror(problem) : "a newer vmtax wrote it");
+    if (loaded.problem || ledger.journal.unknown_format) {
+        account_add(account, WIRE_LINE_DIFFERENCE, "cannot read %s: %s", loaded.path,
+                    loaded.problem ? strerror(loaded.problem) : "a newer vmtax wrote it");
         return false;
     }
-    if (of_this_boot && !replay(&journal, account))
+    if (loaded.is_outstanding && !replay(&ledger, account))
         return false;
-    if (!of_this_boot && journal.entry_count > 0)
+    if (!loaded.is_outstanding && ledger.journal.entry_count > 0)
         account_add(account, WIRE_LINE_REMARK,
                     "discarded the journal of an earlier boot, whose changes ended with it");
-    remove_journal(account);
+    ledger_remove(&ledger, account);
     return true;
 }
 
 WireType custody_restore(Buffer *reply)
 {
     ScopedBuffer holder = { 0 };
-    ScopedBuffer text = { 0 };
-    if ((platform_read_file(JOURNAL_PATH, &text) == ENOENT &&
-         trial_inspect(&holder) == WIRE_IDLE) ||
-        (platform_user_id() != 0 && custody_inspect(&holder) == WIRE_IDLE))
+    bool has_files = platform_path_exists(JOURNAL_PATH) ||
+                     platform_path_exists(DISK_JOURNAL_PATH) ||
+                     platform_path_exists(HEARTBEAT_PATH);
+    if ((!has_files || platform_user_id() != 0) && custody_inspect(&holder) == WIRE_IDLE)
         return WIRE_OK;
     Stream lock = STREAM_NONE;
     if (take_lock(&lock, reply) != WIRE_OK)
@@ -142,38 +179,47 @@ WireType custody_restore(Buffer *reply)
     return outcome;
 }
 
-static int append(Custody *custody, const Buffer *text)
+static WireType cannot_write(const char *path, int problem, Buffer *reply)
 {
-    int problem = platform_log_append(custody->log, text);
-    if (!problem)
-        journal_parse(&custody->journal, text);
-    return problem;
+    return wire_put_error(reply, WIRE_FAILED, "cannot write %s: %s", path, strerror(problem));
 }
 
-static WireType cannot_journal(int problem, Buffer *reply)
+/* Appends the settings that have been written since the last call, as wire texts. */
+static void renew_watch(Custody *custody, Buffer *written)
 {
-    return wire_put_error(reply, WIRE_FAILED, "cannot write " JOURNAL_PATH ": %s",
-                          strerror(problem));
+    ScopedBuffer paths = { 0 };
+    Stream watch = STREAM_NONE;
+    Buffer watched = { 0 };
+    knob_list_settings(&paths);
+    platform_watch_writes(&paths, WATCH_UNTIL_CLOSED, &watch, &watched);
+    if (custody->watch != STREAM_NONE)
+        platform_end_write_watch(custody->watch, &custody->watched, written);
+    buffer_clear(&custody->watched);
+    custody->watch = watch;
+    custody->watched = watched;
 }
 
-static WireType start_journal(Custody *custody, const char *holder, Buffer *reply)
+static WireType start_journal(Custody *custody, const char *holder, int64_t lease_ns, Buffer *reply)
 {
     ScopedBuffer boot_id = { 0 };
-    ScopedBuffer header = { 0 };
+    ScopedBuffer text = { 0 };
     int problem = knob_read(BOOT_ID_PATH, &boot_id);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot read " BOOT_ID_PATH ": %s",
                               strerror(problem));
-    journal_format_header(&header, buffer_text(&boot_id), holder);
-    problem = platform_log_create(JOURNAL_PATH, &custody->log);
+    renew_watch(custody, NULL);
+    journal_format_header(&text, buffer_text(&boot_id), holder);
+    journal_format_settings(&text);
+    buffer_printf(&text, JOURNAL_SETTLED "\n");
+    const char *path = NULL;
+    problem = ledger_create(&custody->ledger, &text, &path);
     if (problem)
-        return cannot_journal(problem, reply);
-    problem = append(custody, &header);
+        return cannot_write(path, problem, reply);
+    problem = platform_heartbeat_start(HEARTBEAT_PATH, lease_ns);
     if (!problem)
         return WIRE_OK;
-    platform_remove_file(JOURNAL_PATH);
-    platform_close(custody->log);
-    return cannot_journal(problem, reply);
+    ledger_remove(&custody->ledger, reply);
+    return cannot_write(HEARTBEAT_PATH, problem, reply);
 }
 
 static WireType settle_earlier_run(const char *guests, Buffer *reply)
@@ -193,69 +239,82 @@ static WireType settle_earlier_run(const char *guests, Buffer *reply)
                           "its normal command line");
 }
 
-WireType custody_take(Custody *custody, const char *holder, const char *guests, Buffer *reply)
+static void let_go(Custody *custody)
 {
-    *custody = (Custody){ .lock = STREAM_NONE, .log = STREAM_NONE };
+    platform_remove_file(HEARTBEAT_PATH);
+    ledger_clear(&custody->ledger);
+    platform_close(custody->watch);
+    platform_close(custody->lock);
+    buffer_clear(&custody->watched);
+    buffer_clear(&custody->intrusion);
+    buffer_clear(&custody->kept);
+}
+
+WireType custody_take(Custody *custody, const char *holder, const char *guests, int64_t lease_ns,
+                      Buffer *reply)
+{
+    *custody = (Custody){ .lock = STREAM_NONE, .ledger = EMPTY_LEDGER, .watch = STREAM_NONE };
     if (take_lock(&custody->lock, reply) != WIRE_OK)
         return WIRE_ERROR;
     if (settle_earlier_run(guests, reply) == WIRE_OK &&
-        start_journal(custody, holder, reply) == WIRE_OK)
+        start_journal(custody, holder, lease_ns, reply) == WIRE_OK)
         return WIRE_OK;
-    platform_close(custody->lock);
+    let_go(custody);
     return WIRE_ERROR;
 }
 
-static bool brings_cpus_back(const char *value)
+static void note_intrusion(Custody *custody, const char *path)
 {
-    return strcmp(value, "on") == 0 || strcmp(value, "1") == 0;
+    ScopedBuffer now = { 0 };
+    knob_read(path, &now);
+    if (custody->intrusion.length == 0)
+        buffer_printf(&custody->intrusion, "someone else wrote to %s, which reads '%s'", path,
+                      buffer_text(&now));
+    if (journal_find(&custody->ledger.journal, path))
+        return;
+    account_add(&custody->kept, WIRE_LINE_KEPT, "%s", path);
+    account_add(&custody->kept, WIRE_LINE_REMARK,
+                "someone else set %s to '%s' during the run, so that is kept", path,
+                buffer_text(&now));
 }
 
-/* Cpusets and interrupts come during a run. An heir's list is not one to go back to. */
-static bool is_new_to_journal(const Custody *custody, const char *path)
+/* `own` is the setting that we have just written ourselves, or "". */
+static void take_writes(Custody *custody, const char *own)
 {
-    if (!custody->topology_saved)
-        return true;
-    Knob knob = knob_at(path);
-    if (knob < KNOB_CPUSET || journal_find(&custody->journal, path))
-        return false;
-    return knob != KNOB_CPUSET || !heir_matches_parent(path) ||
-           !replay_misses_cpus(&custody->journal);
-}
-
-static int save_topology(Custody *custody)
-{
-    ScopedBuffer paths = { 0 };
-    ScopedBuffer records = { 0 };
-    knob_list_topology(&paths);
-    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
+    ScopedBuffer written = { 0 };
+    renew_watch(custody, &written);
+    for (WireReader list = wire_reader(&written); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
-        ScopedBuffer value = { 0 };
-        if (is_new_to_journal(custody, path) && knob_read(path, &value) == 0 &&
-            knob_accepts(knob_at(path), buffer_text(&value)))
-            journal_format_record(&records, RECORD_FOUND, path, buffer_text(&value));
+        if (strcmp(path, own) == 0)
+            continue;
+        survey_written(&custody->ledger, path);
+        note_intrusion(custody, path);
     }
-    int problem = paths.failed ? ENOMEM : append(custody, &records);
-    custody->topology_saved |= !problem;
-    return problem;
+}
+
+void custody_check_settings(Custody *custody)
+{
+    take_writes(custody, "");
+    const Entry *changed = survey_settings(&custody->ledger);
+    if (changed)
+        note_intrusion(custody, changed->path);
 }
 
 static int record_intent(Custody *custody, const char *path, const char *now, const char *value)
 {
-    Knob knob = knob_at(path);
-    if ((knob == KNOB_SMT || knob == KNOB_CPU) &&
-        (!custody->topology_saved || !brings_cpus_back(value))) {
-        int problem = save_topology(custody);
+    Ledger *ledger = &custody->ledger;
+    if (knob_switches_cpus(knob_at(path))) {
+        int problem = survey_lists(ledger);
+        if (!problem)
+            problem = survey_threads(ledger);
         if (problem)
             return problem;
     }
     ScopedBuffer records = { 0 };
-    const Entry *entry = journal_find(&custody->journal, path);
-    if (!entry)
+    if (!journal_find(&ledger->journal, path))
         journal_format_record(&records, RECORD_FOUND, path, now);
-    else if (entry_was_strengthened(entry, now) && knob_accepts(knob, now))
-        journal_format_record(&records, RECORD_RAISED, path, now);
     journal_format_record(&records, RECORD_TRYING, path, value);
-    return append(custody, &records);
+    return ledger_append(ledger, &records);
 }
 
 /* Without this record, replay takes the older value for ours too, which is safe. */
@@ -266,7 +325,15 @@ static void record_outcome(Custody *custody, const char *path)
     if (knob_read(path, &now) != 0 || !knob_accepts(knob_at(path), buffer_text(&now)))
         return;
     journal_format_record(&record, RECORD_LEFT, path, buffer_text(&now));
-    append(custody, &record);
+    ledger_append(&custody->ledger, &record);
+}
+
+/* Repairing the side effects may itself take a CPU offline again, which is no intrusion. */
+static void repair(Custody *custody, Knob changed, const Buffer *heirs)
+{
+    ScopedBuffer own_writes = { 0 };
+    replay_side_effects(&custody->ledger, changed, heirs);
+    renew_watch(custody, &own_writes);
 }
 
 WireType custody_write(Custody *custody, const char *path, const char *value, Buffer *reply)
@@ -275,39 +342,44 @@ WireType custody_write(Custody *custody, const char *path, const char *value, Bu
     if (!knob_is_settable(knob) || !knob_accepts(knob, value))
         return wire_put_error(reply, WIRE_FAILED, "the guardian never writes '%s' to %s", value,
                               path);
+    custody_check_settings(custody);
+    if (custody->intrusion.length > 0)
+        return WIRE_OK;
     ScopedBuffer now = { 0 };
     int problem = knob_read(path, &now);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot read %s: %s", path, strerror(problem));
     if (strcmp(buffer_text(&now), value) == 0)
         return WIRE_OK;
-    if (!journal_find(&custody->journal, path) && !knob_accepts(knob, buffer_text(&now)))
+    if (!journal_find(&custody->ledger.journal, path) && !knob_accepts(knob, buffer_text(&now)))
         return wire_put_error(reply, WIRE_FAILED, "%s is '%s', which could not be put back", path,
                               buffer_text(&now));
 
     problem = record_intent(custody, path, buffer_text(&now), value);
     if (problem)
-        return cannot_journal(problem, reply);
+        return cannot_write(JOURNAL_PATH, problem, reply);
     ScopedBuffer heirs = { 0 };
-    if (brings_cpus_back(value))
-        heirs_find(&custody->journal, &heirs);
+    if (knob_switches_cpus(knob))
+        heirs_find(&custody->ledger.journal, &heirs);
     problem = platform_write_setting(path, value);
     record_outcome(custody, path);
+    take_writes(custody, path);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot write '%s' to %s: %s", value, path,
                               strerror(problem));
-    if (brings_cpus_back(value))
-        replay_side_effects(&custody->journal, knob, &heirs);
+    if (knob_switches_cpus(knob))
+        repair(custody, knob, &heirs);
     return WIRE_OK;
 }
 
 void custody_give_up(Custody *custody, Buffer *account)
 {
-    if (replay(&custody->journal, account))
-        remove_journal(account);
+    platform_heartbeat_promise(LONGEST_CHANGE_NS);
+    custody_check_settings(custody);
+    if (replay(&custody->ledger, account))
+        ledger_remove(&custody->ledger, account);
+    buffer_append(account, buffer_text(&custody->kept), custody->kept.length);
     if (!custody->is_rebooting)
         trial_wind_up(account);
-    platform_close(custody->log);
-    platform_close(custody->lock);
-    journal_clear(&custody->journal);
+    let_go(custody);
 }

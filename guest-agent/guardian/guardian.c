@@ -10,11 +10,13 @@
 #include "frame.h"
 #include "guardian/custody.h"
 #include "guardian/tenants.h"
+#include "platform/guardian.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define LONGEST_LEASE_S 86400
+/* Loading a kernel or editing GRUB's files takes seconds, unless a disk has stopped. */
+#define LONGEST_REBOOT_ORDER_NS (120 * NS_PER_S)
 
 typedef struct {
     Stream link;
@@ -37,11 +39,13 @@ static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
     WireReader reader = wire_reader(terms);
     lease->holder = wire_get_text(&reader);
     lease->own_guest = wire_get_text(&reader);
-    lease->duration_s = wire_get_int_between(&reader, 1, LONGEST_LEASE_S);
+    lease->duration_s = wire_get_int_between(&reader, 1, WIRE_LONGEST_LEASE_S);
     if (!wire_finished(&reader))
         return wire_put_error(reply, WIRE_FAILED, "the terms of the lease are malformed");
-    if (custody_take(&lease->custody, lease->holder, lease->own_guest, reply) != WIRE_OK)
+    if (custody_take(&lease->custody, lease->holder, lease->own_guest, lease->duration_s * NS_PER_S,
+                     reply) != WIRE_OK)
         return WIRE_ERROR;
+    platform_heartbeat_promise(LONGEST_CHANGE_NS);
 
     /* This run has no guest yet, so one with a name like ours belongs to some other run. */
     ScopedBuffer other = { 0 };
@@ -64,6 +68,11 @@ static void end_for_tenant(Lease *lease, const Buffer *other)
     buffer_printf(&lease->ending, "another VM appeared: %s", buffer_text(other));
 }
 
+static void end_after_intrusion(Lease *lease)
+{
+    buffer_printf(&lease->ending, "%s", buffer_text(&lease->custody.intrusion));
+}
+
 static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
 {
     WireReader reader = wire_reader(request);
@@ -71,15 +80,20 @@ static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
     const char *value = wire_get_text(&reader);
     if (!wire_finished(&reader))
         return wire_put_error(reply, WIRE_FAILED, "the guardian received a malformed request");
+    platform_heartbeat_promise(LONGEST_CHANGE_NS);
     ScopedBuffer other = { 0 };
-    if (!tenants_find(lease->own_guest, &other))
-        return custody_write(&lease->custody, path, value, reply);
-    end_for_tenant(lease, &other);
-    return WIRE_OK;
+    if (tenants_find(lease->own_guest, &other)) {
+        end_for_tenant(lease, &other);
+        return WIRE_OK;
+    }
+    WireType outcome = custody_write(&lease->custody, path, value, reply);
+    end_after_intrusion(lease);
+    return outcome;
 }
 
 static WireType reboot(Lease *lease, const Buffer *order, Buffer *reply)
 {
+    platform_heartbeat_promise(LONGEST_REBOOT_ORDER_NS);
     ScopedBuffer other = { 0 };
     if (tenants_find(lease->own_guest, &other)) {
         end_for_tenant(lease, &other);
@@ -125,13 +139,20 @@ static void serve_request(Lease *lease)
     renew(lease);
 }
 
+static void check_settings(Lease *lease)
+{
+    custody_check_settings(&lease->custody);
+    end_after_intrusion(lease);
+}
+
 static void serve_next_event(Lease *lease)
 {
     Tenants *tenants = &lease->tenants;
-    const Stream streams[] = { tenants->news, lease->link };
+    const Stream streams[] = { tenants->news, lease->custody.watch, lease->link };
     int64_t wake_ns =
         tenants->next_look_ns < lease->expiry_ns ? tenants->next_look_ns : lease->expiry_ns;
-    int ready = platform_wait(streams, 2, wake_ns);
+    platform_heartbeat_promise(wake_ns - platform_monotonic_ns() + lease->duration_s * NS_PER_S);
+    int ready = platform_wait(streams, 3, wake_ns);
     int64_t now_ns = platform_monotonic_ns();
 
     ScopedBuffer other = { 0 };
@@ -144,6 +165,8 @@ static void serve_next_event(Lease *lease)
     else if (ready == 0)
         tenants_take_news(tenants);
     else if (ready == 1)
+        check_settings(lease);
+    else if (ready == 2)
         serve_request(lease);
 }
 
@@ -160,6 +183,7 @@ int guardian_main(const char *address)
     ScopedBuffer reply = { 0 };
     if (!frame_receive(lease.link, &type, &terms))
         return 1;
+    platform_take_priority();
     WireType outcome = grant(&lease, &terms, &reply);
     frame_send(lease.link, outcome, &reply);
     if (outcome != WIRE_OK)
@@ -188,9 +212,12 @@ int guardian_restore_main(void)
     }
     int status = 0;
     while (wire_has_more(&reader)) {
-        if (wire_get_int(&reader) == WIRE_LINE_DIFFERENCE)
+        WireLine kind = wire_get_int(&reader);
+        const char *line = wire_get_text(&reader);
+        if (kind == WIRE_LINE_DIFFERENCE)
             status = 4;
-        puts(wire_get_text(&reader));
+        if (kind != WIRE_LINE_KEPT)
+            puts(line);
     }
     return status;
 }

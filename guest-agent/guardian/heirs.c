@@ -1,10 +1,9 @@
 #include "guardian/heirs.h"
 
-#include "guardian/replay.h"
+#include "guardian/account.h"
 
 #include <string.h>
 
-#define ONLINE_CPUS_PATH "/sys/devices/system/cpu/online"
 #define TOP_TIMEOUT_NS (2 * NS_PER_S)
 #define TOP_POLL_MS 20
 
@@ -28,19 +27,10 @@ bool heir_matches_parent(const char *path)
     return read_with_parent(path, &own, &parents) && own.length > 0 && is_same(&own, &parents);
 }
 
-static bool has_topology(const Journal *journal)
-{
-    for (size_t i = 0; i < journal->entry_count; i++)
-        if (journal->entries[i].knob == KNOB_SMT || journal->entries[i].knob == KNOB_CPU)
-            return true;
-    return false;
-}
-
 void heirs_find(const Journal *journal, Buffer *heirs)
 {
     ScopedBuffer paths = { 0 };
-    if (has_topology(journal))
-        knob_list_cpusets(&paths);
+    knob_list_cpusets(&paths);
     for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
         if (!journal_find(journal, path) && heir_matches_parent(path))

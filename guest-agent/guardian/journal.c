@@ -16,6 +16,7 @@ void journal_clear(Journal *journal)
 {
     for (size_t i = 0; i < journal->entry_count; i++) {
         free(journal->entries[i].path);
+        buffer_clear(&journal->entries[i].found);
         buffer_clear(&journal->entries[i].wanted);
         buffer_clear(&journal->entries[i].ours);
     }
@@ -34,6 +35,18 @@ void journal_format_header(Buffer *text, const char *boot_id, const char *holder
 void journal_format_record(Buffer *text, RecordKind kind, const char *path, const char *value)
 {
     buffer_printf(text, "%s %s %s\n", kind_names[kind], value, path);
+}
+
+void journal_format_settings(Buffer *text)
+{
+    ScopedBuffer paths = { 0 };
+    knob_list_settings(&paths);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        ScopedBuffer value = { 0 };
+        if (knob_read(path, &value) == 0 && knob_accepts(knob_at(path), buffer_text(&value)))
+            journal_format_record(text, RECORD_FOUND, path, buffer_text(&value));
+    }
 }
 
 Entry *journal_find(const Journal *journal, const char *path)
@@ -72,9 +85,12 @@ static bool add_record(Journal *journal, RecordKind kind, const char *path, cons
 
     if (kind == RECORD_FOUND || kind == RECORD_RAISED) {
         set_text(&entry->wanted, value);
-        entry->raised = kind == RECORD_RAISED;
+        if (kind == RECORD_FOUND)
+            set_text(&entry->found, value);
         return true;
     }
+    if (kind == RECORD_TRYING && knob_switches_cpus(entry->knob))
+        journal->is_settled = false;
     if (kind == RECORD_LEFT)
         buffer_clear(&entry->ours);
     wire_put_text(&entry->ours, value);
@@ -102,6 +118,14 @@ static bool parse_line(Journal *journal, char *line)
         set_text(line[0] == 'b' ? &journal->boot_id : &journal->holder, rest);
         return true;
     }
+    if (strcmp(line, JOURNAL_SETTLED) == 0 || strcmp(line, JOURNAL_UNSETTLED) == 0) {
+        journal->is_settled = strcmp(line, JOURNAL_SETTLED) == 0;
+        return true;
+    }
+    if (strcmp(line, JOURNAL_DONE) == 0) {
+        journal->is_done = true;
+        return true;
+    }
     const char *path = split_word(rest);
     for (RecordKind kind = 0; kind < RECORD_KINDS; kind++)
         if (strcmp(line, kind_names[kind]) == 0)
@@ -121,10 +145,26 @@ void journal_parse(Journal *journal, const Buffer *text)
     }
 }
 
-bool entry_was_strengthened(const Entry *entry, const char *value)
+bool entry_wants(const Entry *entry, const char *value)
+{
+    return strcmp(buffer_text(&entry->wanted), value) == 0;
+}
+
+bool entry_is_raised(const Entry *entry)
+{
+    return !entry_wants(entry, buffer_text(&entry->found));
+}
+
+bool entry_may_have_left(const Entry *entry, const char *value)
 {
     for (WireReader ours = wire_reader(&entry->ours); wire_has_more(&ours);)
         if (strcmp(wire_get_text(&ours), value) == 0)
-            return false;
-    return knob_is_stronger(entry->knob, value, buffer_text(&entry->wanted));
+            return true;
+    return false;
+}
+
+bool entry_was_strengthened(const Entry *entry, const char *value)
+{
+    return !entry_may_have_left(entry, value) &&
+           knob_is_stronger(entry->knob, value, buffer_text(&entry->wanted));
 }

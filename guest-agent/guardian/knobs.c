@@ -12,10 +12,10 @@ static const struct {
     const char *middle;
     const char *suffix;
     const char *values[4]; /* weakest first; none means a list of CPUs */
-    const char *locked;    /* stronger still, but one-way */
+    const char *locked;    /* one-way, so never written, and kept if someone else does */
 } knobs[KNOB_NONE] = {
     [KNOB_FLUSH] = { FLUSH_MODE_PATH, .values = { "never", "cond", "always" } },
-    [KNOB_HUGE_PAGES] = { NX_HUGE_PAGES_PATH, .values = { "N", "Y" } },
+    [KNOB_HUGE_PAGES] = { NX_HUGE_PAGES_PATH, .values = { "N", "Y" }, .locked = "never" },
     [KNOB_SMT] = { SMT_CONTROL_PATH, .values = { "on", "off" }, .locked = "forceoff" },
     [KNOB_CPU] = { "/sys/devices/system/cpu/cpu", DIGITS, "/online", .values = { "1", "0" } },
     [KNOB_IRQ] = { "/proc/irq/", DIGITS, "/smp_affinity_list" },
@@ -49,6 +49,11 @@ bool knob_is_settable(Knob knob)
     return knob <= KNOB_CPU;
 }
 
+bool knob_switches_cpus(Knob knob)
+{
+    return knob == KNOB_SMT || knob == KNOB_CPU;
+}
+
 static int position_of(Knob knob, const char *value)
 {
     for (int i = 0; knobs[knob].values[i]; i++)
@@ -76,16 +81,9 @@ bool knob_is_stronger(Knob knob, const char *value, const char *other)
     return position_of(knob, value) > position_of(knob, other);
 }
 
-bool knob_list_names_cpu(const char *list, const char *cpu_path)
+long knob_cpu_number(const char *path)
 {
-    long cpu = strtol(cpu_path + strlen(knobs[KNOB_CPU].prefix), NULL, 10);
-    for (char *end; *list; list = *end ? end + 1 : end) {
-        long first = strtol(list, &end, 10);
-        long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-        if (first <= cpu && cpu <= last)
-            return true;
-    }
-    return false;
+    return strtol(path + strlen(knobs[KNOB_CPU].prefix), NULL, 10);
 }
 
 int knob_read(const char *path, Buffer *value)
@@ -104,8 +102,7 @@ static bool has_option(const char *options, const char *option)
     return strstr(list, wanted) != NULL;
 }
 
-/* Sets where the cgroup v1 cpusets are, and returns the name of each one's list of CPUs. */
-static const char *find_cpusets(Buffer *top)
+CpusetFiles knob_find_cpusets(void)
 {
     ScopedBuffer mounts = { 0 };
     platform_read_file("/proc/mounts", &mounts);
@@ -114,19 +111,30 @@ static const char *find_cpusets(Buffer *top)
         const char *place = strsep(&line, " ");
         const char *type = strsep(&line, " ");
         const char *options = strsep(&line, " ");
-        if (options && strcmp(type, "cgroup") == 0 && has_option(options, "cpuset")) {
-            buffer_printf(top, "%s", place);
-            return has_option(options, "noprefix") ? "cpus" : "cpuset.cpus";
-        }
+        if (!options || strcmp(type, "cgroup") != 0 || !has_option(options, "cpuset"))
+            continue;
+        bool is_bare = has_option(options, "noprefix");
+        CpusetFiles v1 = { .is_v1 = true,
+                           .list_name = is_bare ? "cpus" : "cpuset.cpus",
+                           .effective_name = is_bare ? "effective_cpus" : "cpuset.effective_cpus" };
+        snprintf(v1.top, sizeof v1.top, "%s", place);
+        return v1;
     }
-    buffer_printf(top, "/sys/fs/cgroup/cpuset");
-    return "cpuset.cpus";
+    return (CpusetFiles){ "/sys/fs/cgroup", false, "cpuset.cpus", "cpuset.cpus.effective" };
+}
+
+/* Sets where the cgroup v1 cpusets are or would be, and returns the name of each one's list. */
+static const char *find_v1_cpusets(Buffer *top)
+{
+    CpusetFiles files = knob_find_cpusets();
+    buffer_printf(top, "%s%s", files.top, files.is_v1 ? "" : "/cpuset");
+    return files.list_name;
 }
 
 int knob_read_top_cpuset(Buffer *value)
 {
     ScopedBuffer path = { 0 };
-    const char *name = find_cpusets(&path);
+    const char *name = find_v1_cpusets(&path);
     buffer_printf(&path, "/%s", name);
     return knob_read(buffer_text(&path), value);
 }
@@ -135,7 +143,7 @@ int knob_read_top_cpuset(Buffer *value)
 void knob_list_cpusets(Buffer *paths)
 {
     ScopedBuffer level = { 0 };
-    const char *name = find_cpusets(&level);
+    const char *name = find_v1_cpusets(&level);
     for (size_t listed = SIZE_MAX; listed != paths->length;) {
         listed = paths->length;
         ScopedBuffer pattern = { 0 };
@@ -145,10 +153,10 @@ void knob_list_cpusets(Buffer *paths)
     }
 }
 
-void knob_list_topology(Buffer *paths)
+void knob_list_settings(Buffer *paths)
 {
+    platform_glob(FLUSH_MODE_PATH, paths);
+    platform_glob(NX_HUGE_PAGES_PATH, paths);
     platform_glob(SMT_CONTROL_PATH, paths);
     platform_glob(CPU_ONLINE_PATTERN, paths);
-    knob_list_cpusets(paths);
-    platform_glob(IRQ_AFFINITY_PATTERN, paths);
 }

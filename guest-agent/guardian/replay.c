@@ -1,31 +1,16 @@
 #include "guardian/replay.h"
 
+#include "guardian/account.h"
+#include "guardian/cpu-mask.h"
 #include "guardian/heirs.h"
+#include "guardian/survey.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Older kernels give a cpuset's parent its CPUs back only some time after they come online. */
 #define MOST_PASSES 20
 #define PASS_PAUSE_MS 100
-
-void account_add(Buffer *account, WireLine kind, const char *format, ...)
-{
-    char line[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    wire_put_int(account, kind);
-    wire_put_text(account, line);
-}
-
-static bool is_wanted(const Entry *entry, const Buffer *value)
-{
-    return strcmp(buffer_text(value), buffer_text(&entry->wanted)) == 0;
-}
 
 /* A cgroup, an interrupt or a module that has gone took our change with it. */
 static bool has_gone(const Entry *entry, int problem)
@@ -41,12 +26,10 @@ static bool restore_entry(const Entry *entry, Buffer *changes, Buffer *findings)
     ScopedBuffer before = { 0 };
     ScopedBuffer after = { 0 };
     int problem = knob_read(path, &before);
-    if (entry->raised)
-        account_add(findings, WIRE_LINE_REMARK,
-                    "someone else set %s to '%s' during the run, so that is kept", path, wanted);
-    if (has_gone(entry, problem) || (!problem && is_wanted(entry, &before)))
+    if (has_gone(entry, problem) || (!problem && entry_wants(entry, buffer_text(&before))))
         return true;
     if (entry_was_strengthened(entry, buffer_text(&before))) {
+        account_add(findings, WIRE_LINE_KEPT, "%s", path);
         account_add(findings, WIRE_LINE_REMARK,
                     "%s was '%s' and is left at '%s', as someone else set it", path, wanted,
                     buffer_text(&before));
@@ -60,7 +43,7 @@ static bool restore_entry(const Entry *entry, Buffer *changes, Buffer *findings)
     /* The kernel keeps some interrupts to itself. */
     if (entry->knob == KNOB_IRQ && (problem == EIO || problem == EPERM))
         return true;
-    if (knob_read(path, &after) == 0 && is_wanted(entry, &after)) {
+    if (knob_read(path, &after) == 0 && entry_wants(entry, buffer_text(&after))) {
         account_add(changes, WIRE_LINE_CHANGE, "%s: '%s' is '%s' again", path, buffer_text(&before),
                     wanted);
         return true;
@@ -70,53 +53,69 @@ static bool restore_entry(const Entry *entry, Buffer *changes, Buffer *findings)
     return false;
 }
 
-/* Siblings then stay offline, and whatever named them cannot be put back. */
-static bool smt_stays_off(const Journal *journal)
+/* The CPUs are then as that switch left them, and whatever named others cannot be put back. */
+static bool others_switched_smt(const Journal *journal)
 {
     const Entry *smt = journal_find(journal, SMT_CONTROL_PATH);
     ScopedBuffer now = { 0 };
     return smt && knob_read(smt->path, &now) == 0 &&
-           (smt->raised || entry_was_strengthened(smt, buffer_text(&now)));
+           (entry_is_raised(smt) || entry_was_strengthened(smt, buffer_text(&now)));
 }
 
-/* A list that was recorded while the run had extra CPUs online cannot keep them. */
-static bool names_borrowed_cpu(const Journal *journal, const Entry *list)
+/* The run had that CPU online for a while, or someone else has since taken it offline. */
+static bool names_offline_cpu(const Journal *journal, const Entry *list)
 {
+    CpuMask cpus = mask_parse(buffer_text(&list->wanted));
     for (size_t i = 0; list->knob >= KNOB_CPUSET && i < journal->entry_count; i++) {
         const Entry *cpu = &journal->entries[i];
-        if (cpu->knob == KNOB_CPU && strcmp(buffer_text(&cpu->wanted), "0") == 0 &&
-            knob_list_names_cpu(buffer_text(&list->wanted), cpu->path))
+        if (cpu->knob == KNOB_CPU && entry_wants(cpu, "0") &&
+            mask_has(&cpus, knob_cpu_number(cpu->path)))
             return true;
     }
     return false;
 }
 
-static bool restore_pass(const Journal *journal, Knob first, Buffer *changes, Buffer *findings)
+static void restore_online_part(const Entry *list)
 {
+    CpuMask wanted = mask_parse(buffer_text(&list->wanted));
+    CpuMask online = mask_online();
+    CpuMask part = mask_intersection(&wanted, &online);
+    ScopedBuffer text = { 0 };
+    mask_format(&part, &text);
+    if (text.length > 0)
+        platform_write_setting(list->path, buffer_text(&text));
+}
+
+static bool restore_knob(const Journal *journal, Knob knob, Buffer *changes, Buffer *findings)
+{
+    bool is_excused = knob > KNOB_SMT && others_switched_smt(journal);
     bool restored = true;
-    for (Knob knob = first; knob < KNOB_NONE; knob++) {
-        bool excused = knob > KNOB_SMT && smt_stays_off(journal);
-        for (size_t i = 0; i < journal->entry_count; i++) {
-            const Entry *entry = &journal->entries[i];
-            if (entry->knob != knob)
-                continue;
-            ScopedBuffer found = { 0 };
-            bool done = restore_entry(entry, changes, &found);
-            if (excused || (!done && names_borrowed_cpu(journal, entry)))
-                continue;
-            buffer_append(findings, buffer_text(&found), found.length);
-            restored &= done;
+    for (size_t i = 0; i < journal->entry_count; i++) {
+        const Entry *entry = &journal->entries[i];
+        if (entry->knob != knob || (is_excused && knob == KNOB_CPU && !entry_is_raised(entry)))
+            continue;
+        ScopedBuffer found = { 0 };
+        bool done = restore_entry(entry, changes, &found);
+        if (!done && knob >= KNOB_CPUSET && (is_excused || names_offline_cpu(journal, entry))) {
+            restore_online_part(entry);
+            continue;
         }
+        buffer_append(findings, buffer_text(&found), found.length);
+        restored &= done;
     }
     return restored;
 }
 
-static bool restore_from(const Journal *journal, Knob first, const Buffer *heirs, Buffer *account)
+/* Threads come last, since a write to a cpuset makes the kernel forget their pinning too. */
+static bool restore_from(const Ledger *ledger, Knob first, const Buffer *heirs, Buffer *account)
 {
     for (int pass = 1;; pass++) {
         ScopedBuffer findings = { 0 };
-        bool restored = restore_pass(journal, first, account, &findings);
+        bool restored = true;
+        for (Knob knob = first; knob < KNOB_NONE; knob++)
+            restored &= restore_knob(&ledger->journal, knob, account, &findings);
         restored &= heirs_widen(heirs, account, &findings);
+        restored &= threads_restore(&ledger->threads, account, &findings);
         if (restored || pass == MOST_PASSES) {
             buffer_append(account, buffer_text(&findings), findings.length);
             return restored;
@@ -125,37 +124,99 @@ static bool restore_from(const Journal *journal, Knob first, const Buffer *heirs
     }
 }
 
-bool replay(const Journal *journal, Buffer *account)
+/* A daemon such as irqbalance moves interrupts by the hundred, so those share a line. */
+static void report_kept(const Journal *journal, Buffer *account)
 {
-    if (journal->damaged_lines > 0)
-        account_add(account, WIRE_LINE_REMARK, "skipped %d damaged line%s of " JOURNAL_PATH,
-                    journal->damaged_lines, journal->damaged_lines == 1 ? "" : "s");
-    ScopedBuffer heirs = { 0 };
-    heirs_find(journal, &heirs);
-    return restore_from(journal, KNOB_FLUSH, &heirs, account);
+    const Entry *interrupt = NULL;
+    int interrupts = 0;
+    for (size_t i = 0; i < journal->entry_count; i++) {
+        const Entry *entry = &journal->entries[i];
+        if (!entry_is_raised(entry) || (entry->knob == KNOB_IRQ && interrupts++ > 0))
+            continue;
+        account_add(account, WIRE_LINE_KEPT, "%s", entry->path);
+        if (entry->knob == KNOB_IRQ)
+            interrupt = entry;
+        else
+            account_add(account, WIRE_LINE_REMARK,
+                        "someone else set %s to '%s' during the run, so that is kept", entry->path,
+                        buffer_text(&entry->wanted));
+    }
+    if (interrupt)
+        account_add(
+            account, WIRE_LINE_REMARK,
+            "someone else moved %d interrupt(s) during the run, so that is kept; %s is '%s'",
+            interrupts, interrupt->path, buffer_text(&interrupt->wanted));
 }
 
-bool replay_misses_cpus(const Journal *journal)
+static bool will_switch_cpus(const Journal *journal)
 {
     for (size_t i = 0; i < journal->entry_count; i++) {
         const Entry *entry = &journal->entries[i];
         ScopedBuffer now = { 0 };
-        if (entry->knob == KNOB_CPU && knob_read(entry->path, &now) == 0 &&
-            strcmp(buffer_text(&now), "0") == 0 && !is_wanted(entry, &now))
+        if (knob_switches_cpus(entry->knob) && knob_read(entry->path, &now) == 0 &&
+            !entry_wants(entry, buffer_text(&now)))
             return true;
     }
     return false;
 }
 
-void replay_side_effects(const Journal *journal, Knob changed, const Buffer *heirs)
+static bool has_lists(const Journal *journal)
 {
-    /* Where SMT was found off, the CPUs that were found offline are the ones now asked for. */
-    const Entry *smt = journal_find(journal, SMT_CONTROL_PATH);
+    for (size_t i = 0; i < journal->entry_count; i++)
+        if (!knob_is_settable(journal->entries[i].knob))
+            return true;
+    return false;
+}
+
+/* Should this replay be cut short too, the next must not take its side effects for others' work. */
+static void announce_switch(Ledger *ledger)
+{
+    ScopedBuffer record = { 0 };
+    buffer_printf(&record, JOURNAL_UNSETTLED "\n");
+    ledger_append(ledger, &record);
+}
+
+bool replay(Ledger *ledger, Buffer *account)
+{
+    const Journal *journal = &ledger->journal;
+    if (journal->damaged_lines > 0)
+        account_add(account, WIRE_LINE_REMARK, "skipped %d damaged line%s of the journal",
+                    journal->damaged_lines, journal->damaged_lines == 1 ? "" : "s");
+    survey_settings(ledger);
+    /* These protections need not wait for a look at every thread. A failure shows again below. */
     ScopedBuffer ignored = { 0 };
-    if (changed == KNOB_SMT && smt && strcmp(buffer_text(&smt->wanted), "on") == 0)
-        restore_from(journal, KNOB_CPU, heirs, &ignored);
-    else if (!replay_misses_cpus(journal))
-        restore_from(journal, KNOB_CPUSET, heirs, &ignored);
-    else
+    for (Knob knob = 0; knob < KNOB_SMT; knob++)
+        restore_knob(journal, knob, account, &ignored);
+
+    ScopedBuffer heirs = { 0 };
+    bool switches = will_switch_cpus(journal);
+    if (switches || has_lists(journal))
+        survey_lists(ledger);
+    if (switches) {
+        survey_threads(ledger);
+        heirs_find(journal, &heirs);
+        announce_switch(ledger);
+    }
+    bool restored = restore_from(ledger, KNOB_FLUSH, &heirs, account);
+    report_kept(journal, account);
+    return restored;
+}
+
+void replay_side_effects(Ledger *ledger, Knob changed, const Buffer *heirs)
+{
+    const Journal *journal = &ledger->journal;
+    const Entry *smt = journal_find(journal, SMT_CONTROL_PATH);
+    ScopedBuffer now = { 0 };
+    ScopedBuffer ignored = { 0 };
+    knob_read(SMT_CONTROL_PATH, &now);
+    bool was_found_on = smt && entry_wants(smt, "on");
+    bool is_off = was_found_on && !entry_wants(smt, buffer_text(&now));
+    /* SMT also brings back the CPUs that were found offline. If it was found off, that is asked. */
+    bool is_back_on = changed == KNOB_SMT && was_found_on && !is_off;
+    if (is_off || (!is_back_on && survey_misses_cpus(journal))) {
         heirs_widen(heirs, &ignored, &ignored);
+        threads_restore(&ledger->threads, &ignored, &ignored);
+    } else if (restore_from(ledger, is_back_on ? KNOB_CPU : KNOB_CPUSET, heirs, &ignored)) {
+        ledger_settle(ledger);
+    }
 }

@@ -1,6 +1,10 @@
 /*
  * The claim is a name in the kernel's abstract socket namespace: any user can take it, it needs no
  * file system, and it goes with its process. A second name says who has it.
+ *
+ * Since any user can take it, root's runs do not depend on it. Among themselves they have a lock
+ * file that only root can open. A user who has the name is given notice by a connection from root,
+ * and root takes the name once it is free.
  */
 #include "platform/host.h"
 
@@ -13,35 +17,105 @@
 
 #define CLAIM_NAME "vmtax/claim"
 #define HOLDER_PREFIX "vmtax/holder/"
+#define BACKLOG 1024
 
-/* The socket is never closed, and never listens. */
-static int take_name(const char *prefix, const char *name)
+/* These are never closed. */
+static int name_socket = -1;
+static Stream root_lock = STREAM_NONE;
+static bool has_holder_name;
+static bool has_notice;
+
+static socklen_t make_address(const char *prefix, const char *name, struct sockaddr_un *address)
 {
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    char *text = address.sun_path + 1;
-    snprintf(text, sizeof address.sun_path - 1, "%s%s", prefix, name);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return errno;
-    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(text);
-    if (bind(fd, (struct sockaddr *)&address, size) == 0)
-        return 0;
-    int problem = errno;
-    close(fd);
-    return problem;
+    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+    char *text = address->sun_path + 1;
+    snprintf(text, sizeof address->sun_path - 1, "%s%s", prefix, name);
+    return offsetof(struct sockaddr_un, sun_path) + 1 + strlen(text);
 }
 
-int platform_claim_host(const char *holder, Buffer *other)
+/* Returns the socket, or -1 with errno set. `join` is bind() or connect(). */
+static int open_name(const char *prefix, const char *name,
+                     int (*join)(int, __CONST_SOCKADDR_ARG, socklen_t))
 {
-    int problem = take_name(CLAIM_NAME, "");
-    if (!problem)
-        take_name(HOLDER_PREFIX, holder);
-    if (problem != EADDRINUSE)
-        return problem;
+    struct sockaddr_un address;
+    socklen_t size = make_address(prefix, name, &address);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || join(fd, (struct sockaddr *)&address, size) == 0)
+        return fd;
+    int problem = errno;
+    close(fd);
+    errno = problem;
+    return -1;
+}
+
+/* Closes the connection. */
+static int64_t find_peer(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    bool is_known = getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+    close(connection);
+    return is_known ? (int64_t)peer.uid : CLAIM_UNKNOWN_USER;
+}
+
+static void name_holder(Buffer *other)
+{
     ScopedBuffer sockets = { 0 };
     platform_read_file("/proc/net/unix", &sockets);
     const char *name = strstr(buffer_text(&sockets), " @" HOLDER_PREFIX);
     name = name ? name + strlen(" @" HOLDER_PREFIX) : "an unknown run";
     buffer_append(other, name, strcspn(name, "\n"));
-    return problem;
+}
+
+static int take_root_lock(const char *path, const char *holder, Buffer *other)
+{
+    if (root_lock != STREAM_NONE)
+        return 0;
+    int problem = platform_lock(path, &root_lock);
+    if (problem == EAGAIN) {
+        platform_read_file(path, other);
+        return EADDRINUSE;
+    }
+    /* Where /run cannot be written, the name alone must do. */
+    if (!problem && ftruncate((int)root_lock, 0) == 0)
+        platform_write(root_lock, holder, strlen(holder));
+    return 0;
+}
+
+static int take_name(const ClaimRequest *request, ClaimRival *rival)
+{
+    name_socket = open_name(CLAIM_NAME, "", bind);
+    if (name_socket >= 0)
+        return listen(name_socket, BACKLOG) == 0 ? 0 : errno;
+    if (errno != EADDRINUSE)
+        return errno;
+    name_holder(&rival->holder);
+    if (!request->displaces || root_lock == STREAM_NONE)
+        return EADDRINUSE;
+    int connection = open_name(CLAIM_NAME, "", connect);
+    rival->user = connection < 0 ? CLAIM_UNKNOWN_USER : find_peer(connection);
+    return rival->user == 0 ? EADDRINUSE : 0;
+}
+
+static int check_for_notice(ClaimRival *rival)
+{
+    for (int fd; name_socket >= 0 && (fd = accept4(name_socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        has_notice |= find_peer(fd) == 0 && geteuid() != 0;
+    if (has_notice)
+        buffer_printf(&rival->holder, "root has taken it for a run of its own");
+    return has_notice ? EADDRINUSE : 0;
+}
+
+int platform_claim_host(const ClaimRequest *request, ClaimRival *rival)
+{
+    int problem = 0;
+    if (geteuid() == 0)
+        problem = take_root_lock(request->lock_path, request->holder, &rival->holder);
+    if (!problem && name_socket < 0)
+        problem = take_name(request, rival);
+    if (problem)
+        return problem;
+    if (!has_holder_name)
+        has_holder_name = open_name(HOLDER_PREFIX, request->holder, bind) >= 0;
+    return check_for_notice(rival);
 }

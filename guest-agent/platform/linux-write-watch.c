@@ -5,14 +5,15 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-int platform_watch_writes(const Buffer *paths, Stream *watch, Buffer *watched)
+int platform_watch_writes(const Buffer *paths, WatchKind kind, Stream *watch, Buffer *watched)
 {
     int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (fd < 0)
         return errno;
     for (WireReader list = wire_reader(paths); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
-        int id = inotify_add_watch(fd, path, IN_MODIFY | IN_ONESHOT);
+        uint32_t event = kind == WATCH_AT_ONCE ? IN_MODIFY : IN_CLOSE_WRITE;
+        int id = inotify_add_watch(fd, path, event | IN_ONESHOT);
         if (id < 0) {
             int problem = errno;
             close(fd);
@@ -32,7 +33,7 @@ void platform_end_write_watch(Stream watch, const Buffer *watched, Buffer *writt
         for (WireReader list = wire_reader(watched); wire_has_more(&list);) {
             int64_t id = wire_get_int(&list);
             const char *path = wire_get_text(&list);
-            if (id == event.wd && event.mask & IN_MODIFY)
+            if (id == event.wd && event.mask & (IN_MODIFY | IN_CLOSE_WRITE))
                 wire_put_text(written, path);
         }
     }

@@ -108,6 +108,8 @@ int platform_identify_process(int pid, ProcessIdentity *process);
 int platform_read_command_line(int pid, Buffer *command_line);
 /* Returns once it is dead, or after a few seconds. */
 void platform_kill_process(const ProcessIdentity *process);
+/* Tells whether it has died in that time. */
+bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns);
 /* Appends, for each visible process that holds a virtual machine, a wire int and text: id, name. */
 void platform_list_vms(Buffer *vms);
 

@@ -97,6 +97,8 @@ static bool start_as_unit(const char *state_directory, const char *address, Buff
         "--service-type=exec",
         "--description=vmtax guardian, which restores this host after a study",
         "--property=OOMScoreAdjust=-1000",
+        "--property=NotifyAccess=main", /* for the watchdog, which the guardian sets itself */
+        "--property=KillMode=process", /* a child that waits for a disk must not delay the replay */
         buffer_text(&unit),
         buffer_text(&on_stop),
         buffer_text(&program),

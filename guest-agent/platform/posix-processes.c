@@ -121,13 +121,19 @@ static bool is_alive(const ProcessIdentity *process)
     return platform_identify_process(process->pid, &now) == 0 && now.started == process->started;
 }
 
-void platform_kill_process(const ProcessIdentity *process)
+bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns)
 {
     if (!is_alive(process) || kill(process->pid, SIGKILL) != 0)
-        return;
-    int64_t deadline_ns = platform_monotonic_ns() + DEATH_TIMEOUT_NS;
+        return !is_alive(process);
+    int64_t deadline_ns = platform_monotonic_ns() + timeout_ns;
     while (is_alive(process) && platform_monotonic_ns() < deadline_ns)
         platform_sleep_ms(DEATH_POLL_MS);
+    return !is_alive(process);
+}
+
+void platform_kill_process(const ProcessIdentity *process)
+{
+    platform_kill_process_within(process, DEATH_TIMEOUT_NS);
 }
 
 static bool has_kvm_thread(int pid)

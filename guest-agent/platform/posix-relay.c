@@ -129,3 +129,8 @@ int platform_relay(Stream stream)
         copy(socket, STDOUT_FILENO);
     return problem;
 }
+
+void platform_end_output(Stream socket)
+{
+    shutdown((int)socket, SHUT_WR);
+}

@@ -10,10 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
 #define WIRE_HEADER_SIZE 8
 #define WIRE_PAYLOAD_LIMIT ((size_t)16 * 1024 * 1024)
 #define WIRE_OUTPUT_LIMIT ((size_t)1024 * 1024)
+#define WIRE_LONGEST_LEASE_S 86400
 #define WIRE_AGENT_PROGRAM "vmtax-agent"
 #define WIRE_WORKSPACE_PREFIX "vmtax-run-" /* and six more characters */
 #define WIRE_TRIAL_MARKER "vmtax.trial="   /* on the command line of every trial boot */
@@ -57,6 +58,7 @@ typedef enum {
     WIRE_INSPECT_WINDOWS = 33,
     WIRE_SET_OVERRIDES = 34,
     WIRE_MARK_BOOT = 35,
+    WIRE_LIST_BOUND = 36,
 } WireType;
 
 typedef enum {
@@ -78,6 +80,7 @@ typedef enum {
     WIRE_LINE_CHANGE = 0,
     WIRE_LINE_REMARK = 1,
     WIRE_LINE_DIFFERENCE = 2,
+    WIRE_LINE_KEPT = 3, /* only the path of a file that stays as someone else has set it */
 } WireLine;
 
 typedef enum {

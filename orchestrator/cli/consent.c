@@ -5,13 +5,37 @@
 #include "cli/layout.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
+#include "host/bystanders.h"
 #include "host/setting.h"
 #include "run/estimate.h"
 
 #define HARMLESS_VCPUS 2
 
-static void explain_changes(const Preflight *preflight, const char *duration, const char *reboots)
+/* The CPUs that are online now, and that some configuration takes offline. */
+static CpuSet find_going_cpus(const Preflight *preflight)
 {
+    const Topology *topology = &preflight->found->topology;
+    const GPtrArray *configurations = preflight->study->configurations;
+    CpuSet going = { 0 };
+    for (guint i = 0; i < configurations->len; i++) {
+        const Configuration *configuration = configurations->pdata[i];
+        CpuSet staying = topology_expect_online(topology, configuration->setting.smt);
+        CpuSet lost = cpuset_difference(&topology->online, &staying);
+        going = cpuset_union(&going, &lost);
+    }
+    return going;
+}
+
+static bool explain_changes(const Preflight *preflight, const char *duration, const char *reboots,
+                            GError **error)
+{
+    CpuSet going = find_going_cpus(preflight);
+    g_auto(GStrv) bystanders =
+        cpuset_count(&going) == 0
+            ? g_new0(char *, 1)
+            : bystanders_name(preflight->host, &preflight->found->topology.online, &going, error);
+    if (!bystanders)
+        return false;
     terminal_say("The study '%s' changes %s for every VM on it. It takes %s, with %s%s%s.",
                  preflight->study->name, preflight->found->name, duration, reboots,
                  preflight->boot_method ? " by " : "",
@@ -19,11 +43,14 @@ static void explain_changes(const Preflight *preflight, const char *duration, co
     g_auto(GStrv) losses = study_name_lost_protections(preflight->study, preflight->found);
     for (char **loss = losses; *loss; loss++)
         print_hanging(stderr, "  - ", *loss);
+    for (char **sentence = bystanders; *sentence; sentence++)
+        print_hanging(stderr, "  - ", *sentence);
     terminal_say(
         preflight->boot_method
             ? "Each command line lasts one boot, and the last reboot is back to normal."
             : "The host is put back as it was found at the end, or as soon as another VM starts.");
     advise_of_weaknesses(preflight->found);
+    return true;
 }
 
 bool consent_obtain(const Preflight *preflight, const Options *options, GError **error)
@@ -49,13 +76,14 @@ bool consent_obtain(const Preflight *preflight, const Options *options, GError *
                       "the study '%s' needs %s of %s; add --reboot to allow that, or --side guest "
                       "to switch the guest's side alone",
                       preflight->study->name, reboots, preflight->found->name);
-    if (preflight->changes_host)
-        explain_changes(preflight, duration, reboots);
-    else if (*others && preflight_most_vcpus(preflight) > HARMLESS_VCPUS)
+    bool is_harmless = !*others || preflight_most_vcpus(preflight) <= HARMLESS_VCPUS;
+    if (!preflight->changes_host && is_harmless)
+        return true;
+    if (!preflight->changes_host)
         terminal_say("The study '%s' loads %d of the host's CPUs beside them. It takes %s.",
                      preflight->study->name, preflight_most_vcpus(preflight), duration);
-    else
-        return true;
+    else if (!explain_changes(preflight, duration, reboots, error))
+        return false;
 
     if (options->yes)
         return true;

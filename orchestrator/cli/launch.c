@@ -24,6 +24,8 @@ static void print_epilogue(const RunRequest *request, const RunOutcome *outcome,
     terminal_say("%s", "");
     if (outcome->is_returning) {
         terminal_say("The host reboots now, to its normal command line.");
+    } else if (restored && outcome->has_kept_others_changes) {
+        terminal_say("vmtax has undone its own changes to the host, and kept someone else's.");
     } else if (preflight->changes_host && restored && preflight->found) {
         terminal_say("The host is back as it was found.");
         advise_of_weaknesses(preflight->found);

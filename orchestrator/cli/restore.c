@@ -16,7 +16,7 @@
 static void clear_leftovers(Link *host, const char *uri)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Claim) claim = takeover_claim(host, "vmtax restore", 0, &problem);
+    g_autoptr(Claim) claim = takeover_claim(host, "vmtax restore", &problem);
     if (!claim || !leftovers_clear_files(host, &problem) ||
         !leftovers_clear_daemon(host, uri, &problem))
         terminal_say("warning: a dead run's guest and files were not looked for: %s",

@@ -87,7 +87,7 @@ static bool ask_to_return(Link *host, GuardianState state, const Return *way, GE
     if (!way->terms)
         return fail_as(error, ERROR_BUSY, "a run still has the host");
     Guardian *guardian = guardian_start(host, way->terms, error);
-    return guardian && guardian_release(guardian, notes, error);
+    return guardian && guardian_release(guardian, notes, NULL, error);
 }
 
 /* Only ERROR_NOT_RESTORED is final. */

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/progress.h"
+#include "base/text.h"
 #include "link/transport.h"
 
 #define RENEWALS_PER_LEASE 4
@@ -16,13 +18,16 @@ struct Claim {
 
     GMutex mutex; /* for all that follows */
     Link *link;
+    Buffer request;
+    int64_t displaced_user;
     bool is_released;
 };
 
-static bool renew(const Claim *claim, GError **error)
+/* Root may have given notice meanwhile, and another user may have taken what root could not. */
+static bool renew(Claim *claim, GError **error)
 {
-    int64_t unused_ns = 0;
-    return link_monotonic_ns(claim->link, &unused_ns, error);
+    ScopedBuffer reply = { 0 };
+    return link_call(claim->link, WIRE_CLAIM, &claim->request, 0, &reply, error);
 }
 
 static gpointer keep_claim(gpointer data)
@@ -35,17 +40,29 @@ static gpointer keep_claim(gpointer data)
     return NULL;
 }
 
-static bool request_claim(Link *link, const char *holder, int lease_s, GError **error)
+static bool take_reply(Claim *claim, const Buffer *reply, GError **error)
 {
-    ScopedBuffer request = { 0 };
-    wire_put_text(&request, holder);
-    wire_put_int(&request, lease_s);
+    WireReader reader = wire_reader(reply);
+    g_autofree char *displaced = text_one_line(wire_get_text(&reader));
+    claim->displaced_user = wire_get_int_between(&reader, -1, G_MAXUINT);
+    if (!link_check_reply(claim->link, &reader, error))
+        return false;
+    if (*displaced)
+        progress_tell(PROGRESS_WARNING,
+                      "an unprivileged user had claimed the host (%s); root goes first, and that "
+                      "run ends",
+                      displaced);
+    return true;
+}
+
+static bool request_claim(Claim *claim, GError **error)
+{
     int64_t deadline_us = g_get_monotonic_time() + HANDOVER_TIMEOUT_US;
     for (; interrupt_check(error); g_usleep(HANDOVER_POLL_US)) {
         ScopedBuffer reply = { 0 };
         g_autoptr(GError) problem = NULL;
-        if (link_call(link, WIRE_CLAIM, &request, 0, &reply, &problem))
-            return true;
+        if (link_call(claim->link, WIRE_CLAIM, &claim->request, 0, &reply, &problem))
+            return take_reply(claim, &reply, error);
         if (!error_is(problem, ERROR_BUSY))
             return fail(error, "%s", problem->message);
         if (g_get_monotonic_time() > deadline_us)
@@ -55,25 +72,38 @@ static bool request_claim(Link *link, const char *holder, int lease_s, GError **
     return false;
 }
 
-Claim *claim_take(const Link *host, const char *holder, int lease_s, GError **error)
+Claim *claim_take(const Link *host, const char *holder, int lease_s, ClaimPurpose purpose,
+                  GError **error)
 {
-    g_autoptr(Link) link = link_open_another(host, false, error);
-    if (!link || !request_claim(link, holder, link_lab(host) ? lease_s : 0, error))
-        return NULL;
-    Claim *claim = g_new0(Claim, 1);
-    claim->renewal_interval_us = lease_s * G_TIME_SPAN_SECOND / RENEWALS_PER_LEASE;
-    claim->link = g_steal_pointer(&link);
+    g_autoptr(Claim) claim = g_new0(Claim, 1);
     g_mutex_init(&claim->mutex);
     g_cond_init(&claim->released);
+    wire_put_text(&claim->request, holder);
+    wire_put_int(&claim->request, link_lab(host) ? lease_s : 0);
+    wire_put_int(&claim->request, purpose == CLAIM_FOR_RUN);
+    claim->link = link_open_another(host, false, error);
+    if (!claim->link || !request_claim(claim, error))
+        return NULL;
+    claim->renewal_interval_us = lease_s * G_TIME_SPAN_SECOND / RENEWALS_PER_LEASE;
     if (link_lab(host))
         claim->heartbeat = g_thread_new("claim", keep_claim, claim);
-    return claim;
+    return g_steal_pointer(&claim);
+}
+
+int64_t claim_displaced_user(const Claim *claim)
+{
+    return claim->displaced_user;
 }
 
 bool claim_check(Claim *claim, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claim->mutex);
-    return renew(claim, error) || fail_prefix(error, "this run no longer has the host to itself");
+    if (renew(claim, error))
+        return true;
+    /* A busy host is a refusal before a run, and a failure in the middle of one. */
+    if (error && error_is(*error, ERROR_BUSY))
+        fail_recode(error, ERROR_FAILED);
+    return fail_prefix(error, "this run no longer has the host to itself");
 }
 
 void claim_release(Claim *claim)
@@ -87,6 +117,7 @@ void claim_release(Claim *claim)
     if (claim->heartbeat)
         g_thread_join(claim->heartbeat);
     link_close(claim->link);
+    buffer_clear(&claim->request);
     g_cond_clear(&claim->released);
     g_mutex_clear(&claim->mutex);
     g_free(claim);

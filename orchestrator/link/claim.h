@@ -11,11 +11,19 @@
 
 typedef struct Claim Claim;
 
+typedef enum {
+    CLAIM_FOR_RUN,   /* root then takes the host from any other user, whose run ends */
+    CLAIM_FOR_CHORE, /* it gives way to everyone */
+} ClaimPurpose;
+
 /*
  * ERROR_BUSY names the run that has it. On a lab host, which cannot tell a dead controller from a
  * silent one, a thread renews the claim and it lapses after `lease_s` without that.
  */
-Claim *claim_take(const Link *host, const char *holder, int lease_s, GError **error);
+Claim *claim_take(const Link *host, const char *holder, int lease_s, ClaimPurpose purpose,
+                  GError **error);
+/* Whom root has taken it from; -1 for nobody who is known. */
+int64_t claim_displaced_user(const Claim *claim);
 bool claim_check(Claim *claim, GError **error);
 void claim_release(Claim *claim);
 

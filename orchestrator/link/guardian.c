@@ -33,20 +33,23 @@ struct Guardian {
     bool has_hung;
     char *ending; /* why the lease is over; NULL while it lasts */
     GPtrArray *remarks;
+    GPtrArray *kept;
     GError *not_restored;
 };
 
 /* Takes the rest of a reply. Fails with the lines that say what still differs. */
 static bool read_account(Link *link, WireReader *reader, bool with_changes, GPtrArray *notes,
-                         GError **error)
+                         GPtrArray *kept, GError **error)
 {
     g_autoptr(GString) differences = g_string_new(NULL);
     while (wire_has_more(reader)) {
-        WireLine kind = wire_get_int_between(reader, 0, WIRE_LINE_DIFFERENCE);
+        WireLine kind = wire_get_int_between(reader, 0, WIRE_LINE_KEPT);
         g_autofree char *line = text_printable(wire_get_text(reader), -1);
         if (kind == WIRE_LINE_DIFFERENCE)
             g_string_append_printf(differences, "\n    %s", line);
-        else if (notes && (with_changes || kind == WIRE_LINE_REMARK))
+        else if (kind == WIRE_LINE_KEPT && kept)
+            g_ptr_array_add(kept, g_steal_pointer(&line));
+        else if (notes && (kind == WIRE_LINE_REMARK || (kind == WIRE_LINE_CHANGE && with_changes)))
             g_ptr_array_add(notes, g_steal_pointer(&line));
     }
     if (!link_check_reply(link, reader, error))
@@ -54,23 +57,25 @@ static bool read_account(Link *link, WireReader *reader, bool with_changes, GPtr
     return differences->len == 0 ||
            fail_as(error, ERROR_NOT_RESTORED,
                    "the host is not restored:%s\nRun 'vmtax restore' to try again, or reboot. To "
-                   "keep the flush mode and SMT as they are, remove /var/lib/vmtax/journal",
+                   "keep the flush mode and SMT as they are, remove /run/vmtax/journal and "
+                   "/var/lib/vmtax/journal",
                    differences->str);
 }
 
-static bool request_restore(Link *link, bool with_changes, GPtrArray *notes, GError **error)
+static bool request_restore(Link *link, bool with_changes, GPtrArray *notes, GPtrArray *kept,
+                            GError **error)
 {
     ScopedBuffer reply = { 0 };
     if (!link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS, &reply, error))
         return false;
     WireReader reader = wire_reader(&reply);
-    return read_account(link, &reader, with_changes, notes, error);
+    return read_account(link, &reader, with_changes, notes, kept, error);
 }
 
 bool guardian_restore(Link *host, GPtrArray *notes, GError **error)
 {
     g_autoptr(Link) link = link_open_another(host, false, error);
-    return link && request_restore(link, true, notes, error);
+    return link && request_restore(link, true, notes, NULL, error);
 }
 
 bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **error)
@@ -110,7 +115,7 @@ static bool restore_without_guardian(Guardian *guardian, GError **error)
         if (state == GUARDIAN_ACTIVE && !g_str_equal(holder, guardian->holder))
             return true;
         if (state != GUARDIAN_ACTIVE || g_get_monotonic_time() > deadline_us)
-            return request_restore(link, false, guardian->remarks, error);
+            return request_restore(link, false, guardian->remarks, guardian->kept, error);
     }
 }
 
@@ -127,7 +132,8 @@ static void take_last_frame(Guardian *guardian, const Buffer *reply)
     note_ending(guardian, guardian->has_hung
                               ? "vmtax hung, as it does on a stuck libvirt or a blocked terminal"
                               : reason);
-    read_account(guardian->link, &reader, false, guardian->remarks, &guardian->not_restored);
+    read_account(guardian->link, &reader, false, guardian->remarks, guardian->kept,
+                 &guardian->not_restored);
 }
 
 static void take_over(Guardian *guardian)
@@ -232,6 +238,7 @@ Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
     guardian->lost_fd = lost_fd;
     guardian->link = g_steal_pointer(&link);
     guardian->remarks = g_ptr_array_new_with_free_func(g_free);
+    guardian->kept = g_ptr_array_new_with_free_func(g_free);
     g_mutex_init(&guardian->mutex);
     guardian->heartbeat = g_thread_new("lease", keep_lease, guardian);
     return guardian;
@@ -274,13 +281,14 @@ static void guardian_free(Guardian *guardian)
     close(guardian->lost_fd);
     g_mutex_clear(&guardian->mutex);
     g_ptr_array_unref(guardian->remarks);
+    g_ptr_array_unref(guardian->kept);
     g_clear_error(&guardian->not_restored);
     g_free(guardian->ending);
     g_free(guardian->holder);
     g_free(guardian);
 }
 
-bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error)
+bool guardian_release(Guardian *guardian, GPtrArray *notes, GPtrArray *kept, GError **error)
 {
     call_guardian(guardian, WIRE_LEASE_RELEASE, NULL, NULL);
     g_mutex_lock(&guardian->mutex);
@@ -290,6 +298,8 @@ bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error)
 
     for (guint i = 0; notes && i < guardian->remarks->len; i++)
         g_ptr_array_add(notes, g_strdup(guardian->remarks->pdata[i]));
+    for (guint i = 0; kept && i < guardian->kept->len; i++)
+        g_ptr_array_add(kept, g_strdup(guardian->kept->pdata[i]));
     const GError *problem = guardian->not_restored;
     bool restored = !problem;
     if (problem && error_is(problem, ERROR_NOT_RESTORED))

@@ -32,10 +32,10 @@ bool guardian_check(Guardian *guardian, GError **error);
 int guardian_lost_fd(const Guardian *guardian);
 /*
  * Restores the host, through a fresh agent if the guardian has died, and frees `guardian`. Signals
- * do not interrupt it. Remarks, such as a setting that someone else has strengthened, are added to
- * `notes` as strings. ERROR_NOT_RESTORED lists what still differs.
+ * do not interrupt it. Remarks are added to `notes` as strings, and to `kept` the path of each file
+ * that stays as someone else has set it. Either may be NULL. ERROR_NOT_RESTORED lists what differs.
  */
-bool guardian_release(Guardian *guardian, GPtrArray *notes, GError **error);
+bool guardian_release(Guardian *guardian, GPtrArray *notes, GPtrArray *kept, GError **error);
 
 /* One trial boot. All that is not `const` is the order's own. */
 typedef struct {
@@ -60,7 +60,8 @@ bool guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error)
 typedef enum {
     GUARDIAN_IDLE,
     GUARDIAN_ACTIVE,    /* a run holds the lock */
-    GUARDIAN_ABANDONED, /* a journal of this boot, or a trial boot, with nobody behind it */
+    GUARDIAN_ABANDONED, /* a journal of this boot, or a trial boot, with nobody behind it who
+                           answers */
 } GuardianState;
 
 /* Changes nothing and needs no privilege. `holder` is set unless the state is idle. */

@@ -210,6 +210,11 @@ Link *link_open_another(const Link *link, bool interruptible, GError **error)
     return NULL;
 }
 
+Link *link_open_uninterruptible(const Link *link, GError **error)
+{
+    return link_open_another(link, false, error);
+}
+
 /* The stream ends when the agent has cleaned up and exited. */
 static void await_end(Link *link)
 {

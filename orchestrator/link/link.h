@@ -63,6 +63,8 @@ Link *link_open_host(const char *uri, GError **error);
 Link *link_open_guest(const GuestLogin *login, GError **error);
 /* To a new agent on the same host. */
 Link *link_open_beside(const Link *link, GError **error);
+/* The same, but a signal does not end its waits. Works even when `link` is broken. */
+Link *link_open_uninterruptible(const Link *link, GError **error);
 /* From then on, the link leads to an agent inside a sandbox, which ends when the link closes. */
 bool link_enter_sandbox(Link *link, const Confinement *confinement, Confined *confined,
                         GError **error);
@@ -170,6 +172,9 @@ typedef struct {
 
 /* Every process that the agent can see holding a KVM virtual machine: RunningVm. */
 GPtrArray *link_list_vms(Link *link, GError **error);
+
+/* A name and a list of CPUs, in turn, for each process with threads that may not use all CPUs. */
+GStrv link_list_bound(Link *link, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkKey, link_key_free)

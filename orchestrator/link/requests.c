@@ -149,6 +149,11 @@ GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error)
     return link_call_with_texts(link, WIRE_WATCH_WRITES, patterns, error);
 }
 
+GStrv link_list_bound(Link *link, GError **error)
+{
+    return link_call_with_texts(link, WIRE_LIST_BOUND, (const char *[]){ NULL }, error);
+}
+
 bool link_monotonic_ns(Link *link, int64_t *now_ns, GError **error)
 {
     ScopedBuffer reply = { 0 };

@@ -59,8 +59,11 @@ bool host_setup_check_as_found(const Run *run, bool wholly, GError **error)
     g_autoptr(Facts) now = facts_read(run->preflight->host, error);
     if (!now)
         return false;
+    g_autofree char *found_cpus = cpuset_format(&found->topology.online);
+    g_autofree char *cpus = cpuset_format(&now->topology.online);
     if ((sets_flush || check_same("the flush mode", found->flush_mode, now->flush_mode, error)) &&
-        (sets_smt || check_same("SMT", found->smt_control, now->smt_control, error)))
+        (sets_smt || check_same("SMT", found->smt_control, now->smt_control, error)) &&
+        (!wholly || check_same("the list of online CPUs", found_cpus, cpus, error)))
         return true;
     return fail_prefix(error, "someone else has changed the host, and vmtax will not undo that");
 }

@@ -133,8 +133,9 @@ Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError 
     if (!preflight->host)
         return NULL;
     g_autofree char *purpose = g_strconcat("study ", study->name, NULL);
-    preflight->claim = takeover_claim(preflight->host, purpose, lease_s, error);
-    if (!preflight->claim || !takeover_settle(preflight->host, uri, error))
+    g_autofree char *holder = takeover_name_holder(preflight->host, purpose);
+    preflight->claim = takeover_claim_for_run(preflight->host, holder, lease_s, error);
+    if (!preflight->claim || !takeover_settle(preflight->host, preflight->claim, uri, error))
         return NULL;
     preflight->found = survey_read(preflight->host, error);
     if (!preflight->found || !check_study(preflight, study, link_uid(preflight->host) == 0, error))
@@ -191,7 +192,7 @@ bool preflight_rejoin(Preflight *preflight, Link *host, const char *holder, int 
                       GError **error)
 {
     preflight->host = host;
-    preflight->claim = claim_take(host, holder, lease_s ? lease_s : CLAIM_LEASE_S, error);
+    preflight->claim = takeover_claim_for_run(host, holder, lease_s, error);
     return preflight->claim != NULL;
 }
 

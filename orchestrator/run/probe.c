@@ -168,7 +168,7 @@ static void add_new_denials(Link *host, const char *const *earlier, GPtrArray *f
 
 GPtrArray *probe_host(Link *host, Hypervisor *hypervisor, GError **error)
 {
-    g_autoptr(Claim) claim = takeover_claim(host, "vmtax doctor --probe", 0, error);
+    g_autoptr(Claim) claim = takeover_claim(host, "vmtax doctor --probe", error);
     if (!claim)
         return NULL;
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(free_finding);

@@ -7,6 +7,7 @@
 #include "host/boot-line.h"
 #include "host/setting.h"
 #include "run/boots.h"
+#include "run/closing-check.h"
 #include "run/host-setup.h"
 #include "run/place-windows.h"
 #include "run/places.h"
@@ -25,22 +26,30 @@ static bool take_host(Run *run, GError **error)
     if (!preflight->changes_host)
         return true;
     run->guardian = guardian_start(preflight->host, &run->terms, error);
-    return run->guardian && host_setup_check_as_found(run, true, error) &&
-           setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found,
+    if (!run->guardian || !host_setup_check_as_found(run, true, error))
+        return false;
+    run->may_have_changed_host = true;
+    return setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found,
                               error) &&
            preflight_place(preflight, error);
 }
 
-static bool give_host_back(Run *run, GError **error)
+/* A trial boot is given back by a reboot, and the host is read back after that. */
+static bool give_host_back(Run *run, RunOutcome *outcome, GError **error)
 {
     if (!run->guardian)
         return true;
     progress_tell(PROGRESS_STEP, "restoring the host");
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    bool restored = guardian_release(g_steal_pointer(&run->guardian), notes, error);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
+    bool restored = guardian_release(g_steal_pointer(&run->guardian), notes, kept, error);
     for (guint i = 0; i < notes->len; i++)
         progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
-    return restored || fail_recode(error, ERROR_NOT_RESTORED);
+    outcome->has_kept_others_changes = kept->len > 0;
+    if (!restored)
+        return fail_recode(error, ERROR_NOT_RESTORED);
+    return !run->may_have_changed_host || run->has_rebooted ||
+           closing_check(run->preflight->host, run->preflight->found, kept, error);
 }
 
 static bool enter_in_store(Run *run, GError **error)
@@ -144,7 +153,7 @@ static void end_run(Run *run, RunOutcome *outcome, GError **problem, GError **no
 {
     const Facts *found = run->preflight->found;
     /* The host comes first: the store may be what is broken. */
-    give_host_back(run, not_restored);
+    give_host_back(run, outcome, not_restored);
     if (error_is(*problem, ERROR_NOT_RESTORED) && run->has_rebooted && !*not_restored)
         *not_restored = g_error_copy(*problem);
     if (*problem && !run->has_rebooted)

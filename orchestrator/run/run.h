@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     int64_t number; /* in the store; 0 if the run ended before it had one */
     bool reached_end;
-    bool is_returning; /* this very machine is about to boot back to normal */
+    bool has_kept_others_changes; /* to the host, which thus differs from how it was found */
+    bool is_returning;            /* this very machine is about to boot back to normal */
 } RunOutcome;
 
 /* Any run that is not complete is an error, and ERROR_NOT_RESTORED wins over the others. */

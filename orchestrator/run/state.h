@@ -47,6 +47,7 @@ typedef struct {
     json_t *resolved_study; /* as the store has it */
     GuardianTerms terms;
     bool is_on_lab;
+    bool may_have_changed_host;
     bool has_rebooted;
     bool has_just_arrived; /* in the boot for the next visit, which an earlier process asked for */
     bool emulated;

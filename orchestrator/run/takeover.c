@@ -19,10 +19,15 @@ char *takeover_name_holder(const Link *host, const char *purpose)
                            is_remote ? g_get_host_name() : "");
 }
 
-Claim *takeover_claim(const Link *host, const char *purpose, int lease_s, GError **error)
+Claim *takeover_claim(const Link *host, const char *purpose, GError **error)
 {
     g_autofree char *holder = takeover_name_holder(host, purpose);
-    return claim_take(host, holder, lease_s ? lease_s : CLAIM_LEASE_S, error);
+    return claim_take(host, holder, CLAIM_LEASE_S, CLAIM_FOR_CHORE, error);
+}
+
+Claim *takeover_claim_for_run(const Link *host, const char *holder, int lease_s, GError **error)
+{
+    return claim_take(host, holder, lease_s ? lease_s : CLAIM_LEASE_S, CLAIM_FOR_RUN, error);
 }
 
 static bool restore_abandoned(Link *host, const char *holder, GError **error)
@@ -64,13 +69,37 @@ static bool settle_guardian(Link *host, GError **error)
     }
 }
 
-bool takeover_settle(Link *host, const char *uri, GError **error)
+/* A run that has been stopped does not end its own guest, which would then keep root's run out. */
+static bool end_displaced_guest(Link *host, const Claim *claim, const RunningVm *vm, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", vm->pid);
+    PathFacts process;
+    if (!link_inspect_path(host, path, &process, error))
+        return false;
+    if (!process.exists || process.owner != claim_displaced_user(claim))
+        return true;
+    progress_tell(PROGRESS_WARNING, "ending that run's guest, %s", vm->name);
+    g_autoptr(Link) owner = link_open_beside(host, error);
+    if (owner)
+        link_own_process(owner, vm->pid, NULL);
+    return owner != NULL;
+}
+
+bool takeover_settle(Link *host, const Claim *claim, const char *uri, GError **error)
 {
     if (!settle_guardian(host, error) || !leftovers_clear_files(host, error))
         return false;
     g_autoptr(GPtrArray) vms = link_list_vms(host, error);
-    for (guint i = 0; vms && i < vms->len; i++)
-        if (guest_is_named(((const RunningVm *)vms->pdata[i])->name))
-            return leftovers_clear_daemon(host, uri, error);
-    return vms != NULL;
+    if (!vms)
+        return false;
+    bool has_guests = false;
+    for (guint i = 0; i < vms->len; i++) {
+        const RunningVm *vm = vms->pdata[i];
+        if (!guest_is_named(vm->name))
+            continue;
+        has_guests = true;
+        if (!end_displaced_guest(host, claim, vm, error))
+            return false;
+    }
+    return !has_guests || leftovers_clear_daemon(host, uri, error);
 }

@@ -86,6 +86,8 @@ static bool take_samples(Visit *visit, GError **error)
             visit->run->is_out_of_time = true;
             break;
         }
+        if (!claim_check(visit->run->preflight->claim, error))
+            return false;
         ScheduledWorkload *entry = workloads->pdata[visit->samples_taken++];
         if (!cpu_flags_allow(visit->run, visit->order->configuration, entry->workload)) {
             if (!warn_of_cpu_flag(visit, entry->workload, error))

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../faults/controller.sh"
 
 seed=${SEED:-$((SRANDOM % 1000000))}
-declare -A default_trials=([qemu-intel]=210 [qemu-amd]=20 [bochs-intel]=10)
+declare -A default_trials=([qemu-intel]=270 [qemu-amd]=20 [bochs-intel]=10)
 hosts=${HOSTS:-qemu-intel qemu-amd bochs-intel}
 read -r replay_where replay <<<"${TRIAL-}"
 longest_s=14400

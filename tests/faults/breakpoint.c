@@ -59,6 +59,7 @@ static const char *const request_names[FRAME_TYPES] = {
     [WIRE_INSPECT_PATH] = "inspect-path",
     [WIRE_CLAIM] = "claim",
     [WIRE_WATCH_WRITES] = "watch-writes",
+    [WIRE_LIST_BOUND] = "list-bound",
 };
 
 static int trace_fd = -1;

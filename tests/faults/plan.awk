@@ -32,7 +32,7 @@ function is_between(position, first, last) {
 function suits(kind, position) {
     if (kind ~ /^(qemu|libvirtd)$/)
         return is_between(position, "create-domain.1", "destroy-domain.1")
-    if (kind ~ /^(guardian|both|all)$/)
+    if (kind ~ /^(guardian|both|all|.*_stopped|frozen_disk.*|lost_journals?|reader)$/)
         return is_between(position - 1, "start-guardian.1", "release.1") &&
             position != 2 * number["release.1"] + 1
     return !leased_only || is_between(position, "start-guardian.1", "release.1")

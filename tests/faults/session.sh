@@ -9,15 +9,15 @@
 . "$top/tests/faults/trials.sh"
 
 where=$1
-kinds=(sigint sigterm sighup sigstop sigkill group cgroup guardian)
+kinds=(sigint sigterm sighup sigstop sigkill group cgroup guardian guardian_stopped lost_journal)
 case $2 in
 qemu-intel)
     study=smt samples=4 lease_s=3 chained=0
-    kinds+=(sigpipe closed_pipe both all)
+    kinds+=(sigpipe closed_pipe both all all_stopped frozen_disk frozen_disk_run lost_journals reader)
     ;;
 qemu-amd)
     study=kvm samples=2 lease_s=5 chained=1 patience_s=400 connect=(-c qemu:///system)
-    kinds+=(sigpipe closed_pipe both qemu libvirtd)
+    kinds+=(sigpipe closed_pipe both qemu libvirtd all_stopped frozen_disk reader)
     ;;
 bochs-intel)
     # With no systemd to replay the journal, `both` is `all`.
@@ -29,17 +29,29 @@ esac
 if [[ $where == local ]]; then
     # shellcheck source=tests/faults/fragile.sh
     . "$faults/fragile.sh"
+    [[ $2 == bochs-intel ]] || mount_state_disk
     stage_open "$tools/witness"
 else
     kinds=(cut severed frozen)
-    ((chained)) || kinds+=(cut severed frozen sigint sigkill sigstop guardian)
+    ((chained)) || kinds+=(cut severed frozen sigint sigkill sigstop guardian guardian_stopped)
     stage_open ssh lab /opt/vmtax/build/faults/witness
     cp "${lab_ssh_config:?}" "$pipes/config"
     cat <(relay_config) "$pipes/config" >"$lab_ssh_config"
     ssh -n relayed test -e /etc/vmtax-emulated-host || fail "'relayed' is no emulated host"
     connect=(-c qemu+ssh://relayed/system)
 fi
-trap '[[ $where == local ]] || { mend_link; cp "$pipes/config" "$lab_ssh_config"; }; stage_close' EXIT
+
+clear_up() {
+    if [[ $where == lab ]]; then
+        mend_link
+        cp "$pipes/config" "$lab_ssh_config"
+    elif [[ -e /var/tmp/state.img ]]; then
+        unmount_state_disk
+    fi
+    stage_close
+}
+
+trap clear_up EXIT
 cd "$pipes" || exit
 
 if [[ $3 == campaign ]]; then

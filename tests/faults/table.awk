@@ -39,7 +39,7 @@ function count(row) {
 }
 
 END {
-    format = "%-18s %6s %6s %13s %13s %13s %14s\n"
+    format = "%-23s %6s %6s %13s %13s %13s %14s\n"
     printf format, "Fault", "Trials", "Failed", "Host changed", "Restored in", "All ended in",
         "Used restore"
     for (i = 1; i <= row_count; i++)

@@ -49,6 +49,7 @@ check_restoration() {
     case $2 in
     holds | strands)
         await_exit
+        [[ $figures == missed ]] || ! declare -F "thaw_$1" >/dev/null || "thaw_$1"
         ;;
     freezes)
         ((limit_ms += lease_s * 1000))
@@ -68,7 +69,8 @@ check_restoration() {
     esac
 }
 
-# libvirt's volumes outlive a vmtax that dies, or loses the daemon, while a guest is being made.
+# libvirt's volumes outlive a vmtax that dies, or loses the daemon, while a guest is being made. A
+# journal that a frozen disk kept from being removed leaves the mark that it is done with.
 check_remains() {
     local file
     if [[ $1 == strands ]]; then
@@ -79,7 +81,8 @@ check_remains() {
         await_quiet
         ask files
         for file in $answer; do
-            [[ $1 == abandons || ($status == 137 && $file == */visit-*) ]] ||
+            [[ $1 == abandons || ($status == 137 && $file == */visit-*) ||
+                ($2 == frozen_disk* && $file == /run/vmtax/journal) ]] ||
                 fail "left on the host: $answer"
         done
         [[ -n $answer ]] || return 0
@@ -131,7 +134,7 @@ trial() {
     check_store
     cp err struck.err
     ((status != 2 || ${chained:?})) || same "$run_status" none
-    check_remains "$effect"
+    check_remains "$effect" "$kind"
     [[ $status != 0 && $kind != closed_pipe ]] || [[ $run_status == complete ]] ||
         fail "vmtax exited with $status from a run that is $run_status"
     ! has_ended || check_ending "$kind"
@@ -142,6 +145,8 @@ trial() {
 recover() {
     [[ ! -s pid ]] || kill -KILL "$(<pid)" 2>/dev/null
     [[ $where == local ]] || mend_link
+    [[ $where == lab ]] || fsfreeze -u /var/lib/vmtax 2>/dev/null
+    ask frozen 0
     ask kill vmtax
     nap 3
     "$vmtax" restore "${connect[@]}" &>/dev/null
@@ -207,7 +212,8 @@ undisturbed_run() {
 
 # Adds to each step of the trace whether it changes something.
 classify_steps() {
-    awk '{ print $1, $2, $1 !~ /^(guest-)?(read-|clock|hello|inspect|list-vms|renew)/ }' trace
+    awk '{ print $1, $2, $1 == "claim.1" ||
+        $1 !~ /^(guest-)?(read-|clock|hello|inspect|list-|renew|claim)/ }' trace
 }
 
 print_coverage() {

@@ -3,14 +3,17 @@
  * whole campaign, since starting a program there is slow. Each line that it reads gets one in
  * reply:
  *
- *   snapshot          remembers the settings; replies with how many there are
+ *   snapshot          remembers the settings and the bystanders' CPUs and cpusets;
+ *                     replies with how many there are
  *   mark              starts the clock; replies "changed", "leased" (only a journal) or "idle"
  *   restored MIN MAX  waits at least MIN ms, and at most MAX, for the settings to be back and the
  *                     journal gone; replies with when they were, or -1
  *   ended MAX         waits for the processes and domains to go, too; replies with both times
  *   differences, processes, files
  *                     lists what differs from the snapshot, still runs or still lies about
- *   kill NAME         sends SIGKILL to the processes whose names start so; replies with how many
+ *   kill NAME, stop NAME, continue NAME, count NAME
+ *                     signals the processes whose names start so; replies with how many
+ *   frozen 0|1        while it is 1, the journal on the disk cannot go and does not count
  */
 #include <fcntl.h>
 #include <glob.h>
@@ -23,6 +26,7 @@
 #include <unistd.h>
 
 #define JOURNAL "/var/lib/vmtax/journal"
+#define BYSTANDERS "/run/bystanders"
 #define POLL_US 40000
 
 #define SETTINGS                                                                                   \
@@ -34,7 +38,7 @@
     "{/var/lib/libvirt/images/vmtax/visit-*,"                                                      \
     "{/tmp,/var/tmp,/var/cache/vmtax/runs,/var/lib/libvirt/images/vmtax}/vmtax-run-*,"             \
     "/sys/fs/cgroup/{.,*,*/*,*/*/*}/vmtax-sandbox-*,"                                              \
-    "/run/vmtax/link-*,/var/lib/vmtax/vmtax-agent.*}"
+    "/run/vmtax/{link-*,journal*,threads*,heartbeat},/var/lib/vmtax/vmtax-agent.*}"
 
 typedef struct {
     char text[128];
@@ -42,6 +46,7 @@ typedef struct {
 
 static glob_t setting_paths;
 static Line *setting_values;
+static bool is_disk_frozen;
 static long mark_ms;
 static long restored_ms; /* since the mark; -1 while the host differs */
 
@@ -64,16 +69,46 @@ static Line read_line(const char *path)
     return line;
 }
 
+/* Of a process's status, the setting is its list of CPUs. */
+static Line read_setting(const char *path)
+{
+    if (!strstr(path, "/status"))
+        return read_line(path);
+    Line line = { "" };
+    FILE *status = fopen(path, "r");
+    while (status && fgets(line.text, sizeof line.text, status) &&
+           !strstr(line.text, "Cpus_allowed_list"))
+        continue;
+    if (status)
+        fclose(status);
+    line.text[strcspn(line.text, "\n")] = '\0';
+    return line;
+}
+
+static void add_bystanders(void)
+{
+    FILE *list = fopen(BYSTANDERS, "r");
+    for (char pid[16]; list && fgets(pid, sizeof pid, list);) {
+        char pattern[64];
+        snprintf(pattern, sizeof pattern, "/proc/%ld/{status,cpuset}", strtol(pid, NULL, 10));
+        if (glob(pattern, GLOB_BRACE | GLOB_APPEND, NULL, &setting_paths) != 0)
+            abort();
+    }
+    if (list)
+        fclose(list);
+}
+
 static size_t take_snapshot(void)
 {
     globfree(&setting_paths);
     glob(SETTINGS, GLOB_BRACE, NULL, &setting_paths);
+    add_bystanders();
     free(setting_values);
     setting_values = calloc(setting_paths.gl_pathc, sizeof *setting_values);
     if (!setting_values)
         abort();
     for (size_t i = 0; i < setting_paths.gl_pathc; i++)
-        setting_values[i] = read_line(setting_paths.gl_pathv[i]);
+        setting_values[i] = read_setting(setting_paths.gl_pathv[i]);
     return setting_paths.gl_pathc;
 }
 
@@ -82,7 +117,7 @@ static int count_differences(bool print)
     int count = 0;
     for (size_t i = 0; i < setting_paths.gl_pathc; i++) {
         const char *path = setting_paths.gl_pathv[i];
-        Line now = read_line(path);
+        Line now = read_setting(path);
         if (strcmp(now.text, setting_values[i].text) == 0)
             continue;
         count++;
@@ -109,7 +144,7 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /* Of vmtax's and QEMU's. A sandbox's processes cannot outlive its agent. */
-static int count_processes(bool print, const char *victim)
+static int count_processes(bool print, const char *victim, int signal)
 {
     glob_t found = { 0 };
     glob("/proc/[1-9]*", GLOB_NOSORT, NULL, &found);
@@ -126,7 +161,7 @@ static int count_processes(bool print, const char *victim)
         if (!starts_with(name, "vmtax") && !starts_with(name, "qemu-system"))
             continue;
         pid_t pid = (pid_t)strtol(status.text, NULL, 10);
-        count += !victim || (starts_with(name, victim) && kill(pid, SIGKILL) == 0);
+        count += !victim || (starts_with(name, victim) && kill(pid, signal) == 0);
         if (print)
             printf("%s (%d) ", name, pid);
     }
@@ -136,7 +171,7 @@ static int count_processes(bool print, const char *victim)
 
 static bool has_journal(void)
 {
-    return access(JOURNAL, F_OK) == 0;
+    return !is_disk_frozen && access(JOURNAL, F_OK) == 0;
 }
 
 /* A request that was under way at the mark may still change the host, so the last time counts. */
@@ -170,7 +205,7 @@ static void await_end(long most_ms)
     long ended_ms = -1;
     for (; ended_ms < 0 && now_ms() - mark_ms < most_ms; usleep(POLL_US))
         if (is_restored() && count_paths(DOMAINS_AND_UNITS, false) == 0 &&
-            count_processes(false, NULL) == 0 && is_restored())
+            count_processes(false, NULL, 0) == 0 && is_restored())
             ended_ms = now_ms() - mark_ms;
     printf("%ld %ld", restored_ms, ended_ms);
 }
@@ -191,14 +226,23 @@ static bool answer(char *request)
         await_end(strtol(rest, NULL, 10));
     } else if (strcmp(request, "differences") == 0) {
         count_differences(true);
-        count_paths(JOURNAL, true);
+        if (has_journal())
+            printf(JOURNAL);
     } else if (strcmp(request, "processes") == 0) {
-        count_processes(true, NULL);
+        count_processes(true, NULL, 0);
         count_paths(DOMAINS_AND_UNITS, true);
     } else if (strcmp(request, "files") == 0) {
         count_paths(FILES, true);
     } else if (strcmp(request, "kill") == 0) {
-        printf("%d", count_processes(false, rest));
+        printf("%d", count_processes(false, rest, SIGKILL));
+    } else if (strcmp(request, "stop") == 0) {
+        printf("%d", count_processes(false, rest, SIGSTOP));
+    } else if (strcmp(request, "continue") == 0) {
+        printf("%d", count_processes(false, rest, SIGCONT));
+    } else if (strcmp(request, "count") == 0) {
+        printf("%d", count_processes(false, rest, 0));
+    } else if (strcmp(request, "frozen") == 0) {
+        is_disk_frozen = *rest == '1';
     } else {
         return false;
     }

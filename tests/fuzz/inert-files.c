@@ -2,6 +2,7 @@
 
 #include "guardian/journal.h"
 #include "platform/boot.h"
+#include "platform/guardian.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -120,6 +121,11 @@ int platform_remove_file(const char *path)
     return 0;
 }
 
+int platform_remove_file_within(const char *path, int64_t timeout_ns G_GNUC_UNUSED)
+{
+    return platform_remove_file(path);
+}
+
 int platform_remove_tree(const char *path, Buffer *obstacle G_GNUC_UNUSED)
 {
     return platform_remove_file(path);
@@ -134,13 +140,13 @@ int platform_make_link(const char *target, const char *path)
 int platform_log_create(const char *path, Stream *log)
 {
     inert_put_file(path, "");
-    *log = 0;
+    *log = g_str_equal(path, DISK_JOURNAL_PATH);
     return 0;
 }
 
-int platform_log_append(Stream log G_GNUC_UNUSED, const Buffer *text)
+int platform_log_append(Stream log, const Buffer *text)
 {
-    return platform_append_file(JOURNAL_PATH, text);
+    return platform_append_file(log ? DISK_JOURNAL_PATH : JOURNAL_PATH, text);
 }
 
 int platform_inspect_path(const char *path, PathStatus *status)

@@ -1,6 +1,7 @@
 #include "fuzz/inert.h"
 
 #include "platform/boot.h"
+#include "platform/guardian.h"
 #include "platform/host.h"
 #include "platform/sandbox.h"
 #include "task.h"
@@ -13,6 +14,7 @@
 
 #define LINK 1 /* the one stream that is ever ready */
 #define SILENT 2
+#define GUARDIAN 3
 
 struct Task {
     TaskResult result;
@@ -63,7 +65,8 @@ int platform_wait(const Stream *streams, int count, int64_t deadline_ns)
     for (int i = 0; i < count; i++)
         if (streams[i] == LINK)
             return i;
-    return PLATFORM_DEADLINE;
+    /* A relay whose link has closed waits for its guardian, which here never ends. */
+    return count == 1 && streams[0] == GUARDIAN ? PLATFORM_TERMINATED : PLATFORM_DEADLINE;
 }
 
 /* Whoever waits for something has soon waited long enough. */
@@ -142,11 +145,11 @@ static int open_stream(Stream *stream, Stream which)
 int platform_become_guardian(const char *address, Stream *link) { return open_stream(link, LINK); }
 int platform_hold_directory(const char *path, Stream *lock) { return open_stream(lock, SILENT); }
 int platform_lock(const char *path, Stream *lock) { return open_stream(lock, SILENT); }
-int platform_watch_writes(const Buffer *paths, Stream *watch, Buffer *watched)
+int platform_watch_writes(const Buffer *paths, WatchKind kind, Stream *watch, Buffer *watched)
 { return open_stream(watch, SILENT); }
 int platform_start_guardian(const char *run_directory, const char *state_directory,
                             Stream *guardian, Buffer *setback)
-{ return open_stream(guardian, SILENT); }
+{ return open_stream(guardian, GUARDIAN); }
 
 Stream platform_standard_input(void) { return LINK; }
 Stream platform_standard_output(void) { return LINK; }
@@ -156,12 +159,18 @@ Stream platform_watch_vms(void) { return STREAM_NONE; }
 const char *platform_error_text(int problem) { return g_strerror(problem); }
 int64_t platform_user_id(void) { return 0; }
 
+Heartbeat platform_heartbeat_read(const char *path, ProcessIdentity *process) { return HEARTBEAT_NONE; }
+bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns) { return true; }
 bool platform_is_contained(void) { return false; }
 bool platform_log_is_held(const char *path) { return false; }
 bool platform_vm_was_created(Stream watch) { return false; }
 
 int platform_begin_serving(void) { return 0; }
-int platform_claim_host(const char *holder, Buffer *other) { return *holder ? 0 : EADDRINUSE; }
+int platform_claim_host(const ClaimRequest *request, ClaimRival *rival)
+{ return *request->holder ? 0 : EADDRINUSE; }
+int platform_get_thread_cpus(int thread, CpuMask *cpus) { return ESRCH; }
+int platform_set_thread_cpus(int thread, const CpuMask *cpus) { return ESRCH; }
+int platform_heartbeat_start(const char *path, int64_t limit_ns) { return 0; }
 int platform_ensure_root_directory(const char *path) { return 0; }
 int platform_make_directory(const char *path) { return 0; }
 int platform_run_tool(const char *const *argv, Buffer *output) { return 0; }
@@ -169,6 +178,10 @@ int platform_set_cpus(const int *cpus, size_t count) { return count ? 0 : EINVAL
 int platform_sync_file_system(const char *path) { return 0; }
 
 void platform_close(Stream stream) {}
+void platform_end_output(Stream socket) {}
+void platform_heartbeat_promise(int64_t duration_ns) {}
+void platform_log_write_later(Stream log, size_t offset, const Buffer *text) {}
+void platform_take_priority(void) {}
 void platform_end_write_watch(Stream watch, const Buffer *watched, Buffer *written) {}
 void platform_list_vms(Buffer *vms) {}
 void platform_sandbox_supervise(Sandbox *sandbox) {}

@@ -58,7 +58,7 @@ test_a_hostile_guest_cannot_reach_the_terminal_or_the_memory() {
     write_workload hostile 'printf "\033]0;title\007\033[2J../../escape\n" | tee /dev/console >&2
         yes "$(printf "\033[31m")" >/dev/console &
         agent=$(cut -d " " -f 4 /proc/$PPID/stat)
-        { printf "\376V\1\1\377\377\377\0"; yes "$(printf "\033[2J")"; } >/proc/$agent/fd/1'
+        { printf "\376V\2\1\377\377\377\0"; yes "$(printf "\033[2J")"; } >/proc/$agent/fd/1'
     run_workloads 3 hostile
     failure_of hostile
     has failure "lost the agent: it sent"

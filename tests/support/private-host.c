@@ -17,6 +17,7 @@ static const char *const as_found[][2] = {
 
 Link *host;
 GPtrArray *notes;
+GPtrArray *kept;
 
 bool overwrite(const char *path, const char *text)
 {
@@ -30,6 +31,11 @@ void put(const char *path, const char *text)
     g_autofree char *parent = g_path_get_dirname(path);
     g_mkdir_with_parents(parent, 0755);
     g_assert_true(overwrite(path, text));
+}
+
+void put_as_kernel(const char *path, const char *text)
+{
+    g_assert_true(g_file_set_contents(path, text, -1, NULL));
 }
 
 char *get(const char *path)
@@ -51,6 +57,7 @@ void assert_as_found(void)
         if (!holds(as_found[i][0], as_found[i][1]))
             g_error("%s is not '%s'", as_found[i][0], as_found[i][1]);
     g_assert_false(g_file_test(JOURNAL, G_FILE_TEST_EXISTS));
+    g_assert_false(g_file_test(MEMORY_JOURNAL, G_FILE_TEST_EXISTS));
 }
 
 void take_error(GError **error, ErrorCode code, const char *text)
@@ -98,7 +105,7 @@ Guardian *start_and_change(int lease_s)
     g_assert_true(guardian_write(guardian, HUGE_PAGES, "N", NULL));
     g_assert_true(guardian_write(guardian, SMT, "off", NULL));
     g_assert_true(holds(FLUSH, "never") && holds(HUGE_PAGES, "N") && holds(SMT, "off"));
-    put(CPU1, "0");
+    put_as_kernel(CPU1, "0");
     put(PARENT_SET, "0,2");
     put(CHILD_SET, "");
     put(IRQ, "0,2");
@@ -108,7 +115,7 @@ Guardian *start_and_change(int lease_s)
 void release(Guardian *guardian)
 {
     g_autoptr(GError) error = NULL;
-    guardian_release(guardian, notes, &error);
+    guardian_release(guardian, notes, kept, &error);
     g_assert_no_error(error);
 }
 
@@ -119,10 +126,12 @@ static void run_on_fresh_host(gconstpointer test)
     for (size_t i = 0; i < G_N_ELEMENTS(as_found); i++)
         put(as_found[i][0], as_found[i][1]);
     notes = g_ptr_array_new_with_free_func(g_free);
+    kept = g_ptr_array_new_with_free_func(g_free);
     host = link_open_local(NULL);
     ((GTestFunc)test)();
     link_close(host);
     g_ptr_array_unref(notes);
+    g_ptr_array_unref(kept);
 }
 
 static bool enter_namespaces(void)

@@ -15,7 +15,9 @@
 #define PARENT_SET "/sys/fs/cgroup/cpuset/machine/cpuset.cpus"
 #define CHILD_SET "/sys/fs/cgroup/cpuset/machine/a vm/cpuset.cpus"
 #define IRQ "/proc/irq/9/smp_affinity_list"
+#define ONLINE "/sys/devices/system/cpu/online"
 #define JOURNAL "/var/lib/vmtax/journal"
+#define MEMORY_JOURNAL "/run/vmtax/journal"
 
 #define EVENTUALLY(condition)                                                                      \
     for (int tries = 0; !(condition); tries++, g_usleep(5000))                                     \
@@ -24,9 +26,12 @@
 /* New for each test. */
 extern Link *host;
 extern GPtrArray *notes;
+extern GPtrArray *kept;
 
 bool overwrite(const char *path, const char *text);
 void put(const char *path, const char *text);
+/* As the kernel changes a file: unlike put(), it is no write that the guardian hears of. */
+void put_as_kernel(const char *path, const char *text);
 char *get(const char *path);
 bool holds(const char *path, const char *value);
 void assert_as_found(void);

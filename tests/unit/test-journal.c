@@ -17,13 +17,18 @@ static GuardianState state_now(void)
     return state;
 }
 
-static void await_loss(Guardian *guardian, const char *reason)
+static void await_ending(Guardian *guardian, const char *reason)
 {
     struct pollfd lost = { .fd = guardian_lost_fd(guardian), .events = POLLIN };
     g_assert_cmpint(poll(&lost, 1, 30000), ==, 1);
     g_autoptr(GError) error = NULL;
     g_assert_false(guardian_write(guardian, FLUSH, "never", &error));
     take_error(&error, ERROR_FAILED, reason);
+}
+
+static void await_loss(Guardian *guardian, const char *reason)
+{
+    await_ending(guardian, reason);
     assert_as_found();
     release(guardian);
 }
@@ -89,8 +94,8 @@ static void test_release_restores_everything(void)
 static void test_smt_on_repairs_side_effects(void)
 {
     Guardian *guardian = start_and_change(600);
-    put(CPU1, "1");
-    put(CPU3, "1");
+    put_as_kernel(CPU1, "1");
+    put_as_kernel(CPU3, "1");
     g_assert_true(guardian_write(guardian, SMT, "on", NULL));
     g_assert_true(holds(CPU3, "0") && holds(CHILD_SET, "1") && holds(IRQ, "1"));
     g_assert_true(holds(FLUSH, "never"));
@@ -109,27 +114,179 @@ static void test_only_reversible_writes_are_made(void)
         g_assert_false(guardian_write(guardian, refused[i][0], refused[i][1], &error));
         take_error(&error, ERROR_FAILED, "never writes");
     }
+    release(guardian);
     put(FLUSH, "not required");
+    guardian = try_start(600, NULL);
     g_assert_false(guardian_write(guardian, FLUSH, "never", &error));
     take_error(&error, ERROR_FAILED, "could not be put back");
-    put(FLUSH, "cond");
     release(guardian);
+    put(FLUSH, "cond");
     assert_as_found();
 }
 
-static void test_strengthening_is_kept(void)
+static void assert_only_kept(const char *path)
 {
-    for (int overwritten = 0; overwritten <= 1; overwritten++) {
-        put(FLUSH, "cond");
-        Guardian *guardian = start_and_change(600);
-        put(FLUSH, "always");
-        if (overwritten)
-            g_assert_true(guardian_write(guardian, FLUSH, "never", NULL));
-        release(guardian);
-        g_assert_true(holds(FLUSH, "always") && holds(SMT, "on"));
-        g_assert_cmpuint(notes->len, ==, 1 + overwritten);
-        g_assert_nonnull(strstr(notes->pdata[overwritten], "someone else"));
+    g_assert_cmpuint(kept->len, ==, 1);
+    g_assert_cmpstr(kept->pdata[0], ==, path);
+    g_assert_cmpuint(notes->len, ==, 1);
+    g_assert_nonnull(strstr(notes->pdata[0], "someone else"));
+    g_ptr_array_set_size(kept, 0);
+    g_ptr_array_set_size(notes, 0);
+}
+
+static void test_someone_elses_setting_is_kept_and_ends_the_lease(void)
+{
+    Guardian *guardian = start_and_change(600);
+    put(FLUSH, "always");
+    await_ending(guardian, "someone else wrote to " FLUSH ", which reads 'always'");
+    release(guardian);
+    g_assert_true(holds(FLUSH, "always") && holds(SMT, "on") && holds(CPU1, "1"));
+    assert_only_kept(FLUSH);
+
+    /* A weaker one too, of a setting that the run has not touched. */
+    guardian = try_start(600, NULL);
+    put(HUGE_PAGES, "N");
+    await_ending(guardian, "someone else wrote to " HUGE_PAGES);
+    release(guardian);
+    g_assert_true(holds(HUGE_PAGES, "N"));
+    assert_only_kept(HUGE_PAGES);
+}
+
+static void test_a_write_of_the_same_value_is_kept_only_if_safer(void)
+{
+    Guardian *guardian = start_and_change(600);
+    put(FLUSH, "never");
+    await_loss(guardian, "someone else wrote to " FLUSH);
+    g_assert_cmpuint(kept->len, ==, 0);
+
+    guardian = start_and_change(600);
+    put(SMT, "off");
+    await_ending(guardian, "someone else wrote to " SMT);
+    release(guardian);
+    g_assert_true(holds(SMT, "off") && holds(CPU1, "0") && holds(FLUSH, "cond"));
+    assert_only_kept(SMT);
+}
+
+static void test_a_cpu_that_someone_took_offline_stays_offline(void)
+{
+    Guardian *guardian = try_start(600, NULL);
+    g_assert_true(guardian_write(guardian, FLUSH, "never", NULL));
+    put(CPU1, "0");
+    await_ending(guardian, "someone else wrote to " CPU1);
+    release(guardian);
+    g_assert_true(holds(CPU1, "0") && holds(FLUSH, "cond"));
+    assert_only_kept(CPU1);
+}
+
+static void test_a_change_after_the_guardians_death_is_kept(void)
+{
+    abandon_changed_host();
+    put(FLUSH, "always");
+    g_assert_true(guardian_restore(host, notes, NULL));
+    g_assert_true(holds(FLUSH, "always") && holds(SMT, "on") && holds(CPU1, "1"));
+}
+
+/* The kernel would have given it both of the CPUs that are left. */
+static void test_a_moved_interrupt_is_kept_and_the_lease_goes_on(void)
+{
+    if (getppid() != 1) {
+        g_test_skip("the guardian would look at this machine's own threads");
+        return;
     }
+    put(ONLINE, "0-2");
+    Guardian *guardian = start_and_change(600);
+    put(ONLINE, "0,2");
+    put(IRQ, "2");
+    g_assert_true(guardian_check(guardian, NULL));
+    release(guardian);
+    g_assert_true(holds(IRQ, "2") && holds(PARENT_SET, "0-2") && holds(CHILD_SET, "1"));
+    assert_only_kept(IRQ);
+}
+
+static void test_a_stopped_guardian_is_replaced(void)
+{
+    Guardian *guardian = start_and_change(2);
+    kill(guardian_pid(), SIGSTOP);
+    await_loss(guardian, "the guardian did not answer");
+
+    /* The agent that carries its frames stays for this, when vmtax has gone. */
+    pid_t orchestrator = start_frozen_orchestrator(2);
+    kill(guardian_pid(), SIGSTOP);
+    end_process(orchestrator);
+    EVENTUALLY(!g_file_test(MEMORY_JOURNAL, G_FILE_TEST_EXISTS));
+    assert_as_found();
+}
+
+static void test_restore_takes_over_when_all_else_is_stopped(void)
+{
+    pid_t orchestrator = start_frozen_orchestrator(600);
+    kill(guardian_pid(), SIGSTOP);
+    EVENTUALLY(state_now() == GUARDIAN_ABANDONED);
+    g_autofree char *holder = NULL;
+    GuardianState state;
+    g_assert_true(guardian_inspect(host, &state, &holder, NULL));
+    g_assert_nonnull(strstr(holder, "does not answer"));
+    g_assert_true(guardian_restore(host, notes, NULL));
+    assert_as_found();
+    end_process(orchestrator);
+}
+
+static bool disk_has_caught_up(void)
+{
+    g_autofree char *in_memory = get(MEMORY_JOURNAL);
+    g_autofree char *on_disk = get(JOURNAL);
+    return g_str_equal(in_memory, on_disk);
+}
+
+static void test_either_journal_is_enough(void)
+{
+    static const char *const journals[] = { JOURNAL, MEMORY_JOURNAL };
+    for (size_t i = 0; i < G_N_ELEMENTS(journals); i++) {
+        Guardian *guardian = start_and_change(600);
+        EVENTUALLY(disk_has_caught_up());
+        g_assert_cmpint(g_unlink(journals[i]), ==, 0);
+        g_assert_cmpint(state_now(), ==, GUARDIAN_ACTIVE);
+        kill(guardian_pid(), SIGKILL);
+        await_loss(guardian, "died");
+    }
+}
+
+static void test_a_journal_that_cannot_be_removed_is_done_with(void)
+{
+    abandon_changed_host();
+    g_assert_cmpint(mount("/var/lib/vmtax", "/var/lib/vmtax", NULL, MS_BIND, NULL), ==, 0);
+    g_assert_cmpint(mount(NULL, "/var/lib/vmtax", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY, NULL), ==,
+                    0);
+    g_assert_true(guardian_restore(host, notes, NULL));
+    g_assert_true(holds(FLUSH, "cond") && g_file_test(JOURNAL, G_FILE_TEST_EXISTS));
+    g_assert_cmpint(state_now(), ==, GUARDIAN_IDLE);
+
+    /* It is not replayed a second time. */
+    put(FLUSH, "never");
+    g_assert_cmpint(umount("/var/lib/vmtax"), ==, 0);
+    g_assert_true(guardian_restore(host, notes, NULL));
+    g_assert_true(holds(FLUSH, "never"));
+    put(FLUSH, "cond");
+    assert_as_found();
+}
+
+static void test_a_journal_of_the_first_release_is_replayed(void)
+{
+    g_autofree char *boot = get("/proc/sys/kernel/random/boot_id");
+    g_autofree char *journal = g_strconcat(
+        "vmtax-journal 1\nboot ", boot,
+        "holder study x, process 7\nfound cond " FLUSH "\ntrying never " FLUSH "\nleft never " FLUSH
+        "\nfound on " SMT "\nfound 1 " CPU1 "\nfound 0 " CPU3 "\nfound 0-2 " PARENT_SET
+        "\nfound 1 " CHILD_SET "\nfound 1 " IRQ "\ntrying off " SMT "\nleft off " SMT "\n",
+        NULL);
+    put(JOURNAL, journal);
+    const char *const changes[][2] = { { FLUSH, "never" },    { SMT, "off" },    { CPU1, "0" },
+                                       { PARENT_SET, "0,2" }, { CHILD_SET, "" }, { IRQ, "0,2" } };
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
+        put(changes[i][0], changes[i][1]);
+    g_assert_cmpint(state_now(), ==, GUARDIAN_ABANDONED);
+    g_assert_true(guardian_restore(host, notes, NULL));
+    assert_as_found();
 }
 
 static void test_killed_orchestrator(void)
@@ -262,7 +419,7 @@ static void test_replay_goes_on_past_an_error(void)
     Guardian *guardian = start_and_change(600);
     g_assert_cmpint(mount("/dev/null", FLUSH, NULL, MS_BIND, NULL), ==, 0);
     g_autoptr(GError) error = NULL;
-    g_assert_false(guardian_release(guardian, notes, &error));
+    g_assert_false(guardian_release(guardian, notes, kept, &error));
     take_error(&error, ERROR_NOT_RESTORED, FLUSH " is '' and should be 'cond'");
     g_assert_true(holds(SMT, "on") && holds(IRQ, "1"));
     g_assert_null(try_start(600, &error));
@@ -277,7 +434,8 @@ static void test_journal_cut_anywhere(void)
 {
     static const char record[] = "found cond " FLUSH "\n";
     abandon_changed_host();
-    g_autofree char *whole = get(JOURNAL);
+    g_autofree char *whole = get(MEMORY_JOURNAL);
+    g_assert_cmpint(g_unlink(MEMORY_JOURNAL), ==, 0);
     size_t record_end = strstr(whole, record) - whole + strlen(record);
     for (size_t length = 0; length <= strlen(whole); length += length < record_end ? 1 : 37) {
         g_autofree char *part = g_strndup(whole, length);
@@ -303,7 +461,7 @@ static void test_foreign_journals(void)
     put(JOURNAL, damaged);
     put(FLUSH, "never");
     g_assert_true(guardian_restore(host, notes, NULL));
-    g_assert_cmpstr(notes->pdata[1], ==, "skipped 3 damaged lines of " JOURNAL);
+    g_assert_cmpstr(notes->pdata[1], ==, "skipped 3 damaged lines of the journal");
     assert_as_found();
 
     put(JOURNAL, "vmtax-journal 2\n");
@@ -318,7 +476,16 @@ int main(int argc, char **argv)
         { "/journal/release", test_release_restores_everything },
         { "/journal/smt-on", test_smt_on_repairs_side_effects },
         { "/journal/reversible-only", test_only_reversible_writes_are_made },
-        { "/journal/strengthened", test_strengthening_is_kept },
+        { "/journal/others-setting", test_someone_elses_setting_is_kept_and_ends_the_lease },
+        { "/journal/others-same-value", test_a_write_of_the_same_value_is_kept_only_if_safer },
+        { "/journal/others-cpu", test_a_cpu_that_someone_took_offline_stays_offline },
+        { "/journal/others-after-death", test_a_change_after_the_guardians_death_is_kept },
+        { "/journal/others-interrupt", test_a_moved_interrupt_is_kept_and_the_lease_goes_on },
+        { "/journal/stopped-guardian", test_a_stopped_guardian_is_replaced },
+        { "/journal/stopped-all", test_restore_takes_over_when_all_else_is_stopped },
+        { "/journal/deleted", test_either_journal_is_enough },
+        { "/journal/read-only-disk", test_a_journal_that_cannot_be_removed_is_done_with },
+        { "/journal/release-format", test_a_journal_of_the_first_release_is_replayed },
         { "/journal/killed-orchestrator", test_killed_orchestrator },
         { "/journal/lease", test_lease_expires_only_without_heartbeats },
         { "/journal/signalled-guardian", test_signalled_guardian },

@@ -16,7 +16,7 @@
 
 /* Frames for printf(1), written out from the protocol's manual. */
 #define INT(byte) byte "\\0\\0\\0\\0\\0\\0\\0"
-#define OK_HEADER(length) "\\376V\\1\\1" length "\\0\\0\\0"
+#define OK_HEADER(length) "\\376V\\2\\1" length "\\0\\0\\0"
 #define GREETING OK_HEADER("\\22") INT("\\1") "x\\0" INT("\\0")
 #define THEN_WAIT "; exec cat >/dev/null"
 
@@ -185,9 +185,9 @@ static void test_hostile_peers_are_cut_off(void)
     } peers[] = {
         { "printf 'Welcome \\033[2J!'" THEN_WAIT, "not the agent's protocol", 60 },
         { "exec yes", "not the agent's protocol", 60 },
-        { "printf '\\376V\\2\\1\\0\\0\\0\\0'" THEN_WAIT, "version 2", 60 },
-        { "printf '\\376V\\1\\1\\377\\377\\377\\377'; exec yes", "over the limit", 60 },
-        { "printf '\\376V\\1\\10\\0\\0\\0\\0'" THEN_WAIT, "in place of a reply", 60 },
+        { "printf '\\376V\\1\\1\\0\\0\\0\\0'" THEN_WAIT, "version 1", 60 },
+        { "printf '\\376V\\2\\1\\377\\377\\377\\377'; exec yes", "over the limit", 60 },
+        { "printf '\\376V\\2\\10\\0\\0\\0\\0'" THEN_WAIT, "in place of a reply", 60 },
         { "printf '" OK_HEADER("\\10") INT("\\177") "'" THEN_WAIT, "malformed", 60 },
         { "printf '" GREETING OK_HEADER("\\10") INT("\\11") "'" THEN_WAIT, "malformed", 60 },
         { "printf '" GREETING "'; exec yes", "not the agent's protocol", 60 },

@@ -7,7 +7,7 @@ static void test_layout_matches_the_manual(void)
 {
     char header[WIRE_HEADER_SIZE];
     wire_format_header(header, WIRE_RUN, 0x010203);
-    g_assert_cmpmem(header, sizeof header, "\xfeV\1\10\3\2\1\0", 8);
+    g_assert_cmpmem(header, sizeof header, "\xfeV\2\10\3\2\1\0", 8);
 
     ScopedBuffer payload = { 0 };
     wire_put_int(&payload, -2);

@@ -30,6 +30,7 @@ void fuzz_one(const char *data, size_t size)
         /* Whatever it was asked, and however the link ended. */
         g_assert_true(inert_knobs_are_as_found());
         g_assert_false(platform_path_exists(JOURNAL_PATH));
+        g_assert_false(platform_path_exists(DISK_JOURNAL_PATH));
     } else {
         serve(&linux_service);
     }
@@ -45,7 +46,7 @@ void fuzz_add_seeds(GPtrArray *seeds)
         "A4\n12\n3\n7|/a|#420|#0|text\n5|/a\n6|/*|/proc/*\n26|/a\n32|/\n31|/b\n30|/a\n",
         "A8|#2|echo|a|#1|A=b|/|#1000\n9|#1|sleep|#0||#0\n10|#1\n11|#1\n9|#1|left|#0||#0\n",
         "A13|#0|#3\n14|#42\n15|/tmp/vmtax-run-abcdef\n24|/tmp/vmtax-run-abcdef\n25|/tmp\n16\n",
-        "A27|a run|#5\n28|/proc/*\n28\n23|/root|/work|#1000|#512\n",
+        "A27|a run|#5|#1\n36\n28|/proc/*\n28\n23|/root|/work|#1000|#512\n",
         "A19|a run|vmtax-a|#60\n1\n20\n13|#1\n22\n",
         ("A7|" JOURNAL_PATH "|#420|#0|vmtax-journal 1~boot this-boot~found always " FLUSH_MODE_PATH
          "~found 0 /proc/irq/9/smp_affinity_list~\n17\n18\n"),

@@ -3,6 +3,8 @@
 #include "fuzz/inert.h"
 
 #include "boot/record.h"
+#include "guardian/cpu-mask.h"
+#include "guardian/threads.h"
 
 #include <string.h>
 
@@ -27,6 +29,30 @@ static void assert_same_entries(const Journal *first, const Journal *second)
     }
 }
 
+static void try_list(const char *list)
+{
+    CpuMask mask = mask_parse(list);
+    ScopedBuffer text = { 0 };
+    mask_format(&mask, &text);
+    CpuMask again = mask_parse(buffer_text(&text));
+    g_assert_true(mask_equal(&mask, &again));
+}
+
+static void try_threads(const char *data, size_t size)
+{
+    ScopedBuffer text = { 0 };
+    ScopedBuffer written = { 0 };
+    ThreadTable table = { 0 };
+    ThreadTable again = { 0 };
+    buffer_append(&text, data, size);
+    threads_parse(&table, &text);
+    threads_format(&table, &written);
+    threads_parse(&again, &written);
+    g_assert_cmpuint(again.count, ==, table.count);
+    threads_clear(&table);
+    threads_clear(&again);
+}
+
 static void try_journal(const char *data, size_t size)
 {
     ScopedJournal journal = { 0 };
@@ -39,7 +65,7 @@ static void try_journal(const char *data, size_t size)
         g_assert_true(knob_accepts(entry->knob, wanted));
         g_assert_true(journal_find(&journal, entry->path) == entry);
         g_assert_false(entry_was_strengthened(entry, wanted));
-        knob_list_names_cpu(wanted, "/sys/devices/system/cpu/cpu3/online");
+        try_list(wanted);
         journal_format_record(&text, RECORD_FOUND, entry->path, wanted);
     }
     /* A last line that a crash cut short changes nothing. */
@@ -74,11 +100,13 @@ static void try_boot_record(const char *data, size_t size)
 void fuzz_one(const char *data, size_t size)
 {
     try_journal(data, size);
+    try_threads(data, size);
     try_boot_record(data, size);
 }
 
 void fuzz_add_seeds(GPtrArray *seeds)
 {
+    seeds_add_text(seeds, "1 3 any /\n70 412 1,3 /system.slice/a b.service\n9 40 all /\n");
     seeds_add_text(seeds, "vmtax-journal 1\nboot a\nholder a run\nfound cond " FLUSH_MODE_PATH "\n"
                           "trying never " FLUSH_MODE_PATH "\nleft never " FLUSH_MODE_PATH "\n"
                           "raised always " FLUSH_MODE_PATH "\nfound on " SMT_CONTROL_PATH "\n"

@@ -12,16 +12,16 @@ flush=/sys/module/kvm_intel/parameters/vmentry_l1d_flush
 patience_s=400
 stage_open "$tools/witness"
 
-# KVM's counters would betray a longer change, so this one is over before the guest next runs.
-test_changing_the_flush_mode_and_back_voids_the_visit() {
+test_a_flush_mode_that_the_administrator_sets_ends_the_run_and_is_kept() {
     hold_at before:resume-domain.1 run "$faults/studies/flush.xml" --store store.db --yes
     echo always >$flush
-    echo never >$flush
     carry_on
     await_exit
     exited_with 3
-    same "$(query store.db 'SELECT status FROM sample')" void
-    has err vmentry_l1d_flush
+    same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok'")" 0
+    has err "someone else set $flush to 'always'"
+    same "$(<$flush)" always
+    echo cond >$flush
     host_is_as_found
 }
 

@@ -36,29 +36,16 @@ test_a_second_run_is_refused_and_told_of_the_first() {
     host_is_as_found
 }
 
-# Usage: voids_the_first_visit SMT_VALUE...
-voids_the_first_visit() {
-    local value
+# The sample of that visit is stored, and must not count.
+test_turning_smt_back_on_ends_the_run_and_voids_the_visit() {
     hold_at $in_first_visit "${study[@]}" --configuration off
-    for value; do
-        echo "$value" >$cpus/smt/control
-    done
+    echo on >$cpus/smt/control
     carry_on
     await_exit
     exited_with 3
-    same "$(visits)" "void|void ok|ok"
+    has err "someone else wrote to $cpus/smt/control"
+    same "$(visits)" "failed|void"
     host_is_as_found
-}
-
-test_changing_smt_voids_the_visit() {
-    voids_the_first_visit on
-    expect 0 "$vmtax" report --store store.db --format json
-    holds out ".results[0].values[0].mean == $(query store.db "SELECT value FROM sample
-        WHERE status = 'ok'")"
-}
-
-test_changing_smt_and_back_voids_it_too() {
-    voids_the_first_visit on off
 }
 
 test_cpusets_an_interrupt_and_an_offline_cpu_survive() {
