@@ -28,7 +28,7 @@ install-built: all manuals
 	install -D -m 644 -t $(SHARE)/man/man1 $(filter %.1,$(MANUALS))
 	install -D -m 644 -t $(SHARE)/man/man5 $(filter %.5,$(MANUALS))
 	install -D -m 644 packaging/completion.bash $(SHARE)/bash-completion/completions/vmtax
-	install -D -m 644 -t $(SHARE)/doc/vmtax README.md
+	install -D -m 644 -t $(SHARE)/doc/vmtax README.md CHANGELOG.md
 	install -D -m 644 -t $(SHARE)/doc/vmtax/docs docs/*
 	install -D -m 644 -t $(SHARE)/vmtax/nightly configs/nightly/Jenkinsfile configs/nightly/*.yml
 	for part in fleet schemas studies workloads; do \
