@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -39,12 +40,13 @@ int platform_set_thread_cpus(int thread, const CpuMask *cpus)
     return sched_setaffinity(thread, sizeof *cpus, (const cpu_set_t *)cpus) == 0 ? 0 : errno;
 }
 
-/* A child that is stuck must hold neither the host's lock nor a link. */
+/* A child that is stuck must hold neither the host's lock nor a link, nor pass for the guardian. */
 static pid_t fork_with_only(int kept)
 {
     pid_t child = fork();
     if (child != 0)
         return child;
+    prctl(PR_SET_NAME, "vmtax-journal");
     if (kept >= 0)
         dup2(kept, 0);
     posix_close_from(kept >= 0 ? 1 : 0);

@@ -184,7 +184,7 @@ test_the_host_is_read_back_even_if_no_journal_is_left() {
     strike_guardian
     finish_with 4
     has err "$smt is 'on' and was 'off'"
-    lacks err "back as it was found"
+    lacks err "is back as it was found"
 }
 
 test_restore_and_doctor_agree_on_a_read_only_disk() {
@@ -206,7 +206,7 @@ test_a_cpu_that_the_administrator_takes_offline_stays_offline() {
     finish_with 3
     same "$(<$cpus/online) $(<$smt)" "0-2 on"
     has err "someone else set $cpus/cpu3/online to '0' during the run, so that is kept"
-    lacks err "back as it was found"
+    lacks err "is back as it was found"
     same "$(query store.db "SELECT count(*) FROM visit")" 1
 }
 
@@ -227,12 +227,12 @@ test_an_interrupt_that_the_administrator_moves_stays_there() {
     finish_with 0
     same "$(<$interrupt)" 2
     has err "someone else moved 1 interrupt(s) during the run"
-    lacks err "back as it was found"
+    lacks err "is back as it was found"
 }
 
 as_operator() {
-    LD_PRELOAD=$tools/breakpoint.so VMTAX_CACHE_DIR=/home/operator1/cache HOME=/home/operator1 \
-        exec setpriv --reuid=operator1 --regid=operator1 --init-groups "$vmtax" "$@"
+    exec setpriv --reuid=operator1 --regid=operator1 --init-groups env HOME=/home/operator1 \
+        VMTAX_CACHE_DIR=/home/operator1/cache LD_PRELOAD="$tools/breakpoint.so" "$vmtax" "$@"
 }
 
 test_a_users_stopped_run_does_not_keep_roots_out() {
