@@ -85,10 +85,8 @@ prepare_qemu() {
     require qemu-system-x86_64 qemu-system-x86
     # Linux doubts that AMD's sockets share a clock, and would read the slow emulated HPET instead.
     ((sockets == 1)) || parameters+=' tsc=reliable'
-    # Each CPU needs a thread of its own. With one for all, QEMU delivers some of a nested guest's
-    # interrupts twice, and the guest hangs.
     # shellcheck disable=SC2034,SC2054 # the caller starts it; the commas are QEMU's
-    emulator=(qemu-system-x86_64 -accel tcg,thread=multi -nodefaults -nic none -display none
+    emulator=(qemu-system-x86_64 -accel "tcg,thread=$cpu_threads" -nodefaults -nic none -display none
         -m "$memory_mib" -cpu "$1" -smp "sockets=$sockets,cores=$cores,threads=$threads"
         -drive file=root.img,format=raw,if=none,id=root,cache=unsafe
         -device virtio-blk-pci,drive=root,bootindex=2 -serial file:console -serial file:output)

@@ -11,4 +11,5 @@ image=$("$vmtax" image build --workload vm-exit) || exit
 inside=$top/tests/large/inside/reference.sh
 options=(--topology 2x20x2 --memory 6144 --timeout 3600 "$@")
 on_host qemu-amd "$inside" "$image" "${options[@]}" &&
-    on_host qemu-amd "$inside" "$image" "${options[@]}" --append isolcpus=20-39,60-79
+    on_host qemu-amd "$inside" "$image" "${options[@]}" --cpu-threads single \
+        --append isolcpus=20-39,60-79

@@ -10,7 +10,7 @@
 . "$faults/fragile.sh"
 
 smt=/sys/devices/system/cpu/smt/control
-journal=/var/lib/vmtax/journal
+journals=(/run/vmtax/journal /var/lib/vmtax/journal)
 study=(run "$faults/studies/smt.xml" --configuration off --yes)
 stage_open "$tools/witness"
 
@@ -45,7 +45,7 @@ test_doctor_warns_and_restore_works_twice_with_no_store() {
 
 test_restore_replays_a_half_written_journal() {
     strand_host
-    truncate -s -10 $journal
+    truncate -s -10 "${journals[@]}"
     expect 0 "$vmtax" restore
     host_is_as_found
 }
