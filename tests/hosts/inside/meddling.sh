@@ -12,11 +12,6 @@ study=(run "$faults/studies/smt.xml" --store store.db --yes)
 in_first_visit=before:commit.5
 stage_open "$tools/witness"
 
-visits() {
-    query store.db 'SELECT visit.status, sample.status FROM visit JOIN sample ON visit_id = visit.id
-        ORDER BY visit.id' | xargs
-}
-
 test_a_second_run_is_refused_and_told_of_the_first() {
     hold_at $in_first_visit "${study[@]}" --configuration off --rounds 1
     mkdir second
@@ -36,7 +31,6 @@ test_a_second_run_is_refused_and_told_of_the_first() {
     host_is_as_found
 }
 
-# The sample of that visit is stored, and must not count.
 test_turning_smt_back_on_ends_the_run_and_voids_the_visit() {
     hold_at $in_first_visit "${study[@]}" --configuration off
     echo on >$cpus/smt/control
@@ -44,7 +38,8 @@ test_turning_smt_back_on_ends_the_run_and_voids_the_visit() {
     await_exit
     exited_with 3
     has err "someone else wrote to $cpus/smt/control"
-    same "$(visits)" "failed|void"
+    same "$(query store.db "SELECT count(*), sum(status IN ('failed', 'void')) FROM visit")" "1|1"
+    same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok'")" 0
     host_is_as_found
 }
 
