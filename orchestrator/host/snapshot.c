@@ -40,9 +40,9 @@ static const struct {
 
 static char *keep_public_parameters(const char *line)
 {
-    g_auto(GStrv) words = boot_line_split(line);
+    g_auto(GStrv) words = boot_line_kernel_words(line);
     GString *kept = g_string_new(NULL);
-    for (char **word = words; *word && !g_str_equal(*word, "--"); word++) {
+    for (char **word = words; *word; word++) {
         g_autofree char *name = parameter_name(*word);
         if (parameter_mitigation(*word) || pattern_matches(PUBLIC_PARAMETERS, name))
             g_string_append_printf(kept, "%s%s", kept->len ? " " : "", *word);
