@@ -21,6 +21,7 @@
 #define EMBEDDED_URI "qemu:///embed"
 #define RESTART_TIMEOUT_US (120 * G_TIME_SPAN_SECOND)
 #define RESTART_POLL_US (500 * G_TIME_SPAN_MILLISECOND)
+#define CLOSE_TIMEOUT_US (10 * G_TIME_SPAN_SECOND)
 #define LONGEST_ROOT_PARENT 32 /* QEMU's sockets below it must fit in 108 bytes */
 #define OPEN_FILES_WANTED 65536
 #define FIRST_WITH_THREAD_CONTEXTS 9000000
@@ -363,12 +364,41 @@ bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error)
     return true;
 }
 
+typedef struct {
+    virConnect *connection;
+    GAsyncQueue *closed;
+} Farewell;
+
+static gpointer close_connection(gpointer data)
+{
+    g_autofree Farewell *farewell = data;
+    g_autoptr(GAsyncQueue) closed = farewell->closed;
+    virConnectClose(farewell->connection);
+    g_async_queue_push(closed, closed);
+    return NULL;
+}
+
+/* Closing waits for the daemon's reply without limit, and a run that is over needs none. */
+static void leave_daemon(virConnect *connection)
+{
+    g_autoptr(GAsyncQueue) closed = g_async_queue_new();
+    Farewell *farewell = g_new(Farewell, 1);
+    *farewell = (Farewell){ connection, g_async_queue_ref(closed) };
+    GThread *thread = g_thread_new("libvirt-close", close_connection, farewell);
+    if (g_async_queue_timeout_pop(closed, CLOSE_TIMEOUT_US))
+        g_thread_join(thread);
+    else
+        g_thread_unref(thread);
+}
+
 void hypervisor_close(Hypervisor *hypervisor)
 {
     if (!hypervisor)
         return;
-    if (hypervisor->connection)
+    if (hypervisor->connection && hypervisor->driver == DRIVER_EMBEDDED)
         virConnectClose(hypervisor->connection);
+    else if (hypervisor->connection)
+        leave_daemon(hypervisor->connection);
     workspace_free(hypervisor->embedded_root);
     g_free(hypervisor->uri);
     g_free(hypervisor->libvirt_version);

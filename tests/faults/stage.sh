@@ -60,8 +60,14 @@ exec_without_systemd() {
         "$tools/breakpoint.so" "$vmtax" "$@"
 }
 
+# A process that has ended still takes signals until the shell has collected it.
 is_running() {
-    kill -0 "$pid" 2>/dev/null
+    local state
+    { read -r _ _ state _ <"/proc/$pid/stat"; } 2>/dev/null && [[ $state != Z ]]
+}
+
+fail_hanging() {
+    fail "vmtax hangs; its threads are:"$'\n'"$(cat "/proc/$pid"/task/*/{comm,syscall})"
 }
 
 # Fails if vmtax ends first.
@@ -70,7 +76,7 @@ reaches_moment() {
     # A read that times out just as the line comes would swallow it.
     until read -r -t 0 -u "$reached"; do
         is_running || return 1
-        ((SECONDS < deadline)) || fail "vmtax hangs"
+        ((SECONDS < deadline)) || fail_hanging
         nap 0.02
     done
     read -r -u "$reached"
@@ -89,7 +95,7 @@ carry_on() {
 await_exit() {
     local deadline=$((SECONDS + patience_s))
     while is_running; do
-        ((SECONDS < deadline)) || fail "vmtax hangs"
+        ((SECONDS < deadline)) || fail_hanging
         nap 0.05
     done
     status=0

@@ -173,7 +173,7 @@ attempt() {
         return
     fi
     ((++failures))
-    tail -n 20 log struck.err err trace | sed 's/^/# /'
+    tail -n 20 trace struck.err err log | sed 's/^/# /'
     echo "not ok $tests $where $1 $figures"
     recover
 }
