@@ -14,8 +14,12 @@ static bool conclude(History *history, const Options *options, GError **error)
         return false;
     if (run->status != RUN_COMPLETE)
         return fail(error, "the run is not complete; 'vmtax report' shows what it lacks");
+    g_autofree char *lack = check_what_lacks(history);
+    if (lack)
+        return fail(error, "the run is not complete: %s", lack);
     guint count = history_count(history, TREND_REGRESSED);
-    return count == 0 || fail_as(error, ERROR_REGRESSION, "a regression in %u figure(s)", count);
+    return count == 0 || fail_as(error, ERROR_REGRESSION, "a regression in %u figure%s", count,
+                                 count == 1 ? "" : "s");
 }
 
 static bool check_file(const char *path, const Options *options, GError **error)

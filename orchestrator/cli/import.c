@@ -14,7 +14,7 @@ static GPtrArray *read_all(GStrv paths, GError **error)
             return NULL;
         g_ptr_array_extend_and_steal(all, runs);
     }
-    g_ptr_array_sort(all, run_data_compare_starts);
+    runs_sort_by_time(all);
     return g_steal_pointer(&all);
 }
 

@@ -33,9 +33,9 @@ static const struct {
     { TAKES_PLAN_FORMAT, 0, "format", ONCE, FIELD(format), "NAME", "text (the default) or json" },
     { TAKES_STORE, 0, "store", ONCE, FIELD(store), "FILE", "The SQLite file of results" },
     { TAKES_FORMAT, 0, "format", ONCE, FIELD(format), "NAME",
-      "text (the default), html, markdown, json, csv, benchstat or pts" },
+      "text, html, markdown, json, csv, benchstat or pts; by default as -o's extension says" },
     { TAKES_GATE, 0, "format", ONCE, FIELD(format), "NAME",
-      "text (the default), json, junit or markdown" },
+      "text, json, junit or markdown; by default as -o's extension says" },
     { TAKES_GATE, 0, "accept", G_OPTION_ARG_NONE, FIELD(accept), NULL,
       "Make this run's levels the normal ones" },
     { TAKES_OUTPUT, 'o', "output", ONCE, FIELD(output), "FILE", "Write here, not to stdout" },
@@ -144,6 +144,31 @@ static bool check_none_empty(const Options *options, GError **error)
     return true;
 }
 
+/* NULL for an extension that names none of the command's formats, which gets text. */
+static const char *name_format_by_extension(const Subcommand *command, const char *path)
+{
+    static const struct {
+        const char *extension;
+        const char *of_report;
+        const char *of_check;
+    } formats[] = {
+        { ".html", "html", NULL },         { ".htm", "html", NULL },
+        { ".md", "markdown", "markdown" }, { ".markdown", "markdown", "markdown" },
+        { ".json", "json", "json" },       { ".csv", "csv", NULL },
+        { ".xml", "pts", "junit" },
+    };
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < G_N_ELEMENTS(formats); i++) {
+        if (g_ascii_strcasecmp(extension, formats[i].extension) != 0)
+            continue;
+        if (command->groups & TAKES_FORMAT)
+            return formats[i].of_report;
+        if (command->groups & TAKES_GATE)
+            return formats[i].of_check;
+    }
+    return NULL;
+}
+
 bool options_parse(const Subcommand *command, char **argv, Options *options, GError **error)
 {
     if (!check_long_options(command, argv, error))
@@ -162,6 +187,8 @@ bool options_parse(const Subcommand *command, char **argv, Options *options, GEr
     if (options->snapshot && (options->connect || options->probe))
         return refuse(error, "%s needs a host, and nothing can be run on a snapshot; leave one out",
                       options->probe ? "--probe" : "--connect");
+    if (!options->format && options->output)
+        options->format = g_strdup(name_format_by_extension(command, options->output));
     return check_none_empty(options, error) &&
            (!(command->groups & TAKES_FORMAT) || report_check_format(options->format, error));
 }

@@ -161,7 +161,7 @@ GPtrArray *import_file(const char *path, GError **error)
     Input *input = &g_array_index(inputs, Input, 0);
     if (input->pts)
         pts_choose_baseline(input->runs->pdata[0]);
-    g_ptr_array_sort(input->runs, run_data_compare_starts);
+    runs_sort_by_time(input->runs);
     return g_steal_pointer(&input->runs);
 }
 

@@ -306,6 +306,6 @@ GPtrArray *samples_csv_read(const char *name, const char *text, GError **error)
     if (!read_table(text, &reading, error))
         return NULL;
     g_hash_table_foreach(drafts, finish_run, NULL);
-    g_ptr_array_sort(runs, run_data_compare_starts);
+    runs_sort_by_time(runs);
     return g_steal_pointer(&runs);
 }

@@ -1,4 +1,3 @@
-/* Stored runs are resumed from their seed, so no number that comes out of here may ever change. */
 #include "plan/schedule.h"
 
 typedef enum {
@@ -30,9 +29,24 @@ static guint *shuffle(uint32_t seed, int round, Stream stream, guint count)
     return order;
 }
 
+/*
+ * A Williams square, whose rows come in pairs of an order and its reverse. Every two rounds thus
+ * cancel a steady drift. In a block of rounds each configuration has each place, and follows each
+ * other one, equally often. The seed decides anew for each block which configuration is which.
+ */
 guint *schedule_configurations(uint32_t seed, int round, guint count)
 {
-    return shuffle(seed, round, STREAM_CONFIGURATIONS, count);
+    guint block_rounds = count % 2 ? 2 * count : MAX(count, 1);
+    guint row = (guint)(round - 1) % block_rounds;
+    int block = (int)((guint)(round - 1) / block_rounds) + 1;
+    g_autofree guint *labels = shuffle(seed, block, STREAM_CONFIGURATIONS, count);
+    guint *order = g_new(guint, MAX(count, 1));
+    for (guint i = 0; i < count; i++) {
+        /* The first row is 0, 1, count - 1, 2, count - 2 and so on. */
+        guint first = i % 2 ? (i + 1) / 2 : count - i / 2;
+        order[row % 2 ? count - 1 - i : i] = labels[(first + row / 2) % count];
+    }
+    return order;
 }
 
 guint *schedule_workloads(uint32_t seed, int round, guint count)

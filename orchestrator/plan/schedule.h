@@ -1,4 +1,4 @@
-/* The order of visits and workloads. It follows from the seed alone, on any machine and release. */
+/* The order of visits and workloads. It follows from the seed alone, on any machine. */
 #pragma once
 
 #include <glib.h>

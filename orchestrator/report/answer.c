@@ -1,7 +1,6 @@
 #include "report/answer.h"
 
 #include "report/differences.h"
-#include "report/figures.h"
 #include "report/flush-time.h"
 
 #include <math.h>
@@ -34,19 +33,56 @@ static bool has_overall_interval(const Comparison *comparison)
     return false;
 }
 
+Standing answer_standing(const Comparison *comparison, const RunConfiguration *configuration)
+{
+    const OverallValue *overall = comparison_overall(comparison, configuration);
+    if (!overall)
+        return (Standing){ .lead = { "no samples" } };
+    if (configuration == comparison->baseline)
+        return (Standing){ .lead = { "baseline" } };
+    return figure_standing(&overall->estimate, comparison->margin);
+}
+
 char *answer_heading(const Comparison *comparison)
 {
     const char *interval = has_overall_interval(comparison) ? " (95% interval)" : "";
+    guint most = 0;
+    for (guint i = 0; i < comparison->summary->len; i++) {
+        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+        if (overall->configuration != comparison->baseline)
+            most = MAX(most, overall->results);
+    }
     if (comparison->results->len == 0)
         return g_strdup("There are no verified samples, so nothing to compare.");
     if (comparison->configurations->len == 1)
         return g_strdup("There is one configuration, so nothing to compare.");
-    if (comparison->summarized == 0)
-        return g_strdup("No overall cost: no result has a ratio in every configuration.");
-    if (comparison->summarized == 1)
+    if (most == 0)
+        return g_strdup("No overall cost: no result has a ratio to the baseline.");
+    if (most == 1)
         return g_strdup_printf("Overall performance, from 1 result%s:", interval);
-    return g_strdup_printf("Overall performance, as the geometric mean of %u results%s:",
-                           comparison->summarized, interval);
+    return g_strdup_printf("Overall performance, as the geometric mean of %s%u results%s:",
+                           most > comparison->summarized ? "up to " : "", most, interval);
+}
+
+char *answer_coverage(const Comparison *comparison, const RunConfiguration *configuration)
+{
+    const OverallValue *overall = comparison_overall(comparison, configuration);
+    if (!overall || configuration == comparison->baseline || overall->results == 0 ||
+        comparison->summarized == comparison->results->len)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    if (overall->results == comparison->results->len)
+        g_string_printf(text, "over all %u results", overall->results);
+    else
+        g_string_printf(text, "over %u of the %u results", overall->results,
+                        comparison->results->len);
+    if (comparison_has_two_figures(comparison, overall)) {
+        const Standing standing = figure_standing(&overall->shared, comparison->margin);
+        g_autofree char *shared = standing_join(&standing);
+        g_string_append_printf(text, "; over the %u that every configuration has: %s",
+                               comparison->summarized, shared);
+    }
+    return g_string_free(text, false);
 }
 
 char *answer_left_out(const Comparison *comparison)
@@ -63,9 +99,9 @@ char *answer_left_out(const Comparison *comparison)
                                ((RunWorkload *)comparison->empty_workloads->pdata[i])->name);
     if (names->len == 0 || comparison->results->len == 0)
         return NULL;
-    return g_strdup_printf(
-        "Left out of the overall figures, for want of a ratio in every configuration: %s.",
-        names->str);
+    return g_strdup_printf("Left out of the overall figure of each configuration that has no "
+                           "ratio for them: %s.",
+                           names->str);
 }
 
 static bool is_loss(const Estimate *estimate)
@@ -112,6 +148,9 @@ GPtrArray *answer_remarks(const Report *report, guint index)
     const Comparison *comparison = report->comparison;
     const RunConfiguration *configuration = comparison->configurations->pdata[index];
     GPtrArray *lines = differences_describe(report, index);
+    char *coverage = answer_coverage(comparison, configuration);
+    if (coverage)
+        g_ptr_array_insert(lines, 0, coverage);
     double flush_ns = flush_time_ns(report, configuration);
     if (flush_ns > 0)
         g_ptr_array_add(
@@ -122,9 +161,8 @@ GPtrArray *answer_remarks(const Report *report, guint index)
     for (guint i = 0; comparison->results->len > 1 && i < hits->len; i++) {
         const Hit *hit = &g_array_index(hits, Hit, i);
         g_autofree char *title = series_title(hit->series);
-        g_ptr_array_add(lines,
-                        g_strdup_printf("%s %s on %s", i ? "then" : "hit hardest:",
-                                        figure_percent(1 - hit->estimate->ratio).text, title));
+        g_ptr_array_add(lines, g_strdup_printf("%s %s on %s", i ? "then" : "hit hardest:",
+                                               figure_loss(hit->estimate->ratio).text, title));
     }
     return lines;
 }

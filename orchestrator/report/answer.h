@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/contents.h"
+#include "report/figures.h"
 
 #define HARDEST_HIT_SHOWN 3
 
@@ -14,6 +15,10 @@ typedef struct {
 char *answer_title(const RunData *run);
 /* What the overall figures are, or why there are none. */
 char *answer_heading(const Comparison *comparison);
+/* The configuration's headline, or that it is the baseline or has no samples. */
+Standing answer_standing(const Comparison *comparison, const RunConfiguration *configuration);
+/* Which results that covers, and the figure over the shared ones. NULL if all have all results. */
+char *answer_coverage(const Comparison *comparison, const RunConfiguration *configuration);
 /* A sentence that names what the overall figures lack, or NULL. */
 char *answer_left_out(const Comparison *comparison);
 /*

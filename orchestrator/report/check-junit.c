@@ -28,17 +28,17 @@ static void add_figure(GString *out, const History *history, const Watched *watc
     g_autofree char *start = check_describe_start(history, watched);
     g_autofree char *text = g_strdup_printf("%s: %s.%s%s", trend_names[trend], description,
                                             start ? " " : "", start ? start : "");
-    add_case(out, group, title,
-             trend == TREND_REGRESSED ? "failure"
-             : trend == TREND_NEW     ? "skipped"
-                                      : NULL,
-             text);
+    static const char *const elements[] = {
+        [TREND_NEW] = "skipped", [TREND_REGRESSED] = "failure"
+    };
+    add_case(out, group, title, elements[trend], text);
 }
 
 void check_junit(const History *history, GString *out)
 {
     const RunRecord *record = &history->run->record;
-    bool is_complete = history->run->status == RUN_COMPLETE;
+    g_autofree char *lack = check_what_lacks(history);
+    bool is_complete = lack == NULL;
     g_autofree char *group = g_strjoin(".", "vmtax", record->study, NULL);
     g_autofree char *safe_group = escape_xml(group);
     g_autofree char *host = escape_xml(record->host_name);

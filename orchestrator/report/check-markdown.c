@@ -15,10 +15,15 @@ void check_markdown(const History *history, GString *out)
     add_text(out, "## ", check_heading(history), "\n\n");
     add_text(out, "", check_conclude(history), "\n");
     const char *header = "\n| Verdict | Figure | Change | Start |\n|---|---|---|---|\n";
-    for (Trend trend = TREND_REGRESSED; trend >= TREND_IMPROVED; trend--) {
+    for (guint i = 0; i < history->vanished->len; i++, header = "") {
+        g_string_append_printf(out, "%s| vanished ", header);
+        add_text(out, "| ", check_title_vanished(history->vanished->pdata[i]), " | ");
+        add_text(out, "| ", check_describe_vanished(history, history->vanished->pdata[i]), " |\n");
+    }
+    for (int trend = TREND_REGRESSED; trend >= TREND_NEW; trend--) {
         for (guint i = 0; i < history->watched->len; i++) {
             const Watched *watched = &g_array_index(history->watched, Watched, i);
-            if (watched->nights.trend != trend)
+            if (!check_is_listed(watched, trend))
                 continue;
             g_string_append_printf(out, "%s| %s ", header, trend_names[trend]);
             add_text(out, "| ", check_title(history, watched), " ");

@@ -28,29 +28,82 @@ char *check_title(const History *history, const Watched *watched)
                            history->comparison->baseline->record.name);
 }
 
+static Figure show(const Watched *watched, double logarithm)
+{
+    return (watched->is_cost ? figure_ratio : figure_mean)(watched_plain(watched, logarithm));
+}
+
+static char *describe_new(const Watched *watched, const char *latest)
+{
+    GString *text = g_string_new(latest);
+    double former = watched_former_level(watched);
+    if (!isnan(former)) {
+        const char *version = watched->former->version;
+        g_string_append_printf(text, ", where %s was normal ", show(watched, former).text);
+        if (version && g_strcmp0(version, watched->series->version) != 0)
+            g_string_append_printf(text, "with version %s", version);
+        else
+            g_string_append(text, "before the workload was changed");
+    }
+    g_string_append_printf(text, "; it has %d of the %d earlier runs that are needed",
+                           watched->earlier, FEWEST_NIGHTS);
+    return g_string_free(text, false);
+}
+
 char *check_describe(const Watched *watched)
 {
     const Nights *nights = &watched->nights;
-    Figure (*show)(double) = watched->is_cost ? figure_ratio : figure_mean;
     const char *unit = watched->is_cost ? "" : watched->series->unit;
     g_autofree char *latest =
         g_strdup_printf("%s%s%s%s", watched->is_cost ? "the ratio " : "",
-                        show(watched_plain(watched, nights->latest)).text, *unit ? " " : "", unit);
+                        show(watched, nights->latest).text, *unit ? " " : "", unit);
     if (nights->trend == TREND_NEW)
-        return g_strdup_printf("%s; %d earlier run(s) of the %d that are needed", latest,
-                               watched->earlier, FEWEST_NIGHTS);
+        return describe_new(watched, latest);
     double change = watched_change(watched);
-    return g_strdup_printf("%s %s: %s, where %s is normal, give or take %s",
-                           figure_percent(fabs(change - 1)).text, change < 1 ? "worse" : "better",
-                           latest, show(watched_plain(watched, nights->mean)).text,
-                           figure_percent(nights->spread).text);
+    g_autofree char *distance = g_strdup_printf("%s %s", figure_percent(fabs(change - 1)).text,
+                                                change < 1 ? "worse" : "better");
+    if (nights->has_drifted)
+        return g_strdup_printf("%s: %s, to which it has drifted from %s", distance, latest,
+                               show(watched, nights->mean).text);
+    return g_strdup_printf("%s: %s, where %s is normal, give or take %s", distance, latest,
+                           show(watched, nights->mean).text, figure_percent(nights->spread).text);
 }
 
 const RunMark *check_start_of(const History *history, const Watched *watched)
 {
-    return watched->nights.trend >= TREND_IMPROVED
-               ? &g_array_index(history->marks, RunMark, watched->nights.began)
-               : NULL;
+    return watched->nights.trend >= TREND_IMPROVED ? history_mark(history, watched->nights.began)
+                                                   : NULL;
+}
+
+const RunConfiguration *check_mover(const History *history, const Watched *watched)
+{
+    if (!watched->is_cost || !check_start_of(history, watched))
+        return NULL;
+    const Movement movement = history_movement(history, watched);
+    if (isnan(movement.own) || isnan(movement.baseline))
+        return NULL;
+    return fabs(log(movement.own)) >= fabs(log(movement.baseline)) ? watched->configuration
+                                                                   : history->comparison->baseline;
+}
+
+static char *describe_move(const RunConfiguration *configuration, double change)
+{
+    return g_strdup_printf("%s %s %s", configuration->record.name, change < 1 ? "lost" : "gained",
+                           figure_percent(fabs(change - 1)).text);
+}
+
+static void add_movement(const History *history, const Watched *watched, GString *text)
+{
+    const RunConfiguration *mover = check_mover(history, watched);
+    if (!mover)
+        return;
+    const Movement movement = history_movement(history, watched);
+    g_autofree char *own = describe_move(watched->configuration, movement.own);
+    g_autofree char *baseline = describe_move(history->comparison->baseline, movement.baseline);
+    bool is_own = mover == watched->configuration;
+    g_string_append_printf(text, " The gap has %s since: %s, while %s.",
+                           watched->nights.trend == TREND_IMPROVED ? "narrowed" : "widened",
+                           is_own ? own : baseline, is_own ? baseline : own);
 }
 
 char *check_describe_start(const History *history, const Watched *watched)
@@ -59,9 +112,51 @@ char *check_describe_start(const History *history, const Watched *watched)
     if (!mark)
         return NULL;
     g_autofree char *name = check_name_run(mark);
-    g_autofree char *changes = g_strjoinv("; ", mark->changes);
-    return g_strdup_printf("It began with %s, which %s%s.", name,
-                           *changes ? "changed " : "recorded no change of software", changes);
+    g_auto(GStrv) list = run_mark_changes(mark, watched->series->workload);
+    g_autofree char *changes = g_strjoinv("; ", list);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "It began %swith %s, which %s%s.",
+                    watched->nights.has_drifted ? "at the latest " : "", name,
+                    *changes ? "changed " : "recorded no change of software", changes);
+    add_movement(history, watched, text);
+    return g_string_free(text, false);
+}
+
+bool check_is_listed(const Watched *watched, Trend trend)
+{
+    return watched->nights.trend == trend &&
+           (trend >= TREND_IMPROVED || !isnan(watched_former_level(watched)));
+}
+
+char *check_title_vanished(const Vanished *value)
+{
+    return g_strdup_printf("%s%s%s in %s", value->workload, *value->metric ? ": " : "",
+                           value->metric, value->configuration);
+}
+
+char *check_describe_vanished(const History *history, const Vanished *value)
+{
+    g_autofree char *name = check_name_run(history_mark(history, value->last_mark));
+    return g_strdup_printf("The last to have it was %s.", name);
+}
+
+static const char *figures(guint count)
+{
+    return count == 1 ? "figure" : "figures";
+}
+
+char *check_what_lacks(const History *history)
+{
+    const RunData *run = history->run;
+    const char *baseline = history_empty_baseline(history);
+    guint vanished = history->vanished->len;
+    if (run->status != RUN_COMPLETE)
+        return g_strdup_printf("its status is %s", run_status_names[run->status]);
+    if (baseline && !run->is_accepted)
+        return g_strdup_printf("its baseline, %s, has no sample", baseline);
+    if (vanished > 0)
+        return g_strdup_printf("it lacks %u %s that earlier runs had", vanished, figures(vanished));
+    return NULL;
 }
 
 static void conclude_figures(const History *history, GString *text)
@@ -73,20 +168,20 @@ static void conclude_figures(const History *history, GString *text)
     guint fresh = history_count(history, TREND_NEW);
     if (regressed > 0)
         g_string_append_printf(text,
-                               "Regression in %u of %u figures. If the new level is right, run "
+                               "Regression in %u of %u %s. If the new level is right, run "
                                "'vmtax check --accept'.",
-                               regressed, all);
+                               regressed, all, figures(all));
     else if (fresh < all)
-        g_string_append_printf(text, "No regression in %u figure(s).", all - fresh);
+        g_string_append_printf(text, "No regression in %u %s.", all - fresh, figures(all - fresh));
     if (suspect > 0)
         g_string_append_printf(text, " %u suspect, until the next run tells.", suspect);
     if (improved > 0)
         g_string_append_printf(text, " %u improved.", improved);
     if (fresh > 0)
         g_string_append_printf(text,
-                               " The history is too short for %u figure(s): each needs %d earlier "
+                               " The history is too short for %u %s: each needs %d earlier "
                                "runs with the same benchmark version.",
-                               fresh, FEWEST_NIGHTS);
+                               fresh, figures(fresh), FEWEST_NIGHTS);
 }
 
 char *check_conclude(const History *history)
@@ -98,9 +193,11 @@ char *check_conclude(const History *history)
         g_string_append(text, "The run has no verified sample.");
     if (run->is_accepted)
         g_string_append(text, " This run's levels are accepted as normal.");
-    if (run->status != RUN_COMPLETE)
-        g_string_append_printf(text, " The run is not complete: its status is %s.",
-                               run_status_names[run->status]);
+    g_autofree char *lack = check_what_lacks(history);
+    if (lack)
+        g_string_append_printf(text, " The run is not complete: %s.", lack);
+    if (lack && run->status == RUN_COMPLETE)
+        g_string_append(text, " If that is meant, run 'vmtax check --accept'.");
     if (run->record.emulated)
         g_string_append(text, " These figures are emulated.");
     return g_strstrip(g_string_free(text, false));
@@ -109,12 +206,12 @@ char *check_conclude(const History *history)
 char *check_heading(const History *history)
 {
     const RunRecord *record = &history->run->record;
-    guint earlier = history->marks->len - 1;
-    g_autofree char *name = check_name_run(&g_array_index(history->marks, RunMark, earlier));
-    return g_strdup_printf("Check of %s%s%s%s%s against %u earlier run(s)", name,
-                           record->study ? " of " : "", record->study ? record->study : "",
-                           record->host_name ? " on " : "",
-                           record->host_name ? record->host_name : "", earlier);
+    guint earlier = history->marks.list->len - 1;
+    g_autofree char *name = check_name_run(history_mark(history, earlier));
+    return g_strdup_printf(
+        "Check of %s%s%s%s%s against %u earlier run%s", name, record->study ? " of " : "",
+        record->study ? record->study : "", record->host_name ? " on " : "",
+        record->host_name ? record->host_name : "", earlier, earlier == 1 ? "" : "s");
 }
 
 static void check_text(const History *history, GString *out)
@@ -124,10 +221,17 @@ static void check_text(const History *history, GString *out)
     layout_paragraph(out, 0, 2, "%s", heading);
     g_string_append_c(out, '\n');
     layout_paragraph(out, 0, 0, "%s", conclusion);
-    for (Trend trend = TREND_REGRESSED; trend >= TREND_IMPROVED; trend--) {
+    for (guint i = 0; i < history->vanished->len; i++) {
+        g_autofree char *title = check_title_vanished(history->vanished->pdata[i]);
+        g_autofree char *last = check_describe_vanished(history, history->vanished->pdata[i]);
+        g_string_append_c(out, '\n');
+        layout_paragraph(out, 0, 4, "vanished: %s", title);
+        layout_paragraph(out, 2, 4, "%s", last);
+    }
+    for (int trend = TREND_REGRESSED; trend >= TREND_NEW; trend--) {
         for (guint i = 0; i < history->watched->len; i++) {
             const Watched *watched = &g_array_index(history->watched, Watched, i);
-            if (watched->nights.trend != trend)
+            if (!check_is_listed(watched, trend))
                 continue;
             g_autofree char *title = check_title(history, watched);
             g_autofree char *description = check_describe(watched);
@@ -135,7 +239,8 @@ static void check_text(const History *history, GString *out)
             g_string_append_c(out, '\n');
             layout_paragraph(out, 0, 4, "%s: %s", trend_names[trend], title);
             layout_paragraph(out, 2, 4, "%s", description);
-            layout_paragraph(out, 2, 4, "%s", start);
+            if (start)
+                layout_paragraph(out, 2, 4, "%s", start);
         }
     }
 }

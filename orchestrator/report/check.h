@@ -7,6 +7,9 @@
 bool check_format_exists(const char *format, GError **error);
 GString *check_render(const History *history, const char *format, GError **error);
 
+/* Why the run cannot be judged whole: "its status is failed". NULL if it can. */
+char *check_what_lacks(const History *history);
+
 /* The rest is for the formats. */
 char *check_name_run(const RunMark *mark);
 char *check_heading(const History *history);
@@ -19,6 +22,12 @@ char *check_describe_start(const History *history, const Watched *watched);
 /* The run's verdict in a sentence or two. */
 char *check_conclude(const History *history);
 const RunMark *check_start_of(const History *history, const Watched *watched);
+/* Of a cost's two configurations, the one whose value has moved more since then. May be NULL. */
+const RunConfiguration *check_mover(const History *history, const Watched *watched);
+/* Whether it has this trend, and people need to hear of it. */
+bool check_is_listed(const Watched *watched, Trend trend);
+char *check_title_vanished(const Vanished *value);
+char *check_describe_vanished(const History *history, const Vanished *value);
 
 void check_json(const History *history, GString *out);
 void check_junit(const History *history, GString *out);

@@ -234,14 +234,6 @@ bool configuration_is_emulated(const RunData *run, const RunConfiguration *confi
            !(configuration->record.place == PLACE_HOST && json_is_false(host));
 }
 
-bool visit_counts(const RunVisit *visit)
-{
-    for (guint i = 0; i < visit->executions->len; i++)
-        if (execution_counts(visit->executions->pdata[i]))
-            return true;
-    return false;
-}
-
 bool visit_names_disturbed_samples(const RunVisit *visit)
 {
     for (guint i = 0; i < visit->executions->len; i++)

@@ -40,8 +40,6 @@ GPtrArray *report_group_failures(const Report *report);
 json_t *state_member(const json_t *state, const char *section, const char *member);
 /* A run is emulated if any part is. Its columns on a real host are not. */
 bool configuration_is_emulated(const RunData *run, const RunConfiguration *configuration);
-/* Whether any of its samples is in the figures. */
-bool visit_counts(const RunVisit *visit);
 /* A stored run may mark only the visit as disturbed, and none of its samples. */
 bool visit_names_disturbed_samples(const RunVisit *visit);
 /* "redis: get", or the workload alone; "redis 7.0: get" beside another version's. */

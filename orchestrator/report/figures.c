@@ -3,6 +3,11 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
+
+/* From this factor on, a percentage near 100 or in the thousands no longer tells the size. */
+#define LEAST_FACTOR 5
+#define MOST_DIGITS 7
 
 static Figure figure(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
@@ -67,7 +72,15 @@ Figure figure_interval(const Estimate *estimate)
 {
     if (isnan(estimate->low))
         return figure("-");
-    return figure("%s-%s", figure_ratio(estimate->low).text, figure_ratio(estimate->high).text);
+    Figure low = figure_ratio(estimate->low);
+    Figure high = figure_ratio(estimate->high);
+    for (int digits = 2; g_str_equal(low.text, high.text) && digits <= MOST_DIGITS; digits++) {
+        const Figure format = figure("%%.%dg", digits);
+        low = number(format.text, estimate->low);
+        high = number(format.text, estimate->high);
+    }
+    bool has_exponent = strchr(low.text, 'e') || strchr(high.text, 'e');
+    return figure("%s%s%s", low.text, has_exponent ? " to " : "-", high.text);
 }
 
 Figure figure_percent(double fraction)
@@ -83,22 +96,78 @@ static bool is_gain(const Estimate *estimate)
     return estimate->ratio >= 1.0005;
 }
 
+static bool is_large(double ratio)
+{
+    return ratio >= LEAST_FACTOR || ratio <= 1.0 / LEAST_FACTOR;
+}
+
+static Figure factor(double times)
+{
+    if (times >= 1e6 || times < 0.1)
+        return number("%.2g", times);
+    return fixed(times, times < 9.95 ? 1 : 0);
+}
+
+Figure figure_loss(double ratio)
+{
+    return is_large(ratio) ? figure("%s times as long", factor(1 / ratio).text)
+                           : figure_percent(1 - ratio);
+}
+
 Figure figure_cost(const Estimate *estimate)
 {
     if (isnan(estimate->ratio))
         return figure("-");
+    if (is_gain(estimate) && is_large(estimate->ratio))
+        return figure("%s times as fast", factor(estimate->ratio).text);
     if (is_gain(estimate))
         return figure("gains %s", figure_percent(estimate->ratio - 1).text);
-    return figure("costs %s", figure_percent(1 - estimate->ratio).text);
+    return figure("%s%s", is_large(estimate->ratio) ? "" : "costs ",
+                  figure_loss(estimate->ratio).text);
 }
 
 Figure figure_cost_interval(const Estimate *estimate)
 {
     if (isnan(estimate->low))
         return (Figure){ "" };
+    if (is_large(estimate->ratio)) {
+        double least = is_gain(estimate) ? estimate->low : 1 / estimate->high;
+        double most = is_gain(estimate) ? estimate->high : 1 / estimate->low;
+        if (g_str_equal(factor(least).text, factor(most).text))
+            return figure("(%s to %s)", number("%.5g", least).text, number("%.5g", most).text);
+        return figure("(%s to %s)", factor(least).text, factor(most).text);
+    }
     double least = is_gain(estimate) ? estimate->low - 1 : 1 - estimate->high;
     double most = is_gain(estimate) ? estimate->high - 1 : 1 - estimate->low;
+    if (g_str_equal(figure_percent(least).text, figure_percent(most).text))
+        return figure("(%s%% to %s%%)", fixed(100 * least, 2).text, fixed(100 * most, 2).text);
     return figure("(%s to %s)", figure_percent(least).text, figure_percent(most).text);
+}
+
+Standing figure_standing(const Estimate *estimate, double margin)
+{
+    const Figure cost = figure_cost(estimate);
+    const Figure interval = figure_cost_interval(estimate);
+    const Figure verdict = figure_verdict(estimate->verdict, margin);
+    if (isnan(estimate->ratio))
+        return (Standing){ .lead = { "no ratio" } };
+    /* Samples without rounds can have no verdict at all, so there the size is all there is. */
+    if (estimate->verdict != VERDICT_UNCLEAR || estimate->rounds == 0)
+        return (Standing){ cost, interval, verdict };
+    if (isnan(estimate->low))
+        return (Standing){ verdict, figure("(one round: %s)", cost.text), { "" } };
+    const Estimate best = { .ratio = estimate->high };
+    const Estimate worst = { .ratio = estimate->low };
+    return (Standing){ verdict,
+                       figure("(%s to %s)", figure_cost(&best).text, figure_cost(&worst).text),
+                       { "" } };
+}
+
+char *standing_join(const Standing *standing)
+{
+    return g_strconcat(standing->lead.text, *standing->detail.text ? " " : "",
+                       standing->detail.text, *standing->verdict.text ? " " : "",
+                       standing->verdict.text, NULL);
 }
 
 Figure figure_verdict(Verdict verdict, double margin)

@@ -8,12 +8,25 @@ typedef struct {
     char text[64];
 } Figure;
 
+/* An overall figure in words. Its later parts may be empty. */
+typedef struct {
+    Figure lead;    /* the cost, or "unclear" where that would mislead */
+    Figure detail;  /* the interval */
+    Figure verdict; /* unless it leads */
+} Standing;
+
+Standing figure_standing(const Estimate *estimate, double margin);
+/* Its parts with spaces between, for the caller to free. */
+char *standing_join(const Standing *standing);
+
 /* At least four significant digits. */
 Figure figure_mean(double value);
 Figure figure_ratio(double ratio);
 /* "0.890-0.930" */
 Figure figure_interval(const Estimate *estimate);
-/* "costs 9.0%" or "gains 1.5%", of the baseline's performance. */
+/* "9.0%", or for a large one "40 times as long". */
+Figure figure_loss(double ratio);
+/* "costs 9.0%" or "gains 1.5%" of the baseline's performance; "40 times as long", or "as fast". */
 Figure figure_cost(const Estimate *estimate);
 /* "(7.0% to 11.0%)", in the direction that figure_cost() names; "" without an interval. */
 Figure figure_cost_interval(const Estimate *estimate);

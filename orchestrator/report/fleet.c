@@ -1,7 +1,7 @@
 #include "report/fleet.h"
 
+#include "report/answer.h"
 #include "report/escape.h"
-#include "report/figures.h"
 #include "report/layout.h"
 
 #define HEADING "Overall performance of %u hosts, each against its own baseline"
@@ -44,23 +44,9 @@ static char *name_host(const Report *report)
                        run->status == RUN_COMPLETE ? "" : ", not complete", NULL);
 }
 
-typedef struct {
-    Figure cost;
-    Figure interval;
-    Figure verdict;
-} Standing;
-
 static Standing find_standing(const Report *report, const char *name)
 {
-    const Comparison *comparison = report->comparison;
-    const RunConfiguration *configuration = run_data_configuration(report->run, name);
-    const OverallValue *overall = comparison_overall(comparison, configuration);
-    if (!overall)
-        return (Standing){ .cost = { "no samples" } };
-    if (configuration == comparison->baseline)
-        return (Standing){ .cost = { "baseline" } };
-    return (Standing){ figure_cost(&overall->estimate), figure_cost_interval(&overall->estimate),
-                       figure_verdict(overall->estimate.verdict, comparison->margin) };
+    return answer_standing(report->comparison, run_data_configuration(report->run, name));
 }
 
 void fleet_text(const GPtrArray *reports, GString *out)
@@ -73,7 +59,7 @@ void fleet_text(const GPtrArray *reports, GString *out)
             g_autofree char *host = name_host(reports->pdata[j]);
             const Standing standing = find_standing(reports->pdata[j], names->pdata[i]);
             table_add_row(table, host,
-                          (const char *[]){ standing.cost.text, standing.interval.text,
+                          (const char *[]){ standing.lead.text, standing.detail.text,
                                             standing.verdict.text, NULL });
         }
     }
@@ -107,9 +93,7 @@ void fleet_markdown(const GPtrArray *reports, GString *out)
         add_cell(g_string_append(out, "\n|"), host);
         for (guint i = 0; i < names->len; i++) {
             const Standing standing = find_standing(reports->pdata[j], names->pdata[i]);
-            g_autofree char *text =
-                g_strconcat(standing.cost.text, *standing.interval.text ? " " : "",
-                            standing.interval.text, " ", standing.verdict.text, NULL);
+            g_autofree char *text = standing_join(&standing);
             add_cell(out, text);
         }
     }

@@ -24,6 +24,7 @@ json_t *json_of_run(const RunData *run)
     json_t *object = json_object();
     json_put(object, "id", json_text(run_data_id(run)));
     json_put(object, "study", json_text(run->record.study));
+    json_put(object, "title", json_text(run_data_title(run)));
     json_put(object, "host", json_text(run->record.host_name));
     json_put(object, "status", json_text(run_status_names[run->status]));
     json_put(object, "emulated", json_boolean(run->record.emulated));

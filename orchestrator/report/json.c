@@ -102,8 +102,12 @@ static void write_summary(JsonWriter *writer, const Comparison *comparison)
         const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
         writer_open(writer, NULL, '{');
         writer_text(writer, "configuration", overall->configuration->record.name);
-        write_estimate(writer, &overall->estimate);
+        write_estimate(writer, &overall->shared);
         writer_integer(writer, "results", (int)comparison->summarized);
+        writer_open(writer, "headline", '{');
+        write_estimate(writer, &overall->estimate);
+        writer_integer(writer, "results", (int)overall->results);
+        writer_close(writer, '}');
         writer_close(writer, '}');
     }
     writer_close(writer, ']');

@@ -21,16 +21,15 @@ static void write_sentences(const GPtrArray *sentences, const char *before, cons
 static void write_overall_row(const Comparison *comparison, const RunConfiguration *configuration,
                               GString *out)
 {
-    const OverallValue *overall = comparison_overall(comparison, configuration);
+    const Standing standing = answer_standing(comparison, configuration);
     add_text(out, "| ", configuration->record.name, " | ");
-    if (!overall || configuration == comparison->baseline) {
-        g_string_append_printf(out, " | %s |\n", overall ? "baseline" : "no samples");
+    if (configuration == comparison->baseline || !comparison_overall(comparison, configuration)) {
+        add_text(out, " | ", standing.lead.text, " |\n");
         return;
     }
-    g_autofree char *cost = g_strjoin(" ", figure_cost(&overall->estimate).text,
-                                      figure_cost_interval(&overall->estimate).text, NULL);
+    g_autofree char *cost = g_strjoin(" ", standing.lead.text, standing.detail.text, NULL);
     add_text(out, "", cost, " | ");
-    add_text(out, "", figure_verdict(overall->estimate.verdict, comparison->margin).text, " |\n");
+    add_text(out, "", standing.verdict.text, " |\n");
 }
 
 static void write_overall(const Report *report, GString *out)
@@ -118,7 +117,12 @@ void report_markdown(const Report *report, GString *out)
     g_autofree char *title = answer_title(report->run);
     g_autofree char *heading = answer_heading(comparison);
     g_autofree char *left_out = answer_left_out(comparison);
-    add_text(out, "## ", title, "\n");
+    if (run_data_title(report->run)) {
+        add_text(out, "## ", run_data_title(report->run), "\n");
+        add_text(out, "\n", title, "\n");
+    } else {
+        add_text(out, "## ", title, "\n");
+    }
     write_sentences(report->caveats, "\n> ", "\n", out);
     add_text(out, "\n", heading, "\n");
     if (comparison->results->len > 0)

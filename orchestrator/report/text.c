@@ -21,6 +21,8 @@ static void write_title(const Report *report, GString *out)
 {
     g_autofree char *title = answer_title(report->run);
     gsize start = out->len;
+    if (run_data_title(report->run))
+        layout_paragraph(out, 0, 2, "%s", run_data_title(report->run));
     layout_paragraph(out, 0, 2, "%s", title);
     layout_tint(out, start, tone_of(report, TONE_STRONG));
 }
@@ -38,17 +40,13 @@ static void add_overall_row(Table *table, const Report *report,
                             const RunConfiguration *configuration)
 {
     const Comparison *comparison = report->comparison;
-    const char *name = configuration->record.name;
     const OverallValue *overall = comparison_overall(comparison, configuration);
-    if (!overall || configuration == comparison->baseline) {
-        table_add_row(table, name, (const char *[]){ overall ? "baseline" : "no samples", NULL });
-        return;
-    }
-    const Figure cost = figure_cost(&overall->estimate);
-    const Figure interval = figure_cost_interval(&overall->estimate);
-    const Figure verdict = figure_verdict(overall->estimate.verdict, comparison->margin);
-    table_add_row(table, name, (const char *[]){ cost.text, interval.text, verdict.text, NULL });
-    table_tint_row(table, tone_of_verdict(report, overall->estimate.verdict));
+    const Standing standing = answer_standing(comparison, configuration);
+    table_add_row(
+        table, configuration->record.name,
+        (const char *[]){ standing.lead.text, standing.detail.text, standing.verdict.text, NULL });
+    if (overall)
+        table_tint_row(table, tone_of_verdict(report, overall->estimate.verdict));
 }
 
 static void write_overall(const Report *report, GString *out)

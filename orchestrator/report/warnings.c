@@ -135,8 +135,9 @@ static void warn_of_missing_intervals(Report *report)
         }
     }
     if (has_no_rounds)
-        add(report->warnings, "Samples without rounds do not show how much boots differ, so their "
-                              "ratios have no interval, nor has a summary that includes one.");
+        add(report->warnings,
+            "Samples without rounds do not show how much boots differ, so a ratio "
+            "that rests on any has no interval, nor has a summary that includes it.");
     if (has_one_round)
         add(report->warnings, "One round cannot tell an effect from noise, so a ratio that rests "
                               "on one has no interval, nor has a summary that includes it.");

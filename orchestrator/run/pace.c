@@ -10,8 +10,6 @@ Pace pace_begin(const Run *run)
         .sums = sums_new(),
         .samples = g_new0(SampleTime, study->workloads->len),
         .visit_s = estimate_visit_s(study, run->emulated, basis),
-        .visits_made =
-            run->progress.rounds * (int)study->configurations->len + run->progress.visits,
     };
     for (guint i = 0; i < study->workloads->len; i++) {
         const Workload *workload = study->workloads->pdata[i];

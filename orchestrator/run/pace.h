@@ -17,8 +17,6 @@ typedef struct {
     double visit_s;      /* without its samples: a guess until `times` has a visit */
     VisitTimes times;
     int rounds_seen;
-    int visits_made;
-    bool was_short; /* the budget has kept a workload from a round that it needed */
 } Pace;
 
 /* Its guesses go by the study's last run on this host. */

@@ -3,13 +3,35 @@
 #include "base/json.h"
 #include "base/progress.h"
 
+static json_t *hash_copied_files(const Workload *workload)
+{
+    json_t *hashes = json_object();
+    for (const Workload *each = workload; each; each = each->on_windows) {
+        for (guint i = 0; i < each->files->len; i++) {
+            const WorkloadFile *file = each->files->pdata[i];
+            if (!file->is_copied)
+                continue;
+            g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->content);
+            json_object_set_new(hashes, file->name, json_string(hash));
+        }
+    }
+    return hashes;
+}
+
 static json_t *describe_workloads(const Study *study)
 {
     json_t *workloads = json_array();
     for (guint i = 0; i < study->workloads->len; i++) {
         const Workload *workload = study->workloads->pdata[i];
-        json_array_append_new(workloads, json_pack("{s:o, s:s}", "name", json_text(workload->name),
-                                                   "hash", workload->hash));
+        json_t *entry =
+            json_pack("{s:o, s:s}", "name", json_text(workload->name), "hash", workload->hash);
+        g_autoptr(json_t) copied = hash_copied_files(workload);
+        if (json_object_size(copied) > 0) {
+            g_autofree char *lineage = workload_compute_lineage(workload);
+            json_object_set_new(entry, "lineage", json_string(lineage));
+            json_object_set(entry, "copied", copied);
+        }
+        json_array_append_new(workloads, entry);
     }
     return workloads;
 }
@@ -254,6 +276,7 @@ bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
     run->resolved_study = describe_study(run);
+    json_object_set_new(run->resolved_study, "title", json_text(study->title));
     json_object_set_new(run->resolved_study, "null", json_boolean(study->is_null));
     json_object_set_new(run->resolved_study, "windows", json_text(study->chosen_windows));
     g_autoptr(json_t) software = record_describe_software(run->request);

@@ -1,12 +1,18 @@
-/* Rounds: every configuration once, in a shuffled order, until there is reason to stop. */
+/* Drives the round loop with real visits, and keeps the run within its time budget. */
 #include "run/state.h"
 
 #include "base/progress.h"
-#include "plan/schedule.h"
 #include "run/boots.h"
 #include "run/cpu-flags.h"
 #include "run/pace.h"
-#include "stats/stopping.h"
+#include "stats/rounds.h"
+#include "store/run-data.h"
+
+typedef struct {
+    Rounds loop;
+    Run *run;
+    Pace *pace;
+} LiveRounds;
 
 static double elapsed_s(const Run *run)
 {
@@ -22,135 +28,150 @@ double run_time_left_s(const Run *run)
 static void forecast(const Run *run, const Pace *pace, int round)
 {
     int per_round = (int)run->study->configurations->len;
-    int made = pace->visits_made;
+    int made = run->progress.rounds * per_round + run->progress.visits;
     int visits_left = MAX(round, pace->estimate.fewest_rounds) * per_round - made;
     double left_s =
         made > 0 ? elapsed_s(run) * visits_left / made : (double)pace->estimate.shortest_s;
     progress_set_remaining((int64_t)CLAMP(run_time_left_s(run), 0, left_s));
 }
 
-static bool runs_in(const Run *run, const ScheduledWorkload *entry,
-                    const Configuration *configuration)
+static bool runs_in(const Rounds *rounds, guint workload, guint position)
 {
+    const Run *run = ((const LiveRounds *)rounds)->run;
+    const ScheduledWorkload *entry = &run->workloads[workload];
+    const Configuration *configuration = run->study->configurations->pdata[position];
     return entry->scheduled && !entry->dropped_from[site_of(configuration)] &&
            configuration_can_run(configuration, entry->workload) &&
            cpu_flags_allow(run, configuration, entry->workload) &&
-           !run_state_of(run, configuration)->is_dropped;
+           !run->configurations[position].is_dropped;
 }
 
-static GPtrArray *workloads_of_visit(const Run *run, int round, const Configuration *configuration)
+static bool look_ahead(Rounds *rounds, Outlook *outlook, double *sample_s, GError **error)
 {
-    guint count = run->study->workloads->len;
-    g_autofree guint *order = schedule_workloads(run->seed, round, count);
-    GPtrArray *workloads = g_ptr_array_new();
-    for (guint i = 0; i < count; i++) {
-        ScheduledWorkload *entry = &run->workloads[order[i]];
-        if (entry->is_in_round && runs_in(run, entry, configuration))
-            g_ptr_array_add(workloads, entry);
-    }
-    return workloads;
+    const LiveRounds *live = (LiveRounds *)rounds;
+    if (!pace_catch_up(live->pace, live->run, error))
+        return false;
+    outlook->left_s = run_time_left_s(live->run);
+    outlook->boots_s = live->pace->visit_s * rounds->configuration_count;
+    for (guint i = 0; i < rounds->workload_count; i++)
+        sample_s[i] = live->pace->samples[i].seconds;
+    return true;
 }
 
-static bool make_visit(Run *run, const VisitOrder *visit, GError **error)
+static bool make_visit(const LiveRounds *live, const VisitOrder *visit, GError **error)
 {
+    Run *run = live->run;
     if (!run->preflight->boot_method)
         return run_visit(run, visit, error);
-    g_autoptr(GError) failure = NULL;
+    /* The process that carries the round on after the reboot has these from the store. */
     run->progress.spent_s = (int64_t)elapsed_s(run);
+    for (guint i = 0; i < live->loop.workload_count; i++)
+        run->workloads[i].is_in_round = live->loop.contenders[i].is_chosen;
+    g_autoptr(GError) failure = NULL;
     if (!boots_enter(run, visit->configuration, visit->label, &failure, error))
         return false;
     return failure ? run_drop_configuration(run, visit, failure->message, error)
                    : run_visit(run, visit, error);
 }
 
-static bool run_round(Run *run, Pace *pace, int round, GError **error)
+static bool visit(Rounds *rounds, guint position, const GArray *workloads, GError **error)
 {
-    const GPtrArray *configurations = run->study->configurations;
-    g_autofree guint *order = schedule_configurations(run->seed, round, configurations->len);
+    const LiveRounds *live = (LiveRounds *)rounds;
+    Run *run = live->run;
+    const Pace *pace = live->pace;
+    int round = run->progress.rounds + 1;
+    forecast(run, pace, round);
+    if (workloads->len == 0)
+        return true;
     double least_s = pace->times.visits > 0 ? pace->visit_s : 0;
-    for (int *made = &run->progress.visits; *made < (int)configurations->len; ++*made) {
-        const Configuration *configuration = configurations->pdata[order[*made]];
-        g_autoptr(GPtrArray) workloads = workloads_of_visit(run, round, configuration);
-        g_autofree char *label =
-            g_strdup_printf("round %d/%d%s, %s", round, MAX(round, pace->estimate.fewest_rounds),
-                            run->study->method.rounds ? "" : "+", configuration->name);
-        const VisitOrder visit = { round, configuration, label, workloads };
-        forecast(run, pace, round);
-        if (workloads->len > 0 && !run->has_just_arrived && run_time_left_s(run) <= least_s)
-            run->is_out_of_time = true;
-        if (workloads->len > 0 && !run->is_out_of_time && !make_visit(run, &visit, error))
-            return false;
-        pace->visits_made++;
-    }
-    return true;
-}
+    run->is_out_of_time |= !run->has_just_arrived && run_time_left_s(run) <= least_s;
 
-static Contender contend(const Run *run, const Pace *pace, guint index)
-{
-    const ScheduledWorkload *entry = &run->workloads[index];
-    int samples = 0;
-    for (guint i = 0; i < run->study->configurations->len; i++)
-        samples += runs_in(run, entry, run->study->configurations->pdata[i]);
-    return (Contender){ entry->workload->name, samples * pace->samples[index].seconds,
-                        .is_wanted = samples > 0 };
-}
-
-static bool choose_round(Run *run, Pace *pace, RoundChoice *choice, GError **error)
-{
-    const Study *study = run->study;
-    if (!pace_catch_up(pace, run, error))
+    const Configuration *configuration = run->study->configurations->pdata[position];
+    g_autofree char *label =
+        g_strdup_printf("round %d/%d%s, %s", round, MAX(round, pace->estimate.fewest_rounds),
+                        run->study->method.rounds ? "" : "+", configuration->name);
+    g_autoptr(GPtrArray) entries = g_ptr_array_new();
+    for (guint i = 0; i < workloads->len; i++)
+        g_ptr_array_add(entries, &run->workloads[g_array_index(workloads, guint, i)]);
+    const VisitOrder order = { round, configuration, label, entries };
+    if (!run->is_out_of_time && !make_visit(live, &order, error))
         return false;
-    g_autofree Contender *contenders = g_new(Contender, study->workloads->len);
-    for (guint i = 0; i < study->workloads->len; i++)
-        contenders[i] = contend(run, pace, i);
-    const Outlook outlook = { &study->method, run->progress.rounds, run_time_left_s(run),
-                              pace->visit_s * study->configurations->len };
-    *choice = stopping_choose(pace->sums, &outlook, contenders, study->workloads->len);
-    for (guint i = 0; i < study->workloads->len; i++) {
-        run->workloads[i].scheduled = contenders[i].is_wanted;
-        run->workloads[i].is_in_round = contenders[i].is_chosen;
-        pace->was_short |=
-            *choice != ROUNDS_DONE && contenders[i].is_wanted && !contenders[i].is_chosen;
-    }
+    rounds->is_out_of_time = run->is_out_of_time;
     return true;
 }
 
-static bool note_budget(const Run *run, const Pace *pace, bool is_spent, GError **error)
+static bool end_round(Rounds *rounds, GError **error)
 {
-    if (!is_spent)
-        return !pace->was_short || run_warn(run,
-                                            "The time budget kept some workloads out of some "
-                                            "rounds; --budget gives it more.",
-                                            error);
+    Run *run = ((LiveRounds *)rounds)->run;
+    run->progress.spent_s = (int64_t)(elapsed_s(run) + 0.5);
+    return store_set_progress(run->store, run->number, &run->progress, error);
+}
+
+static const RoundOperations live_operations = { runs_in, look_ahead, visit, end_round };
+
+static bool has_counted_sample(const RunData *data, guint position)
+{
+    for (guint i = 0; i < data->visits->len; i++) {
+        const RunVisit *visit = data->visits->pdata[i];
+        if (visit->configuration->position == position && visit_counts(visit))
+            return true;
+    }
+    return false;
+}
+
+/* Fewer rounds only widen the intervals, but a configuration without a sample has no result. */
+static bool find_unmeasured(const LiveRounds *live, GError **error)
+{
+    Run *run = live->run;
+    g_autoptr(RunData) data = store_load_figures(run->store, run->number, error);
+    for (guint i = 0; data && i < live->loop.configuration_count; i++) {
+        bool was_to_run = false;
+        for (guint j = 0; j < live->loop.workload_count; j++)
+            was_to_run |= runs_in(&live->loop, j, i);
+        if (was_to_run && !run->unmeasured && !has_counted_sample(data, i))
+            run->unmeasured = run->study->configurations->pdata[i];
+    }
+    return data != NULL;
+}
+
+static bool note_budget(const LiveRounds *live, RoundChoice ending, GError **error)
+{
+    const Run *run = live->run;
+    if (ending == ROUNDS_DONE)
+        return !live->loop.was_short || run_warn(run,
+                                                 "The time budget kept some workloads out of some "
+                                                 "rounds; --budget gives it more.",
+                                                 error);
     g_autofree char *warning =
         g_strdup_printf("The time budget ended the run after %d round(s); --budget gives it more.",
                         run->progress.rounds);
-    return run_warn(run, warning, error);
-}
-
-static bool make_rounds(Run *run, Pace *pace, GError **error)
-{
-    RunProgress *done = &run->progress;
-    while (!run->is_out_of_time) {
-        RoundChoice choice = ROUND_FOLLOWS;
-        /* A process that carries a round on has its workloads from the store. */
-        if (!run->has_just_arrived && !choose_round(run, pace, &choice, error))
-            return false;
-        if (choice != ROUND_FOLLOWS)
-            return note_budget(run, pace, choice == BUDGET_SPENT, error);
-        if (!run_round(run, pace, done->rounds + 1, error))
-            return false;
-        *done = (RunProgress){ done->rounds + 1, (int64_t)(elapsed_s(run) + 0.5),
-                               .host_boots = done->host_boots };
-        if (!store_set_progress(run->store, run->number, done, error))
-            return false;
-    }
-    return note_budget(run, pace, true, error);
+    return run_warn(run, warning, error) && find_unmeasured(live, error);
 }
 
 bool run_rounds(Run *run, GError **error)
 {
+    const Study *study = run->study;
     g_auto(Pace) pace = pace_begin(run);
+    g_autofree Contender *contenders = g_new(Contender, study->workloads->len);
+    for (guint i = 0; i < study->workloads->len; i++)
+        contenders[i] = (Contender){ run->workloads[i].workload->name, .is_wanted = true,
+                                     .is_chosen = run->workloads[i].is_in_round };
+    LiveRounds live = {
+        .loop = {
+            .operations = &live_operations,
+            .method = &study->method,
+            .seed = run->seed,
+            .configuration_count = study->configurations->len,
+            .workload_count = study->workloads->len,
+            .contenders = contenders,
+            .sums = pace.sums,
+            .progress = &run->progress,
+            .is_in_round = run->has_just_arrived,
+        },
+        .run = run,
+        .pace = &pace,
+    };
     run->started_us = g_get_monotonic_time() - run->progress.spent_s * G_USEC_PER_SEC;
-    return make_rounds(run, &pace, error);
+    RoundChoice ending = ROUNDS_DONE;
+    return rounds_make(&live.loop, &ending, error) && note_budget(&live, ending, error);
 }

@@ -87,6 +87,13 @@ static RunStatus judge(const Run *run, GError **problem)
             fail_recode(problem, ERROR_FAILED);
         return RUN_FAILED;
     }
+    if (run->unmeasured) {
+        fail(problem,
+             "the run is incomplete: the time budget ended before '%s' had a sample; --budget "
+             "gives it more",
+             run->unmeasured->name);
+        return RUN_INCOMPLETE;
+    }
     if (run->failed_samples == 0 && run->void_visits == 0)
         return RUN_COMPLETE;
     fail(problem, "the run is incomplete: %d failed sample(s) and %d void visit(s)",

@@ -59,7 +59,8 @@ typedef struct {
     RunProgress progress;
     int64_t started_us; /* as if all earlier stretches had been one with this */
     bool is_out_of_time;
-    ScheduledWorkload *workloads; /* in the study's order */
+    const Configuration *unmeasured; /* one that the budget left without a sample; else NULL */
+    ScheduledWorkload *workloads;    /* in the study's order */
     int boots;
     int failed_samples;
     int void_visits;

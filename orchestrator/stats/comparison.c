@@ -22,6 +22,22 @@ bool comparison_has_guests(const Comparison *comparison)
     return false;
 }
 
+bool comparison_has_headline(const Comparison *comparison)
+{
+    for (guint i = 0; i < comparison->summary->len; i++) {
+        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+        if (overall->configuration != comparison->baseline && overall->results > 0)
+            return true;
+    }
+    return false;
+}
+
+bool comparison_has_two_figures(const Comparison *comparison, const OverallValue *overall)
+{
+    return overall->configuration != comparison->baseline && comparison->summarized > 0 &&
+           overall->results > comparison->summarized;
+}
+
 const OverallValue *comparison_overall(const Comparison *comparison,
                                        const RunConfiguration *configuration)
 {
@@ -92,10 +108,31 @@ static guint count_ratios(const ComparedResult *result)
     return count;
 }
 
+static void summarize_configuration(const Comparison *comparison, const GPtrArray *shared,
+                                    OverallValue *overall)
+{
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
+        const ComparedValue *value = compared_result_value(result, overall->configuration);
+        if (value && !isnan(value->estimate.ratio))
+            g_ptr_array_add(own, (Series *)result->series);
+    }
+    overall->results = own->len;
+    if (overall->configuration == comparison->baseline)
+        return;
+    guint position = overall->configuration->position;
+    overall->estimate = summary_estimate(own, position, comparison->baseline->position);
+    overall->shared = own->len == shared->len
+                          ? overall->estimate
+                          : summary_estimate(shared, position, comparison->baseline->position);
+}
+
 static void summarize(Comparison *comparison)
 {
     for (guint i = 0; i < comparison->configurations->len; i++) {
-        const OverallValue overall = { comparison->configurations->pdata[i], estimate_baseline() };
+        const OverallValue overall = { comparison->configurations->pdata[i], estimate_baseline(), 0,
+                                       estimate_baseline() };
         if (has_samples(comparison, overall.configuration))
             g_array_append_val(comparison->summary, overall);
     }
@@ -109,12 +146,9 @@ static void summarize(Comparison *comparison)
     }
     comparison->summarized = complete->len;
 
-    for (guint i = 0; i < comparison->summary->len; i++) {
-        OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
-        if (overall->configuration != comparison->baseline)
-            overall->estimate = summary_estimate(complete, overall->configuration->position,
-                                                 comparison->baseline->position);
-    }
+    for (guint i = 0; i < comparison->summary->len; i++)
+        summarize_configuration(comparison, complete,
+                                &g_array_index(comparison->summary, OverallValue, i));
 }
 
 /* The summary's claims are among those whose error rate is held. */
@@ -126,9 +160,19 @@ static void judge(Comparison *comparison)
         for (guint j = 0; j < values->len; j++)
             g_ptr_array_add(estimates, &g_array_index(values, ComparedValue, j).estimate);
     }
-    for (guint i = 0; i < comparison->summary->len; i++)
-        g_ptr_array_add(estimates, &g_array_index(comparison->summary, OverallValue, i).estimate);
+    for (guint i = 0; i < comparison->summary->len; i++) {
+        OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+        g_ptr_array_add(estimates, &overall->estimate);
+        if (comparison_has_two_figures(comparison, overall))
+            g_ptr_array_add(estimates, &overall->shared);
+    }
     verdicts_assign(estimates, comparison->margin);
+    /* Where both are one figure, it is one claim. */
+    for (guint i = 0; i < comparison->summary->len; i++) {
+        OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+        if (overall->results == comparison->summarized)
+            overall->shared = overall->estimate;
+    }
 }
 
 Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,

@@ -17,7 +17,9 @@ typedef struct {
 
 typedef struct {
     const RunConfiguration *configuration;
-    Estimate estimate;
+    Estimate estimate; /* the headline: over all the results that it has a ratio for */
+    guint results;     /* how many those are */
+    Estimate shared;   /* over the results that every configuration has a ratio for */
 } OverallValue;
 
 typedef struct {
@@ -27,13 +29,13 @@ typedef struct {
     GArray *results;                  /* ComparedResult */
     GPtrArray *empty_workloads;       /* RunWorkload: chosen, but without a sample that counts */
     GArray *summary;                  /* OverallValue, for each configuration that has samples */
-    guint summarized;                 /* how many results the summary is over */
+    guint summarized;                 /* how many results every configuration has a ratio for */
     GPtrArray *collections;           /* keeps the Series alive */
 } Comparison;
 
 /*
  * Compares these of the run's configurations, `baseline` among them, on these of its workloads.
- * The summary is over the results with a ratio for every configuration that has any sample.
+ * A configuration without any sample has no say in which results are shared.
  */
 Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
                            GPtrArray *configurations, const GPtrArray *workloads);
@@ -42,6 +44,10 @@ void comparison_free(Comparison *comparison);
 /* The run's own baseline, else its first configuration, else NULL. */
 const RunConfiguration *comparison_default_baseline(const RunData *run);
 bool comparison_has_guests(const Comparison *comparison);
+/* Whether any configuration has an overall ratio to the baseline. */
+bool comparison_has_headline(const Comparison *comparison);
+/* Whether the headline covers more than the shared results, and there are some of those. */
+bool comparison_has_two_figures(const Comparison *comparison, const OverallValue *overall);
 /* Each is NULL if the configuration has no samples. */
 const OverallValue *comparison_overall(const Comparison *comparison,
                                        const RunConfiguration *configuration);

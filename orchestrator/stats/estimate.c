@@ -6,8 +6,10 @@
 
 /* Not 0.975: a run that stops once it is precise tends to stop when its spread is low by luck. */
 #define INTERVAL_QUANTILE 0.98
-/* Among tied samples, rounding error alone must not pass for a certain difference. */
-#define SMALLEST_ERROR 1e-12
+/* Tied values whose rounding cannot be seen, as after inverting, still do not make a ratio exact.
+ */
+#define SMALLEST_HALF_WIDTH 0.0005
+#define MOST_DECIMALS 15
 
 const char *const verdict_names[] = { "unclear", "baseline", "same", "slower", "faster", NULL };
 
@@ -35,7 +37,8 @@ static double interval_factor(double degrees)
     return known[(int)degrees];
 }
 
-Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds)
+Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds,
+                           double rounding)
 {
     Estimate estimate = estimate_unknown();
     estimate.rounds = rounds;
@@ -45,13 +48,19 @@ Estimate estimate_from_log(double log_ratio, double standard_error, double degre
     if (isnan(standard_error))
         return estimate;
 
-    double half_width = interval_factor(degrees) * standard_error;
+    double factor = interval_factor(degrees);
+    double half_width = fmax(factor * standard_error, fmax(rounding, SMALLEST_HALF_WIDTH));
     if (!isnormal(exp(log_ratio - half_width)) || !isnormal(exp(log_ratio + half_width)))
         return estimate;
     estimate.low = exp(log_ratio - half_width);
     estimate.high = exp(log_ratio + half_width);
-    estimate.p = t_two_sided_p(log_ratio / fmax(standard_error, SMALLEST_ERROR), degrees);
+    estimate.p = t_two_sided_p(log_ratio * factor / half_width, degrees);
     return estimate;
+}
+
+Estimate estimate_without_interval(double log_ratio, int rounds)
+{
+    return estimate_from_log(log_ratio, NAN, 0, rounds, 0);
 }
 
 double rounds_mean(const GArray *rounds)
@@ -62,21 +71,21 @@ double rounds_mean(const GArray *rounds)
     return rounds->len ? sum / rounds->len : NAN;
 }
 
-Estimate estimate_from_spread(double mean, double squares, int count)
+Estimate estimate_from_spread(double mean, double squares, int count, double rounding)
 {
     double standard_error = count > 1 ? sqrt(squares / (count - 1) / count) : NAN;
-    return estimate_from_log(mean, standard_error, count - 1, count);
+    return estimate_from_log(mean, standard_error, count - 1, count, rounding);
 }
 
 /* From the mean and spread of RoundLogs. */
-static Estimate estimate_from_rounds(const GArray *rounds)
+static Estimate estimate_from_rounds(const GArray *rounds, double rounding)
 {
     int count = (int)rounds->len;
     double mean = rounds_mean(rounds);
     double squares = 0;
     for (int i = 0; i < count; i++)
         squares += pow(g_array_index(rounds, RoundLog, i).log - mean, 2);
-    return estimate_from_spread(mean, squares, count);
+    return estimate_from_spread(mean, squares, count, rounding);
 }
 
 static double log_of_ratio(double log_value, double log_baseline, Better better)
@@ -84,9 +93,53 @@ static double log_of_ratio(double log_value, double log_baseline, Better better)
     return better == BETTER_HIGHER ? log_value - log_baseline : log_baseline - log_value;
 }
 
+/* The fewest decimals, from `decimals` on, that all the cell's values can be written with. */
+static int count_decimals(const Cell *cell, int decimals)
+{
+    double scale = pow(10, decimals);
+    for (int i = 0; i < cell->samples; i++) {
+        double value = cell->values[i].value;
+        while (decimals < MOST_DECIMALS &&
+               fabs(value * scale - nearbyint(value * scale)) > 1e-12 * value * scale) {
+            decimals++;
+            scale *= 10;
+        }
+    }
+    return decimals;
+}
+
+/*
+ * Values that spread over several steps of their last digit have their rounding in that spread.
+ * Where they take one value or two neighbours, half a step is hidden, however many there are.
+ */
+static double hidden_by_rounding(const Cell *cell, double step)
+{
+    double least = INFINITY;
+    double most = 0;
+    for (int i = 0; i < cell->samples; i++) {
+        least = fmin(least, cell->values[i].value);
+        most = fmax(most, cell->values[i].value);
+    }
+    return most - least < 1.5 * step && least > step / 2 ? -log(1 - step / 2 / least) : 0;
+}
+
+double pair_rounding(const Cell *cell, const Cell *baseline)
+{
+    double step = pow(10, -count_decimals(cell, count_decimals(baseline, 0)));
+    return hidden_by_rounding(cell, step) + hidden_by_rounding(baseline, step);
+}
+
+/* Pairing only those samples that have a round would leave the others out. */
+static bool is_unpaired(const Cell *cell, const Cell *baseline)
+{
+    return cell->samples_without_round > 0 || baseline->samples_without_round > 0;
+}
+
 GArray *pair_rounds(const Cell *cell, const Cell *baseline, Better better)
 {
     GArray *pairs = g_array_sized_new(false, false, sizeof(RoundLog), cell->rounds->len);
+    if (is_unpaired(cell, baseline))
+        return pairs;
     for (guint i = 0, j = 0; i < cell->rounds->len && j < baseline->rounds->len;) {
         RoundLog own = g_array_index(cell->rounds, RoundLog, i);
         RoundLog base = g_array_index(baseline->rounds, RoundLog, j);
@@ -100,11 +153,6 @@ GArray *pair_rounds(const Cell *cell, const Cell *baseline, Better better)
     return pairs;
 }
 
-static bool is_unpaired(const GArray *pairs, const Cell *cell, const Cell *baseline)
-{
-    return pairs->len == 0 && (cell->samples_without_round || baseline->samples_without_round);
-}
-
 static double log_of_quotient(const Cell *cell, const Cell *baseline, Better better)
 {
     return log_of_ratio(log(cell_mean(cell)), log(cell_mean(baseline)), better);
@@ -112,16 +160,16 @@ static double log_of_quotient(const Cell *cell, const Cell *baseline, Better bet
 
 Estimate estimate_ratio(const Cell *cell, const Cell *baseline, Better better)
 {
+    if (is_unpaired(cell, baseline))
+        return estimate_without_interval(log_of_quotient(cell, baseline, better), 0);
     g_autoptr(GArray) pairs = pair_rounds(cell, baseline, better);
-    return is_unpaired(pairs, cell, baseline)
-               ? estimate_from_log(log_of_quotient(cell, baseline, better), NAN, 0, 0)
-               : estimate_from_rounds(pairs);
+    return estimate_from_rounds(pairs, pair_rounding(cell, baseline));
 }
 
 double estimate_ratio_alone(const Cell *cell, const Cell *baseline, Better better)
 {
+    if (is_unpaired(cell, baseline))
+        return estimate_without_interval(log_of_quotient(cell, baseline, better), 0).ratio;
     g_autoptr(GArray) pairs = pair_rounds(cell, baseline, better);
-    double log_ratio = is_unpaired(pairs, cell, baseline) ? log_of_quotient(cell, baseline, better)
-                                                          : rounds_mean(pairs);
-    return estimate_from_log(log_ratio, NAN, 0, 0).ratio;
+    return estimate_without_interval(rounds_mean(pairs), 0).ratio;
 }

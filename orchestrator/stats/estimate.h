@@ -26,15 +26,19 @@ typedef struct {
 
 Estimate estimate_unknown(void);
 Estimate estimate_baseline(void);
-/* With NAN for `standard_error` there is no interval. */
-Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds);
+/* The interval reaches at least `rounding` to each side. With NAN for the error there is none. */
+Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds,
+                           double rounding);
+Estimate estimate_without_interval(double log_ratio, int rounds);
 /* From the mean of `count` logarithms, and the sum of their squared distances from it. */
-Estimate estimate_from_spread(double mean, double squares, int count);
-/* Paired within rounds; for samples that have no rounds, the quotient of the means. */
+Estimate estimate_from_spread(double mean, double squares, int count, double rounding);
+/* Paired within rounds; if any sample has no round, the quotient of the means. */
 Estimate estimate_ratio(const Cell *cell, const Cell *baseline, Better better);
 /* Its ratio, without the cost of an interval. */
 double estimate_ratio_alone(const Cell *cell, const Cell *baseline, Better better);
 
 /* RoundLog: the logarithm of the ratio in each round that both cells have. */
 GArray *pair_rounds(const Cell *cell, const Cell *baseline, Better better);
+/* How far the logarithm of the ratio can be off because values were rounded to ties. */
+double pair_rounding(const Cell *cell, const Cell *baseline);
 double rounds_mean(const GArray *rounds);

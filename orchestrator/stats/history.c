@@ -1,8 +1,11 @@
 #include "stats/history.h"
 
-#include "base/json.h"
-
 #include <math.h>
+
+/* On each side of a step, for telling which configuration moved. */
+#define NIGHTS_AROUND_A_STEP 10
+/* The `last_mark` of a known value that the run has. */
+#define IS_PRESENT G_MAXUINT
 
 static double oriented(const Series *series, double logarithm)
 {
@@ -16,35 +19,112 @@ static double read_figure(const Series *series, const RunConfiguration *configur
     const Cell *cell = &series->cells[configuration->position];
     if (baseline)
         return log(estimate_ratio_alone(cell, &series->cells[baseline->position], series->better));
-    double logarithm = cell->rounds->len ? rounds_mean(cell->rounds) : log(cell_mean(cell));
-    return oriented(series, logarithm);
+    bool has_rounds = cell->rounds->len > 0 && cell->samples_without_round == 0;
+    return oriented(series, has_rounds ? rounds_mean(cell->rounds) : log(cell_mean(cell)));
+}
+
+static Watched *watched_at(const History *history, guint index)
+{
+    return &g_array_index(history->watched, Watched, index);
 }
 
 static void watch(History *history, const Series *series, const RunConfiguration *configuration,
                   bool is_cost)
 {
-    if (!isfinite(
-            read_figure(series, configuration, is_cost ? history->comparison->baseline : NULL)))
+    const Comparison *comparison = history->comparison;
+    if (!isfinite(read_figure(series, configuration, is_cost ? comparison->baseline : NULL)))
         return;
-    const Watched watched = { series,  configuration,
-                              is_cost, nights_new(),
-                              0,       g_array_new(false, false, sizeof(double)) };
+    const Watched watched = {
+        .series = series,
+        .configuration = configuration,
+        .is_cost = is_cost,
+        .nights = nights_new((NightRules){ is_cost, .least_drift = comparison->margin / 2 }),
+        .points = g_array_new(false, false, sizeof(double)),
+    };
     g_array_append_val(history->watched, watched);
+}
+
+static void free_former(Former *former)
+{
+    g_free(former->version);
+    g_free(former->definition);
+    g_free(former);
 }
 
 static void clear_watched(gpointer data)
 {
     Watched *watched = data;
     nights_clear(&watched->nights);
+    g_clear_pointer(&watched->former, free_former);
     g_array_unref(watched->points);
 }
 
-static void clear_mark(gpointer data)
+static guint hash_value(gconstpointer data)
 {
-    RunMark *mark = data;
-    g_free(mark->id);
-    g_free(mark->started);
-    g_strfreev(mark->changes);
+    const Vanished *value = data;
+    return (g_str_hash(value->workload) * 31 + g_str_hash(value->metric)) * 31 +
+           g_str_hash(value->configuration);
+}
+
+static gboolean are_one_value(gconstpointer first, gconstpointer second)
+{
+    const Vanished *one = first;
+    const Vanished *other = second;
+    return g_str_equal(one->workload, other->workload) && g_str_equal(one->metric, other->metric) &&
+           g_str_equal(one->configuration, other->configuration);
+}
+
+/* `mark` is the run's, or IS_PRESENT for the run that is checked. */
+static void note_values(History *history, const RunData *run, const Series *series, guint mark)
+{
+    for (guint i = 0; i < series->cell_count; i++) {
+        const RunConfiguration *configuration = run->configurations->pdata[i];
+        const Vanished wanted = { series->workload, series->metric, configuration->record.name, 0 };
+        if (series->cells[i].samples == 0)
+            continue;
+        Vanished *value = g_hash_table_lookup(history->known, &wanted);
+        if (!value) {
+            GStringChunk *texts = history->marks.texts;
+            value = g_new(Vanished, 1);
+            *value = (Vanished){ g_string_chunk_insert_const(texts, wanted.workload),
+                                 g_string_chunk_insert_const(texts, wanted.metric),
+                                 g_string_chunk_insert_const(texts, wanted.configuration), mark };
+            g_hash_table_add(history->known, value);
+            if (mark != IS_PRESENT)
+                g_ptr_array_add(history->vanished, value);
+        }
+        value->last_mark = MAX(value->last_mark, mark);
+    }
+}
+
+static void forget_vanished_before(History *history, guint mark)
+{
+    guint kept = 0;
+    for (guint i = 0; i < history->vanished->len; i++) {
+        Vanished *value = history->vanished->pdata[i];
+        if (value->last_mark == mark)
+            history->vanished->pdata[kept++] = value;
+        else
+            g_hash_table_remove(history->known, value);
+    }
+    g_ptr_array_set_size(history->vanished, (int)kept);
+}
+
+static void watch_comparison(History *history)
+{
+    const Comparison *comparison = history->comparison;
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
+        for (guint j = 0; j < result->values->len; j++) {
+            const RunConfiguration *own =
+                g_array_index(result->values, ComparedValue, j).configuration;
+            watch(history, result->series, own, false);
+            if (own != comparison->baseline)
+                watch(history, result->series, own, true);
+        }
+    }
+    for (guint i = 0; i < history->watched->len; i++)
+        watched_at(history, i)->nights.rules.figures = history->watched->len;
 }
 
 History *history_of_comparison(const RunData *run, const Comparison *comparison)
@@ -54,20 +134,17 @@ History *history_of_comparison(const RunData *run, const Comparison *comparison)
         .run = run,
         .comparison = comparison,
         .watched = g_array_new(false, false, sizeof(Watched)),
-        .marks = g_array_new(false, false, sizeof(RunMark)),
+        .marks = run_marks_new(),
+        .vanished = g_ptr_array_new(),
+        .known = g_hash_table_new_full(hash_value, are_one_value, g_free, NULL),
     };
     g_array_set_clear_func(history->watched, clear_watched);
-    g_array_set_clear_func(history->marks, clear_mark);
-    for (guint i = 0; i < history->comparison->results->len; i++) {
-        const ComparedResult *result =
-            &g_array_index(history->comparison->results, ComparedResult, i);
-        for (guint j = 0; j < result->values->len; j++) {
-            const RunConfiguration *own =
-                g_array_index(result->values, ComparedValue, j).configuration;
-            watch(history, result->series, own, false);
-            if (own != history->comparison->baseline)
-                watch(history, result->series, own, true);
-        }
+    watch_comparison(history);
+    /* What the comparison leaves out has not vanished, so this asks the whole run. */
+    for (guint i = 0; i < run->workloads->len; i++) {
+        g_autoptr(GPtrArray) collection = series_collect(run, run->workloads->pdata[i]);
+        for (guint j = 0; j < collection->len; j++)
+            note_values(history, run, collection->pdata[j], IS_PRESENT);
     }
     return history;
 }
@@ -87,8 +164,9 @@ void history_free(History *history)
         return;
     comparison_free(history->own_comparison);
     g_array_unref(history->watched);
-    g_array_unref(history->marks);
-    json_decref(history->last_software);
+    g_ptr_array_unref(history->vanished);
+    g_hash_table_unref(history->known);
+    run_marks_clear(&history->marks);
     g_free(history);
 }
 
@@ -102,45 +180,31 @@ bool history_matches(const RunRecord *run, const RunRecord *other)
            run->emulated == other->emulated;
 }
 
-static json_t *describe_software(const RunRecord *record)
-{
-    json_t *software =
-        json_is_object(record->software) ? json_copy(record->software) : json_object();
-    const json_t *found = json_object_get(record->resolved_study, "host_as_found");
-    g_autofree char *image = g_strndup(record->image_hash, 12);
-    json_object_set_new(software, "image", json_text(image));
-    json_object_set(software, "command line", json_object_get(found, "command_line"));
-    return software;
-}
+/* How an earlier run's result stands to the one that is watched. */
+typedef enum {
+    KINSHIP_SAME,
+    KINSHIP_OTHER_VERSION, /* which moves the values, but moves all configurations alike */
+    KINSHIP_OTHER_DEFINITION,
+} Kinship;
 
-static GStrv list_changes(const json_t *before, json_t *now)
+/* A file that is copied in is the thing under test, and the version may well be that file's. */
+static Kinship find_kinship(const History *history, const Series *wanted, const RunData *run,
+                            const Series *series)
 {
-    GPtrArray *changes = g_ptr_array_new();
-    const char *name;
-    const json_t *version;
-    json_object_foreach(now, name, version) {
-        const char *earlier = json_string_value(json_object_get(before, name));
-        if (earlier && json_is_string(version) && !g_str_equal(earlier, json_string_value(version)))
-            g_ptr_array_add(changes, g_strdup_printf("%s from %s to %s", name, earlier,
-                                                     json_string_value(version)));
-    }
-    g_ptr_array_add(changes, NULL);
-    return (GStrv)g_ptr_array_free(changes, false);
-}
-
-static void add_mark(History *history, const RunData *run)
-{
-    json_t *software = describe_software(&run->record);
-    const RunMark mark = { run->number, g_strdup(run_data_id(run)), g_strdup(run->record.started),
-                           list_changes(history->last_software, software) };
-    g_array_append_val(history->marks, mark);
-    json_decref(history->last_software);
-    history->last_software = software;
+    /* An import has no definition. */
+    if (!series->definition || !wanted->definition ||
+        g_str_equal(series->definition, wanted->definition))
+        return g_strcmp0(series->version, wanted->version) == 0 ? KINSHIP_SAME
+                                                                : KINSHIP_OTHER_VERSION;
+    const char *then = run_copied_files(run->record.resolved_study, series->workload).lineage;
+    const char *now =
+        run_copied_files(history->run->record.resolved_study, series->workload).lineage;
+    return then && g_strcmp0(then, now) == 0 ? KINSHIP_SAME : KINSHIP_OTHER_DEFINITION;
 }
 
 /*
- * Another version or another definition is another benchmark. An import has no definition. Runs
- * keep their metrics in much the same order, so the search begins where the last one ended.
+ * Runs keep their metrics in much the same order, so the search begins where the last one ended.
+ * Only an import can have two versions of one result, and there they are two results.
  */
 static const Series *find_same(const GPtrArray *collection, const Series *wanted, guint *at)
 {
@@ -148,47 +212,78 @@ static const Series *find_same(const GPtrArray *collection, const Series *wanted
         const Series *series = collection->pdata[ *at %= collection->len];
         if (g_str_equal(series->metric, wanted->metric) &&
             g_str_equal(series->unit, wanted->unit) && series->better == wanted->better &&
-            g_strcmp0(series->version, wanted->version) == 0 &&
-            (!series->definition || !wanted->definition ||
-             g_str_equal(series->definition, wanted->definition)))
+            (g_strcmp0(series->version, wanted->version) == 0 ||
+             (!series->has_namesake && !wanted->has_namesake)))
             return series;
     }
     return NULL;
 }
 
-static void add_night(const History *history, Watched *watched, const RunData *run,
-                      const Series *series)
+static void add_former_night(Watched *watched, const Series *series, double value)
+{
+    Former *former = watched->former;
+    if (!former || g_strcmp0(former->version, series->version) != 0 ||
+        g_strcmp0(former->definition, series->definition) != 0) {
+        g_clear_pointer(&watched->former, free_former);
+        former = watched->former = g_new0(Former, 1);
+        former->version = g_strdup(series->version);
+        former->definition = g_strdup(series->definition);
+    }
+    former->nights[former->count++ % FORMER_NIGHTS].value = value;
+}
+
+static double read_night(const History *history, const Watched *watched, const RunData *run,
+                         const Series *series)
 {
     const RunConfiguration *own = run_data_configuration(run, watched->configuration->record.name);
     const RunConfiguration *baseline =
         run_data_configuration(run, history->comparison->baseline->record.name);
-    double value = series && own && (baseline || !watched->is_cost)
-                       ? read_figure(series, own, watched->is_cost ? baseline : NULL)
-                       : NAN;
-    const double point = isfinite(value) ? value : NAN;
-    g_array_append_val(watched->points, point);
+    if (!series || !own || (watched->is_cost && !baseline))
+        return NAN;
+    return read_figure(series, own, watched->is_cost ? baseline : NULL);
+}
+
+static void add_night(const History *history, Watched *watched, const RunData *run,
+                      const Series *series)
+{
+    double value = read_night(history, watched, run, series);
+    double point = NAN;
     if (isfinite(value)) {
-        nights_add(&watched->nights, value, (int)history->marks->len - 1, history->watched->len);
-        watched->earlier += run != history->run;
+        Kinship kinship = find_kinship(history, watched->series, run, series);
+        if (kinship != KINSHIP_OTHER_DEFINITION)
+            point = value;
+        if (kinship == KINSHIP_SAME || (kinship == KINSHIP_OTHER_VERSION && watched->is_cost)) {
+            nights_add(&watched->nights, value, (int)history->marks.list->len - 1);
+            watched->earlier += run != history->run;
+        } else {
+            add_former_night(watched, series, value);
+        }
     }
+    g_array_append_val(watched->points, point);
     if (run->is_accepted)
         nights_accept(&watched->nights);
 }
 
 void history_add(History *history, const RunData *run)
 {
-    add_mark(history, run);
-    g_autoptr(GPtrArray) collection = NULL;
-    const char *collected = NULL;
-    guint at = 0;
-    for (guint i = 0; i < history->watched->len; i++) {
-        Watched *watched = &g_array_index(history->watched, Watched, i);
-        if (collected != watched->series->workload) {
-            collected = watched->series->workload;
-            const RunWorkload *workload = run_data_workload(run, collected);
-            g_clear_pointer(&collection, g_ptr_array_unref);
-            collection = workload ? series_collect(run, workload) : NULL;
-        }
+    guint mark = history->marks.list->len;
+    run_marks_add(&history->marks, run);
+    g_autoptr(GHashTable) collections =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < run->workloads->len; i++) {
+        const RunWorkload *workload = run->workloads->pdata[i];
+        GPtrArray *collection = series_collect(run, workload);
+        g_hash_table_insert(collections, (char *)workload->name, collection);
+        for (guint j = 0; j < collection->len; j++)
+            note_values(history, run, collection->pdata[j], mark);
+        if (collection->len > 0)
+            run_marks_note_version(&history->marks, collection->pdata[0]);
+    }
+    if (run->is_accepted)
+        forget_vanished_before(history, mark);
+    for (guint i = 0, at = 0; i < history->watched->len; i++) {
+        Watched *watched = watched_at(history, i);
+        const GPtrArray *collection = g_hash_table_lookup(collections, watched->series->workload);
         add_night(history, watched, run, find_same(collection, watched->series, &at));
     }
 }
@@ -197,16 +292,70 @@ guint history_count(const History *history, Trend trend)
 {
     guint count = 0;
     for (guint i = 0; i < history->watched->len; i++)
-        count += g_array_index(history->watched, Watched, i).nights.trend == trend;
+        count += watched_at(history, i)->nights.trend == trend;
     return count;
+}
+
+const RunMark *history_mark(const History *history, guint index)
+{
+    return &g_array_index(history->marks.list, RunMark, index);
+}
+
+const char *history_empty_baseline(const History *history)
+{
+    const RunData *run = history->run;
+    const RunConfiguration *baseline = history->comparison->baseline;
+    /* An import may name a baseline that none of its rows has. */
+    if (run->record.baseline && !run_data_configuration(run, run->record.baseline))
+        return run->record.baseline;
+    return baseline && !comparison_overall(history->comparison, baseline) ? baseline->record.name
+                                                                          : NULL;
 }
 
 double watched_change(const Watched *watched)
 {
-    return exp(watched->nights.latest - watched->nights.mean);
+    const Nights *nights = &watched->nights;
+    return exp(nights_gain(nights, nights->mean, nights->latest));
 }
 
 double watched_plain(const Watched *watched, double logarithm)
 {
     return exp(watched->is_cost ? logarithm : oriented(watched->series, logarithm));
+}
+
+double watched_former_level(const Watched *watched)
+{
+    const Former *former = watched->former;
+    if (!former || watched->nights.trend != TREND_NEW)
+        return NAN;
+    return nights_median(former->nights, MIN(former->count, FORMER_NIGHTS));
+}
+
+/* Of the last points from `first` up to, and without, `end`. NAN without any. */
+static double median_of_points(const GArray *points, guint first, guint end)
+{
+    Night nights[NIGHTS_AROUND_A_STEP] = { 0 };
+    guint count = 0;
+    for (guint i = end; i-- > first && count < NIGHTS_AROUND_A_STEP;)
+        if (isfinite(g_array_index(points, double, i)))
+            nights[count++].value = g_array_index(points, double, i);
+    return count > 0 ? nights_median(nights, count) : NAN;
+}
+
+Movement history_movement(const History *history, const Watched *cost)
+{
+    Movement movement = { NAN, NAN };
+    guint began = (guint)cost->nights.began;
+    for (guint i = 0; i < history->watched->len; i++) {
+        const Watched *value = watched_at(history, i);
+        if (value->series != cost->series || value->is_cost)
+            continue;
+        double change = exp(median_of_points(value->points, began, value->points->len) -
+                            median_of_points(value->points, 0, began));
+        if (value->configuration == cost->configuration)
+            movement.own = change;
+        else if (value->configuration == history->comparison->baseline)
+            movement.baseline = change;
+    }
+    return movement;
 }

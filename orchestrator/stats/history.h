@@ -3,31 +3,45 @@
 
 #include "stats/comparison.h"
 #include "stats/nights.h"
+#include "stats/run-marks.h"
 
-/* What is kept of each run. */
+#define FORMER_NIGHTS 10
+
+/* The last nights of a figure under another version or definition of its workload. */
 typedef struct {
-    int64_t number; /* 0 if it is not from a store */
-    char *id;
-    char *started;
-    GStrv changes; /* since the run before: "kernel 6.1.0-1 to 6.1.0-2" */
-} RunMark;
+    char *version;    /* may be NULL */
+    char *definition; /* may be NULL */
+    Night nights[FORMER_NIGHTS];
+    guint count; /* of all that there were; the array has the last, in no order */
+} Former;
 
 typedef struct {
     const Series *series;
     const RunConfiguration *configuration;
     bool is_cost; /* its ratio to the baseline, rather than its value */
     Nights nights;
-    int earlier;    /* runs that had it */
-    GArray *points; /* double: its logarithm in each run, as `marks` has them; NAN where absent */
+    int earlier;    /* runs that it is judged by */
+    Former *former; /* NULL if it has always been the same benchmark */
+    /* double: its logarithm in each run that `marks` has, of any version; NAN where absent. */
+    GArray *points;
 } Watched;
+
+/* A value that an earlier run had, and that the run lacks. */
+typedef struct {
+    const char *workload;
+    const char *metric;
+    const char *configuration;
+    guint last_mark; /* of the last run that had it */
+} Vanished;
 
 typedef struct {
     const RunData *run;
     const Comparison *comparison;
     Comparison *own_comparison; /* the same, unless that is borrowed */
     GArray *watched;            /* Watched */
-    GArray *marks; /* RunMark, which a Watched's `nights.began` indexes; the run's own is last */
-    json_t *last_software;
+    RunMarks marks;      /* which a Watched's `nights.began` indexes; the run's own is last */
+    GPtrArray *vanished; /* Vanished, unless a run without it has been accepted */
+    GHashTable *known;   /* Vanished: those, and the values that the run has */
 } History;
 
 History *history_new(const RunData *run);
@@ -40,9 +54,23 @@ bool history_matches(const RunRecord *run, const RunRecord *other);
 void history_add(History *history, const RunData *run);
 
 guint history_count(const History *history, Trend trend);
+const RunMark *history_mark(const History *history, guint index);
+/* The name of the run's baseline if that has no sample, and else NULL. */
+const char *history_empty_baseline(const History *history);
+
 /* Performance against the normal level, so that below 1 is worse. NAN for a new figure. */
 double watched_change(const Watched *watched);
 /* In the metric's unit, or as the ratio. */
 double watched_plain(const Watched *watched, double logarithm);
+/* The logarithm of its level under the former version or definition. NAN unless it is new. */
+double watched_former_level(const Watched *watched);
+
+/* How the performance of a cost's two configurations has changed since its step began. */
+typedef struct {
+    double own; /* 0.9 for a loss of 10%; NAN where it is not known */
+    double baseline;
+} Movement;
+
+Movement history_movement(const History *history, const Watched *cost);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)

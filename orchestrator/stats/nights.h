@@ -1,11 +1,12 @@
 /*
- * One figure, night after night. Each night is judged against the nights that were normal, by the
- * spread between them. Values are logarithms, and lower is worse.
+ * One figure, night after night. Values are logarithms. Each night meets two tests. The one for a
+ * step compares it with the latest nights that were normal. Those follow a slow drift, so the other
+ * compares the latest nights with an anchor: the first nights, or the first since a new level was
+ * accepted or an improvement was established.
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "stats/normal.h"
 
 #define FEWEST_NIGHTS 5
 
@@ -21,25 +22,45 @@ typedef enum {
 extern const char *const trend_names[];
 
 typedef struct {
-    double value;
-    int level; /* nights of one level share a mean, and all levels share the spread */
-} Night;
+    bool is_gap;        /* it is worse further from 0, on either side; else it is worse lower */
+    guint figures;      /* that are watched side by side, each of which is a chance to cry wolf */
+    double least_drift; /* a smaller distance from the anchor does not count, however certain */
+} NightRules;
+
+/* The last move to a new level. */
+typedef struct {
+    bool was_accepted; /* false if there was none, or if it was an improvement that held */
+    int began;
+    double from;
+    double to;
+} LevelChange;
 
 typedef struct {
+    NightRules rules;
     GArray *normal;  /* Night: the latest that were */
-    GArray *unusual; /* double: those since, which all lie on one side */
-    int began;       /* the caller's number for the first of those */
+    GArray *unusual; /* Night: those since, which all lie on one side */
+    GArray *anchor;  /* Night: the first normal ones since the anchor was last moved */
     int level;
+    Trend step; /* what the test for a step makes of the unusual nights */
+    int streak; /* of nights with the same trend */
+    LevelChange change;
+    int drift_began; /* of the last drift that was found */
+    int drift_seen;  /* the number of the last run in which it was; -1 before any */
+
+    /* The verdict on the latest night, and what it was judged by. NAN while the trend is new. */
     Trend trend;
-    /* What the latest night was judged by. NAN while the trend is new. */
+    bool has_drifted; /* the anchor gave the verdict */
+    int began;        /* the number of the run where the step or the drift began */
     double mean;
     double spread;
     double latest;
 } Nights;
 
-Nights nights_new(void);
+Nights nights_new(NightRules rules);
 void nights_clear(Nights *nights);
-/* `figures` is how many are watched side by side, each of which is a chance to cry wolf. */
-void nights_add(Nights *nights, double value, int number, guint figures);
-/* Makes the unusual nights the normal level. */
+/* Numbers must rise. */
+void nights_add(Nights *nights, double value, int number);
+/* Makes the latest nights the normal level and the anchor, unless they are steady. */
 void nights_accept(Nights *nights);
+/* The logarithm of the change in performance from one value to another: below 0 is worse. */
+double nights_gain(const Nights *nights, double from, double to);

@@ -9,11 +9,6 @@ static bool is_precise(Certainty certainty, double precision)
     return certainty.rounds >= MINIMUM_ROUNDS && certainty.width <= precision;
 }
 
-typedef struct {
-    Contender *contender;
-    Certainty certainty;
-} Bid;
-
 /* An interval narrows with the root of the rounds. */
 static double rounds_to_reach(Certainty certainty, double width, int rounds_left)
 {
@@ -22,22 +17,22 @@ static double rounds_to_reach(Certainty certainty, double width, int rounds_left
     return CLAMP(more, isinf(certainty.width) ? 1 : 0, rounds_left);
 }
 
-static double time_to_reach(const GArray *bids, const Outlook *outlook, double width)
+static double time_to_reach(const GPtrArray *bids, const Outlook *outlook, double width)
 {
     double total_s = 0;
     double most_rounds = 0;
     for (guint i = 0; i < bids->len; i++) {
-        const Bid *bid = &g_array_index(bids, Bid, i);
+        Contender *bid = bids->pdata[i];
         double rounds =
             rounds_to_reach(bid->certainty, width, MAXIMUM_ROUNDS - outlook->rounds_done);
-        total_s += rounds * bid->contender->round_s;
+        total_s += rounds * bid->round_s;
         most_rounds = fmax(most_rounds, rounds);
     }
     return total_s + most_rounds * outlook->boots_s;
 }
 
 /* The narrowest width that the budget can give them all. Those that have it already must wait. */
-static double affordable_width(const GArray *bids, const Outlook *outlook)
+static double affordable_width(const GPtrArray *bids, const Outlook *outlook)
 {
     double narrow = outlook->method->precision;
     double wide = 10;
@@ -53,48 +48,46 @@ static double affordable_width(const GArray *bids, const Outlook *outlook)
 /* Those that lack their first rounds go first, and then the widest. */
 static int compare_bids(gconstpointer first, gconstpointer second)
 {
-    Certainty one = ((const Bid *)first)->certainty;
-    Certainty other = ((const Bid *)second)->certainty;
+    Certainty one = (*(const Contender *const *)first)->certainty;
+    Certainty other = (*(const Contender *const *)second)->certainty;
     int by_rounds = MIN(one.rounds, MINIMUM_ROUNDS) - MIN(other.rounds, MINIMUM_ROUNDS);
     return by_rounds ? by_rounds : (one.width < other.width) - (one.width > other.width);
 }
 
-static bool fill_round(const GArray *bids, const Outlook *outlook)
+static bool fill_round(const GPtrArray *bids, const Outlook *outlook)
 {
     double width = affordable_width(bids, outlook);
     double left_s = outlook->left_s - outlook->boots_s;
     bool has_any = false;
     for (guint i = 0; i < bids->len; i++) {
-        const Bid *bid = &g_array_index(bids, Bid, i);
+        Contender *bid = bids->pdata[i];
         bool can_wait = has_any && width > 0 && is_precise(bid->certainty, width);
         /* What a first round takes is only a guess, so it is always tried. */
-        bool fits = bid->contender->round_s <= left_s || (!has_any && outlook->rounds_done == 0);
+        bool fits = bid->round_s <= left_s || (!has_any && outlook->rounds_done == 0);
         if (can_wait || !fits)
             continue;
-        bid->contender->is_chosen = has_any = true;
-        left_s -= bid->contender->round_s;
+        bid->is_chosen = has_any = true;
+        left_s -= bid->round_s;
     }
     return has_any;
 }
 
-RoundChoice stopping_choose(const Sums *sums, const Outlook *outlook, Contender *contenders,
-                            guint count)
+RoundChoice stopping_choose(const Outlook *outlook, Contender *contenders, guint count)
 {
     const Method *method = outlook->method;
-    g_autoptr(GArray) bids = g_array_new(false, false, sizeof(Bid));
+    g_autoptr(GPtrArray) bids = g_ptr_array_new();
     for (guint i = 0; i < count; i++) {
         contenders[i].is_chosen = false;
         if (!contenders[i].is_wanted)
             continue;
-        const Bid bid = { &contenders[i], sums_certainty(sums, contenders[i].name) };
-        if (!method->rounds && is_precise(bid.certainty, method->precision))
+        if (!method->rounds && is_precise(contenders[i].certainty, method->precision))
             contenders[i].is_wanted = false;
         else
-            g_array_append_val(bids, bid);
+            g_ptr_array_add(bids, &contenders[i]);
     }
     if (bids->len == 0 ||
         outlook->rounds_done >= (method->rounds ? method->rounds : MAXIMUM_ROUNDS))
         return ROUNDS_DONE;
-    g_array_sort(bids, compare_bids);
+    g_ptr_array_sort(bids, compare_bids);
     return fill_round(bids, outlook) ? ROUND_FOLLOWS : BUDGET_SPENT;
 }

@@ -9,6 +9,7 @@
 typedef struct {
     const char *name;
     double round_s; /* for its samples in all configurations */
+    Certainty certainty;
     bool is_wanted; /* cleared for good once it is precise, on MINIMUM_ROUNDS or more */
     bool is_chosen;
 } Contender;
@@ -27,5 +28,4 @@ typedef enum {
 } RoundChoice;
 
 /* Sets `is_chosen`. */
-RoundChoice stopping_choose(const Sums *sums, const Outlook *outlook, Contender *contenders,
-                            guint count);
+RoundChoice stopping_choose(const Outlook *outlook, Contender *contenders, guint count);

@@ -45,25 +45,27 @@ Estimate summary_estimate(const GPtrArray *results, guint position, guint baseli
     g_autoptr(GArray) shifts = g_array_new(false, false, sizeof(RoundLog));
     g_autoptr(GArray) shares = g_array_new(false, false, sizeof(RoundLog));
     double sum = 0;
-    bool has_spread = true;
+    double rounding_squares = 0;
+    guint fewest_rounds = G_MAXUINT;
     for (guint i = 0; i < results->len; i++) {
         const Series *series = results->pdata[i];
         const Cell *cell = &series->cells[position];
         const Cell *base = &series->cells[baseline];
         g_autoptr(GArray) pairs = pair_rounds(cell, base, series->better);
+        fewest_rounds = MIN(fewest_rounds, pairs->len);
         if (pairs->len > 1) {
+            rounding_squares += pow(pair_rounding(cell, base), 2);
             sum += rounds_mean(pairs);
             add_result(pairs, results->len, shifts, shares);
         } else {
             sum += log(estimate_ratio_alone(cell, base, series->better));
-            has_spread = false;
         }
     }
-    if (!has_spread)
-        return estimate_from_log(sum / results->len, NAN, 0, 0);
+    if (fewest_rounds < 2)
+        return estimate_without_interval(sum / results->len, (int)fewest_rounds);
 
     /* Each result's shifts add up to 0, so they need no centring. */
     double variance = sum_of_powers(shifts, 2) * (shifts->len - 1) / shifts->len;
     return estimate_from_log(sum / results->len, sqrt(variance), degrees_of_freedom(shares),
-                             (int)shifts->len);
+                             (int)shifts->len, sqrt(rounding_squares) / results->len);
 }

@@ -89,36 +89,40 @@ void sums_add(Sums *sums, const RunData *rounds)
 
 static void include(Certainty *least, const Moments *moments)
 {
-    Estimate estimate = estimate_from_spread(moments->mean, moments->squares, moments->count);
+    /* More rounds would not undo what rounding hides, so that plays no part here. */
+    Estimate estimate = estimate_from_spread(moments->mean, moments->squares, moments->count, 0);
     least->width =
         fmax(least->width, isnan(estimate.high) ? INFINITY : estimate.high / estimate.ratio - 1);
     least->rounds = MIN(least->rounds, estimate.rounds);
 }
 
-/* With nothing to compare, it is the value itself that must be known. */
-static void include_metric(Certainty *least, const Sums *sums, const CellSums *cells)
+/*
+ * A column that no longer runs cannot get any more certain, so it does not count. With nothing to
+ * compare, it is the value itself that must be known.
+ */
+static void include_metric(Certainty *least, const Sums *sums, const CellSums *cells,
+                           const bool *runs_in)
 {
     const Moments *base = &cells[sums->baseline].own;
+    bool has_base = runs_in[sums->baseline] && base->count > 0;
     bool compared = false;
     for (guint i = 0; i < sums->configurations; i++) {
-        /* Some workloads do not run in every place. */
-        if (i == sums->baseline || cells[i].own.count == 0)
+        /* Some metrics are not there in every place. */
+        if (i == sums->baseline || !runs_in[i] || cells[i].own.count == 0)
             continue;
         compared = true;
-        include(least, base->count ? &cells[i].paired : &cells[i].own);
+        include(least, has_base ? &cells[i].paired : &cells[i].own);
     }
-    if (!compared)
+    if (!compared && has_base)
         include(least, base);
 }
 
-Certainty sums_certainty(const Sums *sums, const char *workload)
+Certainty sums_certainty(const Sums *sums, const char *workload, const bool *runs_in)
 {
     GHashTable *metrics = g_hash_table_lookup(sums->workloads, workload);
-    if (!metrics)
-        return (Certainty){ INFINITY, 0 };
     Certainty least = { 0, INT_MAX };
-    g_autoptr(GList) all = g_hash_table_get_values(metrics);
+    g_autoptr(GList) all = metrics ? g_hash_table_get_values(metrics) : NULL;
     for (const GList *cells = all; cells; cells = cells->next)
-        include_metric(&least, sums, cells->data);
-    return least;
+        include_metric(&least, sums, cells->data, runs_in);
+    return least.rounds == INT_MAX ? (Certainty){ INFINITY, 0 } : least;
 }

@@ -14,7 +14,8 @@ typedef struct {
 Sums *sums_new(void);
 /* `rounds` has whole rounds of one run, which no earlier call had. */
 void sums_add(Sums *sums, const RunData *rounds);
-Certainty sums_certainty(const Sums *sums, const char *workload);
+/* `runs_in` tells for each configuration whether the workload still runs there. */
+Certainty sums_certainty(const Sums *sums, const char *workload, const bool *runs_in);
 void sums_free(Sums *sums);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sums, sums_free)

@@ -3,6 +3,16 @@
 #include "store/run-data.h"
 #include "store/sql.h"
 
+/*
+ * The runs, each with the time by which it is ordered. A clock that was once ahead must not put its
+ * run after all that follow, so a time in the future gives way to those of the runs added since.
+ * runs_sort_by_time() has the same rule.
+ */
+#define TIMED_RUNS                                                                                 \
+    "WITH timed AS (SELECT id, CASE WHEN started <= " SQL_NOW " THEN started ELSE coalesce("       \
+    " min(CASE WHEN started <= " SQL_NOW " THEN started END) OVER (ORDER BY id DESC), started)"    \
+    " END AS time FROM run) "
+
 /* Enough that neither thread waits for the other to wake up. */
 #define RUNS_AHEAD 4
 
@@ -20,11 +30,13 @@ GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, G
     g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int64_t));
     g_auto(Query) rows = query_start(
         store,
-        "SELECT run.id FROM run LEFT JOIN host ON host.id = host_id"
+        TIMED_RUNS
+        "SELECT run.id FROM run JOIN timed USING (id)"
+        " LEFT JOIN host ON host.id = host_id"
         " WHERE status IN ('complete', 'incomplete') AND study IS ?1 AND emulated = ?2"
-        " AND coalesce(host.uuid = ?3, host_name IS ?4) AND (?5 IS NULL OR (started, run.id) < "
-        "(?5, ?6))"
-        " ORDER BY started, run.id",
+        " AND coalesce(host.uuid = ?3, host_name IS ?4) AND (?5 IS NULL OR (time, run.id) <"
+        " (coalesce((SELECT time FROM timed WHERE id = ?6), ?5), ?6))"
+        " ORDER BY time, run.id",
         SQL_WITH(SQL_TEXT(run->study), SQL_INTEGER(run->emulated), SQL_TEXT(run->host_uuid),
                  SQL_TEXT(run->host_name), SQL_TEXT(run->started), SQL_INTEGER(number)));
     while (query_next(&rows)) {
@@ -75,8 +87,8 @@ bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointe
 
 bool store_find_latest_run(Store *store, int64_t *number, GError **error)
 {
-    return sql_integer(store, "SELECT id FROM run ORDER BY started DESC, id DESC LIMIT 1", NULL,
-                       number, error);
+    return sql_integer(store, TIMED_RUNS "SELECT id FROM timed ORDER BY time DESC, id DESC LIMIT 1",
+                       NULL, number, error);
 }
 
 bool store_accept_run(Store *store, int64_t run, GError **error)

@@ -105,6 +105,12 @@ const char *run_data_id(const RunData *run)
     return run->record.label ? run->record.label : run->record.uuid;
 }
 
+const char *run_data_title(const RunData *run)
+{
+    const char *title = json_string_value(json_object_get(run->record.resolved_study, "title"));
+    return title && *title ? title : NULL;
+}
+
 bool run_data_has_own_id(const RunData *run)
 {
     const char *hash = run->record.content_hash;
@@ -117,11 +123,32 @@ bool run_data_reached_end(const RunData *run)
     return run->status == RUN_COMPLETE || run->status == RUN_INCOMPLETE;
 }
 
+static const char *time_for_sorting(const RunData *run)
+{
+    return run->sorts_at ? run->sorts_at : run->record.started;
+}
+
 int run_data_compare_starts(gconstpointer first, gconstpointer second)
 {
-    const char *one = (*(const RunData *const *)first)->record.started;
-    const char *other = (*(const RunData *const *)second)->record.started;
+    const char *one = time_for_sorting(*(const RunData *const *)first);
+    const char *other = time_for_sorting(*(const RunData *const *)second);
     return one && other ? strcmp(one, other) : !one - !other;
+}
+
+void runs_sort_by_time(GPtrArray *runs)
+{
+    g_autoptr(GDateTime) clock = g_date_time_new_now_utc();
+    g_autofree char *now = g_date_time_format(clock, "%Y-%m-%dT%H:%M:%SZ");
+    const char *earliest_since = NULL;
+    for (guint i = runs->len; i-- > 0;) {
+        RunData *run = runs->pdata[i];
+        const char *time = time_for_sorting(run);
+        if (time && strcmp(time, now) > 0)
+            run->sorts_at = run_data_keep(run, earliest_since);
+        else if (time && (!earliest_since || strcmp(time, earliest_since) < 0))
+            earliest_since = time;
+    }
+    g_ptr_array_sort(runs, run_data_compare_starts);
 }
 
 bool visit_is_of_last_stretch(const RunVisit *visit)
@@ -357,6 +384,14 @@ bool execution_counts(const RunExecution *execution)
             return false;
     }
     return true;
+}
+
+bool visit_counts(const RunVisit *visit)
+{
+    for (guint i = 0; i < visit->executions->len; i++)
+        if (execution_counts(visit->executions->pdata[i]))
+            return true;
+    return false;
 }
 
 /* Any other void execution is void with its whole visit. */

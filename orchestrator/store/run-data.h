@@ -66,8 +66,9 @@ typedef struct {
 
 struct RunData {
     RunRecord record;
-    int64_t number;     /* 0 if it is not from a store */
-    const char *source; /* the store that an import copies it from; else NULL */
+    int64_t number;       /* 0 if it is not from a store */
+    const char *source;   /* the store that an import copies it from; else NULL */
+    const char *sorts_at; /* the time that it is ordered by, if that is not its start */
     RunStatus status;
     RunProgress progress;
     bool is_accepted;          /* its levels are normal, to later checks */
@@ -102,11 +103,15 @@ ExecutionRecord execution_record(const RunExecution *execution);
 
 /* What its source calls it. */
 const char *run_data_id(const RunData *run);
+/* Its study's, or NULL. */
+const char *run_data_title(const RunData *run);
 /* Whether it came with a name or a uuid, rather than being given one by its content. */
 bool run_data_has_own_id(const RunData *run);
 bool run_data_reached_end(const RunData *run);
 /* For sorting an array of them. Those without a time come last. */
 int run_data_compare_starts(gconstpointer first, gconstpointer second);
+/* Sorts RunData. One that is stamped in the future goes before those that follow it and are not. */
+void runs_sort_by_time(GPtrArray *runs);
 /* Only the last stretch that reached a round made it whole, or is making it. */
 bool visit_is_of_last_stretch(const RunVisit *visit);
 
@@ -120,5 +125,7 @@ const RunWorkload *run_data_workload(const RunData *run, const char *name);
  * has one boot of each configuration, and no pair spans an interruption.
  */
 bool execution_counts(const RunExecution *execution);
+/* Whether any of its samples is in the figures. */
+bool visit_counts(const RunVisit *visit);
 /* Whether it was disturbed, and a second sample in the same visit took its place. */
 bool execution_was_replaced(const RunExecution *execution);

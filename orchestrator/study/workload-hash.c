@@ -78,16 +78,17 @@ static void add_metric(GChecksum *sum, const Metric *metric)
     add_number(sum, "scale", metric->scale);
 }
 
-static void add_file(GChecksum *sum, const WorkloadFile *file)
+static void add_file(GChecksum *sum, const WorkloadFile *file, bool with_copies)
 {
     size_t size = 0;
     const void *data = g_bytes_get_data(file->content, &size);
     add_text(sum, "file", file->name);
-    add_bytes(sum, file->is_template ? "template" : "content", data, size);
+    if (with_copies || !file->is_copied)
+        add_bytes(sum, file->is_template ? "template" : "content", data, size);
     add_number(sum, "executable", file->executable);
 }
 
-char *workload_compute_hash(const Workload *workload)
+static char *compute(const Workload *workload, bool with_copies)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     for (char **package = workload->packages; *package; package++)
@@ -102,7 +103,7 @@ char *workload_compute_hash(const Workload *workload)
     add_table(sum, "variable", workload->variables);
     add_table(sum, "environment", workload->environment);
     for (guint i = 0; i < workload->files->len; i++)
-        add_file(sum, workload->files->pdata[i]);
+        add_file(sum, workload->files->pdata[i], with_copies);
     add_steps(sum, "setup", workload->setup);
     for (guint i = 0; i < workload->servers->len; i++) {
         const Server *server = workload->servers->pdata[i];
@@ -121,9 +122,19 @@ char *workload_compute_hash(const Workload *workload)
     for (guint i = 0; i < workload->metrics->len; i++)
         add_metric(sum, workload->metrics->pdata[i]);
     const Workload *other = workload->on_windows;
-    g_autofree char *on_windows = other ? workload_compute_hash(other) : NULL;
+    g_autofree char *on_windows = other ? compute(other, with_copies) : NULL;
     g_autoptr(GChecksum) so_far = g_checksum_copy(sum);
     if (other && !g_str_equal(on_windows, g_checksum_get_string(so_far)))
         add_text(sum, "windows", on_windows);
     return g_strdup(g_checksum_get_string(sum));
+}
+
+char *workload_compute_hash(const Workload *workload)
+{
+    return compute(workload, true);
+}
+
+char *workload_compute_lineage(const Workload *workload)
+{
+    return compute(workload, false);
 }

@@ -90,6 +90,7 @@ static bool read_copied_file(WorkloadReader *reader, const xmlNode *node, Worklo
         g_hash_table_insert(reader->copies, g_steal_pointer(&path), content);
     }
     file->content = g_bytes_ref(content);
+    file->is_copied = true;
     return true;
 }
 

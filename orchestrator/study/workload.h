@@ -91,6 +91,7 @@ typedef struct {
     GBytes *content;
     bool is_template; /* then `content` is followed by a NUL */
     bool executable;
+    bool is_copied; /* from a file of the user's, which is then the thing under test */
 } WorkloadFile;
 
 /* Work that is done once, when the image is built, in /opt/vmtax/NAME. */
@@ -165,6 +166,8 @@ bool workload_has_reference(const Workload *workload, const char *study);
 /* For the option --size. */
 bool workload_size_parse(const char *name, WorkloadSize *size, GError **error);
 char *workload_compute_hash(const Workload *workload);
+/* The same without the contents of copied files, so that it stays when they are rebuilt. */
+char *workload_compute_lineage(const Workload *workload);
 /* An empty list that owns its WorkloadFiles. */
 GPtrArray *workload_files_new(void);
 /* Takes `content`. */

@@ -70,11 +70,104 @@ test_a_lasting_improvement_is_said_and_then_guarded() {
     night 1 "regression regression steady" 35 100 90
 }
 
-test_another_version_or_host_has_no_history() {
+test_another_host_has_no_history() {
     make_history
-    night 0 "new new new" 31 50 40 6.1 2.0
-    has out "The history is too short"
     night 0 "new new new" 32 50 40 6.1 1.0 lab2
+    has out "The history is too short"
+}
+
+test_a_cost_keeps_its_history_across_versions_and_a_value_shows_its_old_level() {
+    make_history
+    night 0 "new new steady" 31 50 45 6.1 2.0
+    holds out '.figures[0].former == {normal: 99, version: "1.0"}'
+    expect 0 "$vmtax" check --store store.db
+    has out "new: redis in off 50.50, where 99.00 was normal with version 1.0"
+    night 1 "new new regression" 32 50 25 6.2 2.1
+    holds out '.figures[2] | .moved == "on" and
+        .began.changes == ["kernel from 6.1 to 6.2", "redis from version 2.0 to 2.1"]'
+}
+
+# The baseline is the protected configuration here, as in the study `mitigations`.
+test_a_cost_regresses_when_its_gap_widens() {
+    for n in {1..30}; do rows "$n" 90 100; done >history.csv
+    "$vmtax" import history.csv --store store.db &>/dev/null
+    cp store.db before.db
+    night 0 "improved steady improved" 31 99 100
+    holds out '.figures[2] | .moved == "off" and (.change - 1.1 | fabs) < 0.001'
+    cp before.db store.db
+    night 1 "steady improved regression" 31 90 115
+    holds out '.figures[2] | .moved == "on" and .change < 1'
+    expect 1 "$vmtax" check --store store.db
+    has out "The gap has widened since: on gained 17.3%, while off gained 2.0%."
+}
+
+# Usage: nights_of VALUE... One figure, which wobbles by 0.1%.
+nights_of() {
+    echo run,configuration,workload,better,value
+    printf '%s\n' "$@" | awk '{ print "n" NR ",on,redis,higher," $1 * (1 + NR % 3 / 1000) }'
+}
+
+# Usage: repeated COUNT VALUE
+repeated() {
+    seq "$1" | sed "s/.*/$2/"
+}
+
+# shellcheck disable=SC2046 # lists of values
+test_neither_a_wild_early_night_nor_an_early_step_blinds_a_figure() {
+    nights_of 1000 300 $(repeated 28 1000) $(repeated 10 800) >nights.csv
+    expect 1 "$vmtax" check nights.csv --format json
+    holds out '.figures[0] | .spread == 0.002 and .began.id == "n31" and (.normal | round) == 1001'
+    nights_of 1000 1000 1000 $(repeated 37 700) >nights.csv
+    expect 1 "$vmtax" check nights.csv --format json
+    holds out '.figures[0] | .spread == 0.002 and .drifted and (.normal | round) == 1001'
+}
+
+test_a_drift_fails_until_it_is_accepted_and_is_then_guarded_anew() {
+    local level='100 * 0.997 ^ (n > 30 ? n - 30 : 0)'
+    for n in {1..70}; do
+        value=$(awk -v n="$n" "BEGIN { print ($level) * (1 + (n * 7 % 5 - 2) / 100) }")
+        rows "$n" "$value" "$value"
+    done >history.csv
+    "$vmtax" import history.csv --store store.db &>/dev/null
+    night 1 "regression regression steady" 71 88.5 88.5
+    holds out '.figures[0] | .drifted and (.normal | round) == 100'
+    expect 0 "$vmtax" check --store store.db --accept
+    for n in {72..80}; do
+        night 0 "steady steady steady" "$n" 88.5 88.5
+    done
+    night 1 "regression regression steady" 81 70 70
+}
+
+test_a_figure_that_has_vanished_gives_3_until_it_is_accepted() {
+    make_history
+    WORKLOAD=nginx
+    night 3 "new new new" 31 100 90
+    night 3 "new new new" 32 100 90
+    holds out '[.vanished[] | "\(.workload) \(.configuration) \(.last.id)"] ==
+        ["redis off n30", "redis on n30"]'
+    expect 3 "$vmtax" check --store store.db --format junit
+    has out 'errors="1"'
+    expect 3 "$vmtax" check --store store.db --format markdown
+    has out "| vanished | redis in off |"
+    expect 0 "$vmtax" check --store store.db --accept
+    night 0 "new new new" 33 100 90
+}
+
+test_a_run_whose_baseline_has_no_sample_gives_3() {
+    printf '%s\n' configuration,baseline,workload,better,value on,off,redis,higher,90 >night.csv
+    expect 3 "$vmtax" check night.csv
+    has out "its baseline, off, has no sample"
+}
+
+test_a_run_from_the_future_does_not_capture_the_check() {
+    make_history
+    rows 31 100 90 | sed 's/,2026-/,2999-/' >future.csv
+    "$vmtax" import future.csv --store store.db &>/dev/null
+    night 1 "steady regression regression" 32 100 45
+    holds out '.run.id == "n32" and .history == 31'
+    cat history.csv future.csv night.csv >all.csv
+    expect 1 "$vmtax" check all.csv --format json
+    holds out '.run.id == "n32" and .history == 31'
 }
 
 test_an_incomplete_run_wins_over_a_regression() {

@@ -24,8 +24,12 @@ test_an_export_reads_back_to_the_same_figures_and_the_same_file() {
     "$vmtax" report --store store.db --format csv | diff samples.csv -
     expect 0 "$vmtax" import samples.csv --store old.db
     has err "Added 0 run(s)"
+    expect 0 "$vmtax" report old.db --format json
+    holds out '[.configurations[].flush_ns | values | . / 1000 | floor] == [44] and
+        .configurations[2].name == "always-flush" and .configurations[2].flush_ns > 0'
+    # The rows do not tell in what else the configurations differ.
     expect 0 "$vmtax" report samples.csv
-    has out "a flush takes 44"
+    lacks out "a flush takes"
 }
 
 test_three_columns_give_ratios_and_say_what_is_missing() {

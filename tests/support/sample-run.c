@@ -46,11 +46,3 @@ void sample_run_add_rounds(RunData *run, const char *configuration, const char *
             sample_run_add(run, sample_run_visit(run, i + 1, configuration, NULL), workload,
                            values[i]);
 }
-
-RoundChoice sample_run_choose(const RunData *run, const Outlook *outlook, Contender *contenders,
-                              guint count)
-{
-    g_autoptr(Sums) sums = sums_new();
-    sums_add(sums, run);
-    return stopping_choose(sums, outlook, contenders, count);
-}

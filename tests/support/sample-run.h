@@ -1,7 +1,6 @@
 /* Runs made up in memory, for the tests of statistics and reports. */
 #pragma once
 
-#include "stats/stopping.h"
 #include "store/run-data.h"
 
 /* Complete, at 2% precision, with the first of these configurations as its baseline. */
@@ -13,6 +12,3 @@ void sample_run_add(RunData *run, RunVisit *visit, const char *workload, double 
 /* Such a value for each of the rounds from 1, each in a visit of its own. NAN skips a round. */
 void sample_run_add_rounds(RunData *run, const char *configuration, const char *workload,
                            const double *values, int count);
-/* stopping_choose(), on all that the run has. */
-RoundChoice sample_run_choose(const RunData *run, const Outlook *outlook, Contender *contenders,
-                              guint count);

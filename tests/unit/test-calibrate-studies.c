@@ -1,12 +1,10 @@
 /*
- * Simulated studies, whose true ratios are known, through the real scheduler and statistics.
+ * Simulated studies, whose true ratios are known, through the product's round loop and statistics.
  * `make calibrate` runs them at full size, and gives the figures in docs/method.md.
  */
-#include "plan/schedule.h"
 #include "stats/comparison.h"
-#include "stats/stopping.h"
 #include "stats/student.h"
-#include "support/sample-run.h"
+#include "support/simulated-rounds.h"
 #include "support/simulation.h"
 
 #include <math.h>
@@ -26,6 +24,7 @@ typedef struct {
 } Scenario;
 
 typedef struct {
+    SimulatedRounds simulation;
     const Scenario *scenario;
     bool has_effects; /* a fifth of the workloads are 5% slower in the last configuration */
     guint workloads;
@@ -34,7 +33,7 @@ typedef struct {
     double sample_noise[MOST_WORKLOADS];
     double first_boot[MOST_WORKLOADS][CONFIGURATIONS][NAIVE_SAMPLES];
     int samples;
-    int rounds;
+    double shared; /* the noise of the present boot */
 } World;
 
 typedef struct {
@@ -59,46 +58,34 @@ static double draw(const World *world, guint configuration, double spread)
            (scenario->has_heavy_tails ? draw_heavy_tailed : draw_normal)(world->random);
 }
 
-static void visit(World *world, RunData *run, int round, guint c, const Contender *contenders)
+static void boot(SimulatedRounds *simulation)
 {
-    RunVisit *made = sample_run_visit(run, round, names[c], NULL);
-    double shared = world->scenario->shared_noise * draw_normal(world->random);
-    g_autofree guint *order = schedule_workloads(run->record.seed, round, world->workloads);
-    for (guint i = 0; i < world->workloads; i++) {
-        guint w = order[i];
-        if (!contenders[w].is_chosen)
-            continue;
-        double progress =
-            (double)world->samples++ / USUAL_ROUNDS / CONFIGURATIONS / world->workloads;
-        double boot = log(true_ratio(world, w, c)) + shared + draw(world, c, world->boot_noise[w]) -
-                      world->scenario->drift * progress;
-        double sample = boot + draw(world, c, world->sample_noise[w]);
-        sample_run_add(run, made, contenders[w].name, exp(sample));
-        for (int n = 0; round == 1 && n < NAIVE_SAMPLES; n++)
-            world->first_boot[w][c][n] = n ? boot + draw(world, c, world->sample_noise[w]) : sample;
-    }
+    World *world = (World *)simulation;
+    world->shared = world->scenario->shared_noise * draw_normal(world->random);
+}
+
+static double take_sample(SimulatedRounds *simulation, guint w, guint c)
+{
+    World *world = (World *)simulation;
+    double progress = (double)world->samples++ / USUAL_ROUNDS / CONFIGURATIONS / world->workloads;
+    double level = log(true_ratio(world, w, c)) + world->shared +
+                   draw(world, c, world->boot_noise[w]) - world->scenario->drift * progress;
+    double sample = level + draw(world, c, world->sample_noise[w]);
+    for (int n = 0; simulation->progress.rounds == 0 && n < NAIVE_SAMPLES; n++)
+        world->first_boot[w][c][n] = n ? level + draw(world, c, world->sample_noise[w]) : sample;
+    return exp(sample);
 }
 
 static RunData *simulate(World *world)
 {
-    RunData *run = sample_run_new(names);
-    Contender contenders[MOST_WORKLOADS];
-    run->record.seed = g_rand_int(world->random);
+    uint32_t seed = g_rand_int(world->random);
     for (guint w = 0; w < world->workloads; w++) {
-        g_autofree char *name = g_strdup_printf("w%u", w);
-        contenders[w] = (Contender){ run_data_add_workload(run, name)->name, 1, .is_wanted = true };
         world->boot_noise[w] = 0.003 * pow(10, g_rand_double(world->random));
         world->sample_noise[w] = 0.003 * pow(10, g_rand_double(world->random));
     }
-    Outlook outlook = { &(Method){ .precision = run->record.precision }, .left_s = 1e9 };
-    while (sample_run_choose(run, &outlook, contenders, world->workloads) == ROUND_FOLLOWS) {
-        world->rounds = ++outlook.rounds_done;
-        g_autofree guint *order =
-            schedule_configurations(run->record.seed, world->rounds, CONFIGURATIONS);
-        for (guint i = 0; i < CONFIGURATIONS; i++)
-            visit(world, run, world->rounds, order[i], contenders);
-    }
-    return run;
+    world->simulation =
+        (SimulatedRounds){ .begin_visit = boot, .draw = take_sample, .budget_s = 1e9 };
+    return simulated_rounds_make(&world->simulation, names, world->workloads, seed);
 }
 
 static bool covers(const Estimate *estimate, double truth)
@@ -134,7 +121,8 @@ static void score(const World *world, const Comparison *comparison, Outcome *out
         tally_add(&outcome->null_studies_with_claims, has_claim);
     /* A fixed design that is as precise gives every workload the rounds of the noisiest. */
     outcome->samples_against_fixed.hits += world->samples;
-    outcome->samples_against_fixed.tries += world->rounds * CONFIGURATIONS * (int)world->workloads;
+    outcome->samples_against_fixed.tries +=
+        world->simulation.progress.rounds * CONFIGURATIONS * (int)world->workloads;
 }
 
 static double mean_of(const double *samples, double *squares)
@@ -188,7 +176,10 @@ static void test_error_rates_are_held(gconstpointer data)
     Outcome own = { 0 };
     Outcome naive = { 0 };
     for (int study = 0; study < (is_full ? 2000 : 200); study++) {
-        World world = { scenario, study % 2, is_full ? MOST_WORKLOADS : 5, .random = random };
+        World world = { .scenario = scenario,
+                        .has_effects = study % 2,
+                        .workloads = is_full ? MOST_WORKLOADS : 5,
+                        .random = random };
         g_autoptr(RunData) run = simulate(&world);
         g_autoptr(Comparison) comparison = comparison_new(run, comparison_default_baseline(run),
                                                           run->configurations, run->workloads);

@@ -313,11 +313,12 @@ static void test_a_fleet_leads_with_its_hosts_side_by_side(void)
     second->record.host_name = "lab|2";
     g_autoptr(GString) text = report_render(runs, 2, &(ReportOptions){ 0 }, NULL);
     g_assert_nonnull(strstr(text->str, "  lab|2  no samples\nfull\n"
-                                       "  lab1   costs 32.7%  (32.2% to 33.2%)  slower\n"
-                                       "  lab|2  costs 25.0%                    unclear\n\nRun 3"));
+                                       "  lab1   costs 32.7%  (32.2% to 33.2%)          slower\n"
+                                       "  lab|2  unclear      (one round: costs 25.0%)\n\nRun 3"));
     g_autoptr(GString) markdown =
         report_render(runs, 2, &(ReportOptions){ .format = "markdown" }, NULL);
-    g_assert_nonnull(strstr(markdown->str, "\n| lab\\|2 | no samples | costs 25.0% unclear |\n"));
+    g_assert_nonnull(
+        strstr(markdown->str, "\n| lab\\|2 | no samples | unclear (one round: costs 25.0%) |\n"));
 }
 
 static void test_redone_round_is_exported_once(void)

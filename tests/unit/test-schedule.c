@@ -6,14 +6,44 @@ static void assert_order(guint *order, const guint *expected, guint count)
     g_free(order);
 }
 
-/* From a separate implementation of SplitMix64 and Fisher-Yates. Stored runs depend on them. */
-static void test_orders_never_change(void)
+/* From a separate implementation of SplitMix64 and Fisher-Yates. */
+static void test_orders_follow_from_the_seed(void)
 {
-    assert_order(schedule_configurations(1, 1, 4), (guint[]){ 0, 1, 3, 2 }, 4);
-    assert_order(schedule_configurations(1, 2, 4), (guint[]){ 3, 2, 0, 1 }, 4);
-    assert_order(schedule_configurations(UINT32_MAX, 30, 8), (guint[]){ 0, 7, 2, 6, 1, 4, 3, 5 },
-                 8);
+    /* The seed names the four 0, 1, 3, 2, and the square's first row is 0, 1, 3, 2. */
+    assert_order(schedule_configurations(1, 1, 4), (guint[]){ 0, 1, 2, 3 }, 4);
+    assert_order(schedule_configurations(1, 2, 4), (guint[]){ 3, 2, 1, 0 }, 4);
     assert_order(schedule_workloads(UINT32_MAX, 30, 8), (guint[]){ 6, 3, 4, 5, 0, 2, 7, 1 }, 8);
+}
+
+#define MOST 9
+
+static void check_balance(uint32_t seed, guint count)
+{
+    int places[MOST][MOST] = { 0 };
+    int follows[MOST][MOST] = { 0 };
+    int place_sums[MOST] = { 0 };
+    for (int round = 1; round <= 2 * (int)count; round++) {
+        g_autofree guint *order = schedule_configurations(seed, round, count);
+        for (guint i = 0; i < count; i++) {
+            places[order[i]][i]++;
+            place_sums[order[i]] += (int)i;
+            if (i > 0)
+                follows[order[i]][order[i - 1]]++;
+        }
+        for (guint i = 0; round % 2 == 0 && i < count; i++)
+            g_assert_cmpint(place_sums[i], ==, round / 2 * ((int)count - 1));
+    }
+    for (guint i = 0; i < count * count; i++) {
+        g_assert_cmpint(places[i / count][i % count], ==, 2);
+        g_assert_cmpint(follows[i / count][i % count], ==, i / count == i % count ? 0 : 2);
+    }
+}
+
+static void test_places_and_predecessors_are_balanced(void)
+{
+    for (uint32_t seed = 0; seed < 100; seed++)
+        for (guint count = 1; count <= MOST; count++)
+            check_balance(seed, count);
 }
 
 static void test_every_order_is_a_permutation(void)
@@ -27,24 +57,12 @@ static void test_every_order_is_a_permutation(void)
     }
 }
 
-/* Each count is binomial with mean 2000 and deviation 39. */
-static void test_no_position_is_favoured(void)
-{
-    int counts[4][4] = { 0 };
-    for (int i = 0; i < 8000; i++) {
-        g_autofree guint *order = schedule_configurations(i / 20, i % 20 + 1, 4);
-        for (int position = 0; position < 4; position++)
-            counts[position][order[position]]++;
-    }
-    for (int i = 0; i < 16; i++)
-        g_assert_cmpint(ABS(counts[i / 4][i % 4] - 2000), <, 160);
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/schedule/orders-never-change", test_orders_never_change);
+    g_test_add_func("/schedule/orders-follow-from-the-seed", test_orders_follow_from_the_seed);
+    g_test_add_func("/schedule/places-and-predecessors-are-balanced",
+                    test_places_and_predecessors_are_balanced);
     g_test_add_func("/schedule/every-order-is-a-permutation", test_every_order_is_a_permutation);
-    g_test_add_func("/schedule/no-position-is-favoured", test_no_position_is_favoured);
     return g_test_run();
 }

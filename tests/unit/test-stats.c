@@ -125,20 +125,30 @@ static void test_only_ok_samples_count(void)
     g_assert_cmpint(value_of(comparison, 0)->estimate.rounds, ==, 1);
 }
 
-static void test_ties_have_verdicts(void)
+static void test_ties_keep_what_rounding_hides(void)
 {
     g_autoptr(RunData) run = two_configurations();
-    ADD(run, "a", "tie", 5, 5, 5);
-    ADD(run, "b", "tie", 5, 5, 5);
-    ADD(run, "a", "rounding", 1, 1, 1);
-    ADD(run, "b", "rounding", 1 + 1e-15, 1 + 1e-15, 1 + 1e-15);
-    ADD(run, "a", "step", 5, 5, 5);
-    ADD(run, "b", "step", 6, 6, 6);
+    ADD(run, "a", "coarse", 4, 4, 4);
+    ADD(run, "b", "coarse", 3, 3, 3);
+    ADD(run, "a", "fine", 5.001, 5.001, 5.001);
+    ADD(run, "b", "fine", 5.001, 5.001, 5.001);
+    ADD(run, "a", "inverted", 1.0 / 3, 1.0 / 3, 1.0 / 3);
+    ADD(run, "b", "inverted", 1.0 / 3, 1.0 / 3, 1.0 / 3);
+    ADD(run, "a", "step", 500, 500, 500);
+    ADD(run, "b", "step", 600, 600, 600);
     g_autoptr(Comparison) comparison = compare(run);
-    g_assert_cmpint(value_of(comparison, 0)->estimate.verdict, ==, VERDICT_SAME);
-    g_assert_cmpfloat(value_of(comparison, 0)->estimate.low, ==, 1);
+    /* They may have been 2.5 and 4.5, or both 3.5. */
+    const Estimate *coarse = &value_of(comparison, 0)->estimate;
+    g_assert_cmpfloat(coarse->low, <=, 2.5 / 4.5);
+    g_assert_cmpfloat(coarse->high, >=, 1);
+    g_assert_cmpint(coarse->verdict, ==, VERDICT_UNCLEAR);
     g_assert_cmpint(value_of(comparison, 1)->estimate.verdict, ==, VERDICT_SAME);
-    g_assert_cmpint(value_of(comparison, 2)->estimate.verdict, ==, VERDICT_FASTER);
+    g_assert_cmpint(value_of(comparison, 2)->estimate.verdict, ==, VERDICT_SAME);
+    g_assert_cmpint(value_of(comparison, 3)->estimate.verdict, ==, VERDICT_FASTER);
+    for (guint i = 0; i < 4; i++)
+        g_assert_cmpfloat(value_of(comparison, i)->estimate.high, >,
+                          1.0009 * value_of(comparison, i)->estimate.low);
+    g_assert_cmpfloat(overall_of(comparison).high, >, 1.1 * overall_of(comparison).low);
 }
 
 static void test_discoveries_are_held_over_the_table(void)
@@ -197,7 +207,10 @@ static bool leaves_the_schedule(const RunData *run, const char *workload, double
 {
     const Outlook outlook = { .method = &(Method){ .precision = precision }, .left_s = 1e6 };
     Contender contender = { .name = workload, .round_s = 1, .is_wanted = true };
-    sample_run_choose(run, &outlook, &contender, 1);
+    g_autoptr(Sums) sums = sums_new();
+    sums_add(sums, run);
+    contender.certainty = sums_certainty(sums, contender.name, (const bool[]){ true, true, true });
+    stopping_choose(&outlook, &contender, 1);
     return !contender.is_wanted;
 }
 
@@ -253,7 +266,7 @@ int main(int argc, char **argv)
     g_test_add_func("/stats/one-boot", test_samples_of_one_boot_are_one_round);
     g_test_add_func("/stats/no-rounds", test_no_rounds_give_a_quotient_of_means);
     g_test_add_func("/stats/only-ok", test_only_ok_samples_count);
-    g_test_add_func("/stats/ties", test_ties_have_verdicts);
+    g_test_add_func("/stats/ties", test_ties_keep_what_rounding_hides);
     g_test_add_func("/stats/discoveries", test_discoveries_are_held_over_the_table);
     g_test_add_func("/stats/summary/shared-boots", test_summary_knows_that_results_share_boots);
     g_test_add_func("/stats/summary/weights", test_summary_weighs_results_equally);

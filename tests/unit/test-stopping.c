@@ -1,39 +1,60 @@
 #include "stats/estimate.h"
-#include "stats/stopping.h"
 #include "support/sample-run.h"
+#include "support/simulated-rounds.h"
 #include "support/simulation.h"
 
 #include <math.h>
+#include <string.h>
 
 static const char *const configurations[] = { "a", "b", NULL };
 
-/* Every sample takes a second. Returns the time that was spent, and each workload's rounds. */
+typedef struct {
+    SimulatedRounds simulation;
+    GRand *random;
+    const double *noise; /* of each workload */
+    int *rounds;         /* that each workload has had */
+    guint dropped;       /* the configuration that runs only in the first round */
+} Bench;
+
+static double draw(SimulatedRounds *simulation, guint workload, guint configuration)
+{
+    (void)configuration;
+    Bench *bench = (Bench *)simulation;
+    bench->rounds[workload] += simulation->progress.visits == 0;
+    return exp(bench->noise[workload] * draw_normal(bench->random));
+}
+
+/* Returns the time that was spent, and each workload's rounds. */
 static double spend(double budget_s, const double *noise, guint count, int *rounds, guint32 seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    g_autoptr(RunData) run = sample_run_new(configurations);
-    g_autofree Contender *contenders = g_new(Contender, count);
-    for (guint i = 0; i < count; i++) {
-        g_autofree char *name = g_strdup_printf("w%u", i);
-        contenders[i] = (Contender){ run_data_add_workload(run, name)->name, 2, .is_wanted = true };
-        rounds[i] = 0;
+    memset(rounds, 0, count * sizeof(int));
+    Bench bench = { { .draw = draw, .budget_s = budget_s }, random, noise, rounds, 0 };
+    run_data_free(simulated_rounds_make(&bench.simulation, configurations, count, seed));
+    return bench.simulation.spent_s;
+}
+
+static bool runs_unless_dropped(const SimulatedRounds *simulation, guint workload,
+                                guint configuration)
+{
+    (void)workload;
+    return simulation->progress.rounds == 0 ||
+           configuration != ((const Bench *)simulation)->dropped;
+}
+
+static void test_a_dropped_column_keeps_no_workload_running(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    const char *const three[] = { "a", "b", "c", NULL };
+    for (guint dropped = 0; dropped < 3; dropped++) {
+        Bench bench = { { .draw = draw, .runs_in = runs_unless_dropped, .budget_s = 1e6 },
+                        random,
+                        (const double[]){ 0.001 },
+                        (int[]){ 0 },
+                        dropped };
+        run_data_free(simulated_rounds_make(&bench.simulation, three, 1, dropped));
+        g_assert_cmpint(bench.simulation.progress.rounds, ==, MINIMUM_ROUNDS);
     }
-    Outlook outlook = { &(Method){ .precision = 0.02 }, .left_s = budget_s, .boots_s = 1 };
-    while (sample_run_choose(run, &outlook, contenders, count) == ROUND_FOLLOWS) {
-        outlook.rounds_done++;
-        outlook.left_s -= outlook.boots_s;
-        for (const char *const *name = configurations; *name; name++) {
-            RunVisit *visit = sample_run_visit(run, outlook.rounds_done, *name, NULL);
-            for (guint i = 0; i < count; i++) {
-                if (!contenders[i].is_chosen)
-                    continue;
-                sample_run_add(run, visit, contenders[i].name, exp(noise[i] * draw_normal(random)));
-                outlook.left_s--;
-                rounds[i] += name == configurations;
-            }
-        }
-    }
-    return budget_s - outlook.left_s;
 }
 
 static void test_a_short_budget_goes_where_intervals_are_widest(void)
@@ -47,7 +68,7 @@ static void test_a_short_budget_goes_where_intervals_are_widest(void)
 
     spend(1e6, noise, 3, rounds, 1);
     g_assert_cmpint(rounds[0], ==, MINIMUM_ROUNDS);
-    g_assert_cmpint(rounds[1], >, 10);
+    g_assert_cmpint(rounds[1], >, MINIMUM_ROUNDS);
     g_assert_cmpint(rounds[2], ==, MAXIMUM_ROUNDS);
 }
 
@@ -87,7 +108,7 @@ static void test_sums_of_single_rounds_have_the_width_of_the_report(void)
     g_autoptr(GPtrArray) collection = series_collect(whole, run_data_workload(whole, "w"));
     const Series *series = collection->pdata[0];
     Estimate reported = estimate_ratio(&series->cells[1], &series->cells[0], series->better);
-    Certainty certainty = sums_certainty(sums, "w");
+    Certainty certainty = sums_certainty(sums, "w", (const bool[]){ true, true });
     g_assert_cmpint(certainty.rounds, ==, reported.rounds);
     g_assert_cmpfloat_with_epsilon(certainty.width, reported.high / reported.ratio - 1, 1e-12);
 }
@@ -101,5 +122,7 @@ int main(int argc, char **argv)
                     test_no_budget_is_overrun_and_none_starves_a_workload);
     g_test_add_func("/stopping/sums-of-single-rounds-have-the-width-of-the-report",
                     test_sums_of_single_rounds_have_the_width_of_the_report);
+    g_test_add_func("/stopping/a-dropped-column-keeps-no-workload-running",
+                    test_a_dropped_column_keeps_no_workload_running);
     return g_test_run();
 }

@@ -385,7 +385,7 @@ static void test_history_comes_in_order_until_damage(Fixture *fixture,
     }
     g_assert_true(
         sql_script(fixture->store,
-                   "UPDATE run SET status = 'complete', started = (2030 - id) || '-01-01'", NULL));
+                   "UPDATE run SET status = 'complete', started = (2020 - id) || '-01-01'", NULL));
     g_autoptr(RunData) latest = load(fixture);
     g_autoptr(GString) numbers = g_string_new(NULL);
     g_assert_true(store_read_history(fixture->store, latest, note_number, numbers, NULL));

@@ -33,7 +33,7 @@ static void write_hits(const Comparison *comparison, const RunConfiguration *con
     for (guint i = 0; i < hits->len; i++) {
         const Hit *hit = &g_array_index(hits, Hit, i);
         g_autofree char *title = series_title(hit->series);
-        html(out, "%s <b>%s</b> on %s", i ? ";" : "", figure_percent(1 - hit->estimate->ratio).text,
+        html(out, "%s <b>%s</b> on %s", i ? ";" : "", figure_loss(hit->estimate->ratio).text,
              title);
     }
     html(out, "</p>");
@@ -43,6 +43,9 @@ static void write_remarks(const Report *report, guint index, GString *out)
 {
     const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
     g_autoptr(GString) remarks = g_string_new(NULL);
+    g_autofree char *coverage = answer_coverage(report->comparison, configuration);
+    if (coverage)
+        html(remarks, "<p>That is %s.</p>", coverage);
     write_hits(report->comparison, configuration, remarks);
     double flush_ns = flush_time_ns(report, configuration);
     if (flush_ns > 0)
@@ -65,17 +68,16 @@ static void write_configuration(const Report *report, guint index, const Forest 
     const Estimate estimate = overall ? overall->estimate : estimate_unknown();
     html(out, "<tbody><tr class=\"%s\"><th scope=\"row\">%s</th>", verdict_names[estimate.verdict],
          configuration->record.name);
+    const Standing standing = answer_standing(comparison, configuration);
     if (estimate.verdict == VERDICT_BASELINE || isnan(estimate.ratio)) {
-        html(out, "<td class=\"cost\" colspan=\"3\"><small>%s</small></td>",
-             !overall                ? "no samples"
-             : isnan(estimate.ratio) ? "no overall figure"
-                                     : "baseline");
+        html(out, "<td class=\"cost\" colspan=\"3\"><small>%s</small></td>", standing.lead.text);
     } else {
         html(out, "<td class=\"cost\"><b>%s</b> <small>%s</small></td><td class=\"plot\">",
-             figure_cost(&estimate).text, figure_cost_interval(&estimate).text);
+             standing.lead.text, standing.detail.text);
         forest_write_row(forest, &estimate, out);
         html(out, "</td><td class=\"words\">");
-        html_verdict(&estimate, comparison->margin, out);
+        if (*standing.verdict.text)
+            html_verdict(&estimate, comparison->margin, out);
         html(out, "</td>");
     }
     html(out, "</tr>");
@@ -93,7 +95,7 @@ void html_answer(const Report *report, GString *out)
     const Forest forest = make_forest(comparison);
     html(out, "<table class=\"answer\"><thead><tr><th>Configuration</th><th>Overall</th>"
               "<th class=\"plot\" aria-label=\"Plot\">");
-    if (comparison->summarized > 0 && comparison->summary->len > 1)
+    if (comparison_has_headline(comparison))
         forest_write_axis(&forest, out);
     html(out, "</th><th>Verdict</th></tr></thead>\n");
     for (guint i = 0; i < comparison->configurations->len; i++)
@@ -114,7 +116,7 @@ void html_warnings(const Report *report, GString *out)
         html(out, "<li>%s</li>\n", (const char *)report->warnings->pdata[i]);
     if (left_out && count > MOST_LEFT_OUT_UNFOLDED)
         html(out,
-             "<li><details><summary>%u results are left out of the overall "
+             "<li><details><summary>%u results are left out of some overall "
              "figures.</summary>%s</details></li>\n",
              count, left_out);
     else if (left_out)
@@ -125,17 +127,19 @@ void html_warnings(const Report *report, GString *out)
 void html_answer_briefly(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
-    for (guint i = 0; comparison->summarized > 0 && i < comparison->summary->len; i++) {
+    for (guint i = 0; comparison_has_headline(comparison) && i < comparison->summary->len; i++) {
         const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
         if (overall->configuration == comparison->baseline)
             continue;
+        const Standing standing = answer_standing(comparison, overall->configuration);
         html(out, "<span class=\"brief %s\"><b>%s</b> %s <small>%s</small> ",
              verdict_names[overall->estimate.verdict], overall->configuration->record.name,
-             figure_cost(&overall->estimate).text, figure_cost_interval(&overall->estimate).text);
-        html_verdict(&overall->estimate, comparison->margin, out);
+             standing.lead.text, standing.detail.text);
+        if (*standing.verdict.text)
+            html_verdict(&overall->estimate, comparison->margin, out);
         html(out, "</span>");
     }
-    if (comparison->summarized > 0 && comparison->summary->len > 1)
+    if (comparison_has_headline(comparison))
         html(out, "<small>against %s", comparison->baseline->record.name);
     else
         html(out, "<small>no overall figure");

@@ -17,19 +17,14 @@ typedef struct {
     double most;
 } Chart;
 
-static const RunMark *mark_at(const History *history, guint index)
-{
-    return &g_array_index(history->marks, RunMark, index);
-}
-
 static guint count_shown(const History *history)
 {
-    return MIN(history->marks->len, MOST_RUNS_SHOWN);
+    return MIN(history->marks.list->len, MOST_RUNS_SHOWN);
 }
 
 static guint first_shown(const History *history)
 {
-    return history->marks->len - count_shown(history);
+    return history->marks.list->len - count_shown(history);
 }
 
 static double across(const History *history, double shown)
@@ -49,7 +44,7 @@ static void write_lines(const History *history, const Chart *chart, GString *out
     html(out, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\">"
               "<path class=\"change\" d=\"");
     for (guint i = 1; i < count_shown(history); i++)
-        if (mark_at(history, first_shown(history) + i)->changes[0])
+        if (history_mark(history, first_shown(history) + i)->changes)
             html(out, "M%f 0v100", across(history, i - 0.5));
     html(out, "\"/>");
     if (isfinite(chart->normal))
@@ -147,8 +142,8 @@ static Chart chart_overall(const History *history, const RunConfiguration *confi
 
 static void write_dates(const History *history, GString *out)
 {
-    const RunMark *ends[] = { mark_at(history, first_shown(history)),
-                              mark_at(history, history->marks->len - 1) };
+    const RunMark *ends[] = { history_mark(history, first_shown(history)),
+                              history_mark(history, history->marks.list->len - 1) };
     html(out, "<tr><td colspan=\"2\"></td><td class=\"dates\">");
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         g_autofree char *day = g_strndup(ends[i]->started, strlen("2026-01-15"));
@@ -182,12 +177,13 @@ static void write_overall(const History *history, GString *out)
 
 static void write_changes(const History *history, GString *out)
 {
-    for (guint i = first_shown(history) + 1; i < history->marks->len; i++) {
-        const RunMark *mark = mark_at(history, i);
-        if (!mark->changes[0])
+    for (guint i = first_shown(history) + 1; i < history->marks.list->len; i++) {
+        const RunMark *mark = history_mark(history, i);
+        g_auto(GStrv) list = run_mark_changes(mark, NULL);
+        if (!list[0])
             continue;
         g_autofree char *name = check_name_run(mark);
-        g_autofree char *changes = g_strjoinv("; ", mark->changes);
+        g_autofree char *changes = g_strjoinv("; ", list);
         name[0] = g_ascii_toupper(name[0]);
         html(out, "<p class=\"key\">%s changed %s.</p>\n", name, changes);
     }

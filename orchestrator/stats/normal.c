@@ -1,0 +1,127 @@
+#include "stats/normal.h"
+
+#include "stats/student.h"
+
+#include <math.h>
+
+/* Nights that tie must not make a rounding error look certain. */
+#define SMALLEST_SPREAD 0.002
+/* One clean night in 10,000 is taken for a wild one. */
+#define WILD_QUANTILE 0.99995
+#define FEWEST_DEGREES_TO_CALL_WILD 3
+/* More than a quarter are no accident: the figure has two modes, and the spread must span them. */
+#define NIGHTS_PER_WILD_ONE 4
+/* Successive differences overlap, so each is worth two thirds of a degree of freedom. */
+#define DEGREES_PER_STEP (2.0 / 3)
+
+/* For so few values this is several times faster than qsort(), and it runs for every night. */
+static void insert_sorted(double *sorted, guint count, double value)
+{
+    for (; count > 0 && sorted[count - 1] > value; count--)
+        sorted[count] = sorted[count - 1];
+    sorted[count] = value;
+}
+
+double nights_median(const Night *nights, guint count)
+{
+    double sorted[MOST_NIGHTS] = { 0 };
+    for (guint i = 0; i < count; i++)
+        insert_sorted(sorted, i, nights[i].value);
+    return sorted[(count - 1) / 2];
+}
+
+static guint end_of_level(const Night *nights, guint count, guint first)
+{
+    guint end = first;
+    while (end < count && nights[end].level == nights[first].level)
+        end++;
+    return end;
+}
+
+static double find_reach(double squares, int degrees)
+{
+    static double factors[MOST_NIGHTS];
+    if (degrees < FEWEST_DEGREES_TO_CALL_WILD)
+        return INFINITY;
+    if (factors[degrees] == 0)
+        factors[degrees] = t_quantile(WILD_QUANTILE, degrees) * sqrt(1 + 1.0 / (degrees + 1));
+    return factors[degrees] * fmax(sqrt(squares / degrees), SMALLEST_SPREAD);
+}
+
+/*
+ * Goes outward from the median until a night is out of the reach of those before it. Wild nights
+ * thus cannot hide each other by widening the spread, as in Rosner's test for several outliers.
+ */
+static double find_wild_distance(const double *distances, guint count, int levels)
+{
+    double sorted[MOST_NIGHTS] = { 0 };
+    for (guint i = 0; i < count; i++)
+        insert_sorted(sorted, i, distances[i]);
+    double squares = 0;
+    guint kept = 0;
+    for (; kept < count; kept++) {
+        bool may_be_wild = kept >= count - count / NIGHTS_PER_WILD_ONE;
+        if (may_be_wild && sorted[kept] > find_reach(squares, (int)kept - levels))
+            break;
+        squares += sorted[kept] * sorted[kept];
+    }
+    return find_reach(squares, (int)kept - levels);
+}
+
+/* Returns how many are tame. A level's median is one of its nights, so no level is lost. */
+static guint keep_tame(const GArray *nights, Night *tame, double *reach)
+{
+    const Night *all = (const Night *)nights->data;
+    double distances[MOST_NIGHTS] = { 0 };
+    int levels = 0;
+    for (guint first = 0, end = 0; first < nights->len; first = end, levels++) {
+        end = end_of_level(all, nights->len, first);
+        double median = nights_median(all + first, end - first);
+        for (guint i = first; i < end; i++)
+            distances[i] = fabs(all[i].value - median);
+    }
+    *reach = find_wild_distance(distances, nights->len, levels);
+    guint count = 0;
+    for (guint i = 0; i < nights->len; i++)
+        if (distances[i] <= *reach)
+            tame[count++] = all[i];
+    return count;
+}
+
+Normal normal_describe(const GArray *nights)
+{
+    Normal normal = { 0 };
+    Level *level = &normal.level;
+    Night tame[MOST_NIGHTS];
+    guint count = keep_tame(nights, tame, &normal.reach);
+    double squares = 0;
+    double step_squares = 0;
+    for (guint first = 0, end = 0; first < count; first = end) {
+        end = end_of_level(tame, count, first);
+        double sum = 0;
+        for (guint i = first; i < end; i++)
+            sum += tame[i].value;
+        level->count = (int)(end - first);
+        level->mean = sum / level->count;
+        level->degrees += level->count - 1;
+        for (guint i = first; i < end; i++)
+            squares += pow(tame[i].value - level->mean, 2);
+        for (guint i = first + 1; i < end; i++)
+            step_squares += pow(tame[i].value - tame[i - 1].value, 2);
+    }
+    level->degrees = fmax(level->degrees, 1);
+    level->spread = fmax(sqrt(squares / level->degrees), SMALLEST_SPREAD);
+    normal.step_spread = fmax(sqrt(step_squares / level->degrees / 2), SMALLEST_SPREAD);
+    normal.step_degrees = fmax(level->degrees * DEGREES_PER_STEP, 1);
+    return normal;
+}
+
+double level_t(const Level *level, double mean, guint count)
+{
+    return (mean - level->mean) / (level->spread * sqrt(1.0 / count + 1.0 / level->count));
+}
+
+double level_chance(const Level *level, double mean, guint count)
+{
+    return t_two_sided_p(level_t(level, mean, count), level->degrees) / 2;
+}

@@ -1,0 +1,41 @@
+/* What a history keeps of each run: its name, and what it changed since the run before. */
+#pragma once
+
+#include "stats/series.h"
+
+typedef struct {
+    const char *workload; /* NULL for a change that concerns them all */
+    const char *text;     /* "kernel from 6.1.0-1 to 6.1.0-2" */
+} RunChange;
+
+typedef struct {
+    int64_t number; /* 0 if it is not from a store */
+    const char *id;
+    const char *started;
+    GArray *changes; /* RunChange; NULL without any */
+} RunMark;
+
+typedef struct {
+    GArray *list; /* RunMark, oldest first */
+    GStringChunk *texts;
+    json_t *last_software;
+    json_t *last_study;
+    GHashTable *last_versions; /* workload -> version */
+} RunMarks;
+
+RunMarks run_marks_new(void);
+void run_marks_clear(RunMarks *marks);
+/* Keeps no pointer to the run. */
+void run_marks_add(RunMarks *marks, const RunData *run);
+/* Notes the version of a workload of the run that was added last. */
+void run_marks_note_version(RunMarks *marks, const Series *series);
+/* The texts of the changes that concern this workload, or with NULL those that concern all. */
+GStrv run_mark_changes(const RunMark *mark, const char *workload);
+
+/* What a run recorded of a workload that copies files in. Both are NULL for any other. */
+typedef struct {
+    const char *lineage; /* the hash of its definition without those files' contents */
+    const json_t *files; /* name -> hash */
+} CopiedFiles;
+
+CopiedFiles run_copied_files(const json_t *resolved_study, const char *workload);
