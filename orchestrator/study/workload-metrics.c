@@ -2,6 +2,7 @@
 #include "study/workload-parts.h"
 
 #include "study/template.h"
+#include "study/time-units.h"
 
 #include <math.h>
 
@@ -82,14 +83,60 @@ static bool read_source(WorkloadReader *reader, const xmlNode *node, Metric *met
     return wall_time || metric->selector;
 }
 
+/*
+ * Wall time is measured in seconds. A `scale` is the whole way from there to the unit, since it may
+ * also hold a count of the work done; without one, the unit decides.
+ */
+static bool convert_wall_time(const xmlNode *node, Metric *metric, GError **error)
+{
+    double per_second = time_unit_per_second(metric->unit);
+    double rate_seconds = rate_unit_seconds(metric->unit);
+    if (metric->invert && per_second > 0)
+        return node_refuse(node, "unit", error,
+                           "inverted wall time is a rate, and '%s' is a time; remove invert, or "
+                           "write a unit such as runs/s",
+                           metric->unit);
+    if (!metric->invert && rate_seconds > 0)
+        return node_refuse(node, "unit", error,
+                           "'%s' is a rate, and wall time is a time; add invert=\"true\", with the "
+                           "amount of work as scale",
+                           metric->unit);
+    if (node_attribute(node, "scale"))
+        return true;
+    if (metric->invert) {
+        metric->scale = rate_seconds > 0 ? rate_seconds : 1;
+        return true;
+    }
+    metric->scale = per_second;
+    return per_second > 0 ||
+           node_refuse(node, "unit", error,
+                       "wall time cannot be given in '%s'; expected ns, us, ms, s, min or h, or a "
+                       "scale that turns seconds into that unit",
+                       metric->unit);
+}
+
+static bool read_unit_and_direction(const xmlNode *node, Metric *metric, GError **error)
+{
+    const char *unit = node_attribute(node, "unit");
+    bool is_wall_time = !metric->selector;
+    bool is_in_seconds = is_wall_time && !metric->invert && !node_attribute(node, "scale");
+    if (!unit && !is_in_seconds)
+        return node_refuse(node, NULL, error, "<metric> needs the attribute 'unit'%s",
+                           is_wall_time ? " where it has scale or invert" : "");
+    if (!is_wall_time && !node_attribute(node, "better"))
+        return node_refuse(node, NULL, error, "<metric> needs the attribute 'better'");
+    metric->unit = g_strdup(unit ? unit : "s");
+    metric->better =
+        node_choice(node, "better", better_names, metric->invert ? BETTER_HIGHER : BETTER_LOWER);
+    return !is_wall_time || convert_wall_time(node, metric, error);
+}
+
 bool read_metric(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
     Metric *metric = g_new0(Metric, 1);
     g_ptr_array_add(reader->workload->metrics, metric);
     const char *separator = node_attribute(node, "separator");
     metric->name = g_strdup(node_attribute(node, "name"));
-    metric->unit = g_strdup(node_attribute(node, "unit"));
-    metric->better = node_choice(node, "better", better_names, BETTER_HIGHER);
     metric->matches = (int)node_number(node, "matches", 1);
     metric->combine = node_choice(node, "combine", combine_names, COMBINE_SUM);
     metric->separator = separator ? separator[0] : '\0';
@@ -100,7 +147,7 @@ bool read_metric(WorkloadReader *reader, const xmlNode *node, GError **error)
         return node_refuse(node, NULL, error,
                            "'combine' and a 'matches' other than 1 go together; expected both or "
                            "neither");
-    return read_scale(node, &metric->scale, error);
+    return read_scale(node, &metric->scale, error) && read_unit_and_direction(node, metric, error);
 }
 
 static OutputRule *add_rule(WorkloadReader *reader)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define METRIC(how) "<metric name='m' unit='u' better='higher' " how "/>"
+#define WALL(how) "<metric name='m' wall-time='true' " how "/>"
 #define WORD METRIC("pattern='^rate (\\S+)$'")
 #define LOOSE METRIC("pattern='rate ([0-9.]+)'")
 #define TRAILING METRIC("pattern='([0-9]+) ops'")
@@ -79,6 +80,55 @@ static void test_figures_are_read_and_scaled(void)
           .value = 2 },
         { 0 },
     });
+}
+
+/* The command takes 2.5 s. */
+static void test_wall_time_is_given_in_its_unit(void)
+{
+    expect_all((const Case[]){
+        { WALL(""), "", .value = 2.5 },
+        { WALL("unit='Seconds'"), "", .value = 2.5 },
+        { WALL("unit='ms'"), "", .value = 2500 },
+        { WALL("unit='msec.'"), "", .value = 2500 },
+        { WALL("unit='ms/build'"), "", .value = 2500 },
+        { WALL("unit='milliseconds per build'"), "", .value = 2500 },
+        { WALL("unit='us'"), "", .value = 2.5e6 },
+        { WALL("unit='\u00b5s'"), "", .value = 2.5e6 },
+        { WALL("unit='\u03bcs'"), "", .value = 2.5e6 },
+        { WALL("unit='ns'"), "", .value = 2.5e9 },
+        { WALL("unit='min'"), "", .value = 2.5 / 60 },
+        { WALL("unit='hours'"), "", .value = 2.5 / 3600 },
+        { WALL("unit='runs/s' invert='true'"), "", .value = 0.4 },
+        { WALL("unit='Hz' invert='true'"), "", .value = 0.4 },
+        { WALL("unit='runs/min' invert='true'"), "", .value = 24 },
+        { WALL("unit='builds per hour' invert='true'"), "", .value = 1440 },
+        { WALL("unit='ms' scale='1000'"), "", .value = 2500 },
+        { WALL("unit='ms/op' scale='1000/50'"), "", .value = 50 },
+        { WALL("unit='runs/min' invert='true' scale='60'"), "", .value = 24 },
+        { "<metric name='m' unit='ms' better='lower' pattern='(\\d+)'/>", "7", .value = 7 },
+        { 0 },
+    });
+}
+
+static void test_wall_time_keeps_its_hash_unless_its_figure_changes(void)
+{
+    /* Before units were converted, no scale meant a scale of 1. */
+    const struct {
+        const char *short_form;
+        const char *long_form;
+        bool is_same;
+    } cases[] = {
+        { WALL(""), WALL("unit='s' better='lower' scale='1'"), true },
+        { WALL("unit='ms'"), WALL("unit='ms' better='lower' scale='1000'"), true },
+        { WALL("unit='ms'"), WALL("unit='ms' better='lower' scale='1'"), false },
+        { WALL("unit='a/s' invert='true'"),
+          WALL("unit='a/s' invert='true' better='higher' scale='1'"), true },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Workload) first = load(cases[i].short_form);
+        g_autoptr(Workload) second = load(cases[i].long_form);
+        g_assert_cmpint(g_str_equal(first->hash, second->hash), ==, cases[i].is_same);
+    }
 }
 
 static void test_wrong_numbers_fail(void)
@@ -207,9 +257,8 @@ static void test_truncated_output_serves_only_wall_time(void)
     g_autoptr(CommandResult) result = printed("rate 1\n", "");
     result->truncated = true;
     expect(&(Case){ WORD, .reason = "was cut" }, result);
-    expect(&(Case){ METRIC("wall-time='true'"), .value = 2.5 }, result);
-    expect(&(Case){ "<fail-on pattern='x'/>" METRIC("wall-time='true'"), .reason = "was cut" },
-           result);
+    expect(&(Case){ WALL(""), .value = 2.5 }, result);
+    expect(&(Case){ "<fail-on pattern='x'/>" WALL(""), .reason = "was cut" }, result);
 }
 
 /* The first stays under PCRE's own limit at each position, and the second does not. */
@@ -306,6 +355,9 @@ int main(int argc, char **argv)
     g_test_add_func("/metrics/json-cut-anywhere-fails", test_json_cut_anywhere_fails);
     g_test_add_func("/metrics/reported-errors-fail", test_reported_errors_fail);
     g_test_add_func("/metrics/streams-are-kept-apart", test_streams_are_kept_apart);
+    g_test_add_func("/metrics/wall-time-is-given-in-its-unit", test_wall_time_is_given_in_its_unit);
+    g_test_add_func("/metrics/wall-time-keeps-its-hash-unless-its-figure-changes",
+                    test_wall_time_keeps_its_hash_unless_its_figure_changes);
     g_test_add_func("/metrics/truncated-output-serves-only-wall-time",
                     test_truncated_output_serves_only_wall_time);
     g_test_add_func("/metrics/a-search-without-end-fails", test_a_search_without_end_fails);
