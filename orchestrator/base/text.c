@@ -9,8 +9,7 @@
 #define LONGEST_LIST 12
 #define LONGEST_TAIL_LINE 300
 
-/* Edits from one name to the other, where swapping two neighbours counts as one. */
-static int edit_distance(const char *from, const char *to)
+int text_edit_distance(const char *from, const char *to)
 {
     int rows = (int)strnlen(from, LONGEST_NAME);
     int columns = (int)strnlen(to, LONGEST_NAME);
@@ -35,7 +34,7 @@ const char *text_nearest(const char *name, const char *const *candidates)
     const char *nearest = NULL;
     int limit = MAX(1, ((int)strnlen(name, LONGEST_NAME) + 1) / 3);
     for (const char *const *candidate = candidates; *candidate; candidate++) {
-        int distance = edit_distance(name, *candidate);
+        int distance = text_edit_distance(name, *candidate);
         if (distance <= limit) {
             nearest = *candidate;
             limit = distance - 1;

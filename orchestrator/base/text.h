@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Edits from one name to the other. A swap of neighbours is one, and a change of case is none. */
+int text_edit_distance(const char *from, const char *to);
 /* The candidate that `name` is probably a misspelling of, or NULL. The list ends with NULL. */
 const char *text_nearest(const char *name, const char *const *candidates);
 /* "did you mean 'x'?" where one is near, else "expected one of: a, b, c". */

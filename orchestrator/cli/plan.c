@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "guest/image.h"
 #include "host/boot-line.h"
+#include "host/read-back.h"
 #include "host/setting.h"
 #include "host/snapshot.h"
 #include "plan/schedule.h"
@@ -222,6 +223,9 @@ static GStrv list_warnings(const Preflight *preflight, const GError *no_boots)
                        "SMT is off now, so the guest will get more vCPUs than are shown here.");
     g_auto(GStrv) others = preflight_warnings(preflight, hypervisor_why_emulated(found));
     for (char **warning = others; *warning; warning++)
+        texts_add_once(warnings, *warning);
+    g_auto(GStrv) uncertain = study_name_uncertain(preflight->study);
+    for (char **warning = uncertain; *warning; warning++)
         texts_add_once(warnings, *warning);
     if (no_boots)
         g_ptr_array_add(warnings, text_one_line(no_boots->message));

@@ -9,6 +9,18 @@ char *parameter_name(const char *parameter)
     return g_strdelimit(g_strndup(parameter, strcspn(parameter, "=")), "-", '_');
 }
 
+const char *parameter_value(const char *parameter)
+{
+    const char *sign = strchr(parameter, '=');
+    return sign ? sign + 1 : "";
+}
+
+char *parameter_normalize(const char *parameter)
+{
+    g_autofree char *name = parameter_name(parameter);
+    return g_strconcat(name, parameter + strlen(name), NULL);
+}
+
 const Mitigation *parameter_mitigation(const char *parameter)
 {
     g_autofree char *name = parameter_name(parameter);
@@ -21,8 +33,7 @@ const Mitigation *parameter_mitigation(const char *parameter)
 bool parameter_turns_off(const char *parameter)
 {
     const Mitigation *mitigation = parameter_mitigation(parameter);
-    g_autofree char *name = parameter_name(parameter);
-    g_autofree char *plain = g_strconcat(name, parameter + strlen(name), NULL);
+    g_autofree char *plain = parameter_normalize(parameter);
     return mitigation && mitigation_list_has(mitigation->off, plain);
 }
 

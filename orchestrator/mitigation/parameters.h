@@ -7,6 +7,10 @@
 
 /* What comes before the '=', spelt with '_'. */
 char *parameter_name(const char *parameter);
+/* What follows the '='; "" if nothing does. It points into `parameter`. */
+const char *parameter_value(const char *parameter);
+/* The whole word, with its name spelt with '_'. */
+char *parameter_normalize(const char *parameter);
 /* The mitigation that it switches, or NULL. */
 const Mitigation *parameter_mitigation(const char *parameter);
 bool parameter_turns_off(const char *parameter);

@@ -6,9 +6,9 @@
 #include "base/progress.h"
 #include "host/boot-line.h"
 #include "host/boot-wait.h"
-#include "host/mitigations.h"
 #include "host/setting.h"
 #include "run/host-setup.h"
+#include "run/parameter-check.h"
 #include "run/places.h"
 #include "run/record.h"
 #include "run/resume.h"
@@ -118,8 +118,7 @@ static bool verify_boot(const Run *run, const Configuration *configuration, GErr
                              "kernel panics or is reset; its console may say which");
     if (!g_str_equal(found->kernel, kernel))
         return fail(failure, "the host booted the kernel %s rather than %s", found->kernel, kernel);
-    return parameters_verify((const char *const *)configuration->host_parameters, found, "host",
-                             failure);
+    return true;
 }
 
 static bool reboot_and_wait(Run *run, const Configuration *configuration, const char *label,
@@ -158,7 +157,12 @@ bool boots_enter(Run *run, const Configuration *configuration, const char *label
     if (!run->has_just_arrived && !reboot_and_wait(run, configuration, label, error))
         return false;
     run->has_just_arrived = false;
-    return !verify_boot(run, configuration, failure) || check_same_build(run, error);
+    if (!verify_boot(run, configuration, failure))
+        return true;
+    if (!run_check_parameters(run, configuration, PLACE_HOST, run->preflight->host,
+                              run->preflight->found, failure, error))
+        return false;
+    return *failure || check_same_build(run, error);
 }
 
 void boots_return(Run *run, GError **not_restored)

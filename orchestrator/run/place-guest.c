@@ -5,6 +5,7 @@
 #include "host/boot-line.h"
 #include "host/mitigations.h"
 #include "mitigation/parameters.h"
+#include "run/parameter-check.h"
 #include "run/peer.h"
 
 #define SCRATCH_FILE_SYSTEM "ext4"
@@ -44,10 +45,13 @@ static bool check_opening(Visit *visit, json_t *state, GError **error)
         return guest_explain(visit->guest, error);
     guest_visit_describe(visit, facts_to_json(guest_facts), SCRATCH_FILE_SYSTEM, state);
 
-    visit->was_ignored = !parameters_verify(parameters, guest_facts, "guest", error) ||
-                         !features_verify(features, guest_facts, error);
+    g_autoptr(GError) ignored = NULL;
+    if (!run_check_parameters(visit->run, configuration, PLACE_GUEST, visit->link, guest_facts,
+                              &ignored, error))
+        return guest_explain(visit->guest, error);
+    visit->was_ignored = ignored || !features_verify(features, guest_facts, &ignored);
     if (visit->was_ignored)
-        return false;
+        return fail(error, "%s", ignored->message);
     if (parameters_turn_smt_off(parameters) && g_str_has_suffix(guest_facts->smt_control, "off"))
         visit->threads /= visit->pinning->threads_per_core;
     int online = cpuset_count(&guest_facts->topology.online);

@@ -6,6 +6,7 @@
 #include "guest/windows.h"
 #include "host/boot-line.h"
 #include "host/mitigations.h"
+#include "host/read-back.h"
 #include "host/setting.h"
 #include "host/snapshot.h"
 #include "host/survey.h"
@@ -300,6 +301,9 @@ GStrv preflight_warnings(const Preflight *preflight, const char *why_emulated)
         g_ptr_array_add(warnings, g_strdup(*sentence));
     g_auto(GStrv) caveats = study_name_caveats(preflight->study, preflight->found);
     for (char **sentence = caveats; *sentence; sentence++)
+        g_ptr_array_add(warnings, g_strdup(*sentence));
+    g_auto(GStrv) unverifiable = study_name_unverifiable(preflight->study);
+    for (char **sentence = unverifiable; *sentence; sentence++)
         g_ptr_array_add(warnings, g_strdup(*sentence));
     warn_of_guest_only(preflight->study, warnings);
     if (preflight->study->left_out)

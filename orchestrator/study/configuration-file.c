@@ -1,6 +1,7 @@
 #include "study/configuration-file.h"
 
 #include "mitigation/parameters.h"
+#include "mitigation/spelling.h"
 #include "study/configuration.h"
 #include "study/guest-file.h"
 #include "study/study-file.h"
@@ -39,6 +40,26 @@ static bool check_parameters(const xmlNode *node, const char *attribute, GError 
                                "'%.60s' would change how vmtax boots the %s; remove it", *word,
                                g_str_has_prefix(attribute, "guest") ? "guest" : "host");
     }
+    return true;
+}
+
+static bool check_spelling(const xmlNode *node, const char *attribute, GError **error)
+{
+    g_auto(GStrv) words = split_at_spaces(node_attribute(node, attribute));
+    for (char **word = words; *word; word++)
+        if (!parameter_check_spelling(*word, error))
+            return node_blame(node, attribute, error);
+    return true;
+}
+
+bool configurations_check_spelling(const xmlNode *root, GError **error)
+{
+    for (const xmlNode *node = node_child(root, "configuration"); node;
+         node = node_next(node, "configuration"))
+        if (!check_spelling(node, "parameters", error) ||
+            !check_spelling(node, "host-parameters", error) ||
+            !check_spelling(node, "guest-parameters", error))
+            return false;
     return true;
 }
 

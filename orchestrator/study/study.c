@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/texts.h"
 #include "study/catalog.h"
+#include "study/configuration-file.h"
 #include "study/configuration.h"
 #include "study/profile/profile.h"
 #include "study/study-file.h"
@@ -191,7 +192,11 @@ Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GEr
 {
     static const StudyOverrides none = { 0 };
     g_autoptr(Document) document = find_document(file_or_name, error);
-    return document ? read_study(document, overrides ? overrides : &none, error) : NULL;
+    g_autoptr(Study) study =
+        document ? read_study(document, overrides ? overrides : &none, error) : NULL;
+    if (!study || !configurations_check_spelling(document->root, error))
+        return NULL;
+    return g_steal_pointer(&study);
 }
 
 Study *study_load_text(const char *file, const char *source, const StudyOverrides *overrides,

@@ -159,7 +159,10 @@ typedef struct {
 
 /* An existing file wins over a built-in name. */
 Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error);
-/* From the `file` and `source` of an earlier one. Workload files are read anew. */
+/*
+ * From the `file` and `source` of an earlier one. Workload files are read anew. A mistyped kernel
+ * parameter is let through, so that the other configurations of its run can go on.
+ */
 Study *study_load_text(const char *file, const char *source, const StudyOverrides *overrides,
                        GError **error);
 void study_free(Study *study);

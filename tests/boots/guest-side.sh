@@ -35,4 +35,22 @@ END
     nothing_is_left store.db
 }
 
+test_parameters_are_read_back_or_named_as_not_verified() {
+    local shown='transparent_hugepage=madvise hugepages=3 printk.time=0 sysctl.vm.swappiness=7'
+    cat >study.xml <<END
+<study>
+  <guest max-vcpus="1" memory="640M"/>
+  <configuration name="taken" guest-parameters="$shown nopit printk.tiem=1"/>
+  <configuration name="ignored" guest-parameters="clocksource=sundial"/>
+  <workload name="syscall"/>
+</study>
+END
+    expect 3 "$vmtax" run study.xml "${brief[@]}"
+    has err "'ignored' failed, and the run went on without it: the guest's kernel ignored clocksource=sundial"
+    holds out '[.warnings[] | capture("s (?<word>\\S+) is not verified").word] == ["nopit", "printk.tiem=1"]'
+    holds out 'any(.warnings[]; contains("logged nopit as unknown"))'
+    same "$(query store.db 'SELECT configuration, status FROM visit ORDER BY 1' | xargs)" \
+        "ignored|failed taken|ok"
+}
+
 run_tests

@@ -66,14 +66,15 @@ test_mds_by_grub_reaches_a_vulnerable_host_and_keeps_a_new_kernel() {
 }
 
 test_a_panic_or_an_ignored_switch_fails_its_configuration_once() {
-    local found
+    local found read_back='host-parameters="sysctl.vm.swappiness=7 nopit"'
     found=$(boot_state)
-    write_study study.xml "name=\"older\" host-kernel=\"$other_kernel\"" \
+    write_study study.xml "name=\"older\" host-kernel=\"$other_kernel\" $read_back" \
         'name="panics" host-kernel="0.1-broken"' \
         'name="mds-alone" host-parameters="mds=off mmio_stale_data=full"'
     expect 3 on_lab run study.xml --size smoke --rounds 2 "${allowed[@]}" --format json
     has err "'panics' failed, and the run went on without it: the host fell back to its normal boot"
     has err "the host's kernel ignored mds=off"
+    holds out '[.warnings[] | capture("s (?<word>\\S+) is not verified").word] == ["nopit"]'
     same "$(query store.db 'SELECT configuration, status FROM visit ORDER BY 1' | xargs)" \
         "mds-alone|failed older|ok older|ok panics|failed"
     same "$(jq -r '.configurations[0].host_kernel' out)" "$other_kernel"

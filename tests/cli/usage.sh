@@ -84,6 +84,18 @@ test_a_mistake_in_a_study_names_its_line() {
     has err "did you mean 'always'?"
 }
 
+test_a_plan_refuses_a_mistyped_parameter_and_marks_an_unverifiable_one() {
+    "$vmtax" show quick | sed 's/pti=on/mitigations=of/' >mine.xml
+    expect 2 "$vmtax" plan mine.xml
+    has err "mine.xml:$(grep -n mitigations=of mine.xml | cut -d: -f1)"
+    has err "did you mean 'off'?"
+    sed -i 's/mitigations=of/idle=poll transparent_hugepage=never made.up=1/' mine.xml
+    expect 0 "$vmtax" plan mine.xml
+    has out "The guest's idle=poll is not verified"
+    expect 0 "$vmtax" plan mine.xml --format json
+    holds out '[.warnings[] | capture("s (?<word>\\S+) is not verified").word] == ["idle=poll", "made.up=1"]'
+}
+
 test_lists() {
     expect 0 "$vmtax" list studies
     has out "l1tf What"

@@ -1,0 +1,25 @@
+/*
+ * Boot parameters beyond a mitigation's being on or off. Each is read back from the running kernel,
+ * or else is named as not verified. `side` is "host" or "guest".
+ */
+#pragma once
+
+#include "host/facts.h"
+#include "study/study.h"
+
+/* Among the files, the kernel's message about the words that it does not know. */
+#define READ_BACK_LOG "kernel.unknown_parameters"
+
+/* Path -> content, for all that bears on these parameters. With none, the machine is not asked. */
+GHashTable *read_back_fetch(Link *link, const char *const *parameters, GError **error);
+/*
+ * Fails for a parameter that has not had its effect. Adds a sentence to `doubts`, which owns it,
+ * for each that is not verified. What `facts` have of a file goes before what `files` have.
+ */
+bool read_back_verify(const char *const *parameters, const Facts *facts, GHashTable *files,
+                      const char *side, GPtrArray *doubts, GError **error);
+
+/* A sentence for each of the study's parameters that no boot will verify. */
+GStrv study_name_unverifiable(const Study *study);
+/* For a plan: one for each that a boot may or may not verify. */
+GStrv study_name_uncertain(const Study *study);
