@@ -93,17 +93,55 @@ static void mark_namesakes(const GPtrArray *all)
     }
 }
 
+/* The index of the first entry that is not before the round. */
+static guint find_round(const GArray *rounds, int round)
+{
+    guint low = 0;
+    for (guint high = rounds->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(rounds, RoundLog, middle).round < round)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool has_round_at(const GArray *rounds, guint index, int round)
+{
+    return index < rounds->len && g_array_index(rounds, RoundLog, index).round == round;
+}
+
 RoundLog *rounds_entry(GArray *rounds, int round)
 {
-    /* From the end, since rounds nearly always come in order. */
-    guint after = rounds->len;
-    while (after > 0 && g_array_index(rounds, RoundLog, after - 1).round > round)
-        after--;
-    if (after > 0 && g_array_index(rounds, RoundLog, after - 1).round == round)
-        return &g_array_index(rounds, RoundLog, after - 1);
-    const RoundLog entry = { .round = round };
-    g_array_insert_val(rounds, after, entry);
-    return &g_array_index(rounds, RoundLog, after);
+    guint index = find_round(rounds, round);
+    if (!has_round_at(rounds, index, round))
+        g_array_insert_val(rounds, index, ((RoundLog){ .round = round }));
+    return &g_array_index(rounds, RoundLog, index);
+}
+
+void rounds_include(GArray *rounds, const GArray *others)
+{
+    guint absent = 0;
+    for (guint i = 0; i < others->len; i++) {
+        int round = g_array_index(others, RoundLog, i).round;
+        absent += !has_round_at(rounds, find_round(rounds, round), round);
+    }
+    /* The two are merged from the end, so that no entry moves twice. */
+    guint kept = rounds->len;
+    RoundLog *all = (RoundLog *)g_array_set_size(rounds, kept + absent)->data;
+    for (guint next = others->len; absent > 0;) {
+        int round = g_array_index(others, RoundLog, next - 1).round;
+        if (kept > 0 && all[kept - 1].round >= round) {
+            next -= all[kept - 1].round == round;
+            kept--;
+            all[kept + absent] = all[kept];
+        } else {
+            next--;
+            absent--;
+            all[kept + absent] = (RoundLog){ .round = round };
+        }
+    }
 }
 
 /* The room doubles, so it is used up whenever the count is a power of two. */
@@ -126,6 +164,25 @@ static void add_to_round(Cell *cell, int round, double value)
     entry->log += (log(value) - entry->log) / entry->samples;
 }
 
+static int compare_rounds(gconstpointer first, gconstpointer second)
+{
+    return ((const Sample *)first)->round - ((const Sample *)second)->round;
+}
+
+/* The samples are sorted first, since an import may have its rounds in any order. */
+static void collect_rounds(Cell *cell)
+{
+    if (cell->samples == cell->samples_without_round)
+        return;
+    g_autoptr(GArray) sorted = g_array_sized_new(false, false, sizeof(Sample), cell->samples);
+    g_array_sort(g_array_append_vals(sorted, cell->values, cell->samples), compare_rounds);
+    for (guint i = 0; i < sorted->len; i++) {
+        const Sample *sample = &g_array_index(sorted, Sample, i);
+        if (sample->round > 0 && sample->value > 0)
+            add_to_round(cell, sample->round, sample->value);
+    }
+}
+
 /* A mean that an import states is the one to report, to its last digit. */
 static void add_value(Cell *cell, int round, double value, double stated_mean)
 {
@@ -133,8 +190,6 @@ static void add_value(Cell *cell, int round, double value, double stated_mean)
     cell->sum += stated_mean > 0 ? stated_mean : value;
     if (round <= 0)
         cell->samples_without_round++;
-    else if (value > 0)
-        add_to_round(cell, round, value);
 }
 
 static void add_counters(Cell *cell, const RunExecution *execution)
@@ -184,6 +239,11 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
             add_value(cell, execution->visit->record.round, value->value, execution->stated_mean);
             add_counters(cell, execution);
         }
+    }
+    for (guint i = 0; i < all->len; i++) {
+        Series *series = all->pdata[i];
+        for (guint j = 0; j < series->cell_count; j++)
+            collect_rounds(&series->cells[j]);
     }
     if (run->record.imported)
         mark_namesakes(all);

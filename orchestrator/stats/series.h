@@ -68,3 +68,5 @@ double cell_flushes_per_s(const Cell *cell);
 
 /* The entry of `round` in sorted RoundLogs, added if absent. Valid until the next is added. */
 RoundLog *rounds_entry(GArray *rounds, int round);
+/* Adds an empty entry for each round that only `others` has: faster than adding them one by one. */
+void rounds_include(GArray *rounds, const GArray *others);

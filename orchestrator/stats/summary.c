@@ -13,6 +13,8 @@
 static void add_result(const GArray *pairs, guint result_count, GArray *shifts, GArray *shares)
 {
     double mean = rounds_mean(pairs);
+    rounds_include(shifts, pairs);
+    rounds_include(shares, pairs);
     for (guint i = 0; i < pairs->len; i++) {
         const RoundLog *pair = &g_array_index(pairs, RoundLog, i);
         rounds_entry(shifts, pair->round)->log +=
