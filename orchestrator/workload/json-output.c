@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+/* Reads the value that a text starts with, whatever follows it. */
+#define ONE_VALUE (JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL)
+#define SPACES " \t\r\n"
+
 /* Tells a document's first line from a warning such as "[warn] ..." or "[12:00:01] ...". */
 static bool starts_document(const char *line)
 {
@@ -30,16 +34,10 @@ static const char *find_document(const char *text)
 }
 
 /* A document that is broken is never skipped: a piece of it could pass for the whole. */
-static json_t *load_document(const char *output, GError **error)
+static json_t *load_document(const char *start, GError **error)
 {
-    const char *start = find_document(output);
-    if (!start) {
-        fail(error, "the output holds no JSON");
-        return NULL;
-    }
     json_error_t problem;
-    size_t flags = JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL;
-    g_autoptr(json_t) document = json_loads(start, flags, &problem);
+    g_autoptr(json_t) document = json_loads(start, ONE_VALUE, &problem);
     if (!document) {
         fail(error, "the output's JSON cannot be read: %s, on its line %d", problem.text,
              problem.line);
@@ -86,16 +84,73 @@ static bool follow(const json_t *value, const GArray *path, guint at, GStrvBuild
     return json_array_size(value) > 0;
 }
 
+/* Moves past the value or key that valid JSON has there, and past the comma or colon after it. */
+static json_t *take_value(const char **text)
+{
+    json_error_t end;
+    json_t *value = json_loads(*text, ONE_VALUE, &end);
+    *text += end.position;
+    *text += strspn(*text, SPACES ",:");
+    return value;
+}
+
+/*
+ * The key that is repeated where the path leads through it, or NULL. Jansson keeps only the last of
+ * such members, so this walks the text of the value.
+ */
+static const char *find_repeated_key(const char *text, const GArray *path, guint at)
+{
+    const PathStep *step = at < path->len ? &g_array_index(path, PathStep, at) : NULL;
+    if (!step || step->kind == PATH_OR || *text != (step->kind == PATH_KEY ? '{' : '['))
+        return NULL;
+    text += 1 + strspn(text + 1, SPACES);
+    bool has_met_key = false;
+    for (size_t index = 0; *text != '}' && *text != ']'; index++) {
+        bool is_on_path = step->kind != PATH_INDEX || index == (size_t)step->index;
+        if (step->kind == PATH_KEY) {
+            g_autoptr(json_t) key = take_value(&text);
+            is_on_path = g_strcmp0(json_string_value(key), step->key) == 0;
+            if (is_on_path && has_met_key)
+                return step->key;
+            has_met_key |= is_on_path;
+        }
+        const char *repeated = is_on_path ? find_repeated_key(text, path, at + 1) : NULL;
+        g_autoptr(json_t) passed = take_value(&text);
+        if (repeated || !passed)
+            return repeated;
+    }
+    return NULL;
+}
+
+static bool repeats_any_key(const char *start)
+{
+    g_autoptr(json_t) strict = json_loads(start, ONE_VALUE | JSON_REJECT_DUPLICATES, NULL);
+    return !strict;
+}
+
 GStrv json_output_select(const char *output, const Selector *selector, GError **error)
 {
-    g_autoptr(json_t) document = load_document(output, error);
+    const char *start = find_document(output);
+    if (!start) {
+        fail(error, "the output holds no JSON");
+        return NULL;
+    }
+    g_autoptr(json_t) document = load_document(start, error);
     if (!document)
         return NULL;
     g_autoptr(GStrvBuilder) found = g_strv_builder_new();
     const GArray *path = selector->path;
+    bool has_repeats = repeats_any_key(start);
     for (guint i = 0; i < path->len; i++) {
-        bool starts_path = i == 0 || g_array_index(path, PathStep, i - 1).kind == PATH_OR;
-        if (starts_path && !follow(document, path, i, found)) {
+        if (i > 0 && g_array_index(path, PathStep, i - 1).kind != PATH_OR)
+            continue;
+        const char *repeated = has_repeats ? find_repeated_key(start, path, i) : NULL;
+        if (repeated) {
+            fail(error, "the output's JSON has the duplicate key '%s' on the path %s", repeated,
+                 selector->text);
+            return NULL;
+        }
+        if (!follow(document, path, i, found)) {
             fail(error, "the output's JSON has nothing at %s", selector->text);
             return NULL;
         }
