@@ -8,6 +8,8 @@
 #define LONGEST_NAME 80
 #define LONGEST_LIST 12
 #define LONGEST_TAIL_LINE 300
+#define ZERO_WIDTH_NON_JOINER 0x200c
+#define ZERO_WIDTH_JOINER 0x200d
 
 int text_edit_distance(const char *from, const char *to)
 {
@@ -68,6 +70,20 @@ bool text_is_plain(const char *text, size_t length)
     return true;
 }
 
+/* Joiners are invisible too, but emoji and scripts such as Persian are spelled with them. */
+static bool is_shown(gunichar character)
+{
+    if (character == '\n' || character == '\t' || character == ZERO_WIDTH_JOINER ||
+        character == ZERO_WIDTH_NON_JOINER)
+        return true;
+    GUnicodeType type = g_unichar_type(character);
+    bool is_noncharacter =
+        (character & 0xfffe) == 0xfffe || (character >= 0xfdd0 && character <= 0xfdef);
+    return type != G_UNICODE_CONTROL && type != G_UNICODE_FORMAT &&
+           type != G_UNICODE_LINE_SEPARATOR && type != G_UNICODE_PARAGRAPH_SEPARATOR &&
+           !is_noncharacter;
+}
+
 char *text_printable(const char *text, gssize length)
 {
     size_t size = !text ? 0 : length < 0 ? strlen(text) : (size_t)length;
@@ -79,9 +95,7 @@ char *text_printable(const char *text, gssize length)
         gunichar character = g_utf8_get_char(at);
         if (character == '\r' && at[1] == '\n')
             continue;
-        bool steers = g_unichar_iscntrl(character) || g_unichar_type(character) == G_UNICODE_FORMAT;
-        bool allowed = character == '\n' || character == '\t' || !steers;
-        g_string_append_unichar(printable, allowed ? character : '?');
+        g_string_append_unichar(printable, is_shown(character) ? character : '?');
     }
     return g_string_free(printable, false);
 }
@@ -91,6 +105,19 @@ char *text_one_line(const char *text)
     if (text && text_is_plain(text, strlen(text)))
         return g_strdup(text);
     return g_strdelimit(text_printable(text, -1), "\n\t", ' ');
+}
+
+void text_disarm_commands(char *text)
+{
+    for (char *line = text; *line; line += strcspn(line, "\n")) {
+        while (g_unichar_isspace(g_utf8_get_char(line)))
+            line = g_utf8_next_char(line);
+        if (line[0] == ':' && line[1] == ':' && memmem(line + 2, strcspn(line + 2, "\n"), "::", 2))
+            *line = '?';
+    }
+    for (char *at = text; (at = strstr(at, "##")); at++)
+        if (at[2 + strspn(at + 2, G_CSET_a_2_z G_CSET_A_2_Z)] == '[')
+            at[1] = '?';
 }
 
 char *text_tail(const char *text, gssize length, int lines)

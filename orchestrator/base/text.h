@@ -12,10 +12,18 @@ const char *text_nearest(const char *name, const char *const *candidates);
 /* "did you mean 'x'?" where one is near, else "expected one of: a, b, c". */
 char *text_suggest(const char *name, const char *const *candidates);
 
-/* Valid UTF-8 that cannot steer a terminal: control characters but \n and \t become '?'. */
+/*
+ * Valid UTF-8 that cannot steer a terminal: control characters but \n and \t become '?', as do
+ * Unicode's own line breaks, its noncharacters and its marks of direction.
+ */
 char *text_printable(const char *text, gssize length);
 /* Printable, with a space for each line break and tab. */
 char *text_one_line(const char *text);
+/*
+ * CI runners take "::name::" at the start of a line for a command, and "##[" or "##name[" anywhere.
+ * This puts a '?' for one character of each, in printable text.
+ */
+void text_disarm_commands(char *text);
 /* Whether it is all printable ASCII, which most texts are. */
 bool text_is_plain(const char *text, size_t length);
 /* As "%.*f" does in the C locale, for 0 to 15 decimals. */

@@ -32,6 +32,7 @@ void terminal_say(const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *printable = text_printable(text, -1);
+    text_disarm_commands(printable);
     terminal_clear_step();
     fflush(stdout);
     fprintf(stderr, "%s\n", printable);

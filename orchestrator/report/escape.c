@@ -8,10 +8,7 @@
 char *escape_xml(const char *text)
 {
     g_autofree char *printable = text_printable(text ? text : "", -1);
-    g_autoptr(GString) allowed = g_string_new(printable);
-    g_string_replace(allowed, "\xef\xbf\xbe", "?", 0);
-    g_string_replace(allowed, "\xef\xbf\xbf", "?", 0);
-    return g_markup_escape_text(allowed->str, -1);
+    return g_markup_escape_text(printable, -1);
 }
 
 static bool starts_link(const char *line, const char *at)
@@ -29,12 +26,37 @@ static bool starts_list(const char *line, const char *at)
            at == line + strspn(line, "0123456789");
 }
 
+/* As in "GH-1". */
+static bool joins_reference(const char *line, const char *at)
+{
+    return *at == '-' && g_ascii_isdigit(at[1]) && at - line >= 2 &&
+           g_ascii_strncasecmp(at - 2, "GH", 2) == 0;
+}
+
+/*
+ * The last colon of the emoji's name or the CI runner's command that starts here, as in ":smile:"
+ * and "::error::", or NULL. A time of day has none.
+ */
+static const char *end_of_code(const char *line, const char *at)
+{
+    if (*at != ':' || (at > line && g_ascii_isdigit(at[-1])))
+        return NULL;
+    const char *end = at + 1 + strspn(at + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_+-");
+    return *end == ':' ? end : NULL;
+}
+
 char *escape_markdown(const char *text)
 {
     g_autofree char *line = g_strstrip(text_one_line(text ? text : ""));
     GString *escaped = g_string_new(NULL);
+    const char *last_colon = NULL;
     for (const char *at = line; *at; at++) {
-        if (starts_link(line, at) || starts_list(line, at) || strchr("\\`*_[]<>|&~#!@$", *at))
+        const char *code_end = end_of_code(line, at);
+        bool is_code = code_end || at == last_colon;
+        if (code_end)
+            last_colon = code_end;
+        if (is_code || joins_reference(line, at) || starts_link(line, at) ||
+            starts_list(line, at) || strchr("\\`*_[]<>|&~#!@$", *at))
             g_string_append_c(escaped, '\\');
         g_string_append_c(escaped, *at);
     }

@@ -46,6 +46,7 @@ static void append_spaces(GString *out, int count)
 static void wrap(GString *out, int indent, int hanging, const char *text)
 {
     g_autofree char *line = g_strchomp(text_one_line(text));
+    gsize start = out->len;
     if (!*line)
         g_string_append_c(out, '\n');
     for (const char *rest = line; *rest; indent = hanging) {
@@ -54,6 +55,8 @@ static void wrap(GString *out, int indent, int hanging, const char *text)
         g_string_append_c(g_string_append_len(out, rest, end - rest), '\n');
         rest = end + strspn(end, " ");
     }
+    /* Only now is it known what starts a line. */
+    text_disarm_commands(out->str + start);
 }
 
 void layout_paragraph(GString *out, int indent, int hanging, const char *format, ...)

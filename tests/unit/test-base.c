@@ -54,6 +54,14 @@ static void test_escapes_cannot_reach_a_terminal(void)
     g_assert_cmpstr(tail, ==, "    2\n    3");
 }
 
+static void test_commands_of_ci_runners_are_disarmed(void)
+{
+    char text[] = "  ::error file=a::b\n::1 or a::b\nx ###[error] ##vso[c] ## [d]\n\n::1\na::";
+    text_disarm_commands(text);
+    g_assert_cmpstr(text, ==,
+                    "  ?:error file=a::b\n?:1 or a::b\nx ##?[error] #?vso[c] ## [d]\n\n::1\na::");
+}
+
 static void test_durations_and_sizes(void)
 {
     int64_t seconds = 0;
@@ -77,6 +85,7 @@ int main(int argc, char **argv)
     g_test_add_func("/cpuset/round-trip", test_any_cpu_set_survives_its_list);
     g_test_add_func("/text/nearest-name", test_nearest_name);
     g_test_add_func("/text/escapes", test_escapes_cannot_reach_a_terminal);
+    g_test_add_func("/text/ci-commands", test_commands_of_ci_runners_are_disarmed);
     g_test_add_func("/text/durations-and-sizes", test_durations_and_sizes);
     return g_test_run();
 }
