@@ -58,3 +58,14 @@ GStrv lab_address_parse(const char *text, GError **error)
     g_ptr_array_add(words, user ? g_strjoin("@", user, host, NULL) : g_strdup(host));
     return texts_end(g_steal_pointer(&words));
 }
+
+char *lab_address_for_shell(GStrv words)
+{
+    GString *text = g_string_new(NULL);
+    for (char **word = words; *word; word++) {
+        size_t plain = strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "@:./_-");
+        g_autofree char *quoted = (*word)[plain] ? g_shell_quote(*word) : g_strdup(*word);
+        g_string_append_printf(text, "%s%s", text->len ? " " : "", quoted);
+    }
+    return g_string_free(text, false);
+}

@@ -5,6 +5,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "base/texts.h"
+#include "link/lab-address.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -110,7 +111,7 @@ char *openssh_read_capture(int fd)
 static bool refuse_login(const OpenSsh *ssh, const char *complaint, GError **error)
 {
     const char *name = openssh_destination(ssh);
-    g_autofree char *address = g_strjoinv(" ", ssh->address);
+    g_autofree char *address = lab_address_for_shell(ssh->address);
     g_autofree char *changed =
         pattern_capture("key for (\\S+) has changed and you have", complaint);
     g_autofree char *file = pattern_capture("^Offending .*key in (.*):\\d+$", complaint);

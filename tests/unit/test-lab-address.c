@@ -19,6 +19,13 @@ static void test_uri_becomes_sshs_arguments(void)
     }
 }
 
+static void test_arguments_are_quoted_for_a_shell(void)
+{
+    g_auto(GStrv) words = lab_address_parse("qemu+ssh://me@lab1/system?keyfile=/keys/a%20b", NULL);
+    g_autofree char *typed = lab_address_for_shell(words);
+    g_assert_cmpstr(typed, ==, "-i '/keys/a b' me@lab1");
+}
+
 static void test_other_uris_are_refused(void)
 {
     static const char *const cases[][2] = {
@@ -68,6 +75,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/lab-address/arguments", test_uri_becomes_sshs_arguments);
+    g_test_add_func("/lab-address/quoted", test_arguments_are_quoted_for_a_shell);
     g_test_add_func("/lab-address/refusals", test_other_uris_are_refused);
     g_test_add_func("/lab-address/plain", test_no_destination_is_an_option_or_shell_syntax);
     return g_test_run();
