@@ -18,30 +18,54 @@ static GPtrArray *read_all(GStrv paths, GError **error)
     return g_steal_pointer(&all);
 }
 
+/* `told` is the set of warnings that have been printed. */
+static void warn_of_run(const RunData *run, GHashTable *told)
+{
+    if (run->source && run->status == RUN_RUNNING)
+        terminal_say("warning: run %" PRId64 " has not ended in %s; import that again once it has",
+                     run->number, run->source);
+    for (guint i = 0; !run->source && i < run->warnings->len; i++)
+        if (g_hash_table_add(told, run->warnings->pdata[i]))
+            terminal_say("warning: %s", (const char *)run->warnings->pdata[i]);
+}
+
+/* A run that came in several parts is counted once. */
+static void tell_outcomes(const GPtrArray *runs, const ImportOutcome *outcomes, const char *path)
+{
+    g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) all = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) changed = g_hash_table_new(g_int64_hash, g_int64_equal);
+    guint added = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        RunData *run = runs->pdata[i];
+        g_hash_table_add(all, &run->number);
+        if (outcomes[i] == IMPORT_KNOWN)
+            continue;
+        added += outcomes[i] == IMPORT_ADDED;
+        if (g_hash_table_add(changed, &run->number))
+            printf("%" PRId64 "\n", run->number);
+        warn_of_run(run, told);
+    }
+    guint updated = g_hash_table_size(changed) - added;
+    guint known = g_hash_table_size(all) - g_hash_table_size(changed);
+    if (updated > 0)
+        terminal_say("Added %u run(s) to %s and brought %u up to date; it had %u more already.",
+                     added, path, updated, known);
+    else
+        terminal_say("Added %u run(s) to %s, which had %u already.", added, path, known);
+}
+
 static bool import(const Options *options, GError **error)
 {
     g_autofree char *path = options_store_path(options);
     g_autoptr(GPtrArray) runs = read_all(options->arguments, error);
-    g_autoptr(Store) store = runs ? store_open_for_writing(path, error) : NULL;
-    if (!store || !store_import(store, runs, error))
+    if (!runs)
         return false;
-    guint added = 0;
-    g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < runs->len; i++) {
-        const RunData *run = runs->pdata[i];
-        if (run->number == 0)
-            continue;
-        added++;
-        printf("%" PRId64 "\n", run->number);
-        if (run->source && run->status == RUN_RUNNING)
-            terminal_say("warning: run %" PRId64 " has not ended in %s, and importing that again "
-                         "will not bring it up to date",
-                         run->number, run->source);
-        for (guint j = 0; !run->source && j < run->warnings->len; j++)
-            if (g_hash_table_add(told, run->warnings->pdata[j]))
-                terminal_say("warning: %s", (const char *)run->warnings->pdata[j]);
-    }
-    terminal_say("Added %u run(s) to %s, which had %u already.", added, path, runs->len - added);
+    g_autoptr(Store) store = store_open_for_import(path, error);
+    g_autofree ImportOutcome *outcomes = g_new0(ImportOutcome, runs->len);
+    if (!store || !store_import(store, runs, outcomes, error))
+        return false;
+    tell_outcomes(runs, outcomes, path);
     return true;
 }
 

@@ -24,7 +24,7 @@ static const Table tables[] = {
 typedef struct {
     Query reads[G_N_ELEMENTS(tables)];  /* the rowid, then the columns but `id` and the link */
     Query writes[G_N_ELEMENTS(tables)]; /* the link, then the same columns */
-    int64_t number;
+    int64_t number;                     /* of the copy; 0 until it has one */
 } Copy;
 
 /* The columns are asked of the schema, so that one added later is not forgotten here. */
@@ -43,6 +43,10 @@ static bool prepare(Copy *copy, size_t index, Store *from, Store *to, GError **e
     g_autofree char *read =
         g_strdup_printf("SELECT rowid%s FROM %s WHERE %s = ? ORDER BY rowid", columns->str,
                         table->name, table->parent ? table->link : "id");
+    if (!table->parent && copy->number != 0) {
+        g_string_append(columns, ", id");
+        g_string_append_printf(places, ", %" G_GINT64_FORMAT, copy->number);
+    }
     g_autofree char *write = g_strdup_printf("INSERT INTO %s (%s%s) VALUES (nullif(?, 0)%s)",
                                              table->name, table->link, columns->str, places->str);
     copy->reads[index] = query_start(from, read, NULL);
@@ -94,12 +98,12 @@ static bool copy_host(Store *store, const RunRecord *run, int64_t *id, GError **
                        SQL_WITH(SQL_TEXT(run->host_uuid)), id, error);
 }
 
-bool copy_run(Store *store, RunData *run, GError **error)
+bool copy_run(Store *store, RunData *run, int64_t number, GError **error)
 {
     g_autoptr(Store) source = store_open_for_reading(run->source, error);
     if (!source || !sql_script(source, "BEGIN", error))
         return false;
-    Copy copy = { 0 };
+    Copy copy = { .number = number };
     int64_t host = 0;
     bool ok = copy_host(store, &run->record, &host, error);
     for (size_t i = 0; ok && i < G_N_ELEMENTS(tables); i++)

@@ -22,6 +22,9 @@ bool file_check_not_overwritten(Store *store, GError **error);
 /* For a store that is read without locks. True of any other. */
 bool file_check_unchanged(const Store *store, GError **error);
 
+/* Returns once no other import has the store open, and keeps others waiting until it is closed. */
+void lock_await_imports(Store *store);
+
 /* Whether the file's header says that it is written through a log. */
 bool log_is_declared(const Store *store);
 bool log_has_content(const Store *store);

@@ -1,7 +1,26 @@
-/* Puts whole runs into the store, all of them or none. */
+/*
+ * Puts runs into the store, all of them or none. A run that the store has a part of is joined with
+ * that part and written anew, under the same number.
+ */
+#include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "store/copy.h"
+#include "store/overlap.h"
 #include "store/sql.h"
+
+/* In the `resolved_study` of an imported run: the content hashes of the parts that joined it. */
+#define PARTS_KEY "parts"
+/* Less than a day, so that nightly runs which all have one name stay apart. */
+#define PARTS_WITHIN "12 hours"
+
+/* The stored run that an arriving one may be a part of. */
+typedef struct {
+    int64_t number;   /* 0 if there is none */
+    bool has_content; /* these very rows were imported into it */
+    bool is_certain;  /* else a contradiction only shows that it is another run */
+    bool has_other_time;
+} Match;
 
 static json_t *restore_evidence(const ExecutionRecord *record)
 {
@@ -32,6 +51,16 @@ static bool insert_visit(Store *store, int64_t run, const RunVisit *visit, GErro
     return ok && store_end_visit(store, id, visit->outcome.status, visit->outcome.reason, error);
 }
 
+static bool insert_contents(Store *store, const RunData *run, GError **error)
+{
+    bool ok = true;
+    for (guint i = 0; ok && i < run->warnings->len; i++)
+        ok = store_add_warning(store, run->number, run->warnings->pdata[i], error);
+    for (guint i = 0; ok && i < run->visits->len; i++)
+        ok = insert_visit(store, run->number, run->visits->pdata[i], error);
+    return ok && store_end_run(store, run->number, run->status, run->reason, error);
+}
+
 static bool insert_run(Store *store, RunData *run, GError **error)
 {
     guint count = run->configurations->len;
@@ -41,41 +70,217 @@ static bool insert_run(Store *store, RunData *run, GError **error)
         configurations[i] = ((const RunConfiguration *)run->configurations->pdata[i])->record;
     for (guint i = 0; i < run->workloads->len; i++)
         workloads[i] = ((const RunWorkload *)run->workloads->pdata[i])->name;
-    bool ok =
-        store_begin_run(store, &run->record, configurations, count, workloads, &run->number, error);
-    for (guint i = 0; ok && i < run->warnings->len; i++)
-        ok = store_add_warning(store, run->number, run->warnings->pdata[i], error);
-    for (guint i = 0; ok && i < run->visits->len; i++)
-        ok = insert_visit(store, run->number, run->visits->pdata[i], error);
-    return ok && store_end_run(store, run->number, run->status, run->reason, error);
+    return store_begin_run(store, &run->record, configurations, count, workloads, &run->number,
+                           error) &&
+           insert_contents(store, run, error);
 }
 
-/* A run with a name of its own is the same one even if its rows have changed. */
-static bool find_known(Store *store, const RunRecord *run, int64_t *number, GError **error)
+static json_t *list_parts(const Overlap *overlap)
 {
-    return sql_integer(store,
-                       "SELECT id FROM run WHERE uuid = ? OR content_hash = ?"
-                       " OR (label = ? AND host_name IS ? AND study IS ? AND started = ?)",
-                       SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->content_hash),
-                                SQL_TEXT(run->label), SQL_TEXT(run->host_name),
-                                SQL_TEXT(run->study), SQL_TEXT(run->started)),
-                       number, error);
+    const RunRecord *arriving = &overlap->arriving->record;
+    json_t *parts = json_array();
+    json_array_extend(parts, json_object_get(overlap->known->record.resolved_study, PARTS_KEY));
+    json_array_extend(parts, json_object_get(arriving->resolved_study, PARTS_KEY));
+    json_array_append_new(parts, json_text(arriving->content_hash));
+    return json_pack("{so}", PARTS_KEY, parts);
 }
 
-bool store_import(Store *store, const GPtrArray *runs, GError **error)
+/* Joining only appends configurations and workloads, so the stored ones keep their positions. */
+static bool update_names(Store *store, const RunData *run, GError **error)
+{
+    bool ok = true;
+    for (guint i = 0; ok && i < run->configurations->len; i++) {
+        const ConfigurationRecord *record =
+            &((const RunConfiguration *)run->configurations->pdata[i])->record;
+        ok = sql_run(store,
+                     "INSERT INTO configuration (run_id, position, name, place)"
+                     " VALUES (?1, ?2, ?3, ?4) ON CONFLICT (run_id, name) DO UPDATE SET place = ?4",
+                     SQL_WITH(SQL_INTEGER(run->number), SQL_INTEGER(i + 1), SQL_TEXT(record->name),
+                              SQL_TEXT(place_names[record->place])),
+                     error);
+    }
+    for (guint i = 0; ok && i < run->workloads->len; i++)
+        ok = sql_run(store,
+                     "INSERT INTO workload (run_id, position, name) VALUES (?, ?, ?)"
+                     " ON CONFLICT DO NOTHING",
+                     SQL_WITH(SQL_INTEGER(run->number), SQL_INTEGER(i + 1),
+                              SQL_TEXT(((const RunWorkload *)run->workloads->pdata[i])->name)),
+                     error);
+    return ok;
+}
+
+/* All visits are written again, because loading is fast only where a visit's rows lie together. */
+static bool write_joined(Store *store, const Overlap *overlap, GError **error)
+{
+    g_autoptr(RunData) run = overlap_join(overlap);
+    g_autoptr(json_t) parts = list_parts(overlap);
+    const RunRecord *record = &run->record;
+    run->number = overlap->known->number;
+    return sql_run(store,
+                   "UPDATE run SET started = ?, baseline = ?, image_hash = ?, software = ?,"
+                   " resolved_study = ? WHERE id = ?",
+                   SQL_WITH(SQL_TEXT(record->started), SQL_TEXT(record->baseline),
+                            SQL_TEXT(record->image_hash), SQL_JSON(record->software),
+                            SQL_JSON(parts), SQL_INTEGER(run->number)),
+                   error) &&
+           sql_run(store, "DELETE FROM visit WHERE run_id = ?", SQL_WITH(SQL_INTEGER(run->number)),
+                   error) &&
+           update_names(store, run, error) && insert_contents(store, run, error);
+}
+
+/* The lock keeps this from a run that has been resumed in this store and is going on. */
+static bool replace_by_copy(Store *store, const RunData *known, RunData *run, GError **error)
+{
+    return store_lock_run(store, known->number, error) &&
+           sql_run(store, "DELETE FROM run WHERE id = ?", SQL_WITH(SQL_INTEGER(known->number)),
+                   error) &&
+           copy_run(store, run, known->number, error) &&
+           (!known->is_accepted || store_accept_run(store, known->number, error));
+}
+
+static bool refuse_run(const Store *store, const Overlap *overlap, const char *reason,
+                       GError **error)
+{
+    const RunData *run = overlap->arriving;
+    g_autofree char *message = g_strdup_printf(
+        "%s contradicts an earlier account of the run '%.60s': %s. Nothing was imported into %s; "
+        "correct the file, or name another store with --store",
+        run->file ? run->file : "a file", run_data_id(overlap->known), reason, store->path);
+    g_autofree char *line = text_one_line(message);
+    return refuse(error, "%s", line);
+}
+
+/* A measured run has outputs and evidence, so it can only be replaced by more of itself. */
+static bool update(Store *store, const Overlap *overlap, RunData *run, GError **error)
+{
+    const RunData *known = overlap->known;
+    if (known->record.imported && run->record.imported)
+        return write_joined(store, overlap, error);
+    if (!run->source || run->record.imported)
+        return refuse_run(store, overlap,
+                          "it adds rows to a measured run, which only the store that it was "
+                          "measured into can do",
+                          error);
+    if (overlap->missing > 0 || (!known->record.imported && !overlap->is_later))
+        return refuse_run(store, overlap, "the two have not gone on in the same way", error);
+    return replace_by_copy(store, known, run, error);
+}
+
+static bool find_by_id(Store *store, const RunRecord *run, Match *match, GError **error)
+{
+    g_auto(Query) row = query_start(
+        store, "SELECT id, content_hash = ?2 FROM run WHERE uuid = ?1 OR content_hash = ?2",
+        SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->content_hash)));
+    if (query_next(&row))
+        *match = (Match){ .number = query_integer(&row, 0, 0),
+                          .has_content = query_integer(&row, 1, 0),
+                          .is_certain = true };
+    return query_finish(&row, error);
+}
+
+/* Of the imports from CSV, which alone have `software`. The conditions suit the table's index. */
+#define NAMESAKES                                                                                  \
+    "SELECT id, coalesce(instr(resolved_study, ?5), 0) > 0 AS has_content, started = ?4 FROM run"  \
+    " WHERE host_id IS NULL AND study IS ?3 AND host_name IS ?2 AND label IS ?1"                   \
+    " AND software IS NOT NULL"
+#define NAMESAKE_AT_THAT_TIME NAMESAKES " AND started = ?4 ORDER BY has_content DESC, id DESC"
+#define LATEST_NAMESAKE NAMESAKES " ORDER BY has_content DESC, id DESC"
+#define NEAREST_NAMESAKE                                                                           \
+    NAMESAKES " AND started > strftime('%Y-%m-%dT%H:%M:%SZ', ?4, '-" PARTS_WITHIN "')"             \
+              " AND started < strftime('%Y-%m-%dT%H:%M:%SZ', ?4, '+" PARTS_WITHIN "')"             \
+              " ORDER BY has_content DESC, abs(julianday(started) - julianday(?4)), id DESC"
+
+static bool find_by_name(Store *store, const RunData *run, Match *match, GError **error)
+{
+    const RunRecord *record = &run->record;
+    /* Another store has kept its runs apart for a reason, and its times may be those of imports. */
+    bool is_named_by_file = record->label && !run->source;
+    const char *sql = NAMESAKE_AT_THAT_TIME;
+    if (is_named_by_file)
+        sql = record->started ? NEAREST_NAMESAKE : LATEST_NAMESAKE;
+    g_auto(Query) row = query_start(store, sql,
+                                    SQL_WITH(SQL_TEXT(record->label), SQL_TEXT(record->host_name),
+                                             SQL_TEXT(record->study), SQL_TEXT(record->started),
+                                             SQL_TEXT(record->content_hash)));
+    if (query_next(&row)) {
+        bool has_same_time = query_integer(&row, 2, 0);
+        *match = (Match){ .number = query_integer(&row, 0, 0),
+                          .has_content = query_integer(&row, 1, 0),
+                          .is_certain = is_named_by_file && has_same_time,
+                          .has_other_time = record->started && !has_same_time };
+    }
+    return query_finish(&row, error);
+}
+
+static bool find_match(Store *store, const RunData *run, Match *match, GError **error)
+{
+    const RunRecord *record = &run->record;
+    if (!find_by_id(store, record, match, error))
+        return false;
+    bool is_known_by_time =
+        record->software && record->started && !run->source && !run_data_has_own_id(run);
+    if (match->number != 0 || (!record->label && !is_known_by_time))
+        return true;
+    return find_by_name(store, run, match, error);
+}
+
+static bool is_another_run(const Match *match, const Overlap *overlap)
+{
+    if (match->is_certain)
+        return false;
+    if (overlap->conflict)
+        return true;
+    if (!overlap->arriving->record.label && run_data_has_own_id(overlap->known))
+        return true;
+    /* Two runs may well give the same figures. */
+    return match->has_other_time && overlap->added == 0 && overlap->missing == 0;
+}
+
+static bool add(Store *store, RunData *run, ImportOutcome *outcome, GError **error)
+{
+    *outcome = IMPORT_ADDED;
+    return run->source ? copy_run(store, run, 0, error) : insert_run(store, run, error);
+}
+
+static bool import_run(Store *store, RunData *run, ImportOutcome *outcome, GError **error)
+{
+    Match match = { 0 };
+    if (!find_match(store, run, &match, error))
+        return false;
+    if (match.number == 0)
+        return add(store, run, outcome, error);
+    *outcome = IMPORT_KNOWN;
+    /* In another store, a run keeps its hash when more is added to it. */
+    if (match.has_content && !run->source) {
+        run->number = match.number;
+        return true;
+    }
+    g_autoptr(RunData) known = store_load_run(store, match.number, error);
+    if (!known)
+        return false;
+    g_autoptr(Overlap) overlap = overlap_new(known, run);
+    if (is_another_run(&match, overlap))
+        return add(store, run, outcome, error);
+    if (overlap->conflict)
+        return refuse_run(store, overlap, overlap->conflict, error);
+    /* The end of a measured run is for a store to bring, along with all else that it has. */
+    bool is_export = !known->record.imported && run->record.imported;
+    if (is_export ? overlap->added > 0 : overlap_has_news(overlap)) {
+        *outcome = IMPORT_UPDATED;
+        if (!update(store, overlap, run, error))
+            return false;
+    }
+    run->number = match.number;
+    return true;
+}
+
+bool store_import(Store *store, const GPtrArray *runs, ImportOutcome *outcomes, GError **error)
 {
     bool had_written = store->has_written;
     bool ok = sql_begin_writing(store, error);
     store->is_in_batch = true;
-    for (guint i = 0; ok && i < runs->len; i++) {
-        RunData *run = runs->pdata[i];
-        int64_t known = 0;
-        ok = find_known(store, &run->record, &known, error);
-        if (known)
-            run->number = 0;
-        else if (ok)
-            ok = run->source ? copy_run(store, run, error) : insert_run(store, run, error);
-    }
+    for (guint i = 0; ok && i < runs->len; i++)
+        ok = import_run(store, runs->pdata[i], &outcomes[i], error);
     store->is_in_batch = false;
     store->has_written = had_written;
     return sql_end(store, ok, error);

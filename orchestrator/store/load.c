@@ -259,7 +259,7 @@ static bool load_visits(Loader *loader, int round, GError **error)
 
 static RunData *load(Store *store, int64_t number, int round, bool is_whole, GError **error)
 {
-    if (!sql_script(store, "BEGIN", error))
+    if (!store->is_in_batch && !sql_script(store, "BEGIN", error))
         return NULL;
     g_autoptr(RunData) run = load_record(store, number, error);
     g_autoptr(GHashTable) stated = g_hash_table_new(g_str_hash, g_str_equal);

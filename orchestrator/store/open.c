@@ -229,7 +229,13 @@ static bool prepare_tables(Store *store, GError **error)
     return sql_end(store, ok, error);
 }
 
-static Store *open_writer(const char *path, bool is_for_run, GError **error)
+typedef enum {
+    FOR_CHANGE,
+    FOR_RUN,
+    FOR_IMPORT,
+} Purpose;
+
+static Store *open_writer(const char *path, Purpose purpose, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     if (g_mkdir_with_parents(directory, 0777) != 0) {
@@ -242,7 +248,9 @@ static Store *open_writer(const char *path, bool is_for_run, GError **error)
     if (!store)
         return NULL;
     store->is_writer = true;
-    store->is_for_run = is_for_run;
+    store->is_for_run = purpose == FOR_RUN;
+    if (purpose == FOR_IMPORT)
+        lock_await_imports(store);
     if (!check_writable(store, error) || !sql_script(store, "PRAGMA synchronous = EXTRA", error) ||
         !check_intact(store, error) || !prepare_tables(store, error))
         return NULL;
@@ -253,10 +261,15 @@ static Store *open_writer(const char *path, bool is_for_run, GError **error)
 
 Store *store_open_for_writing(const char *path, GError **error)
 {
-    return open_writer(path, false, error);
+    return open_writer(path, FOR_CHANGE, error);
 }
 
 Store *store_open_for_run(const char *path, GError **error)
 {
-    return open_writer(path, true, error);
+    return open_writer(path, FOR_RUN, error);
+}
+
+Store *store_open_for_import(const char *path, GError **error)
+{
+    return open_writer(path, FOR_IMPORT, error);
 }

@@ -6,6 +6,8 @@
 
 /* For an invocation to share. A command may differ from one configuration to the next. */
 #define EXECUTIONS_SEARCHED 16
+/* A file may hold thousands of runs, each with only a few short texts. */
+#define TEXT_BLOCK_BYTES 256
 
 const char *const run_status_names[] = { "running",     "complete", "incomplete",
                                          "interrupted", "failed",   NULL };
@@ -48,7 +50,7 @@ static void free_workload(gpointer data)
 RunData *run_data_new(const RunRecord *record, RunStatus status, const char *reason)
 {
     RunData *run = g_new0(RunData, 1);
-    run->strings = g_string_chunk_new(4096);
+    run->strings = g_string_chunk_new(TEXT_BLOCK_BYTES);
     run->invocations = g_ptr_array_new_with_free_func(free_invocation);
     run->configurations = g_ptr_array_new_with_free_func(g_free);
     run->workloads = g_ptr_array_new_with_free_func(free_workload);

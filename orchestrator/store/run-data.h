@@ -69,6 +69,7 @@ struct RunData {
     int64_t number;       /* 0 if it is not from a store */
     const char *source;   /* the store that an import copies it from; else NULL */
     const char *sorts_at; /* the time that it is ordered by, if that is not its start */
+    const char *file;     /* what an import has read it from, for messages; else NULL */
     RunStatus status;
     RunProgress progress;
     bool is_accepted;          /* its levels are normal, to later checks */

@@ -9,6 +9,8 @@ typedef struct Store Store;
 Store *store_open_for_writing(const char *path, GError **error);
 /* The same, but no reader delays it, and store_begin_run() locks the run that it adds. */
 Store *store_open_for_run(const char *path, GError **error);
+/* As for writing, but first waits for as long as another import has the store open. */
+Store *store_open_for_import(const char *path, GError **error);
 /* Never changes what the store holds. ERROR_NOT_FOUND if there is none. */
 Store *store_open_for_reading(const char *path, GError **error);
 /* Makes the store one file again if no other program has it open. It never waits. */
@@ -61,8 +63,17 @@ bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *exe
 bool store_end_visit(Store *store, int64_t visit, SampleStatus status, const char *reason,
                      GError **error);
 
-/* Adds the RunData that the store lacks, and sets their numbers; the others get 0. All or none. */
-bool store_import(Store *store, const GPtrArray *runs, GError **error);
+typedef enum {
+    IMPORT_KNOWN,   /* the store had all of it */
+    IMPORT_UPDATED, /* it has completed a run of the store */
+    IMPORT_ADDED,
+} ImportOutcome;
+
+/*
+ * Takes all of the RunData or none, and gives each the number of its run in the store. `outcomes`
+ * has room for one for each. A RunData that contradicts the store is refused.
+ */
+bool store_import(Store *store, const GPtrArray *runs, ImportOutcome *outcomes, GError **error);
 bool store_accept_run(Store *store, int64_t run, GError **error);
 
 typedef struct {

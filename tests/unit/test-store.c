@@ -270,7 +270,9 @@ static void test_retake_replaces_unless_it_fails(Fixture *fixture,
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
     g_ptr_array_add(runs, run);
     run->record.uuid = "a copy";
-    g_assert_true(store_import(fixture->store, runs, NULL));
+    ImportOutcome outcome = IMPORT_KNOWN;
+    g_assert_true(store_import(fixture->store, runs, &outcome, NULL));
+    g_assert_cmpint(outcome, ==, IMPORT_ADDED);
     fixture->run = run->number;
     g_autoptr(RunData) copy = load(fixture);
     expect_one_replaced(copy);
