@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/memory.h"
 #include "cli/terminal.h"
 
 #include <fcntl.h>
@@ -91,6 +92,7 @@ static void fill_standard_streams(void)
 
 int main(int argc, char **argv)
 {
+    memory_exit_when_exhausted(EXIT_INCOMPLETE);
     fill_standard_streams();
     /* Only the character set: numbers must read and print alike everywhere. */
     setlocale(LC_CTYPE, "");
