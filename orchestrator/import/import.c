@@ -6,6 +6,7 @@
 #include "import/limits.h"
 #include "import/merge.h"
 #include "import/pts.h"
+#include "store/overlap.h"
 #include "study/source.h"
 
 #include <stdio.h>
@@ -99,9 +100,9 @@ static PtsReader *find_pts_reader(const char *text)
         return pts_read_xml;
     if (pattern_matches("^\\s*(\\[\\s*)?\\{\\s*[\"}]", text))
         return pts_read_json;
-    if (pts_is_csv(text))
-        return pts_read_csv;
-    return pts_is_text(text) ? pts_read_text : NULL;
+    if (pts_is_text(text))
+        return pts_read_text;
+    return pts_is_csv(text) ? pts_read_csv : NULL;
 }
 
 static bool read_input(Input *input, bool only_newest, GError **error)
@@ -127,6 +128,58 @@ static void clear_input(gpointer data)
     g_clear_pointer(&input->runs, g_ptr_array_unref);
 }
 
+static bool has_copy(const GArray *parts, const RunData *run)
+{
+    for (guint i = 0; i < parts->len; i++)
+        if (g_strcmp0(g_array_index(parts, MergePart, i).run->record.content_hash,
+                      run->record.content_hash) == 0)
+            return true;
+    return false;
+}
+
+static void clear_part(gpointer data)
+{
+    run_data_free(((MergePart *)data)->run);
+}
+
+static GArray *new_parts(void)
+{
+    GArray *parts = g_array_new(false, false, sizeof(MergePart));
+    g_array_set_clear_func(parts, clear_part);
+    return parts;
+}
+
+static RunData *make_whole(GArray *parts)
+{
+    MergePart *first = &g_array_index(parts, MergePart, 0);
+    return parts->len > 1 ? merge_runs(first, parts->len) : g_steal_pointer(&first->run);
+}
+
+/* Several exports in one file merge as they would from several files. */
+static RunData *make_pts_run(PtsFile *file, GError **error)
+{
+    if (!file->next)
+        return pts_make_run(file, error);
+    g_autoptr(GArray) parts = new_parts();
+    size_t results = 0;
+    guint number = 1;
+    for (PtsFile *export = file; export; export = export->next, number++) {
+        g_autoptr(RunData) run = pts_make_run(export, error);
+        if (!run)
+            return NULL;
+        if (has_copy(parts, run))
+            continue;
+        g_autofree char *name = g_strdup_printf("export %u", number);
+        g_array_append_val(parts, ((MergePart){ g_steal_pointer(&run), pts_keep(export, name) }));
+        results += export->results->len;
+    }
+    g_autoptr(RunData) whole = make_whole(parts);
+    if (!import_check_width(file->name, whole, error) ||
+        !import_check_cells(file->name, results, whole->configurations->len, error))
+        return NULL;
+    return g_steal_pointer(&whole);
+}
+
 /* Input, each with its runs. */
 static GArray *read_inputs(const char *const *paths, bool only_newest, GError **error)
 {
@@ -138,13 +191,13 @@ static GArray *read_inputs(const char *const *paths, bool only_newest, GError **
         if (!read_input(&input, only_newest, error))
             return NULL;
         g_array_append_val(inputs, input);
-        if (input.pts)
-            g_ptr_array_add(files, input.pts);
+        for (PtsFile *export = input.pts; export; export = export->next)
+            g_ptr_array_add(files, export);
     }
     pts_name_results(files);
     for (guint i = 0; i < inputs->len; i++) {
         Input *input = &g_array_index(inputs, Input, i);
-        RunData *run = input->pts ? pts_make_run(input->pts, error) : NULL;
+        RunData *run = input->pts ? make_pts_run(input->pts, error) : NULL;
         if (input->pts && !run)
             return NULL;
         if (run)
@@ -161,6 +214,10 @@ GPtrArray *import_file(const char *path, GError **error)
     Input *input = &g_array_index(inputs, Input, 0);
     if (input->pts)
         pts_choose_baseline(input->runs->pdata[0]);
+    for (guint i = 0; i < input->runs->len; i++) {
+        RunData *run = input->runs->pdata[i];
+        run->file = run_data_keep(run, path);
+    }
     runs_sort_by_time(input->runs);
     return g_steal_pointer(&input->runs);
 }
@@ -180,19 +237,26 @@ static char *key_of(const Input *input, const RunData *run)
 static void free_group(gpointer data)
 {
     Group *group = data;
-    for (guint i = 0; i < group->parts->len; i++)
-        run_data_free(g_array_index(group->parts, MergePart, i).run);
     g_array_unref(group->parts);
     g_free(group);
 }
 
-static bool has_copy(const Group *group, const RunData *run)
+/* The parts of a run with a name join as they do in the store, unless they contradict each other.
+ */
+static bool join_named_parts(Group *group, const RunData *run)
 {
-    for (guint i = 0; i < group->parts->len; i++)
-        if (g_strcmp0(g_array_index(group->parts, MergePart, i).run->record.content_hash,
-                      run->record.content_hash) == 0)
-            return true;
-    return false;
+    if (group->parts->len != 1 || run->source || !run_data_has_own_id(run))
+        return false;
+    MergePart *first = &g_array_index(group->parts, MergePart, 0);
+    g_autoptr(Overlap) overlap = overlap_new(first->run, run);
+    if (overlap->conflict)
+        return false;
+    if (overlap_has_news(overlap)) {
+        RunData *joined = overlap_join(overlap);
+        run_data_free(first->run);
+        first->run = joined;
+    }
+    return true;
 }
 
 /* Takes the input's runs, but for those that were given before. */
@@ -203,11 +267,12 @@ static void sort_into_groups(Input *input, GPtrArray *groups, GHashTable *by_key
         Group *group = g_hash_table_lookup(by_key, key);
         if (!group) {
             group = g_new(Group, 1);
-            *group = (Group){ g_array_new(false, false, sizeof(MergePart)), input->pts != NULL };
+            *group = (Group){ new_parts(), input->pts != NULL };
             g_ptr_array_add(groups, group);
         }
         g_hash_table_insert(by_key, key, group);
-        if (has_copy(group, input->runs->pdata[i]))
+        if (has_copy(group->parts, input->runs->pdata[i]) ||
+            join_named_parts(group, input->runs->pdata[i]))
             continue;
         const MergePart part = { g_steal_pointer(&input->runs->pdata[i]), input->path };
         g_array_append_val(group->parts, part);
@@ -227,9 +292,7 @@ GPtrArray *import_together(const char *const *paths, GError **error)
     GPtrArray *runs = new_runs();
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = groups->pdata[i];
-        MergePart *parts = &g_array_index(group->parts, MergePart, 0);
-        RunData *run = group->parts->len > 1 ? merge_runs(parts, group->parts->len)
-                                             : g_steal_pointer(&parts->run);
+        RunData *run = make_whole(group->parts);
         if (group->is_of_pts)
             pts_choose_baseline(run);
         g_ptr_array_add(runs, run);

@@ -118,7 +118,10 @@ PtsFile *pts_read_within_limits(PtsReader *reader, const char *name, const char 
 {
     g_autoptr(PtsFile) file =
         check_text(reader, name, text, error) ? reader(name, text, error) : NULL;
-    return file && check_content(file, error) ? g_steal_pointer(&file) : NULL;
+    for (const PtsFile *export = file; export; export = export->next)
+        if (!check_content(export, error))
+            return NULL;
+    return g_steal_pointer(&file);
 }
 
 bool import_check_cells(const char *name, size_t results, size_t configurations, GError **error)

@@ -49,9 +49,10 @@ static bool contradict(json_t *one, const json_t *other)
 static bool clashes(Merger *merger, const RunVisit *visit)
 {
     const char *name = visit->record.configuration;
-    const RunConfiguration *known = run_data_configuration(merger->run, name);
-    if (!known)
+    /* An earlier file may have only named it, as its baseline. */
+    if (!g_hash_table_contains(merger->states, name))
         return false;
+    const RunConfiguration *known = run_data_configuration(merger->run, name);
     const char *state = g_hash_table_lookup(merger->states, name);
     g_autoptr(json_t) earlier = state ? json_loads(state, 0, NULL) : NULL;
     g_autoptr(json_t) own = visit->outcome.state ? json_loads(visit->outcome.state, 0, NULL) : NULL;
@@ -100,6 +101,8 @@ static void add_visit(Merger *merger, const RunVisit *visit, const char *name)
 {
     VisitRecord record = visit->record;
     record.configuration = name;
+    run_data_add_configuration(merger->run, &(ConfigurationRecord){ .name = name })->record.place =
+        visit->configuration->record.place;
     RunVisit *copy = run_data_add_visit(merger->run, &record, &visit->outcome);
     for (guint i = 0; i < visit->executions->len; i++) {
         const RunExecution *execution = visit->executions->pdata[i];
@@ -129,6 +132,7 @@ static void add_part(Merger *merger, const MergePart *part)
     }
     if (whole->status == RUN_COMPLETE)
         whole->status = run->status;
+    whole->record.emulated |= run->record.emulated;
     if (!whole->record.baseline)
         whole->record.baseline = run_data_keep(whole, run->record.baseline);
 }

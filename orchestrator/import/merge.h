@@ -8,5 +8,5 @@ typedef struct {
     const char *file; /* for telling its configurations and warnings from the others' */
 } MergePart;
 
-/* A new run, with the first part's names. It is for reports, and not for a store. */
+/* A new run, with the first part's names. A store can take it only if it has no rounds. */
 RunData *merge_runs(const MergePart *parts, guint count);

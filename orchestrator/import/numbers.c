@@ -66,3 +66,25 @@ DecimalMark number_mark(const char *text)
     bool with_comma = number_parse_local(text, MARK_COMMA, &number);
     return with_point == with_comma ? MARK_UNKNOWN : with_point ? MARK_POINT : MARK_COMMA;
 }
+
+/* Semicolons are there to leave commas free. */
+DecimalMark number_usual_mark(DecimalMark shown, char separator)
+{
+    if (shown != MARK_UNKNOWN)
+        return shown;
+    return separator == ';' ? MARK_COMMA : MARK_POINT;
+}
+
+/* Tabs and bars are used with either mark, so they vouch for neither. */
+bool number_is_ambiguous(const char *text, DecimalMark shown, char separator)
+{
+    const char *doubtful = ".,";
+    if (separator == ',')
+        doubtful = ",";
+    else if (separator == ';')
+        doubtful = ".";
+    double number = 0;
+    return shown == MARK_UNKNOWN && strpbrk(text, doubtful) &&
+           number_parse_local(text, MARK_POINT, &number) &&
+           number_parse_local(text, MARK_COMMA, &number);
+}

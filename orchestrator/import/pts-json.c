@@ -1,8 +1,19 @@
-/* PTS's JSON export, which has all that its XML has. Empty members are left out of it. */
+/*
+ * PTS's JSON export. From 10.8 it has all that the XML has, and leaves empty members out. Before
+ * that it has no systems, titles, versions or directions, only each test's profile and values.
+ */
 #include "base/error.h"
 #include "base/json.h"
+#include "base/pattern.h"
 #include "import/formats.h"
 #include "import/pts.h"
+
+#include <string.h>
+
+#define UNIT_OF_TIME                                                                               \
+    "(?i)latency|^(total |average "                                                                \
+    ")?((milli|micro|nano)-?seconds?|[mun]?s(ecs?)?|seconds?|minutes|"                             \
+    "clocks)\\b"
 
 static const char *text_at(PtsFile *file, const json_t *object, const char *key)
 {
@@ -79,6 +90,54 @@ static void read_result(PtsFile *file, const json_t *object)
     pts_add_result(file, result);
 }
 
+/* Up to 8.6 the profile is the result's key, and later one of its members. */
+static void read_old_result(PtsFile *file, const char *key, const json_t *object)
+{
+    const char *profile = key ? pts_keep(file, key) : text_at(file, object, "test");
+    const char *scale = text_at(file, object, "units");
+    PtsResult result = {
+        .profile = profile,
+        .title = "",
+        .version = "",
+        .description = text_at(file, object, "arguments"),
+        .scale = scale,
+        .proportion = pattern_matches(UNIT_OF_TIME, scale) ? "LIB" : "HIB",
+        .format = "",
+        .has_parent = !*profile,
+        .entries = g_array_new(false, false, sizeof(PtsEntry)),
+    };
+    const char *system = NULL;
+    json_t *member = NULL;
+    json_object_foreach(json_object_get(object, "results"), system, member) {
+        const PtsEntry entry = { pts_keep(file, system), values_at(file, member, "value"),
+                                 values_at(file, member, "all_results"), "", 1 };
+        if (pattern_matches("^(PASS|FAIL)", entry.value))
+            result.format = "PASS_FAIL";
+        else if (strchr(entry.value, ','))
+            result.format = "LINE_GRAPH";
+        g_array_append_val(result.entries, entry);
+    }
+    pts_add_result(file, result);
+}
+
+static bool is_old_export(json_t *results)
+{
+    const json_t *first = json_array_get(results, 0);
+    void *member = json_object_iter(results);
+    return json_object_get(member ? json_object_iter_value(member) : first, "units") != NULL;
+}
+
+static void read_old_results(PtsFile *file, json_t *results)
+{
+    file->guesses_directions = true;
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach(results, key, member)
+        read_old_result(file, key, member);
+    for (size_t i = 0; i < json_array_size(results); i++)
+        read_old_result(file, NULL, json_array_get(results, i));
+}
+
 PtsFile *pts_read_json(const char *name, const char *text, GError **error)
 {
     json_error_t problem;
@@ -90,19 +149,25 @@ PtsFile *pts_read_json(const char *name, const char *text, GError **error)
                       : problem.text);
         return NULL;
     }
-    if (!json_is_object(json_object_get(root, "systems"))) {
-        refuse(error, "%s is JSON, but no export of PTS 10; " EXPECTED_KINDS, name);
+    json_t *results = json_object_get(root, "results");
+    bool is_old = is_old_export(results);
+    if (!is_old && !json_is_object(json_object_get(root, "systems"))) {
+        refuse(error, "%s is JSON, but no export of PTS with results; " EXPECTED_KINDS, name);
         return NULL;
     }
     PtsFile *file = pts_file_new(name);
     file->title = text_at(file, root, "title");
     file->description = text_at(file, root, "description");
     file->modified = text_at(file, root, "last_modified");
+    if (is_old) {
+        read_old_results(file, results);
+        return file;
+    }
     const char *key = NULL;
     json_t *member = NULL;
     json_object_foreach(json_object_get(root, "systems"), key, member)
         read_system(file, key, member);
-    json_object_foreach(json_object_get(root, "results"), key, member)
+    json_object_foreach(results, key, member)
         read_result(file, member);
     return file;
 }

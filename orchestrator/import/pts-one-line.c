@@ -190,7 +190,8 @@ static void note_name(Restoring *restoring, const char *headings G_GNUC_UNUSED, 
 static void add_row(Restoring *restoring, const char *headings, const char *name, const char *end,
                     bool is_first)
 {
-    add_headings(restoring, is_first ? add_preamble(restoring, headings) : headings);
+    bool starts_export = is_first || strstr(headings, HARDWARE);
+    add_headings(restoring, starts_export ? add_preamble(restoring, headings) : headings);
     g_string_append_printf(restoring->out, "%s%s\n", name, end);
 }
 

@@ -12,8 +12,8 @@
 /* The headings of the rows that PTS and its modules compute, or keep for their own books. */
 #define DERIVED                                                                                    \
     "^((Geometric|Harmonic) Mean Of|Number Of (First|Last) Place|Meta Performance Per|"            \
-    "Cost To Run Tests) | Per (Watt|Dollar)$|"                                                     \
-    " Test (Install Time|Install Size|Run Time)( - .*)? (Seconds|Bytes)$"
+    "Cost To Run Tests) |( Per |/)(Watt|Dollar)$|"                                                 \
+    " Test (Install Time|Install Size|Run Time)( - .*)?( Seconds| sec| Bytes)?$"
 
 typedef enum {
     ROW_MEASUREMENT,
@@ -246,6 +246,10 @@ static bool finish(Builder *builder, GError **error)
                       left_out ? left_out : "Was it saved before its first test had ended?");
     if (left_out)
         run_data_add_warning(builder->run, left_out);
+    if (builder->file->guesses_directions)
+        run_data_add_warning(builder->run,
+                             "This export does not say which is better, so lower is taken to be "
+                             "for a unit of time, and higher for any other.");
     warn_of_count(builder->run, builder->repeats,
                   "repeated for one result and system, and kept apart with a number, as in [2].");
     warn_of_count(builder->run, builder->not_means,

@@ -46,8 +46,12 @@ static Place place_of(const PtsSystem *system)
 
 RunVisit *pts_add_system(RunData *run, const PtsSystem *system)
 {
-    Place place = place_of(system);
-    g_autoptr(json_t) facts = describe(system);
+    g_autofree char *hardware = pts_plain_spaces(system->hardware);
+    g_autofree char *software = pts_plain_spaces(system->software);
+    g_autofree char *security = pts_plain_spaces(system->security);
+    const PtsSystem plain = { system->name, hardware, software, security, system->place };
+    Place place = place_of(&plain);
+    g_autoptr(json_t) facts = describe(&plain);
     g_autoptr(json_t) state = json_pack("{sO}", place_names[place], facts);
     g_autofree char *text = json_object_size(facts) ? json_dumps(state, JSON_COMPACT) : NULL;
     run_data_add_configuration(run, &(ConfigurationRecord){ system->name, place });

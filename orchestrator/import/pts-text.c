@@ -11,8 +11,14 @@
 
 /* The name, the dots that pad it, the value and the bar. */
 #define ROW "^(.+?) +(\\.+)(?: +(-?\\d[-+.,\\deE]*|MIN: .*MAX: .*|PASS|FAIL) *(\\|=*)?)?$"
-#define COLOUR "\\x1b\\[[0-9;]*m"
+#define ESCAPES "\\x1b\\[[0-9;?]*[A-Za-z]|\\x1b\\][^\\x07\\n]*\\x07"
 #define NO_BAR (-1)
+#define MOST_EXPORTS 100
+/* What a terminal shows around an export: PTS's questions and last words, and a shell's prompts. */
+#define PROMPT                                                                                     \
+    "\\([Yy]/[Nn]\\):|^Results Uploaded To:|phoronix-test-suite result-file-to-text|"              \
+    "^(?:\\(\\S+\\) )?(?:[-\\w.]+@[-\\w.]+(?:: ?[~/].*?| \\S+ )[$#%>]|\\[\\S+@[^]]+\\][$#]|"       \
+    "(?:ba)?sh-[\\d.]+[$#]|PS [A-Z]:.*>|\\$|#$)(?: |$)"
 
 /* Of one result. The bar of its largest value ends at the width of the page. */
 typedef struct {
@@ -25,12 +31,14 @@ typedef struct {
 } Chart;
 
 typedef struct {
-    PtsFile *file;
+    PtsFile *file;    /* the export at hand */
     GPtrArray *lines; /* char: those with text since the last row */
     GArray *charts;   /* Chart */
     bool has_lines;   /* whether the numbers of lines are the file's */
     int line;
+    int exports;
     bool is_in_rows;
+    bool is_after_prompt; /* there has been one since the last heading or system */
     bool lacks_line_end;
 } Reading;
 
@@ -107,6 +115,7 @@ static void start_result(Reading *reading)
     pts_add_result(file, result);
     g_array_append_val(reading->charts, ((Chart){ .longest_bar = NO_BAR }));
     reading->is_in_rows = true;
+    reading->is_after_prompt = false;
 }
 
 static void measure_row(Chart *chart, const GMatchInfo *row, const char *value)
@@ -136,26 +145,6 @@ static void add_row(Reading *reading, const GMatchInfo *row)
     measure_row(&g_array_index(reading->charts, Chart, reading->charts->len - 1), row, entry.value);
 }
 
-static bool read_line(Reading *reading, const char *line, GError **error)
-{
-    g_autoptr(GMatchInfo) row = pattern_find(ROW, line);
-    bool has_value = row && match_start(row, 3) >= 0;
-    if (has_value && !reading->is_in_rows)
-        start_result(reading);
-    if (row && reading->is_in_rows) {
-        add_row(reading, row);
-        return true;
-    }
-    if (reading->file->results->len > 0 && pattern_matches("\\|=+$", line))
-        return refuse_at(reading->file->name, reading->has_lines ? reading->line : 1, error,
-                         "cannot read '%.60s'; expected a name, dots, a number and its bar", line);
-    reading->is_in_rows = false;
-    g_ptr_array_add(reading->lines, (char *)pts_keep(reading->file, line));
-    if (pattern_matches(DIRECTION "$", line))
-        start_result(reading);
-    return true;
-}
-
 static size_t page_width(const Chart *chart)
 {
     return chart->name_width + chart->value_width + (size_t)chart->longest_bar;
@@ -182,6 +171,66 @@ static bool last_bar_is_cut(const GArray *charts)
     return is_regular && last->last_bar + 2 < room * last->last / last->largest;
 }
 
+/* A system that is described after results belongs to another export. */
+static bool starts_export(const Reading *reading, const char *line)
+{
+    const GPtrArray *lines = reading->lines;
+    return reading->file->results->len > 0 && lines->len > 0 &&
+           g_str_has_suffix(lines->pdata[lines->len - 1], ":") && is_system_line(line);
+}
+
+static bool start_export(Reading *reading, GError **error)
+{
+    PtsFile *ended = reading->file;
+    if (++reading->exports > MOST_EXPORTS)
+        return refuse(error, "%s has more than the limit of %d exports; split it", ended->name,
+                      MOST_EXPORTS);
+    if (last_bar_is_cut(reading->charts))
+        return refuse_at(ended->name, reading->has_lines ? reading->line : 1, error,
+                         "the export before this one ends early, within a result; copy it again");
+    reading->file = ended->next = pts_file_new(ended->name);
+    g_array_set_size(reading->charts, 0);
+    reading->is_after_prompt = false;
+    return true;
+}
+
+/* The lines since the last row are the session's too, unless a system is among them. */
+static void skip_prompt(Reading *reading)
+{
+    reading->is_in_rows = false;
+    for (guint i = 0; i < reading->lines->len; i++)
+        if (is_system_line(reading->lines->pdata[i]))
+            return;
+    g_ptr_array_set_size(reading->lines, 0);
+    reading->is_after_prompt = true;
+}
+
+static bool read_line(Reading *reading, const char *line, GError **error)
+{
+    if (starts_export(reading, line) && !start_export(reading, error))
+        return false;
+    g_autoptr(GMatchInfo) row = pattern_find(ROW, line);
+    bool has_value = row && match_start(row, 3) >= 0;
+    if (has_value && !reading->is_in_rows)
+        start_result(reading);
+    if (row && reading->is_in_rows) {
+        add_row(reading, row);
+        return true;
+    }
+    if (pattern_matches(PROMPT, line)) {
+        skip_prompt(reading);
+        return true;
+    }
+    if (reading->file->results->len > 0 && pattern_matches("\\|=+$", line))
+        return refuse_at(reading->file->name, reading->has_lines ? reading->line : 1, error,
+                         "cannot read '%.60s'; expected a name, dots, a number and its bar", line);
+    reading->is_in_rows = false;
+    g_ptr_array_add(reading->lines, (char *)pts_keep(reading->file, line));
+    if (pattern_matches(DIRECTION "$", line))
+        start_result(reading);
+    return true;
+}
+
 /* Cut after its dots, a row would pass for a failure, and cut in its value for a smaller one. */
 static bool last_row_is_cut(const Reading *reading)
 {
@@ -203,11 +252,12 @@ static bool check_ending(const Reading *reading, GError **error)
     if (reading->charts->len == 0)
         return refuse_at(name, line, error,
                          "this text export of PTS ends before its first result; copy it again");
-    if (reading->lines->len > 0)
+    if (reading->lines->len > 0 && !reading->is_after_prompt)
         return refuse_at(name, line, error,
                          "the file ends early, or '%.40s' is no part of the export; copy it again",
                          (const char *)reading->lines->pdata[0]);
-    return (!last_row_is_cut(reading) && !last_bar_is_cut(reading->charts)) ||
+    bool is_row_cut = !reading->is_after_prompt && last_row_is_cut(reading);
+    return (!is_row_cut && !last_bar_is_cut(reading->charts)) ||
            refuse_at(name, line, error, "the file ends early, within a result; copy it again");
 }
 
@@ -226,8 +276,8 @@ static bool read_lines(Reading *reading, char *text, GError **error)
 
 PtsFile *pts_read_text(const char *name, const char *text, GError **error)
 {
-    g_autofree char *uncoloured = pattern_replace(COLOUR, text, "");
-    g_autofree char *plain = pattern_replace("\\xc2\\xa0", uncoloured, " ");
+    g_autofree char *uncoloured = pattern_replace(ESCAPES, text, "");
+    g_autofree char *plain = pts_plain_spaces(uncoloured);
     bool has_lines = !pattern_matches(DIRECTION "[ \\t]+[^ \\t\\n]|: Processor: ", plain);
     g_autofree char *printed = has_lines ? g_steal_pointer(&plain) : pts_restore_lines(plain);
     g_autoptr(PtsFile) file = pts_file_new(name);
@@ -237,6 +287,7 @@ PtsFile *pts_read_text(const char *name, const char *text, GError **error)
                         .lines = lines,
                         .charts = charts,
                         .has_lines = has_lines,
+                        .exports = 1,
                         .lacks_line_end = !g_str_has_suffix(text, "\n") };
     return read_lines(&reading, printed, error) ? g_steal_pointer(&file) : NULL;
 }

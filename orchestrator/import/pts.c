@@ -33,12 +33,18 @@ void pts_file_free(PtsFile *file)
     g_array_unref(file->systems);
     g_array_unref(file->results);
     g_string_chunk_free(file->strings);
+    pts_file_free(file->next);
     g_free(file);
 }
 
 const char *pts_keep(PtsFile *file, const char *text)
 {
     return text ? g_string_chunk_insert_const(file->strings, text) : "";
+}
+
+char *pts_plain_spaces(const char *text)
+{
+    return pattern_replace("\\xc2\\xa0|\\xe2\\x80\\xaf", text, " ");
 }
 
 void pts_add_result(PtsFile *file, PtsResult result)

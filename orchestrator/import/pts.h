@@ -21,8 +21,8 @@ typedef struct {
 } PtsEntry;
 
 typedef struct {
-    const char *profile; /* these two are NULL in the text and CSV exports */
-    const char *arguments;
+    const char *profile;   /* NULL in the text and CSV exports */
+    const char *arguments; /* NULL in those, and in the JSON before 10.8 */
     const char *title;
     const char *version;
     const char *description;
@@ -34,22 +34,27 @@ typedef struct {
     const char *metric; /* set by pts_name_results() */
 } PtsResult;
 
-typedef struct {
+typedef struct PtsFile {
     const char *name; /* for messages */
     const char *title;
     const char *description;
     const char *modified;
     const char *baseline; /* NULL but in vmtax's own export */
     bool is_from_vmtax;
-    GArray *systems; /* PtsSystem */
-    GArray *results; /* PtsResult */
+    bool guesses_directions; /* it has none, so its results' are taken from their units */
+    GArray *systems;         /* PtsSystem */
+    GArray *results;         /* PtsResult */
     GStringChunk *strings;
+    struct PtsFile *next; /* a further export in the same text, which this one owns; or NULL */
 } PtsFile;
 
 PtsFile *pts_file_new(const char *name);
 void pts_file_free(PtsFile *file);
 /* A copy that lasts as long as the file. NULL gives "". */
 const char *pts_keep(PtsFile *file, const char *text);
+
+/* A copy with ordinary spaces for the no-break ones that text from a web page has. */
+char *pts_plain_spaces(const char *text);
 
 /* The file takes its entries. */
 void pts_add_result(PtsFile *file, PtsResult result);

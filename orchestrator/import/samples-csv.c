@@ -8,12 +8,13 @@
 #include "import/samples-row.h"
 #include "study/source.h"
 
+#include <limits.h>
 #include <string.h>
 
 #define SEPARATORS ",;\t|"
 #define MOST_TITLE_LINES 50
 #define MOST_LINES_ABOVE 10000 /* with the empty ones */
-#define LONGEST_HEADER 65536
+#define LONGEST_HEADER_KIB 64
 #define MOST_LINES 2000000
 #define MOST_RUNS 20000
 
@@ -217,7 +218,7 @@ static int find_header(const char *text, CsvReader *found)
     for (int line = 1, tried = 0; *text && tried < MOST_TITLE_LINES && line <= MOST_LINES_ABOVE;
          line++) {
         size_t length = strcspn(text, "\n");
-        g_autofree char *alone = g_strndup(text, MIN(length, LONGEST_HEADER));
+        g_autofree char *alone = g_strndup(text, MIN(length, LONGEST_HEADER_KIB << 10));
         tried += alone[strspn(alone, SEPARATORS " ")] != '\0';
         for (const char *separator = SEPARATORS; *separator; separator++) {
             g_auto(GStrv) fields =
@@ -230,6 +231,57 @@ static int find_header(const char *text, CsvReader *found)
         text += length + (text[length] == '\n');
     }
     return best;
+}
+
+static char commonest_separator(const char *line)
+{
+    size_t counts[UCHAR_MAX + 1] = { 0 };
+    for (const char *at = line; *at; at++)
+        counts[(guchar)*at]++;
+    char commonest = SEPARATORS[0];
+    for (const char *separator = SEPARATORS; *separator; separator++)
+        if (counts[(guchar)*separator] > counts[(guchar)commonest])
+            commonest = *separator;
+    return commonest;
+}
+
+static bool mentions_required_columns(const char *line)
+{
+    for (Column column = 0; column <= COLUMN_VALUE; column++)
+        if (!strcasestr(line, column_names[column]))
+            return false;
+    return true;
+}
+
+static bool refuse_header(const char *name, int number, const char *line, GError **error)
+{
+    if (strlen(line) > LONGEST_HEADER_KIB << 10)
+        return refuse_at(name, number, error, "the header is longer than the limit of %d KiB",
+                         LONGEST_HEADER_KIB);
+    return refuse_at(name, number, error,
+                     "the header has more than the limit of %d lines above it, or %d with the "
+                     "empty ones; remove them",
+                     MOST_TITLE_LINES - 1, MOST_LINES_ABOVE - 1);
+}
+
+/* For a text in which find_header() found none: refuses it if a limit is the reason. */
+static bool check_no_header(const char *name, const char *text, GError **error)
+{
+    for (int number = 1; *text; number++) {
+        size_t length = strcspn(text, "\n");
+        g_autofree char *line = g_strndup(text, length);
+        text += length + (text[length] == '\n');
+        if (!mentions_required_columns(line))
+            continue;
+        g_autoptr(GError) problem = NULL;
+        CsvReader reader = { .next = line, .separator = commonest_separator(line) };
+        g_auto(GStrv) fields = csv_read_row(&reader, &problem);
+        if (problem)
+            return refuse_at(name, number, error, "%s", problem->message);
+        if (fields && header_score(fields) > COLUMN_VALUE)
+            return refuse_header(name, number, line, error);
+    }
+    return true;
 }
 
 bool samples_csv_has_header(const char *text)
@@ -278,7 +330,10 @@ static void finish_run(gpointer key G_GNUC_UNUSED, gpointer data, gpointer unuse
 static bool read_table(const char *text, Reading *reading, GError **error)
 {
     CsvReader reader = { 0 };
-    if (find_header(text, &reader) == 0)
+    int score = find_header(text, &reader);
+    if (score <= COLUMN_VALUE && !check_no_header(reading->name, text, error))
+        return false;
+    if (score == 0)
         return refuse(error, "%s %s; " EXPECTED_KINDS, reading->name,
                       text[strspn(text, " \t\n")] ? "is no kind of results that vmtax knows"
                                                   : "is empty");

@@ -147,31 +147,39 @@ static bool read_choices(SampleRow *row, GError **error)
     return true;
 }
 
-static bool read_whole(const SampleRow *row, Column column, DecimalMark mark, int64_t most,
+static DecimalMark mark_of(const Habits *habits)
+{
+    return number_usual_mark(habits->mark, habits->separator);
+}
+
+static bool is_ambiguous(const char *text, const Habits *habits)
+{
+    return text && number_is_ambiguous(text, habits->mark, habits->separator);
+}
+
+static bool read_whole(const SampleRow *row, Column column, const Habits *habits, int64_t most,
                        int64_t *number, GError **error)
 {
     const char *text = row->text[column];
     if (!text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL))
         return true;
+    /* A count of 2.000 is two thousand, since nothing writes a count with three decimals. */
+    DecimalMark mark = mark_of(habits);
+    if (is_ambiguous(text, habits))
+        mark = strchr(text, '.') ? MARK_COMMA : MARK_POINT;
     /* pandas writes 3.0 in a column with gaps, and a spreadsheet 1.2E+10. */
     const DecimalMark marks[] = { mark, mark == MARK_COMMA ? MARK_POINT : MARK_COMMA };
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         double real = 0;
         if (number_parse_local(text, marks[i], &real) && real == floor(real) && real >= 0 &&
-            real < (double)most) {
+            real < (double)most + 1) {
             *number = (int64_t)real;
             return true;
         }
     }
-    return refuse_field(row, column, "expected a whole number", error);
-}
-
-/* Where no row shows the mark, the separator does: semicolons are there to leave commas free. */
-static DecimalMark mark_of(const Habits *habits)
-{
-    if (habits->mark != MARK_UNKNOWN)
-        return habits->mark;
-    return habits->separator == ';' ? MARK_COMMA : MARK_POINT;
+    g_autofree char *expected =
+        g_strdup_printf("expected a whole number from 0 to the limit of %" G_GINT64_FORMAT, most);
+    return refuse_field(row, column, expected, error);
 }
 
 static bool read_value(SampleRow *row, const Habits *habits, GError **error)
@@ -180,11 +188,8 @@ static bool read_value(SampleRow *row, const Habits *habits, GError **error)
     DecimalMark mark = mark_of(habits);
     bool is_number = number_parse_local(text, mark, &row->value);
     row->has_value = is_number && row->value > 0;
-    if (is_number && habits->mark == MARK_UNKNOWN && strchr(text, mark == MARK_COMMA ? '.' : ','))
-        return refuse_field(row, COLUMN_VALUE,
-                            "no row shows whether that marks decimals or thousands, so write it "
-                            "with a fourth decimal or without the mark",
-                            error);
+    if (is_ambiguous(text, habits))
+        return refuse_field(row, COLUMN_VALUE, AMBIGUOUS_NUMBER, error);
     if (row->has_value || row->status != SAMPLE_OK)
         return true;
     if (!is_number && number_mark(text) != MARK_UNKNOWN)
@@ -201,12 +206,14 @@ static bool read_numbers(SampleRow *row, const Habits *habits, GError **error)
     DecimalMark mark = mark_of(habits);
     int64_t round = 0;
     double seconds = 0;
-    if (!read_whole(row, COLUMN_ROUND, mark, MOST_ROUNDS, &round, error) ||
-        !read_whole(row, COLUMN_EXITS, mark, INT64_MAX, &row->exits, error) ||
-        !read_whole(row, COLUMN_FLUSHES, mark, INT64_MAX, &row->flushes, error))
+    if (!read_whole(row, COLUMN_ROUND, habits, MOST_ROUNDS, &round, error) ||
+        !read_whole(row, COLUMN_EXITS, habits, INT64_MAX, &row->exits, error) ||
+        !read_whole(row, COLUMN_FLUSHES, habits, INT64_MAX, &row->flushes, error))
         return false;
     row->round = (int)round;
     const char *duration = row->text[COLUMN_SECONDS];
+    if (is_ambiguous(duration, habits))
+        return refuse_field(row, COLUMN_SECONDS, AMBIGUOUS_NUMBER, error);
     if (duration && number_parse_local(duration, mark, &seconds) && seconds > 0 &&
         seconds < LONGEST_SAMPLE_S)
         row->duration_ns = llround(seconds * 1e9);

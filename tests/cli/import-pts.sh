@@ -90,6 +90,94 @@ END
     same "$(values export.csv)" "X||Size: 1 - Fast|Cost (ms)|lower|a|4"
 }
 
+test_the_csv_of_each_version_is_read() {
+    local header=' ,,"a","b"' components=('Kernel,,6.1 (x86_64),6.2 (x86_64)' '')
+    printf '%s\n' t '' ' ,"a","b"' 'Kernel,6.1 (x86_64),6.2 (x86_64)' '' "$header" '"pts/x-1.0.0 - -n "5"",HIB,20,15' \
+        '" - test install time ",LIB,1,4' '" - cpu.temp",LIB,40,41,42,43,44' >7.8.csv
+    same "$(values 7.8.csv | head -n 1)" 'pts/x-1.0.0||-n "5"||higher|a|20'
+    printf '%s\n' t '' "$header" "${components[@]}" "$header" '"X - Get (hot)",HIB,20,15' \
+        '"X - Test Install Time",LIB,1,4' '"X - Frame Time",LIB,40,41,42,43,44' >8.8.csv
+    same "$(values 8.8.csv | head -n 1)" "X||Get (hot)||higher|a|20"
+    printf '%s\n' t '"Odd" words, and more.' '' "$header" "${components[@]}" "$header" '"X - Get (Reqs/sec)",HIB,20,15' \
+        '"X - Test Install Time (sec)",LIB,1,4' '"X - Get (Reqs/sec/Watt)",HIB,2,3' >10.8.csv
+    same "$(values 10.8.csv | head -n 1)" "X||Get|Reqs/sec|higher|a|20"
+    sed 's/,/;/g; s/;20;15/;0,2;0,15/; s/$/;;/' 10.8.csv >spreadsheet.csv
+    sed -E '4,99{s/"//g; /./s/[^,]*/"&"/g}' 10.8.csv >quoted.csv
+    sed '4,$s/,/, /g' 10.8.csv >spaced.csv
+    for file in ./*.csv; do
+        expect 0 "$vmtax" report "$file" --format json
+        holds out '.run.study == "t" and (.results | length) == 1 and .results[0].values[1].ratio == 0.75'
+        holds out '.configurations | map(.guest_kernel) == ["6.1", "6.2"]'
+        has out "2 rows are not measurements"
+    done
+    sed 's/,/\t/g; s/20/1.020/' 10.8.csv >tabs.csv
+    refused tabs.csv "tabs.csv:8: a value cannot be '1.020'; no row shows"
+    sed 's/,20,15/,20/' 10.8.csv >cut.csv
+    refused cut.csv "cut.csv:8: the row has 3 fields and the header 4"
+    cat 10.8.csv 8.8.csv >two.csv
+    refused two.csv "two.csv:13: another export begins here"
+}
+
+test_the_json_before_10_8_is_read() {
+    local result='"arguments": "Pack", "units": "Seconds",
+        "results": {"a": {"value": "4", "all_results": "3:5"}, "b": {"value": "5"}}'
+    local series='"arguments": "Heat", "units": "C", "results": {"a": {"value": "40,41"}}'
+    echo "{\"title\": \"t\", \"results\": {\"pts/x-1.0.0\": {$result}, \"\": {$series}}}" >8.0.json
+    echo "{\"title\": \"t\", \"results\": [{\"test\": \"pts/x-1.0.0\", $result}, {\"test\": null, $result}]}" >10.4.json
+    for file in ./*.json; do
+        same "$(values "$file" | xargs)" "pts/x-1.0.0||Pack|Seconds|lower|a|4 pts/x-1.0.0||Pack|Seconds|lower|b|5"
+        holds out '.results[0].values | map([.samples, .ratio]) == [[2, 1], [1, 0.8]]'
+        has out "does not say which is better"
+        has out "1 row is not a measurement"
+    done
+    sed 's/Seconds/Requests Per Second/' 10.4.json >rate
+    values rate | grep -F "|higher|b|5"
+}
+
+test_a_terminal_s_prompts_are_no_part_of_a_text_export() {
+    values "$text" >wanted
+    local ending
+    for ending in '    Would you like to upload the results to OpenBenchmarking.org (y/n): y\nThanks.\n' \
+        'Results Uploaded To: https://example.org/1\n' 'me@lab:~/pts$ ' '[root@lab ~]# ls\nnotes\n' '$ '; do
+        { printf 'Last login: today\nme@lab:~$ phoronix-test-suite result-file-to-text t\n' && cat "$text" &&
+            printf '%b' "$ending"; } >saved.txt
+        values saved.txt | diff wanted -
+        holds out '.run.study == "Two settings"'
+    done
+    { cat "$text" && echo 'Upload? (y/n): n'; } | tr -s ' \t\n' ' ' >collapsed.txt
+    values collapsed.txt | diff wanted -
+}
+
+test_several_text_exports_read_as_several_files() {
+    local name value
+    while read -r name value; do
+        printf '%s\n' "Title $name" '' "$name: " '' $'\tProcessor: Model 9' '' $'\tOS: Debian 12, Kernel: 6.1' '' \
+            'Signer 1.1' 'Key: 4096' 'Signs Per Second > Higher Is Better' "$name . $value |========" '' >"$name.txt"
+    done <<<$'one 400\ntwo 300'
+    values one.txt two.txt >wanted
+    cat one.txt two.txt one.txt >joined.txt
+    { cat one.txt && echo 'me@lab:~$ cat two.txt' && cat two.txt; } >session.txt
+    cat one.txt two.txt | tr -s ' \t\n' ' ' >collapsed.txt
+    expect 0 "$vmtax" import joined.txt --store both.db
+    for file in joined.txt session.txt collapsed.txt both.db; do
+        values "$file" | diff wanted -
+        holds out '.summary[1].ratio == 0.75'
+        lacks out repeated
+    done
+    sed s/400/200/ one.txt | cat one.txt - >again.txt
+    values again.txt | grep -F "|one (export 2)|200"
+    head -n 7 two.txt | cat one.txt - >cut.txt
+    refused cut.txt "ends before its first result"
+}
+
+test_no_break_spaces_do_not_hide_a_system_s_facts() {
+    expect 0 "$vmtax" report "$xml" --format json
+    jq .configurations out >wanted
+    sed -E '/<(JSON|Hardware|Software)>/{s/([[:alnum:]:,+;]) ([[:alnum:]+(])/\1\xc2\xa0\2/g; s/flush:\xc2\xa0/flush: /}' "$xml" >pasted.xml
+    has pasted.xml $'l1tf:\xc2\xa0'
+    "$vmtax" report pasted.xml --format json | jq .configurations | diff wanted -
+}
+
 test_files_merge_and_clashes_stay_apart() {
     sed '/<Entry><Identifier>Vulnerable/{s/<Entry>.*<\/Entry>//}' "$xml" >one.xml
     sed '/<Entry><Identifier>flush/{s/<Entry>.*<\/Entry>//}' "$xml" >other.xml

@@ -84,6 +84,22 @@ test_the_file_shows_which_mark_is_the_decimal_one() {
     column value ';' 7 1.234
     expect 2 "$vmtax" report column.csv
     has err "column.csv:3: value cannot be '1.234'; no row shows"
+    for cell in 1.020 1,020; do
+        column value '\t' 987 "$cell"
+        expect 2 "$vmtax" report column.csv
+        has err "column.csv:3: value cannot be '$cell'; no row shows"
+    done
+    column value '|' 987 1.020
+    expect 2 "$vmtax" report column.csv
+    column value '\t' 987,5 1.020
+    expect 0 "$vmtax" report column.csv --format json
+    holds out "$means == [987.5, 1020]"
+    column 'value|seconds' '\t' '987|1.020'
+    expect 2 "$vmtax" report column.csv
+    has err "seconds cannot be '1.020'; no row shows"
+    column 'value|exits' '\t' '987|2.000'
+    expect 0 "$vmtax" report column.csv --format csv
+    has out ,program,2000,
     column value ';' 1,5 2.5
     expect 2 "$vmtax" report column.csv
     has err "column.csv:3: value cannot be '2.5'; an earlier number has a comma"
@@ -127,6 +143,42 @@ test_files_merge_unless_they_are_of_other_hosts_or_runs() {
     sed '1s/^/run,/; 2,$s/^/night,/' samples.csv >run.csv
     expect 0 "$vmtax" report samples.csv host.csv run.csv "$top/tests/fixtures/stores/format-1.db" --format json
     holds out 'length == 4 and .[1].run.host == "lab2" and .[2].run.id == "night" and .[3].run.number == 1'
+}
+
+test_a_baseline_may_come_in_a_later_file() {
+    printf '%s\n' configuration,baseline,place,workload,value vm,bare,guest,w,90 >vm.csv
+    printf '%s\n' configuration,baseline,place,workload,value bare,bare,host,w,100 >bare.csv
+    expect 0 "$vmtax" report vm.csv bare.csv --format json
+    holds out '.configurations | map([.name, .place]) == [["bare", "host"], ["vm", "guest"]]'
+}
+
+test_rounds_may_come_in_any_order() {
+    local figures='.summary, .results[].values | map([.ratio, .low, .high, .rounds])' order
+    # The workloads have some rounds in common, and some of their own.
+    awk 'BEGIN { srand(1); for (w = 1; w <= 4; w++) for (r = 1; r <= 60; r++) if (rand() < 0.6)
+        printf "a,w%d,%d,100\nb,w%d,%d,%d\n", w, r, w, r, 80 + 20 * rand() }' >rows
+    for order in 3,3n 3,3nr 4,4n; do
+        { echo configuration,workload,round,value && sort -t , -k 2,2 -k 1,1 -k "$order" rows; } >samples.csv
+        expect 0 "$vmtax" report samples.csv --format json
+        holds out "(.results | map(.values[1].rounds) | add) == $(grep -c ^b rows) and .summary[1].low > 0.8"
+        jq "$figures" out >"figures-$order"
+        diff figures-3,3n "figures-$order"
+    done
+}
+
+test_names_stay_text_in_every_report() {
+    printf '%s\n' configuration,workload,value ::error::a,::warning::w,1 '##[error]b,x ##vso[task.complete]y,1' \
+        $'c\xe2\x80\xa8d\xef\xbf\xbe,:smile: GH-1 at 02:00:00,1' $'e\xe2\x80\x8df,w,1' >samples.csv
+    for format in text markdown html; do
+        expect 0 "$vmtax" report samples.csv --format "$format"
+        has out "c?d?"
+        has out $'e\xe2\x80\x8df'
+        [[ $format == html ]] || prints_nothing sed -nE '/^ *::|##[a-z]*\[/p' out
+    done
+    expect 0 "$vmtax" report samples.csv
+    has out "?:warning::w"
+    expect 0 "$vmtax" report samples.csv --format markdown
+    has out '\:smile\: GH\-1 at 02:00:00'
 }
 
 test_only_ok_rows_count() {

@@ -163,6 +163,35 @@ test_samples_as_csv() {
     { repeat 1000 c@,w,1, && repeat 2001 c1,w@,1,; } | csv_is_refused "limit of 2000000 results times"
 }
 
+test_a_header_or_round_past_its_limit() {
+    local header=configuration,workload,value
+    printf '%s\n' "$header$(repeat 4094 ,x)" >samples.csv
+    is_refused "limit of 4096 fields" report samples.csv
+    printf '%s\n' "$(repeat 70 "$(repeat 1000 x),")$header" >samples.csv
+    is_refused "limit of 64 KiB" report samples.csv
+    { repeat 49 title@ && printf '%s\n' "$header,round" a,w,1,1000000.0; } >samples.csv
+    expect 0 "$vmtax" report samples.csv
+    sed s/1000000.0/1000001/ samples.csv >round.csv
+    is_refused "limit of 1000000" report round.csv
+    sed -i '1i title' samples.csv
+    is_refused "samples.csv:51: the header has more than the limit of 49 lines above it" report samples.csv
+}
+
+test_memory_that_runs_out_gives_one_line() {
+    local floor=50000 extra status
+    until (ulimit -v "$floor" && "$plain" --version) &>/dev/null; do
+        (((floor += 10000) < 1000000)) || skip "this build cannot run under a limit"
+    done
+    { echo run,time,configuration,workload,value && repeat 20000 n@,2026-01-15,a,w,1; } >samples.csv
+    for extra in 2000 7000 13000 21000; do
+        status=0
+        (ulimit -v $((floor + extra)) && exec "$plain" import samples.csv --store store.db) 2>err || status=$?
+        same "$status $(wc -l <err)" "3 1"
+        has err "out of memory"
+    done
+    (ulimit -v $((floor + 100000)) && expect 0 "$plain" check samples.csv)
+}
+
 test_results_of_pts() {
     local entry='<Entry><Identifier>s@</Identifier><Value>1</Value></Entry>'
     repeat 1000001 '<Result/>' | composite_is_refused "limit of 1000000 results and entries"
@@ -181,6 +210,10 @@ test_results_of_pts() {
     is_refused "limit of 1000000 objects" report export.json
     { printf ',title\n ,,a\n' && repeat 100 part@,,x; } >export.csv
     is_refused "limit of 100 lines" report export.csv
+    for _ in {1..101}; do
+        printf '%s\n' a: 'Processor: P' 'OS: O' Title 'Seconds < Lower Is Better' 'a . 1 |=='
+    done >export.txt
+    is_refused "limit of 100 exports" report export.txt
 }
 
 test_a_line_that_keeps_a_pattern_busy() {
