@@ -1,5 +1,6 @@
 #include "report/mitigation-states.h"
 
+#include "base/json.h"
 #include "base/texts.h"
 
 MitigationState state_of_mitigation(const json_t *state, const char *side,
@@ -14,11 +15,7 @@ MitigationState state_of_mitigation(const json_t *state, const char *side,
 
 static bool lacks_cpu_flag(const json_t *state, const char *side, const char *flag)
 {
-    const json_t *flags = state_member(state, side, "cpu_flags");
-    for (size_t i = 0; i < json_array_size(flags); i++)
-        if (g_strcmp0(json_string_value(json_array_get(flags, i)), flag) == 0)
-            return false;
-    return json_array_size(flags) > 0;
+    return json_lacks_text(state_member(state, side, "cpu_flags"), flag);
 }
 
 /* The first visit's state in which it is so, or NULL. */

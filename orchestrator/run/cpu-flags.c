@@ -1,14 +1,6 @@
 #include "run/cpu-flags.h"
 
-static bool is_missing(const json_t *flags, const char *flag)
-{
-    if (!flag || json_array_size(flags) == 0)
-        return false;
-    for (size_t i = 0; i < json_array_size(flags); i++)
-        if (g_strcmp0(json_string_value(json_array_get(flags, i)), flag) == 0)
-            return false;
-    return true;
-}
+#include "base/json.h"
 
 void cpu_flags_note(const Run *run, const Configuration *configuration, const json_t *state)
 {
@@ -18,7 +10,7 @@ void cpu_flags_note(const Run *run, const Configuration *configuration, const js
     bool is_any_left = false;
     for (guint i = 0; i < run->study->workloads->len; i++) {
         const Workload *workload = run->study->workloads->pdata[i];
-        if (is_missing(flags, workload->cpu_flag))
+        if (workload->cpu_flag && json_lacks_text(flags, workload->cpu_flag))
             g_string_append_printf(missing, "%s ", workload->cpu_flag);
         else
             is_any_left |= configuration_can_run(configuration, workload);

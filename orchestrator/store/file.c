@@ -34,40 +34,40 @@ bool file_is_still(const Store *store, const char *suffix, const struct stat *kn
            now.st_ino == known->st_ino;
 }
 
-static Loss find_loss(const Store *store)
+static Vanishing find_vanishing(const Store *store)
 {
     struct stat now;
     if (!file_stat(store, "", &now))
-        return LOSS_GONE;
+        return VANISHING_GONE;
     if (!file_is_still(store, "", &store->file))
-        return LOSS_REPLACED;
+        return VANISHING_REPLACED;
     if (!store->is_logging)
-        return LOSS_NONE;
+        return VANISHING_NONE;
     /* No other connection can take the store out of this mode while ours is open. */
     if (!log_is_declared(store))
-        return LOSS_OVERWRITTEN;
-    return file_is_still(store, LOG_SUFFIX, &store->log) ? LOSS_NONE : LOSS_OF_LOG;
+        return VANISHING_OVERWRITTEN;
+    return file_is_still(store, LOG_SUFFIX, &store->log) ? VANISHING_NONE : VANISHING_OF_LOG;
 }
 
 bool store_check_in_place(Store *store, GError **error)
 {
     static const char *const causes[] = {
-        [LOSS_GONE] = "it was deleted or moved, or its disk was unmounted",
-        [LOSS_REPLACED] = "another file has taken its place",
-        [LOSS_OVERWRITTEN] = "another file was copied over it",
-        [LOSS_OF_LOG] = "its -wal file, which had the latest samples, was deleted",
+        [VANISHING_GONE] = "it was deleted or moved, or its disk was unmounted",
+        [VANISHING_REPLACED] = "another file has taken its place",
+        [VANISHING_OVERWRITTEN] = "another file was copied over it",
+        [VANISHING_OF_LOG] = "its -wal file, which had the latest samples, was deleted",
     };
-    if (store->is_writer && store->loss == LOSS_NONE)
-        store->loss = find_loss(store);
-    if (store->loss == LOSS_NONE)
+    if (store->is_writer && store->vanishing == VANISHING_NONE)
+        store->vanishing = find_vanishing(store);
+    if (store->vanishing == VANISHING_NONE)
         return true;
-    return fail(error, "the store %s has vanished: %s", store->path, causes[store->loss]);
+    return fail(error, "the store %s has vanished: %s", store->path, causes[store->vanishing]);
 }
 
 bool file_check_not_overwritten(Store *store, GError **error)
 {
     store_check_in_place(store, NULL);
-    return store->loss != LOSS_OVERWRITTEN || store_check_in_place(store, error);
+    return store->vanishing != VANISHING_OVERWRITTEN || store_check_in_place(store, error);
 }
 
 bool file_check_unchanged(const Store *store, GError **error)
@@ -83,7 +83,7 @@ bool file_check_unchanged(const Store *store, GError **error)
 
 char *store_rescue(Store *store, const char *directory, GError **error)
 {
-    if (store->loss == LOSS_OVERWRITTEN) {
+    if (store->vanishing == VANISHING_OVERWRITTEN) {
         fail(error, "what it held was overwritten");
         return NULL;
     }

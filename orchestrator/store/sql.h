@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 
 typedef enum {
-    LOSS_NONE,
-    LOSS_GONE,
-    LOSS_REPLACED,
-    LOSS_OVERWRITTEN,
-    LOSS_OF_LOG
-} Loss;
+    VANISHING_NONE,
+    VANISHING_GONE,
+    VANISHING_REPLACED,
+    VANISHING_OVERWRITTEN,
+    VANISHING_OF_LOG
+} Vanishing;
 
 struct Store {
     sqlite3 *database;
@@ -27,7 +27,7 @@ struct Store {
     bool is_logging;  /* store_start_log() has opened the log */
     bool keeps_log;
     int lock_fd; /* holds the locks of runs, or is -1 */
-    Loss loss;
+    Vanishing vanishing;
     struct stat file, log, log_index; /* as they were when they were opened */
 };
 

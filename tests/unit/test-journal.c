@@ -1,80 +1,12 @@
 /* The real guardian and its journal, on a private host. */
-#include "support/private-host.h"
+#include "support/private-guardian.h"
 
 #include <glib/gstdio.h>
-#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static GuardianState state_now(void)
-{
-    GuardianState state = GUARDIAN_IDLE;
-    g_assert_true(guardian_inspect(host, &state, NULL, NULL));
-    return state;
-}
-
-static void await_ending(Guardian *guardian, const char *reason)
-{
-    struct pollfd lost = { .fd = guardian_lost_fd(guardian), .events = POLLIN };
-    g_assert_cmpint(poll(&lost, 1, 30000), ==, 1);
-    g_autoptr(GError) error = NULL;
-    g_assert_false(guardian_write(guardian, FLUSH, "never", &error));
-    take_error(&error, ERROR_FAILED, reason);
-}
-
-static void await_loss(Guardian *guardian, const char *reason)
-{
-    await_ending(guardian, reason);
-    assert_as_found();
-    release(guardian);
-}
-
-/* The one process in our namespaces whose name is the guardian's. */
-static pid_t guardian_pid(void)
-{
-    g_autofree char *ours = g_file_read_link("/proc/self/ns/mnt", NULL);
-    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
-    for (const char *pid; (pid = g_dir_read_name(proc));) {
-        g_autofree char *link = g_strdup_printf("/proc/%s/ns/mnt", pid);
-        g_autofree char *name = g_strdup_printf("/proc/%s/comm", pid);
-        g_autofree char *theirs = g_file_read_link(link, NULL);
-        g_autofree char *comm = NULL;
-        if (g_strcmp0(ours, theirs) == 0 && g_file_get_contents(name, &comm, NULL, NULL) &&
-            g_str_equal(comm, "vmtax-guardian\n"))
-            return (pid_t)g_ascii_strtoll(pid, NULL, 10);
-    }
-    g_error("no guardian runs");
-}
-
-/* Stops itself once the host is changed; if continued, expects to have lost its lease. */
-static pid_t start_frozen_orchestrator(int lease_s)
-{
-    pid_t orchestrator = fork();
-    if (orchestrator == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        setpgid(0, 0);
-        Guardian *guardian = start_and_change(lease_s);
-        raise(SIGSTOP);
-        await_loss(guardian, "not renewed");
-        _exit(0);
-    }
-    int status;
-    g_assert_cmpint(waitpid(orchestrator, &status, WUNTRACED), ==, orchestrator);
-    g_assert_true(WIFSTOPPED(status));
-    return orchestrator;
-}
-
-static void abandon_changed_host(void)
-{
-    pid_t orchestrator = start_frozen_orchestrator(600);
-    kill(guardian_pid(), SIGKILL);
-    end_process(orchestrator);
-    EVENTUALLY(state_now() == GUARDIAN_ABANDONED);
-}
 
 static void test_release_restores_everything(void)
 {
@@ -122,85 +54,6 @@ static void test_only_reversible_writes_are_made(void)
     release(guardian);
     put(FLUSH, "cond");
     assert_as_found();
-}
-
-static void assert_only_kept(const char *path)
-{
-    g_assert_cmpuint(kept->len, ==, 1);
-    g_assert_cmpstr(kept->pdata[0], ==, path);
-    g_assert_cmpuint(notes->len, ==, 1);
-    g_assert_nonnull(strstr(notes->pdata[0], "someone else"));
-    g_ptr_array_set_size(kept, 0);
-    g_ptr_array_set_size(notes, 0);
-}
-
-static void test_someone_elses_setting_is_kept_and_ends_the_lease(void)
-{
-    Guardian *guardian = start_and_change(600);
-    put(FLUSH, "always");
-    await_ending(guardian, "someone else wrote to " FLUSH ", which reads 'always'");
-    release(guardian);
-    g_assert_true(holds(FLUSH, "always") && holds(SMT, "on") && holds(CPU1, "1"));
-    assert_only_kept(FLUSH);
-
-    /* A weaker one too, of a setting that the run has not touched. */
-    guardian = try_start(600, NULL);
-    put(HUGE_PAGES, "N");
-    await_ending(guardian, "someone else wrote to " HUGE_PAGES);
-    release(guardian);
-    g_assert_true(holds(HUGE_PAGES, "N"));
-    assert_only_kept(HUGE_PAGES);
-}
-
-static void test_a_write_of_the_same_value_is_kept_only_if_safer(void)
-{
-    Guardian *guardian = start_and_change(600);
-    put(FLUSH, "never");
-    await_loss(guardian, "someone else wrote to " FLUSH);
-    g_assert_cmpuint(kept->len, ==, 0);
-
-    guardian = start_and_change(600);
-    put(SMT, "off");
-    await_ending(guardian, "someone else wrote to " SMT);
-    release(guardian);
-    g_assert_true(holds(SMT, "off") && holds(CPU1, "0") && holds(FLUSH, "cond"));
-    assert_only_kept(SMT);
-}
-
-static void test_a_cpu_that_someone_took_offline_stays_offline(void)
-{
-    Guardian *guardian = try_start(600, NULL);
-    g_assert_true(guardian_write(guardian, FLUSH, "never", NULL));
-    put(CPU1, "0");
-    await_ending(guardian, "someone else wrote to " CPU1);
-    release(guardian);
-    g_assert_true(holds(CPU1, "0") && holds(FLUSH, "cond"));
-    assert_only_kept(CPU1);
-}
-
-static void test_a_change_after_the_guardians_death_is_kept(void)
-{
-    abandon_changed_host();
-    put(FLUSH, "always");
-    g_assert_true(guardian_restore(host, notes, NULL));
-    g_assert_true(holds(FLUSH, "always") && holds(SMT, "on") && holds(CPU1, "1"));
-}
-
-/* The kernel would have given it both of the CPUs that are left. */
-static void test_a_moved_interrupt_is_kept_and_the_lease_goes_on(void)
-{
-    if (getppid() != 1) {
-        g_test_skip("the guardian would look at this machine's own threads");
-        return;
-    }
-    put(ONLINE, "0-2");
-    Guardian *guardian = start_and_change(600);
-    put(ONLINE, "0,2");
-    put(IRQ, "2");
-    g_assert_true(guardian_check(guardian, NULL));
-    release(guardian);
-    g_assert_true(holds(IRQ, "2") && holds(PARENT_SET, "0-2") && holds(CHILD_SET, "1"));
-    assert_only_kept(IRQ);
 }
 
 static void test_a_stopped_guardian_is_replaced(void)
@@ -476,11 +329,6 @@ int main(int argc, char **argv)
         { "/journal/release", test_release_restores_everything },
         { "/journal/smt-on", test_smt_on_repairs_side_effects },
         { "/journal/reversible-only", test_only_reversible_writes_are_made },
-        { "/journal/others-setting", test_someone_elses_setting_is_kept_and_ends_the_lease },
-        { "/journal/others-same-value", test_a_write_of_the_same_value_is_kept_only_if_safer },
-        { "/journal/others-cpu", test_a_cpu_that_someone_took_offline_stays_offline },
-        { "/journal/others-after-death", test_a_change_after_the_guardians_death_is_kept },
-        { "/journal/others-interrupt", test_a_moved_interrupt_is_kept_and_the_lease_goes_on },
         { "/journal/stopped-guardian", test_a_stopped_guardian_is_replaced },
         { "/journal/stopped-all", test_restore_takes_over_when_all_else_is_stopped },
         { "/journal/deleted", test_either_journal_is_enough },
