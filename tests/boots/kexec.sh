@@ -23,6 +23,29 @@ if [[ -n ${LONG-} ]]; then
     }
 fi
 
+# These runs have no consent, so one that is not refused for its files changes nothing either.
+test_files_that_a_reboot_would_lose_are_refused() {
+    write_study study.xml 'name="stock"' 'name="weak" host-parameters="spectre_v2=off"'
+    write_workload own 'echo value 1'
+    ssh lab 'cat >study.xml' <study.xml
+    ssh lab 'cat >/tmp/own.xml' <own.xml
+    there 'sed "s,name=\"syscall\",file=\"/tmp/own.xml\"," study.xml >own-study.xml
+        mkdir -p /mnt/data && mount -t tmpfs data /mnt/data'
+    trap 'there umount /mnt/data' EXIT
+    expect 2 there /opt/vmtax/build/vmtax run study.xml --store /mnt/data/store.db
+    has err "/mnt/data is in memory"
+    expect 2 there /opt/vmtax/build/vmtax run own-study.xml --store store.db
+    has err /tmp/own.xml
+}
+
+test_an_old_agent_goes_when_a_new_one_is_sent() {
+    local old=/var/lib/vmtax/agents/0000000000000001
+    there rm -rf /var/lib/vmtax/agents
+    there "mkdir -p $old && cp /bin/true $old/vmtax-agent && touch -d yesterday $old"
+    expect 0 on_lab plan meltdown --place host
+    there test ! -e $old
+}
+
 test_meltdown_by_kexec_finds_system_calls_slower_with_pti() {
     expect 0 on_lab run meltdown --place host --configuration host-nopti --configuration host-stock \
         "${brief[@]}" "${allowed[@]}" --format json

@@ -91,10 +91,6 @@ test_a_run_on_the_host_itself_carries_on_after_each_boot() {
     ssh lab 'cat >study.xml' <study.xml
     expect 2 there /opt/vmtax/build/vmtax run study.xml --yes --reboot --store /tmp/store.db
     has err "a reboot may empty the directory of the store"
-    there 'mkdir -p /mnt/data && mount -t tmpfs data /mnt/data'
-    expect 2 there /opt/vmtax/build/vmtax run study.xml --yes --reboot --store /mnt/data/store.db
-    has err "/mnt/data is in memory"
-    there umount /mnt/data
     expect 3 there /opt/vmtax/build/vmtax run study.xml --size smoke --rounds 1 --yes --reboot \
         --boot-method grub --format json -o result.json
     has err "goes on by itself"
