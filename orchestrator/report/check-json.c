@@ -31,7 +31,9 @@ static json_t *vanished_json(const History *history)
         json_t *object = json_object();
         json_put(object, "workload", json_text(value->workload));
         json_put(object, "metric", json_text(value->metric));
+        json_put(object, "unit", json_text(value->unit));
         json_put(object, "configuration", json_text(value->configuration));
+        json_put(object, "kind", json_text(value->is_cost ? "cost" : "value"));
         json_put(object, "last", mark_json(history_mark(history, value->last_mark), NULL));
         json_array_append_new(array, object);
     }

@@ -130,14 +130,17 @@ bool check_is_listed(const Watched *watched, Trend trend)
 
 char *check_title_vanished(const Vanished *value)
 {
-    return g_strdup_printf("%s%s%s in %s", value->workload, *value->metric ? ": " : "",
-                           value->metric, value->configuration);
+    return g_strdup_printf("%s%s%s%s %s", value->workload, *value->metric ? ": " : "",
+                           value->metric, value->is_cost ? ", the ratio of" : " in",
+                           value->configuration);
 }
 
 char *check_describe_vanished(const History *history, const Vanished *value)
 {
     g_autofree char *name = check_name_run(history_mark(history, value->last_mark));
-    return g_strdup_printf("The last to have it was %s.", name);
+    bool has_unit = *value->unit && !value->is_cost;
+    return g_strdup_printf("The last to have it%s%s was %s.", has_unit ? " in " : "",
+                           has_unit ? value->unit : "", name);
 }
 
 static const char *figures(guint count)
@@ -152,7 +155,7 @@ char *check_what_lacks(const History *history)
     guint vanished = history->vanished->len;
     if (run->status != RUN_COMPLETE)
         return g_strdup_printf("its status is %s", run_status_names[run->status]);
-    if (baseline && !run->is_accepted)
+    if (baseline)
         return g_strdup_printf("its baseline, %s, has no sample", baseline);
     if (vanished > 0)
         return g_strdup_printf("it lacks %u %s that earlier runs had", vanished, figures(vanished));

@@ -109,16 +109,6 @@ static bool end_round(Rounds *rounds, GError **error)
 
 static const RoundOperations live_operations = { runs_in, look_ahead, visit, end_round };
 
-static bool has_counted_sample(const RunData *data, guint position)
-{
-    for (guint i = 0; i < data->visits->len; i++) {
-        const RunVisit *visit = data->visits->pdata[i];
-        if (visit->configuration->position == position && visit_counts(visit))
-            return true;
-    }
-    return false;
-}
-
 /* Fewer rounds only widen the intervals, but a configuration without a sample has no result. */
 static bool find_unmeasured(const LiveRounds *live, GError **error)
 {
@@ -128,7 +118,7 @@ static bool find_unmeasured(const LiveRounds *live, GError **error)
         bool was_to_run = false;
         for (guint j = 0; j < live->loop.workload_count; j++)
             was_to_run |= runs_in(&live->loop, j, i);
-        if (was_to_run && !run->unmeasured && !has_counted_sample(data, i))
+        if (was_to_run && !run->unmeasured && !run_data_has_sample(data, i))
             run->unmeasured = run->study->configurations->pdata[i];
     }
     return data != NULL;

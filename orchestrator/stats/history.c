@@ -4,7 +4,7 @@
 
 /* On each side of a step, for telling which configuration moved. */
 #define NIGHTS_AROUND_A_STEP 10
-/* The `last_mark` of a known value that the run has. */
+/* The `last_mark` of a known figure that the run has. */
 #define IS_PRESENT G_MAXUINT
 
 static double oriented(const Series *series, double logarithm)
@@ -48,6 +48,7 @@ static void free_former(Former *former)
 {
     g_free(former->version);
     g_free(former->definition);
+    nights_clear(&former->nights);
     g_free(former);
 }
 
@@ -59,41 +60,75 @@ static void clear_watched(gpointer data)
     g_array_unref(watched->points);
 }
 
-static guint hash_value(gconstpointer data)
+static guint hash_figure(gconstpointer data)
 {
     const Vanished *value = data;
     return (g_str_hash(value->workload) * 31 + g_str_hash(value->metric)) * 31 +
            g_str_hash(value->configuration);
 }
 
-static gboolean are_one_value(gconstpointer first, gconstpointer second)
+static gboolean are_one_figure(gconstpointer first, gconstpointer second)
 {
     const Vanished *one = first;
     const Vanished *other = second;
     return g_str_equal(one->workload, other->workload) && g_str_equal(one->metric, other->metric) &&
-           g_str_equal(one->configuration, other->configuration);
+           g_str_equal(one->configuration, other->configuration) &&
+           g_str_equal(one->unit, other->unit) && one->better == other->better &&
+           one->is_cost == other->is_cost;
 }
 
-/* `mark` is the run's, or IS_PRESENT for the run that is checked. */
-static void note_values(History *history, const RunData *run, const Series *series, guint mark)
+/* `figure.last_mark` is its run's, or IS_PRESENT for the run that is checked. */
+static void note_figure(History *history, Vanished figure)
 {
+    Vanished *known = g_hash_table_lookup(history->known, &figure);
+    if (known) {
+        known->last_mark = MAX(known->last_mark, figure.last_mark);
+        return;
+    }
+    const char **names[] = { &figure.workload, &figure.metric, &figure.unit,
+                             &figure.configuration };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        *names[i] = g_string_chunk_insert_const(history->marks.texts, *names[i]);
+    known = g_memdup2(&figure, sizeof figure);
+    g_hash_table_add(history->known, known);
+    if (figure.last_mark != IS_PRESENT)
+        g_ptr_array_add(history->vanished, known);
+}
+
+static Vanished name_figure(const Series *series, const RunConfiguration *configuration,
+                            bool is_cost, guint mark)
+{
+    return (Vanished){ series->workload,           series->metric, series->unit, series->better,
+                       configuration->record.name, is_cost,        mark };
+}
+
+static bool is_present(const History *history, Vanished figure)
+{
+    const Vanished *known = g_hash_table_lookup(history->known, &figure);
+    return known && known->last_mark == IS_PRESENT;
+}
+
+static const RunConfiguration *find_baseline(const History *history, const RunData *run)
+{
+    const RunConfiguration *baseline = history->comparison->baseline;
+    return baseline ? run_data_configuration(run, baseline->record.name) : NULL;
+}
+
+static void note_figures(History *history, const RunData *run, const Series *series, guint mark)
+{
+    for (guint i = 0; i < series->cell_count; i++)
+        if (series->cells[i].samples > 0)
+            note_figure(history, name_figure(series, run->configurations->pdata[i], false, mark));
+    const RunConfiguration *baseline = find_baseline(history, run);
+    if (!baseline || !is_present(history, name_figure(series, baseline, false, mark)))
+        return;
     for (guint i = 0; i < series->cell_count; i++) {
-        const RunConfiguration *configuration = run->configurations->pdata[i];
-        const Vanished wanted = { series->workload, series->metric, configuration->record.name, 0 };
-        if (series->cells[i].samples == 0)
-            continue;
-        Vanished *value = g_hash_table_lookup(history->known, &wanted);
-        if (!value) {
-            GStringChunk *texts = history->marks.texts;
-            value = g_new(Vanished, 1);
-            *value = (Vanished){ g_string_chunk_insert_const(texts, wanted.workload),
-                                 g_string_chunk_insert_const(texts, wanted.metric),
-                                 g_string_chunk_insert_const(texts, wanted.configuration), mark };
-            g_hash_table_add(history->known, value);
-            if (mark != IS_PRESENT)
-                g_ptr_array_add(history->vanished, value);
-        }
-        value->last_mark = MAX(value->last_mark, mark);
+        const RunConfiguration *own = run->configurations->pdata[i];
+        const Vanished cost = name_figure(series, own, true, mark);
+        if (own != baseline && !is_present(history, cost) &&
+            is_present(history, name_figure(series, own, false, mark)) &&
+            isfinite(read_figure(series, own, baseline)))
+            note_figure(history, cost);
     }
 }
 
@@ -136,7 +171,7 @@ History *history_of_comparison(const RunData *run, const Comparison *comparison)
         .watched = g_array_new(false, false, sizeof(Watched)),
         .marks = run_marks_new(),
         .vanished = g_ptr_array_new(),
-        .known = g_hash_table_new_full(hash_value, are_one_value, g_free, NULL),
+        .known = g_hash_table_new_full(hash_figure, are_one_figure, g_free, NULL),
     };
     g_array_set_clear_func(history->watched, clear_watched);
     watch_comparison(history);
@@ -144,7 +179,7 @@ History *history_of_comparison(const RunData *run, const Comparison *comparison)
     for (guint i = 0; i < run->workloads->len; i++) {
         g_autoptr(GPtrArray) collection = series_collect(run, run->workloads->pdata[i]);
         for (guint j = 0; j < collection->len; j++)
-            note_values(history, run, collection->pdata[j], IS_PRESENT);
+            note_figures(history, run, collection->pdata[j], IS_PRESENT);
     }
     return history;
 }
@@ -219,25 +254,40 @@ static const Series *find_same(const GPtrArray *collection, const Series *wanted
     return NULL;
 }
 
-static void add_former_night(Watched *watched, const Series *series, double value)
+static bool is_former(const Watched *watched, const Series *series)
 {
-    Former *former = watched->former;
-    if (!former || g_strcmp0(former->version, series->version) != 0 ||
-        g_strcmp0(former->definition, series->definition) != 0) {
+    const Former *former = watched->former;
+    return former && g_strcmp0(former->version, series->version) == 0 &&
+           g_strcmp0(former->definition, series->definition) == 0;
+}
+
+static Nights *find_former_nights(Watched *watched, const Series *series)
+{
+    if (!is_former(watched, series)) {
         g_clear_pointer(&watched->former, free_former);
-        former = watched->former = g_new0(Former, 1);
-        former->version = g_strdup(series->version);
-        former->definition = g_strdup(series->definition);
+        watched->former = g_new(Former, 1);
+        *watched->former = (Former){ g_strdup(series->version), g_strdup(series->definition),
+                                     nights_new(watched->nights.rules), 0 };
     }
-    former->nights[former->count++ % FORMER_NIGHTS].value = value;
+    watched->former->runs++;
+    return &watched->former->nights;
+}
+
+/* A run that recorded no lineage is known to be of ours once a run with its very files has. */
+static void adopt_former_nights(Watched *watched)
+{
+    const Nights none = watched->nights;
+    watched->nights = watched->former->nights;
+    watched->earlier = watched->former->runs;
+    watched->former->nights = none;
+    g_clear_pointer(&watched->former, free_former);
 }
 
 static double read_night(const History *history, const Watched *watched, const RunData *run,
                          const Series *series)
 {
     const RunConfiguration *own = run_data_configuration(run, watched->configuration->record.name);
-    const RunConfiguration *baseline =
-        run_data_configuration(run, history->comparison->baseline->record.name);
+    const RunConfiguration *baseline = find_baseline(history, run);
     if (!series || !own || (watched->is_cost && !baseline))
         return NAN;
     return read_figure(series, own, watched->is_cost ? baseline : NULL);
@@ -247,21 +297,31 @@ static void add_night(const History *history, Watched *watched, const RunData *r
                       const Series *series)
 {
     double value = read_night(history, watched, run, series);
-    double point = NAN;
-    if (isfinite(value)) {
-        Kinship kinship = find_kinship(history, watched->series, run, series);
-        if (kinship != KINSHIP_OTHER_DEFINITION)
-            point = value;
-        if (kinship == KINSHIP_SAME || (kinship == KINSHIP_OTHER_VERSION && watched->is_cost)) {
-            nights_add(&watched->nights, value, (int)history->marks.list->len - 1);
-            watched->earlier += run != history->run;
-        } else {
-            add_former_night(watched, series, value);
-        }
-    }
+    Kinship kinship = isfinite(value) ? find_kinship(history, watched->series, run, series)
+                                      : KINSHIP_OTHER_DEFINITION;
+    const double point = kinship == KINSHIP_OTHER_DEFINITION ? NAN : value;
     g_array_append_val(watched->points, point);
+    if (!isfinite(value))
+        return;
+    Nights *nights = &watched->nights;
+    if (kinship == KINSHIP_SAME || (kinship == KINSHIP_OTHER_VERSION && watched->is_cost)) {
+        if (watched->earlier == 0 && is_former(watched, series))
+            adopt_former_nights(watched);
+        watched->earlier += run != history->run;
+    } else {
+        nights = find_former_nights(watched, series);
+    }
+    nights_add(nights, value, (int)history->marks.list->len - 1);
     if (run->is_accepted)
-        nights_accept(&watched->nights);
+        nights_accept(nights);
+}
+
+static bool has_baseline_sample(const History *history, const RunData *run)
+{
+    const char *name = history->run->record.baseline;
+    const RunConfiguration *baseline =
+        name ? run_data_configuration(run, name) : find_baseline(history, run);
+    return baseline && run_data_has_sample(run, baseline->position);
 }
 
 void history_add(History *history, const RunData *run)
@@ -275,12 +335,14 @@ void history_add(History *history, const RunData *run)
         GPtrArray *collection = series_collect(run, workload);
         g_hash_table_insert(collections, (char *)workload->name, collection);
         for (guint j = 0; j < collection->len; j++)
-            note_values(history, run, collection->pdata[j], mark);
+            note_figures(history, run, collection->pdata[j], mark);
         if (collection->len > 0)
             run_marks_note_version(&history->marks, collection->pdata[0]);
     }
     if (run->is_accepted)
         forget_vanished_before(history, mark);
+    if (run->is_accepted || history->may_lack_baseline)
+        history->may_lack_baseline = !has_baseline_sample(history, run);
     for (guint i = 0, at = 0; i < history->watched->len; i++) {
         Watched *watched = watched_at(history, i);
         const GPtrArray *collection = g_hash_table_lookup(collections, watched->series->workload);
@@ -305,6 +367,8 @@ const char *history_empty_baseline(const History *history)
 {
     const RunData *run = history->run;
     const RunConfiguration *baseline = history->comparison->baseline;
+    if (history->may_lack_baseline)
+        return NULL;
     /* An import may name a baseline that none of its rows has. */
     if (run->record.baseline && !run_data_configuration(run, run->record.baseline))
         return run->record.baseline;
@@ -328,7 +392,7 @@ double watched_former_level(const Watched *watched)
     const Former *former = watched->former;
     if (!former || watched->nights.trend != TREND_NEW)
         return NAN;
-    return nights_median(former->nights, MIN(former->count, FORMER_NIGHTS));
+    return nights_level(&former->nights);
 }
 
 /* Of the last points from `first` up to, and without, `end`. NAN without any. */

@@ -5,14 +5,12 @@
 #include "stats/nights.h"
 #include "stats/run-marks.h"
 
-#define FORMER_NIGHTS 10
-
-/* The last nights of a figure under another version or definition of its workload. */
+/* A figure under the last other version or definition of its workload. */
 typedef struct {
     char *version;    /* may be NULL */
     char *definition; /* may be NULL */
-    Night nights[FORMER_NIGHTS];
-    guint count; /* of all that there were; the array has the last, in no order */
+    Nights nights;
+    int runs;
 } Former;
 
 typedef struct {
@@ -26,11 +24,14 @@ typedef struct {
     GArray *points;
 } Watched;
 
-/* A value that an earlier run had, and that the run lacks. */
+/* A figure that an earlier run had, and that the run lacks. */
 typedef struct {
     const char *workload;
     const char *metric;
+    const char *unit;
+    Better better;
     const char *configuration;
+    bool is_cost;    /* only where both its values are there */
     guint last_mark; /* of the last run that had it */
 } Vanished;
 
@@ -39,9 +40,10 @@ typedef struct {
     const Comparison *comparison;
     Comparison *own_comparison; /* the same, unless that is borrowed */
     GArray *watched;            /* Watched */
-    RunMarks marks;      /* which a Watched's `nights.began` indexes; the run's own is last */
-    GPtrArray *vanished; /* Vanished, unless a run without it has been accepted */
-    GHashTable *known;   /* Vanished: those, and the values that the run has */
+    RunMarks marks;         /* which a Watched's `nights.began` indexes; the run's own is last */
+    GPtrArray *vanished;    /* Vanished, unless a run without it has been accepted */
+    GHashTable *known;      /* Vanished: those, and the figures that the run has */
+    bool may_lack_baseline; /* a run without it was accepted, and none has had it since */
 } History;
 
 History *history_new(const RunData *run);
@@ -55,7 +57,7 @@ void history_add(History *history, const RunData *run);
 
 guint history_count(const History *history, Trend trend);
 const RunMark *history_mark(const History *history, guint index);
-/* The name of the run's baseline if that has no sample, and else NULL. */
+/* The name of the run's baseline if that has no sample and this is not accepted; else NULL. */
 const char *history_empty_baseline(const History *history);
 
 /* Performance against the normal level, so that below 1 is worse. NAN for a new figure. */

@@ -1,5 +1,7 @@
 #include "stats/nights.h"
 
+#include "stats/anchor.h"
+
 #include <math.h>
 
 /* The chances, for all figures together, that one night raises a false alarm in each way. */
@@ -10,11 +12,8 @@
 #define WEAKEST_SUSPICION 0.01
 /* Below this the chance, which is dear to compute, is over 0.02 whatever the degrees. */
 #define NEVER_SUSPECT_T 2
-/* A fluke must not become the level that all later nights fall short of. */
-#define NIGHTS_OF_A_LEVEL 3
 /* More would know the level better, but would take in more of a drift that starts at once. */
 #define ANCHOR_NIGHTS 20
-#define MOST_DRIFT_NIGHTS 30
 /* A gap of fewer spreads than this can widen on either side of 0, which is two ways to err. */
 #define NARROW_GAP_SPREADS 3
 
@@ -73,100 +72,65 @@ static bool is_established(Trend trend)
 
 /* The anchor. */
 
-/*
- * It takes at most half of the nights, so that some are left to compare with it, and `last` is the
- * number of its last one. It is centred on the very first nights: a step that comes soon after
- * them is then a departure from the anchor, however long it lasts.
- */
-static Level describe_anchor(const Nights *nights, const Normal *normal, int *last)
+static GArray *list_recent(const Nights *nights)
 {
-    Level level = { .spread = normal->step_spread, .degrees = normal->step_degrees };
-    const Night *first = night_at(nights->anchor, 0);
-    guint since = nights->unusual->len;
-    for (guint i = 0; i < nights->normal->len; i++)
-        since += night_at(nights->normal, i)->number >= first->number;
-    guint span = CLAMP(since / 2, 1, nights->anchor->len);
-    *last = first[span - 1].number;
-
-    /* Where most of the first nights are wild, they agree on no centre. */
-    const guint centred_on[] = { MIN(span, FEWEST_NIGHTS), span };
-    for (size_t i = 0; i < G_N_ELEMENTS(centred_on) && level.count < NIGHTS_OF_A_LEVEL; i++) {
-        double centre = nights_median(first, centred_on[i]);
-        level.mean = 0;
-        level.count = 0;
-        for (guint j = 0; j < span; j++)
-            if (fabs(first[j].value - centre) <= normal->reach)
-                level.mean += (first[j].value - level.mean) / ++level.count;
-    }
-    return level;
+    GArray *recent = g_array_sized_new(false, false, sizeof(Night), MOST_NIGHTS);
+    guint unusual = MIN(nights->unusual->len, MOST_NIGHTS);
+    guint normal = MIN(nights->normal->len, MOST_NIGHTS - unusual);
+    for (guint i = nights->normal->len - normal; i < nights->normal->len; i++)
+        g_array_append_vals(recent, night_at(nights->normal, i), 1);
+    for (guint i = nights->unusual->len - unusual; i < nights->unusual->len; i++)
+        g_array_append_vals(recent, night_at(nights->unusual, i), 1);
+    return recent;
 }
 
-/* Counts back from the latest night, which is 0. NULL before the first. */
-static const Night *night_back(const Nights *nights, guint back)
+/* A gap that has only changed its side is as wide as before. */
+static double on_side_of(const Nights *nights, const Level *level, double value)
 {
-    if (back < nights->unusual->len)
-        return night_at(nights->unusual, nights->unusual->len - 1 - back);
-    back -= nights->unusual->len;
-    return back < nights->normal->len ? night_at(nights->normal, nights->normal->len - 1 - back)
-                                      : NULL;
+    bool is_wide = fabs(level->mean) >= NARROW_GAP_SPREADS * level->spread;
+    return nights->rules.is_gap && is_wide ? copysign(value, level->mean) : value;
 }
 
-typedef struct {
-    double mean;
-    guint count; /* 0 if there is none */
-    int began;
-} Stretch;
-
-/*
- * Of the stretches that end with the latest night, the one that is most surely away from the
- * anchor. Each of its own later parts must be at least half as far away. So one wild night makes
- * no drift, and a figure that has come back is not held to its past.
- */
-static Stretch find_stretch(const Nights *nights, const Level *anchor, int anchor_end)
+/* Nights from after a departure must not become the anchor that they are judged by. */
+static void close_anchor(Nights *nights, int began)
 {
-    Stretch best = { 0 };
-    double best_t = NEVER_SUSPECT_T;
-    double side = nights->latest < anchor->mean ? -1 : 1;
-    double sum = 0;
-    double nearest = INFINITY;
-    for (guint count = 1; count <= MOST_DRIFT_NIGHTS; count++) {
-        const Night *night = night_back(nights, count - 1);
-        if (!night || night->number <= anchor_end)
-            break;
-        sum += night->value;
-        double distance = side * (sum / count - anchor->mean);
-        double t = side * level_t(anchor, sum / count, count);
-        nearest = fmin(nearest, distance);
-        if (count >= NIGHTS_OF_A_LEVEL && distance >= nights->rules.least_drift &&
-            nearest > distance / 2 && t > best_t) {
-            best = (Stretch){ sum / count, count, night->number };
-            best_t = t;
-        }
-    }
-    return best;
+    GArray *anchor = nights->anchor;
+    while (night_at(anchor, anchor->len - 1)->number >= began)
+        g_array_set_size(anchor, anchor->len - 1);
+    nights->is_anchor_closed = true;
 }
 
-static void judge_drift(Nights *nights, const Normal *normal)
+static void judge_drift(Nights *nights, int number)
 {
-    int anchor_end = 0;
-    const Level anchor = describe_anchor(nights, normal, &anchor_end);
-    if (anchor.count < NIGHTS_OF_A_LEVEL)
+    g_autoptr(GArray) recent = list_recent(nights);
+    Departure away;
+    if (!anchor_find_departure(nights->anchor, recent, nights->rules.least_drift, &away))
         return;
-    const Stretch stretch = find_stretch(nights, &anchor, anchor_end);
-    if (stretch.count == 0 || level_chance(&anchor, stretch.mean, stretch.count) >=
-                                  ALARM_BY_DRIFT / count_tests(nights, &anchor))
+    double mean = on_side_of(nights, &away.anchor, away.mean);
+    if (fabs(level_t(&away.anchor, mean, away.count)) < NEVER_SUSPECT_T ||
+        level_chance(&away.anchor, mean, away.count) >=
+            ALARM_BY_DRIFT / count_tests(nights, &away.anchor))
         return;
-    bool is_worse = nights_gain(nights, anchor.mean, stretch.mean) < 0;
+    bool is_worse = nights_gain(nights, away.anchor.mean, away.mean) < 0;
     if (!is_worse && nights->step != TREND_STEADY)
         return;
+    if (is_worse)
+        close_anchor(nights, away.began);
     nights->trend = is_worse ? TREND_REGRESSED : TREND_IMPROVED;
     nights->has_drifted = true;
     /* A stretch reaches back only so far, and the drift may have been found before that. */
-    if (nights->drift_seen < stretch.began)
-        nights->drift_began = stretch.began;
-    nights->drift_seen = night_back(nights, 0)->number;
+    if (nights->drift_seen < away.began)
+        nights->drift_began = away.began;
+    nights->drift_seen = number;
     nights->began = nights->drift_began;
-    nights->mean = anchor.mean;
+    nights->mean = away.anchor.mean;
+}
+
+static void raise_anchor(Nights *nights)
+{
+    g_array_set_size(nights->anchor, 0);
+    nights->is_anchor_closed = false;
+    nights->drift_seen = -1;
 }
 
 /* Levels. */
@@ -177,14 +141,18 @@ static void add_normal(Nights *nights, Night night)
     g_array_append_val(nights->normal, night);
     if (nights->normal->len > MOST_NIGHTS)
         g_array_remove_index(nights->normal, 0);
-    if (nights->anchor->len < ANCHOR_NIGHTS)
+    if (nights->anchor->len < ANCHOR_NIGHTS && !nights->is_anchor_closed)
         g_array_append_val(nights->anchor, night);
 }
 
-/* Leaving out the nights that merely looked odd would make the spread seem too small. */
+/*
+ * Leaving out the nights that merely looked odd would make the spread seem too small. An excursion
+ * that was certain counts as one night, which is wild unless such excursions are the figure's way.
+ */
 static void end_unusual(Nights *nights)
 {
-    for (guint i = 0; !is_established(nights->step) && i < nights->unusual->len; i++)
+    guint count = is_established(nights->step) ? 1 : nights->unusual->len;
+    for (guint i = 0; i < count; i++)
         add_normal(nights, *night_at(nights->unusual, i));
     g_array_set_size(nights->unusual, 0);
     nights->step = TREND_STEADY;
@@ -204,20 +172,33 @@ static void begin_level(Nights *nights, bool moves_anchor)
     nights->change =
         (LevelChange){ false, nights->began, nights->mean, mean_of_last(source, count) };
     g_array_set_size(source, is_step ? 0 : source->len - count);
-    if (moves_anchor) {
-        g_array_set_size(nights->anchor, 0);
-        nights->drift_seen = -1;
-    }
+    if (moves_anchor)
+        raise_anchor(nights);
     nights->level++;
     nights->step = TREND_STEADY;
     for (guint i = 0; i < count; i++)
         add_normal(nights, last[i]);
 }
 
+/* The figure is not known to have moved, so only its anchor starts anew, with the latest night. */
+static void accept_as_it_is(Nights *nights)
+{
+    raise_anchor(nights);
+    if (nights->unusual->len > 0)
+        return;
+    Night *latest = night_at(nights->normal, nights->normal->len - 1);
+    /* Among so few nights a step cannot be told, so there may have been one. */
+    if (nights->trend == TREND_NEW && nights->normal->len > 1)
+        latest->level = ++nights->level;
+    g_array_append_vals(nights->anchor, latest, 1);
+}
+
 void nights_accept(Nights *nights)
 {
-    if (nights->trend <= TREND_STEADY)
+    if (nights->trend <= TREND_STEADY) {
+        accept_as_it_is(nights);
         return;
+    }
     begin_level(nights, true);
     nights->change.was_accepted = true;
     nights->trend = TREND_STEADY;
@@ -229,11 +210,11 @@ void nights_accept(Nights *nights)
 static void trust_gain(Nights *nights)
 {
     if (nights->step == TREND_IMPROVED && nights->unusual->len >= NIGHTS_OF_A_LEVEL) {
-        const Normal normal = normal_describe(nights->normal);
-        int anchor_end = 0;
-        double anchor = describe_anchor(nights, &normal, &anchor_end).mean;
+        const GArray *anchor = nights->anchor;
         double gained = mean_of_last(nights->unusual, NIGHTS_OF_A_LEVEL);
-        begin_level(nights, nights_gain(nights, anchor, gained) > 0);
+        begin_level(nights, anchor->len == 0 ||
+                                nights_gain(nights, nights_median(night_at(anchor, 0), anchor->len),
+                                            gained) > 0);
     } else if (nights->trend == TREND_IMPROVED && nights->has_drifted &&
                nights->streak >= NIGHTS_OF_A_LEVEL) {
         begin_level(nights, true);
@@ -289,21 +270,32 @@ static void judge_step(Nights *nights, const Level *level, Night night)
 
 void nights_add(Nights *nights, double value, int number)
 {
-    const Night night = { value, .number = number };
     trust_gain(nights);
+    const Night night = { value, nights->level, number };
     nights->latest = value;
-    if (nights->normal->len < FEWEST_NIGHTS) {
+    if (nights->trend == TREND_NEW && (int)nights->normal->len - nights->level < FEWEST_NIGHTS &&
+        nights->normal->len < MOST_NIGHTS) {
         add_normal(nights, night);
         return;
     }
-    const Normal normal = normal_describe(nights->normal);
+    const Level level = normal_describe(nights->normal).level;
+    bool has_only_crossed = !is_ordinary(nights, &level, value) &&
+                            is_ordinary(nights, &level, on_side_of(nights, &level, value));
+    if (has_only_crossed)
+        end_unusual(nights);
+    else
+        judge_step(nights, &level, night);
     Trend before = nights->trend;
-    judge_step(nights, &normal.level, night);
     nights->trend = nights->step;
     nights->has_drifted = false;
-    nights->mean = normal.level.mean;
-    nights->spread = normal.level.spread;
-    if (nights->step != TREND_REGRESSED)
-        judge_drift(nights, &normal);
+    nights->mean = level.mean;
+    nights->spread = level.spread;
+    if (nights->step != TREND_REGRESSED && !has_only_crossed)
+        judge_drift(nights, number);
     nights->streak = nights->trend == before ? nights->streak + 1 : 1;
+}
+
+double nights_level(const Nights *nights)
+{
+    return normal_describe(nights->normal).level.mean;
 }

@@ -37,9 +37,10 @@ typedef struct {
 
 typedef struct {
     NightRules rules;
-    GArray *normal;  /* Night: the latest that were */
-    GArray *unusual; /* Night: those since, which all lie on one side */
-    GArray *anchor;  /* Night: the first normal ones since the anchor was last moved */
+    GArray *normal;        /* Night: the latest that were */
+    GArray *unusual;       /* Night: those since, which all lie on one side */
+    GArray *anchor;        /* Night: the first normal ones since the anchor was last moved */
+    bool is_anchor_closed; /* it takes no more nights, since the figure has been seen to leave it */
     int level;
     Trend step; /* what the test for a step makes of the unusual nights */
     int streak; /* of nights with the same trend */
@@ -60,7 +61,9 @@ Nights nights_new(NightRules rules);
 void nights_clear(Nights *nights);
 /* Numbers must rise. */
 void nights_add(Nights *nights, double value, int number);
-/* Makes the latest nights the normal level and the anchor, unless they are steady. */
+/* Makes the latest night's level the normal one, and the anchor. There must be a night. */
 void nights_accept(Nights *nights);
+/* The normal level, also of a figure that is new. There must be a night. */
+double nights_level(const Nights *nights);
 /* The logarithm of the change in performance from one value to another: below 0 is worse. */
 double nights_gain(const Nights *nights, double from, double to);

@@ -9,8 +9,8 @@
 /* One clean night in 10,000 is taken for a wild one. */
 #define WILD_QUANTILE 0.99995
 #define FEWEST_DEGREES_TO_CALL_WILD 3
-/* More than a quarter are no accident: the figure has two modes, and the spread must span them. */
-#define NIGHTS_PER_WILD_ONE 4
+/* More than a sixth are no accident: the figure has two modes, and the spread must span them. */
+#define NIGHTS_PER_WILD_ONE 6
 /* Successive differences overlap, so each is worth two thirds of a degree of freedom. */
 #define DEGREES_PER_STEP (2.0 / 3)
 
@@ -60,12 +60,13 @@ static double find_wild_distance(const double *distances, guint count, int level
     double squares = 0;
     guint kept = 0;
     for (; kept < count; kept++) {
-        bool may_be_wild = kept >= count - count / NIGHTS_PER_WILD_ONE;
+        bool may_be_wild = kept >= count - MAX(count / NIGHTS_PER_WILD_ONE, 1);
         if (may_be_wild && sorted[kept] > find_reach(squares, (int)kept - levels))
             break;
         squares += sorted[kept] * sorted[kept];
     }
-    return find_reach(squares, (int)kept - levels);
+    /* With two modes, the last night that had to be kept may be further out than that. */
+    return fmax(find_reach(squares, (int)kept - levels), kept > 0 ? sorted[kept - 1] : 0);
 }
 
 /* Returns how many are tame. A level's median is one of its nights, so no level is lost. */

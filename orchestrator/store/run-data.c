@@ -396,6 +396,16 @@ bool visit_counts(const RunVisit *visit)
     return false;
 }
 
+bool run_data_has_sample(const RunData *run, guint position)
+{
+    for (guint i = 0; i < run->visits->len; i++) {
+        const RunVisit *visit = run->visits->pdata[i];
+        if (visit->configuration->position == position && visit_counts(visit))
+            return true;
+    }
+    return false;
+}
+
 /* Any other void execution is void with its whole visit. */
 bool execution_was_replaced(const RunExecution *execution)
 {

@@ -128,5 +128,7 @@ const RunWorkload *run_data_workload(const RunData *run, const char *name);
 bool execution_counts(const RunExecution *execution);
 /* Whether any of its samples is in the figures. */
 bool visit_counts(const RunVisit *visit);
+/* The same of the configuration at that position. */
+bool run_data_has_sample(const RunData *run, guint position);
 /* Whether it was disturbed, and a second sample in the same visit took its place. */
 bool execution_was_replaced(const RunExecution *execution);

@@ -89,6 +89,8 @@ static bool read_source(WorkloadReader *reader, const xmlNode *node, Metric *met
  */
 static bool convert_wall_time(const xmlNode *node, Metric *metric, GError **error)
 {
+    if (node_attribute(node, "scale"))
+        return true;
     double per_second = time_unit_per_second(metric->unit);
     double rate_seconds = rate_unit_seconds(metric->unit);
     if (metric->invert && per_second > 0)
@@ -101,8 +103,6 @@ static bool convert_wall_time(const xmlNode *node, Metric *metric, GError **erro
                            "'%s' is a rate, and wall time is a time; add invert=\"true\", with the "
                            "amount of work as scale",
                            metric->unit);
-    if (node_attribute(node, "scale"))
-        return true;
     if (metric->invert) {
         metric->scale = rate_seconds > 0 ? rate_seconds : 1;
         return true;

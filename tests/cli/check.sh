@@ -79,9 +79,9 @@ test_another_host_has_no_history() {
 test_a_cost_keeps_its_history_across_versions_and_a_value_shows_its_old_level() {
     make_history
     night 0 "new new steady" 31 50 45 6.1 2.0
-    holds out '.figures[0].former == {normal: 99, version: "1.0"}'
+    holds out '.figures[0].former | (.normal | round) == 100 and .version == "1.0"'
     expect 0 "$vmtax" check --store store.db
-    has out "new: redis in off 50.50, where 99.00 was normal with version 1.0"
+    has out "new: redis in off 50.50, where 99.99 was normal with version 1.0"
     night 1 "new new regression" 32 50 25 6.2 2.1
     holds out '.figures[2] | .moved == "on" and
         .began.changes == ["kernel from 6.1 to 6.2", "redis from version 2.0 to 2.1"]'
@@ -122,6 +122,41 @@ test_neither_a_wild_early_night_nor_an_early_step_blinds_a_figure() {
     holds out '.figures[0] | .spread == 0.002 and .drifted and (.normal | round) == 1001'
 }
 
+# shellcheck disable=SC2046
+test_a_figure_with_two_modes_is_learnt() {
+    nights_of $(repeated 6 1000) $(repeated 6 "900 1000 1000") 900 >nights.csv
+    expect 0 "$vmtax" check nights.csv --format json
+    holds out '.verdict == "steady" and .figures[0].spread > 0.04'
+}
+
+test_accepting_holds_for_a_figure_that_is_still_new() {
+    for n in {1..4}; do rows "$n" 100 90; done >history.csv
+    "$vmtax" import history.csv --store store.db &>/dev/null
+    night 0 "new new new" 5 80 72
+    expect 0 "$vmtax" check --store store.db --accept
+    for n in {6..24}; do rows "$n" 80 72; done >later.csv
+    "$vmtax" import later.csv --store store.db &>/dev/null
+    night 0 "steady steady steady" 25 80 72
+}
+
+test_accepting_a_run_forgives_no_figure_that_it_lacks() {
+    make_history
+    night 1 "regression regression steady" 31 70 63
+    WORKLOAD=nginx night 3 "new new new" 32 100 90
+    expect 0 "$vmtax" check --store store.db --accept
+    night 3 "regression regression steady" 33 70 63
+}
+
+test_a_gap_that_only_changes_its_side_is_steady() {
+    make_history
+    for n in {31..36}; do
+        rows "$n" 90 100 >night.csv
+        "$vmtax" import night.csv --store store.db &>/dev/null
+        expect 1 "$vmtax" check --store store.db --format json
+        holds out '.figures[2].verdict == "steady"'
+    done
+}
+
 test_a_drift_fails_until_it_is_accepted_and_is_then_guarded_anew() {
     local level='100 * 0.997 ^ (n > 30 ? n - 30 : 0)'
     for n in {1..70}; do
@@ -153,10 +188,26 @@ test_a_figure_that_has_vanished_gives_3_until_it_is_accepted() {
     night 0 "new new new" 33 100 90
 }
 
+test_a_ratio_or_a_unit_that_has_gone_counts_as_vanished() {
+    make_history
+    rows 31 100 90 | sed 's/,on,1,/,on,2,/' | cat history.csv - >nights.csv
+    expect 3 "$vmtax" check nights.csv
+    has out "vanished: redis, the ratio of on"
+    printf '%s\n' run,configuration,workload,unit,better,value n1,on,redis,ops,higher,100 \
+        n2,on,redis,ops/s,higher,50 >nights.csv
+    expect 3 "$vmtax" check nights.csv
+    has out "The last to have it in ops was run (n1)"
+}
+
 test_a_run_whose_baseline_has_no_sample_gives_3() {
     printf '%s\n' configuration,baseline,workload,better,value on,off,redis,higher,90 >night.csv
     expect 3 "$vmtax" check night.csv
     has out "its baseline, off, has no sample"
+    "$vmtax" import night.csv --store store.db &>/dev/null
+    expect 0 "$vmtax" check --store store.db --accept
+    sed s/90/91/ night.csv >next.csv
+    "$vmtax" import next.csv --store store.db &>/dev/null
+    expect 0 "$vmtax" check 2 --store store.db
 }
 
 test_a_run_from_the_future_does_not_capture_the_check() {

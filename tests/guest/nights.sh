@@ -49,10 +49,13 @@ night() {
 test_a_rebuilt_program_keeps_its_history_and_a_changed_workload_does_not() {
     write_study 'rounds="1"' 256M
     write_scorer once
-    for n in 1 2 3 4 5; do
-        build "1.$n" 1000
+    for version in 1.4 1.4 1.4 1.4 1.5; do
+        build $version 1000
         night 0
     done
+    # The first release recorded nothing of the copied files.
+    query store.db "UPDATE run SET resolved_study = json_remove(resolved_study,
+        '$.workloads[0].lineage', '$.workloads[0].copied') WHERE id <= 3"
     same "$(head -n 1 report)" "What our program scores"
     local before
     before=$(sha256sum program | cut -c 1-12)

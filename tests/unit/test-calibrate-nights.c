@@ -114,6 +114,24 @@ static void test_the_gate_seldom_cries_wolf(gconstpointer data)
     g_assert_cmpfloat(tally_share(months), <=, simulation_is_full() ? 0.05 : 0.25);
 }
 
+/* The second night is 30% down, and after the sixth the figure loses a fifth. */
+static void test_a_bad_night_in_a_short_history_hides_no_lasting_loss(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    const Noise noise = { .spread = 0.02 };
+    Tally caught = { 0 };
+    for (int trial = 0; trial < count_trials(); trial++) {
+        g_auto(Gate) gate = open_gate(&noise, random, 1, 1);
+        bool fails = false;
+        for (int night = 2; night <= 16; night++)
+            fails = add_night(&gate, night == 2 ? 0.3 : 0.2 * (night > 6));
+        tally_add(&caught, fails);
+    }
+    simulation_tell("20%% steps after six nights, one of them wild, failing on their tenth %.1f%%",
+                    100 * tally_share(caught));
+    g_assert_cmpfloat(tally_share(caught), >=, 0.85);
+}
+
 static Tally try_steps(const Noise *noise, int history, double step, int nights)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
@@ -169,7 +187,7 @@ static void test_drifts_are_caught_and_repairs_pass(void)
                             100 * spreads[i], 100 * paces[j], 100 * tally_share(caught),
                             100 * tally_share(forgiven));
             assert_mostly(caught);
-            g_assert_cmpfloat(tally_share(forgiven), >=, 0.75);
+            g_assert_cmpfloat(tally_share(forgiven), >=, 0.9);
         }
     }
 }
@@ -181,6 +199,8 @@ int main(int argc, char **argv)
     static const Noise with_costs = { .spread = 0.01, .has_costs = true };
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/calibrate-nights/steps-are-caught", test_steps_are_caught);
+    g_test_add_func("/calibrate-nights/a-bad-night-in-a-short-history-hides-no-lasting-loss",
+                    test_a_bad_night_in_a_short_history_hides_no_lasting_loss);
     g_test_add_func("/calibrate-nights/drifts-are-caught-and-repairs-pass",
                     test_drifts_are_caught_and_repairs_pass);
     g_test_add_data_func("/calibrate-nights/the-gate-seldom-cries-wolf/plain", &plain,

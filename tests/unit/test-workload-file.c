@@ -121,7 +121,7 @@ static const char *const mistakes[][2] = {
     { COMMAND "<metric name='m' better='lower' json='a'/>", "needs the attribute 'unit'" },
     { COMMAND "<metric name='m' wall-time='true' scale='60'/>", "needs the attribute 'unit'" },
     { COMMAND "<metric name='m' wall-time='true' unit='MB'/>", "cannot be given in 'MB'" },
-    { COMMAND "<metric name='m' wall-time='true' unit='ops/s' scale='9'/>", "add invert=" },
+    { COMMAND "<metric name='m' wall-time='true' unit='ops/s'/>", "add invert=" },
     { COMMAND "<metric name='m' wall-time='true' unit='ms' invert='true'/>", "remove invert" },
     { COMMAND METRIC(""), "exactly one of pattern, json and wall-time" },
     { COMMAND METRIC("json='a' wall-time='true'"), "exactly one of" },
