@@ -62,6 +62,12 @@ $(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
+# It reads command lines as the program does.
+$(BUILD)/tests/test-repeat: $(BUILD)/objects/tests/unit/test-repeat.o \
+		$(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/libsupport.a $(BUILD)/libvmtax.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
+
 $(BUILD)/large/%: $(BUILD)/objects/tests/large/%.o $(BUILD)/libvmtax.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)

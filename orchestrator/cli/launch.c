@@ -161,6 +161,7 @@ bool launch(const Options *options, Study *study, const RunData *earlier, GError
     g_autofree char *path = options_store_path(options);
     g_auto(GStrv) report_options = list_report_options(options);
     RunRequest request = { .earlier = earlier,
+                           .downloads = options->downloads,
                            .report_options = (const char *const *)report_options };
     const char *uri = earlier && !options->connect ? resume_uri(earlier) : options->connect;
     if (!options_seed(options, &request.seed, error) ||

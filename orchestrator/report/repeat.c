@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define LONGEST_UNBROKEN_LINE 64
+/* A study's file may ask for a finer one than --precision takes. */
+#define FINEST_PRECISION_OPTION 0.0001
 #define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.,:/@"
 
 static const json_t *recorded(const RunData *run, const char *key)
@@ -83,8 +85,21 @@ static Study *load_whole_study(const RunData *run, const char *file)
     g_autofree const char **places = list_names(run, "places");
     g_autofree const char **sides = list_names(run, "sides");
     g_autofree const char **kernels = list_names(run, "kernels");
-    const StudyOverrides overrides = { .places = places, .sides = sides, .kernels = kernels };
+    const StudyOverrides overrides = {
+        .places = places,
+        .sides = sides,
+        .kernels = kernels,
+        .windows = json_string_value(recorded(run, "windows")),
+    };
     return study_load_text(file, source, &overrides, NULL);
+}
+
+/* With --windows a study is refused for its Linux parameters, unless those columns are left out. */
+static void add_null(GString *command, const RunData *run, const Study *whole)
+{
+    if (!whole && json_is_string(recorded(run, "windows")))
+        add_option(command, "configuration", run->record.baseline);
+    add_flag(command, "null");
 }
 
 /* A choice can only narrow a study, so as many as it has are all of them. */
@@ -97,7 +112,7 @@ static void add_choices(GString *command, const RunData *run, const char *file)
     if (!whole || g_strcmp0(whole->baseline->name, run->record.baseline) != 0)
         add_option(command, "baseline", run->record.baseline);
     if (json_is_true(recorded(run, "null")))
-        add_flag(command, "null");
+        add_null(command, run, whole);
     else if (!whole ||
              whole->configurations->len != json_array_size(recorded(run, "configurations")))
         add_list(command, "configuration", run, "configurations");
@@ -113,7 +128,7 @@ static void add_method(GString *command, const RunData *run)
     add_option(command, "size", text_at(method, "size"));
     if (rounds > 0)
         add_number(command, "rounds", (double)rounds, "");
-    if (run->record.precision > 0)
+    if (run->record.precision >= FINEST_PRECISION_OPTION)
         add_number(command, "precision", 100 * run->record.precision, "");
     if (budget_s > 0 && budget_s % 3600 == 0)
         add_number(command, "budget", (double)budget_s / 3600, "h");
@@ -129,10 +144,14 @@ char *repeat_command(const RunData *run)
         return NULL;
     GString *command = g_string_new("vmtax run");
     add_word(command, *file == '-' ? " ./" : " ", file);
-    add_option(command, "connect", json_string_value(recorded(run, "connect")));
-    add_option(command, "profiles", json_string_value(recorded(run, "profiles")));
+    static const char *const as_recorded[] = { "connect", "windows", "profiles", "downloads" };
+    for (size_t i = 0; i < G_N_ELEMENTS(as_recorded); i++)
+        add_option(command, as_recorded[i], json_string_value(recorded(run, as_recorded[i])));
     add_choices(command, run, file);
     add_method(command, run);
+    json_int_t lease_s = json_integer_value(recorded(run, "lease_s"));
+    if (lease_s > 0)
+        add_number(command, "lease", (double)lease_s, "s");
     const char *boot_method = text_at(recorded(run, "boots"), "method");
     add_option(command, "boot-method", boot_method);
     if (boot_method)

@@ -272,6 +272,17 @@ static bool record_warnings(const Run *run, GError **error)
     return run_warn(run, left_out, error);
 }
 
+/* These leave the study as it is, but the command that repeats the run needs them. */
+static void describe_request(const RunRequest *request, json_t *resolved_study)
+{
+    if (request->downloads) {
+        g_autofree char *directory = g_canonicalize_filename(request->downloads, NULL);
+        json_object_set_new(resolved_study, "downloads", json_text(directory));
+    }
+    if (request->lease_s > 0)
+        json_object_set_new(resolved_study, "lease_s", json_integer(request->lease_s));
+}
+
 bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
@@ -279,6 +290,7 @@ bool record_start(Run *run, GError **error)
     json_object_set_new(run->resolved_study, "title", json_text(study->title));
     json_object_set_new(run->resolved_study, "null", json_boolean(study->is_null));
     json_object_set_new(run->resolved_study, "windows", json_text(study->chosen_windows));
+    describe_request(run->request, run->resolved_study);
     g_autoptr(json_t) software = record_describe_software(run->request);
     const RunRecord record = {
         .uuid = run->uuid,

@@ -12,6 +12,7 @@ typedef struct {
     Store *store;
     uint32_t seed;
     int lease_s;                       /* 0 for the usual */
+    const char *downloads;             /* the directory that --downloads named; may be NULL */
     const RunData *earlier;            /* the run to go on with; NULL for a new one */
     bool is_after_boot;                /* it goes on where it rebooted this very machine */
     const char *const *report_options; /* for the process that does so; may be NULL */
