@@ -133,8 +133,8 @@ static bool note_budget(const LiveRounds *live, RoundChoice ending, GError **err
                                                  "rounds; --budget gives it more.",
                                                  error);
     g_autofree char *warning =
-        g_strdup_printf("The time budget ended the run after %d round(s); --budget gives it more.",
-                        run->progress.rounds);
+        g_strdup_printf("The time budget ended the run after %d %s; --budget gives it more.",
+                        run->progress.rounds, run->progress.rounds == 1 ? "round" : "rounds");
     return run_warn(run, warning, error) && find_unmeasured(live, error);
 }
 

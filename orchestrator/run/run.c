@@ -96,8 +96,9 @@ static RunStatus judge(const Run *run, GError **problem)
     }
     if (run->failed_samples == 0 && run->void_visits == 0)
         return RUN_COMPLETE;
-    fail(problem, "the run is incomplete: %d failed sample(s) and %d void visit(s)",
-         run->failed_samples, run->void_visits);
+    fail(problem, "the run is incomplete: %d failed %s and %d void %s", run->failed_samples,
+         run->failed_samples == 1 ? "sample" : "samples", run->void_visits,
+         run->void_visits == 1 ? "visit" : "visits");
     return RUN_INCOMPLETE;
 }
 

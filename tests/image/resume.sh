@@ -77,7 +77,7 @@ test_a_dropped_workload_stays_dropped_and_its_failures_count() {
     start 'round 2/4.* = ' "${study[@]}"
     end_with TERM
     expect 3 "$vmtax" resume --store store.db
-    has err "incomplete: 2 failed sample(s) and 0 void visit(s)"
+    has err "incomplete: 2 failed samples and 0 void visits"
     same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok'")" 16
 }
 
