@@ -2,26 +2,8 @@
 
 #include <math.h>
 
-/* On each side of a step, for telling which configuration moved. */
-#define NIGHTS_AROUND_A_STEP 10
 /* The `last_mark` of a known figure that the run has. */
 #define IS_PRESENT G_MAXUINT
-
-static double oriented(const Series *series, double logarithm)
-{
-    return series->better == BETTER_HIGHER ? logarithm : -logarithm;
-}
-
-/* NAN where the run lacks it. */
-static double read_figure(const Series *series, const RunConfiguration *configuration,
-                          const RunConfiguration *baseline)
-{
-    const Cell *cell = &series->cells[configuration->position];
-    if (baseline)
-        return log(estimate_ratio_alone(cell, &series->cells[baseline->position], series->better));
-    bool has_rounds = cell->rounds->len > 0 && cell->samples_without_round == 0;
-    return oriented(series, has_rounds ? rounds_mean(cell->rounds) : log(cell_mean(cell)));
-}
 
 static Watched *watched_at(const History *history, guint index)
 {
@@ -32,7 +14,7 @@ static void watch(History *history, const Series *series, const RunConfiguration
                   bool is_cost)
 {
     const Comparison *comparison = history->comparison;
-    if (!isfinite(read_figure(series, configuration, is_cost ? comparison->baseline : NULL)))
+    if (!isfinite(series_read_figure(series, configuration, is_cost ? comparison->baseline : NULL)))
         return;
     const Watched watched = {
         .series = series,
@@ -42,22 +24,6 @@ static void watch(History *history, const Series *series, const RunConfiguration
         .points = g_array_new(false, false, sizeof(double)),
     };
     g_array_append_val(history->watched, watched);
-}
-
-static void free_former(Former *former)
-{
-    g_free(former->version);
-    g_free(former->definition);
-    nights_clear(&former->nights);
-    g_free(former);
-}
-
-static void clear_watched(gpointer data)
-{
-    Watched *watched = data;
-    nights_clear(&watched->nights);
-    g_clear_pointer(&watched->former, free_former);
-    g_array_unref(watched->points);
 }
 
 static guint hash_figure(gconstpointer data)
@@ -127,7 +93,7 @@ static void note_figures(History *history, const RunData *run, const Series *ser
         const Vanished cost = name_figure(series, own, true, mark);
         if (own != baseline && !is_present(history, cost) &&
             is_present(history, name_figure(series, own, false, mark)) &&
-            isfinite(read_figure(series, own, baseline)))
+            isfinite(series_read_figure(series, own, baseline)))
             note_figure(history, cost);
     }
 }
@@ -173,7 +139,7 @@ History *history_of_comparison(const RunData *run, const Comparison *comparison)
         .vanished = g_ptr_array_new(),
         .known = g_hash_table_new_full(hash_figure, are_one_figure, g_free, NULL),
     };
-    g_array_set_clear_func(history->watched, clear_watched);
+    g_array_set_clear_func(history->watched, (GDestroyNotify)watched_clear);
     watch_comparison(history);
     /* What the comparison leaves out has not vanished, so this asks the whole run. */
     for (guint i = 0; i < run->workloads->len; i++) {
@@ -254,35 +220,6 @@ static const Series *find_same(const GPtrArray *collection, const Series *wanted
     return NULL;
 }
 
-static bool is_former(const Watched *watched, const Series *series)
-{
-    const Former *former = watched->former;
-    return former && g_strcmp0(former->version, series->version) == 0 &&
-           g_strcmp0(former->definition, series->definition) == 0;
-}
-
-static Nights *find_former_nights(Watched *watched, const Series *series)
-{
-    if (!is_former(watched, series)) {
-        g_clear_pointer(&watched->former, free_former);
-        watched->former = g_new(Former, 1);
-        *watched->former = (Former){ g_strdup(series->version), g_strdup(series->definition),
-                                     nights_new(watched->nights.rules), 0 };
-    }
-    watched->former->runs++;
-    return &watched->former->nights;
-}
-
-/* A run that recorded no lineage is known to be of ours once a run with its very files has. */
-static void adopt_former_nights(Watched *watched)
-{
-    const Nights none = watched->nights;
-    watched->nights = watched->former->nights;
-    watched->earlier = watched->former->runs;
-    watched->former->nights = none;
-    g_clear_pointer(&watched->former, free_former);
-}
-
 static double read_night(const History *history, const Watched *watched, const RunData *run,
                          const Series *series)
 {
@@ -290,7 +227,7 @@ static double read_night(const History *history, const Watched *watched, const R
     const RunConfiguration *baseline = find_baseline(history, run);
     if (!series || !own || (watched->is_cost && !baseline))
         return NAN;
-    return read_figure(series, own, watched->is_cost ? baseline : NULL);
+    return series_read_figure(series, own, watched->is_cost ? baseline : NULL);
 }
 
 static void add_night(const History *history, Watched *watched, const RunData *run,
@@ -301,19 +238,12 @@ static void add_night(const History *history, Watched *watched, const RunData *r
                                       : KINSHIP_OTHER_DEFINITION;
     const double point = kinship == KINSHIP_OTHER_DEFINITION ? NAN : value;
     g_array_append_val(watched->points, point);
-    if (!isfinite(value))
-        return;
-    Nights *nights = &watched->nights;
     if (kinship == KINSHIP_SAME || (kinship == KINSHIP_OTHER_VERSION && watched->is_cost)) {
-        if (watched->earlier == 0 && is_former(watched, series))
-            adopt_former_nights(watched);
+        watched_judge_night(watched, series, run->is_accepted);
         watched->earlier += run != history->run;
-    } else {
-        nights = find_former_nights(watched, series);
+    } else if (isfinite(value)) {
+        watched_add_former_night(watched, series, value, run->is_accepted);
     }
-    nights_add(nights, value, (int)history->marks.list->len - 1);
-    if (run->is_accepted)
-        nights_accept(nights);
 }
 
 static bool has_baseline_sample(const History *history, const RunData *run)
@@ -376,36 +306,6 @@ const char *history_empty_baseline(const History *history)
                                                                           : NULL;
 }
 
-double watched_change(const Watched *watched)
-{
-    const Nights *nights = &watched->nights;
-    return exp(nights_gain(nights, nights->mean, nights->latest));
-}
-
-double watched_plain(const Watched *watched, double logarithm)
-{
-    return exp(watched->is_cost ? logarithm : oriented(watched->series, logarithm));
-}
-
-double watched_former_level(const Watched *watched)
-{
-    const Former *former = watched->former;
-    if (!former || watched->nights.trend != TREND_NEW)
-        return NAN;
-    return nights_level(&former->nights);
-}
-
-/* Of the last points from `first` up to, and without, `end`. NAN without any. */
-static double median_of_points(const GArray *points, guint first, guint end)
-{
-    Night nights[NIGHTS_AROUND_A_STEP] = { 0 };
-    guint count = 0;
-    for (guint i = end; i-- > first && count < NIGHTS_AROUND_A_STEP;)
-        if (isfinite(g_array_index(points, double, i)))
-            nights[count++].value = g_array_index(points, double, i);
-    return count > 0 ? nights_median(nights, count) : NAN;
-}
-
 Movement history_movement(const History *history, const Watched *cost)
 {
     Movement movement = { NAN, NAN };
@@ -414,8 +314,8 @@ Movement history_movement(const History *history, const Watched *cost)
         const Watched *value = watched_at(history, i);
         if (value->series != cost->series || value->is_cost)
             continue;
-        double change = exp(median_of_points(value->points, began, value->points->len) -
-                            median_of_points(value->points, 0, began));
+        double change =
+            exp(watched_median(value, began, value->points->len) - watched_median(value, 0, began));
         if (value->configuration == cost->configuration)
             movement.own = change;
         else if (value->configuration == history->comparison->baseline)

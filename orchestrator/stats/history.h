@@ -2,27 +2,8 @@
 #pragma once
 
 #include "stats/comparison.h"
-#include "stats/nights.h"
 #include "stats/run-marks.h"
-
-/* A figure under the last other version or definition of its workload. */
-typedef struct {
-    char *version;    /* may be NULL */
-    char *definition; /* may be NULL */
-    Nights nights;
-    int runs;
-} Former;
-
-typedef struct {
-    const Series *series;
-    const RunConfiguration *configuration;
-    bool is_cost; /* its ratio to the baseline, rather than its value */
-    Nights nights;
-    int earlier;    /* runs that it is judged by */
-    Former *former; /* NULL if it has always been the same benchmark */
-    /* double: its logarithm in each run that `marks` has, of any version; NAN where absent. */
-    GArray *points;
-} Watched;
+#include "stats/watched.h"
 
 /* A figure that an earlier run had, and that the run lacks. */
 typedef struct {
@@ -59,13 +40,6 @@ guint history_count(const History *history, Trend trend);
 const RunMark *history_mark(const History *history, guint index);
 /* The name of the run's baseline if that has no sample and this is not accepted; else NULL. */
 const char *history_empty_baseline(const History *history);
-
-/* Performance against the normal level, so that below 1 is worse. NAN for a new figure. */
-double watched_change(const Watched *watched);
-/* In the metric's unit, or as the ratio. */
-double watched_plain(const Watched *watched, double logarithm);
-/* The logarithm of its level under the former version or definition. NAN unless it is new. */
-double watched_former_level(const Watched *watched);
 
 /* How the performance of a cost's two configurations has changed since its step began. */
 typedef struct {
