@@ -1,5 +1,6 @@
 /* A PTS file becomes a run without rounds: a visit for each system, an execution for each entry. */
 #include "base/error.h"
+#include "base/json.h"
 #include "base/pattern.h"
 #include "import/dates.h"
 #include "import/formats.h"
@@ -278,10 +279,28 @@ static bool build(Builder *builder, GError **error)
     return finish(builder, error);
 }
 
+/*
+ * A collapsed text export's title is cut short, and its description is that title followed by the
+ * uncut text. The part after the cut is kept for the report. NULL for any other file.
+ */
+static json_t *describe_rest_of_title(const PtsFile *file)
+{
+    if (!g_str_has_suffix(file->title, "..."))
+        return NULL;
+    int kept = (int)(strlen(file->title) - strlen("..."));
+    g_autofree char *start = g_strdup_printf("%s %.*s ", file->title, kept, file->title);
+    if (!g_str_has_prefix(file->description, start))
+        return NULL;
+    g_autofree char *rest = g_strconcat("...", file->description + strlen(start), NULL);
+    return json_pack("{s:o}", "rest_of_title", json_text(g_strchomp(rest)));
+}
+
 RunData *pts_make_run(const PtsFile *file, GError **error)
 {
     g_autofree char *started = date_parse(file->modified, ORDER_UNKNOWN, NULL);
+    g_autoptr(json_t) resolved_study = describe_rest_of_title(file);
     const RunRecord record = {
+        .resolved_study = resolved_study,
         .started = started,
         .baseline = file->baseline,
         .study = *file->title ? file->title : NULL,

@@ -82,7 +82,9 @@ static json_t *list_parts(const Overlap *overlap)
     json_array_extend(parts, json_object_get(overlap->known->record.resolved_study, PARTS_KEY));
     json_array_extend(parts, json_object_get(arriving->resolved_study, PARTS_KEY));
     json_array_append_new(parts, json_text(arriving->content_hash));
-    return json_pack("{so}", PARTS_KEY, parts);
+    json_t *resolved_study = json_pack("{so}", PARTS_KEY, parts);
+    json_object_update_missing(resolved_study, overlap->known->record.resolved_study);
+    return resolved_study;
 }
 
 /* Joining only appends configurations and workloads, so the stored ones keep their positions. */
