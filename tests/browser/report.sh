@@ -64,12 +64,66 @@ test_results_are_filtered() {
     choose words ""
     choose verdict slower
     results_are "nginx redis"
+    same "$(page '[".forest [scope=row]", ".forest .verdict", ".samples th"].map(shown).map(String)')" \
+        "full,on,full|slower,slower,slower|off,full,off,on,full"
     choose column 1
     results_are redis
     same "$(page '[shown(".forest [scope=row]"), shown(".samples th")].map(String)')" "on|off,on"
     choose verdict faster
     results_are ""
     page_is_quiet
+}
+
+test_ratios_without_intervals_are_filtered_by_their_side() {
+    samples lab1 1 | awk -F, -v OFS=, 'NR == 1 || $6 == 1 { $6 = ""; print }' >samples.csv
+    "$vmtax" report samples.csv -o page.html
+    page_open page.html
+    choose column 2
+    choose verdict cost
+    same "$(page 'shown(".forest [colspan]").map((name) => name.trim())')" "nginx|redis"
+    choose verdict gain
+    same "$(page '[shown(".samples b").includes("a10"), shown(".forest td").some((text) => /costs/.test(text))]
+        .map(String)')" "true|false"
+}
+
+test_find_matches_versions_configurations_and_failures() {
+    printf '%s\n' configuration,workload,version,better,value,status \
+        {off,on,full},{redis\,7.2,nginx\,1.25},higher,100,ok {on,full},fio,3.1,higher,,failed >samples.csv
+    "$vmtax" report samples.csv -o page.html
+    page_open page.html
+    choose words 7.2
+    same "$(page 'shown("output, .samples b, .failure")')" "1 of 2 results, 0 of 2 failures|redis"
+    choose words full
+    same "$(page 'shown(".forest [scope=row], .failure h3")')" "full|full|Failed: fio in full"
+    choose words fio
+    same "$(page 'shown("output")')" "0 of 2 results, 2 of 2 failures"
+    page_is_quiet
+}
+
+test_a_point_of_a_history_is_read_under_the_pointer() {
+    { samples lab1 1 && samples lab1 2 | sed 's/,redis,higher,[0-9.]*,/,redis,higher,77,/' &&
+        samples lab1 9; } >samples.csv
+    "$vmtax" report samples.csv -o page.html
+    page_open page.html
+    browser_call Input.dispatchMouseEvent "$(page 'location.hash = "history-1";
+        const chart = document.querySelector(".history [data-result=\"2\"] .chart");
+        chart.scrollIntoView({ block: "center" });
+        const { x, y, width } = chart.getBoundingClientRect();
+        JSON.stringify({ type: "mousePressed", button: "left", x: x + width / 8, y: y + 20 })')" >/dev/null
+    same "$(page 'shown(".readout")')" "2026-01-02: 77.00"
+    page_is_quiet
+}
+
+test_on_a_phone_links_land_and_charts_fill_their_cards() {
+    make_page
+    WIDTH=390 page_open page.html
+    same "$(page 'document.querySelector(".to-record").click();
+        for (const card of document.querySelectorAll(".card")) card.style.contentVisibility = "visible";
+        Math.abs(document.querySelector("#record-1").getBoundingClientRect().top) < 20')" true
+    same "$(page '[...document.querySelectorAll(".chart")]
+        .every((chart) => chart.clientWidth > 0.9 * chart.closest(".card").clientWidth)')" true
+    same "$(page '[...document.querySelector(".forest [data-column]").cells].slice(3, 6)
+        .map((cell) => getComputedStyle(cell, "::before").content)')" '"ratio "|"95% interval "|"rounds "'
 }
 
 test_it_is_whole_without_scripts() {
@@ -155,6 +209,9 @@ test_it_prints_dark_on_white_and_says_what_is_filtered() {
     SCHEME=dark MEDIA=print WIDTH=680 page_open page.html
     same "$(colours)" "dark|light"
     same "$(page '[shown("nav, .controls").length, document.documentElement.scrollWidth].map(String)')" "0|680"
+    same "$(page 'const folds = [...document.querySelectorAll("main > article summary")];
+        folds.length > 0 && folds.every((fold) =>
+            fold.checkVisibility() && getComputedStyle(fold, "::after").content.includes("not printed"))')" true
     choose words redis
     same "$(page 'shown("output")')" "1 of 4 results"
     browser_call Page.printToPDF '{}' | jq -r .result.data | base64 -d >page.pdf
@@ -165,8 +222,10 @@ test_long_names_fit_a_phone() {
     local long
     long=$(printf 'W%.0s' {1..120})
     { samples lab1 1 && samples lab1 2; } | sed "s/,full,/,$long,/; s/,redis,/,$long,/" >samples.csv
+    printf 'lab1,n2,2026-01-02,l1tf,wild,%s,nginx,higher,%s,1,1,1\n' 1 70 2 100 >>samples.csv
     "$vmtax" report samples.csv --format html -o page.html
     WIDTH=360 page_open page.html
+    page 'for (const fold of document.querySelectorAll("details")) fold.open = true' >/dev/null
     same "$(page 'document.documentElement.scrollWidth')" 360
 }
 

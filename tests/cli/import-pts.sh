@@ -218,6 +218,15 @@ test_a_long_report_is_written_whole_or_not_at_all() {
     [[ ! -e refused.json ]]
 }
 
+test_a_title_that_is_cut_goes_on_beneath_the_heading() {
+    sed "1s/.*/$(echo word{1..14})/" "$text" | tr -s ' \t\n' ' ' >collapsed.txt
+    expect 0 "$vmtax" import collapsed.txt --store store.db
+    expect 0 "$vmtax" report --store store.db --format html
+    has out "<h1>$(echo word{1..9})...</h1>"
+    has out ">...$(echo word{10..14}) Made-up values ... 3 of them.<"
+    same "$(grep -c word9 out)" 2
+}
+
 test_bad_files_get_one_line() {
     head -c 2000 "$xml" >cut.xml
     refused cut.xml "the file ends early"

@@ -1,8 +1,6 @@
 /* What the HTML report says. tests/browser has how it looks and behaves. */
 #include "base/json.h"
-#include "report/repeat.h"
 #include "report/report.h"
-#include "study/catalog.h"
 #include "support/sample-run.h"
 
 #include <math.h>
@@ -123,7 +121,9 @@ static void test_failures_alike_are_told_once(void)
                        &(VisitOutcome){ .status = SAMPLE_VOID, .reason = "SMT came back" });
     run_data_add_visit(run, &(VisitRecord){ 4, "off", 1, NULL },
                        &(VisitOutcome){ .status = SAMPLE_OK, .reason = "it was busy" });
+    run->status = RUN_INCOMPLETE;
     g_autofree char *page = render(run);
+    assert_count(page, "are missing. See the <a href=\"#failures-1\">", 1);
     assert_count(page, "on, round 4, attempt 2</h3><dl>\n<dt>Reason</dt><dd><samp>SMT came", 1);
     assert_count(page, "off, round 4</dt><dd>it was busy <small>(left out of", 1);
     assert_count(page, "Failed: fio in on, rounds 1, 3<", 1);
@@ -159,7 +159,7 @@ static void test_history_goes_by_time(void)
     earlier->record.started = "2026-01-14T02:00:00Z";
     g_autofree char *page =
         render_all((const RunData *[]){ later, earlier }, 2, (ReportOptions){ 0 });
-    assert_count(page, "<span>2026-01-14</span> <span>2026-01-15</span>", 2);
+    assert_count(page, "<tr data-at=\"0\"><th>2026-01-14<", 2);
     g_assert_true(strstr(page, "costs 40.0%") < strstr(page, "Earlier runs"));
 }
 
@@ -184,7 +184,8 @@ static void test_imports_have_no_intervals_and_keep_versions_apart(void)
     assert_count(page, "<b>costs 50.0%</b>", 1);
     assert_count(page, ">no interval<", 1);
     assert_count(page, "class=\"interval\"", 0);
-    assert_count(page, "name=\"verdict\"", 0);
+    assert_count(page, "<option value=\"slower\"", 0);
+    assert_count(page, ">costs, by ratio<", 1);
     assert_count(page, "fio 1: read <small>MB/s<", 1);
     assert_count(page, "<summary>6 results are left out", 1);
     assert_count(page, "No samples in on.", 3);
@@ -210,7 +211,8 @@ static void test_any_runs_make_a_sound_page(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     g_autoptr(GRegex) astray = g_regex_new(
-        " (c?[xy][12]?|width)=\"(?!(100|\\d?\\d(\\.\\d)?)%\")|\\b(nan|inf)\\b", 0, 0, NULL);
+        " (c?[xy][12]?|width)=\"(?!(100|\\d?\\d(\\.\\d)?)%\")|\\b(nan|inf)\\b|\\w\\(s\\)", 0, 0,
+        NULL);
     for (int i = 0; i < 60; i++) {
         g_autoptr(RunData) first = random_run(random);
         g_autoptr(RunData) second = random_run(random);
@@ -221,46 +223,231 @@ static void test_any_runs_make_a_sound_page(void)
     }
 }
 
-static void assert_repeats(const char *resolved, const char *baseline, const char *expected)
+static void test_a_title_heads_the_page_and_nothing_is_said_twice(void)
 {
-    g_autoptr(RunData) run = sample_run_new((const char *[]){ baseline, NULL });
-    run->record.resolved_study = json_loads(resolved, 0, NULL);
-    const char *file = json_string_value(json_object_get(run->record.resolved_study, "file"));
-    json_object_set_new(run->record.resolved_study, "source",
-                        json_text(catalog_study_source(file)));
-    g_autofree char *command = repeat_command(run);
-    g_auto(GStrv) words = NULL;
-    g_assert_true(g_shell_parse_argv(command, NULL, &words, NULL));
-    g_autofree char *joined = g_strjoinv("|", words);
-    g_assert_cmpstr(joined, ==, expected);
+    g_autoptr(RunData) run = night("lab1", 75);
+    g_autofree char *untitled = render(run);
+    assert_count(untitled, "<h1>l1tf on lab1</h1>\n<p class=\"key\">Run (5f0c2a9e), 2026-01-15T",
+                 1);
+    run->record.resolved_study = json_pack("{s:s}", "title", "Flush & SMT");
+    g_autofree char *page = render(run);
+    assert_count(page, "<title>Flush &amp; SMT · vmtax<", 1);
+    assert_count(page, "<h1>Flush &amp; SMT</h1>\n<p class=\"key\">Run (5f0c2a9e) of l1tf on lab1,",
+                 1);
+
+    g_autoptr(RunData) other = night("lab2", 75);
+    other->record.resolved_study = json_incref(run->record.resolved_study);
+    g_autofree char *fleet = render_all((const RunData *[]){ run, other }, 2, (ReportOptions){ 0 });
+    assert_count(fleet, ">Flush &amp; SMT: 2 runs", 2);
 }
 
-static void test_repeat_names_only_what_was_chosen(void)
+static void test_each_sample_can_be_read(void)
 {
-    assert_repeats("{\"file\": \"quick\", \"configurations\": [{}, {}, {}],"
-                   " \"workloads\": [{}, {}, {}, {}],"
-                   " \"method\": {\"size\": \"smoke\", \"rounds\": 5, \"budget_s\": 28800}}",
-                   "pti-off",
-                   "vmtax|run|quick|--size|smoke|--rounds|5|--precision|2|--budget|8h|--seed|7");
-    assert_repeats("{\"file\": \"quick\", \"configurations\": [{\"name\": \"pti-on\"}],"
-                   " \"workloads\": [{\"name\": \"syscall\"}], \"places\": [\"guest\"],"
-                   " \"method\": {\"rounds\": 0, \"budget_s\": 90}}",
-                   "pti-on",
-                   "vmtax|run|quick|--place|guest|--baseline|pti-on|--configuration|pti-on|"
-                   "--workload|syscall|--precision|2|--budget|90s|--seed|7");
-    assert_repeats("{\"file\": \"/a b/it's $x.xml\", \"null\": true, \"sides\": [\"host\"],"
-                   " \"configurations\": [{\"name\": \"x\"}, {\"name\": \"x-again\"}],"
-                   " \"connect\": \"qemu+ssh://root@lab1/system?a=1&b\","
-                   " \"boots\": {\"method\": \"kexec\"}}",
-                   "x",
-                   "vmtax|run|/a b/it's $x.xml|--connect|qemu+ssh://root@lab1/system?a=1&b|--side|"
-                   "host|--baseline|x|--null|--precision|2|--seed|7|--boot-method|kexec|--reboot");
+    g_autoptr(RunData) run = sample_run_new(pair);
+    sample_run_add_rounds(run, "off", "syscall", (double[]){ 11, 29.125 }, 2);
+    RunVisit *visit = sample_run_visit(run, 1, "on", NULL);
+    sample_run_add(run, visit, "syscall", 2000.25);
+    sample_run_add(run, visit, "syscall", 1e4 / 3);
+    g_autofree char *page = render(run);
+    assert_count(page, "<summary>The 4 samples<", 1);
+    assert_count(page, "1:</small>&nbsp;11; <small>round&nbsp;2:</small>&nbsp;29.125</p>", 1);
+    assert_count(page, "1:</small>&nbsp;2000.25, 3333</p>", 1);
+    assert_count(page, "The scale is logarithmic", 1);
+    assert_count(page, "<rect", 0);
+    assert_nested(page);
 }
 
-static void test_repeat_cannot_be_made_to_consent(void)
+static void test_an_interval_on_one_side_says_why_it_is_unclear(void)
 {
-    assert_repeats("{\"file\": \"--yes\", \"connect\": \"x --yes\"}", "--yes",
-                   "vmtax|run|./--yes|--connect|x --yes|--baseline=--yes|--precision|2|--seed|7");
+    /* t is 5.2 on 2 degrees, so p is 0.035: enough for one comparison, and not for four. */
+    g_autoptr(RunData) run = sample_run_new(pair);
+    sample_run_add_rounds(run, "off", "redis", (double[]){ 100.5, 100.5, 100.5 }, 3);
+    sample_run_add_rounds(run, "on", "redis", (double[]){ 82.28, 74.45, 67.37 }, 3);
+    g_autofree char *alone = render(run);
+    assert_count(alone, "many comparisons", 0);
+    assert_count(alone, "<span class=\"verdict\">slower<", 2);
+    for (int i = 0; i < 2; i++) {
+        sample_run_add_rounds(run, "off", pair[i], (double[]){ 100, 150, 70 }, 3);
+        sample_run_add_rounds(run, "on", pair[i], (double[]){ 150, 70, 100 }, 3);
+    }
+    g_autofree char *page = render(run);
+    assert_count(page, "<span class=\"verdict\">slower<", 0);
+    assert_count(page, "after the correction for many comparisons", 1);
+    assert_nested(page);
+}
+
+static void test_a_narrow_axis_tells_its_ticks_apart(void)
+{
+    g_autoptr(RunData) run = sample_run_new(pair);
+    sample_run_add_rounds(run, "off", "redis", (double[]){ 1000 }, 1);
+    sample_run_add_rounds(run, "on", "redis", (double[]){ 1009 }, 1);
+    g_autofree char *page = render(run);
+    assert_count(page, ">1</text>", 1);
+    assert_count(page, ">1.005</text>", 1);
+}
+
+static void test_flushes_have_columns_only_if_there_were_any(void)
+{
+    static const struct {
+        int64_t flushes;
+        const char *text;
+    } cases[] = { { 0, "It counted no L1D flush." },
+                  { COUNTER_UNAVAILABLE, "So are its counts of L1D flushes." },
+                  { 5, "<td>5.0</td>" } };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(RunData) run = sample_run_new(pair);
+        const ExecutionRecord execution = {
+            .workload = "fio",
+            .exits = 1000,
+            .flushes = cases[i].flushes,
+            .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, 100 },
+            .value_count = 1,
+        };
+        run_data_add_execution(run, sample_run_visit(run, 1, "on", NULL), &execution, SAMPLE_OK);
+        g_autofree char *page = render(run);
+        assert_count(page, cases[i].text, 1);
+        assert_count(page, "<th>Flushes/s", cases[i].flushes > 0);
+    }
+}
+
+static GPtrArray *runs_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
+}
+
+/* A run on that day of 2026, counted from 1, in which `on` scores so against 100. */
+static RunData *add_day(GPtrArray *runs, int day, double on)
+{
+    g_autoptr(GDateTime) first = g_date_time_new_utc(2026, 1, 1, 2, 0, 0);
+    g_autoptr(GDateTime) time = g_date_time_add_days(first, day - 1);
+    g_autofree char *started = g_date_time_format(time, "%Y-%m-%dT%H:%M:%SZ");
+    RunData *run = night("lab1", on);
+    run->record.started = run_data_keep(run, started);
+    g_ptr_array_add(runs, run);
+    return run;
+}
+
+static void add_version(RunData *run, const char *configuration, const char *version, double value)
+{
+    const ExecutionRecord execution = {
+        .workload = "fio",
+        .version = version,
+        .exits = COUNTER_UNAVAILABLE,
+        .flushes = COUNTER_UNAVAILABLE,
+        .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, value },
+        .value_count = 1,
+    };
+    run_data_add_execution(run, sample_run_visit(run, 0, configuration, NULL), &execution,
+                           SAMPLE_OK);
+}
+
+/* Without the earlier runs' own sections. */
+static char *render_latest(const GPtrArray *runs)
+{
+    char *page = render_all((const RunData *const *)runs->pdata, runs->len, (ReportOptions){ 0 });
+    assert_nested(page);
+    *strstr(page, "<h2>Earlier runs") = '\0';
+    return page;
+}
+
+static void test_history_dates_its_steps(void)
+{
+    g_autoptr(GPtrArray) runs = runs_new();
+    for (int day = 1; day <= 51; day++)
+        if (day <= 30 || day > 38)
+            add_day(runs, day, day > 10 && day <= 20 ? 72 : 90);
+    g_autofree char *page = render_latest(runs);
+    assert_count(page, ">20.0% worse from 2026-01-11 to 2026-01-20.<", 2);
+    assert_count(
+        page, "<tr data-at=\"20\"><th>2026-01-11</th><td>100.00</td><td>72.00</td><td>0.720<", 1);
+    assert_count(page, "<tr data-at=\"76\"><th>2026-02-08<", 2);
+    assert_count(page, "<small>geometric mean<", 2);
+}
+
+static void test_history_shows_accepted_and_lasting_steps(void)
+{
+    g_autoptr(GPtrArray) runs = runs_new();
+    for (int day = 1; day <= 11; day++)
+        add_day(runs, day, day <= 8 ? 90 : 80.1)->is_accepted = day == 11;
+    g_autofree char *at_once = render_latest(runs);
+    assert_count(at_once, ">11.0% worse since 2026-01-09, accepted.<", 2);
+    assert_count(at_once, "class=\"normal\" d=\"M0 22H75M75 78H100\"", 2);
+    for (int day = 12; day <= 21; day++)
+        add_day(runs, day, day <= 15 ? 80.1 : 96.12);
+    g_autofree char *later = render_latest(runs);
+    assert_count(later, ">11.0% worse since 2026-01-09, accepted.<", 2);
+    assert_count(later, ">20.0% better since 2026-01-16, and normal now.<", 2);
+    assert_count(later, "class=\"step\"", 4);
+}
+
+static void test_history_names_a_drift_and_its_anchor(void)
+{
+    g_autoptr(GPtrArray) runs = runs_new();
+    for (int day = 1; day <= 80; day++)
+        add_day(runs, day, 90 * pow(0.999, MAX(day - 20, 0)) * (day % 2 ? 1.01 : 1 / 1.01));
+    g_autofree char *page = render_latest(runs);
+    assert_count(page, "to which it has drifted from 90.00", 1);
+    assert_count(page, "The grey line is its anchor.", 2);
+}
+
+static void test_history_of_a_new_version_and_a_vanished_workload(void)
+{
+    g_autoptr(GPtrArray) runs = runs_new();
+    for (int day = 1; day <= 11; day++) {
+        RunData *run = add_day(runs, day, 90);
+        add_version(run, "off", day < 11 ? "1" : "2", day < 11 ? 200 : 300);
+        add_version(run, "on", day < 11 ? "1" : "2", day < 11 ? 100 : 150);
+        if (day < 10)
+            sample_run_add_rounds(run, "on", "git", (double[]){ 1 }, 1);
+    }
+    g_autofree char *page = render_latest(runs);
+    assert_count(page, "300.0 MB/s, where 200.0 was normal with version 1", 1);
+    assert_count(page, "from 200.0 to 300.0 in 11 runs", 1);
+    assert_count(page, "2026-01-11 changed fio from version 1 to 2.", 1);
+    /* The three charts of fio and the overall one have the line, and the three of redis do not. */
+    assert_count(page, "class=\"change\" d=\"M95 0v100\"", 4);
+    assert_count(page, "class=\"change\" d=\"\"", 3);
+    assert_count(page, "<small>arithmetic mean<", 2);
+    assert_count(page, "The run lacks 1 figure that <a href=\"#history-1\">", 1);
+    assert_count(page, "</b> git: rate in on. The last to have it was run (5f0c2a9e, 2026-01-09",
+                 1);
+}
+
+static void test_history_without_sound_dates(void)
+{
+    g_autoptr(GPtrArray) runs = runs_new();
+    add_day(runs, 1, 90);
+    add_day(runs, 30000, 90)->sorts_at = "2026-01-02T00:00:00Z";
+    add_day(runs, 3, 90);
+    add_day(runs, 11, 90);
+    g_autofree char *ahead = render_latest(runs);
+    assert_count(ahead, "<tr data-at=\"10\"><th>2108-", 2);
+    assert_count(ahead, "<tr data-at=\"20\"><th>2026-01-03<", 2);
+
+    RunData *undated = add_day(runs, 12, 90);
+    undated->record.started = NULL;
+    undated->record.label = "last";
+    g_autofree char *even = render_latest(runs);
+    assert_count(even, "evenly spaced", 1);
+    assert_count(even, "<tr data-at=\"50\"><th>2026-01-03<", 2);
+    assert_count(even, "<tr data-at=\"100\"><th>run last<", 2);
+}
+
+static void test_index_and_history_agree_with_the_headline(void)
+{
+    g_autoptr(GPtrArray) runs = runs_new();
+    for (int day = 1; day <= 2; day++) {
+        RunData *run = add_day(runs, day, 100);
+        sample_run_add_rounds(run, "full", "redis", (double[]){ 90, 90.9, 89.1 }, 3);
+        sample_run_add_rounds(run, "off", "io", (double[]){ 100, 101, 99 }, 3);
+        sample_run_add_rounds(run, "on", "io", (double[]){ 25, 25.25, 24.75 }, 3);
+    }
+    g_ptr_array_add(runs, night("lab2", 10));
+    g_autofree char *page = render_latest(runs);
+    assert_count(page, "<b>on</b> costs 50.0%", 1);
+    assert_count(page, "<small>over 1 of the 2 results</small>", 1);
+    assert_count(page, "on <small>over 2 results</small></span> <span class=\"latest\">0.500<", 1);
+    assert_count(page, "full <small>over 1 result</small></span> <span class=\"latest\">0.900<", 1);
 }
 
 int main(int argc, char **argv)
@@ -273,7 +460,17 @@ int main(int argc, char **argv)
     g_test_add_func("/html/history-order", test_history_goes_by_time);
     g_test_add_func("/html/imports", test_imports_have_no_intervals_and_keep_versions_apart);
     g_test_add_func("/html/any-runs", test_any_runs_make_a_sound_page);
-    g_test_add_func("/html/repeat/choices", test_repeat_names_only_what_was_chosen);
-    g_test_add_func("/html/repeat/no-consent", test_repeat_cannot_be_made_to_consent);
+    g_test_add_func("/html/title", test_a_title_heads_the_page_and_nothing_is_said_twice);
+    g_test_add_func("/html/samples", test_each_sample_can_be_read);
+    g_test_add_func("/html/unclear", test_an_interval_on_one_side_says_why_it_is_unclear);
+    g_test_add_func("/html/ticks", test_a_narrow_axis_tells_its_ticks_apart);
+    g_test_add_func("/html/flushes", test_flushes_have_columns_only_if_there_were_any);
+    g_test_add_func("/html/history-steps", test_history_dates_its_steps);
+    g_test_add_func("/html/history-levels", test_history_shows_accepted_and_lasting_steps);
+    g_test_add_func("/html/history-drift", test_history_names_a_drift_and_its_anchor);
+    g_test_add_func("/html/history-versions",
+                    test_history_of_a_new_version_and_a_vanished_workload);
+    g_test_add_func("/html/history-dates", test_history_without_sound_dates);
+    g_test_add_func("/html/headline", test_index_and_history_agree_with_the_headline);
     return g_test_run();
 }

@@ -46,6 +46,9 @@ static void write_remarks(const Report *report, guint index, GString *out)
     g_autofree char *coverage = answer_coverage(report->comparison, configuration);
     if (coverage)
         html(remarks, "<p>That is %s.</p>", coverage);
+    const OverallValue *overall = comparison_overall(report->comparison, configuration);
+    if (overall && html_why_unclear(&overall->estimate))
+        html(remarks, "<p>%s</p>", html_why_unclear(&overall->estimate));
     write_hits(report->comparison, configuration, remarks);
     double flush_ns = flush_time_ns(report, configuration);
     if (flush_ns > 0)
@@ -137,6 +140,9 @@ void html_answer_briefly(const Report *report, GString *out)
              standing.lead.text, standing.detail.text);
         if (*standing.verdict.text)
             html_verdict(&overall->estimate, comparison->margin, out);
+        if (overall->results > 0 && overall->results < comparison->results->len)
+            html(out, " <small>over %u of the %u results</small>", overall->results,
+                 comparison->results->len);
         html(out, "</span>");
     }
     if (comparison_has_headline(comparison))
@@ -149,6 +155,8 @@ void html_answer_briefly(const Report *report, GString *out)
         html(out, "; <b>not complete</b>");
     if (report->history && history_count(report->history, TREND_REGRESSED) > 0)
         html(out, "; <b>a regression</b>");
+    if (report->history && report->history->vanished->len > 0)
+        html(out, "; <b>lacks what earlier runs had</b>");
     if (report->warnings->len > 0)
         html_count(g_string_append(out, "; "), report->warnings->len, "warning");
     html(out, "</small>");

@@ -19,12 +19,18 @@ static void write_rounds(const GPtrArray *alike, GString *out)
     }
 }
 
+static void open_failure(const RunVisit *visit, GString *out)
+{
+    html(out, "<div class=\"card failure\" data-column=\"%u\"><h3>",
+         visit->configuration->position);
+}
+
 static void write_failure(const GPtrArray *alike, GString *out)
 {
     const RunExecution *first = alike->pdata[0];
     const RunInvocation *invocation = first->invocation;
-    html(out, "<div class=\"card\"><h3>Failed: %s in %s", invocation->workload,
-         first->visit->record.configuration);
+    open_failure(first->visit, out);
+    html(out, "Failed: %s in %s", invocation->workload, first->visit->record.configuration);
     write_rounds(alike, out);
     html(out, "</h3><dl>\n");
     html_fact("Reason", invocation->failure, out);
@@ -51,7 +57,8 @@ void html_failures(const Report *report, GString *out)
         write_failure(groups->pdata[i], out);
     for (guint i = 0; i < report->void_visits->len; i++) {
         const RunVisit *visit = report->void_visits->pdata[i];
-        name_visit(visit, g_string_append(out, "<div class=\"card\"><h3>Void visit: "));
+        open_failure(visit, out);
+        name_visit(visit, g_string_append(out, "Void visit: "));
         html_fact("Reason", visit->outcome.reason, g_string_append(out, "</h3><dl>\n"));
         html(out, "</dl></div>\n");
     }

@@ -78,9 +78,17 @@ static double position(const Forest *forest, double ratio)
     return CLAMP(100 * (log(ratio) - forest->left) / (forest->right - forest->left), 0, 100);
 }
 
+static Figure show_tick(double ratio)
+{
+    /* Three digits would not tell 1.005 from 1. */
+    if (ratio > 1 && ratio < 2)
+        return figure_exact(round(1000 * ratio) / 1000);
+    return ratio >= 1000 && ratio < 1e6 ? figure_mean(ratio) : figure_plain(ratio);
+}
+
 static void write_tick(const Forest *forest, double ratio, GString *out)
 {
-    const Figure plain = ratio >= 1000 && ratio < 1e6 ? figure_mean(ratio) : figure_plain(ratio);
+    const Figure plain = show_tick(ratio);
     html(out, "<text x=\"%f%%\" y=\"70%%\">", position(forest, ratio));
     if (forest->kind == FOREST_RATIOS)
         html(out, "%s", plain.text);

@@ -1,192 +1,282 @@
 /* Each figure over the earlier runs of its study on its host. */
 #include "report/check.h"
-#include "report/figures.h"
 #include "report/html/sections.h"
+#include "report/html/timeline.h"
 
 #include <math.h>
 
-#define MOST_RUNS_SHOWN 90
-/* On a scale fitted to them alone, steady figures would look wild. */
-#define NARROWEST_SPAN 0.04
+#define MOST_NOTES_UNFOLDED 4
 
+/* The charts of one card, which share an axis and a table of their values. */
 typedef struct {
-    double values[MOST_RUNS_SHOWN]; /* from first_shown(); NAN where a run lacks the figure */
-    double normal;                  /* NAN if there is no normal level */
-    Figure (*show)(double);
-    double least; /* write_chart() sets these */
-    double most;
-} Chart;
+    const Timeline *timeline;
+    GArray *charts;    /* Chart */
+    GString *headings; /* markup: that table's, one for each chart */
+} Card;
 
-static guint count_shown(const History *history)
+static Card card_new(const Timeline *timeline)
 {
-    return MIN(history->marks.list->len, MOST_RUNS_SHOWN);
+    return (Card){ timeline, g_array_new(false, false, sizeof(Chart)), g_string_new(NULL) };
 }
 
-static guint first_shown(const History *history)
+static void card_clear(Card *card)
 {
-    return history->marks.list->len - count_shown(history);
+    g_array_unref(card->charts);
+    g_string_free(card->headings, true);
 }
 
-static double across(const History *history, double shown)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Card, card_clear)
+
+static const Watched *watched_at(const History *history, guint index)
 {
-    return 100 * shown / (count_shown(history) - 1);
+    return &g_array_index(history->watched, Watched, index);
 }
 
-static double down(const Chart *chart, double value)
+static guint count_steps(const Watched *watched)
 {
-    double span = fmax(log(chart->most) - log(chart->least), NARROWEST_SPAN);
-    double middle = (log(chart->most) + log(chart->least)) / 2;
-    return CLAMP(50 - 70 * (log(value) - middle) / span, 0, 100);
+    return watched->steps ? watched->steps->len : 0;
 }
 
-static void write_lines(const History *history, const Chart *chart, GString *out)
+static const LevelStep *step_at(const Watched *watched, guint index)
 {
-    html(out, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\">"
-              "<path class=\"change\" d=\"");
-    for (guint i = 1; i < count_shown(history); i++)
-        if (history_mark(history, first_shown(history) + i)->changes)
-            html(out, "M%f 0v100", across(history, i - 0.5));
-    html(out, "\"/>");
-    if (isfinite(chart->normal))
-        html(out, "<path class=\"normal\" d=\"M0 %fh100\"/>", down(chart, chart->normal));
-    html(out, "<path class=\"line\" d=\"");
-    for (guint i = 0; i < count_shown(history); i++)
-        if (isfinite(chart->values[i]))
-            html(out, "%s%f %f", i > 0 && isfinite(chart->values[i - 1]) ? "L" : "M",
-                 across(history, i), down(chart, chart->values[i]));
-    /* A line of no length with round ends is a dot that stretching leaves round. */
-    html(out, "\"/><path class=\"points\" d=\"");
-    for (guint i = 0; i < count_shown(history); i++)
-        if (isfinite(chart->values[i]))
-            html(out, "M%f %fh0", across(history, i), down(chart, chart->values[i]));
-    html(out, "\"/></svg>");
+    return &g_array_index(watched->steps, LevelStep, index);
 }
 
-/* Three cells: the range, the chart, and the latest value, which is left open. */
-static void write_chart(const History *history, Chart *chart, GString *out)
+/* `notes` is the markup of `count` paragraphs. Many of them would bury the charts. */
+static void write_notes(const GString *notes, guint count, const char *noun, GString *out)
 {
-    double latest = chart->values[count_shown(history) - 1];
-    chart->least = chart->most = latest;
-    guint count = 0;
-    for (guint i = 0; i < count_shown(history); i++) {
-        chart->least = fmin(chart->least, chart->values[i]);
-        chart->most = fmax(chart->most, chart->values[i]);
-        count += isfinite(chart->values[i]) != 0;
+    if (count <= MOST_NOTES_UNFOLDED) {
+        g_string_append(out, notes->str);
+        return;
     }
-    const Figure least = chart->show(chart->least);
-    const Figure most = chart->show(chart->most);
-    html(out,
-         "<td class=\"range\">%s<br>%s</td><td class=\"plot\">"
-         "<svg role=\"img\" aria-label=\"from %s to %s in ",
-         most.text, least.text, least.text, most.text);
-    html_count(out, count, "run");
-    html(out, "\">");
-    write_lines(history, chart, out);
-    html(out, "<circle class=\"mark\" cx=\"100%%\" cy=\"%f%%\" r=\"3\"/></svg></td><td>%s",
-         down(chart, latest), chart->show(latest).text);
+    html_count(g_string_append(out, "<details><summary>"), count, noun);
+    g_string_append_printf(out, "</summary>%s</details>\n", notes->str);
 }
 
-static double point_at(const History *history, const Watched *watched, guint shown)
+/* With NULL for `workload`, the changes that concern all. Otherwise only that workload's own. */
+static void write_changes(const Timeline *timeline, const char *workload, GString *out)
 {
-    return g_array_index(watched->points, double, first_shown(history) + shown);
-}
-
-static void write_watched(const History *history, const Watched *watched, GString *out)
-{
-    Chart chart = { .normal = watched_plain(watched, watched->nights.mean),
-                    .show = watched->is_cost ? figure_ratio : figure_mean };
-    for (guint i = 0; i < count_shown(history); i++)
-        chart.values[i] = watched_plain(watched, point_at(history, watched, i));
-    const char *trend = trend_names[watched->nights.trend];
-    html(out, "<tr class=\"%s\" data-column=\"%u\"><th scope=\"row\">%s%s</th>", trend,
-         watched->configuration->position, watched->configuration->record.name,
-         watched->is_cost ? ", ratio" : "");
-    write_chart(history, &chart, out);
-    html(out, "<br><span class=\"verdict\">%s</span></td></tr>\n", trend);
-    g_autofree char *start = check_describe_start(history, watched);
-    g_autofree char *description = start ? check_describe(watched) : NULL;
-    if (start)
-        html(out, "<tr data-column=\"%u\"><td class=\"remark\" colspan=\"4\">%s. %s</td></tr>\n",
-             watched->configuration->position, description, start);
-}
-
-/* A result's figures are neighbours, and come in the results' order. */
-static guint end_of_result(const History *history, guint result, guint first)
-{
-    const Series *series = result_at(history->comparison, result)->series;
-    while (first < history->watched->len &&
-           g_array_index(history->watched, Watched, first).series == series)
-        first++;
-    return first;
-}
-
-/* A run that lacks one of the results has no overall figure that could be compared. */
-static Chart chart_overall(const History *history, const RunConfiguration *configuration)
-{
-    Chart chart = { .normal = NAN, .show = figure_ratio };
-    const Comparison *comparison = history->comparison;
-    for (guint result = 0, next = 0; result < comparison->results->len; result++) {
-        for (guint end = end_of_result(history, result, next); next < end; next++) {
-            const Watched *watched = &g_array_index(history->watched, Watched, next);
-            if (!result_at(comparison, result)->in_summary || !watched->is_cost ||
-                watched->configuration != configuration)
+    g_autoptr(GString) notes = g_string_new(NULL);
+    guint count = 0;
+    for (guint mark = timeline->first + 1; mark < timeline->first + timeline->count; mark++) {
+        const GArray *changes = history_mark(timeline->history, mark)->changes;
+        for (guint i = 0; changes && i < changes->len; i++) {
+            const RunChange *change = &g_array_index(changes, RunChange, i);
+            if (g_strcmp0(change->workload, workload) != 0)
                 continue;
-            for (guint i = 0; i < count_shown(history); i++)
-                chart.values[i] += point_at(history, watched, i) / comparison->summarized;
+            timeline_name(timeline, mark, g_string_append(notes, "<p class=\"key\">"));
+            html(notes, " changed %s.</p>\n", change->text);
+            count++;
         }
     }
-    for (guint i = 0; i < count_shown(history); i++)
-        chart.values[i] = exp(chart.values[i]);
+    write_notes(notes, count, "change", out);
+}
+
+static void mark_changes(const Timeline *timeline, const char *workload, Chart *chart)
+{
+    for (guint i = 0; i < timeline->count; i++) {
+        const RunMark *mark = history_mark(timeline->history, timeline->first + i);
+        g_auto(GStrv) changes = mark->changes ? run_mark_changes(mark, workload) : NULL;
+        chart->has_change[i] |= changes && changes[0];
+    }
+}
+
+static double point_at(const Timeline *timeline, const Watched *watched, guint shown)
+{
+    return g_array_index(watched->points, double, timeline->first + shown);
+}
+
+/* The level that the next lasting step left, and after the last of those the present one. */
+static double level_at(const Watched *watched, int mark)
+{
+    if (mark < watched->first)
+        return watched_former_level(watched);
+    for (guint i = 0; i < count_steps(watched); i++)
+        if (step_at(watched, i)->ending != STEP_OPEN && mark < step_at(watched, i)->began)
+            return step_at(watched, i)->from;
+    return watched->nights.mean;
+}
+
+static Chart chart_watched(const Timeline *timeline, const Watched *watched)
+{
+    Chart chart = { .show = watched->is_cost ? figure_ratio : figure_mean };
+    for (guint i = 0; i < timeline->count; i++) {
+        chart.values[i] = watched_plain(watched, point_at(timeline, watched, i));
+        chart.normal[i] = watched_plain(watched, level_at(watched, (int)(timeline->first + i)));
+    }
+    mark_changes(timeline, watched->series->workload, &chart);
     return chart;
 }
 
-static void write_dates(const History *history, GString *out)
+static void write_step(const Timeline *timeline, const Watched *watched, const LevelStep *step,
+                       GString *out)
 {
-    const RunMark *ends[] = { history_mark(history, first_shown(history)),
-                              history_mark(history, history->marks.list->len - 1) };
-    html(out, "<tr><td colspan=\"2\"></td><td class=\"dates\">");
-    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
-        g_autofree char *day = g_strndup(ends[i]->started, strlen("2026-01-15"));
-        html(out, "<span>%s</span> ", day ? day : i ? "last" : "first");
-    }
-    html(out, "</td><td></td></tr>");
+    double change = exp(nights_gain(&watched->nights, step->from, step->to));
+    bool is_one_run = step->ending == STEP_OPEN && step->last == step->began;
+    html(out, "<p class=\"step\">%s %s ", figure_percent(fabs(change - 1)).text,
+         change < 1 ? "worse" : "better");
+    if (step->ending != STEP_OPEN)
+        html(out, "since ");
+    else
+        html(out, "%s ", is_one_run ? "at" : "from");
+    timeline_name(timeline, (guint)step->began, out);
+    if (step->ending == STEP_ACCEPTED)
+        html(out, ", accepted");
+    else if (step->ending == STEP_HELD)
+        html(out, ", and normal now");
+    else if (!is_one_run)
+        timeline_name(timeline, (guint)step->last, g_string_append(out, " to "));
+    html(out, ".</p>\n");
 }
 
-static void write_overall(const History *history, GString *out)
+/* The step that the run is still in is left to the gate's own words. */
+static void write_steps(const Timeline *timeline, const Watched *watched, GString *out)
 {
-    const Comparison *comparison = history->comparison;
-    if (comparison->summarized == 0 || comparison->summary->len < 2)
+    g_autoptr(GString) notes = g_string_new(NULL);
+    guint count = 0;
+    for (guint i = 0; i < count_steps(watched); i++) {
+        const LevelStep *step = step_at(watched, i);
+        bool is_present = step->ending == STEP_OPEN && step->last + 1 == (int)watched->points->len;
+        if (is_present || step->last < (int)timeline->first)
+            continue;
+        write_step(timeline, watched, step, notes);
+        count++;
+    }
+    write_notes(notes, count, "earlier step", out);
+}
+
+static void write_verdict_details(const History *history, const Watched *watched, GString *out)
+{
+    if (!check_is_listed(watched, watched->nights.trend))
         return;
+    g_autofree char *description = check_describe(watched);
+    g_autofree char *start = check_describe_start(history, watched);
+    description[0] = g_ascii_toupper(description[0]);
+    html(out, "<p class=\"key\">%s.%s%s%s</p>\n", description, start ? " " : "", start,
+         watched->nights.has_drifted ? " The grey line is its anchor." : "");
+}
+
+/* Leaves the figure's <div> open. `trend` is NULL for a figure that the gate does not judge. */
+static void add_chart(Card *card, const RunConfiguration *configuration, const char *kind,
+                      const char *trend, const Chart *chart, GString *out)
+{
+    const char *name = configuration->record.name;
+    html(out,
+         "<div class=\"course%s%s\" data-column=\"%u\"><p class=\"lead\"><span>%s <small>%s</small>"
+         "</span> <span class=\"latest\">%s",
+         trend ? " " : "", trend, configuration->position, name, kind,
+         chart->show(chart->values[card->timeline->count - 1]).text);
+    if (trend)
+        html(out, " <span class=\"verdict\">%s</span>", trend);
+    html(out, "</span></p>");
+    timeline_write_chart(card->timeline, chart, out);
+    g_array_append_vals(card->charts, chart, 1);
+    html(card->headings, "<th>%s%s</th>", name, chart->show == figure_ratio ? ", ratio" : "");
+}
+
+static void close_card(const Card *card, const char *workload, GString *out)
+{
+    timeline_write_axis(card->timeline, out);
+    if (workload)
+        write_changes(card->timeline, workload, out);
+    html(out,
+         "<details class=\"runs\"><summary>The %u runs</summary><table><thead><tr><th>Run</th>",
+         card->timeline->count);
+    html(g_string_append(out, card->headings->str), "</tr></thead><tbody>\n");
+    timeline_write_rows(card->timeline, card->charts, out);
+    html(out, "</tbody></table></details></figure>\n");
+}
+
+static char *name_kind(const History *history, const Watched *watched)
+{
+    if (watched->is_cost)
+        return g_strconcat("ratio to ", history->comparison->baseline->record.name, NULL);
+    return g_strdup(watched_is_geometric(watched) ? "geometric mean" : "arithmetic mean");
+}
+
+static void write_watched(Card *card, const Watched *watched, GString *out)
+{
+    const History *history = card->timeline->history;
+    const Chart chart = chart_watched(card->timeline, watched);
+    g_autofree char *kind = name_kind(history, watched);
+    add_chart(card, watched->configuration, kind, trend_names[watched->nights.trend], &chart, out);
+    write_verdict_details(history, watched, out);
+    write_steps(card->timeline, watched, out);
+    html(out, "</div>\n");
+}
+
+/* A result's figures are neighbours, and come in the results' order. */
+static void write_results(const Timeline *timeline, GString *out)
+{
+    const History *history = timeline->history;
+    guint next = 0;
+    for (guint result = 0; result < history->comparison->results->len; result++) {
+        const Series *series = result_at(history->comparison, result)->series;
+        guint end = next;
+        while (end < history->watched->len && watched_at(history, end)->series == series)
+            end++;
+        if (next == end)
+            continue;
+        g_auto(Card) card = card_new(timeline);
+        html_open_card(history->comparison, result, out);
+        for (; next < end; next++)
+            write_watched(&card, watched_at(history, next), out);
+        close_card(&card, series->workload, out);
+    }
+}
+
+/* It covers the results of the headline. A run that lacks one of them has nothing to compare. */
+static Chart chart_overall(const Timeline *timeline, const OverallValue *overall)
+{
+    const History *history = timeline->history;
+    Chart chart = { .show = figure_ratio };
+    for (guint i = 0; i < history->watched->len; i++) {
+        const Watched *watched = watched_at(history, i);
+        if (!watched->is_cost || watched->configuration != overall->configuration)
+            continue;
+        for (guint j = 0; j < timeline->count; j++)
+            chart.values[j] += point_at(timeline, watched, j) / overall->results;
+        mark_changes(timeline, watched->series->workload, &chart);
+    }
+    for (guint i = 0; i < timeline->count; i++) {
+        chart.values[i] = exp(chart.values[i]);
+        chart.normal[i] = NAN;
+    }
+    return chart;
+}
+
+static void write_overall(const Timeline *timeline, GString *out)
+{
+    const Comparison *comparison = timeline->history->comparison;
+    if (!comparison_has_headline(comparison))
+        return;
+    g_auto(Card) card = card_new(timeline);
     html(out,
          "<figure class=\"card overall\"><figcaption><b>Overall</b> <small>ratio to %s, higher is "
-         "better</small></figcaption><table>\n",
+         "better</small></figcaption>\n",
          comparison->baseline->record.name);
     for (guint i = 0; i < comparison->summary->len; i++) {
-        const RunConfiguration *configuration =
-            g_array_index(comparison->summary, OverallValue, i).configuration;
-        if (configuration == comparison->baseline)
+        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+        if (overall->configuration == comparison->baseline || overall->results == 0)
             continue;
-        Chart chart = chart_overall(history, configuration);
-        html(out, "<tr><th scope=\"row\">%s</th>", configuration->record.name);
-        write_chart(history, &chart, out);
-        html(out, "</td></tr>\n");
+        const Chart chart = chart_overall(timeline, overall);
+        g_autoptr(GString) kind = g_string_new("over ");
+        html_count(kind, overall->results, "result");
+        add_chart(&card, overall->configuration, kind->str, NULL, &chart, out);
+        html(out, "</div>\n");
     }
-    write_dates(history, out);
-    html(out, "</table></figure>\n");
+    close_card(&card, NULL, out);
 }
 
-static void write_changes(const History *history, GString *out)
+static void write_vanished(const History *history, GString *out)
 {
-    for (guint i = first_shown(history) + 1; i < history->marks.list->len; i++) {
-        const RunMark *mark = history_mark(history, i);
-        g_auto(GStrv) list = run_mark_changes(mark, NULL);
-        if (!list[0])
-            continue;
-        g_autofree char *name = check_name_run(mark);
-        g_autofree char *changes = g_strjoinv("; ", list);
-        name[0] = g_ascii_toupper(name[0]);
-        html(out, "<p class=\"key\">%s changed %s.</p>\n", name, changes);
+    g_autoptr(GString) notes = g_string_new(NULL);
+    for (guint i = 0; i < history->vanished->len; i++) {
+        g_autofree char *title = check_title_vanished(history->vanished->pdata[i]);
+        g_autofree char *last = check_describe_vanished(history, history->vanished->pdata[i]);
+        html(notes, "<p class=\"vanished\"><b>Vanished:</b> %s. %s</p>\n", title, last);
     }
+    write_notes(notes, history->vanished->len, "vanished figure", out);
 }
 
 void html_history(const Report *report, GString *out)
@@ -194,24 +284,19 @@ void html_history(const Report *report, GString *out)
     const History *history = report->history;
     if (!history)
         return;
+    const Timeline timeline = timeline_new(history);
     g_autofree char *conclusion = check_conclude(history);
+    html(out, "<p>%s</p>\n", conclusion);
+    write_vanished(history, out);
     html(out,
-         "<p>%s</p>\n<p class=\"key\">The last %u runs of this study on this host, ending with "
-         "this one. Each chart has its own scale. The grey line is the normal level, and a dashed "
-         "one a change of software.</p>\n",
-         conclusion, count_shown(history));
-    write_overall(history, out);
-    write_changes(history, out);
+         "<p class=\"key\">The last %u runs of this study on this host, ending with this one, %s. "
+         "Each chart has its own scale. A grey line is a normal level, and a dashed one a change "
+         "of software. A geometric mean over the rounds can lie below the arithmetic one under "
+         "Samples.</p>\n",
+         timeline.count, timeline.is_dated ? "by their dates in UTC" : "evenly spaced");
+    write_changes(&timeline, NULL, out);
+    write_overall(&timeline, out);
     html(out, "<div class=\"cards history\">\n");
-    for (guint result = 0, next = 0; result < history->comparison->results->len; result++) {
-        guint end = end_of_result(history, result, next);
-        if (next == end)
-            continue;
-        html_open_card(history->comparison, result, out);
-        for (; next < end; next++)
-            write_watched(history, &g_array_index(history->watched, Watched, next), out);
-        write_dates(history, out);
-        html(out, "</table></figure>\n");
-    }
+    write_results(&timeline, out);
     html(out, "</div>\n");
 }

@@ -17,6 +17,22 @@ static char *hash_resource(const char *name)
     return g_base64_encode(digest, length);
 }
 
+/* Runs of one study on several hosts have its title. */
+static void write_title(const GPtrArray *latest, GString *out)
+{
+    const char *shared = NULL;
+    for (guint i = 0; i < latest->len; i++) {
+        const char *title = run_data_title(((const Report *)latest->pdata[i])->run);
+        shared = i == 0 || g_strcmp0(title, shared) == 0 ? title : NULL;
+    }
+    if (latest->len == 1)
+        html_title_run(((const Report *)latest->pdata[0])->run, out);
+    else if (shared)
+        html(out, "%s: %u runs", shared, latest->len);
+    else
+        html_count(out, latest->len, "run");
+}
+
 /* The policy lets only these two blocks act, whatever else might find its way into the page. */
 static void write_head(const GPtrArray *latest, GString *out)
 {
@@ -28,21 +44,17 @@ static void write_head(const GPtrArray *latest, GString *out)
          "base-uri 'none'; form-action 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'\">\n"
          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
          style, script);
-    if (latest->len == 1)
-        html_name_run(((const Report *)latest->pdata[0])->run, out);
-    else
-        html_count(out, latest->len, "run");
+    write_title(latest, out);
     html(out, " · vmtax</title>\n");
     g_string_append_printf(out, "<style>%s</style>\n</head>\n", resource_find(STYLE)->data);
 }
 
 static void write_index(const GPtrArray *latest, GString *out)
 {
-    html(out,
-         "<header><h1>%u runs</h1>\n<p class=\"key\">The latest of each study on each host. Hosts "
-         "are never pooled.</p></header>\n<table class=\"facts index\"><thead><tr><th>Run</th>"
-         "<th>Overall</th></tr></thead>\n",
-         latest->len);
+    write_title(latest, g_string_append(out, "<header><h1>"));
+    html(out, "</h1>\n<p class=\"key\">The latest of each study on each host. Hosts "
+              "are never pooled.</p></header>\n<table class=\"facts index\"><thead><tr><th>Run</th>"
+              "<th>Overall</th></tr></thead>\n");
     for (guint i = 0; i < latest->len; i++) {
         const Report *report = latest->pdata[i];
         html(out, "<tbody><tr><th scope=\"row\"><a href=\"#run-%u\">", i + 1);

@@ -49,6 +49,14 @@ void html_verdict(const Estimate *estimate, double margin, GString *out)
          lacks_interval ? "no interval" : figure_verdict(estimate->verdict, margin).text);
 }
 
+const char *html_why_unclear(const Estimate *estimate)
+{
+    if (estimate->verdict != VERDICT_UNCLEAR || !(estimate->high < 1 || estimate->low > 1))
+        return NULL;
+    return "The interval lies on one side, but not by enough after the correction for many "
+           "comparisons.";
+}
+
 void html_name_result(const Report *report, const Series *series, GString *out)
 {
     g_autofree char *title = series_title(series);
@@ -87,6 +95,9 @@ static void write_row(const Ratios *ratios, const Series *series, const Compared
         html(out, "</td>");
     }
     html(out, "</tr>\n");
+    if (html_why_unclear(estimate))
+        html(out, "<tr data-column=\"%u\"><td class=\"remark\" colspan=\"7\">%s</td></tr>\n",
+             value->configuration->position, html_why_unclear(estimate));
 }
 
 static bool has_ratio(const ComparedResult *result)

@@ -1,10 +1,10 @@
 /* One run: its title, what must be known first, and its sections in order. */
-#include "report/answer.h"
 #include "report/figures.h"
 #include "report/html/sections.h"
 #include "report/repeat.h"
 
 #define LONGEST_SHORT_NAME 20
+#define UUID_SHOWN 8
 
 static void write_configuration_choice(const Comparison *comparison, GString *out)
 {
@@ -19,27 +19,39 @@ static void write_configuration_choice(const Comparison *comparison, GString *ou
     html(out, "</select></label>\n");
 }
 
+/* A ratio without an interval has no verdict, but it still is a cost or a gain. */
 static void write_verdict_choice(const Comparison *comparison, GString *out)
 {
     static const Verdict verdicts[] = { VERDICT_SLOWER, VERDICT_FASTER, VERDICT_SAME,
                                         VERDICT_UNCLEAR };
-    html(out, "<label>Verdict <select name=\"verdict\" autocomplete=\"off\">"
-              "<option value=\"\">any</option>");
-    for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++)
+    bool has_verdicts = html_has_intervals(comparison);
+    html(out, "<label>Show <select name=\"verdict\" autocomplete=\"off\">"
+              "<option value=\"\">all</option>");
+    for (size_t i = 0; has_verdicts && i < G_N_ELEMENTS(verdicts); i++)
         html(out, "<option value=\"%s\">%s</option>", verdict_names[verdicts[i]],
              figure_verdict(verdicts[i], comparison->margin).text);
-    html(out, "</select></label>\n");
+    html(out, "<option value=\"cost\">costs, by ratio</option>"
+              "<option value=\"gain\">gains, by ratio</option></select></label>\n");
 }
 
-static void write_controls(const Comparison *comparison, GString *out)
+static bool has_choices(const Report *report)
 {
+    const Comparison *comparison = report->comparison;
+    if (comparison->results->len == 1)
+        return comparison->configurations->len > 2 || report->failures->len > 1;
+    return comparison->results->len > 1;
+}
+
+static void write_controls(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
     html(out,
          "<div class=\"controls\" role=\"search\" data-baseline=\"%u\" hidden>\n"
          "<label>Find <input name=\"words\" type=\"search\" autocomplete=\"off\"></label>\n",
          comparison->baseline->position);
     if (comparison->configurations->len > 2)
         write_configuration_choice(comparison, out);
-    if (html_has_intervals(comparison))
+    if (html_has_ratios(report))
         write_verdict_choice(comparison, out);
     html(out, "<label>Sort <select name=\"order\" autocomplete=\"off\">"
               "<option value=\"study\">as in the study</option>"
@@ -113,27 +125,83 @@ void html_name_run(const RunData *run, GString *out)
         html(out, " on %s", record->host_name);
 }
 
-static void write_header(const Report *report, guint number, GString *const *bodies, GString *out)
+void html_title_run(const RunData *run, GString *out)
 {
-    const RunData *run = report->run;
-    g_autofree char *title = answer_title(run);
+    if (run_data_title(run))
+        html(out, "%s", run_data_title(run));
+    else
+        html_name_run(run, out);
+}
+
+/* Which run it is, without what the heading has said. */
+static void write_subtitle(const RunData *run, GString *out)
+{
+    const RunRecord *record = &run->record;
     const char *cpu =
-        json_string_value(state_member(run->record.resolved_study, "host_as_found", "cpu_model"));
-    html_name_run(run, g_string_append(out, "<header><h1>"));
-    html(out, "</h1>\n<p class=\"key\">%s%s%s</p>\n<nav>", title, cpu && *cpu ? " · " : "", cpu);
-    for (size_t i = 1; i < G_N_ELEMENTS(sections); i++)
-        if (bodies[i])
-            html(out, "<a class=\"to-%s\" href=\"#%s-%u\">%s</a> ", sections[i].id, sections[i].id,
-                 number, sections[i].title);
-    html(out, "</nav></header>\n");
-    for (guint i = 0; i < report->caveats->len; i++)
-        html(out, "<p class=\"caveat\">%s</p>\n", (const char *)report->caveats->pdata[i]);
-    guint regressed = report->history ? history_count(report->history, TREND_REGRESSED) : 0;
+        json_string_value(state_member(record->resolved_study, "host_as_found", "cpu_model"));
+    g_autofree char *number = g_strdup_printf(" %" G_GINT64_FORMAT, run->number);
+    g_autofree char *id =
+        record->label ? g_strdup(record->label) : g_strndup(record->uuid, UUID_SHOWN);
+    html(out, "<p class=\"key\">%s%s", record->imported ? "Imported run" : "Run",
+         run->number > 0 ? number : "");
+    if (id)
+        html(out, " (%s)", id);
+    if (run_data_title(run))
+        html_name_run(run, g_string_append(out, " of "));
+    if (record->started)
+        html(out, ", %s", record->started);
+    if (cpu && *cpu)
+        html(out, " · %s", cpu);
+    html(out, "</p>\n");
+}
+
+static void write_caveats(const Report *report, guint number, GString *out)
+{
+    bool has_failures = report->failures->len > 0 || report->void_visits->len > 0;
+    for (guint i = 0; i < report->caveats->len; i++) {
+        /* That the run is not complete is the last of them. */
+        bool is_of_status = report->run->status != RUN_COMPLETE && i + 1 == report->caveats->len;
+        html(out, "<p class=\"caveat\">%s", (const char *)report->caveats->pdata[i]);
+        if (is_of_status && has_failures)
+            html(out, " See the <a href=\"#failures-%u\">failures</a>.", number);
+        html(out, "</p>\n");
+    }
+}
+
+static void write_alarms(const History *history, guint number, GString *out)
+{
+    guint regressed = history_count(history, TREND_REGRESSED);
     if (regressed > 0) {
         html_count(g_string_append(out, "<p class=\"caveat\">A regression in "), regressed,
                    "figure");
         html(out, ", against the <a href=\"#history-%u\">earlier runs</a>.</p>\n", number);
     }
+    if (history->vanished->len > 0) {
+        html_count(g_string_append(out, "<p class=\"caveat\">The run lacks "),
+                   history->vanished->len, "figure");
+        html(out, " that <a href=\"#history-%u\">earlier runs</a> had.</p>\n", number);
+    }
+}
+
+static void write_header(const Report *report, guint number, GString *const *bodies, GString *out)
+{
+    const RunData *run = report->run;
+    const char *rest =
+        json_string_value(json_object_get(run->record.resolved_study, "rest_of_title"));
+    html_title_run(run, g_string_append(out, "<header><h1>"));
+    html(out, "</h1>\n");
+    if (rest)
+        html(out, "<p class=\"rest\">%s</p>\n", rest);
+    write_subtitle(run, out);
+    html(out, "<nav>");
+    for (size_t i = 1; i < G_N_ELEMENTS(sections); i++)
+        if (bodies[i])
+            html(out, "<a class=\"to-%s\" href=\"#%s-%u\">%s</a> ", sections[i].id, sections[i].id,
+                 number, sections[i].title);
+    html(out, "</nav></header>\n");
+    write_caveats(report, number, out);
+    if (report->history)
+        write_alarms(report->history, number, out);
 }
 
 static bool has_long_names(const Comparison *comparison)
@@ -166,9 +234,9 @@ void html_run(const Report *report, guint number, GString *out)
     bool is_controlled = false;
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         g_autoptr(GString) body = bodies[i];
-        bool needs_controls = sections[i].is_by_result && report->comparison->results->len > 1;
+        bool needs_controls = sections[i].is_by_result && has_choices(report);
         if (needs_controls && !is_controlled)
-            write_controls(report->comparison, g_string_append(out, "<div>\n"));
+            write_controls(report, g_string_append(out, "<div>\n"));
         else if (is_controlled && !needs_controls)
             html(out, "</div>\n");
         is_controlled = needs_controls;

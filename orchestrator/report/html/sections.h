@@ -3,7 +3,7 @@
  * to say.
  *
  * For the script: a result's element has data-result, its index in the comparison, and a row in it
- * has data-column, its configuration's position.
+ * has data-column, its configuration's position. So has the card of a failure.
  */
 #pragma once
 
@@ -26,6 +26,8 @@ void html_samples(const Report *report, GString *out);
 
 /* The run's title, and all its sections. `number` is its place on the page, from 1. */
 void html_run(const Report *report, guint number, GString *out);
+/* What heads its page: the study's title, or else its name. */
+void html_title_run(const RunData *run, GString *out);
 /* "l1tf on lab1" */
 void html_name_run(const RunData *run, GString *out);
 /* The overall figures of one run, on a line. */
@@ -33,9 +35,11 @@ void html_answer_briefly(const Report *report, GString *out);
 bool html_has_intervals(const Comparison *comparison);
 /* The verdict in words, with a sign that needs no colour. */
 void html_verdict(const Estimate *estimate, double margin, GString *out);
+/* Why an estimate is unclear although its interval leaves out 1. NULL for any other. */
+const char *html_why_unclear(const Estimate *estimate);
 /* A result's name, with the unit and version that may be all that tells it from another. */
 void html_name_result(const Report *report, const Series *series, GString *out);
-/* Opens a result's card, with its name, unit and direction. */
+/* Opens a result's card, a <figure>, with its name, unit and direction. */
 void html_open_card(const Comparison *comparison, guint index, GString *out);
 
 static inline const ComparedResult *result_at(const Comparison *comparison, guint index)
