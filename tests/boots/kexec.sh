@@ -56,6 +56,12 @@ test_meltdown_by_kexec_finds_system_calls_slower_with_pti() {
     measured "syscall under PTI has the ratio $(jq '.results[0].values[1].ratio' out)"
     holds out '.results[0].values[1] | .configuration == "host-stock" and .ratio < 0.5'
     same "$(boot_state)" "$found"
+
+    # A unit or a process of ours that did not stop would hold each reboot up for 90 s.
+    there journalctl --boot -1 --output short-monotonic >shutdown
+    has shutdown "Reached target kexec.target"
+    there journalctl >journal
+    prints_nothing sed -n '/timed out\. \(Killing\|Terminating\|Skipping\)/p' journal
 }
 
 (run_tests)

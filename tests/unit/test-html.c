@@ -386,7 +386,7 @@ static void test_history_names_a_drift_and_its_anchor(void)
     for (int day = 1; day <= 80; day++)
         add_day(runs, day, 90 * pow(0.999, MAX(day - 20, 0)) * (day % 2 ? 1.01 : 1 / 1.01));
     g_autofree char *page = render_latest(runs);
-    assert_count(page, "to which it has drifted from 90.00", 1);
+    assert_count(page, "to which it has drifted from 90.0", 1);
     assert_count(page, "The grey line is its anchor.", 2);
 }
 
@@ -409,7 +409,8 @@ static void test_history_of_a_new_version_and_a_vanished_workload(void)
     assert_count(page, "class=\"change\" d=\"\"", 3);
     assert_count(page, "<small>arithmetic mean<", 2);
     assert_count(page, "The run lacks 1 figure that <a href=\"#history-1\">", 1);
-    assert_count(page, "</b> git: rate in on. The last to have it was run (5f0c2a9e, 2026-01-09",
+    assert_count(page,
+                 "</b> git: rate in on. The last to have it in ops/s was run (5f0c2a9e, 2026-01-09",
                  1);
 }
 
