@@ -6,7 +6,7 @@
 
 /* The chances, for all figures together, that one night raises a false alarm in each way. */
 #define ALARM_AT_ONCE 0.0005
-#define ALARM_BY_CONFIRMATION 0.002
+#define ALARM_BY_CONFIRMATION 0.001
 #define ALARM_BY_DRIFT 0.0001
 #define SUSPICION 0.1
 #define WEAKEST_SUSPICION 0.01
