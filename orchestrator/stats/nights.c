@@ -6,8 +6,8 @@
 
 /* The chances, for all figures together, that one night raises a false alarm in each way. */
 #define ALARM_AT_ONCE 0.0005
-#define ALARM_BY_CONFIRMATION 0.001
-#define ALARM_BY_DRIFT 0.0001
+#define ALARM_BY_CONFIRMATION 0.0009
+#define ALARM_BY_DRIFT 0.00005
 #define SUSPICION 0.1
 #define WEAKEST_SUSPICION 0.01
 /* Below this the chance, which is dear to compute, is over 0.02 whatever the degrees. */

@@ -18,7 +18,7 @@ END
 }
 
 test_a_precise_workload_stops_and_the_next_plan_goes_by_the_run() {
-    write_workload steady 'echo value 5'
+    write_workload steady 'echo value 5000'
     # shellcheck disable=SC2016 # for the workload's shell
     write_workload noisy 'echo value $(($(od -An -N2 -tu2 /dev/urandom) + 1))'
     write_study steady noisy
@@ -108,7 +108,7 @@ test_a_workload_is_left_out_where_the_cpu_lacks_its_flag() {
 }
 
 test_null_runs_the_baseline_against_itself() {
-    write_workload steady 'echo value 5'
+    write_workload steady 'echo value 5000'
     write_study steady
     expect 0 "$vmtax" run study.xml --null --baseline b --store store.db --format json
     holds out '.run.study == "test-null" and [.configurations[].name] == ["b", "b-again"]'
@@ -118,12 +118,12 @@ test_null_runs_the_baseline_against_itself() {
 test_the_nightly_script_reports_checks_and_passes_the_status_on() {
     local nightly=("$top/configs/nightly/vmtax-nightly" "out put" study.xml --rounds 1)
     export VMTAX=$vmtax VMTAX_STORE="$PWD/a store.db"
-    write_workload steady 'echo value 5'
+    write_workload steady 'echo value 5000'
     write_study steady
     for _ in {1..6}; do
         expect 0 "${nightly[@]}"
     done
-    has out "No regression in 3 figure(s)"
+    has out "No regression in 3 figures"
     has "out put/report.txt" "Run 6"
     query "$VMTAX_STORE" 'UPDATE value SET value = 10'
     expect 1 "${nightly[@]}"

@@ -75,7 +75,7 @@ test_a_login_without_sudo_keeps_its_agent_at_home_and_is_told_of_noexec() {
 # Without the group, so that only sudo can reach libvirt; and with no forwarding in sshd.
 test_a_study_runs_through_sudo_in_a_guest_and_on_the_host() {
     on_lab 'echo "operator1 ALL=NOPASSWD: ALL" >/etc/sudoers.d/test && gpasswd -d operator1 libvirt &&
-        echo "DisableForwarding yes" >/etc/ssh/sshd_config.d/test.conf && systemctl reload ssh'
+        echo "DisableForwarding yes" >/etc/ssh/sshd_config.d/test.conf && systemctl restart ssh'
     cat >study.xml <<END
 <study name="lab">
   <guest max-vcpus="1" memory="256M"/>
