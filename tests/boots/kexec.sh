@@ -58,9 +58,8 @@ test_meltdown_by_kexec_finds_system_calls_slower_with_pti() {
     same "$(boot_state)" "$found"
 
     # A unit or a process of ours that did not stop would hold each reboot up for 90 s.
-    there journalctl --boot -1 --output short-monotonic >shutdown
-    has shutdown "Reached target kexec.target"
-    there journalctl >journal
+    there journalctl --identifier systemd >journal
+    has journal "Reached target kexec.target"
     prints_nothing sed -n '/timed out\. \(Killing\|Terminating\|Skipping\)/p' journal
 }
 
