@@ -118,7 +118,7 @@ test_null_runs_the_baseline_against_itself() {
 test_the_nightly_script_reports_checks_and_passes_the_status_on() {
     local nightly=("$top/configs/nightly/vmtax-nightly" "out put" study.xml --rounds 1)
     export VMTAX=$vmtax VMTAX_STORE="$PWD/a store.db"
-    write_workload steady 'echo value 5000'
+    write_workload steady 'echo value 5'
     write_study steady
     for _ in {1..6}; do
         expect 0 "${nightly[@]}"
