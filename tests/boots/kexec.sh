@@ -57,9 +57,10 @@ test_meltdown_by_kexec_finds_system_calls_slower_with_pti() {
     holds out '.results[0].values[1] | .configuration == "host-stock" and .ratio < 0.5'
     same "$(boot_state)" "$found"
 
-    # A unit or a process of ours that did not stop would hold each reboot up for 90 s.
-    there journalctl --identifier systemd >journal
-    has journal "Reached target kexec.target"
+    # A unit or a process of ours that did not stop would hold each reboot up for 90 s. Only the
+    # two trial boots are read, since earlier tests on this host stop processes on purpose.
+    there 'journalctl --boot -2; journalctl --boot -1' >journal
+    has journal "Reached target shutdown.target"
     prints_nothing sed -n '/timed out\. \(Killing\|Terminating\|Skipping\)/p' journal
 }
 
