@@ -11,7 +11,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 	-Wno-format-nonliteral $(if $(WERROR),-Werror)
 COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVMTAX_VERSION='"$(VERSION)"' $(WARNINGS)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null))
-ORCHESTRATOR_FLAGS := $(COMMON_FLAGS) -Iorchestrator -Iguest-agent -Iimages/guest -Itests $(LIBRARY_FLAGS) \
+ORCHESTRATOR_FLAGS := $(COMMON_FLAGS) -Iorchestrator -Iguest-agent -Iimages/guest $(LIBRARY_FLAGS) \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 AGENT_FLAGS := $(COMMON_FLAGS) -Iguest-agent
 ORCHESTRATOR_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lm
@@ -24,7 +24,8 @@ AGENT_SOURCES := $(filter-out $(WIN32_SOURCES),$(call find,guest-agent,*.c))
 WINDOWS_TEST_SOURCES := $(call find,tests/windows,*.c)
 INIT_SOURCES := $(call find,images/guest,*.c)
 UNIT_SOURCES := $(call find,tests/unit,*.c)
-SUPPORT_SOURCES := $(call find,tests/support,*.c)
+SANITIZER_SOURCE := tests/support/sanitizer-options.c
+SUPPORT_SOURCES := $(filter-out $(SANITIZER_SOURCE),$(call find,tests/support,*.c))
 FAULT_SOURCES := $(call find,tests/faults,*.c)
 LARGE_SOURCES := $(call find,tests/large,*.c)
 # Both ends of the link share the wire format's code.
@@ -43,6 +44,8 @@ static_objects = $(patsubst %.c,$(BUILD)/static/%.o,$(1))
 CLI_OBJECTS := $(call objects,$(filter orchestrator/cli/%,$(ORCHESTRATOR_SOURCES)))
 LIBRARY_OBJECTS := $(call objects,$(filter-out orchestrator/cli/%,$(ORCHESTRATOR_SOURCES)) \
 	$(WIRE_SOURCES)) $(BUILD)/resources.o
+# What every dynamically linked program ends with.
+LINKED := $(if $(SANITIZERS),$(call objects,$(SANITIZER_SOURCE))) $(BUILD)/libvmtax.a
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(UNIT_SOURCES))
 WINE_TESTS := $(filter $(BUILD)/tests/test-windows-agent%,$(UNIT_TESTS))
 
@@ -54,42 +57,43 @@ all: $(BUILD)/vmtax
 unit-tests: $(UNIT_TESTS)
 fault-tools: $(BUILD)/faults/breakpoint.so $(BUILD)/faults/witness
 
-$(BUILD)/vmtax: $(CLI_OBJECTS) $(BUILD)/libvmtax.a
+$(BUILD)/vmtax: $(CLI_OBJECTS) $(LINKED)
 	@echo "  LINK  $@"
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
-$(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libvmtax.a
+$(BUILD)/tests/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libsupport.a $(LINKED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
 # It reads command lines as the program does.
 $(BUILD)/tests/test-repeat: $(BUILD)/objects/tests/unit/test-repeat.o \
-		$(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/libsupport.a $(BUILD)/libvmtax.a
+		$(filter-out %/main.o,$(CLI_OBJECTS)) $(BUILD)/libsupport.a $(LINKED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
-$(BUILD)/large/%: $(BUILD)/objects/tests/large/%.o $(BUILD)/libvmtax.a
+$(BUILD)/large/%: $(BUILD)/objects/tests/large/%.o $(LINKED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
-$(BUILD)/faults/breakpoint.so: tests/faults/breakpoint.c $(WIRE_SOURCES) guest-agent/wire/wire.h
+$(BUILD)/faults/breakpoint.so: tests/faults/breakpoint.c $(WIRE_SOURCES) guest-agent/wire/wire.h $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $(filter %.c,$^) -ldl
 
-$(BUILD)/faults/witness: tests/faults/witness.c
+$(BUILD)/faults/witness: tests/faults/witness.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(COMMON_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
-$(BUILD)/libvmtax.a: $(LIBRARY_OBJECTS)
-$(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
+$(BUILD)/libvmtax.a: $(LIBRARY_OBJECTS) $(BUILD)/sources
+$(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/sources
 $(BUILD)/%.a:
 	@mkdir -p $(@D)
-	$(Q)rm -f $@ && $(AR) qcs $@ $^
+	$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
-$(BUILD)/objects/%.o: %.c
+$(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	@echo "  CC    $<"
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(if $(filter tests/%,$<),-Itests) $(CPPFLAGS) $(CFLAGS) \
+		$(SANITIZERS) -MMD -MP -c -o $@ $<
 
 # The agent and the guest's init run where no library can be counted on.
 $(BUILD)/vmtax-agent: $(call static_objects,$(AGENT_SOURCES))
@@ -98,7 +102,7 @@ $(STATIC_PROGRAMS):
 	@echo "  LINK  $@"
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -pthread -Wl,--gc-sections -o $@ $^ -lm
 
-$(BUILD)/static/%.o: %.c
+$(BUILD)/static/%.o: %.c $(BUILD)/flags
 	@echo "  CC    $<"
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(AGENT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
@@ -111,7 +115,7 @@ $(BUILD)/vmtax-agent.exe: $(patsubst %.c,$(BUILD)/windows/%.o,$(WINDOWS_AGENT_SO
 	@echo "  LINK  $@"
 	$(Q)$(WINDOWS_LINK) -o $@ $^ -lws2_32 -lntdll
 
-$(BUILD)/windows/%.o: %.c
+$(BUILD)/windows/%.o: %.c $(BUILD)/flags
 	@echo "  WINCC $<"
 	@mkdir -p $(@D)
 	$(Q)$(WINDOWS_CC) $(WINDOWS_FLAGS) $(WINDOWS_CFLAGS) -MMD -MP -c -o $@ $<
@@ -122,14 +126,26 @@ $(BUILD)/tests/%.exe: $(BUILD)/windows/tests/windows/%.o
 
 $(WINE_TESTS): | $(if $(HAS_WINDOWS_CC),$(BUILD)/tests/puppet.exe)
 
-# Rewritten only when the list of files changes, so that a removed file is noticed too.
+# These three are rewritten only when their text changes. So other flags, or a removed file, rebuild
+# what they affect, and nothing else does.
+KEEP_IF_SAME = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(BUILD)/flags: export TEXT := $(CC) $(ORCHESTRATOR_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) \
+	$(LDFLAGS) $(ORCHESTRATOR_LIBS) $(WINDOWS_LINK) $(WINDOWS_FLAGS)
+$(BUILD)/sources: export TEXT := $(ORCHESTRATOR_SOURCES) $(WIRE_SOURCES) $(SUPPORT_SOURCES)
+$(BUILD)/flags $(BUILD)/sources: FORCE
+	$(Q)$(PKG_CONFIG) --print-errors --exists $(LIBRARIES)
+	@mkdir -p $(@D)
+	$(Q)printf '%s\n' "$$TEXT" >$@.new
+	$(Q)$(KEEP_IF_SAME)
+
 $(BUILD)/resources.c: FORCE
 	@mkdir -p $(@D)
 	$(Q)scripts/embed.sh $(foreach file,$(RESOURCES),$(file)=$(file)) \
 		$(foreach file,$(EMBEDDED_PROGRAMS),$(notdir $(file))=$(file)) >$@.new
-	$(Q)if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+	$(Q)$(KEEP_IF_SAME)
 
-$(BUILD)/resources.o: $(BUILD)/resources.c $(RESOURCES) $(EMBEDDED_PROGRAMS)
+$(BUILD)/resources.o: $(BUILD)/resources.c $(RESOURCES) $(EMBEDDED_PROGRAMS) $(BUILD)/flags
 	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 clean:
@@ -239,7 +255,7 @@ include tests/fuzz/fuzz.mk
 # Linters. `make tidy/FILE.c` checks one file.
 
 C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) \
-	$(SUPPORT_SOURCES) $(FAULT_SOURCES) $(LARGE_SOURCES) $(WIN32_SOURCES) $(WINDOWS_TEST_SOURCES) $(FUZZ_SOURCES)
+	$(SUPPORT_SOURCES) $(SANITIZER_SOURCE) $(FAULT_SOURCES) $(LARGE_SOURCES) $(WIN32_SOURCES) $(WINDOWS_TEST_SOURCES) $(FUZZ_SOURCES)
 C_FILES := $(C_SOURCES) $(call find,orchestrator guest-agent images tests,*.h)
 SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh|^\# shellcheck shell' .ci bench configs images packaging scripts tests 2>/dev/null)
 
@@ -257,7 +273,7 @@ lint-shell:
 	$(Q)shellcheck -x $(SHELL_FILES)
 
 TIDY_FLAGS = $(if $(filter $*,$(WIN32_SOURCES) $(WINDOWS_TEST_SOURCES)), \
-	--target=x86_64-w64-mingw32 $(WINDOWS_FLAGS),$(ORCHESTRATOR_FLAGS))
+	--target=x86_64-w64-mingw32 $(WINDOWS_FLAGS),$(ORCHESTRATOR_FLAGS) -Itests)
 
 # The analyzer's usual limit of paths for a function would take a quarter of the time of `check`.
 tidy/%: FORCE

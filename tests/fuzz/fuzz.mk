@@ -5,9 +5,9 @@ FUZZ_SOURCES := $(call find,tests/fuzz,*.c)
 FUZZ_TARGETS := $(basename $(notdir $(filter tests/fuzz/targets/%,$(FUZZ_SOURCES))))
 REPLAYS := $(FUZZ_TARGETS:%=$(BUILD)/tests/replay-%)
 FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/fuzzers/%)
-FUZZ_LIBRARIES := $(BUILD)/libfuzzing.a $(BUILD)/libvmtax.a
+FUZZ_LIBRARIES := $(BUILD)/libfuzzing.a $(LINKED)
 FUZZ_LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) $(FUZZ_WRAPPED_$*:%=-Wl,--wrap=%) -o $@ \
-	$(filter %.o,$^) $(FUZZ_LIBRARIES) $(ORCHESTRATOR_LIBS)
+	$(filter %.o,$^) $(filter %.a,$(FUZZ_LIBRARIES)) $(ORCHESTRATOR_LIBS)
 FUZZ_WRAPPED_documents := source_resolve catalog_workloads
 
 .PHONY: fuzz fuzzers
