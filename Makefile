@@ -21,13 +21,13 @@ find = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 ORCHESTRATOR_SOURCES := $(call find,orchestrator,*.c)
 WIN32_SOURCES := $(call find,guest-agent,win32-*.c)
 AGENT_SOURCES := $(filter-out $(WIN32_SOURCES),$(call find,guest-agent,*.c))
-WINDOWS_TEST_SOURCES := $(call find,tests/windows,*.c)
+WINDOWS_TEST_SOURCES := $(call find,tests/support/windows,*.c)
 INIT_SOURCES := $(call find,images/guest,*.c)
 UNIT_SOURCES := $(call find,tests/unit,*.c)
 SANITIZER_SOURCE := tests/support/sanitizer-options.c
-SUPPORT_SOURCES := $(filter-out $(SANITIZER_SOURCE),$(call find,tests/support,*.c))
-FAULT_SOURCES := $(call find,tests/faults,*.c)
-LARGE_SOURCES := $(call find,tests/large,*.c)
+SUPPORT_SOURCES := $(filter-out $(SANITIZER_SOURCE),$(sort $(wildcard tests/support/*.c)))
+FAULT_SOURCES := $(call find,tests/support/faults,*.c)
+LARGE_SOURCES := $(call find,tests/slow/large,*.c)
 # Both ends of the link share the wire format's code.
 WIRE_SOURCES := $(call find,guest-agent/wire,*.c)
 WINDOWS_AGENT_SOURCES := $(WIN32_SOURCES) $(WIRE_SOURCES) \
@@ -71,15 +71,15 @@ $(BUILD)/tests/test-repeat: $(BUILD)/objects/tests/unit/test-repeat.o \
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
-$(BUILD)/large/%: $(BUILD)/objects/tests/large/%.o $(LINKED)
+$(BUILD)/large/%: $(BUILD)/objects/tests/slow/large/%.o $(LINKED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
-$(BUILD)/faults/breakpoint.so: tests/faults/breakpoint.c $(WIRE_SOURCES) guest-agent/wire/wire.h $(BUILD)/flags
+$(BUILD)/faults/breakpoint.so: tests/support/faults/breakpoint.c $(WIRE_SOURCES) guest-agent/wire/wire.h $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(ORCHESTRATOR_FLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $(filter %.c,$^) -ldl
 
-$(BUILD)/faults/witness: tests/faults/witness.c $(BUILD)/flags
+$(BUILD)/faults/witness: tests/support/faults/witness.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(COMMON_FLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $<
 
@@ -120,7 +120,7 @@ $(BUILD)/windows/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(Q)$(WINDOWS_CC) $(WINDOWS_FLAGS) $(WINDOWS_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/tests/%.exe: $(BUILD)/windows/tests/windows/%.o
+$(BUILD)/tests/%.exe: $(BUILD)/windows/tests/support/windows/%.o
 	@mkdir -p $(@D)
 	$(Q)$(WINDOWS_LINK) -o $@ $^
 
@@ -151,8 +151,8 @@ $(BUILD)/resources.o: $(BUILD)/resources.c $(RESOURCES) $(EMBEDDED_PROGRAMS) $(B
 clean:
 	rm -rf $(BUILD)
 
-# These install what is missing first. They build in a second make, since pkg-config's answers
-# above date from before that.
+# These install what is missing first, unless NO_INSTALL is set. They build in a second make, since
+# pkg-config's answers above date from before that.
 
 SUBMAKE := $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 CHECKED := $(BUILD)/checked
@@ -195,33 +195,33 @@ check-without-emulator: lint-format lint-shell
 	$(Q)+$(MAKE) BUILD=$(CHECKED) SANITIZE=1 WERROR=1 CFLAGS='-O1 -g' all unit-tests
 	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax VMTAX_PLAIN=$(abspath $(BUILD))/vmtax tests/run --part $(TALLY) \
 		$(call fast_tests,$(CHECKED)) $(patsubst $(BUILD)/%,$(CHECKED)/%,$(WINE_TESTS)) \
-		$(wildcard tests/browser/*.sh tests/image/*.sh)
+		$(wildcard tests/browser/*.sh tests/sandbox/*.sh)
 	$(Q)+$(MAKE) lint-tidy
 
 check-workloads:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all
-	$(Q)tests/campaigns/workloads.sh $(BUILD)
+	$(Q)tests/slow/workloads.sh $(BUILD)
 
 check-boots:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all
-	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(addprefix tests/boots/,kexec.sh methods.sh guests.sh guest-side.sh)
+	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(addprefix tests/slow/boots/,kexec.sh methods.sh guests.sh guest-side.sh)
 
 check-large:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all $(BUILD)/large/start-paused
-	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/large/*.sh)
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/large/*.sh)
 
 check-safety:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all fault-tools
-	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/safety/*.sh) tests/guest/faults.sh
+	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/safety/*.sh) tests/guest/faults.sh
 
 check-originals check-install check-profiles check-wine: check-%:
 	$(Q)scripts/prerequisites.sh $@
 	$(Q)+$(SUBMAKE) all
-	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(shell find tests/$* -name '*.sh' -executable | sort)
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(shell find tests/slow/$* -name '*.sh' -executable | sort)
 
 calibrate:
 	$(Q)scripts/prerequisites.sh check-fast
@@ -238,7 +238,7 @@ bench:
 faults:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all fault-tools
-	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/campaigns/faults.sh
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/slow/faults.sh
 
 docs: $(BUILD)/vmtax
 	$(Q)scripts/document-workloads.sh $< >$(BUILD)/workloads.md

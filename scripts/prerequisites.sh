@@ -2,6 +2,7 @@
 # Usage: prerequisites.sh TARGET
 # Installs the Debian packages that the make target needs and the machine lacks, and says so first.
 # No daemon is started or enabled: of libvirt only the programs are installed, and sshd is held back.
+# With NO_INSTALL set, it changes nothing and only names what is missing.
 set -eu
 
 build='gcc libc6-dev make pkg-config libglib2.0-dev libvirt-dev libssh-dev libxml2-dev
@@ -72,6 +73,10 @@ for package in $wanted; do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
         set -- "$@" "$package"
 done
+if [ -n "${NO_INSTALL-}" ]; then
+    [ $# -eq 0 ] || echo "'make $target' needs these, and NO_INSTALL is set: $*" >&2
+    exit 0
+fi
 if [ $# -gt 0 ]; then
     echo "Installing what 'make $target' needs and this machine lacks: $*" >&2
     as_root apt-get update -qq || echo "Some package lists could not be updated; going on." >&2

@@ -10,7 +10,7 @@ choose_copies() {
     for part in faults large; do
         [[ ! -d ${vmtax%/*}/$part ]] || copies+=(--copy "${vmtax%/*}/$part:/opt/vmtax/build/$part")
     done
-    for part in support faults hosts/inside; do
+    for part in support hosts/inside; do
         copies+=(--copy "${top:?}/tests/$part:/opt/vmtax/tests/$part")
     done
     # Not the image's unpacked trees, which are as large again and belong to this machine's users.

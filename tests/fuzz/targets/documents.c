@@ -85,6 +85,6 @@ void fuzz_one(const char *data, size_t size)
 void fuzz_add_seeds(GPtrArray *seeds)
 {
     seeds_add_files(seeds, "configs/*s/*.xml");
-    seeds_add_files(seeds, "tests/originals/*.xml");
-    seeds_add_files(seeds, "tests/wine/*.xml");
+    seeds_add_files(seeds, "tests/slow/originals/*.xml");
+    seeds_add_files(seeds, "tests/slow/wine/*.xml");
 }

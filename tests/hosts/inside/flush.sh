@@ -3,10 +3,10 @@
 # `make faults` runs this.
 # shellcheck source=tests/support/inside.sh
 . /opt/vmtax/tests/support/inside.sh
-# shellcheck source=tests/faults/stage.sh
-. "$top/tests/faults/stage.sh"
-# shellcheck source=tests/faults/tenants.sh
-. "$faults/tenants.sh"
+# shellcheck source=tests/support/faults/stage.sh
+. "$top/tests/support/faults/stage.sh"
+# shellcheck source=tests/support/faults/other-vm.sh
+. "$faults/other-vm.sh"
 
 flush=/sys/module/kvm_intel/parameters/vmentry_l1d_flush
 patience_s=400

@@ -2,9 +2,9 @@
 # Others on the host during a run, and what its administrator had set up before.
 # shellcheck source=tests/support/inside.sh
 . /opt/vmtax/tests/support/inside.sh
-# shellcheck source=tests/faults/stage.sh
-. "$top/tests/faults/stage.sh"
-# shellcheck source=tests/faults/fragile.sh
+# shellcheck source=tests/support/faults/stage.sh
+. "$top/tests/support/faults/stage.sh"
+# shellcheck source=tests/support/faults/fragile.sh
 . "$faults/fragile.sh"
 
 cpus=/sys/devices/system/cpu

@@ -11,7 +11,7 @@ mkdir -p /etc/vmtax
 
 # Usage: configure OPTIONS
 configure() {
-    printf '%s\n' "STUDY=$top/tests/faults/studies/smt.xml" "OPTIONS=$1" "VMTAX_STORE=$PWD/store.db" \
+    printf '%s\n' "STUDY=$top/tests/support/faults/studies/smt.xml" "OPTIONS=$1" "VMTAX_STORE=$PWD/store.db" \
         >/etc/vmtax/smt.conf
 }
 

@@ -2,9 +2,9 @@
 # The host has two cores: CPUs 1 and 3 go when SMT does.
 # shellcheck source=tests/support/inside.sh
 . /opt/vmtax/tests/support/inside.sh
-# shellcheck source=tests/faults/stage.sh
-. "$top/tests/faults/stage.sh"
-# shellcheck source=tests/faults/kinds.sh
+# shellcheck source=tests/support/faults/stage.sh
+. "$top/tests/support/faults/stage.sh"
+# shellcheck source=tests/support/faults/kinds.sh
 . "$faults/kinds.sh"
 # shellcheck source=tests/support/placement.sh
 . "$top/tests/support/placement.sh"

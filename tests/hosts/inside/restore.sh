@@ -2,11 +2,11 @@
 # What a run leaves when all of it dies, and a full disk.
 # shellcheck source=tests/support/inside.sh
 . /opt/vmtax/tests/support/inside.sh
-# shellcheck source=tests/faults/stage.sh
-. "$top/tests/faults/stage.sh"
-# shellcheck source=tests/faults/kinds.sh
+# shellcheck source=tests/support/faults/stage.sh
+. "$top/tests/support/faults/stage.sh"
+# shellcheck source=tests/support/faults/kinds.sh
 . "$faults/kinds.sh"
-# shellcheck source=tests/faults/fragile.sh
+# shellcheck source=tests/support/faults/fragile.sh
 . "$faults/fragile.sh"
 
 smt=/sys/devices/system/cpu/smt/control

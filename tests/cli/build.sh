@@ -1,0 +1,33 @@
+#!/bin/bash
+# The Makefile, and the script that installs its prerequisites.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+# The make that runs the tests must not pass its own options on.
+make_object() {
+    MAKEFLAGS='' expect 0 make -C "$top" BUILD="$PWD/build" "$@" "$PWD/build/objects/orchestrator/base/error.o"
+}
+
+test_an_object_is_rebuilt_when_the_flags_change_and_only_then() {
+    local change
+    make_object
+    for change in CFLAGS=-O0 VERSION=9 SANITIZE=1; do
+        make_object "$change"
+        has out "CC orchestrator/base/error.c"
+        make_object "$change"
+        lacks out error.c
+    done
+}
+
+test_no_install_only_names_what_is_missing() {
+    printf '#!/bin/sh\n' >dpkg-query
+    printf '#!/bin/sh\ntouch %s/installed\n' "$PWD" | tee sudo >apt-get
+    chmod +x dpkg-query sudo apt-get
+    PATH=$PWD:$PATH NO_INSTALL=1 expect 0 "$top/scripts/prerequisites.sh" build
+    has err "NO_INSTALL is set: gcc"
+    [[ ! -e installed ]] || fail "apt-get was run"
+    PATH=$PWD:$PATH NO_INSTALL='' expect 0 "$top/scripts/prerequisites.sh" build
+    [[ -e installed ]] || fail "apt-get was not run"
+}
+
+run_tests

@@ -1,8 +1,0 @@
-#!/bin/bash
-# Other people's VMs, which need KVM.
-# shellcheck source=tests/faults/controller.sh
-. "$(dirname "$0")/../faults/controller.sh"
-
-boot_lab qemu-amd --topology 1x2 --append "$without_libvirt"
-there hosts/inside/tenants.sh
-exit "$verdict"
