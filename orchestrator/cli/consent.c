@@ -19,7 +19,7 @@ static CpuSet find_going_cpus(const Preflight *preflight)
     CpuSet going = { 0 };
     for (guint i = 0; i < configurations->len; i++) {
         const Configuration *configuration = configurations->pdata[i];
-        CpuSet staying = topology_expect_online(topology, configuration->setting.smt);
+        CpuSet staying = topology_expect_online(topology, configuration->setting.values[KNOB_SMT]);
         CpuSet lost = cpuset_difference(&topology->online, &staying);
         going = cpuset_union(&going, &lost);
     }

@@ -123,9 +123,11 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
     print_row(label, "%s%s %s, SMT %s%s%s; %d %s on CPUs %s%s, the rest on %s",
               configuration == preflight->study->baseline ? "(baseline) " : "",
               in_guest ? "flush" : "place",
-              in_guest ? flush_mode_names[configuration->setting.flush] : place_names[PLACE_HOST],
-              smt_mode_names[configuration->setting.smt], *parameters ? ", guest " : "", parameters,
-              pinning->vcpus, in_guest ? "vCPU(s)" : "thread(s)", cpus,
+              in_guest ? flush_mode_names[configuration->setting.values[KNOB_FLUSH]]
+                       : place_names[PLACE_HOST],
+              smt_mode_names[configuration->setting.values[KNOB_SMT]],
+              *parameters ? ", guest " : "", parameters, pinning->vcpus,
+              in_guest ? "vCPU(s)" : "thread(s)", cpus,
               pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
     g_autofree char *features = g_strjoinv(" ", configuration->guest_features);
     g_autofree char *guest = describe_guest(preflight, configuration);

@@ -46,8 +46,8 @@ static bool set_threads(Guardian *guardian, const Setting *setting, const Facts 
                         const Facts *now, GError **error)
 {
     if (knob_smt_is_switchable(found) &&
-        !g_str_equal(now->smt_control, smt_mode_names[setting->smt]))
-        return switch_smt(guardian, setting->smt, now, error);
+        !g_str_equal(now->smt_control, smt_mode_names[setting->values[KNOB_SMT]]))
+        return switch_smt(guardian, setting->values[KNOB_SMT], now, error);
 
     CpuSet surplus;
     CpuSet missing;
@@ -60,9 +60,9 @@ static bool set_threads(Guardian *guardian, const Setting *setting, const Facts 
 static bool write_differences(Guardian *guardian, const Setting *setting, const Facts *found,
                               const Facts *now, GError **error)
 {
-    const char *flush = flush_mode_names[setting->flush];
-    bool weakens = knob_flush_is_weaker(setting->flush, knob_flush_mode(now));
-    bool strengthens = setting->flush > knob_flush_mode(now);
+    const char *flush = flush_mode_names[setting->values[KNOB_FLUSH]];
+    bool weakens = knob_flush_is_weaker(setting->values[KNOB_FLUSH], knob_flush_mode(now));
+    bool strengthens = setting->values[KNOB_FLUSH] > knob_flush_mode(now);
     return (!strengthens || write_knob(guardian, FLUSH_MODE_PATH, flush, error)) &&
            set_threads(guardian, setting, found, now, error) &&
            (!weakens || write_knob(guardian, FLUSH_MODE_PATH, flush, error));
@@ -98,7 +98,8 @@ bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Fact
     if (!study_needs_smt_survey(study, found) || found->with_smt.cores)
         return true;
 
-    g_autoptr(Facts) on = setting_apply(host, guardian, &(Setting){ .smt = SMT_ON }, found, error);
+    g_autoptr(Facts) on =
+        setting_apply(host, guardian, &(Setting){ .values[KNOB_SMT] = SMT_ON }, found, error);
     if (!on)
         return fail_prefix(error, "cannot turn SMT on to find the cores' other threads");
     g_autoptr(Facts) off = setting_apply(host, guardian, &(Setting){ 0 }, found, error);

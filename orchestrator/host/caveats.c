@@ -38,8 +38,8 @@ static void add_microcode(GPtrArray *sentences, const Study *study, const Facts 
 static bool never_flushes(const Configuration *configuration, const Facts *found)
 {
     const char *const *parameters = (const char *const *)configuration->host_parameters;
-    if (configuration->setting.flush != FLUSH_AS_FOUND)
-        return configuration->setting.flush == FLUSH_NEVER;
+    if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
+        return configuration->setting.values[KNOB_FLUSH] == FLUSH_NEVER;
     if (*parameters)
         return parameters_turn_off(parameters, mitigation_find("l1tf"));
     return knob_flush_mode(found) == FLUSH_NEVER;

@@ -23,10 +23,10 @@ bool knob_smt_is_switchable(const Facts *found)
 Setting setting_resolve(const Setting *setting, const Facts *found)
 {
     Setting resolved = *setting;
-    if (resolved.flush == FLUSH_AS_FOUND)
-        resolved.flush = knob_flush_mode(found);
-    if (resolved.smt == SMT_AS_FOUND && knob_smt_is_switchable(found))
-        resolved.smt = found->smt_active ? SMT_ON : SMT_OFF;
+    if (resolved.values[KNOB_FLUSH] == FLUSH_AS_FOUND)
+        resolved.values[KNOB_FLUSH] = knob_flush_mode(found);
+    if (resolved.values[KNOB_SMT] == SMT_AS_FOUND && knob_smt_is_switchable(found))
+        resolved.values[KNOB_SMT] = found->smt_active ? SMT_ON : SMT_OFF;
     return resolved;
 }
 
@@ -34,7 +34,7 @@ Setting setting_effective(const Setting *setting, const Facts *found)
 {
     Setting effective = setting_resolve(setting, found);
     if (!knob_smt_is_switchable(found))
-        effective.smt = found->smt_active ? SMT_ON : SMT_OFF;
+        effective.values[KNOB_SMT] = found->smt_active ? SMT_ON : SMT_OFF;
     return effective;
 }
 
@@ -66,7 +66,7 @@ static CpuSet expect_cpus(SmtMode smt, const Facts *found, const Facts *now)
 void knob_find_wrong_cpus(const Setting *setting, const Facts *found, const Facts *now,
                           CpuSet *surplus, CpuSet *missing)
 {
-    CpuSet expected = expect_cpus(setting_effective(setting, found).smt, found, now);
+    CpuSet expected = expect_cpus(setting_effective(setting, found).values[KNOB_SMT], found, now);
     *surplus = cpuset_difference(&now->topology.online, &expected);
     *missing = cpuset_difference(&expected, &now->topology.online);
 }

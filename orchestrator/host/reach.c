@@ -17,10 +17,11 @@ static Needs study_needs(const Study *study)
     Needs needs = { 0 };
     for (guint i = 0; i < study->configurations->len; i++) {
         const Configuration *configuration = study->configurations->pdata[i];
-        needs.flush |= configuration->setting.flush != FLUSH_AS_FOUND;
-        needs.weaker_flush |= knob_flush_is_weaker(configuration->setting.flush, FLUSH_ALWAYS);
-        needs.smt_on |= configuration->setting.smt == SMT_ON;
-        needs.smt_off |= configuration->setting.smt == SMT_OFF;
+        needs.flush |= configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND;
+        needs.weaker_flush |=
+            knob_flush_is_weaker(configuration->setting.values[KNOB_FLUSH], FLUSH_ALWAYS);
+        needs.smt_on |= configuration->setting.values[KNOB_SMT] == SMT_ON;
+        needs.smt_off |= configuration->setting.values[KNOB_SMT] == SMT_OFF;
     }
     return needs;
 }
@@ -31,7 +32,7 @@ bool study_changes_host(const Study *study, const Facts *found)
     for (guint i = 0; i < study->configurations->len; i++) {
         const Configuration *configuration = study->configurations->pdata[i];
         Setting effective = setting_effective(&configuration->setting, found);
-        if (effective.flush != as_found.flush || effective.smt != as_found.smt)
+        if (!setting_equal(&effective, &as_found))
             return true;
     }
     return study_reboots(study);

@@ -33,7 +33,7 @@ static bool are_the_same(const Configuration *first, const Configuration *second
 {
     Setting one = setting_effective(&first->setting, found);
     Setting other = setting_effective(&second->setting, found);
-    return one.flush == other.flush && one.smt == other.smt && first->place == second->place &&
+    return setting_equal(&one, &other) && first->place == second->place &&
            configurations_boot_host_alike(first, second) &&
            configurations_boot_guest_alike(first, second);
 }
@@ -54,7 +54,7 @@ GStrv study_name_duplicates(const Study *study, const Facts *found)
             if (!are_the_same(first, other, found))
                 continue;
             g_ptr_array_add(group, other);
-            differ_in_smt |= other->setting.smt != first->setting.smt;
+            differ_in_smt |= other->setting.values[KNOB_SMT] != first->setting.values[KNOB_SMT];
         }
         if (group->len < 2 || group->pdata[0] != first)
             continue;
@@ -129,9 +129,10 @@ GStrv study_name_lost_protections(const Study *study, const Facts *found)
     for (guint i = 0; i < study->configurations->len; i++) {
         Configuration *configuration = study->configurations->pdata[i];
         Setting effective = setting_effective(&configuration->setting, found);
-        if (knob_flush_is_weaker(effective.flush, knob_flush_mode(found)))
-            g_ptr_array_add(effective.flush == FLUSH_NEVER ? never : cond, configuration);
-        if (effective.smt == SMT_ON && !found->smt_active)
+        if (knob_flush_is_weaker(effective.values[KNOB_FLUSH], knob_flush_mode(found)))
+            g_ptr_array_add(effective.values[KNOB_FLUSH] == FLUSH_NEVER ? never : cond,
+                            configuration);
+        if (effective.values[KNOB_SMT] == SMT_ON && !found->smt_active)
             g_ptr_array_add(smt, configuration);
     }
 

@@ -48,7 +48,7 @@ static char *expect_l1tf_line(const char *flush_mode, bool smt_active, const Fac
 static bool verify_smt(const Setting *setting, SmtMode smt, const Facts *found, const Facts *now,
                        GError **error)
 {
-    if (setting->smt == SMT_OFF && smt != SMT_OFF)
+    if (setting->values[KNOB_SMT] == SMT_OFF && smt != SMT_OFF)
         return fail(error, "the host's SMT cannot be turned off");
     const char *control = knob_smt_is_switchable(found) ? smt_mode_names[smt] : found->smt_control;
     return expect_text("smt/control", now->smt_control, control, error) &&
@@ -81,11 +81,13 @@ static bool verify_splitting(const Facts *found, const Facts *now, GError **erro
 bool setting_verify(const Setting *setting, const Facts *found, const Facts *now, GError **error)
 {
     Setting effective = setting_effective(setting, found);
-    const char *flush_mode =
-        effective.flush == FLUSH_AS_FOUND ? found->flush_mode : flush_mode_names[effective.flush];
-    g_autofree char *line = expect_l1tf_line(flush_mode, effective.smt == SMT_ON, found);
+    const char *flush_mode = effective.values[KNOB_FLUSH] == FLUSH_AS_FOUND
+                                 ? found->flush_mode
+                                 : flush_mode_names[effective.values[KNOB_FLUSH]];
+    g_autofree char *line =
+        expect_l1tf_line(flush_mode, effective.values[KNOB_SMT] == SMT_ON, found);
     return expect_text("flush mode", now->flush_mode, flush_mode, error) &&
-           verify_smt(setting, effective.smt, found, now, error) &&
+           verify_smt(setting, effective.values[KNOB_SMT], found, now, error) &&
            verify_cpus(setting, found, now, error) && verify_splitting(found, now, error) &&
            expect_text("l1tf line", facts_vulnerability(now, "l1tf"), line, error);
 }

@@ -79,7 +79,8 @@ bool guest_visit_check_closing(const Visit *visit, GError **error)
     double tolerance = visit->emulated ? EMULATED_CLOCK_TOLERANCE : CLOCK_TOLERANCE;
     ClockReading closing_clock;
     return guest_verify_pinning(visit->guest, error) &&
-           setting_verify_counters(setting.flush, counters.exits, counters.flushes, error) &&
+           setting_verify_counters(setting.values[KNOB_FLUSH], counters.exits, counters.flushes,
+                                   error) &&
            clock_read(visit->link, &closing_clock, error) &&
            clock_verify(&visit->opening_clock, &closing_clock, tolerance, error);
 }

@@ -52,8 +52,8 @@ bool host_setup_check_as_found(const Run *run, bool wholly, GError **error)
     bool sets_smt = false;
     for (guint i = 0; !wholly && i < run->study->configurations->len; i++) {
         const Configuration *configuration = run->study->configurations->pdata[i];
-        sets_flush |= configuration->setting.flush != FLUSH_AS_FOUND;
-        sets_smt |= configuration->setting.smt != SMT_AS_FOUND;
+        sets_flush |= configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND;
+        sets_smt |= configuration->setting.values[KNOB_SMT] != SMT_AS_FOUND;
     }
     const Facts *found = run->preflight->found;
     g_autoptr(Facts) now = facts_read(run->preflight->host, error);

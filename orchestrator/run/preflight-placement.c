@@ -74,7 +74,8 @@ static void name_exclusions(const Preflight *preflight, GPtrArray *clauses)
 static bool turns_smt_off(const Study *study)
 {
     for (guint i = 0; i < study->configurations->len; i++)
-        if (((const Configuration *)study->configurations->pdata[i])->setting.smt == SMT_OFF)
+        if (((const Configuration *)study->configurations->pdata[i])->setting.values[KNOB_SMT] ==
+            SMT_OFF)
             return true;
     return false;
 }
@@ -264,7 +265,8 @@ Pinning *preflight_pinning(const Preflight *preflight, const Configuration *conf
                            GError **error)
 {
     Setting setting = setting_effective(&configuration->setting, preflight->found);
-    CpuSet online = topology_expect_online(facts_full_topology(preflight->found), setting.smt);
+    CpuSet online =
+        topology_expect_online(facts_full_topology(preflight->found), setting.values[KNOB_SMT]);
     return preflight_pin(preflight, configuration, &online, error);
 }
 

@@ -117,7 +117,7 @@ static bool open_hypervisor(Preflight *preflight, const char *uri, GError **erro
     const GPtrArray *configurations = preflight->study->configurations;
     for (guint i = 0; hypervisor->why_emulated && i < configurations->len; i++) {
         const Configuration *configuration = configurations->pdata[i];
-        if (configuration->setting.flush != FLUSH_AS_FOUND)
+        if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
             return refuse(error, "the flush mode acts only on KVM guests, and %s",
                           hypervisor->why_emulated);
     }

@@ -133,12 +133,12 @@ static bool check_place(const xmlNode *node, const Configuration *configuration,
         return !configuration->is_optional ||
                node_refuse(node, "optional", error,
                            "only a configuration with place=\"host\" can be optional");
-    const char *idle = configuration->setting.flush != FLUSH_AS_FOUND ? "flush"
-                       : configuration->system != SYSTEM_LINUX        ? "system"
-                       : configuration->guest_parameters[0]           ? "guest-parameters"
-                       : configuration->guest_features[0]             ? "guest-features"
-                       : configuration->guest_kernel                  ? "guest-kernel"
-                                                     : guest_spec_find_device(node);
+    const char *idle = configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND ? "flush"
+                       : configuration->system != SYSTEM_LINUX                     ? "system"
+                       : configuration->guest_parameters[0] ? "guest-parameters"
+                       : configuration->guest_features[0]   ? "guest-features"
+                       : configuration->guest_kernel        ? "guest-kernel"
+                                                            : guest_spec_find_device(node);
     return !idle ||
            node_refuse(node, idle, error,
                        "%s acts only on guests, and the place is the host; remove it", idle);
@@ -148,8 +148,10 @@ static bool read_configuration(const xmlNode *node, Study *study, GError **error
 {
     Configuration *configuration = configuration_new(node_attribute(node, "name"));
     g_ptr_array_add(study->configurations, configuration);
-    configuration->setting.flush = node_choice(node, "flush", flush_mode_names, FLUSH_AS_FOUND);
-    configuration->setting.smt = node_choice(node, "smt", smt_mode_names, SMT_AS_FOUND);
+    configuration->setting.values[KNOB_FLUSH] =
+        node_choice(node, "flush", flush_mode_names, FLUSH_AS_FOUND);
+    configuration->setting.values[KNOB_SMT] =
+        node_choice(node, "smt", smt_mode_names, SMT_AS_FOUND);
     configuration->place = node_choice(node, "place", place_names, PLACE_GUEST);
     configuration->is_optional = g_strcmp0(node_attribute(node, "optional"), "true") == 0;
     configuration->guest = study->guest;

@@ -118,18 +118,18 @@ bool study_reboots(const Study *study)
 /* The guest's siblings are real ones, so a guest without SMT leaves a thread of each core idle. */
 static bool forget_host(Configuration *configuration, GError **error)
 {
-    if (configuration->setting.flush != FLUSH_AS_FOUND)
+    if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
         return refuse(error,
                       "'%s' sets the flush mode, which only a host has; keep the host's side",
                       configuration->name);
-    if (configuration->setting.smt == SMT_OFF && configuration->place == PLACE_GUEST) {
+    if (configuration->setting.values[KNOB_SMT] == SMT_OFF && configuration->place == PLACE_GUEST) {
         guint count = g_strv_length(configuration->guest_parameters);
         configuration->guest_parameters =
             g_renew(char *, configuration->guest_parameters, count + 2);
         configuration->guest_parameters[count] = g_strdup("nosmt");
         configuration->guest_parameters[count + 1] = NULL;
     }
-    configuration->setting.smt = SMT_AS_FOUND;
+    configuration->setting.values[KNOB_SMT] = SMT_AS_FOUND;
     empty_list(&configuration->host_parameters);
     g_clear_pointer(&configuration->host_kernel, g_free);
     return true;

@@ -9,7 +9,8 @@ static Configuration *find_counterpart(const Study *study, Place place, const Co
 {
     for (guint i = 0; i < study->configurations->len; i++) {
         Configuration *other = study->configurations->pdata[i];
-        if (other->place == place && other->setting.smt == of->setting.smt &&
+        if (other->place == place &&
+            other->setting.values[KNOB_SMT] == of->setting.values[KNOB_SMT] &&
             configurations_boot_host_alike(other, of) &&
             guests_are_sized_alike(&other->guest, &of->guest))
             return other;
@@ -30,11 +31,12 @@ static bool has_several_sizes(const Study *study)
 /* "host"; "host-smt-off" among several states of SMT; "host-nopti" among several boots or sizes. */
 static char *name_counterpart(const Study *study, Place place, const Configuration *of)
 {
-    SmtMode smt = of->setting.smt;
+    SmtMode smt = of->setting.values[KNOB_SMT];
     if (study_reboots(study) || has_several_sizes(study))
         return g_strjoin("-", place_names[place], of->name, NULL);
     for (guint i = 0; smt != SMT_AS_FOUND && i < study->configurations->len; i++)
-        if (((const Configuration *)study->configurations->pdata[i])->setting.smt != smt)
+        if (((const Configuration *)study->configurations->pdata[i])->setting.values[KNOB_SMT] !=
+            smt)
             return g_strdup_printf("%s-smt-%s", place_names[place], smt_mode_names[smt]);
     return g_strdup(place_names[place]);
 }
@@ -55,7 +57,7 @@ static bool add_counterparts(Study *study, Place place, GError **error)
                           place_names[place], name);
         Configuration *counterpart = configuration_copy(original, name);
         configuration_forget_guest(counterpart);
-        counterpart->setting.flush = FLUSH_AS_FOUND;
+        counterpart->setting.values[KNOB_FLUSH] = FLUSH_AS_FOUND;
         counterpart->place = place;
         counterpart->system = SYSTEM_LINUX;
         if (place == PLACE_HOST)

@@ -4,24 +4,7 @@
 #include "mitigation/table.h"
 #include "study/allowance.h"
 #include "study/workload.h"
-
-typedef enum {
-    FLUSH_AS_FOUND,
-    FLUSH_NEVER,
-    FLUSH_COND,
-    FLUSH_ALWAYS,
-} FlushMode;
-
-typedef enum {
-    SMT_AS_FOUND,
-    SMT_ON,
-    SMT_OFF,
-} SmtMode;
-
-typedef struct {
-    FlushMode flush;
-    SmtMode smt;
-} Setting;
+#include "wire/knobs.h"
 
 typedef enum {
     PLACE_GUEST,

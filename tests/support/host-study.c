@@ -18,8 +18,8 @@ SettingsStudy *settings_study_new(const char *configurations)
     for (char **word = words; *word; word++) {
         g_auto(GStrv) fields = g_strsplit(*word, ":", -1);
         Configuration *configuration = configuration_new(fields[0]);
-        configuration->setting.flush = index_of(flush_mode_names, fields[1]);
-        configuration->setting.smt = index_of(smt_mode_names, fields[2]);
+        configuration->setting.values[KNOB_FLUSH] = index_of(flush_mode_names, fields[1]);
+        configuration->setting.values[KNOB_SMT] = index_of(smt_mode_names, fields[2]);
         g_strfreev(configuration->guest_parameters);
         configuration->guest_parameters = g_strdupv(fields + 3);
         g_ptr_array_add(study->configurations, configuration);

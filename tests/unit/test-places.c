@@ -33,7 +33,7 @@ static void assert_columns(Study *study, const char *expected)
                                configuration == study->baseline ? "*" : "", configuration->name,
                                place_names[configuration->place]);
         if (configuration->place == PLACE_HOST)
-            g_assert_cmpint(configuration->setting.flush, ==, FLUSH_AS_FOUND);
+            g_assert_cmpint(configuration->setting.values[KNOB_FLUSH], ==, FLUSH_AS_FOUND);
     }
     g_assert_cmpstr(columns->str, ==, expected);
     study_free(study);

@@ -100,41 +100,42 @@ static void assert_fails(const Facts *found, Guardian *guardian, Setting setting
 static void test_only_differences_are_written_safest_first(void)
 {
     g_autoptr(Facts) found = boot(FLUSH_COND, "on", "");
-    assert_applies(found, (Setting){ FLUSH_COND, SMT_ON }, "", "0-7");
-    assert_applies(found, (Setting){ FLUSH_NEVER, SMT_OFF }, "off never", "0-3");
-    assert_applies(found, (Setting){ FLUSH_ALWAYS, SMT_ON }, "always on", "0-7");
-    assert_applies(found, (Setting){ FLUSH_ALWAYS, SMT_OFF }, "off", "0-3");
+    assert_applies(found, (Setting){ { FLUSH_COND, SMT_ON } }, "", "0-7");
+    assert_applies(found, (Setting){ { FLUSH_NEVER, SMT_OFF } }, "off never", "0-3");
+    assert_applies(found, (Setting){ { FLUSH_ALWAYS, SMT_ON } }, "always on", "0-7");
+    assert_applies(found, (Setting){ { FLUSH_ALWAYS, SMT_OFF } }, "off", "0-3");
     assert_applies(found, (Setting){ 0 }, "on cond", "0-7");
 }
 
 static void test_offline_cpus_stay_offline(void)
 {
     g_autoptr(Facts) found = boot(FLUSH_COND, "on", "2,6-7");
-    assert_applies(found, (Setting){ .smt = SMT_OFF }, "off", "0-1,3");
-    assert_applies(found, (Setting){ .smt = SMT_ON }, "on cpu2=0 cpu6=0 cpu7=0", "0-1,3-5");
+    assert_applies(found, (Setting){ .values[KNOB_SMT] = SMT_OFF }, "off", "0-1,3");
+    assert_applies(found, (Setting){ .values[KNOB_SMT] = SMT_ON }, "on cpu2=0 cpu6=0 cpu7=0",
+                   "0-1,3-5");
 }
 
 static void test_siblings_offlined_by_hand_mean_no_smt(void)
 {
     g_autoptr(Facts) found = boot(FLUSH_COND, "on", "4-7");
-    assert_applies(found, (Setting){ .smt = SMT_OFF }, "", "0-3");
-    assert_applies(found, (Setting){ .smt = SMT_ON }, "", "0-3");
+    assert_applies(found, (Setting){ .values[KNOB_SMT] = SMT_OFF }, "", "0-3");
+    assert_applies(found, (Setting){ .values[KNOB_SMT] = SMT_ON }, "", "0-3");
 }
 
 static void test_half_failed_switch_is_repeated(void)
 {
     g_autoptr(Facts) found = boot(FLUSH_COND, "on", "");
     kernel.switches_to_fail = 1;
-    assert_applies(found, (Setting){ FLUSH_NEVER, SMT_OFF }, "off on off never", "0-3");
+    assert_applies(found, (Setting){ { FLUSH_NEVER, SMT_OFF } }, "off on off never", "0-3");
     kernel.switches_to_fail = 1;
-    assert_applies(found, (Setting){ FLUSH_NEVER, SMT_ON }, "on off on", "0-7");
+    assert_applies(found, (Setting){ { FLUSH_NEVER, SMT_ON } }, "on off on", "0-7");
 }
 
 static void test_failed_switch_weakens_nothing(void)
 {
     g_autoptr(Facts) found = boot(FLUSH_COND, "on", "");
     kernel.switches_to_fail = 100;
-    assert_fails(found, &kernel, (Setting){ FLUSH_NEVER, SMT_OFF }, "resource busy");
+    assert_fails(found, &kernel, (Setting){ { FLUSH_NEVER, SMT_OFF } }, "resource busy");
     g_assert_cmpint(kernel.flush, ==, FLUSH_COND);
 }
 
@@ -142,7 +143,7 @@ static void test_write_that_succeeds_proves_nothing(void)
 {
     g_autoptr(Facts) found = boot(FLUSH_ALWAYS, "on", "");
     kernel.ignores_flush = true;
-    assert_fails(found, &kernel, (Setting){ .flush = FLUSH_NEVER },
+    assert_fails(found, &kernel, (Setting){ .values[KNOB_FLUSH] = FLUSH_NEVER },
                  "reads 'always' and should read 'never'");
 }
 
@@ -151,9 +152,9 @@ static void test_nothing_is_written_without_a_lease(void)
     g_autoptr(Facts) found = boot(FLUSH_COND, "on", "");
     g_autoptr(Facts) now = setting_apply(NULL, NULL, &(Setting){ 0 }, found, NULL);
     g_assert_nonnull(now);
-    assert_fails(found, NULL, (Setting){ .smt = SMT_OFF }, "smt/control reads 'on'");
+    assert_fails(found, NULL, (Setting){ .values[KNOB_SMT] = SMT_OFF }, "smt/control reads 'on'");
     kernel.lost_lease = true;
-    assert_fails(found, &kernel, (Setting){ .smt = SMT_OFF }, "lease is lost");
+    assert_fails(found, &kernel, (Setting){ .values[KNOB_SMT] = SMT_OFF }, "lease is lost");
     g_assert_cmpstr(kernel.writes, ==, "");
 }
 
@@ -169,9 +170,10 @@ static void test_host_found_with_smt_off_is_surveyed(void)
     g_assert_true(setting_survey_smt(NULL, &kernel, l1tf, found, NULL));
     g_assert_cmpstr(kernel.writes, ==, "on off on cpu2=0 cpu6=0 off ");
     assert_cpus(&facts_full_topology(found)->online, "0-1,3-5,7");
-    assert_applies(found, (Setting){ FLUSH_COND, SMT_ON }, "on cond cpu2=0 cpu6=0", "0-1,3-5,7");
+    assert_applies(found, (Setting){ { FLUSH_COND, SMT_ON } }, "on cond cpu2=0 cpu6=0",
+                   "0-1,3-5,7");
     cpuset_add(&kernel.offline, 7);
-    assert_applies(found, (Setting){ FLUSH_COND, SMT_ON }, "cpu7=1", "0-1,3-5,7");
+    assert_applies(found, (Setting){ { FLUSH_COND, SMT_ON } }, "cpu7=1", "0-1,3-5,7");
     assert_applies(found, (Setting){ 0 }, "always off", "0-1,3");
 }
 

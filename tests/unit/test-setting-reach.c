@@ -99,15 +99,15 @@ static void test_as_found_is_resolved_where_there_is_a_knob(void)
     const struct {
         const char *host;
         Setting expected;
-    } cases[] = { { "default", { FLUSH_COND, SMT_ON } },
-                  { "l1tf-full", { FLUSH_ALWAYS, SMT_OFF } },
-                  { "ept0", { FLUSH_AS_FOUND, SMT_ON } },
-                  { "not-affected", { FLUSH_AS_FOUND, SMT_AS_FOUND } } };
+    } cases[] = { { "default", { { FLUSH_COND, SMT_ON } } },
+                  { "l1tf-full", { { FLUSH_ALWAYS, SMT_OFF } } },
+                  { "ept0", { { FLUSH_AS_FOUND, SMT_ON } } },
+                  { "not-affected", { { FLUSH_AS_FOUND, SMT_AS_FOUND } } } };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Facts) found = host_facts_load(cases[i].host);
         Setting resolved = setting_resolve(&(Setting){ 0 }, found);
-        g_assert_cmpint(resolved.flush, ==, cases[i].expected.flush);
-        g_assert_cmpint(resolved.smt, ==, cases[i].expected.smt);
+        g_assert_cmpint(resolved.values[KNOB_FLUSH], ==, cases[i].expected.values[KNOB_FLUSH]);
+        g_assert_cmpint(resolved.values[KNOB_SMT], ==, cases[i].expected.values[KNOB_SMT]);
     }
 }
 

@@ -11,18 +11,19 @@ static const struct {
     Setting setting;
     const char *line;
 } states[] = {
-    { { FLUSH_NEVER, SMT_ON }, VMX "vulnerable" },
-    { { FLUSH_NEVER, SMT_OFF }, VMX "vulnerable, SMT disabled" },
-    { { FLUSH_COND, SMT_ON }, VMX "conditional cache flushes, SMT vulnerable" },
-    { { FLUSH_COND, SMT_OFF }, VMX "conditional cache flushes, SMT disabled" },
-    { { FLUSH_ALWAYS, SMT_ON }, VMX "cache flushes, SMT vulnerable" },
-    { { FLUSH_ALWAYS, SMT_OFF }, VMX "cache flushes, SMT disabled" },
+    { { { FLUSH_NEVER, SMT_ON } }, VMX "vulnerable" },
+    { { { FLUSH_NEVER, SMT_OFF } }, VMX "vulnerable, SMT disabled" },
+    { { { FLUSH_COND, SMT_ON } }, VMX "conditional cache flushes, SMT vulnerable" },
+    { { { FLUSH_COND, SMT_OFF } }, VMX "conditional cache flushes, SMT disabled" },
+    { { { FLUSH_ALWAYS, SMT_ON } }, VMX "cache flushes, SMT vulnerable" },
+    { { { FLUSH_ALWAYS, SMT_OFF } }, VMX "cache flushes, SMT disabled" },
 };
 
 static Facts *host_in(Setting setting, const char *line)
 {
-    g_autoptr(GHashTable) files = host_files_load(setting.smt == SMT_ON ? "default" : "l1tf-full");
-    host_files_set(files, FLUSH_MODE_PATH, flush_mode_names[setting.flush]);
+    g_autoptr(GHashTable) files =
+        host_files_load(setting.values[KNOB_SMT] == SMT_ON ? "default" : "l1tf-full");
+    host_files_set(files, FLUSH_MODE_PATH, flush_mode_names[setting.values[KNOB_FLUSH]]);
     host_files_set(files, L1TF_PATH, line);
     return host_facts(files);
 }
@@ -42,9 +43,9 @@ static void test_knobs_and_whole_line_must_agree(void)
 
 static void test_bare_vulnerable_leaves_it_to_the_knobs(void)
 {
-    Setting full = { FLUSH_ALWAYS, SMT_OFF };
+    Setting full = { { FLUSH_ALWAYS, SMT_OFF } };
     g_autoptr(Facts) usual = host_facts_load("default");
-    g_autoptr(Facts) found = host_in((Setting){ FLUSH_COND, SMT_ON }, "Vulnerable");
+    g_autoptr(Facts) found = host_in((Setting){ { FLUSH_COND, SMT_ON } }, "Vulnerable");
     g_autoptr(Facts) now = host_in(full, "Vulnerable");
     g_assert_true(setting_verify(&full, found, now, NULL));
     g_assert_false(setting_verify(&full, found, found, NULL));
@@ -87,8 +88,8 @@ static void test_drift_from_as_found_is_seen(void)
 static void test_host_without_smt_is_both_on_and_off(void)
 {
     g_autoptr(Facts) found = host_facts_load("no-smt");
-    g_assert_true(setting_verify(&(Setting){ FLUSH_COND, SMT_ON }, found, found, NULL));
-    g_assert_true(setting_verify(&(Setting){ FLUSH_COND, SMT_OFF }, found, found, NULL));
+    g_assert_true(setting_verify(&(Setting){ { FLUSH_COND, SMT_ON } }, found, found, NULL));
+    g_assert_true(setting_verify(&(Setting){ { FLUSH_COND, SMT_OFF } }, found, found, NULL));
 }
 
 static void test_counters_witness_the_flush_mode(void)

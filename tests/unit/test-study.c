@@ -59,18 +59,20 @@ static void assert_workloads(const Study *study, const char *const *names)
 static void test_l1tf_has_the_four_modes(void)
 {
     static const Configuration expected[] = {
-        { "unmitigated", .setting = { FLUSH_NEVER, SMT_ON } },
-        { "default", .setting = { FLUSH_COND, SMT_ON } },
-        { "always-flush", .setting = { FLUSH_ALWAYS, SMT_ON } },
-        { "full", .setting = { FLUSH_ALWAYS, SMT_OFF } },
+        { "unmitigated", .setting = { { FLUSH_NEVER, SMT_ON } } },
+        { "default", .setting = { { FLUSH_COND, SMT_ON } } },
+        { "always-flush", .setting = { { FLUSH_ALWAYS, SMT_ON } } },
+        { "full", .setting = { { FLUSH_ALWAYS, SMT_OFF } } },
     };
     g_autoptr(Study) study = load("l1tf", NULL);
     g_assert_cmpint(study->configurations->len, ==, 4);
     for (int i = 0; i < 4; i++) {
         const Configuration *configuration = study->configurations->pdata[i];
         g_assert_cmpstr(configuration->name, ==, expected[i].name);
-        g_assert_cmpint(configuration->setting.flush, ==, expected[i].setting.flush);
-        g_assert_cmpint(configuration->setting.smt, ==, expected[i].setting.smt);
+        g_assert_cmpint(configuration->setting.values[KNOB_FLUSH], ==,
+                        expected[i].setting.values[KNOB_FLUSH]);
+        g_assert_cmpint(configuration->setting.values[KNOB_SMT], ==,
+                        expected[i].setting.values[KNOB_SMT]);
     }
     g_assert_cmpstr(study->baseline->name, ==, "unmitigated");
 
@@ -93,8 +95,8 @@ static void test_quick_is_small_and_leaves_the_host_alone(void)
     g_assert_cmpstrv(study->baseline->guest_parameters, LIST("pti=off"));
     for (guint i = 0; i < study->configurations->len; i++) {
         const Configuration *configuration = study->configurations->pdata[i];
-        g_assert_cmpint(configuration->setting.flush, ==, FLUSH_AS_FOUND);
-        g_assert_cmpint(configuration->setting.smt, ==, SMT_AS_FOUND);
+        g_assert_cmpint(configuration->setting.values[KNOB_FLUSH], ==, FLUSH_AS_FOUND);
+        g_assert_cmpint(configuration->setting.values[KNOB_SMT], ==, SMT_AS_FOUND);
     }
     assert_workloads(study, LIST("syscall", "vm-exit", "hackbench-process-4", "sysbench-cpu"));
 }
@@ -248,8 +250,8 @@ static void test_windows_text_and_any_letter_case_are_accepted(void)
     g_autoptr(Study) study = load(path, NULL);
     g_assert_cmpstr(study->title, ==, "Caf\u00e9");
     g_assert_cmpstr(study->baseline->name, ==, "Off");
-    g_assert_cmpint(((Configuration *)study->configurations->pdata[1])->setting.flush, ==,
-                    FLUSH_ALWAYS);
+    g_assert_cmpint(((Configuration *)study->configurations->pdata[1])->setting.values[KNOB_FLUSH],
+                    ==, FLUSH_ALWAYS);
     assert_workloads(study, LIST("syscall"));
 }
 

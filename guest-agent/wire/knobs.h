@@ -1,0 +1,104 @@
+/*
+ * A knob is something of the host that changes at run time through a file of the kernel. The table
+ * of them is all that a study can set and all that the guardian will write for it. Whatever
+ * journals, watches, verifies, records or compares knobs loops over the table, so a new knob is a
+ * row in knob-table.c and a line in the manual.
+ */
+#pragma once
+
+#include "wire/knob-paths.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A knob whose path begins with this has a file for each CPU. No two CPUs may share that file. */
+#define EACH_CPU "/sys/devices/system/cpu/cpu[0-9]*"
+
+#define MOST_KNOBS 16
+#define MOST_KNOB_CHOICES 7
+
+/* An index into the table. Only the knobs that have code of their own have a name in C. */
+typedef int KnobId;
+enum {
+    KNOB_UNKNOWN = -1,
+    KNOB_FLUSH,
+    KNOB_SMT,
+    KNOB_FIRST_PLAIN,
+};
+
+typedef enum {
+    KNOB_CHOICE,           /* the file holds one word */
+    KNOB_BRACKETED_CHOICE, /* the file lists the words, as in "always [madvise] never" */
+    KNOB_INTEGER,          /* decimal, from 0 to `most` */
+} KnobKind;
+
+typedef struct {
+    const char *name;  /* in a study */
+    const char *key;   /* in the recorded facts; NULL: the name */
+    const char *title; /* in a sentence; NULL: the name */
+    const char *path;
+    KnobKind kind;
+    const char *choices[MOST_KNOB_CHOICES + 1];
+    int64_t most;
+    /*
+     * What the host loses when it goes down to each choice. A knob that has any protects the host,
+     * and lists its choices weakest first.
+     */
+    const char *losses[MOST_KNOB_CHOICES];
+    const char *locked; /* a one-way value that protects most: never written, and never undone */
+} Knob;
+
+extern const Knob knob_table[];
+extern const int knob_count;
+
+#define knob_foreach(id) for (KnobId id = 0; (id) < knob_count; (id)++)
+/* The same without the flush mode and SMT. */
+#define plain_knob_foreach(id) for (KnobId id = KNOB_FIRST_PLAIN; (id) < knob_count; (id)++)
+
+/* KNOB_AS_FOUND, or one more than a choice's position or than an integer. */
+typedef int64_t KnobValue;
+#define KNOB_AS_FOUND 0
+
+/* The values of the two knobs that have code of their own. */
+typedef enum {
+    FLUSH_AS_FOUND = KNOB_AS_FOUND,
+    FLUSH_NEVER,
+    FLUSH_COND,
+    FLUSH_ALWAYS,
+} FlushMode;
+
+typedef enum {
+    SMT_AS_FOUND = KNOB_AS_FOUND,
+    SMT_ON,
+    SMT_OFF,
+} SmtMode;
+
+/* What a configuration asks of each knob. All zeros leave the host as it was found. */
+typedef struct {
+    KnobValue values[MOST_KNOBS];
+} Setting;
+
+typedef struct {
+    char text[32];
+} KnobText;
+
+/* These two return KNOB_UNKNOWN if there is none. */
+KnobId knob_by_name(const char *name);
+KnobId knob_by_path(const char *path);
+const char *knob_key(KnobId id);
+const char *knob_title(KnobId id);
+bool knob_is_per_cpu(KnobId id);
+/* Whether `path` is `pattern`, with a number in the place of the pattern's "[0-9]*" if it has one.
+ */
+bool knob_path_matches(const char *pattern, const char *path);
+
+/* KNOB_AS_FOUND unless `text` is a value of the knob, spelt as the kernel prints it. */
+KnobValue knob_parse(KnobId id, const char *text);
+/* The kernel's word, or "as-found". */
+KnobText knob_format(KnobId id, KnobValue value);
+/* Cuts a line such as "always [madvise] never" down to the chosen word. Leaves any other alone. */
+void knob_keep_chosen(char *line);
+/* False for a knob that is no protection, and unless both values are known. */
+bool knob_is_weaker(KnobId id, KnobValue value, KnobValue other);
+
+bool setting_equal(const Setting *first, const Setting *second);
