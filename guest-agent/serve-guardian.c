@@ -100,6 +100,7 @@ static void stand_in(const Session *session)
     ScopedBuffer last = { 0 };
     if (custody_restore(&account) != WIRE_OK)
         return;
+    wire_put_int(&last, WIRE_HOST_RELEASED);
     wire_put_text(&last, "the guardian did not answer, and was ended");
     buffer_append(&last, buffer_text(&account), account.length);
     frame_send(session->output, WIRE_OK, &last);

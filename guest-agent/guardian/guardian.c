@@ -102,7 +102,7 @@ static WireType reboot(Lease *lease, const Buffer *order, Buffer *reply)
     if (trial_begin(lease->holder, lease->own_guest, order, reply) != WIRE_OK)
         return WIRE_ERROR;
     lease->custody.is_rebooting = true;
-    buffer_printf(&lease->ending, WIRE_REBOOT_ENDING);
+    buffer_printf(&lease->ending, "the host is rebooting into a trial");
     return WIRE_OK;
 }
 
@@ -192,6 +192,7 @@ int guardian_main(const char *address)
     renew(&lease);
     while (lease.ending.length == 0 && !lease.ending.failed)
         serve_next_event(&lease);
+    wire_put_int(&reply, lease.custody.is_rebooting ? WIRE_HOST_REBOOTING : WIRE_HOST_RELEASED);
     wire_put_text(&reply, buffer_text(&lease.ending));
     custody_give_up(&lease.custody, &reply);
     frame_send(lease.link, WIRE_OK, &reply);

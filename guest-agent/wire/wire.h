@@ -18,7 +18,6 @@
 #define WIRE_AGENT_PROGRAM "vmtax-agent"
 #define WIRE_WORKSPACE_PREFIX "vmtax-run-" /* and six more characters */
 #define WIRE_TRIAL_MARKER "vmtax.trial="   /* on the command line of every trial boot */
-#define WIRE_REBOOT_ENDING "the host is rebooting into a trial"
 /* GRUB's id for that boot. One that starts with a digit would be taken for a position. */
 #define WIRE_TRIAL_ENTRY "vmtax-trial"
 
@@ -74,6 +73,13 @@ typedef enum {
     WIRE_ACTIVE = 1,
     WIRE_ABANDONED = 2,
 } WireHostState;
+
+/* The first field of the guardian's last frame: what becomes of the host now that the lease is
+ * over. */
+typedef enum {
+    WIRE_HOST_RELEASED = 0,
+    WIRE_HOST_REBOOTING = 1, /* into a trial, and it stays reserved for the run */
+} WireLeaseEnd;
 
 /* The kinds of line in the account of a restoration. */
 typedef enum {

@@ -32,6 +32,7 @@ struct Guardian {
     Link *link;
     bool has_hung;
     char *ending; /* why the lease is over; NULL while it lasts */
+    bool is_rebooting;
     GPtrArray *remarks;
     GPtrArray *kept;
     GError *not_restored;
@@ -128,6 +129,8 @@ static void note_ending(Guardian *guardian, const char *reason)
 static void take_last_frame(Guardian *guardian, const Buffer *reply)
 {
     WireReader reader = wire_reader(reply);
+    WireLeaseEnd end = wire_get_int_between(&reader, 0, WIRE_HOST_REBOOTING);
+    guardian->is_rebooting = end == WIRE_HOST_REBOOTING;
     const char *reason = wire_get_text(&reader);
     note_ending(guardian, guardian->has_hung
                               ? "vmtax hung, as it does on a stuck libvirt or a blocked terminal"
@@ -319,7 +322,7 @@ void boot_order_clear(BootOrder *order)
     g_strfreev(order->arguments);
 }
 
-bool guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error)
+GuardianResult guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error)
 {
     ScopedBuffer request = { 0 };
     wire_put_text(&request, order->method);
@@ -330,12 +333,17 @@ bool guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error)
     wire_put_texts(&request, (const char *const *)order->environment);
     wire_put_texts(&request, (const char *const *)order->arguments);
     if (!interrupt_check(error))
-        return false;
+        return GUARDIAN_FAILED;
     g_autoptr(GError) ended = NULL;
     if (call_guardian(guardian, WIRE_LEASE_REBOOT, &request, &ended))
-        return fail(error, "the guardian kept the lease instead of rebooting");
-    if (!g_str_has_suffix(ended->message, WIRE_REBOOT_ENDING))
-        return fail(error, "%s", ended->message);
+        fail(&ended, "the guardian kept the lease instead of rebooting");
+    g_mutex_lock(&guardian->mutex);
+    bool is_rebooting = guardian->is_rebooting;
+    g_mutex_unlock(&guardian->mutex);
+    if (!is_rebooting) {
+        fail(error, "%s", ended->message);
+        return GUARDIAN_FAILED;
+    }
     guardian_free(guardian);
-    return true;
+    return GUARDIAN_REBOOTING;
 }

@@ -51,11 +51,18 @@ typedef struct {
 void boot_order_clear(BootOrder *order);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(BootOrder, boot_order_clear)
 
+/* How a request that may reboot the host has ended. Only GUARDIAN_FAILED comes with an error. */
+typedef enum {
+    GUARDIAN_FAILED,
+    GUARDIAN_DONE,      /* the host stays up, and the lease holds */
+    GUARDIAN_REBOOTING, /* the host is going down, and the lease is over */
+} GuardianResult;
+
 /*
  * Sets up the boot and starts the reboot, keeping the host for whoever comes back with the same
- * `own_guest`. Frees `guardian` unless it fails.
+ * `own_guest`. Returns GUARDIAN_REBOOTING and frees `guardian`, or else fails.
  */
-bool guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error);
+GuardianResult guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error);
 
 typedef enum {
     GUARDIAN_IDLE,
