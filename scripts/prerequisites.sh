@@ -6,7 +6,7 @@
 set -eu
 
 build='gcc libc6-dev make pkg-config libglib2.0-dev libvirt-dev libssh-dev libxml2-dev
-    libsqlite3-dev libjansson-dev'
+    libsqlite3-dev libjansson-dev libicu-dev libpcre2-dev'
 # Its flavours exclude each other. This is the one that libvirt loads anyway.
 pkg-config --exists libcurl 2>/dev/null || build="$build libcurl4-gnutls-dev"
 run='qemu-system-x86 qemu-utils libvirt-daemon libvirt-daemon-driver-qemu mmdebstrap e2fsprogs

@@ -1,5 +1,6 @@
 #include "base/cpuset.h"
 #include "base/error.h"
+#include "base/source.h"
 #include "base/text.h"
 
 static void test_cpu_list_is_read_and_written(void)
@@ -77,6 +78,63 @@ static void test_durations_and_sizes(void)
     g_assert_false(text_parse_mib("512", &mib, NULL));
 }
 
+static char *decode(const char *data, size_t size, GError **error)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(data, size);
+    return source_decode("f", bytes, error);
+}
+
+static void assert_read_back(const char *mark, const char *text, const char *encoding)
+{
+    g_autofree char *marked = g_strconcat(mark, text, NULL);
+    size_t size = 0;
+    g_autofree char *data = g_convert(marked, -1, encoding, "UTF-8", NULL, &size, NULL);
+    g_autofree char *decoded = decode(data, size, NULL);
+    g_assert_cmpstr(decoded, ==, text);
+}
+
+static void test_one_letter_is_read_in_each_encoding(void)
+{
+    static const char *const shapes[] = { "%s", "1,2,%s\n", "<study title='Caf%s'/>",
+                                          "configuration,workload,value\na,r%sdis,1\n" };
+    static const char *const letters[] = { "é", "ñ", "ß", "µ", "ø", "Ü", "€", "–", "œ" };
+    for (size_t i = 0; i < G_N_ELEMENTS(shapes) * G_N_ELEMENTS(letters); i++) {
+        size_t shape = i / G_N_ELEMENTS(letters);
+        g_autofree char *text = g_strdup_printf(shapes[shape], letters[i % G_N_ELEMENTS(letters)]);
+        assert_read_back("", text, "UTF-8");
+        assert_read_back("", text, "WINDOWS-1252");
+        for (const char *const *wide =
+                 (const char *[]){ "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE", NULL };
+             *wide; wide++) {
+            assert_read_back("\ufeff", text, *wide);
+            /* One letter alone shows nothing of its encoding. */
+            if (shape > 0)
+                assert_read_back("", text, *wide);
+        }
+    }
+    assert_read_back("", "<?xml version='1.0' encoding='ISO-8859-2'?><a b='Łódź'/>", "ISO-8859-2");
+    assert_read_back("", "<?xml version='1.0' encoding='Shift_JIS'?><a b='性能'/>", "SHIFT_JIS");
+}
+
+static void test_damaged_text_is_refused_with_its_line(void)
+{
+    static const struct {
+        const char *data;
+        size_t size;
+        const char *start;
+    } cases[] = {
+        { "\xc3\xa9\n\n\xe9 ", 6, "f:3: this is not UTF-8 text" },
+        { "a\nb\0c", 5, "f:2: this is not UTF-8 text" },
+        { "\xff\xfe\n\0a", 5, "f:2: this is not UTF-16LE text" },
+        { "<?xml encoding='none'?>\xe9 ", 25, "f:1: this is not none text" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        g_assert_null(decode(cases[i].data, cases[i].size, &error));
+        g_assert_true(g_str_has_prefix(error->message, cases[i].start));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -87,5 +145,7 @@ int main(int argc, char **argv)
     g_test_add_func("/text/escapes", test_escapes_cannot_reach_a_terminal);
     g_test_add_func("/text/ci-commands", test_commands_of_ci_runners_are_disarmed);
     g_test_add_func("/text/durations-and-sizes", test_durations_and_sizes);
+    g_test_add_func("/source/one-letter", test_one_letter_is_read_in_each_encoding);
+    g_test_add_func("/source/damaged", test_damaged_text_is_refused_with_its_line);
     return g_test_run();
 }

@@ -1,14 +1,21 @@
-#include "study/source.h"
+#include "base/source.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* Out of 100. ICU gives UTF-16 as much as 20 for one stray NUL. */
+#define LEAST_CONFIDENCE 30
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UCharsetDetector, ucsdet_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UConverter, ucnv_close)
 
 GBytes *source_read(const char *path, size_t limit_mib, GError **error)
 {
@@ -34,38 +41,31 @@ GBytes *source_read(const char *path, size_t limit_mib, GError **error)
     return g_byte_array_free_to_bytes(g_steal_pointer(&content));
 }
 
-static bool is_ascii(const char *start, const char *end)
+/*
+ * ICU decides among the forms of Unicode. Its choice among code pages is not asked for: it goes by
+ * language, and takes a table of numbers for Russian. Editors convert a file and leave its XML
+ * declaration alone, so that counts only for bytes that are no Unicode.
+ */
+static char *find_encoding(const char *data, int size)
 {
-    while (start < end && (guchar)*start < 0x80)
-        start++;
-    return start == end;
-}
+    UErrorCode status = U_ZERO_ERROR;
+    g_autoptr(UCharsetDetector) detector = ucsdet_open(&status);
+    ucsdet_setText(detector, data, size, &status);
+    int count = 0;
+    const UCharsetMatch **matches = ucsdet_detectAll(detector, &count, &status);
+    for (int i = 0; i < count && ucsdet_getConfidence(matches[i], &status) >= LEAST_CONFIDENCE; i++)
+        if (g_str_has_prefix(ucsdet_getName(matches[i], &status), "UTF-"))
+            return g_strdup(ucsdet_getName(matches[i], &status));
 
-static char *declared_encoding(const char *data, size_t size)
-{
-    g_autoptr(GRegex) declaration = g_regex_new(
-        "^\\s*<\\?xml[^>]*encoding\\s*=\\s*[\"'](?!(?i)utf)([-\\w]{1,40})", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match_full(declaration, data, (gssize)size, 0, 0, &match, NULL)
-               ? g_match_info_fetch(match, 1)
-               : NULL;
-}
-
-/* Editors convert a file and leave its declaration alone, so the bytes are believed first. */
-static char *find_encoding(const char *data, size_t size)
-{
-    if (size >= 4 && (memcmp(data, "\xff\xfe\0\0", 4) == 0 || memcmp(data, "\0\0\xfe\xff", 4) == 0))
-        return g_strdup("UTF-32");
-    if (size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || (data[0] && !data[1])))
-        return g_strdup("UTF-16LE");
-    if (size >= 2 && (memcmp(data, "\xfe\xff", 2) == 0 || (!data[0] && data[1])))
-        return g_strdup("UTF-16BE");
     const char *end = NULL;
-    if (g_utf8_validate_len(data, size, &end) || !*end)
-        return g_strdup("UTF-8");
-    char *declared = declared_encoding(data, size);
-    /* What began as UTF-8 is damaged, and would be garbled if it were read as Windows's own. */
-    return declared ? declared : g_strdup(is_ascii(data, end) ? "WINDOWS-1252" : "UTF-8");
+    g_utf8_validate_len(data, size, &end);
+    g_autofree char *valid_start = g_strndup(data, end - data);
+    char *declared = pattern_fetch(
+        "^\\s*<\\?xml[^>]*encoding\\s*=\\s*[\"'](?!(?i)utf)([-\\w]{1,40})", valid_start, 1);
+    if (declared)
+        return declared;
+    /* A file that began as UTF-8 is damaged, and would be garbled if it were read as Windows'. */
+    return g_strdup(*end && g_str_is_ascii(valid_start) ? "WINDOWS-1252" : "UTF-8");
 }
 
 int source_line(const char *text, const char *at)
@@ -103,14 +103,18 @@ char *source_decode(const char *name, GBytes *bytes, GError **error)
     if (g_utf8_validate_len(data, size, NULL))
         return make_plain(g_strndup(data, size));
 
-    g_autofree char *encoding = find_encoding(data, size);
-    size_t good = 0;
-    size_t length = 0;
-    g_autofree char *text = g_convert(data, (gssize)size, "UTF-8", encoding, &good, &length, NULL);
-    const char *end = NULL;
-    if (!text || good < size || !g_utf8_validate_len(text, length, &end)) {
+    g_autofree char *encoding = find_encoding(data, (int)size);
+    UErrorCode status = U_ZERO_ERROR;
+    g_autoptr(UConverter) converter = ucnv_open(encoding, &status);
+    ucnv_setToUCallBack(converter, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &status);
+    g_autofree UChar *wide = g_new0(UChar, size + 1);
+    int length = ucnv_toUChars(converter, wide, (int)size, data, (int)size, &status);
+    /* ICU stops at the first bad byte and GLib at the first NUL, so the text ends at the fault. */
+    glong converted = 0;
+    g_autofree char *text = g_utf16_to_utf8(wide, length, &converted, NULL, NULL);
+    if (U_FAILURE(status) || converted < length) {
         refuse(error, "%s:%d: this is not %s text; save the file as UTF-8", name,
-               end ? source_line(text, end) : source_line(data, data + good), encoding);
+               text ? source_line(text, text + strlen(text)) : 1, encoding);
         return NULL;
     }
     return make_plain(g_steal_pointer(&text));
