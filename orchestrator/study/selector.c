@@ -17,15 +17,23 @@ static Selector *selector_new(const char *text, Stream stream)
 Selector *selector_new_pattern(const char *text, Stream stream, GError **error)
 {
     g_autoptr(Selector) selector = selector_new(text, stream);
-    g_autoptr(GError) cause = NULL;
-    selector->pattern = g_regex_new(text, G_REGEX_MULTILINE, 0, &cause);
+    /* PCRE2 is used without GRegex, which lacks the callouts by which a search is stopped. */
+    uint32_t options =
+        PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C | PCRE2_AUTO_CALLOUT;
+    pcre2_compile_context *context = pcre2_compile_context_create(NULL);
+    pcre2_set_newline(context, PCRE2_NEWLINE_ANY);
+    int cause = 0;
+    size_t offset = 0;
+    selector->pattern =
+        pcre2_compile((PCRE2_SPTR)text, strlen(text), options, &cause, &offset, context);
+    pcre2_compile_context_free(context);
     if (!selector->pattern) {
-        /* GLib repeats the whole pattern before its reason. */
-        const char *reason = g_strrstr(cause->message, ": ");
-        refuse(error, "'%.80s' is not a regular expression: %s", text,
-               reason ? reason + 2 : cause->message);
+        PCRE2_UCHAR reason[256] = "";
+        pcre2_get_error_message(cause, reason, sizeof reason);
+        refuse(error, "'%.80s' is not a regular expression: %s", text, (const char *)reason);
         return NULL;
     }
+    pcre2_pattern_info(selector->pattern, PCRE2_INFO_CAPTURECOUNT, &selector->group_count);
     return g_steal_pointer(&selector);
 }
 
@@ -99,7 +107,7 @@ void selector_free(Selector *selector)
     for (guint i = 0; selector->path && i < selector->path->len; i++)
         g_free(g_array_index(selector->path, PathStep, i).key);
     g_clear_pointer(&selector->path, g_array_unref);
-    g_clear_pointer(&selector->pattern, g_regex_unref);
+    pcre2_code_free(selector->pattern);
     g_free(selector->text);
     g_free(selector);
 }

@@ -1,7 +1,10 @@
 /* Says where in a command's output something is: by a regular expression or by a JSON path. */
 #pragma once
 
+#define PCRE2_CODE_UNIT_WIDTH 8
+
 #include <glib.h>
+#include <pcre2.h>
 #include <stdbool.h>
 
 typedef enum {
@@ -26,8 +29,9 @@ typedef struct {
 typedef struct {
     char *text; /* the pattern or the path as written */
     Stream stream;
-    GRegex *pattern; /* either this, */
-    GArray *path;    /* or this: PathStep */
+    pcre2_code *pattern;  /* either this, */
+    GArray *path;         /* or this: PathStep */
+    uint32_t group_count; /* of the pattern */
 } Selector;
 
 /* ^ and $ match at each line. */

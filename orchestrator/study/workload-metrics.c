@@ -38,11 +38,11 @@ Selector *read_selector(WorkloadReader *reader, const xmlNode *node, bool captur
         node_blame(node, attribute, error);
         return NULL;
     }
-    if (!json && captures && g_regex_get_capture_count(selector->pattern) != 1) {
+    if (!json && captures && selector->group_count != 1) {
         node_refuse(node, attribute, error,
                     "the pattern has %d groups; expected one, around the value, as in "
                     "'^Time: (\\S+)$'; write any other as (?:...)",
-                    g_regex_get_capture_count(selector->pattern));
+                    (int)selector->group_count);
         return NULL;
     }
     return g_steal_pointer(&selector);

@@ -1,15 +1,23 @@
 #include "workload/output.h"
 
-#include "base/effort.h"
 #include "base/error.h"
 #include "workload/json-output.h"
 
 #include <string.h>
+#include <time.h>
 
 #define CONTEXT_BYTES 80
 #define MOST_MATCHES 10000
 #define LONGEST_SEARCH_S 3
-#define SHORT_OUTPUT_BYTES 4096
+#define STEPS_BETWEEN_CLOCKS 256
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcre2_match_context, pcre2_match_context_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcre2_match_data, pcre2_match_data_free)
+
+typedef struct {
+    clock_t deadline;
+    unsigned steps;
+} Search;
 
 static void append_stream(GString *text, const GString *stream, bool with_progress)
 {
@@ -42,19 +50,18 @@ static void match_free(gpointer data)
     g_free(match);
 }
 
-static Match *match_from_pattern(const char *text, const GMatchInfo *info)
+/* `bounds` has the start and the end of the whole match, and then those of each group. */
+static Match *match_from_pattern(const Selector *selector, const char *text, const size_t *bounds)
 {
-    int whole_end = 0;
-    int start = -1;
-    int end = -1;
-    g_match_info_fetch_pos(info, 0, &start, &whole_end);
-    if (g_regex_get_capture_count(g_match_info_get_regex(info)) != 1)
-        end = whole_end;
-    else if (!g_match_info_fetch_pos(info, 1, &start, &end) || start < 0)
+    size_t whole_end = bounds[1];
+    const size_t *chosen = selector->group_count == 1 ? bounds + 2 : bounds;
+    size_t start = chosen[0];
+    size_t end = chosen[1];
+    if (start == PCRE2_UNSET)
         start = end = whole_end; /* an optional group that took no part */
     start = MIN(start, end);
 
-    int from = start;
+    size_t from = start;
     while (from > 0 && start - from < CONTEXT_BYTES && text[from - 1] != '\n')
         from--;
     Match *match = g_new0(Match, 1);
@@ -66,39 +73,42 @@ static Match *match_from_pattern(const char *text, const GMatchInfo *info)
     return match;
 }
 
-static bool select_by_pattern(const Selector *selector, const char *text, GPtrArray *matches,
+/* PCRE limits the work at each position, which in a long output can still add up to hours. */
+static int stop_at_deadline(pcre2_callout_block *block G_GNUC_UNUSED, void *data)
+{
+    Search *search = data;
+    bool is_late = ++search->steps % STEPS_BETWEEN_CLOCKS == 0 && clock() > search->deadline;
+    return is_late ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+/* The text must be valid UTF-8. */
+static bool select_by_pattern(const Selector *selector, const GString *text, GPtrArray *matches,
                               GError **error)
 {
-    g_autoptr(GMatchInfo) info = NULL;
-    g_autoptr(GError) cause = NULL;
-    bool found = g_regex_match_full(selector->pattern, text, -1, 0, 0, &info, &cause);
-    for (; found; found = g_match_info_next(info, &cause)) {
+    Search search = { .deadline = clock() + LONGEST_SEARCH_S * CLOCKS_PER_SEC };
+    g_autoptr(pcre2_match_context) context = pcre2_match_context_create(NULL);
+    pcre2_set_callout(context, stop_at_deadline, &search);
+    g_autoptr(pcre2_match_data) data =
+        pcre2_match_data_create_from_pattern(selector->pattern, NULL);
+    const size_t *bounds = pcre2_get_ovector_pointer(data);
+    for (size_t from = 0; from <= text->len;) {
+        int outcome = pcre2_match(selector->pattern, (PCRE2_SPTR)text->str, text->len, from,
+                                  PCRE2_NO_UTF_CHECK, data, context);
+        if (outcome == PCRE2_ERROR_NOMATCH)
+            break;
+        if (outcome == PCRE2_ERROR_CALLOUT)
+            return fail(error, "'%s' takes more than the limit of %d s on this output",
+                        selector->text, LONGEST_SEARCH_S);
+        if (outcome < 0)
+            return fail(error, "'%s' takes too much work on this output", selector->text);
         if (matches->len == MOST_MATCHES)
             return fail(error, "'%s' matches over %d times", selector->text, MOST_MATCHES);
-        g_ptr_array_add(matches, match_from_pattern(text, info));
+        g_ptr_array_add(matches, match_from_pattern(selector, text->str, bounds));
+        /* An empty match would be found again at the same place. */
+        const char *end = text->str + bounds[1];
+        from = (bounds[1] > bounds[0] ? end : g_utf8_next_char(end)) - text->str;
     }
-    return !cause || fail(error, "'%s' takes too much work on this output", selector->text);
-}
-
-typedef struct {
-    const Selector *selector;
-    const char *text;
-} Search;
-
-static void try_search(const void *data)
-{
-    const Search *search = data;
-    g_autoptr(GPtrArray) matches = g_ptr_array_new_with_free_func(match_free);
-    select_by_pattern(search->selector, search->text, matches, NULL);
-}
-
-/* PCRE limits the work at each position, which in a long output can still add up to hours. */
-static bool check_search_ends(const Selector *selector, const GString *text, GError **error)
-{
-    return !selector->pattern || text->len <= SHORT_OUTPUT_BYTES ||
-           effort_fits(try_search, &(Search){ selector, text->str }, LONGEST_SEARCH_S) ||
-           fail(error, "'%s' takes more than the limit of %d s on this output", selector->text,
-                LONGEST_SEARCH_S);
+    return true;
 }
 
 static bool select_by_path(const Selector *selector, const char *text, GPtrArray *matches,
@@ -131,11 +141,9 @@ GPtrArray *output_select(const Selector *selector, const CommandResult *result, 
         append_stream(text, result->out, with_progress);
     if (selector->stream != STREAM_STDOUT)
         append_stream(text, result->err, with_progress);
-    if (!check_search_ends(selector, text, error))
-        return NULL;
 
     g_autoptr(GPtrArray) matches = g_ptr_array_new_with_free_func(match_free);
-    bool selected = selector->pattern ? select_by_pattern(selector, text->str, matches, error)
+    bool selected = selector->pattern ? select_by_pattern(selector, text, matches, error)
                                       : select_by_path(selector, text->str, matches, error);
     return selected ? g_steal_pointer(&matches) : NULL;
 }
