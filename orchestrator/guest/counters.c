@@ -1,11 +1,17 @@
 #include "guest/counters.h"
 
+static void add(Counters *counters, const char *name, int64_t value)
+{
+    if (value >= 0)
+        counters->items[counters->count++] = (Counter){ name, value };
+}
+
 /* A sum that lacks a vCPU would be wrong, not partial. */
-static int64_t sum_over_vcpus(const virDomainStatsRecord *record, int vcpus, const char *counter)
+static int64_t sum_over_vcpus(const virDomainStatsRecord *record, int vcpus, const char *statistic)
 {
     int64_t sum = 0;
     for (int vcpu = 0; vcpu < vcpus; vcpu++) {
-        g_autofree char *name = g_strdup_printf("vcpu.%d.%s.sum", vcpu, counter);
+        g_autofree char *name = g_strdup_printf("vcpu.%d.%s.sum", vcpu, statistic);
         unsigned long long value = 0;
         if (virTypedParamsGetULLong(record->params, record->nparams, name, &value) != 1)
             return COUNTER_UNAVAILABLE;
@@ -17,53 +23,69 @@ static int64_t sum_over_vcpus(const virDomainStatsRecord *record, int vcpus, con
 /* Needs libvirt 8.9 and QEMU 7.1. */
 static Counters read_from_libvirt(const Guest *guest)
 {
-    Counters counters = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE };
+    Counters counters = { 0 };
     virDomain *domains[] = { guest->domain, NULL };
     virDomainStatsRecord **records = NULL;
-    if (virDomainListGetStats(domains, VIR_DOMAIN_STATS_VCPU, &records, 0) == 1) {
-        counters.exits = sum_over_vcpus(records[0], guest->pinning->vcpus, "exits");
-        counters.flushes = sum_over_vcpus(records[0], guest->pinning->vcpus, "l1d_flush");
-    }
+    if (virDomainListGetStats(domains, VIR_DOMAIN_STATS_VCPU, &records, 0) == 1)
+        for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+            add(&counters, kind->name,
+                sum_over_vcpus(records[0], guest->pinning->vcpus, kind->statistic));
     virDomainStatsRecordListFree(records);
     return counters;
+}
+
+/* `files` maps paths to their contents. */
+static int64_t find_in_files(GHashTable *files, const char *statistic)
+{
+    GHashTableIter entries;
+    gpointer path, content;
+    gint64 value = COUNTER_UNAVAILABLE;
+    g_hash_table_iter_init(&entries, files);
+    while (g_hash_table_iter_next(&entries, &path, &content)) {
+        g_autofree char *name = g_path_get_basename(path);
+        if (g_str_equal(name, statistic))
+            g_ascii_string_to_signed(content, 10, 0, G_MAXINT64, &value, NULL);
+    }
+    return value;
 }
 
 /* Needs root, and a kernel that is not locked down. */
 static Counters read_from_debugfs(const Guest *guest)
 {
-    Counters counters = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE };
-    g_autofree char *exits = g_strdup_printf("/sys/kernel/debug/kvm/%d-*/exits", guest->qemu_pid);
-    g_autofree char *flushes =
-        g_strdup_printf("/sys/kernel/debug/kvm/%d-*/l1d_flush", guest->qemu_pid);
-    const char *patterns[] = { exits, flushes, NULL };
-    g_autoptr(GHashTable) files = link_read_files(guest->host, patterns, NULL);
-    if (!files)
-        return counters;
-    GHashTableIter entries;
-    gpointer path, content;
-    g_hash_table_iter_init(&entries, files);
-    while (g_hash_table_iter_next(&entries, &path, &content)) {
-        int64_t *counter = g_str_has_suffix(path, "/exits") ? &counters.exits : &counters.flushes;
-        gint64 value = 0;
-        if (g_ascii_string_to_signed(content, 10, 0, G_MAXINT64, &value, NULL))
-            *counter = value;
-    }
+    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+        g_ptr_array_add(patterns, g_strdup_printf("/sys/kernel/debug/kvm/%d-*/%s", guest->qemu_pid,
+                                                  kind->statistic));
+    g_ptr_array_add(patterns, NULL);
+    g_autoptr(GHashTable) files =
+        link_read_files(guest->host, (const char *const *)patterns->pdata, NULL);
+    Counters counters = { 0 };
+    for (const CounterKind *kind = counter_kinds; files && kind->name; kind++)
+        add(&counters, kind->name, find_in_files(files, kind->statistic));
     return counters;
 }
 
 Counters counters_read(const Guest *guest)
 {
     Counters counters = read_from_libvirt(guest);
-    return counters.exits == COUNTER_UNAVAILABLE ? read_from_debugfs(guest) : counters;
+    if (counter_value(counters_list(&counters), COUNTER_EXITS) == COUNTER_UNAVAILABLE)
+        return read_from_debugfs(guest);
+    return counters;
 }
 
-static int64_t increase(int64_t before, int64_t after)
+Counters counters_between(const Counters *before, const Counters *after)
 {
-    return before == COUNTER_UNAVAILABLE || after < before ? COUNTER_UNAVAILABLE : after - before;
+    Counters change = { 0 };
+    for (size_t i = 0; i < before->count; i++) {
+        const Counter *first = &before->items[i];
+        int64_t last = counter_value(counters_list(after), first->name);
+        if (first->value != COUNTER_UNAVAILABLE && last >= first->value)
+            add(&change, first->name, last - first->value);
+    }
+    return change;
 }
 
-Counters counters_between(Counters before, Counters after)
+CounterList counters_list(const Counters *counters)
 {
-    return (Counters){ .exits = increase(before.exits, after.exits),
-                       .flushes = increase(before.flushes, after.flushes) };
+    return (CounterList){ counters->items, counters->count };
 }

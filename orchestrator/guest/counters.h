@@ -1,14 +1,17 @@
-/* KVM's own count of a guest's exits and L1D flushes, over all its vCPUs. */
+/* Reads the counters of store/counter.h from KVM, over all of a guest's vCPUs. */
 #pragma once
 
 #include "guest/guest.h"
-#include "store/records.h"
+#include "store/counter.h"
 
-/* Either may be COUNTER_UNAVAILABLE. */
+/* With a count of 0, all are unavailable. */
 typedef struct {
-    int64_t exits;
-    int64_t flushes;
+    size_t count;
+    Counter items[MOST_COUNTERS];
 } Counters;
 
 Counters counters_read(const Guest *guest);
-Counters counters_between(Counters before, Counters after);
+/* The increase of each counter that both readings have. */
+Counters counters_between(const Counters *before, const Counters *after);
+/* The list points into `counters`. */
+CounterList counters_list(const Counters *counters);

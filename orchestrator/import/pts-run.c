@@ -150,7 +150,6 @@ static void add_execution(Builder *builder, const PtsResult *result, const PtsEn
 {
     record.workload = result->title;
     record.version = *result->version ? result->version : NULL;
-    record.exits = record.flushes = COUNTER_UNAVAILABLE;
     run_data_add_execution(builder->run, visit_of_entry(builder, entry), &record,
                            record.failure ? SAMPLE_FAILED : SAMPLE_OK);
 }

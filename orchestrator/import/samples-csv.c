@@ -167,9 +167,28 @@ static bool check_size(const Reading *reading, Draft *draft, const SampleRow *ro
                                row->text[COLUMN_VERSION], NULL));
     if (reading->runs->len > MOST_RUNS)
         return refuse(error, "the file has more than the limit of %d runs; split it", MOST_RUNS);
+    if (draft->run->counter_names->len > MOST_COUNTERS)
+        return refuse(error, "the run has more than the limit of %d counters", MOST_COUNTERS);
     return import_check_width("the file", draft->run, error) &&
            import_check_cells("the file", g_hash_table_size(draft->results),
                               draft->run->configurations->len, error);
+}
+
+/* Stores hold these hashes, so a row without further counters must always hash as it does now. */
+static void hash_row(GChecksum *content, const SampleRow *row)
+{
+    for (Column column = 0; column < COLUMNS; column++) {
+        const char *text = or_empty(row->text[column]);
+        g_checksum_update(content, (const guchar *)text, (gssize)strlen(text) + 1);
+    }
+    for (size_t i = 0; i < row->counters.count; i++) {
+        const Counter *counter = &row->counters.items[i];
+        if (counter->value == COUNTER_UNAVAILABLE || counter_is_witness(counter->name))
+            continue;
+        g_autofree char *text =
+            g_strdup_printf("%s=%" G_GINT64_FORMAT ";", counter->name, counter->value);
+        g_checksum_update(content, (const guchar *)text, -1);
+    }
 }
 
 static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
@@ -186,18 +205,14 @@ static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
         .version = row->text[COLUMN_VERSION],
         .failure = row->status == SAMPLE_FAILED ? "its row has the status 'failed'" : NULL,
         .duration_ns = row->duration_ns,
-        .exits = row->exits,
-        .flushes = row->flushes,
+        .counters = row->counters,
         .values = &value,
         .value_count = row->has_value && row->status != SAMPLE_FAILED,
     };
     int round = row->text[COLUMN_ROUND] ? row->round + reading->counts_from_zero : 0;
     run_data_add_execution(draft->run, visit_of(draft, row, round), &execution, row->status);
     note_of_run(draft->run, row);
-    for (Column column = 0; column < COLUMNS; column++) {
-        const char *text = or_empty(row->text[column]);
-        g_checksum_update(draft->content, (const guchar *)text, (gssize)strlen(text) + 1);
-    }
+    hash_row(draft->content, row);
     return check_size(reading, draft, row, error);
 }
 

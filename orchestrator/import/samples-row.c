@@ -47,10 +47,15 @@ static bool holds_name(Column column)
     return names[column];
 }
 
+static char *name_column(const char *field)
+{
+    return g_strdelimit(plain_spaces(g_ascii_strdown(field + (*field == '#'), -1)), " -", '_');
+}
+
 static int find_column(const char *field)
 {
-    g_autofree char *name = plain_spaces(g_strdup(field + (*field == '#')));
-    return find_name(column_names, g_strdelimit(name, " -", '_'));
+    g_autofree char *name = name_column(field);
+    return find_name(column_names, name);
 }
 
 int header_score(GStrv fields)
@@ -73,17 +78,51 @@ static guint count_filled(GStrv fields)
     return count;
 }
 
+/* Any counter's name is taken, so that a file from a newer vmtax loses nothing. */
+static bool note_counter_column(Header *header, const char *field, int index, GError **error)
+{
+    g_autofree char *name = name_column(field);
+    if (!g_str_has_prefix(name, COUNTER_COLUMN_PREFIX))
+        return true;
+    if (!g_regex_match_simple("^[a-z0-9_]{1,63}\\z", name + strlen(COUNTER_COLUMN_PREFIX), 0, 0) ||
+        counter_is_witness(name + strlen(COUNTER_COLUMN_PREFIX)))
+        return refuse(
+            error,
+            "the column '%.80s' names no counter; after '" COUNTER_COLUMN_PREFIX
+            "' come up to 63 letters, digits and underscores, other than exits and flushes",
+            field);
+    if (header->counter_count == G_N_ELEMENTS(header->counters))
+        return refuse(error, "the header has more than the limit of %d counters", MOST_COUNTERS);
+    for (size_t i = 0; i < header->counter_count; i++)
+        if (g_str_equal(header->counters[i].name, name))
+            return refuse(error, "the header has the column '%s' twice", name);
+    CounterColumn *column = &header->counters[header->counter_count++];
+    g_strlcpy(column->name, name, sizeof column->name);
+    column->index = index;
+    return true;
+}
+
+static int compare_counter_columns(const void *one, const void *other)
+{
+    return strcmp(((const CounterColumn *)one)->name, ((const CounterColumn *)other)->name);
+}
+
 bool header_read(GStrv fields, Header *header, GError **error)
 {
     memset(header->index, -1, sizeof header->index);
     header->field_count = count_filled(fields);
+    header->counter_count = 0;
     for (int i = 0; fields[i]; i++) {
         int column = find_column(fields[i]);
         if (column >= 0 && header->index[column] >= 0)
             return refuse(error, "the header has the column '%s' twice", column_names[column]);
         if (column >= 0)
             header->index[column] = i;
+        else if (!note_counter_column(header, fields[i], i, error))
+            return false;
     }
+    /* The hash of a file's content must not depend on the order of its columns. */
+    qsort(header->counters, header->counter_count, sizeof(CounterColumn), compare_counter_columns);
     for (Column column = 0; column <= COLUMN_VALUE; column++)
         if (header->index[column] < 0)
             return refuse(error,
@@ -157,11 +196,11 @@ static bool is_ambiguous(const char *text, const Habits *habits)
     return text && number_is_ambiguous(text, habits->mark, habits->separator);
 }
 
-static bool read_whole(const SampleRow *row, Column column, const Habits *habits, int64_t most,
+/* Leaves `number` alone for an empty field. */
+static bool read_whole(const char *column, const char *text, const Habits *habits, int64_t most,
                        int64_t *number, GError **error)
 {
-    const char *text = row->text[column];
-    if (!text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL))
+    if (!text || !*text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL))
         return true;
     /* A count of 2.000 is two thousand, since nothing writes a count with three decimals. */
     DecimalMark mark = mark_of(habits);
@@ -177,9 +216,29 @@ static bool read_whole(const SampleRow *row, Column column, const Habits *habits
             return true;
         }
     }
-    g_autofree char *expected =
-        g_strdup_printf("expected a whole number from 0 to the limit of %" G_GINT64_FORMAT, most);
-    return refuse_field(row, column, expected, error);
+    return refuse(
+        error,
+        "%s cannot be '%.40s'; expected a whole number from 0 to the limit of %" G_GINT64_FORMAT,
+        column, text, most);
+}
+
+static bool read_counters(SampleRow *row, Habits *habits, GError **error)
+{
+    Counter *next = habits->counters;
+    for (Column column = COLUMN_EXITS; column <= COLUMN_FLUSHES; column++, next++) {
+        *next = (Counter){ column_names[column], COUNTER_UNAVAILABLE };
+        if (!read_whole(next->name, row->text[column], habits, INT64_MAX, &next->value, error))
+            return false;
+    }
+    for (size_t i = 0; i < row->header->counter_count; i++, next++) {
+        const CounterColumn *column = &row->header->counters[i];
+        const char *text = plain_spaces(row->fields[column->index]);
+        *next = (Counter){ column->name + strlen(COUNTER_COLUMN_PREFIX), COUNTER_UNAVAILABLE };
+        if (!read_whole(column->name, text, habits, INT64_MAX, &next->value, error))
+            return false;
+    }
+    row->counters = (CounterList){ habits->counters, (size_t)(next - habits->counters) };
+    return true;
 }
 
 static bool read_value(SampleRow *row, const Habits *habits, GError **error)
@@ -201,14 +260,14 @@ static bool read_value(SampleRow *row, const Habits *habits, GError **error)
                         error);
 }
 
-static bool read_numbers(SampleRow *row, const Habits *habits, GError **error)
+static bool read_numbers(SampleRow *row, Habits *habits, GError **error)
 {
     DecimalMark mark = mark_of(habits);
     int64_t round = 0;
     double seconds = 0;
-    if (!read_whole(row, COLUMN_ROUND, habits, MOST_ROUNDS, &round, error) ||
-        !read_whole(row, COLUMN_EXITS, habits, INT64_MAX, &row->exits, error) ||
-        !read_whole(row, COLUMN_FLUSHES, habits, INT64_MAX, &row->flushes, error))
+    if (!read_whole(column_names[COLUMN_ROUND], row->text[COLUMN_ROUND], habits, MOST_ROUNDS,
+                    &round, error) ||
+        !read_counters(row, habits, error))
         return false;
     row->round = (int)round;
     const char *duration = row->text[COLUMN_SECONDS];
@@ -269,9 +328,7 @@ bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError
                       header->field_count,
                       count < header->field_count ? "complete it, or copy the file again"
                                                   : "quote text with a separator");
-    *row = (SampleRow){ .run_status = -1,
-                        .exits = COUNTER_UNAVAILABLE,
-                        .flushes = COUNTER_UNAVAILABLE };
+    *row = (SampleRow){ .header = header, .fields = fields, .run_status = -1 };
     for (Column column = 0; column < COLUMNS; column++) {
         char *field = header->index[column] >= 0 ? fields[header->index[column]] : NULL;
         if (field && *field == '\'')

@@ -39,9 +39,19 @@ typedef enum {
 
 extern const char *const column_names[];
 
+#define COUNTER_COLUMN_BYTES 72
+
+/* A column whose name begins with COUNTER_COLUMN_PREFIX. */
+typedef struct {
+    char name[COUNTER_COLUMN_BYTES]; /* with that prefix */
+    int index;
+} CounterColumn;
+
 typedef struct {
     int index[COLUMNS]; /* of the field; -1 for a column that the file lacks */
     guint field_count;
+    CounterColumn counters[MOST_COUNTERS - 2]; /* by name; `exits` and `flushes` are in `index` */
+    size_t counter_count;
 } Header;
 
 /* How a file writes what could be read in two ways. The first row that shows it decides. */
@@ -51,11 +61,14 @@ typedef struct {
     DateOrder order;
     char *last_time; /* the rows of a run repeat it, and it is dear to read */
     char last_time_read[TIME_BYTES];
+    Counter counters[MOST_COUNTERS]; /* of the row that was read last */
 } Habits;
 
 typedef struct {
     const char *text[COLUMNS]; /* NULL where empty; the fields' own */
-    char time[TIME_BYTES];     /* in UTC; "" without one */
+    const Header *header;
+    GStrv fields;
+    char time[TIME_BYTES]; /* in UTC; "" without one */
     SampleStatus status;
     bool has_value;
     double value;
@@ -65,8 +78,7 @@ typedef struct {
     WorkloadOrigin origin;
     int run_status; /* a RunStatus, or -1 */
     bool emulated;
-    int64_t exits;
-    int64_t flushes;
+    CounterList counters; /* it points into the `habits` that the row was read with */
     int64_t duration_ns;
 } SampleRow;
 

@@ -14,10 +14,11 @@ typedef struct {
     GPtrArray *executions;  /* RunExecution: all that were chosen, in the order they were made */
     GPtrArray *failures;    /* RunExecution: those of them that failed */
     GPtrArray *void_visits; /* RunVisit: void or failed */
-    GPtrArray *disturbed_visits;  /* RunVisit */
-    GPtrArray *disturbed_samples; /* RunExecution: of the visits that passed */
-    GPtrArray *caveats;           /* char: what must be known before any figure is read */
-    GPtrArray *warnings;          /* char: all else to be aware of */
+    GPtrArray *disturbed_visits;    /* RunVisit */
+    GPtrArray *disturbed_samples;   /* RunExecution: of the visits that passed */
+    GPtrArray *caveats;             /* char: what must be known before any figure is read */
+    GPtrArray *warnings;            /* char: all else to be aware of */
+    const GPtrArray *counter_names; /* char: of all runs in one file of CSV, which has one header */
     /* reports_recall() sets these two. */
     History *history;   /* NULL without earlier runs */
     bool has_successor; /* a later run of its study on its host is reported with it */

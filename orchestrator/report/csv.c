@@ -7,7 +7,7 @@
 #define HEADER                                                                                     \
     "host,study,run,time,configuration,baseline,place,round,workload,version,metric,unit,better,"  \
     "value,status,emulated,origin,exits,flushes,run_status,seconds,image,kernel,microcode,qemu,"   \
-    "libvirt\n"
+    "libvirt,"
 
 static bool is_unprintable(gunichar character)
 {
@@ -72,6 +72,12 @@ static void add_integer(GString *out, bool is_known, int64_t value)
     g_string_append_c(out, ',');
 }
 
+static void add_counter(GString *out, const RunExecution *execution, const char *name)
+{
+    int64_t value = counter_value(execution->counters, name);
+    add_integer(out, value != COUNTER_UNAVAILABLE, value);
+}
+
 static void add_real(GString *out, double value)
 {
     g_string_append_printf(out, "%s,", figure_exact(value).text);
@@ -114,8 +120,8 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     add_text(out, status_of(execution));
     add_text(out, configuration_is_emulated(report->run, visit->configuration) ? "true" : "false");
     add_text(out, workload_origin_names[invocation->origin]);
-    add_integer(out, execution->exits >= 0, execution->exits);
-    add_integer(out, execution->flushes >= 0, execution->flushes);
+    add_counter(out, execution, COUNTER_EXITS);
+    add_counter(out, execution, COUNTER_FLUSHES);
     add_text(out, run_status_names[report->run->status]);
     if (execution->duration_ns > 0)
         add_real(out, (double)execution->duration_ns / 1e9);
@@ -125,13 +131,27 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     const char *const software[] = { "kernel", "microcode", "qemu", "libvirt" };
     for (size_t i = 0; i < G_N_ELEMENTS(software); i++)
         add_text(out, json_string_value(json_object_get(run->software, software[i])));
+    for (guint i = 0; i < report->counter_names->len; i++)
+        if (!counter_is_witness(report->counter_names->pdata[i]))
+            add_counter(out, execution, report->counter_names->pdata[i]);
+    out->str[out->len - 1] = '\n';
+}
+
+static void add_header(GString *out, const GPtrArray *counter_names)
+{
+    g_string_append(out, HEADER);
+    for (guint i = 0; i < counter_names->len; i++) {
+        g_autofree char *column = g_strconcat(COUNTER_COLUMN_PREFIX, counter_names->pdata[i], NULL);
+        if (!counter_is_witness(counter_names->pdata[i]))
+            add_text(out, column);
+    }
     out->str[out->len - 1] = '\n';
 }
 
 void report_csv(const Report *report, GString *out)
 {
     if (out->len == 0)
-        g_string_append(out, HEADER);
+        add_header(out, report->counter_names);
     for (guint i = 0; i < report->executions->len; i++) {
         const RunExecution *execution = report->executions->pdata[i];
         if (execution->status == SAMPLE_FAILED)

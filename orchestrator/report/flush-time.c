@@ -86,10 +86,12 @@ double flush_time_ns(const Report *report, const RunConfiguration *configuration
         const Cell *own = &series->cells[configuration->position];
         const Cell *fewest = own;
         for (guint j = 0; j < series->cell_count; j++)
-            if (cell_flushes_per_exit(&series->cells[j]) < cell_flushes_per_exit(fewest) &&
+            if (cell_counter(&series->cells[j], COUNTER_FLUSHES).per_exit <
+                    cell_counter(fewest, COUNTER_FLUSHES).per_exit &&
                 serves_as_reference(report->run, j, configuration->position))
                 fewest = &series->cells[j];
-        double more = cell_flushes_per_exit(own) - cell_flushes_per_exit(fewest);
+        double more = cell_counter(own, COUNTER_FLUSHES).per_exit -
+                      cell_counter(fewest, COUNTER_FLUSHES).per_exit;
         double lost_ns = cell_mean(own) - cell_mean(fewest);
         return more >= FEWEST_MORE_FLUSHES_PER_EXIT && lost_ns > 0 ? lost_ns / more : NAN;
     }

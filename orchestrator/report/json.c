@@ -51,7 +51,37 @@ static void write_estimate(JsonWriter *writer, const Estimate *estimate)
     writer_text(writer, "verdict", verdict_names[estimate->verdict]);
 }
 
-static void write_value(JsonWriter *writer, const ComparedValue *value)
+static void write_counters(JsonWriter *writer, const Cell *cell)
+{
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+        writer_real(writer, kind->name, cell_counter(cell, kind->name).per_sample);
+    writer_real(writer, "flushes_per_exit", cell_counter(cell, COUNTER_FLUSHES).per_exit);
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++) {
+        g_autofree char *name = g_strconcat(kind->name, "_per_second", NULL);
+        writer_real(writer, name, cell_counter(cell, kind->name).per_s);
+    }
+}
+
+/* Those that the table lacks stand apart, since they could be named like any other member. */
+static void write_other_counters(JsonWriter *writer, const RunData *run, const Cell *cell)
+{
+    json_t *others = NULL;
+    for (guint i = 0; i < run->counter_names->len; i++) {
+        const char *name = run->counter_names->pdata[i];
+        if (counter_kind(name))
+            continue;
+        const CounterRates rates = cell_counter(cell, name);
+        others = others ? others : json_object();
+        /* json_real() gives NULL for NAN, which "o?" turns into null. */
+        json_object_set_new(others, name,
+                            json_pack("{so?so?}", "mean", json_real(rates.per_sample), "per_second",
+                                      json_real(rates.per_s)));
+    }
+    if (others)
+        writer_tree(writer, "other_counters", others);
+}
+
+static void write_value(JsonWriter *writer, const RunData *run, const ComparedValue *value)
 {
     writer_open(writer, NULL, '{');
     writer_text(writer, "configuration", value->configuration->record.name);
@@ -59,15 +89,12 @@ static void write_value(JsonWriter *writer, const ComparedValue *value)
     writer_integer(writer, "rounds", value->estimate.rounds);
     write_estimate(writer, &value->estimate);
     writer_integer(writer, "samples", value->cell->samples);
-    writer_real(writer, "exits", cell_exits(value->cell));
-    writer_real(writer, "flushes", cell_flushes(value->cell));
-    writer_real(writer, "flushes_per_exit", cell_flushes_per_exit(value->cell));
-    writer_real(writer, "exits_per_second", cell_exits_per_s(value->cell));
-    writer_real(writer, "flushes_per_second", cell_flushes_per_s(value->cell));
+    write_counters(writer, value->cell);
+    write_other_counters(writer, run, value->cell);
     writer_close(writer, '}');
 }
 
-static void write_result(JsonWriter *writer, const ComparedResult *result)
+static void write_result(JsonWriter *writer, const RunData *run, const ComparedResult *result)
 {
     const Series *series = result->series;
     writer_open(writer, NULL, '{');
@@ -79,7 +106,7 @@ static void write_result(JsonWriter *writer, const ComparedResult *result)
     writer_text(writer, "version", series->version);
     writer_open(writer, "values", '[');
     for (guint i = 0; i < result->values->len; i++)
-        write_value(writer, &g_array_index(result->values, ComparedValue, i));
+        write_value(writer, run, &g_array_index(result->values, ComparedValue, i));
     writer_close(writer, ']');
     writer_close(writer, '}');
 }
@@ -89,7 +116,7 @@ static void write_results(JsonWriter *writer, const Report *report)
     const GArray *results = report->comparison->results;
     writer_open(writer, "results", '[');
     for (guint i = 0; i < results->len; i++) {
-        write_result(writer, &g_array_index(results, ComparedResult, i));
+        write_result(writer, report->run, &g_array_index(results, ComparedResult, i));
         report_drain(report, writer->out);
     }
     writer_close(writer, ']');

@@ -92,10 +92,12 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
             return NULL;
         format->write_fleet(reports, out);
     }
+    g_autoptr(GPtrArray) counter_names = runs_list_counters(runs, count);
     for (guint i = 0; i < count; i++) {
         g_autoptr(Report) report = report_new(runs[i], options, error);
         if (!report)
             return NULL;
+        report->counter_names = counter_names;
         format->write(report, out);
         if (count > 1)
             g_string_append(out, i + 1 < count ? format->separator : format->closing);

@@ -93,9 +93,9 @@ static Counted survey_counters(const Comparison *comparison)
         const GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
         for (guint j = 0; j < values->len; j++) {
             const Cell *cell = g_array_index(values, ComparedValue, j).cell;
-            if (cell_flushes_per_s(cell) > 0)
+            if (cell_counter(cell, COUNTER_FLUSHES).per_s > 0)
                 return COUNTED_FLUSHES;
-            if (cell_exits_per_s(cell) >= 0)
+            if (cell_counter(cell, COUNTER_EXITS).per_s >= 0)
                 seen = COUNTED_EXITS;
         }
     }
@@ -126,8 +126,8 @@ static void add_value_row(Table *table, const ComparedValue *value, double margi
     const Figure ratio = figure_ratio(estimate->ratio);
     const Figure interval = figure_interval(estimate);
     const Figure verdict = figure_verdict(estimate->verdict, margin);
-    const Figure exits = figure_rate(cell_exits_per_s(value->cell));
-    const Figure flushes = figure_rate(cell_flushes_per_s(value->cell));
+    const Figure exits = figure_rate(cell_counter(value->cell, COUNTER_EXITS).per_s);
+    const Figure flushes = figure_rate(cell_counter(value->cell, COUNTER_FLUSHES).per_s);
     g_autofree char *rounds = g_strdup_printf("%d", estimate->rounds);
     const char *const cells[] = {
         mean.text,

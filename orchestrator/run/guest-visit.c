@@ -54,7 +54,7 @@ void guest_visit_describe(const Visit *visit, json_t *system, const char *file_s
 Counters guest_visit_read_counters(const Visit *visit)
 {
     if (visit->run->hypervisor->why_emulated)
-        return (Counters){ COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE };
+        return (Counters){ 0 };
     return counters_read(visit->guest);
 }
 
@@ -75,12 +75,14 @@ bool guest_visit_check_closing(const Visit *visit, GError **error)
 {
     Setting setting =
         setting_resolve(&visit->order->configuration->setting, visit->run->preflight->found);
-    Counters counters = counters_between(visit->opening_counters, guest_visit_read_counters(visit));
+    const Counters closing = guest_visit_read_counters(visit);
+    const Counters change = counters_between(&visit->opening_counters, &closing);
+    int64_t exits = counter_value(counters_list(&change), COUNTER_EXITS);
+    int64_t flushes = counter_value(counters_list(&change), COUNTER_FLUSHES);
     double tolerance = visit->emulated ? EMULATED_CLOCK_TOLERANCE : CLOCK_TOLERANCE;
     ClockReading closing_clock;
     return guest_verify_pinning(visit->guest, error) &&
-           setting_verify_counters(setting.values[KNOB_FLUSH], counters.exits, counters.flushes,
-                                   error) &&
+           setting_verify_counters(setting.values[KNOB_FLUSH], exits, flushes, error) &&
            clock_read(visit->link, &closing_clock, error) &&
            clock_verify(&visit->opening_clock, &closing_clock, tolerance, error);
 }

@@ -69,7 +69,7 @@ static bool check_closing(const Visit *visit, GError **error)
 
 static Counters read_counters(const Visit *visit G_GNUC_UNUSED)
 {
-    return (Counters){ COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE };
+    return (Counters){ 0 };
 }
 
 static bool stop(Visit *visit, GError **error)

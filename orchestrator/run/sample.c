@@ -41,7 +41,6 @@ static Watch prepare_watch(const Visit *visit, bool is_retake)
         .visit = visit,
         .surroundings = surroundings,
         .sandbox = sandbox ? sandbox->link : NULL,
-        .change = { COUNTER_UNAVAILABLE, COUNTER_UNAVAILABLE },
         .is_retake = is_retake,
     };
 }
@@ -62,7 +61,8 @@ static void stop_watch(gpointer context)
     const Visit *visit = watch->visit;
     g_auto(LoadReading) after =
         load_read_after(visit->run->preflight->host, watch->sandbox, &watch->surroundings);
-    watch->change = counters_between(watch->before, visit->place->read_counters(visit));
+    const Counters counted = visit->place->read_counters(visit);
+    watch->change = counters_between(&watch->before, &counted);
     watch->disturbance = disturbance_between(&watch->load, &after, &watch->surroundings);
 }
 
@@ -91,8 +91,7 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
         .err = result ? result->err : NULL,
         .duration_ns = result ? result->duration_ns : 0,
         .elapsed_ms = watch->elapsed_ms,
-        .exits = watch->change.exits,
-        .flushes = watch->change.flushes,
+        .counters = counters_list(&watch->change),
         .values = values,
         .value_count = count,
         .evidence = evidence,

@@ -6,13 +6,26 @@
 #define SAMPLES_AT_FIRST 4
 #define ROUNDS_AT_FIRST 8
 
+typedef struct {
+    double dividend;
+    double divisor;
+} Quotient;
+
+/* One counter in one cell. Each quotient is summed over the samples that have its divisor. */
+typedef struct {
+    const char *name;
+    Quotient per_sample;
+    Quotient per_s;
+    Quotient per_exit;
+} CounterSums;
+
 static void free_series(gpointer data)
 {
     Series *series = data;
     for (guint i = 0; i < series->cell_count; i++) {
         g_array_unref(series->cells[i].rounds);
         g_free(series->cells[i].values);
-        g_free(series->cells[i].counters);
+        g_clear_pointer(&series->cells[i].counters, g_array_unref);
     }
     g_free(series->cells);
     g_free(series);
@@ -192,33 +205,37 @@ static void add_value(Cell *cell, int round, double value, double stated_mean)
         cell->samples_without_round++;
 }
 
+static void add_to_quotient(Quotient *quotient, double dividend, double divisor)
+{
+    quotient->dividend += dividend;
+    quotient->divisor += divisor;
+}
+
+/* `name` is the run's own copy, so its address identifies it. */
+static CounterSums *sums_of(Cell *cell, const char *name)
+{
+    if (!cell->counters)
+        cell->counters = g_array_new(false, false, sizeof(CounterSums));
+    guint index = 0;
+    while (index < cell->counters->len &&
+           g_array_index(cell->counters, CounterSums, index).name != name)
+        index++;
+    if (index == cell->counters->len)
+        g_array_append_val(cell->counters, ((CounterSums){ .name = name }));
+    return &g_array_index(cell->counters, CounterSums, index);
+}
+
 static void add_counters(Cell *cell, const RunExecution *execution)
 {
-    if (execution->exits < 0 && execution->flushes < 0)
-        return;
-    if (!cell->counters)
-        cell->counters = g_new0(CellCounters, 1);
-    CellCounters *sums = cell->counters;
-    if (execution->exits >= 0) {
-        sums->samples_with_exits++;
-        sums->exits += (double)execution->exits;
-    }
-    if (execution->flushes >= 0) {
-        sums->samples_with_flushes++;
-        sums->flushes += (double)execution->flushes;
-    }
-    double seconds = (double)execution->duration_ns / 1e9;
-    if (execution->exits >= 0 && seconds > 0) {
-        sums->timed_exits += (double)execution->exits;
-        sums->exits_s += seconds;
-    }
-    if (execution->flushes >= 0 && seconds > 0) {
-        sums->timed_flushes += (double)execution->flushes;
-        sums->flushes_s += seconds;
-    }
-    if (execution->exits >= 0 && execution->flushes >= 0) {
-        sums->paired_exits += (double)execution->exits;
-        sums->paired_flushes += (double)execution->flushes;
+    int64_t exits = counter_value(execution->counters, COUNTER_EXITS);
+    for (size_t i = 0; i < execution->counters.count; i++) {
+        CounterSums *sums = sums_of(cell, execution->counters.items[i].name);
+        double value = (double)execution->counters.items[i].value;
+        add_to_quotient(&sums->per_sample, value, 1);
+        if (execution->duration_ns > 0)
+            add_to_quotient(&sums->per_s, value, (double)execution->duration_ns / 1e9);
+        if (exits != COUNTER_UNAVAILABLE)
+            add_to_quotient(&sums->per_exit, value, (double)exits);
     }
 }
 
@@ -255,37 +272,18 @@ double cell_mean(const Cell *cell)
     return cell->samples ? (double)(cell->sum / cell->samples) : NAN;
 }
 
-static double quotient(double sum, double count)
+static double divide(Quotient quotient)
 {
-    return count > 0 ? sum / count : NAN;
+    return quotient.divisor > 0 ? quotient.dividend / quotient.divisor : NAN;
 }
 
-double cell_exits(const Cell *cell)
+CounterRates cell_counter(const Cell *cell, const char *name)
 {
-    const CellCounters *sums = cell->counters;
-    return sums ? quotient(sums->exits, sums->samples_with_exits) : NAN;
-}
-
-double cell_flushes(const Cell *cell)
-{
-    const CellCounters *sums = cell->counters;
-    return sums ? quotient(sums->flushes, sums->samples_with_flushes) : NAN;
-}
-
-double cell_flushes_per_exit(const Cell *cell)
-{
-    const CellCounters *sums = cell->counters;
-    return sums ? quotient(sums->paired_flushes, sums->paired_exits) : NAN;
-}
-
-double cell_exits_per_s(const Cell *cell)
-{
-    const CellCounters *sums = cell->counters;
-    return sums ? quotient(sums->timed_exits, sums->exits_s) : NAN;
-}
-
-double cell_flushes_per_s(const Cell *cell)
-{
-    const CellCounters *sums = cell->counters;
-    return sums ? quotient(sums->timed_flushes, sums->flushes_s) : NAN;
+    for (guint i = 0; cell->counters && i < cell->counters->len; i++) {
+        const CounterSums *sums = &g_array_index(cell->counters, CounterSums, i);
+        if (g_str_equal(sums->name, name))
+            return (CounterRates){ divide(sums->per_sample), divide(sums->per_s),
+                                   divide(sums->per_exit) };
+    }
+    return (CounterRates){ NAN, NAN, NAN };
 }

@@ -15,30 +15,14 @@ typedef struct {
     double value;
 } Sample;
 
-/* Sums of what KVM counted. */
-typedef struct {
-    int samples_with_exits;
-    int samples_with_flushes;
-    double exits;
-    double flushes;
-    /* Over the samples that have both counters. */
-    double paired_exits;
-    double paired_flushes;
-    /* Over the samples that have that counter and a duration. */
-    double timed_exits;
-    double exits_s;
-    double timed_flushes;
-    double flushes_s;
-} CellCounters;
-
 /* One metric in one configuration. */
 typedef struct {
     long double sum; /* wide, so that no finite values overflow it */
     int samples;
     int samples_without_round;
-    Sample *values;         /* `samples` of them, in the order that they were taken */
-    GArray *rounds;         /* RoundLog, by round; of the samples above 0 */
-    CellCounters *counters; /* NULL unless a sample has one */
+    Sample *values;   /* `samples` of them, in the order that they were taken */
+    GArray *rounds;   /* RoundLog, by round; of the samples above 0 */
+    GArray *counters; /* for cell_counter(); NULL unless a sample has a counter */
 } Cell;
 
 /* One metric of one workload. Its texts belong to the run. */
@@ -58,13 +42,16 @@ typedef struct {
 /* Series, in the order that the workload gives its metrics. */
 GPtrArray *series_collect(const RunData *run, const RunWorkload *workload);
 
-/* Each is NAN where it is not known. Counters are per sample. */
+/* What KVM counted under one name. Each is NAN where no sample has what it needs. */
+typedef struct {
+    double per_sample;
+    double per_s;
+    double per_exit;
+} CounterRates;
+
+/* NAN without samples. */
 double cell_mean(const Cell *cell);
-double cell_exits(const Cell *cell);
-double cell_flushes(const Cell *cell);
-double cell_flushes_per_exit(const Cell *cell);
-double cell_exits_per_s(const Cell *cell);
-double cell_flushes_per_s(const Cell *cell);
+CounterRates cell_counter(const Cell *cell, const char *name);
 
 /* The entry of `round` in sorted RoundLogs, added if absent. Valid until the next is added. */
 RoundLog *rounds_entry(GArray *rounds, int round);

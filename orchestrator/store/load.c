@@ -153,8 +153,6 @@ static void read_details(const Query *row, ExecutionRecord *record)
     record->failure = query_text(row, 9);
     record->duration_ns = query_integer(row, 10, 0);
     record->elapsed_ms = query_integer(row, 11, 0);
-    record->exits = query_integer(row, 12, COUNTER_UNAVAILABLE);
-    record->flushes = query_integer(row, 13, COUNTER_UNAVAILABLE);
 }
 
 static bool load_execution(Loader *loader, Query *row, ValueCursor *cursor, RunVisit *visit,
@@ -177,15 +175,18 @@ static bool load_execution(Loader *loader, Query *row, ValueCursor *cursor, RunV
         .version = query_text(row, 5),
         .out = out,
         .err = err,
-        .exits = COUNTER_UNAVAILABLE,
-        .flushes = COUNTER_UNAVAILABLE,
         .values = (const ValueRecord *)loader->values->data,
         .value_count = loader->values->len,
         .stated_mean = json_number_value(json_object_get(evidence, STATED_MEAN_KEY)),
         .disturbance = json_string_value(json_object_get(evidence, DISTURBANCE_KEY)),
     };
-    if (loader->is_whole)
+    Counter counters[2];
+    if (loader->is_whole) {
         read_details(row, &record);
+        counters[0] = (Counter){ COUNTER_EXITS, query_integer(row, 12, COUNTER_UNAVAILABLE) };
+        counters[1] = (Counter){ COUNTER_FLUSHES, query_integer(row, 13, COUNTER_UNAVAILABLE) };
+        record.counters = (CounterList){ counters, G_N_ELEMENTS(counters) };
+    }
     run_data_add_execution(loader->run, visit, &record, status);
     return true;
 }

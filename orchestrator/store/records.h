@@ -4,11 +4,11 @@
  */
 #pragma once
 
+#include "store/counter.h"
 #include "study/study.h"
 
 #include <jansson.h>
 
-#define COUNTER_UNAVAILABLE (-1)
 /* The member of an execution's evidence that says what disturbed it. */
 #define DISTURBANCE_KEY "disturbance"
 
@@ -88,9 +88,8 @@ typedef struct {
     const GString *out;  /* may be NULL */
     const GString *err;
     int64_t duration_ns;
-    int64_t elapsed_ms; /* with all its other steps; 0 if unknown */
-    int64_t exits;      /* over the measured command, or COUNTER_UNAVAILABLE */
-    int64_t flushes;
+    int64_t elapsed_ms;   /* with all its other steps; 0 if unknown */
+    CounterList counters; /* over the measured command */
     const ValueRecord *values;
     size_t value_count;
     double stated_mean; /* what an import gives as the values' mean, which it has rounded; else 0 */

@@ -56,6 +56,7 @@ RunData *run_data_new(const RunRecord *record, RunStatus status, const char *rea
     run->workloads = g_ptr_array_new_with_free_func(free_workload);
     run->visits = g_ptr_array_new_with_free_func(free_visit);
     run->warnings = g_ptr_array_new();
+    run->counter_names = g_ptr_array_new();
     run->workloads_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     run->visits_by_round =
         g_hash_table_new_full(g_int_hash, g_int_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
@@ -85,6 +86,7 @@ void run_data_free(RunData *run)
     json_decref(run->record.software);
     g_hash_table_unref(run->visits_by_round);
     g_hash_table_unref(run->workloads_by_name);
+    g_ptr_array_unref(run->counter_names);
     g_ptr_array_unref(run->warnings);
     g_ptr_array_unref(run->visits);
     g_ptr_array_unref(run->workloads);
@@ -313,19 +315,49 @@ static void copy_values(RunData *run, const RunWorkload *workload, const ValueRe
     }
 }
 
+static CounterList copy_counters(RunData *run, CounterList counters, Counter *room)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < counters.count; i++) {
+        if (counters.items[i].value < 0)
+            continue;
+        const char *name = run_data_keep(run, counters.items[i].name);
+        if (!g_ptr_array_find(run->counter_names, name, NULL))
+            g_ptr_array_add(run->counter_names, (char *)name);
+        room[count++] = (Counter){ name, counters.items[i].value };
+    }
+    return (CounterList){ room, count };
+}
+
+GPtrArray *runs_list_counters(const RunData *const *runs, guint count)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+        g_ptr_array_add(names, (char *)kind->name);
+    for (guint i = 0; i < count; i++)
+        for (guint j = 0; j < runs[i]->counter_names->len; j++) {
+            char *name = runs[i]->counter_names->pdata[j];
+            if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+                g_ptr_array_add(names, name);
+        }
+    return names;
+}
+
 void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord *record,
                             SampleStatus status)
 {
     RunWorkload *workload = run_data_add_workload(run, record->workload);
+    /* One block holds the execution, its values and its counters. */
     RunExecution *execution =
-        g_malloc(sizeof(RunExecution) + record->value_count * sizeof(ValueRecord));
+        g_malloc(sizeof(RunExecution) + record->value_count * sizeof(ValueRecord) +
+                 record->counters.count * sizeof(Counter));
+    Counter *counters = (Counter *)(execution->values + record->value_count);
     *execution = (RunExecution){
         .invocation = keep_invocation(run, workload, record, status),
         .visit = visit,
         .duration_ns = record->duration_ns,
         .elapsed_ms = record->elapsed_ms,
-        .exits = record->exits,
-        .flushes = record->flushes,
+        .counters = copy_counters(run, record->counters, counters),
         .stated_mean = record->stated_mean,
         .status = status,
         .value_count = (guint)record->value_count,
@@ -351,8 +383,7 @@ ExecutionRecord execution_record(const RunExecution *execution)
         .err = invocation->err,
         .duration_ns = execution->duration_ns,
         .elapsed_ms = execution->elapsed_ms,
-        .exits = execution->exits,
-        .flushes = execution->flushes,
+        .counters = execution->counters,
         .values = execution->values,
         .value_count = execution->value_count,
         .stated_mean = execution->stated_mean,

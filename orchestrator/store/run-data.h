@@ -56,8 +56,7 @@ typedef struct {
     const RunVisit *visit;
     int64_t duration_ns;
     int64_t elapsed_ms;
-    int64_t exits;
-    int64_t flushes;
+    CounterList counters; /* only those that were available */
     double stated_mean;
     SampleStatus status;
     guint value_count;
@@ -78,6 +77,7 @@ struct RunData {
     GPtrArray *workloads;      /* RunWorkload, in the study's order */
     GPtrArray *visits;         /* RunVisit, in the order that they were made */
     GPtrArray *warnings;       /* char */
+    GPtrArray *counter_names;  /* char: of all counters that any execution has */
 
     GStringChunk *strings;
     GPtrArray *invocations;
@@ -98,6 +98,9 @@ RunWorkload *run_data_add_workload(RunData *run, const char *name);
 RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome);
 void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord *record,
                             SampleStatus status);
+
+/* The names of the table's counters, and then of the others that any of these runs has. */
+GPtrArray *runs_list_counters(const RunData *const *runs, guint count);
 
 /* It points into the run. */
 ExecutionRecord execution_record(const RunExecution *execution);

@@ -211,6 +211,8 @@ static bool insert_execution(Store *store, int64_t visit, const ExecutionRecord 
                              GError **error)
 {
     SampleStatus status = execution->failure ? SAMPLE_FAILED : SAMPLE_PENDING;
+    int64_t exits = counter_value(execution->counters, COUNTER_EXITS);
+    int64_t flushes = counter_value(execution->counters, COUNTER_FLUSHES);
     return sql_run(store,
                    "INSERT INTO execution (visit_id, workload, definition_hash, origin, version,"
                    " status, command, ending, failure, duration_ns, exits, flushes, evidence, "
@@ -223,9 +225,8 @@ static bool insert_execution(Store *store, int64_t visit, const ExecutionRecord 
                             SQL_TEXT(execution->command), SQL_TEXT(execution->ending),
                             SQL_TEXT(execution->failure),
                             SQL_INTEGER_IF(execution->duration_ns > 0, execution->duration_ns),
-                            SQL_INTEGER_IF(execution->exits >= 0, execution->exits),
-                            SQL_INTEGER_IF(execution->flushes >= 0, execution->flushes),
-                            SQL_JSON(execution->evidence),
+                            SQL_INTEGER_IF(exits >= 0, exits),
+                            SQL_INTEGER_IF(flushes >= 0, flushes), SQL_JSON(execution->evidence),
                             SQL_INTEGER_IF(execution->elapsed_ms > 0, execution->elapsed_ms),
                             SQL_INTEGER(visit)),
                    error) &&

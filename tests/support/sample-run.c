@@ -30,8 +30,6 @@ void sample_run_add(RunData *run, RunVisit *visit, const char *workload, double 
 {
     const ExecutionRecord execution = {
         .workload = workload,
-        .exits = COUNTER_UNAVAILABLE,
-        .flushes = COUNTER_UNAVAILABLE,
         .values = &(ValueRecord){ "rate", "ops/s", BETTER_HIGHER, value },
         .value_count = 1,
     };

@@ -85,8 +85,8 @@ static double time_a_flush(double clear_ns, bool has_rfds_file, bool has_cond)
         g_autofree char *text = json_dumps(state, 0);
         const ExecutionRecord execution = {
             .workload = "vm-exit",
-            .exits = 1000,
-            .flushes = flushes[i],
+            .counters = { (Counter[]){ { COUNTER_EXITS, 1000 }, { COUNTER_FLUSHES, flushes[i] } },
+                          2 },
             .values = &(ValueRecord){ "time", "ns", BETTER_LOWER, times_ns[i] },
             .value_count = 1,
         };

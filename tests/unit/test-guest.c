@@ -260,12 +260,17 @@ static void test_each_cells_memory_is_read_back(void)
 
 static void test_a_missing_counter_is_never_zero(void)
 {
-    Counters change = counters_between((Counters){ 5, COUNTER_UNAVAILABLE }, (Counters){ 12, 7 });
-    g_assert_cmpint(change.exits, ==, 7);
-    g_assert_cmpint(change.flushes, ==, COUNTER_UNAVAILABLE);
-    change = counters_between((Counters){ 0, 4 }, (Counters){ COUNTER_UNAVAILABLE, 4 });
-    g_assert_cmpint(change.exits, ==, COUNTER_UNAVAILABLE);
-    g_assert_cmpint(change.flushes, ==, 0);
+    Counters change = counters_between(
+        &(Counters){ 2, { { COUNTER_EXITS, 5 }, { COUNTER_FLUSHES, COUNTER_UNAVAILABLE } } },
+        &(Counters){ 2, { { COUNTER_EXITS, 12 }, { COUNTER_FLUSHES, 7 } } });
+    g_assert_cmpint(counter_value(counters_list(&change), COUNTER_EXITS), ==, 7);
+    g_assert_cmpint(counter_value(counters_list(&change), COUNTER_FLUSHES), ==,
+                    COUNTER_UNAVAILABLE);
+    change = counters_between(
+        &(Counters){ 2, { { COUNTER_EXITS, 0 }, { COUNTER_FLUSHES, 4 } } },
+        &(Counters){ 2, { { COUNTER_EXITS, COUNTER_UNAVAILABLE }, { COUNTER_FLUSHES, 4 } } });
+    g_assert_cmpint(counter_value(counters_list(&change), COUNTER_EXITS), ==, COUNTER_UNAVAILABLE);
+    g_assert_cmpint(counter_value(counters_list(&change), COUNTER_FLUSHES), ==, 0);
 }
 
 static bool clock_passes(double guest_s)

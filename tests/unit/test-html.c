@@ -172,8 +172,6 @@ static void test_imports_have_no_intervals_and_keep_versions_apart(void)
         const ExecutionRecord execution = {
             .workload = "fio",
             .version = version,
-            .exits = COUNTER_UNAVAILABLE,
-            .flushes = COUNTER_UNAVAILABLE,
             .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, 100 - 50 * (i % 2) },
             .value_count = 1,
         };
@@ -298,8 +296,9 @@ static void test_flushes_have_columns_only_if_there_were_any(void)
         g_autoptr(RunData) run = sample_run_new(pair);
         const ExecutionRecord execution = {
             .workload = "fio",
-            .exits = 1000,
-            .flushes = cases[i].flushes,
+            .counters = { (Counter[]){ { COUNTER_EXITS, 1000 },
+                                       { COUNTER_FLUSHES, cases[i].flushes } },
+                          2 },
             .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, 100 },
             .value_count = 1,
         };
@@ -332,8 +331,6 @@ static void add_version(RunData *run, const char *configuration, const char *ver
     const ExecutionRecord execution = {
         .workload = "fio",
         .version = version,
-        .exits = COUNTER_UNAVAILABLE,
-        .flushes = COUNTER_UNAVAILABLE,
         .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, value },
         .value_count = 1,
     };

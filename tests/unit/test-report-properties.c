@@ -84,8 +84,9 @@ static void add_odd_visit(RunData *run, int round, const char *configuration, GR
             .command = text,
             .failure = fails ? text : NULL,
             .out = output,
-            .exits = g_rand_int_range(random, -1, 3),
-            .flushes = g_rand_int_range(random, -1, 3),
+            .counters = { (Counter[]){ { COUNTER_EXITS, g_rand_int_range(random, -1, 3) },
+                                       { COUNTER_FLUSHES, g_rand_int_range(random, -1, 3) } },
+                          2 },
             .values = &(ValueRecord){ name, name, i % 2, odd_value(random) },
             .value_count = !fails,
         };

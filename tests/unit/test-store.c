@@ -96,12 +96,14 @@ static bool add_value(const Fixture *fixture, int64_t visit, double value)
 {
     const ValueRecord values[] = { { "get", "requests/s", BETTER_HIGHER, 1 },
                                    { "p99", "ms", BETTER_LOWER, value } };
-    const ExecutionRecord execution = { .workload = "redis",
-                                        .origin = ORIGIN_STAND_IN,
-                                        .exits = 0,
-                                        .flushes = COUNTER_UNAVAILABLE,
-                                        .values = values,
-                                        .value_count = 2 };
+    const ExecutionRecord execution = {
+        .workload = "redis",
+        .origin = ORIGIN_STAND_IN,
+        .counters = { (Counter[]){ { COUNTER_EXITS, 0 }, { COUNTER_FLUSHES, COUNTER_UNAVAILABLE } },
+                      2 },
+        .values = values,
+        .value_count = 2
+    };
     return store_add_execution(fixture->store, visit, &execution, NULL);
 }
 
@@ -145,8 +147,8 @@ static void test_run_is_read_back(Fixture *fixture, gconstpointer unused G_GNUC_
     const RunExecution *execution = first_execution(run, 0);
     g_assert_cmpstr(execution->visit->outcome.state, ==, "{\"pinning\":{\"vcpus\":2}}");
     g_assert_cmpint(execution->invocation->origin, ==, ORIGIN_STAND_IN);
-    g_assert_cmpint(execution->exits, ==, 0);
-    g_assert_cmpint(execution->flushes, ==, COUNTER_UNAVAILABLE);
+    g_assert_cmpint(counter_value(execution->counters, COUNTER_EXITS), ==, 0);
+    g_assert_cmpint(counter_value(execution->counters, COUNTER_FLUSHES), ==, COUNTER_UNAVAILABLE);
     g_assert_cmpuint(execution->value_count, ==, 2);
     g_assert_cmpint(execution->values[1].better, ==, BETTER_LOWER);
     g_assert_cmpfloat(execution->values[1].value, ==, 0.1);

@@ -4,51 +4,68 @@
 
 #include <math.h>
 
-static bool has_counters(const ComparedValue *value)
-{
-    return value->cell->counters != NULL;
-}
+/* A table for one counter, which keeps it narrow enough for a phone. */
+typedef struct {
+    const char *name;
+    const char *label;
+    bool has_flushes; /* the table of exits has columns for flushes too */
+} CounterTable;
 
-/* The greatest count per sample of any result. NAN if flushes are unavailable throughout. */
-static double most_flushes(const Comparison *comparison)
+/* The greatest count per sample of any result. NAN if the counter is unavailable throughout. */
+static double most_counted(const Comparison *comparison, const char *name)
 {
     double most = NAN;
     for (guint i = 0; i < comparison->results->len; i++)
         for (guint j = 0; j < result_at(comparison, i)->values->len; j++)
-            most = fmax(most, cell_flushes(value_at(result_at(comparison, i), j)->cell));
+            most = fmax(most,
+                        cell_counter(value_at(result_at(comparison, i), j)->cell, name).per_sample);
     return most;
 }
 
-static void write_row(const ComparedValue *value, bool has_flushes, GString *out)
+static void write_row(const ComparedValue *value, const CounterTable *table, GString *out)
 {
-    const Cell *cell = value->cell;
+    const CounterRates rates = cell_counter(value->cell, table->name);
+    const CounterRates flushes = cell_counter(value->cell, COUNTER_FLUSHES);
     html(out, "<tr data-column=\"%u\"><th scope=\"row\">%s</th><td>%s</td><td>%s</td>",
          value->configuration->position, value->configuration->record.name,
-         figure_rate(cell_exits(cell)).text, figure_rate(cell_exits_per_s(cell)).text);
-    if (has_flushes)
-        html(out, "<td>%s</td><td>%s</td><td>%s</td>", figure_rate(cell_flushes(cell)).text,
-             figure_rate(cell_flushes_per_s(cell)).text,
-             figure_plain(round(1000 * cell_flushes_per_exit(cell)) / 1000).text);
+         figure_rate(rates.per_sample).text, figure_rate(rates.per_s).text);
+    if (table->has_flushes)
+        html(out, "<td>%s</td><td>%s</td><td>%s</td>", figure_rate(flushes.per_sample).text,
+             figure_rate(flushes.per_s).text,
+             figure_plain(round(1000 * flushes.per_exit) / 1000).text);
     html(out, "</tr>\n");
 }
 
-static void write_result(const Report *report, guint index, bool has_flushes, GString *out)
+static void write_result(const Report *report, guint index, const CounterTable *table, GString *out)
 {
     const ComparedResult *result = result_at(report->comparison, index);
     g_autoptr(GString) rows = g_string_new(NULL);
     for (guint i = 0; i < result->values->len; i++)
-        if (has_counters(value_at(result, i)))
-            write_row(value_at(result, i), has_flushes, rows);
+        if (value_at(result, i)->cell->counters)
+            write_row(value_at(result, i), table, rows);
     if (rows->len == 0)
         return;
     html(out, "<tbody data-result=\"%u\"><tr><th scope=\"rowgroup\" colspan=\"%u\">", index,
-         has_flushes ? 6 : 3);
+         table->has_flushes ? 6 : 3);
     html_name_result(report, result->series, out);
     html(out, "</th></tr>\n");
     html(g_string_append(out, rows->str), "</tbody>\n");
 }
 
-static void write_head(double flushes, GString *out)
+static void write_table(const Report *report, const CounterTable *table, GString *out)
+{
+    html(out,
+         "<table class=\"counters\"><thead><tr><th>Result</th><th>%s per sample</th><th>%s/s</th>",
+         table->label, table->label);
+    if (table->has_flushes)
+        html(out, "<th>Flushes per sample</th><th>Flushes/s</th><th>Flushes per exit</th>");
+    html(out, "</tr></thead>\n");
+    for (guint i = 0; i < report->comparison->results->len; i++)
+        write_result(report, i, table, out);
+    html(out, "</table>\n");
+}
+
+static void write_key(double flushes, GString *out)
 {
     html(out,
          "<p class=\"key\">KVM’s counts of VM exits%s over the measured command. One that reads - "
@@ -58,11 +75,7 @@ static void write_head(double flushes, GString *out)
         html(out, " It counted no L1D flush.");
     else if (isnan(flushes))
         html(out, " So are its counts of L1D flushes.");
-    html(out, "</p>\n<table class=\"counters\"><thead><tr><th>Result</th><th>Exits per sample</th>"
-              "<th>Exits/s</th>");
-    if (flushes > 0)
-        html(out, "<th>Flushes per sample</th><th>Flushes/s</th><th>Flushes per exit</th>");
-    html(out, "</tr></thead>\n");
+    html(out, "</p>\n");
 }
 
 static bool has_guest_samples(const Comparison *comparison)
@@ -76,15 +89,21 @@ static bool has_guest_samples(const Comparison *comparison)
 
 void html_counters(const Report *report, GString *out)
 {
-    g_autoptr(GString) results = g_string_new(NULL);
-    double flushes = most_flushes(report->comparison);
-    for (guint i = 0; i < report->comparison->results->len; i++)
-        write_result(report, i, flushes > 0, results);
-    if (results->len == 0) {
-        if (!report->run->record.imported && has_guest_samples(report->comparison))
-            html(out, "<p class=\"key\">KVM’s counts of exits and flushes are unavailable.</p>\n");
-        return;
+    const Comparison *comparison = report->comparison;
+    double flushes = most_counted(comparison, COUNTER_FLUSHES);
+    if (flushes >= 0 || most_counted(comparison, COUNTER_EXITS) >= 0) {
+        write_key(flushes, out);
+        write_table(
+            report,
+            &(CounterTable){ COUNTER_EXITS, counter_kind(COUNTER_EXITS)->label, flushes > 0 }, out);
+    } else if (!report->run->record.imported && has_guest_samples(comparison)) {
+        html(out, "<p class=\"key\">KVM’s counts of exits and flushes are unavailable.</p>\n");
     }
-    write_head(flushes, out);
-    html(g_string_append(out, results->str), "</table>\n");
+    g_autoptr(GPtrArray) names = runs_list_counters(&report->run, 1);
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        const CounterKind *kind = counter_kind(name);
+        if (!counter_is_witness(name) && most_counted(comparison, name) >= 0)
+            write_table(report, &(CounterTable){ name, kind ? kind->label : name, false }, out);
+    }
 }

@@ -1,0 +1,30 @@
+#include "store/counter.h"
+
+/* A new counter is a row at the end, and a line in docs/results.md. A name is never changed. */
+const CounterKind counter_kinds[] = {
+    { COUNTER_EXITS, "exits", "Exits" },
+    { COUNTER_FLUSHES, "l1d_flush", "Flushes" },
+    { NULL, NULL, NULL },
+};
+G_STATIC_ASSERT(G_N_ELEMENTS(counter_kinds) <= MOST_COUNTERS);
+
+const CounterKind *counter_kind(const char *name)
+{
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+        if (g_str_equal(kind->name, name))
+            return kind;
+    return NULL;
+}
+
+bool counter_is_witness(const char *name)
+{
+    return g_str_equal(name, COUNTER_EXITS) || g_str_equal(name, COUNTER_FLUSHES);
+}
+
+int64_t counter_value(CounterList list, const char *name)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (g_str_equal(list.items[i].name, name))
+            return list.items[i].value;
+    return COUNTER_UNAVAILABLE;
+}
