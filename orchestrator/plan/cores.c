@@ -4,7 +4,7 @@
  * node that it uses, each node becoming one socket. On a host with several nodes, every node keeps
  * a core for QEMU's own threads and the kernel's.
  */
-#include "plan/cores.h"
+#include "plan/placement.h"
 
 /* The highest that an 8-bit interrupt destination can name; 255 is the broadcast address. */
 #define HIGHEST_PLAIN_APIC_ID 254
@@ -15,7 +15,7 @@
 typedef struct {
     const Core *core;
     bool is_isolated;
-    int cache_mates; /* how many of the guest's cores share its L3 cache */
+    int cores_on_cache; /* how many of the guest's cores share its L3 cache */
 } Candidate;
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     int capacity;       /* how many of them the guest may take */
     bool has_first_cpu;
     bool is_full; /* it could not hold a small guest's memory */
-} NodeOffer;
+} NodeCores;
 
 static int threads_of(const Core *core)
 {
@@ -121,8 +121,8 @@ static int compare_for_numbering(const void *first_data, const void *second_data
 {
     const Candidate *first = first_data;
     const Candidate *second = second_data;
-    if (first->cache_mates != second->cache_mates)
-        return second->cache_mates - first->cache_mates;
+    if (first->cores_on_cache != second->cores_on_cache)
+        return second->cores_on_cache - first->cores_on_cache;
     if (first->core->cache != second->core->cache)
         return first->core->cache - second->core->cache;
     return first_cpu_of(first->core) - first_cpu_of(second->core);
@@ -130,8 +130,8 @@ static int compare_for_numbering(const void *first_data, const void *second_data
 
 static int compare_by_capacity(const void *first_data, const void *second_data)
 {
-    const NodeOffer *first = first_data;
-    const NodeOffer *second = second_data;
+    const NodeCores *first = first_data;
+    const NodeCores *second = second_data;
     if (first->capacity != second->capacity)
         return second->capacity - first->capacity;
     if (first->is_full != second->is_full)
@@ -143,17 +143,17 @@ static int compare_by_capacity(const void *first_data, const void *second_data)
 
 static int compare_by_id(const void *first, const void *second)
 {
-    return ((const NodeOffer *)first)->id - ((const NodeOffer *)second)->id;
+    return ((const NodeCores *)first)->id - ((const NodeCores *)second)->id;
 }
 
-static void clear_offer(void *offer)
+static void clear_node_cores(void *usable)
 {
-    g_array_unref(((NodeOffer *)offer)->candidates);
+    g_array_unref(((NodeCores *)usable)->candidates);
 }
 
-static NodeOffer make_offer(const Topology *found, const CpuSet *usual, const Node *node)
+static NodeCores list_node_cores(const Topology *found, const CpuSet *usual, const Node *node)
 {
-    NodeOffer offer = {
+    NodeCores usable = {
         .id = node->id,
         .candidates = g_array_new(false, false, sizeof(Candidate)),
         .is_full = node->available_mib < FULL_NODE_MIB,
@@ -163,57 +163,57 @@ static NodeOffer make_offer(const Topology *found, const CpuSet *usual, const No
         if (core->node != node->id || !cpuset_contains(usual, &core->threads))
             continue;
         Candidate candidate = { core, cpuset_contains(&found->isolated, &core->threads), 0 };
-        g_array_append_val(offer.candidates, candidate);
-        offer.has_first_cpu |= i == 0;
+        g_array_append_val(usable.candidates, candidate);
+        usable.has_first_cpu |= i == 0;
     }
-    g_array_sort(offer.candidates, compare_for_taking);
-    offer.capacity = (int)offer.candidates->len;
-    if (found->nodes->len > 1 && offer.capacity > 1)
-        offer.capacity--;
-    return offer;
+    g_array_sort(usable.candidates, compare_for_taking);
+    usable.capacity = (int)usable.candidates->len;
+    if (found->nodes->len > 1 && usable.capacity > 1)
+        usable.capacity--;
+    return usable;
 }
 
-/* Returns NodeOffer, the roomiest first. No node gains by having more than `most_cores`. */
-static GArray *list_offers(const Topology *found, const CpuSet *usual, int most_cores)
+/* Returns NodeCores, the largest capacity first. Capacity above `most_cores` does not count. */
+static GArray *list_nodes(const Topology *found, const CpuSet *usual, int most_cores)
 {
-    GArray *offers = g_array_new(false, false, sizeof(NodeOffer));
-    g_array_set_clear_func(offers, clear_offer);
+    GArray *by_node = g_array_new(false, false, sizeof(NodeCores));
+    g_array_set_clear_func(by_node, clear_node_cores);
     for (guint i = 0; i < found->nodes->len; i++) {
-        NodeOffer offer = make_offer(found, usual, &g_array_index(found->nodes, Node, i));
-        offer.capacity = MIN(offer.capacity, most_cores);
-        g_array_append_val(offers, offer);
+        NodeCores usable = list_node_cores(found, usual, &g_array_index(found->nodes, Node, i));
+        usable.capacity = MIN(usable.capacity, most_cores);
+        g_array_append_val(by_node, usable);
     }
-    g_array_sort(offers, compare_by_capacity);
-    return offers;
+    g_array_sort(by_node, compare_by_capacity);
+    return by_node;
 }
 
 typedef struct {
-    const GArray *offers;
+    const GArray *by_node;
     int most_cores;
     int threads_per_core;
     bool lacks_iommu;
-} Demand;
+} CoreRequest;
 
-/* How many cores each of the roomiest `nodes` nodes would give. */
-static int cores_per_node(const Demand *demand, int nodes)
+/* How many cores each of the first `nodes` nodes would give. */
+static int cores_per_node(const CoreRequest *request, int nodes)
 {
     g_assert(nodes > 0);
-    int capacity = g_array_index(demand->offers, NodeOffer, nodes - 1).capacity;
-    int cores = MIN(capacity, demand->most_cores / nodes);
-    while (cores > 0 && demand->lacks_iommu &&
-           cores_need_iommu(nodes, cores, demand->threads_per_core))
+    int capacity = g_array_index(request->by_node, NodeCores, nodes - 1).capacity;
+    int cores = MIN(capacity, request->most_cores / nodes);
+    while (cores > 0 && request->lacks_iommu &&
+           cores_need_iommu(nodes, cores, request->threads_per_core))
         cores--;
     return cores;
 }
 
-static int count_nodes(const Demand *demand, bool is_exact)
+static int count_nodes(const CoreRequest *request, bool is_exact)
 {
     int most_cores = 0;
-    for (int nodes = 1; nodes <= (int)demand->offers->len; nodes++)
-        most_cores = MAX(most_cores, nodes * cores_per_node(demand, nodes));
+    for (int nodes = 1; nodes <= (int)request->by_node->len; nodes++)
+        most_cores = MAX(most_cores, nodes * cores_per_node(request, nodes));
     int least_percent = is_exact ? 100 : LEAST_SPREAD_PERCENT;
-    int nodes = (int)demand->offers->len;
-    while (nodes * cores_per_node(demand, nodes) * 100 < most_cores * least_percent)
+    int nodes = (int)request->by_node->len;
+    while (nodes * cores_per_node(request, nodes) * 100 < most_cores * least_percent)
         nodes--;
     return nodes;
 }
@@ -224,7 +224,7 @@ static void take_cores(GArray *cores, GArray *candidates, int count)
     for (int i = 0; i < count; i++) {
         Candidate *candidate = &g_array_index(candidates, Candidate, i);
         for (int j = 0; j < count; j++)
-            candidate->cache_mates +=
+            candidate->cores_on_cache +=
                 g_array_index(candidates, Candidate, j).core->cache == candidate->core->cache;
     }
     g_array_sort(candidates, compare_for_numbering);
@@ -242,15 +242,15 @@ GArray *cores_choose(const Topology *found, const GuestSpec *guest, const GuestL
     if (limits->most_vcpus > 0)
         share = MIN(share, limits->most_vcpus);
     int most_cores = MAX(share / threads_of(model), 1);
-    g_autoptr(GArray) offers = list_offers(found, &usual, most_cores);
-    const Demand demand = { offers, most_cores, threads_of(model), limits->lacks_iommu };
-    int nodes = count_nodes(&demand, guest->is_exact);
-    int count = cores_per_node(&demand, nodes);
+    g_autoptr(GArray) by_node = list_nodes(found, &usual, most_cores);
+    const CoreRequest request = { by_node, most_cores, threads_of(model), limits->lacks_iommu };
+    int nodes = count_nodes(&request, guest->is_exact);
+    int count = cores_per_node(&request, nodes);
 
-    g_array_set_size(offers, nodes);
-    g_array_sort(offers, compare_by_id);
+    g_array_set_size(by_node, nodes);
+    g_array_sort(by_node, compare_by_id);
     GArray *cores = g_array_new(false, false, sizeof(Core));
     for (int i = 0; i < nodes; i++)
-        take_cores(cores, g_array_index(offers, NodeOffer, i).candidates, count);
+        take_cores(cores, g_array_index(by_node, NodeCores, i).candidates, count);
     return cores;
 }

@@ -1,4 +1,9 @@
-/* Gives the guest its cells and their memory, once for a whole run. */
+/*
+ * Gives the guest its NUMA cells and their memory, once for a whole run. The guest has one cell for
+ * each host node that its cores are on, and all cells have equally many vCPUs. Memory that the
+ * study does not set is sized by a rule: 1 GiB a vCPU, but at most half of what each node has
+ * available.
+ */
 #include "plan/placement.h"
 
 #include "base/error.h"

@@ -1,3 +1,7 @@
+/*
+ * The order of visits and workloads. A resumed run computes it again from the recorded seed, so
+ * these sequences must never change.
+ */
 #include "plan/schedule.h"
 
 typedef enum {

@@ -1,3 +1,4 @@
+/* Questions about a Topology. Reading one from a host is the job of host/. */
 #include "plan/topology.h"
 
 const Node *topology_find_node(const Topology *topology, int id)

@@ -1,39 +1,347 @@
+/*
+ * One execution of a workload: empty the scratch directory, write the files, run the set-up, start
+ * the servers, prepare, run the measured command, read its output, and run the checks. The servers
+ * are stopped and the directory is removed whichever step failed.
+ *
+ * A figure counts only if our own server gave it. So nothing may answer a probe before its server
+ * starts, and the server must still be running once the probe has succeeded and again after the
+ * command.
+ */
 #include "workload/execute.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "workload/metrics.h"
-#include "workload/server.h"
-#include "workload/version.h"
+#include "study/template.h"
+#include "workload/output.h"
 
+#include <poll.h>
 #include <string.h>
 
-#define CHORE_TIME_LIMIT_S 600
+#define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,:/@%"
+/* Otherwise PowerShell goes on after an error, and makes 0 or 1 of a program's status. */
+#define POWERSHELL_START "$ErrorActionPreference = 'Stop'\n"
+#define POWERSHELL_END "\nexit $LASTEXITCODE"
+#define LONGEST_VERSION 120
+#define FIRST_PAUSE_MS 5
+#define LONGEST_PAUSE_MS 250
+#define PATH_REQUEST_LIMIT_S 600
 
-typedef bool Chore(Link *link, const char *path, int64_t timeout_ms, GError **error);
+/* One execution under way: what its steps share. */
+typedef struct {
+    const Workload *workload;
+    const ExecutionSite *site;
+    Execution *execution;
+    char *directory; /* ${scratch}: inside the site's, so that only our own files are removed */
+    Bindings bindings;
+} Attempt;
+
+/* A Step with its variables filled in. */
+typedef struct {
+    Command command; /* points into the members below */
+    GStrv argv;
+    GStrv environment;
+    char *shown; /* quoted to read */
+} Invocation;
+
+typedef struct {
+    Link *link;
+    Invocation *start;
+    const char *role;
+    int job;
+    bool started; /* and not yet stopped */
+} RunningServer;
+
+static GStrv make_argv(const Attempt *attempt, const Step *step, GError **error)
+{
+    if (step->shell == SHELL_SH)
+        return g_strdupv((char *[]){ "sh", "-euc", step->script, NULL });
+    if (step->shell == SHELL_BASH)
+        return g_strdupv((char *[]){ "bash", "-o", "pipefail", "-euc", step->script, NULL });
+    if (step->shell == SHELL_POWERSHELL) {
+        g_autofree char *script = g_strconcat(POWERSHELL_START, step->script, POWERSHELL_END, NULL);
+        return g_strdupv(
+            (char *[]){ "powershell", "-NoProfile", "-NonInteractive", "-Command", script, NULL });
+    }
+    return template_expand_words((const char *const *)step->words, &attempt->bindings, error);
+}
+
+static bool add_expanded(GHashTable *environment, GHashTable *templates, const Attempt *attempt,
+                         GError **error)
+{
+    g_autoptr(GList) names = g_hash_table_get_keys(templates);
+    for (const GList *name = names; name; name = name->next) {
+        char *value =
+            template_expand(g_hash_table_lookup(templates, name->data), &attempt->bindings, error);
+        if (!value)
+            return false;
+        g_hash_table_insert(environment, name->data, value);
+    }
+    return true;
+}
+
+static GStrv make_environment(const Attempt *attempt, const Step *step, GError **error)
+{
+    g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_hash_table_insert(values, "HOME", g_strdup(attempt->directory));
+    g_hash_table_insert(values, "TMPDIR", g_strdup(attempt->directory));
+    if (attempt->site->system == SYSTEM_WINDOWS) {
+        g_hash_table_insert(values, "TEMP", g_strdup(attempt->directory));
+        g_hash_table_insert(values, "TMP", g_strdup(attempt->directory));
+    }
+    if (step->shell != SHELL_NONE) {
+        g_hash_table_insert(values, "scratch", g_strdup(attempt->directory));
+        const char *peer = attempt->site->peer_address;
+        g_hash_table_insert(values, "peer", g_strdup(peer ? peer : LOOPBACK_PEER));
+        g_hash_table_insert(values, "threads", g_strdup_printf("%d", attempt->site->threads));
+        if (!add_expanded(values, attempt->workload->variables, attempt, error))
+            return NULL;
+    }
+    if (!add_expanded(values, attempt->workload->environment, attempt, error))
+        return NULL;
+
+    g_autoptr(GList) names = g_hash_table_get_keys(values);
+    GStrv environment = g_new0(char *, g_hash_table_size(values) + 1);
+    char **entry = environment;
+    for (const GList *name = names; name; name = name->next)
+        *entry++ = g_strjoin("=", name->data, g_hash_table_lookup(values, name->data), NULL);
+    return environment;
+}
+
+static char *quote_to_read(char *const *argv)
+{
+    GString *text = g_string_new(NULL);
+    for (char *const *word = argv; *word; word++) {
+        bool plain = **word && !(*word)[strspn(*word, PLAIN_CHARACTERS)];
+        g_autofree char *quoted = plain ? g_strdup(*word) : g_shell_quote(*word);
+        g_string_append_printf(text, "%s%s", text->len ? " " : "", quoted);
+    }
+    return g_string_free(text, false);
+}
+
+static int64_t attempt_limit_ms(const Attempt *attempt, int64_t limit_s)
+{
+    return limit_s * 1000 * MAX(attempt->site->patience, 1);
+}
+
+static void invocation_free(Invocation *invocation)
+{
+    g_strfreev(invocation->argv);
+    g_strfreev(invocation->environment);
+    g_free(invocation->shown);
+    g_free(invocation);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Invocation, invocation_free)
+
+static Invocation *invocation_new(const Attempt *attempt, const Step *step, GError **error)
+{
+    g_autoptr(Invocation) invocation = g_new0(Invocation, 1);
+    invocation->argv = make_argv(attempt, step, error);
+    invocation->environment = invocation->argv ? make_environment(attempt, step, error) : NULL;
+    if (!invocation->environment)
+        return NULL;
+    invocation->shown = quote_to_read(invocation->argv);
+    invocation->command = (Command){
+        .argv = (const char *const *)invocation->argv,
+        .environment = (const char *const *)invocation->environment,
+        .directory = attempt->directory,
+        .timeout_ms = attempt_limit_ms(attempt, attempt->workload->time_limit_s),
+    };
+    return g_steal_pointer(&invocation);
+}
+
+/* Makes this the Execution's command and result. Takes `result`, which may be NULL. */
+static void attempt_record(Attempt *attempt, const char *shown, CommandResult *result)
+{
+    Execution *execution = attempt->execution;
+    g_free(execution->command);
+    g_clear_pointer(&execution->result, command_result_free);
+    execution->command = g_strdup(shown);
+    execution->result = result;
+}
+
+/* Runs a step that is never recorded, whatever its status. */
+static CommandResult *run_unrecorded(const Attempt *attempt, const Step *step, GError **error)
+{
+    g_autoptr(Invocation) invocation = invocation_new(attempt, step, error);
+    return invocation ? link_run(attempt->site->link, &invocation->command, error) : NULL;
+}
+
+/* Any status but 0 is an error, which calls the step `role`, and is recorded. */
+static bool attempt_run(Attempt *attempt, const Step *step, const char *role, GError **error)
+{
+    g_autoptr(Invocation) invocation = invocation_new(attempt, step, error);
+    if (!invocation)
+        return false;
+    g_autoptr(CommandResult) result = link_run(attempt->site->link, &invocation->command, error);
+    if (result && command_succeeded(result))
+        return true;
+    g_autofree char *end = result ? command_describe_end(result) : NULL;
+    attempt_record(attempt, invocation->shown, g_steal_pointer(&result));
+    return end && fail(error, "%s %s", role, end);
+}
+
+static char *first_line(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    size_t length = MIN(strcspn(text, "\r\n"), LONGEST_VERSION);
+    return length > 0 ? g_strchomp(text_printable(text, (gssize)length)) : NULL;
+}
+
+static char *ask_version(const Attempt *attempt, const Step *step, const Selector *pattern)
+{
+    g_autoptr(CommandResult) result = run_unrecorded(attempt, step, NULL);
+    if (!result || (!pattern && !command_succeeded(result)))
+        return NULL;
+    if (!pattern)
+        return first_line(result->out->len > 0 ? result->out->str : result->err->str);
+
+    /* Some programs tell their version only in a usage message, with a status to match. */
+    g_autoptr(GPtrArray) matches = output_select(pattern, result, false, NULL);
+    return matches && matches->len > 0 ? first_line(((Match *)matches->pdata[0])->text) : NULL;
+}
+
+/* The version of the workload's program as one printable line, or NULL if it cannot be told. */
+static char *version_find(const Attempt *attempt)
+{
+    const Workload *workload = attempt->workload;
+    if (workload->version)
+        return ask_version(attempt, workload->version, workload->version_pattern);
+    if (workload->origin == ORIGIN_BUILT_IN || workload->origin == ORIGIN_REIMPLEMENTATION)
+        return g_strdup(VMTAX_VERSION);
+    if (!workload->packages[0])
+        return NULL;
+    char *words[] = { "dpkg-query", "--show", "--showformat=$${Version}\\n", workload->packages[0],
+                      NULL };
+    char *rpm_words[] = { "rpm", "--query", "--queryformat=%{VERSION}-%{RELEASE}\\n",
+                          workload->packages[0], NULL };
+    char *version = ask_version(attempt, &(Step){ .words = words }, NULL);
+    return version ? version : ask_version(attempt, &(Step){ .words = rpm_words }, NULL);
+}
+
+static bool check_nothing_answers(Attempt *attempt, const Invocation *probe, GError **error)
+{
+    g_autoptr(CommandResult) result = link_run(attempt->site->link, &probe->command, error);
+    if (result && result->end == COMMAND_EXITED && result->code != 0)
+        return true;
+    if (result && command_succeeded(result)) {
+        fail(error, "something answers the probe before the server is started");
+    } else if (result) {
+        g_autofree char *end = command_describe_end(result);
+        fail(error, "the probe %s before the server was started", end);
+    }
+    attempt_record(attempt, probe->shown, g_steal_pointer(&result));
+    return false;
+}
+
+/* Stops the server, and makes it the Execution's failed step. */
+static const CommandResult *stop_and_record(Attempt *attempt, RunningServer *running,
+                                            GError **error)
+{
+    running->started = false;
+    CommandResult *result = link_stop_job(running->link, running->job, error);
+    attempt_record(attempt, running->start->shown, result);
+    return result;
+}
+
+/* Fails if the server has ended, and records what it printed. */
+static bool server_check(Attempt *attempt, RunningServer *running, GError **error)
+{
+    bool alive = false;
+    if (!link_job_is_running(running->link, running->job, &alive, error))
+        return false;
+    if (alive)
+        return true;
+    const CommandResult *result = stop_and_record(attempt, running, error);
+    if (!result)
+        return false;
+    g_autofree char *end = command_describe_end(result);
+    return fail(error, "%s %s%s", running->role, end,
+                command_succeeded(result) ? "; it must stay in the foreground" : "");
+}
+
+static bool await_answer(Attempt *attempt, RunningServer *running, const Invocation *probe,
+                         GError **error)
+{
+    int64_t limit_ms = probe->command.timeout_ms;
+    int64_t deadline_ms = g_get_monotonic_time() / 1000 + limit_ms;
+    Command command = probe->command;
+    for (int pause_ms = FIRST_PAUSE_MS; command.timeout_ms > 0;
+         pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
+        g_autoptr(CommandResult) result = link_run(attempt->site->link, &command, error);
+        if (!result || !server_check(attempt, running, error))
+            return false;
+        if (command_succeeded(result))
+            return true;
+        poll(&(struct pollfd){ .fd = interrupt_fd(), .events = POLLIN }, 1, pause_ms);
+        if (!interrupt_check(error))
+            return false;
+        command.timeout_ms = deadline_ms - g_get_monotonic_time() / 1000;
+    }
+    return stop_and_record(attempt, running, error) &&
+           fail(error, "%s did not answer within %d s to: %s", running->role,
+                (int)(limit_ms / 1000), probe->shown);
+}
+
+/* Returns once the server answers. server_stop() must follow, whatever the outcome. */
+static bool server_start(Attempt *attempt, const Server *server, RunningServer *running,
+                         GError **error)
+{
+    running->link =
+        server->on_host && attempt->site->peer ? attempt->site->peer : attempt->site->link;
+    running->role = server->role ? server->role : "the server";
+    running->start = invocation_new(attempt, server->start, error);
+    g_autoptr(Invocation) probe =
+        running->start ? invocation_new(attempt, server->probe, error) : NULL;
+    if (!probe)
+        return false;
+    probe->command.timeout_ms = attempt_limit_ms(attempt, server->time_limit_s);
+    if (!check_nothing_answers(attempt, probe, error))
+        return false;
+    if (!link_start_job(running->link, &running->start->command, &running->job, error)) {
+        attempt_record(attempt, running->start->shown, NULL);
+        return fail_prefix(error, "cannot start the server");
+    }
+    running->started = true;
+    return await_answer(attempt, running, probe, error);
+}
+
+static void server_stop(RunningServer *running)
+{
+    /* This fails only with the link, and an agent that loses its link ends its jobs itself. */
+    if (running->started) {
+        command_result_free(link_stop_job(running->link, running->job, NULL));
+        running->started = false;
+    }
+    g_clear_pointer(&running->start, invocation_free);
+}
+
+typedef bool PathRequest(Link *link, const char *path, int64_t timeout_ms, GError **error);
 
 /* A server on the host has a scratch directory of its own, at the same path. */
-static bool do_chore(const Attempt *attempt, Chore *chore, const char *path, GError **error)
+static bool request_on_each_link(const Attempt *attempt, PathRequest *request, const char *path,
+                                 GError **error)
 {
     const ExecutionSite *site = attempt->site;
-    int64_t limit_ms = attempt_limit_ms(attempt, CHORE_TIME_LIMIT_S);
-    return chore(site->link, path, limit_ms, error) &&
+    int64_t limit_ms = attempt_limit_ms(attempt, PATH_REQUEST_LIMIT_S);
+    return request(site->link, path, limit_ms, error) &&
            (!site->peer || !workload_needs_peer(attempt->workload) ||
-            chore(site->peer, path, limit_ms, error));
+            request(site->peer, path, limit_ms, error));
 }
 
 static bool remove_directory(const Attempt *attempt, GError **error)
 {
-    return do_chore(attempt, link_remove_tree, attempt->directory, error) ||
+    return request_on_each_link(attempt, link_remove_tree, attempt->directory, error) ||
            fail_prefix(error, "cannot empty the scratch directory");
 }
 
 /* Otherwise what was written earlier would reach the disk in the middle of a sample. */
-static bool settle_disk(const Attempt *attempt, GError **error)
+static bool sync_disk(const Attempt *attempt, GError **error)
 {
     return attempt->workload->scratch_mib == 0 ||
-           do_chore(attempt, link_sync, attempt->site->scratch, error);
+           request_on_each_link(attempt, link_sync, attempt->site->scratch, error);
 }
 
 static bool write_file(const Attempt *attempt, const WorkloadFile *file, GError **error)
@@ -53,22 +361,20 @@ static bool write_file(const Attempt *attempt, const WorkloadFile *file, GError 
 
 static bool run_steps(Attempt *attempt, const GPtrArray *steps, const char *role, GError **error)
 {
-    for (guint i = 0; i < steps->len; i++) {
-        if (!attempt_run(attempt, steps->pdata[i], role, error))
+    for_each(const Step, step, steps)
+        if (!attempt_run(attempt, step, role, error))
             return false;
-    }
     return true;
 }
 
 static bool set_up(Attempt *attempt, GError **error)
 {
     const Workload *workload = attempt->workload;
-    if (!do_chore(attempt, link_renew_directory, attempt->directory, error))
+    if (!request_on_each_link(attempt, link_renew_directory, attempt->directory, error))
         return fail_prefix(error, "cannot make the scratch directory");
-    for (guint i = 0; i < workload->files->len; i++) {
-        if (!write_file(attempt, workload->files->pdata[i], error))
+    for_each(const WorkloadFile, file, workload->files)
+        if (!write_file(attempt, file, error))
             return false;
-    }
     if (!run_steps(attempt, workload->setup, "the set-up", error))
         return false;
     attempt->execution->version = version_find(attempt);
@@ -87,11 +393,10 @@ static bool measure(Attempt *attempt, const Invocation *invocation, GError **err
     return result;
 }
 
+/* A profile writes its figures to a log, which then replaces the command's output. */
 static bool take_log(Attempt *attempt, GError **error)
 {
-    g_autoptr(Invocation) invocation = invocation_new(attempt, attempt->workload->log, error);
-    g_autoptr(CommandResult) log =
-        invocation ? link_run(attempt->site->link, &invocation->command, error) : NULL;
+    g_autoptr(CommandResult) log = run_unrecorded(attempt, attempt->workload->log, error);
     if (!log)
         return false;
     if (!command_succeeded(log))
@@ -101,7 +406,7 @@ static bool take_log(Attempt *attempt, GError **error)
     result->out = log->out;
     result->truncated = log->truncated;
     log->out = printed;
-    /* Such a command may leave word of its version too. */
+    /* A profile's command may also write its version to a file, so that is asked again. */
     g_free(attempt->execution->version);
     attempt->execution->version = version_find(attempt);
     return true;
@@ -129,7 +434,7 @@ static bool run_with_servers(Attempt *attempt, const Invocation *command, Runnin
             return false;
     }
     if (!run_steps(attempt, workload->prepare, "the preparation", error) ||
-        !settle_disk(attempt, error) || !measure(attempt, command, error))
+        !sync_disk(attempt, error) || !measure(attempt, command, error))
         return false;
     /* First, since a server's death is the cause of whatever the command made of it. */
     for (guint i = 0; i < workload->servers->len; i++) {
@@ -152,7 +457,7 @@ static bool run_attempt(Attempt *attempt, GError **error)
     for (guint i = workload->servers->len; i-- > 0;)
         server_stop(&running[i]);
     GError **later = done ? error : NULL;
-    return remove_directory(attempt, later) && settle_disk(attempt, later) && done;
+    return remove_directory(attempt, later) && sync_disk(attempt, later) && done;
 }
 
 Execution *workload_execute(const Workload *workload, const ExecutionSite *site, GError **error)

@@ -1,9 +1,12 @@
 /*
+ * Reads a profile's log as the Phoronix Test Suite (PTS) does.
+ *
  * A template gives a text to look for and a word's position on its line. Profiles were tuned until
  * PTS read them right, so its ways are kept, odd as some are; docs/profiles.md has the exceptions.
  */
-#include "workload/log.h"
+#include "workload/output.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/pattern.h"
 
@@ -155,9 +158,11 @@ static bool parse_figure(const LogReader *reader, const char *word, const char *
     g_strstrip(bare);
     g_autoptr(GMatchInfo) match = pattern_find("^(" NUMBER ")(?i:(k)|(m))?\\z", bare);
     if (match) {
-        *figure = group_value(match, 1) * (match_start(match, 2) >= 0   ? 1e3
-                                           : match_start(match, 3) >= 0 ? 1e6
-                                                                        : 1);
+        *figure = group_value(match, 1);
+        if (match_start(match, 2) >= 0)
+            *figure *= 1e3;
+        else if (match_start(match, 3) >= 0)
+            *figure *= 1e6;
         return true;
     }
     match = pattern_find("(?i)^(?=\\d)(?:(\\d+)h:?)?(?:(\\d+)m:?)?(?:(\\d+\\.?\\d*)s)?\\z", bare);
@@ -213,7 +218,7 @@ static char *cut_log(const LogReader *reader, const char *log)
     return end ? g_strndup(start, (size_t)(end - start)) : g_strdup(start);
 }
 
-/* 0 if there is none that a ratio could be made of. */
+/* The reader's value in the log, or 0 if there is none that a ratio could be made of. */
 static double read_value(const LogReader *reader, const char *whole_log)
 {
     g_auto(Template) template;
@@ -227,11 +232,15 @@ static double read_value(const LogReader *reader, const char *whole_log)
         double value = 0;
         if (!read_line(&template, lines->pdata[i], &value))
             continue;
-        sum += how == MATCHES_GEOMETRIC ? log(value) : how == MATCHES_HARMONIC ? 1 / value : value;
+        if (how == MATCHES_HARMONIC)
+            value = 1 / value;
+        sum += how == MATCHES_GEOMETRIC ? log(value) : value;
         count++;
     }
     double mean = count ? sum / count : NAN;
-    double value = how == MATCHES_GEOMETRIC ? exp(mean) : how == MATCHES_HARMONIC ? 1 / mean : mean;
+    if (how == MATCHES_HARMONIC)
+        mean = 1 / mean;
+    double value = how == MATCHES_GEOMETRIC ? exp(mean) : mean;
     return isnormal(value) && value > 0 ? value : 0;
 }
 
@@ -254,8 +263,7 @@ double *log_read(const Workload *workload, const GString *log, GError **error)
     g_autofree int *counts = g_new0(int, workload->metrics->len);
     guint found_count = 0;
     bool may_repeat = false;
-    for (guint i = 0; i < readers->len; i++) {
-        const LogReader *reader = readers->pdata[i];
+    for_each(const LogReader, reader, readers) {
         double value = read_value(reader, text);
         may_repeat |= value > 0 && reader->may_repeat;
         /* Templates for several versions of a program's output may all find the one figure. */

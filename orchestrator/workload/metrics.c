@@ -1,8 +1,12 @@
-#include "workload/metrics.h"
-
-#include "base/error.h"
-#include "workload/log.h"
+/*
+ * Turns a command's output into a workload's values. A pattern can match a mere part of a number,
+ * as the 5 of "7,5", which would be a wrong figure that looks right. So the text on both sides of a
+ * match is examined too.
+ */
 #include "workload/output.h"
+
+#include "base/array.h"
+#include "base/error.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,6 +32,7 @@ static bool joins(char character, char separator)
     return character && character != separator && strchr(JOINERS, character);
 }
 
+/* Whether the text before a match ends in what may be the start of the same number. */
 static bool continues_before(const char *before, char separator)
 {
     size_t length = strlen(before);
@@ -128,8 +133,7 @@ static bool check_rule(const OutputRule *rule, const CommandResult *result, GErr
         return false;
     if (!rule->forbidden && matches->len == 0)
         return fail(error, "nothing in the output matches '%s'", rule->selector->text);
-    for (guint i = 0; i < matches->len; i++) {
-        const Match *match = matches->pdata[i];
+    for_each(const Match, match, matches) {
         if (rule->forbidden)
             return fail(error, "the output reports a failure: %s%.200s%s", match->before,
                         match->text, match->after);
@@ -142,10 +146,9 @@ static bool check_rule(const OutputRule *rule, const CommandResult *result, GErr
 
 double *metrics_read(const Workload *workload, const CommandResult *result, GError **error)
 {
-    for (guint i = 0; i < workload->rules->len; i++) {
-        if (!check_rule(workload->rules->pdata[i], result, error))
+    for_each(const OutputRule, rule, workload->rules)
+        if (!check_rule(rule, result, error))
             return NULL;
-    }
     if (workload->log_readers->len > 0)
         return output_check_whole(result, error) ? log_read(workload, result->out, error) : NULL;
     g_autofree double *values = g_new0(double, workload->metrics->len);
