@@ -32,7 +32,7 @@ LARGE_SOURCES := $(call find,tests/slow/large,*.c)
 # Both ends of the link share the wire format's code.
 WIRE_SOURCES := $(call find,guest-agent/wire,*.c)
 WINDOWS_AGENT_SOURCES := $(WIN32_SOURCES) $(WIRE_SOURCES) \
-	$(addprefix guest-agent/,frame.c serve.c serve-files.c serve-tasks.c subcommands.c task.c) \
+	$(addprefix guest-agent/,frame.c serve.c subcommands.c task.c) \
 	$(filter-out guest-agent/bench/linux-%,$(filter guest-agent/bench/%,$(AGENT_SOURCES)))
 RESOURCES := $(call find,configs,*) $(call find,images/guest,*.sh) images/apt-sources.sh \
 	$(addprefix orchestrator/report/html/,style.css script.js)

@@ -1,10 +1,37 @@
+/* The subcommands of the agent for Linux. docs/protocol.md lists them. */
 #include "boot/after-boot.h"
 #include "guardian/guardian.h"
-#include "network.h"
-#include "relay.h"
+#include "platform/host.h"
+#include "platform/network.h"
 #include "subcommands.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* With a `pid`, the interface first moves to that process's network namespace. */
+static int network_main(const char *interface, const char *address, const char *pid)
+{
+    if ((!pid || platform_network_hand_over(interface, (int)strtol(pid, NULL, 10))) &&
+        platform_network_bring_up(interface, address))
+        return 0;
+    fprintf(stderr, "cannot set up %s: %s\n", interface, strerror(errno));
+    return 1;
+}
+
+/* Joins the standard streams to the first of the addresses that answers. */
+static int relay_main(const char *const *addresses)
+{
+    for (; *addresses; addresses++) {
+        Stream stream = STREAM_NONE;
+        int problem = platform_connect(*addresses, &stream);
+        if (!problem)
+            return platform_relay(stream) == 0 ? 0 : 1;
+        fprintf(stderr, "%s: %s\n", *addresses, strerror(problem));
+    }
+    return 1;
+}
 
 int main(int argc, char **argv)
 {
@@ -19,7 +46,9 @@ int main(int argc, char **argv)
         return network_main(argv[2], argv[3], argv[4]);
     if (argc >= 3 && strcmp(argv[1], "relay") == 0)
         return relay_main((const char *const *)argv + 2);
+    const Benchmark *const tables[] = { linux_mechanism_benchmarks, glibc_benchmarks,
+                                        mcperf_benchmarks, NULL };
     return subcommands_run(
-        argc, argv, &linux_service,
+        argc, argv, &linux_service, tables,
         "       vmtax-agent restore                    undo what a dead run did to this host\n");
 }

@@ -1,8 +1,19 @@
-/* The requests that only an agent on Linux answers. */
+/*
+ * The requests that only an agent on Linux answers: those about a host, its processes, a run's
+ * directories, the sandbox and the guardian.
+ */
 #include "cpus.h"
+#include "frame.h"
+#include "guardian/custody.h"
+#include "guardian/journal.h"
+#include "guardian/threads.h"
+#include "platform/host.h"
+#include "qemu.h"
 #include "serve.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 static WireType serve_read_files(Session *session, WireReader *request, Buffer *reply)
@@ -53,44 +64,368 @@ static WireType serve_list_vms(Session *session, WireReader *request, Buffer *re
     return reply->failed ? wire_put_error(reply, WIRE_FAILED, "cannot list processes") : WIRE_OK;
 }
 
-static Handler *const handlers[] = {
-    [WIRE_READ_FILES] = serve_read_files,
-    [WIRE_SET_CPUS] = serve_set_cpus,
-    [WIRE_OWN_PROCESS] = serve_own_process,
-    [WIRE_OWN_DIRECTORY] = serve_own_directory,
-    [WIRE_LIST_VMS] = serve_list_vms,
-    [WIRE_GUARDIAN_INSPECT] = serve_guardian_inspect,
-    [WIRE_GUARDIAN_RESTORE] = serve_guardian_restore,
-    [WIRE_GUARDIAN_START] = serve_guardian_start,
-    [WIRE_ENTER_SANDBOX] = serve_enter_sandbox,
-    [WIRE_REMOVE_DIRECTORY] = serve_remove_directory,
-    [WIRE_SWEEP] = serve_sweep,
-    [WIRE_CLAIM] = serve_claim,
-    [WIRE_WATCH_WRITES] = serve_watch_writes,
-    [WIRE_LIST_BOUND] = serve_list_bound,
+static WireType serve_claim(Session *session, WireReader *request, Buffer *reply)
+{
+    ClaimRequest claim = { .holder = wire_get_text(request), .lock_path = RUN_DIRECTORY "/claim" };
+    int64_t lease_s = wire_get_int_between(request, 0, WIRE_LONGEST_LEASE_S);
+    claim.displaces = wire_get_int_between(request, 0, 1);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    if (platform_user_id() == 0)
+        platform_ensure_root_directory(RUN_DIRECTORY);
+    ClaimRival rival = { .user = CLAIM_UNKNOWN_USER };
+    int problem = platform_claim_host(&claim, &rival);
+    ScopedBuffer holder = rival.holder;
+    if (problem == EADDRINUSE)
+        return wire_put_error(reply, WIRE_BUSY, "%s", buffer_text(&holder));
+    if (problem)
+        return wire_put_error(reply, WIRE_FAILED, "cannot claim the host: %s", strerror(problem));
+    session->longest_silence_s = lease_s;
+    wire_put_text(reply, buffer_text(&holder));
+    wire_put_int(reply, rival.user);
+    return WIRE_OK;
+}
+
+static WireType serve_list_bound(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    threads_list_bound(reply);
+    return WIRE_OK;
+}
+
+static WireType serve_watch_writes(Session *session, WireReader *request, Buffer *reply)
+{
+    if (session->write_watch != STREAM_NONE)
+        platform_end_write_watch(session->write_watch, &session->watched_files, reply);
+    session->write_watch = STREAM_NONE;
+    buffer_clear(&session->watched_files);
+
+    ScopedBuffer paths = { 0 };
+    while (wire_has_more(request))
+        platform_glob(wire_get_text(request), &paths);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    if (paths.length == 0)
+        return WIRE_OK;
+    int problem = platform_watch_writes(&paths, WATCH_AT_ONCE, &session->write_watch,
+                                        &session->watched_files);
+    if (problem)
+        return wire_put_error(reply, WIRE_FAILED, "inotify failed: %s", strerror(problem));
+    return WIRE_OK;
+}
+
+#define MOST_MEMORY_MIB (INT64_C(1) << 40)
+
+static WireType serve_enter_sandbox(Session *session, WireReader *request, Buffer *reply)
+{
+    SandboxSpec spec = { .root = wire_get_text(request) };
+    spec.workspace = wire_get_text(request);
+    spec.id = wire_get_int_between(request, 1, UINT_MAX - 1);
+    spec.memory_mib = wire_get_int_between(request, 0, MOST_MEMORY_MIB);
+    if (!wire_finished(request) || (*spec.root && (*spec.root != '/' || *spec.workspace != '/')))
+        return serve_malformed(reply);
+
+    ScopedBuffer reason = { 0 };
+    if (!platform_sandbox_start(&spec, &session->sandbox, &reason))
+        return wire_put_error(reply, WIRE_FAILED, "%s", buffer_text(&reason));
+    wire_put_int(reply, session->sandbox.pid);
+    wire_put_int(reply, session->sandbox.cgroup.length > 0);
+    return WIRE_OK;
+}
+
+/*
+ * libvirt's embedded driver keeps its state in one directory, and runs each QEMU as a daemon that
+ * outlives it. The process id files in that directory are then all that leads to those QEMUs.
+ */
+
+#define START_TIMEOUT_NS (3 * NS_PER_S)
+#define START_POLL_MS 10
+
+static const struct {
+    const char *pattern;
+    const char *file; /* within each match */
+} pid_files[] = {
+    { "/run/qemu/*.pid", "" },
+    /* The QEMU that libvirt asks for its capabilities writes the file itself, once it runs. */
+    { "/lib/qemu/qmp-*", "/qmp.pid" },
 };
 
-/* Processes go first, since they may still be writing to the directories. */
-static void clean_up(Session *session)
+/*
+ * False while it is too early to tell. libvirt records a process before that becomes QEMU, and
+ * until then it cannot be told from a stranger that has been given a stale file's id.
+ */
+static bool end_recorded(const char *pid_file, const char *directory)
 {
+    ScopedBuffer text = { 0 };
+    if (platform_read_file(pid_file, &text) != 0 || text.length == 0)
+        return false;
+    long pid = strtol(buffer_text(&text), NULL, 10);
+    ProcessIdentity process;
+    if (pid < 2 || pid > INT_MAX || platform_identify_process((int)pid, &process) != 0)
+        return true;
+    ScopedBuffer command_line = { 0 };
+    platform_read_command_line(process.pid, &command_line);
+    if (!qemu_names_directory(&command_line, directory))
+        return false;
+    platform_kill_process(&process);
+    return true;
+}
+
+static bool end_all_recorded(const char *directory)
+{
+    bool settled = true;
+    for (size_t i = 0; i < sizeof pid_files / sizeof pid_files[0]; i++) {
+        ScopedBuffer matches = { 0 };
+        platform_glob_under(directory, pid_files[i].pattern, &matches);
+        for (WireReader list = wire_reader(&matches); wire_has_more(&list);) {
+            ScopedBuffer path = { 0 };
+            buffer_printf(&path, "%s%s", wire_get_text(&list), pid_files[i].file);
+            settled &= end_recorded(buffer_text(&path), directory);
+        }
+    }
+    return settled;
+}
+
+/* Does nothing unless `directory` is the root of such a driver. */
+static void end_embedded_qemus(const char *directory)
+{
+    int64_t deadline_ns = platform_monotonic_ns() + START_TIMEOUT_NS;
+    while (!end_all_recorded(directory) && platform_monotonic_ns() < deadline_ns)
+        platform_sleep_ms(START_POLL_MS);
+}
+
+/* An owned directory lasts as long as the link. One that no agent has locked is a dead run's. */
+
+static void remove_directory(const char *path, Stream lock)
+{
+    end_embedded_qemus(path);
+    ScopedBuffer obstacle = { 0 };
+    platform_remove_tree(path, &obstacle);
+    platform_close(lock);
+}
+
+static WireType serve_own_directory(Session *session, WireReader *request, Buffer *reply)
+{
+    const char *path = wire_get_text(request);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    if (path[strspn(path, "/.")] == '\0')
+        return wire_put_error(reply, WIRE_FAILED, "'%s' is not a directory to remove", path);
+    Stream lock = STREAM_NONE;
+    int problem = platform_hold_directory(path, &lock);
+    if (problem)
+        return serve_outcome(problem, "make the directory", path, reply);
+    wire_put_text(&session->owned_directories, path);
+    wire_put_int(&session->owned_directories, lock);
+    return WIRE_OK;
+}
+
+/* Removes the one at the path `only`, or all of them if that is NULL. */
+static void remove_owned_directories(Session *session, const char *only)
+{
+    Buffer kept = { 0 };
+    for (WireReader owned = wire_reader(&session->owned_directories); wire_has_more(&owned);) {
+        const char *path = wire_get_text(&owned);
+        Stream lock = (Stream)wire_get_int(&owned);
+        if (!only || strcmp(path, only) == 0) {
+            remove_directory(path, lock);
+        } else {
+            wire_put_text(&kept, path);
+            wire_put_int(&kept, lock);
+        }
+    }
+    buffer_clear(&session->owned_directories);
+    session->owned_directories = kept;
+}
+
+static WireType serve_remove_directory(Session *session, WireReader *request, Buffer *reply)
+{
+    const char *path = wire_get_text(request);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    remove_owned_directories(session, path);
+    return WIRE_OK;
+}
+
+static WireType serve_sweep(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session;
+    ScopedBuffer paths = { 0 };
+    while (wire_has_more(request))
+        platform_glob_under(wire_get_text(request), "/" WIRE_WORKSPACE_PREFIX "??????", &paths);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        Stream lock = platform_take_abandoned_directory(path);
+        if (lock != STREAM_NONE) {
+            remove_directory(path, lock);
+            wire_put_text(reply, path);
+        }
+    }
+    platform_sandbox_sweep();
+    return WIRE_OK;
+}
+
+/*
+ * The agent starts the guardian and carries its frames, so any link can reach one. It also stands
+ * in for a guardian that is stuck, and for that it outlasts its link until the guardian is done.
+ */
+
+#define CHECKS_PER_LEASE 4
+
+static WireType serve_guardian_inspect(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    ScopedBuffer holder = { 0 };
+    wire_put_int(reply, custody_inspect(&holder));
+    wire_put_text(reply, buffer_text(&holder));
+    return WIRE_OK;
+}
+
+static WireType serve_guardian_restore(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session, (void)request;
+    return custody_restore(reply);
+}
+
+static WireType serve_guardian_start(Session *session, WireReader *request, Buffer *reply)
+{
+    if (platform_is_contained())
+        return wire_put_error(
+            reply, WIRE_REFUSED,
+            "the host is not changed from inside a PID namespace, which hides its other VMs: run "
+            "vmtax on the host itself, or give the container the host's processes (--pid=host)");
+    if (custody_prepare(reply) != WIRE_OK)
+        return WIRE_ERROR;
+    Stream guardian = STREAM_NONE;
+    ScopedBuffer systemd_problem = { 0 };
+    int problem =
+        platform_start_guardian(RUN_DIRECTORY, STATE_DIRECTORY, &guardian, &systemd_problem);
+    if (problem)
+        return wire_put_error(reply, WIRE_FAILED, "cannot start the guardian: %s",
+                              strerror(problem));
+
+    ScopedBuffer terms = { 0 };
+    buffer_append(&terms, request->next, request->left);
+    WireType outcome;
+    if (!frame_send(guardian, WIRE_GUARDIAN_START, &terms) ||
+        !frame_receive(guardian, &outcome, reply))
+        outcome = wire_put_error(reply, WIRE_FAILED, "the guardian ended as it started");
+    if (outcome != WIRE_OK) {
+        platform_close(guardian);
+        return outcome;
+    }
+    wire_get_text(request);
+    wire_get_text(request);
+    session->lease_ns = wire_get_int_between(request, 1, WIRE_LONGEST_LEASE_S) * NS_PER_S;
+    session->guardian = guardian;
+    wire_put_text(reply, buffer_text(&systemd_problem));
+    return WIRE_OK;
+}
+
+/* Moves this agent, and asks the guardian to move to as many of the CPUs as one write can name. */
+static bool relay_cpus(Session *session, Buffer *cpus)
+{
+    ScopedBuffer reply = { 0 };
+    WireReader request = wire_reader(cpus);
+    if (cpus_move_to(&request, &reply) != WIRE_OK)
+        return frame_send(session->output, WIRE_ERROR, &reply);
+    buffer_truncate(cpus, FRAME_ATOMIC_PAYLOAD / sizeof(int64_t) * sizeof(int64_t));
+    frame_send(session->guardian, WIRE_SET_CPUS, cpus);
+    return true;
+}
+
+static bool relay_frame(Session *session, Stream source)
+{
+    WireType type;
+    ScopedBuffer payload = { 0 };
+    if (!frame_receive(source, &type, &payload))
+        return false;
+    if (source == session->guardian) {
+        frame_send(session->output, type, &payload);
+        return true;
+    }
+    if (type == WIRE_SET_CPUS)
+        return relay_cpus(session, &payload);
+    /* Were this process frozen in the middle of a frame, the guardian would wait for the rest. */
+    if (payload.length > FRAME_ATOMIC_PAYLOAD)
+        return false;
+    /* A guardian that has gone may still have left its last frame to be read. */
+    frame_send(session->guardian, type, &payload);
+    return true;
+}
+
+/* Sends what the guardian's last frame would have been. */
+static void restore_for_guardian(const Session *session)
+{
+    ScopedBuffer account = { 0 };
+    ScopedBuffer last = { 0 };
+    if (custody_restore(&account) != WIRE_OK)
+        return;
+    wire_put_int(&last, WIRE_HOST_RELEASED);
+    wire_put_text(&last, "the guardian did not answer, and was ended");
+    buffer_append(&last, buffer_text(&account), account.length);
+    frame_send(session->output, WIRE_OK, &last);
+}
+
+/* Returns when the link or the guardian has gone. */
+static void relay_for_guardian(Session *session)
+{
+    const Stream streams[] = { session->guardian, session->input };
+    int count = 2;
+    int64_t check_ns = platform_monotonic_ns() + session->lease_ns / CHECKS_PER_LEASE;
+    for (int ready; (ready = platform_wait(streams, count, check_ns)) != PLATFORM_TERMINATED;) {
+        if (ready == PLATFORM_DEADLINE && custody_guardian_is_stuck()) {
+            restore_for_guardian(session);
+            break;
+        }
+        if (ready == PLATFORM_DEADLINE) {
+            check_ns = platform_monotonic_ns() + session->lease_ns / CHECKS_PER_LEASE;
+        } else if (!relay_frame(session, streams[ready])) {
+            if (ready == 0)
+                break;
+            platform_end_output(session->guardian);
+            count = 1;
+        }
+    }
+    platform_close(session->guardian);
+}
+
+static void finish(Session *session)
+{
+    if (session->guardian != STREAM_NONE)
+        relay_for_guardian(session);
+    if (session->sandbox.pid)
+        platform_sandbox_supervise(&session->sandbox);
+    /* Processes go first, since they may still be writing to the directories. */
     serve_end_jobs(session);
     for (WireReader owned = wire_reader(&session->owned_processes); wire_has_more(&owned);) {
         ProcessIdentity process = { .pid = (int)wire_get_int(&owned) };
         process.started = wire_get_int(&owned);
         platform_kill_process(&process);
     }
-    serve_remove_directories(session, NULL);
+    remove_owned_directories(session, NULL);
     buffer_clear(&session->owned_processes);
     buffer_clear(&session->watched_files);
 }
 
-static void finish(Session *session)
-{
-    if (session->guardian != STREAM_NONE)
-        serve_relay(session);
-    if (session->sandbox.pid)
-        platform_sandbox_supervise(&session->sandbox);
-    clean_up(session);
-}
-
-const Service linux_service = { handlers, sizeof handlers / sizeof handlers[0], finish };
+const Service linux_service = {
+    .handlers = {
+        [WIRE_READ_FILES] = serve_read_files,
+        [WIRE_SET_CPUS] = serve_set_cpus,
+        [WIRE_OWN_PROCESS] = serve_own_process,
+        [WIRE_OWN_DIRECTORY] = serve_own_directory,
+        [WIRE_LIST_VMS] = serve_list_vms,
+        [WIRE_GUARDIAN_INSPECT] = serve_guardian_inspect,
+        [WIRE_GUARDIAN_RESTORE] = serve_guardian_restore,
+        [WIRE_GUARDIAN_START] = serve_guardian_start,
+        [WIRE_ENTER_SANDBOX] = serve_enter_sandbox,
+        [WIRE_REMOVE_DIRECTORY] = serve_remove_directory,
+        [WIRE_SWEEP] = serve_sweep,
+        [WIRE_CLAIM] = serve_claim,
+        [WIRE_WATCH_WRITES] = serve_watch_writes,
+        [WIRE_LIST_BOUND] = serve_list_bound,
+    },
+    .finish = finish,
+};

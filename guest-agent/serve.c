@@ -1,12 +1,31 @@
+/*
+ * The requests that the agent answers on every system, and the loop that reads them.
+ *
+ * The agent answers one request at a time. Only a command makes it wait, and any input ends that
+ * wait. The loop ends when the link closes, or when a guardian or a sandbox takes the link over.
+ * The system's Service then removes all that the agent has started or owns, so a run that is killed
+ * leaves nothing behind.
+ */
 #include "serve.h"
 
 #include "frame.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 WireType serve_malformed(Buffer *reply)
 {
     return wire_put_error(reply, WIRE_FAILED, "the agent received a malformed request");
+}
+
+WireType serve_outcome(int problem, const char *action, const char *object, Buffer *reply)
+{
+    if (!problem)
+        return WIRE_OK;
+    return wire_put_error(reply, WIRE_FAILED, "cannot %s %s: %s", action, object,
+                          platform_error_text(problem));
 }
 
 static WireType serve_hello(Session *session, WireReader *request, Buffer *reply)
@@ -24,40 +43,203 @@ static WireType serve_clock(Session *session, WireReader *request, Buffer *reply
     return WIRE_OK;
 }
 
-static Handler *const handlers[] = {
-    [WIRE_HELLO] = serve_hello,
-    [WIRE_READ_FILE] = serve_read_file,
-    [WIRE_WRITE_FILE] = serve_write_file,
-    [WIRE_RUN] = serve_run,
-    [WIRE_START_JOB] = serve_start_job,
-    [WIRE_POLL_JOB] = serve_poll_job,
-    [WIRE_STOP_JOB] = serve_stop_job,
-    [WIRE_CLOCK] = serve_clock,
+static WireType serve_read_file(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session;
+    const char *path = wire_get_text(request);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    ScopedBuffer content = { 0 };
+    int problem = platform_read_file(path, &content);
+    if (problem)
+        return wire_put_error(
+            reply, problem == ENOENT || problem == ENOTDIR ? WIRE_NOT_FOUND : WIRE_FAILED,
+            "cannot read %s: %s", path, platform_error_text(problem));
+    wire_put_bytes(reply, buffer_text(&content), content.length);
+    return WIRE_OK;
+}
+
+static WireType serve_write_file(Session *session, WireReader *request, Buffer *reply)
+{
+    (void)session;
+    const char *path = wire_get_text(request);
+    unsigned mode = wire_get_int_between(request, 0, 07777);
+    int64_t offset = wire_get_int_between(request, 0, INT64_MAX);
+    size_t count;
+    const char *bytes = wire_get_bytes(request, &count);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    return serve_outcome(platform_write_file(path, offset, bytes, count, mode), "write", path,
+                         reply);
+}
+
+/* Whether it is the top of a file system or a drive, the working directory, or one above that. */
+static bool is_too_wide(const char *path)
+{
+    const char *rest = path[0] && path[1] == ':' ? path + 2 : path;
+    return rest[strspn(rest, "/\\. ")] == '\0';
+}
+
+static WireType serve_remove_tree(const char *path, Buffer *reply)
+{
+    if (is_too_wide(path))
+        return wire_put_error(reply, WIRE_FAILED, "'%s' is not a directory to remove", path);
+    ScopedBuffer obstacle = { 0 };
+    int problem = platform_remove_tree(path, &obstacle);
+    return serve_outcome(problem, "remove", buffer_text(&obstacle), reply);
+}
+
+static WireType serve_renew_directory(const char *path, Buffer *reply)
+{
+    if (serve_remove_tree(path, reply) != WIRE_OK)
+        return WIRE_ERROR;
+    return serve_outcome(platform_make_directory(path), "make the directory", path, reply);
+}
+
+static WireType serve_sync(const char *path, Buffer *reply)
+{
+    return serve_outcome(platform_sync_file_system(path), "sync", path, reply);
+}
+
+static WireType serve_inspect_path(const char *path, Buffer *reply)
+{
+    PathStatus status;
+    int problem = platform_inspect_path(path, &status);
+    if (problem)
+        return serve_outcome(problem, "inspect", path, reply);
+    const int64_t fields[] = { status.exists,          status.is_readable, status.is_writable,
+                               status.allows_programs, status.owner,       status.device,
+                               status.free_mib };
+    for (size_t i = 0; i < sizeof fields / sizeof fields[0]; i++)
+        wire_put_int(reply, fields[i]);
+    return WIRE_OK;
+}
+
+/* Commands, which the link waits for, and jobs, which run beside later requests. */
+
+#define LONGEST_TIMEOUT_MS (INT64_C(1) << 40)
+
+/* NULL, with the error in `reply`, on failure. */
+static Task *start_task(WireReader *request, bool is_job, Buffer *reply)
+{
+    const char **argv = wire_get_texts(request);
+    const char **environment = wire_get_texts(request);
+    TaskSpec spec = { .argv = argv, .environment = environment, .is_job = is_job };
+    spec.directory = wire_get_text(request);
+    spec.timeout_ms = wire_get_int_between(request, 0, LONGEST_TIMEOUT_MS);
+
+    Task *task = NULL;
+    if (!wire_finished(request) || !argv[0]) {
+        serve_malformed(reply);
+    } else {
+        serve_outcome(platform_task_start(&spec, &task), "start", argv[0], reply);
+    }
+    free(argv);
+    free(environment);
+    return task;
+}
+
+static WireType finish_task(Task *task, Buffer *reply)
+{
+    if (platform_task_finish(task, reply))
+        return WIRE_OK;
+    return wire_put_error(reply, WIRE_FAILED, "the agent was killed while it ran the command");
+}
+
+static WireType serve_run(Session *session, WireReader *request, Buffer *reply)
+{
+    Task *task = start_task(request, false, reply);
+    if (!task)
+        return WIRE_ERROR;
+    /* Input during a command is a cancellation or the link's end. Both end the command. */
+    const Stream streams[] = { platform_task_stream(task), session->input };
+    platform_wait(streams, 2, PLATFORM_NEVER);
+    return finish_task(task, reply);
+}
+
+static WireType serve_start_job(Session *session, WireReader *request, Buffer *reply)
+{
+    for (Job *job = session->jobs; job < session->jobs + JOB_LIMIT; job++) {
+        if (job->task)
+            continue;
+        job->task = start_task(request, true, reply);
+        if (!job->task)
+            return WIRE_ERROR;
+        job->id = ++session->last_job_id;
+        wire_put_int(reply, job->id);
+        return WIRE_OK;
+    }
+    return wire_put_error(reply, WIRE_FAILED, "%d jobs are running already", JOB_LIMIT);
+}
+
+static Job *find_job(Session *session, WireReader *request, Buffer *reply)
+{
+    int64_t id = wire_get_int(request);
+    for (Job *job = session->jobs; job < session->jobs + JOB_LIMIT; job++)
+        if (job->task && job->id == id)
+            return job;
+    wire_put_error(reply, WIRE_FAILED, "there is no job %lld", (long long)id);
+    return NULL;
+}
+
+static WireType serve_poll_job(Session *session, WireReader *request, Buffer *reply)
+{
+    const Job *job = find_job(session, request, reply);
+    if (!job)
+        return WIRE_ERROR;
+    Stream stream = platform_task_stream(job->task);
+    wire_put_int(reply, platform_wait(&stream, 1, 0) == PLATFORM_DEADLINE);
+    return WIRE_OK;
+}
+
+static WireType serve_stop_job(Session *session, WireReader *request, Buffer *reply)
+{
+    Job *job = find_job(session, request, reply);
+    if (!job)
+        return WIRE_ERROR;
+    Task *task = job->task;
+    job->task = NULL;
+    return finish_task(task, reply);
+}
+
+void serve_end_jobs(Session *session)
+{
+    for (Job *job = session->jobs; job < session->jobs + JOB_LIMIT; job++) {
+        ScopedBuffer unwanted = { 0 };
+        if (job->task)
+            platform_task_finish(job->task, &unwanted);
+        job->task = NULL;
+    }
+}
+
+static Handler *const handlers[WIRE_TYPE_LIMIT] = {
+    [WIRE_HELLO] = serve_hello,           [WIRE_READ_FILE] = serve_read_file,
+    [WIRE_WRITE_FILE] = serve_write_file, [WIRE_RUN] = serve_run,
+    [WIRE_START_JOB] = serve_start_job,   [WIRE_POLL_JOB] = serve_poll_job,
+    [WIRE_STOP_JOB] = serve_stop_job,     [WIRE_CLOCK] = serve_clock,
+};
+
+/* Answers a request that consists of one path. */
+typedef WireType PathHandler(const char *path, Buffer *reply);
+
+static PathHandler *const path_handlers[WIRE_TYPE_LIMIT] = {
     [WIRE_INSPECT_PATH] = serve_inspect_path,
     [WIRE_REMOVE_TREE] = serve_remove_tree,
     [WIRE_RENEW_DIRECTORY] = serve_renew_directory,
     [WIRE_SYNC] = serve_sync,
 };
 
-static Handler *find_handler(const Service *service, WireType type)
+static WireType dispatch(Session *session, WireType type, WireReader *request, Buffer *reply)
 {
-    if (type < sizeof handlers / sizeof handlers[0] && handlers[type])
-        return handlers[type];
-    return type < service->handler_count ? service->handlers[type] : NULL;
-}
-
-static WireType answer(Session *session, WireType type, const Buffer *payload, Buffer *reply)
-{
-    Handler *handler = find_handler(session->service, type);
-    if (!handler)
-        return wire_put_error(reply, WIRE_FAILED, "agent %s does not know request %u",
-                              VMTAX_VERSION, type);
-    WireReader request = wire_reader(payload);
-    WireType outcome = handler(session, &request, reply);
-    if (reply->failed)
-        return wire_put_error(reply, WIRE_FAILED, "the reply would be larger than %zu MiB",
-                              WIRE_PAYLOAD_LIMIT >> 20);
-    return outcome;
+    if (path_handlers[type]) {
+        const char *path = wire_get_text(request);
+        return wire_finished(request) ? path_handlers[type](path, reply) : serve_malformed(reply);
+    }
+    Handler *handler = handlers[type] ? handlers[type] : session->service->handlers[type];
+    if (handler)
+        return handler(session, request, reply);
+    return wire_put_error(reply, WIRE_FAILED, "agent %s does not know request %u", VMTAX_VERSION,
+                          type);
 }
 
 static bool falls_silent(const Session *session)
@@ -75,10 +257,15 @@ static bool serve_request(Session *session)
     ScopedBuffer reply = { 0 };
     if (falls_silent(session) || !frame_receive(session->input, &type, &request))
         return false;
-    /* It has done its work by arriving, if there was a command to end. */
+    /* A cancellation gets no reply. If a command was running, its arrival has ended that. */
     if (type == WIRE_CANCEL)
         return true;
-    return frame_send(session->output, answer(session, type, &request, &reply), &reply);
+    WireReader fields = wire_reader(&request);
+    WireType outcome = dispatch(session, type, &fields, &reply);
+    if (reply.failed)
+        outcome = wire_put_error(&reply, WIRE_FAILED, "the reply would be larger than %zu MiB",
+                                 WIRE_PAYLOAD_LIMIT >> 20);
+    return frame_send(session->output, outcome, &reply);
 }
 
 int serve(const Service *service)

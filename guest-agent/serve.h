@@ -5,6 +5,7 @@
 #include "platform/sandbox.h"
 
 #define JOB_LIMIT 64
+#define WIRE_TYPE_LIMIT 256 /* a frame has one byte for its type */
 
 typedef struct {
     int64_t id;
@@ -34,28 +35,15 @@ typedef WireType Handler(Session *session, WireReader *request, Buffer *reply);
 
 /* What one operating system adds to the requests that every agent answers. */
 struct Service {
-    Handler *const *handlers; /* by WireType; may have gaps */
-    size_t handler_count;
-    void (*finish)(Session *session); /* after the last request; leaves nothing running */
+    Handler *handlers[WIRE_TYPE_LIMIT]; /* by WireType, with gaps */
+    void (*finish)(Session *session);   /* after the last request; leaves nothing running */
 };
 
-/* A program has one of these. */
-extern const Service linux_service, windows_service;
-
-Handler serve_read_file, serve_write_file, serve_inspect_path;
-Handler serve_remove_tree, serve_renew_directory, serve_sync;
-Handler serve_run, serve_start_job, serve_poll_job, serve_stop_job;
-Handler serve_guardian_inspect, serve_guardian_restore, serve_guardian_start;
-Handler serve_enter_sandbox;
-Handler serve_own_directory, serve_remove_directory, serve_sweep;
-Handler serve_claim, serve_watch_writes, serve_list_bound;
+extern const Service linux_service;
 
 WireType serve_malformed(Buffer *reply);
+/* WIRE_OK if `problem`, a platform's code, is 0. Else the error "cannot ACTION OBJECT: reason". */
+WireType serve_outcome(int problem, const char *action, const char *object, Buffer *reply);
 void serve_end_jobs(Session *session);
-/* The owned directory at that path, or all of them for NULL. */
-void serve_remove_directories(Session *session, const char *only);
-/* Returns when the link or the guardian has gone. */
-void serve_relay(Session *session);
-
 /* Returns the exit status. */
 int serve(const Service *service);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "bench/bench.h"
 #include "serve.h"
 
 /*
- * Runs what the agent can do on every system, and returns the exit status. `own_usage` holds this
- * system's further lines of --help.
+ * Runs what the agent can do on every system, and returns the exit status. `own_tables` lists this
+ * system's further benchmarks and ends with NULL. `own_usage` holds its further lines of --help.
  */
-int subcommands_run(int argc, char **argv, const Service *service, const char *own_usage);
+int subcommands_run(int argc, char **argv, const Service *service,
+                    const Benchmark *const *own_tables, const char *own_usage);

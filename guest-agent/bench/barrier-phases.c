@@ -2,7 +2,7 @@
  * Short parallel phases with a spinning barrier between them, as in an OpenMP renderer. Each phase
  * waits for the slowest thread, so a vCPU that is off its core holds up all the others.
  */
-#include "bench/table.h"
+#include "bench/bench.h"
 #include "platform/benchmarks.h"
 
 #include <stdatomic.h>
@@ -11,7 +11,7 @@
 #define STEPS_PER_PIXEL 8
 #define STEP_FACTOR 1664525U
 #define STEP_OFFSET 1013904223U
-/* Before yielding. Few where the system itself knows that the threads outnumber its CPUs. */
+/* A thread spins this often before it yields: briefly, if the threads outnumber the CPUs. */
 #define PATIENT_SPINS 300000
 #define CROWDED_SPINS 100
 
@@ -82,7 +82,7 @@ static bool check_image(uint64_t phases)
     return true;
 }
 
-bool bench_barrier_phases(const BenchOptions *options)
+static bool run_barrier_phases(const BenchOptions *options)
 {
     CpuRange cpus;
     if (!bench_check(platform_allowed_cpus(&cpus), "list the CPUs"))
@@ -102,3 +102,9 @@ bool bench_barrier_phases(const BenchOptions *options)
     bench_report("phases-per-s", (double)team.last_phase / elapsed_s);
     return true;
 }
+
+const Benchmark barrier_benchmarks[] = {
+    { "barrier-phases", "short parallel phases", KEY_SECONDS | KEY_THREADS,
+      .run = run_barrier_phases },
+    { 0 },
+};

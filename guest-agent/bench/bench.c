@@ -1,11 +1,14 @@
-#include "bench/table.h"
-#include "platform/platform.h"
+/* What all benchmarks share: their options, their output, and two ways to time them. */
+#include "bench/bench.h"
+
+#include "platform/benchmarks.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *value_of(const char *argument, const char *key)
+const char *bench_argument_value(const char *argument, const char *key)
 {
     size_t length = strlen(key);
     return strncmp(argument, key, length) == 0 && argument[length] == '=' ? argument + length + 1
@@ -16,7 +19,7 @@ double bench_option(const BenchOptions *options, const char *key, double fallbac
 {
     double value = fallback;
     for (const char *const *item = options->items; *item; item++) {
-        const char *text = value_of(*item, key);
+        const char *text = bench_argument_value(*item, key);
         if (text)
             value = strtod(text, NULL);
     }
@@ -52,72 +55,98 @@ void *bench_allocate(size_t count, size_t size)
     return memory;
 }
 
-static void print_table(FILE *stream, const Benchmark *table)
+#define FIRST_BATCH 16
+#define MOST_GROWTH 8
+
+/*
+ * Reading the clock may itself be an exit or a system call. So each batch aims at all of the time
+ * that is left, as far as the pace so far can be trusted: about ten readings, however long the run.
+ */
+static bool time_for(double wanted_ns, BenchRepeat *repeat, double *each_ns)
 {
-    for (const Benchmark *benchmark = table; benchmark->name; benchmark++) {
-        fprintf(stream, "  %-18s %s;", benchmark->name, benchmark->summary);
-        for (const BenchKey *const *key = benchmark->keys; *key; key++)
-            fprintf(stream, " %s=", (*key)->name);
-        fputc('\n', stream);
+    int64_t started_ns = platform_monotonic_ns();
+    uint64_t done = 0;
+    for (uint64_t batch = FIRST_BATCH; repeat(batch);) {
+        done += batch;
+        double elapsed_ns = (double)(platform_monotonic_ns() - started_ns);
+        if (elapsed_ns >= wanted_ns) {
+            *each_ns = elapsed_ns / (double)done;
+            return true;
+        }
+        double growth = elapsed_ns > 0 ? 1.01 * wanted_ns / elapsed_ns - 1 : MOST_GROWTH;
+        batch = 1 + (uint64_t)((double)done * (growth < MOST_GROWTH ? growth : MOST_GROWTH));
     }
+    return false;
 }
 
-void bench_print_list(FILE *stream)
+bool bench_time_loop(const BenchOptions *options, BenchRepeat *repeat, double *each_ns)
 {
-    for (const Benchmark *const *table = bench_tables; *table; table++)
-        print_table(stream, *table);
-}
+    uint64_t count = (uint64_t)bench_option(options, "count", 0);
+    /* Keeps first-use page faults out of the measurement. */
+    platform_monotonic_ns();
+    if (!repeat(1))
+        return false;
+    if (count == 0)
+        return time_for(bench_option(options, "seconds", 1) * 1e9, repeat, each_ns);
 
-static bool check_value(const BenchKey *key, const char *text)
-{
-    char *end;
-    double value = strtod(text, &end);
-    if (*end != '\0' || !(value > 0 && value <= key->most))
-        return bench_fail("%s must be a number above 0 and at most %.0f, not '%s'", key->name,
-                          key->most, text);
-    if (!key->fractional && value != (double)(uint64_t)value)
-        return bench_fail("%s must be a whole number, not '%s'", key->name, text);
+    int64_t started_ns = platform_monotonic_ns();
+    if (!repeat(count))
+        return false;
+    *each_ns = (double)(platform_monotonic_ns() - started_ns) / (double)count;
     return true;
 }
 
-static bool check_argument(const Benchmark *benchmark, const char *argument)
+bool bench_report_loop(const BenchOptions *options, BenchRepeat *repeat, const char *metric)
 {
-    for (const BenchKey *const *key = benchmark->keys; *key; key++) {
-        const char *text = value_of(argument, (*key)->name);
-        if (text)
-            return check_value(*key, text);
-    }
-    return bench_fail("%s does not take '%s'; see vmtax-agent --help", benchmark->name, argument);
-}
-
-static bool check_options(const Benchmark *benchmark, const BenchOptions *options)
-{
-    for (const char *const *item = options->items; *item; item++)
-        if (!check_argument(benchmark, *item))
-            return false;
-    if (bench_option(options, "count", 0) > 0 && bench_option(options, "seconds", 0) > 0)
-        return bench_fail("give either count or seconds, not both");
+    double each_ns;
+    if (!bench_time_loop(options, repeat, &each_ns))
+        return false;
+    bench_report(metric, each_ns);
     return true;
 }
 
-static const Benchmark *find_benchmark(const char *name)
+/* Threads wait at a gate until all exist, so that none waits later for one that never started. */
+typedef enum {
+    GATE_CLOSED,
+    GATE_OPEN,
+    GATE_ABANDONED,
+} Gate;
+
+static bool (*team_body)(int index);
+static _Atomic Gate gate;
+static atomic_bool any_failed;
+static int64_t opened_ns;
+
+static void run_member(int index)
 {
-    for (const Benchmark *const *table = bench_tables; *table; table++)
-        for (const Benchmark *benchmark = *table; benchmark->name; benchmark++)
-            if (strcmp(benchmark->name, name) == 0)
-                return benchmark;
-    return NULL;
+    while (gate == GATE_CLOSED)
+        platform_thread_yield();
+    if (gate == GATE_OPEN && !team_body(index))
+        any_failed = true;
 }
 
-int bench_main(const char *name, const char *const *arguments)
+bool bench_run_threads(int count, bool (*body)(int index))
 {
-    const BenchOptions options = { .items = arguments };
-    const Benchmark *benchmark = find_benchmark(name);
-    if (!benchmark) {
-        bench_fail("there is no benchmark '%s' on this system; see vmtax-agent --help", name);
-        return 2;
+    Thread *threads = bench_allocate(count, sizeof *threads);
+    if (!threads)
+        return false;
+    team_body = body;
+    gate = GATE_CLOSED;
+    int started = 0;
+    for (; started < count; started++) {
+        threads[started] = (Thread){ .body = run_member, .index = started };
+        if (!bench_check(platform_thread_start(&threads[started]), "start a thread"))
+            break;
     }
-    if (!check_options(benchmark, &options))
-        return 2;
-    return benchmark->run(&options) && fflush(stdout) == 0 ? 0 : 1;
+    opened_ns = platform_monotonic_ns();
+    gate = started == count ? GATE_OPEN : GATE_ABANDONED;
+    for (int i = 0; i < started; i++)
+        platform_thread_join(&threads[i]);
+    free(threads);
+    return started == count && !any_failed;
+}
+
+double bench_threads_elapsed_s(void)
+{
+    return (double)(platform_monotonic_ns() - opened_ns) / NS_PER_S;
 }

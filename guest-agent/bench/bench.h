@@ -1,6 +1,6 @@
 /*
- * The built-in benchmarks. A new one is a file here and a row in table.c. A process runs one
- * benchmark once, so each keeps its state in its file, and leaves its memory to the exit.
+ * The built-in benchmarks. Each file of them ends with a table that has a row for each. A process
+ * runs one benchmark once, so each keeps its state in its file, and leaves its memory to the exit.
  */
 #pragma once
 
@@ -10,14 +10,47 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* "key=value" arguments, each already known to be one of the benchmark's keys and within range. */
+/* Does the measured thing `count` times, or fails. */
+typedef bool BenchRepeat(uint64_t count);
+
 typedef struct {
-    const char *const *items;
+    const char *const *items; /* "key=value"; each is one of the benchmark's keys, within range */
+    BenchRepeat *repeat;      /* from the benchmark's row */
 } BenchOptions;
 
 /* Prints its metrics with bench_report(), or its failure with bench_fail(). */
 typedef bool BenchFunction(const BenchOptions *options);
 
+/* The keys that a benchmark may take. table.c has their names and limits. */
+typedef enum {
+    KEY_COUNT = 1 << 0,
+    KEY_SECONDS = 1 << 1,
+    KEY_THREADS = 1 << 2,
+    KEY_BATCH = 1 << 3,
+    KEY_ACTIONS = 1 << 4,
+    KEY_ORDER = 1 << 5,
+    KEY_PORT = 1 << 6,
+    KEY_TREES = 1 << 7,
+    KEY_FILES = 1 << 8,
+    LOOP_KEYS = KEY_COUNT | KEY_SECONDS, /* those of bench_time_loop() */
+} BenchKeys;
+
+/* A row of a table. A row without a name ends the table. */
+typedef struct {
+    const char *name;
+    const char *summary;
+    BenchKeys keys;
+    BenchFunction *run;
+    BenchRepeat *repeat; /* for a `run` that serves several rows; else NULL */
+} Benchmark;
+
+extern const Benchmark mechanism_benchmarks[], osbench_benchmarks[], allocator_benchmarks[],
+    array_benchmarks[], ethr_benchmarks[], file_tree_benchmarks[], barrier_benchmarks[];
+/* Only the agent for Linux has these. */
+extern const Benchmark linux_mechanism_benchmarks[], glibc_benchmarks[], mcperf_benchmarks[];
+
+/* The text after "key=", or NULL if the argument is for another key. */
+const char *bench_argument_value(const char *argument, const char *key);
 /* A value that was given is above zero, and whole unless it is `seconds`. */
 double bench_option(const BenchOptions *options, const char *key, double fallback);
 void bench_report(const char *metric, double value);
@@ -27,9 +60,6 @@ bool bench_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 bool bench_check(int error, const char *action);
 /* Zeroed. Fails and returns NULL if there is no room. */
 void *bench_allocate(size_t count, size_t size);
-
-/* Does the measured thing `count` times, or fails. */
-typedef bool BenchRepeat(uint64_t count);
 
 /* The time of each repetition, over `count=` of them or for `seconds=`; by default, 1 s. */
 bool bench_time_loop(const BenchOptions *options, BenchRepeat *repeat, double *each_ns);
@@ -52,14 +82,9 @@ static inline void bench_pause(void)
     __asm__ volatile("pause");
 }
 
-/* Below `limit`. A linear congruential generator: any seed will do, and it costs next to nothing.
- */
+/* A number below `limit`, from a linear congruential generator, which costs next to nothing. */
 static inline uint32_t bench_random(uint64_t *state, uint32_t limit)
 {
     *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return (uint32_t)((*state >> 32) * limit >> 32);
 }
-
-void bench_print_list(FILE *stream);
-/* `arguments` ends with NULL. Returns the exit status. */
-int bench_main(const char *name, const char *const *arguments);

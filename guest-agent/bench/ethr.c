@@ -1,5 +1,5 @@
 /* After Ethr's latency test: one byte to another process and back, on one TCP connection. */
-#include "bench/table.h"
+#include "bench/bench.h"
 #include "platform/benchmarks.h"
 
 #define DEFAULT_PORT 19999
@@ -26,7 +26,7 @@ static bool repeat_round_trip(uint64_t count)
     return true;
 }
 
-bool bench_ethr(const BenchOptions *options)
+static bool run_ethr(const BenchOptions *options)
 {
     double each_ns;
     if (!bench_check(platform_loopback_connect(port_of(options), &connection), "connect") ||
@@ -36,7 +36,7 @@ bool bench_ethr(const BenchOptions *options)
     return true;
 }
 
-bool bench_ethr_server(const BenchOptions *options)
+static bool run_ethr_server(const BenchOptions *options)
 {
     Stream listener;
     if (!bench_check(platform_loopback_listen(port_of(options), &listener), "listen"))
@@ -51,3 +51,9 @@ bool bench_ethr_server(const BenchOptions *options)
     }
     return false;
 }
+
+const Benchmark ethr_benchmarks[] = {
+    { "ethr", "one byte to ethr-server and back", LOOP_KEYS | KEY_PORT, .run = run_ethr },
+    { "ethr-server", "echo on loopback until killed", KEY_PORT, .run = run_ethr_server },
+    { 0 },
+};

@@ -3,7 +3,7 @@
  * object files, and read both back. A file's size and content follow from its number, so each phase
  * can be a process of its own.
  */
-#include "bench/table.h"
+#include "bench/bench.h"
 #include "platform/benchmarks.h"
 
 #include <string.h>
@@ -17,6 +17,7 @@
 #define LARGEST_FILE ((size_t)OBJECT_GROWTH * SMALLEST_SOURCE << DOUBLINGS)
 #define POOL_BYTES (4 * LARGEST_FILE)
 #define PATH_ROOM 64
+#define TREE_KEYS (KEY_TREES | KEY_FILES)
 #define BYTES_PER_MIB 1048576.0
 
 typedef enum {
@@ -39,7 +40,7 @@ static struct {
     char *loaded; /* with room to notice a file that is too long */
     double bytes_moved;
     int64_t started_ns;
-} forest;
+} work;
 
 static File describe(int tree, int number, Kinds kind)
 {
@@ -47,7 +48,7 @@ static File describe(int tree, int number, Kinds kind)
     uint64_t random = (uint64_t)number * number * UINT64_C(0x9e3779b97f4a7c15);
     uint32_t least = SMALLEST_SOURCE << bench_random(&random, DOUBLINGS);
     File file = { .size = least + bench_random(&random, least) };
-    file.content = forest.pool + bench_random(&random, POOL_BYTES - LARGEST_FILE);
+    file.content = work.pool + bench_random(&random, POOL_BYTES - LARGEST_FILE);
     if (kind == OBJECTS)
         file.size *= OBJECT_GROWTH;
     snprintf(file.path, sizeof file.path, "tree-%d/%d/%d.%c", tree, number / FILES_PER_DIRECTORY,
@@ -58,14 +59,14 @@ static File describe(int tree, int number, Kinds kind)
 static bool act_on(FileAction *action, int tree, int number, Kinds kind)
 {
     const File file = describe(tree, number, kind);
-    forest.bytes_moved += (double)file.size;
+    work.bytes_moved += (double)file.size;
     return action(&file);
 }
 
 static bool for_each_file(Kinds kinds, FileAction *action)
 {
-    for (int tree = 0; tree < forest.trees; tree++) {
-        for (int number = 0; number < forest.files; number++) {
+    for (int tree = 0; tree < work.trees; tree++) {
+        for (int number = 0; number < work.files; number++) {
             if ((kinds & SOURCES) && !act_on(action, tree, number, SOURCES))
                 return false;
             if ((kinds & OBJECTS) && number % SOURCES_PER_OBJECT == 0 &&
@@ -84,11 +85,11 @@ static bool check_path(int error, const char *verb, const char *path)
 static bool create_directories(void)
 {
     char path[PATH_ROOM];
-    for (int tree = 0; tree < forest.trees; tree++) {
+    for (int tree = 0; tree < work.trees; tree++) {
         snprintf(path, sizeof path, "tree-%d", tree);
         if (!check_path(platform_create_directory(path), "create", path))
             return false;
-        for (int i = 0; i * FILES_PER_DIRECTORY < forest.files; i++) {
+        for (int i = 0; i * FILES_PER_DIRECTORY < work.files; i++) {
             snprintf(path, sizeof path, "tree-%d/%d", tree, i);
             if (!check_path(platform_create_directory(path), "create", path))
                 return false;
@@ -111,10 +112,10 @@ static bool evict_file(const File *file)
 static bool read_file(const File *file)
 {
     size_t size;
-    if (!check_path(platform_load_file(file->path, forest.loaded, file->size + 1, &size), "read",
+    if (!check_path(platform_load_file(file->path, work.loaded, file->size + 1, &size), "read",
                     file->path))
         return false;
-    return (size == file->size && memcmp(forest.loaded, file->content, size) == 0) ||
+    return (size == file->size && memcmp(work.loaded, file->content, size) == 0) ||
            bench_fail("%s does not hold what was written", file->path);
 }
 
@@ -125,34 +126,34 @@ static bool sync_files(void)
 
 static bool prepare(const BenchOptions *options)
 {
-    forest.trees = (int)bench_option(options, "trees", 1);
-    forest.files = (int)bench_option(options, "files", 20000);
-    forest.pool = bench_allocate(POOL_BYTES + LARGEST_FILE + 1, 1);
-    if (!forest.pool)
+    work.trees = (int)bench_option(options, "trees", 1);
+    work.files = (int)bench_option(options, "files", 20000);
+    work.pool = bench_allocate(POOL_BYTES + LARGEST_FILE + 1, 1);
+    if (!work.pool)
         return false;
-    forest.loaded = forest.pool + POOL_BYTES;
+    work.loaded = work.pool + POOL_BYTES;
     uint64_t random = 0;
     for (size_t i = 0; i < POOL_BYTES; i++)
-        forest.pool[i] = (char)bench_random(&random, UINT8_MAX + 1);
+        work.pool[i] = (char)bench_random(&random, UINT8_MAX + 1);
     /* What others left unwritten is not to be timed, and could not be evicted. */
     return sync_files();
 }
 
 static void start_timing(void)
 {
-    forest.bytes_moved = 0;
-    forest.started_ns = platform_monotonic_ns();
+    work.bytes_moved = 0;
+    work.started_ns = platform_monotonic_ns();
 }
 
 static bool report_rate(void)
 {
-    double elapsed_s = (double)(platform_monotonic_ns() - forest.started_ns) / NS_PER_S;
-    bench_report("mib", forest.bytes_moved / BYTES_PER_MIB);
-    bench_report("mib-per-s", forest.bytes_moved / BYTES_PER_MIB / elapsed_s);
+    double elapsed_s = (double)(platform_monotonic_ns() - work.started_ns) / NS_PER_S;
+    bench_report("mib", work.bytes_moved / BYTES_PER_MIB);
+    bench_report("mib-per-s", work.bytes_moved / BYTES_PER_MIB / elapsed_s);
     return true;
 }
 
-bool bench_file_tree_create(const BenchOptions *options)
+static bool run_create(const BenchOptions *options)
 {
     if (!prepare(options))
         return false;
@@ -161,7 +162,7 @@ bool bench_file_tree_create(const BenchOptions *options)
            report_rate();
 }
 
-bool bench_file_tree_compile(const BenchOptions *options)
+static bool run_compile(const BenchOptions *options)
 {
     if (!prepare(options))
         return false;
@@ -169,10 +170,17 @@ bool bench_file_tree_compile(const BenchOptions *options)
     return for_each_file(OBJECTS, write_file) && sync_files() && report_rate();
 }
 
-bool bench_file_tree_read(const BenchOptions *options)
+static bool run_read(const BenchOptions *options)
 {
     if (!prepare(options) || !for_each_file(SOURCES | OBJECTS, evict_file))
         return false;
     start_timing();
     return for_each_file(SOURCES | OBJECTS, read_file) && report_rate();
 }
+
+const Benchmark file_tree_benchmarks[] = {
+    { "file-tree-create", "write trees of small files", TREE_KEYS, .run = run_create },
+    { "file-tree-compile", "add larger files to them", TREE_KEYS, .run = run_compile },
+    { "file-tree-read", "read both kinds from the disk", TREE_KEYS, .run = run_read },
+    { 0 },
+};

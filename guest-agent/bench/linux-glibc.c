@@ -2,7 +2,7 @@
  * After glibc's own benchmarks: the time of one call, over fixed inputs. Each goes through a
  * volatile pointer, or the compiler would put an instruction in its place.
  */
-#include "bench/table.h"
+#include "bench/bench.h"
 #include "platform/benchmarks.h"
 
 #include <math.h>
@@ -84,44 +84,20 @@ static bool repeat_modf(uint64_t count)
     return check_result("modf", function(2.75, &whole), 0.75);
 }
 
-static bool report_calls(const BenchOptions *options, BenchRepeat *repeat)
+static bool report_calls(const BenchOptions *options)
 {
     for (int i = 0; i < INPUTS; i++)
         inputs[i] = (i + 1) / 16.0;
-    return bench_report_loop(options, repeat, "ns-per-call");
+    return bench_report_loop(options, options->repeat, "ns-per-call");
 }
 
-bool bench_glibc_ffs(const BenchOptions *options)
-{
-    return report_calls(options, repeat_ffs);
-}
-
-bool bench_glibc_ffsll(const BenchOptions *options)
-{
-    return report_calls(options, repeat_ffsll);
-}
-
-bool bench_glibc_pthread_once(const BenchOptions *options)
-{
-    return report_calls(options, repeat_once);
-}
-
-bool bench_glibc_exp(const BenchOptions *options)
-{
-    return report_calls(options, repeat_exp);
-}
-
-bool bench_glibc_modf(const BenchOptions *options)
-{
-    return report_calls(options, repeat_modf);
-}
-
-bool bench_glibc_sqrt(const BenchOptions *options)
-{
-    return report_calls(options, repeat_sqrt);
-}
-
-bool bench_glibc_tanh(const BenchOptions *options)
-{
-    return report_calls(options, repeat_tanh);
-}
+const Benchmark glibc_benchmarks[] = {
+    { "glibc-ffs", "call ffs", LOOP_KEYS, report_calls, repeat_ffs },
+    { "glibc-ffsll", "call ffsll", LOOP_KEYS, report_calls, repeat_ffsll },
+    { "glibc-pthread-once", "call pthread_once", LOOP_KEYS, report_calls, repeat_once },
+    { "glibc-exp", "call exp", LOOP_KEYS, report_calls, repeat_exp },
+    { "glibc-modf", "call modf", LOOP_KEYS, report_calls, repeat_modf },
+    { "glibc-sqrt", "call sqrt", LOOP_KEYS, report_calls, repeat_sqrt },
+    { "glibc-tanh", "call tanh", LOOP_KEYS, report_calls, repeat_tanh },
+    { 0 },
+};

@@ -2,7 +2,7 @@
  * After mcperf: one request at a time to memcached, in its text protocol, each for a new key.
  * Nothing is stored before `get`, so a hit means that the server is not a fresh one.
  */
-#include "bench/table.h"
+#include "bench/bench.h"
 #include "platform/benchmarks.h"
 
 #include <ctype.h>
@@ -85,17 +85,24 @@ static bool report_requests(const BenchOptions *options, Method method)
     return true;
 }
 
-bool bench_mcperf_get(const BenchOptions *options)
+static bool run_mcperf_get(const BenchOptions *options)
 {
     return report_requests(options, (Method){ "get", false, "END\r\n" });
 }
 
-bool bench_mcperf_set(const BenchOptions *options)
+static bool run_mcperf_set(const BenchOptions *options)
 {
     return report_requests(options, (Method){ "set", true, "STORED\r\n" });
 }
 
-bool bench_mcperf_add(const BenchOptions *options)
+static bool run_mcperf_add(const BenchOptions *options)
 {
     return report_requests(options, (Method){ "add", true, "STORED\r\n" });
 }
+
+const Benchmark mcperf_benchmarks[] = {
+    { "mcperf-get", "ask memcached for absent keys", LOOP_KEYS | KEY_PORT, .run = run_mcperf_get },
+    { "mcperf-set", "set keys in memcached", LOOP_KEYS | KEY_PORT, .run = run_mcperf_set },
+    { "mcperf-add", "add keys to an empty memcached", LOOP_KEYS | KEY_PORT, .run = run_mcperf_add },
+    { 0 },
+};

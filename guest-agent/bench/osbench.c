@@ -1,5 +1,5 @@
 /* After OSBench: each test repeats a batch, and reports the fastest one's time for each event. */
-#include "bench/table.h"
+#include "bench/bench.h"
 #include "platform/benchmarks.h"
 
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #define BLOCK_STEP 4
 #define BLOCK_SIZES 32
 #define NS_PER_US 1e3
+#define BATCH_KEYS (KEY_SECONDS | KEY_BATCH)
 
 /* What a batch holds on to between its two halves. */
 typedef union {
@@ -51,7 +52,7 @@ static bool create_files(Items items, size_t size)
     return made == size;
 }
 
-bool bench_osbench_files(const BenchOptions *options)
+static bool run_files(const BenchOptions *options)
 {
     size_t size = (size_t)bench_option(options, "batch", 65534);
     const Items items = { .names = bench_allocate(size, NAME_ROOM) };
@@ -80,7 +81,7 @@ static bool create_threads(Items items, size_t size)
     return made == size;
 }
 
-bool bench_osbench_threads(const BenchOptions *options)
+static bool run_threads(const BenchOptions *options)
 {
     size_t size = (size_t)bench_option(options, "batch", 100);
     const Items items = { .threads = bench_allocate(size, sizeof(Thread)) };
@@ -116,12 +117,12 @@ static bool report_children(const BenchOptions *options, Batch *batch)
     return items.children && report_fastest(options, batch, items, size, "us-per-event", NS_PER_US);
 }
 
-bool bench_osbench_processes(const BenchOptions *options)
+static bool run_processes(const BenchOptions *options)
 {
     return report_children(options, create_processes);
 }
 
-bool bench_osbench_programs(const BenchOptions *options)
+static bool run_programs(const BenchOptions *options)
 {
     return report_children(options, launch_programs);
 }
@@ -140,9 +141,18 @@ static bool allocate_blocks(Items items, size_t size)
     return true;
 }
 
-bool bench_osbench_memory(const BenchOptions *options)
+static bool run_memory(const BenchOptions *options)
 {
     size_t size = (size_t)bench_option(options, "batch", 1e6);
     const Items items = { .blocks = bench_allocate(size, sizeof(char *)) };
     return items.blocks && report_fastest(options, allocate_blocks, items, size, "ns-per-event", 1);
 }
+
+const Benchmark osbench_benchmarks[] = {
+    { "osbench-files", "create and delete files", BATCH_KEYS, .run = run_files },
+    { "osbench-threads", "start and join threads", BATCH_KEYS, .run = run_threads },
+    { "osbench-processes", "start and reap processes", BATCH_KEYS, .run = run_processes },
+    { "osbench-programs", "launch a small program", BATCH_KEYS, .run = run_programs },
+    { "osbench-memory", "allocate and free small blocks", BATCH_KEYS, .run = run_memory },
+    { 0 },
+};

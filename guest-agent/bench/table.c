@@ -1,44 +1,105 @@
+/* `vmtax-agent bench`: finds a benchmark, and checks its arguments before it runs. */
 #include "bench/table.h"
 
-static const BenchKey count = { "count", .most = 1e15 };
-static const BenchKey seconds = { "seconds", .most = 1e6, .fractional = true };
-static const BenchKey threads = { "threads", .most = 16384 };
-static const BenchKey batch = { "batch", .most = 1e7 };
-static const BenchKey actions = { "actions", .most = 1e9 };
-static const BenchKey order = { "order", .most = 16384 };
-static const BenchKey port = { "port", .most = 65535 };
-static const BenchKey trees = { "trees", .most = 1000 };
-static const BenchKey files = { "files", .most = 1e6 };
+#include <stdlib.h>
+#include <string.h>
 
-const BenchKey *const bench_loop_keys[] = { &count, &seconds, NULL };
-static const BenchKey *const batch_keys[] = { &seconds, &batch, NULL };
-static const BenchKey *const thread_keys[] = { &seconds, &threads, NULL };
-static const BenchKey *const turnover_keys[] = { &count, &actions, NULL };
-static const BenchKey *const matrix_keys[] = { &count, &seconds, &threads, &order, NULL };
-const BenchKey *const bench_client_keys[] = { &count, &seconds, &port, NULL };
-static const BenchKey *const server_keys[] = { &port, NULL };
-static const BenchKey *const tree_keys[] = { &trees, &files, NULL };
+typedef struct {
+    BenchKeys flag;
+    const char *name;
+    double most;
+    bool fractional;
+} Key;
 
-const Benchmark bench_portable_table[] = {
-    { "syscall", "the cheapest system call", bench_loop_keys, bench_syscall },
-    { "vm-exit", "CPUID, which always leaves a guest", bench_loop_keys, bench_vm_exit },
-    { "exit-ipi", "interrupt another CPU", bench_loop_keys, bench_exit_ipi },
-    { "osbench-files", "create and delete files", batch_keys, bench_osbench_files },
-    { "osbench-threads", "start and join threads", batch_keys, bench_osbench_threads },
-    { "osbench-processes", "start and reap processes", batch_keys, bench_osbench_processes },
-    { "osbench-programs", "launch a small program", batch_keys, bench_osbench_programs },
-    { "osbench-memory", "allocate and free small blocks", batch_keys, bench_osbench_memory },
-    { "t-test1", "allocate in short-lived threads", turnover_keys, bench_t_test1 },
-    { "ebizzy", "allocate, copy and search", thread_keys, bench_ebizzy },
-    { "cachebench-read", "sum arrays of 25 sizes", bench_loop_keys, bench_cachebench_read },
-    { "cachebench-write", "fill them", bench_loop_keys, bench_cachebench_write },
-    { "cachebench-modify", "add to them", bench_loop_keys, bench_cachebench_modify },
-    { "dgemm", "multiply matrices", matrix_keys, bench_dgemm },
-    { "ethr", "one byte to ethr-server and back", bench_client_keys, bench_ethr },
-    { "ethr-server", "echo on loopback until killed", server_keys, bench_ethr_server },
-    { "file-tree-create", "write trees of small files", tree_keys, bench_file_tree_create },
-    { "file-tree-compile", "add larger files to them", tree_keys, bench_file_tree_compile },
-    { "file-tree-read", "read both kinds from the disk", tree_keys, bench_file_tree_read },
-    { "barrier-phases", "short parallel phases", thread_keys, bench_barrier_phases },
+static const Key keys[] = {
+    { KEY_COUNT, "count", .most = 1e15 },
+    { KEY_SECONDS, "seconds", .most = 1e6, .fractional = true },
+    { KEY_THREADS, "threads", .most = 16384 },
+    { KEY_BATCH, "batch", .most = 1e7 },
+    { KEY_ACTIONS, "actions", .most = 1e9 },
+    { KEY_ORDER, "order", .most = 16384 },
+    { KEY_PORT, "port", .most = 65535 },
+    { KEY_TREES, "trees", .most = 1000 },
+    { KEY_FILES, "files", .most = 1e6 },
     { 0 },
 };
+
+static const Benchmark *const portable[] = {
+    mechanism_benchmarks, osbench_benchmarks,   allocator_benchmarks, array_benchmarks,
+    ethr_benchmarks,      file_tree_benchmarks, barrier_benchmarks,   NULL,
+};
+
+static void print_tables(const Benchmark *const *tables, FILE *stream)
+{
+    for (; *tables; tables++) {
+        for (const Benchmark *benchmark = *tables; benchmark->name; benchmark++) {
+            fprintf(stream, "  %-18s %s;", benchmark->name, benchmark->summary);
+            for (const Key *key = keys; key->name; key++)
+                if (benchmark->keys & key->flag)
+                    fprintf(stream, " %s=", key->name);
+            fputc('\n', stream);
+        }
+    }
+}
+
+void bench_table_print(const Benchmark *const *own, FILE *stream)
+{
+    print_tables(portable, stream);
+    print_tables(own, stream);
+}
+
+static bool check_value(const Key *key, const char *text)
+{
+    char *end;
+    double value = strtod(text, &end);
+    if (*end != '\0' || !(value > 0 && value <= key->most))
+        return bench_fail("%s must be a number above 0 and at most %.0f, not '%s'", key->name,
+                          key->most, text);
+    if (!key->fractional && value != (double)(uint64_t)value)
+        return bench_fail("%s must be a whole number, not '%s'", key->name, text);
+    return true;
+}
+
+static bool check_argument(const Benchmark *benchmark, const char *argument)
+{
+    for (const Key *key = keys; key->name; key++) {
+        const char *text = bench_argument_value(argument, key->name);
+        if (text && benchmark->keys & key->flag)
+            return check_value(key, text);
+    }
+    return bench_fail("%s does not take '%s'; see vmtax-agent --help", benchmark->name, argument);
+}
+
+static bool check_options(const Benchmark *benchmark, const BenchOptions *options)
+{
+    for (const char *const *item = options->items; *item; item++)
+        if (!check_argument(benchmark, *item))
+            return false;
+    if (bench_option(options, "count", 0) > 0 && bench_option(options, "seconds", 0) > 0)
+        return bench_fail("give either count or seconds, not both");
+    return true;
+}
+
+static const Benchmark *find_benchmark(const Benchmark *const *tables, const char *name)
+{
+    for (; *tables; tables++)
+        for (const Benchmark *benchmark = *tables; benchmark->name; benchmark++)
+            if (strcmp(benchmark->name, name) == 0)
+                return benchmark;
+    return NULL;
+}
+
+int bench_table_run(const Benchmark *const *own, const char *name, const char *const *arguments)
+{
+    const Benchmark *benchmark = find_benchmark(portable, name);
+    if (!benchmark)
+        benchmark = find_benchmark(own, name);
+    if (!benchmark) {
+        bench_fail("there is no benchmark '%s' on this system; see vmtax-agent --help", name);
+        return 2;
+    }
+    const BenchOptions options = { .items = arguments, .repeat = benchmark->repeat };
+    if (!check_options(benchmark, &options))
+        return 2;
+    return benchmark->run(&options) && fflush(stdout) == 0 ? 0 : 1;
+}

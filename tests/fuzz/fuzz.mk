@@ -19,7 +19,7 @@ $(BUILD)/libfuzzing.a: $(call objects,$(addprefix tests/fuzz/,fuzz.c frames.c im
 # The agent's logic, without its real platform and without what only its subcommands use.
 $(foreach target,agent-requests journal,$(BUILD)/tests/replay-$(target) $(BUILD)/fuzzers/$(target)): \
 	$(call objects,$(wildcard tests/fuzz/inert*.c) $(filter-out $(addprefix guest-agent/,platform/% \
-		bench/% wire/% boot/after-boot.c linux-main.c network.c relay.c subcommands.c),$(AGENT_SOURCES)))
+		bench/% wire/% boot/after-boot.c linux-main.c subcommands.c),$(AGENT_SOURCES)))
 
 $(REPLAYS): $(BUILD)/tests/replay-%: $(call objects,tests/fuzz/targets/%.c tests/fuzz/replay.c) \
 		$(FUZZ_LIBRARIES)

@@ -1,8 +1,19 @@
-/* The ways out of a guest, one at a time. */
-#include "bench/table.h"
+/* Loops around one way into the kernel or out of a guest, for every system. */
+#include "bench/bench.h"
 #include "platform/benchmarks.h"
 
 #include <stdatomic.h>
+
+static bool repeat_call(uint64_t count)
+{
+    platform_null_system_calls(count);
+    return true;
+}
+
+static bool run_syscall(const BenchOptions *options)
+{
+    return bench_report_loop(options, repeat_call, "ns-per-call");
+}
 
 static struct {
     /* Has a cache line to itself, since the target writes it all the time. */
@@ -23,12 +34,12 @@ static bool repeat_cpuid(uint64_t count)
     return true;
 }
 
-bool bench_vm_exit(const BenchOptions *options)
+static bool run_vm_exit(const BenchOptions *options)
 {
     return bench_report_loop(options, repeat_cpuid, "ns-per-exit");
 }
 
-/* A target that is off its CPU gets no interrupt, so each repetition waits for a sign of life. */
+/* A target that is off its CPU gets no interrupt, so each repetition waits until it has run. */
 static bool repeat_interrupt(uint64_t count)
 {
     for (uint64_t i = 0; i < count; i++) {
@@ -65,7 +76,7 @@ static bool take_side(int index)
     return succeeded;
 }
 
-bool bench_exit_ipi(const BenchOptions *options)
+static bool run_exit_ipi(const BenchOptions *options)
 {
     ipi.options = options;
     if (!bench_check(platform_allowed_cpus(&ipi.cpus), "list the CPUs") ||
@@ -80,3 +91,10 @@ bool bench_exit_ipi(const BenchOptions *options)
     printf("# CPU %d interrupts CPU %d and waits for it.\n", ipi.cpus.first, ipi.cpus.last);
     return bench_run_threads(2, take_side);
 }
+
+const Benchmark mechanism_benchmarks[] = {
+    { "syscall", "the cheapest system call", LOOP_KEYS, .run = run_syscall },
+    { "vm-exit", "CPUID, which always leaves a guest", LOOP_KEYS, .run = run_vm_exit },
+    { "exit-ipi", "interrupt another CPU", LOOP_KEYS, .run = run_exit_ipi },
+    { 0 },
+};

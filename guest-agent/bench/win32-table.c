@@ -1,3 +1,0 @@
-#include "bench/table.h"
-
-const Benchmark *const bench_tables[] = { bench_portable_table, NULL };
