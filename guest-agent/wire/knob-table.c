@@ -13,6 +13,7 @@ const Knob knob_table[] = {
                     "memory through L1TF",
                     "KVM flushes the L1 data cache only after risky exits, not on every entry to "
                     "a guest" },
+        .is_for_guests = true,
     },
     [KNOB_SMT] = {
         .name = "smt",
@@ -30,6 +31,7 @@ const Knob knob_table[] = {
         .choices = { "N", "Y" },
         .losses = { "KVM stops splitting the huge pages that hold code, so on a CPU with iTLB "
                     "multihit a guest could crash the host" },
+        .is_for_guests = true,
         .locked = "never",
     },
 };

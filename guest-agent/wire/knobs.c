@@ -98,3 +98,12 @@ bool setting_equal(const Setting *first, const Setting *second)
 {
     return memcmp(first->values, second->values, sizeof first->values) == 0;
 }
+
+Setting setting_without_guests(const Setting *setting)
+{
+    Setting rest = *setting;
+    knob_foreach(id)
+        if (knob_table[id].is_for_guests)
+            rest.values[id] = KNOB_AS_FOUND;
+    return rest;
+}

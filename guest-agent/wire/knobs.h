@@ -45,6 +45,7 @@ typedef struct {
      * and lists its choices weakest first.
      */
     const char *losses[MOST_KNOB_CHOICES];
+    bool is_for_guests; /* it acts only on KVM guests */
     const char *locked; /* a one-way value that protects most: never written, and never undone */
 } Knob;
 
@@ -102,3 +103,5 @@ void knob_keep_chosen(char *line);
 bool knob_is_weaker(KnobId id, KnobValue value, KnobValue other);
 
 bool setting_equal(const Setting *first, const Setting *second);
+/* With the knobs that act only on guests left as found. */
+Setting setting_without_guests(const Setting *setting);

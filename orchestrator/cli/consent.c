@@ -6,7 +6,7 @@
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "host/bystanders.h"
-#include "host/setting.h"
+#include "host/warnings.h"
 #include "run/estimate.h"
 
 #define HARMLESS_VCPUS 2

@@ -2,7 +2,7 @@
 
 #include "cli/layout.h"
 #include "cli/terminal.h"
-#include "host/setting.h"
+#include "host/warnings.h"
 #include "run/estimate.h"
 #include "run/host-survey.h"
 #include "run/preflight.h"

@@ -1,7 +1,7 @@
 #include "cli/plan-json.h"
 
 #include "base/json.h"
-#include "host/setting.h"
+#include "host/warnings.h"
 
 #include <stdlib.h>
 

@@ -11,6 +11,7 @@
 #include "host/read-back.h"
 #include "host/setting.h"
 #include "host/snapshot.h"
+#include "host/warnings.h"
 #include "plan/schedule.h"
 #include "run/estimate.h"
 #include "run/host-survey.h"
@@ -120,15 +121,18 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
     g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
     g_autofree char *parameters = g_strjoinv(" ", configuration->guest_parameters);
     bool in_guest = configuration->place == PLACE_GUEST;
+    const KnobValue *knobs = configuration->setting.values;
     print_row(label, "%s%s %s, SMT %s%s%s; %d %s on CPUs %s%s, the rest on %s",
               configuration == preflight->study->baseline ? "(baseline) " : "",
               in_guest ? "flush" : "place",
-              in_guest ? flush_mode_names[configuration->setting.values[KNOB_FLUSH]]
-                       : place_names[PLACE_HOST],
-              smt_mode_names[configuration->setting.values[KNOB_SMT]],
-              *parameters ? ", guest " : "", parameters, pinning->vcpus,
-              in_guest ? "vCPU(s)" : "thread(s)", cpus,
+              in_guest ? knob_format(KNOB_FLUSH, knobs[KNOB_FLUSH]).text : place_names[PLACE_HOST],
+              knob_format(KNOB_SMT, knobs[KNOB_SMT]).text, *parameters ? ", guest " : "",
+              parameters, pinning->vcpus, in_guest ? "vCPU(s)" : "thread(s)", cpus,
               pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
+    plain_knob_foreach(id)
+        if (knobs[id] != KNOB_AS_FOUND)
+            print_row("", "the host's %s is %s", knob_table[id].name,
+                      knob_format(id, knobs[id]).text);
     g_autofree char *features = g_strjoinv(" ", configuration->guest_features);
     g_autofree char *guest = describe_guest(preflight, configuration);
     if (in_guest && !guests_are_alike(&configuration->guest, &preflight->study->baseline->guest))

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "base/texts.h"
 #include "host/sysfs-topology.h"
 
 #include <string.h>
@@ -29,7 +30,7 @@
 #define TRANSPARENT_PAGES_PATH "/sys/kernel/mm/transparent_hugepage/enabled"
 
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
-const char *const facts_patterns[] = {
+static const char *const other_patterns[] = {
     "/proc/cmdline",
     "/proc/cpuinfo",
     "/proc/meminfo",
@@ -49,16 +50,13 @@ const char *const facts_patterns[] = {
     NODE_DIRECTORY "/node[0-9]*/cpulist",
     NODE_DIRECTORY "/node[0-9]*/meminfo",
     VULNERABILITY_PREFIX "*",
-    SMT_CONTROL_PATH,
     SMT_ACTIVE_PATH,
     CLOCKS_PATH,
     BIOS_VENDOR_PATH,
     SYSTEM_VENDOR_PATH,
     PRODUCT_PATH,
-    FLUSH_MODE_PATH,
     EPT_PATH,
     NPT_PATH,
-    NX_HUGE_PAGES_PATH,
     HALT_POLL_PATH,
     TRANSPARENT_PAGES_PATH,
     NULL,
@@ -70,6 +68,16 @@ const char *const facts_identifying_paths[] = {
     HOSTNAME_PATH, BUILD_PATH, BOOT_ID_PATH, MACHINE_ID_PATH, DBUS_MACHINE_ID_PATH, NULL,
 };
 
+GStrv facts_list_patterns(void)
+{
+    GPtrArray *patterns = texts_new();
+    for (const char *const *pattern = other_patterns; *pattern; pattern++)
+        texts_add_once(patterns, *pattern);
+    knob_foreach(id)
+        texts_add_once(patterns, knob_table[id].path);
+    return texts_end(patterns);
+}
+
 static char *first_line(const char *text)
 {
     if (!text)
@@ -80,6 +88,38 @@ static char *first_line(const char *text)
 char *facts_line(const Facts *facts, const char *path)
 {
     return first_line(g_hash_table_lookup(facts->files, path));
+}
+
+GStrv facts_knob_paths(const Facts *facts, KnobId id)
+{
+    const char *path = knob_table[id].path;
+    if (!knob_is_per_cpu(id))
+        return g_strdupv((char *[]){ (char *)path, NULL });
+    GPtrArray *paths = texts_new();
+    cpuset_foreach(cpu, &facts->topology.online)
+        g_ptr_array_add(paths,
+                        g_strdup_printf(CPU_DIRECTORY "/cpu%d%s", cpu, path + strlen(EACH_CPU)));
+    return texts_end(paths);
+}
+
+char *facts_knob_file(const Facts *facts, KnobId id, const char *path)
+{
+    char *line = facts_line(facts, path);
+    if (knob_table[id].kind == KNOB_BRACKETED_CHOICE)
+        knob_keep_chosen(line);
+    return line;
+}
+
+char *facts_knob(const Facts *facts, KnobId id)
+{
+    g_auto(GStrv) paths = facts_knob_paths(facts, id);
+    GPtrArray *distinct = texts_new();
+    for (char **path = paths; *path; path++) {
+        g_autofree char *value = facts_knob_file(facts, id, *path);
+        texts_add_once(distinct, value);
+    }
+    g_auto(GStrv) values = texts_end(distinct);
+    return g_strjoinv(",", values);
 }
 
 /* Looks no further than the first CPU, whose block ends with an empty line. */
@@ -191,6 +231,11 @@ Facts *facts_from_files(GHashTable *files, GError **error)
     facts->flush_mode = facts_line(facts, FLUSH_MODE_PATH);
     facts->smt_control = facts_line(facts, SMT_CONTROL_PATH);
     facts->smt_active = line_contains(facts, SMT_ACTIVE_PATH, "1");
+    facts->smt_is_switchable = g_str_equal(facts->smt_control, facts->smt_active ? "on" : "off");
+    knob_foreach(id) {
+        g_autofree char *value = facts_knob(facts, id);
+        facts->knobs.values[id] = knob_parse(id, value);
+    }
     facts->vulnerabilities = read_vulnerabilities(files);
     facts->has_kvm = detect_kvm(facts);
     facts->is_emulated = detect_emulation(facts);
@@ -266,14 +311,11 @@ static void set_text(json_t *object, const char *key, const char *text)
     json_object_set_new(object, key, json_text(text));
 }
 
-/* Of a list of choices such as "always [madvise] never", only the chosen one is kept. */
 static void set_file(json_t *object, const char *key, const Facts *facts, const char *path)
 {
     g_autofree char *line = facts_line(facts, path);
-    char *chosen = strchr(line, '[');
-    if (chosen)
-        *strchrnul(chosen, ']') = '\0';
-    set_text(object, key, chosen ? chosen + 1 : line);
+    knob_keep_chosen(line);
+    set_text(object, key, line);
 }
 
 json_t *facts_to_json(const Facts *facts)
@@ -287,13 +329,14 @@ json_t *facts_to_json(const Facts *facts)
     set_text(state, "cpu_model", facts->cpu_model);
     set_text(state, "microcode", facts->microcode);
     json_object_set_new(state, "cpu_flags", json_text_array((const char *const *)facts->cpu_flags));
-    set_text(state, "flush_mode", facts->flush_mode);
-    set_text(state, "smt_control", facts->smt_control);
+    knob_foreach(id) {
+        g_autofree char *value = facts_knob(facts, id);
+        set_text(state, knob_key(id), value);
+    }
     json_object_set_new(state, "smt_active", json_boolean(facts->smt_active));
     set_text(state, "online_cpus", online);
     json_object_set_new(state, "emulated", json_boolean(facts->is_emulated));
     set_file(state, "halt_poll_ns", facts, HALT_POLL_PATH);
-    set_file(state, "nx_huge_pages", facts, NX_HUGE_PAGES_PATH);
     set_file(state, "ept", facts, EPT_PATH);
     set_file(state, "npt", facts, NPT_PATH);
     set_file(state, "transparent_huge_pages", facts, TRANSPARENT_PAGES_PATH);

@@ -3,7 +3,7 @@
 
 #include "link/link.h"
 #include "plan/topology.h"
-#include "wire/knob-paths.h"
+#include "wire/knobs.h"
 
 #include <jansson.h>
 
@@ -21,18 +21,20 @@ typedef struct {
     char *microcode;
     char *flush_mode;
     char *smt_control;
+    Setting knobs; /* KNOB_AS_FOUND where a knob has none of its values, or CPUs differ in it */
     bool smt_active;
-    bool has_kvm;     /* the CPU has VMX or SVM, and kvm_intel or kvm_amd is loaded */
-    bool is_emulated; /* the machine itself runs in Bochs or in QEMU's TCG */
-    bool is_snapshot; /* the files are from one, and may be incomplete */
+    bool smt_is_switchable; /* false also where it reads `on` and no core has two threads online */
+    bool has_kvm;           /* the CPU has VMX or SVM, and kvm_intel or kvm_amd is loaded */
+    bool is_emulated;       /* the machine itself runs in Bochs or in QEMU's TCG */
+    bool is_snapshot;       /* the files are from one, and may be incomplete */
     Topology topology;
     GStrv cpu_flags;             /* the first CPU's */
     GHashTable *vulnerabilities; /* name -> line */
     Topology with_smt;           /* empty unless setting_survey_smt() had to turn SMT on */
 } Facts;
 
-/* The glob patterns of all that facts_read() asks for. Ends with NULL. */
-extern const char *const facts_patterns[];
+/* The glob patterns of all that facts_read() asks for. */
+GStrv facts_list_patterns(void);
 /* Those of them that tell which machine it is. Ends with NULL. */
 extern const char *const facts_identifying_paths[];
 
@@ -47,6 +49,13 @@ void facts_free(Facts *facts);
 const Topology *facts_full_topology(const Facts *facts);
 /* The first line of one of `files`, printable and of bounded length; "" if it is absent. */
 char *facts_line(const Facts *facts, const char *path);
+/* The files that a knob should have: its one, or one for each online CPU. */
+GStrv facts_knob_paths(const Facts *facts, KnobId id);
+/* What one of those files holds, as facts_line() gives it; of a bracketed choice, the chosen word.
+ */
+char *facts_knob_file(const Facts *facts, KnobId id, const char *path);
+/* What they all hold. Where CPUs differ it has each value once, with commas between them. */
+char *facts_knob(const Facts *facts, KnobId id);
 /* Whether this very word is among the kernel's own boot parameters, before any "--". */
 bool facts_has_parameter(const Facts *facts, const char *parameter);
 bool facts_has_cpu_flag(const Facts *facts, const char *flag);

@@ -3,11 +3,10 @@
 #include "base/error.h"
 #include "base/pattern.h"
 #include "base/texts.h"
+#include "host/boot-line.h"
 #include "mitigation/parameters.h"
 
 #include <string.h>
-
-#define INSTEAD "'vmtax run mitigations' prices those that this host does use"
 
 static char *read_proof(const Facts *facts, const Mitigation *mitigation)
 {
@@ -47,6 +46,28 @@ Vendor facts_vendor(const Facts *facts)
     if (g_strcmp0(name, "AuthenticAMD") == 0 || g_strcmp0(name, "HygonGenuine") == 0)
         return VENDOR_AMD;
     return VENDOR_ANY;
+}
+
+/* A variant that the host has chosen, such as retpolines, can leave another mitigation idle. */
+static bool is_chosen_by(const char *const *words, const Mitigation *mitigation)
+{
+    mitigation_foreach(row)
+        if (parameters_find(words, row) &&
+            (row == mitigation || mitigation_list_has(row->takes_along, mitigation->name)))
+            return true;
+    return false;
+}
+
+bool host_uses_mitigation(const Facts *found, const Mitigation *mitigation)
+{
+    MitigationState state = facts_mitigation_state(found, mitigation);
+    if (mitigation_state_costs(state))
+        return !facts_lack_switch(found, mitigation);
+    g_auto(GStrv) line = boot_line_kernel_words(found->command_line);
+    const char *const *words = (const char *const *)line;
+    if (state == STATE_OFF && parameters_may_turn_off(words, mitigation))
+        return true;
+    return (state == STATE_OFF || state == STATE_MOOT) && is_chosen_by(words, mitigation);
 }
 
 /* /proc/cpuinfo shows these even on a CPU whose file says "Not affected". */
@@ -154,49 +175,6 @@ bool features_verify(const char *const *features, const Facts *guest, GError **e
                         is_wanted ? ": this host's CPU or QEMU cannot give it" : "");
     }
     return true;
-}
-
-static bool names_parameter(const Study *study, const char *parameter)
-{
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        if (g_strv_contains((const char *const *)configuration->host_parameters, parameter) ||
-            g_strv_contains((const char *const *)configuration->guest_parameters, parameter))
-            return true;
-    }
-    return false;
-}
-
-static bool check_tsx(const Study *study, const Facts *found, GError **error)
-{
-    bool is_on = facts_has_cpu_flag(found, "rtm");
-    if (names_parameter(study, is_on ? "tsx=off" : "tsx=on") &&
-        facts_mitigation_state(found, mitigation_find("mds")) != STATE_NOT_AFFECTED)
-        return refuse(error,
-                      "a CPU that MDS affects cannot turn TSX %s, and clears its buffers with or "
-                      "without it; 'vmtax run mds' measures that cost",
-                      is_on ? "off" : "on");
-    if (names_parameter(study, "tsx=on") && !is_on && study->is_for_guest_alone)
-        return refuse(error, "this host has no TSX or has turned it off, so no guest can have it; "
-                             "boot the host with tsx=on, or keep the host's side of the study");
-    return true;
-}
-
-bool study_check_subject(const Study *study, const Facts *found, GError **error)
-{
-    const char *file = study->subject ? study->subject->vulnerability : NULL;
-    const char *line = file ? facts_vulnerability(found, file) : "";
-    if (!line)
-        return refuse(error,
-                      "this kernel does not report on %s, so it has no mitigation to "
-                      "compare; boot a newer one",
-                      file);
-    if (!g_str_equal(line, "Not affected"))
-        return check_tsx(study, found, error);
-    bool lacks_tsx = study->subject == mitigation_find("taa") && !facts_has_cpu_flag(found, "rtm");
-    return refuse(error,
-                  "this CPU (%s) %sis not affected by %s, so there is no cost to measure; " INSTEAD,
-                  found->cpu_model, lacks_tsx ? "offers no TSX and " : "", file);
 }
 
 GStrv facts_name_unknown_texts(const Facts *facts)

@@ -22,11 +22,5 @@ bool parameters_verify(const char *const *parameters, const Facts *facts, const 
 /* Each feature was added or hidden, as far as /proc/cpuinfo shows it. */
 bool features_verify(const char *const *features, const Facts *guest, GError **error);
 
-/* Refuses a study of a vulnerability that this CPU lacks, or of TSX that it cannot switch. */
-bool study_check_subject(const Study *study, const Facts *found, GError **error);
-/* Drops the configurations that would turn off what neither kernel uses; refuses chosen ones. */
-bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error);
-/* A sentence for each way in which this host makes a column mean less than it seems to. */
-GStrv study_name_caveats(const Study *study, const Facts *found);
 /* A sentence for each file or text under vulnerabilities/ that the table lacks. */
 GStrv facts_name_unknown_texts(const Facts *facts);

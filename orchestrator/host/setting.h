@@ -1,25 +1,29 @@
-/* Settings of the host: which it can reach, applying them, and proof that they hold. */
+/* Settings of the host: applying them, and proof that they hold. */
 #pragma once
 
 #include "host/facts.h"
 #include "link/guardian.h"
 #include "study/study.h"
 
-/* Whether any configuration differs from the host as found, or the study reboots it. */
-bool study_changes_host(const Study *study, const Facts *found);
 /* With each "as found" replaced by what was found, where the host has that knob. */
 Setting setting_resolve(const Setting *setting, const Facts *found);
 /* What the host is really in under `setting`: resolved, and with SMT off where it has none. */
 Setting setting_effective(const Setting *setting, const Facts *found);
+/* The first knob that some configuration changes from what was found, or KNOB_UNKNOWN. */
+KnobId setting_find_changed_knob(const Study *study, const Facts *found);
+/* Whether there is such a knob, or the study reboots the host. */
+bool study_changes_host(const Study *study, const Facts *found);
 
-/* Refuses, with the reason and the way out, what this host or this user cannot reach. */
-bool study_check_reachable(const Study *study, const Facts *found, bool is_root, GError **error);
-/* A sentence for each group of configurations that would be the same on this host. */
-GStrv study_name_duplicates(const Study *study, const Facts *found);
-/* A sentence for each protection that the host has now and loses at some time in the study. */
-GStrv study_name_lost_protections(const Study *study, const Facts *found);
-/* A sentence for each way in which the host, as found, is weaker than its kernel's default. */
-GStrv host_name_weaknesses(const Facts *found);
+/* One of a knob's files that does not hold what it should. An absent file holds "". */
+typedef struct {
+    KnobId id;
+    char *path;
+    char *actual;
+    char *expected;
+} KnobMismatch;
+
+/* Each KnobMismatch of `now`, in the table's order. "As found" is judged file by file. */
+GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, const Facts *now);
 
 /*
  * Brings the host from any state to `setting`, keeping offline the CPUs that were found offline,

@@ -31,7 +31,8 @@ static GStrv list_patterns(void)
         "/sys/kernel/mm/hugepages/hugepages-*/free_hugepages",
         NULL,
     };
-    const char *const *lists[] = { facts_patterns, noise_patterns, huge_pages };
+    g_auto(GStrv) facts = facts_list_patterns();
+    const char *const *lists[] = { (const char *const *)facts, noise_patterns, huge_pages };
     g_autoptr(GStrvBuilder) patterns = g_strv_builder_new();
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         for (const char *const *pattern = lists[i]; *pattern; pattern++)

@@ -1,22 +1,14 @@
 #include "run/closing-check.h"
 
+#include "base/array.h"
 #include "base/error.h"
+#include "host/setting.h"
 
 #define MOST_NEW_LINKS 2
 
 static bool is_kept(GPtrArray *kept, const char *path)
 {
     return g_ptr_array_find_with_equal_func(kept, path, g_str_equal, NULL);
-}
-
-/* A module that was loaded or removed during the run has no setting to compare. */
-static void compare_file(GString *differences, const Facts *found, const Facts *now,
-                         GPtrArray *kept, const char *path)
-{
-    g_autofree char *before = facts_line(found, path);
-    g_autofree char *after = facts_line(now, path);
-    if (*before && *after && !g_str_equal(before, after) && !is_kept(kept, path))
-        g_string_append_printf(differences, "\n    %s is '%s' and was '%s'", path, after, before);
 }
 
 static void compare_cpus(GString *differences, const CpuSet *first, const CpuSet *second,
@@ -36,9 +28,12 @@ static void compare_cpus(GString *differences, const CpuSet *first, const CpuSet
 bool closing_check_compare(const Facts *found, const Facts *now, GPtrArray *kept, GError **error)
 {
     g_autoptr(GString) differences = g_string_new(NULL);
-    compare_file(differences, found, now, kept, FLUSH_MODE_PATH);
-    compare_file(differences, found, now, kept, NX_HUGE_PAGES_PATH);
-    compare_file(differences, found, now, kept, SMT_CONTROL_PATH);
+    g_autoptr(GPtrArray) changed = setting_find_mismatches(&(Setting){ 0 }, found, now);
+    /* A module that was loaded or removed during the run has no setting to compare. */
+    for_each(const KnobMismatch, file, changed)
+        if (*file->expected && *file->actual && !is_kept(kept, file->path))
+            g_string_append_printf(differences, "\n    %s is '%s' and was '%s'", file->path,
+                                   file->actual, file->expected);
     if (!is_kept(kept, SMT_CONTROL_PATH)) {
         const CpuSet *before = &found->topology.online;
         const CpuSet *after = &now->topology.online;

@@ -1,5 +1,6 @@
 #include "run/host-setup.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "host/setting.h"
@@ -46,23 +47,25 @@ bool host_setup_check_run(const Run *run, const Facts *now, GError **error)
     return fail_prefix(error, "later samples could not be compared with earlier ones");
 }
 
+static bool check_knobs_as_found(const Run *run, const Facts *now, bool wholly, GError **error)
+{
+    g_autoptr(GPtrArray) changed =
+        setting_find_mismatches(&(Setting){ 0 }, run->preflight->found, now);
+    for_each(const KnobMismatch, file, changed)
+        if (wholly || !study_sets_knob(run->study, file->id))
+            return check_same(knob_title(file->id), file->expected, file->actual, error);
+    return true;
+}
+
 bool host_setup_check_as_found(const Run *run, bool wholly, GError **error)
 {
-    bool sets_flush = false;
-    bool sets_smt = false;
-    for (guint i = 0; !wholly && i < run->study->configurations->len; i++) {
-        const Configuration *configuration = run->study->configurations->pdata[i];
-        sets_flush |= configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND;
-        sets_smt |= configuration->setting.values[KNOB_SMT] != SMT_AS_FOUND;
-    }
     const Facts *found = run->preflight->found;
     g_autoptr(Facts) now = facts_read(run->preflight->host, error);
     if (!now)
         return false;
     g_autofree char *found_cpus = cpuset_format(&found->topology.online);
     g_autofree char *cpus = cpuset_format(&now->topology.online);
-    if ((sets_flush || check_same("the flush mode", found->flush_mode, now->flush_mode, error)) &&
-        (sets_smt || check_same("SMT", found->smt_control, now->smt_control, error)) &&
+    if (check_knobs_as_found(run, now, wholly, error) &&
         (!wholly || check_same("the list of online CPUs", found_cpus, cpus, error)))
         return true;
     return fail_prefix(error, "someone else has changed the host, and vmtax will not undo that");
@@ -98,8 +101,9 @@ Facts *host_setup_apply(Run *run, const Configuration *configuration, GError **e
 
 bool host_setup_watch(const Run *run, GError **error)
 {
-    const char *knobs[] = { (FLUSH_MODE_PATH), (SMT_CONTROL_PATH), (NX_HUGE_PAGES_PATH),
-                            (CPU_DIRECTORY "/cpu[0-9]*/online"), NULL };
+    const char *knobs[MOST_KNOBS + 2] = { EACH_CPU "/online" };
+    knob_foreach(id)
+        knobs[id + 1] = knob_table[id].path;
     g_autoptr(GError) problem = NULL;
     g_auto(GStrv) earlier = link_watch_writes(run->preflight->host, knobs, &problem);
     if (earlier)

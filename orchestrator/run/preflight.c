@@ -5,11 +5,13 @@
 #include "base/texts.h"
 #include "guest/windows.h"
 #include "host/boot-line.h"
+#include "host/feasibility.h"
 #include "host/mitigations.h"
 #include "host/read-back.h"
 #include "host/setting.h"
 #include "host/snapshot.h"
 #include "host/survey.h"
+#include "host/warnings.h"
 #include "link/lab.h"
 #include "run/host-survey.h"
 #include "run/leftovers.h"
@@ -114,14 +116,11 @@ static bool open_hypervisor(Preflight *preflight, const char *uri, GError **erro
     if (!hypervisor)
         return false;
     hypervisor_survey(hypervisor, preflight->found);
-    const GPtrArray *configurations = preflight->study->configurations;
-    for (guint i = 0; hypervisor->why_emulated && i < configurations->len; i++) {
-        const Configuration *configuration = configurations->pdata[i];
-        if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
-            return refuse(error, "the flush mode acts only on KVM guests, and %s",
-                          hypervisor->why_emulated);
-    }
     const Study *study = preflight->study;
+    knob_foreach(id)
+        if (hypervisor->why_emulated && knob_table[id].is_for_guests && study_sets_knob(study, id))
+            return refuse(error, "%s acts only on KVM guests, and %s", knob_title(id),
+                          hypervisor->why_emulated);
     return leftovers_clear_guests(hypervisor, error) &&
            (!study_has_system(study, SYSTEM_WINDOWS) ||
             windows_find(&study->windows, hypervisor, &preflight->windows, error));

@@ -1,5 +1,6 @@
 #include "study/configuration-file.h"
 
+#include "base/text.h"
 #include "mitigation/parameters.h"
 #include "mitigation/spelling.h"
 #include "study/configuration.h"
@@ -144,20 +145,76 @@ static bool check_place(const xmlNode *node, const Configuration *configuration,
                        "%s acts only on guests, and the place is the host; remove it", idle);
 }
 
+static bool refuse_knob_name(const xmlNode *node, const char *name, GError **error)
+{
+    const char *names[MOST_KNOBS + 1] = { NULL };
+    knob_foreach(id)
+        names[id] = knob_table[id].name;
+    g_autofree char *hint = text_suggest(name, names);
+    return node_refuse(node, "knob", error, "there is no knob '%.60s'; %s", name, hint);
+}
+
+static bool refuse_knob_value(const xmlNode *node, KnobId id, const char *value, GError **error)
+{
+    const Knob *knob = &knob_table[id];
+    g_autofree char *hint = NULL;
+    if (knob->kind == KNOB_INTEGER)
+        hint = g_strdup_printf("expected a whole number from 0 to %" G_GINT64_FORMAT
+                               ", with no unit, sign or leading zero",
+                               knob->most);
+    else
+        hint = text_suggest(value, knob->choices);
+    return node_refuse(node, "value", error, "%s cannot be '%.60s'; %s", knob->name, value, hint);
+}
+
+/* `named` has the knobs that the configuration has set so far. */
+static bool read_set(const xmlNode *node, Configuration *configuration, bool *named, GError **error)
+{
+    const char *name = node_attribute(node, "knob");
+    const char *text = node_attribute(node, "value");
+    KnobId id = knob_by_name(name);
+    if (id == KNOB_UNKNOWN)
+        return refuse_knob_name(node, name, error);
+    KnobValue value = knob_parse(id, text);
+    if (value == KNOB_AS_FOUND && !g_str_equal(text, "as-found"))
+        return refuse_knob_value(node, id, text, error);
+    if (named[id])
+        return node_refuse(node, "knob", error, "%s is set twice; remove one", name);
+    if (value != KNOB_AS_FOUND && knob_table[id].is_for_guests &&
+        configuration->place == PLACE_HOST)
+        return node_refuse(node, "knob", error,
+                           "%s acts only on guests, and the place is the host; remove it", name);
+    named[id] = true;
+    configuration->setting.values[id] = value;
+    return true;
+}
+
+/* The flush mode and SMT are attributes too, whose values the schema has checked. */
+static bool read_setting(const xmlNode *node, Configuration *configuration, GError **error)
+{
+    bool named[MOST_KNOBS] = { false };
+    for (KnobId id = 0; id < KNOB_FIRST_PLAIN; id++) {
+        const char *text = node_attribute(node, knob_table[id].name);
+        named[id] = text != NULL;
+        configuration->setting.values[id] = text ? knob_parse(id, text) : KNOB_AS_FOUND;
+    }
+    for (const xmlNode *set = node_child(node, "set"); set; set = node_next(set, "set"))
+        if (!read_set(set, configuration, named, error))
+            return false;
+    return true;
+}
+
 static bool read_configuration(const xmlNode *node, Study *study, GError **error)
 {
     Configuration *configuration = configuration_new(node_attribute(node, "name"));
     g_ptr_array_add(study->configurations, configuration);
-    configuration->setting.values[KNOB_FLUSH] =
-        node_choice(node, "flush", flush_mode_names, FLUSH_AS_FOUND);
-    configuration->setting.values[KNOB_SMT] =
-        node_choice(node, "smt", smt_mode_names, SMT_AS_FOUND);
     configuration->place = node_choice(node, "place", place_names, PLACE_GUEST);
     configuration->is_optional = g_strcmp0(node_attribute(node, "optional"), "true") == 0;
     configuration->guest = study->guest;
     if (configuration->place == PLACE_HOST)
         configuration->guest.huge_page_mib = 0;
-    return guest_spec_read(node, &configuration->guest, error) &&
+    return read_setting(node, configuration, error) &&
+           guest_spec_read(node, &configuration->guest, error) &&
            read_parameters(node, configuration, error) &&
            read_kernel(node, "host-kernel", &configuration->host_kernel, error) &&
            read_kernel(node, "guest-kernel", &configuration->guest_kernel, error) &&

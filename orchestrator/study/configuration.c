@@ -1,5 +1,6 @@
 #include "study/configuration.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "study/study-file.h"
 #include "study/study-places.h"
@@ -105,6 +106,14 @@ bool study_joins_network(const Study *study)
     return false;
 }
 
+bool study_sets_knob(const Study *study, KnobId id)
+{
+    for_each(const Configuration, configuration, study->configurations)
+        if (configuration->setting.values[id] != KNOB_AS_FOUND)
+            return true;
+    return false;
+}
+
 bool study_reboots(const Study *study)
 {
     for (guint i = 0; i < study->configurations->len; i++) {
@@ -118,10 +127,10 @@ bool study_reboots(const Study *study)
 /* The guest's siblings are real ones, so a guest without SMT leaves a thread of each core idle. */
 static bool forget_host(Configuration *configuration, GError **error)
 {
-    if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
-        return refuse(error,
-                      "'%s' sets the flush mode, which only a host has; keep the host's side",
-                      configuration->name);
+    knob_foreach(id)
+        if (id != KNOB_SMT && configuration->setting.values[id] != KNOB_AS_FOUND)
+            return refuse(error, "'%s' sets %s, which only a host has; keep the host's side",
+                          configuration->name, knob_title(id));
     if (configuration->setting.values[KNOB_SMT] == SMT_OFF && configuration->place == PLACE_GUEST) {
         guint count = g_strv_length(configuration->guest_parameters);
         configuration->guest_parameters =

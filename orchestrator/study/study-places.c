@@ -7,10 +7,11 @@
 
 static Configuration *find_counterpart(const Study *study, Place place, const Configuration *of)
 {
+    Setting setting = setting_without_guests(&of->setting);
     for (guint i = 0; i < study->configurations->len; i++) {
         Configuration *other = study->configurations->pdata[i];
-        if (other->place == place &&
-            other->setting.values[KNOB_SMT] == of->setting.values[KNOB_SMT] &&
+        Setting others = setting_without_guests(&other->setting);
+        if (other->place == place && setting_equal(&setting, &others) &&
             configurations_boot_host_alike(other, of) &&
             guests_are_sized_alike(&other->guest, &of->guest))
             return other;
@@ -28,16 +29,25 @@ static bool has_several_sizes(const Study *study)
     return false;
 }
 
-/* "host"; "host-smt-off" among several states of SMT; "host-nopti" among several boots or sizes. */
+static bool sets_other_host_knob(const Study *study)
+{
+    plain_knob_foreach(id)
+        if (!knob_table[id].is_for_guests && study_sets_knob(study, id))
+            return true;
+    return false;
+}
+
+/* "host"; "host-smt-off" among several states of SMT; "host-nopti" where more than that differs. */
 static char *name_counterpart(const Study *study, Place place, const Configuration *of)
 {
     SmtMode smt = of->setting.values[KNOB_SMT];
-    if (study_reboots(study) || has_several_sizes(study))
+    if (study_reboots(study) || has_several_sizes(study) || sets_other_host_knob(study))
         return g_strjoin("-", place_names[place], of->name, NULL);
     for (guint i = 0; smt != SMT_AS_FOUND && i < study->configurations->len; i++)
         if (((const Configuration *)study->configurations->pdata[i])->setting.values[KNOB_SMT] !=
             smt)
-            return g_strdup_printf("%s-smt-%s", place_names[place], smt_mode_names[smt]);
+            return g_strdup_printf("%s-smt-%s", place_names[place],
+                                   knob_format(KNOB_SMT, smt).text);
     return g_strdup(place_names[place]);
 }
 
@@ -57,7 +67,7 @@ static bool add_counterparts(Study *study, Place place, GError **error)
                           place_names[place], name);
         Configuration *counterpart = configuration_copy(original, name);
         configuration_forget_guest(counterpart);
-        counterpart->setting.values[KNOB_FLUSH] = FLUSH_AS_FOUND;
+        counterpart->setting = setting_without_guests(&original->setting);
         counterpart->place = place;
         counterpart->system = SYSTEM_LINUX;
         if (place == PLACE_HOST)

@@ -149,6 +149,8 @@ Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GEr
 Study *study_load_text(const char *file, const char *source, const StudyOverrides *overrides,
                        GError **error);
 void study_free(Study *study);
+/* Whether any configuration names a value for this knob. */
+bool study_sets_knob(const Study *study, KnobId id);
 /* Whether any configuration names boot parameters or a kernel for the host. */
 bool study_reboots(const Study *study);
 bool configurations_boot_host_alike(const Configuration *first, const Configuration *second);

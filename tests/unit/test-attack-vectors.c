@@ -1,8 +1,9 @@
 /* The expected values are from should_mitigate_vuln() and its callers in Linux 6.18. */
 #include "base/error.h"
 #include "host/boot-line.h"
+#include "host/feasibility.h"
 #include "host/mitigations.h"
-#include "host/setting.h"
+#include "host/warnings.h"
 #include "mitigation/parameters.h"
 #include "support/host-files.h"
 

@@ -1,6 +1,8 @@
 /* What plans and reports say where a kernel or its microcode changes the meaning of a figure. */
 #include "base/json.h"
+#include "host/feasibility.h"
 #include "host/mitigations.h"
+#include "host/warnings.h"
 #include "report/flush-time.h"
 #include "support/host-files.h"
 #include "support/sample-run.h"

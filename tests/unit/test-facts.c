@@ -35,10 +35,11 @@ static void test_patterns_cover_the_fixtures(void)
 {
     g_autoptr(GHashTable) files = host_files_load("default");
     host_files_shape(files, &(HostShape){ .nodes = 11, .cores_per_node = 1, .threads = 2 });
+    g_auto(GStrv) patterns = facts_list_patterns();
     g_autoptr(GList) paths = g_hash_table_get_keys(files);
     for (const GList *path = paths; path; path = path->next) {
         int matches = 0;
-        for (const char *const *pattern = facts_patterns; *pattern; pattern++)
+        for (char **pattern = patterns; *pattern; pattern++)
             matches += fnmatch(*pattern, path->data, FNM_PATHNAME) == 0;
         g_assert_cmpint(matches, ==, 1);
     }

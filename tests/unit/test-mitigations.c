@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "host/boot-line.h"
+#include "host/feasibility.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
 #include "mitigation/parameters.h"

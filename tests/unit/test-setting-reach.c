@@ -1,5 +1,7 @@
 #include "base/error.h"
+#include "host/feasibility.h"
 #include "host/setting.h"
+#include "host/warnings.h"
 #include "support/host-files.h"
 #include "support/host-study.h"
 

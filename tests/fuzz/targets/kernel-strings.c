@@ -4,8 +4,10 @@
 #include "base/json.h"
 #include "host/boot-line.h"
 #include "host/boot.h"
+#include "host/feasibility.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
+#include "host/warnings.h"
 #include "plan/placement.h"
 #include "study/built-in.h"
 

@@ -1,10 +1,10 @@
-/* What the user should know about a study on this host before agreeing to it. */
-#include "host/boot-line.h"
-#include "host/knobs.h"
-#include "host/mitigations.h"
-#include "mitigation/parameters.h"
+#include "host/warnings.h"
 
-#include <string.h>
+#include "base/array.h"
+#include "host/boot-line.h"
+#include "host/mitigations.h"
+#include "host/setting.h"
+#include "mitigation/parameters.h"
 
 G_GNUC_PRINTF(2, 3) static void add_sentence(GStrvBuilder *sentences, const char *format, ...)
 {
@@ -58,7 +58,7 @@ GStrv study_name_duplicates(const Study *study, const Facts *found)
         }
         if (group->len < 2 || group->pdata[0] != first)
             continue;
-        bool lacks_smt = !found->smt_active && !knob_smt_is_switchable(found);
+        bool lacks_smt = !found->smt_active && !found->smt_is_switchable;
         g_autofree char *names = list_names(group);
         add_sentence(sentences, "%s are the same on this host%s.", names,
                      differ_in_smt && lacks_smt ? ", which has no SMT" : "");
@@ -87,8 +87,7 @@ static void add_tsx_loss(GStrvBuilder *sentences, const Study *study, const Fact
 /* A mitigation that stays for its other vectors may still be weaker, so the vectors are named. */
 static void add_vector_losses(GStrvBuilder *sentences, const Study *study)
 {
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
+    for_each(const Configuration, configuration, study->configurations) {
         Vectors dropped = vectors_dropped((const char *const *)configuration->host_parameters);
         g_autofree char *attacks = vectors_describe(dropped);
         if (dropped)
@@ -103,8 +102,7 @@ static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const F
     mitigation_foreach(row) {
         MitigationState state = facts_mitigation_state(found, row);
         g_autoptr(GPtrArray) without = g_ptr_array_new();
-        for (guint i = 0; i < study->configurations->len; i++) {
-            Configuration *configuration = study->configurations->pdata[i];
+        for_each(Configuration, configuration, study->configurations) {
             if ((mitigation_state_costs(state) || state == STATE_UNKNOWN) &&
                 parameters_may_turn_off((const char *const *)configuration->host_parameters, row))
                 g_ptr_array_add(without, configuration);
@@ -121,29 +119,41 @@ static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const F
                      left_out->str);
 }
 
+static void add_knob_losses(GStrvBuilder *sentences, const Study *study, const Facts *found,
+                            KnobId id)
+{
+    KnobValue as_found = setting_effective(&(Setting){ 0 }, found).values[id];
+    for (int i = 0; i < MOST_KNOB_CHOICES && knob_table[id].losses[i]; i++) {
+        g_autoptr(GPtrArray) weakened = g_ptr_array_new();
+        for_each(Configuration, configuration, study->configurations) {
+            KnobValue value = setting_effective(&configuration->setting, found).values[id];
+            if (value == i + 1 && knob_is_weaker(id, value, as_found))
+                g_ptr_array_add(weakened, configuration);
+        }
+        add_loss(sentences, weakened, knob_table[id].losses[i]);
+    }
+}
+
+/* A knob that is no protection still changes the host for everyone on it. */
+static void add_knob_changes(GStrvBuilder *sentences, const Study *study, const Facts *found,
+                             KnobId id)
+{
+    g_autofree char *as_found = facts_knob(found, id);
+    for_each(const Configuration, configuration, study->configurations) {
+        KnobValue value = configuration->setting.values[id];
+        if (value != KNOB_AS_FOUND && value != found->knobs.values[id])
+            add_sentence(sentences, "Under '%s', %s is %s instead of %s.", configuration->name,
+                         knob_title(id), knob_format(id, value).text, as_found);
+    }
+}
+
 GStrv study_name_lost_protections(const Study *study, const Facts *found)
 {
-    g_autoptr(GPtrArray) never = g_ptr_array_new();
-    g_autoptr(GPtrArray) cond = g_ptr_array_new();
-    g_autoptr(GPtrArray) smt = g_ptr_array_new();
-    for (guint i = 0; i < study->configurations->len; i++) {
-        Configuration *configuration = study->configurations->pdata[i];
-        Setting effective = setting_effective(&configuration->setting, found);
-        if (knob_flush_is_weaker(effective.values[KNOB_FLUSH], knob_flush_mode(found)))
-            g_ptr_array_add(effective.values[KNOB_FLUSH] == FLUSH_NEVER ? never : cond,
-                            configuration);
-        if (effective.values[KNOB_SMT] == SMT_ON && !found->smt_active)
-            g_ptr_array_add(smt, configuration);
-    }
-
     g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
-    add_loss(sentences, never,
-             "KVM stops flushing the L1 data cache, so any guest could read the host's memory "
-             "through L1TF");
-    add_loss(sentences, cond,
-             "KVM flushes the L1 data cache only after risky exits, not on every entry to a guest");
-    add_loss(sentences, smt,
-             "SMT is turned on, so a guest could spy on what runs on the same core's other thread");
+    knob_foreach(id)
+        add_knob_losses(sentences, study, found, id);
+    plain_knob_foreach(id)
+        add_knob_changes(sentences, study, found, id);
     add_boot_losses(sentences, study, found);
     return g_strv_builder_end(sentences);
 }
@@ -176,7 +186,7 @@ static bool heeds_vectors(const Facts *found, const char *word)
 GStrv host_name_weaknesses(const Facts *found)
 {
     g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
-    if (knob_flush_mode(found) == FLUSH_NEVER)
+    if (found->knobs.values[KNOB_FLUSH] == FLUSH_NEVER)
         add_sentence(sentences, "The flush mode is 'never', so guests can read this host's memory "
                                 "through L1TF; the kernel's default is 'cond'.");
 
@@ -200,5 +210,108 @@ GStrv host_name_weaknesses(const Facts *found)
             add_sentence(sentences, "The host was booted with %s, which asks it to go without %s.",
                          *word, weakens ? row->title : "all optional CPU mitigations");
     }
+    return g_strv_builder_end(sentences);
+}
+
+static bool any_turns_off(const Study *study, const Mitigation *mitigation)
+{
+    for_each(const Configuration, configuration, study->configurations) {
+        if (parameters_turn_off((const char *const *)configuration->host_parameters, mitigation) ||
+            parameters_turn_off((const char *const *)configuration->guest_parameters, mitigation))
+            return true;
+    }
+    return false;
+}
+
+/* The first member of a group that is paid for speaks for the shared mechanism. */
+static bool is_spoken_for(const Facts *found, const Mitigation *mitigation)
+{
+    for (const Mitigation *row = mitigation_rows; row < mitigation; row++)
+        if (mitigations_are_coupled(row, mitigation) &&
+            mitigation_state_costs(facts_mitigation_state(found, row)))
+            return true;
+    return false;
+}
+
+static void add_microcode(GStrvBuilder *sentences, const Study *study, const Facts *found)
+{
+    mitigation_foreach(row) {
+        MitigationState state = facts_mitigation_state(found, row);
+        g_autofree char *warning = mitigation_warn_of_microcode(row);
+        if ((state == STATE_ATTEMPTED || state == STATE_UNAVAILABLE) && any_turns_off(study, row) &&
+            !is_spoken_for(found, row))
+            g_strv_builder_add(sentences, warning);
+    }
+}
+
+static bool never_flushes(const Configuration *configuration, const Facts *found)
+{
+    const char *const *parameters = (const char *const *)configuration->host_parameters;
+    if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
+        return configuration->setting.values[KNOB_FLUSH] == FLUSH_NEVER;
+    if (*parameters)
+        return parameters_turn_off(parameters, mitigation_find("l1tf"));
+    return found->knobs.values[KNOB_FLUSH] == FLUSH_NEVER;
+}
+
+/*
+ * Before Linux 6.8 and its backports, KVM either flushed by the mode or cleared the buffers. The
+ * RFDS mitigation needed that changed, so its file tells the two kinds of kernel apart.
+ */
+static void add_buffer_clear(GStrvBuilder *sentences, const Study *study, const Facts *found)
+{
+    const Mitigation *mds = mitigation_find("mds");
+    bool clears = study_reboots(study) ? host_uses_mitigation(found, mds)
+                                       : mitigation_state_costs(facts_mitigation_state(found, mds));
+    if (!clears || facts_vulnerability(found, "reg_file_data_sampling") ||
+        found->knobs.values[KNOB_FLUSH] == FLUSH_AS_FOUND)
+        return;
+    bool clears_on_entry = false;
+    bool flushes = false;
+    bool flushes_without_mds = false;
+    for_each(const Configuration, configuration, study->configurations) {
+        if (configuration->place != PLACE_GUEST ||
+            (configuration->host_kernel && !g_str_equal(configuration->host_kernel, found->kernel)))
+            continue;
+        bool is_never = never_flushes(configuration, found);
+        bool has_mds =
+            !parameters_turn_off((const char *const *)configuration->host_parameters, mds);
+        clears_on_entry |= is_never && has_mds;
+        flushes |= !is_never;
+        flushes_without_mds |= !is_never && !has_mds;
+    }
+    if (clears_on_entry && flushes)
+        add_sentence(sentences,
+                     "This kernel seems to predate spring 2024, when KVM cleared the CPU's buffers "
+                     "against MDS on each entry to a guest only under the flush mode 'never'. So "
+                     "flushing looks cheaper than it is, and 'never' can be slower than 'cond'.");
+    if (flushes_without_mds)
+        add_sentence(sentences,
+                     "This kernel seems to predate spring 2024, when KVM did not clear the CPU's "
+                     "buffers on entry to a guest while flushing was on. So the cost of the MDS "
+                     "mitigation lacks that part, which newer kernels pay.");
+}
+
+static void add_vectors(GStrvBuilder *sentences, const Study *study, const Facts *found)
+{
+    for_each(const Configuration, configuration, study->configurations) {
+        const char *kernel =
+            configuration->host_kernel ? configuration->host_kernel : found->kernel;
+        if (vectors_dropped((const char *const *)configuration->host_parameters) &&
+            !kernel_has_vectors(kernel))
+            add_sentence(sentences,
+                         "'%s' drops attack vectors, which came with Linux 6.17. "
+                         "Without a backport, %s ignores that whole parameter; "
+                         "use each mitigation's own switch.",
+                         configuration->name, kernel);
+    }
+}
+
+GStrv study_name_caveats(const Study *study, const Facts *found)
+{
+    g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
+    add_microcode(sentences, study, found);
+    add_buffer_clear(sentences, study, found);
+    add_vectors(sentences, study, found);
     return g_strv_builder_end(sentences);
 }

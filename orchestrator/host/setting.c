@@ -1,0 +1,357 @@
+/*
+ * A setting counts only once the kernel reports it, so it is applied in passes: read the host, and
+ * write what differs. Switching SMT moves CPUs in ways that only the next reading shows, and the
+ * kernel does not roll back a switch that fails.
+ *
+ * Most knobs need no more than their row in the table. SMT also decides which CPUs are online, and
+ * the flush mode also shows in the kernel's `l1tf` line and in KVM's counters.
+ */
+#include "host/setting.h"
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/interrupt.h"
+
+#include <inttypes.h>
+
+/* Enough for a switch that fails once, its repetition, and putting single CPUs right. */
+#define MAX_PASSES 4
+
+#define L1TF_PREFIX "Mitigation: PTE Inversion; VMX: "
+/* The counters are not read at one instant, and an entry that KVM emulates flushes nothing. */
+#define COUNTER_SLACK 256
+#define COUNTER_TOLERANCE 0.25
+
+static const struct {
+    const char *flush_mode;
+    const char *with_smt;
+    const char *without_smt;
+} l1tf_states[] = {
+    { "never", "vulnerable", "vulnerable, SMT disabled" },
+    { "cond", "conditional cache flushes, SMT vulnerable",
+      "conditional cache flushes, SMT disabled" },
+    { "always", "cache flushes, SMT vulnerable", "cache flushes, SMT disabled" },
+    { "not required", "flush not necessary, SMT vulnerable", "flush not necessary, SMT disabled" },
+};
+
+Setting setting_resolve(const Setting *setting, const Facts *found)
+{
+    Setting resolved = *setting;
+    knob_foreach(id)
+        if (resolved.values[id] == KNOB_AS_FOUND && (id != KNOB_SMT || found->smt_is_switchable))
+            resolved.values[id] = found->knobs.values[id];
+    return resolved;
+}
+
+Setting setting_effective(const Setting *setting, const Facts *found)
+{
+    Setting effective = setting_resolve(setting, found);
+    if (!found->smt_is_switchable)
+        effective.values[KNOB_SMT] = found->smt_active ? SMT_ON : SMT_OFF;
+    return effective;
+}
+
+KnobId setting_find_changed_knob(const Study *study, const Facts *found)
+{
+    Setting as_found = setting_effective(&(Setting){ 0 }, found);
+    knob_foreach(id)
+        for_each(const Configuration, configuration, study->configurations)
+            if (setting_effective(&configuration->setting, found).values[id] != as_found.values[id])
+                return id;
+    return KNOB_UNKNOWN;
+}
+
+bool study_changes_host(const Study *study, const Facts *found)
+{
+    return setting_find_changed_knob(study, found) != KNOB_UNKNOWN || study_reboots(study);
+}
+
+static void free_mismatch(gpointer data)
+{
+    KnobMismatch *mismatch = data;
+    g_free(mismatch->path);
+    g_free(mismatch->actual);
+    g_free(mismatch->expected);
+    g_free(mismatch);
+}
+
+GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, const Facts *now)
+{
+    GPtrArray *mismatches = g_ptr_array_new_with_free_func(free_mismatch);
+    knob_foreach(id) {
+        g_auto(GStrv) paths = facts_knob_paths(now, id);
+        for (char **path = paths; *path; path++) {
+            KnobMismatch *file = g_new(KnobMismatch, 1);
+            *file = (KnobMismatch){ id, g_strdup(*path), facts_knob_file(now, id, *path), NULL };
+            if (setting->values[id] == KNOB_AS_FOUND)
+                file->expected = facts_knob_file(found, id, *path);
+            else
+                file->expected = g_strdup(knob_format(id, setting->values[id]).text);
+            /* KVM's module may be loaded only once the first guest starts. */
+            bool is_new = id >= KNOB_FIRST_PLAIN && !*file->expected;
+            if (is_new || g_str_equal(file->actual, file->expected))
+                free_mismatch(file);
+            else
+                g_ptr_array_add(mismatches, file);
+        }
+    }
+    return mismatches;
+}
+
+/* One thread of each core: whichever the kernel left online, else the lowest. */
+static CpuSet one_thread_each(const Topology *topology, const CpuSet *online)
+{
+    CpuSet threads = { 0 };
+    for (guint i = 0; i < topology->cores->len; i++) {
+        const Core *core = &g_array_index(topology->cores, Core, i);
+        CpuSet survivors = cpuset_intersection(&core->threads, online);
+        int cpu = cpuset_next(&survivors, 0);
+        cpuset_add(&threads, cpu >= 0 ? cpu : cpuset_next(&core->threads, 0));
+    }
+    return threads;
+}
+
+static CpuSet expect_cpus(SmtMode smt, const Facts *found, const Facts *now)
+{
+    if ((smt == SMT_ON) == found->smt_active)
+        return found->topology.online;
+    if (smt == SMT_OFF)
+        return one_thread_each(&found->topology, &now->topology.online);
+    if (found->with_smt.cores)
+        return found->with_smt.online;
+    CpuSet siblings = topology_whole_cores(&now->topology, &found->topology.online);
+    return cpuset_union(&siblings, &found->topology.online);
+}
+
+static bool expect_text(const char *what, const char *actual, const char *expected, GError **error)
+{
+    if (g_strcmp0(actual, expected) == 0)
+        return true;
+    return fail(error, "the host's %s reads '%s' and should read '%s'", what, actual ? actual : "",
+                expected ? expected : "");
+}
+
+/*
+ * A line without the VMX part stays as it is: "Not affected", the one without kvm_intel, and the
+ * bare "Vulnerable" of a host with too much memory for PTE inversion.
+ */
+static char *expect_l1tf_line(const char *flush_mode, bool smt_active, const Facts *found)
+{
+    const char *line = facts_vulnerability(found, "l1tf");
+    if (line && g_str_has_prefix(line, L1TF_PREFIX))
+        for (size_t i = 0; i < G_N_ELEMENTS(l1tf_states); i++)
+            if (g_str_equal(l1tf_states[i].flush_mode, flush_mode))
+                return g_strconcat(
+                    L1TF_PREFIX, smt_active ? l1tf_states[i].with_smt : l1tf_states[i].without_smt,
+                    NULL);
+    return g_strdup(line);
+}
+
+static bool verify_smt(const Setting *setting, SmtMode smt, const Facts *found, const Facts *now,
+                       GError **error)
+{
+    if (setting->values[KNOB_SMT] == SMT_OFF && smt != SMT_OFF)
+        return fail(error, "the host's SMT cannot be turned off");
+    const char *control =
+        found->smt_is_switchable ? knob_table[KNOB_SMT].choices[smt - SMT_ON] : found->smt_control;
+    return expect_text("smt/control", now->smt_control, control, error) &&
+           expect_text("smt/active", now->smt_active ? "1" : "0", smt == SMT_ON ? "1" : "0", error);
+}
+
+static bool verify_cpus(SmtMode smt, const Facts *found, const Facts *now, GError **error)
+{
+    CpuSet expected = expect_cpus(smt, found, now);
+    CpuSet surplus = cpuset_difference(&now->topology.online, &expected);
+    CpuSet missing = cpuset_difference(&expected, &now->topology.online);
+    g_autofree char *surplus_list = cpuset_format(&surplus);
+    g_autofree char *missing_list = cpuset_format(&missing);
+    if (*missing_list)
+        return fail(error, "the host's CPUs %s are offline and should be online", missing_list);
+    if (*surplus_list)
+        return fail(error, "the host's CPUs %s are online and should be offline", surplus_list);
+    return true;
+}
+
+static bool verify_plain_knobs(const Setting *setting, const Facts *found, const Facts *now,
+                               GError **error)
+{
+    g_autoptr(GPtrArray) mismatches = setting_find_mismatches(setting, found, now);
+    for_each(const KnobMismatch, file, mismatches)
+        if (file->id >= KNOB_FIRST_PLAIN)
+            return expect_text(knob_is_per_cpu(file->id) ? file->path : knob_table[file->id].name,
+                               file->actual, file->expected, error);
+    return true;
+}
+
+bool setting_verify(const Setting *setting, const Facts *found, const Facts *now, GError **error)
+{
+    SmtMode smt = setting_effective(setting, found).values[KNOB_SMT];
+    KnobText asked = knob_format(KNOB_FLUSH, setting->values[KNOB_FLUSH]);
+    const char *flush_mode =
+        setting->values[KNOB_FLUSH] == KNOB_AS_FOUND ? found->flush_mode : asked.text;
+    g_autofree char *line = expect_l1tf_line(flush_mode, smt == SMT_ON, found);
+    return expect_text("flush mode", now->flush_mode, flush_mode, error) &&
+           verify_smt(setting, smt, found, now, error) && verify_cpus(smt, found, now, error) &&
+           verify_plain_knobs(setting, found, now, error) &&
+           expect_text("l1tf line", facts_vulnerability(now, "l1tf"), line, error);
+}
+
+/*
+ * `always` has no upper bound: before Linux 6.4 and its backports, timer and IPI exits on the fast
+ * path were left out of `exits`, yet flushed. That path does nothing that makes `cond` flush.
+ */
+bool setting_verify_counters(FlushMode flush, int64_t exits, int64_t flushes, GError **error)
+{
+    if (flush == FLUSH_NEVER && flushes > 0)
+        return fail(error, "KVM counted %" PRId64 " L1D flushes under the flush mode 'never'",
+                    flushes);
+    if (exits < 0 || flushes < 0)
+        return true;
+
+    double margin = (double)exits * COUNTER_TOLERANCE + COUNTER_SLACK;
+    bool too_few = flush == FLUSH_ALWAYS && (double)(exits - flushes) > margin;
+    bool too_many = flush == FLUSH_COND && (double)(flushes - exits) > margin;
+    if (too_few || too_many)
+        return fail(error,
+                    "KVM counted %" PRId64 " L1D flushes in %" PRId64 " exits, where the flush "
+                    "mode '%s' makes %s one per exit",
+                    flushes, exits, knob_format(KNOB_FLUSH, flush).text,
+                    too_few ? "about" : "at most");
+    return true;
+}
+
+static bool write_knob(Guardian *guardian, const char *path, const char *value, GError **error)
+{
+    return guardian_write(guardian, path, value, error) ||
+           fail_prefix(error, "cannot write '%s' to %s", value, path);
+}
+
+/* A failed `on` reads as `on`, and writing it again would do nothing. */
+static bool turn_smt_on(Guardian *guardian, GError **error)
+{
+    if (write_knob(guardian, SMT_CONTROL_PATH, "on", error))
+        return true;
+    guardian_write(guardian, SMT_CONTROL_PATH, "off", NULL);
+    return false;
+}
+
+/* A failed `off` can leave the file reading "1", from where another `off` would do nothing. */
+static bool switch_smt(Guardian *guardian, SmtMode smt, const Facts *now, GError **error)
+{
+    if ((smt == SMT_ON || g_ascii_isdigit(*now->smt_control)) && !turn_smt_on(guardian, error))
+        return false;
+    return smt == SMT_ON || write_knob(guardian, SMT_CONTROL_PATH, "off", error);
+}
+
+static bool switch_cpus(Guardian *guardian, const CpuSet *cpus, const char *state, GError **error)
+{
+    cpuset_foreach(cpu, cpus) {
+        g_autofree char *path = g_strdup_printf(CPU_DIRECTORY "/cpu%d/online", cpu);
+        if (!write_knob(guardian, path, state, error))
+            return false;
+    }
+    return true;
+}
+
+static bool set_threads(Guardian *guardian, SmtMode smt, const Facts *found, const Facts *now,
+                        GError **error)
+{
+    if (found->smt_is_switchable && now->knobs.values[KNOB_SMT] != smt)
+        return switch_smt(guardian, smt, now, error);
+
+    CpuSet expected = expect_cpus(smt, found, now);
+    CpuSet surplus = cpuset_difference(&now->topology.online, &expected);
+    CpuSet missing = cpuset_difference(&expected, &now->topology.online);
+    return switch_cpus(guardian, &surplus, "0", error) &&
+           switch_cpus(guardian, &missing, "1", error);
+}
+
+/*
+ * A protection is weakened only after the CPUs have been switched, so a failure leaves the better
+ * value. A CPU's own files wait too, since they come and go with it.
+ */
+static bool write_files(Guardian *guardian, const GPtrArray *mismatches, bool is_after_cpus,
+                        GError **error)
+{
+    for_each(const KnobMismatch, file, mismatches) {
+        KnobValue value = knob_parse(file->id, file->expected);
+        bool must_wait = knob_is_per_cpu(file->id) ||
+                         knob_is_weaker(file->id, value, knob_parse(file->id, file->actual));
+        if (file->id != KNOB_SMT && value != KNOB_AS_FOUND && must_wait == is_after_cpus &&
+            !write_knob(guardian, file->path, file->expected, error))
+            return false;
+    }
+    return true;
+}
+
+static bool write_differences(Guardian *guardian, const Setting *setting, const Facts *found,
+                              const Facts *now, GError **error)
+{
+    g_autoptr(GPtrArray) mismatches = setting_find_mismatches(setting, found, now);
+    SmtMode smt = setting_effective(setting, found).values[KNOB_SMT];
+    return write_files(guardian, mismatches, false, error) &&
+           set_threads(guardian, smt, found, now, error) &&
+           write_files(guardian, mismatches, true, error);
+}
+
+Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, const Facts *found,
+                     GError **error)
+{
+    g_autoptr(GError) write_error = NULL;
+    for (int pass = 0;; pass++) {
+        g_autoptr(Facts) now = facts_read(host, error);
+        if (!now)
+            return NULL;
+        g_autoptr(GError) mismatch = NULL;
+        if (setting_verify(setting, found, now, &mismatch))
+            return g_steal_pointer(&now);
+        if (!guardian || pass == MAX_PASSES) {
+            g_propagate_error(error, g_error_copy(write_error ? write_error : mismatch));
+            return NULL;
+        }
+
+        g_clear_error(&write_error);
+        if (!write_differences(guardian, setting, found, now, &write_error) &&
+            !(interrupt_check(error) && guardian_check(guardian, error)))
+            return NULL;
+    }
+}
+
+bool study_needs_smt_survey(const Study *study, const Facts *found)
+{
+    for_each(const Configuration, configuration, study->configurations)
+        if (configuration->setting.values[KNOB_SMT] == SMT_ON)
+            return found->smt_is_switchable && !found->smt_active;
+    return false;
+}
+
+/* What a CPU's knobs hold when it first comes online is what "as found" means for that CPU. */
+static void keep_knobs_of_new_cpus(Facts *found, const Facts *with_smt)
+{
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, with_smt->files);
+    for (gpointer path, text; g_hash_table_iter_next(&files, &path, &text);) {
+        KnobId id = knob_by_path(path);
+        if (id != KNOB_UNKNOWN && knob_is_per_cpu(id) && !g_hash_table_contains(found->files, path))
+            g_hash_table_insert(found->files, g_strdup(path), g_strdup(text));
+    }
+}
+
+bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Facts *found,
+                        GError **error)
+{
+    if (!study_needs_smt_survey(study, found) || found->with_smt.cores)
+        return true;
+
+    g_autoptr(Facts) on =
+        setting_apply(host, guardian, &(Setting){ .values[KNOB_SMT] = SMT_ON }, found, error);
+    if (!on)
+        return fail_prefix(error, "cannot turn SMT on to find the cores' other threads");
+    g_autoptr(Facts) off = setting_apply(host, guardian, &(Setting){ 0 }, found, error);
+    if (!off)
+        return fail_prefix(error, "cannot turn SMT off again");
+    keep_knobs_of_new_cpus(found, on);
+    found->with_smt = on->topology;
+    on->topology = (Topology){ 0 };
+    return true;
+}
