@@ -1,21 +1,28 @@
-/* Text to tree. libxml2 is given no chance to read anything but the text in hand. */
+/*
+ * Text to tree. libxml2 is given no chance to read anything but the text in hand, and is stopped at
+ * a DOCTYPE or at a limit. Only the first mistake is told, since later ones mostly follow from it.
+ */
 #include "study/document.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/text.h"
-#include "study/schema.h"
 #include "study/source.h"
-#include "study/xml-error.h"
-#include "study/xml-shape.h"
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
 #include <string.h>
 
+/* libxml2 compares all pairs of these, and has no limit of its own. */
+#define MOST_ATTRIBUTES 256
+#define MOST_NAMESPACES 256
+
+/* What the parser's callbacks share. */
 typedef struct {
+    char *mistake; /* the first one; NULL while there is none */
     int line;
-    char *reason; /* of the first mistake; the later ones mostly follow from it */
-} Mistake;
+    int namespaces;
+} Parsing;
 
 static const struct {
     xmlParserErrors code;
@@ -42,79 +49,65 @@ static const struct {
     { XML_NS_ERR_UNDEFINED_NAMESPACE, "expected a name without a prefix and ':'" },
 };
 
-static char *explain(const xmlParserCtxt *parser, XmlError *cause)
+static char *explain(XmlError *cause)
 {
-    const xmlNode *open = parser->node;
-    if (cause->code == XML_ERR_TAG_NAME_MISMATCH && open)
+    const char *message = cause->message ? cause->message : "";
+    if (cause->code == XML_ERR_TAG_NAME_MISMATCH && cause->str1)
         return g_strdup_printf("expected </%.40s> to close the element of line %d, or '/>' there",
-                               node_name(open), node_line(open, NULL));
-    if (cause->code == XML_ERR_TAG_NOT_FINISHED && open)
-        return g_strdup_printf("the file ends early; expected </%.40s>", node_name(open));
-    if (parser->nameNr > XML_DEEPEST)
-        return g_strdup(XML_TOO_DEEP);
+                               cause->str1, cause->int1);
+    if (cause->code == XML_ERR_TAG_NOT_FINISHED && cause->str1)
+        return g_strdup_printf("the file ends early; expected </%.40s>", cause->str1);
     if (cause->code == XML_ERR_ATTRIBUTE_REDEFINED && cause->str1)
         return g_strdup_printf("'%.40s' is given twice; expected it once", cause->str1);
-    for (size_t i = 0; i < G_N_ELEMENTS(plain_reasons); i++) {
+    /* This error's code differs between versions, and its advice is meant for programmers. */
+    if (g_str_has_prefix(message, "Excessive depth"))
+        return g_strdup("elements are nested deeper than the limit of 256");
+    for (size_t i = 0; i < G_N_ELEMENTS(plain_reasons); i++)
         if ((int)plain_reasons[i].code == cause->code)
             return g_strdup(plain_reasons[i].reason);
-    }
-    const char *message = cause->message ? cause->message : "";
     return g_strdup_printf("expected well-formed XML (%.*s)", (int)strcspn(message, "\n"), message);
 }
 
-static void on_error(void *context, XmlError *cause)
+static void on_error(void *parser, XmlError *cause)
 {
-    const xmlParserCtxt *parser = context;
-    Mistake *mistake = parser->_private;
-    if (!mistake->reason && cause->level >= XML_ERR_ERROR)
-        *mistake = (Mistake){ MAX(cause->line, 1), explain(parser, cause) };
+    Parsing *parsing = ((xmlParserCtxt *)parser)->_private;
+    if (!parsing->mistake && cause->level >= XML_ERR_ERROR)
+        *parsing = (Parsing){ explain(cause), MAX(cause->line, 1), 0 };
 }
 
-static void on_doctype(void *context, G_GNUC_UNUSED const xmlChar *name,
-                       G_GNUC_UNUSED const xmlChar *public_id,
-                       G_GNUC_UNUSED const xmlChar *system_id)
+static void stop_parser(xmlParserCtxt *parser, const char *mistake)
 {
-    xmlParserCtxt *parser = context;
-    Mistake *mistake = parser->_private;
-    if (!mistake->reason)
-        *mistake = (Mistake){ xmlSAX2GetLineNumber(parser),
-                              g_strdup("a DOCTYPE is not allowed; remove it") };
+    Parsing *parsing = parser->_private;
+    if (!parsing->mistake)
+        *parsing = (Parsing){ g_strdup(mistake), xmlSAX2GetLineNumber(parser), 0 };
     xmlStopParser(parser);
 }
 
-/* libxml2 knows only the line on which a tag ends. This notes where it and each attribute are. */
-static void note_lines(xmlParserCtxt *parser)
+static void on_doctype(void *parser, G_GNUC_UNUSED const xmlChar *name,
+                       G_GNUC_UNUSED const xmlChar *public_id,
+                       G_GNUC_UNUSED const xmlChar *system_id)
 {
-    int line = xmlSAX2GetLineNumber(parser);
-    const xmlChar *at = parser->input->cur;
-    while (at > parser->input->base && *at != '<')
-        line -= *--at == '\n';
-    parser->node->_private = GINT_TO_POINTER(line);
-
-    xmlAttr *attribute = parser->node->nsDef ? NULL : parser->node->properties;
-    for (xmlChar quote = 0; attribute && at < parser->input->cur; at++) {
-        line += *at == '\n';
-        if ((*at == '"' || *at == '\'') && (!quote || quote == *at)) {
-            quote = quote ? 0 : *at;
-        } else if (*at == '=' && !quote) {
-            attribute->_private = GINT_TO_POINTER(line);
-            attribute = attribute->next;
-        }
-    }
+    stop_parser(parser, "a DOCTYPE is not allowed; remove it");
 }
 
-static void on_element(void *context, const xmlChar *name, const xmlChar *prefix,
-                       const xmlChar *uri, int namespace_count, const xmlChar **namespaces,
-                       int attribute_count, int default_count, const xmlChar **attributes)
+static void on_element(void *parser, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
+                       int namespace_count, const xmlChar **namespaces, int attribute_count,
+                       int default_count, const xmlChar **attributes)
 {
-    xmlParserCtxt *parser = context;
-    xmlSAX2StartElementNs(context, name, prefix, uri, namespace_count, namespaces, attribute_count,
-                          default_count, attributes);
-    if (parser->node)
-        note_lines(parser);
+    Parsing *parsing = ((xmlParserCtxt *)parser)->_private;
+    parsing->namespaces += namespace_count;
+    if (attribute_count > MOST_ATTRIBUTES)
+        stop_parser(parser, "an element has more than the limit of " G_STRINGIFY(
+                                MOST_ATTRIBUTES) " attributes");
+    else if (parsing->namespaces > MOST_NAMESPACES)
+        stop_parser(parser,
+                    "there are more than the limit of " G_STRINGIFY(MOST_NAMESPACES) " namespaces");
+    else
+        xmlSAX2StartElementNs(parser, name, prefix, uri, namespace_count, namespaces,
+                              attribute_count, default_count, attributes);
 }
 
-/* The text is UTF-8 by now, whatever its declaration says. */
+/* The text is UTF-8 by now, whatever its declaration says. Line numbers must stay the same. */
 static char *without_declaration(const char *text)
 {
     char *copy = g_strdup(text);
@@ -128,16 +121,14 @@ static char *without_declaration(const char *text)
 
 Document *document_parse(const char *name, const char *text, GError **error)
 {
-    if (!xml_check_shape(name, text, error))
-        return NULL;
     g_autoptr(Document) document = g_new0(Document, 1);
     document->name = g_strdup(name);
     document->text = g_strdup(text);
 
-    Mistake mistake = { 1, NULL };
+    Parsing parsing = { .line = 1 };
     g_autofree char *body = without_declaration(text);
     xmlParserCtxt *parser = xmlNewParserCtxt();
-    parser->_private = &mistake;
+    parser->_private = &parsing;
     parser->sax->serror = on_error;
     parser->sax->internalSubset = on_doctype;
     parser->sax->startElementNs = on_element;
@@ -145,10 +136,10 @@ Document *document_parse(const char *name, const char *text, GError **error)
                                        XML_PARSE_NONET | XML_PARSE_BIG_LINES | XML_PARSE_NOCDATA);
     xmlFreeParserCtxt(parser);
 
-    g_autofree char *reason = mistake.reason;
+    g_autofree char *reason = parsing.mistake;
     if (reason || !document->tree) {
         g_autofree char *printable = text_printable(reason ? reason : plain_reasons[0].reason, -1);
-        refuse(error, "%s:%d: %s", name, mistake.line, printable);
+        refuse(error, "%s:%d: %s", name, parsing.line, printable);
         return NULL;
     }
     document->tree->_private = document;
@@ -180,7 +171,7 @@ char *document_given_name(const Document *document, GError **error)
     char *extension = strrchr(name, '.');
     if (extension)
         *extension = '\0';
-    if (!g_regex_match_simple("^[A-Za-z0-9][A-Za-z0-9._-]{0,47}\\z", name, G_REGEX_RAW, 0)) {
+    if (!pattern_matches("^[A-Za-z0-9][A-Za-z0-9._-]{0,47}\\z", name)) {
         node_refuse(document->root, NULL, error,
                     "<%s> needs the attribute 'name', since the file's name cannot serve as one",
                     node_name(document->root));

@@ -6,10 +6,18 @@
 
 #include <glib.h>
 #include <libxml/tree.h>
+#include <libxml/xmlerror.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define DOCUMENT_LARGEST_MIB 1
+
+/* What libxml2 passes to an error handler, which became const in 2.12. */
+#if LIBXML_VERSION >= 21200
+typedef const xmlError XmlError;
+#else
+typedef xmlError XmlError;
+#endif
 
 typedef struct {
     char *name; /* the path, for messages and for finding what lies beside it */
@@ -29,6 +37,9 @@ char *document_given_name(const Document *document, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_free)
 
+/* The schema's own words may be written in any letter case; this puts them in lower case. */
+bool schema_validate(Document *document, const char *kind, GError **error);
+
 /* These return false. They blame the line of the attribute, or of the node if that is NULL. */
 bool node_refuse(const xmlNode *node, const char *attribute, GError **error, const char *format,
                  ...) G_GNUC_PRINTF(4, 5);
@@ -41,6 +52,10 @@ const char *node_name(const xmlNode *node);
 /* The first child element, or the next sibling, of this name; of any name if that is NULL. */
 const xmlNode *node_child(const xmlNode *parent, const char *name);
 const xmlNode *node_next(const xmlNode *node, const char *name);
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be in parentheses. */
+#define node_foreach(child, parent, name)                                                          \
+    for (const xmlNode *child = node_child(parent, name); child; child = node_next(child, name))
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* Refuses more than `most` children of this name. */
 bool node_limit_children(const xmlNode *parent, const char *name, int most, GError **error);
 /* Refuses two children of this name with the same `name` attribute. */

@@ -1,15 +1,37 @@
-/* Reading the elements of a Document. */
+/* Reading the elements of a Document, and naming the file and line of a mistake in one. */
 #include "study/document.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/text.h"
+#include "study/source.h"
 
 #include <string.h>
 
+/* A start tag of the first name. The group is the attribute of the second name, if it has that. */
+#define START_TAG "<\\Q%s\\E(?:\\s+(?:(\\Q%s\\E)|[^\\s=]+)\\s*=\\s*(?:\"[^\"]*\"|'[^']*'))*\\s*/?>"
+
+/*
+ * libxml2 knows only the line on which a start tag ends. Where the tag began on an earlier line, it
+ * is the last one before that line, and the text shows where it and its attributes are.
+ */
 int node_line(const xmlNode *node, const char *attribute)
 {
-    const xmlAttr *found = attribute ? xmlHasProp(node, BAD_CAST attribute) : NULL;
-    return GPOINTER_TO_INT(found && found->_private ? found->_private : node->_private);
+    const char *text = ((const Document *)node->doc->_private)->text;
+    int last_line = (int)xmlGetLineNo(node);
+    const char *last = text;
+    for (int line = 1; line < last_line && *last; last++)
+        line += *last == '\n';
+    const char *tag = memrchr(text, '<', (size_t)(last - text));
+
+    g_autofree char *pattern =
+        g_strdup_printf(START_TAG, node_name(node), attribute ? attribute : "=");
+    g_autoptr(GRegex) regex =
+        g_regex_new(pattern, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_ANCHORED, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!tag || !regex || !g_regex_match(regex, tag, 0, &match) || tag + match_end(match, 0) < last)
+        return last_line;
+    return source_line(text, tag + MAX(match_start(match, 1), 0));
 }
 
 bool node_refuse(const xmlNode *node, const char *attribute, GError **error, const char *format,
@@ -59,7 +81,7 @@ const xmlNode *node_next(const xmlNode *node, const char *name)
 bool node_limit_children(const xmlNode *parent, const char *name, int most, GError **error)
 {
     int count = 0;
-    for (const xmlNode *node = node_child(parent, name); node; node = node_next(node, name)) {
+    node_foreach(node, parent, name) {
         if (++count > most)
             return node_refuse(node, NULL, error, "too many <%s> in <%s>; expected at most %d",
                                name, node_name(parent), most);
@@ -69,7 +91,7 @@ bool node_limit_children(const xmlNode *parent, const char *name, int most, GErr
 
 bool node_check_distinct(const xmlNode *parent, const char *name, GError **error)
 {
-    for (const xmlNode *node = node_child(parent, name); node; node = node_next(node, name)) {
+    node_foreach(node, parent, name) {
         const char *given = node_attribute(node, "name");
         for (const xmlNode *earlier = node_child(parent, name); earlier != node;
              earlier = node_next(earlier, name)) {

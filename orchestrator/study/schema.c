@@ -1,212 +1,58 @@
 /*
- * libxml2 decides whether a document is valid. When it is not, the schema is walked beside the
- * document to say why in plain words. That relies on the schemas' style: every type has a name,
- * and a simple type is a list of values, or a pattern with documentation of what it expects.
+ * libxml2 decides whether a document is valid, and says where it is not. This file words its first
+ * complaint plainly, and asks the schema by XPath what would have been right. That relies on the
+ * schemas' style: names are in lower case, elements of one name have one type, every type has a
+ * name, and a simple type is a list of values or a pattern with documentation of what it expects.
  */
-#include "study/schema.h"
+#include "study/document.h"
 
-#include "base/error.h"
+#include "base/array.h"
+#include "base/pattern.h"
 #include "base/resource.h"
 #include "base/text.h"
-#include "study/xml-error.h"
 
-#include <libxml/xmlregexp.h>
+#include <libxml/parser.h>
 #include <libxml/xmlschemas.h>
-#include <string.h>
+#include <libxml/xpathInternals.h>
 
-#define INSTANCE_NAMESPACE "http://www.w3.org/2001/XMLSchema-instance"
+/* The type of $element; that type and the groups that it refers to; and the type of $attribute. */
+#define TYPE "/*/xs:complexType[@name = //xs:element[@name = $element]/@type]"
+#define PARTS "(" TYPE " | /*/*[@name = " TYPE "//@ref])"
+#define VALUE_TYPE "/*/xs:simpleType[@name = " PARTS "//xs:attribute[@name = $attribute]/@type]"
 
-static const xmlNode *find_definition(const xmlNode *any, const char *kind, const char *name)
+/* One of libxml2's complaints. */
+typedef struct {
+    int code; /* xmlParserErrors */
+    xmlNode *element;
+    char *attribute; /* NULL if it is about the element itself */
+    char *bad_value; /* the attribute's, as it was written, if that is what is wrong */
+    bool has_prefix;
+} Violation;
+
+static void violation_free(gpointer data)
 {
-    const xmlNode *node = node_child(xmlDocGetRootElement(any->doc), kind);
-    while (node && g_strcmp0(node_attribute(node, "name"), name) != 0)
-        node = node_next(node, kind);
-    return node;
+    Violation *violation = data;
+    g_free(violation->attribute);
+    g_free(violation->bad_value);
+    g_free(violation);
 }
 
-static void collect(const xmlNode *definition, const char *kind, GPtrArray *found)
+/* libxml2 gives the element as a node, but names the attribute only in its message. */
+static void on_violation(void *violations, XmlError *cause)
 {
-    for (const xmlNode *node = node_child(definition, NULL); node; node = node_next(node, NULL)) {
-        const char *group = node_attribute(node, "ref");
-        if (g_str_equal(node_name(node), kind))
-            g_ptr_array_add(found, (gpointer)node);
-        else
-            collect(group ? find_definition(node, node_name(node), group) : node, kind, found);
-    }
-}
-
-/* The schema's nodes of one kind inside a type, through the groups that it refers to. */
-static GPtrArray *parts_of(const xmlNode *type, const char *kind)
-{
-    GPtrArray *found = g_ptr_array_new();
-    collect(type, kind, found);
-    return found;
-}
-
-static const xmlNode *find_part(const GPtrArray *parts, const char *key, const char *value)
-{
-    for (guint i = 0; i < parts->len; i++) {
-        if (g_strcmp0(node_attribute(parts->pdata[i], key), value) == 0)
-            return parts->pdata[i];
-    }
-    return NULL;
-}
-
-static char *suggest_part(const GPtrArray *parts, const char *key, const char *value)
-{
-    if (parts->len == 0)
-        return g_strdup("expected none");
-    g_autofree const char **names = g_new0(const char *, parts->len + 1);
-    for (guint i = 0; i < parts->len; i++)
-        names[i] = node_attribute(parts->pdata[i], key);
-    return text_suggest(value, names);
-}
-
-/* What the simple type expects, or NULL if the value is of it. */
-static char *expectation(const xmlNode *type, const char *value)
-{
-    g_autoptr(GPtrArray) choices = parts_of(type, "enumeration");
-    if (choices->len > 0)
-        return find_part(choices, "value", value) ? NULL : suggest_part(choices, "value", value);
-
-    const xmlNode *pattern = node_child(node_child(type, "restriction"), "pattern");
-    if (!pattern)
-        return NULL;
-    xmlRegexp *compiled = xmlRegexpCompile(BAD_CAST node_attribute(pattern, "value"));
-    bool matches = xmlRegexpExec(compiled, BAD_CAST value) == 1;
-    xmlRegFreeRegexp(compiled);
-    g_autofree char *words = node_text(node_child(type, "annotation"));
-    return matches ? NULL : g_strconcat("expected ", words, NULL);
-}
-
-static bool check_attribute(const xmlNode *node, const xmlAttr *attribute,
-                            const GPtrArray *declared, GError **error)
-{
-    const char *name = (const char *)attribute->name;
-    if (attribute->ns && g_str_equal(attribute->ns->href, INSTANCE_NAMESPACE))
-        return true;
-    if (attribute->ns)
-        return node_refuse(node, name, error, "expected '%.40s' without a prefix", name);
-    const xmlNode *declaration = find_part(declared, "name", name);
-    if (!declaration) {
-        g_autofree char *hint = suggest_part(declared, "name", name);
-        return node_refuse(node, name, error, "<%s> has no attribute '%.40s'; %s", node_name(node),
-                           name, hint);
-    }
-    const char *value = node_attribute(node, name);
-    const char *type = node_attribute(declaration, "type");
-    g_autofree char *hint = expectation(find_definition(declaration, "simpleType", type), value);
-    return !hint || node_refuse(node, name, error, "%s cannot be '%.60s'; %s", name, value, hint);
-}
-
-static bool check_attributes(const xmlNode *node, const xmlNode *type, GError **error)
-{
-    g_autoptr(GPtrArray) declared = parts_of(type, "attribute");
-    for (const xmlAttr *attribute = node->properties; attribute; attribute = attribute->next) {
-        if (!check_attribute(node, attribute, declared, error))
-            return false;
-    }
-    for (guint i = 0; i < declared->len; i++) {
-        const char *name = node_attribute(declared->pdata[i], "name");
-        bool required = g_strcmp0(node_attribute(declared->pdata[i], "use"), "required") == 0;
-        if (required && !node_attribute(node, name))
-            return node_refuse(node, NULL, error, "<%s> needs the attribute '%s'", node_name(node),
-                               name);
-    }
-    return true;
-}
-
-static bool check_no_text(const xmlNode *node, GError **error)
-{
-    for (const xmlNode *child = node->children; child; child = child->next) {
-        if (child->type != XML_TEXT_NODE || xmlIsBlankNode(child))
-            continue;
-        g_autofree char *text = g_strstrip(g_strdup((const char *)child->content));
-        const xmlNode *before = xmlPreviousElementSibling((xmlNode *)child);
-        return node_refuse(before ? before : node, NULL, error,
-                           "stray text '%.40s' in <%s>; expected only attributes, elements and "
-                           "<!-- comments -->",
-                           text, node_name(node));
-    }
-    return true;
-}
-
-static bool check_element(const xmlNode *node, const xmlNode *declaration, GError **error)
-{
-    if (node->ns)
-        return node_refuse(node, NULL, error, "expected <%s> without a namespace; remove xmlns",
-                           node_name(node));
-    const xmlNode *type =
-        find_definition(declaration, "complexType", node_attribute(declaration, "type"));
-    if (!check_attributes(node, type, error))
-        return false;
-
-    g_autoptr(GPtrArray) declared = parts_of(type, "element");
-    for (const xmlNode *child = node_child(node, NULL); child; child = node_next(child, NULL)) {
-        const xmlNode *found = find_part(declared, "name", node_name(child));
-        if (!found) {
-            g_autofree char *hint = suggest_part(declared, "name", node_name(child));
-            return node_refuse(child, NULL, error, "<%s> has no element <%.40s>; %s",
-                               node_name(node), node_name(child), hint);
-        }
-        if (!check_element(child, found, error))
-            return false;
-    }
-    return node_flag(type, "mixed", false) || check_no_text(node, error);
-}
-
-/* The part that differs from `value` in letter case at most. */
-static const xmlNode *find_part_in_any_case(const GPtrArray *parts, const char *key,
-                                            const char *value)
-{
-    for (guint i = 0; i < parts->len; i++) {
-        if (g_ascii_strcasecmp(node_attribute(parts->pdata[i], key), value) == 0)
-            return parts->pdata[i];
-    }
-    return NULL;
-}
-
-static void mend_attribute(xmlNode *node, xmlAttr *attribute, const GPtrArray *declared)
-{
-    const xmlNode *declaration =
-        attribute->ns ? NULL
-                      : find_part_in_any_case(declared, "name", (const char *)attribute->name);
-    if (!declaration)
+    static const char attribute[] = "^Element '[^']*'(?:,|: The) attribute '(\\{.*?\\})?([^']*)'";
+    Violation *violation = g_new0(Violation, 1);
+    g_ptr_array_add(violations, violation);
+    violation->code = cause->code;
+    violation->element = cause->node;
+    g_autoptr(GMatchInfo) match = pattern_find(attribute, cause->message ? cause->message : "");
+    if (!match)
         return;
-    const char *name = node_attribute(declaration, "name");
-    if (!node_attribute(node, name))
-        xmlNodeSetName((xmlNode *)attribute, BAD_CAST name);
-    const xmlNode *type =
-        find_definition(declaration, "simpleType", node_attribute(declaration, "type"));
-    g_autofree char *lower = g_ascii_strdown(node_attribute(node, name), -1);
-    g_autofree char *wanted = expectation(type, node_attribute(node, name));
-    g_autofree char *still_wanted = expectation(type, lower);
-    if (wanted && !still_wanted)
-        xmlSetProp(node, BAD_CAST name, BAD_CAST lower);
-}
-
-/* The schema's own words may come in any letter case. A user's names and text are left alone. */
-static void mend_case(xmlNode *node, const xmlNode *declaration)
-{
-    xmlNodeSetName(node, BAD_CAST node_attribute(declaration, "name"));
-    const xmlNode *type =
-        find_definition(declaration, "complexType", node_attribute(declaration, "type"));
-    g_autoptr(GPtrArray) attributes = parts_of(type, "attribute");
-    for (xmlAttr *attribute = node->properties; attribute; attribute = attribute->next)
-        mend_attribute(node, attribute, attributes);
-    g_autoptr(GPtrArray) elements = parts_of(type, "element");
-    for (xmlNode *child = xmlFirstElementChild(node); child; child = xmlNextElementSibling(child)) {
-        const xmlNode *found = find_part_in_any_case(elements, "name", node_name(child));
-        if (found)
-            mend_case(child, found);
-    }
-}
-
-static void on_error(void *context, XmlError *cause)
-{
-    int *first_line = context;
-    if (*first_line == 0)
-        *first_line = MAX(cause->line, 1);
+    violation->attribute = g_match_info_fetch(match, 2);
+    violation->has_prefix = match_start(match, 1) >= 0;
+    if (cause->code == XML_SCHEMAV_CVC_ENUMERATION_VALID ||
+        cause->code == XML_SCHEMAV_CVC_PATTERN_VALID)
+        violation->bad_value = g_strdup(node_attribute(cause->node, violation->attribute));
 }
 
 /* Compiling a schema costs more than reading a file, and the catalogue has dozens. */
@@ -224,16 +70,134 @@ static xmlSchema *compiled_schema(const Resource *source)
     return g_hash_table_lookup(schemas, source);
 }
 
-/* The line of the first mistake, or 0. */
-static int first_invalid_line(const Document *document, const Resource *source)
+/* Returns Violation, in the document's order. NULL if the document is valid. */
+static GPtrArray *validate(const Document *document, const Resource *schema)
 {
-    int line = 0;
-    xmlSchema *schema = compiled_schema(source);
-    xmlSchemaValidCtxt *validator = xmlSchemaNewValidCtxt(schema);
-    xmlSchemaSetValidStructuredErrors(validator, on_error, &line);
-    bool valid = schema && xmlSchemaValidateDoc(validator, document->tree) == 0;
+    g_autoptr(GPtrArray) violations = g_ptr_array_new_with_free_func(violation_free);
+    xmlSchemaValidCtxt *validator = xmlSchemaNewValidCtxt(compiled_schema(schema));
+    xmlSchemaSetValidStructuredErrors(validator, on_violation, violations);
+    bool is_valid = xmlSchemaValidateDoc(validator, document->tree) == 0;
     xmlSchemaFreeValidCtxt(validator);
-    return valid ? 0 : MAX(line, 1);
+    return is_valid ? NULL : g_steal_pointer(&violations);
+}
+
+/* The texts that an XPath selects in the schema, for these values of its two variables. */
+static GStrv query(const Resource *schema, const char *path, const xmlNode *element,
+                   const char *attribute)
+{
+    xmlDoc *tree = xmlReadMemory(schema->data, (int)resource_size(schema), NULL, NULL, 0);
+    xmlXPathContext *context = xmlXPathNewContext(tree);
+    xmlXPathRegisterNs(context, BAD_CAST "xs", BAD_CAST "http://www.w3.org/2001/XMLSchema");
+    xmlXPathRegisterVariable(context, BAD_CAST "element", xmlXPathNewString(element->name));
+    xmlXPathRegisterVariable(context, BAD_CAST "attribute", xmlXPathNewCString(attribute));
+    xmlXPathObject *found = xmlXPathEvalExpression(BAD_CAST path, context);
+    int count = xmlXPathNodeSetGetLength(found->nodesetval);
+    GStrv texts = g_new0(char *, count + 1);
+    for (int i = 0; i < count; i++)
+        texts[i] = node_text(found->nodesetval->nodeTab[i]);
+    xmlXPathFreeObject(found);
+    xmlXPathFreeContext(context);
+    xmlFreeDoc(tree);
+    return texts;
+}
+
+static char *suggest(const char *written, GStrv allowed)
+{
+    return *allowed ? text_suggest(written, (const char *const *)allowed)
+                    : g_strdup("expected none");
+}
+
+static bool refuse_element(const Resource *schema, const xmlNode *node, GError **error)
+{
+    g_auto(GStrv) names = query(schema, PARTS "//xs:element/@name", node->parent, "");
+    g_autofree char *hint = suggest(node_name(node), names);
+    return node_refuse(node, NULL, error, "<%s> has no element <%.40s>; %s",
+                       node_name(node->parent), node_name(node), hint);
+}
+
+static bool refuse_attribute(const Resource *schema, const Violation *violation, GError **error)
+{
+    const xmlNode *node = violation->element;
+    const char *name = violation->attribute;
+    if (violation->has_prefix)
+        return node_refuse(node, name, error, "expected '%.40s' without a prefix", name);
+    if (violation->code == XML_SCHEMAV_CVC_COMPLEX_TYPE_4)
+        return node_refuse(node, NULL, error, "<%s> needs the attribute '%s'", node_name(node),
+                           name);
+    g_auto(GStrv) names = query(schema, PARTS "//xs:attribute/@name", node, "");
+    g_autofree char *hint = suggest(name, names);
+    return node_refuse(node, name, error, "<%s> has no attribute '%.40s'; %s", node_name(node),
+                       name, hint);
+}
+
+static bool refuse_value(const Resource *schema, const Violation *violation, GError **error)
+{
+    const xmlNode *node = violation->element;
+    const char *name = violation->attribute;
+    g_auto(GStrv) choices = query(schema, VALUE_TYPE "//xs:enumeration/@value", node, name);
+    g_auto(GStrv) described = query(schema, VALUE_TYPE "//xs:documentation", node, name);
+    g_autofree char *hint = *choices ? suggest(violation->bad_value, choices)
+                                     : g_strconcat("expected ", *described, NULL);
+    return node_refuse(node, name, error, "%s cannot be '%.60s'; %s", name, violation->bad_value,
+                       hint);
+}
+
+/* Where an element may hold no text, or nothing at all, libxml2 blames it and not the content. */
+static bool refuse_content(const Resource *schema, const xmlNode *node, GError **error)
+{
+    for (xmlNode *child = node->children; child; child = child->next) {
+        if (child->type != XML_TEXT_NODE || xmlIsBlankNode(child))
+            continue;
+        g_autofree char *text = node_text(child);
+        const xmlNode *before = xmlPreviousElementSibling(child);
+        return node_refuse(before ? before : node, NULL, error,
+                           "stray text '%.40s' in <%s>; expected only attributes, elements and "
+                           "<!-- comments -->",
+                           g_strstrip(text), node_name(node));
+    }
+    if (node_child(node, NULL))
+        return refuse_element(schema, node_child(node, NULL), error);
+    return node_refuse(node, NULL, error, "expected nothing in <%s>", node_name(node));
+}
+
+static bool refuse_violation(const Resource *schema, const Violation *violation, GError **error)
+{
+    const xmlNode *node = violation->element;
+    if (node->ns)
+        return node_refuse(node, NULL, error, "expected <%s> without a namespace; remove xmlns",
+                           node_name(node));
+    if (violation->bad_value)
+        return refuse_value(schema, violation, error);
+    if (violation->attribute)
+        return refuse_attribute(schema, violation, error);
+    if (violation->code == XML_SCHEMAV_ELEMENT_CONTENT)
+        return refuse_element(schema, node, error);
+    return refuse_content(schema, node, error);
+}
+
+/* An attribute keeps its name where the element has it in lower case too, and is then refused. */
+static void lower_names(xmlNode *node)
+{
+    g_autofree char *name = g_ascii_strdown(node_name(node), -1);
+    xmlNodeSetName(node, BAD_CAST name);
+    for (xmlAttr *attribute = node->properties; attribute; attribute = attribute->next) {
+        g_autofree char *lower = g_ascii_strdown((const char *)attribute->name, -1);
+        if (!attribute->ns && !node_attribute(node, lower))
+            xmlNodeSetName((xmlNode *)attribute, BAD_CAST lower);
+    }
+    for (xmlNode *child = xmlFirstElementChild(node); child; child = xmlNextElementSibling(child))
+        lower_names(child);
+}
+
+/* Only a value that was refused is put in lower case, so the user's own names stay as they are. */
+static void lower_bad_values(const GPtrArray *violations)
+{
+    for_each(const Violation, violation, violations) {
+        if (!violation->bad_value)
+            continue;
+        g_autofree char *lower = g_ascii_strdown(violation->bad_value, -1);
+        xmlSetProp(violation->element, BAD_CAST violation->attribute, BAD_CAST lower);
+    }
 }
 
 bool schema_validate(Document *document, const char *kind, GError **error)
@@ -242,23 +206,22 @@ bool schema_validate(Document *document, const char *kind, GError **error)
         return node_refuse(document->root, NULL, error,
                            "expected <%s> as the outermost element, not <%.40s>", kind,
                            node_name(document->root));
-
     g_autofree char *path = g_strdup_printf("configs/schemas/%s.xsd", kind);
-    const Resource *source = resource_find(path);
-    int line = first_invalid_line(document, source);
-    if (line == 0)
+    const Resource *schema = resource_find(path);
+    lower_names(xmlDocGetRootElement(document->tree));
+    g_autoptr(GPtrArray) as_written = validate(document, schema);
+    if (!as_written)
+        return true;
+    lower_bad_values(as_written);
+    g_autoptr(GPtrArray) left = validate(document, schema);
+    if (!left)
         return true;
 
-    g_autoptr(Document) schema = document_parse(path, source->data, error);
-    if (!schema)
-        return false;
-    const xmlNode *outermost = node_child(schema->root, "element");
-    mend_case(xmlDocGetRootElement(document->tree), outermost);
-    line = first_invalid_line(document, source);
-    if (line == 0)
-        return true;
-    if (!check_element(document->root, outermost, error))
-        return false;
-    return refuse(error, "%s:%d: expected what the schema %s.xsd allows", document->name, line,
-                  kind);
+    /* The first violation that is left is told with the value as the user wrote it. */
+    const Violation *first = left->len > 0 ? left->pdata[0] : NULL;
+    for_each(const Violation, violation, as_written)
+        if (first && first->element && violation->element == first->element &&
+            g_strcmp0(violation->attribute, first->attribute) == 0)
+            return refuse_violation(schema, violation, error);
+    return node_refuse(document->root, NULL, error, "expected what the schema %s.xsd allows", kind);
 }
