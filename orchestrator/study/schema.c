@@ -175,9 +175,15 @@ static bool refuse_violation(const Resource *schema, const Violation *violation,
     return refuse_content(schema, node, error);
 }
 
-/* An attribute keeps its name where the element has it in lower case too, and is then refused. */
-static void lower_names(xmlNode *node)
+/*
+ * Puts names in lower case. An attribute that the element also has in lower case keeps its name,
+ * and is then refused. Blank content goes, since XSD would refuse it in an element that is empty.
+ */
+static void normalize(xmlNode *node)
 {
+    g_autofree char *text = xmlFirstElementChild(node) ? NULL : node_text(node);
+    if (text && !*text)
+        xmlNodeSetContent(node, NULL);
     g_autofree char *name = g_ascii_strdown(node_name(node), -1);
     xmlNodeSetName(node, BAD_CAST name);
     for (xmlAttr *attribute = node->properties; attribute; attribute = attribute->next) {
@@ -186,7 +192,7 @@ static void lower_names(xmlNode *node)
             xmlNodeSetName((xmlNode *)attribute, BAD_CAST lower);
     }
     for (xmlNode *child = xmlFirstElementChild(node); child; child = xmlNextElementSibling(child))
-        lower_names(child);
+        normalize(child);
 }
 
 /* Only a value that was refused is put in lower case, so the user's own names stay as they are. */
@@ -208,7 +214,7 @@ bool schema_validate(Document *document, const char *kind, GError **error)
                            node_name(document->root));
     g_autofree char *path = g_strdup_printf("configs/schemas/%s.xsd", kind);
     const Resource *schema = resource_find(path);
-    lower_names(xmlDocGetRootElement(document->tree));
+    normalize(xmlDocGetRootElement(document->tree));
     g_autoptr(GPtrArray) as_written = validate(document, schema);
     if (!as_written)
         return true;

@@ -181,6 +181,9 @@ static const char *const mistakes[][2] = {
     { "<study\n baseline='b'\n>" BODY "</study>", ":2: study s has no configuration 'b'" },
     { STUDY("<gust/>"), ":2: <study> has no element <gust>; did you mean 'guest'?" },
     { STUDY("<guest\n memroy='1G'\n/>"), ":3: <guest> has no attribute 'memroy'; did you mean" },
+    { STUDY("<guest\n cpus='1%'\n Disk-IO='Natve'\n/>"), ":4: disk-io cannot be 'Natve'; did you" },
+    { STUDY("<guest xmlns:a='u' a:cpus='1%'/>"), ":2: expected 'cpus' without a prefix" },
+    { STUDY("<guest>\n<cpus/></guest>"), ":3: <guest> has no element <cpus>; expected none" },
     { STUDY("<guest memory=1G/>"), ":2: expected a value in straight quotes" },
     { STUDY("<guest memory='512'/>"), ":2: memory: '512' is not a size" },
     { STUDY("<guest memory='4M'/>"), "expected at least 128M" },
@@ -255,6 +258,14 @@ static void test_windows_text_and_any_letter_case_are_accepted(void)
     assert_workloads(study, LIST("syscall"));
 }
 
+static void test_an_empty_element_may_span_lines(void)
+{
+    g_autofree char *path =
+        put_bytes("s.xml", STUDY("<guest cpus='50%'>\n  <!-- half -->\n</guest>"), -1);
+    g_autoptr(Study) study = load(path, NULL);
+    g_assert_cmpint(study->guest.cpu_percent, ==, 50);
+}
+
 static void test_own_workloads_lie_beside_the_study(void)
 {
     g_free(put_bytes("data", "\0\1", 2));
@@ -304,6 +315,7 @@ int main(int argc, char **argv)
                     test_encodings_and_line_ends_are_accepted);
     g_test_add_func("/study/windows-text-and-any-letter-case-are-accepted",
                     test_windows_text_and_any_letter_case_are_accepted);
+    g_test_add_func("/study/an-empty-element-may-span-lines", test_an_empty_element_may_span_lines);
     g_test_add_func("/study/own-workloads-lie-beside-the-study",
                     test_own_workloads_lie_beside_the_study);
     g_test_add_func("/study/a-file-wins-over-a-built-in-but-a-directory-does-not",
