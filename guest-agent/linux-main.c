@@ -1,11 +1,8 @@
 /* The subcommands of the agent for Linux. docs/protocol.md lists them. */
 #include "boot/after-boot.h"
 #include "guardian/guardian.h"
-#include "platform/host.h"
-#include "platform/network.h"
 #include "subcommands.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,11 +10,12 @@
 /* With a `pid`, the interface first moves to that process's network namespace. */
 static int network_main(const char *interface, const char *address, const char *pid)
 {
-    if ((!pid || platform_network_hand_over(interface, (int)strtol(pid, NULL, 10))) &&
-        platform_network_bring_up(interface, address))
-        return 0;
-    fprintf(stderr, "cannot set up %s: %s\n", interface, strerror(errno));
-    return 1;
+    int problem = pid ? platform_network_hand_over(interface, (int)strtol(pid, NULL, 10)) : 0;
+    if (!problem)
+        problem = platform_network_bring_up(interface, address);
+    if (problem)
+        fprintf(stderr, "cannot set up %s: %s\n", interface, strerror(problem));
+    return problem ? 1 : 0;
 }
 
 /* Joins the standard streams to the first of the addresses that answers. */

@@ -7,7 +7,6 @@
 #include "guardian/custody.h"
 #include "guardian/journal.h"
 #include "guardian/threads.h"
-#include "platform/host.h"
 #include "qemu.h"
 #include "serve.h"
 

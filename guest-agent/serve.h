@@ -2,7 +2,6 @@
 #pragma once
 
 #include "platform/platform.h"
-#include "platform/sandbox.h"
 
 #define JOB_LIMIT 64
 #define WIRE_TYPE_LIMIT 256 /* a frame has one byte for its type */

@@ -6,7 +6,7 @@
  * file that only root can open. A user who has the name is given notice by a connection from root,
  * and root takes the name once it is free.
  */
-#include "platform/host.h"
+#include "platform/posix.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -25,27 +25,16 @@ static Stream root_lock = STREAM_NONE;
 static bool has_holder_name;
 static bool has_notice;
 
-static socklen_t make_address(const char *prefix, const char *name, struct sockaddr_un *address)
-{
-    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-    char *text = address->sun_path + 1;
-    snprintf(text, sizeof address->sun_path - 1, "%s%s", prefix, name);
-    return offsetof(struct sockaddr_un, sun_path) + 1 + strlen(text);
-}
-
 /* Returns the socket, or -1 with errno set. `join` is bind() or connect(). */
 static int open_name(const char *prefix, const char *name,
                      int (*join)(int, __CONST_SOCKADDR_ARG, socklen_t))
 {
-    struct sockaddr_un address;
-    socklen_t size = make_address(prefix, name, &address);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || join(fd, (struct sockaddr *)&address, size) == 0)
-        return fd;
-    int problem = errno;
-    close(fd);
-    errno = problem;
-    return -1;
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    char *text = address.sun_path + 1;
+    snprintf(text, sizeof address.sun_path - 1, "%s%s", prefix, name);
+    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(text);
+    ScopedFd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    return fd >= 0 && join(fd, (struct sockaddr *)&address, size) == 0 ? posix_take_fd(&fd) : -1;
 }
 
 /* Closes the connection. */

@@ -1,5 +1,12 @@
-/* Keeping the guardian able to act, and showing to others whether it is. */
-#include "platform/guardian.h"
+/*
+ * The guardian's process. It starts where whatever kills the orchestrator and its agent does not
+ * reach: as a systemd unit, or else in its own session and the root cgroup. It then locks its pages
+ * and takes the highest priority, so that a loaded host cannot starve it.
+ *
+ * Its heartbeat is a line in a file, with its identity and the time by which the next line is due.
+ * A thread rewrites that line for as long as the main thread keeps the deadlines that it sets
+ * itself.
+ */
 #include "platform/posix.h"
 
 #include <errno.h>
@@ -16,12 +23,155 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define CONNECT_TIMEOUT_NS (60 * NS_PER_S)
+#define DETACHED (POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK)
+#define OWN_PROGRAM "/proc/self/exe"
+#define PROGRAM_DIRECTORY "/usr/local/libexec/vmtax"
+
+/* SELinux lets systemd execute what is under /usr, and not what is under /var/lib. */
+static bool may_execute_from(const char *state_directory)
+{
+    ScopedBuffer enforcing = { 0 };
+    platform_read_file("/sys/fs/selinux/enforce", &enforcing);
+    struct statvfs system;
+    return buffer_text(&enforcing)[0] != '1' && statvfs(state_directory, &system) == 0 &&
+           !(system.f_flag & ST_NOEXEC);
+}
+
+static const char *choose_program_directory(const char *state_directory)
+{
+    static const char *const way[] = { "/usr/local", "/usr/local/libexec", PROGRAM_DIRECTORY };
+    if (may_execute_from(state_directory))
+        return state_directory;
+    for (size_t i = 0; i < sizeof way / sizeof way[0]; i++)
+        if (platform_ensure_root_directory(way[i]) != 0)
+            return state_directory;
+    return PROGRAM_DIRECTORY;
+}
+
+/* systemd needs a file, and this program may exist only in memory. */
+int platform_install_program(const char *state_directory, const char *source, const char *name,
+                             Buffer *path)
+{
+    ScopedBuffer program = { 0 };
+    buffer_printf(path, "%s/%s", choose_program_directory(state_directory), name);
+    int problem = platform_read_file(source ? source : OWN_PROGRAM, &program);
+    return problem ? problem
+                   : platform_replace_file(buffer_text(path), buffer_text(&program), program.length,
+                                           0755);
+}
+
+static bool start_as_unit(const char *state_directory, const char *address, Buffer *systemd_problem)
+{
+    if (access("/run/systemd/system", F_OK) != 0)
+        return false;
+    ScopedBuffer program = { 0 };
+    ScopedBuffer unit = { 0 };
+    ScopedBuffer on_stop = { 0 };
+    int problem = platform_install_program(state_directory, NULL, WIRE_AGENT_PROGRAM, &program);
+    buffer_printf(&unit, "--unit=vmtax-guardian-%d", getpid());
+    buffer_printf(&on_stop, "--property=ExecStopPost=-%s restore", buffer_text(&program));
+    if (problem) {
+        buffer_printf(systemd_problem, "%s cannot be written", buffer_text(&program));
+        return false;
+    }
+
+    const char *const argv[] = {
+        "systemd-run",
+        "--quiet",
+        "--collect",
+        "--no-ask-password",
+        "--service-type=exec",
+        "--description=vmtax guardian, which restores this host after a study",
+        "--property=OOMScoreAdjust=-1000",
+        "--property=NotifyAccess=main", /* for the watchdog, which the guardian sets itself */
+        "--property=KillMode=process", /* a child that waits for a disk must not delay the replay */
+        buffer_text(&unit),
+        buffer_text(&on_stop),
+        buffer_text(&program),
+        "guard",
+        address,
+        NULL,
+    };
+    if (posix_run_helper(&(Helper){ .argv = argv, .output = OUTPUT_DISCARDED, .flags = DETACHED }))
+        return true;
+    buffer_printf(systemd_problem,
+                  "systemd-run could not start %s (see 'journalctl -u vmtax-guardian-%d')",
+                  buffer_text(&program), getpid());
+    return false;
+}
+
+/* To the top of each hierarchy, as far as that is allowed. */
+static void move_out_of_cgroups(pid_t pid)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%d", pid);
+    if (platform_write_setting("/sys/fs/cgroup/cgroup.procs", number) != ENOENT)
+        return;
+    ScopedBuffer paths = { 0 };
+    platform_glob("/sys/fs/cgroup/*/cgroup.procs", &paths);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);)
+        platform_write_setting(wire_get_text(&list), number);
+}
+
+static int start_detached(const char *address)
+{
+    const char *const argv[] = { WIRE_AGENT_PROGRAM, "guard", address, NULL };
+    const Helper guardian = { OWN_PROGRAM, argv, .output = OUTPUT_DISCARDED, .flags = DETACHED };
+    pid_t pid;
+    int problem = posix_start_helper(&guardian, &pid);
+    if (problem == 0)
+        move_out_of_cgroups(pid);
+    return problem;
+}
+
+static int accept_guardian(int listener, Stream *guardian)
+{
+    Stream stream = listener;
+    if (platform_wait(&stream, 1, platform_monotonic_ns() + CONNECT_TIMEOUT_NS) != 0)
+        return ETIMEDOUT;
+    *guardian = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    return *guardian < 0 ? errno : 0;
+}
+
+int platform_start_guardian(const char *run_directory, const char *state_directory,
+                            Stream *guardian, Buffer *systemd_problem)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/link-%d", run_directory, getpid());
+    ScopedFd listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (listener < 0)
+        return errno;
+    unlink(address.sun_path);
+
+    int problem = 0;
+    if (bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
+        chmod(address.sun_path, 0600) != 0 || listen(listener, 1) != 0)
+        problem = errno;
+    else if (!start_as_unit(state_directory, address.sun_path, systemd_problem))
+        problem = start_detached(address.sun_path);
+    if (problem == 0)
+        problem = accept_guardian(listener, guardian);
+    unlink(address.sun_path);
+    return problem;
+}
+
+int platform_become_guardian(const char *address, Stream *link)
+{
+    int problem = platform_begin_serving();
+    if (problem)
+        return problem;
+    prctl(PR_SET_NAME, "vmtax-guardian");
+    platform_write_setting("/proc/self/oom_score_adj", "-1000");
+    return chdir("/") == 0 ? platform_connect(address, link) : errno;
+}
+
 #define BEATS_PER_LIMIT 4
-#define CHILD_POLL_MS 2
 
 static struct {
     int file;
@@ -40,48 +190,8 @@ int platform_set_thread_cpus(int thread, const CpuMask *cpus)
     return sched_setaffinity(thread, sizeof *cpus, (const cpu_set_t *)cpus) == 0 ? 0 : errno;
 }
 
-/* A child that is stuck must hold neither the host's lock nor a link, nor pass for the guardian. */
-static pid_t fork_with_only(int kept)
-{
-    pid_t child = fork();
-    if (child != 0)
-        return child;
-    prctl(PR_SET_NAME, "vmtax-journal");
-    if (kept >= 0)
-        dup2(kept, 0);
-    posix_close_from(kept >= 0 ? 1 : 0);
-    return 0;
-}
-
-void platform_log_write_later(Stream log, size_t offset, const Buffer *text)
-{
-    while (waitpid(-1, NULL, WNOHANG) > 0)
-        continue;
-    /* The children may finish in any order, so each writes at its own place. */
-    fcntl((int)log, F_SETFL, 0);
-    if (fork_with_only((int)log) == 0)
-        _exit(pwrite(0, buffer_text(text), text->length, (off_t)offset) < 0);
-}
-
-int platform_remove_file_within(const char *path, int64_t timeout_ns)
-{
-    pid_t child = fork_with_only(-1);
-    if (child == 0)
-        _exit(unlink(path) == 0 || errno == ENOENT ? 0 : errno);
-    if (child < 0)
-        return errno;
-    int64_t deadline_ns = platform_monotonic_ns() + timeout_ns;
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        if (platform_monotonic_ns() > deadline_ns)
-            return ETIMEDOUT;
-        platform_sleep_ms(CHILD_POLL_MS);
-    }
-    return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-}
-
-/* The tools and the children that it starts are ordinary again. */
-static void run_first(void)
+/* Tools and children that the guardian starts get the ordinary priority again. */
+static void take_highest_priority(void)
 {
     const struct sched_param highest = { sched_get_priority_max(SCHED_FIFO) };
     sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &highest);
@@ -90,7 +200,7 @@ static void run_first(void)
 void platform_take_priority(void)
 {
     mlockall(MCL_CURRENT);
-    run_first();
+    take_highest_priority();
 }
 
 static void notify_systemd(const char *message)
@@ -102,12 +212,9 @@ static void notify_systemd(const char *message)
     memcpy(address.sun_path, name, strlen(name));
     if (name[0] == '@')
         address.sun_path[0] = '\0';
-    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0)
-        return;
+    ScopedFd fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     sendto(fd, message, strlen(message), 0, (struct sockaddr *)&address,
            offsetof(struct sockaddr_un, sun_path) + strlen(name));
-    close(fd);
 }
 
 static int beat(void)
@@ -124,7 +231,7 @@ static int beat(void)
 static void *keep_beating(void *unused)
 {
     (void)unused;
-    run_first();
+    take_highest_priority();
     for (;;) {
         platform_sleep_ms((int)(heartbeat.limit_ns / BEATS_PER_LIMIT / NS_PER_MS));
         /* On the guardian's own CPUs it disturbs no guest, and is starved when the guardian is. */
@@ -172,10 +279,8 @@ void platform_heartbeat_promise(int64_t duration_ns)
 
 static bool is_stopped(int pid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
     ScopedBuffer status = { 0 };
-    platform_read_file(path, &status);
+    posix_read_process_file(pid, "stat", &status);
     const char *after_name = strrchr(buffer_text(&status), ')');
     return after_name && strncmp(after_name, ") T", 3) == 0;
 }
@@ -190,14 +295,12 @@ static Heartbeat read_once(const char *path, ProcessIdentity *process)
     process->pid = (int)strtol(rest, &rest, 10);
     process->started = strtoll(rest, &rest, 10);
     int64_t deadline_ns = strtoll(rest, NULL, 10);
-    ProcessIdentity present;
-    if (platform_identify_process(process->pid, &present) != 0 ||
-        present.started != process->started)
+    if (!posix_process_is_alive(process))
         return HEARTBEAT_NONE;
     return now_ns > deadline_ns || is_stopped(process->pid) ? HEARTBEAT_STUCK : HEARTBEAT_ALIVE;
 }
 
-/* A line that was read in the middle of a beat can look late, so bad news is read twice. */
+/* A line that was read in the middle of a beat can look late, so lateness is read twice. */
 Heartbeat platform_heartbeat_read(const char *path, ProcessIdentity *process)
 {
     Heartbeat first = read_once(path, process);

@@ -1,27 +1,29 @@
-#include "platform/network.h"
+/*
+ * The agent's two networking subcommands. `network` sets up one end of the private network between
+ * a guest and its peer. `relay` carries a controller's connection to a socket that only this host
+ * can reach.
+ */
+#include "platform/posix.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <netinet/tcp.h>
+#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
-static bool close_keeping_errno(int fd, bool result)
-{
-    int saved = errno;
-    if (fd >= 0)
-        close(fd);
-    errno = saved;
-    return result;
-}
-
-static bool move_interface(int index, int namespace_fd)
+static int move_interface(int index, int namespace_fd)
 {
     const struct {
         struct nlmsghdr header;
@@ -38,30 +40,23 @@ static bool move_interface(int index, int namespace_fd)
         struct nlmsghdr header;
         struct nlmsgerr answer;
     } reply = { 0 };
-    int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    ScopedFd fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
     if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0 ||
         recv(fd, &reply, sizeof(reply), 0) < 0)
-        return close_keeping_errno(fd, false);
-    errno = -reply.answer.error;
-    return close_keeping_errno(fd, reply.answer.error == 0);
+        return errno;
+    return -reply.answer.error;
 }
 
-bool platform_network_hand_over(const char *interface, int pid)
+int platform_network_hand_over(const char *interface, int pid)
 {
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
     unsigned index = if_nametoindex(interface);
-    int fd = index ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    return close_keeping_errno(fd, fd >= 0 && move_interface((int)index, fd) &&
-                                       setns(fd, CLONE_NEWNET) == 0);
-}
-
-static bool disable_ipv6(const char *interface)
-{
-    char path[96];
-    snprintf(path, sizeof(path), "/proc/sys/net/ipv6/conf/%s/disable_ipv6", interface);
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    return close_keeping_errno(fd, fd < 0 ? errno == ENOENT : write(fd, "1", 1) == 1);
+    ScopedFd fd = index ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    int problem = fd < 0 ? errno : move_interface((int)index, fd);
+    if (problem)
+        return problem;
+    return setns(fd, CLONE_NEWNET) == 0 ? 0 : errno;
 }
 
 static bool set_address(int fd, const char *interface, unsigned long kind, const char *address)
@@ -73,14 +68,125 @@ static bool set_address(int fd, const char *interface, unsigned long kind, const
     return ioctl(fd, kind, &request) == 0;
 }
 
-bool platform_network_bring_up(const char *interface, const char *address)
+int platform_network_bring_up(const char *interface, const char *address)
 {
+    char path[96];
+    snprintf(path, sizeof(path), "/proc/sys/net/ipv6/conf/%s/disable_ipv6", interface);
+    int problem = platform_write_setting(path, "1");
+    if (problem && problem != ENOENT)
+        return problem;
     struct ifreq request = { .ifr_flags = IFF_UP };
     snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", interface);
-    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return close_keeping_errno(fd,
-                               fd >= 0 && disable_ipv6(interface) &&
-                                   set_address(fd, interface, SIOCSIFADDR, address) &&
-                                   set_address(fd, interface, SIOCSIFNETMASK, "255.255.255.0") &&
-                                   ioctl(fd, SIOCSIFFLAGS, &request) == 0);
+    ScopedFd fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool is_up = fd >= 0 && set_address(fd, interface, SIOCSIFADDR, address) &&
+                 set_address(fd, interface, SIOCSIFNETMASK, "255.255.255.0") &&
+                 ioctl(fd, SIOCSIFFLAGS, &request) == 0;
+    return is_up ? 0 : errno;
+}
+
+#define KEEPALIVE_PERIOD_MS (20 * 1000)
+#define KEEPALIVES 2
+
+static int connect_to(const struct sockaddr *address, socklen_t size, Stream *stream)
+{
+    ScopedFd fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, address, size) != 0)
+        return errno;
+    if (address->sa_family == AF_INET)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    *stream = posix_take_fd(&fd);
+    return 0;
+}
+
+int platform_connect(const char *address, Stream *stream)
+{
+    if (*address == '/') {
+        struct sockaddr_un path = { .sun_family = AF_UNIX };
+        snprintf(path.sun_path, sizeof path.sun_path, "%s", address);
+        return connect_to((struct sockaddr *)&path, sizeof path, stream);
+    }
+    char *end = NULL;
+    long number = strtol(address, &end, 10);
+    if (*end || number < 1 || number > UINT16_MAX)
+        return EINVAL;
+    const struct sockaddr_in port = {
+        .sin_family = AF_INET,
+        .sin_port = htons((uint16_t)number),
+        .sin_addr = { htonl(INADDR_LOOPBACK) },
+    };
+    return connect_to((const struct sockaddr *)&port, sizeof port, stream);
+}
+
+static void copy(int from, int to)
+{
+    char piece[65536];
+    for (ssize_t got; (got = read(from, piece, sizeof piece)) > 0;)
+        if (!platform_write(to, piece, (size_t)got))
+            return;
+}
+
+/*
+ * libvirt's daemon drops a client that is silent for 30 s, and destroys its guest, while SSH waits
+ * 60 s. So the relay answers for a silent controller twice, which makes that 70 s.
+ */
+static void await_controller(int daemon)
+{
+    /* The length, the keepalive program, its version, PONG, a message, no serial, and OK. */
+    const uint32_t pong[] = { htonl(28), htonl(0x6b656570), htonl(1), htonl(2), htonl(2), 0, 0 };
+    struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
+    for (int i = 0; i < KEEPALIVES && poll(&input, 1, KEEPALIVE_PERIOD_MS) == 0; i++)
+        platform_write(daemon, (const char *)pong, sizeof pong);
+}
+
+/* A message of libvirt's starts with its whole length. An answer can only go between two. */
+static bool copy_message(int daemon)
+{
+    uint32_t length;
+    await_controller(daemon);
+    if (!platform_read(STDIN_FILENO, (char *)&length, sizeof length) ||
+        ntohl(length) < sizeof length ||
+        !platform_write(daemon, (const char *)&length, sizeof length))
+        return false;
+    char piece[65536];
+    for (size_t left = ntohl(length) - sizeof length; left > 0;) {
+        size_t size = left < sizeof piece ? left : sizeof piece;
+        if (!platform_read(STDIN_FILENO, piece, size) || !platform_write(daemon, piece, size))
+            return false;
+        left -= size;
+    }
+    return true;
+}
+
+/* A socket with a path is libvirt's, and a port is a guest's. */
+static void *copy_input(void *socket)
+{
+    int fd = *(const int *)socket;
+    int family = AF_INET;
+    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof family });
+    if (family == AF_UNIX) {
+        while (copy_message(fd))
+            continue;
+    } else {
+        copy(STDIN_FILENO, fd);
+    }
+    shutdown(fd, SHUT_RDWR);
+    return NULL;
+}
+
+/* A thread for each direction, so that a full one cannot stop the other. */
+int platform_relay(Stream stream)
+{
+    static int socket;
+    socket = (int)stream;
+    signal(SIGPIPE, SIG_IGN);
+    pthread_t thread;
+    int problem = pthread_create(&thread, NULL, copy_input, &socket);
+    if (!problem)
+        copy(socket, STDOUT_FILENO);
+    return problem;
+}
+
+void platform_end_output(Stream socket)
+{
+    shutdown((int)socket, SHUT_WR);
 }

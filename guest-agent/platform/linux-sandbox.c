@@ -1,10 +1,12 @@
 /*
- * The sandbox is made in two steps. Its mounts are made first, as root or else in a user namespace.
- * A further user namespace then inherits them, and the kernel locks what a less privileged
- * namespace inherits: nothing inside can unmount them or make them writable. The agent is process 1
- * there, so that everything ends with it.
+ * The sandbox of place `host`: a second agent with the image's files, in which only the scratch
+ * directory, /dev/shm and /proc can be written to.
+ *
+ * It is made in two steps. Its mounts are made first, as root or else in a user namespace. A
+ * further user namespace then inherits them, and the kernel locks what a less privileged namespace
+ * inherits: nothing inside can unmount them or make them writable. The agent is process 1 there, so
+ * that everything ends with it.
  */
-#include "platform/linux-sandbox.h"
 #include "platform/posix.h"
 
 #include <errno.h>
@@ -15,32 +17,260 @@
 #include <net/if.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define NO_PRIVILEGE (MS_NOSUID | MS_NODEV)
+#define NO_PROGRAMS (NO_PRIVILEGE | MS_NOEXEC)
+#define TRIAL_ROOT "/tmp"
 #define HOST_NAME "guest" /* the one that the image can resolve */
+#define REPORT_FD 3 /* where the first process says why it failed, until it becomes the agent */
 
-void sandbox_require(bool succeeded, const char *action, const char *object)
+/* Unless `succeeded`, reports the action with errno and ends the sandbox's first process. */
+static void require(bool succeeded, const char *action, const char *object)
 {
     if (succeeded)
         return;
-    dprintf(SANDBOX_REPORT_FD, "cannot %s %s: %s", action, object, strerror(errno));
+    dprintf(REPORT_FD, "cannot %s %s: %s", action, object, strerror(errno));
     _exit(1);
 }
+
+static void mount_new(const char *type, const char *target, unsigned long flags,
+                      const char *options)
+{
+    require(mount(type, target, type, flags, options) == 0, "mount", target);
+}
+
+static void bind_to(const char *source, const char *target)
+{
+    require(mount(source, target, NULL, MS_BIND, NULL) == 0, "mount", source);
+}
+
+static unsigned long present_flags(const char *path)
+{
+    struct statvfs system = { 0 };
+    require(statvfs(path, &system) == 0, "examine", path);
+    return system.f_flag;
+}
+
+/* A remount drops what it does not name, and a user namespace may not drop the host's noexec. */
+static void restrict_mount(const char *target, unsigned long flags)
+{
+    flags |= MS_REMOUNT | MS_BIND | (present_flags(target) & ST_NOEXEC ? MS_NOEXEC : 0);
+    require(mount(NULL, target, NULL, flags, NULL) == 0, "protect", target);
+}
+
+/* A user namespace may mount proc and sysfs only with the access times that the host has there. */
+static unsigned long time_flags(const char *path)
+{
+    unsigned long present = present_flags(path);
+    unsigned long directories = present & ST_NODIRATIME ? MS_NODIRATIME : 0;
+    if (present & ST_NOATIME)
+        return directories | MS_NOATIME;
+    return directories | (present & ST_RELATIME ? MS_RELATIME : MS_STRICTATIME);
+}
+
+/* It shows the network namespace that we are in. */
+static void mount_sysfs(const char *target)
+{
+    mount_new("sysfs", target, MS_RDONLY | NO_PROGRAMS | time_flags("/sys"), NULL);
+}
+
+static void make_directory(const char *path)
+{
+    require(mkdir(path, 0755) == 0, "make", path);
+}
+
+static void make_devices(int64_t memory_mib)
+{
+    static const char *const devices[] = { "/dev/null", "/dev/zero", "/dev/full", "/dev/random",
+                                           "/dev/urandom" };
+    static const char *const links[][2] = {
+        { "/proc/self/fd", "dev/fd" },       { "/proc/self/fd/0", "dev/stdin" },
+        { "/proc/self/fd/1", "dev/stdout" }, { "/proc/self/fd/2", "dev/stderr" },
+        { "pts/ptmx", "dev/ptmx" },
+    };
+    mount_new("tmpfs", "dev", NO_PROGRAMS, "mode=755");
+    for (size_t i = 0; i < sizeof devices / sizeof devices[0]; i++) {
+        const char *inside = devices[i] + 1;
+        require(mknod(inside, S_IFREG | 0644, 0) == 0, "make", inside);
+        bind_to(devices[i], inside);
+    }
+    for (size_t i = 0; i < sizeof links / sizeof links[0]; i++)
+        require(symlink(links[i][0], links[i][1]) == 0, "link", links[i][1]);
+
+    /* Half of the memory, as in a guest. */
+    char size[40] = "size=50%";
+    if (memory_mib > 0)
+        snprintf(size, sizeof size, "size=%lldk", (long long)memory_mib * 512);
+    make_directory("dev/shm");
+    mount_new("tmpfs", "dev/shm", NO_PRIVILEGE, size);
+    make_directory("dev/pts");
+    mount_new("devpts", "dev/pts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=666");
+    restrict_mount("dev", MS_RDONLY | NO_PROGRAMS);
+}
+
+static void enter_empty_root(void)
+{
+    mount_new("tmpfs", TRIAL_ROOT, 0, "mode=755");
+    require(chdir(TRIAL_ROOT) == 0, "enter", TRIAL_ROOT);
+    make_directory("dev");
+    make_directory("proc");
+    make_directory("sys");
+}
+
+static void enter_image(const char *root, const char *scratch)
+{
+    bind_to(root, root);
+    require(chdir(root) == 0, "enter", root);
+    bind_to(scratch, "scratch");
+    restrict_mount("scratch", NO_PRIVILEGE);
+}
+
+/* Builds the file tree in our own mount namespace, and makes it the root. */
+static void enter_tree(const SandboxSpec *spec, const char *scratch)
+{
+    require(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "isolate", "mounts");
+    if (*spec->root)
+        enter_image(spec->root, scratch);
+    else
+        enter_empty_root();
+    make_devices(spec->memory_mib);
+    mount_new("proc", "proc", NO_PROGRAMS | time_flags("/proc"), NULL);
+    bind_to("proc/sys", "proc/sys");
+    restrict_mount("proc/sys", MS_RDONLY | NO_PROGRAMS);
+    mount_sysfs("sys");
+    restrict_mount(".", MS_RDONLY | NO_PRIVILEGE);
+
+    /* The old root ends up on top of the new one, from where it can be taken away. */
+    require(syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 &&
+                chdir("/") == 0,
+            "change", "the root");
+}
+
+/* The sandbox's memory limit: a new cgroup of its own. No cgroup that exists is ever changed. */
+
+#define MOUNT_POINT "/sys/fs/cgroup"
+#define NAME_PREFIX "vmtax-sandbox-"
+
+static int write_number(const Buffer *cgroup, const char *name, int64_t number)
+{
+    ScopedBuffer path = { 0 };
+    ScopedBuffer value = { 0 };
+    buffer_printf(&path, "%s/%s", buffer_text(cgroup), name);
+    buffer_printf(&value, "%lld", (long long)number);
+    return platform_write_setting(buffer_text(&path), buffer_text(&value));
+}
+
+/* Appends our own cgroup's path in the hierarchy whose line has `label`. */
+static bool append_own_cgroup(const char *label, Buffer *path)
+{
+    ScopedBuffer lines = { 0 };
+    buffer_printf(&lines, "\n");
+    platform_read_file("/proc/self/cgroup", &lines);
+    const char *own = strstr(buffer_text(&lines), label);
+    if (!own)
+        return false;
+    own += strlen(label);
+    buffer_append(path, own, strcspn(own, "\n"));
+    return !path->failed;
+}
+
+static bool limits_its_children(const Buffer *cgroup)
+{
+    ScopedBuffer path = { 0 };
+    ScopedBuffer controllers = { 0 };
+    buffer_printf(&path, "%s/cgroup.subtree_control", buffer_text(cgroup));
+    platform_read_file(buffer_text(&path), &controllers);
+    return strstr(buffer_text(&controllers), "memory") != NULL;
+}
+
+/* In version 2 a cgroup with processes cannot limit its children, so an ancestor has to. */
+static bool find_unified_parent(Buffer *parent)
+{
+    buffer_printf(parent, MOUNT_POINT);
+    if (!append_own_cgroup("\n0::", parent))
+        return false;
+    while (!limits_its_children(parent)) {
+        if (parent->length <= strlen(MOUNT_POINT))
+            return false;
+        buffer_truncate(parent, (size_t)(strrchr(parent->data, '/') - parent->data));
+    }
+    return true;
+}
+
+static bool is_abandoned(const char *name)
+{
+    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0)
+        return false;
+    int owner = (int)strtol(name + strlen(NAME_PREFIX), NULL, 10);
+    return owner == getpid() || (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH);
+}
+
+/* Closes `fd`. The kernel keeps any cgroup that still has a process. */
+static void remove_abandoned_below(int fd)
+{
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
+            continue;
+        if (is_abandoned(entry->d_name))
+            unlinkat(fd, entry->d_name, AT_REMOVEDIR);
+        else
+            remove_abandoned_below(openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    }
+    closedir(directory);
+}
+
+void platform_sandbox_sweep(void)
+{
+    remove_abandoned_below(open(MOUNT_POINT, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+/* Moves the process to a new cgroup with that limit, or else leaves `cgroup` empty. */
+static void limit_memory(int pid, int64_t memory_mib, Buffer *cgroup)
+{
+    ScopedBuffer parent = { 0 };
+    buffer_printf(&parent, MOUNT_POINT "/memory");
+    bool is_unified = !append_own_cgroup(":memory:", &parent);
+    if (is_unified)
+        buffer_clear(&parent);
+    if (is_unified && !find_unified_parent(&parent))
+        return;
+
+    int64_t bytes = memory_mib << 20;
+    buffer_printf(cgroup, "%s/" NAME_PREFIX "%d", buffer_text(&parent), getpid());
+    if (mkdir(buffer_text(cgroup), 0755) == 0) {
+        if (write_number(cgroup, is_unified ? "memory.max" : "memory.limit_in_bytes", bytes) == 0 &&
+            write_number(cgroup, "cgroup.procs", pid) == 0) {
+            /* A guest has no swap. Nor has a kernel that lacks these files. */
+            write_number(cgroup, is_unified ? "memory.swap.max" : "memory.swappiness", 0);
+            return;
+        }
+        rmdir(buffer_text(cgroup));
+    }
+    buffer_clear(cgroup);
+}
+
+/* The processes: the first one inside, and its supervisor outside. */
 
 static void write_own(const char *path, const char *value)
 {
     errno = platform_write_setting(path, value);
-    sandbox_require(errno == 0, "write", path);
+    require(errno == 0, "write", path);
 }
 
 /* The ids are ours as the namespace above knows them. */
@@ -59,17 +289,16 @@ static void map_to_root(uid_t user, gid_t group)
 /* Capabilities last until the next user namespace, which some hosts let only root make. */
 static void give_up_root(unsigned id)
 {
-    sandbox_require(prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) == 0 &&
-                        setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 &&
-                        setresuid(id, id, id) == 0,
-                    "become", "an unprivileged user");
+    require(prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) == 0 && setgroups(0, NULL) == 0 &&
+                setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0,
+            "become", "an unprivileged user");
 }
 
 static void bring_up_loopback(void)
 {
     struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    sandbox_require(fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0, "bring up", "loopback");
+    require(fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0, "bring up", "loopback");
 }
 
 static void enter_inner_namespaces(void)
@@ -77,24 +306,24 @@ static void enter_inner_namespaces(void)
     uid_t user = geteuid();
     gid_t group = getegid();
     int kinds = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
-    sandbox_require(unshare(kinds) == 0, "make", "a user namespace");
+    require(unshare(kinds) == 0, "make", "a user namespace");
     map_to_root(user, group);
-    sandbox_mount_sysfs("/sys");
+    mount_sysfs("/sys");
     bring_up_loopback();
-    sandbox_require(sethostname(HOST_NAME, strlen(HOST_NAME)) == 0, "set", "the host name");
+    require(sethostname(HOST_NAME, strlen(HOST_NAME)) == 0, "set", "the host name");
 }
 
 static _Noreturn void become_agent(void)
 {
     int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    sandbox_require(nothing >= 0 && dup2(nothing, STDERR_FILENO) >= 0, "open", "/dev/null");
+    require(nothing >= 0 && dup2(nothing, STDERR_FILENO) >= 0, "open", "/dev/null");
     /* No namespace hides the caller's keys. A kernel without keyrings has none to hide. */
     syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
-    sandbox_require(setsid() >= 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-                        prctl(PR_SET_PDEATHSIG, SIGKILL) == 0,
-                    "confine", "the agent");
+    require(setsid() >= 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                prctl(PR_SET_PDEATHSIG, SIGKILL) == 0,
+            "confine", "the agent");
     execve("/proc/self/exe", (char *[]){ WIRE_AGENT_PROGRAM, "serve", NULL }, (char *[]){ NULL });
-    sandbox_require(false, "start", "the agent");
+    require(false, "start", "the agent");
     _exit(1);
 }
 
@@ -108,13 +337,13 @@ static pid_t start_first_process(const SandboxSpec *spec, const char *scratch, i
     if (pid != 0)
         return pid;
 
-    dup2(report, SANDBOX_REPORT_FD);
-    fcntl(SANDBOX_REPORT_FD, F_SETFD, FD_CLOEXEC);
-    posix_close_from(SANDBOX_REPORT_FD + 1);
+    dup2(report, REPORT_FD);
+    fcntl(REPORT_FD, F_SETFD, FD_CLOEXEC);
+    posix_close_from(REPORT_FD + 1);
     umask(022);
     if (user != 0)
         map_to_root(user, group);
-    sandbox_enter_tree(spec, scratch);
+    enter_tree(spec, scratch);
     if (user == 0)
         give_up_root((unsigned)spec->id);
     enter_inner_namespaces();
@@ -131,14 +360,7 @@ static bool make_scratch(const SandboxSpec *spec, const char *scratch)
 
 static void run_tool(const char *const *argv)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-    pid_t pid;
-    if (posix_spawnp(&pid, argv[0], &actions, NULL, (char *const *)argv, (char *[]){ NULL }) == 0)
-        waitpid(pid, NULL, 0);
-    posix_spawn_file_actions_destroy(&actions);
+    posix_run_helper(&(Helper){ .argv = argv, .output = OUTPUT_DISCARDED });
 }
 
 /* Process 1 can be reaped only once every other process of its namespace has gone. */
@@ -185,7 +407,7 @@ bool platform_sandbox_start(const SandboxSpec *spec, Sandbox *sandbox, Buffer *r
     if (reason->length > 0)
         end_sandbox(sandbox);
     else if (spec->memory_mib > 0)
-        sandbox_limit_memory(sandbox->pid, spec->memory_mib, &sandbox->cgroup);
+        limit_memory(sandbox->pid, spec->memory_mib, &sandbox->cgroup);
     return sandbox->pid > 0;
 }
 
@@ -203,7 +425,7 @@ void platform_sandbox_supervise(Sandbox *sandbox)
     siginfo_t ended = { 0 };
     waitid(P_PID, sandbox->pid, &ended, WEXITED | WNOHANG | WNOWAIT);
     if (ended.si_pid == 0)
-        poll_until(ends, 2, PLATFORM_NEVER);
+        posix_poll_until(ends, 2, PLATFORM_NEVER);
     platform_close(ends[1].fd);
     end_sandbox(sandbox);
 }

@@ -1,6 +1,10 @@
 /*
- * All that the agent needs from an operating system. A function that returns `int` gives 0, an
- * errno value, or a code of the system's own for platform_error_text().
+ * Each function that the rest of the agent needs from an operating system; benchmarks.h has those
+ * that the benchmarks measure. A function that returns `int` gives 0, an errno value, or a code of
+ * the system's own for platform_error_text().
+ *
+ * Windows provides only the first part. The fuzzers replace all of it by a fake that touches
+ * nothing.
  */
 #pragma once
 
@@ -113,7 +117,7 @@ bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeou
 /* Appends, for each visible process that holds a virtual machine, a wire int and text: id, name. */
 void platform_list_vms(Buffer *vms);
 
-/* The rest serves the guardian, and so is needed only on a host. */
+/* The guardian: how it starts, what it watches, and its files. */
 
 /* Whether this process is in a container that hides the host's other processes. */
 bool platform_is_contained(void);
@@ -139,9 +143,140 @@ int platform_remove_file(const char *path);
 /*
  * Starts `vmtax-agent guard ADDRESS` where a signal to our process group or cgroup cannot reach
  * it, and connects to it. It may keep a socket in the first directory, and itself in the second.
- * `setback` gets the reason if the host has a service manager and that could not start it.
+ * `systemd_problem` gets the reason if the host has systemd and that could not start it.
  */
 int platform_start_guardian(const char *run_directory, const char *state_directory,
-                            Stream *guardian, Buffer *setback);
+                            Stream *guardian, Buffer *systemd_problem);
 /* The other end, in the new process. */
 int platform_become_guardian(const char *address, Stream *link);
+
+#define PLATFORM_MOST_CPUS 8192
+
+/* It has the layout of the kernel's mask. */
+typedef struct {
+    uint64_t words[PLATFORM_MOST_CPUS / 64];
+} CpuMask;
+
+/* Gives only those of its CPUs that are online. */
+int platform_get_thread_cpus(int thread, CpuMask *cpus);
+int platform_set_thread_cpus(int thread, const CpuMask *cpus);
+
+/*
+ * A write to a frozen or hung disk cannot be interrupted, so these two leave it to a child. The
+ * first does not wait for it at all. The second gives ETIMEDOUT, and the child goes on.
+ */
+void platform_log_write_later(Stream log, size_t offset, const Buffer *text);
+int platform_remove_file_within(const char *path, int64_t timeout_ns);
+
+/* As far as is allowed, this process then needs no disk for its code and runs before all others. */
+void platform_take_priority(void);
+
+/*
+ * Tells the file at `path`, and systemd's watchdog, several times in each `limit_ns` that this
+ * process is alive. It stops telling once the last promise has been broken.
+ */
+int platform_heartbeat_start(const char *path, int64_t limit_ns);
+/* The caller will be back for another promise within this time. */
+void platform_heartbeat_promise(int64_t duration_ns);
+
+typedef enum {
+    HEARTBEAT_NONE, /* no such file, or its process is dead */
+    HEARTBEAT_ALIVE,
+    HEARTBEAT_STUCK, /* its process is stopped, or has been silent for longer than its limit */
+} Heartbeat;
+
+Heartbeat platform_heartbeat_read(const char *path, ProcessIdentity *process);
+
+/* Trial boots: files that must survive a reboot, and the system's tools. */
+
+bool platform_path_exists(const char *path);
+/* Atomic, and on the disk when this returns. An existing file keeps its mode. */
+int platform_replace_file(const char *path, const char *bytes, size_t count, unsigned mode);
+/* Needs no free space. */
+int platform_truncate_file(const char *path, size_t length);
+/* Synced. After a failure the file is as it was. */
+int platform_append_file(const char *path, const Buffer *text);
+int platform_make_link(const char *target, const char *path);
+/* Copies a program to where systemd may run it, and appends its path. `source` is NULL for ours. */
+int platform_install_program(const char *state_directory, const char *source, const char *name,
+                             Buffer *path);
+
+/*
+ * Runs a system tool to its end, even after a request to terminate. EIO if it fails, and then
+ * `output` has the start of what it said.
+ */
+int platform_run_tool(const char *const *argv, Buffer *output);
+/* Starts a program on our own standard streams. */
+int platform_start_child(const char *const *argv, int *pid);
+bool platform_child_has_ended(int pid);
+void platform_await_child(int pid);
+
+/* A run's directories, its claim on the host, and its connections. */
+
+/* Makes a private directory, or takes one of ours, and locks it until `lock` is closed. */
+int platform_hold_directory(const char *path, Stream *lock);
+/* Locks a directory of ours that nobody holds. STREAM_NONE for anything else. */
+Stream platform_take_abandoned_directory(const char *path);
+
+#define CLAIM_UNKNOWN_USER (-1)
+
+typedef struct {
+    const char *holder;
+    const char *lock_path; /* for root, in a directory that only root can write to */
+    bool displaces;        /* root takes it from any other user */
+} ClaimRequest;
+
+typedef struct {
+    Buffer holder; /* empty if there is none */
+    int64_t user;  /* of one that was displaced */
+} ClaimRival;
+
+/*
+ * The host's one claim, until this process ends. EADDRINUSE if a rival has it. A later call tells
+ * whether it still holds.
+ */
+int platform_claim_host(const ClaimRequest *request, ClaimRival *rival);
+
+typedef enum {
+    WATCH_AT_ONCE,      /* a write counts as soon as it begins */
+    WATCH_UNTIL_CLOSED, /* only once its file is closed, and so it has had its effect */
+} WatchKind;
+
+/* Starts to note every write to these files, which are wire texts. `watch` is then ready. */
+int platform_watch_writes(const Buffer *paths, WatchKind kind, Stream *watch, Buffer *watched);
+/* Ends the watch, and appends the files that were written, as wire texts. */
+void platform_end_write_watch(Stream watch, const Buffer *watched, Buffer *written);
+
+/* The other end of this socket then reads its end, and can still write. */
+void platform_end_output(Stream socket);
+/* `address` is the path of a socket, or a port on 127.0.0.1. */
+int platform_connect(const char *address, Stream *stream);
+/* Copies between the standard streams and `stream` until either side ends. */
+int platform_relay(Stream stream);
+
+/* Moves an interface into the network namespace of a process, and follows it there. */
+int platform_network_hand_over(const char *interface, int pid);
+/* Gives it an IPv4 address in a /24 and no IPv6, which would send packets unasked. */
+int platform_network_bring_up(const char *interface, const char *address);
+
+/* A confined second agent, for place `host`. docs/host-place.md has its promises. */
+
+typedef struct {
+    const char *root;      /* the image's files; "" for a trial with none */
+    const char *workspace; /* an empty directory for the scratch files, removed at the end */
+    int64_t id;            /* the user and group that root becomes; others stay who they are */
+    int64_t memory_mib;    /* 0 for no limit */
+} SandboxSpec;
+
+typedef struct {
+    int pid; /* of its process 1; 0 while there is no sandbox */
+    Buffer workspace;
+    Buffer cgroup; /* empty where memory is not limited */
+} Sandbox;
+
+/* Its agent then reads our standard input, so we must not. On failure, `reason` says why. */
+bool platform_sandbox_start(const SandboxSpec *spec, Sandbox *sandbox, Buffer *reason);
+/* Waits until it ends or its link closes. Then leaves none of its processes or files. */
+void platform_sandbox_supervise(Sandbox *sandbox);
+/* Removes the cgroups of supervisors that were killed. */
+void platform_sandbox_sweep(void);

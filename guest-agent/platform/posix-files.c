@@ -1,15 +1,23 @@
+/*
+ * Reading, writing, finding, removing and watching files, and locks on directories. Nothing here is
+ * synced; posix-durable.c has the writes that must survive a crash.
+ */
 #include "platform/posix.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -18,16 +26,17 @@
 
 int platform_read_file(const char *path, Buffer *content)
 {
-    int fd = open(path, O_RDONLY | OPEN_FLAGS);
+    ScopedFd fd = open(path, O_RDONLY | OPEN_FLAGS);
     if (fd < 0)
         return errno;
     char piece[16384];
-    ssize_t got = 0;
-    while (!content->failed && (got = read(fd, piece, sizeof piece)) > 0)
+    while (!content->failed) {
+        ssize_t got = read(fd, piece, sizeof piece);
+        if (got <= 0)
+            return got < 0 ? errno : 0;
         buffer_append(content, piece, got);
-    int problem = content->failed ? EFBIG : got < 0 ? errno : 0;
-    close(fd);
-    return problem;
+    }
+    return EFBIG;
 }
 
 void posix_make_parents(const char *path)
@@ -174,10 +183,103 @@ int platform_make_directory(const char *path)
 
 int platform_sync_file_system(const char *path)
 {
-    int fd = open(path, O_RDONLY | OPEN_FLAGS);
+    ScopedFd fd = open(path, O_RDONLY | OPEN_FLAGS);
+    return fd >= 0 && syncfs(fd) == 0 ? 0 : errno;
+}
+
+int platform_inspect_path(const char *path, PathStatus *status)
+{
+    if (*path != '/')
+        return EINVAL;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    char *nearest = copy;
+    struct stat file;
+    bool exists = true;
+    for (; stat(nearest, &file) != 0; nearest = dirname(nearest)) {
+        if (nearest[1] == '\0')
+            return errno;
+        exists = false;
+    }
+    struct statvfs system;
+    if (statvfs(nearest, &system) != 0)
+        return errno;
+    *status = (PathStatus){
+        .exists = exists,
+        .is_readable = access(nearest, R_OK) == 0,
+        .is_writable = access(nearest, W_OK) == 0,
+        .allows_programs = !(system.f_flag & ST_NOEXEC),
+        .owner = file.st_uid,
+        .device = (int64_t)file.st_dev,
+        .free_mib = (int64_t)((uint64_t)system.f_bavail * system.f_frsize >> 20),
+    };
+    return 0;
+}
+
+/* Also gives ENOENT if the directory was removed before we had the lock. */
+static int lock_own_directory(const char *path, int flags, Stream *lock)
+{
+    ScopedFd fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return errno;
+    if (status.st_uid != geteuid())
+        return EPERM;
+    if (flock(fd, LOCK_EX | flags) != 0 || access(path, F_OK) != 0)
+        return errno;
+    *lock = posix_take_fd(&fd);
+    return 0;
+}
+
+/* Until it is locked, another process may take it for abandoned and remove it. */
+int platform_hold_directory(const char *path, Stream *lock)
+{
+    posix_make_parents(path);
+    int problem = ENOENT;
+    for (int attempt = 0; problem == ENOENT && attempt < 3; attempt++) {
+        if (mkdir(path, 0700) != 0 && errno != EEXIST)
+            return errno;
+        problem = lock_own_directory(path, 0, lock);
+    }
+    return problem;
+}
+
+Stream platform_take_abandoned_directory(const char *path)
+{
+    Stream lock = STREAM_NONE;
+    lock_own_directory(path, LOCK_NB, &lock);
+    return lock;
+}
+
+/* inotify reports a write to one of the kernel's files too, and wakes nobody meanwhile. */
+int platform_watch_writes(const Buffer *paths, WatchKind kind, Stream *watch, Buffer *watched)
+{
+    ScopedFd fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (fd < 0)
         return errno;
-    int problem = syncfs(fd) == 0 ? 0 : errno;
-    close(fd);
-    return problem;
+    for (WireReader list = wire_reader(paths); wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        uint32_t event = kind == WATCH_AT_ONCE ? IN_MODIFY : IN_CLOSE_WRITE;
+        int id = inotify_add_watch(fd, path, event | IN_ONESHOT);
+        if (id < 0)
+            return errno;
+        wire_put_int(watched, id);
+        wire_put_text(watched, path);
+    }
+    *watch = posix_take_fd(&fd);
+    return 0;
+}
+
+void platform_end_write_watch(Stream watch, const Buffer *watched, Buffer *written)
+{
+    struct inotify_event event; /* one of a file has no name after it */
+    while (read((int)watch, &event, sizeof event) == sizeof event) {
+        for (WireReader list = wire_reader(watched); wire_has_more(&list);) {
+            int64_t id = wire_get_int(&list);
+            const char *path = wire_get_text(&list);
+            if (id == event.wd && event.mask & (IN_MODIFY | IN_CLOSE_WRITE))
+                wire_put_text(written, path);
+        }
+    }
+    platform_close(watch);
 }

@@ -1,13 +1,18 @@
-/* Other processes, as /proc shows them. */
+/*
+ * Other processes: identifying and killing them, finding those that are virtual machines, and
+ * starting helper programs.
+ */
 #include "platform/posix.h"
 #include "qemu.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/netlink.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,7 +32,7 @@ static int next_pid(DIR *proc)
     return 0;
 }
 
-static int read_process_file(int pid, const char *name, Buffer *content)
+int posix_read_process_file(int pid, const char *name, Buffer *content)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
@@ -36,7 +41,7 @@ static int read_process_file(int pid, const char *name, Buffer *content)
 
 int platform_read_command_line(int pid, Buffer *command_line)
 {
-    return read_process_file(pid, "cmdline", command_line);
+    return posix_read_process_file(pid, "cmdline", command_line);
 }
 
 /* NSpid has an id for each PID namespace, from that of /proc down to the process's own. */
@@ -101,7 +106,7 @@ void posix_end_descendants(bool (*is_spared)(int pid))
 int platform_identify_process(int pid, ProcessIdentity *process)
 {
     ScopedBuffer status = { 0 };
-    if (read_process_file(pid, "stat", &status) != 0)
+    if (posix_read_process_file(pid, "stat", &status) != 0)
         return ESRCH;
     /* The second field is the name, in parentheses, and may hold anything. */
     const char *field = strrchr(buffer_text(&status), ')');
@@ -115,7 +120,7 @@ int platform_identify_process(int pid, ProcessIdentity *process)
     return 0;
 }
 
-static bool is_alive(const ProcessIdentity *process)
+bool posix_process_is_alive(const ProcessIdentity *process)
 {
     ProcessIdentity now;
     return platform_identify_process(process->pid, &now) == 0 && now.started == process->started;
@@ -123,12 +128,12 @@ static bool is_alive(const ProcessIdentity *process)
 
 bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns)
 {
-    if (!is_alive(process) || kill(process->pid, SIGKILL) != 0)
-        return !is_alive(process);
+    if (!posix_process_is_alive(process) || kill(process->pid, SIGKILL) != 0)
+        return !posix_process_is_alive(process);
     int64_t deadline_ns = platform_monotonic_ns() + timeout_ns;
-    while (is_alive(process) && platform_monotonic_ns() < deadline_ns)
+    while (posix_process_is_alive(process) && platform_monotonic_ns() < deadline_ns)
         platform_sleep_ms(DEATH_POLL_MS);
-    return !is_alive(process);
+    return !posix_process_is_alive(process);
 }
 
 void platform_kill_process(const ProcessIdentity *process)
@@ -188,7 +193,7 @@ static void put_vm(int pid, Buffer *vms)
     platform_read_command_line(pid, &command_line);
     if (qemu_is_probe(&command_line))
         return;
-    if (!qemu_guest_name(&command_line, &name) && read_process_file(pid, "comm", &name) != 0)
+    if (!qemu_guest_name(&command_line, &name) && posix_read_process_file(pid, "comm", &name) != 0)
         return;
     wire_put_int(vms, pid);
     wire_put_bytes(vms, buffer_text(&name), strcspn(buffer_text(&name), "\n"));
@@ -205,4 +210,135 @@ void platform_list_vms(Buffer *vms)
         if (holds_vm(pid))
             put_vm(pid, vms);
     closedir(proc);
+}
+
+/* KVM announces each new virtual machine with a uevent, so watching for one costs nothing. */
+
+#define KERNEL_UEVENT_GROUP 1
+
+/* A container with users of its own is sent no uevents, though it may listen. */
+static bool in_initial_user_namespace(void)
+{
+    ScopedBuffer map = { 0 };
+    int problem = platform_read_file("/proc/self/uid_map", &map);
+    return problem == ENOENT || strstr(buffer_text(&map), " 4294967295\n");
+}
+
+Stream platform_watch_vms(void)
+{
+    if (!in_initial_user_namespace())
+        return STREAM_NONE;
+    ScopedFd fd =
+        socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
+    const struct sockaddr_nl address = { .nl_family = AF_NETLINK,
+                                         .nl_groups = KERNEL_UEVENT_GROUP };
+    if (fd >= 0 && bind(fd, (const struct sockaddr *)&address, sizeof address) == 0)
+        return posix_take_fd(&fd);
+    return STREAM_NONE;
+}
+
+bool platform_vm_was_created(Stream watch)
+{
+    static const char device[] = "/misc/kvm";
+    static const char creation[] = "EVENT=create";
+    bool created = false;
+    char event[4096];
+    ssize_t length;
+    while ((length = recv((int)watch, event, sizeof event, 0)) > 0)
+        created = created || (memmem(event, length, device, sizeof device) &&
+                              memmem(event, length, creation, sizeof creation));
+    /* After an overflow, anything may have been missed. */
+    return created || errno != EAGAIN;
+}
+
+#define TOOL_TIMEOUT_NS (300 * NS_PER_S)
+#define KEPT_OUTPUT 400
+
+int posix_start_helper(const Helper *helper, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (helper->output == OUTPUT_DISCARDED)
+            posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+        else if (helper->output != OUTPUT_INHERITED)
+            posix_spawn_file_actions_adddup2(&actions, helper->output, stream);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, helper->flags);
+
+    const char *program = helper->program ? helper->program : helper->argv[0];
+    char *const *environment = helper->environment ? helper->environment : (char *[]){ NULL };
+    int problem =
+        posix_spawnp(pid, program, &actions, &attributes, (char *const *)helper->argv, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return problem;
+}
+
+bool posix_run_helper(const Helper *helper)
+{
+    pid_t pid;
+    int status;
+    return posix_start_helper(helper, &pid) == 0 && waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+static int start_tool(const char *const *argv, int output, pid_t *pid)
+{
+    /* The search follows our own PATH, which may lack sbin. */
+    setenv("PATH", POSIX_FIXED_PATH, 1);
+    char *const environment[] = { "PATH=" POSIX_FIXED_PATH, "LC_ALL=C.UTF-8", NULL };
+    const Helper tool = { NULL, argv, environment, output, POSIX_SPAWN_SETSIGMASK };
+    return posix_start_helper(&tool, pid);
+}
+
+static bool read_to_end(int fd, Buffer *output)
+{
+    int64_t deadline_ns = platform_monotonic_ns() + TOOL_TIMEOUT_NS;
+    struct pollfd awaited = { .fd = fd, .events = POLLIN };
+    while (posix_poll_until(&awaited, 1, deadline_ns) > 0) {
+        char bytes[KEPT_OUTPUT];
+        ssize_t count = read(fd, bytes, sizeof bytes);
+        if (count <= 0)
+            return true;
+        if (output->length < KEPT_OUTPUT)
+            buffer_append(output, bytes, (size_t)count);
+    }
+    return false;
+}
+
+int platform_run_tool(const char *const *argv, Buffer *output)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+    pid_t pid;
+    int status = 0;
+    int problem = start_tool(argv, ends[1], &pid);
+    close(ends[1]);
+    if (!problem && !read_to_end(ends[0], output))
+        kill(pid, SIGKILL);
+    close(ends[0]);
+    if (!problem && (waitpid(pid, &status, 0) != pid || status != 0))
+        problem = EIO;
+    return problem;
+}
+
+int platform_start_child(const char *const *argv, int *pid)
+{
+    return start_tool(argv, OUTPUT_INHERITED, pid);
+}
+
+bool platform_child_has_ended(int pid)
+{
+    return waitpid(pid, NULL, WNOHANG) != 0;
+}
+
+void platform_await_child(int pid)
+{
+    waitpid(pid, NULL, 0);
 }

@@ -2,22 +2,32 @@
 #include "platform/posix.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#define MOST_CPUS 8192
-
 /* Never read, so it stays ready once a signal has come. */
 static int termination_fd = -1;
+
+void posix_close(const int *fd)
+{
+    int problem = errno;
+    platform_close(*fd);
+    errno = problem;
+}
+
+int posix_take_fd(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
 
 void posix_close_from(int first_fd)
 {
@@ -63,7 +73,7 @@ Stream platform_standard_output(void)
     return STDOUT_FILENO;
 }
 
-int poll_until(struct pollfd *fds, int count, int64_t deadline_ns)
+int posix_poll_until(struct pollfd *fds, int count, int64_t deadline_ns)
 {
     for (;;) {
         struct timespec timeout = { 0 };
@@ -83,7 +93,7 @@ int platform_wait(const Stream *streams, int count, int64_t deadline_ns)
         fds[i] = (struct pollfd){ .fd = (int)streams[i], .events = POLLIN };
     fds[count] = (struct pollfd){ .fd = termination_fd, .events = POLLIN };
 
-    if (poll_until(fds, count + 1, deadline_ns) < 0 || fds[count].revents)
+    if (posix_poll_until(fds, count + 1, deadline_ns) < 0 || fds[count].revents)
         return PLATFORM_TERMINATED;
     for (int i = 0; i < count; i++)
         if (fds[i].revents)
@@ -132,7 +142,7 @@ int64_t platform_monotonic_ns(void)
 
 void platform_sleep_ms(int duration_ms)
 {
-    poll_until(NULL, 0, platform_monotonic_ns() + duration_ms * NS_PER_MS);
+    posix_poll_until(NULL, 0, platform_monotonic_ns() + duration_ms * NS_PER_MS);
 }
 
 int64_t platform_user_id(void)
@@ -142,7 +152,7 @@ int64_t platform_user_id(void)
 
 int platform_set_cpus(const int *cpus, size_t count)
 {
-    cpu_set_t mask[MOST_CPUS / CPU_SETSIZE] = { 0 };
+    cpu_set_t mask[PLATFORM_MOST_CPUS / CPU_SETSIZE] = { 0 };
     for (size_t i = 0; i < count; i++)
         CPU_SET_S(cpus[i], sizeof mask, mask);
     return sched_setaffinity(0, sizeof mask, mask) == 0 ? 0 : errno;

@@ -5,15 +5,41 @@
 
 #include <dirent.h>
 #include <poll.h>
+#include <spawn.h>
 
 #define POSIX_FIXED_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-int poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
+/* Ignores -1, and keeps errno. */
+void posix_close(const int *fd);
+
+/* A descriptor that is closed when its scope ends, unless posix_take_fd() has taken it. */
+#define ScopedFd __attribute__((cleanup(posix_close))) int
+
+int posix_take_fd(int *fd);
+
+enum {
+    OUTPUT_INHERITED = -1,
+    OUTPUT_DISCARDED = -2,
+};
+
+/* A helper program of the agent's own. Its input is /dev/null. */
+typedef struct {
+    const char *program; /* NULL: argv[0], which is looked up in our PATH */
+    const char *const *argv;
+    char *const *environment; /* NULL for an empty one */
+    int output;               /* for both streams: a descriptor, or one of the two above */
+    short flags;              /* of posix_spawn(); POSIX_SPAWN_SETSIGMASK unblocks all signals */
+} Helper;
+
+int posix_start_helper(const Helper *helper, pid_t *pid);
+/* Whether it could be started, and exited with status 0. */
+bool posix_run_helper(const Helper *helper);
+
+int posix_poll_until(struct pollfd *fds, int count, int64_t deadline_ns);
 /* Whatever fails here shows when the path is used. */
 void posix_make_parents(const char *path);
-void posix_sync_parent(const char *path);
 void posix_close_from(int first_fd);
 /* Kills and reaps all descendants of this subreaper, but for those under a spared child. */
 void posix_end_descendants(bool (*is_spared)(int pid));
-/* The body of the process that looks after one task. Reports on `control`, and exits. */
-_Noreturn void posix_keep_task(const TaskSpec *spec, int control);
+int posix_read_process_file(int pid, const char *name, Buffer *content);
+bool posix_process_is_alive(const ProcessIdentity *process);

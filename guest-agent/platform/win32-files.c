@@ -1,3 +1,4 @@
+/* Files on Windows. Paths take the form that is not bound by MAX_PATH. */
 #include "platform/win32.h"
 
 #include <errno.h>
@@ -165,7 +166,7 @@ static bool delete_path(const wchar_t *path, DWORD attributes)
     return attributes & FILE_ATTRIBUTE_DIRECTORY ? RemoveDirectoryW(path) : DeleteFileW(path);
 }
 
-static bool may_pass(DWORD error)
+static bool is_transient(DWORD error)
 {
     return error == ERROR_SHARING_VIOLATION || error == ERROR_DIR_NOT_EMPTY ||
            error == ERROR_ACCESS_DENIED;
@@ -205,7 +206,7 @@ static void remove_entry(Removal *removal, DWORD attributes)
     if (attributes & FILE_ATTRIBUTE_READONLY)
         SetFileAttributesW(removal->path, FILE_ATTRIBUTE_NORMAL);
     for (int attempt = 1; !delete_path(removal->path, attributes); attempt++) {
-        if (removal->problem || attempt == REMOVAL_ATTEMPTS || !may_pass(GetLastError())) {
+        if (removal->problem || attempt == REMOVAL_ATTEMPTS || !is_transient(GetLastError())) {
             note_obstacle(removal);
             return;
         }

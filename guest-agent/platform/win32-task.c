@@ -1,6 +1,6 @@
 /*
  * Each task has a job object, which holds all that the command starts and kills it if the agent
- * dies, and a keeper: a thread that times, drains and ends it, and sleeps while nothing happens.
+ * dies, and a monitor: a thread that times, drains and ends it, and sleeps while nothing happens.
  */
 #include "platform/win32.h"
 #include "task.h"
@@ -22,36 +22,36 @@ typedef struct {
     bool is_reading; /* the kernel has `read` and `piece` */
     Capture *capture;
     char piece[PIECE_SIZE];
-} Outlet;
+} Output;
 
 struct Task {
     HANDLE job;
-    HANDLE keeper;
+    HANDLE monitor;
     HANDLE stop;
     PROCESS_INFORMATION first; /* has no process if the command could not be started */
     int64_t timeout_ms;
     bool is_job;
-    Outlet outlets[2];
+    Output outputs[2];
     TaskResult result;
 };
 
 static SECURITY_ATTRIBUTES inheritable = { .nLength = sizeof inheritable, .bInheritHandle = TRUE };
 
 /* Named, since an anonymous pipe cannot be read in the background. */
-static bool outlet_open(Outlet *outlet, Capture *capture, HANDLE *write_end)
+static bool output_open(Output *output, Capture *capture, HANDLE *write_end)
 {
     static unsigned serial_number;
     char name[64];
     snprintf(name, sizeof name, "\\\\.\\pipe\\vmtax-%lu-%u", GetCurrentProcessId(),
              serial_number++);
-    outlet->capture = capture;
-    outlet->read.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL);
-    if (!outlet->read.hEvent)
+    output->capture = capture;
+    output->read.hEvent = CreateEventW(NULL, TRUE, FALSE, NULL);
+    if (!output->read.hEvent)
         return false;
-    outlet->pipe = CreateNamedPipeA(
+    output->pipe = CreateNamedPipeA(
         name, PIPE_ACCESS_INBOUND | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
         PIPE_TYPE_BYTE | PIPE_REJECT_REMOTE_CLIENTS, 1, 0, PIECE_SIZE, 0, NULL);
-    if (outlet->pipe == INVALID_HANDLE_VALUE)
+    if (output->pipe == INVALID_HANDLE_VALUE)
         return false;
     *write_end = CreateFileA(name, GENERIC_WRITE | FILE_READ_ATTRIBUTES, 0, &inheritable,
                              OPEN_EXISTING, 0, NULL);
@@ -59,40 +59,40 @@ static bool outlet_open(Outlet *outlet, Capture *capture, HANDLE *write_end)
 }
 
 /* Once every writer has gone, the event stays unset. */
-static void outlet_ask(Outlet *outlet)
+static void output_start_read(Output *output)
 {
-    outlet->is_reading = ReadFile(outlet->pipe, outlet->piece, PIECE_SIZE, NULL, &outlet->read) ||
+    output->is_reading = ReadFile(output->pipe, output->piece, PIECE_SIZE, NULL, &output->read) ||
                          GetLastError() == ERROR_IO_PENDING;
-    if (!outlet->is_reading)
-        ResetEvent(outlet->read.hEvent);
+    if (!output->is_reading)
+        ResetEvent(output->read.hEvent);
 }
 
 /* Waits for the read that is under way. */
-static void outlet_collect(Outlet *outlet)
+static void output_collect(Output *output)
 {
     DWORD count = 0;
-    if (GetOverlappedResult(outlet->pipe, &outlet->read, &count, TRUE))
-        capture_add(outlet->capture, outlet->piece, count);
+    if (GetOverlappedResult(output->pipe, &output->read, &count, TRUE))
+        capture_add(output->capture, output->piece, count);
 }
 
-static bool outlet_drain(Outlet *outlet, DWORD wait_ms)
+static bool output_drain(Output *output, DWORD wait_ms)
 {
-    if (!outlet->is_reading || WaitForSingleObject(outlet->read.hEvent, wait_ms) != WAIT_OBJECT_0)
+    if (!output->is_reading || WaitForSingleObject(output->read.hEvent, wait_ms) != WAIT_OBJECT_0)
         return false;
-    outlet_collect(outlet);
-    outlet_ask(outlet);
+    output_collect(output);
+    output_start_read(output);
     return true;
 }
 
 /* Bounded, since a process outside the job may have been handed the write end. */
-static void outlet_drain_rest(Outlet *outlet, int64_t deadline_ns)
+static void output_drain_rest(Output *output, int64_t deadline_ns)
 {
-    while (outlet_drain(outlet, win32_ms_until(deadline_ns)) &&
+    while (output_drain(output, win32_ms_until(deadline_ns)) &&
            platform_monotonic_ns() < deadline_ns)
         continue;
-    if (outlet->is_reading) {
-        CancelIo(outlet->pipe);
-        outlet_collect(outlet);
+    if (output->is_reading) {
+        CancelIo(output->pipe);
+        output_collect(output);
     }
 }
 
@@ -134,8 +134,8 @@ static HANDLE open_member(HANDLE job)
 /* Drains the output meanwhile. False if the task is stopped or the deadline passes first. */
 static bool await_exit(Task *task, HANDLE process, int64_t deadline_ns)
 {
-    const HANDLE awaited[] = { process, task->stop, task->outlets[0].read.hEvent,
-                               task->outlets[1].read.hEvent };
+    const HANDLE awaited[] = { process, task->stop, task->outputs[0].read.hEvent,
+                               task->outputs[1].read.hEvent };
     for (;;) {
         DWORD ready =
             WaitForMultipleObjects(ARRAYSIZE(awaited), awaited, FALSE, win32_ms_until(deadline_ns));
@@ -144,8 +144,8 @@ static bool await_exit(Task *task, HANDLE process, int64_t deadline_ns)
         if (ready == WAIT_OBJECT_0 + 1 || ready == WAIT_FAILED ||
             platform_monotonic_ns() >= deadline_ns)
             return false;
-        outlet_drain(&task->outlets[0], 0);
-        outlet_drain(&task->outlets[1], 0);
+        output_drain(&task->outputs[0], 0);
+        output_drain(&task->outputs[1], 0);
     }
 }
 
@@ -162,9 +162,10 @@ static void run_first(Task *task)
         GetExitCodeProcess(task->first.hProcess, &status);
     task->result.duration_ns = now_ns - started_ns;
     task->result.code = (int)status;
-    task->result.end = exited                  ? WIRE_EXITED
-                       : now_ns >= deadline_ns ? WIRE_TIMED_OUT
-                                               : WIRE_SIGNALLED;
+    if (exited)
+        task->result.end = WIRE_EXITED;
+    else
+        task->result.end = now_ns >= deadline_ns ? WIRE_TIMED_OUT : WIRE_SIGNALLED;
 }
 
 static void await_members(Task *task)
@@ -189,20 +190,20 @@ static void end_members(HANDLE job)
     }
 }
 
-static DWORD WINAPI keep_task(void *argument)
+static DWORD WINAPI monitor_task(void *argument)
 {
     Task *task = argument;
     if (!task->first.hProcess)
         return 0;
-    outlet_ask(&task->outlets[0]);
-    outlet_ask(&task->outlets[1]);
+    output_start_read(&task->outputs[0]);
+    output_start_read(&task->outputs[1]);
     run_first(task);
     if (task->is_job)
         await_members(task);
     end_members(task->job);
     int64_t deadline_ns = platform_monotonic_ns() + ENDING_LIMIT_NS;
-    outlet_drain_rest(&task->outlets[0], deadline_ns);
-    outlet_drain_rest(&task->outlets[1], deadline_ns);
+    output_drain_rest(&task->outputs[0], deadline_ns);
+    output_drain_rest(&task->outputs[1], deadline_ns);
     return 0;
 }
 
@@ -221,8 +222,8 @@ static bool prepare(Task *task, StandardStreams *streams)
     return task->job &&
            SetInformationJobObject(task->job, JobObjectExtendedLimitInformation, &limits,
                                    sizeof limits) &&
-           outlet_open(&task->outlets[0], &task->result.out, &streams->handles[1]) &&
-           outlet_open(&task->outlets[1], &task->result.err, &streams->handles[2]);
+           output_open(&task->outputs[0], &task->result.out, &streams->handles[1]) &&
+           output_open(&task->outputs[1], &task->result.err, &streams->handles[2]);
 }
 
 /* The process is in the job before it runs, so that no child of it can be outside. */
@@ -237,20 +238,20 @@ static int start(Task *task, const TaskSpec *spec, StandardStreams *streams)
         TerminateProcess(task->first.hProcess, KILLED);
         return problem;
     }
-    task->keeper = CreateThread(NULL, 0, keep_task, task, 0, NULL);
-    return task->keeper ? 0 : win32_last_problem();
+    task->monitor = CreateThread(NULL, 0, monitor_task, task, 0, NULL);
+    return task->monitor ? 0 : win32_last_problem();
 }
 
 static void task_free(Task *task)
 {
     win32_close(&task->job);
-    win32_close(&task->keeper);
+    win32_close(&task->monitor);
     win32_close(&task->stop);
     win32_close(&task->first.hProcess);
     win32_close(&task->first.hThread);
-    for (size_t i = 0; i < ARRAYSIZE(task->outlets); i++) {
-        win32_close(&task->outlets[i].pipe);
-        win32_close(&task->outlets[i].read.hEvent);
+    for (size_t i = 0; i < ARRAYSIZE(task->outputs); i++) {
+        win32_close(&task->outputs[i].pipe);
+        win32_close(&task->outputs[i].read.hEvent);
     }
     buffer_clear(&task->result.out.kept);
     buffer_clear(&task->result.err.kept);
@@ -277,13 +278,13 @@ int platform_task_start(const TaskSpec *spec, Task **task)
 
 Stream platform_task_stream(const Task *task)
 {
-    return (Stream)task->keeper;
+    return (Stream)task->monitor;
 }
 
 bool platform_task_finish(Task *task, Buffer *result)
 {
     SetEvent(task->stop);
-    WaitForSingleObject(task->keeper, INFINITE);
+    WaitForSingleObject(task->monitor, INFINITE);
     buffer_clear(result);
     task_put_result(result, &task->result);
     task_free(task);

@@ -6,6 +6,8 @@
 #include <windows.h>
 
 #define WIN32_LONGEST_PATH 32768 /* in UTF-16 units, with the NUL */
+/* With this argument the agent ends at once, as a forked child does elsewhere. */
+#define WIN32_EXIT_SUBCOMMAND "exit"
 
 /* The platform's code for a Win32 or Winsock error. Never 0. */
 int win32_problem(DWORD error);
@@ -29,6 +31,8 @@ void win32_append_narrow(Buffer *buffer, const wchar_t *text);
 /* For a wait that is to end no sooner than the deadline, but for the longest ones. */
 DWORD win32_ms_until(int64_t deadline_ns);
 bool win32_write(HANDLE file, const char *bytes, size_t count);
+/* The active ones, in all processor groups. */
+int64_t win32_count_cpus(void);
 /* NULL if Windows does not tell. */
 const wchar_t *win32_own_program(void);
 
@@ -40,8 +44,3 @@ typedef struct {
 /* Creates the task's first process, suspended. On failure, `reason` says why. */
 bool win32_spawn(const TaskSpec *spec, StandardStreams *streams, PROCESS_INFORMATION *process,
                  Buffer *reason);
-
-/* Ours with the "NAME=value" settings laid over it, as a block for CreateProcessW(), to free(). */
-wchar_t *win32_environment(const char *const *settings);
-/* Points into the block; empty if the variable is absent. */
-const wchar_t *win32_environment_value(const wchar_t *block, const wchar_t *name);
