@@ -1,20 +1,43 @@
 /* The store as files on a disk: its log, its locks, and whether it is still there. For store/. */
 #pragma once
 
-#include "store/sql.h"
+#include "store/store.h"
+
+#include <sqlite3.h>
+#include <sys/stat.h>
 
 #define LOG_SUFFIX "-wal"
 #define LOG_INDEX_SUFFIX "-shm"
 
-/* Another writer's slow transaction must not cost a run that has taken hours. */
-#define WRITING_PATIENCE_MS 120000
+typedef enum {
+    VANISHING_NONE,
+    VANISHING_GONE,
+    VANISHING_REPLACED,
+    VANISHING_OVERWRITTEN,
+    VANISHING_OF_LOG
+} Vanishing;
 
-/* The path of the file with this suffix beside the store, whose links are followed. */
-char *file_beside(const Store *store, const char *suffix);
-/* False if there is no such file. */
+struct Store {
+    sqlite3 *database;
+    char *path;
+    GHashTable *statements; /* SQL -> sqlite3_stmt, prepared and not in use; may be NULL */
+    bool is_in_batch;       /* one transaction spans the calls that would each be one */
+    bool has_written;       /* from then on an error is no longer a refusal with nothing done */
+    bool is_sound; /* it has passed the checks of opening, so closing may change the file */
+    bool is_writer;
+    bool is_outdated; /* it has an older format, which the first write migrates */
+    bool is_private;  /* `database` is a temporary one, and not the file at `path` */
+    bool is_for_run;  /* a run that is begun in it is locked */
+    bool is_unlocked; /* it is read without SQLite's locks */
+    bool is_logging;  /* store_start_log() has opened the log */
+    bool keeps_log;
+    int lock_fd; /* holds the locks of runs, or is -1 */
+    Vanishing vanishing;
+    struct stat file, log, log_index; /* as they were when they were opened */
+};
+
+/* False if there is no file with this suffix beside the store, whose links are followed. */
 bool file_stat(const Store *store, const char *suffix, struct stat *status);
-/* Whether the file is the very one of which `known` was taken. */
-bool file_is_still(const Store *store, const char *suffix, const struct stat *known);
 /* Goes through SQLite's descriptor, because closing another would drop this process's locks. */
 bool file_read(const Store *store, void *bytes, int count, int offset);
 /* Comes before a write, which would damage the file that was copied over the store. */
@@ -23,16 +46,15 @@ bool file_check_not_overwritten(Store *store, GError **error);
 bool file_check_unchanged(const Store *store, GError **error);
 
 /* Returns once no other import has the store open, and keeps others waiting until it is closed. */
-void lock_await_imports(Store *store);
+void file_await_imports(Store *store);
+bool file_is_on_network(const Store *store);
 
 /* Whether the file's header says that it is written through a log. */
-bool log_is_declared(const Store *store);
-bool log_has_content(const Store *store);
+bool file_declares_log(const Store *store);
+bool file_log_has_content(const Store *store);
 /* Refuses a store that has been put beside the log of another. */
-bool log_check_is_own(const Store *store, GError **error);
-/* Within a transaction that writes, which keeps others from starting a log. */
-void log_remove_stale_index(const Store *store);
-/* Copies the log into the main file, as far as readers allow without waiting. */
-void log_checkpoint(Store *store);
-/* Before the connection is closed. */
-void log_end(Store *store);
+bool file_check_log_is_own(const Store *store, GError **error);
+/* Only within a transaction that writes, which keeps others from starting a log. */
+void file_remove_stale_index(const Store *store);
+/* Removes the log and its index if they are still the ones that this connection opened. */
+void file_remove_own_log(const Store *store);

@@ -1,11 +1,12 @@
 /*
  * Puts runs into the store, all of them or none. A run that the store has a part of is joined with
- * that part and written anew, under the same number.
+ * that part and written anew, under the same number. A run from another store is copied row by row,
+ * since a RunData lacks outputs, evidence and times.
  */
+#include "base/array.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "store/copy.h"
 #include "store/overlap.h"
 #include "store/sql.h"
 
@@ -14,6 +15,19 @@
 /* Less than a day, so that nightly runs which all have one name stay apart. */
 #define PARTS_WITHIN "12 hours"
 
+/* How to copy the rows of a table that belong to one row of its parent. */
+typedef struct {
+    char *read;  /* takes the parent's id; gives the row's id or 0, then its other columns */
+    char *write; /* takes the parent's id, the row's id or NULL, then the other columns */
+    GPtrArray *children; /* Table */
+} Table;
+
+typedef struct {
+    Store *store;
+    Store *source; /* that the last run was copied from; opening one of an older format is slow */
+    Table *runs;   /* NULL until a run is copied */
+} Importer;
+
 /* The stored run that an arriving one may be a part of. */
 typedef struct {
     int64_t number;   /* 0 if there is none */
@@ -21,6 +35,118 @@ typedef struct {
     bool is_certain;  /* else a contradiction only shows that it is another run */
     bool has_other_time;
 } Match;
+
+static void free_table(gpointer data)
+{
+    Table *table = data;
+    g_free(table->read);
+    g_free(table->write);
+    g_ptr_array_unref(table->children);
+    g_free(table);
+}
+
+/* `link` is the column that names the parent row, and `key` the one that selects the rows. */
+static bool describe_table(Store *model, const char *name, const char *link, const char *key,
+                           Table **described, GError **error)
+{
+    g_autoptr(GString) columns = g_string_new(NULL);
+    g_autoptr(GString) places = g_string_new(NULL);
+    bool has_id = false;
+    g_auto(Query) names =
+        query_start(model, "SELECT name FROM pragma_table_info(?) WHERE name <> ?",
+                    SQL_WITH(SQL_TEXT(name), SQL_TEXT(link)));
+    for (int place = 3; query_next(&names);) {
+        if (g_str_equal(query_text(&names, 0), "id")) {
+            has_id = true;
+            continue;
+        }
+        g_string_append_printf(columns, ", %s", query_text(&names, 0));
+        g_string_append_printf(places, ", ?%d", place++);
+    }
+    Table *table = *described = g_new(Table, 1);
+    *table = (Table){
+        .read = g_strdup_printf("SELECT %s%s FROM %s WHERE %s = ? ORDER BY 1", has_id ? "id" : "0",
+                                columns->str, name, key),
+        .write =
+            g_strdup_printf("INSERT INTO %s (%s%s%s) VALUES (?1%s%s)", name, link,
+                            has_id ? ", id" : "", columns->str, has_id ? ", ?2" : "", places->str),
+        .children = g_ptr_array_new_with_free_func(free_table),
+    };
+    /* In the order of their creation, in which a table follows those that it refers to. */
+    g_auto(Query) children =
+        query_start(model,
+                    "SELECT name, \"from\" FROM sqlite_master, pragma_foreign_key_list(name)"
+                    " WHERE \"table\" = ? AND on_delete = 'CASCADE' ORDER BY sqlite_master.rowid",
+                    SQL_WITH(SQL_TEXT(name)));
+    bool ok = query_finish(&names, error);
+    while (ok && query_next(&children)) {
+        Table *child = NULL;
+        const char *parent = query_text(&children, 1);
+        ok = describe_table(model, query_text(&children, 0), parent, parent, &child, error);
+        g_ptr_array_add(table->children, child);
+    }
+    return ok && query_finish(&children, error);
+}
+
+/* An empty store is asked for the tables, since users may have added their own to theirs. */
+static bool describe_runs(Importer *importer, GError **error)
+{
+    g_autoptr(Store) model = store_open_private(importer->store->path, error);
+    return model && sql_migrate(model, error) &&
+           describe_table(model, "run", "host_id", "id", &importer->runs, error);
+}
+
+/* Copies the rows that `key` selects, with all that belongs to them. A `*id` of 0 is assigned. */
+static bool copy_rows(const Importer *importer, const Table *table, int64_t key, int64_t parent,
+                      int64_t *id, GError **error)
+{
+    const Parameter wanted = SQL_INTEGER_IF(*id != 0, *id);
+    g_auto(Query) rows = query_start(importer->source, table->read, SQL_WITH(SQL_INTEGER(key)));
+    while (query_next(&rows)) {
+        int count = sqlite3_column_count(rows.statement);
+        g_autofree Parameter *row = g_new0(Parameter, count + 2);
+        row[0] = SQL_INTEGER_IF(parent != 0, parent);
+        row[1] = wanted;
+        for (int i = 1; i < count; i++)
+            row[i + 1] =
+                (Parameter){ PARAMETER_COLUMN, .column = sqlite3_column_value(rows.statement, i) };
+        if (!sql_run(importer->store, table->write, row, error))
+            return false;
+        *id = sqlite3_last_insert_rowid(importer->store->database);
+        for_each(const Table, child, table->children)
+            if (!copy_rows(importer, child, query_integer(&rows, 0, 0), *id, &(int64_t){ 0 },
+                           error))
+                return false;
+    }
+    return query_finish(&rows, error);
+}
+
+/* `id` is 0 for a run without a host. */
+static bool copy_host(Store *store, const RunRecord *run, int64_t *id, GError **error)
+{
+    return (!run->host_uuid ||
+            sql_run(store, "INSERT INTO host (uuid, name) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                    SQL_WITH(SQL_TEXT(run->host_uuid), SQL_TEXT(run->host_name)), error)) &&
+           sql_integer(store, "SELECT id FROM host WHERE uuid = ?",
+                       SQL_WITH(SQL_TEXT(run->host_uuid)), id, error);
+}
+
+/* The run gets `number`, which must be free, or with 0 the store's next. */
+static bool copy_run(Importer *importer, RunData *run, int64_t number, GError **error)
+{
+    if (!importer->source || !g_str_equal(importer->source->path, run->source)) {
+        store_close(importer->source);
+        importer->source = store_open_for_reading(run->source, error);
+    }
+    if (!importer->source || (!importer->runs && !describe_runs(importer, error)))
+        return false;
+    int64_t host = 0;
+    bool ok = sql_begin_reading(importer->source, error) &&
+              copy_host(importer->store, &run->record, &host, error) &&
+              copy_rows(importer, importer->runs, run->number, host, &number, error);
+    run->number = number;
+    return sql_end(importer->source, ok, error);
+}
 
 static json_t *restore_evidence(const ExecutionRecord *record)
 {
@@ -51,28 +177,37 @@ static bool insert_visit(Store *store, int64_t run, const RunVisit *visit, GErro
     return ok && store_end_visit(store, id, visit->outcome.status, visit->outcome.reason, error);
 }
 
+/* Joining only appends configurations and workloads, so the stored ones keep their positions. */
+static bool insert_names(Store *store, const RunData *run, GError **error)
+{
+    const Parameter number = SQL_INTEGER(run->number);
+    for_each(const RunConfiguration, configuration, run->configurations)
+        if (!sql_run(store,
+                     "INSERT INTO configuration (run_id, position, name, place)"
+                     " VALUES (?1, ?2, ?3, ?4) ON CONFLICT (run_id, name) DO UPDATE SET place = ?4",
+                     SQL_WITH(number, SQL_INTEGER(configuration->position + 1),
+                              SQL_TEXT(configuration->record.name),
+                              SQL_TEXT(place_names[configuration->record.place])),
+                     error))
+            return false;
+    int position = 0;
+    for_each(const RunWorkload, workload, run->workloads)
+        if (!sql_run(store,
+                     "INSERT INTO workload (run_id, position, name) VALUES (?, ?, ?)"
+                     " ON CONFLICT DO NOTHING",
+                     SQL_WITH(number, SQL_INTEGER(++position), SQL_TEXT(workload->name)), error))
+            return false;
+    return true;
+}
+
 static bool insert_contents(Store *store, const RunData *run, GError **error)
 {
-    bool ok = true;
+    bool ok = insert_names(store, run, error);
     for (guint i = 0; ok && i < run->warnings->len; i++)
         ok = store_add_warning(store, run->number, run->warnings->pdata[i], error);
     for (guint i = 0; ok && i < run->visits->len; i++)
         ok = insert_visit(store, run->number, run->visits->pdata[i], error);
     return ok && store_end_run(store, run->number, run->status, run->reason, error);
-}
-
-static bool insert_run(Store *store, RunData *run, GError **error)
-{
-    guint count = run->configurations->len;
-    g_autofree ConfigurationRecord *configurations = g_new0(ConfigurationRecord, count);
-    g_autofree const char **workloads = g_new0(const char *, run->workloads->len + 1);
-    for (guint i = 0; i < count; i++)
-        configurations[i] = ((const RunConfiguration *)run->configurations->pdata[i])->record;
-    for (guint i = 0; i < run->workloads->len; i++)
-        workloads[i] = ((const RunWorkload *)run->workloads->pdata[i])->name;
-    return store_begin_run(store, &run->record, configurations, count, workloads, &run->number,
-                           error) &&
-           insert_contents(store, run, error);
 }
 
 static json_t *list_parts(const Overlap *overlap)
@@ -87,31 +222,7 @@ static json_t *list_parts(const Overlap *overlap)
     return resolved_study;
 }
 
-/* Joining only appends configurations and workloads, so the stored ones keep their positions. */
-static bool update_names(Store *store, const RunData *run, GError **error)
-{
-    bool ok = true;
-    for (guint i = 0; ok && i < run->configurations->len; i++) {
-        const ConfigurationRecord *record =
-            &((const RunConfiguration *)run->configurations->pdata[i])->record;
-        ok = sql_run(store,
-                     "INSERT INTO configuration (run_id, position, name, place)"
-                     " VALUES (?1, ?2, ?3, ?4) ON CONFLICT (run_id, name) DO UPDATE SET place = ?4",
-                     SQL_WITH(SQL_INTEGER(run->number), SQL_INTEGER(i + 1), SQL_TEXT(record->name),
-                              SQL_TEXT(place_names[record->place])),
-                     error);
-    }
-    for (guint i = 0; ok && i < run->workloads->len; i++)
-        ok = sql_run(store,
-                     "INSERT INTO workload (run_id, position, name) VALUES (?, ?, ?)"
-                     " ON CONFLICT DO NOTHING",
-                     SQL_WITH(SQL_INTEGER(run->number), SQL_INTEGER(i + 1),
-                              SQL_TEXT(((const RunWorkload *)run->workloads->pdata[i])->name)),
-                     error);
-    return ok;
-}
-
-/* All visits are written again, because loading is fast only where a visit's rows lie together. */
+/* All visits are written again, so that the rows of each lie together on the disk. */
 static bool write_joined(Store *store, const Overlap *overlap, GError **error)
 {
     g_autoptr(RunData) run = overlap_join(overlap);
@@ -127,16 +238,17 @@ static bool write_joined(Store *store, const Overlap *overlap, GError **error)
                    error) &&
            sql_run(store, "DELETE FROM visit WHERE run_id = ?", SQL_WITH(SQL_INTEGER(run->number)),
                    error) &&
-           update_names(store, run, error) && insert_contents(store, run, error);
+           insert_contents(store, run, error);
 }
 
 /* The lock keeps this from a run that has been resumed in this store and is going on. */
-static bool replace_by_copy(Store *store, const RunData *known, RunData *run, GError **error)
+static bool replace_by_copy(Importer *importer, const RunData *known, RunData *run, GError **error)
 {
+    Store *store = importer->store;
     return store_lock_run(store, known->number, error) &&
            sql_run(store, "DELETE FROM run WHERE id = ?", SQL_WITH(SQL_INTEGER(known->number)),
                    error) &&
-           copy_run(store, run, known->number, error) &&
+           copy_run(importer, run, known->number, error) &&
            (!known->is_accepted || store_accept_run(store, known->number, error));
 }
 
@@ -153,8 +265,9 @@ static bool refuse_run(const Store *store, const Overlap *overlap, const char *r
 }
 
 /* A measured run has outputs and evidence, so it can only be replaced by more of itself. */
-static bool update(Store *store, const Overlap *overlap, RunData *run, GError **error)
+static bool update(Importer *importer, const Overlap *overlap, RunData *run, GError **error)
 {
+    Store *store = importer->store;
     const RunData *known = overlap->known;
     if (known->record.imported && run->record.imported)
         return write_joined(store, overlap, error);
@@ -165,7 +278,7 @@ static bool update(Store *store, const Overlap *overlap, RunData *run, GError **
                           error);
     if (overlap->missing > 0 || (!known->record.imported && !overlap->is_later))
         return refuse_run(store, overlap, "the two have not gone on in the same way", error);
-    return replace_by_copy(store, known, run, error);
+    return replace_by_copy(importer, known, run, error);
 }
 
 static bool find_by_id(Store *store, const RunRecord *run, Match *match, GError **error)
@@ -238,19 +351,24 @@ static bool is_another_run(const Match *match, const Overlap *overlap)
     return match->has_other_time && overlap->added == 0 && overlap->missing == 0;
 }
 
-static bool add(Store *store, RunData *run, ImportOutcome *outcome, GError **error)
+static bool add(Importer *importer, RunData *run, ImportOutcome *outcome, GError **error)
 {
+    Store *store = importer->store;
     *outcome = IMPORT_ADDED;
-    return run->source ? copy_run(store, run, 0, error) : insert_run(store, run, error);
+    if (run->source)
+        return copy_run(importer, run, 0, error);
+    return store_begin_run(store, &run->record, NULL, 0, NULL, &run->number, error) &&
+           insert_contents(store, run, error);
 }
 
-static bool import_run(Store *store, RunData *run, ImportOutcome *outcome, GError **error)
+static bool import_run(Importer *importer, RunData *run, ImportOutcome *outcome, GError **error)
 {
+    Store *store = importer->store;
     Match match = { 0 };
     if (!find_match(store, run, &match, error))
         return false;
     if (match.number == 0)
-        return add(store, run, outcome, error);
+        return add(importer, run, outcome, error);
     *outcome = IMPORT_KNOWN;
     /* In another store, a run keeps its hash when more is added to it. */
     if (match.has_content && !run->source) {
@@ -262,14 +380,14 @@ static bool import_run(Store *store, RunData *run, ImportOutcome *outcome, GErro
         return false;
     g_autoptr(Overlap) overlap = overlap_new(known, run);
     if (is_another_run(&match, overlap))
-        return add(store, run, outcome, error);
+        return add(importer, run, outcome, error);
     if (overlap->conflict)
         return refuse_run(store, overlap, overlap->conflict, error);
     /* The end of a measured run is for a store to bring, along with all else that it has. */
     bool is_export = !known->record.imported && run->record.imported;
     if (is_export ? overlap->added > 0 : overlap_has_news(overlap)) {
         *outcome = IMPORT_UPDATED;
-        if (!update(store, overlap, run, error))
+        if (!update(importer, overlap, run, error))
             return false;
     }
     run->number = match.number;
@@ -278,12 +396,15 @@ static bool import_run(Store *store, RunData *run, ImportOutcome *outcome, GErro
 
 bool store_import(Store *store, const GPtrArray *runs, ImportOutcome *outcomes, GError **error)
 {
+    Importer importer = { .store = store };
     bool had_written = store->has_written;
     bool ok = sql_begin_writing(store, error);
     store->is_in_batch = true;
     for (guint i = 0; ok && i < runs->len; i++)
-        ok = import_run(store, runs->pdata[i], &outcomes[i], error);
+        ok = import_run(&importer, runs->pdata[i], &outcomes[i], error);
     store->is_in_batch = false;
     store->has_written = had_written;
+    store_close(importer.source);
+    g_clear_pointer(&importer.runs, free_table);
     return sql_end(store, ok, error);
 }

@@ -1,5 +1,6 @@
-/* Lists the runs of a store, and finds the one that a user names. */
+/* Lists the runs of a store, finds the one that a user names, and those that came before it. */
 #include "base/error.h"
+#include "store/run-data.h"
 #include "store/sql.h"
 
 #include <string.h>
@@ -93,4 +94,55 @@ bool store_find_run(Store *store, const char *name, int64_t *number, GError **er
         return find_by_name(store, name, number, error);
     *number = newest;
     return true;
+}
+
+/*
+ * The runs, each with the time by which it is ordered. A clock that was once ahead must not put its
+ * run after all that follow, so a time in the future gives way to those of the runs added since.
+ * runs_sort_by_time() does the same for runs that are in no store.
+ */
+#define TIMED_RUNS                                                                                 \
+    "WITH timed AS (SELECT id, CASE WHEN started <= " SQL_NOW " THEN started ELSE coalesce("       \
+    " min(CASE WHEN started <= " SQL_NOW " THEN started END) OVER (ORDER BY id DESC), started)"    \
+    " END AS time FROM run) "
+
+GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, GError **error)
+{
+    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int64_t));
+    g_auto(Query) rows = query_start(
+        store,
+        TIMED_RUNS
+        "SELECT run.id FROM run JOIN timed USING (id)"
+        " LEFT JOIN host ON host.id = host_id"
+        " WHERE status IN ('complete', 'incomplete') AND study IS ?1 AND emulated = ?2"
+        " AND coalesce(host.uuid = ?3, host_name IS ?4) AND (?5 IS NULL OR (time, run.id) <"
+        " (coalesce((SELECT time FROM timed WHERE id = ?6), ?5), ?6))"
+        " ORDER BY time, run.id",
+        SQL_WITH(SQL_TEXT(run->study), SQL_INTEGER(run->emulated), SQL_TEXT(run->host_uuid),
+                 SQL_TEXT(run->host_name), SQL_TEXT(run->started), SQL_INTEGER(number)));
+    while (query_next(&rows)) {
+        int64_t earlier = query_integer(&rows, 0, 0);
+        g_array_append_val(numbers, earlier);
+    }
+    return query_finish(&rows, error) ? g_steal_pointer(&numbers) : NULL;
+}
+
+bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointer taker,
+                        GError **error)
+{
+    g_autoptr(GArray) numbers = store_list_history(store, &run->record, run->number, error);
+    for (guint i = 0; numbers && i < numbers->len; i++) {
+        g_autoptr(RunData) earlier =
+            store_load_figures(store, g_array_index(numbers, int64_t, i), error);
+        if (!earlier)
+            return false;
+        take(earlier, taker);
+    }
+    return numbers != NULL;
+}
+
+bool store_find_latest_run(Store *store, int64_t *number, GError **error)
+{
+    return sql_integer(store, TIMED_RUNS "SELECT id FROM timed ORDER BY time DESC, id DESC LIMIT 1",
+                       NULL, number, error);
 }

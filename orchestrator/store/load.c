@@ -1,22 +1,20 @@
-/* Reads a whole run in one short transaction, since a reader keeps a running study waiting. */
+/*
+ * Reads a run into a RunData, in one short transaction, since a reader can keep a writer waiting.
+ * The gate loads hundreds of runs, so it asks only for the columns that their figures rest on.
+ */
 #include "base/error.h"
 #include "base/json.h"
 #include "store/run-data.h"
 #include "store/sql.h"
 
-#define FIGURE_COLUMNS "id, status, workload, definition_hash, origin, version"
-#define DETAIL_COLUMNS "command, ending, failure, duration_ns, elapsed_ms, exits, flushes"
-/* Scanning these ids is faster than a search for each. Another run may have some of them. */
-#define SPAN_OF_VISIT                                                                              \
-    " BETWEEN (SELECT min(id) FROM execution WHERE visit_id = ?1)"                                 \
-    " AND (SELECT max(id) FROM execution WHERE visit_id = ?1)"
-/* Evidence is parsed only where it has something to read back: an import's, or a disturbed one's.
- */
-#define EXECUTIONS(wanted, details)                                                                \
-    "SELECT " FIGURE_COLUMNS ", CASE WHEN ?2" wanted " THEN evidence END" details                  \
-    " FROM execution WHERE id" SPAN_OF_VISIT " AND +visit_id = ?1 ORDER BY id"
+/* Evidence is parsed only where it has something to read back: in an import, or if disturbed. */
+#define EXECUTIONS(or_disturbed, details)                                                          \
+    "SELECT id, status, workload, definition_hash, origin, version,"                               \
+    " CASE WHEN ?2" or_disturbed " THEN evidence END" details                                      \
+    " FROM execution WHERE visit_id = ?1 ORDER BY id"
 #define WHOLE_EXECUTIONS                                                                           \
-    EXECUTIONS(" OR instr(evidence, '" DISTURBANCE_KEY "')", ", " DETAIL_COLUMNS)
+    EXECUTIONS(" OR instr(evidence, '" DISTURBANCE_KEY "')",                                       \
+               ", command, ending, failure, duration_ns, elapsed_ms")
 
 typedef struct {
     Store *store;
@@ -24,7 +22,8 @@ typedef struct {
     bool is_whole;       /* rather than only what its figures rest on */
     GHashTable *stated;  /* the names of the configurations whose state has been read */
     GArray *values;      /* ValueRecord, of the execution at hand */
-    GStringChunk *names; /* of the values of the visit at hand */
+    GArray *counters;    /* Counter, of the same */
+    GStringChunk *names; /* of the values and counters of the visit at hand */
 } Loader;
 
 static RunData *load_record(Store *store, int64_t number, GError **error)
@@ -120,22 +119,12 @@ static bool load_output(Store *store, int64_t execution, GString **out, GString 
     return query_finish(&row, error);
 }
 
-/* The values in a visit's span, which come in the order of their executions. */
-typedef struct {
-    Query rows;
-    bool has_row;
-} ValueCursor;
-
-static void take_values(Loader *loader, ValueCursor *cursor, int64_t execution)
+/* `rows` has the values of a visit in the order of their executions, and stands on the next one. */
+static void take_values(Loader *loader, Query *rows, int64_t execution)
 {
-    Query *rows = &cursor->rows;
     g_array_set_size(loader->values, 0);
-    for (; cursor->has_row; cursor->has_row = query_next(rows)) {
-        int64_t owner = query_integer(rows, 0, 0);
-        if (owner > execution)
-            break;
-        if (owner < execution)
-            continue;
+    for (; rows->statement && !rows->error && query_integer(rows, 0, 0) == execution;
+         query_next(rows)) {
         const ValueRecord value = {
             .metric = g_string_chunk_insert(loader->names, query_required_text(rows, 1)),
             .unit = g_string_chunk_insert(loader->names, query_required_text(rows, 2)),
@@ -146,16 +135,23 @@ static void take_values(Loader *loader, ValueCursor *cursor, int64_t execution)
     }
 }
 
-static void read_details(const Query *row, ExecutionRecord *record)
+static bool load_counters(Loader *loader, int64_t execution, GError **error)
 {
-    record->command = query_text(row, 7);
-    record->ending = query_text(row, 8);
-    record->failure = query_text(row, 9);
-    record->duration_ns = query_integer(row, 10, 0);
-    record->elapsed_ms = query_integer(row, 11, 0);
+    g_auto(Query) rows =
+        query_start(loader->store, "SELECT name, value FROM counter WHERE execution_id = ?",
+                    SQL_WITH(SQL_INTEGER(execution)));
+    g_array_set_size(loader->counters, 0);
+    while (query_next(&rows)) {
+        const Counter counter = {
+            .name = g_string_chunk_insert(loader->names, query_required_text(&rows, 0)),
+            .value = query_integer(&rows, 1, COUNTER_UNAVAILABLE),
+        };
+        g_array_append_val(loader->counters, counter);
+    }
+    return query_finish(&rows, error);
 }
 
-static bool load_execution(Loader *loader, Query *row, ValueCursor *cursor, RunVisit *visit,
+static bool load_execution(Loader *loader, Query *row, Query *values, RunVisit *visit,
                            GError **error)
 {
     int64_t id = query_integer(row, 0, 0);
@@ -165,9 +161,11 @@ static bool load_execution(Loader *loader, Query *row, ValueCursor *cursor, RunV
     if (loader->is_whole && status == SAMPLE_FAILED &&
         !load_output(loader->store, id, &out, &err, error))
         return false;
+    if (loader->is_whole && !load_counters(loader, id, error))
+        return false;
 
     g_autoptr(json_t) evidence = query_json(row, 6);
-    take_values(loader, cursor, id);
+    take_values(loader, values, id);
     ExecutionRecord record = {
         .workload = query_required_text(row, 2),
         .definition_hash = query_text(row, 3),
@@ -175,17 +173,18 @@ static bool load_execution(Loader *loader, Query *row, ValueCursor *cursor, RunV
         .version = query_text(row, 5),
         .out = out,
         .err = err,
+        .counters = { (const Counter *)loader->counters->data, loader->counters->len },
         .values = (const ValueRecord *)loader->values->data,
         .value_count = loader->values->len,
         .stated_mean = json_number_value(json_object_get(evidence, STATED_MEAN_KEY)),
         .disturbance = json_string_value(json_object_get(evidence, DISTURBANCE_KEY)),
     };
-    Counter counters[2];
     if (loader->is_whole) {
-        read_details(row, &record);
-        counters[0] = (Counter){ COUNTER_EXITS, query_integer(row, 12, COUNTER_UNAVAILABLE) };
-        counters[1] = (Counter){ COUNTER_FLUSHES, query_integer(row, 13, COUNTER_UNAVAILABLE) };
-        record.counters = (CounterList){ counters, G_N_ELEMENTS(counters) };
+        record.command = query_text(row, 7);
+        record.ending = query_text(row, 8);
+        record.failure = query_text(row, 9);
+        record.duration_ns = query_integer(row, 10, 0);
+        record.elapsed_ms = query_integer(row, 11, 0);
     }
     run_data_add_execution(loader->run, visit, &record, status);
     return true;
@@ -196,20 +195,17 @@ static bool load_executions(Loader *loader, int64_t visit_id, RunVisit *visit, G
     g_auto(Query) rows =
         query_start(loader->store, loader->is_whole ? WHOLE_EXECUTIONS : EXECUTIONS("", ""),
                     SQL_WITH(SQL_INTEGER(visit_id), SQL_INTEGER(loader->run->record.imported)));
-    ValueCursor cursor = {
-        .rows = query_start(loader->store,
-                            "SELECT execution_id, metric, unit, better, value FROM value"
-                            " WHERE execution_id" SPAN_OF_VISIT " ORDER BY execution_id, id",
-                            SQL_WITH(SQL_INTEGER(visit_id))),
-    };
-    cursor.has_row = query_next(&cursor.rows);
-    bool ok = true;
-    while (ok && query_next(&rows))
-        ok = load_execution(loader, &rows, &cursor, visit, error);
-    ok = ok && query_finish(&cursor.rows, error) && query_finish(&rows, error);
-    query_clear(&cursor.rows);
+    g_auto(Query) values = query_start(
+        loader->store,
+        "SELECT execution.id, metric, unit, better, value FROM execution JOIN value"
+        " ON execution_id = execution.id WHERE visit_id = ? ORDER BY execution.id, value.id",
+        SQL_WITH(SQL_INTEGER(visit_id)));
+    query_next(&values);
+    while (query_next(&rows))
+        if (!load_execution(loader, &rows, &values, visit, error))
+            return false;
     g_string_chunk_clear(loader->names);
-    return ok;
+    return query_finish(&values, error) && query_finish(&rows, error);
 }
 
 /* A state is kilobytes long, and a report shows only one for each configuration. */
@@ -260,13 +256,13 @@ static bool load_visits(Loader *loader, int round, GError **error)
 
 static RunData *load(Store *store, int64_t number, int round, bool is_whole, GError **error)
 {
-    if (!store->is_in_batch && !sql_script(store, "BEGIN", error))
-        return NULL;
-    g_autoptr(RunData) run = load_record(store, number, error);
+    bool has_begun = sql_begin_reading(store, error);
+    g_autoptr(RunData) run = has_begun ? load_record(store, number, error) : NULL;
     g_autoptr(GHashTable) stated = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(ValueRecord));
+    g_autoptr(GArray) counters = g_array_new(false, false, sizeof(Counter));
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
-    Loader loader = { store, run, is_whole, stated, values, names };
+    Loader loader = { store, run, is_whole, stated, values, counters, names };
     bool ok = run && load_configurations(store, run, error) && load_workloads(store, run, error) &&
               load_warnings(store, run, error) && load_visits(&loader, round, error);
     return sql_end(store, ok, error) ? g_steal_pointer(&run) : NULL;

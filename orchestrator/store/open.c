@@ -1,13 +1,27 @@
-/* Opens a store, and refuses whatever is not one before SQLite has a chance to change it. */
+/*
+ * Opens and closes a store. Whatever is not a store is refused before SQLite can change it.
+ *
+ * A store of an older format is migrated by the first transaction that writes to it, so a command
+ * that is refused leaves it as it was. A reader gets a migrated temporary copy instead.
+ *
+ * A run writes through SQLite's write-ahead log, where no reader can block a commit. At rest the
+ * store has a rollback journal instead, because SQLite cannot read a file that declares a log
+ * unless it may create files beside it. Both changes of mode need the file to themselves. The first
+ * is awaited before the run touches the host. The second is never awaited: every connection tries
+ * it as it closes, and the last succeeds.
+ */
 #include "base/error.h"
-#include "store/file.h"
-#include "store/schema.h"
+#include "base/interrupt.h"
+#include "base/progress.h"
+#include "store/sql.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+/* While one attempt to start the log waits, SQLite admits no new reader. They use the pause. */
+#define ATTEMPT_MS 500
+#define PAUSE_MS 150
 #define OPENING_PATIENCE_MS 10000
 
 /* SQLite's file header. */
@@ -16,12 +30,94 @@
 #define HEADER_USER_VERSION 60
 #define HEADER_APPLICATION_ID 68
 
+static int execute(const Store *store, const char *sql)
+{
+    return sqlite3_exec(store->database, sql, NULL, NULL, NULL);
+}
+
+/* The query opens the log. Until then, a connection that closes can change the mode back. */
+static int try_to_start(const Store *store)
+{
+    int status = execute(store, "PRAGMA journal_mode = WAL; SELECT count(*) FROM sqlite_master");
+    return status == SQLITE_OK && !file_declares_log(store) ? SQLITE_BUSY : status;
+}
+
+static bool await_start(Store *store, int patience_s, GError **error)
+{
+    int64_t deadline_us = g_get_monotonic_time() + (int64_t)patience_s * G_USEC_PER_SEC;
+    int status;
+    for (int attempt = 1; (status = try_to_start(store)) == SQLITE_BUSY; attempt++) {
+        if (g_get_monotonic_time() >= deadline_us)
+            return refuse(error, "the store %s is locked by another program; let that finish",
+                          store->path);
+        if (attempt == 2)
+            progress_tell(PROGRESS_NOTE,
+                          "waiting up to %d s for another program to end its transaction on %s",
+                          patience_s, store->path);
+        g_usleep(PAUSE_MS * G_TIME_SPAN_MILLISECOND);
+        if (!interrupt_check(error))
+            return false;
+    }
+    return status == SQLITE_OK || sql_fail(store, error);
+}
+
+bool store_start_log(Store *store, int patience_s, GError **error)
+{
+    if (!store_check_in_place(store, error))
+        return false;
+    if (file_is_on_network(store)) {
+        progress_tell(PROGRESS_WARNING,
+                      "the store %s is not on a local disk, so a reader can hold the run up",
+                      store->path);
+        return true;
+    }
+    sqlite3_busy_timeout(store->database, ATTEMPT_MS);
+    bool ok = await_start(store, patience_s, error);
+    sqlite3_busy_timeout(store->database, WRITING_PATIENCE_MS);
+    store->is_logging = ok && file_stat(store, LOG_SUFFIX, &store->log) &&
+                        file_stat(store, LOG_INDEX_SUFFIX, &store->log_index);
+    return ok;
+}
+
+void store_keep_log(Store *store)
+{
+    store->keeps_log = true;
+}
+
+/* A run makes its own checkpoints, between visits, where their writes disturb no sample. */
+static bool another_may_be_measuring(Store *store)
+{
+    int64_t is_running = 1;
+    sql_integer(store,
+                "SELECT status = 'running' FROM run WHERE kind = 'measured' ORDER BY id DESC", NULL,
+                &is_running, NULL);
+    return is_running && !store->is_logging;
+}
+
+static void end_log(Store *store)
+{
+    if (!store_check_in_place(store, NULL)) {
+        /* SQLite would apply the log to the next store of this name. */
+        file_remove_own_log(store);
+        return;
+    }
+    if (store->is_unlocked || sqlite3_db_readonly(store->database, "main") ||
+        !file_declares_log(store))
+        return;
+    sqlite3_busy_timeout(store->database, 0);
+    bool has_ended =
+        !store->keeps_log && execute(store, "PRAGMA query_only = OFF; PRAGMA synchronous = EXTRA;"
+                                            "PRAGMA journal_mode = DELETE") == SQLITE_OK;
+    if (!has_ended && !another_may_be_measuring(store))
+        sql_checkpoint(store);
+}
+
 void store_close(Store *store)
 {
     if (!store)
         return;
     if (store->is_sound)
-        log_end(store);
+        end_log(store);
     g_clear_pointer(&store->statements, g_hash_table_unref);
     sqlite3_close(store->database);
     /* Any earlier, this would drop SQLite's locks too. */
@@ -45,11 +141,11 @@ static bool check_marks(const Store *store, int64_t application, int64_t format,
 {
     if (application != STORE_APPLICATION_ID || format < 1)
         return refuse_foreign(store->path, error);
-    if (format > STORE_FORMAT)
+    if (format > schema_format)
         return refuse(error,
                       "the store %s is from a newer vmtax (format %" G_GINT64_FORMAT
                       "; this one knows up to %d); upgrade vmtax, or name another with --store",
-                      store->path, format, STORE_FORMAT);
+                      store->path, format, schema_format);
     return true;
 }
 
@@ -74,7 +170,7 @@ static bool check_header(Store *store, GError **error)
         return refuse_foreign(store->path, error);
     return check_marks(store, header_field(header, HEADER_APPLICATION_ID),
                        header_field(header, HEADER_USER_VERSION), error) &&
-           log_check_is_own(store, error);
+           file_check_log_is_own(store, error);
 }
 
 /*
@@ -87,7 +183,7 @@ static bool check_whole_pages(Store *store, GError **error)
     int64_t page_bytes = 0;
     return sql_integer(store, "PRAGMA page_size", NULL, &page_bytes, error) &&
            (stat(store->path, &status) != 0 || status.st_size % page_bytes == 0 ||
-            log_has_content(store) || sql_fail_damaged(store, "it ends within a page", error));
+            file_log_has_content(store) || sql_fail_damaged(store, "it ends within a page", error));
 }
 
 /* Asked again under a lock, since the header may have been half-way through a change. */
@@ -108,22 +204,12 @@ static bool read_format(Store *store, int *format, GError **error)
     return true;
 }
 
-/* `parameters` are those of SQLite's URIs. */
-static Store *connect_to(const char *path, int flags, const char *parameters, GError **error)
+static Store *open_uri(const char *path, const char *uri, int flags, GError **error)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        refuse_foreign(path, error);
-        return NULL;
-    }
-
     g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_strdup(path);
     store->lock_fd = -1;
-    /* SQLite gives ":memory:" a meaning of its own. */
-    g_autofree char *escaped = g_uri_escape_string(path, NULL, false);
-    g_autofree char *uri =
-        g_strconcat(g_path_is_absolute(path) ? "file:" : "file:./", escaped, "?", parameters, NULL);
+    store->is_private = !*uri;
     if (sqlite3_open_v2(uri, &store->database, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
                         NULL) != SQLITE_OK) {
         sql_fail(store, error);
@@ -134,9 +220,31 @@ static Store *connect_to(const char *path, int flags, const char *parameters, GE
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
-    /* What becomes of a log is for log_end() to decide. */
+    /* What becomes of a log is for end_log() to decide. */
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    return check_header(store, error) ? g_steal_pointer(&store) : NULL;
+    return g_steal_pointer(&store);
+}
+
+/* SQLite keeps such a database in its cache, and puts what does not fit in an unlinked file. */
+Store *store_open_private(const char *path, GError **error)
+{
+    return open_uri(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error);
+}
+
+/* `parameters` are those of SQLite's URIs. */
+static Store *connect_to(const char *path, int flags, const char *parameters, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        refuse_foreign(path, error);
+        return NULL;
+    }
+    /* SQLite gives ":memory:" a meaning of its own. */
+    g_autofree char *escaped = g_uri_escape_string(path, NULL, false);
+    g_autofree char *uri =
+        g_strconcat(g_path_is_absolute(path) ? "file:" : "file:./", escaped, "?", parameters, NULL);
+    g_autoptr(Store) store = open_uri(path, uri, flags, error);
+    return store && check_header(store, error) ? g_steal_pointer(&store) : NULL;
 }
 
 static bool has_writable_directory(const Store *store)
@@ -159,7 +267,7 @@ static Store *connect_for_reading(const char *path, GError **error)
     bool may_write = !sqlite3_db_readonly(store->database, "main") && has_writable_directory(store);
     bool has_log = file_stat(store, LOG_SUFFIX, &status);
     if (may_write || (has_log && file_stat(store, LOG_INDEX_SUFFIX, &status)) ||
-        !log_is_declared(store))
+        !file_declares_log(store))
         return g_steal_pointer(&store);
 
     g_autoptr(Store) unlocked =
@@ -169,6 +277,21 @@ static Store *connect_for_reading(const char *path, GError **error)
         return NULL;
     unlocked->is_unlocked = true;
     return g_steal_pointer(&unlocked);
+}
+
+/* Within a transaction of the original, which ends before the slower migration begins. */
+static Store *migrate_copy(Store *original, GError **error)
+{
+    g_autoptr(Store) copy = store_open_private(original->path, error);
+    if (!copy)
+        return NULL;
+    sqlite3_backup *backup =
+        sqlite3_backup_init(copy->database, "main", original->database, "main");
+    bool is_whole = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    sqlite3_backup_finish(backup);
+    bool ok = sql_end(original, is_whole || sql_fail(copy, error), error) &&
+              sql_migrate(copy, error) && sql_script(copy, "PRAGMA query_only = ON", error);
+    return ok ? g_steal_pointer(&copy) : NULL;
 }
 
 Store *store_open_for_reading(const char *path, GError **error)
@@ -184,14 +307,16 @@ Store *store_open_for_reading(const char *path, GError **error)
     g_autoptr(Store) store = connect_for_reading(path, error);
     int format = 0;
     if (!store || !sql_script(store, "PRAGMA query_only = ON; BEGIN", error) ||
-        !sql_end(store, read_format(store, &format, error), error))
+        !read_format(store, &format, error))
         return NULL;
     if (format == 0) {
         fail_as(error, ERROR_NOT_FOUND, "the store %s has no runs", path);
         return NULL;
     }
-    store->is_sound = true;
-    return g_steal_pointer(&store);
+    if (format < schema_format)
+        return migrate_copy(store, error);
+    store->is_sound = sql_end(store, true, error);
+    return store->is_sound ? g_steal_pointer(&store) : NULL;
 }
 
 static bool check_writable(Store *store, GError **error)
@@ -220,13 +345,16 @@ static bool prepare_tables(Store *store, GError **error)
     int format = 0;
     if (!sql_begin_writing(store, error))
         return false;
-    bool ok = read_format(store, &format, error) && schema_upgrade(store, format, error);
+    bool ok = read_format(store, &format, error) && (format > 0 || sql_migrate(store, error));
     if (ok)
-        log_remove_stale_index(store);
+        file_remove_stale_index(store);
     /* Even an empty commit would wait for readers. */
-    if (ok && format == STORE_FORMAT && store->is_for_run)
-        return sql_script(store, "ROLLBACK", error);
-    return sql_end(store, ok, error);
+    if (ok && format > 0 && store->is_for_run)
+        ok = sql_script(store, "ROLLBACK", error);
+    else
+        ok = sql_end(store, ok, error);
+    store->is_outdated = format > 0 && format < schema_format;
+    return ok;
 }
 
 typedef enum {
@@ -250,7 +378,7 @@ static Store *open_writer(const char *path, Purpose purpose, GError **error)
     store->is_writer = true;
     store->is_for_run = purpose == FOR_RUN;
     if (purpose == FOR_IMPORT)
-        lock_await_imports(store);
+        file_await_imports(store);
     if (!check_writable(store, error) || !sql_script(store, "PRAGMA synchronous = EXTRA", error) ||
         !check_intact(store, error) || !prepare_tables(store, error))
         return NULL;

@@ -1,5 +1,10 @@
-/* A released step is never edited: a change is a new step, and raises STORE_FORMAT. */
-#include "store/schema.h"
+/*
+ * The store's tables, as the steps that lead from an empty file to the present format. A released
+ * step is never edited: a change is a new step at the end of `schema_steps`, and nothing else. The
+ * format's number, migrating, reading older stores and copying runs all follow from that list. An
+ * import copies each table that refers to a run, or to a part of one, with ON DELETE CASCADE.
+ */
+#include "store/sql.h"
 
 static const char format_1[] =
     "CREATE TABLE host (\n"
@@ -114,16 +119,24 @@ static const char format_1[] =
     "  FROM visit JOIN execution ON visit_id = visit.id\n"
     "  JOIN value ON execution_id = execution.id;\n";
 
-static const char *const steps[STORE_FORMAT] = { format_1 };
+/*
+ * `execution` keeps its columns `exits` and `flushes` for users' queries. The trigger copies them
+ * because a vmtax of format 1 may be in the middle of a run while another migrates its store.
+ */
+static const char format_2[] =
+    "CREATE TABLE counter (\n"
+    "  execution_id INTEGER NOT NULL REFERENCES execution (id) ON DELETE CASCADE,\n"
+    "  name TEXT NOT NULL CHECK (name <> '' AND name NOT GLOB '*[^a-z0-9_]*'),\n"
+    "  value INTEGER NOT NULL CHECK (value >= 0),\n"
+    "  PRIMARY KEY (execution_id, name) ON CONFLICT REPLACE\n"
+    ") WITHOUT ROWID;\n"
+    "INSERT INTO counter SELECT id, 'exits', exits FROM execution WHERE exits NOT NULL\n"
+    "  UNION ALL SELECT id, 'flushes', flushes FROM execution WHERE flushes NOT NULL\n"
+    "  ORDER BY 1;\n"
+    "CREATE TRIGGER counters_of_execution AFTER INSERT ON execution BEGIN\n"
+    "  INSERT INTO counter SELECT new.id, 'exits', new.exits WHERE new.exits NOT NULL;\n"
+    "  INSERT INTO counter SELECT new.id, 'flushes', new.flushes WHERE new.flushes NOT NULL;\n"
+    "END;\n";
 
-bool schema_upgrade(Store *store, int format, GError **error)
-{
-    if (format == STORE_FORMAT)
-        return true;
-    for (int step = format; step < STORE_FORMAT; step++)
-        if (!sql_script(store, steps[step], error))
-            return false;
-    g_autofree char *marks = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                             STORE_APPLICATION_ID, STORE_FORMAT);
-    return sql_script(store, marks, error);
-}
+const char *const schema_steps[] = { format_1, format_2 };
+const int schema_format = G_N_ELEMENTS(schema_steps);

@@ -1,8 +1,11 @@
+/*
+ * Statements, transactions and migration. Every error of SQLite becomes a message here. A value
+ * that no vmtax would have written is reported as damage, since a store may come from anywhere.
+ */
 #include "store/sql.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "store/file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -34,7 +37,15 @@ bool sql_fail(Store *store, GError **error)
                        "who may write to it",
                        store->path);
 
-    switch (sqlite3_errcode(store->database)) {
+    int status = sqlite3_errcode(store->database);
+    if (store->is_private &&
+        (status == SQLITE_FULL || status == SQLITE_CANTOPEN || status == SQLITE_IOERR))
+        return refuse(error,
+                      "the store %s has an older format, and the temporary copy that is read in "
+                      "its place cannot be made (%s); set TMPDIR to a directory with room for it",
+                      store->path, message);
+
+    switch (status) {
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
         return fail_as(error, code, "the store %s is locked by another program; let that finish",
@@ -76,6 +87,8 @@ static int bind(sqlite3_stmt *statement, int index, const Parameter *parameter)
         return sqlite3_bind_text(statement, index,
                                  json_dumps(parameter->json, JSON_COMPACT | JSON_ENCODE_ANY), -1,
                                  free);
+    if (parameter->type == PARAMETER_COLUMN)
+        return sqlite3_bind_value(statement, index, parameter->column);
     return sqlite3_bind_null(statement, index);
 }
 
@@ -219,15 +232,9 @@ json_t *query_json(Query *query, int column)
 
 bool sql_run(Store *store, const char *sql, const Parameter *parameters, GError **error)
 {
-    sqlite3_stmt *statement = take_statement(store, sql);
-    if (!statement)
-        return sql_fail(store, error);
-    int status = bind_all(statement, parameters);
-    if (status == SQLITE_OK)
-        status = sqlite3_step(statement);
-    bool ok = status == SQLITE_DONE || status == SQLITE_ROW || sql_fail(store, error);
-    put_back(store, statement);
-    return ok;
+    Query query = query_start(store, sql, parameters);
+    query_next(&query);
+    return query_finish(&query, error);
 }
 
 bool sql_script(Store *store, const char *sql, GError **error)
@@ -247,11 +254,42 @@ bool sql_integer(Store *store, const char *sql, const Parameter *parameters, int
     return true;
 }
 
+/* The format is asked for anew, since another program may have migrated the store meanwhile. */
+bool sql_migrate(Store *store, GError **error)
+{
+    int64_t format = 0;
+    bool ok = sql_integer(store, "PRAGMA user_version", NULL, &format, error);
+    for (; ok && format >= 0 && format < schema_format; format++) {
+        g_autofree char *marks =
+            g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                            STORE_APPLICATION_ID, (int)format + 1);
+        ok = sql_script(store, schema_steps[format], error) && sql_script(store, marks, error);
+    }
+    return ok;
+}
+
+void sql_checkpoint(Store *store)
+{
+    sqlite3_busy_timeout(store->database, 0);
+    sqlite3_wal_checkpoint_v2(store->database, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite3_busy_timeout(store->database, WRITING_PATIENCE_MS);
+}
+
+bool sql_begin_reading(Store *store, GError **error)
+{
+    /* Only a writer can be outdated, and the queries know only the present format. */
+    if (store->is_outdated)
+        return sql_begin_writing(store, error);
+    return store->is_in_batch || sql_script(store, "BEGIN", error);
+}
+
 bool sql_begin_writing(Store *store, GError **error)
 {
     if (store->is_in_batch)
         return true;
-    return file_check_not_overwritten(store, error) && sql_script(store, "BEGIN IMMEDIATE", error);
+    return file_check_not_overwritten(store, error) &&
+           sql_script(store, "BEGIN IMMEDIATE", error) &&
+           (!store->is_outdated || sql_migrate(store, error));
 }
 
 bool sql_end(Store *store, bool succeeded, GError **error)
@@ -259,8 +297,10 @@ bool sql_end(Store *store, bool succeeded, GError **error)
     if (store->is_in_batch)
         return succeeded;
     bool writes = sqlite3_txn_state(store->database, "main") == SQLITE_TXN_WRITE;
-    if (succeeded && sql_script(store, "COMMIT", error))
+    if (succeeded && sql_script(store, "COMMIT", error)) {
+        store->is_outdated = false;
         return writes ? store_check_in_place(store, error) : file_check_unchanged(store, error);
+    }
     /* Some errors have rolled back already, and the first error is the one to tell. */
     sql_script(store, "ROLLBACK", NULL);
     return false;

@@ -1,35 +1,15 @@
 /* SQLite's statements and errors in this project's terms. For store/ and its tests alone. */
 #pragma once
 
-#include "store/store.h"
+#include "store/file.h"
 
-#include <sqlite3.h>
-#include <sys/stat.h>
+#define STORE_APPLICATION_ID 0x564d5458 /* "VMTX" */
+/* Another writer's slow transaction must not cost a run that has taken hours. */
+#define WRITING_PATIENCE_MS 120000
 
-typedef enum {
-    VANISHING_NONE,
-    VANISHING_GONE,
-    VANISHING_REPLACED,
-    VANISHING_OVERWRITTEN,
-    VANISHING_OF_LOG
-} Vanishing;
-
-struct Store {
-    sqlite3 *database;
-    char *path;
-    GHashTable *statements; /* SQL -> sqlite3_stmt, prepared and not in use; may be NULL */
-    bool is_in_batch;       /* one transaction spans the calls that would each be one */
-    bool has_written;       /* from then on an error is no longer a refusal with nothing done */
-    bool is_sound; /* it has passed the checks of opening, so closing may change the file */
-    bool is_writer;
-    bool is_for_run;  /* a run that is begun in it is locked */
-    bool is_unlocked; /* it is read without SQLite's locks */
-    bool is_logging;  /* store_start_log() has opened the log */
-    bool keeps_log;
-    int lock_fd; /* holds the locks of runs, or is -1 */
-    Vanishing vanishing;
-    struct stat file, log, log_index; /* as they were when they were opened */
-};
+/* Step N brings a store from format N to the next. An empty file has format 0. */
+extern const char *const schema_steps[];
+extern const int schema_format;
 
 typedef enum {
     PARAMETER_END,
@@ -38,6 +18,7 @@ typedef enum {
     PARAMETER_TEXT,
     PARAMETER_BLOB,
     PARAMETER_JSON,
+    PARAMETER_COLUMN,
 } ParameterType;
 
 typedef struct {
@@ -48,6 +29,7 @@ typedef struct {
         const char *text;
         const GString *blob;
         const json_t *json;
+        const sqlite3_value *column; /* of another query's current row */
     };
 } Parameter;
 
@@ -98,8 +80,18 @@ bool sql_integer(Store *store, const char *sql, const Parameter *parameters, int
 bool sql_fail(Store *store, GError **error);
 bool sql_fail_damaged(const Store *store, const char *detail, GError **error);
 
+/* Brings the store to the present format, within the caller's transaction if there is one. */
+bool sql_migrate(Store *store, GError **error);
+/* Copies the log into the main file, as far as readers allow without waiting. */
+void sql_checkpoint(Store *store);
+
+bool sql_begin_reading(Store *store, GError **error);
+/* In a store of an older format, the transaction begins with the migration. */
 bool sql_begin_writing(Store *store, GError **error);
 /* Commits if all went well and rolls back otherwise. Returns whether it committed. */
 bool sql_end(Store *store, bool succeeded, GError **error);
+
+/* An empty temporary database, which messages call by `path`. */
+Store *store_open_private(const char *path, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Query, query_clear)

@@ -5,13 +5,16 @@
 
 typedef struct Store Store;
 
-/* Makes the file and its directory if needed. */
+/* Makes the file and its directory if needed. The first write migrates an older format. */
 Store *store_open_for_writing(const char *path, GError **error);
 /* The same, but no reader delays it, and store_begin_run() locks the run that it adds. */
 Store *store_open_for_run(const char *path, GError **error);
 /* As for writing, but first waits for as long as another import has the store open. */
 Store *store_open_for_import(const char *path, GError **error);
-/* Never changes what the store holds. ERROR_NOT_FOUND if there is none. */
+/*
+ * Never changes what the store holds. ERROR_NOT_FOUND if there is none. A store of an older format
+ * is copied whole, so it stays as it was at this call.
+ */
 Store *store_open_for_reading(const char *path, GError **error);
 /* Makes the store one file again if no other program has it open. It never waits. */
 void store_close(Store *store);
@@ -99,7 +102,7 @@ bool store_find_latest_run(Store *store, int64_t *number, GError **error);
  */
 GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, GError **error);
 typedef void (*RunTaker)(const RunData *run, gpointer taker);
-/* Hands over the figures of those runs, one at a time. `take` must not use the store. */
+/* Hands over the figures of those runs, one at a time. */
 bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointer taker,
                         GError **error);
 RunData *store_load_run(Store *store, int64_t number, GError **error);

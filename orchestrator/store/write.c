@@ -1,7 +1,10 @@
-/* Adds a run to the store as it happens. */
+/*
+ * Adds a run to the store as it happens. Each exported function is one transaction, unless an
+ * import has begun a larger one. A sample stays pending until its visit ends.
+ */
 #include "base/error.h"
-#include "store/file.h"
 #include "store/run-data.h"
+#include "store/sql.h"
 
 #include <math.h>
 
@@ -14,6 +17,21 @@ static bool commit(Store *store, bool succeeded, GError **error)
         return false;
     store->has_written = true;
     return true;
+}
+
+/* A statement that matches no row is no error to SQLite. */
+static bool check_changed(Store *store, const char *what, int64_t id, GError **error)
+{
+    if (sqlite3_changes(store->database) == 0)
+        return fail(error, "the store %s has no %s %" G_GINT64_FORMAT, store->path, what, id);
+    return true;
+}
+
+static bool commit_statement(Store *store, const char *sql, const Parameter *parameters,
+                             GError **error)
+{
+    bool ok = sql_begin_writing(store, error) && sql_run(store, sql, parameters, error);
+    return commit(store, ok, error);
 }
 
 static bool insert_run(Store *store, const RunRecord *run, int64_t *number, GError **error)
@@ -76,19 +94,15 @@ bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationReco
 
 bool store_add_warning(Store *store, int64_t run, const char *warning, GError **error)
 {
-    bool ok =
-        sql_begin_writing(store, error) &&
-        sql_run(store, "INSERT INTO warning (run_id, text) VALUES (?, ?) ON CONFLICT DO NOTHING",
-                SQL_WITH(SQL_INTEGER(run), SQL_TEXT(warning)), error);
-    return commit(store, ok, error);
+    return commit_statement(
+        store, "INSERT INTO warning (run_id, text) VALUES (?, ?) ON CONFLICT DO NOTHING",
+        SQL_WITH(SQL_INTEGER(run), SQL_TEXT(warning)), error);
 }
 
-/* A statement that matches no row is no error to SQLite. */
-static bool check_changed(Store *store, const char *what, int64_t id, GError **error)
+bool store_accept_run(Store *store, int64_t run, GError **error)
 {
-    if (sqlite3_changes(store->database) == 0)
-        return fail(error, "the store %s has no %s %" G_GINT64_FORMAT, store->path, what, id);
-    return true;
+    return commit_statement(store, "UPDATE run SET accepted = 1 WHERE id = ?",
+                            SQL_WITH(SQL_INTEGER(run)), error);
 }
 
 bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reason, GError **error)
@@ -137,10 +151,9 @@ bool store_set_round(Store *store, int64_t run, const char *const *workloads, GE
 
 bool store_drop_configuration(Store *store, int64_t run, const char *name, GError **error)
 {
-    bool ok = sql_begin_writing(store, error) &&
-              sql_run(store, "UPDATE configuration SET dropped = 1 WHERE run_id = ? AND name = ?",
-                      SQL_WITH(SQL_INTEGER(run), SQL_TEXT(name)), error);
-    return commit(store, ok, error);
+    return commit_statement(store,
+                            "UPDATE configuration SET dropped = 1 WHERE run_id = ? AND name = ?",
+                            SQL_WITH(SQL_INTEGER(run), SQL_TEXT(name)), error);
 }
 
 static bool begin_segment(Store *store, const RunData *run, GError **error)
@@ -246,6 +259,15 @@ static bool insert_value(Store *store, int64_t execution, const ValueRecord *val
         error);
 }
 
+static bool insert_counter(Store *store, int64_t execution, const Counter *counter, GError **error)
+{
+    return counter->value == COUNTER_UNAVAILABLE ||
+           sql_run(store, "INSERT INTO counter (execution_id, name, value) VALUES (?, ?, ?)",
+                   SQL_WITH(SQL_INTEGER(execution), SQL_TEXT(counter->name),
+                            SQL_INTEGER(counter->value)),
+                   error);
+}
+
 static bool void_replaced(Store *store, int64_t visit, const ExecutionRecord *execution,
                           GError **error)
 {
@@ -269,6 +291,8 @@ bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *exe
                      error);
     for (size_t i = 0; ok && !execution->failure && i < execution->value_count; i++)
         ok = insert_value(store, id, &execution->values[i], error);
+    for (size_t i = 0; ok && i < execution->counters.count; i++)
+        ok = insert_counter(store, id, &execution->counters.items[i], error);
     return commit(store, ok, error);
 }
 
@@ -293,6 +317,6 @@ bool store_end_visit(Store *store, int64_t visit, SampleStatus status, const cha
         return false;
     /* A copy of the main file alone then has every visit that has ended. */
     if (store->is_logging && !store->is_in_batch)
-        log_checkpoint(store);
+        sql_checkpoint(store);
     return true;
 }

@@ -153,7 +153,7 @@ static void test_run_is_read_back(Fixture *fixture, gconstpointer unused G_GNUC_
     g_assert_cmpint(execution->values[1].better, ==, BETTER_LOWER);
     g_assert_cmpfloat(execution->values[1].value, ==, 0.1);
     g_assert_cmpint(ask(fixture, "SELECT count(*) FROM sample WHERE flushes IS NULL"), ==, 2);
-    g_assert_cmpint(ask(fixture, "PRAGMA user_version"), ==, 1);
+    g_assert_cmpint(ask(fixture, "PRAGMA user_version"), ==, 2);
 }
 
 static void test_only_the_closing_check_makes_samples_ok(Fixture *fixture,
