@@ -55,8 +55,8 @@ static bool check_own_image(const Machine *host, const Preflight *preflight, GEr
 /* The run has a copy of the study's text, and reads all that the study names anew. */
 static bool check_study(const Machine *host, const Study *study, GError **error)
 {
-    for (guint i = 0; i < study->spent.paths->len; i++) {
-        const char *path = study->spent.paths->pdata[i];
+    for (guint i = 0; i < study->quota.paths->len; i++) {
+        const char *path = study->quota.paths->pdata[i];
         if (!check(host, path, "a workload's file", error))
             return false;
         /* A path that climbs out of the study's directory still needs that directory. */

@@ -1,5 +1,11 @@
+/*
+ * The built-in studies and workloads are the files of configs/, which are linked into the program.
+ * They are read by the same code as a user's files, and no file in the working directory affects
+ * them.
+ */
 #include "study/catalog.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/resource.h"
 #include "base/text.h"
@@ -85,8 +91,7 @@ const char *catalog_source(const char *name, GError **error)
         g_ptr_array_add(names, *study);
     for (char **family = families; *family; family++)
         g_ptr_array_add(names, *family);
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
+    for_each(const Workload, workload, workloads) {
         if (g_str_equal(name, workload->name) || g_str_equal(name, workload->family))
             return source_in(WORKLOADS, workload->family);
         if (!g_str_equal(workload->name, workload->family))
@@ -95,5 +100,17 @@ const char *catalog_source(const char *name, GError **error)
     g_ptr_array_add(names, NULL);
     g_autofree char *hint = text_suggest(name, (const char *const *)names->pdata);
     refuse(error, "no built-in study or workload is named '%.60s'; %s", name, hint);
+    return NULL;
+}
+
+GPtrArray *built_in_workloads(const char *const *globs, WorkloadSize size, GError **error)
+{
+    g_autoptr(GPtrArray) workloads = catalog_workloads(size, error);
+    const char *unmatched =
+        workloads && globs ? workload_list_keep_matching(workloads, globs) : NULL;
+    if (!unmatched)
+        return g_steal_pointer(&workloads);
+    g_autofree char *hint = workload_suggest(unmatched, workloads);
+    refuse(error, "no built-in workload matches '%s'; %s", unmatched, hint);
     return NULL;
 }

@@ -1,12 +1,7 @@
 /* The words by which files, options and the store know each enum. */
 #include "study/study.h"
 
-const char *const workload_size_names[] = { "smoke", "standard", "full", NULL };
-const char *const system_names[] = { "linux", "windows", NULL };
 const char *const switch_names[] = { "as-found", "on", "off", NULL };
-const char *const better_names[] = { "higher", "lower", NULL };
-const char *const workload_origin_names[] = { "program", "built-in", "re-implementation",
-                                              "stand-in", NULL };
 const char *const flush_mode_names[] = { "as-found", "never", "cond", "always", NULL };
 const char *const smt_mode_names[] = { "as-found", "on", "off", NULL };
 const char *const place_names[] = { "guest", "host", NULL };

@@ -1,3 +1,7 @@
+/*
+ * Compiles a pattern or parses a JSON path while a workload file is read, so that a mistake in one
+ * is found before anything runs.
+ */
 #include "study/selector.h"
 
 #include "base/error.h"

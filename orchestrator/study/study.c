@@ -1,6 +1,7 @@
 /* Finds a study, and applies the command line's choices to it. */
 #include "study/study.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/texts.h"
@@ -106,31 +107,18 @@ static bool override_workloads(Study *study, const char *const *globs, GError **
 {
     if (!globs || !*globs)
         return true;
-    GPtrArray *workloads = study->workloads;
-    g_autofree bool *chosen = g_new0(bool, workloads->len);
-    for (const char *const *glob = globs; *glob; glob++) {
-        bool matched = false;
-        for (guint i = 0; i < workloads->len; i++) {
-            if (workload_matches(workloads->pdata[i], *glob))
-                matched = chosen[i] = true;
-        }
-        if (!matched) {
-            g_autofree char *hint = workload_suggest(*glob, workloads);
-            return refuse(error, "--workload: no workload of study %s matches '%.60s'; %s",
-                          study->name, *glob, hint);
-        }
-    }
-    for (guint i = workloads->len; i-- > 0;) {
-        if (!chosen[i])
-            g_ptr_array_remove_index(workloads, i);
-    }
-    return true;
+    const char *unmatched = workload_list_keep_matching(study->workloads, globs);
+    if (!unmatched)
+        return true;
+    g_autofree char *hint = workload_suggest(unmatched, study->workloads);
+    return refuse(error, "--workload: no workload of study %s matches '%.60s'; %s", study->name,
+                  unmatched, hint);
 }
 
 static bool check_any_can_run(const Study *study, GError **error)
 {
-    for (guint i = 0; i < study->workloads->len; i++)
-        if (!((const Workload *)study->workloads->pdata[i])->guest_only)
+    for_each(const Workload, workload, study->workloads)
+        if (!workload->guest_only)
             return true;
     return study_has_place(study, PLACE_GUEST) ||
            refuse(error,
@@ -206,6 +194,13 @@ Study *study_load_text(const char *file, const char *source, const StudyOverride
     return document ? read_study(document, overrides, error) : NULL;
 }
 
+Study *study_load_built_in(const char *name, GError **error)
+{
+    g_autoptr(Document) document =
+        document_load_text(name, catalog_study_source(name), "study", error);
+    return document ? study_file_read(document, NULL, NULL, NULL, error) : NULL;
+}
+
 void study_free(Study *study)
 {
     if (!study)
@@ -222,17 +217,15 @@ void study_free(Study *study)
     g_strfreev(study->chosen_kernels);
     g_clear_pointer(&study->configurations, g_ptr_array_unref);
     g_clear_pointer(&study->workloads, g_ptr_array_unref);
-    g_clear_pointer(&study->spent.paths, g_ptr_array_unref);
+    g_clear_pointer(&study->quota.paths, g_ptr_array_unref);
     g_free(study);
 }
 
 GStrv study_packages(const Study *study)
 {
     GPtrArray *packages = texts_new();
-    for (guint i = 0; i < study->workloads->len; i++) {
-        const Workload *workload = study->workloads->pdata[i];
+    for_each(const Workload, workload, study->workloads)
         for (char **name = workload->packages; *name; name++)
             texts_add_once(packages, *name);
-    }
     return texts_end_sorted(packages);
 }

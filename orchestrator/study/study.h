@@ -2,7 +2,6 @@
 #pragma once
 
 #include "mitigation/table.h"
-#include "study/allowance.h"
 #include "study/workload.h"
 #include "wire/knobs.h"
 
@@ -119,7 +118,7 @@ typedef struct {
     GPtrArray *configurations; /* Configuration; never empty */
     const Configuration *baseline;
     GPtrArray *workloads; /* Workload; never empty */
-    Allowance spent;
+    WorkloadQuota quota;
 } Study;
 
 /* NULL and 0 leave the study's own choice. */
@@ -148,6 +147,8 @@ Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GEr
  */
 Study *study_load_text(const char *file, const char *source, const StudyOverrides *overrides,
                        GError **error);
+/* A built-in study as its file has it, whatever lies in the working directory. */
+Study *study_load_built_in(const char *name, GError **error);
 void study_free(Study *study);
 /* Whether any configuration names a value for this knob. */
 bool study_sets_knob(const Study *study, KnobId id);

@@ -1,3 +1,9 @@
+/*
+ * Fills in ${variables}, and splits a command into words. A workload's own variables may name only
+ * those of the site (threads, scratch and peer), so expansion is at most two levels deep. A value
+ * is never split into words or read again as a template, and no shell sees it unless the step asks
+ * for one.
+ */
 #include "study/template.h"
 
 #include "base/error.h"
@@ -64,7 +70,7 @@ static char *value_of(const char *name, const Bindings *bindings, GError **error
     const Bindings site = { .scratch = bindings->scratch,
                             .threads = bindings->threads,
                             .peer = bindings->peer,
-                            .spent = bindings->spent };
+                            .quota = bindings->quota };
     g_autofree char *value = template_expand(own, &site, error);
     return value && bindings->for_pattern ? g_regex_escape_string(value, -1)
                                           : g_steal_pointer(&value);
@@ -79,7 +85,8 @@ static bool append_variable(GString *text, const char **at, const Bindings *bind
         return refuse(error, "'%.20s' has no closing '}'; write $${ for a plain ${", *at);
     g_autofree char *name = g_strndup(*at + 2, end - *at - 2);
     g_autofree char *value = value_of(name, bindings, error);
-    if (!value || (bindings->spent && !allowance_spend_text(bindings->spent, strlen(value), error)))
+    if (!value ||
+        (bindings->quota && !workload_quota_charge_text(bindings->quota, strlen(value), error)))
         return false;
     g_string_append(text, value);
     *at = end + 1;

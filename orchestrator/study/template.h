@@ -1,10 +1,7 @@
 /* Text with ${variables} in it, and commands made of such words. "$${" stands for "${". */
 #pragma once
 
-#include "study/allowance.h"
-
-#include <glib.h>
-#include <stdbool.h>
+#include "study/workload.h"
 
 #define LOOPBACK_PEER "127.0.0.1"
 
@@ -12,10 +9,10 @@ typedef struct {
     GHashTable *variables; /* name -> a template that names only the three below; or NULL */
     const char *scratch;   /* NULL where neither it nor `threads` can be known */
     int threads;
-    bool for_pattern; /* values are to match themselves in a regular expression */
-    GHashTable *used; /* a set that gains the names that were looked up; may be NULL */
-    const char *peer; /* the address of servers on the host; NULL for LOOPBACK_PEER */
-    Allowance *spent; /* is charged for each variable's value; may be NULL */
+    bool for_pattern;     /* values are to match themselves in a regular expression */
+    GHashTable *used;     /* a set that gains the names that were looked up; may be NULL */
+    const char *peer;     /* the address of servers on the host; NULL for LOOPBACK_PEER */
+    WorkloadQuota *quota; /* is charged for each variable's value; may be NULL */
 } Bindings;
 
 char *template_expand(const char *template, const Bindings *bindings, GError **error);

@@ -5,62 +5,11 @@
 #include "study/workload-file.h"
 
 #include "base/text.h"
-#include "study/workload-parts.h"
 
 #include <string.h>
 
-#define LAYERS 8
-#define MOST_VARIANTS 64
-#define NODE_BYTES 32
 #define DEFAULT_TIME_LIMIT_S 600
 #define DEFAULT_TYPICAL_S 10
-
-typedef struct {
-    const char *element;
-    PartReader *read;
-    int most;      /* in one layer */
-    bool named;    /* no two in a layer may share a name */
-    bool replaces; /* only the last layer that has any counts; otherwise all layers add up */
-    bool is_for_linux;
-} Part;
-
-/* Variables come first, since the other parts use them. */
-static const Part parts[] = {
-    { "variable", read_variable, .most = 64, .named = true },
-    { "environment", read_environment, .most = 64, .named = true },
-    { "packages", read_packages, .most = 16, .is_for_linux = true },
-    { "install", read_install, .most = 8, .named = true, .is_for_linux = true },
-    { "file", read_file, .most = 32, .named = true },
-    { "setup", read_setup, .most = 16, .replaces = true },
-    { "server", read_server, .most = 4, .replaces = true },
-    { "prepare", read_prepare, .most = 16, .replaces = true },
-    { "command", read_command, .most = 1, .replaces = true },
-    { "check", read_check, .most = 16, .replaces = true },
-    { "version", read_version, .most = 1, .replaces = true },
-    { "fail-on", read_fail_on, .most = 32 },
-    { "require", read_require, .most = 32 },
-    { "metric", read_metric, .most = 64, .named = true, .replaces = true },
-    { "reference", read_reference, .most = 64 },
-    { "original", read_original, .most = 1, .replaces = true, .is_for_linux = true },
-};
-
-static bool check_counts(const xmlNode *layer, GError **error)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (!node_limit_children(layer, parts[i].element, parts[i].most, error) ||
-            (parts[i].named && !node_check_distinct(layer, parts[i].element, error)))
-            return false;
-    }
-    if (!node_limit_children(layer, "variant", MOST_VARIANTS, error) ||
-        !node_check_distinct(layer, "variant", error) ||
-        !node_check_distinct(layer, "size", error) || !node_check_distinct(layer, "system", error))
-        return false;
-    for (const xmlNode *node = node_child(layer, NULL); node; node = node_next(node, NULL)) {
-        if (!check_counts(node, error))
-            return false;
-    }
-    return true;
-}
 
 static const xmlNode *find_layer(const xmlNode *parent, const char *element, const char *name)
 {
@@ -70,41 +19,11 @@ static const xmlNode *find_layer(const xmlNode *parent, const char *element, con
     return node;
 }
 
-/* About as many bytes as the node takes in its file. */
-static size_t weigh(const xmlNode *node)
-{
-    size_t bytes = NODE_BYTES + (size_t)xmlStrlen(node->content);
-    for (const xmlAttr *attribute = node->type == XML_ELEMENT_NODE ? node->properties : NULL;
-         attribute; attribute = attribute->next)
-        bytes += attribute->children ? weigh(attribute->children) : 0;
-    for (const xmlNode *child = node->children; child; child = child->next)
-        bytes += weigh(child);
-    return bytes;
-}
-
-static bool read_part(WorkloadReader *reader, const Part *part, const xmlNode *const *layers,
-                      GError **error)
-{
-    int first = 0;
-    for (int i = 0; part->replaces && i < LAYERS; i++)
-        first = node_child(layers[i], part->element) ? i : first;
-    for (int i = first; i < LAYERS; i++) {
-        for (const xmlNode *node = node_child(layers[i], part->element); node;
-             node = node_next(node, part->element)) {
-            if (!allowance_spend_text(reader->spent, weigh(node), error))
-                return node_blame(node, NULL, error);
-            if (!part->read(reader, node, error))
-                return false;
-        }
-    }
-    return true;
-}
-
 static bool read_attributes(Workload *workload, const xmlNode *const *layers, GError **error)
 {
     workload->time_limit_s = DEFAULT_TIME_LIMIT_S;
     workload->typical_s = DEFAULT_TYPICAL_S;
-    for (int i = 0; i < LAYERS; i++) {
+    for (int i = 0; i < WORKLOAD_LAYERS; i++) {
         const char *title = node_attribute(layers[i], "title");
         if (title) {
             g_autofree char *start = workload->title;
@@ -135,19 +54,14 @@ static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError *
     Workload *workload = reader->workload;
     const xmlNode *root = reader->document->root;
     const char *system = system_names[workload->system];
-    const xmlNode *layers[LAYERS] = { [0] = root,
-                                      [2] = variant,
-                                      [4] = find_layer(root, "system", system),
-                                      [6] = find_layer(variant, "system", system) };
-    for (int i = 0; i < LAYERS; i += 2)
+    const xmlNode *layers[WORKLOAD_LAYERS] = { [0] = root,
+                                               [2] = variant,
+                                               [4] = find_layer(root, "system", system),
+                                               [6] = find_layer(variant, "system", system) };
+    for (int i = 0; i < WORKLOAD_LAYERS; i += 2)
         layers[i + 1] = find_layer(layers[i], "size", workload_size_names[workload->size]);
-    if (!read_attributes(workload, layers, error))
+    if (!read_attributes(workload, layers, error) || !workload_parts_read(reader, layers, error))
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        bool applies = !parts[i].is_for_linux || workload->system == SYSTEM_LINUX;
-        if (applies && !read_part(reader, &parts[i], layers, error))
-            return false;
-    }
     if (!workload->command || workload->metrics->len == 0)
         return node_refuse(variant ? variant : root, NULL, error, "expected a <%s>",
                            workload->command ? "metric" : "command");
@@ -155,8 +69,8 @@ static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError *
 }
 
 /* Shared lines can be wrong for just one variant or size, so the message says which. */
-static void name_the_case(const Workload *workload, const xmlNode *root, const xmlNode *variant,
-                          GError **error)
+static void append_variant_to_error(const Workload *workload, const xmlNode *root,
+                                    const xmlNode *variant, GError **error)
 {
     bool is_windows = workload->system == SYSTEM_WINDOWS;
     if (!error || !(variant || node_child(root, "size") || is_windows))
@@ -177,12 +91,13 @@ static Workload *read_for_system(WorkloadReader *reader, const char *family, con
     workload->system = system;
     workload->packages = g_new0(char *, 1);
     if (!read_layers(reader, variant, error)) {
-        name_the_case(workload, reader->document->root, variant, error);
+        append_variant_to_error(workload, reader->document->root, variant, error);
         return NULL;
     }
     return g_steal_pointer(&workload);
 }
 
+/* The attribute `systems` decides. Without it a workload is for Linux, and for any <system>. */
 static bool is_written_for(const xmlNode *root, const xmlNode *variant, System system)
 {
     const char *name = system_names[system];
@@ -225,7 +140,7 @@ static Workload *read_variant(WorkloadReader *reader, const char *family, const 
 
 static void collect_variables(const xmlNode *parent, GPtrArray *found)
 {
-    for (const xmlNode *node = node_child(parent, NULL); node; node = node_next(node, NULL)) {
+    node_foreach(node, parent, NULL) {
         if (g_str_equal(node_name(node), "variable"))
             g_ptr_array_add(found, (gpointer)node);
         collect_variables(node, found);
@@ -265,24 +180,24 @@ static void free_bytes(gpointer bytes)
 static bool add_hash(WorkloadReader *reader, Workload *workload, GError **error)
 {
     for (const Workload *each = workload; each; each = each->on_windows)
-        if (!allowance_spend_file(reader->spent, workload_files_size(each->files), error))
+        if (!workload_quota_charge_file(reader->quota, workload_files_size(each->files), error))
             return node_blame(reader->document->root, NULL, error);
     workload->hash = workload_compute_hash(workload);
     return true;
 }
 
-static GPtrArray *read_variants(const Document *document, WorkloadSize size, Allowance *spent,
+static GPtrArray *read_variants(const Document *document, WorkloadSize size, WorkloadQuota *quota,
                                 GError **error)
 {
     g_autofree char *family = document_given_name(document, error);
-    if (!family || !check_counts(document->root, error))
+    if (!family || !workload_parts_check_counts(document->root, error))
         return NULL;
 
     g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) copies =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_bytes);
     WorkloadReader reader = {
-        .document = document, .used = used, .copies = copies, .spent = spent
+        .document = document, .used = used, .copies = copies, .quota = quota
     };
     g_autoptr(GPtrArray) workloads = workload_list_new();
     const xmlNode *variant = node_child(document->root, "variant");
@@ -304,16 +219,17 @@ static GPtrArray *read_variants(const Document *document, WorkloadSize size, All
 
 GPtrArray *workload_file_read(const Document *document, WorkloadSize size, GError **error)
 {
-    return read_variants(document, size, &(Allowance){ 0 }, error);
+    return read_variants(document, size, &(WorkloadQuota){ 0 }, error);
 }
 
-GPtrArray *workload_file_load(const char *path, WorkloadSize size, Allowance *spent, GError **error)
+GPtrArray *workload_file_load(const char *path, WorkloadSize size, WorkloadQuota *quota,
+                              GError **error)
 {
-    allowance_note_path(spent, path);
+    workload_quota_note_path(quota, path);
     g_autoptr(Document) document = document_load_file(path, "workload", error);
-    if (document && !allowance_spend_text(spent, strlen(document->text), error)) {
+    if (document && !workload_quota_charge_text(quota, strlen(document->text), error)) {
         node_blame(document->root, NULL, error);
         return NULL;
     }
-    return document ? read_variants(document, size, spent, error) : NULL;
+    return document ? read_variants(document, size, quota, error) : NULL;
 }

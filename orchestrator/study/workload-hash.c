@@ -5,6 +5,8 @@
  */
 #include "study/workload.h"
 
+#include "base/array.h"
+
 #include <string.h>
 
 static void add_bytes(GChecksum *sum, const char *label, const void *data, size_t size)
@@ -52,8 +54,8 @@ static void add_step(GChecksum *sum, const char *label, const Step *step)
 
 static void add_steps(GChecksum *sum, const char *label, const GPtrArray *steps)
 {
-    for (guint i = 0; i < steps->len; i++)
-        add_step(sum, label, steps->pdata[i]);
+    for_each(const Step, step, steps)
+        add_step(sum, label, step);
 }
 
 static void add_selector(GChecksum *sum, const char *label, const Selector *selector)
@@ -93,8 +95,7 @@ static char *compute(const Workload *workload, bool with_copies)
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     for (char **package = workload->packages; *package; package++)
         add_text(sum, "package", *package);
-    for (guint i = 0; i < workload->installs->len; i++) {
-        const Install *install = workload->installs->pdata[i];
+    for_each(const Install, install, workload->installs) {
         add_text(sum, "install", install->name);
         for (char **source = install->sources; *source; source++)
             add_text(sum, "source", *source);
@@ -102,11 +103,10 @@ static char *compute(const Workload *workload, bool with_copies)
     }
     add_table(sum, "variable", workload->variables);
     add_table(sum, "environment", workload->environment);
-    for (guint i = 0; i < workload->files->len; i++)
-        add_file(sum, workload->files->pdata[i], with_copies);
+    for_each(const WorkloadFile, file, workload->files)
+        add_file(sum, file, with_copies);
     add_steps(sum, "setup", workload->setup);
-    for (guint i = 0; i < workload->servers->len; i++) {
-        const Server *server = workload->servers->pdata[i];
+    for_each(const Server, server, workload->servers) {
         add_step(sum, "start", server->start);
         add_step(sum, "probe", server->probe);
         add_number(sum, "on-host", server->on_host);
@@ -114,13 +114,13 @@ static char *compute(const Workload *workload, bool with_copies)
     add_steps(sum, "prepare", workload->prepare);
     add_step(sum, "command", workload->command);
     add_steps(sum, "check", workload->checks);
-    for (guint i = 0; i < workload->rules->len; i++) {
-        const OutputRule *rule = workload->rules->pdata[i];
+    for_each(const OutputRule, rule, workload->rules) {
         add_selector(sum, rule->forbidden ? "fail-on" : "require", rule->selector);
         add_text(sum, "equals", rule->equals);
     }
-    for (guint i = 0; i < workload->metrics->len; i++)
-        add_metric(sum, workload->metrics->pdata[i]);
+    for_each(const Metric, metric, workload->metrics)
+        add_metric(sum, metric);
+    /* Steps for Windows count only where they differ from those for Linux. */
     const Workload *other = workload->on_windows;
     g_autofree char *on_windows = other ? compute(other, with_copies) : NULL;
     g_autoptr(GChecksum) so_far = g_checksum_copy(sum);

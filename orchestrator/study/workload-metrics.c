@@ -1,10 +1,69 @@
-/* The parts of a workload file that say how to read the output. */
-#include "study/workload-parts.h"
+/*
+ * The elements of a workload file that say how to read the output: <metric>, <require> and
+ * <fail-on>.
+ */
+#include "study/workload-file.h"
 
+#include "base/pattern.h"
 #include "study/template.h"
-#include "study/time-units.h"
 
 #include <math.h>
+
+/* A unit of time as people write it: "ms", "Seconds", "µs/op", "builds per hour". */
+typedef struct {
+    const char *names; /* a regular expression, in lower case */
+    double per_second;
+    double seconds;
+} TimeUnit;
+
+static const TimeUnit time_units[] = {
+    { "ps|psecs?|pico[- ]?sec(ond)?s?", 1e12, 1e-12 },
+    { "ns|nsecs?|nanos|nano[- ]?sec(ond)?s?", 1e9, 1e-9 },
+    { "(u|\u03bc)(s|secs?)|micros|micro[- ]?sec(ond)?s?", 1e6, 1e-6 },
+    { "ms|msecs?|millis|milli[- ]?sec(ond)?s?", 1e3, 1e-3 },
+    { "s|sec(ond)?s?", 1, 1 },
+    { "m|min(ute)?s?", 1.0 / 60, 60 },
+    { "h|hrs?|hours?", 1.0 / 3600, 3600 },
+    { "d|days?", 1.0 / 86400, 86400 },
+};
+
+static const TimeUnit *find_unit(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++) {
+        g_autofree char *whole = g_strdup_printf("^ *(?:%s)\\.? *$", time_units[i].names);
+        if (g_regex_match_simple(whole, name, 0, 0))
+            return &time_units[i];
+    }
+    return NULL;
+}
+
+/* The compatibility form has one letter for both of Unicode's micro signs, and one space. */
+static GStrv split_fraction(const char *unit)
+{
+    g_autofree char *plain = g_utf8_normalize(unit, -1, G_NORMALIZE_NFKC);
+    g_autofree char *lower = g_utf8_strdown(plain, -1);
+    return g_regex_split(pattern_compiled("/|\\bper "), lower, 0);
+}
+
+/* The seconds that a rate is counted over, as 60 for "runs/min". 0 if it is no such rate. */
+static double rate_unit_seconds(const char *unit)
+{
+    g_auto(GStrv) parts = split_fraction(unit);
+    for (guint i = 1; i < g_strv_length(parts); i++) {
+        const TimeUnit *time = find_unit(parts[i]);
+        if (time)
+            return time->seconds;
+    }
+    return 0;
+}
+
+/* How many of this unit make a second, as 1000 for "ms" or "ms/op". 0 if it is no time. */
+static double time_unit_per_second(const char *unit)
+{
+    g_auto(GStrv) parts = split_fraction(unit);
+    const TimeUnit *time = *parts ? find_unit(*parts) : NULL;
+    return time && rate_unit_seconds(unit) == 0 ? time->per_second : 0;
+}
 
 static const char *const stream_names[] = { "both", "stdout", "stderr", NULL };
 static const char *const combine_names[] = { "sum", "mean", "last", NULL };
@@ -16,7 +75,7 @@ static char *read_expanded(WorkloadReader *reader, const xmlNode *node, const ch
         .variables = reader->workload->variables,
         .for_pattern = g_str_equal(attribute, "pattern"),
         .used = reader->used,
-        .spent = reader->spent,
+        .quota = reader->quota,
     };
     char *text = template_expand(node_attribute(node, attribute), &bindings, error);
     if (!text)
@@ -24,7 +83,8 @@ static char *read_expanded(WorkloadReader *reader, const xmlNode *node, const ch
     return text;
 }
 
-Selector *read_selector(WorkloadReader *reader, const xmlNode *node, bool captures, GError **error)
+Selector *workload_metrics_selector(WorkloadReader *reader, const xmlNode *node, bool captures,
+                                    GError **error)
 {
     bool json = node_attribute(node, "json");
     const char *attribute = json ? "json" : "pattern";
@@ -79,7 +139,7 @@ static bool read_source(WorkloadReader *reader, const xmlNode *node, Metric *met
                                "'%s' does not apply to wall time; remove it", about_output[i]);
     }
     if (!wall_time)
-        metric->selector = read_selector(reader, node, true, error);
+        metric->selector = workload_metrics_selector(reader, node, true, error);
     return wall_time || metric->selector;
 }
 
@@ -131,7 +191,7 @@ static bool read_unit_and_direction(const xmlNode *node, Metric *metric, GError 
     return !is_wall_time || convert_wall_time(node, metric, error);
 }
 
-bool read_metric(WorkloadReader *reader, const xmlNode *node, GError **error)
+bool workload_metrics_read(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
     Metric *metric = g_new0(Metric, 1);
     g_ptr_array_add(reader->workload->metrics, metric);
@@ -150,24 +210,11 @@ bool read_metric(WorkloadReader *reader, const xmlNode *node, GError **error)
     return read_scale(node, &metric->scale, error) && read_unit_and_direction(node, metric, error);
 }
 
-static OutputRule *add_rule(WorkloadReader *reader)
+bool workload_metrics_read_rule(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
     OutputRule *rule = g_new0(OutputRule, 1);
     g_ptr_array_add(reader->workload->rules, rule);
-    return rule;
-}
-
-bool read_fail_on(WorkloadReader *reader, const xmlNode *node, GError **error)
-{
-    OutputRule *rule = add_rule(reader);
-    rule->forbidden = true;
-    rule->selector = read_selector(reader, node, false, error);
-    return rule->selector;
-}
-
-bool read_require(WorkloadReader *reader, const xmlNode *node, GError **error)
-{
-    OutputRule *rule = add_rule(reader);
+    rule->forbidden = g_str_equal(node_name(node), "fail-on");
     if (count_selectors(node) != 1)
         return node_refuse(node, NULL, error, "<require> needs exactly one of pattern and json");
     if (node_attribute(node, "equals")) {
@@ -175,6 +222,6 @@ bool read_require(WorkloadReader *reader, const xmlNode *node, GError **error)
         if (!rule->equals)
             return false;
     }
-    rule->selector = read_selector(reader, node, rule->equals, error);
+    rule->selector = workload_metrics_selector(reader, node, rule->equals, error);
     return rule->selector;
 }

@@ -1,8 +1,76 @@
+/*
+ * A Workload and its parts: making, freeing and asking about them. A Workload owns all its parts,
+ * even one that is half read, and does not change once its hash is set, so lists may share it.
+ */
 #include "study/workload.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/texts.h"
+
+#define MOST_TEXT_MIB 64
+#define MOST_FILES_MIB 256
+
+/* The words by which files, options and the store know each enum. */
+const char *const workload_size_names[] = { "smoke", "standard", "full", NULL };
+const char *const system_names[] = { "linux", "windows", NULL };
+const char *const better_names[] = { "higher", "lower", NULL };
+const char *const workload_origin_names[] = { "program", "built-in", "re-implementation",
+                                              "stand-in", NULL };
+
+static void log_reader_free(gpointer data)
+{
+    LogReader *reader = data;
+    g_free(reader->template);
+    g_free(reader->marker);
+    g_free(reader->line_hint);
+    g_free(reader->line_before_hint);
+    g_free(reader->line_after_hint);
+    g_free(reader->word_before);
+    g_free(reader->word_after);
+    g_free(reader->start);
+    g_free(reader->end);
+    g_free(reader->blank);
+    g_free(reader->strip);
+    g_free(reader->strip_postfix);
+    g_free(reader);
+}
+
+static void download_free(gpointer data)
+{
+    Download *download = data;
+    g_free(download->name);
+    g_free(download->directory);
+    g_strfreev(download->urls);
+    g_free(download->sum);
+    g_free(download);
+}
+
+GuestInstall *guest_install_new(const char *name)
+{
+    GuestInstall *install = g_new0(GuestInstall, 1);
+    install->name = g_strdup(name);
+    install->files = workload_files_new();
+    install->downloads = g_ptr_array_new_with_free_func(download_free);
+    return install;
+}
+
+char *guest_install_archive(const GuestInstall *install, const char *directory)
+{
+    return g_strconcat(directory, "/", install->id, ".tar", NULL);
+}
+
+static void guest_install_free(GuestInstall *install)
+{
+    if (!install)
+        return;
+    g_free(install->name);
+    g_free(install->id);
+    g_ptr_array_unref(install->files);
+    g_ptr_array_unref(install->downloads);
+    g_free(install);
+}
 
 static void step_free(gpointer data)
 {
@@ -69,11 +137,12 @@ GPtrArray *workload_files_new(void)
     return g_ptr_array_new_with_free_func(file_free);
 }
 
-void workload_files_add(GPtrArray *files, const char *name, GBytes *content)
+WorkloadFile *workload_files_add(GPtrArray *files, const char *name, GBytes *content)
 {
     WorkloadFile *file = g_new(WorkloadFile, 1);
     *file = (WorkloadFile){ .name = g_strdup(name), .content = content };
     g_ptr_array_add(files, file);
+    return file;
 }
 
 static void choice_free(gpointer data)
@@ -98,14 +167,14 @@ void option_choices_add(GPtrArray *choices, const char *name, const char *value)
 
 Workload *workload_new(void)
 {
-    Workload *workload = g_new0(Workload, 1);
+    Workload *workload = g_rc_box_new0(Workload);
     workload->metrics = g_ptr_array_new_with_free_func(metric_free);
     workload->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     workload->environment = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     workload->installs = g_ptr_array_new_with_free_func(install_free);
     workload->references = g_ptr_array_new_with_free_func(reference_free);
     workload->files = workload_files_new();
-    workload->log_readers = log_reader_list_new();
+    workload->log_readers = g_ptr_array_new_with_free_func(log_reader_free);
     workload->setup = g_ptr_array_new_with_free_func(step_free);
     workload->servers = g_ptr_array_new_with_free_func(server_free);
     workload->prepare = g_ptr_array_new_with_free_func(step_free);
@@ -114,10 +183,9 @@ Workload *workload_new(void)
     return workload;
 }
 
-void workload_free(Workload *workload)
+static void workload_clear(gpointer data)
 {
-    if (!workload)
-        return;
+    Workload *workload = data;
     g_free(workload->name);
     g_free(workload->title);
     g_free(workload->hash);
@@ -138,25 +206,34 @@ void workload_free(Workload *workload)
     g_clear_pointer(&workload->log_readers, g_ptr_array_unref);
     g_clear_pointer(&workload->original_choices, g_ptr_array_unref);
     g_free(workload->original);
-    workload_free(workload->on_windows);
+    g_clear_pointer(&workload->on_windows, workload_unref);
     guest_install_free(workload->guest_install);
     step_free(workload->log);
     step_free(workload->command);
     step_free(workload->version);
     selector_free(workload->version_pattern);
-    g_free(workload);
+}
+
+Workload *workload_ref(Workload *workload)
+{
+    return g_rc_box_acquire(workload);
+}
+
+void workload_unref(Workload *workload)
+{
+    g_rc_box_release_full(workload, workload_clear);
 }
 
 static void free_listed_workload(gpointer workload)
 {
-    workload_free(workload);
+    workload_unref(workload);
 }
 
 size_t workload_files_size(const GPtrArray *files)
 {
     size_t bytes = 0;
-    for (guint i = 0; i < files->len; i++)
-        bytes += g_bytes_get_size(((const WorkloadFile *)files->pdata[i])->content);
+    for_each(const WorkloadFile, file, files)
+        bytes += g_bytes_get_size(file->content);
     return bytes;
 }
 
@@ -171,14 +248,31 @@ bool workload_matches(const Workload *workload, const char *glob)
                                                g_pattern_match_simple(glob, workload->family));
 }
 
+const char *workload_list_keep_matching(GPtrArray *workloads, const char *const *globs)
+{
+    g_autofree bool *is_kept = g_new0(bool, workloads->len);
+    for (const char *const *glob = globs; *glob; glob++) {
+        bool has_match = false;
+        for (guint i = 0; i < workloads->len; i++)
+            if (workload_matches(workloads->pdata[i], *glob))
+                has_match = is_kept[i] = true;
+        if (!has_match)
+            return *glob;
+    }
+    for (guint i = workloads->len; i-- > 0;)
+        if (!is_kept[i])
+            g_ptr_array_remove_index(workloads, i);
+    return NULL;
+}
+
 char *workload_suggest(const char *glob, const GPtrArray *workloads)
 {
     /* Families come first, so that a list that is cut short still covers everything. */
     g_autoptr(GPtrArray) names = texts_new();
-    for (guint i = 0; i < workloads->len; i++)
-        texts_add_once(names, ((const Workload *)workloads->pdata[i])->family);
-    for (guint i = 0; i < workloads->len; i++)
-        texts_add_once(names, ((const Workload *)workloads->pdata[i])->name);
+    for_each(const Workload, workload, workloads)
+        texts_add_once(names, workload->family);
+    for_each(const Workload, workload, workloads)
+        texts_add_once(names, workload->name);
     g_ptr_array_add(names, NULL);
     return text_suggest(glob, (const char *const *)names->pdata);
 }
@@ -204,16 +298,42 @@ const Workload *workload_on(const Workload *workload, System system)
 
 bool workload_needs_peer(const Workload *workload)
 {
-    for (guint i = 0; i < workload->servers->len; i++)
-        if (((const Server *)workload->servers->pdata[i])->on_host)
+    for_each(const Server, server, workload->servers)
+        if (server->on_host)
             return true;
     return false;
 }
 
 bool workload_has_reference(const Workload *workload, const char *study)
 {
-    for (guint i = 0; i < workload->references->len; i++)
-        if (g_str_equal(((const Reference *)workload->references->pdata[i])->study, study))
+    for_each(const Reference, reference, workload->references)
+        if (g_str_equal(reference->study, study))
             return true;
     return false;
+}
+
+bool workload_quota_charge_text(WorkloadQuota *quota, size_t bytes, GError **error)
+{
+    quota->text_bytes += bytes;
+    return quota->text_bytes <= (size_t)MOST_TEXT_MIB << 20 ||
+           refuse(error,
+                  "the workloads' text, over all variants, sizes and options, passes the limit of "
+                  "%d MiB; use fewer",
+                  MOST_TEXT_MIB);
+}
+
+bool workload_quota_charge_file(WorkloadQuota *quota, size_t bytes, GError **error)
+{
+    quota->file_bytes += bytes;
+    return quota->file_bytes <= (size_t)MOST_FILES_MIB << 20 ||
+           refuse(error,
+                  "the workloads' files, over all variants and options, pass the limit of %d MiB; "
+                  "use fewer",
+                  MOST_FILES_MIB);
+}
+
+void workload_quota_note_path(WorkloadQuota *quota, const char *path)
+{
+    if (quota->paths)
+        texts_add_once(quota->paths, path);
 }

@@ -1,15 +1,66 @@
 /* A workload: how to install, start, run and read one benchmark, at one size. */
 #pragma once
 
-#include "study/guest-install.h"
-#include "study/log-reader.h"
 #include "study/selector.h"
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#define GUEST_INSTALL_ID_LENGTH 16
+#define GUEST_INSTALL_HOME "/opt/vmtax/profiles" /* of the archives, in the image */
+#define GUEST_INSTALL_RUNNER "profile.sh"        /* in each archive */
 #define WORKLOAD_DIRECTORY "vmtax-work" /* ${scratch}, inside the place's scratch directory */
+
+typedef struct {
+    char *name;
+    char *directory; /* where it goes, under the scratch directory */
+    GStrv urls;      /* mirrors; there may be none */
+    char *sum;       /* in lower case; NULL if any file that is not empty will do */
+    GChecksumType sum_type;
+    bool is_optional;
+} Download;
+
+/* An installation that runs someone else's code, and so is done in a guest: once, into an archive.
+ */
+typedef struct {
+    char *name;
+    char *id;             /* the start of a hash of its files */
+    GPtrArray *files;     /* WorkloadFile */
+    GPtrArray *downloads; /* Download */
+    bool is_online;       /* its guest has a route out */
+    uint64_t scratch_mib;
+} GuestInstall;
+
+typedef enum {
+    MATCHES_LAST,
+    MATCHES_MEAN,
+    MATCHES_GEOMETRIC,
+    MATCHES_HARMONIC,
+} MatchCombination;
+
+/* Says where in a log a figure is, as a profile's ResultsParser does. Any text may be NULL. */
+typedef struct {
+    guint metric;   /* an index into the workload's */
+    char *template; /* a sample of the log, with `marker` for the figure; neither is NULL */
+    char *marker;
+    char *line_hint; /* text on the figure's line, the one before it, or the one after it */
+    char *line_before_hint;
+    char *line_after_hint;
+    char *word_before; /* the figure's neighbour, in place of its position */
+    char *word_after;
+    char *start; /* the log is cut at the first of each */
+    char *end;
+    char *blank; /* counts as a space */
+    char *strip; /* is no part of the figure */
+    char *strip_postfix;
+    bool is_csv;
+    bool may_repeat; /* from this one on, a figure may equal that of an earlier reader */
+    double divisor;  /* the value is factor * (dividend / (figure / divisor)); 0 leaves one out */
+    double dividend;
+    double factor;
+    MatchCombination combination;
+} LogReader;
 
 typedef enum {
     SIZE_SMOKE,
@@ -153,8 +204,21 @@ typedef struct Workload {
     struct Workload *on_windows; /* its steps there, with the same metrics, if it runs on both */
 } Workload;
 
-/* With every list empty. */
+/*
+ * How much text and file content a study's workloads come to. Files that are each within their
+ * limits can still multiply, by variants, sizes, systems, variables and options, so each use
+ * counts.
+ */
+typedef struct {
+    size_t text_bytes;
+    size_t file_bytes;
+    GPtrArray *paths; /* of the files and directories that were read; NULL to keep no list */
+} WorkloadQuota;
+
+/* With every list empty, and one reference. */
 Workload *workload_new(void);
+Workload *workload_ref(Workload *workload);
+void workload_unref(Workload *workload);
 /* Whether the glob matches its name or its family's. */
 bool workload_matches(const Workload *workload, const char *glob);
 /* What to tell someone whose glob matches none of these: text_suggest() of their names. */
@@ -165,19 +229,30 @@ bool workload_needs_peer(const Workload *workload);
 bool workload_has_reference(const Workload *workload, const char *study);
 /* For the option --size. */
 bool workload_size_parse(const char *name, WorkloadSize *size, GError **error);
+/* For `hash`. The histories in users' stores depend on it, so it must never change. */
 char *workload_compute_hash(const Workload *workload);
 /* The same without the contents of copied files, so that it stays when they are rebuilt. */
 char *workload_compute_lineage(const Workload *workload);
 /* An empty list that owns its WorkloadFiles. */
 GPtrArray *workload_files_new(void);
 /* Takes `content`. */
-void workload_files_add(GPtrArray *files, const char *name, GBytes *content);
+WorkloadFile *workload_files_add(GPtrArray *files, const char *name, GBytes *content);
 size_t workload_files_size(const GPtrArray *files);
 /* An empty list that owns its OptionChoices. NULL is added as "". */
 GPtrArray *option_choices_new(void);
 void option_choices_add(GPtrArray *choices, const char *name, const char *value);
 /* An empty list that owns its Workloads. */
 GPtrArray *workload_list_new(void);
+/* Removes those that match no glob. If a glob matches none, returns it and removes nothing. */
+const char *workload_list_keep_matching(GPtrArray *workloads, const char *const *globs);
 
-void workload_free(Workload *workload);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
+/* These refuse once the sum has passed its limit. */
+bool workload_quota_charge_text(WorkloadQuota *quota, size_t bytes, GError **error);
+bool workload_quota_charge_file(WorkloadQuota *quota, size_t bytes, GError **error);
+void workload_quota_note_path(WorkloadQuota *quota, const char *path);
+
+GuestInstall *guest_install_new(const char *name);
+/* The path that its archive has in `directory`. */
+char *guest_install_archive(const GuestInstall *install, const char *directory);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_unref)

@@ -114,9 +114,9 @@ static void test_the_loader_lists_what_it_read(void)
     GError *error = NULL;
     g_autoptr(Study) study = study_load(path, NULL, &error);
     g_assert_no_error(error);
-    g_assert_cmpuint(study->spent.paths->len, ==, 2);
-    g_assert_cmpstr(study->spent.paths->pdata[0], ==, workload);
-    g_assert_cmpstr(study->spent.paths->pdata[1], ==, data);
+    g_assert_cmpuint(study->quota.paths->len, ==, 2);
+    g_assert_cmpstr(study->quota.paths->pdata[0], ==, workload);
+    g_assert_cmpstr(study->quota.paths->pdata[1], ==, data);
     g_assert_true(files_remove_tree(top, NULL));
 }
 

@@ -1,14 +1,29 @@
-/* What a guest needs to install a profile, laid out as images/guest/profile.sh expects it. */
-#include "study/profile/parts.h"
+/*
+ * What a guest needs to install a profile: its files and downloads, laid out as
+ * images/guest/profile.sh expects them, and Debian's packages for its dependencies. A profile that
+ * a guest cannot run is refused here, by name.
+ */
+#include "study/profile/profile.h"
 
+#include "base/array.h"
 #include "base/pattern.h"
+#include "base/resource.h"
+#include "base/texts.h"
 
 #include <string.h>
 
 #define MOST_DOWNLOADS 256
+#define TABLE "configs/profiles/dependencies.tsv"
+/* PTS counts on these without saying so. */
+#define ALWAYS "bzip2 procps unzip xz-utils"
+#define FOR_A_ROUTE_OUT "busybox ca-certificates"
+#define UNAVAILABLE "!"
 
-/* One that wraps the system's program often extends another only for its texts and templates. */
-const Profile *profile_next_installed(const Profile *profile)
+/*
+ * The profile that this one extends, if that must be installed too. A profile that wraps the
+ * system's program often extends another only for its texts and templates.
+ */
+static const Profile *profile_next_installed(const Profile *profile)
 {
     bool is_used = !profile_script(profile, "install") || profile_mentions(profile, "TEST_") ||
                    profile_mentions(profile, "../");
@@ -18,8 +33,8 @@ const Profile *profile_next_installed(const Profile *profile)
 static bool read_sum(const Profile *profile, const xmlNode *package, Download *download,
                      GError **error)
 {
-    g_autofree char *strong = child_word(package, "SHA256");
-    g_autofree char *weak = child_word(package, "MD5");
+    g_autofree char *strong = profile_child_word(package, "SHA256");
+    g_autofree char *weak = profile_child_word(package, "MD5");
     if (!strong && !weak)
         return true;
     download->sum = g_ascii_strdown(strong ? strong : weak, -1);
@@ -32,18 +47,18 @@ static bool read_sum(const Profile *profile, const xmlNode *package, Download *d
 static bool read_download(const Profile *profile, const xmlNode *package, GPtrArray *downloads,
                           GError **error)
 {
-    g_autofree char *platforms = child_word(package, "PlatformSpecific");
-    g_autofree char *machines = child_word(package, "ArchitectureSpecific");
-    g_autofree char *urls = child_word(package, "URL");
-    g_autofree char *optional = child_word(package, "Optional");
-    if (!list_allows(platforms, "Linux") || !list_allows(machines, "x86_64"))
+    g_autofree char *platforms = profile_child_word(package, "PlatformSpecific");
+    g_autofree char *machines = profile_child_word(package, "ArchitectureSpecific");
+    g_autofree char *urls = profile_child_word(package, "URL");
+    g_autofree char *optional = profile_child_word(package, "Optional");
+    if (!profile_list_allows(platforms, "Linux") || !profile_list_allows(machines, "x86_64"))
         return true;
     Download *download = g_new0(Download, 1);
     g_ptr_array_add(downloads, download);
     download->urls = g_strsplit(urls ? urls : "", ",", -1);
     for (char **url = download->urls; *url; url++)
         g_strstrip(*url);
-    download->name = child_word(package, "FileName");
+    download->name = profile_child_word(package, "FileName");
     if (!download->name)
         download->name = g_path_get_basename(urls ? download->urls[0] : "");
     download->directory = g_build_filename("installed-tests", profile->identifier, NULL);
@@ -59,7 +74,7 @@ static bool read_downloads(const Profile *profile, GPtrArray *downloads, GError 
         profile->downloads ? node_child(profile->downloads->root, "Downloads") : NULL;
     if (!node_limit_children(list, "Package", MOST_DOWNLOADS, error))
         return false;
-    for (const xmlNode *node = node_child(list, "Package"); node; node = node_next(node, "Package"))
+    node_foreach(node, list, "Package")
         if (!read_download(profile, node, downloads, error))
             return false;
     return true;
@@ -80,9 +95,10 @@ static GBytes *write_settings(const Profile *profile)
     for (const Profile *each = profile; each; each = profile_next_installed(each))
         g_string_append_printf(installed, " %s", each->identifier);
     g_autofree char *executable = profile_field(profile, "TestInformation/Executable");
-    g_autofree char *version = (profile_next_installed(profile)
-                                    ? profile_field
-                                    : profile_own_field)(profile, "TestInformation/AppVersion");
+    /* The version of a profile that is not installed says nothing about the program that runs. */
+    g_autofree char *version = profile_own_field(profile, "TestInformation/AppVersion");
+    if (!version && profile_next_installed(profile))
+        version = profile_field(profile->extended, "TestInformation/AppVersion");
     GString *settings = g_string_new(NULL);
     add_setting(settings, "chain", chain->str + 1);
     add_setting(settings, "installed", installed->str + 1);
@@ -94,8 +110,7 @@ static GBytes *write_settings(const Profile *profile)
 static char *compute_id(const GPtrArray *files)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    for (guint i = 0; i < files->len; i++) {
-        const WorkloadFile *file = files->pdata[i];
+    for_each(const WorkloadFile, file, files) {
         g_autofree char *content = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->content);
         g_checksum_update(sum, (const guchar *)file->name, (gssize)strlen(file->name) + 1);
         g_checksum_update(sum, (const guchar *)content, -1);
@@ -103,15 +118,13 @@ static char *compute_id(const GPtrArray *files)
     return g_strndup(g_checksum_get_string(sum), GUEST_INSTALL_ID_LENGTH);
 }
 
-GuestInstall *profile_describe_install(const Profile *profile, GError **error)
+bool profile_describe_install(const Profile *profile, GuestInstall *install, GError **error)
 {
-    g_autoptr(GuestInstall) install = guest_install_new(profile->identifier);
     for (const Profile *each = profile; each; each = profile_next_installed(each))
         if (!read_downloads(each, install->downloads, error))
-            return NULL;
+            return false;
     for (const Profile *each = profile; each; each = each->extended) {
-        for (guint i = 0; i < each->files->len; i++) {
-            const WorkloadFile *file = each->files->pdata[i];
+        for_each(const WorkloadFile, file, each->files) {
             g_autofree char *name =
                 g_build_filename("test-profiles", each->identifier, file->name, NULL);
             workload_files_add(install->files, name, g_bytes_ref(file->content));
@@ -119,5 +132,123 @@ GuestInstall *profile_describe_install(const Profile *profile, GError **error)
     }
     workload_files_add(install->files, "settings", write_settings(profile));
     install->id = compute_id(install->files);
-    return g_steal_pointer(&install);
+    return true;
+}
+
+/* What scripts often use without a dependency that says so. */
+static const struct {
+    const char *text;
+    const char *package;
+} undeclared[] = {
+    { "PHP_BIN", "php-cli" },
+    { "| bc", "bc" },
+    { "|bc", "bc" },
+    { "killall", "psmisc" },
+};
+
+/* The Debian packages that the table has for a dependency of PTS, or NULL. */
+static char *look_up(const char *dependency)
+{
+    g_autofree char *start = g_strconcat("\n", dependency, "\t", NULL);
+    const char *line = strcasestr(resource_find(TABLE)->data, start);
+    return line ? g_strndup(line + strlen(start), strcspn(line + strlen(start), "\n")) : NULL;
+}
+
+static void add_packages(GPtrArray *packages, const char *list)
+{
+    g_auto(GStrv) names = split_at_spaces(list);
+    for (char **name = names; *name; name++)
+        if (!g_str_equal(*name, "-"))
+            texts_add_once(packages, *name);
+}
+
+static bool add_dependencies(const Profile *profile, const char *path, bool may_be_unknown,
+                             GPtrArray *packages, GError **error)
+{
+    g_autofree char *list = profile_own_field(profile, path);
+    g_auto(GStrv) dependencies = profile_split_list(list);
+    for (char **dependency = dependencies; *dependency; dependency++) {
+        g_autofree char *row = look_up(*dependency);
+        if (row && !g_str_equal(row, UNAVAILABLE))
+            add_packages(packages, row);
+        else if (!may_be_unknown)
+            return profile_refuse(profile, error,
+                                  "it depends on %.60s, which %s; name what stands for it, if "
+                                  "anything, with packages=\"...\"",
+                                  *dependency,
+                                  row ? "a guest cannot get from Debian" : "vmtax does not know");
+    }
+    return true;
+}
+
+GStrv profile_packages(const Profile *profile, const char *given, bool is_online, GError **error)
+{
+    g_autoptr(GPtrArray) packages = g_ptr_array_new_with_free_func(g_free);
+    for (const Profile *each = profile; each; each = profile_next_installed(each)) {
+        if (!add_dependencies(each, "TestProfile/SystemDependencies", given, packages, error) ||
+            !add_dependencies(each, "TestProfile/ExternalDependencies", given, packages, error))
+            return NULL;
+        for (size_t i = 0; i < G_N_ELEMENTS(undeclared); i++)
+            if (profile_mentions(each, undeclared[i].text))
+                add_packages(packages, undeclared[i].package);
+    }
+    add_packages(packages, given);
+    add_packages(packages, ALWAYS);
+    add_packages(packages, is_online ? FOR_A_ROUTE_OUT : NULL);
+    return texts_end(g_steal_pointer(&packages));
+}
+
+/* A script writes these files to change its result's unit or direction, or to ask for a reboot. */
+static const char *const unsupported_files[] = { "pts-results-scale", "pts-results-proportion",
+                                                 "reboot-needed" };
+
+/* By PTS's rule, a graphics test needs one unless it says otherwise or only computes. */
+static bool needs_display(const Profile *profile)
+{
+    g_autofree char *said = profile_field(profile, "TestProfile/RequiresDisplay");
+    g_autofree char *type = profile_field(profile, "TestProfile/TestType");
+    g_autofree char *tags = profile_field(profile, "TestProfile/InternalTags");
+    g_autofree char *dependencies = profile_field(profile, "TestProfile/ExternalDependencies");
+    if (said || g_strcmp0(type, "Graphics") != 0)
+        return profile_flag(profile, "TestProfile/RequiresDisplay");
+    return !(tags && (profile_list_allows(tags, "OpenCL") || profile_list_allows(tags, "CUDA"))) &&
+           !(dependencies && profile_list_allows(dependencies, "opencl"));
+}
+
+static bool check_machine(const Profile *profile, GError **error)
+{
+    g_autofree char *platforms = profile_field(profile, "TestProfile/SupportedPlatforms");
+    g_autofree char *machines = profile_field(profile, "TestProfile/SupportedArchitectures");
+    if (!profile_list_allows(platforms, "Linux"))
+        return profile_refuse(profile, error, "it is not for Linux, only for %.60s", platforms);
+    if (!profile_list_allows(machines, "x86_64"))
+        return profile_refuse(profile, error, "it is not for x86_64, only for %.60s", machines);
+    return !needs_display(profile) ||
+           profile_refuse(profile, error, "it needs a display, and a guest has none");
+}
+
+bool profile_check_supported(const Profile *profile, bool is_online, bool has_network,
+                             GError **error)
+{
+    if (!check_machine(profile, error))
+        return false;
+    if (profile_flag(profile, "TestProfile/RequiresInternet") && !(is_online && has_network))
+        return profile_refuse(profile, error,
+                              "it needs the internet while it runs; give it online=\"true\", and "
+                              "the study's <guest> a network or a bridge");
+    g_autofree char *agreement = profile_field(profile, "TestInformation/InstallationAgreement");
+    if (agreement)
+        return profile_refuse(profile, error, "an InstallationAgreement is not supported");
+    for (size_t i = 0; i < G_N_ELEMENTS(unsupported_files); i++)
+        if (profile_mentions(profile, unsupported_files[i]))
+            return profile_refuse(profile, error, "its scripts write %s, which is not supported",
+                                  unsupported_files[i]);
+    if (profile_mentions(profile, "PTS_LAUNCHER"))
+        return profile_refuse(profile, error, "it runs PTS itself, which is not supported");
+    if (!profile_script(profile, "install") && !profile->extended)
+        return profile_refuse(profile, error, "it has no install.sh for Linux");
+    return is_online || !profile_flag(profile, "TestProfile/InstallRequiresInternet") ||
+           profile_refuse(profile, error,
+                          "its install script needs the internet; give its guest a route out with "
+                          "online=\"true\"");
 }

@@ -1,11 +1,16 @@
-/* A profile's options, and the study's choices among them. */
-#include "study/profile/parts.h"
+/*
+ * A profile's options, and the study's choices among them. An option that is chosen several times
+ * gives a Selection for each choice, and one that is not chosen takes its default.
+ */
+#include "study/profile/profile.h"
 
+#include "base/array.h"
 #include "base/pattern.h"
 
 #include <string.h>
 
 #define MOST_OPTIONS 64
+#define MOST_CHOICES 256
 #define MOST_SELECTIONS 256
 #define LONGEST_NAME 1024
 #define LONGEST_ARGUMENTS_KIB 64
@@ -38,20 +43,20 @@ static const xmlNode *first_option(const Profile *profile)
 
 static bool is_named(const xmlNode *option, const char *name)
 {
-    g_autofree char *identifier = child_word(option, "Identifier");
-    g_autofree char *shown = child_word(option, "DisplayName");
+    g_autofree char *identifier = profile_child_word(option, "Identifier");
+    g_autofree char *shown = profile_child_word(option, "DisplayName");
     return (identifier && g_ascii_strcasecmp(identifier, name) == 0) ||
            (shown && g_ascii_strcasecmp(shown, name) == 0);
 }
 
 static char *name_of(const xmlNode *option)
 {
-    char *name = child_word(option, "Identifier");
-    name = name ? name : child_word(option, "DisplayName");
+    char *name = profile_child_word(option, "Identifier");
+    name = name ? name : profile_child_word(option, "DisplayName");
     return name ? name : g_strdup("");
 }
 
-/* All of them, since the user cannot see a profile's list at a glance. */
+/* Lists all the known names, since the user cannot see a profile's list at a glance. */
 static bool refuse_unknown(const Profile *profile, const char *what, const char *name,
                            GPtrArray *known, GError **error)
 {
@@ -75,10 +80,9 @@ static bool check_known(const Profile *profile, const OptionChoice *choice, GErr
 static GPtrArray *read_menu(const xmlNode *option)
 {
     GPtrArray *menu = option_choices_new();
-    for (const xmlNode *node = node_child(node_child(option, "Menu"), "Entry"); node;
-         node = node_next(node, "Entry")) {
-        g_autofree char *name = child_word(node, "Name");
-        g_autofree char *value = child_text(node, "Value");
+    node_foreach(node, node_child(option, "Menu"), "Entry") {
+        g_autofree char *name = profile_child_word(node, "Name");
+        g_autofree char *value = profile_child_text(node, "Value");
         if (name || value)
             option_choices_add(menu, name ? name : value, value);
     }
@@ -89,8 +93,7 @@ static GPtrArray *read_menu(const xmlNode *option)
 static const OptionChoice *find_entry(const GPtrArray *menu, const char *wanted)
 {
     const OptionChoice *by_value = NULL;
-    for (guint i = 0; i < menu->len; i++) {
-        const OptionChoice *entry = menu->pdata[i];
+    for_each(const OptionChoice, entry, menu) {
         if (g_ascii_strcasecmp(entry->name, wanted) == 0)
             return entry;
         if (!by_value && g_str_equal(entry->value, wanted))
@@ -122,8 +125,8 @@ static bool take_choice(const Profile *profile, const char *name, const GPtrArra
         return true;
     }
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (guint i = 0; i < menu->len; i++)
-        g_ptr_array_add(known, ((const OptionChoice *)menu->pdata[i])->name);
+    for_each(const OptionChoice, other, menu)
+        g_ptr_array_add(known, other->name);
     g_autofree char *what = g_strdup_printf("the option %s cannot be", name);
     return refuse_unknown(profile, what, wanted, known, error);
 }
@@ -140,20 +143,18 @@ static GPtrArray *choose_entries(const Profile *profile, const xmlNode *option,
         profile_refuse(profile, error, "the option %.60s is not supported", name);
         return NULL;
     }
-    for (guint i = 0; i < choices->len; i++) {
-        const OptionChoice *choice = choices->pdata[i];
+    for_each(const OptionChoice, choice, choices)
         if (is_named(option, choice->name) &&
             !take_choice(profile, name, menu, is_open || menu->len == 0, choice->value, taken,
                          error))
             return NULL;
-    }
     *is_chosen = taken->len > 0;
     if (!*is_chosen && menu->len == 0) {
         profile_refuse(profile, error, "it has no default; add <option name=\"%.60s\" value=\"\"/>",
                        name);
         return NULL;
     }
-    g_autofree char *usual = child_word(option, "DefaultEntry");
+    g_autofree char *usual = profile_child_word(option, "DefaultEntry");
     guint64 number = 1;
     if (!*is_chosen) {
         g_ascii_string_to_unsigned(usual ? usual : "", 10, 1, menu->len, &number, NULL);
@@ -165,12 +166,12 @@ static GPtrArray *choose_entries(const Profile *profile, const xmlNode *option,
 static Selection *extend(const Selection *start, const xmlNode *option, const OptionChoice *entry,
                          bool is_chosen)
 {
-    g_autofree char *prefix = child_text(option, "ArgumentPrefix");
-    g_autofree char *postfix = child_text(option, "ArgumentPostfix");
-    g_autofree char *shown = child_word(option, "DisplayName");
+    g_autofree char *prefix = profile_child_text(option, "ArgumentPrefix");
+    g_autofree char *postfix = profile_child_text(option, "ArgumentPostfix");
+    g_autofree char *shown = profile_child_word(option, "DisplayName");
     g_autofree char *start_of_name = g_strndup(entry->name, MIN(strlen(entry->name), LONGEST_NAME));
     g_autofree char *name = pattern_replace("(?<=..)\\s*\\(.*\\).*", start_of_name, "");
-    g_autofree char *slug = slug_of(entry->name);
+    g_autofree char *slug = profile_slug(entry->name);
     Selection *longer = g_new(Selection, 1);
     longer->arguments = g_strconcat(start->arguments, *start->arguments ? " " : "",
                                     prefix ? prefix : "", entry->value, postfix, NULL);
@@ -211,8 +212,8 @@ GPtrArray *profile_select(const Profile *profile, const GPtrArray *choices, GErr
     const xmlNode *settings = node_child(profile->definition->root, "TestSettings");
     if (!node_limit_children(settings, "Option", MOST_OPTIONS, error))
         return NULL;
-    for (guint i = 0; i < choices->len; i++)
-        if (!check_known(profile, choices->pdata[i], error))
+    for_each(const OptionChoice, choice, choices)
+        if (!check_known(profile, choice, error))
             return NULL;
     g_autoptr(GPtrArray) selections = g_ptr_array_new_with_free_func(selection_free);
     Selection *none = g_new(Selection, 1);
@@ -225,4 +226,14 @@ GPtrArray *profile_select(const Profile *profile, const GPtrArray *choices, GErr
             return NULL;
     }
     return g_steal_pointer(&selections);
+}
+
+GPtrArray *profile_read_choices(const xmlNode *node, GError **error)
+{
+    if (!node_limit_children(node, "option", MOST_CHOICES, error))
+        return NULL;
+    GPtrArray *choices = option_choices_new();
+    node_foreach(each, node, "option")
+        option_choices_add(choices, node_attribute(each, "name"), node_attribute(each, "value"));
+    return choices;
 }

@@ -1,10 +1,16 @@
+/*
+ * Finds a Phoronix Test Suite (PTS) profile, and reads its directory and the fields of its XML. A
+ * profile is someone else's, so it is untrusted: its size is limited, links in it are refused, and
+ * nothing of it is run here. A profile may extend another, whose fields then fill in for its own.
+ */
 #include "study/profile/profile.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/pattern.h"
+#include "base/source.h"
 #include "base/text.h"
-#include "study/source.h"
 
 #include <string.h>
 
@@ -13,6 +19,7 @@
 #define LARGEST_FILE_MIB 16
 #define LARGEST_DIRECTORY_MIB 32
 #define MOST_FILES 64
+#define LONGEST_SLUG 60
 #define DEEPEST_EXTENSION 4
 
 static const char *const repositories[] = { "local", "pts", "system", "git", "windows", NULL };
@@ -61,17 +68,18 @@ char *profile_find(const char *collection, const char *reference, GError **error
     }
     g_ptr_array_add(known, NULL);
     const char *nearest = text_nearest(name, (const char *const *)known->pdata);
-    fail_as(error, ERROR_NOT_FOUND, "%s has no profile '%.60s'; %s%s%s", collection, reference,
-            nearest ? "did you mean '" : "expected directories such as pts/redis-1.4.0 there",
-            nearest ? nearest : "", nearest ? "'?" : "");
+    g_autofree char *hint = nearest
+                                ? g_strdup_printf("did you mean '%s'?", nearest)
+                                : g_strdup("expected directories such as pts/redis-1.4.0 there");
+    fail_as(error, ERROR_NOT_FOUND, "%s has no profile '%.60s'; %s", collection, reference, hint);
     return NULL;
 }
 
 static const WorkloadFile *find_file(const Profile *profile, const char *name)
 {
-    for (guint i = 0; i < profile->files->len; i++)
-        if (g_str_equal(((const WorkloadFile *)profile->files->pdata[i])->name, name))
-            return profile->files->pdata[i];
+    for_each(const WorkloadFile, file, profile->files)
+        if (g_str_equal(file->name, name))
+            return file;
     return NULL;
 }
 
@@ -193,6 +201,75 @@ void profile_free(Profile *profile)
     g_ptr_array_unref(profile->files);
     profile_free(profile->extended);
     g_free(profile);
+}
+
+char *profile_child_text(const xmlNode *parent, const char *name)
+{
+    const xmlNode *child = node_child(parent, name);
+    xmlChar *content = child ? xmlNodeGetContent(child) : NULL;
+    char *text = content && *content ? g_strdup((const char *)content) : NULL;
+    xmlFree(content);
+    return text;
+}
+
+char *profile_child_word(const xmlNode *parent, const char *name)
+{
+    g_autofree char *text = profile_child_text(parent, name);
+    return text && *g_strstrip(text) ? g_steal_pointer(&text) : NULL;
+}
+
+char *profile_own_field(const Profile *profile, const char *path)
+{
+    g_auto(GStrv) names = g_strsplit(path, "/", -1);
+    const xmlNode *node = profile->definition->root;
+    char **name = names;
+    for (; name[1]; name++)
+        node = node_child(node, *name);
+    return profile_child_word(node, *name);
+}
+
+char *profile_field(const Profile *profile, const char *path)
+{
+    char *own = profile_own_field(profile, path);
+    return own || !profile->extended ? own : profile_field(profile->extended, path);
+}
+
+bool profile_flag(const Profile *profile, const char *path)
+{
+    g_autofree char *text = profile_field(profile, path);
+    return text && g_ascii_strcasecmp(text, "TRUE") == 0;
+}
+
+double profile_number(const Profile *profile, const char *path)
+{
+    g_autofree char *text = profile_field(profile, path);
+    double number = text ? g_ascii_strtod(text, NULL) : 0;
+    return number > 0 ? MIN(number, G_MAXINT) : 0;
+}
+
+GStrv profile_split_list(const char *text)
+{
+    g_autofree char *spaced = text ? g_strdelimit(g_strdup(text), ",", ' ') : NULL;
+    return split_at_spaces(spaced);
+}
+
+bool profile_list_allows(const char *list, const char *item)
+{
+    g_auto(GStrv) items = profile_split_list(list);
+    return !*items || g_strv_contains((const char *const *)items, item);
+}
+
+char *profile_slug(const char *text)
+{
+    GString *slug = g_string_new(NULL);
+    for (const char *at = text; *at && slug->len < LONGEST_SLUG; at++) {
+        if (!g_ascii_isalnum(*at))
+            continue;
+        if (slug->len > 0 && !g_ascii_isalnum(at[-1]))
+            g_string_append_c(slug, '-');
+        g_string_append_c(slug, g_ascii_tolower(*at));
+    }
+    return g_string_free(slug, false);
 }
 
 const WorkloadFile *profile_script(const Profile *profile, const char *stage)

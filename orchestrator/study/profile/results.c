@@ -1,6 +1,11 @@
-/* results-definition.xml to a workload's metrics and log readers. */
-#include "study/profile/parts.h"
+/*
+ * Turns a profile's results-definition.xml into a workload's metrics and log readers. Each
+ * <ResultsParser> block that fits the arguments becomes a LogReader. A profile with a
+ * <SystemMonitor> of the time is measured by wall time instead.
+ */
+#include "study/profile/profile.h"
 
+#include "base/array.h"
 #include "base/pattern.h"
 #include "base/text.h"
 
@@ -17,11 +22,11 @@ static const char *const combination_names[] = {
     [MATCHES_HARMONIC] = "HARMONIC_MEAN",
 };
 
-/* A block's own, or else the profile's. */
+/* The block's field `name`, or else the profile's field at `path`. */
 static char *inherited(const Profile *profile, const xmlNode *block, const char *name,
                        const char *path)
 {
-    char *own = child_word(block, name);
+    char *own = profile_child_word(block, name);
     return own ? own : profile_field(profile, path);
 }
 
@@ -36,14 +41,14 @@ static bool check_is_number(const Profile *profile, const xmlNode *block, GError
 static char *name_metric(const Workload *workload, const char *label, const char *unit)
 {
     g_autofree char *both = g_strjoin(" ", label, unit, NULL);
-    g_autofree char *slug = slug_of(*label ? label : unit);
+    g_autofree char *slug = profile_slug(*label ? label : unit);
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < workload->metrics->len; i++)
-        g_hash_table_add(taken, ((const Metric *)workload->metrics->pdata[i])->name);
+    for_each(const Metric, metric, workload->metrics)
+        g_hash_table_add(taken, metric->name);
     char *name = g_strdup(*slug ? slug : "result");
     for (guint tries = 0; g_hash_table_contains(taken, name);) {
         g_free(name);
-        name = tries++ ? g_strdup_printf("result-%u", tries) : slug_of(both);
+        name = tries++ ? g_strdup_printf("result-%u", tries) : profile_slug(both);
     }
     return name;
 }
@@ -61,8 +66,8 @@ static bool find_metric(const Profile *profile, const xmlNode *block, Workload *
     if (!better || !pattern_matches("^[HL]IB\\z", better))
         return profile_refuse(profile, error,
                               "a result with no better direction (Proportion) is not supported");
-    g_autofree char *whole = child_word(block, "ArgumentsDescription");
-    g_autofree char *added = child_word(block, "AppendToArgumentsDescription");
+    g_autofree char *whole = profile_child_word(block, "ArgumentsDescription");
+    g_autofree char *added = profile_child_word(block, "AppendToArgumentsDescription");
     g_autofree char *label = g_strconcat(whole ? whole : "", added ? " " : NULL, added, NULL);
     g_autofree char *unit = text_printable(scale ? scale : "", -1);
     g_autofree char *key = g_strjoin("\n", label, unit, NULL);
@@ -84,22 +89,24 @@ static bool find_metric(const Profile *profile, const xmlNode *block, Workload *
 
 static double read_factor(const xmlNode *block, const char *name)
 {
-    g_autofree char *text = child_word(block, name);
+    g_autofree char *text = profile_child_word(block, name);
     double factor = text ? g_ascii_strtod(text, NULL) : 0;
     return isfinite(factor) ? factor : 0;
 }
 
-static bool read_manner(const Profile *profile, const xmlNode *block, LogReader *reader,
-                        GError **error)
+static bool read_format_and_combination(const Profile *profile, const xmlNode *block,
+                                        LogReader *reader, GError **error)
 {
-    g_autofree char *format = child_word(block, "FileFormat");
-    g_autofree char *matches = child_word(block, "MultiMatch");
+    g_autofree char *format = profile_child_word(block, "FileFormat");
+    g_autofree char *matches = profile_child_word(block, "MultiMatch");
     reader->is_csv = g_strcmp0(format, "CSV") == 0;
     if (format && !reader->is_csv)
         return profile_refuse(profile, error, "the FileFormat %.40s is not supported", format);
     if (pattern_matches("^(libframetime-output|csv-dump-frame)", reader->template))
         return profile_refuse(profile, error, "frame times are not supported");
-    const char *wanted = !matches ? "NONE" : g_str_equal(matches, "MEAN") ? "AVERAGE" : matches;
+    const char *wanted = matches ? matches : "NONE";
+    if (g_str_equal(wanted, "MEAN"))
+        wanted = "AVERAGE";
     for (MatchCombination each = 0; each < G_N_ELEMENTS(combination_names); each++) {
         reader->combination = each;
         if (g_str_equal(wanted, combination_names[each]))
@@ -108,17 +115,19 @@ static bool read_manner(const Profile *profile, const xmlNode *block, LogReader 
     return profile_refuse(profile, error, "the MultiMatch %.40s is not supported", matches);
 }
 
-/* NULL for a block that is meant for other arguments. */
+/* The text that stands for the figure in the template. NULL if the block is for other arguments. */
 static char *choose_marker(const xmlNode *block, const char *template, const char *command_line,
                            const Selection *selection)
 {
-    g_autofree char *condition = child_text(block, "MatchToTestArguments");
-    g_autofree char *key = child_word(block, "ResultKey");
+    g_autofree char *condition = profile_child_text(block, "MatchToTestArguments");
+    g_autofree char *key = profile_child_word(block, "ResultKey");
     if (condition && !strstr(command_line, condition))
         return NULL;
-    const char *arguments = g_strcmp0(key, "PTS_TEST_ARGUMENTS") == 0       ? command_line
-                            : g_strcmp0(key, "PTS_USER_SET_ARGUMENTS") == 0 ? selection->arguments
-                                                                            : NULL;
+    const char *arguments = NULL;
+    if (g_strcmp0(key, "PTS_TEST_ARGUMENTS") == 0)
+        arguments = command_line;
+    else if (g_strcmp0(key, "PTS_USER_SET_ARGUMENTS") == 0)
+        arguments = selection->arguments;
     g_autofree char *inside = pattern_replace(" ", arguments ? arguments : "RESULT", "");
     g_autofree char *marker = g_strconcat("#_", inside, "_#", NULL);
     return !arguments || strstr(template, marker) ? g_steal_pointer(&marker) : NULL;
@@ -130,30 +139,29 @@ static LogReader *read_block(const xmlNode *block, const char *template, const c
     *reader = (LogReader){
         .template = g_strdup(template),
         .marker = g_strdup(marker),
-        .line_hint = child_text(block, "LineHint"),
-        .line_before_hint = child_text(block, "LineBeforeHint"),
-        .line_after_hint = child_text(block, "LineAfterHint"),
-        .word_after = child_text(block, "ResultBeforeString"),
-        .word_before = child_text(block, "ResultAfterString"),
-        .start = child_text(block, "DeleteOutputBefore"),
-        .end = child_text(block, "DeleteOutputAfter"),
-        .blank = child_text(block, "TurnCharsToSpace"),
-        .strip = child_text(block, "StripFromResult"),
-        .strip_postfix = child_text(block, "StripResultPostfix"),
+        .line_hint = profile_child_text(block, "LineHint"),
+        .line_before_hint = profile_child_text(block, "LineBeforeHint"),
+        .line_after_hint = profile_child_text(block, "LineAfterHint"),
+        .word_after = profile_child_text(block, "ResultBeforeString"),
+        .word_before = profile_child_text(block, "ResultAfterString"),
+        .start = profile_child_text(block, "DeleteOutputBefore"),
+        .end = profile_child_text(block, "DeleteOutputAfter"),
+        .blank = profile_child_text(block, "TurnCharsToSpace"),
+        .strip = profile_child_text(block, "StripFromResult"),
+        .strip_postfix = profile_child_text(block, "StripResultPostfix"),
         .divisor = read_factor(block, "DivideResultBy"),
         .dividend = read_factor(block, "DivideResultDivisor"),
         .factor = read_factor(block, "MultiplyResultBy"),
     };
-    g_autofree char *added = child_word(block, "AppendToArgumentsDescription");
+    g_autofree char *added = profile_child_word(block, "AppendToArgumentsDescription");
     reader->may_repeat = added != NULL;
     return reader;
 }
 
 static bool read_monitors(const Profile *profile, const xmlNode *root, GError **error)
 {
-    for (const xmlNode *node = node_child(root, "SystemMonitor"); node;
-         node = node_next(node, "SystemMonitor")) {
-        g_autofree char *sensor = child_word(node, "Sensor");
+    node_foreach(node, root, "SystemMonitor") {
+        g_autofree char *sensor = profile_child_word(node, "Sensor");
         if (g_strcmp0(sensor, "sys.time") != 0)
             return profile_refuse(profile, error, "the sensor %.40s is not supported",
                                   sensor ? sensor : "without a name");
@@ -179,16 +187,15 @@ bool profile_read_results(const Profile *profile, const char *command_line,
     if (node_child(root, "SystemMonitor"))
         return find_metric(profile, NULL, workload, keys, &index, error);
 
-    for (const xmlNode *block = node_child(root, "ResultsParser"); block;
-         block = node_next(block, "ResultsParser")) {
-        g_autofree char *template = child_text(block, "OutputTemplate");
+    node_foreach(block, root, "ResultsParser") {
+        g_autofree char *template = profile_child_text(block, "OutputTemplate");
         g_autofree char *marker =
             template ? choose_marker(block, template, command_line, selection) : NULL;
         if (!marker)
             continue;
         LogReader *reader = read_block(block, template, marker);
         g_ptr_array_add(workload->log_readers, reader);
-        if (!read_manner(profile, block, reader, error) ||
+        if (!read_format_and_combination(profile, block, reader, error) ||
             !find_metric(profile, block, workload, keys, &reader->metric, error))
             return false;
     }

@@ -1,16 +1,19 @@
-/* Each step of a profile's workload is a verb of images/guest/profile.sh. */
-#include "study/profile/workloads.h"
+/*
+ * Makes a Workload of a profile for each selection of its options. The profile is installed once
+ * into an archive. Each sample unpacks that archive, and each further step is a verb of
+ * images/guest/profile.sh.
+ */
+#include "study/profile/profile.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/pattern.h"
 #include "base/progress.h"
+#include "base/source.h"
 #include "base/text.h"
-#include "study/profile/parts.h"
-#include "study/source.h"
 
 #include <string.h>
 
-#define MOST_CHOICES 256
 #define USUAL_TIME_LIMIT_S (2 * 3600)
 #define USUAL_TYPICAL_S 60
 /* Profiles understate the room that they need, or leave it to their options. */
@@ -22,7 +25,7 @@ typedef struct {
     const GPtrArray *choices;
     const xmlNode *node; /* the study's, whose attributes have the last word; may be NULL */
     bool has_network;
-    Allowance *spent;
+    WorkloadQuota *quota;
 } Request;
 
 static Step *step_of(const char *const *words)
@@ -48,8 +51,8 @@ static int count_warm_ups(const Profile *profile)
 {
     g_autofree char *ignored = profile_field(profile, "TestInformation/IgnoreRuns");
     int count = 0;
-    for (char number[] = "1"; ignored && count < MOST_WARM_UPS && list_allows(ignored, number);
-         number[0]++)
+    for (char number[] = "1";
+         ignored && count < MOST_WARM_UPS && profile_list_allows(ignored, number); number[0]++)
         count++;
     return count;
 }
@@ -84,7 +87,7 @@ static void add_names(const Request *request, const Selection *selection, Worklo
     const Profile *profile = request->profile;
     const char *given = node_attribute(request->node, "as");
     g_autofree char *whole = g_strjoin(" ", profile->repository, profile->name, NULL);
-    workload->family = given ? g_strdup(given) : slug_of(whole);
+    workload->family = given ? g_strdup(given) : profile_slug(whole);
     workload->name = g_strconcat(workload->family, selection->suffix, NULL);
     g_autofree char *program = profile_field(profile, "TestInformation/Title");
     g_autofree char *subtitle = profile_own_field(profile, "TestInformation/SubTitle");
@@ -121,14 +124,14 @@ static size_t text_size(const Document *document)
 }
 
 /* Each workload reads the profile's XML again, and hashes its files. */
-static bool spend_on_workload(const Request *request, GError **error)
+static bool charge_quota(const Request *request, GError **error)
 {
     for (const Profile *each = request->profile; each; each = each->extended) {
-        allowance_note_path(request->spent, each->directory);
+        workload_quota_note_path(request->quota, each->directory);
         size_t text =
             text_size(each->definition) + text_size(each->results) + text_size(each->downloads);
-        if (!allowance_spend_text(request->spent, text, error) ||
-            !allowance_spend_file(request->spent, workload_files_size(each->files), error))
+        if (!workload_quota_charge_text(request->quota, text, error) ||
+            !workload_quota_charge_file(request->quota, workload_files_size(each->files), error))
             return false;
     }
     return true;
@@ -140,16 +143,15 @@ static Workload *make_workload(const Request *request, const Selection *selectio
     bool is_online = node_flag(request->node, "online", false);
     g_autoptr(Workload) workload = workload_new();
     g_autofree char *command_line = join_command_line(profile, selection);
-    if (!spend_on_workload(request, error) ||
-        !profile_check_arguments(profile, command_line, error) ||
+    if (!charge_quota(request, error) || !profile_check_arguments(profile, command_line, error) ||
         !profile_read_results(profile, command_line, selection, workload, error) ||
         !add_limits(request, workload, error))
         return NULL;
     const char *packages = node_attribute(request->node, "packages");
     workload->needs_non_free = packages && *packages;
     workload->packages = profile_packages(profile, packages, is_online, error);
-    workload->guest_install = workload->packages ? profile_describe_install(profile, error) : NULL;
-    if (!workload->guest_install)
+    workload->guest_install = guest_install_new(profile->identifier);
+    if (!workload->packages || !profile_describe_install(profile, workload->guest_install, error))
         return NULL;
     workload->guest_install->is_online = is_online;
     workload->guest_install->scratch_mib = workload->scratch_mib;
@@ -169,24 +171,16 @@ static GPtrArray *make_workloads(const char *directory, const char *collection, 
                                              request.has_network, error))
         return NULL;
     g_autoptr(GPtrArray) selections = profile_select(profile, request.choices, error);
-    g_autoptr(GPtrArray) workloads = selections ? workload_list_new() : NULL;
-    for (guint i = 0; selections && i < selections->len; i++) {
-        Workload *workload = make_workload(&request, selections->pdata[i], error);
+    if (!selections)
+        return NULL;
+    g_autoptr(GPtrArray) workloads = workload_list_new();
+    for_each(const Selection, selection, selections) {
+        Workload *workload = make_workload(&request, selection, error);
         if (!workload)
             return NULL;
         g_ptr_array_add(workloads, workload);
     }
     return g_steal_pointer(&workloads);
-}
-
-GPtrArray *profile_read_choices(const xmlNode *node, GError **error)
-{
-    if (!node_limit_children(node, "option", MOST_CHOICES, error))
-        return NULL;
-    GPtrArray *choices = option_choices_new();
-    for (const xmlNode *each = node_child(node, "option"); each; each = node_next(each, "option"))
-        option_choices_add(choices, node_attribute(each, "name"), node_attribute(each, "value"));
-    return choices;
 }
 
 static char *locate(const Document *study, const xmlNode *node, const char *collection,
@@ -213,7 +207,7 @@ GPtrArray *profile_workloads_of_element(Study *study, const Document *document, 
         return NULL;
     const char *collection = study->profiles;
     g_autofree char *directory = locate(document, node, collection, error);
-    const Request request = { NULL, choices, node, study_joins_network(study), &study->spent };
+    const Request request = { NULL, choices, node, study_joins_network(study), &study->quota };
     GPtrArray *workloads = directory ? make_workloads(directory, collection, request, error) : NULL;
     if (!workloads) {
         fail_recode(error, ERROR_REFUSED);
@@ -231,7 +225,7 @@ GPtrArray *profile_workloads_of_original(Study *study, const Workload *stand_in)
     g_autoptr(GError) problem = NULL;
     GPtrArray *workloads = make_workloads(
         directory, study->profiles,
-        (Request){ .choices = stand_in->original_choices, .spent = &study->spent }, &problem);
+        (Request){ .choices = stand_in->original_choices, .quota = &study->quota }, &problem);
     if (!workloads)
         progress_tell(PROGRESS_WARNING, "the stand-in %s stays: %s", stand_in->name,
                       problem->message);

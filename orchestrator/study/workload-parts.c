@@ -1,0 +1,383 @@
+/*
+ * The elements inside a layer of a workload file, and the table of them at the end. Each reader
+ * adds one element to the Workload, which then owns even a part that is half read. Every template
+ * is expanded once here, so that a mistake in it is found before anything runs.
+ */
+#include "study/workload-file.h"
+
+#include "base/error.h"
+#include "base/pattern.h"
+#include "base/source.h"
+#include "base/text.h"
+#include "study/profile/profile.h"
+#include "study/template.h"
+
+#include <string.h>
+
+#define MOST_PACKAGES 64
+#define SERVER_TIME_LIMIT_S 60
+#define LARGEST_COPY_MIB 16
+#define LONGEST_STEP 65536 /* Linux takes no argument over 128 KiB */
+#define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
+#define MOST_VARIANTS 64
+#define NODE_BYTES 32
+
+static bool add_package_names(GStrv *list, const char *text, const xmlNode *node, GError **error)
+{
+    g_auto(GStrv) names = split_at_spaces(text);
+    for (char **name = names; *name; name++) {
+        if (!pattern_matches("^[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]$", *name))
+            return node_refuse(node, NULL, error,
+                               "'%.60s' is not a Debian package's name; expected names such as "
+                               "redis-server, with spaces between them",
+                               *name);
+        if (g_strv_contains((const char *const *)*list, *name))
+            continue;
+        guint count = g_strv_length(*list);
+        if (count == MOST_PACKAGES)
+            return node_refuse(node, NULL, error, "too many packages; expected at most %u", count);
+        *list = g_renew(char *, *list, count + 2);
+        (*list)[count] = g_strdup(*name);
+        (*list)[count + 1] = NULL;
+    }
+    return true;
+}
+
+static bool read_packages(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    g_autofree char *text = node_text(node);
+    reader->workload->needs_non_free |= node_flag(node, "non-free", false);
+    return add_package_names(&reader->workload->packages, text, node, error);
+}
+
+static bool read_install(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    GPtrArray *installs = reader->workload->installs;
+    const char *name = node_attribute(node, "name");
+    for (guint i = installs->len; i-- > 0;)
+        if (g_str_equal(((const Install *)installs->pdata[i])->name, name))
+            g_ptr_array_remove_index(installs, i);
+
+    Install *install = g_new0(Install, 1);
+    *install = (Install){ g_strdup(name), g_new0(char *, 1), node_text(node) };
+    g_ptr_array_add(installs, install);
+    return add_package_names(&install->sources, node_attribute(node, "sources"), node, error);
+}
+
+static const Metric *find_metric(const Workload *workload, const xmlNode *node, GError **error)
+{
+    const char *name = node_attribute(node, "metric");
+    if (!name && workload->metrics->len == 1)
+        return workload->metrics->pdata[0];
+    g_autofree const char **names = g_new0(const char *, workload->metrics->len + 1);
+    for (guint i = 0; i < workload->metrics->len; i++) {
+        const Metric *metric = workload->metrics->pdata[i];
+        if (g_strcmp0(metric->name, name) == 0)
+            return metric;
+        names[i] = metric->name;
+    }
+    g_autofree char *hint = text_suggest(name ? name : "", names);
+    node_refuse(node, NULL, error, "<reference> must name its metric; %s", hint);
+    return NULL;
+}
+
+static bool read_reference(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    const Metric *metric = find_metric(reader->workload, node, error);
+    if (!metric)
+        return false;
+    g_auto(GStrv) studies = split_at_spaces(node_attribute(node, "studies"));
+    g_autofree char *result = node_text(node);
+    for (char **study = studies; *study; study++) {
+        Reference *reference = g_new0(Reference, 1);
+        *reference = (Reference){ g_strdup(*study), g_strdup(result), metric };
+        g_ptr_array_add(reader->workload->references, reference);
+    }
+    return true;
+}
+
+static bool read_original(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    reader->workload->original = g_strdup(node_attribute(node, "profile"));
+    reader->workload->original_choices = profile_read_choices(node, error);
+    return reader->workload->original_choices != NULL;
+}
+
+static const char *const shell_names[] = { "none", "sh", "bash", "powershell", NULL };
+
+/* Stands in for a real site, so that templates can be tried while the file is read. */
+static Bindings placeholder_bindings(const WorkloadReader *reader)
+{
+    return (Bindings){ reader->workload->variables, "/", 1, .used = reader->used,
+                       .quota = reader->quota };
+}
+
+static bool check_template(const char *template, const Bindings *bindings, const xmlNode *node,
+                           const char *attribute, GError **error)
+{
+    g_autofree char *expanded = template_expand(template, bindings, error);
+    return expanded || node_blame(node, attribute, error);
+}
+
+/* A script finds variables in its environment, so any word of it may be one. */
+static void mark_words_used(WorkloadReader *reader, const char *script)
+{
+    for (const char *at = script; *at;) {
+        size_t length = strspn(at, WORD_CHARACTERS);
+        if (length > 0)
+            g_hash_table_add(reader->used, g_strndup(at, length));
+        at += MAX(length, 1);
+    }
+}
+
+static bool read_variable(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    const char *name = node_attribute(node, "name");
+    const char *value = node_attribute(node, "value");
+    if (g_str_equal(name, "threads") || g_str_equal(name, "scratch") || g_str_equal(name, "peer"))
+        return node_refuse(node, "name", error, "vmtax sets '%s' itself; expected another name",
+                           name);
+    g_hash_table_insert(reader->workload->variables, g_strdup(name), g_strdup(value));
+    return check_template(value, &(Bindings){ .scratch = "/", .threads = 1 }, node, "value", error);
+}
+
+static bool read_environment(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    const char *value = node_attribute(node, "value");
+    const Bindings bindings = placeholder_bindings(reader);
+    g_hash_table_insert(reader->workload->environment, g_strdup(node_attribute(node, "name")),
+                        g_strdup(value));
+    return check_template(value, &bindings, node, "value", error);
+}
+
+/* A pipe could keep us waiting for good, and would give another content to a resumed run. */
+static GBytes *read_copy(WorkloadReader *reader, const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        refuse(error, "cannot read %s: it is not a regular file", path);
+        return NULL;
+    }
+    workload_quota_note_path(reader->quota, path);
+    g_autoptr(GBytes) content = source_read(path, LARGEST_COPY_MIB, error);
+    return content && workload_quota_charge_file(reader->quota, g_bytes_get_size(content), error)
+               ? g_steal_pointer(&content)
+               : NULL;
+}
+
+static bool read_copied_file(WorkloadReader *reader, const xmlNode *node, WorkloadFile *file,
+                             GError **error)
+{
+    g_autofree char *text = node_text(node);
+    if (*text || node_attribute(node, "substitute"))
+        return node_refuse(node, "from", error,
+                           "a <file> with 'from' is copied as it is; expected no text in it and "
+                           "no 'substitute'");
+    g_autofree char *path = source_resolve(reader->document->name, node_attribute(node, "from"));
+    GBytes *content = g_hash_table_lookup(reader->copies, path);
+    if (!content) {
+        content = read_copy(reader, path, error);
+        if (!content)
+            return node_blame(node, "from", error);
+        g_hash_table_insert(reader->copies, g_steal_pointer(&path), content);
+    }
+    file->content = g_bytes_ref(content);
+    file->is_copied = true;
+    return true;
+}
+
+static bool read_file(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    GPtrArray *files = reader->workload->files;
+    const char *name = node_attribute(node, "name");
+    for (guint i = files->len; i-- > 0;) {
+        if (g_str_equal(((const WorkloadFile *)files->pdata[i])->name, name))
+            g_ptr_array_remove_index(files, i);
+    }
+    WorkloadFile *file = workload_files_add(files, name, NULL);
+    file->executable = node_flag(node, "executable", false);
+    if (node_attribute(node, "from"))
+        return read_copied_file(reader, node, file, error);
+
+    g_autofree char *text = node_text(node);
+    char *content = g_strconcat(text, *text ? "\n" : "", NULL);
+    file->content = g_bytes_new_take(content, strlen(content));
+    file->is_template = node_flag(node, "substitute", true);
+    if (!file->is_template) {
+        mark_words_used(reader, text);
+        return true;
+    }
+    const Bindings bindings = placeholder_bindings(reader);
+    return check_template(text, &bindings, node, NULL, error);
+}
+
+static bool read_step(WorkloadReader *reader, const xmlNode *node, Step **result, GError **error)
+{
+    Step *step = *result = g_new0(Step, 1);
+    g_autofree char *text = node_text(node);
+    if (!*text || strlen(text) > LONGEST_STEP)
+        return node_refuse(node, NULL, error, "expected a command of up to %d KiB inside <%s>",
+                           LONGEST_STEP / 1024, node_name(node));
+    step->shell = node_choice(node, "shell", shell_names, SHELL_NONE);
+    bool is_windows = reader->workload->system == SYSTEM_WINDOWS;
+    if (step->shell != SHELL_NONE && is_windows != (step->shell == SHELL_POWERSHELL))
+        return node_refuse(node, "shell", error,
+                           "%s has no %s; put the step in <system name=\"%s\">",
+                           is_windows ? "Windows" : "Linux", shell_names[step->shell],
+                           system_names[is_windows ? SYSTEM_LINUX : SYSTEM_WINDOWS]);
+    if (step->shell != SHELL_NONE) {
+        mark_words_used(reader, text);
+        step->script = g_steal_pointer(&text);
+        return true;
+    }
+
+    step->words = template_split_command(text, error);
+    if (!step->words)
+        return node_blame(node, NULL, error);
+    const Bindings bindings = placeholder_bindings(reader);
+    g_auto(GStrv) argv = template_expand_words((const char *const *)step->words, &bindings, error);
+    if (!argv)
+        return node_blame(node, NULL, error);
+    if (!argv[0] || !*argv[0] || strchr(argv[0], '='))
+        return node_refuse(node, NULL, error,
+                           "expected a program's name as the first word; <environment> sets "
+                           "environment variables");
+    return true;
+}
+
+/* A <setup>, a <prepare> or a <check>. */
+static bool read_listed_step(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    GPtrArray *steps = reader->workload->setup;
+    if (g_str_equal(node_name(node), "prepare"))
+        steps = reader->workload->prepare;
+    else if (g_str_equal(node_name(node), "check"))
+        steps = reader->workload->checks;
+    Step *step = NULL;
+    bool is_read = read_step(reader, node, &step, error);
+    g_ptr_array_add(steps, step);
+    return is_read;
+}
+
+static bool read_command(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    return read_step(reader, node, &reader->workload->command, error);
+}
+
+static bool read_version(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    Workload *workload = reader->workload;
+    if (node_attribute(node, "pattern")) {
+        workload->version_pattern = workload_metrics_selector(reader, node, true, error);
+        if (!workload->version_pattern)
+            return false;
+    }
+    return read_step(reader, node, &workload->version, error);
+}
+
+static bool read_server(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    Server *server = g_new0(Server, 1);
+    g_ptr_array_add(reader->workload->servers, server);
+    server->on_host = node_attribute(node, "on") != NULL;
+    if (server->on_host && reader->workload->system == SYSTEM_WINDOWS)
+        return node_refuse(node, "on", error,
+                           "only a Linux guest can have a server on the host; put it in <system "
+                           "name=\"linux\">");
+    server->time_limit_s = SERVER_TIME_LIMIT_S;
+    const xmlNode *start = node_child(node, "start");
+    const xmlNode *probe = node_child(node, "probe");
+    if (!start || !probe)
+        return node_refuse(node, NULL, error,
+                           "<server> needs a <start>, and a <probe> that succeeds once it answers");
+    return node_limit_children(node, "start", 1, error) &&
+           node_limit_children(node, "probe", 1, error) &&
+           node_duration(node, "time-limit", &server->time_limit_s, error) &&
+           read_step(reader, start, &server->start, error) &&
+           read_step(reader, probe, &server->probe, error);
+}
+
+typedef struct {
+    const char *element;
+    bool (*read)(WorkloadReader *reader, const xmlNode *node, GError **error);
+    int most;      /* in one layer */
+    bool named;    /* no two in a layer may share a name */
+    bool replaces; /* only the last layer that has any counts; otherwise all layers add up */
+    bool is_for_linux;
+} Part;
+
+/* Variables come first, since the other parts use them. */
+static const Part parts[] = {
+    { "variable", read_variable, .most = 64, .named = true },
+    { "environment", read_environment, .most = 64, .named = true },
+    { "packages", read_packages, .most = 16, .is_for_linux = true },
+    { "install", read_install, .most = 8, .named = true, .is_for_linux = true },
+    { "file", read_file, .most = 32, .named = true },
+    { "setup", read_listed_step, .most = 16, .replaces = true },
+    { "server", read_server, .most = 4, .replaces = true },
+    { "prepare", read_listed_step, .most = 16, .replaces = true },
+    { "command", read_command, .most = 1, .replaces = true },
+    { "check", read_listed_step, .most = 16, .replaces = true },
+    { "version", read_version, .most = 1, .replaces = true },
+    { "fail-on", workload_metrics_read_rule, .most = 32 },
+    { "require", workload_metrics_read_rule, .most = 32 },
+    { "metric", workload_metrics_read, .most = 64, .named = true, .replaces = true },
+    { "reference", read_reference, .most = 64 },
+    { "original", read_original, .most = 1, .replaces = true, .is_for_linux = true },
+};
+
+bool workload_parts_check_counts(const xmlNode *layer, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (!node_limit_children(layer, parts[i].element, parts[i].most, error) ||
+            (parts[i].named && !node_check_distinct(layer, parts[i].element, error)))
+            return false;
+    }
+    if (!node_limit_children(layer, "variant", MOST_VARIANTS, error) ||
+        !node_check_distinct(layer, "variant", error) ||
+        !node_check_distinct(layer, "size", error) || !node_check_distinct(layer, "system", error))
+        return false;
+    node_foreach(node, layer, NULL) {
+        if (!workload_parts_check_counts(node, error))
+            return false;
+    }
+    return true;
+}
+
+/* About as many bytes as the node takes in its file. */
+static size_t estimate_size(const xmlNode *node)
+{
+    size_t bytes = NODE_BYTES + (size_t)xmlStrlen(node->content);
+    for (const xmlAttr *attribute = node->type == XML_ELEMENT_NODE ? node->properties : NULL;
+         attribute; attribute = attribute->next)
+        bytes += attribute->children ? estimate_size(attribute->children) : 0;
+    for (const xmlNode *child = node->children; child; child = child->next)
+        bytes += estimate_size(child);
+    return bytes;
+}
+
+static bool read_part(WorkloadReader *reader, const Part *part, const xmlNode *const *layers,
+                      GError **error)
+{
+    int first = 0;
+    for (int i = 0; part->replaces && i < WORKLOAD_LAYERS; i++)
+        first = node_child(layers[i], part->element) ? i : first;
+    for (int i = first; i < WORKLOAD_LAYERS; i++) {
+        node_foreach(node, layers[i], part->element) {
+            if (!workload_quota_charge_text(reader->quota, estimate_size(node), error))
+                return node_blame(node, NULL, error);
+            if (!part->read(reader, node, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool workload_parts_read(WorkloadReader *reader, const xmlNode *const *layers, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        bool applies = !parts[i].is_for_linux || reader->workload->system == SYSTEM_LINUX;
+        if (applies && !read_part(reader, &parts[i], layers, error))
+            return false;
+    }
+    return true;
+}
