@@ -15,11 +15,3 @@ json_t *json_text_array(const char *const *texts)
         json_array_append_new(array, json_text(*texts));
     return array;
 }
-
-bool json_lacks_text(const json_t *array, const char *text)
-{
-    for (size_t i = 0; i < json_array_size(array); i++)
-        if (g_strcmp0(json_string_value(json_array_get(array, i)), text) == 0)
-            return false;
-    return json_array_size(array) > 0;
-}

@@ -11,5 +11,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 json_t *json_text(const char *text);
 /* An array of such strings from a list that ends with NULL, or that is NULL. */
 json_t *json_text_array(const char *const *texts);
-/* Whether the array has texts, and this one is not among them. Of an empty one nothing is known. */
-bool json_lacks_text(const json_t *array, const char *text);

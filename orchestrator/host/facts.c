@@ -1,7 +1,6 @@
 /* The files may be a guest's, so every string taken from them is bounded and made printable. */
 #include "host/facts.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "base/texts.h"
 #include "host/sysfs-topology.h"
@@ -306,45 +305,48 @@ GStrv facts_vulnerability_names(const Facts *facts)
     return g_strv_builder_end(builder);
 }
 
-static void set_text(json_t *object, const char *key, const char *text)
+/* Of a list of choices such as "always [madvise] never", only the chosen one is kept. */
+static const char *read_chosen(const Facts *facts, const char *path, Arena *arena)
 {
-    json_object_set_new(object, key, json_text(text));
+    char *line = arena_keep(arena, facts_line(facts, path));
+    knob_keep_chosen(line);
+    return line;
 }
 
-static void set_file(json_t *object, const char *key, const Facts *facts, const char *path)
+FactsRecord facts_describe(const Facts *facts, Arena *arena)
 {
-    g_autofree char *line = facts_line(facts, path);
-    knob_keep_chosen(line);
-    set_text(object, key, line);
+    const FactsRecord record = {
+        .kernel = facts->kernel,
+        .kernel_build = read_chosen(facts, BUILD_PATH, arena),
+        .command_line = facts->command_line,
+        .boot_id = facts->boot_id,
+        .cpu_model = facts->cpu_model,
+        .microcode = facts->microcode,
+        .cpu_flags = (const char *const *)facts->cpu_flags,
+        .flush_mode = facts->flush_mode,
+        .smt_control = facts->smt_control,
+        .smt_active = facts->smt_active ? FLAG_YES : FLAG_NO,
+        .online_cpus = arena_keep(arena, cpuset_format(&facts->topology.online)),
+        .emulated = facts->is_emulated ? FLAG_YES : FLAG_NO,
+        .vulnerabilities = arena_keep_json(arena, json_object()),
+        .all = arena_keep_json(arena, json_object()),
+    };
+    text_map_set(record.all, "halt_poll_ns", read_chosen(facts, HALT_POLL_PATH, arena));
+    plain_knob_foreach(id)
+        text_map_set(record.all, knob_key(id), arena_keep(arena, facts_knob(facts, id)));
+    text_map_set(record.all, "ept", read_chosen(facts, EPT_PATH, arena));
+    text_map_set(record.all, "npt", read_chosen(facts, NPT_PATH, arena));
+    text_map_set(record.all, "transparent_huge_pages",
+                 read_chosen(facts, TRANSPARENT_PAGES_PATH, arena));
+    g_auto(GStrv) names = facts_vulnerability_names(facts);
+    for (char **name = names; *name; name++)
+        text_map_set(record.vulnerabilities, *name, facts_vulnerability(facts, *name));
+    return record;
 }
 
 json_t *facts_to_json(const Facts *facts)
 {
-    json_t *state = json_object();
-    g_autofree char *online = cpuset_format(&facts->topology.online);
-    set_text(state, "kernel", facts->kernel);
-    set_file(state, "kernel_build", facts, BUILD_PATH);
-    set_text(state, "command_line", facts->command_line);
-    set_text(state, "boot_id", facts->boot_id);
-    set_text(state, "cpu_model", facts->cpu_model);
-    set_text(state, "microcode", facts->microcode);
-    json_object_set_new(state, "cpu_flags", json_text_array((const char *const *)facts->cpu_flags));
-    knob_foreach(id) {
-        g_autofree char *value = facts_knob(facts, id);
-        set_text(state, knob_key(id), value);
-    }
-    json_object_set_new(state, "smt_active", json_boolean(facts->smt_active));
-    set_text(state, "online_cpus", online);
-    json_object_set_new(state, "emulated", json_boolean(facts->is_emulated));
-    set_file(state, "halt_poll_ns", facts, HALT_POLL_PATH);
-    set_file(state, "ept", facts, EPT_PATH);
-    set_file(state, "npt", facts, NPT_PATH);
-    set_file(state, "transparent_huge_pages", facts, TRANSPARENT_PAGES_PATH);
-
-    json_t *vulnerabilities = json_object();
-    g_auto(GStrv) names = facts_vulnerability_names(facts);
-    for (char **name = names; *name; name++)
-        set_text(vulnerabilities, *name, facts_vulnerability(facts, *name));
-    json_object_set_new(state, "vulnerabilities", vulnerabilities);
-    return state;
+    g_auto(Arena) arena = { 0 };
+    const FactsRecord record = facts_describe(facts, &arena);
+    return fields_write(facts_record_fields, &record);
 }

@@ -3,9 +3,8 @@
 
 #include "link/link.h"
 #include "plan/topology.h"
+#include "store/visit-state.h"
 #include "wire/knobs.h"
-
-#include <jansson.h>
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
 
@@ -64,11 +63,8 @@ const char *facts_vulnerability(const Facts *facts, const char *name);
 /* The names of all those files, sorted. */
 GStrv facts_vulnerability_names(const Facts *facts);
 
-/*
- * The state to store with samples: {"kernel", "command_line", "boot_id", "cpu_model", "microcode",
- * "cpu_flags", "flush_mode", "smt_control", "smt_active", "online_cpus", "vulnerabilities": {},
- * ...}
- */
+/* What is stored of them, to be written. It points into both arguments. */
+FactsRecord facts_describe(const Facts *facts, Arena *arena);
 json_t *facts_to_json(const Facts *facts);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Facts, facts_free)

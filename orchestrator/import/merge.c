@@ -4,8 +4,6 @@
  */
 #include "import/merge.h"
 
-#include "base/json.h"
-
 typedef struct {
     RunData *run;
     GHashTable *taken;  /* the keys of the samples so far */
@@ -32,20 +30,6 @@ static bool mark_samples(Merger *merger, const RunVisit *visit, const char *name
     return false;
 }
 
-/* In what both of them tell. */
-static bool contradict(json_t *one, const json_t *other)
-{
-    if (!json_is_object(one))
-        return one && other && !json_equal(one, other);
-    const char *key = NULL;
-    json_t *member = NULL;
-    json_object_foreach(one, key, member) {
-        if (contradict(member, json_object_get(other, key)))
-            return true;
-    }
-    return false;
-}
-
 static bool clashes(Merger *merger, const RunVisit *visit)
 {
     const char *name = visit->record.configuration;
@@ -53,12 +37,11 @@ static bool clashes(Merger *merger, const RunVisit *visit)
     if (!g_hash_table_contains(merger->states, name))
         return false;
     const RunConfiguration *known = run_data_configuration(merger->run, name);
-    const char *state = g_hash_table_lookup(merger->states, name);
-    g_autoptr(json_t) earlier = state ? json_loads(state, 0, NULL) : NULL;
-    g_autoptr(json_t) own = visit->outcome.state ? json_loads(visit->outcome.state, 0, NULL) : NULL;
+    g_autoptr(VisitState) earlier = visit_state_parse(g_hash_table_lookup(merger->states, name));
+    g_autoptr(VisitState) own = visit_state_parse(visit->outcome.state);
     bool is_elsewhere = known->record.place != visit->configuration->record.place;
-    return (is_elsewhere && !earlier == !own) || contradict(earlier, own) ||
-           mark_samples(merger, visit, name, false);
+    return (is_elsewhere && !earlier->all.json == !own->all.json) ||
+           visit_states_contradict(earlier, own) || mark_samples(merger, visit, name, false);
 }
 
 static char *rename_configuration(Merger *merger, const MergePart *part, const char *name)

@@ -291,7 +291,7 @@ static json_t *describe_rest_of_title(const PtsFile *file)
     if (!g_str_has_prefix(file->description, start))
         return NULL;
     g_autofree char *rest = g_strconcat("...", file->description + strlen(start), NULL);
-    return json_pack("{s:o}", "rest_of_title", json_text(g_strchomp(rest)));
+    return run_spec_write(&(RunSpec){ .rest_of_title = g_strchomp(rest) });
 }
 
 RunData *pts_make_run(const PtsFile *file, GError **error)

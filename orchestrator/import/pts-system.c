@@ -26,13 +26,19 @@ static json_t *read_vulnerabilities(const char *security)
     return json_object_size(lines) ? g_steal_pointer(&lines) : NULL;
 }
 
-static json_t *describe(const PtsSystem *system)
+/* A visit's state as text, or NULL if the system tells nothing of its kernel and CPU. */
+static char *describe(const PtsSystem *system, Place place)
 {
     g_autofree char *kernel = pattern_fetch("(?:^|, )Kernel: ([^ ,]+)", system->software, 1);
     g_autofree char *cpu =
         pattern_fetch("(?:^|, )Processor: (.+?)(?: @ | \\(\\d|, |$)", system->hardware, 1);
-    return json_pack("{ss* ss* so*}", "kernel", kernel, "cpu_model", cpu, "vulnerabilities",
-                     read_vulnerabilities(system->security));
+    g_autoptr(json_t) lines = read_vulnerabilities(system->security);
+    VisitState told = { 0 };
+    told.facts[place] =
+        (FactsRecord){ .kernel = kernel, .cpu_model = cpu, .vulnerabilities = { lines } };
+    g_autoptr(json_t) state = json_object();
+    visit_state_write(&told, state);
+    return json_object_size(state) ? json_dumps(state, JSON_COMPACT) : NULL;
 }
 
 /* PTS names a layer unless it is on bare metal. A container hides what is beneath it. */
@@ -51,9 +57,7 @@ RunVisit *pts_add_system(RunData *run, const PtsSystem *system)
     g_autofree char *security = pts_plain_spaces(system->security);
     const PtsSystem plain = { system->name, hardware, software, security, system->place };
     Place place = place_of(&plain);
-    g_autoptr(json_t) facts = describe(&plain);
-    g_autoptr(json_t) state = json_pack("{sO}", place_names[place], facts);
-    g_autofree char *text = json_object_size(facts) ? json_dumps(state, JSON_COMPACT) : NULL;
+    g_autofree char *text = describe(&plain, place);
     run_data_add_configuration(run, &(ConfigurationRecord){ system->name, place });
     return run_data_add_visit(run, &(VisitRecord){ .configuration = system->name, .attempt = 1 },
                               &(VisitOutcome){ .status = SAMPLE_OK, .state = text, .segment = 1 });

@@ -1,7 +1,6 @@
 #include "report/answer.h"
 
 #include "report/differences.h"
-#include "report/flush-time.h"
 
 #include <math.h>
 
@@ -151,7 +150,7 @@ GPtrArray *answer_remarks(const Report *report, guint index)
     char *coverage = answer_coverage(comparison, configuration);
     if (coverage)
         g_ptr_array_insert(lines, 0, coverage);
-    double flush_ns = flush_time_ns(report, configuration);
+    double flush_ns = differences_flush_ns(report, configuration);
     if (flush_ns > 0)
         g_ptr_array_add(
             lines, g_strdup_printf("a flush takes %s ns, by vm-exit", figure_mean(flush_ns).text));

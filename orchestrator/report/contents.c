@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "report/differences.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -109,12 +110,9 @@ static Comparison *compare(const RunData *run, const ReportOptions *options)
 
 static void add_visit(Report *report, RunVisit *visit, const ReportOptions *options)
 {
-    guint index = 0;
-    if (!g_ptr_array_find(report->comparison->configurations, visit->configuration, &index))
+    if (!g_ptr_array_find(report->comparison->configurations, visit->configuration, NULL))
         return;
     const VisitOutcome *outcome = &visit->outcome;
-    if (outcome->status == SAMPLE_OK && outcome->state && !report->states->pdata[index])
-        report->states->pdata[index] = json_loads(outcome->state, JSON_ALLOW_NUL, NULL);
     if (outcome->status == SAMPLE_VOID || outcome->status == SAMPLE_FAILED)
         g_ptr_array_add(report->void_visits, visit);
     if (outcome->status == SAMPLE_OK && outcome->reason)
@@ -132,11 +130,6 @@ static void add_visit(Report *report, RunVisit *visit, const ReportOptions *opti
     }
 }
 
-static void free_state(gpointer state)
-{
-    json_decref(state);
-}
-
 Report *report_new(const RunData *run, const ReportOptions *options, GError **error)
 {
     if (!report_check_options(run, options, error))
@@ -147,7 +140,7 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .colour = options->colour,
         .drain = options->drain,
         .comparison = compare(run, options),
-        .states = g_ptr_array_new_with_free_func(free_state),
+        .states = g_ptr_array_new_with_free_func((GDestroyNotify)visit_state_free),
         .executions = g_ptr_array_new(),
         .failures = g_ptr_array_new(),
         .void_visits = g_ptr_array_new(),
@@ -156,7 +149,8 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .caveats = g_ptr_array_new_with_free_func(g_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
-    g_ptr_array_set_size(report->states, (int)report->comparison->configurations->len);
+    for_each(const RunConfiguration, configuration, report->comparison->configurations)
+        g_ptr_array_add(report->states, differences_load_state(run, configuration->position));
     for (guint i = 0; i < run->visits->len; i++)
         add_visit(report, run->visits->pdata[i], options);
     report_add_warnings(report);
@@ -220,26 +214,6 @@ GPtrArray *report_group_failures(const Report *report)
         g_ptr_array_add(group, execution);
     }
     return groups;
-}
-
-json_t *state_member(const json_t *state, const char *section, const char *member)
-{
-    return json_object_get(json_object_get(state, section), member);
-}
-
-bool configuration_is_emulated(const RunData *run, const RunConfiguration *configuration)
-{
-    const json_t *host = state_member(run->record.resolved_study, "host_as_found", "emulated");
-    return run->record.emulated &&
-           !(configuration->record.place == PLACE_HOST && json_is_false(host));
-}
-
-bool visit_names_disturbed_samples(const RunVisit *visit)
-{
-    for (guint i = 0; i < visit->executions->len; i++)
-        if (((const RunExecution *)visit->executions->pdata[i])->invocation->disturbance)
-            return true;
-    return false;
 }
 
 char *series_title(const Series *series)

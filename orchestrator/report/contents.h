@@ -1,6 +1,7 @@
 /* What a report says, whatever its format. It points into its run, which must outlive it. */
 #pragma once
 
+#include "base/array.h"
 #include "report/report.h"
 #include "stats/history.h"
 
@@ -9,7 +10,7 @@ typedef struct {
     bool colour;
     ReportDrain drain;
     Comparison *comparison;
-    /* json_t: for each of the comparison's configurations, the state of its first ok visit. */
+    /* VisitState: for each of the comparison's configurations, that of its first ok visit. */
     GPtrArray *states;
     GPtrArray *executions;  /* RunExecution: all that were chosen, in the order they were made */
     GPtrArray *failures;    /* RunExecution: those of them that failed */
@@ -37,12 +38,6 @@ void report_add_warnings(Report *report);
 /* Arrays of RunExecution: the failures of one workload in one configuration that ended alike. */
 GPtrArray *report_group_failures(const Report *report);
 
-/* A member of a section ("host", "guest", "pinning") of a state. NULL if anything is missing. */
-json_t *state_member(const json_t *state, const char *section, const char *member);
-/* A run is emulated if any part is. Its columns on a real host are not. */
-bool configuration_is_emulated(const RunData *run, const RunConfiguration *configuration);
-/* A stored run may mark only the visit as disturbed, and none of its samples. */
-bool visit_names_disturbed_samples(const RunVisit *visit);
 /* "redis: get", or the workload alone; "redis 7.0: get" beside another version's. */
 char *series_title(const Series *series);
 

@@ -118,7 +118,7 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
         g_string_append(out, ",,,,");
     }
     add_text(out, status_of(execution));
-    add_text(out, configuration_is_emulated(report->run, visit->configuration) ? "true" : "false");
+    add_text(out, run_data_is_emulated_in(report->run, visit->configuration) ? "true" : "false");
     add_text(out, workload_origin_names[invocation->origin]);
     add_counter(out, execution, COUNTER_EXITS);
     add_counter(out, execution, COUNTER_FLUSHES);
@@ -128,9 +128,11 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     else
         g_string_append_c(out, ',');
     add_text(out, run->image_hash);
-    const char *const software[] = { "kernel", "microcode", "qemu", "libvirt" };
-    for (size_t i = 0; i < G_N_ELEMENTS(software); i++)
-        add_text(out, json_string_value(json_object_get(run->software, software[i])));
+    const SoftwareRecord *software = &report->run->spec->software;
+    add_text(out, software->kernel);
+    add_text(out, software->microcode);
+    add_text(out, software->qemu);
+    add_text(out, software->libvirt);
     for (guint i = 0; i < report->counter_names->len; i++)
         if (!counter_is_witness(report->counter_names->pdata[i]))
             add_counter(out, execution, report->counter_names->pdata[i]);

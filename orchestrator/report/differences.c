@@ -1,162 +1,263 @@
+/*
+ * Compares the states that visits verified, never what the study asked for. A configuration is
+ * compared only with those that have the same part of a state: a visit on the host has no guest,
+ * and an import has next to nothing.
+ */
 #include "report/differences.h"
 
+#include "base/pattern.h"
 #include "mitigation/parameters.h"
 #include "report/figures.h"
 
-/* The member at `path`, which ends with NULL. */
-static json_t *look_up(json_t *state, const char *const *path)
-{
-    for (; *path; path++)
-        state = json_object_get(state, *path);
-    return state;
-}
+#include <math.h>
 
-/* Among the configurations whose state has the path's first step: a host has no guest. */
-static bool differs(const Report *report, guint index, const char *const *path)
+/* Fewer would leave the time to the noise. */
+#define FEWEST_MORE_FLUSHES_PER_EXIT 0.5
+
+VisitState *differences_load_state(const RunData *run, guint position)
 {
-    const json_t *own = look_up(report->states->pdata[index], path);
-    for (guint i = 0; own && i < report->states->len; i++) {
-        json_t *other = report->states->pdata[i];
-        const json_t *section = json_object_get(other, path[0]);
-        if (section && !json_is_null(section) && !json_equal(own, look_up(other, path)))
-            return true;
+    for_each(const RunVisit, visit, run->visits) {
+        if (visit->configuration->position != position || visit->outcome.status != SAMPLE_OK ||
+            !visit->outcome.state)
+            continue;
+        g_autoptr(VisitState) state = visit_state_parse(visit->outcome.state);
+        if (state->all.json)
+            return g_steal_pointer(&state);
     }
-    return false;
+    return visit_state_read(NULL);
 }
 
-static void add_vulnerabilities(const Report *report, guint index, const char *side,
-                                GPtrArray *lines)
+/* A list that was not recorded is NULL, and equals only another such. */
+static bool lists_equal(const char *const *first, const char *const *second)
 {
-    json_t *vulnerabilities = state_member(report->states->pdata[index], side, "vulnerabilities");
-    const char *name = NULL;
-    json_t *line = NULL;
-    json_object_foreach(vulnerabilities, name, line) {
-        const char *const path[] = { side, "vulnerabilities", name, NULL };
-        if (json_is_string(line) && differs(report, index, path))
-            g_ptr_array_add(lines,
-                            g_strdup_printf("%s %s: %s", side, name, json_string_value(line)));
+    return first && second ? g_strv_equal(first, second) : first == second;
+}
+
+/* What describing one configuration needs. Every line goes to `lines`. */
+typedef struct {
+    const VisitState *own;
+    const GPtrArray *states;
+    GPtrArray *lines;
+} Describer;
+
+static void add_kernel(const Describer *describer, Place side)
+{
+    const char *kernel = describer->own->facts[side].kernel;
+    bool differs = false;
+    for_each(const VisitState, other, describer->states)
+        differs |= other->facts[side].all.json && g_strcmp0(other->facts[side].kernel, kernel) != 0;
+    if (kernel && differs)
+        g_ptr_array_add(describer->lines,
+                        g_strdup_printf("%s kernel: %s", place_names[side], kernel));
+}
+
+static void add_vulnerabilities(const Describer *describer, Place side)
+{
+    text_map_foreach(name, line, describer->own->facts[side].vulnerabilities) {
+        bool differs = false;
+        for_each(const VisitState, other, describer->states)
+            differs |= other->facts[side].all.json &&
+                       g_strcmp0(text_map_get(other->facts[side].vulnerabilities, name), line) != 0;
+        if (differs)
+            g_ptr_array_add(describer->lines,
+                            g_strdup_printf("%s %s: %s", place_names[side], name, line));
     }
 }
 
-static void add_kernel(const Report *report, guint index, const char *side, GPtrArray *lines)
+static void add_list(const Describer *describer, Place side, const char *noun,
+                     const char *const *words)
 {
-    const char *const path[] = { side, "kernel", NULL };
-    const char *kernel = json_string_value(look_up(report->states->pdata[index], path));
-    if (kernel && differs(report, index, path))
-        g_ptr_array_add(lines, g_strdup_printf("%s kernel: %s", side, kernel));
-}
-
-static void add_list(const Report *report, guint index, const char *key, GPtrArray *lines)
-{
-    const char *const path[] = { key, NULL };
-    if (!differs(report, index, path))
-        return;
-    const json_t *words = look_up(report->states->pdata[index], path);
-    GString *line = g_string_new(key);
-    g_strdelimit(g_string_append_c(line, ':')->str, "_", ' ');
-    for (size_t i = 0; i < json_array_size(words); i++)
-        if (json_is_string(json_array_get(words, i)))
-            g_string_append_printf(line, " %s", json_string_value(json_array_get(words, i)));
-    if (json_array_size(words) == 0)
-        g_string_append(line, " none");
-    g_ptr_array_add(lines, g_string_free(line, false));
+    g_autofree char *joined = *words ? g_strjoinv(" ", (char **)words) : g_strdup("none");
+    g_ptr_array_add(describer->lines,
+                    g_strdup_printf("%s %s: %s", place_names[side], noun, joined));
 }
 
 /* The kernel's own words say more than the parameters that led to them. */
-static void add_side(const Report *report, guint index, const char *side, GPtrArray *lines)
+static void add_side(const Describer *describer, Place side)
 {
-    g_autofree char *parameters = g_strconcat(side, "_parameters", NULL);
-    add_kernel(report, index, side, lines);
-    guint before = lines->len;
-    add_vulnerabilities(report, index, side, lines);
-    if (lines->len == before)
-        add_list(report, index, parameters, lines);
+    add_kernel(describer, side);
+    guint before = describer->lines->len;
+    add_vulnerabilities(describer, side);
+    const char *const *parameters = describer->own->parameters[side];
+    bool differs = false;
+    for_each(const VisitState, other, describer->states)
+        differs |= other->parameters[side] && !lists_equal(other->parameters[side], parameters);
+    if (parameters && differs && describer->lines->len == before)
+        add_list(describer, side, "parameters", parameters);
 }
 
-static void add_vcpus(const Report *report, guint index, const char *unit, GPtrArray *lines)
+static void add_cpus_and_memory(const Describer *describer, const char *unit)
 {
-    const json_t *state = report->states->pdata[index];
-    int vcpus = (int)json_integer_value(state_member(state, "pinning", "vcpus"));
-    double overcommit = json_number_value(state_member(state, "pinning", "overcommit"));
-    if (overcommit > 1)
-        g_ptr_array_add(lines, g_strdup_printf("%d %ss, overcommitted %s:1", vcpus, unit,
-                                               figure_plain(overcommit).text));
-    else if (differs(report, index, (const char *const[]){ "pinning", "vcpus", NULL }))
-        g_ptr_array_add(lines, g_strdup_printf("%d %s%s", vcpus, unit, vcpus == 1 ? "" : "s"));
-}
-
-static void add_hardware(const Report *report, guint index, GPtrArray *lines)
-{
-    const json_t *state = report->states->pdata[index];
-    const json_t *memory = state_member(state, "pinning", "memory_mib");
-    for (guint i = 0; json_is_integer(memory) && i < report->states->len; i++) {
-        const json_t *other = state_member(report->states->pdata[i], "pinning", "memory_mib");
-        if (json_is_integer(other) && !json_equal(memory, other)) {
-            g_ptr_array_add(lines, g_strdup_printf("memory: %" JSON_INTEGER_FORMAT " MiB",
-                                                   json_integer_value(memory)));
-            break;
-        }
+    const char *const *features = describer->own->guest_features;
+    const PinningRecord *own = &describer->own->pinning;
+    bool features_differ = false;
+    bool vcpus_differ = false;
+    bool memory_differs = false;
+    for_each(const VisitState, other, describer->states) {
+        features_differ |= other->guest_features && !lists_equal(other->guest_features, features);
+        vcpus_differ |= other->pinning.all.json && other->pinning.vcpus != own->vcpus;
+        memory_differs |=
+            other->pinning.memory_mib > 0 && other->pinning.memory_mib != own->memory_mib;
     }
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach(json_object_get(state, "devices"), name, value) {
+    GPtrArray *lines = describer->lines;
+    if (features && features_differ)
+        add_list(describer, PLACE_GUEST, "features", features);
+    if (own->overcommit > 1)
+        g_ptr_array_add(lines, g_strdup_printf("%d %ss, overcommitted %s:1", own->vcpus, unit,
+                                               figure_plain(own->overcommit).text));
+    else if (own->vcpus > 0 && vcpus_differ)
+        g_ptr_array_add(lines,
+                        g_strdup_printf("%d %s%s", own->vcpus, unit, own->vcpus == 1 ? "" : "s"));
+    if (own->memory_mib > 0 && memory_differs)
+        g_ptr_array_add(lines,
+                        g_strdup_printf("memory: %" G_GINT64_FORMAT " MiB", own->memory_mib));
+}
+
+static void add_devices(const Describer *describer)
+{
+    text_map_foreach(name, value, describer->own->devices) {
         g_autofree char *label = g_strdelimit(g_strdup(name), "_", ' ');
-        if (json_is_string(value) &&
-            differs(report, index, (const char *[]){ "devices", name, NULL }))
-            g_ptr_array_add(lines, g_strdup_printf("%s: %s", label, json_string_value(value)));
+        bool differs = false;
+        for_each(const VisitState, other, describer->states)
+            differs |=
+                other->devices.json && g_strcmp0(text_map_get(other->devices, name), value) != 0;
+        if (differs)
+            g_ptr_array_add(describer->lines, g_strdup_printf("%s: %s", label, value));
     }
 }
 
 GPtrArray *differences_describe(const Report *report, guint index)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    const Describer describer = { report->states->pdata[index], report->states, lines };
     const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
     bool in_guest = configuration->record.place == PLACE_GUEST;
     if (!in_guest && (!report->run->record.imported || comparison_has_guests(report->comparison)))
         g_ptr_array_add(lines, g_strdup("on the host, in no guest"));
-    add_side(report, index, "host", lines);
-    add_side(report, index, "guest", lines);
-    add_list(report, index, "guest_features", lines);
-    add_vcpus(report, index, in_guest ? "vCPU" : "thread", lines);
-    add_hardware(report, index, lines);
+    add_side(&describer, PLACE_HOST);
+    add_side(&describer, PLACE_GUEST);
+    add_cpus_and_memory(&describer, in_guest ? "vCPU" : "thread");
+    add_devices(&describer);
     return lines;
 }
 
-static bool are_equal(const json_t *first, const json_t *second)
+/* In the kernel, the CPUs and the plain knobs. SMT shows in the CPUs that are online. */
+static bool are_alike_but_for_flushing(const FactsRecord *first, const FactsRecord *second)
 {
-    return first == second || json_equal(first, second);
+    plain_knob_foreach(id)
+        if (g_strcmp0(text_map_get(first->all, knob_key(id)),
+                      text_map_get(second->all, knob_key(id))) != 0)
+            return false;
+    return g_strcmp0(first->kernel, second->kernel) == 0 &&
+           g_strcmp0(first->online_cpus, second->online_cpus) == 0;
 }
 
 /* Parameters of other kinds may well have an effect that no kernel reports. */
-static bool asks_only_for_mitigations(const json_t *state)
+static bool asks_only_for_mitigations(const VisitState *state)
 {
-    static const char *const keys[] = { "host_parameters", "guest_parameters" };
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const json_t *words = json_object_get(state, keys[i]);
-        for (size_t j = 0; j < json_array_size(words); j++) {
-            const char *word = json_string_value(json_array_get(words, j));
-            if (!word || !(parameter_mitigation(word) || g_str_has_prefix(word, "mitigations=")))
+    for (Place side = 0; side <= PLACE_HOST; side++)
+        for (const char *const *word = state->parameters[side]; word && *word; word++)
+            if (!parameter_mitigation(*word) && !g_str_has_prefix(*word, "mitigations="))
                 return false;
-        }
-    }
-    return json_array_size(json_object_get(state, "guest_features")) == 0;
+    return !state->guest_features || !state->guest_features[0];
 }
 
-bool differences_had_no_effect(const json_t *first, const json_t *second)
+bool differences_had_no_effect(const VisitState *first, const VisitState *second)
 {
-    static const char *const sides[] = { "host", "guest" };
-    static const char *const members[] = { "kernel",      "vulnerabilities", "cpu_flags",
-                                           "online_cpus", "flush_mode",      "nx_huge_pages" };
     bool was_asked_to_differ = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
-        g_autofree char *key = g_strconcat(sides[i], "_parameters", NULL);
-        was_asked_to_differ |=
-            !are_equal(json_object_get(first, key), json_object_get(second, key));
-        for (size_t j = 0; j < G_N_ELEMENTS(members); j++)
-            if (!are_equal(state_member(first, sides[i], members[j]),
-                           state_member(second, sides[i], members[j])))
-                return false;
+    for (Place side = 0; side <= PLACE_HOST; side++) {
+        const FactsRecord *one = &first->facts[side];
+        const FactsRecord *other = &second->facts[side];
+        was_asked_to_differ |= !lists_equal(first->parameters[side], second->parameters[side]);
+        if (!are_alike_but_for_flushing(one, other) ||
+            g_strcmp0(one->flush_mode, other->flush_mode) != 0 ||
+            !text_map_equal(one->vulnerabilities, other->vulnerabilities) ||
+            !lists_equal(one->cpu_flags, other->cpu_flags))
+            return false;
     }
-    return was_asked_to_differ && state_member(first, "host", "cpu_flags") &&
+    return was_asked_to_differ && first->facts[PLACE_HOST].cpu_flags &&
            asks_only_for_mitigations(first) && asks_only_for_mitigations(second);
+}
+
+MitigationState differences_mitigation(const FactsRecord *facts, const Mitigation *mitigation)
+{
+    if (!mitigation->vulnerability || mitigation->knob)
+        return STATE_HIDDEN;
+    const char *line = text_map_get(facts->vulnerabilities, mitigation->vulnerability);
+    return line ? mitigation_classify(mitigation, line) : STATE_HIDDEN;
+}
+
+/*
+ * Before Linux 6.8 and its backports, KVM cleared the buffers against MDS only under `never`, so
+ * an exit there costs more than one that `cond` does not flush. Such a kernel has no RFDS file.
+ */
+static bool clears_in_place_of_flushing(const FactsRecord *host)
+{
+    return g_strcmp0(host->flush_mode, "never") == 0 &&
+           mitigation_state_costs(differences_mitigation(host, mitigation_find("mds"))) &&
+           !text_map_get(host->vulnerabilities, "reg_file_data_sampling");
+}
+
+/* Without those that set the flush mode. What `l1tf=` does to SMT shows in the state by itself. */
+static char *join_other_host_parameters(const VisitState *state)
+{
+    GString *others = g_string_new(NULL);
+    for (const char *const *word = state->parameters[PLACE_HOST]; word && *word; word++)
+        if (!pattern_matches("^(l1tf|kvm[-_]intel\\.vmentry[-_]l1d[-_]flush)=", *word))
+            g_string_append_printf(others, "%s\n", *word);
+    return g_string_free(others, false);
+}
+
+/* In all that a study can vary, but for the flush mode. */
+static bool differ_in_flushing_alone(const VisitState *first, const VisitState *second)
+{
+    g_autofree char *parameters = join_other_host_parameters(first);
+    g_autofree char *other_parameters = join_other_host_parameters(second);
+    return g_str_equal(parameters, other_parameters) &&
+           are_alike_but_for_flushing(&first->facts[PLACE_HOST], &second->facts[PLACE_HOST]) &&
+           first->facts[PLACE_HOST].smt_active == second->facts[PLACE_HOST].smt_active &&
+           g_strcmp0(first->system, second->system) == 0 &&
+           g_strcmp0(first->facts[PLACE_GUEST].kernel, second->facts[PLACE_GUEST].kernel) == 0 &&
+           lists_equal(first->parameters[PLACE_GUEST], second->parameters[PLACE_GUEST]) &&
+           lists_equal(first->guest_features, second->guest_features) &&
+           text_map_equal(first->devices, second->devices) &&
+           text_map_equal(first->pinning.all, second->pinning.all);
+}
+
+/*
+ * The reference may be a configuration that the report does not show, so this asks the run.
+ * Without their states, as after an import, nobody knows what else two configurations differ in.
+ */
+static bool serves_as_reference(const RunData *run, guint position, guint own_position)
+{
+    g_autoptr(VisitState) state = differences_load_state(run, position);
+    g_autoptr(VisitState) own = differences_load_state(run, own_position);
+    return state->all.json && own->all.json &&
+           !clears_in_place_of_flushing(&state->facts[PLACE_HOST]) &&
+           differ_in_flushing_alone(state, own);
+}
+
+static double flushes_per_exit(const Cell *cell)
+{
+    return cell_counter(cell, COUNTER_FLUSHES).per_exit;
+}
+
+double differences_flush_ns(const Report *report, const RunConfiguration *configuration)
+{
+    const Comparison *comparison = report->comparison;
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const Series *series = g_array_index(comparison->results, ComparedResult, i).series;
+        if (!g_str_equal(series->workload, "vm-exit") || !g_str_equal(series->unit, "ns"))
+            continue;
+        const Cell *own = &series->cells[configuration->position];
+        const Cell *fewest = own;
+        for (guint j = 0; j < series->cell_count; j++)
+            if (flushes_per_exit(&series->cells[j]) < flushes_per_exit(fewest) &&
+                serves_as_reference(report->run, j, configuration->position))
+                fewest = &series->cells[j];
+        double more = flushes_per_exit(own) - flushes_per_exit(fewest);
+        double lost_ns = cell_mean(own) - cell_mean(fewest);
+        return more >= FEWEST_MORE_FLUSHES_PER_EXIT && lost_ns > 0 ? lost_ns / more : NAN;
+    }
+    return NAN;
 }

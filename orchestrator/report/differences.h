@@ -3,7 +3,17 @@
 
 #include "report/contents.h"
 
+/* Of the first ok visit of the run's configuration at `position`. Empty if there is none. */
+VisitState *differences_load_state(const RunData *run, guint position);
 /* Lines of text for the comparison's configuration at `index`; there may be none. */
 GPtrArray *differences_describe(const Report *report, guint index);
 /* Whether two states were asked for different mitigations, and their kernels show the same. */
-bool differences_had_no_effect(const json_t *first, const json_t *second);
+bool differences_had_no_effect(const VisitState *first, const VisitState *second);
+/* What a kernel said of a mitigation. */
+MitigationState differences_mitigation(const FactsRecord *facts, const Mitigation *mitigation);
+/*
+ * What one L1D flush took in this configuration, in ns: the time that `vm-exit` lost against the
+ * configuration with the fewest flushes, for each further flush. That one must differ in nothing
+ * else, and must not have cleared the CPU's buffers in place of flushing. NAN without such a one.
+ */
+double differences_flush_ns(const Report *report, const RunConfiguration *configuration);

@@ -1,6 +1,6 @@
 /* The comparison as JSON. Scripts depend on it: members may be added, and none changed. */
 #include "report/contents.h"
-#include "report/flush-time.h"
+#include "report/differences.h"
 #include "report/json-values.h"
 #include "report/json-writer.h"
 #include "report/places.h"
@@ -15,31 +15,35 @@ static json_t *output(const GString *bytes)
     return json_string(valid);
 }
 
-static json_t *configuration_json(const Report *report, const RunConfiguration *configuration,
-                                  const json_t *state)
+static json_t *words_json(const char *const *words)
 {
-    json_t *vulnerabilities = json_object();
-    json_put(vulnerabilities, "host", json_incref(state_member(state, "host", "vulnerabilities")));
-    json_put(vulnerabilities, "guest",
-             json_incref(state_member(state, "guest", "vulnerabilities")));
+    return words ? json_text_array(words) : NULL;
+}
 
+static json_t *configuration_json(const Report *report, const RunConfiguration *configuration,
+                                  const VisitState *state)
+{
+    const FactsRecord *host = &state->facts[PLACE_HOST];
+    const FactsRecord *guest = &state->facts[PLACE_GUEST];
+    const PinningRecord *pinning = &state->pinning;
     json_t *object = json_object();
     json_put(object, "name", json_text(configuration->record.name));
     json_put(object, "place", json_text(place_names[configuration->record.place]));
-    json_put(object, "system", json_incref(json_object_get(state, "system")));
-    json_put(object, "emulated",
-             json_boolean(configuration_is_emulated(report->run, configuration)));
-    json_put(object, "vcpus", json_incref(state_member(state, "pinning", "vcpus")));
-    json_put(object, "overcommit", json_incref(state_member(state, "pinning", "overcommit")));
-    json_put(object, "memory_mib", json_incref(state_member(state, "pinning", "memory_mib")));
-    json_put(object, "devices", json_incref(json_object_get(state, "devices")));
-    json_put(object, "guest_parameters", json_incref(json_object_get(state, "guest_parameters")));
-    json_put(object, "guest_features", json_incref(json_object_get(state, "guest_features")));
-    json_put(object, "guest_kernel", json_incref(state_member(state, "guest", "kernel")));
-    json_put(object, "host_parameters", json_incref(json_object_get(state, "host_parameters")));
-    json_put(object, "host_kernel", json_incref(state_member(state, "host", "kernel")));
-    json_put(object, "flush_ns", json_finite(flush_time_ns(report, configuration)));
-    json_put(object, "vulnerabilities", vulnerabilities);
+    json_put(object, "system", json_text(state->system));
+    json_put(object, "emulated", json_boolean(run_data_is_emulated_in(report->run, configuration)));
+    json_put(object, "vcpus", json_positive(pinning->vcpus));
+    json_put(object, "overcommit", pinning->overcommit > 0 ? json_real(pinning->overcommit) : NULL);
+    json_put(object, "memory_mib", json_positive(pinning->memory_mib));
+    json_put(object, "devices", json_incref(state->devices.json));
+    json_put(object, "guest_parameters", words_json(state->parameters[PLACE_GUEST]));
+    json_put(object, "guest_features", words_json(state->guest_features));
+    json_put(object, "guest_kernel", json_text(guest->kernel));
+    json_put(object, "host_parameters", words_json(state->parameters[PLACE_HOST]));
+    json_put(object, "host_kernel", json_text(host->kernel));
+    json_put(object, "flush_ns", json_finite(differences_flush_ns(report, configuration)));
+    json_put(object, "vulnerabilities",
+             json_pack("{sO?sO?}", "host", host->vulnerabilities.json, "guest",
+                       guest->vulnerabilities.json));
     return object;
 }
 

@@ -72,43 +72,35 @@ static void add_value(Aspect *aspect, Place place, const char *value)
         g_ptr_array_add(aspect->values[place], g_strdup(value));
 }
 
-static char *format_cpus(const json_t *numbers)
+static char *format_cpus(const PinningRecord *pinning)
 {
     CpuSet cpus = { 0 };
-    for (size_t i = 0; i < json_array_size(numbers); i++) {
-        json_int_t cpu = json_integer_value(json_array_get(numbers, i));
-        if (cpu >= 0 && cpu < CPUSET_CAPACITY)
-            cpuset_add(&cpus, (int)cpu);
-    }
-    return json_array_size(numbers) > 0 ? cpuset_format(&cpus) : NULL;
+    for (guint i = 0; i < pinning->host_cpu_count; i++)
+        if (pinning->host_cpus[i] >= 0 && pinning->host_cpus[i] < CPUSET_CAPACITY)
+            cpuset_add(&cpus, pinning->host_cpus[i]);
+    return pinning->host_cpu_count > 0 ? cpuset_format(&cpus) : NULL;
 }
 
-static char *format_memory(const json_t *mib)
+static char *format_memory(int64_t mib)
 {
-    if (json_is_integer(mib))
-        return g_strdup_printf("%" JSON_INTEGER_FORMAT " MiB", json_integer_value(mib));
-    return json_is_null(mib) ? g_strdup("none") : NULL;
+    if (mib == NO_LIMIT)
+        return g_strdup("none");
+    return mib ? g_strdup_printf("%" G_GINT64_FORMAT " MiB", mib) : NULL;
 }
 
-/* A state's sections are named as the places are, so this is the kernel that ran the workloads. */
-static void add_state(GPtrArray *aspects, Place place, const json_t *state)
+static void add_state(GPtrArray *aspects, Place place, const VisitState *state)
 {
-    g_autofree char *cpus = format_cpus(state_member(state, "pinning", "host_cpus"));
-    g_autofree char *memory = format_memory(state_member(state, "pinning", "memory_mib"));
-    const char *type = json_string_value(json_object_get(state, "file_system"));
+    g_autofree char *cpus = format_cpus(&state->pinning);
+    g_autofree char *memory = format_memory(state->pinning.memory_mib);
+    const char *disk = place == PLACE_GUEST ? " on a virtual disk" : "";
     g_autofree char *file_system =
-        type ? g_strconcat(type, place == PLACE_GUEST ? " on a virtual disk" : "", NULL) : NULL;
+        state->file_system ? g_strconcat(state->file_system, disk, NULL) : NULL;
     add_value(find_aspect(aspects, ASPECT_CPUS, NULL), place, cpus);
     add_value(find_aspect(aspects, ASPECT_MEMORY, NULL), place, memory);
-    add_value(find_aspect(aspects, ASPECT_KERNEL, NULL), place,
-              json_string_value(state_member(state, place_names[place], "kernel")));
+    add_value(find_aspect(aspects, ASPECT_KERNEL, NULL), place, state->facts[place].kernel);
     add_value(find_aspect(aspects, ASPECT_FILE_SYSTEM, NULL), place, file_system);
-
-    json_t *vulnerabilities = state_member(state, place_names[place], "vulnerabilities");
-    const char *name = NULL;
-    json_t *line = NULL;
-    json_object_foreach(vulnerabilities, name, line)
-        add_value(find_aspect(aspects, ASPECT_MITIGATION, name), place, json_string_value(line));
+    text_map_foreach(name, line, state->facts[place].vulnerabilities)
+        add_value(find_aspect(aspects, ASPECT_MITIGATION, name), place, line);
 }
 
 static void add_programs(GPtrArray *aspects, const Report *report)

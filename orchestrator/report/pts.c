@@ -69,23 +69,22 @@ static void write_generated(const Report *report, const char *time, GString *out
 }
 
 /* These lists have no escapes: PTS splits them at ", " and then at ": ". */
-static void append_item(GString *list, const char *key, const json_t *value)
+static void append_item(GString *list, const char *key, const char *value)
 {
-    if (!json_is_string(value))
+    if (!value)
         return;
-    g_autofree char *plain = g_strdelimit(g_strdup(json_string_value(value)), ",:", ' ');
+    g_autofree char *plain = g_strdelimit(g_strdup(value), ",:", ' ');
     g_string_append_printf(list, "%s%s: %s", list->len ? ", " : "", key, plain);
 }
 
 static void write_system(const Report *report, guint index, const char *time, GString *out)
 {
     const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
-    const json_t *state = report->states->pdata[index];
+    const VisitState *state = report->states->pdata[index];
     g_autoptr(GString) hardware = g_string_new(NULL);
     g_autoptr(GString) software = g_string_new(NULL);
-    append_item(hardware, "Processor", state_member(state, "host", "cpu_model"));
-    append_item(software, "Kernel",
-                state_member(state, place_names[configuration->record.place], "kernel"));
+    append_item(hardware, "Processor", state->facts[PLACE_HOST].cpu_model);
+    append_item(software, "Kernel", state->facts[configuration->record.place].kernel);
     g_autoptr(GPtrArray) differences = differences_describe(report, index);
     g_ptr_array_add(differences, NULL);
     g_autofree char *notes = g_strjoinv(" + ", (char **)differences->pdata);

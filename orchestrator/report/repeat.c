@@ -9,16 +9,6 @@
 #define FINEST_PRECISION_OPTION 0.0001
 #define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.,:/@"
 
-static const json_t *recorded(const RunData *run, const char *key)
-{
-    return json_object_get(run->record.resolved_study, key);
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void add_word(GString *command, const char *before, const char *word)
 {
     bool is_plain = *word && !word[strspn(word, PLAIN_CHARACTERS)];
@@ -50,111 +40,91 @@ static void add_number(GString *command, const char *name, double value, const c
                            g_ascii_formatd(digits, sizeof(digits), "%.10g", value), unit);
 }
 
-/* The texts of an array, or the names of its objects. They stay the run's. */
-static const char **list_names(const RunData *run, const char *key)
+static void add_list(GString *command, const char *option, const char *const *values)
 {
-    const json_t *array = recorded(run, key);
-    const char **names = g_new0(const char *, json_array_size(array) + 1);
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const json_t *item = json_array_get(array, i);
-        names[i] = json_is_object(item) ? text_at(item, "name") : json_string_value(item);
-    }
-    return names;
-}
-
-static void add_list(GString *command, const char *option, const RunData *run, const char *key)
-{
-    g_autofree const char **names = list_names(run, key);
-    for (const char **name = names; *name; name++)
-        add_option(command, option, *name);
+    for (; values && *values; values++)
+        add_option(command, option, *values);
 }
 
 const char *repeat_source(const RunData *run)
 {
-    const char *file = json_string_value(recorded(run, "file"));
-    const char *source = json_string_value(recorded(run, "source"));
-    return file && g_strcmp0(catalog_study_source(file), source) != 0 ? source : NULL;
+    const RunSpec *spec = run->spec;
+    bool is_own = spec->file && g_strcmp0(catalog_study_source(spec->file), spec->source) != 0;
+    return is_own ? spec->source : NULL;
 }
 
-/* Only a built-in one: a file's would have this read the files that a store names. */
-static Study *load_whole_study(const RunData *run, const char *file)
+/*
+ * The study before any choice narrowed it. Only a built-in one is loaded, since a file's would
+ * have this program read the files that someone else's store names.
+ */
+static Study *load_whole_study(const RunData *run)
 {
-    const char *source = catalog_study_source(file);
-    if (!source || repeat_source(run) || json_is_string(recorded(run, "profiles")))
+    const StudyOverrides *options = &run->spec->options;
+    const char *source = catalog_study_source(run->spec->file);
+    if (!source || repeat_source(run) || options->profiles)
         return NULL;
-    g_autofree const char **places = list_names(run, "places");
-    g_autofree const char **sides = list_names(run, "sides");
-    g_autofree const char **kernels = list_names(run, "kernels");
-    const StudyOverrides overrides = {
-        .places = places,
-        .sides = sides,
-        .kernels = kernels,
-        .windows = json_string_value(recorded(run, "windows")),
+    const StudyOverrides widening = {
+        .places = options->places,
+        .sides = options->sides,
+        .kernels = options->kernels,
+        .windows = options->windows,
     };
-    return study_load_text(file, source, &overrides, NULL);
-}
-
-/* With --windows a study is refused for its Linux parameters, unless those columns are left out. */
-static void add_null(GString *command, const RunData *run, const Study *whole)
-{
-    if (!whole && json_is_string(recorded(run, "windows")))
-        add_option(command, "configuration", run->record.baseline);
-    add_flag(command, "null");
+    return study_load_text(run->spec->file, source, &widening, NULL);
 }
 
 /* A choice can only narrow a study, so as many as it has are all of them. */
-static void add_choices(GString *command, const RunData *run, const char *file)
+static void add_choices(GString *command, const RunData *run)
 {
-    g_autoptr(Study) whole = load_whole_study(run, file);
-    add_list(command, "place", run, "places");
-    add_list(command, "side", run, "sides");
-    add_list(command, "kernel", run, "kernels");
+    const StudyOverrides *options = &run->spec->options;
+    g_autoptr(Study) whole = load_whole_study(run);
+    add_list(command, "place", options->places);
+    add_list(command, "side", options->sides);
+    add_list(command, "kernel", options->kernels);
     if (!whole || g_strcmp0(whole->baseline->name, run->record.baseline) != 0)
         add_option(command, "baseline", run->record.baseline);
-    if (json_is_true(recorded(run, "null")))
-        add_null(command, run, whole);
-    else if (!whole ||
-             whole->configurations->len != json_array_size(recorded(run, "configurations")))
-        add_list(command, "configuration", run, "configurations");
-    if (!whole || whole->workloads->len != json_array_size(recorded(run, "workloads")))
-        add_list(command, "workload", run, "workloads");
+    /* --windows refuses a study's Linux parameters, unless their configurations are left out. */
+    if (options->is_null && options->windows && !whole)
+        add_option(command, "configuration", run->record.baseline);
+    if (options->is_null)
+        add_flag(command, "null");
+    else if (!whole || whole->configurations->len != run->spec->configuration_count)
+        add_list(command, "configuration", options->configurations);
+    if (!whole || whole->workloads->len != run->spec->workload_count)
+        add_list(command, "workload", options->workload_names);
 }
 
 static void add_method(GString *command, const RunData *run)
 {
-    const json_t *method = recorded(run, "method");
-    json_int_t rounds = json_integer_value(json_object_get(method, "rounds"));
-    json_int_t budget_s = json_integer_value(json_object_get(method, "budget_s"));
-    add_option(command, "size", text_at(method, "size"));
-    if (rounds > 0)
-        add_number(command, "rounds", (double)rounds, "");
+    const StudyOverrides *options = &run->spec->options;
+    add_option(command, "size", options->size);
+    if (options->rounds > 0)
+        add_number(command, "rounds", options->rounds, "");
     if (run->record.precision >= FINEST_PRECISION_OPTION)
         add_number(command, "precision", 100 * run->record.precision, "");
-    if (budget_s > 0 && budget_s % 3600 == 0)
-        add_number(command, "budget", (double)budget_s / 3600, "h");
-    else if (budget_s > 0)
-        add_number(command, "budget", (double)budget_s, "s");
+    if (options->budget_s > 0 && options->budget_s % 3600 == 0)
+        add_number(command, "budget", (double)options->budget_s / 3600, "h");
+    else if (options->budget_s > 0)
+        add_number(command, "budget", (double)options->budget_s, "s");
     add_number(command, "seed", run->record.seed, "");
 }
 
 char *repeat_command(const RunData *run)
 {
-    const char *file = json_string_value(recorded(run, "file"));
-    if (!file)
+    const RunSpec *spec = run->spec;
+    if (!spec->file)
         return NULL;
     GString *command = g_string_new("vmtax run");
-    add_word(command, *file == '-' ? " ./" : " ", file);
-    static const char *const as_recorded[] = { "connect", "windows", "profiles", "downloads" };
-    for (size_t i = 0; i < G_N_ELEMENTS(as_recorded); i++)
-        add_option(command, as_recorded[i], json_string_value(recorded(run, as_recorded[i])));
-    add_choices(command, run, file);
+    add_word(command, *spec->file == '-' ? " ./" : " ", spec->file);
+    add_option(command, "connect", spec->connect);
+    add_option(command, "windows", spec->options.windows);
+    add_option(command, "profiles", spec->options.profiles);
+    add_option(command, "downloads", spec->downloads);
+    add_choices(command, run);
     add_method(command, run);
-    json_int_t lease_s = json_integer_value(recorded(run, "lease_s"));
-    if (lease_s > 0)
-        add_number(command, "lease", (double)lease_s, "s");
-    const char *boot_method = text_at(recorded(run, "boots"), "method");
-    add_option(command, "boot-method", boot_method);
-    if (boot_method)
+    if (spec->lease_s > 0)
+        add_number(command, "lease", spec->lease_s, "s");
+    add_option(command, "boot-method", spec->boot_method);
+    if (spec->boot_method)
         add_flag(command, "reboot");
     return g_string_free(command, false);
 }

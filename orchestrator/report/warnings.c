@@ -1,8 +1,8 @@
 /* The sentences that qualify a report's figures. */
 #include "report/contents.h"
 
+#include "base/texts.h"
 #include "report/differences.h"
-#include "report/mitigation-states.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static void add_emulation(Report *report)
     const GPtrArray *configurations = report->comparison->configurations;
     guint real = 0;
     for (guint i = 0; i < configurations->len; i++)
-        real += !configuration_is_emulated(report->run, configurations->pdata[i]);
+        real += !run_data_is_emulated_in(report->run, configurations->pdata[i]);
     if (real == 0)
         add(report->caveats, "These figures are emulated: they come from a CPU in software, and do "
                              "not tell what real hardware would do.");
@@ -165,6 +165,56 @@ static void warn_of_twins(Report *report)
     }
 }
 
+/* The first configuration's state in which the mitigation is so on that side, or NULL. */
+static const VisitState *find_state(const Report *report, Place side, const Mitigation *mitigation,
+                                    MitigationState wanted)
+{
+    for_each(const VisitState, state, report->states)
+        if (differences_mitigation(&state->facts[side], mitigation) == wanted)
+            return state;
+    return NULL;
+}
+
+/* Coupled mitigations share a mechanism. Only the first of them that costs anything is named. */
+static bool follows_coupled(const FactsRecord *facts, const Mitigation *mitigation)
+{
+    for (const Mitigation *row = mitigation_rows; row < mitigation; row++)
+        if (mitigations_are_coupled(row, mitigation) &&
+            mitigation_state_costs(differences_mitigation(facts, row)))
+            return true;
+    return false;
+}
+
+/* A guest's instructions meet the host's microcode, whatever the guest is told of it. */
+static char *describe_attempt(const VisitState *state, const Mitigation *mitigation)
+{
+    MitigationState on_host = differences_mitigation(&state->facts[PLACE_HOST], mitigation);
+    if (on_host == STATE_ATTEMPTED || on_host == STATE_UNAVAILABLE)
+        return mitigation_warn_of_microcode(mitigation);
+    bool lacks_flag =
+        mitigation->group && facts_record_lacks_flag(&state->facts[PLACE_GUEST], "md_clear");
+    return g_strdup_printf(
+        "The guest's kernel sees no microcode for %s%s. It makes the attempt, "
+        "which protects and costs in full only if the real CPU has the microcode.",
+        mitigation->title, lacks_flag ? ": its CPU lacks md_clear" : "");
+}
+
+/* Warns of each mitigation whose price the report gives, and that ran without its microcode. */
+static void warn_of_microcode(Report *report)
+{
+    static const Place sides[] = { PLACE_HOST, PLACE_GUEST };
+    mitigation_foreach(row) {
+        for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+            const VisitState *state = find_state(report, sides[i], row, STATE_ATTEMPTED);
+            if (!state || !find_state(report, sides[i], row, STATE_OFF) ||
+                follows_coupled(&state->facts[sides[i]], row))
+                continue;
+            g_autofree char *warning = describe_attempt(state, row);
+            texts_add_once(report->warnings, warning);
+        }
+    }
+}
+
 void report_add_warnings(Report *report)
 {
     add_caveats(report);
@@ -174,7 +224,7 @@ void report_add_warnings(Report *report)
     warn_of_origin(report, ORIGIN_REIMPLEMENTATION,
                    "Measured by a re-implementation, not the original program");
     warn_of_twins(report);
-    report_warn_of_microcode(report);
+    warn_of_microcode(report);
     warn_of_losses(report);
     warn_of_disturbed_samples(report);
     warn_of_disturbed_visits(report);

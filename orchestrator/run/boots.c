@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/json.h"
 #include "base/progress.h"
 #include "host/boot-line.h"
 #include "host/boot-wait.h"
@@ -47,7 +46,7 @@ static bool compose_order(const Run *run, const Configuration *configuration, Bo
                           GError **error)
 {
     const Preflight *preflight = run->preflight;
-    const NormalBoot normal = record_normal_boot(run->resolved_study);
+    const NormalBoot normal = record_normal_boot(run->spec);
     const char *kernel = boot_kernel_for(&normal, configuration);
     g_autofree char *marker = boot_line_marker(run->uuid, run->progress.host_boots);
     g_autofree char *line = boot_line_for(&normal, run->study, configuration, marker, error);
@@ -99,7 +98,7 @@ bool boots_arrive(Run *run, Link *host, GError **error)
     if (!recorded || !resume_check_after_boot(run->request, recorded, error))
         return false;
     g_auto(Topology) first = { 0 };
-    g_autoptr(GPtrArray) cores = record_read_cores(run->resolved_study, &first);
+    g_autoptr(GPtrArray) cores = record_read_cores(run->spec, &first);
     if (!cores || cores->len != run->study->configurations->len)
         return fail(error, "the run did not record which cores its guest had");
     return setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found,
@@ -110,7 +109,7 @@ bool boots_arrive(Run *run, Link *host, GError **error)
 static bool verify_boot(const Run *run, const Configuration *configuration, GError **failure)
 {
     const Facts *found = run->preflight->found;
-    const NormalBoot normal = record_normal_boot(run->resolved_study);
+    const NormalBoot normal = record_normal_boot(run->spec);
     const char *kernel = boot_kernel_for(&normal, configuration);
     g_autofree char *marker = boot_line_marker(run->uuid, run->progress.host_boots);
     if (!facts_has_parameter(found, marker))
@@ -140,11 +139,11 @@ static bool reboot_and_wait(Run *run, const Configuration *configuration, const 
 /* A kernel's package may be upgraded under the same release. */
 static bool check_same_build(const Run *run, GError **error)
 {
-    g_autoptr(json_t) now = facts_to_json(run->preflight->found);
-    const json_t *then = json_object_get(run->resolved_study, "host_as_found");
-    return !json_equal(json_object_get(now, "kernel"), json_object_get(then, "kernel")) ||
-           json_equal(json_object_get(now, "kernel_build"),
-                      json_object_get(then, "kernel_build")) ||
+    g_auto(Arena) arena = { 0 };
+    const FactsRecord now = facts_describe(run->preflight->found, &arena);
+    const FactsRecord *then = &run->spec->host;
+    return g_strcmp0(now.kernel, then->kernel) != 0 ||
+           g_strcmp0(now.kernel_build, then->kernel_build) == 0 ||
            fail(error,
                 "the kernel %s has been replaced by another build, so later samples could "
                 "not be compared with earlier ones",
@@ -179,7 +178,7 @@ void boots_return(Run *run, GError **not_restored)
         boot_await_normal(run->request->uri, preflight->found, &run->terms, not_restored);
     if (!normal)
         return;
-    if (!g_str_equal(normal->command_line, record_normal_boot(run->resolved_study).command_line))
+    if (!g_str_equal(normal->command_line, record_normal_boot(run->spec).command_line))
         progress_tell(PROGRESS_NOTE, "The host's normal boot has changed meanwhile, to: %s",
                       normal->command_line);
     facts_free(preflight->found);

@@ -1,16 +1,13 @@
 #include "run/cpu-flags.h"
 
-#include "base/json.h"
-
-void cpu_flags_note(const Run *run, const Configuration *configuration, const json_t *state)
+void cpu_flags_note(const Run *run, const Configuration *configuration, const VisitState *state)
 {
-    const char *side = configuration->place == PLACE_HOST ? "host" : "guest";
-    const json_t *flags = json_object_get(json_object_get(state, side), "cpu_flags");
+    const FactsRecord *facts = &state->facts[configuration->place];
     g_autoptr(GString) missing = g_string_new(NULL);
     bool is_any_left = false;
     for (guint i = 0; i < run->study->workloads->len; i++) {
         const Workload *workload = run->study->workloads->pdata[i];
-        if (workload->cpu_flag && json_lacks_text(flags, workload->cpu_flag))
+        if (workload->cpu_flag && facts_record_lacks_flag(facts, workload->cpu_flag))
             g_string_append_printf(missing, "%s ", workload->cpu_flag);
         else
             is_any_left |= configuration_can_run(configuration, workload);

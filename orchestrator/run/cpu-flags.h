@@ -7,5 +7,5 @@
 #include "run/state.h"
 
 /* Learns from a visit's state. Flags that it does not show count as present. */
-void cpu_flags_note(const Run *run, const Configuration *configuration, const json_t *state);
+void cpu_flags_note(const Run *run, const Configuration *configuration, const VisitState *state);
 bool cpu_flags_allow(const Run *run, const Configuration *configuration, const Workload *workload);

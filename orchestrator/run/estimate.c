@@ -80,12 +80,10 @@ double estimate_visit_s(const Study *study, bool emulated, const RunData *basis)
 /* As many as it took the earlier run, where that too went on until this precision. 0 if unknown. */
 static int expect_rounds(const Study *study, const Workload *workload, const RunData *basis)
 {
-    const json_t *method = json_object_get(basis->record.resolved_study, "method");
     const RunWorkload *earlier = run_data_workload(basis, workload->name);
     if (study->method.rounds)
         return study->method.rounds;
-    if (json_integer_value(json_object_get(method, "rounds")) != 0 ||
-        basis->record.precision != study->method.precision ||
+    if (basis->spec->options.rounds != 0 || basis->record.precision != study->method.precision ||
         estimate_sample_s(workload, basis) < 0)
         return 0;
     const RunExecution *last = earlier->executions->pdata[earlier->executions->len - 1];

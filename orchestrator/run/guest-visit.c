@@ -1,7 +1,6 @@
 /* A visit in a guest: a fresh boot, witnessed by its pinning, its clock and KVM's counters. */
 #include "run/guest-visit.h"
 
-#include "base/json.h"
 #include "host/setting.h"
 #include "run/places.h"
 #include "run/record.h"
@@ -37,18 +36,16 @@ void guest_visit_describe(const Visit *visit, json_t *system, const char *file_s
 {
     const Pinning *pinning = visit->pinning;
     const Configuration *configuration = visit->order->configuration;
-    json_t *host_cpus = json_array();
-    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
-        json_array_append_new(host_cpus, json_integer(pinning->host_cpu[vcpu]));
-    json_object_set_new(state, "guest", system);
-    json_object_set_new(state, "guest_parameters",
-                        json_text_array((const char *const *)configuration->guest_parameters));
-    json_object_set_new(state, "guest_features",
-                        json_text_array((const char *const *)configuration->guest_features));
-    json_object_set_new(state, "devices", record_describe_devices(&configuration->guest));
-    json_object_set_new(state, "pinning",
-                        visit_describe_pinning(pinning, host_cpus, pinning->memory_mib));
-    json_object_set_new(state, "file_system", json_text(file_system));
+    g_auto(Arena) arena = { 0 };
+    const VisitState part = {
+        .facts[PLACE_GUEST].all = arena_keep_json(&arena, system),
+        .parameters[PLACE_GUEST] = (const char *const *)configuration->guest_parameters,
+        .guest_features = (const char *const *)configuration->guest_features,
+        .devices = record_describe_devices(&configuration->guest, &arena),
+        .pinning = visit_describe_pinning(pinning, &arena),
+        .file_system = file_system,
+    };
+    visit_state_write(&part, state);
 }
 
 Counters guest_visit_read_counters(const Visit *visit)

@@ -2,7 +2,6 @@
 #include "run/visit.h"
 
 #include "base/error.h"
-#include "base/json.h"
 
 static bool warn(const Run *run, const char *warning, GError **error)
 {
@@ -50,13 +49,16 @@ static bool check_opening(Visit *visit, json_t *state, GError **error)
     g_autofree char *file_system = sandbox_read_file_system(visit->sandbox, error);
     if (!file_system || !sandbox_read_cpus(visit->sandbox, &allowed, error))
         return false;
-    json_t *host_cpus = json_array();
+    g_auto(Arena) arena = { 0 };
+    PinningRecord pinning = visit_describe_pinning(visit->pinning, &arena);
+    int *cpus = arena_array(&arena, int, cpuset_count(&allowed));
+    pinning.host_cpus = cpus;
+    pinning.host_cpu_count = 0;
     cpuset_foreach(cpu, &allowed)
-        json_array_append_new(host_cpus, json_integer(cpu));
-    json_object_set_new(
-        state, "pinning",
-        visit_describe_pinning(visit->pinning, host_cpus, visit->sandbox->memory_mib));
-    json_object_set_new(state, "file_system", json_text(file_system));
+        cpus[pinning.host_cpu_count++] = cpu;
+    pinning.memory_mib =
+        visit->sandbox->memory_mib ? (int64_t)visit->sandbox->memory_mib : NO_LIMIT;
+    visit_state_write(&(VisitState){ .pinning = pinning, .file_system = file_system }, state);
     return verify_cpus(visit, &allowed, error);
 }
 

@@ -1,157 +1,189 @@
+/* Puts the plan of a run into a RunSpec, and reads back what a later start of the run needs. */
 #include "run/record.h"
 
-#include "base/json.h"
 #include "base/progress.h"
 
-static json_t *hash_copied_files(const Workload *workload)
+#define TEXTS(words) ((const char *const *)(words))
+
+static WorkloadSpec describe_workload(const Workload *workload, Arena *arena)
 {
-    json_t *hashes = json_object();
+    WorkloadSpec spec = { .name = workload->name, .hash = workload->hash };
+    const TextMap hashes = arena_keep_json(arena, json_object());
     for (const Workload *each = workload; each; each = each->on_windows) {
         for (guint i = 0; i < each->files->len; i++) {
             const WorkloadFile *file = each->files->pdata[i];
             if (!file->is_copied)
                 continue;
             g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->content);
-            json_object_set_new(hashes, file->name, json_string(hash));
+            text_map_set(hashes, file->name, hash);
+            spec.copied = hashes;
         }
     }
-    return hashes;
+    if (spec.copied.json)
+        spec.lineage = arena_keep(arena, workload_compute_lineage(workload));
+    return spec;
 }
 
-static json_t *describe_workloads(const Study *study)
+TextMap record_describe_devices(const GuestSpec *guest, Arena *arena)
 {
-    json_t *workloads = json_array();
-    for (guint i = 0; i < study->workloads->len; i++) {
-        const Workload *workload = study->workloads->pdata[i];
-        json_t *entry =
-            json_pack("{s:o, s:s}", "name", json_text(workload->name), "hash", workload->hash);
-        g_autoptr(json_t) copied = hash_copied_files(workload);
-        if (json_object_size(copied) > 0) {
-            g_autofree char *lineage = workload_compute_lineage(workload);
-            json_object_set_new(entry, "lineage", json_string(lineage));
-            json_object_set(entry, "copied", copied);
-        }
-        json_array_append_new(workloads, entry);
-    }
-    return workloads;
+    const TextMap devices = arena_keep_json(arena, json_object());
+    const char *huge_pages = guest->huge_page_mib == 2 ? "2M" : "1G";
+    text_map_set(devices, "huge_pages", guest->huge_page_mib ? huge_pages : "none");
+    text_map_set(devices, "machine", guest->machine ? guest->machine : "usual");
+    text_map_set(devices, "cpu_model", guest->cpu_model ? guest->cpu_model : "host-passthrough");
+    text_map_set(devices, "disk_cache", guest->disk_cache);
+    text_map_set(devices, "disk_io", guest->disk_io);
+    text_map_set(devices, "network", guest->network ? guest->network : "none");
+    text_map_set(devices, "bridge", guest->bridge ? guest->bridge : "none");
+    return devices;
 }
 
-static json_t *describe_list(GStrv words)
+const char *const *record_describe_cores(const Placement *placement, Arena *arena)
 {
-    return json_text_array((const char *const *)words);
+    const char **cores = arena_array(arena, const char *, placement->cores->len + 1);
+    for (guint i = 0; i < placement->cores->len; i++)
+        cores[i] =
+            arena_keep(arena, cpuset_format(&g_array_index(placement->cores, Core, i).threads));
+    return cores;
 }
 
-json_t *record_describe_devices(const GuestSpec *guest)
+/* The flush mode and SMT are always named, and the other knobs where they are set. */
+static TextMap describe_setting(const Setting *setting, Arena *arena)
 {
-    return json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:s}", "huge_pages",
-                     guest->huge_page_mib == 0   ? "none"
-                     : guest->huge_page_mib == 2 ? "2M"
-                                                 : "1G",
-                     "machine", guest->machine ? guest->machine : "usual", "cpu_model",
-                     guest->cpu_model ? guest->cpu_model : "host-passthrough", "disk_cache",
-                     guest->disk_cache, "disk_io", guest->disk_io, "network",
-                     guest->network ? guest->network : "none", "bridge",
-                     guest->bridge ? guest->bridge : "none");
+    const TextMap values = arena_keep_json(arena, json_object());
+    knob_foreach(id)
+        if (id < KNOB_FIRST_PLAIN || setting->values[id] != KNOB_AS_FOUND)
+            text_map_set(values, knob_table[id].name, knob_format(id, setting->values[id]).text);
+    return values;
 }
 
-static json_t *describe_cells(const Placement *placement)
+static TextMap describe_system(const Configuration *configuration, Arena *arena)
 {
-    json_t *cells = json_array();
-    for (guint i = 0; i < placement->cells->len; i++) {
-        const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
-        json_array_append_new(cells, json_pack("{s:i, s:I}", "node", cell->host_node, "memory_mib",
-                                               (json_int_t)cell->memory_mib));
-    }
-    return cells;
+    const TextMap system = arena_keep_json(arena, json_object());
+    text_map_set(system, "system", system_names[configuration->system]);
+    text_map_set(system, "kva_shadow", switch_names[configuration->windows.kva_shadow]);
+    text_map_set(system, "spectre_v2", switch_names[configuration->windows.spectre_v2]);
+    return system;
 }
 
-void record_read_memory(const json_t *resolved_study, Study *study)
-{
-    const json_t *configurations = json_object_get(resolved_study, "configurations");
-    for (guint i = 0; i < study->configurations->len; i++) {
-        GuestSpec *guest = &((Configuration *)study->configurations->pdata[i])->guest;
-        const json_t *recorded = json_object_get(json_array_get(configurations, i), "guest");
-        const json_t *cells = json_object_get(recorded, "cells");
-        guest->memory_mib = json_integer_value(json_object_get(recorded, "memory_mib"));
-        guest->cell_mib = g_array_new(false, false, sizeof(uint64_t));
-        for (size_t j = 0; j < json_array_size(cells); j++) {
-            uint64_t mib =
-                json_integer_value(json_object_get(json_array_get(cells, j), "memory_mib"));
-            g_array_append_val(guest->cell_mib, mib);
-        }
-    }
-}
-
-static json_t *describe_guest(const Preflight *preflight, const Configuration *configuration)
+static ConfigurationSpec describe_configuration(const Preflight *preflight,
+                                                const Configuration *configuration, Arena *arena)
 {
     const Placement *placement = preflight_placement(preflight, configuration);
-    json_t *guest = record_describe_devices(&configuration->guest);
-    json_object_update_new(
-        guest, json_pack("{s:o, s:i, s:I, s:s}", "cores", record_describe_cores(placement), "vcpus",
-                         placement->vcpus, "memory_mib", (json_int_t)placement->memory_mib,
-                         "without_smt", vcpu_policy_names[placement->without_smt]));
-    json_object_update_new(
-        guest, json_pack("{s:s, s:s, s:s}", "system", system_names[configuration->system],
-                         "kva_shadow", switch_names[configuration->windows.kva_shadow],
-                         "spectre_v2", switch_names[configuration->windows.spectre_v2]));
-    json_object_set_new(guest, "cells", describe_cells(placement));
-    return guest;
-}
-
-static json_t *describe_configurations(const Preflight *preflight)
-{
-    const Study *study = preflight->study;
-    json_t *configurations = json_array();
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        json_array_append_new(
-            configurations,
-            json_pack("{s:o, s:s, s:s, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
-                      json_text(configuration->name), "place", place_names[configuration->place],
-                      "flush", flush_mode_names[configuration->setting.values[KNOB_FLUSH]], "smt",
-                      smt_mode_names[configuration->setting.values[KNOB_SMT]], "host_parameters",
-                      describe_list(configuration->host_parameters), "host_kernel",
-                      json_text(configuration->host_kernel), "guest_parameters",
-                      describe_list(configuration->guest_parameters), "guest_kernel",
-                      json_text(configuration->guest_kernel), "guest_features",
-                      describe_list(configuration->guest_features), "guest",
-                      describe_guest(preflight, configuration)));
+    CellRecord *cells = arena_array(arena, CellRecord, placement->cells->len);
+    for (guint i = 0; i < placement->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
+        cells[i] = (CellRecord){ cell->host_node, (int64_t)cell->memory_mib };
     }
-    return configurations;
+    return (ConfigurationSpec){
+        .name = configuration->name,
+        .place = place_names[configuration->place],
+        .setting = describe_setting(&configuration->setting, arena),
+        .host_parameters = TEXTS(configuration->host_parameters),
+        .host_kernel = configuration->host_kernel,
+        .guest_parameters = TEXTS(configuration->guest_parameters),
+        .guest_kernel = configuration->guest_kernel,
+        .guest_features = TEXTS(configuration->guest_features),
+        .devices = record_describe_devices(&configuration->guest, arena),
+        .cores = record_describe_cores(placement, arena),
+        .vcpus = placement->vcpus,
+        .memory_mib = (int64_t)placement->memory_mib,
+        .without_smt = vcpu_policy_names[placement->without_smt],
+        .system = describe_system(configuration, arena),
+        .cells = cells,
+        .cell_count = placement->cells->len,
+    };
 }
 
-json_t *record_describe_cores(const Placement *placement)
+/* A trial boot may show fewer CPUs, so the cores of the normal boot are kept. */
+static void describe_boots(const Preflight *preflight, RunSpec *spec, Arena *arena)
 {
-    json_t *cores = json_array();
-    for (guint i = 0; i < placement->cores->len; i++) {
-        g_autofree char *threads = cpuset_format(&g_array_index(placement->cores, Core, i).threads);
-        json_array_append_new(cores, json_text(threads));
-    }
-    return cores;
-}
-
-static json_t *describe_topology(const Preflight *preflight)
-{
-    Topology usable = preflight_usable_topology(preflight);
-    json_t *cores = json_array();
+    g_auto(Topology) usable = preflight_usable_topology(preflight);
+    CoreRecord *cores = arena_array(arena, CoreRecord, usable.cores->len);
     for (guint i = 0; i < usable.cores->len; i++) {
         const Core *core = &g_array_index(usable.cores, Core, i);
-        g_autofree char *threads = cpuset_format(&core->threads);
-        json_array_append_new(cores, json_pack("[i, i, s]", core->node, core->package, threads));
+        cores[i] = (CoreRecord){ core->node, core->package,
+                                 arena_keep(arena, cpuset_format(&core->threads)) };
     }
-    topology_clear(&usable);
-    return cores;
+    spec->boot_method = preflight->boot_method->name;
+    spec->host_cores = cores;
+    spec->host_core_count = usable.cores->len;
 }
 
-static void read_topology(const json_t *resolved_study, Topology *topology)
+static StudyOverrides describe_options(const Study *study)
 {
-    const json_t *cores = json_object_get(json_object_get(resolved_study, "boots"), "cores");
+    return (StudyOverrides){
+        .places = TEXTS(study->chosen_places),
+        .sides = TEXTS(study->chosen_sides),
+        .kernels = TEXTS(study->chosen_kernels),
+        .profiles = study->profiles,
+        .windows = study->chosen_windows,
+        .is_null = study->is_null,
+        .size = workload_size_names[study->method.size],
+        .rounds = study->method.rounds,
+        .precision = study->method.precision,
+        .budget_s = study->method.budget_s,
+    };
+}
+
+static RunSpec describe_run(const Run *run, Arena *arena)
+{
+    const Study *study = run->study;
+    const RunRequest *request = run->request;
+    ConfigurationSpec *configurations =
+        arena_array(arena, ConfigurationSpec, study->configurations->len);
+    for (guint i = 0; i < study->configurations->len; i++)
+        configurations[i] =
+            describe_configuration(run->preflight, study->configurations->pdata[i], arena);
+    WorkloadSpec *workloads = arena_array(arena, WorkloadSpec, study->workloads->len);
+    for (guint i = 0; i < study->workloads->len; i++)
+        workloads[i] = describe_workload(study->workloads->pdata[i], arena);
+    RunSpec spec = {
+        .file = study->file,
+        .source = study->source,
+        .title = study->title,
+        .options = describe_options(study),
+        .connect = request->uri,
+        .lease_s = request->lease_s,
+        .suite = study->image.kind == IMAGE_BUILT ? study->image.suite : NULL,
+        .original = study->image.original,
+        .configurations = configurations,
+        .configuration_count = study->configurations->len,
+        .workloads = workloads,
+        .workload_count = study->workloads->len,
+        .host = facts_describe(run->preflight->found, arena),
+        .software = record_describe_software(request, arena),
+    };
+    if (request->downloads)
+        spec.downloads = arena_keep(arena, g_canonicalize_filename(request->downloads, NULL));
+    if (run->preflight->boot_method)
+        describe_boots(run->preflight, &spec, arena);
+    return spec;
+}
+
+void record_read_memory(const RunSpec *spec, Study *study)
+{
+    for (guint i = 0; i < MIN(study->configurations->len, spec->configuration_count); i++) {
+        const ConfigurationSpec *recorded = &spec->configurations[i];
+        GuestSpec *guest = &((Configuration *)study->configurations->pdata[i])->guest;
+        guest->memory_mib = (uint64_t)recorded->memory_mib;
+        guest->cell_mib = g_array_new(false, false, sizeof(uint64_t));
+        for (guint j = 0; j < recorded->cell_count; j++)
+            g_array_append_vals(guest->cell_mib, &recorded->cells[j].memory_mib, 1);
+    }
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static void read_topology(const RunSpec *spec, Topology *topology)
+{
     *topology = (Topology){ .cores = g_array_new(false, false, sizeof(Core)) };
-    for (size_t i = 0; i < json_array_size(cores); i++) {
-        Core core = { 0 };
-        const char *threads = "";
-        json_unpack(json_array_get(cores, i), "[i, i, s]", &core.node, &core.package, &threads);
-        cpuset_parse(threads, &core.threads, NULL);
+    for (guint i = 0; i < spec->host_core_count; i++) {
+        Core core = { .node = spec->host_cores[i].node, .package = spec->host_cores[i].package };
+        cpuset_parse(or_empty(spec->host_cores[i].threads), &core.threads, NULL);
         topology->online = cpuset_union(&topology->online, &core.threads);
         g_array_append_val(topology->cores, core);
     }
@@ -160,7 +192,7 @@ static void read_topology(const json_t *resolved_study, Topology *topology)
 static void add_core(GArray *cores, const Topology *topology, const char *list)
 {
     CpuSet threads = { 0 };
-    if (!list || !cpuset_parse(list, &threads, NULL))
+    if (!cpuset_parse(list, &threads, NULL))
         return;
     for (guint i = 0; i < topology->cores->len; i++) {
         const Core *core = &g_array_index(topology->cores, Core, i);
@@ -169,86 +201,48 @@ static void add_core(GArray *cores, const Topology *topology, const char *list)
     }
 }
 
-GPtrArray *record_read_cores(const json_t *resolved_study, Topology *topology)
+GPtrArray *record_read_cores(const RunSpec *spec, Topology *topology)
 {
-    read_topology(resolved_study, topology);
-    const json_t *configurations = json_object_get(resolved_study, "configurations");
+    read_topology(spec, topology);
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    for (size_t i = 0; i < json_array_size(configurations); i++) {
-        const json_t *guest = json_object_get(json_array_get(configurations, i), "guest");
-        const json_t *lists = json_object_get(guest, "cores");
+    for (guint i = 0; i < spec->configuration_count; i++) {
+        const char *const *lists = spec->configurations[i].cores;
         GArray *cores = g_array_new(false, false, sizeof(Core));
         g_ptr_array_add(all, cores);
-        for (size_t j = 0; j < json_array_size(lists); j++)
-            add_core(cores, topology, json_string_value(json_array_get(lists, j)));
-        if (cores->len == 0 || cores->len != json_array_size(lists))
+        guint count = 0;
+        for (; lists && lists[count]; count++)
+            add_core(cores, topology, lists[count]);
+        if (cores->len == 0 || cores->len != count)
             return NULL;
     }
     return g_steal_pointer(&all);
 }
 
-static const char *found_text(const json_t *resolved_study, const char *key)
+NormalBoot record_normal_boot(const RunSpec *spec)
 {
-    const json_t *text = json_object_get(json_object_get(resolved_study, "host_as_found"), key);
-    return json_is_string(text) ? json_string_value(text) : "";
+    const FactsRecord *found = &spec->host;
+    return (NormalBoot){ or_empty(found->kernel), or_empty(found->command_line),
+                         or_empty(found->smt_control), or_empty(found->flush_mode),
+                         or_empty(text_map_get(found->all, "nx_huge_pages")) };
 }
 
-NormalBoot record_normal_boot(const json_t *resolved_study)
-{
-    return (NormalBoot){ found_text(resolved_study, "kernel"),
-                         found_text(resolved_study, "command_line"),
-                         found_text(resolved_study, "smt_control"),
-                         found_text(resolved_study, "flush_mode"),
-                         found_text(resolved_study, "nx_huge_pages") };
-}
-
-static json_t *describe_boots(const Preflight *preflight)
-{
-    if (!preflight->boot_method)
-        return json_null();
-    return json_pack("{s:s, s:o}", "method", preflight->boot_method->name, "cores",
-                     describe_topology(preflight));
-}
-
-static json_t *describe_study(const Run *run)
-{
-    const Study *study = run->study;
-    json_t *method =
-        json_pack("{s:s, s:i, s:f, s:I}", "size", workload_size_names[study->method.size], "rounds",
-                  study->method.rounds, "precision", study->method.precision, "budget_s",
-                  (json_int_t)study->method.budget_s);
-    bool is_built = study->image.kind == IMAGE_BUILT;
-    json_t *image = json_pack("{s:s?, s:o}", "suite", is_built ? study->image.suite : NULL,
-                              "original", json_text(study->image.original));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
-                     "profiles", json_text(study->profiles), "source", json_text(study->source),
-                     "file", json_text(study->file), "places", describe_list(study->chosen_places),
-                     "sides", describe_list(study->chosen_sides), "kernels",
-                     describe_list(study->chosen_kernels), "boots", describe_boots(run->preflight),
-                     "connect", json_text(run->request->uri), "method", method, "image", image,
-                     "configurations", describe_configurations(run->preflight), "workloads",
-                     describe_workloads(study), "host_as_found",
-                     facts_to_json(run->preflight->found));
-}
-
-json_t *record_describe_software(const RunRequest *request)
+SoftwareRecord record_describe_software(const RunRequest *request, Arena *arena)
 {
     const Facts *found = request->preflight->found;
     const Hypervisor *hypervisor = request->preflight->hypervisor;
-    json_t *software =
-        json_pack("{s:s, s:o, s:o}", "vmtax", VMTAX_VERSION, "kernel", json_text(found->kernel),
-                  "microcode", json_text(found->microcode));
+    SoftwareRecord software = { .vmtax = VMTAX_VERSION,
+                                .kernel = found->kernel,
+                                .microcode = found->microcode };
     if (hypervisor) {
-        json_object_set_new(software, "qemu", json_text(hypervisor->qemu_version));
-        json_object_set_new(software, "libvirt", json_text(hypervisor->libvirt_version));
+        software.qemu = hypervisor->qemu_version;
+        software.libvirt = hypervisor->libvirt_version;
     }
     if (hypervisor && request->image)
-        json_object_set_new(software, "guest_kernel", json_text(request->image->kernel_release));
+        software.guest_kernel = request->image->kernel_release;
     const Original *windows = &request->preflight->windows;
-    if (windows->stamp) {
-        g_autofree char *disk = g_strdup_printf("%s (%s)", windows->disk_path, windows->stamp);
-        json_object_set_new(software, "windows_image", json_text(disk));
-    }
+    if (windows->stamp)
+        software.windows_image =
+            arena_keep(arena, g_strdup_printf("%s (%s)", windows->disk_path, windows->stamp));
     return software;
 }
 
@@ -272,26 +266,14 @@ static bool record_warnings(const Run *run, GError **error)
     return run_warn(run, left_out, error);
 }
 
-/* These leave the study as it is, but the command that repeats the run needs them. */
-static void describe_request(const RunRequest *request, json_t *resolved_study)
-{
-    if (request->downloads) {
-        g_autofree char *directory = g_canonicalize_filename(request->downloads, NULL);
-        json_object_set_new(resolved_study, "downloads", json_text(directory));
-    }
-    if (request->lease_s > 0)
-        json_object_set_new(resolved_study, "lease_s", json_integer(request->lease_s));
-}
-
 bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
-    run->resolved_study = describe_study(run);
-    json_object_set_new(run->resolved_study, "title", json_text(study->title));
-    json_object_set_new(run->resolved_study, "null", json_boolean(study->is_null));
-    json_object_set_new(run->resolved_study, "windows", json_text(study->chosen_windows));
-    describe_request(run->request, run->resolved_study);
-    g_autoptr(json_t) software = record_describe_software(run->request);
+    g_auto(Arena) arena = { 0 };
+    const RunSpec spec = describe_run(run, &arena);
+    g_autoptr(json_t) resolved_study = run_spec_write(&spec);
+    g_autoptr(json_t) software = run_spec_write_software(&spec.software);
+    run->spec = run_spec_read(resolved_study, software);
     const RunRecord record = {
         .uuid = run->uuid,
         .host_uuid = run->preflight->found->machine_id,
@@ -302,7 +284,7 @@ bool record_start(Run *run, GError **error)
         .seed = run->seed,
         .precision = study->method.precision,
         .emulated = run->emulated,
-        .resolved_study = run->resolved_study,
+        .resolved_study = resolved_study,
         .software = software,
     };
     guint count = study->configurations->len;

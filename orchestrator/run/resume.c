@@ -1,41 +1,12 @@
 #include "run/resume.h"
 
 #include "base/error.h"
-#include "base/json.h"
 #include "run/cpu-flags.h"
 #include "run/own-image.h"
 #include "run/record.h"
 #include "run/sample.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-static const json_t *recorded(const RunData *earlier, const char *key)
-{
-    return json_object_get(earlier->record.resolved_study, key);
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-/* The texts of an array, or of one key of its objects. They stay the array's. */
-static const char **list_texts(const json_t *array, const char *key)
-{
-    const char **texts = g_new0(const char *, json_array_size(array) + 1);
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const json_t *item = json_array_get(array, i);
-        texts[i] = key ? text_at(item, key) : json_string_value(item);
-    }
-    return texts;
-}
-
-static const json_t *recorded_guest(const RunData *earlier, guint configuration, const char *key)
-{
-    const json_t *entry = json_array_get(recorded(earlier, "configurations"), configuration);
-    return json_object_get(json_object_get(entry, "guest"), key);
-}
 
 static bool check_unfinished(const RunData *earlier, GError **error)
 {
@@ -44,7 +15,7 @@ static bool check_unfinished(const RunData *earlier, GError **error)
                       "run %" PRId64 " has reached its end, so there is nothing to resume; 'vmtax "
                       "list runs' shows the others",
                       earlier->number);
-    return (text_at(earlier->record.resolved_study, "file") && recorded(earlier, "source")) ||
+    return (earlier->spec->file && earlier->spec->source) ||
            refuse(error, "run %" PRId64 " did not record enough of its study to be resumed",
                   earlier->number);
 }
@@ -53,48 +24,29 @@ Study *resume_load_study(const RunData *earlier, GError **error)
 {
     if (!check_unfinished(earlier, error))
         return NULL;
-    const json_t *method = recorded(earlier, "method");
-    g_autofree const char **workloads = list_texts(recorded(earlier, "workloads"), "name");
-    g_autofree const char **configurations =
-        list_texts(recorded(earlier, "configurations"), "name");
-    g_autofree const char **places = list_texts(recorded(earlier, "places"), NULL);
-    g_autofree const char **sides = list_texts(recorded(earlier, "sides"), NULL);
-    g_autofree const char **kernels = list_texts(recorded(earlier, "kernels"), NULL);
-    bool is_null = json_is_true(recorded(earlier, "null"));
-    const StudyOverrides overrides = {
-        .baseline = earlier->record.baseline,
-        .workload_names = workloads,
-        .configurations = is_null ? NULL : configurations,
-        .is_null = is_null,
-        .places = places,
-        .sides = sides,
-        .kernels = kernels,
-        .profiles = text_at(earlier->record.resolved_study, "profiles"),
-        .windows = text_at(earlier->record.resolved_study, "windows"),
-        .size = text_at(method, "size"),
-        .rounds = (int)json_integer_value(json_object_get(method, "rounds")),
-        .precision = earlier->record.precision,
-        .budget_s = json_integer_value(json_object_get(method, "budget_s")),
-    };
-    const json_t *resolved = earlier->record.resolved_study;
-    Study *study =
-        study_load_text(text_at(resolved, "file"), text_at(resolved, "source"), &overrides, error);
+    const RunSpec *spec = earlier->spec;
+    StudyOverrides overrides = spec->options;
+    overrides.baseline = earlier->record.baseline;
+    overrides.precision = earlier->record.precision;
+    if (overrides.is_null)
+        overrides.configurations = NULL;
+    Study *study = study_load_text(spec->file, spec->source, &overrides, error);
     if (!study) {
         fail_prefix(error, "the study of run %" PRId64 " no longer loads", earlier->number);
         return NULL;
     }
-    record_read_memory(resolved, study);
+    record_read_memory(spec, study);
     return study;
 }
 
 const char *resume_uri(const RunData *earlier)
 {
-    return text_at(earlier->record.resolved_study, "connect");
+    return earlier->spec->connect;
 }
 
 const char *resume_boot_method(const RunData *earlier)
 {
-    return text_at(recorded(earlier, "boots"), "method");
+    return earlier->spec->boot_method;
 }
 
 Image *resume_open_image(const RunData *earlier, GError **error)
@@ -111,82 +63,28 @@ Image *resume_open_image(const RunData *earlier, GError **error)
     return NULL;
 }
 
-/* Some facts are recorded in two places, and are named once. */
-static void compare(GString *differences, const char *what, const char *then, const char *now)
-{
-    if (g_strcmp0(then, now) == 0)
-        return;
-    g_autofree char *line =
-        g_strdup_printf("\n    %s was '%s' and is '%s'", what, then ? then : "", now ? now : "");
-    if (!strstr(differences->str, line))
-        g_string_append(differences, line);
-}
-
-static void compare_objects(GString *differences, const json_t *then, const json_t *now)
-{
-    const char *key;
-    const json_t *value;
-    json_object_foreach((json_t *)then, key, value) {
-        compare(differences, key, json_string_value(value), text_at(now, key));
-    }
-}
-
-static void name_missing(GString *differences, const char *what, const char *verb,
-                         const json_t *list, const json_t *other_list)
-{
-    g_autofree const char **words = list_texts(list, NULL);
-    g_autofree const char **others = list_texts(other_list, NULL);
-    for (const char **word = words; *word; word++)
-        if (!g_strv_contains(others, *word))
-            g_string_append_printf(differences, "\n    %s has %s '%s'", what, verb, *word);
-}
-
-static const char *fact_text(const json_t *fact)
-{
-    if (json_is_boolean(fact))
-        return json_is_true(fact) ? "yes" : "no";
-    return json_string_value(fact);
-}
-
-/* The record says which facts are compared, so a run from before a fact was added still resumes. */
-static void compare_host(GString *differences, const RunRequest *request)
-{
-    g_autoptr(json_t) facts = facts_to_json(request->preflight->found);
-    const char *key;
-    const json_t *then;
-    json_object_foreach((json_t *)recorded(request->earlier, "host_as_found"), key, then) {
-        const json_t *now = json_object_get(facts, key);
-        if (json_is_object(then)) {
-            compare_objects(differences, then, now);
-        } else if (json_is_array(then)) {
-            name_missing(differences, key, "lost", then, now);
-            name_missing(differences, key, "gained", now, then);
-        } else if (!g_str_equal(key, "boot_id")) {
-            compare(differences, key, fact_text(then), fact_text(now));
-        }
-    }
-}
-
 /* A run that reboots the host checks its kernel by itself. */
 static void compare_software(GString *differences, const RunRequest *request,
                              const RunData *earlier, bool with_kernel)
 {
     const Preflight *preflight = request->preflight;
-    g_autoptr(json_t) software = record_describe_software(request);
+    g_auto(Arena) arena = { 0 };
+    SoftwareRecord software = record_describe_software(request, &arena);
     if (!with_kernel)
-        json_object_set(software, "kernel", json_object_get(earlier->record.software, "kernel"));
-    compare_objects(differences, earlier->record.software, software);
-    compare(differences, "emulated", earlier->record.emulated ? "yes" : "no",
-            preflight_is_emulated(preflight, preflight->hypervisor) ? "yes" : "no");
+        software.kernel = earlier->spec->software.kernel;
+    facts_list_changes(earlier->spec->software.all,
+                       arena_keep_json(&arena, run_spec_write_software(&software)), differences);
+    facts_list_change("emulated", earlier->record.emulated ? "yes" : "no",
+                      preflight_is_emulated(preflight, preflight->hypervisor) ? "yes" : "no",
+                      differences);
 }
 
 static void compare_workloads(GString *differences, const Study *study, const RunData *earlier)
 {
-    const GPtrArray *workloads = study->workloads;
-    const json_t *then = recorded(earlier, "workloads");
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-        if (g_strcmp0(text_at(json_array_get(then, i), "hash"), workload->hash) != 0)
+    const RunSpec *then = earlier->spec;
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const Workload *workload = study->workloads->pdata[i];
+        if (i >= then->workload_count || g_strcmp0(then->workloads[i].hash, workload->hash) != 0)
             g_string_append_printf(differences, "\n    the workload %s has changed",
                                    workload->name);
     }
@@ -215,7 +113,8 @@ bool resume_check(const RunRequest *request, GError **error)
     if (request->image &&
         !own_image_check_unchanged(request->image, request->preflight->host, &spoilt))
         g_string_append_printf(differences, "\n    %s", spoilt->message);
-    compare_host(differences, request);
+    g_autoptr(json_t) facts = facts_to_json(found);
+    facts_list_changes(earlier->spec->host.all, (TextMap){ facts }, differences);
     compare_software(differences, request, earlier, true);
     compare_workloads(differences, request->preflight->study, earlier);
     return refuse_differences(earlier, differences, error);
@@ -224,8 +123,8 @@ bool resume_check(const RunRequest *request, GError **error)
 bool resume_check_after_boot(const RunRequest *request, const RunData *run, GError **error)
 {
     g_autoptr(GString) differences = g_string_new(NULL);
-    compare(differences, "the machine", run->record.host_uuid,
-            request->preflight->found->machine_id);
+    facts_list_change("the machine", run->record.host_uuid, request->preflight->found->machine_id,
+                      differences);
     compare_software(differences, request, run, false);
     compare_workloads(differences, request->preflight->study, run);
     return refuse_differences(run, differences, error);
@@ -234,14 +133,16 @@ bool resume_check_after_boot(const RunRequest *request, const RunData *run, GErr
 bool resume_check_cores(const Run *run, GError **error)
 {
     const GPtrArray *placements = run->preflight->placements;
+    const RunSpec *spec = run->earlier->spec;
     g_autoptr(GString) differences = g_string_new(NULL);
     for (guint i = 0; i < placements->len && differences->len == 0; i++) {
-        g_autoptr(json_t) cores = record_describe_cores(placements->pdata[i]);
-        g_autofree const char **now = list_texts(cores, NULL);
-        g_autofree const char **then = list_texts(recorded_guest(run->earlier, i, "cores"), NULL);
-        g_autofree char *now_text = g_strjoinv(" ", (char **)now);
-        g_autofree char *then_text = g_strjoinv(" ", (char **)then);
-        compare(differences, "the list of cores", then_text, now_text);
+        g_auto(Arena) arena = { 0 };
+        const char *const *cores = record_describe_cores(placements->pdata[i], &arena);
+        const char *const *earlier =
+            i < spec->configuration_count ? spec->configurations[i].cores : NULL;
+        g_autofree char *now = g_strjoinv(" ", (char **)cores);
+        g_autofree char *then = earlier ? g_strjoinv(" ", (char **)earlier) : NULL;
+        facts_list_change("the list of cores", then, now, differences);
     }
     return refuse_differences(run->earlier, differences, error);
 }
@@ -283,7 +184,7 @@ static void recall_cpu_flags(const Run *run, const RunVisit *visit)
     guint position = visit->configuration->position;
     if (!visit->outcome.state || position >= run->study->configurations->len)
         return;
-    g_autoptr(json_t) state = json_loads(visit->outcome.state, JSON_ALLOW_NUL, NULL);
+    g_autoptr(VisitState) state = visit_state_parse(visit->outcome.state);
     cpu_flags_note(run, run->study->configurations->pdata[position], state);
 }
 
@@ -291,7 +192,7 @@ void resume_recall(Run *run)
 {
     const RunData *earlier = run->earlier;
     run->number = earlier->number;
-    run->resolved_study = json_incref(earlier->record.resolved_study);
+    run->spec = run_spec_ref(earlier->spec);
     run->progress = earlier->progress;
     if (!run->request->is_after_boot)
         run->progress.visits = 0;

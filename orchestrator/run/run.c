@@ -110,7 +110,7 @@ static void clear_run(Run *run)
             g_free(run->workloads[i].last_failure[site]);
     g_free(run->workloads);
     g_free(run->configurations);
-    json_decref(run->resolved_study);
+    run_spec_unref(run->spec);
     g_free((char *)run->terms.holder);
     g_free(run->guest_name_prefix);
     g_free(run->uuid);

@@ -5,6 +5,7 @@
 #include "link/guardian.h"
 #include "run/run.h"
 #include "sandbox/sandbox.h"
+#include "store/run-spec.h"
 
 /* What cannot run in one of these may still run in another. */
 typedef enum {
@@ -44,7 +45,7 @@ typedef struct {
     char *uuid;
     char *guest_name_prefix;
     int64_t number;
-    json_t *resolved_study; /* as the store has it */
+    RunSpec *spec; /* as the store has it */
     GuardianTerms terms;
     bool is_on_lab;
     bool may_have_changed_host;

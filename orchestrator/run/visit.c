@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "base/json.h"
 #include "base/progress.h"
 #include "host/setting.h"
 #include "run/cpu-flags.h"
@@ -49,23 +48,33 @@ static bool start(Visit *visit, GError **error)
            visit->place->start(visit, error);
 }
 
-json_t *visit_describe_pinning(const Pinning *pinning, json_t *host_cpus, uint64_t memory_mib)
+PinningRecord visit_describe_pinning(const Pinning *pinning, Arena *arena)
 {
-    g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
-    return json_pack("{s:i, s:o, s:s, s:f, s:o}", "vcpus", pinning->vcpus, "host_cpus", host_cpus,
-                     "housekeeping", housekeeping, "overcommit", pinning->overcommit, "memory_mib",
-                     memory_mib ? json_integer((json_int_t)memory_mib) : json_null());
+    return (PinningRecord){
+        .vcpus = pinning->vcpus,
+        .host_cpus = pinning->host_cpu,
+        .host_cpu_count = (guint)pinning->vcpus,
+        .housekeeping = arena_keep(arena, cpuset_format(&pinning->housekeeping)),
+        .overcommit = pinning->overcommit,
+        .memory_mib = (int64_t)pinning->memory_mib,
+    };
 }
 
 /* What was seen is stored even where it is the reason to fail. */
 static bool check_opening(Visit *visit, GError **error)
 {
-    g_autoptr(json_t) state = json_pack(
-        "{s:s, s:o, s:o}", "system", system_names[visit->order->configuration->system], "host",
-        facts_to_json(visit->host_facts), "host_parameters",
-        json_text_array((const char *const *)visit->order->configuration->host_parameters));
+    const Configuration *configuration = visit->order->configuration;
+    g_auto(Arena) arena = { 0 };
+    const VisitState host = {
+        .system = system_names[configuration->system],
+        .facts[PLACE_HOST] = facts_describe(visit->host_facts, &arena),
+        .parameters[PLACE_HOST] = (const char *const *)configuration->host_parameters,
+    };
+    g_autoptr(json_t) state = json_object();
+    visit_state_write(&host, state);
     bool holds = visit->place->check_opening(visit, state, error);
-    cpu_flags_note(visit->run, visit->order->configuration, state);
+    g_autoptr(VisitState) seen = visit_state_read(state);
+    cpu_flags_note(visit->run, configuration, seen);
     return store_set_visit_state(visit->run->store, visit->id, state, holds ? error : NULL) &&
            holds;
 }
@@ -237,7 +246,9 @@ bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reaso
     const Facts *found = run->preflight->found;
     const char *name = order->configuration->name;
     const VisitRecord record = { order->round, name, 1, found->boot_id };
-    g_autoptr(json_t) state = json_pack("{s:o}", "host", facts_to_json(found));
+    g_auto(Arena) arena = { 0 };
+    g_autoptr(json_t) state = json_object();
+    visit_state_write(&(VisitState){ .facts[PLACE_HOST] = facts_describe(found, &arena) }, state);
     int64_t id = 0;
     return store_begin_visit(run->store, run->number, &record, &id, error) &&
            store_set_visit_state(run->store, id, state, error) &&

@@ -58,5 +58,5 @@ extern const PlaceOperations guest_place;
 extern const PlaceOperations host_place;
 extern const PlaceOperations windows_place;
 
-/* The state's section "pinning". Takes `host_cpus`, an array. `memory_mib` is 0 for no limit. */
-json_t *visit_describe_pinning(const Pinning *pinning, json_t *host_cpus, uint64_t memory_mib);
+/* It points into both arguments. */
+PinningRecord visit_describe_pinning(const Pinning *pinning, Arena *arena);

@@ -197,9 +197,8 @@ static Kinship find_kinship(const History *history, const Series *wanted, const 
         g_str_equal(series->definition, wanted->definition))
         return g_strcmp0(series->version, wanted->version) == 0 ? KINSHIP_SAME
                                                                 : KINSHIP_OTHER_VERSION;
-    const char *then = run_copied_files(run->record.resolved_study, series->workload).lineage;
-    const char *now =
-        run_copied_files(history->run->record.resolved_study, series->workload).lineage;
+    const char *then = run_spec_workload(run->spec, series->workload)->lineage;
+    const char *now = run_spec_workload(history->run->spec, series->workload)->lineage;
     return then && g_strcmp0(then, now) == 0 ? KINSHIP_SAME : KINSHIP_OTHER_DEFINITION;
 }
 

@@ -1,6 +1,5 @@
 #include "stats/run-marks.h"
 
-#include "base/json.h"
 #include "base/texts.h"
 
 #define HASH_SHOWN 12
@@ -26,8 +25,7 @@ void run_marks_clear(RunMarks *marks)
     g_array_unref(marks->list);
     g_hash_table_unref(marks->last_versions);
     g_string_chunk_free(marks->texts);
-    json_decref(marks->last_software);
-    json_decref(marks->last_study);
+    run_spec_unref(marks->last_spec);
 }
 
 static char *keep(RunMarks *marks, const char *text)
@@ -51,33 +49,21 @@ static void add_change(RunMarks *marks, const char *workload, const char *format
     g_array_append_val(mark->changes, change);
 }
 
-static json_t *describe_software(const RunRecord *record)
+/* What only one of the two runs recorded is no change. */
+static bool has_changed(const char *before, const char *now)
 {
-    json_t *software =
-        json_is_object(record->software) ? json_copy(record->software) : json_object();
-    const json_t *found = json_object_get(record->resolved_study, "host_as_found");
-    g_autofree char *image = g_strndup(record->image_hash, HASH_SHOWN);
-    json_object_set_new(software, "image", json_text(image));
-    json_object_set(software, "command line", json_object_get(found, "command_line"));
-    return software;
+    return before && now && !g_str_equal(before, now);
 }
 
-static void compare_software(RunMarks *marks, json_t *now)
+static void compare_version(RunMarks *marks, const char *name, const char *before, const char *now)
 {
-    const char *name;
-    const json_t *version;
-    json_object_foreach(now, name, version) {
-        const char *earlier = json_string_value(json_object_get(marks->last_software, name));
-        if (earlier && json_is_string(version) && !g_str_equal(earlier, json_string_value(version)))
-            add_change(marks, NULL, "%s from %s to %s", name, earlier, json_string_value(version));
-    }
+    if (has_changed(before, now))
+        add_change(marks, NULL, "%s from %s to %s", name, before, now);
 }
 
-static void compare_sources(RunMarks *marks, const json_t *study)
+static void compare_sources(RunMarks *marks, const char *before, const char *now)
 {
-    const char *before = json_string_value(json_object_get(marks->last_study, "source"));
-    const char *now = json_string_value(json_object_get(study, "source"));
-    if (!before || !now || g_str_equal(before, now))
+    if (!has_changed(before, now))
         return;
     int line = 1;
     for (; *before == *now; before++, now++)
@@ -85,30 +71,29 @@ static void compare_sources(RunMarks *marks, const json_t *study)
     add_change(marks, NULL, "the study, first in line %d", line);
 }
 
-CopiedFiles run_copied_files(const json_t *resolved_study, const char *workload)
+static void compare_copied_files(RunMarks *marks, const RunSpec *spec, const char *workload)
 {
-    const json_t *workloads = json_object_get(resolved_study, "workloads");
-    for (size_t i = 0; i < json_array_size(workloads); i++) {
-        const json_t *entry = json_array_get(workloads, i);
-        if (g_strcmp0(json_string_value(json_object_get(entry, "name")), workload) == 0)
-            return (CopiedFiles){ json_string_value(json_object_get(entry, "lineage")),
-                                  json_object_get(entry, "copied") };
+    const TextMap files = run_spec_workload(spec, workload)->copied;
+    text_map_foreach(name, hash, files) {
+        const char *before =
+            text_map_get(run_spec_workload(marks->last_spec, workload)->copied, name);
+        if (has_changed(before, hash))
+            add_change(marks, workload, "the file %s from SHA-256 %.*s to %.*s", name, HASH_SHOWN,
+                       before, HASH_SHOWN, hash);
     }
-    return (CopiedFiles){ 0 };
 }
 
-static void compare_copied_files(RunMarks *marks, const json_t *study, const char *workload)
+static void compare_with_last(RunMarks *marks, const RunData *run, const char *image)
 {
-    json_t *files = (json_t *)run_copied_files(study, workload).files;
-    const json_t *before = files ? run_copied_files(marks->last_study, workload).files : NULL;
-    const char *name;
-    const json_t *hash;
-    json_object_foreach(files, name, hash) {
-        const char *earlier = json_string_value(json_object_get(before, name));
-        if (earlier && json_is_string(hash) && !g_str_equal(earlier, json_string_value(hash)))
-            add_change(marks, workload, "the file %s from SHA-256 %.*s to %.*s", name, HASH_SHOWN,
-                       earlier, HASH_SHOWN, json_string_value(hash));
-    }
+    const RunSpec *last = marks->last_spec;
+    text_map_foreach(name, version, run->spec->software.all)
+        compare_version(marks, name, text_map_get(last->software.all, name), version);
+    compare_version(marks, "image", marks->last_image, image);
+    compare_version(marks, "command line", last->host.command_line, run->spec->host.command_line);
+    compare_sources(marks, last->source, run->spec->source);
+    for (guint i = 0; i < run->workloads->len; i++)
+        compare_copied_files(marks, run->spec,
+                             ((const RunWorkload *)run->workloads->pdata[i])->name);
 }
 
 void run_marks_add(RunMarks *marks, const RunData *run)
@@ -116,16 +101,12 @@ void run_marks_add(RunMarks *marks, const RunData *run)
     const RunMark mark = { run->number, keep(marks, run_data_id(run)),
                            keep(marks, run->record.started), NULL };
     g_array_append_val(marks->list, mark);
-    json_t *software = describe_software(&run->record);
-    json_t *study = run->record.resolved_study;
-    compare_software(marks, software);
-    compare_sources(marks, study);
-    for (guint i = 0; study && i < run->workloads->len; i++)
-        compare_copied_files(marks, study, ((const RunWorkload *)run->workloads->pdata[i])->name);
-    json_decref(marks->last_software);
-    marks->last_software = software;
-    json_decref(marks->last_study);
-    marks->last_study = json_incref(study);
+    g_autofree char *image = g_strndup(run->record.image_hash, HASH_SHOWN);
+    if (marks->last_spec)
+        compare_with_last(marks, run, image);
+    run_spec_unref(marks->last_spec);
+    marks->last_spec = run_spec_ref(run->spec);
+    marks->last_image = keep(marks, image);
 }
 
 void run_marks_note_version(RunMarks *marks, const Series *series)

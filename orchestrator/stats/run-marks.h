@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     GArray *list; /* RunMark, oldest first */
     GStringChunk *texts;
-    json_t *last_software;
-    json_t *last_study;
+    RunSpec *last_spec;
+    const char *last_image;    /* the start of its hash */
     GHashTable *last_versions; /* workload -> version */
 } RunMarks;
 
@@ -31,11 +31,3 @@ void run_marks_add(RunMarks *marks, const RunData *run);
 void run_marks_note_version(RunMarks *marks, const Series *series);
 /* The texts of the changes that concern this workload, or with NULL those that concern all. */
 GStrv run_mark_changes(const RunMark *mark, const char *workload);
-
-/* What a run recorded of a workload that copies files in. Both are NULL for any other. */
-typedef struct {
-    const char *lineage; /* the hash of its definition without those files' contents */
-    const json_t *files; /* name -> hash */
-} CopiedFiles;
-
-CopiedFiles run_copied_files(const json_t *resolved_study, const char *workload);

@@ -73,8 +73,7 @@ RunData *run_data_new(const RunRecord *record, RunStatus status, const char *rea
     run->record.image_hash = run_data_keep(run, record->image_hash);
     run->record.label = run_data_keep(run, record->label);
     run->record.content_hash = run_data_keep(run, record->content_hash);
-    json_incref(record->resolved_study);
-    json_incref(record->software);
+    run->spec = run_spec_read(record->resolved_study, record->software);
     return run;
 }
 
@@ -82,8 +81,7 @@ void run_data_free(RunData *run)
 {
     if (!run)
         return;
-    json_decref(run->record.resolved_study);
-    json_decref(run->record.software);
+    run_spec_unref(run->spec);
     g_hash_table_unref(run->visits_by_round);
     g_hash_table_unref(run->workloads_by_name);
     g_ptr_array_unref(run->counter_names);
@@ -111,7 +109,7 @@ const char *run_data_id(const RunData *run)
 
 const char *run_data_title(const RunData *run)
 {
-    const char *title = json_string_value(json_object_get(run->record.resolved_study, "title"));
+    const char *title = run->spec->title;
     return title && *title ? title : NULL;
 }
 
@@ -125,6 +123,12 @@ bool run_data_has_own_id(const RunData *run)
 bool run_data_reached_end(const RunData *run)
 {
     return run->status == RUN_COMPLETE || run->status == RUN_INCOMPLETE;
+}
+
+bool run_data_is_emulated_in(const RunData *run, const RunConfiguration *configuration)
+{
+    return run->record.emulated &&
+           !(configuration->record.place == PLACE_HOST && run->spec->host.emulated == FLAG_NO);
 }
 
 static const char *time_for_sorting(const RunData *run)
@@ -417,6 +421,14 @@ bool execution_counts(const RunExecution *execution)
             return false;
     }
     return true;
+}
+
+bool visit_names_disturbed_samples(const RunVisit *visit)
+{
+    for (guint i = 0; i < visit->executions->len; i++)
+        if (((const RunExecution *)visit->executions->pdata[i])->invocation->disturbance)
+            return true;
+    return false;
 }
 
 bool visit_counts(const RunVisit *visit)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "store/run-spec.h"
 #include "store/store.h"
 
 /* How much of the end of each stream of a failed execution is kept in memory. */
@@ -65,6 +66,7 @@ typedef struct {
 
 struct RunData {
     RunRecord record;
+    RunSpec *spec;        /* what the JSON in `record` says; never NULL */
     int64_t number;       /* 0 if it is not from a store */
     const char *source;   /* the store that an import copies it from; else NULL */
     const char *sorts_at; /* the time that it is ordered by, if that is not its start */
@@ -112,6 +114,8 @@ const char *run_data_title(const RunData *run);
 /* Whether it came with a name or a uuid, rather than being given one by its content. */
 bool run_data_has_own_id(const RunData *run);
 bool run_data_reached_end(const RunData *run);
+/* A run is emulated if any part is. Its configurations on a real host are not. */
+bool run_data_is_emulated_in(const RunData *run, const RunConfiguration *configuration);
 /* For sorting an array of them. Those without a time come last. */
 int run_data_compare_starts(gconstpointer first, gconstpointer second);
 /* Sorts RunData. One that is stamped in the future goes before those that follow it and are not. */
@@ -129,6 +133,8 @@ const RunWorkload *run_data_workload(const RunData *run, const char *name);
  * has one boot of each configuration, and no pair spans an interruption.
  */
 bool execution_counts(const RunExecution *execution);
+/* A stored run may mark only the visit as disturbed, and none of its samples. */
+bool visit_names_disturbed_samples(const RunVisit *visit);
 /* Whether any of its samples is in the figures. */
 bool visit_counts(const RunVisit *visit);
 /* The same of the configuration at that position. */

@@ -19,6 +19,14 @@ RunData *sample_run_new(const char *const *configurations)
     return run;
 }
 
+void sample_run_set_study(RunData *run, json_t *resolved_study)
+{
+    RunSpec *earlier = run->spec;
+    run->spec = run_spec_read(resolved_study, run->record.software);
+    run->record.resolved_study = resolved_study;
+    run_spec_unref(earlier);
+}
+
 RunVisit *sample_run_visit(RunData *run, int round, const char *configuration, const char *state)
 {
     const VisitRecord record = { .round = round, .configuration = configuration, .attempt = 1 };

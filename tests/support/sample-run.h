@@ -12,3 +12,5 @@ void sample_run_add(RunData *run, RunVisit *visit, const char *workload, double 
 /* Such a value for each of the rounds from 1, each in a visit of its own. NAN skips a round. */
 void sample_run_add_rounds(RunData *run, const char *configuration, const char *workload,
                            const double *values, int count);
+/* The run takes a reference of its own. */
+void sample_run_set_study(RunData *run, json_t *resolved_study);

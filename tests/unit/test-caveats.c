@@ -3,7 +3,7 @@
 #include "host/feasibility.h"
 #include "host/mitigations.h"
 #include "host/warnings.h"
-#include "report/flush-time.h"
+#include "report/differences.h"
 #include "support/host-files.h"
 #include "support/sample-run.h"
 
@@ -96,7 +96,7 @@ static double time_a_flush(double clear_ns, bool has_rfds_file, bool has_cond)
                                SAMPLE_OK);
     }
     g_autoptr(Report) report = report_new(run, &(ReportOptions){ 0 }, NULL);
-    return flush_time_ns(report, run_data_configuration(run, "always"));
+    return differences_flush_ns(report, run_data_configuration(run, "always"));
 }
 
 static void test_a_flush_is_not_timed_against_a_buffer_clear(void)

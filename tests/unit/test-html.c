@@ -227,14 +227,15 @@ static void test_a_title_heads_the_page_and_nothing_is_said_twice(void)
     g_autofree char *untitled = render(run);
     assert_count(untitled, "<h1>l1tf on lab1</h1>\n<p class=\"key\">Run (5f0c2a9e), 2026-01-15T",
                  1);
-    run->record.resolved_study = json_pack("{s:s}", "title", "Flush & SMT");
+    g_autoptr(json_t) study = json_pack("{s:s}", "title", "Flush & SMT");
+    sample_run_set_study(run, study);
     g_autofree char *page = render(run);
     assert_count(page, "<title>Flush &amp; SMT · vmtax<", 1);
     assert_count(page, "<h1>Flush &amp; SMT</h1>\n<p class=\"key\">Run (5f0c2a9e) of l1tf on lab1,",
                  1);
 
     g_autoptr(RunData) other = night("lab2", 75);
-    other->record.resolved_study = json_incref(run->record.resolved_study);
+    sample_run_set_study(other, study);
     g_autofree char *fleet = render_all((const RunData *[]){ run, other }, 2, (ReportOptions){ 0 });
     assert_count(fleet, ">Flush &amp; SMT: 2 runs", 2);
 }

@@ -158,8 +158,8 @@ static void test_the_report_tells_what_is_the_same_and_what_is_not(void)
     assert_report_has(run, "csv", ",host,1,steady,1.0,rate,1/s,higher,1,ok,false,");
     assert_report_has(run, "csv", ",guest,1,steady,1.0,rate,1/s,higher,1,ok,true,");
 
-    json_object_set_new(json_object_get(run->record.resolved_study, "host_as_found"), "emulated",
-                        json_true());
+    json_object_set_new(json_object_get(study, "host_as_found"), "emulated", json_true());
+    sample_run_set_study(run, study);
     assert_report_has(run, "text", "These figures are emulated");
     assert_report_has(run, "csv", ",host,1,steady,1.0,rate,1/s,higher,1,ok,true,");
 }

@@ -127,7 +127,9 @@ static void test_uneven_cells_keep_their_memory(void)
         "{\"configurations\": [{\"guest\": {\"memory_mib\": 43008, \"cells\": ["
         "{\"node\": 0, \"memory_mib\": 10240}, {\"node\": 1, \"memory_mib\": 32768}]}}]}",
         0, NULL);
-    record_read_memory(record, study);
+    RunSpec *spec = run_spec_read(record, NULL);
+    record_read_memory(spec, study);
+    run_spec_unref(spec);
     g_autoptr(Facts) facts =
         host_facts_shaped(&(HostShape){ .nodes = 2, .cores_per_node = 20, .threads = 2 });
     GuestSpec guest = ((const Configuration *)study->configurations->pdata[0])->guest;

@@ -68,7 +68,7 @@ static RunData *record(const Options *options, Preflight *preflight, Store *stor
     g_assert_true(options_lease(options, &request.lease_s, NULL));
     record_start(&run, &error);
     g_assert_no_error(error);
-    json_decref(run.resolved_study);
+    run_spec_unref(run.spec);
     RunData *data = store_load_run(store, run.number, &error);
     g_assert_no_error(error);
     return data;
@@ -160,10 +160,10 @@ static void test_every_option_of_run_is_tried(void)
 static void assert_repeats(const char *resolved, const char *baseline, const char *expected)
 {
     g_autoptr(RunData) run = sample_run_new((const char *[]){ baseline, NULL });
-    run->record.resolved_study = json_loads(resolved, 0, NULL);
-    const char *file = json_string_value(json_object_get(run->record.resolved_study, "file"));
-    json_object_set_new(run->record.resolved_study, "source",
-                        json_text(catalog_study_source(file)));
+    g_autoptr(json_t) study = json_loads(resolved, 0, NULL);
+    const char *file = json_string_value(json_object_get(study, "file"));
+    json_object_set_new(study, "source", json_text(catalog_study_source(file)));
+    sample_run_set_study(run, study);
     g_autofree char *command = repeat_command(run);
     g_auto(GStrv) words = NULL;
     g_assert_true(g_shell_parse_argv(command, NULL, &words, NULL));

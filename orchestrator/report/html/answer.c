@@ -2,7 +2,6 @@
 #include "report/answer.h"
 #include "report/differences.h"
 #include "report/figures.h"
-#include "report/flush-time.h"
 #include "report/html/forest.h"
 #include "report/html/sections.h"
 
@@ -50,7 +49,7 @@ static void write_remarks(const Report *report, guint index, GString *out)
     if (overall && html_why_unclear(&overall->estimate))
         html(remarks, "<p>%s</p>", html_why_unclear(&overall->estimate));
     write_hits(report->comparison, configuration, remarks);
-    double flush_ns = flush_time_ns(report, configuration);
+    double flush_ns = differences_flush_ns(report, configuration);
     if (flush_ns > 0)
         html(remarks, "<p>A flush takes <b>%s ns</b>, by vm-exit.</p>", figure_mean(flush_ns).text);
     g_autoptr(GPtrArray) lines = differences_describe(report, index);

@@ -2,151 +2,105 @@
  * What differed between the configurations, and between guest and host. Each value is given once,
  * with the configurations that had it, so the table is as narrow for dozens as for two.
  */
-#include "base/json.h"
-#include "report/figures.h"
 #include "report/html/sections.h"
 #include "report/places.h"
 
-/* These differ from boot to boot, or follow from the rest. */
-static const char *const untold[] = { "boot_id",   "command_line", "kernel_build", "smt_active",
-                                      "host_cpus", "housekeeping", "emulated",     NULL };
-
-/* `aspects` is {label: {value: [the names of its configurations]}}, and keeps their order. */
-static void note(json_t *aspects, const char *label, const char *value, const char *name)
-{
-    if (!json_object_get(aspects, label))
-        json_object_set_new_nocheck(aspects, label, json_object());
-    json_t *values = json_object_get(aspects, label);
-    if (!json_object_get(values, value))
-        json_object_set_new_nocheck(values, value, json_array());
-    json_array_append_new(json_object_get(values, value), json_text(name));
-}
-
-static void append_value(GString *text, const json_t *value)
-{
-    if (text->len > 0)
-        g_string_append_c(text, ' ');
-    if (json_is_string(value))
-        g_string_append(text, json_string_value(value));
-    else if (json_is_integer(value))
-        g_string_append_printf(text, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    else if (json_is_real(value))
-        g_string_append(text, figure_plain(json_real_value(value)).text);
-    else if (json_is_boolean(value))
-        g_string_append(text, json_is_true(value) ? "yes" : "no");
-    for (size_t i = 0; i < json_array_size(value); i++)
-        append_value(text, json_array_get(value, i));
-}
-
-/* Any other member is called what the kernel, or the import, calls it. */
-static const struct {
-    const char *key;
+/* One value of a fact, and the configurations that had it. */
+typedef struct {
     const char *label;
-} labels[] = {
-    { "vulnerabilities", "" },
-    { "pinning", "" },
-    { "cpu_model", "CPU" },
-    { "flush_mode", "L1D flush mode" },
-    { "smt_control", "SMT" },
-    { "online_cpus", "online CPUs" },
-    { "host_parameters", "host parameters" },
-    { "guest_parameters", "guest parameters" },
-    { "guest_features", "guest CPU features" },
-    { "file_system", "file system" },
-    { "devices", "virtual" },
-    { "huge_pages", "huge pages" },
-    { "disk_cache", "disk's cache" },
-    { "disk_io", "disk's I/O" },
-    { "vcpus", "vCPUs" },
-    { "memory_mib", "memory in MiB" },
-};
+    const char *value;
+    GString *tags; /* markup */
+} FactRow;
 
-static char *label_member(const char *outer, const char *key)
+typedef struct {
+    GArray
+        *rows; /* FactRow: those of one label are neighbours, and all are in the order first met */
+    GStringChunk *texts; /* each once, so the rows' texts can be compared by their addresses */
+    const char *configuration; /* whose facts are being added */
+} FactTable;
+
+static FactRow *row_at(const FactTable *table, guint index)
 {
-    const char *label = key;
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-        if (g_str_equal(key, labels[i].key))
-            label = labels[i].label;
-    return g_strconcat(outer, *outer && *label ? " " : "", label, NULL);
+    return &g_array_index(table->rows, FactRow, index);
 }
 
-static void note_members(json_t *aspects, const char *outer, json_t *object, const char *name)
+static void clear_row(gpointer row)
 {
-    const char *key = NULL;
-    json_t *member = NULL;
-    json_object_foreach(object, key, member) {
-        if (g_strv_contains(untold, key) || g_str_equal(key, "cpu_flags") || json_is_null(member))
-            continue;
-        g_autofree char *label = label_member(outer, key);
-        if (json_is_object(member)) {
-            note_members(aspects, label, member, name);
-            continue;
-        }
-        g_autoptr(GString) text = g_string_new(NULL);
-        append_value(text, member);
-        note(aspects, label, text->len ? text->str : "none", name);
+    g_string_free(((FactRow *)row)->tags, true);
+}
+
+static void add_fact(const char *label, const char *value, void *context)
+{
+    FactTable *table = context;
+    FactRow row = { g_string_chunk_insert_const(table->texts, label),
+                    g_string_chunk_insert_const(table->texts, value), NULL };
+    guint at = 0;
+    while (at < table->rows->len && row_at(table, at)->label != row.label)
+        at++;
+    for (; !row.tags && at < table->rows->len && row_at(table, at)->label == row.label; at++)
+        if (row_at(table, at)->value == row.value)
+            row.tags = row_at(table, at)->tags;
+    if (!row.tags) {
+        row.tags = g_string_new(NULL);
+        g_array_insert_val(table->rows, at, row);
     }
+    html(row.tags, "<b class=\"tag\">%s</b> ", table->configuration);
 }
 
 /* Of the hundred flags of a CPU, those that some other configuration lacks. */
-static void note_flags(json_t *aspects, const Report *report, const char *side)
+static char *list_rare_flags(const Report *report, const VisitState *state, Place side)
 {
-    g_autoptr(json_t) holders = json_object();
-    size_t count = 0;
-    for (guint i = 0; i < report->states->len; i++) {
-        const json_t *flags = state_member(report->states->pdata[i], side, "cpu_flags");
-        count += json_array_size(flags) > 0;
-        for (size_t j = 0; j < json_array_size(flags); j++)
-            if (json_is_string(json_array_get(flags, j)))
-                note(holders, json_string_value(json_array_get(flags, j)), "", "");
+    GString *text = g_string_new(NULL);
+    for (const char *const *flag = state->facts[side].cpu_flags; *flag; flag++) {
+        bool is_rare = false;
+        for_each(const VisitState, other, report->states)
+            is_rare |= facts_record_lacks_flag(&other->facts[side], *flag);
+        if (is_rare)
+            g_string_append_printf(text, "%s%s", text->len ? " " : "", *flag);
     }
-    g_autofree char *label = g_strconcat(side, " CPU flags that not all have", NULL);
-    for (guint i = 0; i < report->states->len; i++) {
-        const RunConfiguration *configuration = report->comparison->configurations->pdata[i];
-        const json_t *flags = state_member(report->states->pdata[i], side, "cpu_flags");
-        g_autoptr(GString) text = g_string_new(NULL);
-        for (size_t j = 0; j < json_array_size(flags); j++) {
-            const char *flag = json_string_value(json_array_get(flags, j));
-            if (flag && json_array_size(state_member(holders, flag, "")) < count)
-                append_value(text, json_array_get(flags, j));
-        }
-        if (json_array_size(flags) > 0)
-            note(aspects, label, text->len ? text->str : "none", configuration->record.name);
-    }
-    if (json_object_size(json_object_get(aspects, label)) == 1)
-        json_object_del(aspects, label);
+    return g_string_free(text->len ? text : g_string_append(text, "none"), false);
 }
 
-static json_t *gather(const Report *report)
+static const ConfigurationRecord *configuration_at(const Report *report, guint index)
 {
-    json_t *aspects = json_object();
-    for (guint i = 0; i < report->states->len; i++) {
-        const ConfigurationRecord *record =
-            &((const RunConfiguration *)report->comparison->configurations->pdata[i])->record;
-        note(aspects, "place", place_names[record->place], record->name);
-        note_members(aspects, "", report->states->pdata[i], record->name);
-    }
-    if (json_object_size(json_object_get(aspects, "place")) == 1)
-        json_object_del(aspects, "place");
-    note_flags(aspects, report, "host");
-    note_flags(aspects, report, "guest");
-    return aspects;
+    return &((const RunConfiguration *)report->comparison->configurations->pdata[index])->record;
 }
 
-static void write_different(const char *label, json_t *values, GString *out)
+static void add_flags(FactTable *table, const Report *report, Place side)
 {
-    html(out, "<tbody><tr><th scope=\"rowgroup\" rowspan=\"%u\">%s</th>",
-         (guint)json_object_size(values), label);
-    const char *value = NULL;
-    json_t *names = NULL;
-    guint row = 0;
-    json_object_foreach(values, value, names) {
-        if (row++ > 0)
-            html(out, "<tr>");
-        html(out, "<td>");
-        for (size_t i = 0; i < json_array_size(names); i++)
-            html(out, "<b class=\"tag\">%s</b> ", json_string_value(json_array_get(names, i)));
-        html(out, "</td><td><samp>%s</samp></td></tr>\n", value);
+    g_autofree char *label = g_strconcat(place_names[side], " CPU flags that not all have", NULL);
+    guint start = table->rows->len;
+    for (guint i = 0; i < report->states->len; i++) {
+        const VisitState *state = report->states->pdata[i];
+        if (!state->facts[side].cpu_flags || !state->facts[side].cpu_flags[0])
+            continue;
+        g_autofree char *flags = list_rare_flags(report, state, side);
+        table->configuration = configuration_at(report, i)->name;
+        add_fact(label, flags, table);
+    }
+    if (table->rows->len == start + 1)
+        g_array_remove_index(table->rows, start);
+}
+
+static void add_states(FactTable *table, const Report *report)
+{
+    bool has_two_places = false;
+    for (guint i = 0; i < report->states->len; i++)
+        has_two_places |= configuration_at(report, i)->place != configuration_at(report, 0)->place;
+    for (guint i = 0; i < report->states->len; i++) {
+        table->configuration = configuration_at(report, i)->name;
+        if (has_two_places)
+            add_fact("place", place_names[configuration_at(report, i)->place], table);
+        visit_state_list(report->states->pdata[i], add_fact, table);
+    }
+}
+
+static void write_different(const FactRow *rows, guint count, GString *out)
+{
+    html(out, "<tbody><tr><th scope=\"rowgroup\" rowspan=\"%u\">%s</th>", count, rows->label);
+    for (guint i = 0; i < count; i++) {
+        g_string_append_printf(out, "%s<td>%s", i ? "<tr>" : "", rows[i].tags->str);
+        html(out, "</td><td><samp>%s</samp></td></tr>\n", rows[i].value);
     }
     html(out, "</tbody>");
 }
@@ -166,16 +120,24 @@ static void write_lists(const GString *different, const GString *same, GString *
 
 void html_differences(const Report *report, GString *out)
 {
-    g_autoptr(json_t) aspects = gather(report);
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(FactRow));
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
+    g_array_set_clear_func(rows, clear_row);
+    FactTable table = { .rows = rows, .texts = texts };
+    add_states(&table, report);
+    add_flags(&table, report, PLACE_HOST);
+    add_flags(&table, report, PLACE_GUEST);
+
     g_autoptr(GString) different = g_string_new(NULL);
     g_autoptr(GString) same = g_string_new(NULL);
-    const char *label = NULL;
-    json_t *values = NULL;
-    json_object_foreach(aspects, label, values) {
-        if (json_object_size(values) > 1)
-            write_different(label, values, different);
+    for (guint first = 0, end = 1; first < rows->len; first = end++) {
+        const FactRow *row = row_at(&table, first);
+        while (end < rows->len && row_at(&table, end)->label == row->label)
+            end++;
+        if (end - first > 1)
+            write_different(row, end - first, different);
         else
-            html_fact(label, json_object_iter_key(json_object_iter(values)), same);
+            html_fact(row->label, row->value, same);
     }
     if (different->len > 0)
         html(out, "<table class=\"facts\"><thead><tr><th>What</th><th>In</th><th>Was</th></tr>");

@@ -84,14 +84,9 @@ static void write_record(const Report *report, GString *out)
     html(out, "<dl>\n");
     html_fact("run", run_data_id(report->run), out);
     html_fact("status", run_status_names[report->run->status], out);
-    html_fact(
-        "command line",
-        json_string_value(state_member(record->resolved_study, "host_as_found", "command_line")),
-        out);
-    const char *name = NULL;
-    json_t *version = NULL;
-    json_object_foreach(record->software, name, version)
-        html_fact(name, json_string_value(version), out);
+    html_fact("command line", report->run->spec->host.command_line, out);
+    text_map_foreach(name, version, report->run->spec->software.all)
+        html_fact(name, version, out);
     html_fact("image", record->image_hash, out);
     html(out, "</dl>\n");
 }
@@ -137,8 +132,7 @@ void html_title_run(const RunData *run, GString *out)
 static void write_subtitle(const RunData *run, GString *out)
 {
     const RunRecord *record = &run->record;
-    const char *cpu =
-        json_string_value(state_member(record->resolved_study, "host_as_found", "cpu_model"));
+    const char *cpu = run->spec->host.cpu_model;
     g_autofree char *number = g_strdup_printf(" %" G_GINT64_FORMAT, run->number);
     g_autofree char *id =
         record->label ? g_strdup(record->label) : g_strndup(record->uuid, UUID_SHOWN);
@@ -186,8 +180,7 @@ static void write_alarms(const History *history, guint number, GString *out)
 static void write_header(const Report *report, guint number, GString *const *bodies, GString *out)
 {
     const RunData *run = report->run;
-    const char *rest =
-        json_string_value(json_object_get(run->record.resolved_study, "rest_of_title"));
+    const char *rest = run->spec->rest_of_title;
     html_title_run(run, g_string_append(out, "<header><h1>"));
     html(out, "</h1>\n");
     if (rest)

@@ -1,0 +1,163 @@
+/* The keys of a run's record. The order of the rows is that of the JSON, which scripts may read. */
+#include "store/run-spec.h"
+
+static const JsonField core_fields[] = {
+    { FIELD(CoreRecord, node, NULL) },
+    { FIELD(CoreRecord, package, NULL) },
+    { FIELD(CoreRecord, threads, NULL) },
+    { 0 },
+};
+
+static const JsonField cell_fields[] = {
+    { FIELD(CellRecord, node, "node") },
+    { FIELD(CellRecord, memory_mib, "memory_mib") },
+    { 0 },
+};
+
+static const JsonField guest_fields[] = {
+    { FIELD(ConfigurationSpec, devices, NULL) },
+    { FIELD(ConfigurationSpec, cores, "cores") },
+    { FIELD(ConfigurationSpec, vcpus, "vcpus") },
+    { FIELD(ConfigurationSpec, memory_mib, "memory_mib") },
+    { FIELD(ConfigurationSpec, without_smt, "without_smt") },
+    { FIELD(ConfigurationSpec, system, NULL) },
+    { ARRAY_FIELD(ConfigurationSpec, cells, cell_count, "cells", cell_fields) },
+    { 0 },
+};
+
+static const JsonField configuration_fields[] = {
+    { FIELD(ConfigurationSpec, name, "name") },
+    { FIELD(ConfigurationSpec, place, "place") },
+    { FIELD(ConfigurationSpec, setting, NULL) },
+    { FIELD(ConfigurationSpec, host_parameters, "host_parameters") },
+    { FIELD(ConfigurationSpec, host_kernel, "host_kernel") },
+    { FIELD(ConfigurationSpec, guest_parameters, "guest_parameters") },
+    { FIELD(ConfigurationSpec, guest_kernel, "guest_kernel") },
+    { FIELD(ConfigurationSpec, guest_features, "guest_features") },
+    { FIELD_GROUP("guest", guest_fields) },
+    { 0 },
+};
+
+static const JsonField workload_fields[] = {
+    { FIELD(WorkloadSpec, name, "name") },
+    { FIELD(WorkloadSpec, hash, "hash") },
+    { FIELD(WorkloadSpec, lineage, "lineage"), .is_optional = true },
+    { FIELD(WorkloadSpec, copied, "copied"), .is_optional = true },
+    { 0 },
+};
+
+static const JsonField boot_fields[] = {
+    { FIELD(RunSpec, boot_method, "method") },
+    { ARRAY_FIELD(RunSpec, host_cores, host_core_count, "cores", core_fields), .has_tuples = true },
+    { 0 },
+};
+
+static const JsonField method_fields[] = {
+    { FIELD(RunSpec, options.size, "size") },
+    { FIELD(RunSpec, options.rounds, "rounds") },
+    { FIELD(RunSpec, options.precision, "precision") },
+    { FIELD(RunSpec, options.budget_s, "budget_s") },
+    { 0 },
+};
+
+static const JsonField image_fields[] = {
+    { FIELD(RunSpec, suite, "suite") },
+    { FIELD(RunSpec, original, "original") },
+    { 0 },
+};
+
+static const JsonField measured_fields[] = {
+    { FIELD(RunSpec, options.profiles, "profiles") },
+    { FIELD(RunSpec, source, "source") },
+    { FIELD(RunSpec, file, "file") },
+    { FIELD(RunSpec, options.places, "places") },
+    { FIELD(RunSpec, options.sides, "sides") },
+    { FIELD(RunSpec, options.kernels, "kernels") },
+    { FIELD_GROUP("boots", boot_fields), .is_nullable = true },
+    { FIELD(RunSpec, connect, "connect") },
+    { FIELD_GROUP("method", method_fields) },
+    { FIELD_GROUP("image", image_fields) },
+    { ARRAY_FIELD(RunSpec, configurations, configuration_count, "configurations",
+                  configuration_fields) },
+    { ARRAY_FIELD(RunSpec, workloads, workload_count, "workloads", workload_fields) },
+    { STRUCT_FIELD(RunSpec, host, "host_as_found", facts_record_fields) },
+    { FIELD(RunSpec, title, "title") },
+    { FIELD(RunSpec, options.is_null, "null") },
+    { FIELD(RunSpec, options.windows, "windows") },
+    { FIELD(RunSpec, downloads, "downloads"), .is_optional = true },
+    { FIELD(RunSpec, lease_s, "lease_s"), .is_optional = true },
+    { 0 },
+};
+
+static const JsonField spec_fields[] = {
+    { FIELD_GROUP(NULL, measured_fields), .is_optional = true },
+    { FIELD(RunSpec, rest_of_title, "rest_of_title"), .is_optional = true },
+    { 0 },
+};
+
+static const JsonField software_fields[] = {
+    { FIELD(SoftwareRecord, vmtax, "vmtax") },
+    { FIELD(SoftwareRecord, kernel, "kernel") },
+    { FIELD(SoftwareRecord, microcode, "microcode") },
+    { FIELD(SoftwareRecord, qemu, "qemu"), .is_optional = true },
+    { FIELD(SoftwareRecord, libvirt, "libvirt"), .is_optional = true },
+    { FIELD(SoftwareRecord, guest_kernel, "guest_kernel"), .is_optional = true },
+    { FIELD(SoftwareRecord, windows_image, "windows_image"), .is_optional = true },
+    { FIELD(SoftwareRecord, all, NULL) },
+    { 0 },
+};
+
+RunSpec *run_spec_read(json_t *resolved_study, json_t *software)
+{
+    RunSpec *spec = g_rc_box_new0(RunSpec);
+    Arena *arena = &spec->arena;
+    arena_keep_json(arena, json_incref(resolved_study));
+    arena_keep_json(arena, json_incref(software));
+    fields_read(spec_fields, resolved_study, spec, arena);
+    fields_read(software_fields, software, &spec->software, arena);
+
+    const char **configurations = arena_array(arena, const char *, spec->configuration_count + 1);
+    for (guint i = 0; i < spec->configuration_count; i++)
+        configurations[i] = spec->configurations[i].name;
+    const char **workloads = arena_array(arena, const char *, spec->workload_count + 1);
+    for (guint i = 0; i < spec->workload_count; i++)
+        workloads[i] = spec->workloads[i].name;
+    spec->options.configurations = configurations;
+    spec->options.workload_names = workloads;
+    return spec;
+}
+
+RunSpec *run_spec_ref(RunSpec *spec)
+{
+    return g_rc_box_acquire(spec);
+}
+
+static void clear_spec(gpointer spec)
+{
+    arena_clear(&((RunSpec *)spec)->arena);
+}
+
+void run_spec_unref(RunSpec *spec)
+{
+    if (spec)
+        g_rc_box_release_full(spec, clear_spec);
+}
+
+json_t *run_spec_write(const RunSpec *spec)
+{
+    return fields_write(spec_fields, spec);
+}
+
+json_t *run_spec_write_software(const SoftwareRecord *software)
+{
+    return fields_write(software_fields, software);
+}
+
+const WorkloadSpec *run_spec_workload(const RunSpec *spec, const char *name)
+{
+    static const WorkloadSpec unknown;
+    for (guint i = 0; i < spec->workload_count; i++)
+        if (g_strcmp0(spec->workloads[i].name, name) == 0)
+            return &spec->workloads[i];
+    return &unknown;
+}
