@@ -1,3 +1,5 @@
+/* The claim has an agent of its own, and goes with that agent. Renewing it is asking for it again.
+ */
 #include "link/claim.h"
 
 #include "base/error.h"
@@ -26,8 +28,7 @@ struct Claim {
 /* Root may have given notice meanwhile, and another user may have taken what root could not. */
 static bool renew(Claim *claim, GError **error)
 {
-    ScopedBuffer reply = { 0 };
-    return link_call(claim->link, WIRE_CLAIM, &claim->request, 0, &reply, error);
+    return link_call(claim->link, WIRE_CLAIM, &claim->request, 0, error) != NULL;
 }
 
 static gpointer keep_claim(gpointer data)
@@ -40,12 +41,11 @@ static gpointer keep_claim(gpointer data)
     return NULL;
 }
 
-static bool take_reply(Claim *claim, const Buffer *reply, GError **error)
+static bool take_reply(Claim *claim, WireReader *reply, GError **error)
 {
-    WireReader reader = wire_reader(reply);
-    g_autofree char *displaced = text_one_line(wire_get_text(&reader));
-    claim->displaced_user = wire_get_int_between(&reader, -1, G_MAXUINT);
-    if (!link_check_reply(claim->link, &reader, error))
+    g_autofree char *displaced = text_one_line(wire_get_text(reply));
+    claim->displaced_user = wire_get_int_between(reply, -1, G_MAXUINT);
+    if (!link_check_reply(claim->link, error))
         return false;
     if (*displaced)
         progress_tell(PROGRESS_WARNING,
@@ -59,10 +59,10 @@ static bool request_claim(Claim *claim, GError **error)
 {
     int64_t deadline_us = g_get_monotonic_time() + HANDOVER_TIMEOUT_US;
     for (; interrupt_check(error); g_usleep(HANDOVER_POLL_US)) {
-        ScopedBuffer reply = { 0 };
         g_autoptr(GError) problem = NULL;
-        if (link_call(claim->link, WIRE_CLAIM, &claim->request, 0, &reply, &problem))
-            return take_reply(claim, &reply, error);
+        WireReader *reply = link_call(claim->link, WIRE_CLAIM, &claim->request, 0, &problem);
+        if (reply)
+            return take_reply(claim, reply, error);
         if (!error_is(problem, ERROR_BUSY))
             return fail(error, "%s", problem->message);
         if (g_get_monotonic_time() > deadline_us)
@@ -78,14 +78,15 @@ Claim *claim_take(const Link *host, const char *holder, int lease_s, ClaimPurpos
     g_autoptr(Claim) claim = g_new0(Claim, 1);
     g_mutex_init(&claim->mutex);
     g_cond_init(&claim->released);
+    bool can_lapse = link_lab(host) != NULL;
     wire_put_text(&claim->request, holder);
-    wire_put_int(&claim->request, link_lab(host) ? lease_s : 0);
+    wire_put_int(&claim->request, can_lapse ? lease_s : 0);
     wire_put_int(&claim->request, purpose == CLAIM_FOR_RUN);
-    claim->link = link_open_another(host, false, error);
+    claim->link = link_open_uninterruptible(host, error);
     if (!claim->link || !request_claim(claim, error))
         return NULL;
     claim->renewal_interval_us = lease_s * G_TIME_SPAN_SECOND / RENEWALS_PER_LEASE;
-    if (link_lab(host))
+    if (can_lapse)
         claim->heartbeat = g_thread_new("claim", keep_claim, claim);
     return g_steal_pointer(&claim);
 }

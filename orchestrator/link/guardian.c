@@ -1,4 +1,8 @@
 /*
+ * A run's side of the lease. A thread renews it, and every reply of the guardian's is empty until
+ * the last one, which says why the lease ended and how restoring the host went. If the guardian
+ * dies instead, a fresh agent replays its journal.
+ *
  * The lease has a link of its own, since the host's link may be busy with a command for longer than
  * a lease lasts. That link ignores signals: a change or a restoration is always seen through.
  */
@@ -53,7 +57,7 @@ static bool read_account(Link *link, WireReader *reader, bool with_changes, GPtr
         else if (notes && (kind == WIRE_LINE_REMARK || (kind == WIRE_LINE_CHANGE && with_changes)))
             g_ptr_array_add(notes, g_steal_pointer(&line));
     }
-    if (!link_check_reply(link, reader, error))
+    if (!link_check_reply(link, error))
         return false;
     return differences->len == 0 ||
            fail_as(error, ERROR_NOT_RESTORED,
@@ -66,16 +70,13 @@ static bool read_account(Link *link, WireReader *reader, bool with_changes, GPtr
 static bool request_restore(Link *link, bool with_changes, GPtrArray *notes, GPtrArray *kept,
                             GError **error)
 {
-    ScopedBuffer reply = { 0 };
-    if (!link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS, &reply, error))
-        return false;
-    WireReader reader = wire_reader(&reply);
-    return read_account(link, &reader, with_changes, notes, kept, error);
+    WireReader *reply = link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS, error);
+    return reply && read_account(link, reply, with_changes, notes, kept, error);
 }
 
 bool guardian_restore(Link *host, GPtrArray *notes, GError **error)
 {
-    g_autoptr(Link) link = link_open_another(host, false, error);
+    g_autoptr(Link) link = link_open_uninterruptible(host, error);
     return link && request_restore(link, true, notes, NULL, error);
 }
 
@@ -86,13 +87,12 @@ bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **
         [WIRE_ACTIVE] = GUARDIAN_ACTIVE,
         [WIRE_ABANDONED] = GUARDIAN_ABANDONED,
     };
-    ScopedBuffer reply = { 0 };
-    if (!link_call(host, WIRE_GUARDIAN_INSPECT, NULL, 0, &reply, error))
+    WireReader *reply = link_call(host, WIRE_GUARDIAN_INSPECT, NULL, 0, error);
+    if (!reply)
         return false;
-    WireReader reader = wire_reader(&reply);
-    GuardianState found = states[wire_get_int_between(&reader, 0, G_N_ELEMENTS(states) - 1)];
-    const char *name = wire_get_text(&reader);
-    if (!link_check_reply(host, &reader, error))
+    GuardianState found = states[wire_get_int_between(reply, 0, G_N_ELEMENTS(states) - 1)];
+    const char *name = wire_get_text(reply);
+    if (!link_check_reply(host, error))
         return false;
     *state = found;
     if (holder)
@@ -103,7 +103,7 @@ bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **
 /* A guardian that is only cut off from us is restoring the host itself, and is given time to. */
 static bool restore_without_guardian(Guardian *guardian, GError **error)
 {
-    g_autoptr(Link) link = link_open_another(guardian->link, false, error);
+    g_autoptr(Link) link = link_open_uninterruptible(guardian->link, error);
     if (!link)
         return false;
     int64_t deadline_us = g_get_monotonic_time() + HANDOVER_TIMEOUT_US;
@@ -126,23 +126,22 @@ static void note_ending(Guardian *guardian, const char *reason)
     eventfd_write(guardian->lost_fd, 1);
 }
 
-static void take_last_frame(Guardian *guardian, const Buffer *reply)
+static void take_last_frame(Guardian *guardian, WireReader *reply)
 {
-    WireReader reader = wire_reader(reply);
-    WireLeaseEnd end = wire_get_int_between(&reader, 0, WIRE_HOST_REBOOTING);
+    WireLeaseEnd end = wire_get_int_between(reply, 0, WIRE_HOST_REBOOTING);
     guardian->is_rebooting = end == WIRE_HOST_REBOOTING;
-    const char *reason = wire_get_text(&reader);
+    const char *reason = wire_get_text(reply);
     note_ending(guardian, guardian->has_hung
                               ? "vmtax hung, as it does on a stuck libvirt or a blocked terminal"
                               : reason);
-    read_account(guardian->link, &reader, false, guardian->remarks, guardian->kept,
+    read_account(guardian->link, reply, false, guardian->remarks, guardian->kept,
                  &guardian->not_restored);
 }
 
 static void take_over(Guardian *guardian)
 {
     note_ending(guardian, "the guardian died or was cut off");
-    /* Should it live, this is its cue. */
+    /* If the guardian still lives, the end of its link makes it restore the host. */
     link_hang_up(guardian->link);
     restore_without_guardian(guardian, &guardian->not_restored);
 }
@@ -152,13 +151,13 @@ static bool call_guardian(Guardian *guardian, WireType type, const Buffer *reque
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guardian->mutex);
     if (!guardian->ending) {
-        ScopedBuffer reply = { 0 };
         g_autoptr(GError) problem = NULL;
         int64_t work_ms = type == WIRE_LEASE_RENEW || type == WIRE_SET_CPUS ? 0 : CHANGE_TIME_MS;
-        if (link_call(guardian->link, type, request, work_ms, &reply, &problem)) {
-            if (reply.length == 0)
+        WireReader *reply = link_call(guardian->link, type, request, work_ms, &problem);
+        if (reply) {
+            if (!wire_has_more(reply))
                 return true;
-            take_last_frame(guardian, &reply);
+            take_last_frame(guardian, reply);
         } else if (link_is_broken(guardian->link)) {
             take_over(guardian);
         } else {
@@ -201,17 +200,16 @@ static gpointer keep_lease(gpointer data)
     return NULL;
 }
 
-static bool warn_of_setback(Link *link, const Buffer *reply, GError **error)
+static bool warn_if_outside_systemd(Link *link, WireReader *reply, GError **error)
 {
-    WireReader reader = wire_reader(reply);
-    g_autofree char *setback = text_printable(wire_get_text(&reader), -1);
-    if (!link_check_reply(link, &reader, error))
+    g_autofree char *reason = text_printable(wire_get_text(reply), -1);
+    if (!link_check_reply(link, error))
         return false;
-    if (*setback)
+    if (*reason)
         progress_tell(PROGRESS_WARNING,
                       "the guardian runs outside systemd, since %s; if it and vmtax are both "
                       "killed, the host stays changed until 'vmtax restore'",
-                      setback);
+                      reason);
     return true;
 }
 
@@ -220,13 +218,13 @@ Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
     if (!interrupt_check(error))
         return NULL;
     ScopedBuffer request = { 0 };
-    ScopedBuffer reply = { 0 };
     wire_put_text(&request, terms->holder);
     wire_put_text(&request, terms->own_guest ? terms->own_guest : "");
     wire_put_int(&request, terms->lease_s);
-    g_autoptr(Link) link = link_open_another(host, false, error);
-    if (!link || !link_call(link, WIRE_GUARDIAN_START, &request, CHANGE_TIME_MS, &reply, error) ||
-        !warn_of_setback(link, &reply, error))
+    g_autoptr(Link) link = link_open_uninterruptible(host, error);
+    WireReader *reply =
+        link ? link_call(link, WIRE_GUARDIAN_START, &request, CHANGE_TIME_MS, error) : NULL;
+    if (!reply || !warn_if_outside_systemd(link, reply, error))
         return NULL;
     int lost_fd = eventfd(0, EFD_CLOEXEC);
     if (lost_fd < 0) {
@@ -266,7 +264,7 @@ bool guardian_set_cpus(Guardian *guardian, const CpuSet *cpus, GError **error)
     return fail_prefix(error, "cannot move the guardian to CPUs %s", list);
 }
 
-/* Asks, rather than remembers, so that it cannot pass while the guardian is restoring the host. */
+/* It asks the guardian each time, so that it cannot pass while the host is being restored. */
 bool guardian_check(Guardian *guardian, GError **error)
 {
     return call_guardian(guardian, WIRE_LEASE_RENEW, NULL, error);

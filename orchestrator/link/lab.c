@@ -1,15 +1,186 @@
-/* The agent relays connections itself, so sshd need allow no forwarding, and sudo covers them. */
+/*
+ * A host that is reached over SSH. Logging in finds the agent there, or else sends it. Each link
+ * then runs an agent of its own over the one shared connection. The agent also relays connections
+ * to libvirt and to guests, so sshd need allow no forwarding, and sudo covers those too.
+ *
+ * The scripts here pass through the login's shell, which may be csh or fish, so each is one line
+ * with no single quote, backslash or exclamation mark.
+ */
 #include "link/lab.h"
 
 #include "base/error.h"
-#include "link/lab-address.h"
-#include "link/lab-agent.h"
-#include "link/socket.h"
-#include "link/workspace.h"
+#include "base/files.h"
+#include "base/progress.h"
+#include "base/resource.h"
+#include "base/texts.h"
+#include "link/openssh.h"
+#include "link/transport.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#define PLATFORM "Linux x86_64"
+
+static const char survey_script[] =
+    "uname -sm; if [ $(id -u) = 0 ]; then echo root; "
+    "elif sudo -n sh -c : 2>/dev/null; then echo sudo; else echo user; fi; "
+    "echo \"${XDG_CACHE_HOME:-$HOME/.cache}\"";
+
+/* Arguments: the hash, then paths. An agent that was sent is marked as wanted just now. */
+static const char search_script[] =
+    "sum=$1; shift; for path; do "
+    "[ -x \"$path\" ] && [ \"$(sha256sum <\"$path\")\" = \"$sum  -\" ] || continue; "
+    "case $path in */agents/*) touch -c \"${path%/*}\" 2>/dev/null;; esac; "
+    "echo \"$path\"; break; done; exit 0";
+
+/* Arguments: the hash and the directory. The agent appears only once it is whole and runs. */
+static const char upload_script[] =
+    "umask 022; mkdir -p \"$2\" && cd \"$2\" || exit; new=.new-$$; "
+    "cat >$new && [ \"$(sha256sum <$new)\" = \"$1  -\" ] && chmod 755 $new && "
+    "./$new --version >/dev/null && sync $new && mv $new " LINK_AGENT_PROGRAM " && exit; "
+    "rm -f $new; rmdir \"$2\"; exit 1";
+
+/*
+ * Arguments: directories of the present agent, whose siblings go. A run has a process of its agent
+ * for as long as it is logged in. The ten minutes cover one that has yet to start that process.
+ */
+static const char sweep_script[] =
+    "for own; do for old in \"${own%/*}\"/????????????????; do "
+    "[ \"$old\" = \"$own\" ] && continue; "
+    "[ -n \"$(find \"$old\" -maxdepth 0 -type d -mmin +10 2>/dev/null)\" ] || continue; "
+    "for program in /proc/[0-9]*/exe; do "
+    "[ $program -ef \"$old\"/" LINK_AGENT_PROGRAM " ] && continue 2; done; "
+    "rm -f \"$old\"/" LINK_AGENT_PROGRAM " \"$old\"/.new-*; rmdir \"$old\"; "
+    "done; done; exit 0";
+
+static void append_quoted(GString *line, const char *const *words)
+{
+    for (; words && *words; words++) {
+        g_autofree char *quoted = g_shell_quote(*words);
+        g_string_append_printf(line, " %s", quoted);
+    }
+}
+
+/* The line for the login's shell. Both lists end with NULL, and `arguments` may be NULL. */
+static char *make_line(LabPrivilege privilege, const char *const *command,
+                       const char *const *arguments)
+{
+    GString *line = g_string_new(privilege == LAB_SUDO ? "exec sudo -n" : "exec");
+    append_quoted(line, command);
+    append_quoted(line, arguments);
+    return g_string_free(line, false);
+}
+
+char *lab_agent_sweep_command(LabPrivilege privilege, const char *const *directories)
+{
+    return make_line(privilege, (const char *[]){ "sh", "-c", sweep_script, "sh", NULL },
+                     directories);
+}
+
+static char *make_agent_line(const LabAgent *agent, const char *subcommand,
+                             const char *const *arguments)
+{
+    return make_line(agent->privilege, (const char *[]){ agent->path, subcommand, NULL },
+                     arguments);
+}
+
+static bool survey(const OpenSsh *ssh, LabAgent *agent, GError **error)
+{
+    const char *name = openssh_destination(ssh);
+    g_autofree char *line =
+        make_line(LAB_USER, (const char *[]){ "sh", "-c", survey_script, NULL }, NULL);
+    g_autofree char *output = openssh_run(ssh, line, NULL, error);
+    if (!output && error_is(*error, ERROR_FAILED))
+        fail_prefix(error, "cannot run sh on %s", name);
+    if (!output)
+        return false;
+    g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
+    if (g_strv_length(lines) != 3)
+        return refuse(error,
+                      "the login on %s prints '%.60s' by itself; its shell's start-up files must "
+                      "be silent when there is no terminal",
+                      name, *lines ? *lines : "");
+    if (!g_str_equal(lines[0], PLATFORM))
+        return refuse(error, "%s is %.60s, and vmtax drives " PLATFORM " alone", name, lines[0]);
+    agent->privilege = g_str_equal(lines[1], "root") ? LAB_ROOT : LAB_USER;
+    if (g_str_equal(lines[1], "sudo"))
+        agent->privilege = LAB_SUDO;
+    agent->cache =
+        g_build_filename(agent->privilege == LAB_USER ? lines[2] : "/var/cache", "vmtax", NULL);
+    return true;
+}
+
+/* Root runs nothing from a place that others can write to. /run serves when the disk is full. */
+static GStrv list_directories(const LabAgent *agent, const char *hash)
+{
+    const char *for_root[] = { "/var/lib/vmtax", "/usr/local/libexec/vmtax", "/run/vmtax", NULL };
+    const char *for_user[] = { agent->cache, NULL };
+    GPtrArray *directories = g_ptr_array_new();
+    for (const char **top = agent->privilege == LAB_USER ? for_user : for_root; *top; top++)
+        g_ptr_array_add(directories, g_strdup_printf("%s/agents/%.16s", *top, hash));
+    return texts_end(directories);
+}
+
+static bool search(const OpenSsh *ssh, LabAgent *agent, const char *hash, GError **error)
+{
+    g_autoptr(GPtrArray) paths = texts_new();
+    g_ptr_array_add(paths, g_strdup("/usr/libexec/vmtax/" LINK_AGENT_PROGRAM));
+    g_ptr_array_add(paths, g_strdup("/usr/local/libexec/vmtax/" LINK_AGENT_PROGRAM));
+    g_auto(GStrv) directories = list_directories(agent, hash);
+    for (char **directory = directories; *directory; directory++)
+        g_ptr_array_add(paths, g_build_filename(*directory, LINK_AGENT_PROGRAM, NULL));
+    g_ptr_array_add(paths, NULL);
+
+    const char *const command[] = { "sh", "-c", search_script, "sh", hash, NULL };
+    g_autofree char *line = make_line(agent->privilege, command, (const char **)paths->pdata);
+    g_autofree char *path = openssh_run(ssh, line, NULL, error);
+    if (path && *path)
+        agent->path = g_strdup(path);
+    return path != NULL;
+}
+
+/* Agents pile up only by being sent, so that is when the old ones go. */
+static bool upload(const OpenSsh *ssh, LabAgent *agent, const char *hash, GBytes *program,
+                   GError **error)
+{
+    progress_tell(PROGRESS_STEP, "sending the agent to %s", openssh_destination(ssh));
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    g_auto(GStrv) directories = list_directories(agent, hash);
+    g_autofree char *sweep =
+        lab_agent_sweep_command(agent->privilege, (const char *const *)directories);
+    g_free(openssh_run(ssh, sweep, NULL, NULL));
+    for (char **directory = directories; *directory; directory++) {
+        const char *command[] = { "sh", "-c", upload_script, "sh", hash, *directory, NULL };
+        g_autofree char *line = make_line(agent->privilege, command, NULL);
+        g_autoptr(GError) problem = NULL;
+        g_autofree char *output = openssh_run(ssh, line, program, &problem);
+        if (output) {
+            agent->path = g_build_filename(*directory, LINK_AGENT_PROGRAM, NULL);
+            return true;
+        }
+        if (!error_is(problem, ERROR_FAILED)) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return false;
+        }
+        g_string_append_printf(reasons, "\n    %s: %.*s", *directory,
+                               (int)strcspn(problem->message, "\n"), problem->message);
+    }
+    return refuse(error,
+                  "the agent can run from nowhere on %s; make room in one of these, or mount it "
+                  "without noexec:%s",
+                  openssh_destination(ssh), reasons->str);
+}
+
+/* Fills `agent`, also in part on failure. */
+static bool provide_agent(const OpenSsh *ssh, LabAgent *agent, GError **error)
+{
+    const Resource *resource = resource_find(LINK_AGENT_PROGRAM);
+    g_autoptr(GBytes) program = g_bytes_new_static(resource->data, resource_size(resource));
+    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, program);
+    return survey(ssh, agent, error) && search(ssh, agent, hash, error) &&
+           (agent->path || upload(ssh, agent, hash, program, error));
+}
 
 struct Lab {
     Link *local;        /* removes the sockets if we are killed */
@@ -27,7 +198,8 @@ static void clear_lab(gpointer data)
     link_close(lab->local);
     g_strfreev(lab->ssh.address);
     g_free(lab->ssh.control_path);
-    lab_agent_clear(&lab->agent);
+    g_free(lab->agent.path);
+    g_free(lab->agent.cache);
 }
 
 static void release_lab(Lab *lab)
@@ -37,12 +209,15 @@ static void release_lab(Lab *lab)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lab, release_lab)
 
-static int start_agent(const Lab *lab, const char *const *arguments, int errors_fd, GError **error)
+/* Returns our end of its standard streams, or -1. `argument` may be NULL. */
+static int start_agent(const Lab *lab, const char *subcommand, const char *argument, int errors_fd,
+                       GError **error)
 {
     int ends[2];
-    if (!socket_make_pair(ends, error))
+    if (!link_make_socket_pair(ends, error))
         return -1;
-    g_autofree char *command = lab_agent_command(&lab->agent, arguments);
+    g_autofree char *command =
+        make_agent_line(&lab->agent, subcommand, (const char *[]){ argument, NULL });
     bool started = openssh_start(&lab->ssh, command, ends[1], errors_fd, error);
     close(ends[1]);
     if (started)
@@ -73,14 +248,16 @@ static Link *open_link(Lab *lab, bool interruptible, GError **error)
         return NULL;
     }
     Link *link = NULL;
-    int socket = start_agent(lab, (const char *[]){ "serve", NULL }, errors_fd, error);
+    int socket = start_agent(lab, "serve", NULL, errors_fd, error);
     if (socket >= 0) {
-        SocketTransport *transport = g_new(SocketTransport, 1);
-        *transport = socket_transport(socket);
-        transport->transport.free = free_transport;
-        transport->transport.open_another = open_another;
-        transport->transport.lab = g_atomic_rc_box_acquire(lab);
-        link = link_new(&transport->transport, HOST_REPLY_TIMEOUT_S, interruptible, -1, error);
+        const SocketTransport stream = {
+            .transport = { .free = free_transport,
+                           .open_another = open_another,
+                           .lab = g_atomic_rc_box_acquire(lab) },
+            .socket = socket,
+            .end_reason = "the SSH connection has closed",
+        };
+        link = link_new_on_socket(stream, interruptible, error);
     }
     g_autofree char *complaint = openssh_read_capture(errors_fd);
     close(errors_fd);
@@ -99,11 +276,13 @@ static Link *log_in(Lab *lab, const char *uri, GError **error)
     if (!lab->sockets)
         return NULL;
     lab->ssh.control_path = g_build_filename(lab->sockets->path, "ssh", NULL);
-    return lab_agent_provide(&lab->ssh, &lab->agent, error) ? open_link(lab, true, error) : NULL;
+    return provide_agent(&lab->ssh, &lab->agent, error) ? open_link(lab, true, error) : NULL;
 }
 
-Link *lab_open(const char *uri, GError **error)
+Link *link_open_host(const char *uri, GError **error)
 {
+    if (!lab_is_named_by(uri))
+        return link_open_local(error);
     g_autoptr(Lab) lab = g_atomic_rc_box_new0(Lab);
     g_autoptr(GError) problem = NULL;
     Link *link = log_in(lab, uri, &problem);
@@ -111,6 +290,12 @@ Link *lab_open(const char *uri, GError **error)
         fail_as(error, error_is(problem, ERROR_INTERRUPTED) ? ERROR_INTERRUPTED : ERROR_REFUSED,
                 "%s", problem->message);
     return link;
+}
+
+char *link_cache_path(const Link *host, const char *name)
+{
+    const Lab *lab = link_lab(host);
+    return lab ? g_build_filename(lab->agent.cache, name, NULL) : files_cache_path(name);
 }
 
 const char *lab_name(const Lab *lab)
@@ -127,7 +312,7 @@ int lab_connect(const Lab *lab, int port, GError **error)
 {
     g_autofree char *number = g_strdup_printf("%d", port);
     int ignored_fd = openssh_make_capture();
-    int socket = start_agent(lab, (const char *[]){ "relay", number, NULL }, ignored_fd, error);
+    int socket = start_agent(lab, "relay", number, ignored_fd, error);
     close(ignored_fd);
     return socket;
 }
@@ -162,16 +347,10 @@ static gpointer accept_once(gpointer data)
 
 LabTunnel *lab_tunnel_open(const Lab *lab, const char *const *targets, GError **error)
 {
-    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
-    g_ptr_array_add(arguments, "relay");
-    for (; *targets; targets++)
-        g_ptr_array_add(arguments, (char *)*targets);
-    g_ptr_array_add(arguments, NULL);
-
     g_autoptr(LabTunnel) tunnel = g_new(LabTunnel, 1);
     *tunnel = (LabTunnel){
         .lab = lab,
-        .command = lab_agent_command(&lab->agent, (const char **)arguments->pdata),
+        .command = make_agent_line(&lab->agent, "relay", targets),
         .address = { .sun_family = AF_UNIX },
         .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
         .errors_fd = openssh_make_capture(),

@@ -15,11 +15,11 @@ typedef struct {
     char *cache; /* the directory for all else that vmtax keeps there */
 } LabAgent;
 
-/* Logs in, and sends the agent unless it is there. */
-Link *lab_open(const char *uri, GError **error);
 /* "[USER@]HOST" */
 const char *lab_name(const Lab *lab);
 const LabAgent *lab_agent(const Lab *lab);
+/* The shell line that removes the idle agents beside these directories, which end with NULL. */
+char *lab_agent_sweep_command(LabPrivilege privilege, const char *const *directories);
 
 /* Refuses a login that needs a person, who would have to be there after each reboot. */
 bool lab_check_unattended(const Lab *lab, GError **error);

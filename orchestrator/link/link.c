@@ -1,4 +1,10 @@
-/* Frames over a transport, with a bound on every wait and on every size. */
+/*
+ * Frames over a transport, with a bound on every wait and on every size.
+ *
+ * Each request gets one reply, in order. A request that a signal interrupts is cancelled, and its
+ * reply is skipped when it comes, so the link stays usable for cleaning up. Any other failure of
+ * the stream breaks the link for good.
+ */
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/pulse.h"
@@ -6,8 +12,11 @@
 #include "link/transport.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 #define CANCEL_TIMEOUT_US (2 * G_TIME_SPAN_SECOND)
+/* Generous, since the host may itself be emulated, and loaded. */
+#define HOST_REPLY_TIMEOUT_S 120
 #define CLOSE_TIMEOUT_US (30 * G_TIME_SPAN_SECOND)
 
 struct Link {
@@ -19,11 +28,13 @@ struct Link {
     bool interruptible;
     int unanswered; /* requests sent, interrupted ones among them, whose replies have not come */
     unsigned uid;
-    GError *breakage;
+    Buffer reply; /* the last one */
+    WireReader reader;
+    GError *failure;
 };
 
-bool transport_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t deadline_us,
-                    GError **error)
+bool link_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t deadline_us,
+               GError **error)
 {
     struct pollfd fds[] = {
         awaited,
@@ -78,7 +89,7 @@ static bool await_frame(Link *link, bool interruptible, int64_t deadline_us, Wir
 {
     Transport *transport = link->transport;
     for (;;) {
-        /* An agent's last words may come together with the end of its stream. */
+        /* An agent's last frame may come together with the end of its stream. */
         g_autoptr(GError) ended = NULL;
         transport->pump(transport, link->outbox, link->inbox, &ended);
         if (link->inbox->len >= WIRE_HEADER_SIZE) {
@@ -89,23 +100,24 @@ static bool await_frame(Link *link, bool interruptible, int64_t deadline_us, Wir
         }
         if (ended)
             return fail(error, "%s", ended->message);
-        if (!transport_wait(transport->awaited(transport, link->outbox->len > 0), interruptible,
-                            link->abort_fd, deadline_us, error))
+        if (!link_wait(transport->awaited(transport, link->outbox->len > 0), interruptible,
+                       link->abort_fd, deadline_us, error))
             return false;
     }
 }
 
 /* Skips the replies to interrupted requests, and keeps the last one. */
 static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, WireType *type,
-                        Buffer *reply, GError **error)
+                        GError **error)
 {
     for (; link->unanswered > 0; link->unanswered--) {
         WireHeader header = { 0 };
         if (!await_frame(link, interruptible, deadline_us, &header, error))
             return false;
         *type = header.type;
-        buffer_clear(reply);
-        buffer_append(reply, (const char *)link->inbox->data + WIRE_HEADER_SIZE, header.length);
+        buffer_clear(&link->reply);
+        buffer_append(&link->reply, (const char *)link->inbox->data + WIRE_HEADER_SIZE,
+                      header.length);
         g_byte_array_remove_range(link->inbox, 0, WIRE_HEADER_SIZE + header.length);
     }
     return true;
@@ -115,25 +127,24 @@ static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, Wir
 static void cancel_request(Link *link)
 {
     WireType type;
-    ScopedBuffer unwanted = { 0 };
     queue_frame(link, WIRE_CANCEL, NULL);
-    await_reply(link, false, g_get_monotonic_time() + CANCEL_TIMEOUT_US, &type, &unwanted, NULL);
+    await_reply(link, false, g_get_monotonic_time() + CANCEL_TIMEOUT_US, &type, NULL);
 }
 
 static bool break_link(Link *link, const char *reason, GError **error)
 {
-    if (!link->breakage)
-        fail(&link->breakage, "lost the %s: %s", link_lab(link) ? "link to the host" : "agent",
+    if (!link->failure)
+        fail(&link->failure, "lost the %s: %s", link_lab(link) ? "link to the host" : "agent",
              reason);
-    return fail(error, "%s", link->breakage->message);
+    return fail(error, "%s", link->failure->message);
 }
 
-bool link_check_reply(Link *link, const WireReader *reader, GError **error)
+bool link_check_reply(Link *link, GError **error)
 {
-    return wire_finished(reader) || break_link(link, "it sent a malformed reply", error);
+    return wire_finished(&link->reader) || break_link(link, "it sent a malformed reply", error);
 }
 
-static bool fail_as_told(Link *link, const Buffer *reply, GError **error)
+static bool fail_with_agents_error(Link *link, GError **error)
 {
     static const ErrorCode codes[] = {
         [WIRE_FAILED] = ERROR_FAILED,
@@ -142,20 +153,19 @@ static bool fail_as_told(Link *link, const Buffer *reply, GError **error)
         [WIRE_BUSY] = ERROR_BUSY,
         [WIRE_NOT_RESTORED] = ERROR_NOT_RESTORED,
     };
-    WireReader reader = wire_reader(reply);
-    ErrorCode code = codes[wire_get_int_between(&reader, 0, G_N_ELEMENTS(codes) - 1)];
-    const char *message = wire_get_text(&reader);
-    if (!link_check_reply(link, &reader, error))
+    ErrorCode code = codes[wire_get_int_between(&link->reader, 0, G_N_ELEMENTS(codes) - 1)];
+    const char *message = wire_get_text(&link->reader);
+    if (!link_check_reply(link, error))
         return false;
     g_autofree char *printable = text_printable(message, (gssize)strnlen(message, 2048));
     return fail_as(error, code, "%s", *printable ? printable : "the agent gave no reason");
 }
 
-bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms, Buffer *reply,
-               GError **error)
+static bool exchange(Link *link, WireType type, const Buffer *request, int64_t work_ms,
+                     GError **error)
 {
-    if (link->breakage)
-        return fail(error, "%s", link->breakage->message);
+    if (link->failure)
+        return fail(error, "%s", link->failure->message);
     if (link->interruptible && !interrupt_check(error))
         return false;
     if (request && request->failed)
@@ -167,8 +177,10 @@ bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms
         g_get_monotonic_time() + link->timeout_s * G_TIME_SPAN_SECOND + work_ms * 1000;
     WireType outcome = WIRE_ERROR;
     g_autoptr(GError) problem = NULL;
-    if (await_reply(link, link->interruptible, deadline_us, &outcome, reply, &problem))
-        return outcome == WIRE_OK || fail_as_told(link, reply, error);
+    if (await_reply(link, link->interruptible, deadline_us, &outcome, &problem)) {
+        link->reader = wire_reader(&link->reply);
+        return outcome == WIRE_OK || fail_with_agents_error(link, error);
+    }
     if (!error_is(problem, ERROR_INTERRUPTED))
         return break_link(link, problem->message, error);
     cancel_request(link);
@@ -176,15 +188,19 @@ bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms
     return false;
 }
 
+WireReader *link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms,
+                      GError **error)
+{
+    return exchange(link, type, request, work_ms, error) ? &link->reader : NULL;
+}
+
 bool link_greet(Link *link, GError **error)
 {
-    ScopedBuffer reply = { 0 };
-    if (!link_call(link, WIRE_HELLO, NULL, 0, &reply, error))
+    if (!exchange(link, WIRE_HELLO, NULL, 0, error))
         return break_link(link, "it never answered", NULL);
-    WireReader reader = wire_reader(&reply);
-    wire_get_text(&reader);
-    link->uid = wire_get_int_between(&reader, 0, G_MAXUINT);
-    return link_check_reply(link, &reader, error);
+    wire_get_text(&link->reader);
+    link->uid = wire_get_int_between(&link->reader, 0, G_MAXUINT);
+    return link_check_reply(link, error);
 }
 
 Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abort_fd,
@@ -202,7 +218,7 @@ Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abor
     return link_greet(link, error) ? g_steal_pointer(&link) : NULL;
 }
 
-Link *link_open_another(const Link *link, bool interruptible, GError **error)
+static Link *open_another(const Link *link, bool interruptible, GError **error)
 {
     if (link->transport->open_another)
         return link->transport->open_another(link->transport, interruptible, error);
@@ -212,7 +228,12 @@ Link *link_open_another(const Link *link, bool interruptible, GError **error)
 
 Link *link_open_uninterruptible(const Link *link, GError **error)
 {
-    return link_open_another(link, false, error);
+    return open_another(link, false, error);
+}
+
+Link *link_open_beside(const Link *link, GError **error)
+{
+    return open_another(link, true, error);
 }
 
 /* The stream ends when the agent has cleaned up and exited. */
@@ -223,9 +244,9 @@ static void await_end(Link *link)
         g_get_monotonic_time() + MIN(CLOSE_TIMEOUT_US, link->timeout_s * G_TIME_SPAN_SECOND);
     g_byte_array_set_size(link->outbox, 0);
     transport->end_output(transport);
-    while (transport->pump(transport, link->outbox, link->inbox, NULL) &&
-           transport_wait(transport->awaited(transport, false), false, link->abort_fd, deadline_us,
-                          NULL))
+    while (
+        transport->pump(transport, link->outbox, link->inbox, NULL) &&
+        link_wait(transport->awaited(transport, false), false, link->abort_fd, deadline_us, NULL))
         g_byte_array_set_size(link->inbox, 0);
 }
 
@@ -233,18 +254,19 @@ void link_close(Link *link)
 {
     if (!link)
         return;
-    if (!link->breakage)
+    if (!link->failure)
         await_end(link);
     link->transport->free(link->transport);
     g_byte_array_unref(link->outbox);
     g_byte_array_unref(link->inbox);
-    g_clear_error(&link->breakage);
+    buffer_clear(&link->reply);
+    g_clear_error(&link->failure);
     g_free(link);
 }
 
 bool link_is_broken(const Link *link)
 {
-    return link->breakage != NULL;
+    return link->failure != NULL;
 }
 
 void link_set_abort_fd(Link *link, int fd)
@@ -271,4 +293,48 @@ unsigned link_uid(const Link *link)
 const Lab *link_lab(const Link *link)
 {
     return link->transport->lab;
+}
+
+/* The transport to a host: a socket whose other end is some process's standard streams. */
+
+static bool socket_pump(Transport *transport, GByteArray *outbox, GByteArray *inbox, GError **error)
+{
+    const SocketTransport *stream = (SocketTransport *)transport;
+    if (outbox->len > 0) {
+        /* If the agent is gone, reading says so. */
+        ssize_t sent = send(stream->socket, outbox->data, outbox->len, MSG_DONTWAIT | MSG_NOSIGNAL);
+        if (sent > 0)
+            g_byte_array_remove_range(outbox, 0, sent);
+    }
+    guint8 piece[65536];
+    ssize_t got = recv(stream->socket, piece, sizeof piece, MSG_DONTWAIT);
+    if (got > 0)
+        g_byte_array_append(inbox, piece, got);
+    return got > 0 || (got < 0 && errno == EAGAIN) || fail(error, "%s", stream->end_reason);
+}
+
+static struct pollfd socket_awaited(Transport *transport, bool has_output)
+{
+    return (struct pollfd){ .fd = ((SocketTransport *)transport)->socket,
+                            .events = POLLIN | (has_output ? POLLOUT : 0) };
+}
+
+static void socket_end_output(Transport *transport)
+{
+    shutdown(((SocketTransport *)transport)->socket, SHUT_WR);
+}
+
+Link *link_new_on_socket(SocketTransport stream, bool interruptible, GError **error)
+{
+    stream.transport.pump = socket_pump;
+    stream.transport.awaited = socket_awaited;
+    stream.transport.end_output = socket_end_output;
+    return link_new(g_memdup2(&stream, sizeof stream), HOST_REPLY_TIMEOUT_S, interruptible, -1,
+                    error);
+}
+
+bool link_make_socket_pair(int ends[2], GError **error)
+{
+    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ||
+           fail_errno(error, "cannot make a socket");
 }

@@ -2,6 +2,9 @@
  * The client of one vmtax-agent, on the host or in a guest. The other end is untrusted: every reply
  * is bounded in size and in time. A wait ends with ERROR_INTERRUPTED when a signal comes. A link
  * that has lost its agent fails every later call.
+ *
+ * local.c, lab.c and ssh.c open links, link.c carries their frames, and requests.c has the
+ * requests.
  */
 #pragma once
 
@@ -165,6 +168,18 @@ bool link_own_process(Link *link, int pid, GError **error);
 /* Likewise, the agent removes this directory with its contents. It makes it if need be. */
 bool link_own_directory(Link *link, const char *path, GError **error);
 
+/* A private directory on an agent's machine, which goes away however the run ends. */
+typedef struct {
+    Link *owner; /* NULL to leave its removal to the closing of that link */
+    char *path;
+} Workspace;
+
+/* Made under `parent`, where what dead runs left is cleared away first. */
+Workspace *workspace_new(Link *owner, const char *parent, GError **error);
+void workspace_free(Workspace *workspace);
+/* Removes dead runs' workspaces under `parents`, and their QEMUs. Returns the paths. */
+GStrv workspace_sweep(Link *link, const char *const *parents, GError **error);
+
 typedef struct {
     int pid;
     char *name; /* the libvirt domain's where it has one, else the program's */
@@ -177,5 +192,6 @@ GPtrArray *link_list_vms(Link *link, GError **error);
 GStrv link_list_bound(Link *link, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workspace, workspace_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LinkKey, link_key_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandResult, command_result_free)

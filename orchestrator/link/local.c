@@ -1,7 +1,7 @@
 /* The built-in agent as a child process, over a socket pair. */
 #include "base/error.h"
 #include "base/resource.h"
-#include "link/socket.h"
+#include "link/transport.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,20 +13,14 @@
 #define EXIT_TIMEOUT_US (15 * G_TIME_SPAN_SECOND)
 #define MEMFD_EXECUTABLE 0x10U /* MFD_EXEC, which kernels before 6.3 reject */
 
-typedef struct {
-    SocketTransport base;
-    pid_t agent;
-} Local;
-
 /* An agent that is slow to clean up is left to finish. */
 static void local_free(Transport *transport)
 {
-    Local *local = (Local *)transport;
-    close(local->base.socket);
+    g_autofree SocketTransport *stream = (SocketTransport *)transport;
+    close(stream->socket);
     int64_t deadline_us = g_get_monotonic_time() + EXIT_TIMEOUT_US;
-    while (waitpid(local->agent, NULL, WNOHANG) == 0 && g_get_monotonic_time() < deadline_us)
+    while (waitpid(stream->child, NULL, WNOHANG) == 0 && g_get_monotonic_time() < deadline_us)
         g_usleep(1000);
-    g_free(local);
 }
 
 /* Sealed, since a sandbox runs the very file that its supervisor does. */
@@ -66,18 +60,18 @@ static int spawn_agent(int program_fd, int socket, pid_t *pid)
     return problem;
 }
 
-static bool start_agent(Local *local, int program_fd, GError **error)
+static bool start_agent(SocketTransport *stream, int program_fd, GError **error)
 {
     int ends[2];
-    if (!socket_make_pair(ends, error))
+    if (!link_make_socket_pair(ends, error))
         return false;
-    int problem = spawn_agent(program_fd, ends[1], &local->agent);
+    int problem = spawn_agent(program_fd, ends[1], &stream->child);
     close(ends[1]);
     if (problem) {
         close(ends[0]);
         return fail(error, "cannot start the agent: %s", g_strerror(problem));
     }
-    local->base = socket_transport(ends[0]);
+    stream->socket = ends[0];
     return true;
 }
 
@@ -87,15 +81,13 @@ static Link *local_open(const Transport *sibling, bool interruptible, GError **e
     int program_fd = load_agent(error);
     if (program_fd < 0)
         return NULL;
-    g_autofree Local *local = g_new0(Local, 1);
-    bool started = start_agent(local, program_fd, error);
+    SocketTransport stream = {
+        .transport = { .free = local_free, .open_another = local_open },
+        .end_reason = "its process has ended",
+    };
+    bool started = start_agent(&stream, program_fd, error);
     close(program_fd);
-    if (!started)
-        return NULL;
-    local->base.transport.free = local_free;
-    local->base.transport.open_another = local_open;
-    return link_new((Transport *)g_steal_pointer(&local), HOST_REPLY_TIMEOUT_S, interruptible, -1,
-                    error);
+    return started ? link_new_on_socket(stream, interruptible, error) : NULL;
 }
 
 Link *link_open_local(GError **error)

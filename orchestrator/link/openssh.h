@@ -1,12 +1,22 @@
 /*
- * Inside link/: one connection to a lab host, shared by all that is run there. It is made by the
- * user's own ssh, as virsh's is, so every keyword of ~/.ssh/config means what it does to ssh.
+ * One connection to a lab host, shared by all that is run there. It is made by the user's own ssh,
+ * as virsh's is, so every keyword of ~/.ssh/config means what it does to ssh.
  * A command is one line for the login's shell, whichever that is.
  */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
+
+#define LAB_URI_FORM "qemu+ssh://[USER@]HOST[:PORT]/system"
+
+/* Whether the URI starts as that of a lab host does. NULL does not. */
+bool lab_is_named_by(const char *uri);
+/* The arguments with which ssh reaches that host; the last is "[USER@]HOST". Refuses any other URI.
+ */
+GStrv lab_address_parse(const char *text, GError **error);
+/* Those arguments as a user would type them. */
+char *openssh_quote_address(GStrv words);
 
 typedef struct {
     GStrv address; /* from lab_address_parse() */

@@ -1,55 +1,95 @@
-/* The requests about files and about the agent's machine. */
+/*
+ * The requests of link.h, each as a function that checks its reply. docs/protocol.md has their
+ * fields.
+ */
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/texts.h"
 #include "link/transport.h"
 
-#define WRITE_PIECE_SIZE ((size_t)1024 * 1024)
+#include <string.h>
 
-bool link_call_for_nothing(Link *link, WireType type, const Buffer *request, int64_t work_ms,
+#define WRITE_PIECE_SIZE ((size_t)1024 * 1024)
+#define LONGEST_WORK_MS (INT64_C(1) << 40)
+#define SHOWN_LINES 10
+
+G_STATIC_ASSERT(LINK_OUTPUT_LIMIT == WIRE_OUTPUT_LIMIT);
+
+/* A call whose reply is empty. */
+static bool call_for_nothing(Link *link, WireType type, const Buffer *request, int64_t work_ms,
+                             GError **error)
+{
+    return link_call(link, type, request, work_ms, error) && link_check_reply(link, error);
+}
+
+static bool call_with_path(Link *link, WireType type, const char *path, int64_t timeout_ms,
                            GError **error)
 {
-    ScopedBuffer reply = { 0 };
-    if (!link_call(link, type, request, work_ms, &reply, error))
-        return false;
-    WireReader reader = wire_reader(&reply);
-    return link_check_reply(link, &reader, error);
+    ScopedBuffer request = { 0 };
+    wire_put_text(&request, path);
+    return call_for_nothing(link, type, &request, CLAMP(timeout_ms, 0, LONGEST_WORK_MS), error);
+}
+
+/* A call whose reply is one number, from `lowest` to `highest`. Returns -1 on failure. */
+static int64_t call_for_number(Link *link, WireType type, const Buffer *request, int64_t lowest,
+                               int64_t highest, GError **error)
+{
+    WireReader *reply = link_call(link, type, request, 0, error);
+    if (!reply)
+        return -1;
+    int64_t number = wire_get_int_between(reply, lowest, highest);
+    return link_check_reply(link, error) ? number : -1;
+}
+
+/* A call whose request and reply are both a row of texts. `texts` ends with NULL. */
+static GStrv call_with_texts(Link *link, WireType type, const char *const *texts, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    for (; *texts; texts++)
+        wire_put_text(&request, *texts);
+    WireReader *reply = link_call(link, type, &request, 0, error);
+    if (!reply)
+        return NULL;
+    g_autoptr(GPtrArray) answers = g_ptr_array_new_with_free_func(g_free);
+    while (wire_has_more(reply))
+        g_ptr_array_add(answers, text_printable(wire_get_text(reply), -1));
+    if (!link_check_reply(link, error))
+        return NULL;
+    return texts_end(g_steal_pointer(&answers));
 }
 
 char *link_read_file(Link *link, const char *path, GError **error)
 {
     ScopedBuffer request = { 0 };
-    ScopedBuffer reply = { 0 };
     wire_put_text(&request, path);
-    if (!link_call(link, WIRE_READ_FILE, &request, 0, &reply, error))
+    WireReader *reply = link_call(link, WIRE_READ_FILE, &request, 0, error);
+    if (!reply)
         return NULL;
-    WireReader reader = wire_reader(&reply);
     size_t count;
-    const char *content = wire_get_bytes(&reader, &count);
-    return link_check_reply(link, &reader, error) ? g_memdup2(content, count + 1) : NULL;
+    const char *content = wire_get_bytes(reply, &count);
+    return link_check_reply(link, error) ? g_memdup2(content, count + 1) : NULL;
 }
 
 GHashTable *link_read_files(Link *link, const char *const *patterns, GError **error)
 {
     ScopedBuffer request = { 0 };
-    ScopedBuffer reply = { 0 };
     for (; *patterns; patterns++)
         wire_put_text(&request, *patterns);
-    if (!link_call(link, WIRE_READ_FILES, &request, 0, &reply, error))
+    WireReader *reply = link_call(link, WIRE_READ_FILES, &request, 0, error);
+    if (!reply)
         return NULL;
 
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    WireReader reader = wire_reader(&reply);
-    while (wire_has_more(&reader)) {
-        const char *path = wire_get_text(&reader);
+    while (wire_has_more(reply)) {
+        const char *path = wire_get_text(reply);
         size_t count;
-        const char *content = wire_get_bytes(&reader, &count);
+        const char *content = wire_get_bytes(reply, &count);
         if (count > 0 && content[count - 1] == '\n')
             count--;
         g_hash_table_insert(files, g_strdup(path), g_strndup(content, count));
     }
-    return link_check_reply(link, &reader, error) ? g_steal_pointer(&files) : NULL;
+    return link_check_reply(link, error) ? g_steal_pointer(&files) : NULL;
 }
 
 static bool write_pieces(Link *link, const char *path, GBytes *content, unsigned mode,
@@ -66,7 +106,7 @@ static bool write_pieces(Link *link, const char *path, GBytes *content, unsigned
         wire_put_int(&request, offset + count < size ? mode | 0200 : mode);
         wire_put_int(&request, (int64_t)offset);
         wire_put_bytes(&request, bytes ? bytes + offset : "", count);
-        if (!link_call_for_nothing(link, WIRE_WRITE_FILE, &request, 0, error))
+        if (!call_for_nothing(link, WIRE_WRITE_FILE, &request, 0, error))
             return false;
         if (step)
             progress_advance(step, offset, offset + count, size);
@@ -83,15 +123,6 @@ bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mod
 bool link_send_file(Link *link, const char *path, GBytes *content, const char *step, GError **error)
 {
     return write_pieces(link, path, content, 0644, step, error);
-}
-
-static bool call_with_path(Link *link, WireType type, const char *path, int64_t timeout_ms,
-                           GError **error)
-{
-    ScopedBuffer request = { 0 };
-    wire_put_text(&request, path);
-    return link_call_for_nothing(link, type, &request, CLAMP(timeout_ms, 0, LINK_LONGEST_WORK_MS),
-                                 error);
 }
 
 bool link_remove_tree(Link *link, const char *path, int64_t timeout_ms, GError **error)
@@ -112,59 +143,34 @@ bool link_sync(Link *link, const char *path, int64_t timeout_ms, GError **error)
 bool link_inspect_path(Link *link, const char *path, PathFacts *facts, GError **error)
 {
     ScopedBuffer request = { 0 };
-    ScopedBuffer reply = { 0 };
     wire_put_text(&request, path);
-    if (!link_call(link, WIRE_INSPECT_PATH, &request, 0, &reply, error))
+    WireReader *reply = link_call(link, WIRE_INSPECT_PATH, &request, 0, error);
+    if (!reply)
         return false;
-    WireReader reader = wire_reader(&reply);
-    facts->exists = wire_get_int_between(&reader, 0, 1);
-    facts->is_readable = wire_get_int_between(&reader, 0, 1);
-    facts->is_writable = wire_get_int_between(&reader, 0, 1);
-    facts->allows_programs = wire_get_int_between(&reader, 0, 1);
-    facts->owner = wire_get_int_between(&reader, 0, G_MAXUINT);
-    facts->device = wire_get_int(&reader);
-    facts->free_mib = wire_get_int_between(&reader, 0, INT64_MAX);
-    return link_check_reply(link, &reader, error);
-}
-
-GStrv link_call_with_texts(Link *link, WireType type, const char *const *texts, GError **error)
-{
-    ScopedBuffer request = { 0 };
-    ScopedBuffer reply = { 0 };
-    for (; *texts; texts++)
-        wire_put_text(&request, *texts);
-    if (!link_call(link, type, &request, 0, &reply, error))
-        return NULL;
-    g_autoptr(GPtrArray) answers = g_ptr_array_new_with_free_func(g_free);
-    WireReader reader = wire_reader(&reply);
-    while (wire_has_more(&reader))
-        g_ptr_array_add(answers, text_printable(wire_get_text(&reader), -1));
-    if (!link_check_reply(link, &reader, error))
-        return NULL;
-    return texts_end(g_steal_pointer(&answers));
+    facts->exists = wire_get_int_between(reply, 0, 1);
+    facts->is_readable = wire_get_int_between(reply, 0, 1);
+    facts->is_writable = wire_get_int_between(reply, 0, 1);
+    facts->allows_programs = wire_get_int_between(reply, 0, 1);
+    facts->owner = wire_get_int_between(reply, 0, G_MAXUINT);
+    facts->device = wire_get_int(reply);
+    facts->free_mib = wire_get_int_between(reply, 0, INT64_MAX);
+    return link_check_reply(link, error);
 }
 
 GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error)
 {
-    return link_call_with_texts(link, WIRE_WATCH_WRITES, patterns, error);
+    return call_with_texts(link, WIRE_WATCH_WRITES, patterns, error);
 }
 
 GStrv link_list_bound(Link *link, GError **error)
 {
-    return link_call_with_texts(link, WIRE_LIST_BOUND, (const char *[]){ NULL }, error);
+    return call_with_texts(link, WIRE_LIST_BOUND, (const char *[]){ NULL }, error);
 }
 
 bool link_monotonic_ns(Link *link, int64_t *now_ns, GError **error)
 {
-    ScopedBuffer reply = { 0 };
-    if (!link_call(link, WIRE_CLOCK, NULL, 0, &reply, error))
-        return false;
-    WireReader reader = wire_reader(&reply);
-    int64_t reading_ns = wire_get_int_between(&reader, 0, INT64_MAX);
-    if (!link_check_reply(link, &reader, error))
-        return false;
-    *now_ns = reading_ns;
-    return true;
+    *now_ns = call_for_number(link, WIRE_CLOCK, NULL, 0, INT64_MAX, error);
+    return *now_ns >= 0;
 }
 
 bool link_set_cpus(Link *link, const CpuSet *cpus, GError **error)
@@ -172,7 +178,7 @@ bool link_set_cpus(Link *link, const CpuSet *cpus, GError **error)
     ScopedBuffer request = { 0 };
     cpuset_foreach(cpu, cpus)
         wire_put_int(&request, cpu);
-    if (link_call_for_nothing(link, WIRE_SET_CPUS, &request, 0, error))
+    if (call_for_nothing(link, WIRE_SET_CPUS, &request, 0, error))
         return true;
     g_autofree char *list = cpuset_format(cpus);
     return fail_prefix(error, "cannot move the agent to CPUs %s", list);
@@ -182,14 +188,12 @@ bool link_own_process(Link *link, int pid, GError **error)
 {
     ScopedBuffer request = { 0 };
     wire_put_int(&request, pid);
-    return link_call_for_nothing(link, WIRE_OWN_PROCESS, &request, 0, error);
+    return call_for_nothing(link, WIRE_OWN_PROCESS, &request, 0, error);
 }
 
 bool link_own_directory(Link *link, const char *path, GError **error)
 {
-    ScopedBuffer request = { 0 };
-    wire_put_text(&request, path);
-    return link_call_for_nothing(link, WIRE_OWN_DIRECTORY, &request, 0, error);
+    return call_with_path(link, WIRE_OWN_DIRECTORY, path, 0, error);
 }
 
 static void running_vm_free(gpointer data)
@@ -201,16 +205,188 @@ static void running_vm_free(gpointer data)
 
 GPtrArray *link_list_vms(Link *link, GError **error)
 {
-    ScopedBuffer reply = { 0 };
-    if (!link_call(link, WIRE_LIST_VMS, NULL, 0, &reply, error))
+    WireReader *reply = link_call(link, WIRE_LIST_VMS, NULL, 0, error);
+    if (!reply)
         return NULL;
     g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(running_vm_free);
-    WireReader reader = wire_reader(&reply);
-    while (wire_has_more(&reader)) {
+    while (wire_has_more(reply)) {
         RunningVm *vm = g_new(RunningVm, 1);
-        vm->pid = (int)wire_get_int_between(&reader, 1, G_MAXINT);
-        vm->name = text_printable(wire_get_text(&reader), -1);
+        vm->pid = (int)wire_get_int_between(reply, 1, G_MAXINT);
+        vm->name = text_printable(wire_get_text(reply), -1);
         g_ptr_array_add(vms, vm);
     }
-    return link_check_reply(link, &reader, error) ? g_steal_pointer(&vms) : NULL;
+    return link_check_reply(link, error) ? g_steal_pointer(&vms) : NULL;
+}
+
+bool link_enter_sandbox(Link *link, const Confinement *confinement, Confined *confined,
+                        GError **error)
+{
+    ScopedBuffer request = { 0 };
+    wire_put_text(&request, confinement->root);
+    wire_put_text(&request, confinement->workspace);
+    wire_put_int(&request, confinement->id);
+    wire_put_int(&request, (int64_t)confinement->memory_mib);
+    WireReader *reply = link_call(link, WIRE_ENTER_SANDBOX, &request, 0, error);
+    if (!reply)
+        return false;
+    confined->pid = (int)wire_get_int_between(reply, 2, G_MAXINT);
+    confined->has_memory_limit = wire_get_int_between(reply, 0, 1);
+    return link_check_reply(link, error) && link_greet(link, error);
+}
+
+GStrv workspace_sweep(Link *link, const char *const *parents, GError **error)
+{
+    return call_with_texts(link, WIRE_SWEEP, parents, error);
+}
+
+Workspace *workspace_new(Link *owner, const char *parent, GError **error)
+{
+    g_auto(GStrv) swept = workspace_sweep(owner, (const char *[]){ parent, NULL }, error);
+    g_autofree char *path =
+        g_strdup_printf("%s/" WIRE_WORKSPACE_PREFIX "%06x", parent, g_random_int() >> 8);
+    if (!swept || !link_own_directory(owner, path, error))
+        return NULL;
+    Workspace *workspace = g_new(Workspace, 1);
+    *workspace = (Workspace){ owner, g_steal_pointer(&path) };
+    return workspace;
+}
+
+void workspace_free(Workspace *workspace)
+{
+    if (!workspace)
+        return;
+    if (workspace->owner)
+        call_with_path(workspace->owner, WIRE_REMOVE_DIRECTORY, workspace->path, 0, NULL);
+    g_free(workspace->path);
+    g_free(workspace);
+}
+
+/* The requests that run programs. */
+
+static void put_command(Buffer *request, const Command *command, int64_t timeout_ms)
+{
+    wire_put_texts(request, command->argv);
+    wire_put_texts(request, command->environment);
+    wire_put_text(request, command->directory ? command->directory : "");
+    wire_put_int(request, timeout_ms);
+}
+
+static GString *get_output(WireReader *reader)
+{
+    size_t count;
+    const char *bytes = wire_get_bytes(reader, &count);
+    if (count > WIRE_OUTPUT_LIMIT)
+        reader->failed = true;
+    return g_string_new_len(bytes, (gssize)count);
+}
+
+static CommandResult *call_for_result(Link *link, WireType type, const Buffer *request,
+                                      int64_t work_ms, GError **error)
+{
+    static const CommandEnd ends[] = {
+        [WIRE_EXITED] = COMMAND_EXITED,
+        [WIRE_SIGNALLED] = COMMAND_SIGNALLED,
+        [WIRE_TIMED_OUT] = COMMAND_TIMED_OUT,
+        [WIRE_NOT_STARTED] = COMMAND_NOT_STARTED,
+    };
+    WireReader *reply = link_call(link, type, request, work_ms, error);
+    if (!reply)
+        return NULL;
+    g_autoptr(CommandResult) result = g_new(CommandResult, 1);
+    result->end = ends[wire_get_int_between(reply, 0, G_N_ELEMENTS(ends) - 1)];
+    result->code = (int)wire_get_int_between(reply, G_MININT, G_MAXINT);
+    result->duration_ns = wire_get_int_between(reply, 0, INT64_MAX);
+    result->truncated = wire_get_int_between(reply, 0, 1);
+    result->out = get_output(reply);
+    result->err = get_output(reply);
+    return link_check_reply(link, error) ? g_steal_pointer(&result) : NULL;
+}
+
+CommandResult *link_run(Link *link, const Command *command, GError **error)
+{
+    if (command->timeout_ms <= 0) {
+        fail(error, "%s was given no time to run", command->argv[0]);
+        return NULL;
+    }
+    int64_t timeout_ms = MIN(command->timeout_ms, LONGEST_WORK_MS);
+    ScopedBuffer request = { 0 };
+    put_command(&request, command, timeout_ms);
+    return call_for_result(link, WIRE_RUN, &request, timeout_ms, error);
+}
+
+char *link_run_checked(Link *link, const Command *command, GError **error)
+{
+    g_autoptr(CommandResult) result = link_run(link, command, error);
+    if (!result)
+        return NULL;
+    if (command_succeeded(result))
+        return g_memdup2(result->out->str, result->out->len + 1);
+
+    const GString *shown = result->err->len > 0 ? result->err : result->out;
+    g_autofree char *end = command_describe_end(result);
+    g_autofree char *tail = text_tail(shown->str, (gssize)shown->len, SHOWN_LINES);
+    fail(error, "%s %s%s%s", command->argv[0], end, shown->len > 0 ? ":\n" : "", g_strchomp(tail));
+    return NULL;
+}
+
+bool command_succeeded(const CommandResult *result)
+{
+    return result->end == COMMAND_EXITED && result->code == 0;
+}
+
+char *command_describe_end(const CommandResult *result)
+{
+    switch (result->end) {
+    case COMMAND_EXITED:
+        /* A crash on Windows, whose codes are known in this form. */
+        if (result->code < 0)
+            return g_strdup_printf("exited with status 0x%08X", (unsigned)result->code);
+        return g_strdup_printf("exited with status %d", result->code);
+    case COMMAND_SIGNALLED:
+        if (sigabbrev_np(result->code))
+            return g_strdup_printf("was killed by SIG%s", sigabbrev_np(result->code));
+        return g_strdup_printf("was killed by signal %d", result->code);
+    case COMMAND_TIMED_OUT:
+        return g_strdup("ran past its time limit");
+    case COMMAND_NOT_STARTED:
+        break;
+    }
+    return g_strdup("could not be started");
+}
+
+void command_result_free(CommandResult *result)
+{
+    if (!result)
+        return;
+    if (result->out)
+        g_string_free(result->out, true);
+    if (result->err)
+        g_string_free(result->err, true);
+    g_free(result);
+}
+
+bool link_start_job(Link *link, const Command *command, int *job, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    put_command(&request, command, 0);
+    int id = (int)call_for_number(link, WIRE_START_JOB, &request, 1, G_MAXINT, error);
+    if (id > 0)
+        *job = id;
+    return id > 0;
+}
+
+bool link_job_is_running(Link *link, int job, bool *running, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    wire_put_int(&request, job);
+    int64_t answer = call_for_number(link, WIRE_POLL_JOB, &request, 0, 1, error);
+    *running = answer == 1;
+    return answer >= 0;
+}
+
+CommandResult *link_stop_job(Link *link, int job, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    wire_put_int(&request, job);
+    return call_for_result(link, WIRE_STOP_JOB, &request, 0, error);
 }

@@ -65,7 +65,7 @@ static bool await_upload(const Upload *upload, int timeout_s, int abort_fd, GErr
     int64_t deadline_us = g_get_monotonic_time() + timeout_s * G_TIME_SPAN_SECOND;
     const struct pollfd done = { .fd = upload->done_fd, .events = POLLIN };
     for (eventfd_t count; eventfd_read(upload->done_fd, &count) != 0;)
-        if (!transport_wait(done, true, abort_fd, deadline_us, error))
+        if (!link_wait(done, true, abort_fd, deadline_us, error))
             return false;
     return true;
 }

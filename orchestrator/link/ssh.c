@@ -314,8 +314,7 @@ static bool take_step(Ssh *ssh, LoginStep *step, const GuestLogin *login, int ab
     int64_t deadline_us = g_get_monotonic_time() + login->timeout_s * G_TIME_SPAN_SECOND;
     StepResult result;
     while ((result = step(ssh, login, error)) == STEP_AGAIN)
-        if (!transport_wait(ssh_awaited(&ssh->transport, false), true, abort_fd, deadline_us,
-                            error))
+        if (!link_wait(ssh_awaited(&ssh->transport, false), true, abort_fd, deadline_us, error))
             break;
     if (result == STEP_FAILED && step == authenticate)
         fail_recode(error, ERROR_REFUSED);

@@ -7,7 +7,6 @@
 #include <poll.h>
 
 #define LINK_INBOX_LIMIT (WIRE_HEADER_SIZE + WIRE_PAYLOAD_LIMIT)
-#define LINK_LONGEST_WORK_MS (INT64_C(1) << 40)
 
 typedef struct Transport Transport;
 
@@ -25,32 +24,37 @@ struct Transport {
     Lab *lab; /* NULL unless the agent is on one */
 };
 
+/* Of `transport`, its maker sets only the last three members. */
+typedef struct {
+    Transport transport;
+    int socket;
+    int child;              /* the agent's process, if it is ours to reap */
+    const char *end_reason; /* what the end of the stream means */
+} SocketTransport;
+
 /* Takes the transport, also on failure, and greets the agent. */
 Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abort_fd,
                GError **error);
+/* Likewise, with a copy of `stream` as the transport. */
+Link *link_new_on_socket(SocketTransport stream, bool interruptible, GError **error);
+/* Both ends are closed on exec. */
+bool link_make_socket_pair(int ends[2], GError **error);
 /* Learns who the agent is. */
 bool link_greet(Link *link, GError **error);
-/* Works even when `link` is broken. */
-Link *link_open_another(const Link *link, bool interruptible, GError **error);
 /* Tells the agent to finish, without waiting for that. */
 void link_hang_up(Link *link);
 
 /*
- * Sends a request and replaces `reply` with the payload of its answer. `request` may be NULL.
- * `work_ms` is how long the agent may need beyond the link's own time limit.
+ * Sends a request, which may be NULL, and returns a reader of its reply that lasts until the next
+ * call. `work_ms` is how long the agent may need beyond the link's own time limit.
  */
-bool link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms, Buffer *reply,
-               GError **error);
-/* A call whose reply is empty. */
-bool link_call_for_nothing(Link *link, WireType type, const Buffer *request, int64_t work_ms,
-                           GError **error);
-/* A call whose request and reply are both a row of texts. `texts` ends with NULL. */
-GStrv link_call_with_texts(Link *link, WireType type, const char *const *texts, GError **error);
-/* Breaks the link unless `reader` has taken a whole, well-formed reply. */
-bool link_check_reply(Link *link, const WireReader *reader, GError **error);
+WireReader *link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms,
+                      GError **error);
+/* Breaks the link unless that reader has taken a whole, well-formed reply. */
+bool link_check_reply(Link *link, GError **error);
 /* Becomes ready when the agent speaks unasked or goes away. */
 struct pollfd link_awaited(const Link *link);
 
 /* Returns true when `awaited` may be ready. An interrupt, `abort_fd` and the deadline fail it. */
-bool transport_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t deadline_us,
-                    GError **error);
+bool link_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t deadline_us,
+               GError **error);

@@ -24,23 +24,22 @@ static void get_answer(WireReader *reader, KernelAnswer *answer)
 
 bool link_inspect_windows(Link *link, WindowsFacts *facts, GError **error)
 {
-    ScopedBuffer reply = { 0 };
-    if (!link_call(link, WIRE_INSPECT_WINDOWS, NULL, 0, &reply, error))
+    WireReader *reply = link_call(link, WIRE_INSPECT_WINDOWS, NULL, 0, error);
+    if (!reply)
         return false;
-    WireReader reader = wire_reader(&reply);
     WindowsFacts told = { 0 };
-    get_text(&reader, told.product);
-    get_text(&reader, told.release);
-    get_text(&reader, told.wine);
-    told.cpus = (int)wire_get_int_between(&reader, 1, MOST_CPUS);
-    told.memory_mib = wire_get_int_between(&reader, 0, INT64_MAX);
-    told.is_elevated = wire_get_int_between(&reader, 0, 1);
-    told.awaits_restart = wire_get_int_between(&reader, 0, 1);
-    get_answer(&reader, &told.kva_shadow);
-    get_answer(&reader, &told.speculation);
-    told.override = wire_get_int_between(&reader, -1, UINT32_MAX);
-    told.override_mask = wire_get_int_between(&reader, -1, UINT32_MAX);
-    if (!link_check_reply(link, &reader, error))
+    get_text(reply, told.product);
+    get_text(reply, told.release);
+    get_text(reply, told.wine);
+    told.cpus = (int)wire_get_int_between(reply, 1, MOST_CPUS);
+    told.memory_mib = wire_get_int_between(reply, 0, INT64_MAX);
+    told.is_elevated = wire_get_int_between(reply, 0, 1);
+    told.awaits_restart = wire_get_int_between(reply, 0, 1);
+    get_answer(reply, &told.kva_shadow);
+    get_answer(reply, &told.speculation);
+    told.override = wire_get_int_between(reply, -1, UINT32_MAX);
+    told.override_mask = wire_get_int_between(reply, -1, UINT32_MAX);
+    if (!link_check_reply(link, error))
         return false;
     *facts = told;
     return true;
@@ -51,10 +50,10 @@ bool link_set_windows_overrides(Link *link, uint32_t override, uint32_t mask, GE
     ScopedBuffer request = { 0 };
     wire_put_int(&request, override);
     wire_put_int(&request, mask);
-    return link_call_for_nothing(link, WIRE_SET_OVERRIDES, &request, 0, error);
+    return link_call(link, WIRE_SET_OVERRIDES, &request, 0, error) && link_check_reply(link, error);
 }
 
 bool link_expect_windows_restart(Link *link, GError **error)
 {
-    return link_call_for_nothing(link, WIRE_MARK_BOOT, NULL, 0, error);
+    return link_call(link, WIRE_MARK_BOOT, NULL, 0, error) && link_check_reply(link, error);
 }

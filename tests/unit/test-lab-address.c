@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "link/lab-address.h"
+#include "link/openssh.h"
 
 static void test_uri_becomes_sshs_arguments(void)
 {
@@ -22,7 +22,7 @@ static void test_uri_becomes_sshs_arguments(void)
 static void test_arguments_are_quoted_for_a_shell(void)
 {
     g_auto(GStrv) words = lab_address_parse("qemu+ssh://me@lab1/system?keyfile=/keys/a%20b", NULL);
-    g_autofree char *typed = lab_address_for_shell(words);
+    g_autofree char *typed = openssh_quote_address(words);
     g_assert_cmpstr(typed, ==, "-i '/keys/a b' me@lab1");
 }
 

@@ -1,6 +1,6 @@
 /* The script that removes old agents from a lab host, run by this machine's shell. */
 #include "base/files.h"
-#include "link/lab-agent.h"
+#include "link/lab.h"
 
 #include <gio/gio.h>
 
