@@ -1,10 +1,7 @@
-/* On a trial boot the lease runs from the start: unless its run comes back, the host is restored.
- */
-#include "boot/after-boot.h"
-
+/* The unit that runs after each boot. Unless the run comes back in time, it restores the host. */
 #include "boot/trial.h"
-#include "guardian/custody.h"
 #include "guardian/guardian.h"
+#include "guardian/host-lock.h"
 #include "platform/boot.h"
 
 #include <stdio.h>

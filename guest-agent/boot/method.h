@@ -14,10 +14,6 @@ typedef struct {
     bool (*disarm)(const BootRecord *record, Buffer *why);
 } BootMethod;
 
-extern const BootMethod kexec_method;
-extern const BootMethod grub_menu_method;
-extern const BootMethod grub_entries_method;
-
 const BootMethod *boot_method_find(const char *name);
 bool boot_run_tool(const char *const *argv, Buffer *why);
 /* Turns an errno value into a result, with the action and the path in `why`. */

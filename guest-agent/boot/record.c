@@ -116,7 +116,7 @@ int boot_record_set_state(BootState state)
 {
     ScopedBuffer id = { 0 };
     ScopedBuffer line = { 0 };
-    int problem = knob_read(BOOT_ID_PATH, &id);
+    int problem = kernel_file_read(BOOT_ID_PATH, &id);
     buffer_printf(&line, "state %s %s %d\n", state_names[state], buffer_text(&id),
                   (int)(platform_monotonic_ns() / NS_PER_S));
     return problem ? problem : platform_append_file(BOOT_RECORD_PATH, &line);
@@ -124,7 +124,5 @@ int boot_record_set_state(BootState state)
 
 bool boot_is_present(const Buffer *id)
 {
-    ScopedBuffer present = { 0 };
-    return knob_read(BOOT_ID_PATH, &present) == 0 &&
-           strcmp(buffer_text(&present), buffer_text(id)) == 0;
+    return kernel_file_holds(BOOT_ID_PATH, buffer_text(id));
 }

@@ -1,10 +1,20 @@
+/*
+ * A trial boot gives the host another command line or kernel, for one boot only, so any reset
+ * brings the normal one back. Its command line has a marker, by which anyone can tell it.
+ *
+ * The lock and the journal end with a boot, so the boot record on the disk stands in for both.
+ * Before the first trial it notes the knobs as found, and before each it says "rebooting". That
+ * keeps other runs out, and makes a lease of its own: after the boot, a systemd unit (after-boot.c)
+ * starts the run again or waits for its controller, and the run's new guardian claims the record.
+ * If none does in time, or once the run is over, the trial is wound up: its entry is disarmed and
+ * the host is rebooted, though never under someone else's VM. On the normal boot the same unit
+ * replays the knobs, and removes the record and itself.
+ */
 #include "boot/trial.h"
 
 #include "boot/method.h"
-#include "boot/systemd.h"
-#include "guardian/account.h"
+#include "guardian/other-vms.h"
 #include "guardian/replay.h"
-#include "guardian/tenants.h"
 #include "platform/boot.h"
 
 #include <stdlib.h>
@@ -16,6 +26,15 @@
 #define MODULE_TIMEOUT_NS (30 * NS_PER_S)
 #define MODULE_POLL_MS 200
 
+#define BOOT_UNIT "vmtax-boot.service"
+#define UNIT_PATH "/etc/systemd/system/" BOOT_UNIT
+#define LINK_PATH "/etc/systemd/system/multi-user.target.wants/" BOOT_UNIT
+/* Debian's kexec-tools can turn a reboot into a kexec of the present command line, but for this. */
+#define KEXEC_HOOK_PATH "/etc/init.d/kexec-load"
+#define COLD_REBOOT_PATH "/no-kexec-reboot"
+#define MOMENT_S 2
+#define OUR_MARK "vmtax\n"
+
 typedef struct {
     const char *method;
     const char *directory;
@@ -26,6 +45,87 @@ typedef struct {
     const char **arguments;
 } BootOrder;
 
+static bool install_agent(Buffer *program, Buffer *why)
+{
+    int problem = platform_install_program(STATE_DIRECTORY, NULL, WIRE_AGENT_PROGRAM, program);
+    return boot_check(problem, "write", buffer_text(program), why);
+}
+
+static bool install_unit(Buffer *why)
+{
+    ScopedBuffer program = { 0 };
+    ScopedBuffer unit = { 0 };
+    if (!install_agent(&program, why))
+        return false;
+    buffer_printf(&unit,
+                  "# vmtax removes this unit when its run is over.\n"
+                  "[Unit]\n"
+                  "Description=vmtax, which carries its run on or boots this host back to normal\n"
+                  "After=systemd-modules-load.service remote-fs.target\n\n"
+                  "[Service]\n"
+                  "ExecStart=%s after-boot\n"
+                  "Restart=on-abnormal\n"
+                  "OOMPolicy=continue\n",
+                  buffer_text(&program));
+    return boot_check(platform_replace_file(UNIT_PATH, buffer_text(&unit), unit.length, 0644),
+                      "write", UNIT_PATH, why) &&
+           boot_check(platform_make_link(UNIT_PATH, LINK_PATH), "make", LINK_PATH, why);
+}
+
+static bool remove_unit(Buffer *why)
+{
+    ScopedBuffer mark = { 0 };
+    platform_read_file(COLD_REBOOT_PATH, &mark);
+    if (buffer_is(&mark, OUR_MARK))
+        platform_remove_file(COLD_REBOOT_PATH);
+    if (!boot_check(platform_remove_file(LINK_PATH), "remove", LINK_PATH, why) ||
+        !boot_check(platform_remove_file(UNIT_PATH), "remove", UNIT_PATH, why))
+        return false;
+    /* Only so that systemd forgets it now rather than at the next boot. */
+    ScopedBuffer ignored = { 0 };
+    platform_run_tool((const char *[]){ "systemctl", "daemon-reload", NULL }, &ignored);
+    return true;
+}
+
+static bool start_timer(const char *description, int64_t delay_s, const char *program,
+                        const char *argument, Buffer *why)
+{
+    ScopedBuffer delay = { 0 };
+    buffer_printf(&delay, "--on-active=%lld", (long long)delay_s);
+    const char *const argv[] = {
+        "systemd-run",
+        "--quiet",
+        "--collect",
+        "--no-ask-password",
+        "--description",
+        description,
+        buffer_text(&delay),
+        "--timer-property=AccuracySec=100ms",
+        program,
+        argument,
+        NULL,
+    };
+    return boot_run_tool(argv, why);
+}
+
+/* `verb` is "reboot" or "kexec". It begins in a moment, so that a last reply still gets out. */
+static bool schedule_reboot(const char *verb, Buffer *why)
+{
+    if (strcmp(verb, "reboot") == 0 && platform_path_exists(KEXEC_HOOK_PATH) &&
+        !platform_path_exists(COLD_REBOOT_PATH))
+        platform_write_file(COLD_REBOOT_PATH, 0, OUR_MARK, strlen(OUR_MARK), 0644);
+    return start_timer("vmtax reboots this host", MOMENT_S, "systemctl", verb, why);
+}
+
+/* For once the lease has run out. A reboot forgets it. */
+static bool schedule_restore(int64_t lease_s, Buffer *why)
+{
+    ScopedBuffer program = { 0 };
+    return install_agent(&program, why) &&
+           start_timer("vmtax withdraws a trial boot that did not happen", lease_s + MOMENT_S,
+                       buffer_text(&program), "restore", why);
+}
+
 static int64_t uptime_s(void)
 {
     return platform_monotonic_ns() / NS_PER_S;
@@ -34,7 +134,7 @@ static int64_t uptime_s(void)
 bool trial_is_present_boot(void)
 {
     ScopedBuffer line = { 0 };
-    knob_read("/proc/cmdline", &line);
+    kernel_file_read("/proc/cmdline", &line);
     return strstr(buffer_text(&line), " " WIRE_TRIAL_MARKER) != NULL;
 }
 
@@ -69,7 +169,7 @@ bool trial_claim(const char *guests)
     ScopedBuffer ignored = { 0 };
     boot_record_load(&record);
     return expects_run(&record) && !boot_is_present(&record.state_boot_id) &&
-           strcmp(buffer_text(&record.guests), guests) == 0 && disarm(&record, &ignored) &&
+           buffer_is(&record.guests, guests) && disarm(&record, &ignored) &&
            boot_record_set_state(BOOT_CLAIMED) == 0;
 }
 
@@ -99,7 +199,7 @@ static bool create_record(BootRecord *record, const BootOrder *order, const Boot
     journal_format_settings(&record->knobs);
     if (method->survey)
         method->survey(record);
-    return boot_check(knob_read(BOOT_ID_PATH, &record->origin), "read", BOOT_ID_PATH, why) &&
+    return boot_check(kernel_file_read(BOOT_ID_PATH, &record->origin), "read", BOOT_ID_PATH, why) &&
            compose_command(order, &record->command, why) &&
            boot_check(boot_record_create(record), "write", BOOT_RECORD_PATH, why);
 }
@@ -110,7 +210,7 @@ static bool carry_out(const BootOrder *order, const char *holder, const char *gu
     const BootMethod *method = boot_method_find(order->method);
     ScopedBootRecord record = { 0 };
     boot_record_load(&record);
-    if (!method || (record.exists && strcmp(buffer_text(&record.method), method->name) != 0)) {
+    if (!method || (record.exists && !buffer_is(&record.method, method->name))) {
         buffer_printf(why, "'%s' is not this run's way to boot", order->method);
         return false;
     }
@@ -120,9 +220,9 @@ static bool carry_out(const BootOrder *order, const char *holder, const char *gu
         if (!create_record(&record, order, method, why))
             return false;
     }
-    if (systemd_install_unit(why) && method->arm(&record, order->entry, why) &&
+    if (install_unit(why) && method->arm(&record, order->entry, why) &&
         boot_check(boot_record_set_state(BOOT_REBOOTING), "write", BOOT_RECORD_PATH, why) &&
-        systemd_schedule_restore(record.lease_s, why) && systemd_schedule(method->verb, why))
+        schedule_restore(record.lease_s, why) && schedule_reboot(method->verb, why))
         return true;
     ScopedBuffer ignored = { 0 };
     boot_record_set_state(BOOT_CLAIMED);
@@ -150,13 +250,13 @@ WireType trial_begin(const char *holder, const char *guests, const Buffer *reque
     return begun ? WIRE_OK : wire_put_error(reply, WIRE_FAILED, "%s", buffer_text(&why));
 }
 
-static bool return_to_normal(const BootRecord *record, Buffer *account, Buffer *why)
+static bool return_to_normal(const BootRecord *record, Buffer *report, Buffer *why)
 {
     bool is_under_way = record->state == BOOT_RETURNING &&
                         boot_is_present(&record->state_boot_id) &&
                         uptime_s() < record->state_uptime_s + REBOOT_PATIENCE_S;
     ScopedBuffer other = { 0 };
-    if (!is_under_way && tenants_find(buffer_text(&record->guests), &other)) {
+    if (!is_under_way && other_vms_find(buffer_text(&record->guests), &other)) {
         buffer_printf(why,
                       "the host is on a trial boot, and is not rebooted under another VM: %s; stop "
                       "that or move it away",
@@ -164,25 +264,24 @@ static bool return_to_normal(const BootRecord *record, Buffer *account, Buffer *
         return false;
     }
     if (!is_under_way) {
-        if (!systemd_schedule("reboot", why))
+        if (!schedule_reboot("reboot", why))
             return false;
         boot_record_set_state(BOOT_RETURNING);
     }
-    account_add(account, WIRE_LINE_REMARK, "the host is rebooting to its normal command line");
+    wire_put_line(report, WIRE_LINE_REMARK, "the host is rebooting to its normal command line");
     return true;
 }
 
 /* udev may not have loaded KVM's modules yet. */
-static bool replay_knobs(const BootRecord *record, Buffer *account)
+static bool replay_knobs(const BootRecord *record, Buffer *report)
 {
-    ScopedLedger ledger = EMPTY_LEDGER;
-    ledger_append(&ledger, &record->knobs);
+    ScopedJournal journal = { 0 };
+    journal_append(&journal, &record->knobs);
     int64_t deadline_ns = platform_monotonic_ns() + MODULE_TIMEOUT_NS;
-    for (size_t i = 0; i < ledger.journal.entry_count; i++)
-        while (!platform_path_exists(ledger.journal.entries[i].path) &&
-               platform_monotonic_ns() < deadline_ns)
+    journal_foreach(entry, &journal)
+        while (!platform_path_exists(entry->path) && platform_monotonic_ns() < deadline_ns)
             platform_sleep_ms(MODULE_POLL_MS);
-    return replay(&ledger, account);
+    return replay(&journal, report);
 }
 
 static bool remove_traces(const BootRecord *record, Buffer *why)
@@ -194,11 +293,11 @@ static bool remove_traces(const BootRecord *record, Buffer *why)
             break;
         }
     }
-    return systemd_remove_unit(why) &&
+    return remove_unit(why) &&
            boot_check(platform_remove_file(BOOT_RECORD_PATH), "remove", BOOT_RECORD_PATH, why);
 }
 
-static bool wind_up(const BootRecord *record, Buffer *account, Buffer *why)
+static bool wind_up(const BootRecord *record, Buffer *report, Buffer *why)
 {
     if (record->unknown_format) {
         buffer_printf(why, "cannot read " BOOT_RECORD_PATH ": a newer vmtax may have written it");
@@ -207,19 +306,18 @@ static bool wind_up(const BootRecord *record, Buffer *account, Buffer *why)
     if (!disarm(record, why))
         return false;
     if (trial_is_present_boot())
-        return return_to_normal(record, account, why);
-    return !record->exists ||
-           ((boot_is_present(&record->origin) || replay_knobs(record, account)) &&
-            remove_traces(record, why));
+        return return_to_normal(record, report, why);
+    return !record->exists || ((boot_is_present(&record->origin) || replay_knobs(record, report)) &&
+                               remove_traces(record, why));
 }
 
-bool trial_wind_up(Buffer *account)
+bool trial_wind_up(Buffer *report)
 {
     ScopedBootRecord record = { 0 };
     ScopedBuffer why = { 0 };
     boot_record_load(&record);
-    bool done = wind_up(&record, account, &why);
+    bool done = wind_up(&record, report, &why);
     if (why.length > 0)
-        account_add(account, WIRE_LINE_DIFFERENCE, "%s", why.data);
+        wire_put_line(report, WIRE_LINE_DIFFERENCE, "%s", why.data);
     return done;
 }

@@ -1,6 +1,6 @@
 /*
  * Boots with another command line, each good for one boot. All but the first two functions need the
- * host's lock. An account is as replay() writes it.
+ * host's lock. A report is as replay() writes it.
  */
 #pragma once
 
@@ -17,4 +17,4 @@ bool trial_claim(const char *guests);
 /* Sets up the boot that `request` describes, and starts the reboot. */
 WireType trial_begin(const char *holder, const char *guests, const Buffer *request, Buffer *reply);
 /* On a trial boot, reboots unless another VM runs. On a normal one, removes every trace. */
-bool trial_wind_up(Buffer *account);
+bool trial_wind_up(Buffer *report);

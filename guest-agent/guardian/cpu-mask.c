@@ -1,6 +1,6 @@
 #include "guardian/cpu-mask.h"
 
-#include "guardian/knobs.h"
+#include "guardian/kernel-files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +45,7 @@ void mask_format(const CpuMask *mask, Buffer *list)
 CpuMask mask_read(const char *path)
 {
     ScopedBuffer list = { 0 };
-    knob_read(path, &list);
+    kernel_file_read(path, &list);
     return mask_parse(buffer_text(&list));
 }
 

@@ -1,15 +1,29 @@
 /*
- * The guardian serves one lease and exits, so a lease that has ended cannot come back. Its last
- * frame says why the lease ended and how the restoring went. That frame is sent whether or not a
- * request is waiting, and only once the host is restored, since nobody may be reading.
+ * The guardian makes every change to the host, and undoes them all whatever becomes of the run.
+ *
+ * A run first claims the host, so that no two measure at once; that needs no privilege and changes
+ * nothing. To change the host it starts a guardian, outside its own process group and cgroup. The
+ * guardian takes the host's one lock, and journals each knob as it finds it. Before each write it
+ * journals that too (journal.h), and it writes nothing but what kernel-files.h allows.
+ *
+ * The run holds a lease, which any request renews. The lease ends when it is released or expires,
+ * when the link closes, when another VM appears, or when someone else writes to a knob. The
+ * guardian then replays the journal (replay.h) and exits, so a lease that has ended cannot come
+ * back. If the guardian itself dies, the journal stays, and whoever takes the lock next replays it:
+ * its systemd unit, the run, `vmtax restore` or the next run. A lease that ends in a reboot is
+ * carried on by boot/trial.c.
+ *
+ * The guardian's last frame says why the lease ended and how the restoring went. That frame is sent
+ * whether or not a request is waiting, and only once the host is restored, since nobody may be
+ * reading.
  */
 #include "guardian/guardian.h"
 
 #include "boot/trial.h"
 #include "cpus.h"
 #include "frame.h"
-#include "guardian/custody.h"
-#include "guardian/tenants.h"
+#include "guardian/host-lock.h"
+#include "guardian/other-vms.h"
 #include "platform/guardian.h"
 
 #include <stdio.h>
@@ -24,8 +38,8 @@ typedef struct {
     const char *own_guest;
     int64_t duration_s;
     int64_t expiry_ns;
-    Custody custody;
-    Tenants tenants;
+    HostLock lock;
+    VmWatch other_vms;
     Buffer ending; /* why it is over; empty while it lasts */
 } Lease;
 
@@ -42,17 +56,17 @@ static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
     lease->duration_s = wire_get_int_between(&reader, 1, WIRE_LONGEST_LEASE_S);
     if (!wire_finished(&reader))
         return wire_put_error(reply, WIRE_FAILED, "the terms of the lease are malformed");
-    if (custody_take(&lease->custody, lease->holder, lease->own_guest, lease->duration_s * NS_PER_S,
-                     reply) != WIRE_OK)
+    if (host_lock_take(&lease->lock, lease->holder, lease->own_guest, lease->duration_s * NS_PER_S,
+                       reply) != WIRE_OK)
         return WIRE_ERROR;
     platform_heartbeat_promise(LONGEST_CHANGE_NS);
 
     /* This run has no guest yet, so one with a name like ours belongs to some other run. */
     ScopedBuffer other = { 0 };
-    lease->tenants = tenants_watch();
-    if (!tenants_find("", &other))
+    lease->other_vms = other_vms_watch();
+    if (!other_vms_find("", &other))
         return WIRE_OK;
-    custody_give_up(&lease->custody, reply);
+    host_lock_release(&lease->lock, reply);
     if (trial_is_present_boot())
         return wire_put_error(reply, WIRE_NOT_RESTORED,
                               "the host is on a trial boot, and is not rebooted under another VM: "
@@ -63,14 +77,23 @@ static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
                           buffer_text(&other));
 }
 
-static void end_for_tenant(Lease *lease, const Buffer *other)
+static void end_for_other_vm(Lease *lease, const Buffer *other)
 {
     buffer_printf(&lease->ending, "another VM appeared: %s", buffer_text(other));
 }
 
+static bool ends_for_other_vm(Lease *lease)
+{
+    ScopedBuffer other = { 0 };
+    bool is_found = other_vms_find(lease->own_guest, &other);
+    if (is_found)
+        end_for_other_vm(lease, &other);
+    return is_found;
+}
+
 static void end_after_intrusion(Lease *lease)
 {
-    buffer_printf(&lease->ending, "%s", buffer_text(&lease->custody.intrusion));
+    buffer_printf(&lease->ending, "%s", buffer_text(&lease->lock.intrusion));
 }
 
 static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
@@ -81,12 +104,9 @@ static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
     if (!wire_finished(&reader))
         return wire_put_error(reply, WIRE_FAILED, "the guardian received a malformed request");
     platform_heartbeat_promise(LONGEST_CHANGE_NS);
-    ScopedBuffer other = { 0 };
-    if (tenants_find(lease->own_guest, &other)) {
-        end_for_tenant(lease, &other);
+    if (ends_for_other_vm(lease))
         return WIRE_OK;
-    }
-    WireType outcome = custody_write(&lease->custody, path, value, reply);
+    WireType outcome = host_lock_write(&lease->lock, path, value, reply);
     end_after_intrusion(lease);
     return outcome;
 }
@@ -94,14 +114,11 @@ static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
 static WireType reboot(Lease *lease, const Buffer *order, Buffer *reply)
 {
     platform_heartbeat_promise(LONGEST_REBOOT_ORDER_NS);
-    ScopedBuffer other = { 0 };
-    if (tenants_find(lease->own_guest, &other)) {
-        end_for_tenant(lease, &other);
+    if (ends_for_other_vm(lease))
         return WIRE_OK;
-    }
     if (trial_begin(lease->holder, lease->own_guest, order, reply) != WIRE_OK)
         return WIRE_ERROR;
-    lease->custody.is_rebooting = true;
+    lease->lock.is_rebooting = true;
     buffer_printf(&lease->ending, "the host is rebooting into a trial");
     return WIRE_OK;
 }
@@ -141,16 +158,16 @@ static void serve_request(Lease *lease)
 
 static void check_settings(Lease *lease)
 {
-    custody_check_settings(&lease->custody);
+    host_lock_check_settings(&lease->lock);
     end_after_intrusion(lease);
 }
 
 static void serve_next_event(Lease *lease)
 {
-    Tenants *tenants = &lease->tenants;
-    const Stream streams[] = { tenants->news, lease->custody.watch, lease->link };
+    VmWatch *watch = &lease->other_vms;
+    const Stream streams[] = { watch->news, lease->lock.watch, lease->link };
     int64_t wake_ns =
-        tenants->next_look_ns < lease->expiry_ns ? tenants->next_look_ns : lease->expiry_ns;
+        watch->next_look_ns < lease->expiry_ns ? watch->next_look_ns : lease->expiry_ns;
     platform_heartbeat_promise(wake_ns - platform_monotonic_ns() + lease->duration_s * NS_PER_S);
     int ready = platform_wait(streams, 3, wake_ns);
     int64_t now_ns = platform_monotonic_ns();
@@ -160,10 +177,10 @@ static void serve_next_event(Lease *lease)
         buffer_printf(&lease->ending, "the guardian was told to stop");
     else if (now_ns >= lease->expiry_ns && ready == PLATFORM_DEADLINE)
         buffer_printf(&lease->ending, "it was not renewed within %d s", (int)lease->duration_s);
-    else if (now_ns >= tenants->next_look_ns && tenants_look(tenants, lease->own_guest, &other))
-        end_for_tenant(lease, &other);
+    else if (now_ns >= watch->next_look_ns && other_vms_look(watch, lease->own_guest, &other))
+        end_for_other_vm(lease, &other);
     else if (ready == 0)
-        tenants_take_news(tenants);
+        other_vms_take_news(watch);
     else if (ready == 1)
         check_settings(lease);
     else if (ready == 2)
@@ -192,9 +209,9 @@ int guardian_main(const char *address)
     renew(&lease);
     while (lease.ending.length == 0 && !lease.ending.failed)
         serve_next_event(&lease);
-    wire_put_int(&reply, lease.custody.is_rebooting ? WIRE_HOST_REBOOTING : WIRE_HOST_RELEASED);
+    wire_put_int(&reply, lease.lock.is_rebooting ? WIRE_HOST_REBOOTING : WIRE_HOST_RELEASED);
     wire_put_text(&reply, buffer_text(&lease.ending));
-    custody_give_up(&lease.custody, &reply);
+    host_lock_release(&lease.lock, &reply);
     frame_send(lease.link, WIRE_OK, &reply);
     buffer_clear(&lease.ending);
     return 0;

@@ -5,3 +5,5 @@
 int guardian_main(const char *address);
 /* Replays an abandoned journal, and prints what that did. */
 int guardian_restore_main(void);
+/* The program of the unit that runs after each boot while a run lasts. */
+int after_boot_main(void);

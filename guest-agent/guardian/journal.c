@@ -1,9 +1,20 @@
 #include "guardian/journal.h"
 
+#include "platform/boot.h"
+#include "platform/guardian.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FORMAT "1"
+#define THREADS_PATH RUN_DIRECTORY "/threads"
+#define REMOVAL_TIMEOUT_NS (2 * NS_PER_S)
+
+/* Lines of one word. A change of SMT or of a CPU also unsettles. */
+#define JOURNAL_SETTLED "settled"
+#define JOURNAL_UNSETTLED "unsettled"
+#define JOURNAL_DONE "done"
 
 static const char *const kind_names[RECORD_KINDS] = {
     [RECORD_FOUND] = "found",
@@ -23,6 +34,11 @@ void journal_clear(Journal *journal)
     free(journal->entries);
     buffer_clear(&journal->boot_id);
     buffer_clear(&journal->holder);
+    threads_clear(&journal->threads);
+    if (journal->is_open) {
+        platform_close(journal->log);
+        platform_close(journal->disk_log);
+    }
     *journal = (Journal){ 0 };
 }
 
@@ -40,11 +56,11 @@ void journal_format_record(Buffer *text, RecordKind kind, const char *path, cons
 void journal_format_settings(Buffer *text)
 {
     ScopedBuffer paths = { 0 };
-    knob_list_settings(&paths);
+    kernel_file_list_settable(&paths);
     for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
         ScopedBuffer value = { 0 };
-        if (knob_read(path, &value) == 0 && knob_accepts(knob_at(path), buffer_text(&value)))
+        if (kernel_file_read(path, &value) == 0 && kernel_file_accepts(path, buffer_text(&value)))
             journal_format_record(text, RECORD_FOUND, path, buffer_text(&value));
     }
 }
@@ -63,7 +79,7 @@ static Entry *add_entry(Journal *journal, const char *path)
     if (!entries)
         return NULL;
     journal->entries = entries;
-    entries[journal->entry_count] = (Entry){ .knob = knob_at(path), .path = strdup(path) };
+    entries[journal->entry_count] = (Entry){ .role = kernel_file_role(path), .path = strdup(path) };
     return entries[journal->entry_count].path ? &entries[journal->entry_count++] : NULL;
 }
 
@@ -75,7 +91,7 @@ static void set_text(Buffer *buffer, const char *text)
 
 static bool add_record(Journal *journal, RecordKind kind, const char *path, const char *value)
 {
-    if (!knob_accepts(knob_at(path), value))
+    if (!kernel_file_accepts(path, value))
         return false;
     Entry *entry = journal_find(journal, path);
     if (kind == RECORD_FOUND)
@@ -89,7 +105,7 @@ static bool add_record(Journal *journal, RecordKind kind, const char *path, cons
             set_text(&entry->found, value);
         return true;
     }
-    if (kind == RECORD_TRYING && knob_switches_cpus(entry->knob))
+    if (kind == RECORD_TRYING && role_switches_cpus(entry->role))
         journal->is_settled = false;
     if (kind == RECORD_LEFT)
         buffer_clear(&entry->ours);
@@ -147,7 +163,7 @@ void journal_parse(Journal *journal, const Buffer *text)
 
 bool entry_wants(const Entry *entry, const char *value)
 {
-    return strcmp(buffer_text(&entry->wanted), value) == 0;
+    return buffer_is(&entry->wanted, value);
 }
 
 bool entry_is_raised(const Entry *entry)
@@ -166,5 +182,155 @@ bool entry_may_have_left(const Entry *entry, const char *value)
 bool entry_was_strengthened(const Entry *entry, const char *value)
 {
     return !entry_may_have_left(entry, value) &&
-           knob_is_stronger(entry->knob, value, buffer_text(&entry->wanted));
+           kernel_file_is_stronger(entry->path, value, buffer_text(&entry->wanted));
+}
+
+static int create_log(const char *path, const Buffer *text, Stream *log)
+{
+    int problem = platform_remove_file(path);
+    if (!problem)
+        problem = platform_log_create(path, log);
+    if (!problem)
+        problem = platform_log_append(*log, text);
+    return problem;
+}
+
+int journal_create(Journal *journal, const char *boot_id, const char *holder, const char **path)
+{
+    ScopedBuffer text = { 0 };
+    journal_format_header(&text, boot_id, holder);
+    journal_format_settings(&text);
+    buffer_printf(&text, JOURNAL_SETTLED "\n");
+    *journal = (Journal){ .is_open = true, .log = STREAM_NONE, .disk_log = STREAM_NONE };
+    platform_remove_file(THREADS_PATH);
+    *path = DISK_JOURNAL_PATH;
+    int problem = create_log(*path, &text, &journal->disk_log);
+    if (!problem) {
+        *path = JOURNAL_PATH;
+        problem = create_log(*path, &text, &journal->log);
+    }
+    if (problem) {
+        platform_remove_file(JOURNAL_PATH);
+        platform_remove_file(DISK_JOURNAL_PATH);
+        return problem;
+    }
+    journal_parse(journal, &text);
+    journal->has_files = journal->is_current = true;
+    journal->disk_length = text.length;
+    return 0;
+}
+
+static int read_journal(const char *path, Journal *journal)
+{
+    ScopedBuffer text = { 0 };
+    int problem = platform_read_file(path, &text);
+    journal_parse(journal, &text);
+    return problem;
+}
+
+/* A mark that one run is done with says nothing of another's journal on the disk. */
+static bool has_other_run_on_disk(const Journal *mark)
+{
+    ScopedJournal on_disk = { 0 };
+    return read_journal(DISK_JOURNAL_PATH, &on_disk) == 0 &&
+           !buffer_is(&on_disk.holder, buffer_text(&mark->holder));
+}
+
+int journal_load(Journal *journal, const char **path)
+{
+    *path = JOURNAL_PATH;
+    int problem = read_journal(*path, journal);
+    journal->is_current =
+        problem != ENOENT && !(journal->is_done && has_other_run_on_disk(journal));
+    if (!journal->is_current) {
+        journal_clear(journal);
+        *path = DISK_JOURNAL_PATH;
+        problem = read_journal(*path, journal);
+    }
+    journal->has_files = true;
+    ScopedBuffer threads = { 0 };
+    platform_read_file(THREADS_PATH, &threads);
+    threads_parse(&journal->threads, &threads);
+    return problem;
+}
+
+/* A child that waits for a frozen disk holds that copy, even after its guardian has gone. */
+bool journal_is_held(void)
+{
+    return platform_log_is_held(platform_path_exists(JOURNAL_PATH) ? JOURNAL_PATH
+                                                                   : DISK_JOURNAL_PATH);
+}
+
+void journal_break_hold(void)
+{
+    ScopedBuffer text = { 0 };
+    if (platform_read_file(JOURNAL_PATH, &text) == 0 ||
+        platform_read_file(DISK_JOURNAL_PATH, &text) == 0)
+        platform_replace_file(JOURNAL_PATH, buffer_text(&text), text.length, 0644);
+}
+
+int journal_append(Journal *journal, const Buffer *records)
+{
+    if (records->failed)
+        return ENOMEM;
+    journal_parse(journal, records);
+    if (!journal->has_files || records->length == 0)
+        return 0;
+    if (!journal->is_open)
+        return platform_append_file(JOURNAL_PATH, records);
+    platform_log_write_later(journal->disk_log, journal->disk_length, records);
+    journal->disk_length += records->length;
+    return platform_log_append(journal->log, records);
+}
+
+int journal_append_record(Journal *journal, RecordKind kind, const char *path, const char *value)
+{
+    ScopedBuffer record = { 0 };
+    journal_format_record(&record, kind, path, value);
+    return journal_append(journal, &record);
+}
+
+int journal_save_threads(const Journal *journal)
+{
+    if (!journal->has_files)
+        return 0;
+    ScopedBuffer text = { 0 };
+    threads_format(&journal->threads, &text);
+    return text.failed ? ENOMEM
+                       : platform_replace_file(THREADS_PATH, buffer_text(&text), text.length, 0600);
+}
+
+static void append_word(Journal *journal, const char *word)
+{
+    ScopedBuffer record = { 0 };
+    buffer_printf(&record, "%s\n", word);
+    journal_append(journal, &record);
+}
+
+void journal_unsettle(Journal *journal)
+{
+    append_word(journal, JOURNAL_UNSETTLED);
+}
+
+void journal_settle(Journal *journal)
+{
+    append_word(journal, JOURNAL_SETTLED);
+    threads_clear(&journal->threads);
+    platform_remove_file(THREADS_PATH);
+}
+
+void journal_remove(const Journal *journal, Buffer *report)
+{
+    ScopedBuffer mark = { 0 };
+    journal_format_header(&mark, buffer_text(&journal->boot_id), buffer_text(&journal->holder));
+    buffer_printf(&mark, JOURNAL_DONE "\n");
+    platform_remove_file(THREADS_PATH);
+    bool is_marked =
+        platform_replace_file(JOURNAL_PATH, buffer_text(&mark), mark.length, 0644) == 0;
+    int problem = platform_remove_file_within(DISK_JOURNAL_PATH, REMOVAL_TIMEOUT_NS);
+    if (!problem || !is_marked)
+        platform_remove_file(JOURNAL_PATH);
+    if (problem)
+        wire_put_line(report, WIRE_LINE_REMARK, "cannot remove " DISK_JOURNAL_PATH " yet: %s",
+                      problem == ETIMEDOUT ? "its disk does not answer" : strerror(problem));
 }

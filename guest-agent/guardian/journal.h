@@ -1,21 +1,22 @@
 /*
  * What the host was like before a run changed it. The file is text that only grows, a record to a
  * line, so a crash can damage nothing but its last line, whose change had not yet been made.
+ *
+ * The journal that counts is in /run, where a write never waits for a disk; what it describes ends
+ * with the boot anyway. A copy is on the disk, for a run whose /run goes with its container. Its
+ * first records, the settings as found, are synced before anything changes, and the rest follow
+ * without being waited for. Either file alone is enough to restore the settings.
  */
 #pragma once
 
-#include "guardian/knobs.h"
+#include "guardian/kernel-files.h"
+#include "guardian/threads.h"
 
 #define RUN_DIRECTORY "/run/vmtax"
 #define STATE_DIRECTORY "/var/lib/vmtax"
 #define LOCK_PATH RUN_DIRECTORY "/lock"
 #define JOURNAL_PATH RUN_DIRECTORY "/journal"
 #define DISK_JOURNAL_PATH STATE_DIRECTORY "/journal"
-
-/* Lines of one word. A change of SMT or of a CPU also unsettles. */
-#define JOURNAL_SETTLED "settled"
-#define JOURNAL_UNSETTLED "unsettled"
-#define JOURNAL_DONE "done"
 
 typedef enum {
     RECORD_FOUND,  /* the value to go back to */
@@ -27,7 +28,7 @@ typedef enum {
 
 /* One of the kernel's files, with all that the records say of it. */
 typedef struct {
-    Knob knob;
+    FileRole role;
     char *path;
     Buffer found;
     Buffer wanted;
@@ -43,6 +44,14 @@ typedef struct {
     int damaged_lines;
     bool is_settled; /* the side effects of every change of the CPUs have been repaired */
     bool is_done;    /* the host has been restored, and only the files are left */
+
+    ThreadTable threads; /* in a file of its own, which is replaced whole */
+    bool has_files;      /* else it only serves one replay */
+    bool is_current;     /* it has every record, which the disk's copy may not */
+    bool is_open;        /* only in the guardian, which holds the two streams */
+    Stream log;
+    Stream disk_log;
+    size_t disk_length;
 } Journal;
 
 void journal_clear(Journal *journal);
@@ -54,6 +63,31 @@ void journal_format_record(Buffer *text, RecordKind kind, const char *path, cons
 void journal_format_settings(Buffer *text);
 /* Adds the whole lines of `text`. A record that the guardian cannot have made counts as damage. */
 void journal_parse(Journal *journal, const Buffer *text);
+
+/* Makes both files, with each setting as it is now. Sets `path` to the one that failed. */
+int journal_create(Journal *journal, const char *boot_id, const char *holder, const char **path);
+/* ENOENT if there is none. Sets `path` to the file that it comes from. */
+int journal_load(Journal *journal, const char **path);
+/* Whether a guardian holds the journal. */
+bool journal_is_held(void);
+/* For a guardian that has been killed and cannot die: the journal is then no longer held. */
+void journal_break_hold(void);
+
+/* The records count at once, even if they could not be written. */
+int journal_append(Journal *journal, const Buffer *records);
+int journal_append_record(Journal *journal, RecordKind kind, const char *path, const char *value);
+int journal_save_threads(const Journal *journal);
+/* Records that the CPUs are about to change, by a write that has no record of its own. */
+void journal_unsettle(Journal *journal);
+/* Records that nothing is left to put back after a change of the CPUs. */
+void journal_settle(Journal *journal);
+
+/* For when the host is restored. What cannot be removed is marked as done with. */
+void journal_remove(const Journal *journal, Buffer *report);
+
+#define journal_foreach(entry, journal)                                                            \
+    for (const Entry *(entry) = (journal)->entries;                                                \
+         (entry) && (entry) < (journal)->entries + (journal)->entry_count; (entry)++)
 
 Entry *journal_find(const Journal *journal, const char *path);
 bool entry_wants(const Entry *entry, const char *value);

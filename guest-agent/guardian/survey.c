@@ -1,66 +1,59 @@
 #include "guardian/survey.h"
 
 #include "guardian/cpu-mask.h"
-#include "guardian/heirs.h"
+#include "guardian/cpusets.h"
 
 #include <errno.h>
 #include <string.h>
 
-static bool reads(const char *path, const char *value)
-{
-    ScopedBuffer now = { 0 };
-    return knob_read(path, &now) == 0 && strcmp(buffer_text(&now), value) == 0;
-}
-
 bool survey_misses_cpus(const Journal *journal)
 {
-    for (size_t i = 0; i < journal->entry_count; i++) {
-        const Entry *entry = &journal->entries[i];
-        if (entry->knob == KNOB_CPU && !entry_wants(entry, "0") && reads(entry->path, "0"))
+    journal_foreach(entry, journal)
+        if (entry->role == ROLE_CPU_ONLINE && !entry_wants(entry, "0") &&
+            kernel_file_holds(entry->path, "0"))
             return true;
-    }
     return false;
 }
 
-static CpuPhase find_phase(const Ledger *ledger)
+static CpuPhase find_phase(const Journal *journal)
 {
-    if (!ledger->is_current)
+    if (!journal->is_current)
         return CPUS_OUTSTANDING;
-    if (ledger->journal.is_settled)
+    if (journal->is_settled)
         return CPUS_SETTLED;
-    bool are_away = reads(SMT_CONTROL_PATH, "off") && survey_misses_cpus(&ledger->journal);
+    bool are_away = kernel_file_holds(SMT_CONTROL_PATH, "off") && survey_misses_cpus(journal);
     return are_away ? CPUS_AWAY : CPUS_OUTSTANDING;
 }
 
 static bool smt_is_as_wanted(const Journal *journal)
 {
     const Entry *smt = journal_find(journal, SMT_CONTROL_PATH);
-    return !smt || (!entry_is_raised(smt) && reads(smt->path, buffer_text(&smt->wanted)));
+    return !smt ||
+           (!entry_is_raised(smt) && kernel_file_holds(smt->path, buffer_text(&smt->wanted)));
 }
 
-static void adopt(Ledger *ledger, const Entry *entry, const char *value)
+/* A CPU that comes or goes changes these files by itself, so a difference may be our doing. */
+static bool may_be_side_effect(const Journal *journal, const Entry *entry)
 {
-    ScopedBuffer record = { 0 };
-    journal_format_record(&record, RECORD_RAISED, entry->path, value);
-    ledger_append(ledger, &record);
+    if (entry->role == ROLE_CPU_ONLINE)
+        return !journal->is_settled || !smt_is_as_wanted(journal);
+    return entry->role == ROLE_CPU_KNOB && !journal->is_settled;
 }
 
-const Entry *survey_settings(Ledger *ledger)
+const Entry *survey_settings(Journal *journal)
 {
-    const Journal *journal = &ledger->journal;
     const Entry *first = NULL;
     /* SMT comes before the CPUs in a journal, and decides whether their states are its doing. */
-    for (size_t i = 0; ledger->is_current && i < journal->entry_count; i++) {
+    for (size_t i = 0; journal->is_current && i < journal->entry_count; i++) {
         const Entry *entry = &journal->entries[i];
         ScopedBuffer now = { 0 };
-        if (!knob_is_settable(entry->knob) || knob_read(entry->path, &now) != 0)
+        if (!role_is_settable(entry->role) || kernel_file_read(entry->path, &now) != 0)
             continue;
         const char *value = buffer_text(&now);
         if (entry_wants(entry, value) || entry_may_have_left(entry, value) ||
-            !knob_accepts(entry->knob, value) ||
-            (entry->knob == KNOB_CPU && !(journal->is_settled && smt_is_as_wanted(journal))))
+            !kernel_file_accepts(entry->path, value) || may_be_side_effect(journal, entry))
             continue;
-        adopt(ledger, entry, value);
+        journal_append_record(journal, RECORD_RAISED, entry->path, value);
         first = first ? first : entry;
     }
     return first;
@@ -71,21 +64,22 @@ const Entry *survey_settings(Ledger *ledger)
  * kept only where it is the safer one, and a mistyped attempt to protect the host leaves it no
  * weaker than it was found.
  */
-void survey_written(Ledger *ledger, const char *path)
+void survey_written(Journal *journal, const char *path)
 {
-    const Journal *journal = &ledger->journal;
     const Entry *entry = journal_find(journal, path);
     ScopedBuffer now = { 0 };
-    if (!entry || knob_read(path, &now) != 0)
+    if (!entry || kernel_file_read(path, &now) != 0)
         return;
     const char *value = buffer_text(&now);
-    if (entry_wants(entry, value) || !knob_accepts(entry->knob, value))
+    if (entry_wants(entry, value) || !kernel_file_accepts(entry->path, value))
         return;
-    bool is_kept = entry->knob == KNOB_CPU
-                       ? strcmp(value, "0") == 0 || smt_is_as_wanted(journal)
-                       : knob_is_stronger(entry->knob, value, buffer_text(&entry->wanted));
+    bool is_kept = kernel_file_is_stronger(path, value, buffer_text(&entry->wanted));
+    if (entry->role == ROLE_CPU_ONLINE)
+        is_kept = strcmp(value, "0") == 0 || smt_is_as_wanted(journal);
+    else if (entry->role == ROLE_CPU_KNOB)
+        is_kept |= !entry_may_have_left(entry, value);
     if (is_kept)
-        adopt(ledger, entry, value);
+        journal_append_record(journal, RECORD_RAISED, entry->path, value);
 }
 
 static bool was_changed_by_others(const Entry *entry, const char *value, CpuPhase phase,
@@ -100,34 +94,45 @@ static bool was_changed_by_others(const Entry *entry, const char *value, CpuPhas
     return !mask_follows_from(&now, &wanted, online);
 }
 
-int survey_lists(Ledger *ledger)
+int survey_lists(Journal *journal)
 {
-    const Journal *journal = &ledger->journal;
-    CpuPhase phase = find_phase(ledger);
+    CpuPhase phase = find_phase(journal);
     CpuMask online = mask_online();
     bool misses_cpus = survey_misses_cpus(journal);
     ScopedBuffer paths = { 0 };
     ScopedBuffer records = { 0 };
-    knob_list_cpusets(&paths);
+    cpusets_list(&paths);
     platform_glob(IRQ_AFFINITY_PATTERN, &paths);
     for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
         ScopedBuffer now = { 0 };
-        if (knob_read(path, &now) != 0 || !knob_accepts(knob_at(path), buffer_text(&now)))
+        if (kernel_file_read(path, &now) != 0 || !kernel_file_accepts(path, buffer_text(&now)))
             continue;
         const Entry *entry = journal_find(journal, path);
         /* A list that a new cpuset has copied from its shrunken parent is not one to go back to. */
-        if (!entry && !(misses_cpus && knob_at(path) == KNOB_CPUSET && heir_matches_parent(path)))
+        if (!entry &&
+            !(misses_cpus && kernel_file_role(path) == ROLE_CPUSET && cpusets_match_parent(path)))
             journal_format_record(&records, RECORD_FOUND, path, buffer_text(&now));
         else if (entry && was_changed_by_others(entry, buffer_text(&now), phase, &online))
             journal_format_record(&records, RECORD_RAISED, path, buffer_text(&now));
     }
-    return paths.failed ? ENOMEM : ledger_append(ledger, &records);
+    return paths.failed ? ENOMEM : journal_append(journal, &records);
 }
 
-int survey_threads(Ledger *ledger)
+int survey_threads(Journal *journal)
 {
-    if (!threads_note(&ledger->threads, find_phase(ledger)))
+    if (!threads_note(&journal->threads, find_phase(journal)))
         return ENOMEM;
-    return ledger_save_threads(ledger);
+    return journal_save_threads(journal);
+}
+
+void survey_child_cpusets(const Journal *journal, Buffer *child_cpusets)
+{
+    ScopedBuffer paths = { 0 };
+    cpusets_list(&paths);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        if (!journal_find(journal, path) && cpusets_match_parent(path))
+            wire_put_text(child_cpusets, path);
+    }
 }

@@ -1,14 +1,16 @@
 /* Looking at the host before it is changed or restored, so that what others have done is kept. */
 #pragma once
 
-#include "guardian/ledger.h"
+#include "guardian/journal.h"
 
 /* Takes each setting that someone else has changed as the one to go back to. Names the first. */
-const Entry *survey_settings(Ledger *ledger);
+const Entry *survey_settings(Journal *journal);
 /* The same for one that they are known to have written, even with the value that it had. */
-void survey_written(Ledger *ledger, const char *path);
+void survey_written(Journal *journal, const char *path);
 /* Records the cpusets and interrupts that are new, and those that someone else has changed. */
-int survey_lists(Ledger *ledger);
-int survey_threads(Ledger *ledger);
+int survey_lists(Journal *journal);
+int survey_threads(Journal *journal);
 /* Whether a CPU that was found online is offline now. */
 bool survey_misses_cpus(const Journal *journal);
+/* Appends the cpusets that copied a shrunken parent, as wire texts. Call it before CPUs return. */
+void survey_child_cpusets(const Journal *journal, Buffer *child_cpusets);

@@ -1,8 +1,7 @@
 #include "guardian/threads.h"
 
-#include "guardian/account.h"
 #include "guardian/cpu-mask.h"
-#include "guardian/knobs.h"
+#include "guardian/cpusets.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -47,33 +46,33 @@ typedef struct {
     CpuMask online;
     Buffer cpuset; /* the last that was asked for, and its CPUs */
     CpuMask cpuset_cpus;
-} Surroundings;
+} CpusetCache;
 
-static Surroundings surroundings_read(void)
+static CpusetCache cache_new(void)
 {
-    return (Surroundings){ .files = knob_find_cpusets(), .online = mask_online() };
+    return (CpusetCache){ .files = cpusets_find(), .online = mask_online() };
 }
 
-static void surroundings_clear(Surroundings *around)
+static void cache_clear(CpusetCache *cache)
 {
-    buffer_clear(&around->cpuset);
+    buffer_clear(&cache->cpuset);
 }
 
-#define ScopedSurroundings __attribute__((cleanup(surroundings_clear))) Surroundings
+#define ScopedCpusetCache __attribute__((cleanup(cache_clear))) CpusetCache
 
 /* The CPUs that a thread in this cpuset has unless it is pinned. */
-static CpuMask find_available(Surroundings *around, const Buffer *cpuset)
+static CpuMask find_available(CpusetCache *cache, const Buffer *cpuset)
 {
-    if (around->cpuset.length > 0 && strcmp(around->cpuset.data, buffer_text(cpuset)) == 0)
-        return around->cpuset_cpus;
+    if (cache->cpuset.length > 0 && strcmp(cache->cpuset.data, buffer_text(cpuset)) == 0)
+        return cache->cpuset_cpus;
     ScopedBuffer path = { 0 };
-    buffer_printf(&path, "%s%s/%s", around->files.top, buffer_text(cpuset),
-                  around->files.effective_name);
+    buffer_printf(&path, "%s%s/%s", cache->files.top, buffer_text(cpuset),
+                  cache->files.effective_name);
     CpuMask cpus = mask_read(buffer_text(&path));
-    buffer_clear(&around->cpuset);
-    buffer_printf(&around->cpuset, "%s", buffer_text(cpuset));
-    around->cpuset_cpus = mask_is_empty(&cpus) ? around->online : cpus;
-    return around->cpuset_cpus;
+    buffer_clear(&cache->cpuset);
+    buffer_printf(&cache->cpuset, "%s", buffer_text(cpuset));
+    cache->cpuset_cpus = mask_is_empty(&cpus) ? cache->online : cpus;
+    return cache->cpuset_cpus;
 }
 
 static int64_t stat_field(const char *after_name, int number)
@@ -99,7 +98,7 @@ static bool thread_read(int process, int id, Thread *thread)
     thread->started = stat_field(after_name, STAT_STARTED);
     thread->is_kernels = flags & KERNEL_THREAD;
     snprintf(path, sizeof path, "/proc/%d/task/%d/cpuset", process, id);
-    if (knob_read(path, &thread->cpuset) != 0)
+    if (kernel_file_read(path, &thread->cpuset) != 0)
         buffer_printf(&thread->cpuset, "/");
     return platform_get_thread_cpus(id, &thread->cpus) == 0;
 }
@@ -166,11 +165,11 @@ static bool is_pinned(const ThreadRecord *record)
 }
 
 /* Cgroup v1 moves the threads of a cpuset without CPUs to the nearest ancestor that has some. */
-static bool was_evicted(const Surroundings *around, const char *recorded, const Thread *thread)
+static bool was_evicted(const CpusetCache *cache, const char *recorded, const Thread *thread)
 {
     const char *now = buffer_text(&thread->cpuset);
     size_t length = strcmp(now, "/") == 0 ? 0 : strlen(now);
-    return around->files.is_v1 && strncmp(recorded, now, length) == 0 && recorded[length] == '/' &&
+    return cache->files.is_v1 && strncmp(recorded, now, length) == 0 && recorded[length] == '/' &&
            recorded[length + 1];
 }
 
@@ -183,7 +182,7 @@ static const ThreadRecord *find_ancestor(const ThreadTable *table, const Thread 
         ScopedThread ancestor = { 0 };
         if (!thread_read(creator, creator, &ancestor) || !mask_equal(&ancestor.cpus, &thread->cpus))
             return NULL;
-        if (has_all && strcmp(buffer_text(&ancestor.cpuset), buffer_text(&thread->cpuset)) != 0)
+        if (has_all && !buffer_is(&ancestor.cpuset, buffer_text(&thread->cpuset)))
             return NULL;
         const ThreadRecord *record = find_record(table, &ancestor);
         if (record)
@@ -194,18 +193,18 @@ static const ThreadRecord *find_ancestor(const ThreadTable *table, const Thread 
 }
 
 static bool note_thread(const ThreadTable *old, ThreadTable *table, const Thread *thread,
-                        Surroundings *around, CpuPhase phase)
+                        CpusetCache *cache, CpuPhase phase)
 {
     const ThreadRecord *earlier = phase == CPUS_SETTLED ? NULL : find_record(old, thread);
     if (earlier && phase == CPUS_OUTSTANDING)
         return add_record(table, thread->id, thread->started, earlier->cpus, earlier->cpuset);
 
-    CpuMask available = find_available(around, &thread->cpuset);
+    CpuMask available = find_available(cache, &thread->cpuset);
     bool has_all = mask_contains(&thread->cpus, &available);
     if (!earlier && phase == CPUS_AWAY)
         earlier = find_ancestor(old, thread, has_all);
     const char *cpuset = buffer_text(&thread->cpuset);
-    if (earlier && was_evicted(around, earlier->cpuset, thread))
+    if (earlier && was_evicted(cache, earlier->cpuset, thread))
         cpuset = earlier->cpuset;
 
     ScopedBuffer cpus = { 0 };
@@ -221,9 +220,9 @@ static bool note_thread(const ThreadTable *old, ThreadTable *table, const Thread
 
 bool threads_note(ThreadTable *table, CpuPhase phase)
 {
-    ScopedSurroundings around = surroundings_read();
+    ScopedCpusetCache cache = cache_new();
     ScopedBuffer paths = { 0 };
-    if (!mask_is_empty(&around.online))
+    if (!mask_is_empty(&cache.online))
         list_threads(&paths);
     ThreadTable fresh = { 0 };
     bool noted = !paths.failed;
@@ -231,7 +230,7 @@ bool threads_note(ThreadTable *table, CpuPhase phase)
         ScopedThread thread = { 0 };
         int process;
         if (thread_read_next(&list, &process, &thread))
-            noted = note_thread(table, &fresh, &thread, &around, phase);
+            noted = note_thread(table, &fresh, &thread, &cache, phase);
     }
     threads_clear(noted ? table : &fresh);
     if (!noted)
@@ -242,11 +241,11 @@ bool threads_note(ThreadTable *table, CpuPhase phase)
 }
 
 /* A cpuset that has gone, or that still has no CPU, cannot take the thread and is no fault. */
-static int move_back(const Surroundings *around, const ThreadRecord *record, Thread *thread)
+static int move_back(const CpusetCache *cache, const ThreadRecord *record, Thread *thread)
 {
     ScopedBuffer path = { 0 };
     char id[16];
-    buffer_printf(&path, "%s%s/tasks", around->files.top, record->cpuset);
+    buffer_printf(&path, "%s%s/tasks", cache->files.top, record->cpuset);
     snprintf(id, sizeof id, "%d", record->id);
     int problem = platform_write_setting(buffer_text(&path), id);
     if (!problem)
@@ -271,20 +270,20 @@ static bool needs_cpus(const ThreadRecord *record, const Thread *thread, const C
     return is_kernels_doing && !mask_is_empty(&possible) && !mask_equal(&possible, &thread->cpus);
 }
 
-static int restore_thread(const ThreadRecord *record, Surroundings *around, bool *was_changed)
+static int restore_thread(const ThreadRecord *record, CpusetCache *cache, bool *was_changed)
 {
     ScopedThread thread = { 0 };
-    bool may_have_changed = around->files.is_v1 || strcmp(record->cpus, UNPINNED) != 0;
+    bool may_have_changed = cache->files.is_v1 || strcmp(record->cpus, UNPINNED) != 0;
     if (!may_have_changed || !thread_read(record->id, record->id, &thread) ||
         thread.started != record->started)
         return 0;
-    if (was_evicted(around, record->cpuset, &thread)) {
-        int problem = move_back(around, record, &thread);
-        if (problem || was_evicted(around, record->cpuset, &thread))
+    if (was_evicted(cache, record->cpuset, &thread)) {
+        int problem = move_back(cache, record, &thread);
+        if (problem || was_evicted(cache, record->cpuset, &thread))
             return problem;
         *was_changed = true;
     }
-    CpuMask available = find_available(around, &thread.cpuset);
+    CpuMask available = find_available(cache, &thread.cpuset);
     CpuMask wanted;
     if (!needs_cpus(record, &thread, &available, &wanted))
         return 0;
@@ -296,24 +295,24 @@ bool threads_restore(const ThreadTable *table, Buffer *changes, Buffer *findings
 {
     if (table->count == 0)
         return true;
-    ScopedSurroundings around = surroundings_read();
+    ScopedCpusetCache cache = cache_new();
     int changed = 0;
     bool restored = true;
     for (const ThreadRecord *record = table->records; record < table->records + table->count;
          record++) {
         bool was_changed = false;
-        int problem = restore_thread(record, &around, &was_changed);
+        int problem = restore_thread(record, &cache, &was_changed);
         changed += was_changed && !problem;
         if (!problem || problem == ESRCH)
             continue;
         restored = false;
-        account_add(findings, WIRE_LINE_DIFFERENCE,
-                    "thread %d should be on CPUs %s in the cpuset %s: %s", record->id, record->cpus,
-                    record->cpuset, strerror(problem));
+        wire_put_line(findings, WIRE_LINE_DIFFERENCE,
+                      "thread %d should be on CPUs %s in the cpuset %s: %s", record->id,
+                      record->cpus, record->cpuset, strerror(problem));
     }
     if (changed > 0)
-        account_add(changes, WIRE_LINE_CHANGE, "%d thread(s) have their CPUs and cpusets again",
-                    changed);
+        wire_put_line(changes, WIRE_LINE_CHANGE, "%d thread(s) have their CPUs and cpusets again",
+                      changed);
     return restored;
 }
 
@@ -362,7 +361,7 @@ static void name_process(int process, Buffer *name)
     const char *start = end ? memrchr(groups.data, '/', end - groups.data) : NULL;
     snprintf(path, sizeof path, "/proc/%d/comm", process);
     ScopedBuffer program = { 0 };
-    knob_read(path, &program);
+    kernel_file_read(path, &program);
     buffer_printf(name, "%s (process %d", buffer_text(&program), process);
     if (start)
         buffer_printf(name, " of %.*s.service", (int)(end - start - 1), start + 1);

@@ -30,7 +30,7 @@ typedef enum {
 
 /* Brings the table up to date with the threads that there are now. False without the memory. */
 bool threads_note(ThreadTable *table, CpuPhase phase);
-/* Puts each back as far as its CPUs are online. Adds lines of an account. False if one differs. */
+/* Puts each back as far as its CPUs are online. Adds lines of a report. False if one differs. */
 bool threads_restore(const ThreadTable *table, Buffer *changes, Buffer *findings);
 
 void threads_format(const ThreadTable *table, Buffer *text);

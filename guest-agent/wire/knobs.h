@@ -6,11 +6,12 @@
  */
 #pragma once
 
-#include "wire/knob-paths.h"
-
 #include <stdbool.h>
 #include <stdint.h>
 
+#define FLUSH_MODE_PATH "/sys/module/kvm_intel/parameters/vmentry_l1d_flush"
+#define NX_HUGE_PAGES_PATH "/sys/module/kvm/parameters/nx_huge_pages"
+#define SMT_CONTROL_PATH "/sys/devices/system/cpu/smt/control"
 /* A knob whose path begins with this has a file for each CPU. No two CPUs may share that file. */
 #define EACH_CPU "/sys/devices/system/cpu/cpu[0-9]*"
 

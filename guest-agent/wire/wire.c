@@ -7,6 +7,75 @@
 
 #define INT_SIZE 8
 
+char *buffer_extend(Buffer *buffer, size_t count)
+{
+    if (buffer->failed || count > WIRE_PAYLOAD_LIMIT - buffer->length) {
+        buffer->failed = true;
+        return NULL;
+    }
+    size_t needed = buffer->length + count + 1;
+    if (!buffer->data || needed > buffer->capacity) {
+        size_t capacity = needed > 2 * buffer->capacity ? needed + 64 : 2 * buffer->capacity;
+        char *data = realloc(buffer->data, capacity);
+        if (!data) {
+            buffer->failed = true;
+            return NULL;
+        }
+        buffer->data = data;
+        buffer->capacity = capacity;
+    }
+    char *added = buffer->data + buffer->length;
+    buffer->length += count;
+    added[count] = '\0';
+    return added;
+}
+
+void buffer_append(Buffer *buffer, const char *bytes, size_t count)
+{
+    char *added = buffer_extend(buffer, count);
+    if (added && count > 0)
+        memcpy(added, bytes, count);
+}
+
+void buffer_printf(Buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+
+    char *added = buffer_extend(buffer, (size_t)length);
+    if (!added)
+        return;
+    va_start(arguments, format);
+    vsnprintf(added, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+}
+
+void buffer_truncate(Buffer *buffer, size_t length)
+{
+    if (length >= buffer->length)
+        return;
+    buffer->length = length;
+    buffer->data[length] = '\0';
+}
+
+const char *buffer_text(const Buffer *buffer)
+{
+    return buffer->data ? buffer->data : "";
+}
+
+bool buffer_is(const Buffer *buffer, const char *text)
+{
+    return strcmp(buffer_text(buffer), text) == 0;
+}
+
+void buffer_clear(Buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (Buffer){ 0 };
+}
+
 static void store_little_endian(char *bytes, uint64_t value, int size)
 {
     for (int i = 0; i < size; i++)
@@ -71,6 +140,17 @@ void wire_put_texts(Buffer *payload, const char *const *texts)
     wire_put_int(payload, count);
     for (int i = 0; i < count; i++)
         wire_put_text(payload, texts[i]);
+}
+
+void wire_put_line(Buffer *report, WireLine kind, const char *format, ...)
+{
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    wire_put_int(report, kind);
+    wire_put_text(report, line);
 }
 
 WireType wire_put_error(Buffer *payload, WireError code, const char *format, ...)

@@ -81,7 +81,7 @@ typedef enum {
     WIRE_HOST_REBOOTING = 1, /* into a trial, and it stays reserved for the run */
 } WireLeaseEnd;
 
-/* The kinds of line in the account of a restoration. */
+/* The kinds of line in the report on a restoration. */
 typedef enum {
     WIRE_LINE_CHANGE = 0,
     WIRE_LINE_REMARK = 1,
@@ -111,6 +111,7 @@ void buffer_printf(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_truncate(Buffer *buffer, size_t length);
 /* Never NULL. */
 const char *buffer_text(const Buffer *buffer);
+bool buffer_is(const Buffer *buffer, const char *text);
 void buffer_clear(Buffer *buffer);
 
 /* A Buffer that is freed when its scope ends. */
@@ -137,6 +138,8 @@ void wire_put_bytes(Buffer *payload, const char *bytes, size_t count);
 void wire_put_text(Buffer *payload, const char *text);
 /* `texts` ends with NULL, or is NULL. */
 void wire_put_texts(Buffer *payload, const char *const *texts);
+/* Adds a line to the report on a restoration. */
+void wire_put_line(Buffer *report, WireLine kind, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Replaces the payload with that of an error, and returns WIRE_ERROR. */
 WireType wire_put_error(Buffer *payload, WireError code, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -1,6 +1,6 @@
 /* The texts are those of Linux 6.1, 6.12 and 7.3, and for Spectre also older ones and Red Hat's. */
 #include "mitigation/table.h"
-#include "wire/knob-paths.h"
+#include "wire/knobs.h"
 
 #define PTE_INVERSION "Mitigation: PTE Inversion"
 #define SMT "; SMT (vulnerable|disabled|mitigated|Host state unknown)"

@@ -108,7 +108,7 @@ int platform_truncate_file(const char *path, size_t length)
 
 int platform_write_setting(const char *path, const char *value)
 {
-    g_assert_true(knob_accepts(knob_at(path), value));
+    g_assert_true(kernel_file_accepts(path, value));
     if (!platform_path_exists(path))
         return ENOENT;
     inert_put_file(path, value);

@@ -62,7 +62,7 @@ static void try_journal(const char *data, size_t size)
     for (size_t i = 0; i < journal.entry_count; i++) {
         const Entry *entry = &journal.entries[i];
         const char *wanted = buffer_text(&entry->wanted);
-        g_assert_true(knob_accepts(entry->knob, wanted));
+        g_assert_true(kernel_file_accepts(entry->path, wanted));
         g_assert_true(journal_find(&journal, entry->path) == entry);
         g_assert_false(entry_was_strengthened(entry, wanted));
         try_list(wanted);

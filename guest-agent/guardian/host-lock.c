@@ -1,8 +1,7 @@
-#include "guardian/custody.h"
+#include "guardian/host-lock.h"
 
 #include "boot/trial.h"
-#include "guardian/account.h"
-#include "guardian/heirs.h"
+#include "guardian/cpusets.h"
 #include "guardian/replay.h"
 #include "guardian/survey.h"
 #include "platform/boot.h"
@@ -23,16 +22,15 @@ typedef struct {
     bool is_outstanding; /* it is of this boot, and nobody has finished replaying it */
 } Loaded;
 
-static Loaded load_ledger(Ledger *ledger)
+static Loaded load_journal(Journal *journal)
 {
     Loaded loaded = { 0 };
     ScopedBuffer boot_id = { 0 };
-    loaded.problem = ledger_load(ledger, &loaded.path);
-    if (!loaded.problem && knob_read(BOOT_ID_PATH, &boot_id) != 0)
+    loaded.problem = journal_load(journal, &loaded.path);
+    if (!loaded.problem && kernel_file_read(BOOT_ID_PATH, &boot_id) != 0)
         loaded.problem = EIO;
     loaded.is_outstanding =
-        !loaded.problem && !ledger->journal.is_done &&
-        strcmp(buffer_text(&ledger->journal.boot_id), buffer_text(&boot_id)) == 0;
+        !loaded.problem && !journal->is_done && buffer_is(&journal->boot_id, buffer_text(&boot_id));
     return loaded;
 }
 
@@ -44,22 +42,20 @@ bool custody_guardian_is_stuck(void)
 
 static WireHostState inspect_journal(Buffer *holder)
 {
-    /* Held before or after reading, so a run that starts or ends meanwhile is not taken for dead.
-     */
-    bool held = ledger_is_held();
-    ScopedLedger ledger = EMPTY_LEDGER;
-    Loaded loaded = load_ledger(&ledger);
-    const Journal *journal = &ledger.journal;
-    buffer_printf(holder, "%s", journal->holder.length ? journal->holder.data : "an unknown run");
+    /* The hold is checked twice, so a run that starts or ends meanwhile is not taken for dead. */
+    bool held = journal_is_held();
+    ScopedJournal journal = { 0 };
+    Loaded loaded = load_journal(&journal);
+    buffer_printf(holder, "%s", journal.holder.length ? journal.holder.data : "an unknown run");
     ProcessIdentity guardian;
     Heartbeat heartbeat = platform_heartbeat_read(HEARTBEAT_PATH, &guardian);
     if (heartbeat == HEARTBEAT_STUCK) {
         buffer_printf(holder, ", whose guardian, process %d, does not answer", guardian.pid);
         return WIRE_ABANDONED;
     }
-    if (held || ledger_is_held() || heartbeat == HEARTBEAT_ALIVE)
+    if (held || journal_is_held() || heartbeat == HEARTBEAT_ALIVE)
         return WIRE_ACTIVE;
-    bool is_unknown = !loaded.problem && journal->unknown_format;
+    bool is_unknown = !loaded.problem && journal.unknown_format;
     return loaded.is_outstanding || is_unknown ? WIRE_ABANDONED : WIRE_IDLE;
 }
 
@@ -111,7 +107,7 @@ static void end_stuck_guardian(void)
     if (platform_heartbeat_read(HEARTBEAT_PATH, &guardian) != HEARTBEAT_STUCK)
         return;
     if (!platform_kill_process_within(&guardian, DEATH_TIMEOUT_NS) && custody_guardian_is_stuck()) {
-        ledger_break_hold();
+        journal_break_hold();
         platform_remove_file(LOCK_PATH);
         platform_remove_file(HEARTBEAT_PATH);
     }
@@ -139,23 +135,23 @@ static WireType take_lock(Stream *lock, Buffer *reply)
     return WIRE_OK;
 }
 
-static bool replay_abandoned(Buffer *account)
+static bool replay_abandoned(Buffer *report)
 {
-    ScopedLedger ledger = EMPTY_LEDGER;
-    Loaded loaded = load_ledger(&ledger);
+    ScopedJournal journal = { 0 };
+    Loaded loaded = load_journal(&journal);
     if (loaded.problem == ENOENT)
         return true;
-    if (loaded.problem || ledger.journal.unknown_format) {
-        account_add(account, WIRE_LINE_DIFFERENCE, "cannot read %s: %s", loaded.path,
-                    loaded.problem ? strerror(loaded.problem) : "a newer vmtax wrote it");
+    if (loaded.problem || journal.unknown_format) {
+        wire_put_line(report, WIRE_LINE_DIFFERENCE, "cannot read %s: %s", loaded.path,
+                      loaded.problem ? strerror(loaded.problem) : "a newer vmtax wrote it");
         return false;
     }
-    if (loaded.is_outstanding && !replay(&ledger, account))
+    if (loaded.is_outstanding && !replay(&journal, report))
         return false;
-    if (!loaded.is_outstanding && ledger.journal.entry_count > 0)
-        account_add(account, WIRE_LINE_REMARK,
-                    "discarded the journal of an earlier boot, whose changes ended with it");
-    ledger_remove(&ledger, account);
+    if (!loaded.is_outstanding && journal.entry_count > 0)
+        wire_put_line(report, WIRE_LINE_REMARK,
+                      "discarded the journal of an earlier boot, whose changes ended with it");
+    journal_remove(&journal, report);
     return true;
 }
 
@@ -185,50 +181,46 @@ static WireType cannot_write(const char *path, int problem, Buffer *reply)
 }
 
 /* Appends the settings that have been written since the last call, as wire texts. */
-static void renew_watch(Custody *custody, Buffer *written)
+static void renew_watch(HostLock *lock, Buffer *written)
 {
     ScopedBuffer paths = { 0 };
     Stream watch = STREAM_NONE;
     Buffer watched = { 0 };
-    knob_list_settings(&paths);
+    kernel_file_list_settable(&paths);
     platform_watch_writes(&paths, WATCH_UNTIL_CLOSED, &watch, &watched);
-    if (custody->watch != STREAM_NONE)
-        platform_end_write_watch(custody->watch, &custody->watched, written);
-    buffer_clear(&custody->watched);
-    custody->watch = watch;
-    custody->watched = watched;
+    if (lock->watch != STREAM_NONE)
+        platform_end_write_watch(lock->watch, &lock->watched, written);
+    buffer_clear(&lock->watched);
+    lock->watch = watch;
+    lock->watched = watched;
 }
 
-static WireType start_journal(Custody *custody, const char *holder, int64_t lease_ns, Buffer *reply)
+static WireType start_journal(HostLock *lock, const char *holder, int64_t lease_ns, Buffer *reply)
 {
     ScopedBuffer boot_id = { 0 };
-    ScopedBuffer text = { 0 };
-    int problem = knob_read(BOOT_ID_PATH, &boot_id);
+    int problem = kernel_file_read(BOOT_ID_PATH, &boot_id);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot read " BOOT_ID_PATH ": %s",
                               strerror(problem));
-    renew_watch(custody, NULL);
-    journal_format_header(&text, buffer_text(&boot_id), holder);
-    journal_format_settings(&text);
-    buffer_printf(&text, JOURNAL_SETTLED "\n");
+    renew_watch(lock, NULL);
     const char *path = NULL;
-    problem = ledger_create(&custody->ledger, &text, &path);
+    problem = journal_create(&lock->journal, buffer_text(&boot_id), holder, &path);
     if (problem)
         return cannot_write(path, problem, reply);
     problem = platform_heartbeat_start(HEARTBEAT_PATH, lease_ns);
     if (!problem)
         return WIRE_OK;
-    ledger_remove(&custody->ledger, reply);
+    journal_remove(&lock->journal, reply);
     return cannot_write(HEARTBEAT_PATH, problem, reply);
 }
 
 static WireType settle_earlier_run(const char *guests, Buffer *reply)
 {
-    ScopedBuffer account = { 0 };
+    ScopedBuffer report = { 0 };
     bool is_ours = trial_claim(guests);
     if (!is_ours && check_not_active(trial_inspect, reply) != WIRE_OK)
         return WIRE_ERROR;
-    if (!replay_abandoned(&account) || !(is_ours || trial_wind_up(&account)))
+    if (!replay_abandoned(&report) || !(is_ours || trial_wind_up(&report)))
         return wire_put_error(reply, WIRE_NOT_RESTORED,
                               "an earlier run changed this host, and it cannot be put back; "
                               "'vmtax restore' lists what differs");
@@ -239,147 +231,144 @@ static WireType settle_earlier_run(const char *guests, Buffer *reply)
                           "its normal command line");
 }
 
-static void let_go(Custody *custody)
+static void unlock(HostLock *lock)
 {
     platform_remove_file(HEARTBEAT_PATH);
-    ledger_clear(&custody->ledger);
-    platform_close(custody->watch);
-    platform_close(custody->lock);
-    buffer_clear(&custody->watched);
-    buffer_clear(&custody->intrusion);
-    buffer_clear(&custody->kept);
+    journal_clear(&lock->journal);
+    platform_close(lock->watch);
+    platform_close(lock->file);
+    buffer_clear(&lock->watched);
+    buffer_clear(&lock->intrusion);
+    buffer_clear(&lock->kept);
 }
 
-WireType custody_take(Custody *custody, const char *holder, const char *guests, int64_t lease_ns,
-                      Buffer *reply)
+WireType host_lock_take(HostLock *lock, const char *holder, const char *guests, int64_t lease_ns,
+                        Buffer *reply)
 {
-    *custody = (Custody){ .lock = STREAM_NONE, .ledger = EMPTY_LEDGER, .watch = STREAM_NONE };
-    if (take_lock(&custody->lock, reply) != WIRE_OK)
+    *lock = (HostLock){ .file = STREAM_NONE, .watch = STREAM_NONE };
+    if (take_lock(&lock->file, reply) != WIRE_OK)
         return WIRE_ERROR;
     if (settle_earlier_run(guests, reply) == WIRE_OK &&
-        start_journal(custody, holder, lease_ns, reply) == WIRE_OK)
+        start_journal(lock, holder, lease_ns, reply) == WIRE_OK)
         return WIRE_OK;
-    let_go(custody);
+    unlock(lock);
     return WIRE_ERROR;
 }
 
-static void note_intrusion(Custody *custody, const char *path)
+static void note_intrusion(HostLock *lock, const char *path)
 {
     ScopedBuffer now = { 0 };
-    knob_read(path, &now);
-    if (custody->intrusion.length == 0)
-        buffer_printf(&custody->intrusion, "someone else wrote to %s, which reads '%s'", path,
+    kernel_file_read(path, &now);
+    if (lock->intrusion.length == 0)
+        buffer_printf(&lock->intrusion, "someone else wrote to %s, which reads '%s'", path,
                       buffer_text(&now));
-    if (journal_find(&custody->ledger.journal, path))
+    if (journal_find(&lock->journal, path))
         return;
-    account_add(&custody->kept, WIRE_LINE_KEPT, "%s", path);
-    account_add(&custody->kept, WIRE_LINE_REMARK,
-                "someone else set %s to '%s' during the run, so that is kept", path,
-                buffer_text(&now));
+    wire_put_line(&lock->kept, WIRE_LINE_KEPT, "%s", path);
+    wire_put_line(&lock->kept, WIRE_LINE_REMARK,
+                  "someone else set %s to '%s' during the run, so that is kept", path,
+                  buffer_text(&now));
 }
 
 /* `own` is the setting that we have just written ourselves, or "". */
-static void take_writes(Custody *custody, const char *own)
+static void take_writes(HostLock *lock, const char *own)
 {
     ScopedBuffer written = { 0 };
-    renew_watch(custody, &written);
+    renew_watch(lock, &written);
     for (WireReader list = wire_reader(&written); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
         if (strcmp(path, own) == 0)
             continue;
-        survey_written(&custody->ledger, path);
-        note_intrusion(custody, path);
+        survey_written(&lock->journal, path);
+        note_intrusion(lock, path);
     }
 }
 
-void custody_check_settings(Custody *custody)
+void host_lock_check_settings(HostLock *lock)
 {
-    take_writes(custody, "");
-    const Entry *changed = survey_settings(&custody->ledger);
+    take_writes(lock, "");
+    const Entry *changed = survey_settings(&lock->journal);
     if (changed)
-        note_intrusion(custody, changed->path);
+        note_intrusion(lock, changed->path);
 }
 
-static int record_intent(Custody *custody, const char *path, const char *now, const char *value)
+static int record_intent(HostLock *lock, const char *path, const char *now, const char *value)
 {
-    Ledger *ledger = &custody->ledger;
-    if (knob_switches_cpus(knob_at(path))) {
-        int problem = survey_lists(ledger);
+    Journal *journal = &lock->journal;
+    if (role_switches_cpus(kernel_file_role(path))) {
+        int problem = survey_lists(journal);
         if (!problem)
-            problem = survey_threads(ledger);
+            problem = survey_threads(journal);
         if (problem)
             return problem;
     }
     ScopedBuffer records = { 0 };
-    if (!journal_find(&ledger->journal, path))
+    if (!journal_find(journal, path))
         journal_format_record(&records, RECORD_FOUND, path, now);
     journal_format_record(&records, RECORD_TRYING, path, value);
-    return ledger_append(ledger, &records);
+    return journal_append(journal, &records);
 }
 
 /* Without this record, replay takes the older value for ours too, which is safe. */
-static void record_outcome(Custody *custody, const char *path)
+static void record_outcome(HostLock *lock, const char *path)
 {
     ScopedBuffer now = { 0 };
-    ScopedBuffer record = { 0 };
-    if (knob_read(path, &now) != 0 || !knob_accepts(knob_at(path), buffer_text(&now)))
-        return;
-    journal_format_record(&record, RECORD_LEFT, path, buffer_text(&now));
-    ledger_append(&custody->ledger, &record);
+    if (kernel_file_read(path, &now) == 0 && kernel_file_accepts(path, buffer_text(&now)))
+        journal_append_record(&lock->journal, RECORD_LEFT, path, buffer_text(&now));
 }
 
 /* Repairing the side effects may itself take a CPU offline again, which is no intrusion. */
-static void repair(Custody *custody, Knob changed, const Buffer *heirs)
+static void repair(HostLock *lock, FileRole changed, const Buffer *child_cpusets)
 {
     ScopedBuffer own_writes = { 0 };
-    replay_side_effects(&custody->ledger, changed, heirs);
-    renew_watch(custody, &own_writes);
+    replay_side_effects(&lock->journal, changed, child_cpusets);
+    renew_watch(lock, &own_writes);
 }
 
-WireType custody_write(Custody *custody, const char *path, const char *value, Buffer *reply)
+WireType host_lock_write(HostLock *lock, const char *path, const char *value, Buffer *reply)
 {
-    Knob knob = knob_at(path);
-    if (!knob_is_settable(knob) || !knob_accepts(knob, value))
+    FileRole role = kernel_file_role(path);
+    if (!role_is_settable(role) || !kernel_file_accepts(path, value))
         return wire_put_error(reply, WIRE_FAILED, "the guardian never writes '%s' to %s", value,
                               path);
-    custody_check_settings(custody);
-    if (custody->intrusion.length > 0)
+    host_lock_check_settings(lock);
+    if (lock->intrusion.length > 0)
         return WIRE_OK;
     ScopedBuffer now = { 0 };
-    int problem = knob_read(path, &now);
+    int problem = kernel_file_read(path, &now);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot read %s: %s", path, strerror(problem));
-    if (strcmp(buffer_text(&now), value) == 0)
+    if (buffer_is(&now, value))
         return WIRE_OK;
-    if (!journal_find(&custody->ledger.journal, path) && !knob_accepts(knob, buffer_text(&now)))
+    if (!journal_find(&lock->journal, path) && !kernel_file_accepts(path, buffer_text(&now)))
         return wire_put_error(reply, WIRE_FAILED, "%s is '%s', which could not be put back", path,
                               buffer_text(&now));
 
-    problem = record_intent(custody, path, buffer_text(&now), value);
+    problem = record_intent(lock, path, buffer_text(&now), value);
     if (problem)
         return cannot_write(JOURNAL_PATH, problem, reply);
-    ScopedBuffer heirs = { 0 };
-    if (knob_switches_cpus(knob))
-        heirs_find(&custody->ledger.journal, &heirs);
+    ScopedBuffer child_cpusets = { 0 };
+    if (role_switches_cpus(role))
+        survey_child_cpusets(&lock->journal, &child_cpusets);
     problem = platform_write_setting(path, value);
-    record_outcome(custody, path);
-    take_writes(custody, path);
+    record_outcome(lock, path);
+    take_writes(lock, path);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot write '%s' to %s: %s", value, path,
                               strerror(problem));
-    if (knob_switches_cpus(knob))
-        repair(custody, knob, &heirs);
+    if (role_switches_cpus(role))
+        repair(lock, role, &child_cpusets);
     return WIRE_OK;
 }
 
-void custody_give_up(Custody *custody, Buffer *account)
+void host_lock_release(HostLock *lock, Buffer *report)
 {
     platform_heartbeat_promise(LONGEST_CHANGE_NS);
-    custody_check_settings(custody);
-    if (replay(&custody->ledger, account))
-        ledger_remove(&custody->ledger, account);
-    buffer_append(account, buffer_text(&custody->kept), custody->kept.length);
-    if (!custody->is_rebooting)
-        trial_wind_up(account);
-    let_go(custody);
+    host_lock_check_settings(lock);
+    if (replay(&lock->journal, report))
+        journal_remove(&lock->journal, report);
+    buffer_append(report, buffer_text(&lock->kept), lock->kept.length);
+    if (!lock->is_rebooting)
+        trial_wind_up(report);
+    unlock(lock);
 }

@@ -2,7 +2,7 @@
  * Looking through every process is costly, so it is done only after the kernel has announced a VM,
  * and by the clock only where the kernel announces nothing.
  */
-#include "guardian/tenants.h"
+#include "guardian/other-vms.h"
 
 #include <string.h>
 
@@ -13,27 +13,27 @@
 /* libvirt holds an empty VM for an instant, to ask the kernel about the CPU. */
 #define CONFIRMATION_MS 100
 
-static void schedule(Tenants *tenants)
+static void schedule(VmWatch *watch)
 {
-    bool due = tenants->news == STREAM_NONE || tenants->looks_left > 0;
-    tenants->next_look_ns = due ? platform_monotonic_ns() + LOOK_INTERVAL_NS : PLATFORM_NEVER;
+    bool due = watch->news == STREAM_NONE || watch->looks_left > 0;
+    watch->next_look_ns = due ? platform_monotonic_ns() + LOOK_INTERVAL_NS : PLATFORM_NEVER;
 }
 
-Tenants tenants_watch(void)
+VmWatch other_vms_watch(void)
 {
-    Tenants tenants = { .news = platform_watch_vms() };
-    schedule(&tenants);
-    return tenants;
+    VmWatch watch = { .news = platform_watch_vms() };
+    schedule(&watch);
+    return watch;
 }
 
-void tenants_take_news(Tenants *tenants)
+void other_vms_take_news(VmWatch *watch)
 {
-    if (!platform_vm_was_created(tenants->news))
+    if (!platform_vm_was_created(watch->news))
         return;
     int64_t soon_ns = platform_monotonic_ns() + FIRST_LOOK_NS;
-    tenants->looks_left = LOOKS_AFTER_NEWS;
-    if (soon_ns < tenants->next_look_ns)
-        tenants->next_look_ns = soon_ns;
+    watch->looks_left = LOOKS_AFTER_NEWS;
+    if (soon_ns < watch->next_look_ns)
+        watch->next_look_ns = soon_ns;
 }
 
 static bool find_once(const char *own_prefix, Buffer *description)
@@ -55,7 +55,7 @@ static bool find_once(const char *own_prefix, Buffer *description)
     return vms.failed;
 }
 
-bool tenants_find(const char *own_prefix, Buffer *description)
+bool other_vms_find(const char *own_prefix, Buffer *description)
 {
     if (!find_once(own_prefix, description))
         return false;
@@ -63,11 +63,11 @@ bool tenants_find(const char *own_prefix, Buffer *description)
     return find_once(own_prefix, description);
 }
 
-bool tenants_look(Tenants *tenants, const char *own_prefix, Buffer *description)
+bool other_vms_look(VmWatch *watch, const char *own_prefix, Buffer *description)
 {
-    bool found = tenants_find(own_prefix, description);
-    if (tenants->looks_left > 0)
-        tenants->looks_left--;
-    schedule(tenants);
+    bool found = other_vms_find(own_prefix, description);
+    if (watch->looks_left > 0)
+        watch->looks_left--;
+    schedule(watch);
     return found;
 }
