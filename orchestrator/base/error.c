@@ -4,35 +4,11 @@
 
 G_DEFINE_QUARK(vmtax_error, vmtax_error)
 
-static bool set_error(GError **error, ErrorCode code, const char *format, va_list arguments)
-{
-    g_propagate_error(error, g_error_new_valist(VMTAX_ERROR, code, format, arguments));
-    return false;
-}
-
-bool fail(GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    set_error(error, ERROR_FAILED, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
-bool refuse(GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    set_error(error, ERROR_REFUSED, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
 bool fail_as(GError **error, ErrorCode code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    set_error(error, code, format, arguments);
+    g_propagate_error(error, g_error_new_valist(VMTAX_ERROR, code, format, arguments));
     va_end(arguments);
     return false;
 }

@@ -20,9 +20,9 @@ typedef enum {
 GQuark vmtax_error_quark(void);
 
 /* All of these return false, so that a failure is set and returned in one statement. */
-bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-bool refuse(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_as(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+#define fail(error, ...) fail_as(error, ERROR_FAILED, __VA_ARGS__)
+#define refuse(error, ...) fail_as(error, ERROR_REFUSED, __VA_ARGS__)
 /* Appends ": " and the text of errno. */
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts the text and ": " before an error that is already set. */

@@ -1,13 +1,12 @@
 #include "base/files.h"
 
 #include "base/error.h"
-#include "base/texts.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -50,19 +49,13 @@ bool files_remove_tree(const char *path, GError **error)
     return true;
 }
 
-static int compare_names(gconstpointer first, gconstpointer second)
-{
-    return strcmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 GStrv files_list(const char *directory)
 {
     GPtrArray *names = g_ptr_array_new();
     g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
-    return texts_end(names);
+    return texts_end_sorted(names);
 }
 
 int files_try_lock(const char *path)

@@ -8,8 +8,7 @@
 #define ROOT_STORE_PATH "/var/lib/vmtax/results.db"
 
 char *files_default_store(void);
-/* A directory inside the cache, which VMTAX_CACHE_DIR can move. It need not exist yet. NULL is the
- * cache. */
+/* A path in the cache, which VMTAX_CACHE_DIR can move; for NULL, the cache. It need not exist. */
 char *files_cache_path(const char *name);
 
 bool files_make_directory(const char *path, int mode, GError **error);

@@ -1,7 +1,7 @@
 #include "base/interrupt.h"
 
 #include "base/error.h"
-#include "base/pulse.h"
+#include "base/progress.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -45,8 +45,10 @@ bool interrupt_check(GError **error)
     int number = caught_signal;
     if (number == 0)
         return true;
-    const char *name = number == SIGINT ? "SIGINT" : number == SIGTERM ? "SIGTERM" : "SIGHUP";
-    return fail_as(error, ERROR_INTERRUPTED, "interrupted by %s", name);
+    static const char *const names[] = {
+        [SIGINT] = "SIGINT", [SIGTERM] = "SIGTERM", [SIGHUP] = "SIGHUP"
+    };
+    return fail_as(error, ERROR_INTERRUPTED, "interrupted by %s", names[number]);
 }
 
 void interrupt_clear(void)

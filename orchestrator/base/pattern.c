@@ -2,28 +2,30 @@
 
 const GRegex *pattern_compiled(const char *pattern)
 {
+    static GMutex mutex;
     static GHashTable *compiled;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&mutex);
     if (!compiled)
-        compiled = g_hash_table_new(NULL, NULL);
+        compiled = g_hash_table_new(g_str_hash, g_str_equal);
     GRegex *regex = g_hash_table_lookup(compiled, pattern);
     if (!regex) {
         regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
         g_assert(regex);
-        g_hash_table_insert(compiled, (char *)pattern, regex);
+        g_hash_table_insert(compiled, (char *)g_regex_get_pattern(regex), regex);
     }
     return regex;
 }
 
 bool pattern_matches(const char *pattern, const char *text)
 {
-    return g_regex_match(pattern_compiled(pattern), text, 0, NULL);
+    return text && g_regex_match(pattern_compiled(pattern), text, 0, NULL);
 }
 
 GMatchInfo *pattern_find(const char *pattern, const char *text)
 {
     g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(pattern_compiled(pattern), text, 0, &match) ? g_steal_pointer(&match)
-                                                                     : NULL;
+    bool found = text && g_regex_match(pattern_compiled(pattern), text, 0, &match);
+    return found ? g_steal_pointer(&match) : NULL;
 }
 
 char *pattern_fetch(const char *pattern, const char *text, int group)

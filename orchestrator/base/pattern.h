@@ -1,10 +1,12 @@
-/* Regular expressions that are part of the program. They match bytes, and are compiled once. */
+/*
+ * Regular expressions that the program itself writes. They must be valid, they match bytes, and
+ * each is compiled once and kept. Options go inside, as in (?m). Nothing matches a NULL text.
+ */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-/* `pattern` is a literal: its address is what is remembered. */
 const GRegex *pattern_compiled(const char *pattern);
 bool pattern_matches(const char *pattern, const char *text);
 /* The first match, or NULL. It points into `text`. */

@@ -1,7 +1,10 @@
 #include "base/progress.h"
 
+#include <unistd.h>
+
 static ProgressSink current_sink;
 static int64_t expected_end_us = -1;
+static _Atomic int64_t heartbeat_due_us;
 
 void progress_set_sink(ProgressSink sink)
 {
@@ -31,4 +34,20 @@ void progress_advance(const char *step, uint64_t before, uint64_t done, uint64_t
         return;
     for (uint64_t tenth = before * 10 / total + 1; tenth <= MIN(done * 10 / total, 10); tenth++)
         progress_tell(PROGRESS_STEP, "%s: %d%%", step, (int)tenth * 10);
+}
+
+void pulse_promise(int64_t deadline_us)
+{
+    if (gettid() == getpid())
+        heartbeat_due_us = deadline_us;
+}
+
+void pulse_beat(void)
+{
+    pulse_promise(g_get_monotonic_time());
+}
+
+int64_t pulse_overdue_us(void)
+{
+    return g_get_monotonic_time() - heartbeat_due_us;
 }

@@ -1,4 +1,4 @@
-/* How long work tells the command layer, which alone prints, where it stands. */
+/* How long work shows that it is getting on: to the user through cli/, and to the lease. */
 #pragma once
 
 #include <glib.h>
@@ -20,3 +20,12 @@ void progress_set_remaining(int64_t seconds);
 void progress_tell(ProgressKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Tells each tenth of `total` that `step` has passed in going from `before` to `done`. */
 void progress_advance(const char *step, uint64_t before, uint64_t done, uint64_t total);
+
+/*
+ * The main thread's heartbeat. Another thread renews the lease, and must stop doing so when the
+ * main thread hangs in libvirt or on a blocked stream. These two do nothing on other threads.
+ */
+void pulse_beat(void);
+/* Announces a wait: the next heartbeat is due by then, on GLib's monotonic clock. */
+void pulse_promise(int64_t deadline_us);
+int64_t pulse_overdue_us(void);

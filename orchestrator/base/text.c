@@ -1,8 +1,11 @@
+/*
+ * Suggestions for misspelt names, text from guests and files made safe to print, durations and
+ * sizes, and lists of texts. Nothing here depends on the locale.
+ */
 #include "base/text.h"
 
 #include "base/error.h"
 
-#include <math.h>
 #include <string.h>
 
 #define LONGEST_NAME 80
@@ -86,10 +89,12 @@ static bool is_shown(gunichar character)
 
 char *text_printable(const char *text, gssize length)
 {
-    size_t size = !text ? 0 : length < 0 ? strlen(text) : (size_t)length;
-    if (text && text_is_plain(text, size))
+    if (!text)
+        return g_strdup("");
+    size_t size = length < 0 ? strlen(text) : (size_t)length;
+    if (text_is_plain(text, size))
         return g_strndup(text, size);
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", text ? length : 0);
+    g_autofree char *valid = g_utf8_make_valid(text, length);
     GString *printable = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
@@ -102,8 +107,6 @@ char *text_printable(const char *text, gssize length)
 
 char *text_one_line(const char *text)
 {
-    if (text && text_is_plain(text, strlen(text)))
-        return g_strdup(text);
     return g_strdelimit(text_printable(text, -1), "\n\t", ' ');
 }
 
@@ -134,31 +137,11 @@ char *text_tail(const char *text, gssize length, int lines)
     return g_string_free(tail, false);
 }
 
-/* Backwards from `end`. Returns where it starts. */
-static char *write_scaled(char *end, int64_t scaled, int decimals)
-{
-    for (int place = 0; scaled > 0 || place <= decimals; place++, scaled /= 10) {
-        if (place > 0 && place == decimals)
-            *--end = '.';
-        *--end = (char)('0' + scaled % 10);
-    }
-    return end;
-}
-
-/* printf is several times slower, and is needed only where the product's error could tip a tie. */
 void text_format_fixed(char *buffer, size_t size, double value, int decimals)
 {
-    static const double powers[] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15 };
-    char text[32] = "";
-    double scaled = value * powers[decimals];
-    double nearest = rint(scaled);
-    if (!signbit(value) && scaled < 1e12 && fabs(scaled - nearest) < 0.499) {
-        g_strlcpy(buffer, write_scaled(text + sizeof(text) - 1, (int64_t)nearest, decimals), size);
-        return;
-    }
-    g_snprintf(text, sizeof(text), "%%.%df", decimals);
-    g_ascii_formatd(buffer, (int)size, text, value);
+    char format[16];
+    g_snprintf(format, sizeof format, "%%.%df", decimals);
+    g_ascii_formatd(buffer, (int)size, format, value);
 }
 
 char *text_uuid_from_hash(const char *hex)
@@ -236,4 +219,32 @@ bool text_parse_mib(const char *text, uint64_t *mib, GError **error)
         return refuse(error, "'%.40s' is not a size such as 512M or 4G", text);
     *mib = (uint64_t)value;
     return true;
+}
+
+GPtrArray *texts_new(void)
+{
+    return g_ptr_array_new_with_free_func(g_free);
+}
+
+void texts_add_once(GPtrArray *texts, const char *text)
+{
+    if (!g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))
+        g_ptr_array_add(texts, g_strdup(text));
+}
+
+GStrv texts_end(GPtrArray *texts)
+{
+    g_ptr_array_add(texts, NULL);
+    return (GStrv)g_ptr_array_free(texts, false);
+}
+
+static int compare_texts(gconstpointer first, gconstpointer second)
+{
+    return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
+GStrv texts_end_sorted(GPtrArray *texts)
+{
+    g_ptr_array_sort(texts, compare_texts);
+    return texts_end(texts);
 }

@@ -26,7 +26,7 @@ char *text_one_line(const char *text);
 void text_disarm_commands(char *text);
 /* Whether it is all printable ASCII, which most texts are. */
 bool text_is_plain(const char *text, size_t length);
-/* As "%.*f" does in the C locale, for 0 to 15 decimals. */
+/* As "%.*f" does in the C locale. */
 void text_format_fixed(char *buffer, size_t size, double value, int decimals);
 /* The last lines of untrusted text, printable, each indented by four spaces. */
 char *text_tail(const char *text, gssize length, int lines);
@@ -40,3 +40,12 @@ bool text_parse_duration(const char *text, int64_t *seconds, GError **error);
 char *text_format_duration(int64_t seconds);
 /* "512M", "2G", "2GiB", "64 MiB"; units are powers of 1024, and one is required. */
 bool text_parse_mib(const char *text, uint64_t *mib, GError **error);
+
+/* A list of texts that is being built, and that owns them. Unlike a GStrvBuilder, it can be read.
+ */
+GPtrArray *texts_new(void);
+/* Adds a copy, unless the list has an equal text. */
+void texts_add_once(GPtrArray *texts, const char *text);
+/* These take the list, and give it as one that ends with NULL. */
+GStrv texts_end(GPtrArray *texts);
+GStrv texts_end_sorted(GPtrArray *texts);
