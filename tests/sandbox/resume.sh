@@ -183,4 +183,31 @@ END
 }
 
 "$vmtax" image build --workload syscall >/dev/null || exit
+# The fixture is of another machine, so it first takes this one's identity from a new run.
+test_a_run_that_the_release_left_is_resumed() {
+    cp "$top/tests/fixtures/stores/format-1-interrupted.db" store.db
+    query store.db "SELECT json_extract(resolved_study, '\$.source') FROM run" >study.xml
+    cat >tick.xml <<'END'
+<workload name="tick">
+  <command shell="sh"><![CDATA[sleep 0.3; echo value 1$(date +%N | cut -c 4-5)]]></command>
+  <metric name="value" unit="things" better="higher" pattern="^value (\S+)$"/>
+</workload>
+END
+    expect 0 "$vmtax" run study.xml --rounds 1 --store new.db
+    query store.db "ATTACH 'new.db' AS new; UPDATE host SET uuid = (SELECT uuid FROM new.host);
+        UPDATE run SET (image_hash, emulated, software, resolved_study) = (
+            SELECT image_hash, emulated, software, json_set(old.resolved_study, '\$.file', '$PWD/study.xml',
+                '\$.host_as_found', json_extract(here.resolved_study, '\$.host_as_found'),
+                '\$.configurations[0].guest.cores', json_extract(here.resolved_study, '\$.configurations[0].guest.cores'),
+                '\$.configurations[1].guest.cores', json_extract(here.resolved_study, '\$.configurations[1].guest.cores'))
+            FROM new.run AS here, (SELECT resolved_study FROM main.run) AS old)"
+    same "$(query store.db 'PRAGMA user_version')" 1
+
+    expect 0 "$vmtax" resume --store store.db --format json
+    holds out '.run.status == "complete" and [.results[0].values[].rounds] == [4, 4]'
+    same "$(query store.db 'PRAGMA user_version')" "$(query new.db 'PRAGMA user_version')"
+    same "$(query store.db "SELECT value, status FROM sample WHERE execution_id <= 5 ORDER BY execution_id" | xargs)" \
+        "169.0|ok 196.0|ok 120.0|ok 100.0|ok 156.0|void"
+}
+
 run_tests
