@@ -4,6 +4,7 @@
 const CounterKind counter_kinds[] = {
     { COUNTER_EXITS, "exits", "Exits" },
     { COUNTER_FLUSHES, "l1d_flush", "Flushes" },
+    { "halt_exits", "halt_exits", "Halt exits" },
     { NULL, NULL, NULL },
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(counter_kinds) <= MOST_COUNTERS);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define TRIALS 200
-#define CSV_COLUMNS 26
+#define CSV_COLUMNS 27
 #define CSV_WORKLOAD 8
 #define CSV_VALUE 13
 

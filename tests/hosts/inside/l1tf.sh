@@ -69,6 +69,9 @@ test_kvm_counted_the_flushes_of_each_mode() {
     same "$(of default 'flushes > 0 AND flushes < 0.5 * exits')" 1
     same "$(of always-flush 'flushes > 0.9 * exits')" 1
     same "$(of full 'flushes > 0.9 * exits')" 1
+    same "$(query "$store" "SELECT count(*) > 0, count(*) = count(counter.value), sum(counter.value) > 0,
+        min(counter.value < exits) FROM execution
+        LEFT JOIN counter ON execution_id = id AND name = 'halt_exits' WHERE status = 'ok'")" "1|1|1|1"
 }
 
 test_flushing_makes_exits_slower() {
