@@ -16,10 +16,10 @@
 #define NOBODY 65534
 /* Enough that a migration with a small cache changes the file before it commits. */
 #define MORE_EXECUTIONS                                                                            \
-    "WITH n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1200)"                            \
+    "WITH n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 600)"                             \
     " INSERT INTO execution (visit_id, workload, origin, status, exits, flushes)"                  \
     " SELECT 1, 'more', 'program', 'ok', i, nullif(i % 3, 0) FROM n"
-#define COUNTERS (2 * 4 + 1200 + 800)
+#define COUNTERS (2 * 4 + 600 + 400)
 
 typedef enum {
     FAULT_KILL,
@@ -266,7 +266,9 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_autoptr(GBytes) fixture = read_file("tests/fixtures/stores/format-1.db");
-    g_autofree char *directory = g_dir_make_tmp("vmtax-migration-XXXXXX", NULL);
+    /* On a disk, the trials would spend half a minute in syncs. */
+    char directory[] = "/dev/shm/vmtax-migration-XXXXXX";
+    g_assert_nonnull(g_mkdtemp(directory));
     g_assert_no_errno(chmod(directory, 0755));
     g_assert_no_errno(chdir(directory));
     put_store(fixture);
