@@ -83,10 +83,7 @@ CpuSet cores_of_other_kinds(const Topology *found)
 /* In an APIC ID, the threads of a core and the cores of a socket each take whole bits. */
 static int round_up_to_power_of_two(int count)
 {
-    int power = 1;
-    while (power < count)
-        power *= 2;
-    return power;
+    return count > 1 ? 1 << g_bit_storage((gulong)count - 1) : 1;
 }
 
 bool cores_need_iommu(int sockets, int cores_per_socket, int threads_per_core)

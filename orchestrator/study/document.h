@@ -56,6 +56,8 @@ const xmlNode *node_next(const xmlNode *node, const char *name);
 #define node_foreach(child, parent, name)                                                          \
     for (const xmlNode *child = node_child(parent, name); child; child = node_next(child, name))
 /* NOLINTEND(bugprone-macro-parentheses) */
+/* The first child element of this kind whose attribute `name` has this value. */
+const xmlNode *node_find_named(const xmlNode *parent, const char *element, const char *name);
 /* Refuses more than `most` children of this name. */
 bool node_limit_children(const xmlNode *parent, const char *name, int most, GError **error);
 /* Refuses two children of this name with the same `name` attribute. */

@@ -89,17 +89,23 @@ bool node_limit_children(const xmlNode *parent, const char *name, int most, GErr
     return true;
 }
 
+const xmlNode *node_find_named(const xmlNode *parent, const char *element, const char *name)
+{
+    node_foreach(node, parent, element)
+        if (g_strcmp0(node_attribute(node, "name"), name) == 0)
+            return node;
+    return NULL;
+}
+
 bool node_check_distinct(const xmlNode *parent, const char *name, GError **error)
 {
     node_foreach(node, parent, name) {
         const char *given = node_attribute(node, "name");
-        for (const xmlNode *earlier = node_child(parent, name); earlier != node;
-             earlier = node_next(earlier, name)) {
-            if (g_strcmp0(given, node_attribute(earlier, "name")) == 0)
-                return node_refuse(node, "name", error,
-                                   "line %d already has a <%s> named '%s'; expected another name",
-                                   node_line(earlier, NULL), name, given);
-        }
+        const xmlNode *first = node_find_named(parent, name, given);
+        if (first != node)
+            return node_refuse(node, "name", error,
+                               "line %d already has a <%s> named '%s'; expected another name",
+                               node_line(first, NULL), name, given);
     }
     return true;
 }

@@ -5,10 +5,13 @@
 #include "study/selector.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 
 #include <string.h>
 
-#define LONGEST_INDEX 9
+/* A key, bare or as ["key"] or ['key'], in group 1; or [index] in group 2; or [*]. */
+#define KEY "(?|([^][.|* \"']+)|\\[\"([^\"]*)\"]|\\['([^']*)'])"
+#define STEP "^\\.?(?:" KEY "|\\[([0-9]{1,9})]|\\[\\*])"
 
 static Selector *selector_new(const char *text, Stream stream)
 {
@@ -41,48 +44,29 @@ Selector *selector_new_pattern(const char *text, Stream stream, GError **error)
     return g_steal_pointer(&selector);
 }
 
-/* The readers return what follows the step, or NULL where there is no such step. */
-static const char *read_bracket(const char *at, PathStep *step)
-{
-    if (g_str_has_prefix(at, "[*]")) {
-        step->kind = PATH_EVERY;
-        return at + strlen("[*]");
-    }
-    if (at[1] == '"' || at[1] == '\'') {
-        const char *end = strchr(at + 2, at[1]);
-        if (!end || end[1] != ']')
-            return NULL;
-        step->kind = PATH_KEY;
-        step->key = g_strndup(at + 2, end - at - 2);
-        return end + 2;
-    }
-    size_t digits = strspn(at + 1, "0123456789");
-    if (digits == 0 || digits > LONGEST_INDEX || at[1 + digits] != ']')
-        return NULL;
-    step->kind = PATH_INDEX;
-    step->index = g_ascii_strtoull(at + 1, NULL, 10);
-    return at + digits + 2;
-}
-
+/* Reads the step that `at` starts with, and returns what follows it. NULL if there is no step. */
 static const char *read_step(const char *at, bool first, PathStep *step)
 {
     /* JSONPath starts with "$" and jq with "."; both are welcome. */
     if (first && at[0] == '$' && (at[1] == '.' || at[1] == '['))
         at++;
-    bool dotted = *at == '.';
-    at += dotted;
-    if (*at == '[')
-        return read_bracket(at, step);
-    if (*at == '|' && !first && !dotted) {
+    if (*at == '|' && !first) {
         step->kind = PATH_OR;
         return at + 1;
     }
-    size_t length = strcspn(at, ".[]|* \"'");
-    if (length == 0 || !(first || dotted))
+    g_autoptr(GMatchInfo) match = pattern_find(STEP, at);
+    if (!match || !(first || *at == '.' || *at == '['))
         return NULL;
-    step->kind = PATH_KEY;
-    step->key = g_strndup(at, length);
-    return at + length;
+    if (match_start(match, 1) >= 0) {
+        step->kind = PATH_KEY;
+        step->key = g_match_info_fetch(match, 1);
+    } else if (match_start(match, 2) >= 0) {
+        step->kind = PATH_INDEX;
+        step->index = g_ascii_strtoull(at + match_start(match, 2), NULL, 10);
+    } else {
+        step->kind = PATH_EVERY;
+    }
+    return at + match_end(match, 0);
 }
 
 Selector *selector_new_json(const char *text, Stream stream, GError **error)

@@ -11,14 +11,6 @@
 #define DEFAULT_TIME_LIMIT_S 600
 #define DEFAULT_TYPICAL_S 10
 
-static const xmlNode *find_layer(const xmlNode *parent, const char *element, const char *name)
-{
-    const xmlNode *node = node_child(parent, element);
-    while (node && !g_str_equal(node_attribute(node, "name"), name))
-        node = node_next(node, element);
-    return node;
-}
-
 static bool read_attributes(Workload *workload, const xmlNode *const *layers, GError **error)
 {
     workload->time_limit_s = DEFAULT_TIME_LIMIT_S;
@@ -56,10 +48,10 @@ static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError *
     const char *system = system_names[workload->system];
     const xmlNode *layers[WORKLOAD_LAYERS] = { [0] = root,
                                                [2] = variant,
-                                               [4] = find_layer(root, "system", system),
-                                               [6] = find_layer(variant, "system", system) };
+                                               [4] = node_find_named(root, "system", system),
+                                               [6] = node_find_named(variant, "system", system) };
     for (int i = 0; i < WORKLOAD_LAYERS; i += 2)
-        layers[i + 1] = find_layer(layers[i], "size", workload_size_names[workload->size]);
+        layers[i + 1] = node_find_named(layers[i], "size", workload_size_names[workload->size]);
     if (!read_attributes(workload, layers, error) || !workload_parts_read(reader, layers, error))
         return false;
     if (!workload->command || workload->metrics->len == 0)
@@ -105,8 +97,8 @@ static bool is_written_for(const xmlNode *root, const xmlNode *variant, System s
         node_attribute(node_attribute(variant, "systems") ? variant : root, "systems");
     if (systems)
         return strstr(systems, name);
-    return system == SYSTEM_LINUX || find_layer(root, "system", name) ||
-           find_layer(variant, "system", name);
+    return system == SYSTEM_LINUX || node_find_named(root, "system", name) ||
+           node_find_named(variant, "system", name);
 }
 
 static bool have_same_metrics(const Workload *first, const Workload *second)
@@ -130,12 +122,14 @@ static Workload *read_variant(WorkloadReader *reader, const char *family, const 
     if (!workload || first == SYSTEM_WINDOWS || !is_written_for(root, variant, SYSTEM_WINDOWS))
         return g_steal_pointer(&workload);
     workload->on_windows = read_for_system(reader, family, variant, size, SYSTEM_WINDOWS, error);
-    bool is_read = workload->on_windows &&
-                   (have_same_metrics(workload, workload->on_windows) ||
-                    node_refuse(variant ? variant : root, NULL, error,
-                                "the systems share a row of the result, so their metrics need the "
-                                "same names, units, 'better' and order"));
-    return is_read ? g_steal_pointer(&workload) : NULL;
+    if (!workload->on_windows)
+        return NULL;
+    if (have_same_metrics(workload, workload->on_windows))
+        return g_steal_pointer(&workload);
+    node_refuse(variant ? variant : root, NULL, error,
+                "the systems share a row of the result, so their metrics need the same names, "
+                "units, 'better' and order");
+    return NULL;
 }
 
 static void collect_variables(const xmlNode *parent, GPtrArray *found)
