@@ -129,11 +129,10 @@ static Task *start_task(WireReader *request, bool is_job, Buffer *reply)
     spec.timeout_ms = wire_get_int_between(request, 0, LONGEST_TIMEOUT_MS);
 
     Task *task = NULL;
-    if (!wire_finished(request) || !argv[0]) {
-        serve_malformed(reply);
-    } else {
+    if (wire_finished(request) && argv[0])
         serve_outcome(platform_task_start(&spec, &task), "start", argv[0], reply);
-    }
+    else
+        serve_malformed(reply);
     free(argv);
     free(environment);
     return task;

@@ -34,7 +34,7 @@ static int open_name(const char *prefix, const char *name,
     snprintf(text, sizeof address.sun_path - 1, "%s%s", prefix, name);
     socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(text);
     ScopedFd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    return fd >= 0 && join(fd, (struct sockaddr *)&address, size) == 0 ? posix_take_fd(&fd) : -1;
+    return fd >= 0 && join(fd, (struct sockaddr *)&address, size) == 0 ? fd_take(&fd) : -1;
 }
 
 /* Closes the connection. */

@@ -94,7 +94,7 @@ static int connect_to(const struct sockaddr *address, socklen_t size, Stream *st
         return errno;
     if (address->sa_family == AF_INET)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    *stream = posix_take_fd(&fd);
+    *stream = fd_take(&fd);
     return 0;
 }
 

@@ -59,7 +59,7 @@ static int open_locked(const char *path, int flags, Stream *stream)
     ScopedFd fd = open(path, O_WRONLY | O_CREAT | OPEN_FLAGS | flags, 0600);
     if (fd < 0 || fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) != 0)
         return errno;
-    *stream = posix_take_fd(&fd);
+    *stream = fd_take(&fd);
     return 0;
 }
 

@@ -227,7 +227,7 @@ static int lock_own_directory(const char *path, int flags, Stream *lock)
         return EPERM;
     if (flock(fd, LOCK_EX | flags) != 0 || access(path, F_OK) != 0)
         return errno;
-    *lock = posix_take_fd(&fd);
+    *lock = fd_take(&fd);
     return 0;
 }
 
@@ -266,7 +266,7 @@ int platform_watch_writes(const Buffer *paths, WatchKind kind, Stream *watch, Bu
         wire_put_int(watched, id);
         wire_put_text(watched, path);
     }
-    *watch = posix_take_fd(&fd);
+    *watch = fd_take(&fd);
     return 0;
 }
 

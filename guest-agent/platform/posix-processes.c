@@ -233,7 +233,7 @@ Stream platform_watch_vms(void)
     const struct sockaddr_nl address = { .nl_family = AF_NETLINK,
                                          .nl_groups = KERNEL_UEVENT_GROUP };
     if (fd >= 0 && bind(fd, (const struct sockaddr *)&address, sizeof address) == 0)
-        return posix_take_fd(&fd);
+        return fd_take(&fd);
     return STREAM_NONE;
 }
 

@@ -15,20 +15,6 @@
 /* Never read, so it stays ready once a signal has come. */
 static int termination_fd = -1;
 
-void posix_close(const int *fd)
-{
-    int problem = errno;
-    platform_close(*fd);
-    errno = problem;
-}
-
-int posix_take_fd(int *fd)
-{
-    int taken = *fd;
-    *fd = -1;
-    return taken;
-}
-
 void posix_close_from(int first_fd)
 {
     if (syscall(SYS_close_range, first_fd, ~0U, 0) == 0)

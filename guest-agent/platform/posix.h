@@ -2,20 +2,13 @@
 #pragma once
 
 #include "platform/platform.h"
+#include "wire/fd.h"
 
 #include <dirent.h>
 #include <poll.h>
 #include <spawn.h>
 
 #define POSIX_FIXED_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-/* Ignores -1, and keeps errno. */
-void posix_close(const int *fd);
-
-/* A descriptor that is closed when its scope ends, unless posix_take_fd() has taken it. */
-#define ScopedFd __attribute__((cleanup(posix_close))) int
-
-int posix_take_fd(int *fd);
 
 enum {
     OUTPUT_INHERITED = -1,

@@ -134,13 +134,6 @@ static wchar_t *compose_environment(const char *const *settings)
 #define CREATION_FLAGS                                                                             \
     (CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT)
 
-typedef struct {
-    wchar_t *directory;
-    wchar_t *environment;
-    wchar_t *program;
-    wchar_t *command_line;
-} Launch;
-
 /* The inverse of CommandLineToArgvW(), to which backslashes are special only before a quote. */
 static void append_argument(Buffer *line, const char *argument)
 {
@@ -247,9 +240,21 @@ static int find_directory(const char *path, wchar_t **directory)
     return attributes & FILE_ATTRIBUTE_DIRECTORY ? 0 : ENOTDIR;
 }
 
-static int create_process(const Launch *launch, StandardStreams *streams,
+static int create_process(const TaskSpec *spec, const wchar_t *directory, StandardStreams *streams,
                           PROCESS_INFORMATION *process)
 {
+    ScopedWide *environment = compose_environment(spec->environment);
+    if (!environment)
+        return win32_last_problem();
+    ScopedWide *program = find_program(spec, environment);
+    if (!program)
+        return ENOENT;
+    ScopedWide *command_line = compose_command_line(program, spec->argv + 1);
+    if (!command_line)
+        return win32_last_problem();
+    if (wcslen(command_line) > LONGEST_COMMAND_LINE)
+        return E2BIG;
+
     SIZE_T size = 0;
     InitializeProcThreadAttributeList(NULL, 1, 0, &size);
     STARTUPINFOEXW startup = {
@@ -268,41 +273,12 @@ static int create_process(const Launch *launch, StandardStreams *streams,
     bool created =
         UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, streams->handles,
                                   sizeof streams->handles, NULL, NULL) &&
-        CreateProcessW(launch->program, launch->command_line, NULL, NULL, TRUE, CREATION_FLAGS,
-                       launch->environment, launch->directory, &startup.StartupInfo, process);
+        CreateProcessW(program, command_line, NULL, NULL, TRUE, CREATION_FLAGS, environment,
+                       directory, &startup.StartupInfo, process);
     int problem = created ? 0 : win32_last_problem();
     DeleteProcThreadAttributeList(list);
     free(list);
     return problem;
-}
-
-static int prepare(const TaskSpec *spec, Launch *launch)
-{
-    launch->environment = compose_environment(spec->environment);
-    if (!launch->environment)
-        return win32_last_problem();
-    launch->program = find_program(spec, launch->environment);
-    if (!launch->program)
-        return ENOENT;
-    launch->command_line = compose_command_line(launch->program, spec->argv + 1);
-    if (!launch->command_line)
-        return win32_last_problem();
-    return wcslen(launch->command_line) > LONGEST_COMMAND_LINE ? E2BIG : 0;
-}
-
-static void launch_clear(Launch *launch)
-{
-    free(launch->directory);
-    free(launch->environment);
-    free(launch->program);
-    free(launch->command_line);
-}
-
-static bool check(int problem, const char *action, const char *object, Buffer *reason)
-{
-    if (problem)
-        buffer_printf(reason, "cannot %s %s: %s", action, object, platform_error_text(problem));
-    return !problem;
 }
 
 bool win32_spawn(const TaskSpec *spec, StandardStreams *streams, PROCESS_INFORMATION *process,
@@ -316,10 +292,14 @@ bool win32_spawn(const TaskSpec *spec, StandardStreams *streams, PROCESS_INFORMA
                       name);
         return false;
     }
-    __attribute__((cleanup(launch_clear))) Launch launch = { 0 };
-    if (spec->directory[0] && !check(find_directory(spec->directory, &launch.directory), "enter",
-                                     spec->directory, reason))
+    ScopedWide *directory = NULL;
+    int problem = spec->directory[0] ? find_directory(spec->directory, &directory) : 0;
+    if (problem) {
+        buffer_printf(reason, "cannot enter %s: %s", spec->directory, platform_error_text(problem));
         return false;
-    return check(prepare(spec, &launch), "run", name, reason) &&
-           check(create_process(&launch, streams, process), "run", name, reason);
+    }
+    problem = create_process(spec, directory, streams, process);
+    if (problem)
+        buffer_printf(reason, "cannot run %s: %s", name, platform_error_text(problem));
+    return !problem;
 }

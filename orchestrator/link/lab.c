@@ -213,17 +213,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lab, release_lab)
 static int start_agent(const Lab *lab, const char *subcommand, const char *argument, int errors_fd,
                        GError **error)
 {
-    int ends[2];
-    if (!link_make_socket_pair(ends, error))
+    ScopedFd ours = -1;
+    ScopedFd theirs = -1;
+    if (!link_make_socket_pair(&ours, &theirs, error))
         return -1;
     g_autofree char *command =
         make_agent_line(&lab->agent, subcommand, (const char *[]){ argument, NULL });
-    bool started = openssh_start(&lab->ssh, command, ends[1], errors_fd, error);
-    close(ends[1]);
-    if (started)
-        return ends[0];
-    close(ends[0]);
-    return -1;
+    return openssh_start(&lab->ssh, command, theirs, errors_fd, error) ? fd_take(&ours) : -1;
 }
 
 static void free_transport(Transport *transport)
@@ -242,7 +238,7 @@ static Link *open_another(const Transport *sibling, bool interruptible, GError *
 
 static Link *open_link(Lab *lab, bool interruptible, GError **error)
 {
-    int errors_fd = openssh_make_capture();
+    ScopedFd errors_fd = openssh_make_capture();
     if (errors_fd < 0) {
         fail_errno(error, "cannot make ssh's streams");
         return NULL;
@@ -260,7 +256,6 @@ static Link *open_link(Lab *lab, bool interruptible, GError **error)
         link = link_new_on_socket(stream, interruptible, error);
     }
     g_autofree char *complaint = openssh_read_capture(errors_fd);
-    close(errors_fd);
     if (!link && *complaint && error && !error_is(*error, ERROR_INTERRUPTED)) {
         g_clear_error(error);
         fail(error, "cannot reach %s: %s", lab_name(lab), g_strdelimit(complaint, "\n", ' '));
@@ -311,10 +306,8 @@ const LabAgent *lab_agent(const Lab *lab)
 int lab_connect(const Lab *lab, int port, GError **error)
 {
     g_autofree char *number = g_strdup_printf("%d", port);
-    int ignored_fd = openssh_make_capture();
-    int socket = start_agent(lab, "relay", number, ignored_fd, error);
-    close(ignored_fd);
-    return socket;
+    ScopedFd ignored_fd = openssh_make_capture();
+    return start_agent(lab, "relay", number, ignored_fd, error);
 }
 
 bool lab_check_unattended(const Lab *lab, GError **error)
@@ -337,11 +330,9 @@ struct LabTunnel {
 static gpointer accept_once(gpointer data)
 {
     const LabTunnel *tunnel = data;
-    int socket = accept4(tunnel->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (socket >= 0) {
+    ScopedFd socket = accept4(tunnel->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (socket >= 0)
         openssh_start(&tunnel->lab->ssh, tunnel->command, socket, tunnel->errors_fd, NULL);
-        close(socket);
-    }
     return NULL;
 }
 

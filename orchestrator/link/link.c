@@ -333,8 +333,12 @@ Link *link_new_on_socket(SocketTransport stream, bool interruptible, GError **er
                     error);
 }
 
-bool link_make_socket_pair(int ends[2], GError **error)
+bool link_make_socket_pair(int *ours, int *theirs, GError **error)
 {
-    return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ||
-           fail_errno(error, "cannot make a socket");
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(error, "cannot make a socket");
+    *ours = ends[0];
+    *theirs = ends[1];
+    return true;
 }

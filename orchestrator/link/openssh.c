@@ -9,6 +9,7 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "base/texts.h"
+#include "wire/fd.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -216,9 +217,17 @@ static bool await_exit(GPid pid, int *status, GError **error)
     return true;
 }
 
-static char *run_on_streams(const OpenSsh *ssh, const char *command, const int streams[3],
-                            GError **error)
+char *openssh_run(const OpenSsh *ssh, const char *command, GBytes *input, GError **error)
 {
+    ScopedFd input_fd = openssh_make_capture();
+    ScopedFd output_fd = openssh_make_capture();
+    ScopedFd errors_fd = openssh_make_capture();
+    gsize size = 0;
+    const char *bytes = input ? g_bytes_get_data(input, &size) : "";
+    if (output_fd < 0 || errors_fd < 0 || pwrite(input_fd, bytes, size, 0) != (ssize_t)size) {
+        fail_errno(error, "cannot make ssh's streams");
+        return NULL;
+    }
     /* The connection goes to the background, and ends soon after its last user, whatever we do. */
     const char *options[] = { "-oControlMaster=auto", "-oControlPersist=4",
                               isatty(STDERR_FILENO) && !ssh->never_asks ? NULL : "-oBatchMode=yes",
@@ -226,33 +235,17 @@ static char *run_on_streams(const OpenSsh *ssh, const char *command, const int s
     g_auto(GStrv) argv = make_argv(ssh, options, command);
     GPid pid = 0;
     int status = 0;
-    if (!spawn(argv, streams, &pid, error) || !await_exit(pid, &status, error))
+    if (!spawn(argv, (const int[]){ input_fd, output_fd, errors_fd }, &pid, error) ||
+        !await_exit(pid, &status, error))
         return NULL;
     if (status == 0)
-        return openssh_read_capture(streams[1]);
-    g_autofree char *complaint = openssh_read_capture(streams[2]);
+        return openssh_read_capture(output_fd);
+    g_autofree char *complaint = openssh_read_capture(errors_fd);
     if (WIFEXITED(status) && WEXITSTATUS(status) != SSH_FAILED)
         fail(error, "%s", *complaint ? complaint : "its shell failed without a word");
     else
         refuse_login(ssh, complaint, error);
     return NULL;
-}
-
-char *openssh_run(const OpenSsh *ssh, const char *command, GBytes *input, GError **error)
-{
-    const int streams[] = { openssh_make_capture(), openssh_make_capture(),
-                            openssh_make_capture() };
-    gsize size = 0;
-    const char *bytes = input ? g_bytes_get_data(input, &size) : "";
-    char *output = NULL;
-    if (streams[1] < 0 || streams[2] < 0 || pwrite(streams[0], bytes, size, 0) != (ssize_t)size)
-        fail_errno(error, "cannot make ssh's streams");
-    else
-        output = run_on_streams(ssh, command, streams, error);
-    for (size_t i = 0; i < G_N_ELEMENTS(streams); i++)
-        if (streams[i] >= 0)
-            close(streams[i]);
-    return output;
 }
 
 void openssh_disconnect(const OpenSsh *ssh)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "link/link.h"
+#include "wire/fd.h"
 #include "wire/wire.h"
 
 #include <poll.h>
@@ -38,7 +39,7 @@ Link *link_new(Transport *transport, int timeout_s, bool interruptible, int abor
 /* Likewise, with a copy of `stream` as the transport. */
 Link *link_new_on_socket(SocketTransport stream, bool interruptible, GError **error);
 /* Both ends are closed on exec. */
-bool link_make_socket_pair(int ends[2], GError **error);
+bool link_make_socket_pair(int *ours, int *theirs, GError **error);
 /* Learns who the agent is. */
 bool link_greet(Link *link, GError **error);
 /* Tells the agent to finish, without waiting for that. */
