@@ -39,6 +39,11 @@ char *pattern_replace(const char *pattern, const char *text, const char *replace
     return g_regex_replace(pattern_compiled(pattern), text, -1, 0, replacement, 0, NULL);
 }
 
+GStrv pattern_split(const char *pattern, const char *text)
+{
+    return g_regex_split(pattern_compiled(pattern), text, 0);
+}
+
 char *pattern_capture(const char *pattern, const char *text)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);

@@ -14,6 +14,8 @@ GMatchInfo *pattern_find(const char *pattern, const char *text);
 /* A group of the first match, or NULL if nothing matches. */
 char *pattern_fetch(const char *pattern, const char *text, int group);
 char *pattern_replace(const char *pattern, const char *text, const char *replacement);
+/* The pieces between the matches, and what their groups took. */
+GStrv pattern_split(const char *pattern, const char *text);
 
 /*
  * Takes any pattern, and compiles it each time: its first group where it first matches, with ^ and

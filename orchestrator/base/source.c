@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/pattern.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -74,6 +75,16 @@ int source_line(const char *text, const char *at)
     for (; text < at; text++)
         line += *text == '\n';
     return line;
+}
+
+bool source_refuse(const char *name, int line, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = g_strdelimit(text_printable(message, -1), "\n", ' ');
+    return refuse(error, "%s:%d: %s", name, line, printable);
 }
 
 /* Files that were joined have a byte-order mark at the start of a later line too. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 GBytes *source_read(const char *path, size_t limit_mib, GError **error);
 /*
@@ -11,5 +12,8 @@ GBytes *source_read(const char *path, size_t limit_mib, GError **error);
 char *source_decode(const char *name, GBytes *bytes, GError **error);
 /* The line of `text` that `at` points into, from 1. */
 int source_line(const char *text, const char *at);
+/* Blames a line of a file. The message stays one line, whatever it quotes. Returns false. */
+bool source_refuse(const char *name, int line, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 /* `path` as seen from the directory of the file `beside`. */
 char *source_resolve(const char *beside, const char *path);

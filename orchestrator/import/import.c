@@ -1,29 +1,34 @@
+/*
+ * Finds out what kind each file is, has it read into runs, and merges the runs that belong to one
+ * comparison. All files are read before any PTS file becomes a run, because one file may tell how
+ * the results of another are to be named.
+ */
 #include "import/import.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/pattern.h"
-#include "import/formats.h"
+#include "base/source.h"
 #include "import/limits.h"
-#include "import/merge.h"
 #include "import/pts.h"
+#include "import/samples.h"
 #include "store/overlap.h"
-#include "study/source.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define LARGEST_FILE_MIB 256
+#define LARGEST_EXPORT_MIB 16
 
-/* A file that has been read. A PTS file becomes a run only once its results have been named. */
 typedef struct {
     const char *path;
-    PtsFile *pts;
+    PtsFile *pts;    /* NULL for another kind */
     GPtrArray *runs; /* RunData */
 } Input;
 
 /* The parts of one comparison. */
 typedef struct {
-    GArray *parts; /* MergePart */
+    GPtrArray *parts; /* RunData */
     bool is_of_pts;
 } Group;
 
@@ -73,8 +78,8 @@ static GPtrArray *read_store(const char *path, bool only_newest, GError **error)
     g_autoptr(GPtrArray) listings = store_list_runs(store, error);
     if (!listings)
         return NULL;
-    for (guint i = 0; i < listings->len; i++)
-        if (!add_stored(store, ((RunListing *)listings->pdata[i])->number, runs, error))
+    for_each(const RunListing, listing, listings)
+        if (!add_stored(store, listing->number, runs, error))
             return NULL;
     return g_steal_pointer(&runs);
 }
@@ -97,12 +102,12 @@ static PtsReader *find_pts_reader(const char *text)
     if (samples_csv_has_header(text))
         return NULL;
     if (pattern_matches("^\\s*<[?!A-Za-z]", text))
-        return pts_read_xml;
+        return pts_xml_read;
     if (pattern_matches("^\\s*(\\[\\s*)?\\{\\s*[\"}]", text))
-        return pts_read_json;
-    if (pts_is_text(text))
-        return pts_read_text;
-    return pts_is_csv(text) ? pts_read_csv : NULL;
+        return pts_json_read;
+    if (pts_text_matches(text))
+        return pts_text_read;
+    return pts_csv_matches(text) ? pts_csv_read : NULL;
 }
 
 static bool read_input(Input *input, bool only_newest, GError **error)
@@ -114,110 +119,227 @@ static bool read_input(Input *input, bool only_newest, GError **error)
     if (!text)
         return false;
     PtsReader *reader = find_pts_reader(text);
-    if (reader)
-        input->pts = pts_read_within_limits(reader, path, text, error);
-    else
-        input->runs = samples_csv_read(path, text, error);
-    return input->pts || input->runs;
+    if (!reader)
+        return (input->runs = samples_csv_read(path, text, error)) != NULL;
+    if (reader != pts_xml_read && strlen(text) > LARGEST_EXPORT_MIB << 20)
+        return refuse(error,
+                      "%s is larger than the limit of %d MiB for an export of PTS; use its "
+                      "composite.xml",
+                      path, LARGEST_EXPORT_MIB);
+    input->pts = reader(path, text, error);
+    for (const PtsFile *export = input->pts; export; export = export->next)
+        if (!pts_check_content(export, error))
+            return false;
+    return input->pts != NULL;
 }
 
-static void clear_input(gpointer data)
+static void free_input(gpointer data)
 {
     Input *input = data;
     pts_file_free(input->pts);
     g_clear_pointer(&input->runs, g_ptr_array_unref);
+    g_free(input);
 }
 
-static bool has_copy(const GArray *parts, const RunData *run)
+/*
+ * Configurations of one name join where they complete each other: other results, or other rounds.
+ * Where both have a sample of the same thing, or are different systems, the later is renamed after
+ * the `file` of its part.
+ */
+typedef struct {
+    RunData *run;
+    GHashTable *taken;  /* the keys of the samples so far */
+    GHashTable *states; /* a configuration's name -> its first state, as text */
+} Merger;
+
+/* Adds the keys of the visit's samples under that name, or only asks whether any is there. */
+static bool mark_samples(Merger *merger, const RunVisit *visit, const char *name, bool adds)
 {
-    for (guint i = 0; i < parts->len; i++)
-        if (g_strcmp0(g_array_index(parts, MergePart, i).run->record.content_hash,
-                      run->record.content_hash) == 0)
+    for_each(const RunExecution, execution, visit->executions) {
+        const RunInvocation *invocation = execution->invocation;
+        for (size_t j = 0; execution->status == SAMPLE_OK && j < execution->value_count; j++) {
+            g_autofree char *key = g_strdup_printf(
+                "%s\x1f%d\x1f%s\x1f%s\x1f%s\x1f%s", name, visit->record.round, invocation->workload,
+                invocation->version ? invocation->version : "", execution->values[j].metric,
+                execution->values[j].unit);
+            if (adds)
+                g_hash_table_add(merger->taken, g_steal_pointer(&key));
+            else if (g_hash_table_contains(merger->taken, key))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool clashes(Merger *merger, const RunVisit *visit)
+{
+    const char *name = visit->record.configuration;
+    /* An earlier file may have only named it, as its baseline. */
+    if (!g_hash_table_contains(merger->states, name))
+        return false;
+    const RunConfiguration *known = run_data_configuration(merger->run, name);
+    g_autoptr(VisitState) earlier = visit_state_parse(g_hash_table_lookup(merger->states, name));
+    g_autoptr(VisitState) own = visit_state_parse(visit->outcome.state);
+    bool is_elsewhere = known->record.place != visit->configuration->record.place;
+    return (is_elsewhere && !earlier->all.json == !own->all.json) ||
+           visit_states_contradict(earlier, own) || mark_samples(merger, visit, name, false);
+}
+
+static char *rename_configuration(Merger *merger, const RunData *part, const char *name)
+{
+    GString *renamed = g_string_new(name);
+    do
+        g_string_append_printf(renamed, " (%s)", part->file);
+    while (run_data_configuration(merger->run, renamed->str) ||
+           run_data_configuration(part, renamed->str));
+    g_autofree char *warning = g_strdup_printf(
+        "An earlier file has '%s' too, with the same results or as another system, so '%s' is "
+        "kept apart.",
+        name, renamed->str);
+    run_data_add_warning(merger->run, warning);
+    return g_string_free(renamed, false);
+}
+
+/* What the part's configurations are called in the whole, by position. */
+static GStrv add_configurations(Merger *merger, const RunData *part)
+{
+    GStrv names = g_new0(char *, part->configurations->len + 1);
+    for_each(const RunVisit, visit, part->visits) {
+        char **name = &names[visit->configuration->position];
+        if (!*name && clashes(merger, visit))
+            *name = rename_configuration(merger, part, visit->record.configuration);
+    }
+    for_each(const RunConfiguration, configuration, part->configurations) {
+        char **name = &names[configuration->position];
+        if (!*name)
+            *name = g_strdup(configuration->record.name);
+        run_data_add_configuration(merger->run,
+                                   &(ConfigurationRecord){ *name, configuration->record.place });
+    }
+    return names;
+}
+
+static void add_visit(Merger *merger, const RunVisit *visit, const char *name)
+{
+    VisitRecord record = visit->record;
+    record.configuration = name;
+    run_data_add_configuration(merger->run, &(ConfigurationRecord){ .name = name })->record.place =
+        visit->configuration->record.place;
+    RunVisit *copy = run_data_add_visit(merger->run, &record, &visit->outcome);
+    for_each(const RunExecution, execution, visit->executions) {
+        const ExecutionRecord taken = execution_record(execution);
+        run_data_add_execution(merger->run, copy, &taken, execution->status);
+    }
+    mark_samples(merger, visit, name, true);
+    if (!g_hash_table_lookup(merger->states, name))
+        g_hash_table_insert(merger->states, (char *)copy->record.configuration,
+                            (char *)copy->outcome.state);
+}
+
+static void add_part(Merger *merger, const RunData *part)
+{
+    RunData *whole = merger->run;
+    g_auto(GStrv) names = add_configurations(merger, part);
+    for_each(const RunWorkload, workload, part->workloads)
+        run_data_add_workload(whole, workload->name);
+    for_each(const RunVisit, visit, part->visits)
+        add_visit(merger, visit, names[visit->configuration->position]);
+    for_each(const char, own, part->warnings) {
+        g_autofree char *warning = g_strconcat(part->file, ": ", own, NULL);
+        run_data_add_warning(whole, warning);
+    }
+    if (whole->status == RUN_COMPLETE)
+        whole->status = part->status;
+    whole->record.emulated |= part->record.emulated;
+    if (!whole->record.baseline)
+        whole->record.baseline = run_data_keep(whole, part->record.baseline);
+}
+
+/* Takes a single part as it is. A store can take a merged run only if it has no rounds. */
+static RunData *merge_runs(GPtrArray *parts)
+{
+    RunData *first = parts->pdata[0];
+    if (parts->len == 1)
+        return g_ptr_array_steal_index(parts, 0);
+    RunRecord record = first->record;
+    if (!run_data_has_own_id(first))
+        record.uuid = NULL;
+    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) states = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GChecksum) content = g_checksum_new(G_CHECKSUM_SHA256);
+    Merger merger = { run_data_new(&record, RUN_COMPLETE, NULL), taken, states };
+    for_each(const RunData, part, parts) {
+        add_part(&merger, part);
+        g_checksum_update(content, (const guchar *)part->record.content_hash, -1);
+    }
+    run_data_identify(merger.run, content);
+    return merger.run;
+}
+
+static bool has_copy(const GPtrArray *parts, const RunData *run)
+{
+    for_each(const RunData, part, parts)
+        if (g_strcmp0(part->record.content_hash, run->record.content_hash) == 0)
             return true;
     return false;
 }
 
-static void clear_part(gpointer data)
-{
-    run_data_free(((MergePart *)data)->run);
-}
-
-static GArray *new_parts(void)
-{
-    GArray *parts = g_array_new(false, false, sizeof(MergePart));
-    g_array_set_clear_func(parts, clear_part);
-    return parts;
-}
-
-static RunData *make_whole(GArray *parts)
-{
-    MergePart *first = &g_array_index(parts, MergePart, 0);
-    return parts->len > 1 ? merge_runs(first, parts->len) : g_steal_pointer(&first->run);
-}
-
 /* Several exports in one file merge as they would from several files. */
-static RunData *make_pts_run(PtsFile *file, GError **error)
+static bool add_pts_run(Input *input, GError **error)
 {
-    if (!file->next)
-        return pts_make_run(file, error);
-    g_autoptr(GArray) parts = new_parts();
+    g_autoptr(GPtrArray) parts = new_runs();
     size_t results = 0;
     guint number = 1;
-    for (PtsFile *export = file; export; export = export->next, number++) {
-        g_autoptr(RunData) run = pts_make_run(export, error);
+    for (const PtsFile *export = input->pts; export; export = export->next, number++) {
+        g_autoptr(RunData) run = pts_run_new(export, error);
         if (!run)
-            return NULL;
+            return false;
         if (has_copy(parts, run))
             continue;
         g_autofree char *name = g_strdup_printf("export %u", number);
-        g_array_append_val(parts, ((MergePart){ g_steal_pointer(&run), pts_keep(export, name) }));
+        run->file = run_data_keep(run, name);
+        g_ptr_array_add(parts, g_steal_pointer(&run));
         results += export->results->len;
     }
-    g_autoptr(RunData) whole = make_whole(parts);
-    if (!import_check_width(file->name, whole, error) ||
-        !import_check_cells(file->name, results, whole->configurations->len, error))
-        return NULL;
-    return g_steal_pointer(&whole);
+    RunData *whole = merge_runs(parts);
+    input->runs = new_runs();
+    g_ptr_array_add(input->runs, whole);
+    return limits_check_width(input->pts->name, whole, error) &&
+           limits_check_cells(input->pts->name, results, whole->configurations->len, error);
 }
 
 /* Input, each with its runs. */
-static GArray *read_inputs(const char *const *paths, bool only_newest, GError **error)
+static GPtrArray *read_inputs(const char *const *paths, bool only_newest, GError **error)
 {
-    g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(Input));
-    g_array_set_clear_func(inputs, clear_input);
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(free_input);
     g_autoptr(GPtrArray) files = g_ptr_array_new();
     for (; *paths; paths++) {
-        Input input = { .path = *paths };
-        if (!read_input(&input, only_newest, error))
+        Input *input = g_new0(Input, 1);
+        input->path = *paths;
+        g_ptr_array_add(inputs, input);
+        if (!read_input(input, only_newest, error))
             return NULL;
-        g_array_append_val(inputs, input);
-        for (PtsFile *export = input.pts; export; export = export->next)
+        for (PtsFile *export = input->pts; export; export = export->next)
             g_ptr_array_add(files, export);
     }
     pts_name_results(files);
-    for (guint i = 0; i < inputs->len; i++) {
-        Input *input = &g_array_index(inputs, Input, i);
-        RunData *run = input->pts ? make_pts_run(input->pts, error) : NULL;
-        if (input->pts && !run)
+    for_each(Input, input, inputs) {
+        if (input->pts && !add_pts_run(input, error))
             return NULL;
-        if (run)
-            g_ptr_array_add(input->runs = new_runs(), run);
+        for_each(RunData, run, input->runs)
+            run->file = run_data_keep(run, input->path);
     }
     return g_steal_pointer(&inputs);
 }
 
 GPtrArray *import_file(const char *path, GError **error)
 {
-    g_autoptr(GArray) inputs = read_inputs((const char *[]){ path, NULL }, false, error);
+    g_autoptr(GPtrArray) inputs = read_inputs((const char *[]){ path, NULL }, false, error);
     if (!inputs)
         return NULL;
-    Input *input = &g_array_index(inputs, Input, 0);
+    Input *input = inputs->pdata[0];
     if (input->pts)
-        pts_choose_baseline(input->runs->pdata[0]);
-    for (guint i = 0; i < input->runs->len; i++) {
-        RunData *run = input->runs->pdata[i];
-        run->file = run_data_keep(run, path);
-    }
+        pts_run_choose_baseline(input->runs->pdata[0]);
     runs_sort_by_time(input->runs);
     return g_steal_pointer(&input->runs);
 }
@@ -237,24 +359,24 @@ static char *key_of(const Input *input, const RunData *run)
 static void free_group(gpointer data)
 {
     Group *group = data;
-    g_array_unref(group->parts);
+    g_ptr_array_unref(group->parts);
     g_free(group);
 }
 
-/* The parts of a run with a name join as they do in the store, unless they contradict each other.
- */
+/* The parts of a named run join as they do in the store, unless they contradict each other. */
 static bool join_named_parts(Group *group, const RunData *run)
 {
     if (group->parts->len != 1 || run->source || !run_data_has_own_id(run))
         return false;
-    MergePart *first = &g_array_index(group->parts, MergePart, 0);
-    g_autoptr(Overlap) overlap = overlap_new(first->run, run);
+    RunData *first = group->parts->pdata[0];
+    g_autoptr(Overlap) overlap = overlap_new(first, run);
     if (overlap->conflict)
         return false;
     if (overlap_has_news(overlap)) {
         RunData *joined = overlap_join(overlap);
-        run_data_free(first->run);
-        first->run = joined;
+        joined->file = run_data_keep(joined, first->file);
+        run_data_free(first);
+        group->parts->pdata[0] = joined;
     }
     return true;
 }
@@ -263,38 +385,35 @@ static bool join_named_parts(Group *group, const RunData *run)
 static void sort_into_groups(Input *input, GPtrArray *groups, GHashTable *by_key)
 {
     for (guint i = 0; i < input->runs->len; i++) {
-        char *key = key_of(input, input->runs->pdata[i]);
+        const RunData *run = input->runs->pdata[i];
+        char *key = key_of(input, run);
         Group *group = g_hash_table_lookup(by_key, key);
         if (!group) {
             group = g_new(Group, 1);
-            *group = (Group){ new_parts(), input->pts != NULL };
+            *group = (Group){ new_runs(), input->pts != NULL };
             g_ptr_array_add(groups, group);
         }
         g_hash_table_insert(by_key, key, group);
-        if (has_copy(group->parts, input->runs->pdata[i]) ||
-            join_named_parts(group, input->runs->pdata[i]))
-            continue;
-        const MergePart part = { g_steal_pointer(&input->runs->pdata[i]), input->path };
-        g_array_append_val(group->parts, part);
+        if (!has_copy(group->parts, run) && !join_named_parts(group, run))
+            g_ptr_array_add(group->parts, g_steal_pointer(&input->runs->pdata[i]));
     }
 }
 
 GPtrArray *import_together(const char *const *paths, GError **error)
 {
-    g_autoptr(GArray) inputs = read_inputs(paths, true, error);
+    g_autoptr(GPtrArray) inputs = read_inputs(paths, true, error);
     if (!inputs)
         return NULL;
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < inputs->len; i++)
-        sort_into_groups(&g_array_index(inputs, Input, i), groups, by_key);
+    for_each(Input, input, inputs)
+        sort_into_groups(input, groups, by_key);
 
     GPtrArray *runs = new_runs();
-    for (guint i = 0; i < groups->len; i++) {
-        const Group *group = groups->pdata[i];
-        RunData *run = make_whole(group->parts);
+    for_each(const Group, group, groups) {
+        RunData *run = merge_runs(group->parts);
         if (group->is_of_pts)
-            pts_choose_baseline(run);
+            pts_run_choose_baseline(run);
         g_ptr_array_add(runs, run);
     }
     return runs;

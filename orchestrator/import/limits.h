@@ -1,12 +1,13 @@
-/* What keeps a file of results from taking all memory or time. For import/ alone. */
+/* The limits and the wording that the readers of all formats share. For import/ alone. */
 #pragma once
 
-#include "import/pts.h"
+#include "store/run-data.h"
 
-typedef PtsFile *PtsReader(const char *name, const char *text, GError **error);
+#define EXPECTED_KINDS                                                                             \
+    "expected a vmtax store, samples as CSV, or PTS's composite.xml or an export of it"
+#define NO_DIRECTION "Some rows do not say which is better, so higher is taken to be."
 
-/* Calls the reader, unless the text or what it holds is past a limit. */
-PtsFile *pts_read_within_limits(PtsReader *reader, const char *name, const char *text,
-                                GError **error);
+/* Refuses a run with more configurations than can be compared. `name` is the file's. */
+bool limits_check_width(const char *name, const RunData *run, GError **error);
 /* A comparison has a cell for each result and configuration, whether or not that has a value. */
-bool import_check_cells(const char *name, size_t results, size_t configurations, GError **error);
+bool limits_check_cells(const char *name, size_t results, size_t configurations, GError **error);

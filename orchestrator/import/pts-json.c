@@ -2,22 +2,26 @@
  * PTS's JSON export. From 10.8 it has all that the XML has, and leaves empty members out. Before
  * that it has no systems, titles, versions or directions, only each test's profile and values.
  */
+#include "base/array.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/pattern.h"
-#include "import/formats.h"
+#include "base/source.h"
+#include "import/limits.h"
 #include "import/pts.h"
 
 #include <string.h>
 
+/* The scales of PTS's profiles in which lower is better. */
 #define UNIT_OF_TIME                                                                               \
     "(?i)latency|^(total |average "                                                                \
     ")?((milli|micro|nano)-?seconds?|[mun]?s(ecs?)?|seconds?|minutes|"                             \
     "clocks)\\b"
 
-static const char *text_at(PtsFile *file, const json_t *object, const char *key)
+static const char *text_at(const json_t *object, const char *key)
 {
-    return pts_keep(file, json_string_value(json_object_get(object, key)));
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
 }
 
 static void append_value(GString *text, const json_t *value)
@@ -56,68 +60,58 @@ static const char *items_at(PtsFile *file, const json_t *object, const char *key
 static void read_system(PtsFile *file, const char *name, const json_t *object)
 {
     const PtsSystem system = {
-        .name = pts_keep(file, name),
+        .name = name,
         .hardware = items_at(file, object, "hardware"),
         .software = items_at(file, object, "software"),
-        .security = text_at(file, json_object_get(object, "data"), "security"),
-        .place = "",
+        .security = text_at(json_object_get(object, "data"), "security"),
     };
-    g_array_append_val(file->systems, system);
+    pts_add_system(file, system);
+}
+
+static void read_entries(PtsFile *file, PtsResult *result, const json_t *object,
+                         const char *samples_key)
+{
+    const char *system = NULL;
+    json_t *member = NULL;
+    json_object_foreach(json_object_get(object, "results"), system, member) {
+        const PtsEntry entry = { system, values_at(file, member, "value"),
+                                 values_at(file, member, samples_key),
+                                 text_at(json_object_get(member, "details"), "error"), 1 };
+        pts_add_entry(file, result->entries, entry);
+    }
 }
 
 static void read_result(PtsFile *file, const json_t *object)
 {
     const PtsResult result = {
-        .profile = text_at(file, object, "identifier"),
-        .arguments = text_at(file, object, "arguments"),
-        .title = text_at(file, object, "title"),
+        .profile = text_at(object, "identifier"),
+        .arguments = text_at(object, "arguments"),
+        .title = text_at(object, "title"),
         .version = values_at(file, object, "app_version"),
-        .description = text_at(file, object, "description"),
-        .scale = text_at(file, object, "scale"),
-        .proportion = text_at(file, object, "proportion"),
-        .format = text_at(file, object, "display_format"),
-        .has_parent = *text_at(file, object, "parent"),
-        .entries = g_array_new(false, false, sizeof(PtsEntry)),
+        .description = text_at(object, "description"),
+        .scale = text_at(object, "scale"),
+        .proportion = text_at(object, "proportion"),
+        .format = text_at(object, "display_format"),
+        .has_parent = *text_at(object, "parent"),
     };
-    const char *system = NULL;
-    json_t *member = NULL;
-    json_object_foreach(json_object_get(object, "results"), system, member) {
-        const PtsEntry entry = { pts_keep(file, system), values_at(file, member, "value"),
-                                 values_at(file, member, "raw_values"),
-                                 text_at(file, json_object_get(member, "details"), "error"), 1 };
-        g_array_append_val(result.entries, entry);
-    }
-    pts_add_result(file, result);
+    read_entries(file, pts_add_result(file, result), object, "raw_values");
 }
 
-/* Up to 8.6 the profile is the result's key, and later one of its members. */
-static void read_old_result(PtsFile *file, const char *key, const json_t *object)
+static void read_old_result(PtsFile *file, const char *profile, const json_t *object)
 {
-    const char *profile = key ? pts_keep(file, key) : text_at(file, object, "test");
-    const char *scale = text_at(file, object, "units");
-    PtsResult result = {
-        .profile = profile,
-        .title = "",
-        .version = "",
-        .description = text_at(file, object, "arguments"),
-        .scale = scale,
-        .proportion = pattern_matches(UNIT_OF_TIME, scale) ? "LIB" : "HIB",
-        .format = "",
-        .has_parent = !*profile,
-        .entries = g_array_new(false, false, sizeof(PtsEntry)),
-    };
-    const char *system = NULL;
-    json_t *member = NULL;
-    json_object_foreach(json_object_get(object, "results"), system, member) {
-        const PtsEntry entry = { pts_keep(file, system), values_at(file, member, "value"),
-                                 values_at(file, member, "all_results"), "", 1 };
-        if (pattern_matches("^(PASS|FAIL)", entry.value))
-            result.format = "PASS_FAIL";
-        else if (strchr(entry.value, ','))
-            result.format = "LINE_GRAPH";
-        g_array_append_val(result.entries, entry);
+    PtsResult *result =
+        pts_add_result(file, (PtsResult){ .profile = profile,
+                                          .description = text_at(object, "arguments"),
+                                          .scale = text_at(object, "units") });
+    result->proportion = pattern_matches(UNIT_OF_TIME, result->scale) ? "LIB" : "HIB";
+    result->has_parent = !*profile;
+    read_entries(file, result, object, "all_results");
+    for_each(const PtsEntry, entry, result->entries) {
+        if (pattern_matches("^(PASS|FAIL)", entry->value))
+            result->format = "PASS_FAIL";
+        else if (strchr(entry->value, ','))
+            result->format = "LINE_GRAPH";
     }
-    pts_add_result(file, result);
 }
 
 static bool is_old_export(json_t *results)
@@ -127,47 +121,48 @@ static bool is_old_export(json_t *results)
     return json_object_get(member ? json_object_iter_value(member) : first, "units") != NULL;
 }
 
-static void read_old_results(PtsFile *file, json_t *results)
+static void read_export(PtsFile *file, const json_t *root)
 {
-    file->guesses_directions = true;
+    json_t *results = json_object_get(root, "results");
+    file->title = pts_keep(file, text_at(root, "title"));
+    file->description = pts_keep(file, text_at(root, "description"));
+    file->modified = pts_keep(file, text_at(root, "last_modified"));
+    file->guesses_directions = is_old_export(results);
     const char *key = NULL;
     json_t *member = NULL;
+    if (!file->guesses_directions) {
+        json_object_foreach(json_object_get(root, "systems"), key, member)
+            read_system(file, key, member);
+        json_object_foreach(results, key, member)
+            read_result(file, member);
+        return;
+    }
+    /* Up to 8.6 the profile is the result's key, and later one of its members. */
     json_object_foreach(results, key, member)
         read_old_result(file, key, member);
-    for (size_t i = 0; i < json_array_size(results); i++)
-        read_old_result(file, NULL, json_array_get(results, i));
+    size_t index = 0;
+    json_array_foreach(results, index, member)
+        read_old_result(file, text_at(member, "test"), member);
 }
 
-PtsFile *pts_read_json(const char *name, const char *text, GError **error)
+PtsFile *pts_json_read(const char *name, const char *text, GError **error)
 {
+    if (!pts_check_parts(name, text, (const char *[]){ "{", "[" }, "objects and arrays", error))
+        return NULL;
     json_error_t problem;
     g_autoptr(json_t) root = json_loads(text, 0, &problem);
     if (!root) {
-        refuse_at(name, problem.line, error, "%s; expected the JSON export of PTS",
-                  json_error_code(&problem) == json_error_premature_end_of_input
-                      ? "the file ends early"
-                      : problem.text);
+        bool is_cut = json_error_code(&problem) == json_error_premature_end_of_input;
+        source_refuse(name, problem.line, error, "%s; expected the JSON export of PTS",
+                      is_cut ? "the file ends early" : problem.text);
         return NULL;
     }
-    json_t *results = json_object_get(root, "results");
-    bool is_old = is_old_export(results);
-    if (!is_old && !json_is_object(json_object_get(root, "systems"))) {
+    if (!is_old_export(json_object_get(root, "results")) &&
+        !json_is_object(json_object_get(root, "systems"))) {
         refuse(error, "%s is JSON, but no export of PTS with results; " EXPECTED_KINDS, name);
         return NULL;
     }
     PtsFile *file = pts_file_new(name);
-    file->title = text_at(file, root, "title");
-    file->description = text_at(file, root, "description");
-    file->modified = text_at(file, root, "last_modified");
-    if (is_old) {
-        read_old_results(file, results);
-        return file;
-    }
-    const char *key = NULL;
-    json_t *member = NULL;
-    json_object_foreach(json_object_get(root, "systems"), key, member)
-        read_system(file, key, member);
-    json_object_foreach(results, key, member)
-        read_result(file, member);
+    read_export(file, root);
     return file;
 }

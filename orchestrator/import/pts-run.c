@@ -1,13 +1,19 @@
-/* A PTS file becomes a run without rounds: a visit for each system, an execution for each entry. */
+/*
+ * A PTS file becomes a run without rounds: a visit for each system, an execution for each entry.
+ * Rows that are no measurements are left out and counted. The store knows a file that was imported
+ * before by the hash of its content, so what is hashed here, and in which order, must not change.
+ */
+#include "base/array.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/pattern.h"
-#include "import/dates.h"
-#include "import/formats.h"
-#include "import/numbers.h"
+#include "base/source.h"
+#include "import/fields.h"
+#include "import/limits.h"
 #include "import/pts.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The headings of the rows that PTS and its modules compute, or keep for their own books. */
@@ -15,6 +21,11 @@
     "^((Geometric|Harmonic) Mean Of|Number Of (First|Last) Place|Meta Performance Per|"            \
     "Cost To Run Tests) |( Per |/)(Watt|Dollar)$|"                                                 \
     " Test (Install Time|Install Size|Run Time)( - .*)?( Seconds| sec| Bytes)?$"
+
+/* The names of systems that have their mitigations off. */
+#define UNPROTECTED                                                                                \
+    "(?i)unmitigated|(?<!not )\\bvulnerable|\\b(no|without)[- _]mitigations?\\b|"                  \
+    "\\bmitigations?[- _=:]+(off|disabled)\\b|\\bbaseline\\b"
 
 typedef enum {
     ROW_MEASUREMENT,
@@ -52,7 +63,7 @@ static RowKind kind_of(const PtsFile *file, const PtsResult *result)
         return ROW_PASS_FAIL;
     if (result->entries->len == 0 || (*result->format && !g_str_has_prefix(result->format, "BAR")))
         return ROW_OTHER;
-    if (file->is_from_vmtax || (result->profile && *result->profile))
+    if (file->is_from_vmtax || *result->profile)
         return ROW_MEASUREMENT;
     /* Before 8.6 a test's second metric had no profile either. */
     g_autofree char *heading = pts_result_heading(result);
@@ -65,11 +76,65 @@ static void hash(Builder *builder, const char *const *texts)
         g_checksum_update(builder->content, (const guchar *)*texts, (gssize)strlen(*texts) + 1);
 }
 
+/* Undoes PTS's changes to the kernel's words, but for the commas that it drops. */
+static json_t *read_vulnerabilities(const char *security)
+{
+    g_autoptr(json_t) lines = json_object();
+    g_auto(GStrv) items = g_strsplit(security, " + ", -1);
+    for (char **item = items; *item; item++) {
+        g_autofree char *name = pattern_fetch("^([a-z0-9_]+): ", *item, 1);
+        if (!name)
+            continue;
+        g_autofree char *line =
+            pattern_replace("Mitigation of ", *item + strlen(name) + 2, "Mitigation: ");
+        json_object_set_new(lines, name, json_text(line));
+    }
+    return json_object_size(lines) ? g_steal_pointer(&lines) : NULL;
+}
+
+/* A visit's state as text, or NULL if the system tells nothing of its kernel and CPU. */
+static char *describe(const PtsSystem *system, Place place)
+{
+    g_autofree char *kernel = pattern_fetch("(?:^|, )Kernel: ([^ ,]+)", system->software, 1);
+    g_autofree char *cpu =
+        pattern_fetch("(?:^|, )Processor: (.+?)(?: @ | \\(\\d|, |$)", system->hardware, 1);
+    g_autoptr(json_t) lines = read_vulnerabilities(system->security);
+    VisitState told = { 0 };
+    told.facts[place] =
+        (FactsRecord){ .kernel = kernel, .cpu_model = cpu, .vulnerabilities = { lines } };
+    g_autoptr(json_t) state = json_object();
+    visit_state_write(&told, state);
+    return json_object_size(state) ? json_dumps(state, JSON_COMPACT) : NULL;
+}
+
+/* PTS names a layer unless it is on bare metal. A container hides what is beneath it. */
+static Place place_of(const PtsSystem *system)
+{
+    bool is_bare = pattern_matches("(^|, )OS: ", system->software) &&
+                   !strstr(system->software, "System Layer: ");
+    return is_bare || g_str_equal(system->place, place_names[PLACE_HOST]) ? PLACE_HOST
+                                                                          : PLACE_GUEST;
+}
+
+/* Adds the system's configuration, and the one visit that it stands for. */
+static RunVisit *add_system(RunData *run, const PtsSystem *system)
+{
+    g_autofree char *hardware = pts_plain_spaces(system->hardware);
+    g_autofree char *software = pts_plain_spaces(system->software);
+    g_autofree char *security = pts_plain_spaces(system->security);
+    const PtsSystem plain = { system->name, hardware, software, security, system->place };
+    Place place = place_of(&plain);
+    g_autofree char *text = describe(&plain, place);
+    run_data_add_configuration(run, &(ConfigurationRecord){ system->name, place });
+    return run_data_add_visit(run, &(VisitRecord){ .configuration = system->name, .attempt = 1 },
+                              &(VisitOutcome){ .status = SAMPLE_OK, .state = text, .segment = 1 });
+}
+
 static RunVisit *visit_of(Builder *builder, const PtsSystem *system)
 {
     RunVisit *visit = g_hash_table_lookup(builder->visits, system->name);
     if (!visit) {
-        visit = pts_add_system(builder->run, system);
+        visit = add_system(builder->run, system);
         g_hash_table_insert(builder->visits, (char *)system->name, visit);
     }
     return visit;
@@ -92,7 +157,7 @@ static GArray *uses_of(Builder *builder, const PtsResult *result)
     return uses;
 }
 
-/* The how-manieth use of the result this is by the system, or by any, and at least `lowest`. */
+/* Counts a use of the result by the system, or by any for NULL. The count is at least `lowest`. */
 static guint count_use(GArray *uses, const RunVisit *system, guint lowest)
 {
     guint index = system ? system->configuration->position + 1 : 0;
@@ -103,7 +168,7 @@ static guint count_use(GArray *uses, const RunVisit *system, guint lowest)
     return *use;
 }
 
-/* One in the last digit: old versions cut where later ones round. */
+/* How far a value may be from its samples' mean: one in its last digit, since old PTS truncates. */
 static double rounding_of(const char *number, double value)
 {
     const char *point = strchr(number, '.');
@@ -118,7 +183,7 @@ static bool parse_samples(const char *list, ValueRecord sample, GArray *samples)
 {
     g_autofree char *copy = g_strdup(list);
     for (char *rest = copy; rest;) {
-        if (!number_parse(strsep(&rest, ":"), &sample.value) || sample.value <= 0)
+        if (!field_parse_number(strsep(&rest, ":"), &sample.value) || sample.value <= 0)
             return false;
         g_array_append_val(samples, sample);
     }
@@ -159,9 +224,8 @@ static void add_failure(Builder *builder, const PtsResult *result, const PtsEntr
     g_autofree char *reason =
         g_strconcat(result->metric, *result->metric ? ": " : "",
                     *entry->error ? entry->error : "PTS has no value above 0 for it", NULL);
-    g_autofree char *command = result->profile && *result->profile
-                                   ? g_strjoin(" ", result->profile, result->arguments, NULL)
-                                   : NULL;
+    g_autofree char *command =
+        *result->profile ? g_strjoin(" ", result->profile, result->arguments, NULL) : NULL;
     add_execution(
         builder, result, entry,
         (ExecutionRecord){ .failure = reason, .command = command ? g_strchomp(command) : NULL });
@@ -194,20 +258,20 @@ static bool add_result(Builder *builder, const PtsResult *result, GError **error
     GArray *uses = uses_of(builder, result);
     /* Results with one heading in a text export differ in what it does not show. */
     guint first_use = result->arguments ? 1 : count_use(uses, NULL, 1);
-    for (guint i = 0; i < result->entries->len; i++) {
-        const PtsEntry *entry = &g_array_index(result->entries, PtsEntry, i);
+    for_each(const PtsEntry, entry, result->entries) {
         double value = 0;
-        if (*entry->value && !number_parse(entry->value, &value))
-            return refuse_at(builder->file->name, entry->line, error,
-                             "the value of %.60s cannot be '%.40s'; expected a number such as 12.5",
-                             result->title, entry->value);
+        if (*entry->value && !field_parse_number(entry->value, &value))
+            return source_refuse(
+                builder->file->name, entry->line, error,
+                "the value of %.60s cannot be '%.40s'; expected a number such as 12.5",
+                result->title, entry->value);
         hash(builder, (const char *[]){ entry->system, entry->value, entry->samples, NULL });
         if (value > 0)
             add_value(builder, result, entry, value,
                       count_use(uses, visit_of_entry(builder, entry), first_use));
         else
             add_failure(builder, result, entry);
-        if (!import_check_width(builder->file->name, builder->run, error))
+        if (!limits_check_width(builder->file->name, builder->run, error))
             return false;
     }
     return true;
@@ -263,13 +327,12 @@ static bool build(Builder *builder, GError **error)
     const PtsFile *file = builder->file;
     hash(builder,
          (const char *[]){ file->modified, builder->run->record.emulated ? "e" : "", NULL });
-    for (guint i = 0; i < file->systems->len; i++) {
-        visit_of(builder, &g_array_index(file->systems, PtsSystem, i));
-        if (!import_check_width(file->name, builder->run, error))
+    for_each(const PtsSystem, system, file->systems) {
+        visit_of(builder, system);
+        if (!limits_check_width(file->name, builder->run, error))
             return false;
     }
-    for (guint i = 0; i < file->results->len; i++) {
-        const PtsResult *result = &g_array_index(file->results, PtsResult, i);
+    for_each(const PtsResult, result, file->results) {
         RowKind kind = kind_of(file, result);
         builder->rows[kind]++;
         if (kind == ROW_MEASUREMENT && !add_result(builder, result, error))
@@ -294,9 +357,9 @@ static json_t *describe_rest_of_title(const PtsFile *file)
     return run_spec_write(&(RunSpec){ .rest_of_title = g_strchomp(rest) });
 }
 
-RunData *pts_make_run(const PtsFile *file, GError **error)
+RunData *pts_run_new(const PtsFile *file, GError **error)
 {
-    g_autofree char *started = date_parse(file->modified, ORDER_UNKNOWN, NULL);
+    g_autofree char *started = field_parse_date(file->modified, ORDER_UNKNOWN, NULL);
     g_autoptr(json_t) resolved_study = describe_rest_of_title(file);
     const RunRecord record = {
         .resolved_study = resolved_study,
@@ -321,4 +384,27 @@ RunData *pts_make_run(const PtsFile *file, GError **error)
         .content = content,
     };
     return build(&builder, error) ? g_steal_pointer(&run) : NULL;
+}
+
+static bool has_values(const RunVisit *visit)
+{
+    for_each(const RunExecution, execution, visit->executions)
+        if (execution->status == SAMPLE_OK)
+            return true;
+    return false;
+}
+
+void pts_run_choose_baseline(RunData *run)
+{
+    const char *first = NULL;
+    for_each(const RunVisit, visit, run->visits) {
+        if (run->record.baseline || !has_values(visit))
+            continue;
+        if (!first)
+            first = visit->record.configuration;
+        if (pattern_matches(UNPROTECTED, visit->record.configuration))
+            run->record.baseline = visit->record.configuration;
+    }
+    if (!run->record.baseline)
+        run->record.baseline = first;
 }

@@ -1,10 +1,16 @@
-/* PTS's composite.xml, read as a stream of events: a tree would take most of the time. */
+/*
+ * PTS's composite.xml, read as a stream of events, since a tree of a large file would not fit in
+ * memory. The root holds sections: <Generated>, <System> and <Result>. A result's first <Data>
+ * holds its entries. The children of a section or an entry are its fields, which are gathered until
+ * it closes.
+ */
 #include "base/error.h"
 #include "base/json.h"
-#include "import/formats.h"
+#include "base/source.h"
+#include "import/limits.h"
 #include "import/pts.h"
-#include "study/source.h"
 #include "study/xml-error.h"
+#include "study/xml-shape.h"
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
@@ -13,67 +19,37 @@
 #define ROOT "PhoronixTestSuite"
 /* The parser copies what it is given. */
 #define CHUNK_BYTES 65536
-/* As libxml2 has it for a tree. */
-#define DEEPEST 256
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlParserCtxt, xmlFreeParserCtxt)
 
-/* The root is at 1. A section is a <Result>, a <System> or <Generated>. */
+/* The root is at 1. */
 enum {
     DEPTH_OF_SECTION = 2,
     DEPTH_OF_DATA,
     DEPTH_OF_ENTRY
 };
 
-typedef enum {
-    FIELD_IDENTIFIER,
-    FIELD_VALUE,
-    FIELD_RAW_STRING,
-    FIELD_JSON,
-    FIELD_TITLE,
-    FIELD_APP_VERSION,
-    FIELD_ARGUMENTS,
-    FIELD_DESCRIPTION,
-    FIELD_SCALE,
-    FIELD_PROPORTION,
-    FIELD_DISPLAY_FORMAT,
-    FIELD_PARENT,
-    FIELD_HARDWARE,
-    FIELD_SOFTWARE,
-    FIELD_LAST_MODIFIED,
-    FIELD_TEST_CLIENT,
-    FIELD_COUNT,
-} Field;
-
-static const char *const field_names[FIELD_COUNT] = {
-    "Identifier", "Value",       "RawString",    "JSON",       "Title",         "AppVersion",
-    "Arguments",  "Description", "Scale",        "Proportion", "DisplayFormat", "Parent",
-    "Hardware",   "Software",    "LastModified", "TestClient",
-};
-
-/* A section or an entry, with the text of the first child of each name. */
+/* A section or an entry. Its name and the names of its fields belong to the parser. */
 typedef struct {
-    const char *name; /* the parser's; NULL while none is open */
+    const char *name; /* NULL while none is open */
     int line;
-    GString *texts;            /* one after the other, each with its NUL */
-    gsize starts[FIELD_COUNT]; /* in `texts`; 0 for a child that it lacks */
+    GHashTable *fields; /* a name -> the text of the first child of that name */
 } Element;
 
 typedef struct {
     PtsFile *file;
     xmlParserCtxt *parser;
-    int first_line; /* of the text, that the parser is given */
+    int first_line; /* where in the file the parser starts */
     GError *error;  /* the first */
     int depth;
     Element section;
     Element entry;
-    GString *gathering; /* the texts of the element whose field is open, or NULL */
-    int field_depth;
-    /* Of a result, whose first <Data> alone counts. */
-    bool has_had_data;
+    GString *text; /* since the last field began or ended */
+    /* Of the section. */
+    int data_count;
     bool is_in_data;
-    GArray *entries;     /* PtsEntry */
-    GString *first_json; /* of its first entry */
+    GPtrArray *entries;     /* PtsEntry; NULL before the first */
+    const char *first_json; /* of its first entry */
 } Reading;
 
 static int current_line(const Reading *reading)
@@ -81,138 +57,124 @@ static int current_line(const Reading *reading)
     return reading->first_line - 1 + xmlSAX2GetLineNumber(reading->parser);
 }
 
-static void open_element(Reading *reading, Element *element, const char *name)
+static const char *field(const Element *element, const char *name)
 {
-    *element = (Element){
-        .name = name,
-        .line = current_line(reading),
-        .texts = g_string_append_c(g_string_truncate(element->texts, 0), '\0'),
-    };
-}
-
-static void open_field(Reading *reading, Element *element, const char *name)
-{
-    Field field = 0;
-    while (field < FIELD_COUNT && strcmp(field_names[field], name) != 0)
-        field++;
-    if (field == FIELD_COUNT || element->starts[field])
-        return;
-    element->starts[field] = element->texts->len;
-    reading->gathering = element->texts;
-    reading->field_depth = reading->depth;
-}
-
-static const char *text_of(const Element *element, Field field)
-{
-    char *text = element->texts->str + element->starts[field];
-    while (g_ascii_isspace(*text))
-        text++;
-    return g_strchomp(text);
-}
-
-static const char *field(Reading *reading, const Element *element, Field which)
-{
-    return pts_keep(reading->file, text_of(element, which));
+    const char *text = g_hash_table_lookup(element->fields, name);
+    return text ? text : "";
 }
 
 static const char *json_field(Reading *reading, const char *text, const char *key)
 {
-    g_autoptr(json_t) json = *text && strstr(text, key) ? json_loads(text, 0, NULL) : NULL;
+    g_autoptr(json_t) json = strstr(text, key) ? json_loads(text, 0, NULL) : NULL;
     return pts_keep(reading->file, json_string_value(json_object_get(json, key)));
 }
 
-/* vmtax's export has in some JSON the names that an element cannot hold. */
+/* Names that XML cannot hold are in a JSON field of vmtax's own export, as "vmtax-NAME". */
 static const char *name_field(Reading *reading, const Element *element, const char *json,
-                              Field which)
+                              const char *name)
 {
-    g_autofree char *key = *json ? g_strconcat("vmtax-", field_names[which], NULL) : NULL;
-    const char *exact = key ? json_field(reading, json, key) : "";
-    return *exact ? exact : field(reading, element, which);
+    g_autofree char *key = g_strconcat("vmtax-", name, NULL);
+    const char *exact = json_field(reading, json, key);
+    return *exact ? exact : field(element, name);
 }
 
 static const char *system_name(Reading *reading, const Element *element)
 {
-    const char *name = name_field(reading, element, text_of(element, FIELD_JSON), FIELD_IDENTIFIER);
-    if (!*name && !reading->error)
-        refuse_at(reading->file->name, element->line, &reading->error,
-                  "this <%s> names no system; expected an <Identifier>", element->name);
+    const char *name = name_field(reading, element, field(element, "JSON"), "Identifier");
+    if (!*name)
+        source_refuse(reading->file->name, element->line, &reading->error,
+                      "this <%s> names no system; expected an <Identifier>", element->name);
     return name;
 }
 
 static void read_system(Reading *reading, const Element *element)
 {
-    const char *json = text_of(element, FIELD_JSON);
+    const char *json = field(element, "JSON");
     const PtsSystem system = {
         .name = system_name(reading, element),
-        .hardware = field(reading, element, FIELD_HARDWARE),
-        .software = field(reading, element, FIELD_SOFTWARE),
+        .hardware = field(element, "Hardware"),
+        .software = field(element, "Software"),
         .security = json_field(reading, json, "security"),
         .place = json_field(reading, json, "vmtax-place"),
     };
     if (g_str_equal(json_field(reading, json, "vmtax-role"), "baseline"))
-        reading->file->baseline = system.name;
+        reading->file->baseline = pts_keep(reading->file, system.name);
     const char *title = json_field(reading, json, "vmtax-Title");
     if (*title)
         reading->file->title = title;
-    g_array_append_val(reading->file->systems, system);
+    pts_add_system(reading->file, system);
 }
 
 static void read_entry(Reading *reading, const Element *element)
 {
-    const char *json = text_of(element, FIELD_JSON);
-    /* Numbers hardly repeat, so they are not looked for among the file's texts. */
-    GStringChunk *strings = reading->file->strings;
+    const char *json = field(element, "JSON");
     const PtsEntry entry = {
         .system = system_name(reading, element),
-        .value = g_string_chunk_insert(strings, text_of(element, FIELD_VALUE)),
-        .samples = g_string_chunk_insert(strings, text_of(element, FIELD_RAW_STRING)),
+        .value = field(element, "Value"),
+        .samples = field(element, "RawString"),
         .error = json_field(reading, json, "error"),
         .line = element->line,
     };
-    if (reading->entries->len == 0)
-        g_string_assign(reading->first_json, json);
-    g_array_append_val(reading->entries, entry);
+    if (!reading->entries) {
+        reading->entries = g_ptr_array_new_with_free_func(g_free);
+        reading->first_json = pts_keep(reading->file, json);
+    }
+    pts_add_entry(reading->file, reading->entries, entry);
 }
 
 static void read_result(Reading *reading, const Element *element)
 {
-    const char *json = reading->entries->len ? reading->first_json->str : "";
-    PtsResult result = {
-        .profile = field(reading, element, FIELD_IDENTIFIER),
-        .arguments = field(reading, element, FIELD_ARGUMENTS),
-        .title = name_field(reading, element, json, FIELD_TITLE),
-        .version = name_field(reading, element, json, FIELD_APP_VERSION),
-        .description = name_field(reading, element, json, FIELD_DESCRIPTION),
-        .scale = name_field(reading, element, json, FIELD_SCALE),
-        .proportion = field(reading, element, FIELD_PROPORTION),
-        .format = field(reading, element, FIELD_DISPLAY_FORMAT),
-        .has_parent = *text_of(element, FIELD_PARENT),
-        .entries = g_array_new(false, false, sizeof(PtsEntry)),
+    const char *json = reading->entries ? reading->first_json : "";
+    const PtsResult result = {
+        .profile = field(element, "Identifier"),
+        .arguments = field(element, "Arguments"),
+        .title = name_field(reading, element, json, "Title"),
+        .version = name_field(reading, element, json, "AppVersion"),
+        .description = name_field(reading, element, json, "Description"),
+        .scale = name_field(reading, element, json, "Scale"),
+        .proportion = field(element, "Proportion"),
+        .format = field(element, "DisplayFormat"),
+        .has_parent = *field(element, "Parent"),
+        .entries = g_steal_pointer(&reading->entries),
     };
-    g_array_append_vals(result.entries, reading->entries->data, reading->entries->len);
     pts_add_result(reading->file, result);
 }
 
 static void read_section(Reading *reading, const Element *element)
 {
+    PtsFile *file = reading->file;
     const char *name = element->name;
     if (g_str_equal(name, "Result")) {
         read_result(reading, element);
     } else if (g_str_equal(name, "System")) {
         read_system(reading, element);
     } else if (g_str_equal(name, "Generated")) {
-        reading->file->title = field(reading, element, FIELD_TITLE);
-        reading->file->description = field(reading, element, FIELD_DESCRIPTION);
-        reading->file->modified = field(reading, element, FIELD_LAST_MODIFIED);
-        reading->file->is_from_vmtax =
-            g_str_has_prefix(text_of(element, FIELD_TEST_CLIENT), "vmtax ");
+        file->title = pts_keep(file, field(element, "Title"));
+        file->description = pts_keep(file, field(element, "Description"));
+        file->modified = pts_keep(file, field(element, "LastModified"));
+        file->is_from_vmtax = g_str_has_prefix(field(element, "TestClient"), "vmtax ");
     } else if (g_strv_contains((const char *[]){ "Benchmark", "TestProfile", "Execute", NULL },
                                name)) {
-        refuse_at(reading->file->name, element->line, &reading->error,
-                  "<%s> belongs to a profile, a suite or a very old PTS; expected the "
-                  "composite.xml of PTS 5 or later",
-                  name);
+        source_refuse(file->name, element->line, &reading->error,
+                      "<%s> belongs to a profile, a suite or a very old PTS; expected the "
+                      "composite.xml of PTS 5 or later",
+                      name);
     }
+}
+
+static void open_element(Reading *reading, Element *element, const char *name)
+{
+    element->name = name;
+    element->line = current_line(reading);
+    g_hash_table_remove_all(element->fields);
+}
+
+/* The section or entry that has its fields at the present depth, or NULL. */
+static Element *owner_of_field(Reading *reading)
+{
+    if (reading->depth == DEPTH_OF_SECTION + 1 && !reading->is_in_data)
+        return &reading->section;
+    return reading->depth == DEPTH_OF_ENTRY + 1 && reading->entry.name ? &reading->entry : NULL;
 }
 
 static void enter(Reading *reading, const char *name)
@@ -220,27 +182,24 @@ static void enter(Reading *reading, const char *name)
     int depth = reading->depth;
     if (depth == DEPTH_OF_SECTION) {
         open_element(reading, &reading->section, name);
-        reading->has_had_data = false;
-        g_array_set_size(reading->entries, 0);
+        reading->data_count = 0;
     } else if (depth == DEPTH_OF_DATA && g_str_equal(name, "Data")) {
         reading->is_in_data =
-            !reading->has_had_data && g_str_equal(reading->section.name, "Result");
-        reading->has_had_data = true;
-    } else if (depth == DEPTH_OF_SECTION + 1) {
-        open_field(reading, &reading->section, name);
+            ++reading->data_count == 1 && g_str_equal(reading->section.name, "Result");
     } else if (depth == DEPTH_OF_ENTRY && reading->is_in_data && g_str_equal(name, "Entry")) {
         open_element(reading, &reading->entry, name);
-    } else if (depth == DEPTH_OF_ENTRY + 1 && reading->entry.name) {
-        open_field(reading, &reading->entry, name);
+    } else if (owner_of_field(reading)) {
+        g_string_truncate(reading->text, 0);
     }
 }
 
-static void leave(Reading *reading)
+static void leave(Reading *reading, const char *name)
 {
     int depth = reading->depth;
-    if (reading->gathering && depth == reading->field_depth) {
-        g_string_append_c(reading->gathering, '\0');
-        reading->gathering = NULL;
+    Element *owner = owner_of_field(reading);
+    if (owner && !g_hash_table_contains(owner->fields, name)) {
+        g_hash_table_insert(owner->fields, (char *)name, g_strstrip(g_strdup(reading->text->str)));
+        g_string_truncate(reading->text, 0);
     } else if (depth == DEPTH_OF_ENTRY && reading->entry.name) {
         read_entry(reading, &reading->entry);
         reading->entry.name = NULL;
@@ -257,27 +216,27 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix G
                      int default_count G_GNUC_UNUSED, const xmlChar **attributes G_GNUC_UNUSED)
 {
     Reading *reading = context;
-    if (++reading->depth > DEEPEST && !reading->error)
-        refuse_at(reading->file->name, current_line(reading), &reading->error,
-                  "elements are nested more than %d deep; expected PTS's composite.xml", DEEPEST);
+    if (++reading->depth > XML_DEEPEST && !reading->error)
+        source_refuse(reading->file->name, current_line(reading), &reading->error,
+                      "elements are nested more than %d deep; expected PTS's composite.xml",
+                      XML_DEEPEST);
     if (!reading->error)
         enter(reading, (const char *)name);
 }
 
-static void on_end(void *context, const xmlChar *name G_GNUC_UNUSED,
-                   const xmlChar *prefix G_GNUC_UNUSED, const xmlChar *uri G_GNUC_UNUSED)
+static void on_end(void *context, const xmlChar *name, const xmlChar *prefix G_GNUC_UNUSED,
+                   const xmlChar *uri G_GNUC_UNUSED)
 {
     Reading *reading = context;
     if (!reading->error)
-        leave(reading);
+        leave(reading, (const char *)name);
     reading->depth--;
 }
 
 static void on_text(void *context, const xmlChar *text, int length)
 {
     Reading *reading = context;
-    if (reading->gathering)
-        g_string_append_len(reading->gathering, (const char *)text, length);
+    g_string_append_len(reading->text, (const char *)text, length);
 }
 
 static void on_error(void *context, XmlError *cause)
@@ -285,9 +244,9 @@ static void on_error(void *context, XmlError *cause)
     Reading *reading = context;
     const char *message = cause->message ? cause->message : "";
     if (!reading->error && cause->level >= XML_ERR_ERROR)
-        refuse_at(reading->file->name, reading->first_line - 1 + MAX(cause->line, 1),
-                  &reading->error, "expected well-formed XML (%.*s)", (int)strcspn(message, "\n"),
-                  message);
+        source_refuse(reading->file->name, reading->first_line - 1 + MAX(cause->line, 1),
+                      &reading->error, "expected well-formed XML (%.*s)",
+                      (int)strcspn(message, "\n"), message);
 }
 
 /* Past white space, comments and instructions, the declaration among them. */
@@ -295,11 +254,9 @@ static const char *skip_prolog(const char *text)
 {
     for (;;) {
         text += strspn(text, " \t\n");
-        const char *closing = g_str_has_prefix(text, "<?")     ? "?>"
-                              : g_str_has_prefix(text, "<!--") ? "-->"
-                                                               : NULL;
-        if (!closing)
+        if (!g_str_has_prefix(text, "<?") && !g_str_has_prefix(text, "<!--"))
             return text;
+        const char *closing = text[1] == '?' ? "?>" : "-->";
         const char *end = strstr(text, closing);
         text = end ? end + strlen(closing) : text + strlen(text);
     }
@@ -310,15 +267,17 @@ static bool check_outline(const char *name, const char *text, const char *root, 
     int line = source_line(text, root);
     size_t length = strcspn(root, " \t\n/>");
     if (g_ascii_strncasecmp(root, "<!DOCTYPE", strlen("<!DOCTYPE")) == 0)
-        return refuse_at(name, line, error,
-                         "a DOCTYPE is not allowed; expected PTS's composite.xml, which has none");
+        return source_refuse(
+            name, line, error,
+            "a DOCTYPE is not allowed; expected PTS's composite.xml, which has none");
     if (root[length] && (length != strlen("<" ROOT) || !g_str_has_prefix(root, "<" ROOT)))
-        return refuse_at(name, line, error, "this is XML with %.*s>, not results; " EXPECTED_KINDS,
-                         (int)MIN(length, 40), root);
+        return source_refuse(name, line, error,
+                             "this is XML with %.*s>, not results; " EXPECTED_KINDS,
+                             (int)MIN(length, 40), root);
     const char *closing = g_strrstr(root, "</" ROOT);
     return (closing && strchr(closing, '>')) || g_str_has_prefix(root, "<" ROOT "/>") ||
-           refuse_at(name, source_line(text, root + strlen(root)), error,
-                     "the file ends early, without </" ROOT ">; copy it again");
+           source_refuse(name, source_line(text, root + strlen(root)), error,
+                         "the file ends early, without </" ROOT ">; copy it again");
 }
 
 /* The parser starts at the root, so it never meets a DOCTYPE, and knows no entity to load. */
@@ -345,25 +304,27 @@ static void parse(Reading *reading, const char *root)
         refuse(&reading->error, "%s is not well-formed XML", reading->file->name);
 }
 
-PtsFile *pts_read_xml(const char *name, const char *text, GError **error)
+PtsFile *pts_xml_read(const char *name, const char *text, GError **error)
 {
     const char *root = skip_prolog(text);
-    if (!check_outline(name, text, root, error))
+    if (!xml_check_shape(name, text, error) ||
+        !pts_check_parts(name, text, (const char *[]){ "<Result", "<Entry" }, "results and entries",
+                         error) ||
+        !check_outline(name, text, root, error))
         return NULL;
     g_autoptr(PtsFile) file = pts_file_new(name);
-    g_autoptr(GString) section_texts = g_string_new(NULL);
-    g_autoptr(GString) entry_texts = g_string_new(NULL);
-    g_autoptr(GString) first_json = g_string_new(NULL);
-    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(PtsEntry));
+    g_autoptr(GHashTable) of_section = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) of_entry = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GString) gathered = g_string_new(NULL);
     Reading reading = {
         .file = file,
         .first_line = source_line(text, root),
-        .section.texts = section_texts,
-        .entry.texts = entry_texts,
-        .entries = entries,
-        .first_json = first_json,
+        .section.fields = of_section,
+        .entry.fields = of_entry,
+        .text = gathered,
     };
     parse(&reading, root);
+    g_clear_pointer(&reading.entries, g_ptr_array_unref);
     if (!reading.error)
         return g_steal_pointer(&file);
     g_propagate_error(error, reading.error);

@@ -1,13 +1,22 @@
-/* A PTS file in memory, and the names of its results. */
+/* A PTS file in memory: how the readers build it, its limits, and the names of its results. */
 #include "import/pts.h"
 
+#include "base/array.h"
+#include "base/error.h"
 #include "base/pattern.h"
+#include "import/limits.h"
 
 #include <string.h>
 
-static void clear_result(gpointer data)
+#define MOST_PARTS 1000000
+#define MOST_SAMPLES 5000000
+#define LONGEST_READING_S 3
+
+static void free_result(gpointer data)
 {
-    g_array_unref(((PtsResult *)data)->entries);
+    PtsResult *result = data;
+    g_ptr_array_unref(result->entries);
+    g_free(result);
 }
 
 PtsFile *pts_file_new(const char *name)
@@ -17,11 +26,11 @@ PtsFile *pts_file_new(const char *name)
         .title = "",
         .description = "",
         .modified = "",
-        .systems = g_array_new(false, false, sizeof(PtsSystem)),
-        .results = g_array_new(false, false, sizeof(PtsResult)),
+        .systems = g_ptr_array_new_with_free_func(g_free),
+        .results = g_ptr_array_new_with_free_func(free_result),
         .strings = g_string_chunk_new(4096),
+        .deadline = clock() + LONGEST_READING_S * CLOCKS_PER_SEC,
     };
-    g_array_set_clear_func(file->results, clear_result);
     file->name = pts_keep(file, name);
     return file;
 }
@@ -30,8 +39,8 @@ void pts_file_free(PtsFile *file)
 {
     if (!file)
         return;
-    g_array_unref(file->systems);
-    g_array_unref(file->results);
+    g_ptr_array_unref(file->systems);
+    g_ptr_array_unref(file->results);
     g_string_chunk_free(file->strings);
     pts_file_free(file->next);
     g_free(file);
@@ -42,16 +51,108 @@ const char *pts_keep(PtsFile *file, const char *text)
     return text ? g_string_chunk_insert_const(file->strings, text) : "";
 }
 
+static void keep_each(PtsFile *file, const char **const *texts)
+{
+    for (; *texts; texts++)
+        **texts = pts_keep(file, **texts);
+}
+
+void pts_add_system(PtsFile *file, PtsSystem system)
+{
+    keep_each(file, (const char **[]){ &system.name, &system.hardware, &system.software,
+                                       &system.security, &system.place, NULL });
+    g_ptr_array_add(file->systems, g_memdup2(&system, sizeof system));
+}
+
+PtsResult *pts_add_result(PtsFile *file, PtsResult result)
+{
+    keep_each(file, (const char **[]){ &result.profile, &result.title, &result.version,
+                                       &result.description, &result.scale, &result.proportion,
+                                       &result.format, NULL });
+    if (result.arguments)
+        result.arguments = pts_keep(file, result.arguments);
+    if (!*result.title)
+        result.title = *result.profile ? result.profile : "untitled";
+    if (!result.entries)
+        result.entries = g_ptr_array_new_with_free_func(g_free);
+    PtsResult *added = g_memdup2(&result, sizeof result);
+    g_ptr_array_add(file->results, added);
+    return added;
+}
+
+void pts_add_entry(PtsFile *file, GPtrArray *entries, PtsEntry entry)
+{
+    keep_each(file,
+              (const char **[]){ &entry.system, &entry.value, &entry.samples, &entry.error, NULL });
+    g_ptr_array_add(entries, g_memdup2(&entry, sizeof entry));
+}
+
 char *pts_plain_spaces(const char *text)
 {
     return pattern_replace("\\xc2\\xa0|\\xe2\\x80\\xaf", text, " ");
 }
 
-void pts_add_result(PtsFile *file, PtsResult result)
+static size_t count_text(const char *text, const char *wanted)
 {
-    if (!*result.title)
-        result.title = result.profile && *result.profile ? result.profile : "untitled";
-    g_array_append_val(file->results, result);
+    size_t count = 0;
+    for (; (text = strstr(text, wanted)); text++)
+        count++;
+    return count;
+}
+
+bool pts_check_parts(const char *name, const char *text, const char *const marks[2],
+                     const char *parts, GError **error)
+{
+    return count_text(text, marks[0]) + count_text(text, marks[1]) <= MOST_PARTS ||
+           refuse(error, "%s has more than the limit of %d %s; split it", name, MOST_PARTS, parts);
+}
+
+bool pts_check_time(const PtsFile *file, GError **error)
+{
+    return clock() <= file->deadline ||
+           refuse(error,
+                  "%s takes more than the limit of %d s to read as an export of PTS; use "
+                  "its composite.xml",
+                  file->name, LONGEST_READING_S);
+}
+
+static size_t total_length(const char *const *texts)
+{
+    size_t length = 0;
+    for (; *texts; texts++)
+        length += strlen(*texts);
+    return length;
+}
+
+bool pts_check_content(const PtsFile *file, GError **error)
+{
+    g_autoptr(GHashTable) systems = g_hash_table_new(g_str_hash, g_str_equal);
+    size_t samples = 0;
+    size_t longest = 0;
+    for_each(const PtsSystem, system, file->systems) {
+        size_t length = total_length((const char *[]){ system->name, system->hardware,
+                                                       system->software, system->security, NULL });
+        longest = MAX(longest, length);
+        g_hash_table_add(systems, (char *)system->name);
+    }
+    for_each(const PtsResult, result, file->results) {
+        size_t length = total_length(
+            (const char *[]){ result->title, result->version, result->description, result->scale,
+                              result->proportion, result->profile, result->arguments, NULL });
+        longest = MAX(longest, length);
+        for_each(const PtsEntry, entry, result->entries) {
+            samples += 1 + count_text(entry->samples, ":");
+            if (g_hash_table_add(systems, (char *)entry->system))
+                longest = MAX(longest, strlen(entry->system));
+        }
+    }
+    if (longest > PTS_LONGEST_NAMES_KIB << 10)
+        return refuse(error, "%s describes a system or a result in more than the limit of %d KiB",
+                      file->name, PTS_LONGEST_NAMES_KIB);
+    if (samples > MOST_SAMPLES)
+        return refuse(error, "%s has more than the limit of %d samples; split it", file->name,
+                      MOST_SAMPLES);
+    return limits_check_cells(file->name, file->results->len, g_hash_table_size(systems), error);
 }
 
 char *pts_result_heading(const PtsResult *result)
@@ -61,8 +162,12 @@ char *pts_result_heading(const PtsResult *result)
     return g_strstrip(pattern_replace("[ \\t\\n]{2,}|[\\t\\n]", joined, " "));
 }
 
+/*
+ * A result's metric is its description. Where results of one heading differ in their arguments or
+ * their profile, the metric ends with these, so that they are not compared.
+ */
 typedef struct {
-    GHashTable *by_heading; /* -> a PtsResult not from a text export; NULL without such an export */
+    GHashTable *by_heading; /* a heading -> a PtsResult that has arguments */
     GHashTable *arguments;  /* a name -> the arguments of all its results, or `differing` */
     GHashTable *profiles;   /* likewise, for a name with its arguments */
 } Naming;
@@ -99,8 +204,7 @@ static void note_result(Naming *naming, PtsFile *file, PtsResult *result)
     note(naming->arguments, name, result->arguments);
     if (*result->profile)
         note(naming->profiles, invocation, profile_of(file, result));
-    if (naming->by_heading)
-        g_hash_table_insert(naming->by_heading, pts_result_heading(result), result);
+    g_hash_table_insert(naming->by_heading, pts_result_heading(result), result);
 }
 
 /* A text export only hints at where a title ends, and XML beside it knows. */
@@ -116,7 +220,7 @@ static void adopt_borders(const Naming *naming, PtsFile *file, PtsResult *result
     result->scale = pts_keep(file, exact->scale);
 }
 
-static void name_result(Naming *naming, PtsFile *file, PtsResult *result)
+static void name_result(const Naming *naming, PtsFile *file, PtsResult *result)
 {
     if (!result->arguments) {
         adopt_borders(naming, file, result);
@@ -133,33 +237,16 @@ static void name_result(Naming *naming, PtsFile *file, PtsResult *result)
     result->metric = pts_keep(file, metric->str);
 }
 
-static void for_each_result(const GPtrArray *files, Naming *naming,
-                            void (*take)(Naming *naming, PtsFile *file, PtsResult *result))
-{
-    for (guint i = 0; i < files->len; i++) {
-        PtsFile *file = files->pdata[i];
-        for (guint j = 0; j < file->results->len; j++)
-            take(naming, file, &g_array_index(file->results, PtsResult, j));
-    }
-}
-
-static bool has_export(const GPtrArray *files)
-{
-    for (guint i = 0; i < files->len; i++) {
-        const GArray *results = ((const PtsFile *)files->pdata[i])->results;
-        for (guint j = 0; j < results->len; j++)
-            if (!g_array_index(results, PtsResult, j).arguments)
-                return true;
-    }
-    return false;
-}
-
 void pts_name_results(const GPtrArray *files)
 {
     g_autoptr(GHashTable) by_heading = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) arguments = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) profiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Naming naming = { has_export(files) ? by_heading : NULL, arguments, profiles };
-    for_each_result(files, &naming, note_result);
-    for_each_result(files, &naming, name_result);
+    Naming naming = { by_heading, arguments, profiles };
+    for_each(PtsFile, file, files)
+        for_each(PtsResult, result, file->results)
+            note_result(&naming, file, result);
+    for_each(PtsFile, file, files)
+        for_each(PtsResult, result, file->results)
+            name_result(&naming, file, result);
 }

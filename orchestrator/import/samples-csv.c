@@ -1,12 +1,14 @@
-/* Rows become runs. A run has a visit for each round and configuration, and one for its void rows.
+/*
+ * Samples as CSV become runs. A run has a visit for each round and configuration, and a second for
+ * the void rows of that. The rows are read twice: first to learn how the file writes numbers, dates
+ * and rounds, and then for their content.
  */
 #include "base/error.h"
 #include "base/json.h"
-#include "import/csv-reader.h"
-#include "import/formats.h"
+#include "base/source.h"
+#include "import/fields.h"
 #include "import/limits.h"
-#include "import/samples-row.h"
-#include "study/source.h"
+#include "import/samples.h"
 
 #include <limits.h>
 #include <string.h>
@@ -29,7 +31,8 @@ typedef struct {
     GPtrArray *runs;    /* RunData, in the order of their first rows */
     GHashTable *drafts; /* a key -> Draft */
     const char *name;
-    Habits habits;
+    Dialect dialect;
+    GHashTable *times;     /* for samples-row.c */
     GHashTable *spellings; /* a column and a name in lower case -> the name as it first came */
     bool counts_from_zero;
 } Reading;
@@ -60,7 +63,7 @@ static Draft *start_run(Reading *reading, const SampleRow *row)
         .uuid = is_uuid ? id : NULL,
         .label = is_uuid ? NULL : id,
         .host_name = row->text[COLUMN_HOST],
-        .started = *row->time ? row->time : NULL,
+        .started = row->time,
         .study = row->text[COLUMN_STUDY],
         .image_hash = row->text[COLUMN_IMAGE],
         .software = software,
@@ -71,6 +74,7 @@ static Draft *start_run(Reading *reading, const SampleRow *row)
     draft->visits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     draft->results = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     draft->content = g_checksum_new(G_CHECKSUM_SHA256);
+    /* The baseline comes first, if the run's first row names it. */
     if (row->text[COLUMN_BASELINE])
         run_data_add_configuration(draft->run,
                                    &(ConfigurationRecord){ .name = row->text[COLUMN_BASELINE] });
@@ -119,7 +123,7 @@ static void note_of_run(RunData *run, const SampleRow *row)
     record->emulated |= row->emulated;
     if (!record->baseline && row->text[COLUMN_BASELINE])
         record->baseline = run_data_keep(run, row->text[COLUMN_BASELINE]);
-    if (*row->time && (!record->started || strcmp(row->time, record->started) < 0))
+    if (row->time && (!record->started || strcmp(row->time, record->started) < 0))
         record->started = run_data_keep(run, row->time);
     bool is_loss =
         row->status != SAMPLE_OK && g_strcmp0(row->text[COLUMN_STATUS], "superseded") != 0;
@@ -129,7 +133,7 @@ static void note_of_run(RunData *run, const SampleRow *row)
         run_data_add_warning(run, NO_DIRECTION);
 }
 
-/* Names may differ in nothing else, but more likely one was mistyped. */
+/* Two names that differ only in letter case may be meant, but more likely one was mistyped. */
 static void warn_of_case(Reading *reading, RunData *run, Column kind, const char *name, int line)
 {
     g_autofree char *normal = g_utf8_normalize(or_empty(name), -1, G_NORMALIZE_ALL);
@@ -138,15 +142,14 @@ static void warn_of_case(Reading *reading, RunData *run, Column kind, const char
     const char *first = g_hash_table_lookup(reading->spellings, key);
     if (!name || g_strcmp0(first, name) == 0 || (first && !*first))
         return;
-    g_autofree char *warning =
-        first
-            ? g_strdup_printf("Line %d has the %s '%s', which is kept apart from '%s' though they "
-                              "differ only in letter case, spaces or encoding.",
-                              line, column_names[kind], name, first)
-            : NULL;
-    if (warning)
+    if (first) {
+        g_autofree char *warning =
+            g_strdup_printf("Line %d has the %s '%s', which is kept apart from '%s' though they "
+                            "differ only in letter case, spaces or encoding.",
+                            line, column_names[kind], name, first);
         run_data_add_warning(run, warning);
-    /* Once is enough. */
+    }
+    /* An empty spelling marks a name that has had its warning. */
     g_hash_table_insert(reading->spellings, g_steal_pointer(&key), g_strdup(first ? "" : name));
 }
 
@@ -169,8 +172,8 @@ static bool check_size(const Reading *reading, Draft *draft, const SampleRow *ro
         return refuse(error, "the file has more than the limit of %d runs; split it", MOST_RUNS);
     if (draft->run->counter_names->len > MOST_COUNTERS)
         return refuse(error, "the run has more than the limit of %d counters", MOST_COUNTERS);
-    return import_check_width("the file", draft->run, error) &&
-           import_check_cells("the file", g_hash_table_size(draft->results),
+    return limits_check_width("the file", draft->run, error) &&
+           limits_check_cells("the file", g_hash_table_size(draft->results),
                               draft->run->configurations->len, error);
 }
 
@@ -193,7 +196,7 @@ static void hash_row(GChecksum *content, const SampleRow *row)
 
 static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
 {
-    if (!sample_row_read(row, &reading->habits, error))
+    if (!sample_row_read(row, &reading->dialect, reading->times, error))
         return false;
     Draft *draft = draft_of(reading, row);
     check_spellings(reading, draft->run, row, line);
@@ -216,17 +219,14 @@ static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
     return check_size(reading, draft, row, error);
 }
 
-static bool survey_row(Reading *reading, SampleRow *row, int line G_GNUC_UNUSED,
-                       GError **error G_GNUC_UNUSED)
+static void survey_row(Reading *reading, const SampleRow *row)
 {
     const char *round = row->text[COLUMN_ROUND];
     reading->counts_from_zero |= round && !round[strspn(round, "+0.,")];
-    habits_learn(&reading->habits, row);
-    return true;
+    sample_row_survey(row, &reading->dialect, reading->times);
 }
 
-/* A reader at the line that names most of the required columns, with the separator that shows it.
- */
+/* Sets a reader at the line that names most of the required columns, and says how many it names. */
 static int find_header(const char *text, CsvReader *found)
 {
     int best = 0;
@@ -237,8 +237,8 @@ static int find_header(const char *text, CsvReader *found)
         tried += alone[strspn(alone, SEPARATORS " ")] != '\0';
         for (const char *separator = SEPARATORS; *separator; separator++) {
             g_auto(GStrv) fields =
-                csv_read_row(&(CsvReader){ .next = alone, .separator = *separator }, NULL);
-            int score = fields ? header_score(fields) : 0;
+                fields_read_row(&(CsvReader){ .next = alone, .separator = *separator }, NULL);
+            int score = fields ? sample_header_score(fields) : 0;
             if (score > best)
                 *found = (CsvReader){ .next = text, .separator = *separator, .next_line = line };
             best = MAX(best, score);
@@ -271,12 +271,12 @@ static bool mentions_required_columns(const char *line)
 static bool refuse_header(const char *name, int number, const char *line, GError **error)
 {
     if (strlen(line) > LONGEST_HEADER_KIB << 10)
-        return refuse_at(name, number, error, "the header is longer than the limit of %d KiB",
-                         LONGEST_HEADER_KIB);
-    return refuse_at(name, number, error,
-                     "the header has more than the limit of %d lines above it, or %d with the "
-                     "empty ones; remove them",
-                     MOST_TITLE_LINES - 1, MOST_LINES_ABOVE - 1);
+        return source_refuse(name, number, error, "the header is longer than the limit of %d KiB",
+                             LONGEST_HEADER_KIB);
+    return source_refuse(name, number, error,
+                         "the header has more than the limit of %d lines above it, or %d with the "
+                         "empty ones; remove them",
+                         MOST_TITLE_LINES - 1, MOST_LINES_ABOVE - 1);
 }
 
 /* For a text in which find_header() found none: refuses it if a limit is the reason. */
@@ -290,10 +290,10 @@ static bool check_no_header(const char *name, const char *text, GError **error)
             continue;
         g_autoptr(GError) problem = NULL;
         CsvReader reader = { .next = line, .separator = commonest_separator(line) };
-        g_auto(GStrv) fields = csv_read_row(&reader, &problem);
+        g_auto(GStrv) fields = fields_read_row(&reader, &problem);
         if (problem)
-            return refuse_at(name, number, error, "%s", problem->message);
-        if (fields && header_score(fields) > COLUMN_VALUE)
+            return source_refuse(name, number, error, "%s", problem->message);
+        if (fields && sample_header_score(fields) > COLUMN_VALUE)
             return refuse_header(name, number, line, error);
     }
     return true;
@@ -305,32 +305,33 @@ bool samples_csv_has_header(const char *text)
     return find_header(text, &reader) > COLUMN_VALUE;
 }
 
-/* Files that were joined with cat have one each. */
+/* Files that were joined with cat have a header each. */
 static bool is_header(const Header *current, GStrv fields)
 {
     if (current->field_count == 0)
         return true;
     guint value = (guint)current->index[COLUMN_VALUE];
     bool has_number = value < g_strv_length(fields) && g_ascii_isdigit(*fields[value]);
-    return !has_number && header_score(fields) > COLUMN_VALUE;
+    return !has_number && sample_header_score(fields) > COLUMN_VALUE;
 }
 
-typedef bool TakeRow(Reading *reading, SampleRow *row, int line, GError **error);
-
-static bool read_rows(CsvReader reader, Reading *reading, TakeRow *take, GError **error)
+static bool read_rows(CsvReader reader, Reading *reading, bool is_survey, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     Header header = { 0 };
     for (bool more = true; more;) {
-        g_auto(GStrv) fields = csv_read_row(&reader, &problem);
+        g_auto(GStrv) fields = fields_read_row(&reader, &problem);
         SampleRow row;
         if (fields && is_header(&header, fields))
-            more = header_read(fields, &header, &problem);
+            more = sample_header_read(fields, &header, &problem);
+        else if (!fields || !sample_row_split(&header, fields, &row, &problem))
+            more = false;
+        else if (is_survey)
+            survey_row(reading, &row);
         else
-            more = fields && sample_row_split(&header, fields, &row, &problem) &&
-                   take(reading, &row, reader.line, &problem);
+            more = add_row(reading, &row, reader.line, &problem);
     }
-    return !problem || refuse_at(reading->name, reader.line, error, "%s", problem->message);
+    return !problem || source_refuse(reading->name, reader.line, error, "%s", problem->message);
 }
 
 static void finish_run(gpointer key G_GNUC_UNUSED, gpointer data, gpointer unused G_GNUC_UNUSED)
@@ -355,14 +356,11 @@ static bool read_table(const char *text, Reading *reading, GError **error)
     if (source_line(text, text + strlen(text) - 1) > MOST_LINES)
         return refuse(error, "%s has more than the limit of %d lines; split it", reading->name,
                       MOST_LINES);
-    reading->habits.separator = reader.separator;
-    bool ok = read_rows(reader, reading, survey_row, error);
-    g_clear_pointer(&reading->habits.last_time, g_free);
-    ok = ok && read_rows(reader, reading, add_row, error);
-    g_free(reading->habits.last_time);
-    return ok && (reading->runs->len > 0 ||
-                  refuse(error, "%s has no samples; expected a header and a row for each",
-                         reading->name));
+    reading->dialect.separator = reader.separator;
+    if (!read_rows(reader, reading, true, error) || !read_rows(reader, reading, false, error))
+        return false;
+    return reading->runs->len > 0 ||
+           refuse(error, "%s has no samples; expected a header and a row for each", reading->name);
 }
 
 GPtrArray *samples_csv_read(const char *name, const char *text, GError **error)
@@ -372,7 +370,10 @@ GPtrArray *samples_csv_read(const char *name, const char *text, GError **error)
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
     g_autoptr(GHashTable) spellings =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Reading reading = { .runs = runs, .drafts = drafts, .name = name, .spellings = spellings };
+    g_autoptr(GHashTable) times = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Reading reading = {
+        .times = times, .runs = runs, .drafts = drafts, .name = name, .spellings = spellings
+    };
     if (!read_table(text, &reading, error))
         return NULL;
     g_hash_table_foreach(drafts, finish_run, NULL);

@@ -1,4 +1,5 @@
-#include "import/samples-row.h"
+/* The header and the rows of the samples' CSV. An error names the column, but not the line. */
+#include "import/samples.h"
 
 #include "base/error.h"
 #include "base/text.h"
@@ -36,7 +37,7 @@ static char *plain_spaces(char *field)
     return g_strstrip(field);
 }
 
-/* These are kept to the letter. */
+/* Names are kept to the letter, with their no-break spaces. */
 static bool holds_name(Column column)
 {
     static const bool names[COLUMNS] = {
@@ -58,7 +59,7 @@ static int find_column(const char *field)
     return find_name(column_names, name);
 }
 
-int header_score(GStrv fields)
+int sample_header_score(GStrv fields)
 {
     bool is_named[COLUMNS] = { false };
     for (; *fields; fields++) {
@@ -67,15 +68,6 @@ int header_score(GStrv fields)
             is_named[column] = true;
     }
     return is_named[COLUMN_CONFIGURATION] + is_named[COLUMN_WORKLOAD] + is_named[COLUMN_VALUE];
-}
-
-/* A spreadsheet fills each row up to its widest. */
-static guint count_filled(GStrv fields)
-{
-    guint count = g_strv_length(fields);
-    while (count > 0 && !*fields[count - 1])
-        count--;
-    return count;
 }
 
 /* Any counter's name is taken, so that a file from a newer vmtax loses nothing. */
@@ -107,10 +99,10 @@ static int compare_counter_columns(const void *one, const void *other)
     return strcmp(((const CounterColumn *)one)->name, ((const CounterColumn *)other)->name);
 }
 
-bool header_read(GStrv fields, Header *header, GError **error)
+bool sample_header_read(GStrv fields, Header *header, GError **error)
 {
     memset(header->index, -1, sizeof header->index);
-    header->field_count = count_filled(fields);
+    header->field_count = fields_count_filled(fields);
     header->counter_count = 0;
     for (int i = 0; fields[i]; i++) {
         int column = find_column(fields[i]);
@@ -132,8 +124,11 @@ bool header_read(GStrv fields, Header *header, GError **error)
     return true;
 }
 
-/* No escape is shorter than what it stands for. */
-static void unguard(char *field)
+/*
+ * The export puts a ' before text that a spreadsheet would take for a formula, and escapes what is
+ * not printable. This undoes both in place, since no escape is shorter than what it stands for.
+ */
+static void unescape(char *field)
 {
     char *to = field;
     for (const char *from = field + 1; *from;) {
@@ -186,31 +181,21 @@ static bool read_choices(SampleRow *row, GError **error)
     return true;
 }
 
-static DecimalMark mark_of(const Habits *habits)
-{
-    return number_usual_mark(habits->mark, habits->separator);
-}
-
-static bool is_ambiguous(const char *text, const Habits *habits)
-{
-    return text && number_is_ambiguous(text, habits->mark, habits->separator);
-}
-
 /* Leaves `number` alone for an empty field. */
-static bool read_whole(const char *column, const char *text, const Habits *habits, int64_t most,
+static bool read_whole(const char *column, const char *text, const Dialect *dialect, int64_t most,
                        int64_t *number, GError **error)
 {
     if (!text || !*text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL))
         return true;
     /* A count of 2.000 is two thousand, since nothing writes a count with three decimals. */
-    DecimalMark mark = mark_of(habits);
-    if (is_ambiguous(text, habits))
+    DecimalMark mark = field_usual_mark(dialect);
+    if (field_is_ambiguous(text, dialect))
         mark = strchr(text, '.') ? MARK_COMMA : MARK_POINT;
     /* pandas writes 3.0 in a column with gaps, and a spreadsheet 1.2E+10. */
     const DecimalMark marks[] = { mark, mark == MARK_COMMA ? MARK_POINT : MARK_COMMA };
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         double real = 0;
-        if (number_parse_local(text, marks[i], &real) && real == floor(real) && real >= 0 &&
+        if (field_parse_local(text, marks[i], &real) && real == floor(real) && real >= 0 &&
             real < (double)most + 1) {
             *number = (int64_t)real;
             return true;
@@ -222,36 +207,36 @@ static bool read_whole(const char *column, const char *text, const Habits *habit
         column, text, most);
 }
 
-static bool read_counters(SampleRow *row, Habits *habits, GError **error)
+static bool read_counters(SampleRow *row, const Dialect *dialect, GError **error)
 {
-    Counter *next = habits->counters;
+    Counter *next = row->counter_items;
     for (Column column = COLUMN_EXITS; column <= COLUMN_FLUSHES; column++, next++) {
         *next = (Counter){ column_names[column], COUNTER_UNAVAILABLE };
-        if (!read_whole(next->name, row->text[column], habits, INT64_MAX, &next->value, error))
+        if (!read_whole(next->name, row->text[column], dialect, INT64_MAX, &next->value, error))
             return false;
     }
     for (size_t i = 0; i < row->header->counter_count; i++, next++) {
         const CounterColumn *column = &row->header->counters[i];
         const char *text = plain_spaces(row->fields[column->index]);
         *next = (Counter){ column->name + strlen(COUNTER_COLUMN_PREFIX), COUNTER_UNAVAILABLE };
-        if (!read_whole(column->name, text, habits, INT64_MAX, &next->value, error))
+        if (!read_whole(column->name, text, dialect, INT64_MAX, &next->value, error))
             return false;
     }
-    row->counters = (CounterList){ habits->counters, (size_t)(next - habits->counters) };
+    row->counters = (CounterList){ row->counter_items, (size_t)(next - row->counter_items) };
     return true;
 }
 
-static bool read_value(SampleRow *row, const Habits *habits, GError **error)
+static bool read_value(SampleRow *row, const Dialect *dialect, GError **error)
 {
     const char *text = row->text[COLUMN_VALUE] ? row->text[COLUMN_VALUE] : "";
-    DecimalMark mark = mark_of(habits);
-    bool is_number = number_parse_local(text, mark, &row->value);
+    DecimalMark mark = field_usual_mark(dialect);
+    bool is_number = field_parse_local(text, mark, &row->value);
     row->has_value = is_number && row->value > 0;
-    if (is_ambiguous(text, habits))
+    if (field_is_ambiguous(text, dialect))
         return refuse_field(row, COLUMN_VALUE, AMBIGUOUS_NUMBER, error);
     if (row->has_value || row->status != SAMPLE_OK)
         return true;
-    if (!is_number && number_mark(text) != MARK_UNKNOWN)
+    if (!is_number && field_decimal_mark(text) != MARK_UNKNOWN)
         return refuse_field(row, COLUMN_VALUE,
                             mark == MARK_COMMA ? "an earlier number has a comma for decimals"
                                                : "an earlier number has a point for decimals",
@@ -260,70 +245,54 @@ static bool read_value(SampleRow *row, const Habits *habits, GError **error)
                         error);
 }
 
-static bool read_numbers(SampleRow *row, Habits *habits, GError **error)
+static bool read_numbers(SampleRow *row, const Dialect *dialect, GError **error)
 {
-    DecimalMark mark = mark_of(habits);
+    DecimalMark mark = field_usual_mark(dialect);
     int64_t round = 0;
     double seconds = 0;
-    if (!read_whole(column_names[COLUMN_ROUND], row->text[COLUMN_ROUND], habits, MOST_ROUNDS,
+    if (!read_whole(column_names[COLUMN_ROUND], row->text[COLUMN_ROUND], dialect, MOST_ROUNDS,
                     &round, error) ||
-        !read_counters(row, habits, error))
+        !read_counters(row, dialect, error))
         return false;
     row->round = (int)round;
     const char *duration = row->text[COLUMN_SECONDS];
-    if (is_ambiguous(duration, habits))
+    if (field_is_ambiguous(duration, dialect))
         return refuse_field(row, COLUMN_SECONDS, AMBIGUOUS_NUMBER, error);
-    if (duration && number_parse_local(duration, mark, &seconds) && seconds > 0 &&
+    if (duration && field_parse_local(duration, mark, &seconds) && seconds > 0 &&
         seconds < LONGEST_SAMPLE_S)
         row->duration_ns = llround(seconds * 1e9);
-    return read_value(row, habits, error);
+    return read_value(row, dialect, error);
 }
 
-static bool time_is_new(Habits *habits, const char *text)
-{
-    return g_strcmp0(habits->last_time, text) != 0;
-}
-
-static void remember_time(Habits *habits, const char *text, const char *read)
-{
-    g_free(habits->last_time);
-    habits->last_time = g_strdup(text);
-    g_strlcpy(habits->last_time_read, read, TIME_BYTES);
-}
-
-static bool read_time(SampleRow *row, Habits *habits, GError **error)
+static bool read_time(SampleRow *row, const Dialect *dialect, GHashTable *times, GError **error)
 {
     const char *text = row->text[COLUMN_TIME];
-    if (!text)
+    if (!text || (row->time = g_hash_table_lookup(times, text)))
         return true;
-    if (time_is_new(habits, text)) {
-        g_autoptr(GError) problem = NULL;
-        g_autofree char *time = date_parse(text, habits->order, &problem);
-        if (!time)
-            return refuse_field(row, COLUMN_TIME, problem->message, error);
-        remember_time(habits, text, time);
-    }
-    g_strlcpy(row->time, habits->last_time_read, TIME_BYTES);
+    g_autoptr(GError) problem = NULL;
+    char *time = field_parse_date(text, dialect->order, &problem);
+    if (!time)
+        return refuse_field(row, COLUMN_TIME, problem->message, error);
+    row->time = time;
+    g_hash_table_insert(times, g_strdup(text), time);
     return true;
 }
 
-void habits_learn(Habits *habits, const SampleRow *row)
+void sample_row_survey(const SampleRow *row, Dialect *dialect, GHashTable *times)
 {
     const char *time = row->text[COLUMN_TIME];
-    if (habits->mark == MARK_UNKNOWN && row->text[COLUMN_VALUE])
-        habits->mark = number_mark(row->text[COLUMN_VALUE]);
-    if (habits->mark == MARK_UNKNOWN && row->text[COLUMN_SECONDS])
-        habits->mark = number_mark(row->text[COLUMN_SECONDS]);
-    if (habits->order == ORDER_UNKNOWN && time && time_is_new(habits, time)) {
-        habits->order = date_order(time);
-        remember_time(habits, time, "");
-    }
+    if (dialect->mark == MARK_UNKNOWN && row->text[COLUMN_VALUE])
+        dialect->mark = field_decimal_mark(row->text[COLUMN_VALUE]);
+    if (dialect->mark == MARK_UNKNOWN && row->text[COLUMN_SECONDS])
+        dialect->mark = field_decimal_mark(row->text[COLUMN_SECONDS]);
+    if (dialect->order == ORDER_UNKNOWN && time && g_hash_table_insert(times, g_strdup(time), NULL))
+        dialect->order = field_date_order(time);
 }
 
 bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError **error)
 {
     guint count = g_strv_length(fields);
-    if (count < header->field_count || count_filled(fields) > header->field_count)
+    if (count < header->field_count || fields_count_filled(fields) > header->field_count)
         return refuse(error, "the row has %u fields and the header %u; %s", count,
                       header->field_count,
                       count < header->field_count ? "complete it, or copy the file again"
@@ -332,7 +301,7 @@ bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError
     for (Column column = 0; column < COLUMNS; column++) {
         char *field = header->index[column] >= 0 ? fields[header->index[column]] : NULL;
         if (field && *field == '\'')
-            unguard(field);
+            unescape(field);
         if (field && !holds_name(column))
             plain_spaces(field);
         row->text[column] = field && *field ? field : NULL;
@@ -342,8 +311,8 @@ bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError
     return true;
 }
 
-bool sample_row_read(SampleRow *row, Habits *habits, GError **error)
+bool sample_row_read(SampleRow *row, const Dialect *dialect, GHashTable *times, GError **error)
 {
-    return read_choices(row, error) && read_numbers(row, habits, error) &&
-           read_time(row, habits, error);
+    return read_choices(row, error) && read_numbers(row, dialect, error) &&
+           read_time(row, dialect, times, error);
 }

@@ -1,6 +1,4 @@
 /* Each shortcut in reading and writing results agrees with the library that it stands in for. */
-#include "base/text.h"
-#include "import/numbers.h"
 #include "report/json-writer.h"
 
 #include <math.h>
@@ -25,36 +23,6 @@ static double odd_number(GRand *random)
     if (g_rand_boolean(random))
         value = nextafter(value, g_rand_boolean(random) ? 0 : INFINITY);
     return g_rand_int_range(random, 0, 10) ? value : -value;
-}
-
-static void test_fixed_point_is_as_printf_writes_it(void)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (int trial = 0; trial < TRIALS; trial++) {
-        double value = odd_number(random);
-        int decimals = g_rand_int_range(random, 0, 16);
-        char text[64];
-        text_format_fixed(text, sizeof(text), value, decimals);
-        g_autofree char *expected = g_strdup_printf("%.*f", decimals, value);
-        g_assert_cmpstr(text, ==, expected);
-    }
-}
-
-static void test_decimals_are_as_strtod_reads_them(void)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    for (int trial = 0; trial < TRIALS; trial++) {
-        static const char characters[] = "00123456789.";
-        char text[20] = "";
-        for (int i = g_rand_int_range(random, 0, sizeof(text)); i-- > 0;)
-            text[i] = characters[g_rand_int_range(random, 0, sizeof(characters) - 1)];
-        char *end = NULL;
-        double expected = strtod(text, &end);
-        double value = 0;
-        bool is_number = number_parse(text, &value);
-        g_assert_cmpint(is_number, ==, end != text && !*end);
-        g_assert_true(!is_number || value == expected);
-    }
 }
 
 static void test_json_is_as_jansson_writes_it(void)
@@ -90,8 +58,6 @@ static void test_json_is_as_jansson_writes_it(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/shortcuts/fixed-point", test_fixed_point_is_as_printf_writes_it);
-    g_test_add_func("/shortcuts/decimals", test_decimals_are_as_strtod_reads_them);
     g_test_add_func("/shortcuts/json", test_json_is_as_jansson_writes_it);
     return g_test_run();
 }

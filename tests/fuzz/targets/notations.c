@@ -4,8 +4,7 @@
 #include "base/cpuset.h"
 #include "base/text.h"
 #include "host/boot-line.h"
-#include "import/dates.h"
-#include "import/numbers.h"
+#include "import/fields.h"
 #include "link/lab-address.h"
 #include "study/template.h"
 
@@ -27,20 +26,20 @@ static void try_cpu_list(const char *text)
 static void try_date(const char *text)
 {
     GError *error = NULL;
-    DateOrder order = date_order(text);
-    g_autofree char *time = date_parse(text, order ? order : strlen(text) % 3, &error);
+    DateOrder order = field_date_order(text);
+    g_autofree char *time = field_parse_date(text, order ? order : strlen(text) % 3, &error);
     if (!fuzz_check_outcome(time, &error))
         return;
-    g_autofree char *again = date_parse(time, ORDER_UNKNOWN, NULL);
+    g_autofree char *again = field_parse_date(time, ORDER_UNKNOWN, NULL);
     g_assert_cmpstr(again, ==, time);
 }
 
 static void try_number(const char *text)
 {
     double number = 0;
-    g_assert_true(!number_parse(text, &number) || isfinite(number));
-    g_assert_true(!number_parse_local(text, number_mark(text), &number) || isfinite(number));
-    g_assert_true(!number_parse_local(text, MARK_COMMA, &number) || isfinite(number));
+    g_assert_true(!field_parse_number(text, &number) || isfinite(number));
+    g_assert_true(!field_parse_local(text, field_decimal_mark(text), &number) || isfinite(number));
+    g_assert_true(!field_parse_local(text, MARK_COMMA, &number) || isfinite(number));
 }
 
 static void try_quantities(const char *text)

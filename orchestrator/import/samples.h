@@ -1,11 +1,8 @@
-/* One row of the samples' CSV, checked. For import/ alone. */
+/* Samples as CSV: samples-row.c checks a row, samples-csv.c makes runs. For import/ alone. */
 #pragma once
 
-#include "import/dates.h"
-#include "import/numbers.h"
-#include "store/records.h"
-
-#define TIME_BYTES 24
+#include "import/fields.h"
+#include "store/run-data.h"
 
 typedef enum {
     COLUMN_CONFIGURATION, /* the first three are required */
@@ -54,21 +51,11 @@ typedef struct {
     size_t counter_count;
 } Header;
 
-/* How a file writes what could be read in two ways. The first row that shows it decides. */
-typedef struct {
-    char separator;
-    DecimalMark mark;
-    DateOrder order;
-    char *last_time; /* the rows of a run repeat it, and it is dear to read */
-    char last_time_read[TIME_BYTES];
-    Counter counters[MOST_COUNTERS]; /* of the row that was read last */
-} Habits;
-
 typedef struct {
     const char *text[COLUMNS]; /* NULL where empty; the fields' own */
     const Header *header;
     GStrv fields;
-    char time[TIME_BYTES]; /* in UTC; "" without one */
+    const char *time; /* in UTC; NULL without one */
     SampleStatus status;
     bool has_value;
     double value;
@@ -78,15 +65,22 @@ typedef struct {
     WorkloadOrigin origin;
     int run_status; /* a RunStatus, or -1 */
     bool emulated;
-    CounterList counters; /* it points into the `habits` that the row was read with */
+    CounterList counters; /* it points into `counter_items` */
+    Counter counter_items[MOST_COUNTERS];
     int64_t duration_ns;
 } SampleRow;
 
 /* How many of the three required columns these fields name. */
-int header_score(GStrv fields);
-bool header_read(GStrv fields, Header *header, GError **error);
+int sample_header_score(GStrv fields);
+bool sample_header_read(GStrv fields, Header *header, GError **error);
 /* Undoes, in place, what the export does to keep text inert. Fills only the row's `text`. */
 bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError **error);
-void habits_learn(Habits *habits, const SampleRow *row);
+/* `times` owns the times seen so far and their readings: rows repeat them, and reading is slow. */
+void sample_row_survey(const SampleRow *row, Dialect *dialect, GHashTable *times);
 /* Fills the rest of the row. */
-bool sample_row_read(SampleRow *row, Habits *habits, GError **error);
+bool sample_row_read(SampleRow *row, const Dialect *dialect, GHashTable *times, GError **error);
+
+/* Whether a line near the start names the columns that are required. */
+bool samples_csv_has_header(const char *text);
+/* RunData, oldest first, and never none. `text` is UTF-8, and `name` is for messages. */
+GPtrArray *samples_csv_read(const char *name, const char *text, GError **error);
