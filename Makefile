@@ -72,6 +72,12 @@ $(BUILD)/tests/test-repeat: $(BUILD)/objects/tests/unit/test-repeat.o \
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
+# It and its agent have a table with every kind of knob, in place of the real one.
+TEST_KNOBS := tests/fixtures/knob-table.c
+$(BUILD)/tests/test-knobs: $(call objects,tests/unit/test-knobs.c $(TEST_KNOBS)) \
+		$(BUILD)/libsupport.a $(LINKED) | $(BUILD)/tests/knobs-agent
+	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--wrap=resource_find -o $@ $^ $(ORCHESTRATOR_LIBS)
+
 $(BUILD)/large/%: $(BUILD)/objects/tests/slow/large/%.o $(LINKED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
@@ -99,8 +105,11 @@ $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 # The agent and the guest's init run where no library can be counted on.
 $(BUILD)/vmtax-agent: $(call static_objects,$(AGENT_SOURCES))
 $(BUILD)/vmtax-init: $(call static_objects,$(INIT_SOURCES))
-$(STATIC_PROGRAMS):
+$(BUILD)/tests/knobs-agent: \
+	$(call static_objects,$(filter-out %/knob-table.c,$(AGENT_SOURCES)) $(TEST_KNOBS))
+$(STATIC_PROGRAMS) $(BUILD)/tests/knobs-agent:
 	@echo "  LINK  $@"
+	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -static -s -pthread -Wl,--gc-sections -o $@ $^ -lm
 
 $(BUILD)/static/%.o: %.c $(BUILD)/flags

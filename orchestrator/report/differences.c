@@ -86,6 +86,25 @@ static void add_side(const Describer *describer, Place side)
         add_list(describer, side, "parameters", parameters);
 }
 
+/* The flush mode and SMT show in the kernel's own lines, as does a knob that a boot has changed. */
+static void add_knobs(const Describer *describer, const RunSpec *spec)
+{
+    plain_knob_foreach(id) {
+        const char *value = text_map_get(describer->own->facts[PLACE_HOST].all, knob_key(id));
+        bool is_set = false;
+        for (guint i = 0; i < spec->configuration_count; i++)
+            is_set |= text_map_get(spec->configurations[i].setting, knob_table[id].name) != NULL;
+        bool differs = false;
+        for_each(const VisitState, other, describer->states) {
+            TextMap facts = other->facts[PLACE_HOST].all;
+            differs |= facts.json && g_strcmp0(text_map_get(facts, knob_key(id)), value) != 0;
+        }
+        if (value && is_set && differs)
+            g_ptr_array_add(describer->lines,
+                            g_strdup_printf("host %s: %s", knob_table[id].name, value));
+    }
+}
+
 static void add_cpus_and_memory(const Describer *describer, const char *unit)
 {
     const char *const *features = describer->own->guest_features;
@@ -135,6 +154,7 @@ GPtrArray *differences_describe(const Report *report, guint index)
     if (!in_guest && (!report->run->record.imported || comparison_has_guests(report->comparison)))
         g_ptr_array_add(lines, g_strdup("on the host, in no guest"));
     add_side(&describer, PLACE_HOST);
+    add_knobs(&describer, report->run->spec);
     add_side(&describer, PLACE_GUEST);
     add_cpus_and_memory(&describer, in_guest ? "vCPU" : "thread");
     add_devices(&describer);
