@@ -34,6 +34,13 @@ const Knob knob_table[] = {
         .is_for_guests = true,
         .locked = "never",
     },
+    {
+        .name = "halt_poll_ns",
+        .path = "/sys/module/kvm/parameters/halt_poll_ns",
+        .kind = KNOB_INTEGER,
+        .most = UINT32_MAX,
+        .is_for_guests = true,
+    },
 };
 /* clang-format on */
 
