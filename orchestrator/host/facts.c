@@ -25,7 +25,6 @@
 #define PRODUCT_PATH "/sys/class/dmi/id/product_name"
 #define EPT_PATH "/sys/module/kvm_intel/parameters/ept"
 #define NPT_PATH "/sys/module/kvm_amd/parameters/npt"
-#define HALT_POLL_PATH "/sys/module/kvm/parameters/halt_poll_ns"
 #define TRANSPARENT_PAGES_PATH "/sys/kernel/mm/transparent_hugepage/enabled"
 
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
@@ -56,7 +55,6 @@ static const char *const other_patterns[] = {
     PRODUCT_PATH,
     EPT_PATH,
     NPT_PATH,
-    HALT_POLL_PATH,
     TRANSPARENT_PAGES_PATH,
     NULL,
 };
@@ -331,7 +329,6 @@ FactsRecord facts_describe(const Facts *facts, Arena *arena)
         .vulnerabilities = arena_keep_json(arena, json_object()),
         .all = arena_keep_json(arena, json_object()),
     };
-    text_map_set(record.all, "halt_poll_ns", read_chosen(facts, HALT_POLL_PATH, arena));
     plain_knob_foreach(id)
         text_map_set(record.all, knob_key(id), arena_keep(arena, facts_knob(facts, id)));
     text_map_set(record.all, "ept", read_chosen(facts, EPT_PATH, arena));

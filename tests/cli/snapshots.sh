@@ -177,6 +177,26 @@ test_nothing_runs_on_a_snapshot() {
     [[ ! -e store.db ]]
 }
 
+test_a_study_sets_halt_poll_ns_where_the_host_has_it() {
+    cat >poll.xml <<END
+<study>
+  <configuration name="usual"/>
+  <configuration name="no-poll"><set knob="halt_poll_ns" value="0"/></configuration>
+  <workload name="syscall"/>
+</study>
+END
+    expect 2 "$vmtax" plan poll.xml --snapshot "$skylake"
+    has err "sets halt_poll_ns, but this host has no /sys/module/kvm/parameters/halt_poll_ns"
+    with_lines "$skylake" "/sys/module/kvm/parameters/halt_poll_ns 200000"
+    expect 0 "$vmtax" plan poll.xml --snapshot host.txt
+    has out "the host's halt_poll_ns is 0"
+    has out "needs root and consent"
+    has out "Under 'no-poll', halt_poll_ns is 0 instead of 200000."
+    sed -i s/halt_poll_ns/halt-poll-ns/ poll.xml
+    expect 2 "$vmtax" plan poll.xml --snapshot host.txt
+    has err "poll.xml:3: there is no knob 'halt-poll-ns'; did you mean 'halt_poll_ns'?"
+}
+
 test_this_hosts_snapshot_gives_its_plan_and_not_its_identity() {
     export VMTAX_CACHE_DIR=$PWD/cache
     expect 0 "$vmtax" snapshot -c qemu:///embed -o host.txt

@@ -11,6 +11,6 @@ export VMTAX_CACHE_DIR=/var/cache/vmtax
 # All that a run must put back.
 host_state() {
     grep -sH . /sys/module/kvm_intel/parameters/vmentry_l1d_flush /sys/devices/system/cpu/online \
-        /sys/devices/system/cpu/smt/{control,active} /sys/devices/system/cpu/vulnerabilities/l1tf ||
-        true
+        /sys/devices/system/cpu/smt/{control,active} /sys/devices/system/cpu/vulnerabilities/l1tf \
+        /sys/module/kvm/parameters/halt_poll_ns || true
 }

@@ -13,6 +13,7 @@ test_a_confined_guest_has_a_cell_on_each_node_with_smt_on_and_off() {
         [ "$(cat cpu/cpu2/topology/physical_package_id)" = 1 ] &&
         [ "$(cat cpu/cpu2/topology/thread_siblings_list)" = 2-3 ] && echo value 1'
     write_smt_study smt.xml 'memory="384M"' '<workload file="shape.xml"/>'
+    sed -i 's,smt="off"/>,smt="off"><set knob="halt_poll_ns" value="12345"/></configuration>,' smt.xml
     expect 0 "$vmtax" plan smt.xml --rounds 1 --seed 1
     read -ra order < <(sed -n 's/,//; s/^ *round 1 //p' out)
 
@@ -34,6 +35,10 @@ test_a_confined_guest_has_a_cell_on_each_node_with_smt_on_and_off() {
     same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok' AND exits > 0")" 2
     lacks err "not verified"
     same "$(host_state)" "$before"
+    has err "Under 'off', halt_poll_ns is 12345 instead of"
+    expect 0 "$vmtax" report --store store.db
+    has out "host halt_poll_ns: 12345"
+    has out "host halt_poll_ns: $(</sys/module/kvm/parameters/halt_poll_ns)"
     nothing_is_left store.db
 }
 
