@@ -1,7 +1,10 @@
+/*
+ * Computes every figure of a report once, so that all formats agree: first each result's ratios,
+ * then each configuration's summary, and last the verdicts on all of them together.
+ */
 #include "stats/comparison.h"
 
-#include "stats/summary.h"
-#include "stats/verdict.h"
+#include "base/array.h"
 
 #include <math.h>
 
@@ -11,13 +14,15 @@
 const RunConfiguration *comparison_default_baseline(const RunData *run)
 {
     const RunConfiguration *named = run_data_configuration(run, run->record.baseline);
-    return named || run->configurations->len == 0 ? named : run->configurations->pdata[0];
+    if (named || run->configurations->len == 0)
+        return named;
+    return run->configurations->pdata[0];
 }
 
 bool comparison_has_guests(const Comparison *comparison)
 {
-    for (guint i = 0; i < comparison->configurations->len; i++)
-        if (((RunConfiguration *)comparison->configurations->pdata[i])->record.place == PLACE_GUEST)
+    for_each(RunConfiguration, configuration, comparison->configurations)
+        if (configuration->record.place == PLACE_GUEST)
             return true;
     return false;
 }
@@ -61,8 +66,7 @@ static void add_result(Comparison *comparison, const Series *series)
     ComparedResult result = { .series = series,
                               .values = g_array_new(false, false, sizeof(ComparedValue)) };
     const Cell *base = &series->cells[comparison->baseline->position];
-    for (guint i = 0; i < comparison->configurations->len; i++) {
-        const RunConfiguration *configuration = comparison->configurations->pdata[i];
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
         const Cell *cell = &series->cells[configuration->position];
         if (cell->samples == 0)
             continue;
@@ -82,7 +86,7 @@ static void add_result(Comparison *comparison, const Series *series)
 static void add_workload(Comparison *comparison, const RunData *run, RunWorkload *workload)
 {
     GPtrArray *collection = series_collect(run, workload);
-    g_ptr_array_add(comparison->collections, collection);
+    g_hash_table_insert(comparison->collections, workload, collection);
     guint before = comparison->results->len;
     for (guint i = 0; i < collection->len; i++)
         add_result(comparison, collection->pdata[i]);
@@ -122,10 +126,10 @@ static void summarize_configuration(const Comparison *comparison, const GPtrArra
     if (overall->configuration == comparison->baseline)
         return;
     guint position = overall->configuration->position;
-    overall->estimate = summary_estimate(own, position, comparison->baseline->position);
+    overall->estimate = estimate_summary(own, position, comparison->baseline->position);
     overall->shared = own->len == shared->len
                           ? overall->estimate
-                          : summary_estimate(shared, position, comparison->baseline->position);
+                          : estimate_summary(shared, position, comparison->baseline->position);
 }
 
 static void summarize(Comparison *comparison)
@@ -166,7 +170,7 @@ static void judge(Comparison *comparison)
         if (comparison_has_two_figures(comparison, overall))
             g_ptr_array_add(estimates, &overall->shared);
     }
-    verdicts_assign(estimates, comparison->margin);
+    estimates_judge(estimates, comparison->margin);
     /* Where both are one figure, it is one claim. */
     for (guint i = 0; i < comparison->summary->len; i++) {
         OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
@@ -186,7 +190,7 @@ Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
         .results = g_array_new(false, false, sizeof(ComparedResult)),
         .empty_workloads = g_ptr_array_new(),
         .summary = g_array_new(false, false, sizeof(OverallValue)),
-        .collections = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .collections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
     };
     for (guint i = 0; i < workloads->len; i++)
         add_workload(comparison, run, workloads->pdata[i]);
@@ -205,6 +209,6 @@ void comparison_free(Comparison *comparison)
     g_array_unref(comparison->summary);
     g_ptr_array_unref(comparison->empty_workloads);
     g_ptr_array_unref(comparison->configurations);
-    g_ptr_array_unref(comparison->collections);
+    g_hash_table_unref(comparison->collections);
     g_free(comparison);
 }

@@ -30,7 +30,7 @@ typedef struct {
     GPtrArray *empty_workloads;       /* RunWorkload: chosen, but without a sample that counts */
     GArray *summary;                  /* OverallValue, for each configuration that has samples */
     guint summarized;                 /* how many results every configuration has a ratio for */
-    GPtrArray *collections;           /* keeps the Series alive */
+    GHashTable *collections;          /* each chosen RunWorkload -> its Series */
 } Comparison;
 
 /*

@@ -1,15 +1,26 @@
+/*
+ * The method within a run. Boots differ more than the samples of one boot do, so the unit is the
+ * round, which boots each configuration once. Each round gives one logarithm of the ratio to the
+ * baseline, and whatever drifts from round to round cancels in it. A result's ratio is the mean of
+ * these logarithms, and its interval is Student's. A summary is the mean over results, with an
+ * interval from the jackknife. Verdicts come last, for the whole table at once, so that the share
+ * of false findings stays bounded however many results there are. rounds.c decides how many rounds
+ * are made. Any change here must keep the error rates of `make calibrate`.
+ */
 #include "stats/estimate.h"
 
+#include "base/array.h"
 #include "stats/student.h"
 
 #include <math.h>
 
 /* Not 0.975: a run that stops once it is precise tends to stop when its spread is low by luck. */
 #define INTERVAL_QUANTILE 0.98
-/* Tied values whose rounding cannot be seen, as after inverting, still do not make a ratio exact.
- */
+/* Tied values do not make a ratio exact, even where inverting has hidden their rounding. */
 #define SMALLEST_HALF_WIDTH 0.0005
 #define MOST_DECIMALS 15
+/* Below the 5% that is promised, for the same reason that the intervals are widened. */
+#define FALSE_DISCOVERY_RATE 0.04
 
 const char *const verdict_names[] = { "unclear", "baseline", "same", "slower", "faster", NULL };
 
@@ -37,8 +48,9 @@ static double interval_factor(double degrees)
     return known[(int)degrees];
 }
 
-Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds,
-                           double rounding)
+/* The interval reaches at least `rounding` to each side. With NAN for the error there is none. */
+static Estimate estimate_from_log(double log_ratio, double standard_error, double degrees,
+                                  int rounds, double rounding)
 {
     Estimate estimate = estimate_unknown();
     estimate.rounds = rounds;
@@ -58,34 +70,15 @@ Estimate estimate_from_log(double log_ratio, double standard_error, double degre
     return estimate;
 }
 
-Estimate estimate_without_interval(double log_ratio, int rounds)
+static Estimate estimate_without_interval(double log_ratio, int rounds)
 {
     return estimate_from_log(log_ratio, NAN, 0, rounds, 0);
-}
-
-double rounds_mean(const GArray *rounds)
-{
-    double sum = 0;
-    for (guint i = 0; i < rounds->len; i++)
-        sum += g_array_index(rounds, RoundLog, i).log;
-    return rounds->len ? sum / rounds->len : NAN;
 }
 
 Estimate estimate_from_spread(double mean, double squares, int count, double rounding)
 {
     double standard_error = count > 1 ? sqrt(squares / (count - 1) / count) : NAN;
     return estimate_from_log(mean, standard_error, count - 1, count, rounding);
-}
-
-/* From the mean and spread of RoundLogs. */
-static Estimate estimate_from_rounds(const GArray *rounds, double rounding)
-{
-    int count = (int)rounds->len;
-    double mean = rounds_mean(rounds);
-    double squares = 0;
-    for (int i = 0; i < count; i++)
-        squares += pow(g_array_index(rounds, RoundLog, i).log - mean, 2);
-    return estimate_from_spread(mean, squares, count, rounding);
 }
 
 static double log_of_ratio(double log_value, double log_baseline, Better better)
@@ -123,7 +116,8 @@ static double hidden_by_rounding(const Cell *cell, double step)
     return most - least < 1.5 * step && least > step / 2 ? -log(1 - step / 2 / least) : 0;
 }
 
-double pair_rounding(const Cell *cell, const Cell *baseline)
+/* How far the logarithm of the ratio can be off because values were rounded to ties. */
+static double pair_rounding(const Cell *cell, const Cell *baseline)
 {
     double step = pow(10, -count_decimals(cell, count_decimals(baseline, 0)));
     return hidden_by_rounding(cell, step) + hidden_by_rounding(baseline, step);
@@ -135,7 +129,7 @@ static bool is_unpaired(const Cell *cell, const Cell *baseline)
     return cell->samples_without_round > 0 || baseline->samples_without_round > 0;
 }
 
-GArray *pair_rounds(const Cell *cell, const Cell *baseline, Better better)
+GArray *estimate_pair_rounds(const Cell *cell, const Cell *baseline, Better better)
 {
     GArray *pairs = g_array_sized_new(false, false, sizeof(RoundLog), cell->rounds->len);
     if (is_unpaired(cell, baseline))
@@ -153,23 +147,139 @@ GArray *pair_rounds(const Cell *cell, const Cell *baseline, Better better)
     return pairs;
 }
 
-static double log_of_quotient(const Cell *cell, const Cell *baseline, Better better)
-{
-    return log_of_ratio(log(cell_mean(cell)), log(cell_mean(baseline)), better);
-}
-
 Estimate estimate_ratio(const Cell *cell, const Cell *baseline, Better better)
 {
     if (is_unpaired(cell, baseline))
-        return estimate_without_interval(log_of_quotient(cell, baseline, better), 0);
-    g_autoptr(GArray) pairs = pair_rounds(cell, baseline, better);
-    return estimate_from_rounds(pairs, pair_rounding(cell, baseline));
+        return estimate_without_interval(
+            log_of_ratio(log(cell_mean(cell)), log(cell_mean(baseline)), better), 0);
+    g_autoptr(GArray) pairs = estimate_pair_rounds(cell, baseline, better);
+    double mean = rounds_mean(pairs);
+    double squares = 0;
+    for (guint i = 0; i < pairs->len; i++)
+        squares += pow(g_array_index(pairs, RoundLog, i).log - mean, 2);
+    return estimate_from_spread(mean, squares, (int)pairs->len, pair_rounding(cell, baseline));
 }
 
 double estimate_ratio_alone(const Cell *cell, const Cell *baseline, Better better)
 {
     if (is_unpaired(cell, baseline))
-        return estimate_without_interval(log_of_quotient(cell, baseline, better), 0).ratio;
-    g_autoptr(GArray) pairs = pair_rounds(cell, baseline, better);
+        return estimate_ratio(cell, baseline, better).ratio;
+    g_autoptr(GArray) pairs = estimate_pair_rounds(cell, baseline, better);
     return estimate_without_interval(rounds_mean(pairs), 0).ratio;
+}
+
+/* What one round of one result, or of all results, means for the summary. */
+typedef struct {
+    int round;
+    double shift; /* how far the summary's logarithm moves without it */
+    double share; /* how much of the summary rests on it */
+} Influence;
+
+static int compare_influences(gconstpointer first, gconstpointer second)
+{
+    return ((const Influence *)first)->round - ((const Influence *)second)->round;
+}
+
+/*
+ * The results of one round share their boots and so err together. The jackknife allows for that by
+ * leaving out one whole round at a time. Each result's shifts add up to 0, so they need no
+ * centring.
+ */
+static Estimate jackknife(double log_ratio, GArray *influences, double rounding)
+{
+    g_array_sort(influences, compare_influences);
+    const Influence *all = (const Influence *)influences->data;
+    int rounds = 0;
+    double shift_squares = 0;
+    double share_squares = 0;
+    double share_fourths = 0;
+    for (guint i = 0; i < influences->len; rounds++) {
+        Influence whole = { .round = all[i].round };
+        for (; i < influences->len && all[i].round == whole.round; i++) {
+            whole.shift += all[i].shift;
+            whole.share += all[i].share;
+        }
+        shift_squares += pow(whole.shift, 2);
+        share_squares += pow(whole.share, 2);
+        share_fourths += pow(whole.share, 4);
+    }
+    /*
+     * This is one less than the number of rounds, where all results have them all. Late rounds that
+     * few workloads reached say little about the summary, and count for as little (Satterthwaite).
+     */
+    double degrees = fmax(1, pow(share_squares, 2) / share_fourths - 1);
+    return estimate_from_log(log_ratio, sqrt(shift_squares * (rounds - 1) / rounds), degrees,
+                             rounds, rounding);
+}
+
+Estimate estimate_summary(const GPtrArray *results, guint position, guint baseline)
+{
+    guint count = results->len;
+    if (count == 0)
+        return estimate_unknown();
+    g_autoptr(GArray) influences = g_array_new(false, false, sizeof(Influence));
+    double sum = 0;
+    double rounding_squares = 0;
+    guint fewest_rounds = G_MAXUINT;
+    for_each(const Series, series, results) {
+        const Cell *cell = &series->cells[position];
+        const Cell *base = &series->cells[baseline];
+        g_autoptr(GArray) pairs = estimate_pair_rounds(cell, base, series->better);
+        fewest_rounds = MIN(fewest_rounds, pairs->len);
+        if (pairs->len < 2) {
+            sum += log(estimate_ratio_alone(cell, base, series->better));
+            continue;
+        }
+        double mean = rounds_mean(pairs);
+        sum += mean;
+        rounding_squares += pow(pair_rounding(cell, base), 2);
+        for (guint i = 0; i < pairs->len; i++) {
+            const RoundLog *pair = &g_array_index(pairs, RoundLog, i);
+            const Influence influence = { pair->round,
+                                          (mean - pair->log) / (pairs->len - 1) / count,
+                                          1.0 / pairs->len / count };
+            g_array_append_val(influences, influence);
+        }
+    }
+    if (fewest_rounds < 2)
+        return estimate_without_interval(sum / count, (int)fewest_rounds);
+    return jackknife(sum / count, influences, sqrt(rounding_squares) / count);
+}
+
+static int compare_numbers(gconstpointer first, gconstpointer second)
+{
+    double a = *(const double *)first;
+    double b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+/* Benjamini-Hochberg: the largest p that is a discovery, or -1 if none is. */
+static double discovery_threshold(const GPtrArray *estimates)
+{
+    g_autoptr(GArray) tested = g_array_new(false, false, sizeof(double));
+    for_each(const Estimate, estimate, estimates)
+        if (!isnan(estimate->p))
+            g_array_append_val(tested, estimate->p);
+    g_array_sort(tested, compare_numbers);
+    for (guint rank = tested->len; rank > 0; rank--) {
+        double p = g_array_index(tested, double, rank - 1);
+        if (p <= FALSE_DISCOVERY_RATE * rank / tested->len)
+            return p;
+    }
+    return -1;
+}
+
+void estimates_judge(const GPtrArray *estimates, double margin)
+{
+    double threshold = discovery_threshold(estimates);
+    for_each(Estimate, estimate, estimates) {
+        if (isnan(estimate->p))
+            continue;
+        if (estimate->p <= threshold)
+            estimate->verdict = estimate->ratio < 1 ? VERDICT_SLOWER : VERDICT_FASTER;
+        else if (estimate->low >= 1 - margin && estimate->high <= 1 + margin)
+            estimate->verdict = VERDICT_SAME;
+        else
+            estimate->verdict = VERDICT_UNCLEAR;
+    }
 }

@@ -26,19 +26,19 @@ typedef struct {
 
 Estimate estimate_unknown(void);
 Estimate estimate_baseline(void);
-/* The interval reaches at least `rounding` to each side. With NAN for the error there is none. */
-Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds,
-                           double rounding);
-Estimate estimate_without_interval(double log_ratio, int rounds);
 /* From the mean of `count` logarithms, and the sum of their squared distances from it. */
 Estimate estimate_from_spread(double mean, double squares, int count, double rounding);
 /* Paired within rounds; if any sample has no round, the quotient of the means. */
 Estimate estimate_ratio(const Cell *cell, const Cell *baseline, Better better);
 /* Its ratio, without the cost of an interval. */
 double estimate_ratio_alone(const Cell *cell, const Cell *baseline, Better better);
+/*
+ * One configuration's geometric mean over `results`, which holds Series that each have a ratio of
+ * `position` to `baseline`. There is an interval only if each ratio rests on two rounds or more.
+ */
+Estimate estimate_summary(const GPtrArray *results, guint position, guint baseline);
+/* `estimates` holds a whole table's. Those without an interval keep the verdict that they have. */
+void estimates_judge(const GPtrArray *estimates, double margin);
 
 /* RoundLog: the logarithm of the ratio in each round that both cells have. */
-GArray *pair_rounds(const Cell *cell, const Cell *baseline, Better better);
-/* How far the logarithm of the ratio can be off because values were rounded to ties. */
-double pair_rounding(const Cell *cell, const Cell *baseline);
-double rounds_mean(const GArray *rounds);
+GArray *estimate_pair_rounds(const Cell *cell, const Cell *baseline, Better better);

@@ -1,11 +1,128 @@
+/*
+ * The nightly gate, for a whole run. It watches two figures of each result in each configuration:
+ * the value, and the cost against the baseline. Earlier runs are replayed one at a time, oldest
+ * first, so no verdict is stored and only one run is in memory; nights.c judges each figure. The
+ * history also notes what changed from each run to the next, and which figures have vanished.
+ */
 #include "stats/history.h"
+
+#include "base/array.h"
+#include "base/text.h"
 
 #include <math.h>
 
 /* The `last_mark` of a known figure that the run has. */
 #define IS_PRESENT G_MAXUINT
+#define HASH_SHOWN 12
 
-static Watched *watched_at(const History *history, guint index)
+static void clear_mark(gpointer data)
+{
+    g_clear_pointer(&((RunMark *)data)->changes, g_array_unref);
+}
+
+static char *keep(RunMarks *marks, const char *text)
+{
+    return text ? g_string_chunk_insert_const(marks->texts, text) : NULL;
+}
+
+G_GNUC_PRINTF(3, 4)
+static void add_change(RunMarks *marks, const char *workload, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    RunMark *mark = &g_array_index(marks->list, RunMark, marks->list->len - 1);
+    if (!mark->changes)
+        mark->changes = g_array_new(false, false, sizeof(RunChange));
+    const RunChange change = { keep(marks, workload), keep(marks, text) };
+    g_array_append_val(mark->changes, change);
+}
+
+/* What only one of the two runs recorded is no change. */
+static bool has_changed(const char *before, const char *now)
+{
+    return before && now && !g_str_equal(before, now);
+}
+
+static void compare_version(RunMarks *marks, const char *name, const char *before, const char *now)
+{
+    if (has_changed(before, now))
+        add_change(marks, NULL, "%s from %s to %s", name, before, now);
+}
+
+static void compare_sources(RunMarks *marks, const char *before, const char *now)
+{
+    if (!has_changed(before, now))
+        return;
+    int line = 1;
+    for (; *before == *now; before++, now++)
+        line += *now == '\n';
+    add_change(marks, NULL, "the study, first in line %d", line);
+}
+
+static void compare_copied_files(RunMarks *marks, const RunSpec *spec, const char *workload)
+{
+    const TextMap files = run_spec_workload(spec, workload)->copied;
+    text_map_foreach(name, hash, files) {
+        const char *before =
+            text_map_get(run_spec_workload(marks->last_spec, workload)->copied, name);
+        if (has_changed(before, hash))
+            add_change(marks, workload, "the file %s from SHA-256 %.*s to %.*s", name, HASH_SHOWN,
+                       before, HASH_SHOWN, hash);
+    }
+}
+
+static void compare_with_last(RunMarks *marks, const RunData *run, const char *image)
+{
+    const RunSpec *last = marks->last_spec;
+    text_map_foreach(name, version, run->spec->software.all)
+        compare_version(marks, name, text_map_get(last->software.all, name), version);
+    compare_version(marks, "image", marks->last_image, image);
+    compare_version(marks, "command line", last->host.command_line, run->spec->host.command_line);
+    compare_sources(marks, last->source, run->spec->source);
+    for_each(const RunWorkload, workload, run->workloads)
+        compare_copied_files(marks, run->spec, workload->name);
+}
+
+static void add_mark(RunMarks *marks, const RunData *run)
+{
+    const RunMark mark = { run->number, keep(marks, run_data_id(run)),
+                           keep(marks, run->record.started), NULL };
+    g_array_append_val(marks->list, mark);
+    g_autofree char *image = g_strndup(run->record.image_hash, HASH_SHOWN);
+    if (marks->last_spec)
+        compare_with_last(marks, run, image);
+    run_spec_unref(marks->last_spec);
+    marks->last_spec = run_spec_ref(run->spec);
+    marks->last_image = keep(marks, image);
+}
+
+/* Notes the version of a workload of the run that was added last. */
+static void note_version(RunMarks *marks, const Series *series)
+{
+    const char *earlier = g_hash_table_lookup(marks->last_versions, series->workload);
+    if (!series->version || series->has_namesake || g_strcmp0(earlier, series->version) == 0)
+        return;
+    if (earlier)
+        add_change(marks, series->workload, "%s from version %s to %s", series->workload, earlier,
+                   series->version);
+    g_hash_table_insert(marks->last_versions, keep(marks, series->workload),
+                        keep(marks, series->version));
+}
+
+GStrv run_mark_changes(const RunMark *mark, const char *workload)
+{
+    GPtrArray *texts = g_ptr_array_new();
+    for (guint i = 0; mark->changes && i < mark->changes->len; i++) {
+        const RunChange *change = &g_array_index(mark->changes, RunChange, i);
+        if (!change->workload || g_strcmp0(change->workload, workload) == 0)
+            g_ptr_array_add(texts, g_strdup(change->text));
+    }
+    return texts_end(texts);
+}
+
+const Watched *history_watched(const History *history, guint index)
 {
     return &g_array_index(history->watched, Watched, index);
 }
@@ -14,7 +131,8 @@ static void watch(History *history, const Series *series, const RunConfiguration
                   bool is_cost)
 {
     const Comparison *comparison = history->comparison;
-    if (!isfinite(series_read_figure(series, configuration, is_cost ? comparison->baseline : NULL)))
+    if (!isfinite(
+            watched_read_figure(series, configuration, is_cost ? comparison->baseline : NULL)))
         return;
     const Watched watched = {
         .series = series,
@@ -54,7 +172,7 @@ static void note_figure(History *history, Vanished figure)
     const char **names[] = { &figure.workload, &figure.metric, &figure.unit,
                              &figure.configuration };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        *names[i] = g_string_chunk_insert_const(history->marks.texts, *names[i]);
+        *names[i] = keep(&history->marks, *names[i]);
     known = g_memdup2(&figure, sizeof figure);
     g_hash_table_add(history->known, known);
     if (figure.last_mark != IS_PRESENT)
@@ -93,7 +211,7 @@ static void note_figures(History *history, const RunData *run, const Series *ser
         const Vanished cost = name_figure(series, own, true, mark);
         if (own != baseline && !is_present(history, cost) &&
             is_present(history, name_figure(series, own, false, mark)) &&
-            isfinite(series_read_figure(series, own, baseline)))
+            isfinite(watched_read_figure(series, own, baseline)))
             note_figure(history, cost);
     }
 }
@@ -101,14 +219,20 @@ static void note_figures(History *history, const RunData *run, const Series *ser
 static void forget_vanished_before(History *history, guint mark)
 {
     guint kept = 0;
-    for (guint i = 0; i < history->vanished->len; i++) {
-        Vanished *value = history->vanished->pdata[i];
+    for_each(Vanished, value, history->vanished) {
         if (value->last_mark == mark)
             history->vanished->pdata[kept++] = value;
         else
             g_hash_table_remove(history->known, value);
     }
     g_ptr_array_set_size(history->vanished, (int)kept);
+}
+
+/* The comparison has collected the series of its own run already, for the workloads it shows. */
+static GPtrArray *collect(const History *history, const RunData *run, const RunWorkload *workload)
+{
+    GPtrArray *known = g_hash_table_lookup(history->comparison->collections, workload);
+    return known ? g_ptr_array_ref(known) : series_collect(run, workload);
 }
 
 static void watch_comparison(History *history)
@@ -125,7 +249,7 @@ static void watch_comparison(History *history)
         }
     }
     for (guint i = 0; i < history->watched->len; i++)
-        watched_at(history, i)->nights.rules.figures = history->watched->len;
+        g_array_index(history->watched, Watched, i).nights.rules.figures = history->watched->len;
 }
 
 History *history_of_comparison(const RunData *run, const Comparison *comparison)
@@ -135,15 +259,18 @@ History *history_of_comparison(const RunData *run, const Comparison *comparison)
         .run = run,
         .comparison = comparison,
         .watched = g_array_new(false, false, sizeof(Watched)),
-        .marks = run_marks_new(),
+        .marks.list = g_array_new(false, false, sizeof(RunMark)),
+        .marks.texts = g_string_chunk_new(4096),
+        .marks.last_versions = g_hash_table_new(g_str_hash, g_str_equal),
         .vanished = g_ptr_array_new(),
         .known = g_hash_table_new_full(hash_figure, are_one_figure, g_free, NULL),
     };
     g_array_set_clear_func(history->watched, (GDestroyNotify)watched_clear);
+    g_array_set_clear_func(history->marks.list, clear_mark);
     watch_comparison(history);
     /* What the comparison leaves out has not vanished, so this asks the whole run. */
     for (guint i = 0; i < run->workloads->len; i++) {
-        g_autoptr(GPtrArray) collection = series_collect(run, run->workloads->pdata[i]);
+        g_autoptr(GPtrArray) collection = collect(history, run, run->workloads->pdata[i]);
         for (guint j = 0; j < collection->len; j++)
             note_figures(history, run, collection->pdata[j], IS_PRESENT);
     }
@@ -167,39 +294,31 @@ void history_free(History *history)
     g_array_unref(history->watched);
     g_ptr_array_unref(history->vanished);
     g_hash_table_unref(history->known);
-    run_marks_clear(&history->marks);
+    g_array_unref(history->marks.list);
+    g_hash_table_unref(history->marks.last_versions);
+    g_string_chunk_free(history->marks.texts);
+    run_spec_unref(history->marks.last_spec);
     g_free(history);
-}
-
-/* An import knows its host only by name. */
-bool history_matches(const RunRecord *run, const RunRecord *other)
-{
-    bool is_same_host = run->host_uuid && other->host_uuid
-                            ? g_str_equal(run->host_uuid, other->host_uuid)
-                            : g_strcmp0(run->host_name, other->host_name) == 0;
-    return is_same_host && g_strcmp0(run->study, other->study) == 0 &&
-           run->emulated == other->emulated;
 }
 
 /* How an earlier run's result stands to the one that is watched. */
 typedef enum {
-    KINSHIP_SAME,
-    KINSHIP_OTHER_VERSION, /* which moves the values, but moves all configurations alike */
-    KINSHIP_OTHER_DEFINITION,
-} Kinship;
+    LIKENESS_SAME,
+    LIKENESS_OTHER_VERSION, /* which moves the values, but moves all configurations alike */
+    LIKENESS_OTHER_DEFINITION,
+} Likeness;
 
 /* A file that is copied in is the thing under test, and the version may well be that file's. */
-static Kinship find_kinship(const History *history, const Series *wanted, const RunData *run,
-                            const Series *series)
+static Likeness find_likeness(const History *history, const Series *wanted, const RunData *run,
+                              const Series *series)
 {
     /* An import has no definition. */
-    if (!series->definition || !wanted->definition ||
-        g_str_equal(series->definition, wanted->definition))
-        return g_strcmp0(series->version, wanted->version) == 0 ? KINSHIP_SAME
-                                                                : KINSHIP_OTHER_VERSION;
+    if (!has_changed(series->definition, wanted->definition))
+        return g_strcmp0(series->version, wanted->version) == 0 ? LIKENESS_SAME
+                                                                : LIKENESS_OTHER_VERSION;
     const char *then = run_spec_workload(run->spec, series->workload)->lineage;
     const char *now = run_spec_workload(history->run->spec, series->workload)->lineage;
-    return then && g_strcmp0(then, now) == 0 ? KINSHIP_SAME : KINSHIP_OTHER_DEFINITION;
+    return then && g_strcmp0(then, now) == 0 ? LIKENESS_SAME : LIKENESS_OTHER_DEFINITION;
 }
 
 /*
@@ -209,7 +328,8 @@ static Kinship find_kinship(const History *history, const Series *wanted, const 
 static const Series *find_same(const GPtrArray *collection, const Series *wanted, guint *at)
 {
     for (guint i = 0; collection && i < collection->len; i++, ++*at) {
-        const Series *series = collection->pdata[ *at %= collection->len];
+        *at %= collection->len;
+        const Series *series = collection->pdata[*at];
         if (g_str_equal(series->metric, wanted->metric) &&
             g_str_equal(series->unit, wanted->unit) && series->better == wanted->better &&
             (g_strcmp0(series->version, wanted->version) == 0 ||
@@ -226,18 +346,18 @@ static double read_night(const History *history, const Watched *watched, const R
     const RunConfiguration *baseline = find_baseline(history, run);
     if (!series || !own || (watched->is_cost && !baseline))
         return NAN;
-    return series_read_figure(series, own, watched->is_cost ? baseline : NULL);
+    return watched_read_figure(series, own, watched->is_cost ? baseline : NULL);
 }
 
 static void add_night(const History *history, Watched *watched, const RunData *run,
                       const Series *series)
 {
     double value = read_night(history, watched, run, series);
-    Kinship kinship = isfinite(value) ? find_kinship(history, watched->series, run, series)
-                                      : KINSHIP_OTHER_DEFINITION;
-    const double point = kinship == KINSHIP_OTHER_DEFINITION ? NAN : value;
+    Likeness likeness = isfinite(value) ? find_likeness(history, watched->series, run, series)
+                                        : LIKENESS_OTHER_DEFINITION;
+    const double point = likeness == LIKENESS_OTHER_DEFINITION ? NAN : value;
     g_array_append_val(watched->points, point);
-    if (kinship == KINSHIP_SAME || (kinship == KINSHIP_OTHER_VERSION && watched->is_cost)) {
+    if (likeness == LIKENESS_SAME || (likeness == LIKENESS_OTHER_VERSION && watched->is_cost)) {
         watched_judge_night(watched, series, run->is_accepted);
         watched->earlier += run != history->run;
     } else if (isfinite(value)) {
@@ -256,24 +376,23 @@ static bool has_baseline_sample(const History *history, const RunData *run)
 void history_add(History *history, const RunData *run)
 {
     guint mark = history->marks.list->len;
-    run_marks_add(&history->marks, run);
+    add_mark(&history->marks, run);
     g_autoptr(GHashTable) collections =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < run->workloads->len; i++) {
-        const RunWorkload *workload = run->workloads->pdata[i];
-        GPtrArray *collection = series_collect(run, workload);
+    for_each(const RunWorkload, workload, run->workloads) {
+        GPtrArray *collection = collect(history, run, workload);
         g_hash_table_insert(collections, (char *)workload->name, collection);
         for (guint j = 0; j < collection->len; j++)
             note_figures(history, run, collection->pdata[j], mark);
         if (collection->len > 0)
-            run_marks_note_version(&history->marks, collection->pdata[0]);
+            note_version(&history->marks, collection->pdata[0]);
     }
     if (run->is_accepted)
         forget_vanished_before(history, mark);
     if (run->is_accepted || history->may_lack_baseline)
         history->may_lack_baseline = !has_baseline_sample(history, run);
     for (guint i = 0, at = 0; i < history->watched->len; i++) {
-        Watched *watched = watched_at(history, i);
+        Watched *watched = &g_array_index(history->watched, Watched, i);
         const GPtrArray *collection = g_hash_table_lookup(collections, watched->series->workload);
         add_night(history, watched, run, find_same(collection, watched->series, &at));
     }
@@ -283,7 +402,7 @@ guint history_count(const History *history, Trend trend)
 {
     guint count = 0;
     for (guint i = 0; i < history->watched->len; i++)
-        count += watched_at(history, i)->nights.trend == trend;
+        count += history_watched(history, i)->nights.trend == trend;
     return count;
 }
 
@@ -296,13 +415,10 @@ const char *history_empty_baseline(const History *history)
 {
     const RunData *run = history->run;
     const RunConfiguration *baseline = history->comparison->baseline;
-    if (history->may_lack_baseline)
+    if (history->may_lack_baseline || has_baseline_sample(history, run))
         return NULL;
     /* An import may name a baseline that none of its rows has. */
-    if (run->record.baseline && !run_data_configuration(run, run->record.baseline))
-        return run->record.baseline;
-    return baseline && !comparison_overall(history->comparison, baseline) ? baseline->record.name
-                                                                          : NULL;
+    return run->record.baseline || !baseline ? run->record.baseline : baseline->record.name;
 }
 
 Movement history_movement(const History *history, const Watched *cost)
@@ -310,7 +426,7 @@ Movement history_movement(const History *history, const Watched *cost)
     Movement movement = { NAN, NAN };
     guint began = (guint)cost->nights.began;
     for (guint i = 0; i < history->watched->len; i++) {
-        const Watched *value = watched_at(history, i);
+        const Watched *value = history_watched(history, i);
         if (value->series != cost->series || value->is_cost)
             continue;
         double change =

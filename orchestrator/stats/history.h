@@ -2,8 +2,28 @@
 #pragma once
 
 #include "stats/comparison.h"
-#include "stats/run-marks.h"
 #include "stats/watched.h"
+
+typedef struct {
+    const char *workload; /* NULL for a change that concerns them all */
+    const char *text;     /* "kernel from 6.1.0-1 to 6.1.0-2" */
+} RunChange;
+
+/* What a history keeps of each run: its name, and what it changed since the run before. */
+typedef struct {
+    int64_t number; /* 0 if it is not from a store */
+    const char *id;
+    const char *started;
+    GArray *changes; /* RunChange; NULL without any */
+} RunMark;
+
+typedef struct {
+    GArray *list; /* RunMark, oldest first */
+    GStringChunk *texts;
+    RunSpec *last_spec;
+    const char *last_image;    /* the start of its hash */
+    GHashTable *last_versions; /* workload -> version */
+} RunMarks;
 
 /* A figure that an earlier run had, and that the run lacks. */
 typedef struct {
@@ -31,13 +51,14 @@ History *history_new(const RunData *run);
 /* Watches only the figures of this comparison, which must outlive it. */
 History *history_of_comparison(const RunData *run, const Comparison *comparison);
 void history_free(History *history);
-/* Whether a run of this record is of the same study on the same host. */
-bool history_matches(const RunRecord *run, const RunRecord *other);
 /* Takes the earlier runs, oldest first, and last the run itself. Keeps no pointer to them. */
 void history_add(History *history, const RunData *run);
 
 guint history_count(const History *history, Trend trend);
+const Watched *history_watched(const History *history, guint index);
 const RunMark *history_mark(const History *history, guint index);
+/* The texts of the changes that concern this workload, or with NULL those that concern all. */
+GStrv run_mark_changes(const RunMark *mark, const char *workload);
 /* The name of the run's baseline if that has no sample and this is not accepted; else NULL. */
 const char *history_empty_baseline(const History *history);
 

@@ -1,6 +1,19 @@
+/*
+ * The nightly gate, for one figure. Each night's logarithm meets two tests.
+ *
+ * The test for a step compares it with the latest normal nights. A night far outside their spread
+ * is a regression at once. A less unusual one is suspect, and stays out of the normal nights until
+ * the next ones confirm it or the figure comes back. An improvement that lasts becomes the new
+ * level, but a regression only when a user accepts it.
+ *
+ * The normal nights follow a slow drift, so the second test compares the latest nights with an
+ * anchor: the first nights of the history, or the first since a new level was accepted or an
+ * improvement was established.
+ *
+ * The chance of a false alarm is shared among all figures that are watched. Any change here must
+ * keep the error rates of `make calibrate`.
+ */
 #include "stats/nights.h"
-
-#include "stats/anchor.h"
 
 #include <math.h>
 
@@ -16,6 +29,9 @@
 #define ANCHOR_NIGHTS 20
 /* A gap of fewer spreads than this can widen on either side of 0, which is two ways to err. */
 #define NARROW_GAP_SPREADS 3
+/* A fluke must not become a level. */
+#define NIGHTS_OF_A_LEVEL 3
+#define NIGHTS_BEFORE_A_REPAIR 5
 
 const char *const trend_names[] = { "new", "steady", "improved", "suspect", "regression", NULL };
 
@@ -57,12 +73,15 @@ static double mean_of_last(const GArray *nights, guint count)
     return sum / count;
 }
 
-/* Among how many the chance of a false alarm is shared. */
+static bool is_narrow_gap(const Nights *nights, const Level *level)
+{
+    return nights->rules.is_gap && fabs(level->mean) < NARROW_GAP_SPREADS * level->spread;
+}
+
+/* The number of tests among which the chance of a false alarm is shared. */
 static double count_tests(const Nights *nights, const Level *level)
 {
-    bool has_two_sides =
-        nights->rules.is_gap && fabs(level->mean) < NARROW_GAP_SPREADS * level->spread;
-    return nights->rules.figures * (has_two_sides ? 2.0 : 1.0);
+    return nights->rules.figures * (is_narrow_gap(nights, level) ? 2.0 : 1.0);
 }
 
 static bool is_established(Trend trend)
@@ -70,25 +89,122 @@ static bool is_established(Trend trend)
     return trend == TREND_REGRESSED || trend == TREND_IMPROVED;
 }
 
-/* The anchor. */
+/*
+ * The test for a drift looks for the point from which the latest nights differ most from the
+ * anchor. It judges that difference by the spread from each night to the next, which a move does
+ * not widen.
+ */
+
+typedef struct {
+    Level anchor; /* of its nights before the stretch */
+    double mean;  /* of the stretch */
+    guint count;
+    int began; /* the number of its first night */
+} Departure;
+
+static guint count_before(const GArray *anchor, int number)
+{
+    guint count = anchor->len;
+    while (count > 0 && night_at(anchor, count - 1)->number >= number)
+        count--;
+    return count;
+}
+
+/*
+ * Each of a stretch's own later parts must be at least half as far away as the whole. So a figure
+ * that has come back is not held to its past. Returns the stretch's length, or 0.
+ */
+static guint choose_stretch(const GArray *anchor, const GArray *recent, double least)
+{
+    guint best = 0;
+    double best_weight = 0;
+    double sum = 0;
+    double lowest = INFINITY;
+    double highest = -INFINITY;
+    double centre = NAN;
+    for (guint count = 1, span = 0; count <= recent->len; count++) {
+        const Night *night = night_at(recent, recent->len - count);
+        guint before = count_before(anchor, night->number);
+        if (before < NIGHTS_OF_A_LEVEL)
+            break;
+        if (before != span)
+            centre = normal_median((const Night *)anchor->data, span = before);
+        sum += night->value;
+        double mean = sum / count;
+        lowest = fmin(lowest, mean);
+        highest = fmax(highest, mean);
+        double distance = fabs(mean - centre);
+        double nearest = mean < centre ? centre - highest : lowest - centre;
+        double weight = distance / sqrt(1.0 / count + 1.0 / span);
+        if (count >= NIGHTS_OF_A_LEVEL && distance >= least && nearest > distance / 2 &&
+            weight > best_weight) {
+            best = count;
+            best_weight = weight;
+        }
+    }
+    return best;
+}
+
+/* A long stretch is not far away on the whole, so noise alone could keep a repair inside it. */
+static bool has_just_come_back(const GArray *recent, guint count, double anchor)
+{
+    const Night *latest = night_at(recent, recent->len - 1);
+    guint before = MIN(count - 1, NIGHTS_BEFORE_A_REPAIR);
+    return fabs(latest->value - anchor) < fabs(normal_median(latest - before, before) - anchor) / 2;
+}
+
+/* Of the nights that are within reach of their median. */
+static Level average_inliers(const Night *nights, guint count, const Normal *normal)
+{
+    Level level = { .spread = normal->step_spread, .degrees = normal->step_degrees };
+    double centre = normal_median(nights, count);
+    for (guint i = 0; i < count; i++)
+        if (fabs(nights[i].value - centre) <= normal->reach)
+            level.mean += (nights[i].value - level.mean) / ++level.count;
+    return level;
+}
+
+/*
+ * `anchor` and `recent` may overlap. The last stretch of `recent` may get a level of its own.
+ * False if no stretch is `least` away from the anchor.
+ */
+static bool find_departure(const GArray *anchor, GArray *recent, double least, Departure *departure)
+{
+    guint count = choose_stretch(anchor, recent, least);
+    if (count == 0)
+        return false;
+    /* As a level of its own the stretch adds nothing to the spread, in which outliers hide. */
+    Night *stretch = night_at(recent, recent->len - count);
+    for (guint i = 0; i < count; i++)
+        stretch[i].level = -1 - stretch[i].level;
+    const Normal normal = normal_describe(recent);
+    const Level later = average_inliers(stretch, count, &normal);
+    const Level earlier = average_inliers((const Night *)anchor->data,
+                                          count_before(anchor, stretch->number), &normal);
+    *departure = (Departure){ earlier, later.mean, (guint)later.count, stretch->number };
+    return later.count >= NIGHTS_OF_A_LEVEL && earlier.count >= NIGHTS_OF_A_LEVEL &&
+           fabs(later.mean - earlier.mean) >= least &&
+           !has_just_come_back(recent, count, earlier.mean);
+}
 
 static GArray *list_recent(const Nights *nights)
 {
     GArray *recent = g_array_sized_new(false, false, sizeof(Night), MOST_NIGHTS);
     guint unusual = MIN(nights->unusual->len, MOST_NIGHTS);
     guint normal = MIN(nights->normal->len, MOST_NIGHTS - unusual);
-    for (guint i = nights->normal->len - normal; i < nights->normal->len; i++)
-        g_array_append_vals(recent, night_at(nights->normal, i), 1);
-    for (guint i = nights->unusual->len - unusual; i < nights->unusual->len; i++)
-        g_array_append_vals(recent, night_at(nights->unusual, i), 1);
+    if (normal > 0)
+        g_array_append_vals(recent, night_at(nights->normal, nights->normal->len - normal), normal);
+    if (unusual > 0)
+        g_array_append_vals(recent, night_at(nights->unusual, nights->unusual->len - unusual),
+                            unusual);
     return recent;
 }
 
 /* A gap that has only changed its side is as wide as before. */
 static double on_side_of(const Nights *nights, const Level *level, double value)
 {
-    bool is_wide = fabs(level->mean) >= NARROW_GAP_SPREADS * level->spread;
-    return nights->rules.is_gap && is_wide ? copysign(value, level->mean) : value;
+    return nights->rules.is_gap && !is_narrow_gap(nights, level) ? copysign(value, level->mean)
+                                                                 : value;
 }
 
 /* Nights from after a departure must not become the anchor that they are judged by. */
@@ -104,11 +220,11 @@ static void judge_drift(Nights *nights, int number)
 {
     g_autoptr(GArray) recent = list_recent(nights);
     Departure away;
-    if (!anchor_find_departure(nights->anchor, recent, nights->rules.least_drift, &away))
+    if (!find_departure(nights->anchor, recent, nights->rules.least_drift, &away))
         return;
     double mean = on_side_of(nights, &away.anchor, away.mean);
-    if (fabs(level_t(&away.anchor, mean, away.count)) < NEVER_SUSPECT_T ||
-        level_chance(&away.anchor, mean, away.count) >=
+    if (fabs(normal_t(&away.anchor, mean, away.count)) < NEVER_SUSPECT_T ||
+        normal_chance(&away.anchor, mean, away.count) >=
             ALARM_BY_DRIFT / count_tests(nights, &away.anchor))
         return;
     bool is_worse = nights_gain(nights, away.anchor.mean, away.mean) < 0;
@@ -126,14 +242,14 @@ static void judge_drift(Nights *nights, int number)
     nights->mean = away.anchor.mean;
 }
 
-static void raise_anchor(Nights *nights)
+static void reset_anchor(Nights *nights)
 {
     g_array_set_size(nights->anchor, 0);
     nights->is_anchor_closed = false;
     nights->drift_seen = -1;
 }
 
-/* Levels. */
+/* A level is a stretch of normal nights with one mean. */
 
 static void add_normal(Nights *nights, Night night)
 {
@@ -147,7 +263,7 @@ static void add_normal(Nights *nights, Night night)
 
 /*
  * Leaving out the nights that merely looked odd would make the spread seem too small. An excursion
- * that was certain counts as one night, which is wild unless such excursions are the figure's way.
+ * that was certain counts as one night, which is an outlier unless the figure often has them.
  */
 static void end_unusual(Nights *nights)
 {
@@ -173,7 +289,7 @@ static void begin_level(Nights *nights, bool moves_anchor)
         (LevelChange){ false, nights->began, nights->mean, mean_of_last(source, count) };
     g_array_set_size(source, is_step ? 0 : source->len - count);
     if (moves_anchor)
-        raise_anchor(nights);
+        reset_anchor(nights);
     nights->level++;
     nights->step = TREND_STEADY;
     for (guint i = 0; i < count; i++)
@@ -183,7 +299,7 @@ static void begin_level(Nights *nights, bool moves_anchor)
 /* The figure is not known to have moved, so only its anchor starts anew, with the latest night. */
 static void accept_as_it_is(Nights *nights)
 {
-    raise_anchor(nights);
+    reset_anchor(nights);
     if (nights->unusual->len > 0)
         return;
     Night *latest = night_at(nights->normal, nights->normal->len - 1);
@@ -213,7 +329,7 @@ static void trust_gain(Nights *nights)
         const GArray *anchor = nights->anchor;
         double gained = mean_of_last(nights->unusual, NIGHTS_OF_A_LEVEL);
         begin_level(nights, anchor->len == 0 ||
-                                nights_gain(nights, nights_median(night_at(anchor, 0), anchor->len),
+                                nights_gain(nights, normal_median(night_at(anchor, 0), anchor->len),
                                             gained) > 0);
     } else if (nights->trend == TREND_IMPROVED && nights->has_drifted &&
                nights->streak >= NIGHTS_OF_A_LEVEL) {
@@ -221,12 +337,12 @@ static void trust_gain(Nights *nights)
     }
 }
 
-/* Steps. */
+/* The test for a step. */
 
 static bool is_ordinary(const Nights *nights, const Level *level, double value)
 {
-    return fabs(level_t(level, value, 1)) < NEVER_SUSPECT_T ||
-           level_chance(level, value, 1) >=
+    return fabs(normal_t(level, value, 1)) < NEVER_SUSPECT_T ||
+           normal_chance(level, value, 1) >=
                fmin(SUSPICION / count_tests(nights, level), WEAKEST_SUSPICION);
 }
 
@@ -236,7 +352,7 @@ static bool continues(const Nights *nights, const Level *level, double value)
         return false;
     double step = mean_of_last(nights->unusual, nights->unusual->len) - level->mean;
     double own = value - level->mean;
-    return own * step > 0 && (level_chance(level, value, 1) < WEAKEST_SUSPICION ||
+    return own * step > 0 && (normal_chance(level, value, 1) < WEAKEST_SUSPICION ||
                               (is_established(nights->step) && fabs(own) > fabs(step) / 2));
 }
 
@@ -244,10 +360,10 @@ static Trend judge_unusual(const Nights *nights, const Level *level)
 {
     guint count = nights->unusual->len;
     double tests = count_tests(nights, level);
-    bool is_certain = level_chance(level, nights->latest, 1) < ALARM_AT_ONCE / tests;
+    bool is_certain = normal_chance(level, nights->latest, 1) < ALARM_AT_ONCE / tests;
     if (count > 1 && !is_certain)
         is_certain = is_established(nights->step) ||
-                     level_chance(level, mean_of_last(nights->unusual, count), count) <
+                     normal_chance(level, mean_of_last(nights->unusual, count), count) <
                          ALARM_BY_CONFIRMATION / tests;
     if (nights_gain(nights, level->mean, nights->latest) < 0)
         return is_certain ? TREND_REGRESSED : TREND_SUSPECT;

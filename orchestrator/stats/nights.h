@@ -1,9 +1,4 @@
-/*
- * One figure, night after night. Values are logarithms. Each night meets two tests. The one for a
- * step compares it with the latest nights that were normal. Those follow a slow drift, so the other
- * compares the latest nights with an anchor: the first nights, or the first since a new level was
- * accepted or an improvement was established.
- */
+/* One figure, night after night, and the verdict on the latest. Values are logarithms. */
 #pragma once
 
 #include "stats/normal.h"
@@ -23,7 +18,7 @@ extern const char *const trend_names[];
 
 typedef struct {
     bool is_gap;        /* it is worse further from 0, on either side; else it is worse lower */
-    guint figures;      /* that are watched side by side, each of which is a chance to cry wolf */
+    guint figures;      /* that are watched side by side, each a chance of a false alarm */
     double least_drift; /* a smaller distance from the anchor does not count, however certain */
 } NightRules;
 

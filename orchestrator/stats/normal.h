@@ -1,5 +1,5 @@
 /*
- * What is usual for one figure, from nights of which a few may be wild. Wild nights are set aside,
+ * What is usual for one figure, from nights of which a few may be outliers. Those are set aside,
  * and the rest give an ordinary mean and spread, so that clean nights lose no power.
  */
 #pragma once
@@ -28,15 +28,15 @@ typedef struct {
     /* The spread from each night to the next, which a drift does not widen. */
     double step_spread;
     double step_degrees;
-    double reach; /* a night that is further than this from the others is wild */
+    double reach; /* a night that is further than this from the others is an outlier */
 } Normal;
 
 /* `nights` has from 1 to MOST_NIGHTS, and those of one level are neighbours. */
 Normal normal_describe(const GArray *nights);
 /* Of from 1 to MOST_NIGHTS. Of an even number it is the lower one, so it is always one of them. */
-double nights_median(const Night *nights, guint count);
+double normal_median(const Night *nights, guint count);
 
 /* How many standard errors the mean of `count` new nights lies above the level. */
-double level_t(const Level *level, double mean, guint count);
+double normal_t(const Level *level, double mean, guint count);
 /* One-sided: that the mean of `count` nights of this level lies as far out on this side. */
-double level_chance(const Level *level, double mean, guint count);
+double normal_chance(const Level *level, double mean, guint count);

@@ -1,12 +1,236 @@
+/*
+ * The round loop and its stopping rule. A workload is measured until its widest interval is as
+ * narrow as the study's precision, within the least and the most rounds. Significance plays no
+ * part, since stopping on it would produce false findings. Where the budget cannot give every
+ * workload that precision, the time goes to the least certain ones.
+ */
 #include "stats/rounds.h"
 
+#include "base/array.h"
 #include "plan/schedule.h"
+#include "stats/comparison.h"
+
+#include <math.h>
+
+#define BISECTIONS 30
+
+/* Welford's running mean and sum of squares. */
+typedef struct {
+    int count;
+    double mean;
+    double squares;
+} Moments;
+
+typedef struct {
+    Moments own;    /* of the rounds' logarithms */
+    Moments paired; /* of their differences from the baseline's */
+} CellSums;
+
+struct Sums {
+    GHashTable *workloads; /* name -> (metric and unit -> CellSums, by configuration) */
+    guint configurations;
+    guint baseline;
+};
+
+Sums *sums_new(void)
+{
+    Sums *sums = g_new0(Sums, 1);
+    sums->workloads =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+    return sums;
+}
+
+void sums_free(Sums *sums)
+{
+    if (sums)
+        g_hash_table_unref(sums->workloads);
+    g_free(sums);
+}
+
+static void add_rounds(Moments *moments, const GArray *rounds)
+{
+    for (guint i = 0; i < rounds->len; i++) {
+        double value = g_array_index(rounds, RoundLog, i).log;
+        double step = value - moments->mean;
+        moments->mean += step / ++moments->count;
+        moments->squares += step * (value - moments->mean);
+    }
+}
+
+static CellSums *cells_of(Sums *sums, const Series *series)
+{
+    GHashTable *metrics = g_hash_table_lookup(sums->workloads, series->workload);
+    if (!metrics) {
+        metrics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+        g_hash_table_insert(sums->workloads, g_strdup(series->workload), metrics);
+    }
+    g_autofree char *key = g_strjoin("\n", series->metric, series->unit, NULL);
+    CellSums *cells = g_hash_table_lookup(metrics, key);
+    if (!cells) {
+        cells = g_new0(CellSums, sums->configurations);
+        g_hash_table_insert(metrics, g_steal_pointer(&key), cells);
+    }
+    return cells;
+}
+
+static void add_series(Sums *sums, const Series *series)
+{
+    CellSums *cells = cells_of(sums, series);
+    for (guint i = 0; i < MIN(series->cell_count, sums->configurations); i++) {
+        g_autoptr(GArray) pairs =
+            estimate_pair_rounds(&series->cells[i], &series->cells[sums->baseline], series->better);
+        add_rounds(&cells[i].own, series->cells[i].rounds);
+        add_rounds(&cells[i].paired, pairs);
+    }
+}
+
+void sums_add(Sums *sums, const RunData *rounds)
+{
+    if (sums->configurations == 0 && rounds->configurations->len > 0) {
+        sums->configurations = rounds->configurations->len;
+        sums->baseline = comparison_default_baseline(rounds)->position;
+    }
+    for (guint i = 0; i < rounds->workloads->len; i++) {
+        g_autoptr(GPtrArray) collection = series_collect(rounds, rounds->workloads->pdata[i]);
+        for (guint j = 0; j < collection->len; j++)
+            add_series(sums, collection->pdata[j]);
+    }
+}
+
+static void include(Certainty *least, const Moments *moments)
+{
+    /* More rounds would not undo what rounding hides, so that plays no part here. */
+    Estimate estimate = estimate_from_spread(moments->mean, moments->squares, moments->count, 0);
+    least->width =
+        fmax(least->width, isnan(estimate.high) ? INFINITY : estimate.high / estimate.ratio - 1);
+    least->rounds = MIN(least->rounds, estimate.rounds);
+}
+
+/*
+ * A column that no longer runs cannot get any more certain, so it does not count. With nothing to
+ * compare, it is the value itself that must be known.
+ */
+static void include_metric(Certainty *least, const Sums *sums, const CellSums *cells,
+                           const bool *runs_in)
+{
+    const Moments *base = &cells[sums->baseline].own;
+    bool has_base = runs_in[sums->baseline] && base->count > 0;
+    bool compared = false;
+    for (guint i = 0; i < sums->configurations; i++) {
+        /* Some metrics are not there in every place. */
+        if (i == sums->baseline || !runs_in[i] || cells[i].own.count == 0)
+            continue;
+        compared = true;
+        include(least, has_base ? &cells[i].paired : &cells[i].own);
+    }
+    if (!compared && has_base)
+        include(least, base);
+}
+
+Certainty sums_certainty(const Sums *sums, const char *workload, const bool *runs_in)
+{
+    GHashTable *metrics = g_hash_table_lookup(sums->workloads, workload);
+    Certainty least = { 0, INT_MAX };
+    g_autoptr(GList) all = metrics ? g_hash_table_get_values(metrics) : NULL;
+    for (const GList *cells = all; cells; cells = cells->next)
+        include_metric(&least, sums, cells->data, runs_in);
+    return least.rounds == INT_MAX ? (Certainty){ INFINITY, 0 } : least;
+}
+
+static bool is_precise(Certainty certainty, double precision)
+{
+    return certainty.rounds >= MINIMUM_ROUNDS && certainty.width <= precision;
+}
+
+/* An interval narrows with the root of the rounds. */
+static double rounds_to_reach(Certainty certainty, double width, int rounds_left)
+{
+    double needed = isinf(certainty.width) ? 0 : certainty.rounds * pow(certainty.width / width, 2);
+    double more = ceil(fmax(needed, MINIMUM_ROUNDS)) - certainty.rounds;
+    return CLAMP(more, isinf(certainty.width) ? 1 : 0, rounds_left);
+}
+
+static double time_to_reach(const GPtrArray *wanted, const Outlook *outlook, double width)
+{
+    double total_s = 0;
+    double most_rounds = 0;
+    for_each(Contender, candidate, wanted) {
+        double rounds =
+            rounds_to_reach(candidate->certainty, width, MAXIMUM_ROUNDS - outlook->rounds_done);
+        total_s += rounds * candidate->round_s;
+        most_rounds = fmax(most_rounds, rounds);
+    }
+    return total_s + most_rounds * outlook->boots_s;
+}
+
+/* The narrowest width that the budget can give all the workloads; 0 if it limits none. */
+static double affordable_width(const GPtrArray *wanted, const Outlook *outlook)
+{
+    double narrow = outlook->method->precision;
+    double wide = 10;
+    if (outlook->method->rounds || time_to_reach(wanted, outlook, narrow) <= outlook->left_s)
+        return 0;
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = sqrt(narrow * wide);
+        if (time_to_reach(wanted, outlook, middle) <= outlook->left_s)
+            wide = middle;
+        else
+            narrow = middle;
+    }
+    return narrow;
+}
+
+/* Workloads that lack their first rounds go first, and then those with the widest interval. */
+static int compare_urgency(gconstpointer first, gconstpointer second)
+{
+    Certainty one = (*(const Contender *const *)first)->certainty;
+    Certainty other = (*(const Contender *const *)second)->certainty;
+    int by_rounds = MIN(one.rounds, MINIMUM_ROUNDS) - MIN(other.rounds, MINIMUM_ROUNDS);
+    return by_rounds ? by_rounds : (one.width < other.width) - (one.width > other.width);
+}
+
+static bool fill_round(const GPtrArray *wanted, const Outlook *outlook)
+{
+    double width = affordable_width(wanted, outlook);
+    double left_s = outlook->left_s - outlook->boots_s;
+    bool has_any = false;
+    for_each(Contender, candidate, wanted) {
+        bool can_wait = has_any && width > 0 && is_precise(candidate->certainty, width);
+        /* What a first round takes is only a guess, so it is always tried. */
+        bool fits = candidate->round_s <= left_s || (!has_any && outlook->rounds_done == 0);
+        if (can_wait || !fits)
+            continue;
+        candidate->is_chosen = has_any = true;
+        left_s -= candidate->round_s;
+    }
+    return has_any;
+}
+
+RoundChoice stopping_choose(const Outlook *outlook, Contender *contenders, guint count)
+{
+    const Method *method = outlook->method;
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    for (guint i = 0; i < count; i++) {
+        contenders[i].is_chosen = false;
+        if (!contenders[i].is_wanted)
+            continue;
+        if (!method->rounds && is_precise(contenders[i].certainty, method->precision))
+            contenders[i].is_wanted = false;
+        else
+            g_ptr_array_add(wanted, &contenders[i]);
+    }
+    if (wanted->len == 0 ||
+        outlook->rounds_done >= (method->rounds ? method->rounds : MAXIMUM_ROUNDS))
+        return ROUNDS_DONE;
+    g_ptr_array_sort(wanted, compare_urgency);
+    return fill_round(wanted, outlook) ? ROUND_FOLLOWS : BUDGET_SPENT;
+}
 
 static bool choose_workloads(Rounds *rounds, RoundChoice *choice, GError **error)
 {
     guint columns = rounds->configuration_count;
     g_autofree double *sample_s = g_new0(double, rounds->workload_count);
-    g_autofree bool *runs = g_new0(bool, (gsize)rounds->workload_count *columns);
+    g_autofree bool *runs = g_new0(bool, (gsize)columns * rounds->workload_count);
     Outlook outlook = { .method = rounds->method, .rounds_done = rounds->progress->rounds };
     if (!rounds->operations->look_ahead(rounds, &outlook, sample_s, error))
         return false;

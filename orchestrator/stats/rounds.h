@@ -4,7 +4,42 @@
  */
 #pragma once
 
-#include "stats/stopping.h"
+#include "store/records.h"
+
+#define MINIMUM_ROUNDS 5
+#define MAXIMUM_ROUNDS 30
+
+/* What the stopping rule needs of the rounds so far, in a space that does not grow with them. */
+typedef struct Sums Sums;
+
+/* Of a workload's least certain interval. */
+typedef struct {
+    double width; /* from the ratio to its upper bound, as a fraction; infinite without one */
+    int rounds;
+} Certainty;
+
+/* A workload, as the choice of a round sees it. */
+typedef struct {
+    const char *name;
+    double round_s; /* for its samples in all configurations */
+    Certainty certainty;
+    bool is_wanted; /* cleared for good once it is precise, on MINIMUM_ROUNDS or more */
+    bool is_chosen;
+} Contender;
+
+/* The time that is left, and what a round takes of it. */
+typedef struct {
+    const Method *method;
+    int rounds_done;
+    double left_s;  /* of the budget */
+    double boots_s; /* that a round takes beside its samples */
+} Outlook;
+
+typedef enum {
+    ROUND_FOLLOWS,
+    ROUNDS_DONE,
+    BUDGET_SPENT,
+} RoundChoice;
 
 typedef struct Rounds Rounds;
 
@@ -35,5 +70,16 @@ struct Rounds {
     bool was_short;      /* the budget has kept a workload from a round that it needed */
 };
 
+Sums *sums_new(void);
+/* `rounds` has whole rounds of one run, which no earlier call had. */
+void sums_add(Sums *sums, const RunData *rounds);
+/* `runs_in` tells for each configuration whether the workload still runs there. */
+Certainty sums_certainty(const Sums *sums, const char *workload, const bool *runs_in);
+void sums_free(Sums *sums);
+
+/* Sets `is_chosen` for the workloads of the next round. */
+RoundChoice stopping_choose(const Outlook *outlook, Contender *contenders, guint count);
 /* `ending` is ROUNDS_DONE or BUDGET_SPENT. */
 bool rounds_make(Rounds *rounds, RoundChoice *ending, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sums, sums_free)

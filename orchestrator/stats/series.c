@@ -1,4 +1,10 @@
+/*
+ * Sorts a workload's samples into cells, one for each metric and configuration. Only samples that
+ * count get in. A cell also has each round's mean logarithm, which is what the estimates compare.
+ */
 #include "stats/series.h"
+
+#include "base/array.h"
 
 #include <math.h>
 #include <string.h>
@@ -96,64 +102,12 @@ static Series *series_of(GPtrArray *all, GHashTable *index, const RunData *run,
 static void mark_namesakes(const GPtrArray *all)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(hash_name, have_one_name);
-    for (guint i = 0; i < all->len; i++) {
-        Series *series = all->pdata[i];
+    for_each(Series, series, all) {
         Series *earlier = g_hash_table_lookup(names, series);
         if (earlier)
             earlier->has_namesake = series->has_namesake = true;
         else
             g_hash_table_add(names, series);
-    }
-}
-
-/* The index of the first entry that is not before the round. */
-static guint find_round(const GArray *rounds, int round)
-{
-    guint low = 0;
-    for (guint high = rounds->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (g_array_index(rounds, RoundLog, middle).round < round)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static bool has_round_at(const GArray *rounds, guint index, int round)
-{
-    return index < rounds->len && g_array_index(rounds, RoundLog, index).round == round;
-}
-
-RoundLog *rounds_entry(GArray *rounds, int round)
-{
-    guint index = find_round(rounds, round);
-    if (!has_round_at(rounds, index, round))
-        g_array_insert_val(rounds, index, ((RoundLog){ .round = round }));
-    return &g_array_index(rounds, RoundLog, index);
-}
-
-void rounds_include(GArray *rounds, const GArray *others)
-{
-    guint absent = 0;
-    for (guint i = 0; i < others->len; i++) {
-        int round = g_array_index(others, RoundLog, i).round;
-        absent += !has_round_at(rounds, find_round(rounds, round), round);
-    }
-    /* The two are merged from the end, so that no entry moves twice. */
-    guint kept = rounds->len;
-    RoundLog *all = (RoundLog *)g_array_set_size(rounds, kept + absent)->data;
-    for (guint next = others->len; absent > 0;) {
-        int round = g_array_index(others, RoundLog, next - 1).round;
-        if (kept > 0 && all[kept - 1].round >= round) {
-            next -= all[kept - 1].round == round;
-            kept--;
-            all[kept + absent] = all[kept];
-        } else {
-            next--;
-            absent--;
-            all[kept + absent] = (RoundLog){ .round = round };
-        }
     }
 }
 
@@ -166,13 +120,17 @@ static void append_sample(Cell *cell, Sample sample)
     cell->values[count] = sample;
 }
 
+/* Rounds must not fall from one call to the next. */
 static void add_to_round(Cell *cell, int round, double value)
 {
     if (cell->rounds->len == 0) {
         g_array_unref(cell->rounds);
         cell->rounds = g_array_sized_new(false, false, sizeof(RoundLog), ROUNDS_AT_FIRST);
     }
-    RoundLog *entry = rounds_entry(cell->rounds, round);
+    GArray *rounds = cell->rounds;
+    if (rounds->len == 0 || g_array_index(rounds, RoundLog, rounds->len - 1).round != round)
+        g_array_append_val(rounds, ((RoundLog){ .round = round }));
+    RoundLog *entry = &g_array_index(rounds, RoundLog, rounds->len - 1);
     entry->samples++;
     entry->log += (log(value) - entry->log) / entry->samples;
 }
@@ -245,8 +203,7 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
     /* Only in an import does another version mean another result. */
     g_autoptr(GHashTable) index =
         g_hash_table_new(hash_name, run->record.imported ? have_one_version : have_one_name);
-    for (guint i = 0; i < workload->executions->len; i++) {
-        const RunExecution *execution = workload->executions->pdata[i];
+    for_each(const RunExecution, execution, workload->executions) {
         if (!execution_counts(execution))
             continue;
         for (guint j = 0; j < execution->value_count; j++) {
@@ -257,11 +214,9 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
             add_counters(cell, execution);
         }
     }
-    for (guint i = 0; i < all->len; i++) {
-        Series *series = all->pdata[i];
+    for_each(Series, series, all)
         for (guint j = 0; j < series->cell_count; j++)
             collect_rounds(&series->cells[j]);
-    }
     if (run->record.imported)
         mark_namesakes(all);
     return all;
@@ -270,6 +225,14 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
 double cell_mean(const Cell *cell)
 {
     return cell->samples ? (double)(cell->sum / cell->samples) : NAN;
+}
+
+double rounds_mean(const GArray *rounds)
+{
+    double sum = 0;
+    for (guint i = 0; i < rounds->len; i++)
+        sum += g_array_index(rounds, RoundLog, i).log;
+    return rounds->len ? sum / rounds->len : NAN;
 }
 
 static double divide(Quotient quotient)

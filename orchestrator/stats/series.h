@@ -51,9 +51,6 @@ typedef struct {
 
 /* NAN without samples. */
 double cell_mean(const Cell *cell);
+/* Of RoundLogs; NAN without any. */
+double rounds_mean(const GArray *rounds);
 CounterRates cell_counter(const Cell *cell, const char *name);
-
-/* The entry of `round` in sorted RoundLogs, added if absent. Valid until the next is added. */
-RoundLog *rounds_entry(GArray *rounds, int round);
-/* Adds an empty entry for each round that only `others` has: faster than adding them one by one. */
-void rounds_include(GArray *rounds, const GArray *others);

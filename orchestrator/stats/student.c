@@ -1,3 +1,4 @@
+/* The distribution, through the incomplete beta function, which neither libc nor GLib has. */
 #include "stats/student.h"
 
 #include <float.h>

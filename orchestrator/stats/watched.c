@@ -1,3 +1,7 @@
+/*
+ * Feeds one figure's nights to the gate, and keeps the steps that it has taken for the charts.
+ * Nights in which the workload was another benchmark are judged apart, in a Former.
+ */
 #include "stats/watched.h"
 
 #include "stats/estimate.h"
@@ -16,8 +20,8 @@ static bool has_rounds(const Cell *cell)
     return cell->rounds->len > 0 && cell->samples_without_round == 0;
 }
 
-double series_read_figure(const Series *series, const RunConfiguration *configuration,
-                          const RunConfiguration *baseline)
+double watched_read_figure(const Series *series, const RunConfiguration *configuration,
+                           const RunConfiguration *baseline)
 {
     const Cell *cell = &series->cells[configuration->position];
     if (baseline)
@@ -81,7 +85,7 @@ double watched_median(const Watched *watched, guint first, guint end)
     for (guint i = end; i-- > first && count < NIGHTS_OF_A_MEDIAN;)
         if (isfinite(g_array_index(points, double, i)))
             nights[count++].value = g_array_index(points, double, i);
-    return count > 0 ? nights_median(nights, count) : NAN;
+    return count > 0 ? normal_median(nights, count) : NAN;
 }
 
 /* The last step, if it reaches to `began` and has the same direction. Otherwise a new one. */

@@ -40,10 +40,9 @@ typedef struct {
     GArray *points;
 } Watched;
 
-/* The logarithm of a value, where lower is worse, or with `baseline` of a ratio. NAN without one.
- */
-double series_read_figure(const Series *series, const RunConfiguration *configuration,
-                          const RunConfiguration *baseline);
+/* The logarithm of a value, where lower is worse, or with `baseline` of a ratio; else NAN. */
+double watched_read_figure(const Series *series, const RunConfiguration *configuration,
+                           const RunConfiguration *baseline);
 
 /* Judges the last of its points, which that run's `series` gave. */
 void watched_judge_night(Watched *watched, const Series *series, bool is_accepted);

@@ -1,4 +1,5 @@
 /* Lists the runs of a store, finds the one that a user names, and those that came before it. */
+#include "base/array.h"
 #include "base/error.h"
 #include "store/run-data.h"
 #include "store/sql.h"
@@ -96,35 +97,44 @@ bool store_find_run(Store *store, const char *name, int64_t *number, GError **er
     return true;
 }
 
-/*
- * The runs, each with the time by which it is ordered. A clock that was once ahead must not put its
- * run after all that follow, so a time in the future gives way to those of the runs added since.
- * runs_sort_by_time() does the same for runs that are in no store.
- */
-#define TIMED_RUNS                                                                                 \
-    "WITH timed AS (SELECT id, CASE WHEN started <= " SQL_NOW " THEN started ELSE coalesce("       \
-    " min(CASE WHEN started <= " SQL_NOW " THEN started END) OVER (ORDER BY id DESC), started)"    \
-    " END AS time FROM run) "
+/* RunData, oldest first, with only what orders them and tells whose history they are. */
+static GPtrArray *list_by_time(Store *store, GError **error)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
+    g_auto(Query) rows =
+        query_start(store,
+                    "SELECT run.id, status, started, study, emulated, host.uuid, host_name"
+                    " FROM run LEFT JOIN host ON host.id = host_id ORDER BY run.id",
+                    NULL);
+    while (query_next(&rows)) {
+        const RunRecord record = {
+            .started = query_text(&rows, 2),
+            .study = query_text(&rows, 3),
+            .emulated = query_integer(&rows, 4, 0),
+            .host_uuid = query_text(&rows, 5),
+            .host_name = query_text(&rows, 6),
+        };
+        RunData *run = run_data_new(&record, query_enum(&rows, 1, run_status_names), NULL);
+        run->number = query_integer(&rows, 0, 0);
+        g_ptr_array_add(runs, run);
+    }
+    runs_sort_by_time(runs);
+    return query_finish(&rows, error) ? g_steal_pointer(&runs) : NULL;
+}
 
 GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, GError **error)
 {
-    g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int64_t));
-    g_auto(Query) rows = query_start(
-        store,
-        TIMED_RUNS
-        "SELECT run.id FROM run JOIN timed USING (id)"
-        " LEFT JOIN host ON host.id = host_id"
-        " WHERE status IN ('complete', 'incomplete') AND study IS ?1 AND emulated = ?2"
-        " AND coalesce(host.uuid = ?3, host_name IS ?4) AND (?5 IS NULL OR (time, run.id) <"
-        " (coalesce((SELECT time FROM timed WHERE id = ?6), ?5), ?6))"
-        " ORDER BY time, run.id",
-        SQL_WITH(SQL_TEXT(run->study), SQL_INTEGER(run->emulated), SQL_TEXT(run->host_uuid),
-                 SQL_TEXT(run->host_name), SQL_TEXT(run->started), SQL_INTEGER(number)));
-    while (query_next(&rows)) {
-        int64_t earlier = query_integer(&rows, 0, 0);
-        g_array_append_val(numbers, earlier);
+    g_autoptr(GPtrArray) runs = list_by_time(store, error);
+    if (!runs)
+        return NULL;
+    GArray *numbers = g_array_new(false, false, sizeof(int64_t));
+    for_each(const RunData, earlier, runs) {
+        if (earlier->number == number)
+            break;
+        if (run_data_reached_end(earlier) && history_matches(run, &earlier->record))
+            g_array_append_val(numbers, earlier->number);
     }
-    return query_finish(&rows, error) ? g_steal_pointer(&numbers) : NULL;
+    return numbers;
 }
 
 bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointer taker,
@@ -143,6 +153,8 @@ bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointe
 
 bool store_find_latest_run(Store *store, int64_t *number, GError **error)
 {
-    return sql_integer(store, TIMED_RUNS "SELECT id FROM timed ORDER BY time DESC, id DESC LIMIT 1",
-                       NULL, number, error);
+    g_autoptr(GPtrArray) runs = list_by_time(store, error);
+    if (runs)
+        *number = runs->len > 0 ? ((const RunData *)runs->pdata[runs->len - 1])->number : 0;
+    return runs != NULL;
 }

@@ -9,6 +9,7 @@
  */
 #include "store/overlap.h"
 
+#include "base/array.h"
 #include "base/json.h"
 
 #include <string.h>
@@ -25,10 +26,8 @@ typedef int RowOrder(const Row *one, const Row *other);
 static GArray *list_rows(const RunData *run)
 {
     GArray *rows = g_array_new(false, false, sizeof(Row));
-    for (guint i = 0; i < run->visits->len; i++) {
-        const GPtrArray *executions = ((const RunVisit *)run->visits->pdata[i])->executions;
-        for (guint j = 0; j < executions->len; j++) {
-            const RunExecution *execution = executions->pdata[j];
+    for_each(const RunVisit, visit, run->visits) {
+        for_each(const RunExecution, execution, visit->executions) {
             Row row = { .execution = execution, .status = execution->status };
             if (row.status != SAMPLE_FAILED && !execution_counts(execution))
                 row.status = SAMPLE_VOID;
@@ -99,8 +98,7 @@ static GPtrArray *sort_rows(GArray *rows)
     return sorted;
 }
 
-/* Makes twins of the rows that have none yet and are equal in that order. Returns how many pairs.
- */
+/* Makes twins of the rows that have none yet and are equal in that order. Counts the pairs. */
 static guint pair_rows(const GPtrArray *known, const GPtrArray *arriving, RowOrder *order_of)
 {
     guint pairs = 0;
@@ -188,13 +186,10 @@ static char *find_other_status(const Overlap *overlap)
 static char *find_other_place(const RunData *known, const RunData *arriving)
 {
     g_autoptr(GHashTable) visited = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < known->visits->len; i++) {
-        RunVisit *visit = known->visits->pdata[i];
+    for_each(RunVisit, visit, known->visits)
         g_hash_table_insert(visited, (char *)visit->record.configuration, visit);
-    }
-    for (guint i = 0; i < arriving->visits->len; i++) {
-        const ConfigurationRecord *own =
-            &((const RunVisit *)arriving->visits->pdata[i])->configuration->record;
+    for_each(const RunVisit, visit, arriving->visits) {
+        const ConfigurationRecord *own = &visit->configuration->record;
         const RunVisit *other = g_hash_table_lookup(visited, own->name);
         if (other && other->configuration->record.place != own->place)
             return g_strdup_printf("the place of '%.60s' is %s and not %s", own->name,
@@ -311,17 +306,16 @@ static RunVisit *join_visit(RunData *run, GHashTable *visits, const RunVisit *or
 
 static void join_names(RunData *run, GHashTable *visits, const RunData *part)
 {
-    for (guint i = 0; i < part->configurations->len; i++)
-        run_data_add_configuration(run,
-                                   &((RunConfiguration *)part->configurations->pdata[i])->record);
-    for (guint i = 0; i < part->workloads->len; i++)
-        run_data_add_workload(run, ((const RunWorkload *)part->workloads->pdata[i])->name);
+    for_each(RunConfiguration, configuration, part->configurations)
+        run_data_add_configuration(run, &configuration->record);
+    for_each(const RunWorkload, workload, part->workloads)
+        run_data_add_workload(run, workload->name);
     for (guint i = 0; i < part->warnings->len; i++)
         run_data_add_warning(run, part->warnings->pdata[i]);
     /* No row will bring these along. */
-    for (guint i = 0; i < part->visits->len; i++)
-        if (((const RunVisit *)part->visits->pdata[i])->executions->len == 0)
-            join_visit(run, visits, part->visits->pdata[i]);
+    for_each(const RunVisit, visit, part->visits)
+        if (visit->executions->len == 0)
+            join_visit(run, visits, visit);
 }
 
 static void join_row(RunData *run, GHashTable *visits, const Row *row)

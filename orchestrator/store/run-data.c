@@ -1,5 +1,10 @@
+/*
+ * A run may have 100,000 samples, and a file thousands of runs, so the layout saves memory: equal
+ * texts are kept once, and executions share what they have in common as a RunInvocation.
+ */
 #include "store/run-data.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -143,6 +148,7 @@ int run_data_compare_starts(gconstpointer first, gconstpointer second)
     return one && other ? strcmp(one, other) : !one - !other;
 }
 
+/* A clock that was once ahead must not put its run after all that follow. */
 void runs_sort_by_time(GPtrArray *runs)
 {
     g_autoptr(GDateTime) clock = g_date_time_new_now_utc();
@@ -157,6 +163,16 @@ void runs_sort_by_time(GPtrArray *runs)
             earliest_since = time;
     }
     g_ptr_array_sort(runs, run_data_compare_starts);
+}
+
+/* An import knows its host only by name. */
+bool history_matches(const RunRecord *run, const RunRecord *other)
+{
+    bool is_same_host = run->host_uuid && other->host_uuid
+                            ? g_str_equal(run->host_uuid, other->host_uuid)
+                            : g_strcmp0(run->host_name, other->host_name) == 0;
+    return is_same_host && g_strcmp0(run->study, other->study) == 0 &&
+           run->emulated == other->emulated;
 }
 
 bool visit_is_of_last_stretch(const RunVisit *visit)
@@ -174,11 +190,9 @@ void run_data_add_warning(RunData *run, const char *warning)
 
 const RunConfiguration *run_data_configuration(const RunData *run, const char *name)
 {
-    for (guint i = 0; i < run->configurations->len; i++) {
-        const RunConfiguration *configuration = run->configurations->pdata[i];
+    for_each(const RunConfiguration, configuration, run->configurations)
         if (g_strcmp0(configuration->record.name, name) == 0)
             return configuration;
-    }
     return NULL;
 }
 
@@ -339,11 +353,9 @@ GPtrArray *runs_list_counters(const RunData *const *runs, guint count)
     for (const CounterKind *kind = counter_kinds; kind->name; kind++)
         g_ptr_array_add(names, (char *)kind->name);
     for (guint i = 0; i < count; i++)
-        for (guint j = 0; j < runs[i]->counter_names->len; j++) {
-            char *name = runs[i]->counter_names->pdata[j];
+        for_each(char, name, runs[i]->counter_names)
             if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
                 g_ptr_array_add(names, name);
-        }
     return names;
 }
 
@@ -396,12 +408,10 @@ ExecutionRecord execution_record(const RunExecution *execution)
 
 static bool has_ok_execution(const RunVisit *visit, const char *workload)
 {
-    for (guint i = 0; i < visit->executions->len; i++) {
-        const RunExecution *execution = visit->executions->pdata[i];
+    for_each(const RunExecution, execution, visit->executions)
         if (execution->status == SAMPLE_OK &&
             strcmp(execution->invocation->workload, workload) == 0)
             return true;
-    }
     return false;
 }
 
@@ -425,8 +435,8 @@ bool execution_counts(const RunExecution *execution)
 
 bool visit_names_disturbed_samples(const RunVisit *visit)
 {
-    for (guint i = 0; i < visit->executions->len; i++)
-        if (((const RunExecution *)visit->executions->pdata[i])->invocation->disturbance)
+    for_each(const RunExecution, execution, visit->executions)
+        if (execution->invocation->disturbance)
             return true;
     return false;
 }
@@ -441,11 +451,9 @@ bool visit_counts(const RunVisit *visit)
 
 bool run_data_has_sample(const RunData *run, guint position)
 {
-    for (guint i = 0; i < run->visits->len; i++) {
-        const RunVisit *visit = run->visits->pdata[i];
+    for_each(const RunVisit, visit, run->visits)
         if (visit->configuration->position == position && visit_counts(visit))
             return true;
-    }
     return false;
 }
 

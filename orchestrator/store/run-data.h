@@ -26,7 +26,7 @@ typedef struct {
     SampleStatus status;
     const char *reason; /* may be NULL; of an ok visit, what disturbed it */
     const char *state;  /* JSON text, or NULL; a store gives each configuration's first ok one */
-    int segment;        /* which uninterrupted stretch of the run it belongs to */
+    int segment;        /* which uninterrupted part of the run it belongs to */
 } VisitOutcome;
 
 typedef struct {
@@ -116,11 +116,13 @@ bool run_data_has_own_id(const RunData *run);
 bool run_data_reached_end(const RunData *run);
 /* A run is emulated if any part is. Its configurations on a real host are not. */
 bool run_data_is_emulated_in(const RunData *run, const RunConfiguration *configuration);
+/* Whether the two are of the same study on the same host, and so of one history. */
+bool history_matches(const RunRecord *run, const RunRecord *other);
 /* For sorting an array of them. Those without a time come last. */
 int run_data_compare_starts(gconstpointer first, gconstpointer second);
 /* Sorts RunData. One that is stamped in the future goes before those that follow it and are not. */
 void runs_sort_by_time(GPtrArray *runs);
-/* Only the last stretch that reached a round made it whole, or is making it. */
+/* Only the last segment that reached a round made it whole, or is making it. */
 bool visit_is_of_last_stretch(const RunVisit *visit);
 
 /* NULL if the run has none of that name. */

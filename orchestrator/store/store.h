@@ -98,7 +98,7 @@ bool store_find_run(Store *store, const char *name, int64_t *number, GError **er
 bool store_find_latest_run(Store *store, int64_t *number, GError **error);
 /*
  * int64_t, oldest first: the runs of the record's study on its host that reached their end, and
- * began before it, if it has a time.
+ * come before the run `number`. With 0 for that, all of them.
  */
 GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, GError **error);
 typedef void (*RunTaker)(const RunData *run, gpointer taker);

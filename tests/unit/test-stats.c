@@ -1,8 +1,7 @@
 /* The statistics against published values, closed forms and sums done by hand. */
 #include "stats/comparison.h"
-#include "stats/stopping.h"
+#include "stats/rounds.h"
 #include "stats/student.h"
-#include "stats/verdict.h"
 #include "support/sample-run.h"
 
 #include <math.h>
@@ -167,7 +166,7 @@ static void test_discoveries_are_held_over_the_table(void)
     g_autoptr(GPtrArray) table = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(estimates); i++)
         g_ptr_array_add(table, &estimates[i]);
-    verdicts_assign(table, 0.04);
+    estimates_judge(table, 0.04);
     for (size_t i = 0; i < G_N_ELEMENTS(estimates); i++)
         g_assert_cmpint(estimates[i].verdict, ==, expected[i]);
 }
