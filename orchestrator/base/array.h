@@ -1,4 +1,4 @@
-/* Loops over GLib's arrays of pointers. */
+/* Loops over GLib's arrays. */
 #pragma once
 
 #include <glib.h>
@@ -13,5 +13,11 @@
     for (guint item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                    \
         for (Type *item = NULL;                                                                    \
              item##_index < (array)->len && ((item = (array)->pdata[item##_index]), TRUE);         \
+             item##_index++)
+/* The same over a GArray, with a pointer to each element. */
+#define for_each_struct(Type, item, array)                                                         \
+    for (guint item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                    \
+        for (Type *item = NULL; item##_index < (array)->len &&                                     \
+                                ((item = &g_array_index(array, Type, item##_index)), TRUE);        \
              item##_index++)
 /* NOLINTEND(bugprone-macro-parentheses) */

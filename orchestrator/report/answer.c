@@ -1,3 +1,7 @@
+/*
+ * The wording that the formats for people share, so that text, Markdown and HTML say the same. None
+ * of it is escaped or wrapped: that is each format's job.
+ */
 #include "report/answer.h"
 
 #include "report/differences.h"
@@ -7,14 +11,23 @@
 /* A smaller loss would be printed as none. */
 #define GREATEST_RATIO_OF_A_LOSS 0.9995
 
+char *answer_name_run(const RunData *run, int longest_label)
+{
+    const RunRecord *record = &run->record;
+    GString *name = g_string_new(record->imported ? "Imported run" : "Run");
+    if (run->number > 0)
+        g_string_append_printf(name, " %" G_GINT64_FORMAT, run->number);
+    if (run_data_id(run))
+        g_string_append_printf(name, " (%.*s)", record->label ? longest_label : UUID_SHOWN,
+                               run_data_id(run));
+    return g_string_free(name, false);
+}
+
 char *answer_title(const RunData *run)
 {
     const RunRecord *record = &run->record;
-    GString *title = g_string_new(record->imported ? "Imported run" : "Run");
-    if (run->number > 0)
-        g_string_append_printf(title, " %" G_GINT64_FORMAT, run->number);
-    if (record->uuid)
-        g_string_append_printf(title, " (%.*s)", record->label ? 60 : 8, run_data_id(run));
+    g_autofree char *name = answer_name_run(run, LABEL_SHOWN);
+    GString *title = g_string_new(name);
     if (record->study)
         g_string_append_printf(title, " of %s", record->study);
     if (record->host_name)
@@ -26,31 +39,29 @@ char *answer_title(const RunData *run)
 
 static bool has_overall_interval(const Comparison *comparison)
 {
-    for (guint i = 0; i < comparison->summary->len; i++)
-        if (!isnan(g_array_index(comparison->summary, OverallValue, i).estimate.low))
+    for_each_struct(const OverallValue, overall, comparison->summary)
+        if (!isnan(overall->estimate.low))
             return true;
     return false;
 }
 
-Standing answer_standing(const Comparison *comparison, const RunConfiguration *configuration)
+Headline answer_headline(const Comparison *comparison, const RunConfiguration *configuration)
 {
     const OverallValue *overall = comparison_overall(comparison, configuration);
     if (!overall)
-        return (Standing){ .lead = { "no samples" } };
+        return (Headline){ .lead = { "no samples" } };
     if (configuration == comparison->baseline)
-        return (Standing){ .lead = { "baseline" } };
-    return figure_standing(&overall->estimate, comparison->margin);
+        return (Headline){ .lead = { "baseline" } };
+    return figure_headline(&overall->estimate, comparison->margin);
 }
 
 char *answer_heading(const Comparison *comparison)
 {
     const char *interval = has_overall_interval(comparison) ? " (95% interval)" : "";
     guint most = 0;
-    for (guint i = 0; i < comparison->summary->len; i++) {
-        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+    for_each_struct(const OverallValue, overall, comparison->summary)
         if (overall->configuration != comparison->baseline)
             most = MAX(most, overall->results);
-    }
     if (comparison->results->len == 0)
         return g_strdup("There are no verified samples, so nothing to compare.");
     if (comparison->configurations->len == 1)
@@ -76,8 +87,8 @@ char *answer_coverage(const Comparison *comparison, const RunConfiguration *conf
         g_string_printf(text, "over %u of the %u results", overall->results,
                         comparison->results->len);
     if (comparison_has_two_figures(comparison, overall)) {
-        const Standing standing = figure_standing(&overall->shared, comparison->margin);
-        g_autofree char *shared = standing_join(&standing);
+        const Headline headline = figure_headline(&overall->shared, comparison->margin);
+        g_autofree char *shared = figure_join_headline(&headline);
         g_string_append_printf(text, "; over the %u that every configuration has: %s",
                                comparison->summarized, shared);
     }
@@ -87,15 +98,13 @@ char *answer_coverage(const Comparison *comparison, const RunConfiguration *conf
 char *answer_left_out(const Comparison *comparison)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
-        g_autofree char *title = result->in_summary ? NULL : series_title(result->series);
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        g_autofree char *title = result->in_summary ? NULL : answer_name_series(result->series);
         if (title)
             g_string_append_printf(names, "%s%s", names->len ? "; " : "", title);
     }
-    for (guint i = 0; i < comparison->empty_workloads->len; i++)
-        g_string_append_printf(names, "%s%s", names->len ? "; " : "",
-                               ((RunWorkload *)comparison->empty_workloads->pdata[i])->name);
+    for_each(const RunWorkload, workload, comparison->empty_workloads)
+        g_string_append_printf(names, "%s%s", names->len ? "; " : "", workload->name);
     if (names->len == 0 || comparison->results->len == 0)
         return NULL;
     return g_strdup_printf("Left out of the overall figure of each configuration that has no "
@@ -127,8 +136,7 @@ static bool has_workload(const GArray *hits, const char *workload)
 GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration *configuration)
 {
     g_autoptr(GArray) losses = g_array_new(false, false, sizeof(Hit));
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
+    for_each_struct(const ComparedResult, result, comparison->results) {
         const ComparedValue *value = compared_result_value(result, configuration);
         if (value && is_loss(&value->estimate))
             g_array_append_vals(losses, &(Hit){ result->series, &value->estimate }, 1);
@@ -159,7 +167,7 @@ GPtrArray *answer_remarks(const Report *report, guint index)
     g_autoptr(GArray) hits = answer_hardest_hit(comparison, configuration);
     for (guint i = 0; comparison->results->len > 1 && i < hits->len; i++) {
         const Hit *hit = &g_array_index(hits, Hit, i);
-        g_autofree char *title = series_title(hit->series);
+        g_autofree char *title = answer_name_series(hit->series);
         g_ptr_array_add(lines, g_strdup_printf("%s %s on %s", i ? "then" : "hit hardest:",
                                                figure_loss(hit->estimate->ratio).text, title));
     }
@@ -173,4 +181,57 @@ char *answer_describe_series(const Series *series)
     return g_strdup_printf("%s%s%s is better%s%s", series->unit, *series->unit ? ", " : "",
                            better_names[series->better], is_substitute ? "; " : "",
                            is_substitute ? workload_origin_names[series->origin] : "");
+}
+
+char *answer_name_series(const Series *series)
+{
+    const char *version = series->has_namesake && series->version ? series->version : "";
+    return g_strconcat(series->workload, *version ? " " : "", version, *series->metric ? ": " : "",
+                       series->metric, NULL);
+}
+
+char *answer_name_visit(const RunVisit *visit)
+{
+    GString *name = g_string_new(visit->record.configuration);
+    if (visit->record.round > 0)
+        g_string_append_printf(name, ", round %d", visit->record.round);
+    if (visit->record.attempt > 1)
+        g_string_append_printf(name, ", attempt %d", visit->record.attempt);
+    return g_string_free(name, false);
+}
+
+char *answer_name_failures(const GPtrArray *group)
+{
+    const RunExecution *first = group->pdata[0];
+    g_autoptr(GString) rounds = g_string_new(NULL);
+    int count = 0;
+    for_each(const RunExecution, failure, group)
+        if (failure->visit->record.round > 0)
+            g_string_append_printf(rounds, "%s %d", count++ ? "," : "",
+                                   failure->visit->record.round);
+    if (count > 0)
+        g_string_prepend(rounds, count > 1 ? ", rounds" : ", round");
+    return g_strdup_printf("Failed: %s in %s%s", first->invocation->workload,
+                           first->visit->record.configuration, rounds->str);
+}
+
+GPtrArray *answer_fleet_configurations(const GPtrArray *reports)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for_each(const Report, report, reports) {
+        for_each(const RunConfiguration, configuration, report->comparison->configurations) {
+            const char *name = configuration->record.name;
+            if (configuration != report->comparison->baseline &&
+                !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+                g_ptr_array_add(names, (char *)name);
+        }
+    }
+    return names;
+}
+
+char *answer_fleet_host(const Report *report)
+{
+    const RunData *run = report->run;
+    return g_strconcat(run->record.host_name, run->record.emulated ? ", emulated" : "",
+                       run->status == RUN_COMPLETE ? "" : ", not complete", NULL);
 }

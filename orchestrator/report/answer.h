@@ -5,18 +5,24 @@
 #include "report/figures.h"
 
 #define HARDEST_HIT_SHOWN 3
+/* How much of a run's uuid, or of the name that an import gave it, is shown. */
+#define UUID_SHOWN 8
+#define LABEL_SHOWN 60
+#define FLEET_HEADING "Overall performance of %u hosts, each against its own baseline"
 
 typedef struct {
     const Series *series;
     const Estimate *estimate;
 } Hit;
 
+/* "Run 3 (5f0c2a9e)". With -1 for `longest_label`, an import's name is not cut. */
+char *answer_name_run(const RunData *run, int longest_label);
 /* "Run 3 (5f0c2a9e) of l1tf on lab1, 2026-01-15T02:00:00Z" */
 char *answer_title(const RunData *run);
 /* What the overall figures are, or why there are none. */
 char *answer_heading(const Comparison *comparison);
 /* The configuration's headline, or that it is the baseline or has no samples. */
-Standing answer_standing(const Comparison *comparison, const RunConfiguration *configuration);
+Headline answer_headline(const Comparison *comparison, const RunConfiguration *configuration);
 /* Which results that covers, and the figure over the shared ones. NULL if all have all results. */
 char *answer_coverage(const Comparison *comparison, const RunConfiguration *configuration);
 /* A sentence that names what the overall figures lack, or NULL. */
@@ -33,3 +39,14 @@ GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration 
 GPtrArray *answer_remarks(const Report *report, guint index);
 /* "ns, lower is better; stand-in" */
 char *answer_describe_series(const Series *series);
+/* "redis: get", or the workload alone; "redis 7.0: get" beside another version's. */
+char *answer_name_series(const Series *series);
+/* "full, round 2, attempt 2" */
+char *answer_name_visit(const RunVisit *visit);
+/* "Failed: redis in full, rounds 1, 2", for one of a report's `failure_groups`. */
+char *answer_name_failures(const GPtrArray *group);
+
+/* The names of all but the baselines, borrowed. Hosts differ in them, as in their mitigations. */
+GPtrArray *answer_fleet_configurations(const GPtrArray *reports);
+/* "lab1, emulated" */
+char *answer_fleet_host(const Report *report);

@@ -78,8 +78,8 @@ static void write_configuration(const Report *report, const RunConfiguration *co
     const GArray *results = report->comparison->results;
     g_string_append_c(out, '\n');
     write_key("configuration", configuration->record.name, out);
-    for (guint i = 0; i < results->len; i++) {
-        const Series *series = g_array_index(results, ComparedResult, i).series;
+    for_each_struct(const ComparedResult, result, results) {
+        const Series *series = result->series;
         const Cell *cell = &series->cells[configuration->position];
         g_autofree char *name = name_of(series, report->run->record.imported);
         g_autofree char *unit = unit_of(series);
@@ -91,8 +91,8 @@ static void write_configuration(const Report *report, const RunConfiguration *co
 static void write_units(const GArray *results, GString *out)
 {
     g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < results->len; i++) {
-        const Series *series = g_array_index(results, ComparedResult, i).series;
+    for_each_struct(const ComparedResult, result, results) {
+        const Series *series = result->series;
         char *unit = unit_of(series);
         if (g_hash_table_add(told, unit))
             g_string_append_printf(out, "Unit %s better=%s\n", unit, better_names[series->better]);

@@ -1,26 +1,32 @@
+/*
+ * The wording of a check, which its formats and the HTML report's history share. The verdicts are
+ * those of stats/history.c; nothing is judged here.
+ */
 #include "report/check.h"
 
-#include "report/contents.h"
-#include "report/figures.h"
-#include "report/format.h"
-#include "report/layout.h"
+#include "report/answer.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-char *check_name_run(const RunMark *mark)
+int check_id_length(const RunMark *mark, int longest_label)
+{
+    return g_uuid_string_is_valid(mark->id) ? UUID_SHOWN : longest_label;
+}
+
+static char *name_run(const RunMark *mark)
 {
     GString *name = g_string_new("run");
     if (mark->number > 0)
         g_string_append_printf(name, " %" PRId64, mark->number);
-    g_string_append_printf(name, " (%.*s%s%s)", g_uuid_string_is_valid(mark->id) ? 8 : 60, mark->id,
+    g_string_append_printf(name, " (%.*s%s%s)", check_id_length(mark, LABEL_SHOWN), mark->id,
                            mark->started ? ", " : "", mark->started ? mark->started : "");
     return g_string_free(name, false);
 }
 
 char *check_title(const History *history, const Watched *watched)
 {
-    g_autofree char *title = series_title(watched->series);
+    g_autofree char *title = answer_name_series(watched->series);
     const char *name = watched->configuration->record.name;
     if (!watched->is_cost)
         return g_strdup_printf("%s in %s", title, name);
@@ -30,7 +36,8 @@ char *check_title(const History *history, const Watched *watched)
 
 static Figure show(const Watched *watched, double logarithm)
 {
-    return (watched->is_cost ? figure_ratio : figure_mean)(watched_plain(watched, logarithm));
+    double value = watched_plain(watched, logarithm);
+    return watched->is_cost ? figure_ratio(value) : figure_mean(value);
 }
 
 static char *describe_new(const Watched *watched, const char *latest)
@@ -111,7 +118,7 @@ char *check_describe_start(const History *history, const Watched *watched)
     const RunMark *mark = check_start_of(history, watched);
     if (!mark)
         return NULL;
-    g_autofree char *name = check_name_run(mark);
+    g_autofree char *name = name_run(mark);
     g_auto(GStrv) list = run_mark_changes(mark, watched->series->workload);
     g_autofree char *changes = g_strjoinv("; ", list);
     GString *text = g_string_new(NULL);
@@ -137,7 +144,7 @@ char *check_title_vanished(const Vanished *value)
 
 char *check_describe_vanished(const History *history, const Vanished *value)
 {
-    g_autofree char *name = check_name_run(history_mark(history, value->last_mark));
+    g_autofree char *name = name_run(history_mark(history, value->last_mark));
     bool has_unit = *value->unit && !value->is_cost;
     return g_strdup_printf("The last to have it%s%s was %s.", has_unit ? " in " : "",
                            has_unit ? value->unit : "", name);
@@ -210,75 +217,39 @@ char *check_heading(const History *history)
 {
     const RunRecord *record = &history->run->record;
     guint earlier = history->marks.list->len - 1;
-    g_autofree char *name = check_name_run(history_mark(history, earlier));
+    g_autofree char *name = name_run(history_mark(history, earlier));
     return g_strdup_printf(
         "Check of %s%s%s%s%s against %u earlier run%s", name, record->study ? " of " : "",
         record->study ? record->study : "", record->host_name ? " on " : "",
         record->host_name ? record->host_name : "", earlier, earlier == 1 ? "" : "s");
 }
 
-static void check_text(const History *history, GString *out)
+static void clear_finding(gpointer data)
 {
-    g_autofree char *heading = check_heading(history);
-    g_autofree char *conclusion = check_conclude(history);
-    layout_paragraph(out, 0, 2, "%s", heading);
-    g_string_append_c(out, '\n');
-    layout_paragraph(out, 0, 0, "%s", conclusion);
-    for (guint i = 0; i < history->vanished->len; i++) {
-        g_autofree char *title = check_title_vanished(history->vanished->pdata[i]);
-        g_autofree char *last = check_describe_vanished(history, history->vanished->pdata[i]);
-        g_string_append_c(out, '\n');
-        layout_paragraph(out, 0, 4, "vanished: %s", title);
-        layout_paragraph(out, 2, 4, "%s", last);
+    CheckFinding *finding = data;
+    g_free(finding->title);
+    g_free(finding->description);
+    g_free(finding->start);
+}
+
+GArray *check_list_findings(const History *history)
+{
+    GArray *findings = g_array_new(false, false, sizeof(CheckFinding));
+    g_array_set_clear_func(findings, clear_finding);
+    for_each(const Vanished, value, history->vanished) {
+        const CheckFinding finding = { "vanished", check_title_vanished(value), NULL,
+                                       check_describe_vanished(history, value) };
+        g_array_append_val(findings, finding);
     }
     for (int trend = TREND_REGRESSED; trend >= TREND_NEW; trend--) {
-        for (guint i = 0; i < history->watched->len; i++) {
-            const Watched *watched = &g_array_index(history->watched, Watched, i);
+        for_each_struct(const Watched, watched, history->watched) {
             if (!check_is_listed(watched, trend))
                 continue;
-            g_autofree char *title = check_title(history, watched);
-            g_autofree char *description = check_describe(watched);
-            g_autofree char *start = check_describe_start(history, watched);
-            g_string_append_c(out, '\n');
-            layout_paragraph(out, 0, 4, "%s: %s", trend_names[trend], title);
-            layout_paragraph(out, 2, 4, "%s", description);
-            if (start)
-                layout_paragraph(out, 2, 4, "%s", start);
+            const CheckFinding finding = { trend_names[trend], check_title(history, watched),
+                                           check_describe(watched),
+                                           check_describe_start(history, watched) };
+            g_array_append_val(findings, finding);
         }
     }
-}
-
-typedef struct {
-    const char *name;
-    void (*write)(const History *history, GString *out);
-} CheckFormat;
-
-static const CheckFormat formats[] = {
-    { "text", check_text },
-    { "json", check_json },
-    { "junit", check_junit },
-    { "markdown", check_markdown },
-};
-
-static const CheckFormat *find_format(const char *name, GError **error)
-{
-    const char *names[G_N_ELEMENTS(formats) + 1] = { NULL };
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        names[i] = formats[i].name;
-    size_t index = 0;
-    return format_find(name, names, &index, error) ? &formats[index] : NULL;
-}
-
-bool check_format_exists(const char *format, GError **error)
-{
-    return find_format(format, error) != NULL;
-}
-
-GString *check_render(const History *history, const char *format, GError **error)
-{
-    const CheckFormat *found = find_format(format, error);
-    GString *out = found ? g_string_new(NULL) : NULL;
-    if (found)
-        found->write(history, out);
-    return out;
+    return findings;
 }

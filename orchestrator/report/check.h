@@ -1,17 +1,24 @@
-/* What `vmtax check` says of a run against its history, in each of its formats. */
+/* What `vmtax check` says of a run against its history. */
 #pragma once
 
 #include "stats/history.h"
 
-/* Refuses an unknown format, and names the known ones. NULL is text. */
-bool check_format_exists(const char *format, GError **error);
-GString *check_render(const History *history, const char *format, GError **error);
+/* Something that people need to hear of. */
+typedef struct {
+    const char *verdict;
+    char *title;
+    char *description; /* NULL for a figure that has vanished */
+    char *start;       /* when it began, or was last there; may be NULL */
+} CheckFinding;
 
 /* Why the run cannot be judged whole: "its status is failed". NULL if it can. */
 char *check_what_lacks(const History *history);
 
 /* The rest is for the formats. */
-char *check_name_run(const RunMark *mark);
+/* CheckFinding: what has vanished, and then the figures from the worst to the new. */
+GArray *check_list_findings(const History *history);
+/* How many bytes of the run's id to show. */
+int check_id_length(const RunMark *mark, int longest_label);
 char *check_heading(const History *history);
 /* "redis: get in full", or for a cost "redis: get, full against unmitigated". */
 char *check_title(const History *history, const Watched *watched);
@@ -28,7 +35,3 @@ const RunConfiguration *check_mover(const History *history, const Watched *watch
 bool check_is_listed(const Watched *watched, Trend trend);
 char *check_title_vanished(const Vanished *value);
 char *check_describe_vanished(const History *history, const Vanished *value);
-
-void check_json(const History *history, GString *out);
-void check_junit(const History *history, GString *out);
-void check_markdown(const History *history, GString *out);

@@ -133,9 +133,9 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     add_text(out, software->microcode);
     add_text(out, software->qemu);
     add_text(out, software->libvirt);
-    for (guint i = 0; i < report->counter_names->len; i++)
-        if (!counter_is_witness(report->counter_names->pdata[i]))
-            add_counter(out, execution, report->counter_names->pdata[i]);
+    for_each(const char, name, report->counter_names)
+        if (!counter_is_witness(name))
+            add_counter(out, execution, name);
     out->str[out->len - 1] = '\n';
 }
 
@@ -154,8 +154,7 @@ void report_csv(const Report *report, GString *out)
 {
     if (out->len == 0)
         add_header(out, report->counter_names);
-    for (guint i = 0; i < report->executions->len; i++) {
-        const RunExecution *execution = report->executions->pdata[i];
+    for_each(const RunExecution, execution, report->executions) {
         if (execution->status == SAMPLE_FAILED)
             add_row(out, report, execution, NULL);
         for (size_t j = 0; j < execution->value_count; j++)

@@ -265,8 +265,8 @@ static double flushes_per_exit(const Cell *cell)
 double differences_flush_ns(const Report *report, const RunConfiguration *configuration)
 {
     const Comparison *comparison = report->comparison;
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const Series *series = g_array_index(comparison->results, ComparedResult, i).series;
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        const Series *series = result->series;
         if (!g_str_equal(series->workload, "vm-exit") || !g_str_equal(series->unit, "ns"))
             continue;
         const Cell *own = &series->cells[configuration->position];

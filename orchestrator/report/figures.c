@@ -1,6 +1,5 @@
+/* How many digits each kind of number gets, and when a cost is told as a factor. */
 #include "report/figures.h"
-
-#include "base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -31,10 +30,8 @@ static Figure number(const char *format, double value)
 
 static Figure fixed(double value, int decimals)
 {
-    Figure result = { "-" };
-    if (isfinite(value))
-        text_format_fixed(result.text, sizeof(result.text), value, decimals);
-    return result;
+    static const char *const formats[] = { "%.0f", "%.1f", "%.2f", "%.3f", "%.4f" };
+    return number(formats[decimals], value);
 }
 
 Figure figure_plain(double value)
@@ -58,14 +55,17 @@ Figure figure_mean(double value)
     double size = fabs(value);
     if (size >= 1e9 || size < 0.1)
         return number("%.4g", value);
-    return fixed(value, size >= 1000 ? 0 : size >= 100 ? 1 : size >= 10 ? 2 : size >= 1 ? 3 : 4);
+    int whole_digits = (size >= 1) + (size >= 10) + (size >= 100) + (size >= 1000);
+    return fixed(value, 4 - whole_digits);
 }
 
 Figure figure_ratio(double ratio)
 {
     if (ratio >= 1e5 || ratio < 0.001)
         return number("%.0e", ratio);
-    return fixed(ratio, ratio >= 100 ? 0 : ratio >= 10 ? 2 : 3);
+    if (ratio >= 100)
+        return fixed(ratio, 0);
+    return fixed(ratio, ratio >= 10 ? 2 : 3);
 }
 
 Figure figure_interval(const Estimate *estimate)
@@ -144,30 +144,30 @@ Figure figure_cost_interval(const Estimate *estimate)
     return figure("(%s to %s)", figure_percent(least).text, figure_percent(most).text);
 }
 
-Standing figure_standing(const Estimate *estimate, double margin)
+Headline figure_headline(const Estimate *estimate, double margin)
 {
     const Figure cost = figure_cost(estimate);
     const Figure interval = figure_cost_interval(estimate);
     const Figure verdict = figure_verdict(estimate->verdict, margin);
     if (isnan(estimate->ratio))
-        return (Standing){ .lead = { "no ratio" } };
+        return (Headline){ .lead = { "no ratio" } };
     /* Samples without rounds can have no verdict at all, so there the size is all there is. */
     if (estimate->verdict != VERDICT_UNCLEAR || estimate->rounds == 0)
-        return (Standing){ cost, interval, verdict };
+        return (Headline){ cost, interval, verdict };
     if (isnan(estimate->low))
-        return (Standing){ verdict, figure("(one round: %s)", cost.text), { "" } };
+        return (Headline){ verdict, figure("(one round: %s)", cost.text), { "" } };
     const Estimate best = { .ratio = estimate->high };
     const Estimate worst = { .ratio = estimate->low };
-    return (Standing){ verdict,
+    return (Headline){ verdict,
                        figure("(%s to %s)", figure_cost(&best).text, figure_cost(&worst).text),
                        { "" } };
 }
 
-char *standing_join(const Standing *standing)
+char *figure_join_headline(const Headline *headline)
 {
-    return g_strconcat(standing->lead.text, *standing->detail.text ? " " : "",
-                       standing->detail.text, *standing->verdict.text ? " " : "",
-                       standing->verdict.text, NULL);
+    return g_strconcat(headline->lead.text, *headline->detail.text ? " " : "",
+                       headline->detail.text, *headline->verdict.text ? " " : "",
+                       headline->verdict.text, NULL);
 }
 
 Figure figure_verdict(Verdict verdict, double margin)

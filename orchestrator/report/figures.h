@@ -13,11 +13,11 @@ typedef struct {
     Figure lead;    /* the cost, or "unclear" where that would mislead */
     Figure detail;  /* the interval */
     Figure verdict; /* unless it leads */
-} Standing;
+} Headline;
 
-Standing figure_standing(const Estimate *estimate, double margin);
+Headline figure_headline(const Estimate *estimate, double margin);
 /* Its parts with spaces between, for the caller to free. */
-char *standing_join(const Standing *standing);
+char *figure_join_headline(const Headline *headline);
 
 /* At least four significant digits. */
 Figure figure_mean(double value);

@@ -1,11 +1,85 @@
-/* The comparison as JSON. Scripts depend on it: members may be added, and none changed. */
-#include "report/contents.h"
+/*
+ * Reports and checks as JSON, in ASCII. Scripts depend on both: members may be added, and none
+ * changed. What is not known is null. A report is dumped a member at a time, and its results one by
+ * one, since the tree of a large import would be many times its size.
+ */
+#include "report/check.h"
 #include "report/differences.h"
-#include "report/json-values.h"
-#include "report/json-writer.h"
 #include "report/places.h"
 
+#include <math.h>
+
 #define SCHEMA 1
+#define INDENT 2
+/* More would show the rounding of the machine's mathematics library. The CSV is exact. */
+#define DIGITS 12
+
+/* Takes `value`. NULL, which json_real() gives for what is not finite, becomes null. */
+static void json_put(json_t *object, const char *name, json_t *value)
+{
+    json_object_set_new(object, name, value ? value : json_null());
+}
+
+/* Appends an empty object, which stays the array's. */
+static json_t *add_object(json_t *array)
+{
+    json_t *object = json_object();
+    json_array_append_new(array, object);
+    return object;
+}
+
+static void put_result_name(json_t *object, const char *workload, const char *metric)
+{
+    json_put(object, "workload", json_text(workload));
+    json_put(object, "metric", json_text(metric));
+}
+
+static json_t *json_positive(int64_t value)
+{
+    return value > 0 ? json_integer(value) : json_null();
+}
+
+/* Takes `value`, and appends it as it would stand inside `depth` objects or arrays. */
+static void dump(json_t *value, int depth, GString *out)
+{
+    g_autoptr(json_t) owned = value ? value : json_null();
+    g_autofree char *text = json_dumps(owned, JSON_ENCODE_ANY | JSON_INDENT(INDENT) |
+                                                  JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS));
+    for (const char *at = text; *at; at++) {
+        if (*at == '\x7f') /* the one control character that Jansson leaves as it is */
+            g_string_append(out, "\\u007F");
+        else
+            g_string_append_c(out, *at);
+        for (int i = 0; *at == '\n' && i < depth * INDENT; i++)
+            g_string_append_c(out, ' ');
+    }
+}
+
+/* Any member of the document but its first. */
+static void dump_member(const char *name, json_t *value, GString *out)
+{
+    g_string_append_printf(out, ",\n  \"%s\": ", name);
+    dump(value, 1, out);
+}
+
+static json_t *run_json(const RunData *run)
+{
+    json_t *object = json_object();
+    json_put(object, "id", json_text(run_data_id(run)));
+    json_put(object, "study", json_text(run->record.study));
+    json_put(object, "title", json_text(run_data_title(run)));
+    json_put(object, "host", json_text(run->record.host_name));
+    json_put(object, "status", json_text(run_status_names[run->status]));
+    json_put(object, "emulated", json_boolean(run->record.emulated));
+    json_put(object, "number", json_positive(run->number));
+    json_put(object, "started", json_text(run->record.started));
+    json_put(object, "reason", json_text(run->reason));
+    json_put(object, "imported", json_boolean(run->record.imported));
+    json_put(object, "seed", run->record.imported ? NULL : json_integer(run->record.seed));
+    json_put(object, "image", json_text(run->record.image_hash));
+    json_put(object, "software", json_incref(run->spec->software.all.json));
+    return object;
+}
 
 static json_t *output(const GString *bytes)
 {
@@ -40,134 +114,132 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
     json_put(object, "guest_kernel", json_text(guest->kernel));
     json_put(object, "host_parameters", words_json(state->parameters[PLACE_HOST]));
     json_put(object, "host_kernel", json_text(host->kernel));
-    json_put(object, "flush_ns", json_finite(differences_flush_ns(report, configuration)));
+    json_put(object, "flush_ns", json_real(differences_flush_ns(report, configuration)));
     json_put(object, "vulnerabilities",
              json_pack("{sO?sO?}", "host", host->vulnerabilities.json, "guest",
                        guest->vulnerabilities.json));
     return object;
 }
 
-static void write_estimate(JsonWriter *writer, const Estimate *estimate)
+/* Appends to `array`, and returns it. */
+static json_t *texts_json(json_t *array, const GPtrArray *texts)
 {
-    writer_real(writer, "ratio", estimate->ratio);
-    writer_real(writer, "low", estimate->low);
-    writer_real(writer, "high", estimate->high);
-    writer_text(writer, "verdict", verdict_names[estimate->verdict]);
+    for_each(const char, text, texts)
+        json_array_append_new(array, json_text(text));
+    return array;
 }
 
-static void write_counters(JsonWriter *writer, const Cell *cell)
+static json_t *places_json(const Report *report)
+{
+    g_autoptr(GPtrArray) aspects = places_compare(report);
+    json_t *array = json_array();
+    for_each(const PlaceAspect, aspect, aspects) {
+        json_t *object = add_object(array);
+        json_put(object, "aspect", json_text(aspect->key));
+        json_put(object, "name", json_text(aspect->name));
+        json_put(object, "same", json_boolean(aspect->is_same));
+        json_put(object, "guest", texts_json(json_array(), aspect->values[PLACE_GUEST]));
+        json_put(object, "host", texts_json(json_array(), aspect->values[PLACE_HOST]));
+    }
+    return array;
+}
+
+static void put_estimate(json_t *object, const Estimate *estimate)
+{
+    json_put(object, "ratio", json_real(estimate->ratio));
+    json_put(object, "low", json_real(estimate->low));
+    json_put(object, "high", json_real(estimate->high));
+    json_put(object, "verdict", json_text(verdict_names[estimate->verdict]));
+}
+
+static void put_counters(json_t *object, const RunData *run, const Cell *cell)
 {
     for (const CounterKind *kind = counter_kinds; kind->name; kind++)
-        writer_real(writer, kind->name, cell_counter(cell, kind->name).per_sample);
-    writer_real(writer, "flushes_per_exit", cell_counter(cell, COUNTER_FLUSHES).per_exit);
+        json_put(object, kind->name, json_real(cell_counter(cell, kind->name).per_sample));
+    json_put(object, "flushes_per_exit", json_real(cell_counter(cell, COUNTER_FLUSHES).per_exit));
     for (const CounterKind *kind = counter_kinds; kind->name; kind++) {
         g_autofree char *name = g_strconcat(kind->name, "_per_second", NULL);
-        writer_real(writer, name, cell_counter(cell, kind->name).per_s);
+        json_put(object, name, json_real(cell_counter(cell, kind->name).per_s));
     }
-}
-
-/* Those that the table lacks stand apart, since they could be named like any other member. */
-static void write_other_counters(JsonWriter *writer, const RunData *run, const Cell *cell)
-{
-    json_t *others = NULL;
-    for (guint i = 0; i < run->counter_names->len; i++) {
-        const char *name = run->counter_names->pdata[i];
-        if (counter_kind(name))
-            continue;
+    /* Those that the table lacks stand apart, since they could be named like any other member. */
+    g_autoptr(json_t) others = json_object();
+    for_each(const char, name, run->counter_names) {
         const CounterRates rates = cell_counter(cell, name);
-        others = others ? others : json_object();
-        /* json_real() gives NULL for NAN, which "o?" turns into null. */
-        json_object_set_new(others, name,
-                            json_pack("{so?so?}", "mean", json_real(rates.per_sample), "per_second",
-                                      json_real(rates.per_s)));
+        if (!counter_kind(name))
+            json_put(others, name,
+                     json_pack("{so?so?}", "mean", json_real(rates.per_sample), "per_second",
+                               json_real(rates.per_s)));
     }
-    if (others)
-        writer_tree(writer, "other_counters", others);
+    if (json_object_size(others) > 0)
+        json_object_set(object, "other_counters", others);
 }
 
-static void write_value(JsonWriter *writer, const RunData *run, const ComparedValue *value)
+static json_t *result_json(const RunData *run, const ComparedResult *result)
 {
-    writer_open(writer, NULL, '{');
-    writer_text(writer, "configuration", value->configuration->record.name);
-    writer_real(writer, "mean", cell_mean(value->cell));
-    writer_integer(writer, "rounds", value->estimate.rounds);
-    write_estimate(writer, &value->estimate);
-    writer_integer(writer, "samples", value->cell->samples);
-    write_counters(writer, value->cell);
-    write_other_counters(writer, run, value->cell);
-    writer_close(writer, '}');
-}
-
-static void write_result(JsonWriter *writer, const RunData *run, const ComparedResult *result)
-{
+    json_t *values = json_array();
+    for_each_struct(const ComparedValue, value, result->values) {
+        json_t *object = add_object(values);
+        json_put(object, "configuration", json_text(value->configuration->record.name));
+        json_put(object, "mean", json_real(cell_mean(value->cell)));
+        json_put(object, "rounds", json_integer(value->estimate.rounds));
+        put_estimate(object, &value->estimate);
+        json_put(object, "samples", json_integer(value->cell->samples));
+        put_counters(object, run, value->cell);
+    }
     const Series *series = result->series;
-    writer_open(writer, NULL, '{');
-    writer_text(writer, "workload", series->workload);
-    writer_text(writer, "metric", series->metric);
-    writer_text(writer, "unit", series->unit);
-    writer_text(writer, "better", better_names[series->better]);
-    writer_text(writer, "origin", workload_origin_names[series->origin]);
-    writer_text(writer, "version", series->version);
-    writer_open(writer, "values", '[');
-    for (guint i = 0; i < result->values->len; i++)
-        write_value(writer, run, &g_array_index(result->values, ComparedValue, i));
-    writer_close(writer, ']');
-    writer_close(writer, '}');
+    json_t *object = json_object();
+    put_result_name(object, series->workload, series->metric);
+    json_put(object, "unit", json_text(series->unit));
+    json_put(object, "better", json_text(better_names[series->better]));
+    json_put(object, "origin", json_text(workload_origin_names[series->origin]));
+    json_put(object, "version", json_text(series->version));
+    json_put(object, "values", values);
+    return object;
 }
 
-static void write_results(JsonWriter *writer, const Report *report)
+static void dump_results(const Report *report, GString *out)
 {
     const GArray *results = report->comparison->results;
-    writer_open(writer, "results", '[');
+    g_string_append(out, ",\n  \"results\": [");
     for (guint i = 0; i < results->len; i++) {
-        write_result(writer, report->run, &g_array_index(results, ComparedResult, i));
-        report_drain(report, writer->out);
+        g_string_append(out, i > 0 ? ",\n    " : "\n    ");
+        dump(result_json(report->run, &g_array_index(results, ComparedResult, i)), 2, out);
+        report_drain(report, out);
     }
-    writer_close(writer, ']');
+    g_string_append(out, results->len > 0 ? "\n  ]" : "]");
 }
 
-static void write_summary(JsonWriter *writer, const Comparison *comparison)
+static json_t *summary_json(const Comparison *comparison)
 {
-    writer_open(writer, "summary", '[');
-    for (guint i = 0; i < comparison->summary->len; i++) {
-        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
-        writer_open(writer, NULL, '{');
-        writer_text(writer, "configuration", overall->configuration->record.name);
-        write_estimate(writer, &overall->shared);
-        writer_integer(writer, "results", (int)comparison->summarized);
-        writer_open(writer, "headline", '{');
-        write_estimate(writer, &overall->estimate);
-        writer_integer(writer, "results", (int)overall->results);
-        writer_close(writer, '}');
-        writer_close(writer, '}');
+    json_t *array = json_array();
+    for_each_struct(const OverallValue, overall, comparison->summary) {
+        json_t *headline = json_object();
+        put_estimate(headline, &overall->estimate);
+        json_put(headline, "results", json_integer(overall->results));
+        json_t *object = add_object(array);
+        json_put(object, "configuration", json_text(overall->configuration->record.name));
+        put_estimate(object, &overall->shared);
+        json_put(object, "results", json_integer(comparison->summarized));
+        json_put(object, "headline", headline);
     }
-    writer_close(writer, ']');
-}
-
-static void add_left_out(json_t *array, const char *workload, const char *metric)
-{
-    json_t *object = json_object();
-    json_put(object, "workload", json_text(workload));
-    json_put(object, "metric", json_text(metric));
-    json_array_append_new(array, object);
+    return array;
 }
 
 static json_t *left_out_json(const Comparison *comparison)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
+    for_each_struct(const ComparedResult, result, comparison->results)
         if (!result->in_summary)
-            add_left_out(array, result->series->workload, result->series->metric);
-    }
-    for (guint i = 0; i < comparison->empty_workloads->len; i++)
-        add_left_out(array, ((RunWorkload *)comparison->empty_workloads->pdata[i])->name, NULL);
+            put_result_name(add_object(array), result->series->workload, result->series->metric);
+    for_each(const RunWorkload, workload, comparison->empty_workloads)
+        put_result_name(add_object(array), workload->name, NULL);
     return array;
 }
 
-static json_t *visit_json(const RunVisit *visit)
+/* Adds an object that names the visit, for the caller to say more of it. */
+static json_t *add_visit(json_t *array, const RunVisit *visit)
 {
-    json_t *object = json_object();
+    json_t *object = add_object(array);
     json_put(object, "configuration", json_text(visit->record.configuration));
     json_put(object, "round", json_positive(visit->record.round));
     json_put(object, "attempt", json_integer(visit->record.attempt));
@@ -177,31 +249,26 @@ static json_t *visit_json(const RunVisit *visit)
 static json_t *failures_json(const GPtrArray *failures)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < failures->len; i++) {
-        const RunExecution *execution = failures->pdata[i];
-        json_t *object = visit_json(execution->visit);
+    for_each(const RunExecution, execution, failures) {
+        json_t *object = add_visit(array, execution->visit);
         json_put(object, "workload", json_text(execution->invocation->workload));
         json_put(object, "reason", json_text(execution->invocation->failure));
         json_put(object, "command", json_text(execution->invocation->command));
         json_put(object, "ending", json_text(execution->invocation->ending));
         json_put(object, "stdout", output(execution->invocation->out));
         json_put(object, "stderr", output(execution->invocation->err));
-        json_array_append_new(array, object);
     }
     return array;
 }
 
-/* Those that were void or disturbed. */
-static json_t *troubled_visits_json(const GPtrArray *visits)
+static json_t *visits_json(const GPtrArray *visits)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < visits->len; i++) {
-        const RunVisit *visit = visits->pdata[i];
-        json_t *object = visit_json(visit);
+    for_each(const RunVisit, visit, visits) {
+        json_t *object = add_visit(array, visit);
         json_put(object, "status", json_text(sample_status_names[visit->outcome.status]));
         json_put(object, "reason", json_text(visit->outcome.reason));
         json_put(object, "counts", json_boolean(visit_counts(visit)));
-        json_array_append_new(array, object);
     }
     return array;
 }
@@ -209,25 +276,18 @@ static json_t *troubled_visits_json(const GPtrArray *visits)
 static json_t *disturbed_samples_json(const GPtrArray *executions)
 {
     json_t *array = json_array();
-    for (guint i = 0; i < executions->len; i++) {
-        const RunExecution *execution = executions->pdata[i];
-        json_t *object = visit_json(execution->visit);
+    for_each(const RunExecution, execution, executions) {
+        json_t *object = add_visit(array, execution->visit);
         json_put(object, "workload", json_text(execution->invocation->workload));
         json_put(object, "reason", json_text(execution->invocation->disturbance));
         json_put(object, "counts", json_boolean(execution_counts(execution)));
-        json_array_append_new(array, object);
     }
     return array;
 }
 
-static json_t *warnings_json(const Report *report)
+static json_t *baseline_json(const Comparison *comparison)
 {
-    json_t *array = json_array();
-    for (guint i = 0; i < report->caveats->len; i++)
-        json_array_append_new(array, json_text(report->caveats->pdata[i]));
-    for (guint i = 0; i < report->warnings->len; i++)
-        json_array_append_new(array, json_text(report->warnings->pdata[i]));
-    return array;
+    return json_text(comparison->baseline ? comparison->baseline->record.name : NULL);
 }
 
 void report_json(const Report *report, GString *out)
@@ -239,22 +299,100 @@ void report_json(const Report *report, GString *out)
                               configuration_json(report, comparison->configurations->pdata[i],
                                                  report->states->pdata[i]));
 
-    JsonWriter writer = { .out = out };
-    writer_open(&writer, NULL, '{');
-    writer_integer(&writer, "schema", SCHEMA);
-    writer_tree(&writer, "run", json_of_run(report->run));
-    writer_text(&writer, "baseline",
-                comparison->baseline ? comparison->baseline->record.name : NULL);
-    writer_real(&writer, "margin", comparison->margin);
-    writer_tree(&writer, "configurations", configurations);
-    writer_tree(&writer, "places", places_json(report));
-    write_results(&writer, report);
-    write_summary(&writer, comparison);
-    writer_tree(&writer, "left_out", left_out_json(comparison));
-    writer_tree(&writer, "warnings", warnings_json(report));
-    writer_tree(&writer, "failures", failures_json(report->failures));
-    writer_tree(&writer, "void_visits", troubled_visits_json(report->void_visits));
-    writer_tree(&writer, "disturbed_visits", troubled_visits_json(report->disturbed_visits));
-    writer_tree(&writer, "disturbed_samples", disturbed_samples_json(report->disturbed_samples));
-    writer_close(&writer, '}');
+    g_string_append_printf(out, "{\n  \"schema\": %d", SCHEMA);
+    dump_member("run", run_json(report->run), out);
+    dump_member("baseline", baseline_json(comparison), out);
+    dump_member("margin", json_real(comparison->margin), out);
+    dump_member("configurations", configurations, out);
+    dump_member("places", places_json(report), out);
+    dump_results(report, out);
+    dump_member("summary", summary_json(comparison), out);
+    dump_member("left_out", left_out_json(comparison), out);
+    dump_member("warnings", texts_json(texts_json(json_array(), report->caveats), report->warnings),
+                out);
+    dump_member("failures", failures_json(report->failures), out);
+    dump_member("void_visits", visits_json(report->void_visits), out);
+    dump_member("disturbed_visits", visits_json(report->disturbed_visits), out);
+    dump_member("disturbed_samples", disturbed_samples_json(report->disturbed_samples), out);
+    g_string_append(out, "\n}\n");
+}
+
+static json_t *mark_json(const RunMark *mark, const char *workload)
+{
+    if (!mark)
+        return json_null();
+    g_auto(GStrv) changes = run_mark_changes(mark, workload);
+    return json_pack("{s:o, s:o, s:o, s:o}", "id", json_text(mark->id), "number",
+                     json_positive(mark->number), "started", json_text(mark->started), "changes",
+                     json_text_array((const char *const *)changes));
+}
+
+static json_t *former_json(const Watched *watched)
+{
+    double level = watched_former_level(watched);
+    if (isnan(level))
+        return json_null();
+    return json_pack("{s:o?, s:o}", "normal", json_real(watched_plain(watched, level)), "version",
+                     json_text(watched->former->version));
+}
+
+static json_t *vanished_json(const History *history)
+{
+    json_t *array = json_array();
+    for_each(const Vanished, value, history->vanished) {
+        json_t *object = add_object(array);
+        put_result_name(object, value->workload, value->metric);
+        json_put(object, "unit", json_text(value->unit));
+        json_put(object, "configuration", json_text(value->configuration));
+        json_put(object, "kind", json_text(value->is_cost ? "cost" : "value"));
+        json_put(object, "last", mark_json(history_mark(history, value->last_mark), NULL));
+    }
+    return array;
+}
+
+static json_t *figure_json(const History *history, const Watched *watched)
+{
+    const Series *series = watched->series;
+    const Nights *nights = &watched->nights;
+    json_t *object = json_object();
+    put_result_name(object, series->workload, series->metric);
+    json_put(object, "unit", json_text(series->unit));
+    json_put(object, "version", json_text(series->version));
+    json_put(object, "configuration", json_text(watched->configuration->record.name));
+    json_put(object, "kind", json_text(watched->is_cost ? "cost" : "value"));
+    json_put(object, "verdict", json_text(trend_names[nights->trend]));
+    json_put(object, "latest", json_real(watched_plain(watched, nights->latest)));
+    json_put(object, "normal", json_real(watched_plain(watched, nights->mean)));
+    json_put(object, "change", json_real(watched_change(watched)));
+    json_put(object, "spread", json_real(nights->spread));
+    json_put(object, "history", json_integer(watched->earlier));
+    json_put(object, "began", mark_json(check_start_of(history, watched), series->workload));
+    const RunConfiguration *mover = check_mover(history, watched);
+    json_put(object, "drifted", json_boolean(nights->has_drifted));
+    json_put(object, "moved", json_text(mover ? mover->record.name : NULL));
+    json_put(object, "former", former_json(watched));
+    return object;
+}
+
+void report_json_check(const History *history, GString *out)
+{
+    Trend worst = TREND_NEW;
+    json_t *figures = json_array();
+    for_each_struct(const Watched, watched, history->watched) {
+        json_array_append_new(figures, figure_json(history, watched));
+        worst = MAX(worst, watched->nights.trend);
+    }
+    g_autofree char *conclusion = check_conclude(history);
+    json_t *document = json_object();
+    json_put(document, "schema", json_integer(SCHEMA));
+    json_put(document, "run", run_json(history->run));
+    json_put(document, "baseline", baseline_json(history->comparison));
+    json_put(document, "verdict", json_text(trend_names[worst]));
+    json_put(document, "conclusion", json_text(conclusion));
+    json_put(document, "accepted", json_boolean(history->run->is_accepted));
+    json_put(document, "history", json_integer(history->marks.list->len - 1));
+    json_put(document, "figures", figures);
+    json_put(document, "vanished", vanished_json(history));
+    dump(document, 0, out);
+    g_string_append_c(out, '\n');
 }

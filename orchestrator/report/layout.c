@@ -1,5 +1,10 @@
+/*
+ * Every line passes through wrap(), which makes it printable and keeps a CI runner from taking it
+ * for a command. A table keeps its rows until it is written, when the columns' widths are known.
+ */
 #include "report/layout.h"
 
+#include "base/array.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -11,7 +16,9 @@ static int character_width(const char *at)
     if (*at >= ' ' && *at <= '~')
         return 1;
     gunichar character = g_utf8_get_char(at);
-    return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+    if (g_unichar_iszerowidth(character))
+        return 0;
+    return g_unichar_iswide(character) ? 2 : 1;
 }
 
 static int text_width(const char *text)
@@ -76,7 +83,7 @@ void layout_lines(GString *out, int indent, const char *text)
 }
 
 /* Line by line, so that a pager or grep can show any one of them. */
-void layout_tint(GString *out, gsize start, Tone tone)
+void layout_colour(GString *out, gsize start, Tone tone)
 {
     static const char *const codes[] = {
         [TONE_STRONG] = "1",
@@ -146,12 +153,12 @@ void table_add_row(Table *table, const char *name, const char *const *cells)
     g_array_append_val(table->rows, row);
 }
 
-void table_tint_row(Table *table, Tone tone)
+void table_colour_row(Table *table, Tone tone)
 {
     g_array_index(table->rows, Row, table->rows->len - 1).tone = tone;
 }
 
-GString *table_interlude(Table *table)
+GString *table_prose(Table *table)
 {
     return table->prose;
 }
@@ -199,13 +206,12 @@ void table_write(const Table *table, GString *out)
 {
     int name_width = name_column_width(table);
     gsize written = 0;
-    for (guint i = 0; i < table->rows->len; i++) {
-        const Row *row = &g_array_index(table->rows, Row, i);
+    for_each_struct(const Row, row, table->rows) {
         g_string_append_len(out, table->prose->str + written, (gssize)(row->prose - written));
         written = row->prose;
         gsize start = out->len;
         write_row(table, row, name_width, out);
-        layout_tint(out, start, row->tone);
+        layout_colour(out, start, row->tone);
     }
     g_string_append(out, table->prose->str + written);
 }

@@ -15,7 +15,7 @@ typedef enum {
 } Tone;
 
 /* Colours the lines of `out` from the offset `start` on. */
-void layout_tint(GString *out, gsize start, Tone tone);
+void layout_colour(GString *out, gsize start, Tone tone);
 /* Wraps at spaces where it can. Lines after the first are indented by `hanging`. */
 void layout_paragraph(GString *out, int indent, int hanging, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
@@ -29,9 +29,9 @@ typedef struct Table Table;
 Table *table_new(const char *alignment);
 /* `cells` ends with NULL, and may end early. A name too long for its column gets its own line. */
 void table_add_row(Table *table, const char *name, const char *const *cells);
-void table_tint_row(Table *table, Tone tone);
+void table_colour_row(Table *table, Tone tone);
 /* Where to lay out text that comes after the rows so far. */
-GString *table_interlude(Table *table);
+GString *table_prose(Table *table);
 void table_write(const Table *table, GString *out);
 void table_free(Table *table);
 

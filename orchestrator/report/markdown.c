@@ -1,35 +1,87 @@
-/* The report as Markdown with tables, for a ticket, a wiki or a merge request. */
+/*
+ * Reports and checks as Markdown with tables, for a ticket, a wiki, a merge request or a job's
+ * summary. All of a run's own text goes through add_text(), so no markup, link or mention comes of
+ * it.
+ */
+#include "base/text.h"
 #include "report/answer.h"
-#include "report/escape.h"
-#include "report/figures.h"
+#include "report/check.h"
 
 #include <math.h>
+#include <string.h>
 
+static bool starts_link(const char *line, const char *at)
+{
+    return g_str_has_prefix(at, "://") ||
+           (*at == '.' && at - line >= 3 && g_ascii_strncasecmp(at - 3, "www", 3) == 0);
+}
+
+/* As in "- a", "+ a", "1. a" and "1) a". */
+static bool starts_list(const char *line, const char *at)
+{
+    if (at == line)
+        return *at == '-' || *at == '+';
+    return (*at == '.' || *at == ')') && (at[1] == ' ' || !at[1]) &&
+           at == line + strspn(line, "0123456789");
+}
+
+/* As in "GH-1". */
+static bool joins_reference(const char *line, const char *at)
+{
+    return *at == '-' && g_ascii_isdigit(at[1]) && at - line >= 2 &&
+           g_ascii_strncasecmp(at - 2, "GH", 2) == 0;
+}
+
+/*
+ * The last colon of the emoji's name or the CI runner's command that starts here, as in ":smile:"
+ * and "::error::", or NULL. A time of day has none.
+ */
+static const char *end_of_code(const char *line, const char *at)
+{
+    if (*at != ':' || (at > line && g_ascii_isdigit(at[-1])))
+        return NULL;
+    const char *end = at + 1 + strspn(at + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_+-");
+    return *end == ':' ? end : NULL;
+}
+
+/* Writes `text` as one line, which may stand in a table's cell, between two pieces of markup. */
 static void add_text(GString *out, const char *before, const char *text, const char *after)
 {
-    g_autofree char *escaped = escape_markdown(text);
-    g_string_append_printf(out, "%s%s%s", before, escaped, after);
+    g_autofree char *line = g_strstrip(text_one_line(text ? text : ""));
+    g_string_append(out, before);
+    const char *last_colon = NULL;
+    for (const char *at = line; *at; at++) {
+        const char *code_end = end_of_code(line, at);
+        bool is_code = code_end || at == last_colon;
+        if (code_end)
+            last_colon = code_end;
+        if (is_code || joins_reference(line, at) || starts_link(line, at) ||
+            starts_list(line, at) || strchr("\\`*_[]<>|&~#!@$", *at))
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *at);
+    }
+    g_string_append(out, after);
 }
 
 static void write_sentences(const GPtrArray *sentences, const char *before, const char *after,
                             GString *out)
 {
-    for (guint i = 0; i < sentences->len; i++)
-        add_text(out, before, sentences->pdata[i], after);
+    for_each(const char, sentence, sentences)
+        add_text(out, before, sentence, after);
 }
 
 static void write_overall_row(const Comparison *comparison, const RunConfiguration *configuration,
                               GString *out)
 {
-    const Standing standing = answer_standing(comparison, configuration);
+    const Headline headline = answer_headline(comparison, configuration);
     add_text(out, "| ", configuration->record.name, " | ");
     if (configuration == comparison->baseline || !comparison_overall(comparison, configuration)) {
-        add_text(out, " | ", standing.lead.text, " |\n");
+        add_text(out, " | ", headline.lead.text, " |\n");
         return;
     }
-    g_autofree char *cost = g_strjoin(" ", standing.lead.text, standing.detail.text, NULL);
+    g_autofree char *cost = g_strjoin(" ", headline.lead.text, headline.detail.text, NULL);
     add_text(out, "", cost, " | ");
-    add_text(out, "", standing.verdict.text, " |\n");
+    add_text(out, "", headline.verdict.text, " |\n");
 }
 
 static void write_overall(const Report *report, GString *out)
@@ -69,25 +121,23 @@ static void write_results(const Comparison *comparison, GString *out)
     add_text(out, "\n### Results\n\nEach cell has the mean; then performance relative to ",
              comparison->baseline->record.name,
              ", where below 1 is worse, with its 95% interval if it has one.\n\n| Result |");
-    for (guint i = 0; i < configurations->len; i++)
-        add_text(out, " ", ((const RunConfiguration *)configurations->pdata[i])->record.name, " |");
+    for_each(const RunConfiguration, configuration, configurations)
+        add_text(out, " ", configuration->record.name, " |");
     g_string_append(out, "\n|---|");
     for (guint i = 0; i < configurations->len; i++)
         g_string_append(out, "--:|");
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
-        g_autofree char *title = series_title(result->series);
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        g_autofree char *title = answer_name_series(result->series);
         g_autofree char *description = answer_describe_series(result->series);
         add_text(out, "\n| ", title, " ");
         add_text(out, "(", description, ") |");
-        for (guint j = 0; j < configurations->len; j++)
-            write_cell(compared_result_value(result, configurations->pdata[j]), comparison->margin,
-                       out);
+        for_each(const RunConfiguration, configuration, configurations)
+            write_cell(compared_result_value(result, configuration), comparison->margin, out);
     }
     g_string_append_c(out, '\n');
 }
 
-static void write_trouble(const char *what, const RunVisit *visit, const char *reason, GString *out)
+static void write_failure(const char *what, const RunVisit *visit, const char *reason, GString *out)
 {
     add_text(out, "- ", what, " in ");
     add_text(out, "", visit->record.configuration, "");
@@ -96,19 +146,15 @@ static void write_trouble(const char *what, const RunVisit *visit, const char *r
     add_text(out, reason ? ": " : "", reason, "\n");
 }
 
-static void write_troubles(const Report *report, GString *out)
+static void write_failures(const Report *report, GString *out)
 {
     if (report->failures->len + report->void_visits->len > 0)
         g_string_append(out, "\n### Failures\n\n");
-    for (guint i = 0; i < report->failures->len; i++) {
-        const RunExecution *execution = report->failures->pdata[i];
-        write_trouble(execution->invocation->workload, execution->visit,
+    for_each(const RunExecution, execution, report->failures)
+        write_failure(execution->invocation->workload, execution->visit,
                       execution->invocation->failure, out);
-    }
-    for (guint i = 0; i < report->void_visits->len; i++) {
-        const RunVisit *visit = report->void_visits->pdata[i];
-        write_trouble("A void visit", visit, visit->outcome.reason, out);
-    }
+    for_each(const RunVisit, visit, report->void_visits)
+        write_failure("A void visit", visit, visit->outcome.reason, out);
 }
 
 void report_markdown(const Report *report, GString *out)
@@ -132,5 +178,45 @@ void report_markdown(const Report *report, GString *out)
         add_text(out, "\n", left_out, "\n");
     if (comparison->results->len > 0)
         write_results(comparison, out);
-    write_troubles(report, out);
+    write_failures(report, out);
+}
+
+void report_markdown_fleet(const GPtrArray *reports, GString *out)
+{
+    g_autoptr(GPtrArray) names = answer_fleet_configurations(reports);
+    if (names->len == 0)
+        return;
+    g_string_append_printf(out, "## " FLEET_HEADING "\n\n| Host |", reports->len);
+    write_sentences(names, " ", " |", out);
+    g_string_append(out, "\n|---|");
+    for (guint i = 0; i < names->len; i++)
+        g_string_append(out, "---|");
+    for_each(const Report, report, reports) {
+        g_autofree char *host = answer_fleet_host(report);
+        add_text(out, "\n| ", host, " |");
+        for_each(const char, name, names) {
+            const Headline headline =
+                answer_headline(report->comparison, run_data_configuration(report->run, name));
+            g_autofree char *text = figure_join_headline(&headline);
+            add_text(out, " ", text, " |");
+        }
+    }
+    g_string_append(out, "\n\n");
+}
+
+void report_markdown_check(const History *history, GString *out)
+{
+    g_autofree char *heading = check_heading(history);
+    g_autofree char *conclusion = check_conclude(history);
+    g_autoptr(GArray) findings = check_list_findings(history);
+    add_text(out, "## ", heading, "\n\n");
+    add_text(out, "", conclusion, "\n");
+    if (findings->len > 0)
+        g_string_append(out, "\n| Verdict | Figure | Change | Start |\n|---|---|---|---|\n");
+    for_each_struct(const CheckFinding, finding, findings) {
+        add_text(out, "| ", finding->verdict, " ");
+        add_text(out, "| ", finding->title, " ");
+        add_text(out, "| ", finding->description, finding->description ? " " : "");
+        add_text(out, "| ", finding->start, " |\n");
+    }
 }

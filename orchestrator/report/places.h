@@ -4,14 +4,14 @@
 #include "report/contents.h"
 
 typedef struct {
-    char *label;
-    char *in_guest; /* several values are joined by "or" */
-    char *on_host;
+    const char *key;                   /* its kind, for scripts */
+    const char *name;                  /* of the vulnerability or the workload; else NULL */
+    char *label;                       /* for people */
+    GPtrArray *values[PLACE_HOST + 1]; /* char: by place, each that was seen, once */
+    char *joined[PLACE_HOST + 1];      /* the same, with "or" between them */
+    bool is_mitigation;
     bool is_same;
 } PlaceAspect;
 
-/* PlaceAspect; empty unless both places have samples. */
-GArray *places_compare(const Report *report);
-void places_write(const Report *report, GString *out);
-/* [{"aspect", "name", "same", "guest": [], "host": []}]; empty unless both places have samples. */
-json_t *places_json(const Report *report);
+/* PlaceAspect: those that are known of both places, so none unless both have samples. */
+GPtrArray *places_compare(const Report *report);

@@ -1,3 +1,4 @@
+/* Turns a run's record back into options, leaving out the choices that its study makes anyway. */
 #include "report/repeat.h"
 
 #include "study/catalog.h"

@@ -1,10 +1,16 @@
-#include "report/report.h"
+/*
+ * From runs to a document: checks the options against each run, gathers what its report says into
+ * a Report, and hands that to a format. All options are checked before anything is written, so a
+ * refused report leaves no part of itself behind.
+ */
+#include "report/contents.h"
 
 #include "base/error.h"
-#include "report/contents.h"
-#include "report/fleet.h"
-#include "report/format.h"
-#include "report/recall.h"
+#include "base/text.h"
+#include "report/differences.h"
+
+#include <fnmatch.h>
+#include <string.h>
 
 typedef struct {
     const char *name;
@@ -17,31 +23,302 @@ typedef struct {
     void (*write_all)(const GPtrArray *reports, GString *out);
     /* Before the reports of a fleet's hosts. May be NULL. */
     void (*write_fleet)(const GPtrArray *reports, GString *out);
-} ReportFormat;
+    void (*write_check)(const History *history, GString *out);
+} Format;
 
 /* The first is the default. */
-static const ReportFormat formats[] = {
-    { "text", report_text, "", "\n", "", .write_fleet = fleet_text },
-    { "json", report_json, "[\n", ",\n", .closing = "]\n" },
+static const Format formats[] = {
+    { "text", report_text, "", "\n", "", .write_fleet = report_text_fleet,
+      .write_check = report_text_check },
+    { "json", report_json, "[\n", ",\n", "]\n", .write_check = report_json_check },
     { "csv", report_csv, "", "", .closing = "" },
     { "html", .write_all = report_html },
-    { "markdown", report_markdown, "", "\n", "", .write_fleet = fleet_markdown },
+    { "junit", .write_check = report_xml_junit },
+    { "markdown", report_markdown, "", "\n", "", .write_fleet = report_markdown_fleet,
+      .write_check = report_markdown_check },
     { "benchstat", report_benchstat, "", "\n", .closing = "" },
-    { "pts", report_pts, "", NULL, .closing = "" },
+    { "pts", .write = report_xml_pts },
 };
 
-static const ReportFormat *find_format(const char *name, GError **error)
+static const Format *find_format(const char *name, bool is_for_check, GError **error)
 {
-    const char *names[G_N_ELEMENTS(formats) + 1] = { NULL };
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        names[i] = formats[i].name;
-    size_t index = 0;
-    return format_find(name, names, &index, error) ? &formats[index] : NULL;
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++) {
+        if (is_for_check ? !format->write_check : !format->write && !format->write_all)
+            continue;
+        if (!name || g_ascii_strcasecmp(name, format->name) == 0)
+            return format;
+        g_string_append_printf(known, "%s%s", known->len ? ", " : "", format->name);
+    }
+    g_autofree char *printable = text_printable(name, -1);
+    refuse(error, "unknown format '%s'; expected one of: %s", printable, known->str);
+    return NULL;
 }
 
 bool report_check_format(const char *format, GError **error)
 {
-    return find_format(format, error) != NULL;
+    return find_format(format, false, error) != NULL;
+}
+
+bool check_format_exists(const char *format, GError **error)
+{
+    return find_format(format, true, error) != NULL;
+}
+
+static bool is_given(const char *const *list)
+{
+    return list && list[0];
+}
+
+typedef char *Suggest(const char *name, const char *const *candidates);
+
+/* An import's configurations are listed nowhere else, and their names may hold commas. */
+static char *list_all(const char *name, const char *const *candidates)
+{
+    const char *nearest = text_nearest(name, candidates);
+    g_autofree char *guess = nearest ? g_strdup_printf("did you mean '%s'? It", nearest) : NULL;
+    g_autofree char *all = g_strjoinv("', '", (char **)candidates);
+    return g_strdup_printf("%s has '%s'", guess ? guess : "it", all);
+}
+
+/* Takes `known`, an array of names. */
+static bool refuse_unknown(const char *what, const char *name, GPtrArray *known, Suggest *suggest,
+                           GError **error)
+{
+    g_ptr_array_add(known, NULL);
+    g_autofree const char **names = (const char **)g_ptr_array_free(known, false);
+    g_autofree char *way_out = !names[0] ? g_strdup("it has none") : suggest(name, names);
+    g_autofree char *message = g_strdup_printf("the run has no %s '%s'; %s", what, name, way_out);
+    g_autofree char *printable = g_strdelimit(text_printable(message, -1), "\n", ' ');
+    return refuse(error, "%s", printable);
+}
+
+static bool check_configuration(const RunData *run, const char *name, GError **error)
+{
+    if (run_data_configuration(run, name))
+        return true;
+    GPtrArray *known = g_ptr_array_new();
+    for_each(const RunConfiguration, configuration, run->configurations)
+        g_ptr_array_add(known, (char *)configuration->record.name);
+    return refuse_unknown("configuration", name, known, list_all, error);
+}
+
+static bool matches(const char *glob, const char *name)
+{
+    return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
+static bool check_glob(const RunData *run, const char *glob, GError **error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for_each(const RunWorkload, workload, run->workloads) {
+        if (matches(glob, workload->name))
+            return true;
+        g_ptr_array_add(known, (char *)workload->name);
+    }
+    return refuse_unknown("workload", glob, g_steal_pointer(&known), text_suggest, error);
+}
+
+static bool check_options(const RunData *run, const ReportOptions *options, GError **error)
+{
+    if (options->baseline && !check_configuration(run, options->baseline, error))
+        return fail_prefix(error, "unknown baseline");
+    for (const char *const *name = options->configurations; is_given(name); name++)
+        if (!check_configuration(run, *name, error))
+            return false;
+    for (const char *const *glob = options->workload_globs; is_given(glob); glob++)
+        if (!check_glob(run, *glob, error))
+            return false;
+    return true;
+}
+
+static bool wants_workload(const ReportOptions *options, const char *name)
+{
+    for (const char *const *glob = options->workload_globs; is_given(glob); glob++)
+        if (matches(*glob, name))
+            return true;
+    return !is_given(options->workload_globs);
+}
+
+/* The baseline is always there, since every ratio needs it. */
+static Comparison *compare(const RunData *run, const ReportOptions *options)
+{
+    const RunConfiguration *baseline = options->baseline
+                                           ? run_data_configuration(run, options->baseline)
+                                           : comparison_default_baseline(run);
+    g_autoptr(GPtrArray) configurations = g_ptr_array_new();
+    for_each(RunConfiguration, configuration, run->configurations)
+        if (configuration == baseline || !is_given(options->configurations) ||
+            g_strv_contains(options->configurations, configuration->record.name))
+            g_ptr_array_add(configurations, configuration);
+    g_autoptr(GPtrArray) workloads = g_ptr_array_new();
+    for_each(RunWorkload, workload, run->workloads)
+        if (wants_workload(options, workload->name))
+            g_ptr_array_add(workloads, workload);
+    return comparison_new(run, baseline, configurations, workloads);
+}
+
+static void add_visit(Report *report, RunVisit *visit, const ReportOptions *options)
+{
+    if (!g_ptr_array_find(report->comparison->configurations, visit->configuration, NULL))
+        return;
+    const VisitOutcome *outcome = &visit->outcome;
+    if (outcome->status == SAMPLE_VOID || outcome->status == SAMPLE_FAILED)
+        g_ptr_array_add(report->void_visits, visit);
+    if (outcome->status == SAMPLE_OK && outcome->reason)
+        g_ptr_array_add(report->disturbed_visits, visit);
+
+    for_each(RunExecution, execution, visit->executions) {
+        if (!wants_workload(options, execution->invocation->workload))
+            continue;
+        g_ptr_array_add(report->executions, execution);
+        if (execution->status == SAMPLE_FAILED)
+            g_ptr_array_add(report->failures, execution);
+        if (outcome->status == SAMPLE_OK && execution->invocation->disturbance)
+            g_ptr_array_add(report->disturbed_samples, execution);
+    }
+}
+
+static guint hash_failure(gconstpointer data)
+{
+    const RunExecution *execution = data;
+    const RunInvocation *invocation = execution->invocation;
+    return g_str_hash(invocation->workload) + 31 * execution->visit->configuration->position +
+           g_str_hash(invocation->failure ? invocation->failure : "");
+}
+
+static gboolean fail_alike(gconstpointer one, gconstpointer other)
+{
+    const RunExecution *first = one;
+    const RunExecution *second = other;
+    return first->visit->configuration == second->visit->configuration &&
+           g_str_equal(first->invocation->workload, second->invocation->workload) &&
+           g_strcmp0(first->invocation->failure, second->invocation->failure) == 0 &&
+           g_strcmp0(first->invocation->ending, second->invocation->ending) == 0;
+}
+
+static GPtrArray *group_failures(const Report *report)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_failure = g_hash_table_new(hash_failure, fail_alike);
+    for_each(RunExecution, execution, report->failures) {
+        GPtrArray *group = g_hash_table_lookup(by_failure, execution);
+        if (!group) {
+            g_ptr_array_add(groups, group = g_ptr_array_new());
+            g_hash_table_insert(by_failure, execution, group);
+        }
+        g_ptr_array_add(group, execution);
+    }
+    return groups;
+}
+
+Report *report_new(const RunData *run, const ReportOptions *options, GError **error)
+{
+    if (!check_options(run, options, error))
+        return NULL;
+    Report *report = g_new(Report, 1);
+    *report = (Report){
+        .run = run,
+        .colour = options->colour,
+        .drain = options->drain,
+        .comparison = compare(run, options),
+        .states = g_ptr_array_new_with_free_func((GDestroyNotify)visit_state_free),
+        .executions = g_ptr_array_new(),
+        .failures = g_ptr_array_new(),
+        .void_visits = g_ptr_array_new(),
+        .disturbed_visits = g_ptr_array_new(),
+        .disturbed_samples = g_ptr_array_new(),
+        .caveats = g_ptr_array_new_with_free_func(g_free),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+    };
+    for_each(const RunConfiguration, configuration, report->comparison->configurations)
+        g_ptr_array_add(report->states, differences_load_state(run, configuration->position));
+    for_each(RunVisit, visit, run->visits)
+        add_visit(report, visit, options);
+    report->failure_groups = group_failures(report);
+    warnings_add(report);
+    return report;
+}
+
+void report_free(Report *report)
+{
+    if (!report)
+        return;
+    history_free(report->history);
+    comparison_free(report->comparison);
+    g_ptr_array_unref(report->states);
+    g_ptr_array_unref(report->executions);
+    g_ptr_array_unref(report->failures);
+    g_ptr_array_unref(report->failure_groups);
+    g_ptr_array_unref(report->void_visits);
+    g_ptr_array_unref(report->disturbed_visits);
+    g_ptr_array_unref(report->disturbed_samples);
+    g_ptr_array_unref(report->caveats);
+    g_ptr_array_unref(report->warnings);
+    g_free(report);
+}
+
+static void add_earlier(const RunData *earlier, gpointer data)
+{
+    Report *report = data;
+    if (!report->history)
+        report->history = history_of_comparison(report->run, report->comparison);
+    history_add(report->history, earlier);
+}
+
+static void add_earlier_reports(const GPtrArray *reports, guint index)
+{
+    Report *report = reports->pdata[index];
+    for (guint i = 0; i < index; i++) {
+        Report *earlier = reports->pdata[i];
+        if (!history_matches(&report->run->record, &earlier->run->record))
+            continue;
+        earlier->has_successor = true;
+        if (run_data_reached_end(earlier->run))
+            add_earlier(earlier->run, report);
+    }
+}
+
+static int compare_starts(gconstpointer first, gconstpointer second)
+{
+    return run_data_compare_starts(&(*(const Report *const *)first)->run,
+                                   &(*(const Report *const *)second)->run);
+}
+
+/*
+ * Sorts the reports, oldest first. Only the latest of each study on each host gets a history: from
+ * `store`, or where that is NULL from the other reports.
+ */
+static bool add_histories(GPtrArray *reports, Store *store, GError **error)
+{
+    g_ptr_array_sort(reports, compare_starts);
+    for (guint i = reports->len; i-- > 0;) {
+        Report *report = reports->pdata[i];
+        if (report->has_successor)
+            continue;
+        if (!store)
+            add_earlier_reports(reports, i);
+        else if (!store_read_history(store, report->run, add_earlier, report, error))
+            return false;
+        if (report->history)
+            history_add(report->history, report->run);
+    }
+    return true;
+}
+
+/* Whether there are several runs, and each is of another host. */
+static bool is_fleet(const RunData *const *runs, guint count)
+{
+    for (guint i = 0; i < count; i++) {
+        const RunRecord *record = &runs[i]->record;
+        if (!record->host_name)
+            return false;
+        for (guint j = 0; j < i; j++)
+            if (g_str_equal(record->host_name, runs[j]->record.host_name) &&
+                g_strcmp0(record->host_uuid, runs[j]->record.host_uuid) == 0)
+                return false;
+    }
+    return count > 1;
 }
 
 static GPtrArray *make_reports(const RunData *const *runs, guint count,
@@ -57,11 +334,11 @@ static GPtrArray *make_reports(const RunData *const *runs, guint count,
     return g_steal_pointer(&reports);
 }
 
-static GString *render_together(const ReportFormat *format, const RunData *const *runs, guint count,
+static GString *render_together(const Format *format, const RunData *const *runs, guint count,
                                 const ReportOptions *options, GError **error)
 {
     g_autoptr(GPtrArray) reports = make_reports(runs, count, options, error);
-    if (!reports || !reports_recall(reports, options->store, error))
+    if (!reports || !add_histories(reports, options->store, error))
         return NULL;
     GString *out = g_string_new(NULL);
     format->write_all(reports, out);
@@ -71,7 +348,7 @@ static GString *render_together(const ReportFormat *format, const RunData *const
 GString *report_render(const RunData *const *runs, guint count, const ReportOptions *options,
                        GError **error)
 {
-    const ReportFormat *format = find_format(options->format, error);
+    const Format *format = find_format(options->format, false, error);
     if (!format)
         return NULL;
     if (format->write_all)
@@ -83,10 +360,10 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
         return NULL;
     }
     for (guint i = 0; i < count; i++)
-        if (!report_check_options(runs[i], options, error))
+        if (!check_options(runs[i], options, error))
             return NULL;
     g_autoptr(GString) out = g_string_new(count > 1 ? format->opening : "");
-    if (format->write_fleet && fleet_is_formed_by(runs, count)) {
+    if (format->write_fleet && is_fleet(runs, count)) {
         g_autoptr(GPtrArray) reports = make_reports(runs, count, options, error);
         if (!reports)
             return NULL;
@@ -103,4 +380,14 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
             g_string_append(out, i + 1 < count ? format->separator : format->closing);
     }
     return g_steal_pointer(&out);
+}
+
+GString *check_render(const History *history, const char *format, GError **error)
+{
+    const Format *found = find_format(format, true, error);
+    if (!found)
+        return NULL;
+    GString *out = g_string_new(NULL);
+    found->write_check(history, out);
+    return out;
 }

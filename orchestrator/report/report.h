@@ -1,6 +1,7 @@
 /* Reports of a run. Every format is written from the same computed comparison. */
 #pragma once
 
+#include "stats/history.h"
 #include "store/store.h"
 
 /* Where the start of a long report goes as it is written, so that it is never in memory whole. */
@@ -19,11 +20,14 @@ typedef struct {
     ReportDrain drain; /* is given nothing if the report is refused */
 } ReportOptions;
 
-/* Refuses an unknown format, and names the known ones. NULL is fine. */
+/* These refuse an unknown format of a report or a check, and name the known ones. NULL is text. */
 bool report_check_format(const char *format, GError **error);
+bool check_format_exists(const char *format, GError **error);
 /*
  * What the drain has not taken. Runs follow each other; several in JSON are an array, and in HTML
  * one page. Refuses a baseline, configuration or workload that a run lacks.
  */
 GString *report_render(const RunData *const *runs, guint count, const ReportOptions *options,
                        GError **error);
+/* What `vmtax check` says of a run against its history. */
+GString *check_render(const History *history, const char *format, GError **error);

@@ -1,9 +1,14 @@
-/* The report for a terminal: the answer, what qualifies it, the table, and what went wrong. */
+/*
+ * Reports and checks for a terminal. A report has the answer, what qualifies it, the table, and
+ * what went wrong. All of a run's own text goes through layout.c, which makes it harmless.
+ */
+#include "base/text.h"
 #include "report/answer.h"
-#include "report/figures.h"
+#include "report/check.h"
 #include "report/layout.h"
 #include "report/places.h"
-#include "report/troubles.h"
+
+#define OUTPUT_LINES 8
 
 static Tone tone_of(const Report *report, Tone tone)
 {
@@ -12,9 +17,9 @@ static Tone tone_of(const Report *report, Tone tone)
 
 static Tone tone_of_verdict(const Report *report, Verdict verdict)
 {
-    return tone_of(report, verdict == VERDICT_SLOWER   ? TONE_WORSE
-                           : verdict == VERDICT_FASTER ? TONE_BETTER
-                                                       : TONE_PLAIN);
+    if (verdict == VERDICT_SLOWER)
+        return tone_of(report, TONE_WORSE);
+    return tone_of(report, verdict == VERDICT_FASTER ? TONE_BETTER : TONE_PLAIN);
 }
 
 static void write_title(const Report *report, GString *out)
@@ -24,29 +29,25 @@ static void write_title(const Report *report, GString *out)
     if (run_data_title(report->run))
         layout_paragraph(out, 0, 2, "%s", run_data_title(report->run));
     layout_paragraph(out, 0, 2, "%s", title);
-    layout_tint(out, start, tone_of(report, TONE_STRONG));
+    layout_colour(out, start, tone_of(report, TONE_STRONG));
 }
 
 static void write_sentences(const Report *report, const GPtrArray *sentences, const char *label,
                             GString *out)
 {
     gsize start = out->len;
-    for (guint i = 0; i < sentences->len; i++)
-        layout_paragraph(out, 0, 2, "%s%s", label, (const char *)sentences->pdata[i]);
-    layout_tint(out, start, tone_of(report, TONE_WARNING));
+    for_each(const char, sentence, sentences)
+        layout_paragraph(out, 0, 2, "%s%s", label, sentence);
+    layout_colour(out, start, tone_of(report, TONE_WARNING));
 }
 
-static void add_overall_row(Table *table, const Report *report,
-                            const RunConfiguration *configuration)
+static void add_headline_row(Table *table, const char *name, const Report *report,
+                             const RunConfiguration *configuration)
 {
-    const Comparison *comparison = report->comparison;
-    const OverallValue *overall = comparison_overall(comparison, configuration);
-    const Standing standing = answer_standing(comparison, configuration);
+    const Headline headline = answer_headline(report->comparison, configuration);
     table_add_row(
-        table, configuration->record.name,
-        (const char *[]){ standing.lead.text, standing.detail.text, standing.verdict.text, NULL });
-    if (overall)
-        table_tint_row(table, tone_of_verdict(report, overall->estimate.verdict));
+        table, name,
+        (const char *[]){ headline.lead.text, headline.detail.text, headline.verdict.text, NULL });
 }
 
 static void write_overall(const Report *report, GString *out)
@@ -54,10 +55,14 @@ static void write_overall(const Report *report, GString *out)
     const GPtrArray *configurations = report->comparison->configurations;
     g_autoptr(Table) table = table_new("lll");
     for (guint i = 0; i < configurations->len; i++) {
-        add_overall_row(table, report, configurations->pdata[i]);
+        const RunConfiguration *configuration = configurations->pdata[i];
+        const OverallValue *overall = comparison_overall(report->comparison, configuration);
+        add_headline_row(table, configuration->record.name, report, configuration);
+        if (overall)
+            table_colour_row(table, tone_of_verdict(report, overall->estimate.verdict));
         g_autoptr(GPtrArray) lines = answer_remarks(report, i);
-        for (guint j = 0; j < lines->len; j++)
-            layout_paragraph(table_interlude(table), 6, 8, "%s", (const char *)lines->pdata[j]);
+        for_each(const char, line, lines)
+            layout_paragraph(table_prose(table), 6, 8, "%s", line);
     }
     g_string_append_c(out, '\n');
     table_write(table, out);
@@ -86,16 +91,14 @@ typedef enum {
     COUNTED_FLUSHES, /* too, and not all 0 */
 } Counted;
 
-static Counted survey_counters(const Comparison *comparison)
+static Counted find_counted(const Comparison *comparison)
 {
     Counted seen = COUNTED_NOTHING;
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
-        for (guint j = 0; j < values->len; j++) {
-            const Cell *cell = g_array_index(values, ComparedValue, j).cell;
-            if (cell_counter(cell, COUNTER_FLUSHES).per_s > 0)
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        for_each_struct(const ComparedValue, value, result->values) {
+            if (cell_counter(value->cell, COUNTER_FLUSHES).per_s > 0)
                 return COUNTED_FLUSHES;
-            if (cell_counter(cell, COUNTER_EXITS).per_s >= 0)
+            if (cell_counter(value->cell, COUNTER_EXITS).per_s >= 0)
                 seen = COUNTED_EXITS;
         }
     }
@@ -104,8 +107,8 @@ static Counted survey_counters(const Comparison *comparison)
 
 static bool has_rounds(const RunData *run)
 {
-    for (guint i = 0; i < run->visits->len; i++)
-        if (((const RunVisit *)run->visits->pdata[i])->record.round > 0)
+    for_each(const RunVisit, visit, run->visits)
+        if (visit->record.round > 0)
             return true;
     return false;
 }
@@ -146,18 +149,17 @@ static void add_result(Table *table, const Report *report, const ComparedResult 
                        Counted counted, bool is_bare)
 {
     const Comparison *comparison = report->comparison;
-    g_autofree char *title = series_title(result->series);
+    g_autofree char *title = answer_name_series(result->series);
     g_autofree char *description = answer_describe_series(result->series);
-    layout_paragraph(table_interlude(table), 0, 4, "%s (%s)", title, description);
+    layout_paragraph(table_prose(table), 0, 4, "%s (%s)", title, description);
 
-    for (guint i = 0; i < comparison->configurations->len; i++) {
-        const RunConfiguration *configuration = comparison->configurations->pdata[i];
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
         const ComparedValue *value = compared_result_value(result, configuration);
         if (value && is_bare) {
             add_bare_row(table, value);
         } else if (value) {
             add_value_row(table, value, comparison->margin, counted);
-            table_tint_row(table, tone_of_verdict(report, value->estimate.verdict));
+            table_colour_row(table, tone_of_verdict(report, value->estimate.verdict));
         } else {
             table_add_row(table, configuration->record.name,
                           (const char *[]){ "-", "-", "no samples", NULL });
@@ -168,7 +170,7 @@ static void add_result(Table *table, const Report *report, const ComparedResult 
 static void write_results(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
-    Counted counted = survey_counters(comparison);
+    Counted counted = find_counted(comparison);
     bool is_bare = counted == COUNTED_NOTHING && !has_rounds(report->run);
     g_autoptr(Table) table = table_new("rrllrrr");
     table_add_row(table, "",
@@ -176,9 +178,8 @@ static void write_results(const Report *report, GString *out)
                                     counted == COUNTED_FLUSHES ? "n" : "rounds",
                                     counted >= COUNTED_EXITS ? "exits/s" : NULL,
                                     counted == COUNTED_FLUSHES ? "flush/s" : NULL, NULL });
-    for (guint i = 0; i < comparison->results->len; i++)
-        add_result(table, report, &g_array_index(comparison->results, ComparedResult, i), counted,
-                   is_bare);
+    for_each_struct(const ComparedResult, result, comparison->results)
+        add_result(table, report, result, counted, is_bare);
     g_string_append_c(out, '\n');
     table_write(table, out);
 
@@ -195,6 +196,65 @@ static void write_results(const Report *report, GString *out)
                              : "The rates are KVM's counts; one that reads - is unavailable.");
 }
 
+/* The kernels' lines on mitigations are many and long, so only those that differ are named. */
+static void write_aspects(const GPtrArray *aspects, bool same, const char *heading, GString *out)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    g_autoptr(GString) mitigations = g_string_new(NULL);
+    for_each(const PlaceAspect, aspect, aspects) {
+        if (aspect->is_same != same || (same && aspect->is_mitigation))
+            continue;
+        if (aspect->is_mitigation)
+            g_string_append_printf(mitigations, "%s%s", mitigations->len ? ", " : "", aspect->name);
+        else if (same)
+            layout_paragraph(list, 2, 4, "%s: %s", aspect->label, aspect->joined[PLACE_GUEST]);
+        else
+            layout_paragraph(list, 2, 4, "%s: %s in the guest; %s on the host", aspect->label,
+                             aspect->joined[PLACE_GUEST], aspect->joined[PLACE_HOST]);
+    }
+    if (mitigations->len > 0)
+        layout_paragraph(list, 2, 4, "mitigations: %s (--format json has both kernels' words)",
+                         mitigations->str);
+    if (list->len > 0)
+        g_string_append_printf(out, "\n%s\n%s", heading, list->str);
+}
+
+static void write_output(const char *name, const GString *output, GString *out)
+{
+    g_autofree char *tail =
+        output ? text_tail(output->str, (gssize)output->len, OUTPUT_LINES) : NULL;
+    if (!tail || !*tail)
+        return;
+    layout_paragraph(out, 2, 2, "end of %s:", name);
+    layout_lines(out, 0, tail);
+}
+
+static void write_field(const char *name, const char *value, GString *out)
+{
+    g_autofree char *field = value ? g_strdup_printf("%s: %s", name, value) : NULL;
+    if (field)
+        layout_lines(out, 2, g_strchomp(field));
+}
+
+static void write_failures(const Report *report, GString *out)
+{
+    for_each(const GPtrArray, group, report->failure_groups) {
+        const RunInvocation *invocation = ((const RunExecution *)group->pdata[0])->invocation;
+        g_autofree char *name = answer_name_failures(group);
+        layout_paragraph(g_string_append_c(out, '\n'), 0, 4, "%s", name);
+        write_field("reason", invocation->failure, out);
+        write_field("command", invocation->command, out);
+        write_field("ending", invocation->ending, out);
+        write_output("stdout", invocation->out, out);
+        write_output("stderr", invocation->err, out);
+    }
+    for_each(const RunVisit, visit, report->void_visits) {
+        g_autofree char *name = answer_name_visit(visit);
+        layout_paragraph(g_string_append_c(out, '\n'), 0, 4, "Void visit: %s", name);
+        write_field("reason", visit->outcome.reason, out);
+    }
+}
+
 void report_text(const Report *report, GString *out)
 {
     write_title(report, out);
@@ -203,6 +263,43 @@ void report_text(const Report *report, GString *out)
     write_answer(report, out);
     if (report->comparison->results->len > 0)
         write_results(report, out);
-    places_write(report, out);
-    troubles_write(report, out);
+    g_autoptr(GPtrArray) aspects = places_compare(report);
+    write_aspects(aspects, true, "The same in the guest and on the host:", out);
+    write_aspects(aspects, false, "What still differs between the places:", out);
+    write_failures(report, out);
+}
+
+void report_text_fleet(const GPtrArray *reports, GString *out)
+{
+    g_autoptr(GPtrArray) names = answer_fleet_configurations(reports);
+    if (names->len == 0)
+        return;
+    g_autoptr(Table) table = table_new("lll");
+    for_each(const char, name, names) {
+        layout_paragraph(table_prose(table), 0, 4, "%s", name);
+        for_each(const Report, report, reports) {
+            g_autofree char *host = answer_fleet_host(report);
+            add_headline_row(table, host, report, run_data_configuration(report->run, name));
+        }
+    }
+    layout_paragraph(out, 0, 0, FLEET_HEADING ":", reports->len);
+    table_write(table, g_string_append_c(out, '\n'));
+    g_string_append_c(out, '\n');
+}
+
+void report_text_check(const History *history, GString *out)
+{
+    g_autofree char *heading = check_heading(history);
+    g_autofree char *conclusion = check_conclude(history);
+    g_autoptr(GArray) findings = check_list_findings(history);
+    layout_paragraph(out, 0, 2, "%s", heading);
+    layout_paragraph(g_string_append_c(out, '\n'), 0, 0, "%s", conclusion);
+    for_each_struct(const CheckFinding, finding, findings) {
+        g_string_append_c(out, '\n');
+        layout_paragraph(out, 0, 4, "%s: %s", finding->verdict, finding->title);
+        if (finding->description)
+            layout_paragraph(out, 2, 4, "%s", finding->description);
+        if (finding->start)
+            layout_paragraph(out, 2, 4, "%s", finding->start);
+    }
 }

@@ -1,4 +1,7 @@
-/* The sentences that qualify a report's figures. */
+/*
+ * The sentences that qualify a report's figures. A caveat must be known before any figure is read,
+ * and every format puts it first. A warning follows the answer.
+ */
 #include "report/contents.h"
 
 #include "base/texts.h"
@@ -21,8 +24,8 @@ static void add_emulation(Report *report)
 {
     const GPtrArray *configurations = report->comparison->configurations;
     guint real = 0;
-    for (guint i = 0; i < configurations->len; i++)
-        real += !run_data_is_emulated_in(report->run, configurations->pdata[i]);
+    for_each(const RunConfiguration, configuration, configurations)
+        real += !run_data_is_emulated_in(report->run, configuration);
     if (real == 0)
         add(report->caveats, "These figures are emulated: they come from a CPU in software, and do "
                              "not tell what real hardware would do.");
@@ -53,8 +56,8 @@ static void warn_of_origin(Report *report, WorkloadOrigin origin, const char *se
 {
     g_autoptr(GString) names = g_string_new(NULL);
     const char *previous = NULL;
-    for (guint i = 0; i < report->comparison->results->len; i++) {
-        const Series *series = g_array_index(report->comparison->results, ComparedResult, i).series;
+    for_each_struct(const ComparedResult, result, report->comparison->results) {
+        const Series *series = result->series;
         if (series->origin == origin && g_strcmp0(series->workload, previous) != 0) {
             g_string_append_printf(names, "%s%s", previous ? ", " : "", series->workload);
             previous = series->workload;
@@ -81,8 +84,7 @@ static void warn_of_disturbed_samples(Report *report)
     const RunExecution *example = NULL;
     guint kept = 0;
     guint replaced = 0;
-    for (guint i = 0; i < report->disturbed_samples->len; i++) {
-        const RunExecution *execution = report->disturbed_samples->pdata[i];
+    for_each(const RunExecution, execution, report->disturbed_samples) {
         replaced += execution_was_replaced(execution);
         if (execution_counts(execution) && kept++ == 0)
             example = execution;
@@ -102,8 +104,7 @@ static void warn_of_disturbed_visits(Report *report)
     const RunVisit *example = NULL;
     guint kept = 0;
     guint redone = 0;
-    for (guint i = 0; i < report->disturbed_visits->len; i++) {
-        const RunVisit *visit = report->disturbed_visits->pdata[i];
+    for_each(const RunVisit, visit, report->disturbed_visits) {
         if (visit_names_disturbed_samples(visit))
             continue;
         if (!visit_counts(visit))
@@ -148,7 +149,7 @@ static void warn_of_missing_intervals(Report *report)
             comparison->baseline->record.name);
 }
 
-static void warn_of_twins(Report *report)
+static void warn_of_equal_states(Report *report)
 {
     const GPtrArray *configurations = report->comparison->configurations;
     for (guint i = 0; i < configurations->len; i++) {
@@ -215,15 +216,15 @@ static void warn_of_microcode(Report *report)
     }
 }
 
-void report_add_warnings(Report *report)
+void warnings_add(Report *report)
 {
     add_caveats(report);
-    for (guint i = 0; i < report->run->warnings->len; i++)
-        add(report->warnings, "%s", (const char *)report->run->warnings->pdata[i]);
+    for_each(const char, warning, report->run->warnings)
+        add(report->warnings, "%s", warning);
     warn_of_origin(report, ORIGIN_STAND_IN, "Measured by a stand-in, not the program named");
     warn_of_origin(report, ORIGIN_REIMPLEMENTATION,
                    "Measured by a re-implementation, not the original program");
-    warn_of_twins(report);
+    warn_of_equal_states(report);
     warn_of_microcode(report);
     warn_of_losses(report);
     warn_of_disturbed_samples(report);

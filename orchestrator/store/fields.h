@@ -79,22 +79,22 @@ typedef struct JsonField {
     bool is_nullable; /* it is null then */
 } JsonField;
 
-/* These begin a row. FIELD takes the type from the member, so the two cannot disagree. */
-#define FIELD_AS(kind, Type, member, name)                                                         \
+/* These begin a row. JSON_FIELD takes the type from the member, so the two cannot disagree. */
+#define JSON_FIELD_AS(kind, Type, member, name)                                                    \
     .key = (name), .type = (kind), .offset = offsetof(Type, member),                               \
     .size = sizeof(((Type *)0)->member)
-#define FIELD(Type, member, name)                                                                  \
-    FIELD_AS(_Generic(((Type *)0)->member, const char *: FIELD_TEXT,                               \
+#define JSON_FIELD(Type, member, name)                                                             \
+    JSON_FIELD_AS(_Generic(((Type *)0)->member, const char *: FIELD_TEXT,                               \
                       const char *const *: FIELD_TEXTS, TextMap: FIELD_MAP, bool: FIELD_BOOL,      \
                       RecordedFlag: FIELD_FLAG, int: FIELD_INT, int64_t: FIELD_INT64,              \
                       double: FIELD_REAL),                                                         \
              Type, member, name)
 #define STRUCT_FIELD(Type, member, name, table)                                                    \
-    FIELD_AS(FIELD_STRUCT, Type, member, name), .fields = (table)
+    JSON_FIELD_AS(FIELD_STRUCT, Type, member, name), .fields = (table)
 #define ARRAY_FIELD(Type, member, count, name, table)                                              \
-    FIELD_AS(FIELD_ARRAY, Type, member, name), .fields = (table),                                  \
-                                               .count_offset = offsetof(Type, count),              \
-                                               .element_size = sizeof(*((Type *)0)->member)
+    JSON_FIELD_AS(FIELD_ARRAY, Type, member, name), .fields = (table),                             \
+                                                    .count_offset = offsetof(Type, count),         \
+                                                    .element_size = sizeof(*((Type *)0)->member)
 /* More members of the same struct, which have an object of their own or are left out together. */
 #define FIELD_GROUP(name, table) .key = (name), .type = FIELD_STRUCT, .fields = (table)
 

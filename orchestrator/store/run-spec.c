@@ -2,108 +2,108 @@
 #include "store/run-spec.h"
 
 static const JsonField core_fields[] = {
-    { FIELD(CoreRecord, node, NULL) },
-    { FIELD(CoreRecord, package, NULL) },
-    { FIELD(CoreRecord, threads, NULL) },
+    { JSON_FIELD(CoreRecord, node, NULL) },
+    { JSON_FIELD(CoreRecord, package, NULL) },
+    { JSON_FIELD(CoreRecord, threads, NULL) },
     { 0 },
 };
 
 static const JsonField cell_fields[] = {
-    { FIELD(CellRecord, node, "node") },
-    { FIELD(CellRecord, memory_mib, "memory_mib") },
+    { JSON_FIELD(CellRecord, node, "node") },
+    { JSON_FIELD(CellRecord, memory_mib, "memory_mib") },
     { 0 },
 };
 
 static const JsonField guest_fields[] = {
-    { FIELD(ConfigurationSpec, devices, NULL) },
-    { FIELD(ConfigurationSpec, cores, "cores") },
-    { FIELD(ConfigurationSpec, vcpus, "vcpus") },
-    { FIELD(ConfigurationSpec, memory_mib, "memory_mib") },
-    { FIELD(ConfigurationSpec, without_smt, "without_smt") },
-    { FIELD(ConfigurationSpec, system, NULL) },
+    { JSON_FIELD(ConfigurationSpec, devices, NULL) },
+    { JSON_FIELD(ConfigurationSpec, cores, "cores") },
+    { JSON_FIELD(ConfigurationSpec, vcpus, "vcpus") },
+    { JSON_FIELD(ConfigurationSpec, memory_mib, "memory_mib") },
+    { JSON_FIELD(ConfigurationSpec, without_smt, "without_smt") },
+    { JSON_FIELD(ConfigurationSpec, system, NULL) },
     { ARRAY_FIELD(ConfigurationSpec, cells, cell_count, "cells", cell_fields) },
     { 0 },
 };
 
 static const JsonField configuration_fields[] = {
-    { FIELD(ConfigurationSpec, name, "name") },
-    { FIELD(ConfigurationSpec, place, "place") },
-    { FIELD(ConfigurationSpec, setting, NULL) },
-    { FIELD(ConfigurationSpec, host_parameters, "host_parameters") },
-    { FIELD(ConfigurationSpec, host_kernel, "host_kernel") },
-    { FIELD(ConfigurationSpec, guest_parameters, "guest_parameters") },
-    { FIELD(ConfigurationSpec, guest_kernel, "guest_kernel") },
-    { FIELD(ConfigurationSpec, guest_features, "guest_features") },
+    { JSON_FIELD(ConfigurationSpec, name, "name") },
+    { JSON_FIELD(ConfigurationSpec, place, "place") },
+    { JSON_FIELD(ConfigurationSpec, setting, NULL) },
+    { JSON_FIELD(ConfigurationSpec, host_parameters, "host_parameters") },
+    { JSON_FIELD(ConfigurationSpec, host_kernel, "host_kernel") },
+    { JSON_FIELD(ConfigurationSpec, guest_parameters, "guest_parameters") },
+    { JSON_FIELD(ConfigurationSpec, guest_kernel, "guest_kernel") },
+    { JSON_FIELD(ConfigurationSpec, guest_features, "guest_features") },
     { FIELD_GROUP("guest", guest_fields) },
     { 0 },
 };
 
 static const JsonField workload_fields[] = {
-    { FIELD(WorkloadSpec, name, "name") },
-    { FIELD(WorkloadSpec, hash, "hash") },
-    { FIELD(WorkloadSpec, lineage, "lineage"), .is_optional = true },
-    { FIELD(WorkloadSpec, copied, "copied"), .is_optional = true },
+    { JSON_FIELD(WorkloadSpec, name, "name") },
+    { JSON_FIELD(WorkloadSpec, hash, "hash") },
+    { JSON_FIELD(WorkloadSpec, lineage, "lineage"), .is_optional = true },
+    { JSON_FIELD(WorkloadSpec, copied, "copied"), .is_optional = true },
     { 0 },
 };
 
 static const JsonField boot_fields[] = {
-    { FIELD(RunSpec, boot_method, "method") },
+    { JSON_FIELD(RunSpec, boot_method, "method") },
     { ARRAY_FIELD(RunSpec, host_cores, host_core_count, "cores", core_fields), .has_tuples = true },
     { 0 },
 };
 
 static const JsonField method_fields[] = {
-    { FIELD(RunSpec, options.size, "size") },
-    { FIELD(RunSpec, options.rounds, "rounds") },
-    { FIELD(RunSpec, options.precision, "precision") },
-    { FIELD(RunSpec, options.budget_s, "budget_s") },
+    { JSON_FIELD(RunSpec, options.size, "size") },
+    { JSON_FIELD(RunSpec, options.rounds, "rounds") },
+    { JSON_FIELD(RunSpec, options.precision, "precision") },
+    { JSON_FIELD(RunSpec, options.budget_s, "budget_s") },
     { 0 },
 };
 
 static const JsonField image_fields[] = {
-    { FIELD(RunSpec, suite, "suite") },
-    { FIELD(RunSpec, original, "original") },
+    { JSON_FIELD(RunSpec, suite, "suite") },
+    { JSON_FIELD(RunSpec, original, "original") },
     { 0 },
 };
 
 static const JsonField measured_fields[] = {
-    { FIELD(RunSpec, options.profiles, "profiles") },
-    { FIELD(RunSpec, source, "source") },
-    { FIELD(RunSpec, file, "file") },
-    { FIELD(RunSpec, options.places, "places") },
-    { FIELD(RunSpec, options.sides, "sides") },
-    { FIELD(RunSpec, options.kernels, "kernels") },
+    { JSON_FIELD(RunSpec, options.profiles, "profiles") },
+    { JSON_FIELD(RunSpec, source, "source") },
+    { JSON_FIELD(RunSpec, file, "file") },
+    { JSON_FIELD(RunSpec, options.places, "places") },
+    { JSON_FIELD(RunSpec, options.sides, "sides") },
+    { JSON_FIELD(RunSpec, options.kernels, "kernels") },
     { FIELD_GROUP("boots", boot_fields), .is_nullable = true },
-    { FIELD(RunSpec, connect, "connect") },
+    { JSON_FIELD(RunSpec, connect, "connect") },
     { FIELD_GROUP("method", method_fields) },
     { FIELD_GROUP("image", image_fields) },
     { ARRAY_FIELD(RunSpec, configurations, configuration_count, "configurations",
                   configuration_fields) },
     { ARRAY_FIELD(RunSpec, workloads, workload_count, "workloads", workload_fields) },
     { STRUCT_FIELD(RunSpec, host, "host_as_found", facts_record_fields) },
-    { FIELD(RunSpec, title, "title") },
-    { FIELD(RunSpec, options.is_null, "null") },
-    { FIELD(RunSpec, options.windows, "windows") },
-    { FIELD(RunSpec, downloads, "downloads"), .is_optional = true },
-    { FIELD(RunSpec, lease_s, "lease_s"), .is_optional = true },
+    { JSON_FIELD(RunSpec, title, "title") },
+    { JSON_FIELD(RunSpec, options.is_null, "null") },
+    { JSON_FIELD(RunSpec, options.windows, "windows") },
+    { JSON_FIELD(RunSpec, downloads, "downloads"), .is_optional = true },
+    { JSON_FIELD(RunSpec, lease_s, "lease_s"), .is_optional = true },
     { 0 },
 };
 
 static const JsonField spec_fields[] = {
     { FIELD_GROUP(NULL, measured_fields), .is_optional = true },
-    { FIELD(RunSpec, rest_of_title, "rest_of_title"), .is_optional = true },
+    { JSON_FIELD(RunSpec, rest_of_title, "rest_of_title"), .is_optional = true },
     { 0 },
 };
 
 static const JsonField software_fields[] = {
-    { FIELD(SoftwareRecord, vmtax, "vmtax") },
-    { FIELD(SoftwareRecord, kernel, "kernel") },
-    { FIELD(SoftwareRecord, microcode, "microcode") },
-    { FIELD(SoftwareRecord, qemu, "qemu"), .is_optional = true },
-    { FIELD(SoftwareRecord, libvirt, "libvirt"), .is_optional = true },
-    { FIELD(SoftwareRecord, guest_kernel, "guest_kernel"), .is_optional = true },
-    { FIELD(SoftwareRecord, windows_image, "windows_image"), .is_optional = true },
-    { FIELD(SoftwareRecord, all, NULL) },
+    { JSON_FIELD(SoftwareRecord, vmtax, "vmtax") },
+    { JSON_FIELD(SoftwareRecord, kernel, "kernel") },
+    { JSON_FIELD(SoftwareRecord, microcode, "microcode") },
+    { JSON_FIELD(SoftwareRecord, qemu, "qemu"), .is_optional = true },
+    { JSON_FIELD(SoftwareRecord, libvirt, "libvirt"), .is_optional = true },
+    { JSON_FIELD(SoftwareRecord, guest_kernel, "guest_kernel"), .is_optional = true },
+    { JSON_FIELD(SoftwareRecord, windows_image, "windows_image"), .is_optional = true },
+    { JSON_FIELD(SoftwareRecord, all, NULL) },
     { 0 },
 };
 

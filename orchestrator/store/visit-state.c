@@ -9,7 +9,7 @@
 
 #define FACT(member, name)                                                                         \
     {                                                                                              \
-        FIELD(FactsRecord, member, name), .is_optional = true                                      \
+        JSON_FIELD(FactsRecord, member, name), .is_optional = true                                 \
     }
 
 const JsonField facts_record_fields[] = {
@@ -33,33 +33,33 @@ const JsonField facts_record_fields[] = {
 static const JsonField cpu_fields[] = { { .type = FIELD_INT }, { 0 } };
 
 static const JsonField pinning_fields[] = {
-    { FIELD(PinningRecord, vcpus, "vcpus") },
+    { JSON_FIELD(PinningRecord, vcpus, "vcpus") },
     { ARRAY_FIELD(PinningRecord, host_cpus, host_cpu_count, "host_cpus", cpu_fields) },
-    { FIELD(PinningRecord, housekeeping, "housekeeping") },
-    { FIELD(PinningRecord, overcommit, "overcommit") },
-    { FIELD_AS(FIELD_LIMIT, PinningRecord, memory_mib, "memory_mib") },
-    { FIELD(PinningRecord, all, NULL) },
+    { JSON_FIELD(PinningRecord, housekeeping, "housekeeping") },
+    { JSON_FIELD(PinningRecord, overcommit, "overcommit") },
+    { JSON_FIELD_AS(FIELD_LIMIT, PinningRecord, memory_mib, "memory_mib") },
+    { JSON_FIELD(PinningRecord, all, NULL) },
     { 0 },
 };
 
 static const JsonField place_fields[] = {
     { STRUCT_FIELD(VisitState, pinning, "pinning", pinning_fields) },
-    { FIELD(VisitState, file_system, "file_system") },
+    { JSON_FIELD(VisitState, file_system, "file_system") },
     { 0 },
 };
 
 static const JsonField state_fields[] = {
-    { FIELD(VisitState, system, "system"), .is_optional = true },
+    { JSON_FIELD(VisitState, system, "system"), .is_optional = true },
     { STRUCT_FIELD(VisitState, facts[PLACE_HOST], "host", facts_record_fields),
       .is_optional = true },
-    { FIELD(VisitState, parameters[PLACE_HOST], "host_parameters"), .is_optional = true },
+    { JSON_FIELD(VisitState, parameters[PLACE_HOST], "host_parameters"), .is_optional = true },
     { STRUCT_FIELD(VisitState, facts[PLACE_GUEST], "guest", facts_record_fields),
       .is_optional = true },
-    { FIELD(VisitState, parameters[PLACE_GUEST], "guest_parameters"), .is_optional = true },
-    { FIELD(VisitState, guest_features, "guest_features"), .is_optional = true },
-    { FIELD(VisitState, devices, "devices"), .is_optional = true },
+    { JSON_FIELD(VisitState, parameters[PLACE_GUEST], "guest_parameters"), .is_optional = true },
+    { JSON_FIELD(VisitState, guest_features, "guest_features"), .is_optional = true },
+    { JSON_FIELD(VisitState, devices, "devices"), .is_optional = true },
     { FIELD_GROUP(NULL, place_fields), .is_optional = true },
-    { FIELD(VisitState, all, NULL) },
+    { JSON_FIELD(VisitState, all, NULL) },
     { 0 },
 };
 

@@ -1,3 +1,4 @@
+/* Chooses a forest plot's axis and its ticks, and draws the axis and the rows. */
 #include "report/html/forest.h"
 
 #include "report/figures.h"
@@ -29,7 +30,11 @@ void forest_include(Forest *forest, const Estimate *estimate)
 static double round_step(double size)
 {
     double power = pow(10, floor(log10(size)));
-    return power * (size <= power ? 1 : size <= 2 * power ? 2 : size <= 5 * power ? 5 : 10);
+    static const int multiples[] = { 1, 2, 5 };
+    for (size_t i = 0; i < G_N_ELEMENTS(multiples); i++)
+        if (size <= multiples[i] * power)
+            return multiples[i] * power;
+    return 10 * power;
 }
 
 /* Those at the very edge would have their labels cut. */
@@ -59,7 +64,7 @@ static double tick_at(const Forest *forest, int index)
 }
 
 /* One wide interval must not squeeze all ratios into a line, so it may run off the plot. */
-void forest_settle(Forest *forest)
+void forest_fit_axis(Forest *forest)
 {
     double near = fmax(log1p(forest->margin), NARROWEST_REACH);
     double slack = fmax((forest->most - forest->least) / 2, 4 * near);

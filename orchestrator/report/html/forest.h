@@ -21,14 +21,14 @@ typedef struct {
     double most;
     double lowest; /* and of their intervals */
     double highest;
-    double left; /* forest_settle() sets the rest */
+    double left; /* forest_fit_axis() sets the rest */
     double right;
     double ticks[MOST_TICKS];
     int tick_count;
 } Forest;
 
-/* Every estimate is included first, then the axis is settled, and then it can be drawn. */
+/* Every estimate is included first, then the axis is fitted, and then it can be drawn. */
 void forest_include(Forest *forest, const Estimate *estimate);
-void forest_settle(Forest *forest);
+void forest_fit_axis(Forest *forest);
 void forest_write_axis(const Forest *forest, GString *out);
 void forest_write_row(const Forest *forest, const Estimate *estimate, GString *out);

@@ -255,8 +255,7 @@ static void write_overall(const Timeline *timeline, GString *out)
          "<figure class=\"card overall\"><figcaption><b>Overall</b> <small>ratio to %s, higher is "
          "better</small></figcaption>\n",
          comparison->baseline->record.name);
-    for (guint i = 0; i < comparison->summary->len; i++) {
-        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+    for_each_struct(const OverallValue, overall, comparison->summary) {
         if (overall->configuration == comparison->baseline || overall->results == 0)
             continue;
         const Chart chart = chart_overall(timeline, overall);

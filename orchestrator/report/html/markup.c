@@ -1,3 +1,4 @@
+/* The one place where a run's text enters a page, so the one place that escapes it. */
 #include "report/html/markup.h"
 
 #include "base/text.h"
@@ -31,9 +32,8 @@ void html_bytes(GString *out, const char *text, gsize length)
 
 static void append_whole(GString *out, guint number)
 {
-    if (number >= 10)
-        append_whole(out, number / 10);
-    g_string_append_c(out, (char)('0' + number % 10));
+    char digits[16];
+    g_string_append_len(out, digits, g_snprintf(digits, sizeof(digits), "%u", number));
 }
 
 static void append_coordinate(GString *out, double value)

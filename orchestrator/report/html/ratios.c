@@ -1,9 +1,181 @@
-/* Every result's ratio to the baseline, as a forest plot with its figures. */
-#include "report/figures.h"
+/*
+ * The sections with forest plots. The answer has what each configuration costs, what its kernels
+ * said and what it hit hardest. The ratios have every result's ratio to the baseline.
+ */
+#include "report/differences.h"
 #include "report/html/forest.h"
 #include "report/html/sections.h"
 
 #include <math.h>
+
+#define MOST_LEFT_OUT_UNFOLDED 5
+
+static void write_verdict(const Estimate *estimate, double margin, GString *out)
+{
+    bool lacks_interval = estimate->verdict == VERDICT_UNCLEAR && isnan(estimate->low);
+    html(out, "<span class=\"verdict\">%s</span>",
+         lacks_interval ? "no interval" : figure_verdict(estimate->verdict, margin).text);
+}
+
+/* Why an estimate is unclear although its interval leaves out 1. NULL for any other. */
+static const char *why_unclear(const Estimate *estimate)
+{
+    if (estimate->verdict != VERDICT_UNCLEAR || !(estimate->high < 1 || estimate->low > 1))
+        return NULL;
+    return "The interval lies on one side, but not by enough after the correction for many "
+           "comparisons.";
+}
+
+static Forest make_forest(const Comparison *comparison)
+{
+    Forest forest = { .kind = FOREST_COSTS };
+    for_each_struct(const OverallValue, overall, comparison->summary) {
+        forest_include(&forest, &overall->estimate);
+        if (!isnan(overall->estimate.low))
+            forest.margin = comparison->margin;
+    }
+    forest_fit_axis(&forest);
+    return forest;
+}
+
+static void write_hits(const Comparison *comparison, const RunConfiguration *configuration,
+                       GString *out)
+{
+    g_autoptr(GArray) hits = answer_hardest_hit(comparison, configuration);
+    if (comparison->results->len == 1 || hits->len == 0)
+        return;
+    html(out, "<p class=\"hits\">Hit hardest:");
+    for (guint i = 0; i < hits->len; i++) {
+        const Hit *hit = &g_array_index(hits, Hit, i);
+        g_autofree char *title = answer_name_series(hit->series);
+        html(out, "%s <b>%s</b> on %s", i ? ";" : "", figure_loss(hit->estimate->ratio).text,
+             title);
+    }
+    html(out, "</p>");
+}
+
+static void write_remarks(const Report *report, guint index, GString *out)
+{
+    const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
+    g_autoptr(GString) remarks = g_string_new(NULL);
+    g_autofree char *coverage = answer_coverage(report->comparison, configuration);
+    if (coverage)
+        html(remarks, "<p>That is %s.</p>", coverage);
+    const OverallValue *overall = comparison_overall(report->comparison, configuration);
+    if (overall && why_unclear(&overall->estimate))
+        html(remarks, "<p>%s</p>", why_unclear(&overall->estimate));
+    write_hits(report->comparison, configuration, remarks);
+    double flush_ns = differences_flush_ns(report, configuration);
+    if (flush_ns > 0)
+        html(remarks, "<p>A flush takes <b>%s ns</b>, by vm-exit.</p>", figure_mean(flush_ns).text);
+    g_autoptr(GPtrArray) lines = differences_describe(report, index);
+    for_each(const char, line, lines)
+        html(remarks, "<p><samp>%s</samp></p>", line);
+    if (remarks->len == 0)
+        return;
+    html(out, "<tr><td class=\"remark\" colspan=\"4\">");
+    html(g_string_append(out, remarks->str), "</td></tr>");
+}
+
+static void write_configuration(const Report *report, guint index, const Forest *forest,
+                                GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    const RunConfiguration *configuration = comparison->configurations->pdata[index];
+    const OverallValue *overall = comparison_overall(comparison, configuration);
+    const Estimate estimate = overall ? overall->estimate : estimate_unknown();
+    html(out, "<tbody><tr class=\"%s\"><th scope=\"row\">%s</th>", verdict_names[estimate.verdict],
+         configuration->record.name);
+    const Headline headline = answer_headline(comparison, configuration);
+    if (estimate.verdict == VERDICT_BASELINE || isnan(estimate.ratio)) {
+        html(out, "<td class=\"cost\" colspan=\"3\"><small>%s</small></td>", headline.lead.text);
+    } else {
+        html(out, "<td class=\"cost\"><b>%s</b> <small>%s</small></td><td class=\"plot\">",
+             headline.lead.text, headline.detail.text);
+        forest_write_row(forest, &estimate, out);
+        html(out, "</td><td class=\"words\">");
+        if (*headline.verdict.text)
+            write_verdict(&estimate, comparison->margin, out);
+        html(out, "</td>");
+    }
+    html(out, "</tr>");
+    write_remarks(report, index, out);
+    html(out, "</tbody>\n");
+}
+
+void html_answer(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    g_autofree char *heading = answer_heading(comparison);
+    html(out, "<p class=\"key\">%s</p>\n", heading);
+    if (comparison->results->len == 0)
+        return;
+    const Forest forest = make_forest(comparison);
+    html(out, "<table class=\"answer\"><thead><tr><th>Configuration</th><th>Overall</th>"
+              "<th class=\"plot\" aria-label=\"Plot\">");
+    if (comparison_has_headline(comparison))
+        forest_write_axis(&forest, out);
+    html(out, "</th><th>Verdict</th></tr></thead>\n");
+    for (guint i = 0; i < comparison->configurations->len; i++)
+        write_configuration(report, i, &forest, out);
+    html(out, "</table>\n");
+}
+
+void html_warnings(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    guint count =
+        comparison->results->len - comparison->summarized + comparison->empty_workloads->len;
+    g_autofree char *left_out = answer_left_out(comparison);
+    if (report->warnings->len == 0 && !left_out)
+        return;
+    html(out, "<ul class=\"warnings\">\n");
+    for_each(const char, warning, report->warnings)
+        html(out, "<li>%s</li>\n", warning);
+    if (left_out && count > MOST_LEFT_OUT_UNFOLDED)
+        html(out,
+             "<li><details><summary>%u results are left out of some overall "
+             "figures.</summary>%s</details></li>\n",
+             count, left_out);
+    else if (left_out)
+        html(out, "<li>%s</li>\n", left_out);
+    html(out, "</ul>\n");
+}
+
+void html_answer_briefly(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    for (guint i = 0; comparison_has_headline(comparison) && i < comparison->summary->len; i++) {
+        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+        if (overall->configuration == comparison->baseline)
+            continue;
+        const Headline headline = answer_headline(comparison, overall->configuration);
+        html(out, "<span class=\"brief %s\"><b>%s</b> %s <small>%s</small> ",
+             verdict_names[overall->estimate.verdict], overall->configuration->record.name,
+             headline.lead.text, headline.detail.text);
+        if (*headline.verdict.text)
+            write_verdict(&overall->estimate, comparison->margin, out);
+        if (overall->results > 0 && overall->results < comparison->results->len)
+            html(out, " <small>over %u of the %u results</small>", overall->results,
+                 comparison->results->len);
+        html(out, "</span>");
+    }
+    if (comparison_has_headline(comparison))
+        html(out, "<small>against %s", comparison->baseline->record.name);
+    else
+        html(out, "<small>no overall figure");
+    if (report->run->record.emulated)
+        html(out, "; <b>emulated</b>");
+    if (report->run->status != RUN_COMPLETE)
+        html(out, "; <b>not complete</b>");
+    if (report->history && history_count(report->history, TREND_REGRESSED) > 0)
+        html(out, "; <b>a regression</b>");
+    if (report->history && report->history->vanished->len > 0)
+        html(out, "; <b>lacks what earlier runs had</b>");
+    if (report->warnings->len > 0)
+        html_count(g_string_append(out, "; "), report->warnings->len, "warning");
+    html(out, "</small>");
+}
 
 typedef struct {
     const Report *report;
@@ -18,48 +190,30 @@ static bool is_ratio(const ComparedValue *value)
 
 bool html_has_intervals(const Comparison *comparison)
 {
-    for (guint i = 0; i < comparison->results->len; i++)
-        for (guint j = 0; j < result_at(comparison, i)->values->len; j++)
-            if (!isnan(value_at(result_at(comparison, i), j)->estimate.low))
+    for_each_struct(const ComparedResult, result, comparison->results)
+        for_each_struct(const ComparedValue, value, result->values)
+            if (!isnan(value->estimate.low))
                 return true;
     return false;
 }
 
-static Ratios survey(const Report *report)
+static Ratios plan_ratios(const Report *report)
 {
     const Comparison *comparison = report->comparison;
     Ratios ratios = { .report = report,
                       .forest.kind = FOREST_RATIOS,
                       .has_intervals = html_has_intervals(comparison) };
-    for (guint i = 0; i < comparison->results->len; i++) {
-        for (guint j = 0; j < result_at(comparison, i)->values->len; j++) {
-            const ComparedValue *value = value_at(result_at(comparison, i), j);
+    for_each_struct(const ComparedResult, result, comparison->results)
+        for_each_struct(const ComparedValue, value, result->values)
             forest_include(&ratios.forest, &value->estimate);
-        }
-    }
     ratios.forest.margin = ratios.has_intervals ? comparison->margin : 0;
-    forest_settle(&ratios.forest);
+    forest_fit_axis(&ratios.forest);
     return ratios;
-}
-
-void html_verdict(const Estimate *estimate, double margin, GString *out)
-{
-    bool lacks_interval = estimate->verdict == VERDICT_UNCLEAR && isnan(estimate->low);
-    html(out, "<span class=\"verdict\">%s</span>",
-         lacks_interval ? "no interval" : figure_verdict(estimate->verdict, margin).text);
-}
-
-const char *html_why_unclear(const Estimate *estimate)
-{
-    if (estimate->verdict != VERDICT_UNCLEAR || !(estimate->high < 1 || estimate->low > 1))
-        return NULL;
-    return "The interval lies on one side, but not by enough after the correction for many "
-           "comparisons.";
 }
 
 void html_name_result(const Report *report, const Series *series, GString *out)
 {
-    g_autofree char *title = series_title(series);
+    g_autofree char *title = answer_name_series(series);
     const char *version =
         report->run->record.imported && !series->has_namesake ? series->version : NULL;
     html(out, "%s", title);
@@ -91,19 +245,19 @@ static void write_row(const Ratios *ratios, const Series *series, const Compared
     if (ratios->has_intervals) {
         html(out, "<td>%s</td><td>%u</td><td class=\"words\">", figure_interval(estimate).text,
              (guint)estimate->rounds);
-        html_verdict(estimate, ratios->report->comparison->margin, out);
+        write_verdict(estimate, ratios->report->comparison->margin, out);
         html(out, "</td>");
     }
     html(out, "</tr>\n");
-    if (html_why_unclear(estimate))
+    if (why_unclear(estimate))
         html(out, "<tr data-column=\"%u\"><td class=\"remark\" colspan=\"7\">%s</td></tr>\n",
-             value->configuration->position, html_why_unclear(estimate));
+             value->configuration->position, why_unclear(estimate));
 }
 
 static bool has_ratio(const ComparedResult *result)
 {
-    for (guint i = 0; i < result->values->len; i++)
-        if (is_ratio(value_at(result, i)))
+    for_each_struct(const ComparedValue, value, result->values)
+        if (is_ratio(value))
             return true;
     return false;
 }
@@ -117,9 +271,9 @@ static void write_result(const Ratios *ratios, guint index, GString *out)
         html_name_result(ratios->report, result->series, out);
         html(out, "</th></tr>\n");
     }
-    for (guint i = 0; i < result->values->len; i++)
-        if (is_ratio(value_at(result, i)))
-            write_row(ratios, result->series, value_at(result, i), out);
+    for_each_struct(const ComparedValue, value, result->values)
+        if (is_ratio(value))
+            write_row(ratios, result->series, value, out);
     html(out, "</tbody>\n");
     report_drain(ratios->report, out);
 }
@@ -153,7 +307,7 @@ bool html_has_ratios(const Report *report)
 
 void html_ratios(const Report *report, GString *out)
 {
-    const Ratios ratios = survey(report);
+    const Ratios ratios = plan_ratios(report);
     write_key(&ratios, out);
     html(out, "<table class=\"forest\"><thead><tr><th>Result</th>"
               "<th class=\"plot\" aria-label=\"Plot\">");

@@ -1,6 +1,7 @@
-/* A chart for each result: each configuration's mean and samples, and in a fold their values. */
-#include "report/answer.h"
-#include "report/figures.h"
+/*
+ * The sections with what was measured of each result. The samples have a chart of each
+ * configuration's mean and samples, and their values in a fold. The counters have what KVM counted.
+ */
 #include "report/html/sections.h"
 
 #include <math.h>
@@ -34,8 +35,8 @@ static Range choose_scale(const ComparedResult *result)
 {
     Range samples = { NAN, NAN, false };
     double least_mean = NAN;
-    for (guint i = 0; i < result->values->len; i++) {
-        const Cell *cell = value_at(result, i)->cell;
+    for_each_struct(const ComparedValue, value, result->values) {
+        const Cell *cell = value->cell;
         samples = widen(samples, cell);
         least_mean = fmin(least_mean, cell_mean(cell));
     }
@@ -146,13 +147,12 @@ static void list_samples(const Cell *cell, GString *out)
 static void write_fold(const ComparedResult *result, GString *out)
 {
     guint count = 0;
-    for (guint i = 0; i < result->values->len; i++)
-        count += (guint)value_at(result, i)->cell->samples;
+    for_each_struct(const ComparedValue, value, result->values)
+        count += (guint)value->cell->samples;
     if (count == result->values->len)
         return;
     html(out, "<details><summary>The %u samples</summary>", count);
-    for (guint i = 0; i < result->values->len; i++) {
-        const ComparedValue *value = value_at(result, i);
+    for_each_struct(const ComparedValue, value, result->values) {
         html(out, "<p data-column=\"%u\"><span class=\"tag\">%s</span> ",
              value->configuration->position, value->configuration->record.name);
         list_samples(value->cell, out);
@@ -164,7 +164,7 @@ static void write_fold(const ComparedResult *result, GString *out)
 void html_open_card(const Comparison *comparison, guint index, GString *out)
 {
     const Series *series = result_at(comparison, index)->series;
-    g_autofree char *title = series_title(series);
+    g_autofree char *title = answer_name_series(series);
     g_autofree char *description = answer_describe_series(series);
     html(out, "<figure class=\"card\" data-result=\"%u\"><figcaption><b>%s</b> <small>%s", index,
          title, description);
@@ -179,8 +179,8 @@ static void write_card(const Comparison *comparison, guint index, GString *out)
     const Range scale = choose_scale(result);
     html_open_card(comparison, index, out);
     html(out, "<table>");
-    for (guint i = 0; i < result->values->len; i++)
-        write_row(&scale, value_at(result, i), out);
+    for_each_struct(const ComparedValue, value, result->values)
+        write_row(&scale, value, out);
     html(out, "</table>");
     if (scale.is_logarithmic)
         html(out, "<p class=\"key\">The scale is logarithmic, and a stroke is the mean.</p>");
@@ -204,4 +204,107 @@ void html_samples(const Report *report, GString *out)
         report_drain(report, out);
     }
     html(out, "</div>\n");
+}
+
+/* A table for one counter, which keeps it narrow enough for a phone. */
+typedef struct {
+    const char *name;
+    const char *label;
+    bool has_flushes; /* the table of exits has columns for flushes too */
+} CounterTable;
+
+/* The greatest count per sample of any result. NAN if the counter is unavailable throughout. */
+static double most_counted(const Comparison *comparison, const char *name)
+{
+    double most = NAN;
+    for_each_struct(const ComparedResult, result, comparison->results)
+        for_each_struct(const ComparedValue, value, result->values)
+            most = fmax(most, cell_counter(value->cell, name).per_sample);
+    return most;
+}
+
+static void write_counter_row(const ComparedValue *value, const CounterTable *table, GString *out)
+{
+    const CounterRates rates = cell_counter(value->cell, table->name);
+    const CounterRates flushes = cell_counter(value->cell, COUNTER_FLUSHES);
+    html(out, "<tr data-column=\"%u\"><th scope=\"row\">%s</th><td>%s</td><td>%s</td>",
+         value->configuration->position, value->configuration->record.name,
+         figure_rate(rates.per_sample).text, figure_rate(rates.per_s).text);
+    if (table->has_flushes)
+        html(out, "<td>%s</td><td>%s</td><td>%s</td>", figure_rate(flushes.per_sample).text,
+             figure_rate(flushes.per_s).text,
+             figure_plain(round(1000 * flushes.per_exit) / 1000).text);
+    html(out, "</tr>\n");
+}
+
+static void write_counted_result(const Report *report, guint index, const CounterTable *table,
+                                 GString *out)
+{
+    const ComparedResult *result = result_at(report->comparison, index);
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for_each_struct(const ComparedValue, value, result->values)
+        if (value->cell->counters)
+            write_counter_row(value, table, rows);
+    if (rows->len == 0)
+        return;
+    html(out, "<tbody data-result=\"%u\"><tr><th scope=\"rowgroup\" colspan=\"%u\">", index,
+         table->has_flushes ? 6 : 3);
+    html_name_result(report, result->series, out);
+    html(out, "</th></tr>\n");
+    html(g_string_append(out, rows->str), "</tbody>\n");
+}
+
+static void write_counter_table(const Report *report, const CounterTable *table, GString *out)
+{
+    html(out,
+         "<table class=\"counters\"><thead><tr><th>Result</th><th>%s per sample</th><th>%s/s</th>",
+         table->label, table->label);
+    if (table->has_flushes)
+        html(out, "<th>Flushes per sample</th><th>Flushes/s</th><th>Flushes per exit</th>");
+    html(out, "</tr></thead>\n");
+    for (guint i = 0; i < report->comparison->results->len; i++)
+        write_counted_result(report, i, table, out);
+    html(out, "</table>\n");
+}
+
+static void write_counter_key(double flushes, GString *out)
+{
+    html(out,
+         "<p class=\"key\">KVM’s counts of VM exits%s over the measured command. One that reads - "
+         "is unavailable.",
+         flushes > 0 ? " and L1D flushes" : "");
+    if (flushes == 0)
+        html(out, " It counted no L1D flush.");
+    else if (isnan(flushes))
+        html(out, " So are its counts of L1D flushes.");
+    html(out, "</p>\n");
+}
+
+static bool has_guest_samples(const Comparison *comparison)
+{
+    for_each_struct(const OverallValue, overall, comparison->summary)
+        if (overall->configuration->record.place == PLACE_GUEST)
+            return true;
+    return false;
+}
+
+void html_counters(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    double flushes = most_counted(comparison, COUNTER_FLUSHES);
+    if (flushes >= 0 || most_counted(comparison, COUNTER_EXITS) >= 0) {
+        write_counter_key(flushes, out);
+        write_counter_table(
+            report,
+            &(CounterTable){ COUNTER_EXITS, counter_kind(COUNTER_EXITS)->label, flushes > 0 }, out);
+    } else if (!report->run->record.imported && has_guest_samples(comparison)) {
+        html(out, "<p class=\"key\">KVM’s counts of exits and flushes are unavailable.</p>\n");
+    }
+    g_autoptr(GPtrArray) names = runs_list_counters(&report->run, 1);
+    for_each(const char, name, names) {
+        const CounterKind *kind = counter_kind(name);
+        if (!counter_is_witness(name) && most_counted(comparison, name) >= 0)
+            write_counter_table(report, &(CounterTable){ name, kind ? kind->label : name, false },
+                                out);
+    }
 }

@@ -1,5 +1,9 @@
+/* Places the runs on an axis of time, and draws a chart as SVG whose coordinates are percentages.
+ */
 #include "report/html/timeline.h"
 
+#include "base/array.h"
+#include "report/check.h"
 #include "report/html/markup.h"
 
 #include <math.h>
@@ -13,7 +17,6 @@
 #define MIDDLE_REACH 12
 #define DAY_LENGTH (sizeof("2026-01-15") - 1)
 #define ID_SHOWN 20
-#define UUID_SHOWN 8
 
 typedef struct {
     double least;
@@ -87,8 +90,7 @@ void timeline_name(const Timeline *timeline, guint mark, GString *out)
     else if (run->number > 0)
         name = g_strdup_printf("run %" G_GINT64_FORMAT, run->number);
     else
-        name = g_strdup_printf("run %.*s", g_uuid_string_is_valid(run->id) ? UUID_SHOWN : ID_SHOWN,
-                               run->id);
+        name = g_strdup_printf("run %.*s", check_id_length(run, ID_SHOWN), run->id);
     html(out, "%s", name);
 }
 
@@ -203,10 +205,8 @@ void timeline_write_rows(const Timeline *timeline, const GArray *charts, GString
         html(out, "<tr data-at=\"%f\"><th>", timeline->across[shown]);
         timeline_name(timeline, timeline->first + shown, out);
         html(out, "</th>");
-        for (guint i = 0; i < charts->len; i++) {
-            const Chart *chart = &g_array_index(charts, Chart, i);
+        for_each_struct(const Chart, chart, charts)
             html(out, "<td>%s</td>", chart->show(chart->values[shown]).text);
-        }
         html(out, "</tr>\n");
     }
 }

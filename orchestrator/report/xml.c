@@ -1,15 +1,24 @@
-/* The Phoronix Test Suite's composite.xml: a system for each configuration. */
-#include "base/json.h"
+/*
+ * The two formats in XML. A report is the Phoronix Test Suite's composite.xml, with a system for
+ * each configuration. A check is JUnit's, with a test for each figure and one for the run's being
+ * complete.
+ */
 #include "base/text.h"
 #include "report/answer.h"
+#include "report/check.h"
 #include "report/differences.h"
-#include "report/escape.h"
-#include "report/figures.h"
 
 #include <string.h>
 
-/* The schema's limit. */
+/* The limit in PTS's schema. */
 #define DESCRIPTION_CHARACTERS 2048
+
+/* XML has no way to hold a control character, U+FFFE or U+FFFF. */
+static char *escape_xml(const char *text)
+{
+    g_autofree char *printable = text_printable(text ? text : "", -1);
+    return g_markup_escape_text(printable, -1);
+}
 
 static void write_element(GString *out, int depth, const char *name, const char *text)
 {
@@ -47,8 +56,8 @@ static char *time_of(const RunData *run)
 
 static void append_sentences(GString *text, const GPtrArray *sentences)
 {
-    for (guint i = 0; i < sentences->len; i++)
-        g_string_append_printf(text, " %s", (const char *)sentences->pdata[i]);
+    for_each(const char, sentence, sentences)
+        g_string_append_printf(text, " %s", sentence);
 }
 
 static void write_generated(const Report *report, const char *time, GString *out)
@@ -146,12 +155,12 @@ static void write_result(const ComparedResult *result, GString *out)
     write_element(out, 2, "Proportion", series->better == BETTER_HIGHER ? "HIB" : "LIB");
     write_element(out, 2, "DisplayFormat", "BAR_GRAPH");
     g_string_append(out, "    <Data>\n");
-    for (guint i = 0; i < result->values->len; i++)
-        write_entry(series, &g_array_index(result->values, ComparedValue, i), out);
+    for_each_struct(const ComparedValue, value, result->values)
+        write_entry(series, value, out);
     g_string_append(out, "    </Data>\n  </Result>\n");
 }
 
-void report_pts(const Report *report, GString *out)
+void report_xml_pts(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
     g_autofree char *time = time_of(report->run);
@@ -159,7 +168,61 @@ void report_pts(const Report *report, GString *out)
     write_generated(report, time, out);
     for (guint i = 0; i < comparison->configurations->len; i++)
         write_system(report, i, time, out);
-    for (guint i = 0; i < comparison->results->len; i++)
-        write_result(&g_array_index(comparison->results, ComparedResult, i), out);
+    for_each_struct(const ComparedResult, result, comparison->results)
+        write_result(result, out);
     g_string_append(out, "</PhoronixTestSuite>\n");
+}
+
+/* `element` is "failure", "error" or "skipped", or NULL for a test that passes. */
+static void add_case(GString *out, const char *group, const char *name, const char *element,
+                     const char *text)
+{
+    g_autofree char *safe_group = escape_xml(group);
+    g_autofree char *safe_name = escape_xml(name);
+    g_autofree char *safe_text = escape_xml(text);
+    g_string_append_printf(out, "    <testcase classname=\"%s\" name=\"%s\">\n", safe_group,
+                           safe_name);
+    if (element)
+        g_string_append_printf(out, "      <%s message=\"%s\">%s</%s>\n", element, safe_text,
+                               safe_text, element);
+    else
+        g_string_append_printf(out, "      <system-out>%s</system-out>\n", safe_text);
+    g_string_append(out, "    </testcase>\n");
+}
+
+static void add_figure(GString *out, const History *history, const Watched *watched,
+                       const char *group)
+{
+    Trend trend = watched->nights.trend;
+    g_autofree char *title = check_title(history, watched);
+    g_autofree char *description = check_describe(watched);
+    g_autofree char *start = check_describe_start(history, watched);
+    g_autofree char *text = g_strdup_printf("%s: %s.%s%s", trend_names[trend], description,
+                                            start ? " " : "", start ? start : "");
+    static const char *const elements[] = {
+        [TREND_NEW] = "skipped", [TREND_REGRESSED] = "failure"
+    };
+    add_case(out, group, title, elements[trend], text);
+}
+
+void report_xml_junit(const History *history, GString *out)
+{
+    const RunRecord *record = &history->run->record;
+    g_autofree char *lack = check_what_lacks(history);
+    bool is_complete = lack == NULL;
+    g_autofree char *group = g_strjoin(".", "vmtax", record->study, NULL);
+    g_autofree char *safe_group = escape_xml(group);
+    g_autofree char *host = escape_xml(record->host_name);
+    g_autofree char *conclusion = check_conclude(history);
+    g_string_append_printf(out,
+                           "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+                           "  <testsuite name=\"%s\" hostname=\"%s\" tests=\"%u\" failures=\"%u\" "
+                           "errors=\"%d\" skipped=\"%u\">\n",
+                           safe_group, host, history->watched->len + 1,
+                           history_count(history, TREND_REGRESSED), !is_complete,
+                           history_count(history, TREND_NEW));
+    add_case(out, group, "the run is complete", is_complete ? NULL : "error", conclusion);
+    for_each_struct(const Watched, watched, history->watched)
+        add_figure(out, history, watched, group);
+    g_string_append(out, "  </testsuite>\n</testsuites>\n");
 }

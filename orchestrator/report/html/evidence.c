@@ -1,6 +1,7 @@
 /*
- * What differed between the configurations, and between guest and host. Each value is given once,
- * with the configurations that had it, so the table is as narrow for dozens as for two.
+ * The sections with a run's evidence: what differed between the configurations and between guest
+ * and host, what failed, and what was disturbed. A value that differed is given once, with the
+ * configurations that had it, so the table is as narrow for dozens of them as for two.
  */
 #include "report/html/sections.h"
 #include "report/places.h"
@@ -146,21 +147,79 @@ void html_differences(const Report *report, GString *out)
 
 void html_places(const Report *report, GString *out)
 {
-    g_autoptr(GArray) aspects = places_compare(report);
+    g_autoptr(GPtrArray) aspects = places_compare(report);
     g_autoptr(GString) different = g_string_new(NULL);
     g_autoptr(GString) same = g_string_new(NULL);
-    for (guint i = 0; i < aspects->len; i++) {
-        const PlaceAspect *aspect = &g_array_index(aspects, PlaceAspect, i);
+    for_each(const PlaceAspect, aspect, aspects) {
         if (aspect->is_same)
-            html_fact(aspect->label, aspect->in_guest, same);
+            html_fact(aspect->label, aspect->joined[PLACE_GUEST], same);
         else
             html(different,
                  "<tbody><tr><th scope=\"row\">%s</th><td data-place=\"guest\"><samp>%s</samp></td>"
                  "<td data-place=\"host\"><samp>%s</samp></td></tr></tbody>\n",
-                 aspect->label, aspect->in_guest, aspect->on_host);
+                 aspect->label, aspect->joined[PLACE_GUEST], aspect->joined[PLACE_HOST]);
     }
     if (different->len > 0)
         html(out, "<table class=\"facts\"><thead><tr><th>What still differs</th>"
                   "<th>In the guest</th><th>On the host</th></tr>");
     write_lists(different, same, out);
+}
+
+static void write_output(const char *name, const GString *output, GString *out)
+{
+    if (!output || output->len == 0)
+        return;
+    html(out, "<dt>End of %s</dt><dd><pre class=\"block\">", name);
+    html_bytes(out, output->str, output->len);
+    html(out, "</pre></dd>\n");
+}
+
+static void open_failure(const RunVisit *visit, const char *prefix, const char *name, GString *out)
+{
+    html(out, "<div class=\"card failure\" data-column=\"%u\"><h3>%s%s</h3><dl>\n",
+         visit->configuration->position, prefix, name);
+}
+
+void html_failures(const Report *report, GString *out)
+{
+    for_each(const GPtrArray, group, report->failure_groups) {
+        const RunExecution *first = group->pdata[0];
+        g_autofree char *name = answer_name_failures(group);
+        open_failure(first->visit, "", name, out);
+        html_fact("Reason", first->invocation->failure, out);
+        html_fact("Command", first->invocation->command, out);
+        html_fact("Ending", first->invocation->ending, out);
+        write_output("stdout", first->invocation->out, out);
+        write_output("stderr", first->invocation->err, out);
+        html(out, "</dl></div>\n");
+    }
+    for_each(const RunVisit, visit, report->void_visits) {
+        g_autofree char *name = answer_name_visit(visit);
+        open_failure(visit, "Void visit: ", name, out);
+        html_fact("Reason", visit->outcome.reason, out);
+        html(out, "</dl></div>\n");
+    }
+}
+
+static void write_disturbance(const RunVisit *visit, const char *reason, bool counts, GString *out)
+{
+    g_autofree char *name = answer_name_visit(visit);
+    html(out, "%s</dt><dd>%s <small>(%s the figures)</small></dd>\n", name, reason,
+         counts ? "in" : "left out of");
+}
+
+void html_disturbances(const Report *report, GString *out)
+{
+    g_autoptr(GString) items = g_string_new(NULL);
+    for_each(const RunExecution, execution, report->disturbed_samples) {
+        html(items, "<dt>%s in ", execution->invocation->workload);
+        write_disturbance(execution->visit, execution->invocation->disturbance,
+                          execution_counts(execution), items);
+    }
+    for_each(const RunVisit, visit, report->disturbed_visits)
+        if (!visit_names_disturbed_samples(visit))
+            write_disturbance(visit, visit->outcome.reason, visit_counts(visit),
+                              g_string_append(items, "<dt>"));
+    if (items->len > 0)
+        g_string_append_printf(out, "<dl>\n%s</dl>\n", items->str);
 }
