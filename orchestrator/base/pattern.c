@@ -46,9 +46,8 @@ GStrv pattern_split(const char *pattern, const char *text)
 
 char *pattern_capture(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autofree char *by_line = g_strconcat("(?m)", pattern, NULL);
+    return pattern_fetch(by_line, text, 1);
 }
 
 int match_start(const GMatchInfo *match, int group)

@@ -16,11 +16,7 @@ char *pattern_fetch(const char *pattern, const char *text, int group);
 char *pattern_replace(const char *pattern, const char *text, const char *replacement);
 /* The pieces between the matches, and what their groups took. */
 GStrv pattern_split(const char *pattern, const char *text);
-
-/*
- * Takes any pattern, and compiles it each time: its first group where it first matches, with ^ and
- * $ at each line. NULL has none.
- */
+/* The first group of the first match, with ^ and $ at each line. NULL if nothing matches. */
 char *pattern_capture(const char *pattern, const char *text);
 
 /* Where a group starts and ends in the text; -1 if it took no part. */

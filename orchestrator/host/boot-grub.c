@@ -17,7 +17,8 @@
 
 static bool has_line(const char *pattern, const char *text)
 {
-    return g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    g_autofree char *by_line = g_strconcat("(?m)", pattern, NULL);
+    return pattern_matches(by_line, text);
 }
 
 /*
@@ -165,7 +166,7 @@ static void add_arguments(GString *entry, const char *line)
         g_auto(GStrv) pieces = g_strsplit(*word, "\"", -1);
         g_autofree char *bare = g_strjoinv("", pieces);
         g_autofree char *quoted = g_shell_quote(bare);
-        bool is_plain = g_regex_match_simple("^[-\\w.,:=+/@]+\\z", bare, G_REGEX_RAW, 0);
+        bool is_plain = pattern_matches("^[-\\w.,:=+/@]+\\z", bare);
         g_string_append_printf(entry, " %s", is_plain ? bare : quoted);
     }
 }

@@ -56,7 +56,7 @@ static GPtrArray *parse_mounts(const char *text)
     GPtrArray *mounts = g_ptr_array_new_with_free_func(free_mount);
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
     for (char **line = lines; *line; line++) {
-        g_auto(GStrv) fields = g_regex_split_simple("\\s+", g_strstrip(*line), G_REGEX_RAW, 0);
+        g_auto(GStrv) fields = pattern_split("\\s+", g_strstrip(*line));
         if (**line == '#' || g_strv_length(fields) < 3)
             continue;
         Mount *mount = g_new(Mount, 1);

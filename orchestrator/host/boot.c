@@ -1,6 +1,7 @@
 #include "host/boot.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -104,7 +105,7 @@ bool boot_check_no_autostart(const BootFacts *facts, GError **error)
                        name, quoted);
     }
     const char *suspended = boot_facts_file(facts, SUSPENDED_LIST_PATH);
-    if (suspended && g_regex_match_simple("[0-9a-f]{8}-[0-9a-f]{4}-", suspended, G_REGEX_RAW, 0))
+    if (pattern_matches("[0-9a-f]{8}-[0-9a-f]{4}-", suspended))
         return fail_as(error, ERROR_BUSY,
                        "libvirt-guests would resume the VMs in " SUSPENDED_LIST_PATH " on the "
                        "weakened host; start that service now, and stop the VMs or move them away");

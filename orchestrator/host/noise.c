@@ -1,5 +1,7 @@
 #include "host/noise.h"
 
+#include "base/pattern.h"
+
 #define GOVERNORS CPU_DIRECTORY "/cpu[0-9]*/cpufreq/scaling_governor"
 #define NO_TURBO CPU_DIRECTORY "/intel_pstate/no_turbo"
 #define BOOST CPU_DIRECTORY "/cpufreq/boost"
@@ -34,7 +36,7 @@ static bool is_present(GHashTable *files, size_t source)
     g_hash_table_iter_init(&entries, files);
     for (gpointer path, text; g_hash_table_iter_next(&entries, &path, &text);)
         if (g_str_has_suffix(path, sources[source].path_end) &&
-            g_regex_match_simple(sources[source].noisy, text, G_REGEX_RAW, 0))
+            pattern_matches(sources[source].noisy, text))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 #include "import/samples.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/text.h"
 
 #include <math.h>
@@ -76,7 +77,7 @@ static bool note_counter_column(Header *header, const char *field, int index, GE
     g_autofree char *name = name_column(field);
     if (!g_str_has_prefix(name, COUNTER_COLUMN_PREFIX))
         return true;
-    if (!g_regex_match_simple("^[a-z0-9_]{1,63}\\z", name + strlen(COUNTER_COLUMN_PREFIX), 0, 0) ||
+    if (!pattern_matches("^[a-z0-9_]{1,63}\\z", name + strlen(COUNTER_COLUMN_PREFIX)) ||
         counter_is_witness(name + strlen(COUNTER_COLUMN_PREFIX)))
         return refuse(
             error,

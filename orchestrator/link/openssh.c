@@ -24,7 +24,7 @@ bool lab_is_named_by(const char *uri)
 /* ssh would take a leading dash for an option, and hands these names to a ProxyCommand's shell. */
 static bool is_plain(const char *name)
 {
-    return g_regex_match_simple("^[\\w:][-\\w.:@%]*\\z", name, G_REGEX_RAW, 0);
+    return pattern_matches("^[\\w:][-\\w.:@%]*\\z", name);
 }
 
 static bool add_parameters(const char *query, GPtrArray *words, GError **error)

@@ -37,7 +37,7 @@ const Mitigation *mitigation_of_file(const char *vulnerability)
 static bool matches_whole(const char *pattern, const char *text)
 {
     g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", pattern);
-    return g_regex_match_simple(whole, text, G_REGEX_RAW, 0);
+    return pattern_matches(whole, text);
 }
 
 static MitigationState classify_text(const Mitigation *mitigation, const char *text)
@@ -50,7 +50,7 @@ static MitigationState classify_text(const Mitigation *mitigation, const char *t
 
 static GStrv split_line(const char *line)
 {
-    return g_regex_split(pattern_compiled(PART_SEPARATOR), line, 0);
+    return pattern_split(PART_SEPARATOR, line);
 }
 
 /* One part that is on settles it. Short of that, an unknown part might be on. */

@@ -31,7 +31,7 @@ static const TimeUnit *find_unit(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++) {
         g_autofree char *whole = g_strdup_printf("^ *(?:%s)\\.? *$", time_units[i].names);
-        if (g_regex_match_simple(whole, name, 0, 0))
+        if (pattern_matches(whole, name))
             return &time_units[i];
     }
     return NULL;
@@ -42,7 +42,7 @@ static GStrv split_fraction(const char *unit)
 {
     g_autofree char *plain = g_utf8_normalize(unit, -1, G_NORMALIZE_NFKC);
     g_autofree char *lower = g_utf8_strdown(plain, -1);
-    return g_regex_split(pattern_compiled("/|\\bper "), lower, 0);
+    return pattern_split("/|\\bper ", lower);
 }
 
 /* The seconds that a rate is counted over, as 60 for "runs/min". 0 if it is no such rate. */
