@@ -126,7 +126,8 @@ Figure figure_cost(const Estimate *estimate)
                   figure_loss(estimate->ratio).text);
 }
 
-Figure figure_cost_interval(const Estimate *estimate)
+/* "(7.0% to 11.0%)", in the direction that figure_cost() names; "" without an interval. */
+static Figure cost_interval(const Estimate *estimate)
 {
     if (isnan(estimate->low))
         return (Figure){ "" };
@@ -147,7 +148,7 @@ Figure figure_cost_interval(const Estimate *estimate)
 Headline figure_headline(const Estimate *estimate, double margin)
 {
     const Figure cost = figure_cost(estimate);
-    const Figure interval = figure_cost_interval(estimate);
+    const Figure interval = cost_interval(estimate);
     const Figure verdict = figure_verdict(estimate->verdict, margin);
     if (isnan(estimate->ratio))
         return (Headline){ .lead = { "no ratio" } };

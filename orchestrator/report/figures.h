@@ -28,8 +28,6 @@ Figure figure_interval(const Estimate *estimate);
 Figure figure_loss(double ratio);
 /* "costs 9.0%" or "gains 1.5%" of the baseline's performance; "40 times as long", or "as fast". */
 Figure figure_cost(const Estimate *estimate);
-/* "(7.0% to 11.0%)", in the direction that figure_cost() names; "" without an interval. */
-Figure figure_cost_interval(const Estimate *estimate);
 /* "within 4%" for VERDICT_SAME, and otherwise the verdict's name. */
 Figure figure_verdict(Verdict verdict, double margin);
 /* "0", "950", "1.2k", "34M". */

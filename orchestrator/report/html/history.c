@@ -27,11 +27,6 @@ static void card_clear(Card *card)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Card, card_clear)
 
-static const Watched *watched_at(const History *history, guint index)
-{
-    return &g_array_index(history->watched, Watched, index);
-}
-
 static guint count_steps(const Watched *watched)
 {
     return watched->steps ? watched->steps->len : 0;
@@ -213,14 +208,14 @@ static void write_results(const Timeline *timeline, GString *out)
     for (guint result = 0; result < history->comparison->results->len; result++) {
         const Series *series = result_at(history->comparison, result)->series;
         guint end = next;
-        while (end < history->watched->len && watched_at(history, end)->series == series)
+        while (end < history->watched->len && history_watched(history, end)->series == series)
             end++;
         if (next == end)
             continue;
         g_auto(Card) card = card_new(timeline);
         html_open_card(history->comparison, result, out);
         for (; next < end; next++)
-            write_watched(&card, watched_at(history, next), out);
+            write_watched(&card, history_watched(history, next), out);
         close_card(&card, series->workload, out);
     }
 }
@@ -231,7 +226,7 @@ static Chart chart_overall(const Timeline *timeline, const OverallValue *overall
     const History *history = timeline->history;
     Chart chart = { .show = figure_ratio };
     for (guint i = 0; i < history->watched->len; i++) {
-        const Watched *watched = watched_at(history, i);
+        const Watched *watched = history_watched(history, i);
         if (!watched->is_cost || watched->configuration != overall->configuration)
             continue;
         for (guint j = 0; j < timeline->count; j++)
@@ -255,7 +250,8 @@ static void write_overall(const Timeline *timeline, GString *out)
          "<figure class=\"card overall\"><figcaption><b>Overall</b> <small>ratio to %s, higher is "
          "better</small></figcaption>\n",
          comparison->baseline->record.name);
-    for_each_struct(const OverallValue, overall, comparison->summary) {
+    for_each_struct(const OverallValue, overall, comparison->summary)
+    {
         if (overall->configuration == comparison->baseline || overall->results == 0)
             continue;
         const Chart chart = chart_overall(timeline, overall);
