@@ -5,12 +5,13 @@
 #include "cli/host-advice.h"
 #include "cli/layout.h"
 #include "cli/terminal.h"
-#include "guest/image.h"
 #include "host/mitigations.h"
 #include "host/neighbours.h"
 #include "host/noise.h"
 #include "host/snapshot.h"
 #include "host/survey.h"
+#include "image/build.h"
+#include "image/source.h"
 #include "link/guardian.h"
 #include "run/host-survey.h"
 #include "run/preflight.h"
@@ -151,11 +152,11 @@ static bool print_probe(Link *host, Hypervisor *hypervisor, GError **error)
 static void print_files(const Options *options)
 {
     g_autoptr(GError) problem = NULL;
-    g_autoptr(GPtrArray) images = image_list();
+    g_autoptr(GPtrArray) images = sources_list_images();
     g_autofree char *cache = files_cache_path("images");
     g_autofree char *store = options_store_path(options);
     print_row("Images", "%u in %s", images->len, cache);
-    if (!image_check_tools(&problem))
+    if (!build_check_tools(&problem))
         print_row("", "TO FIX: %s", problem->message);
     print_row("Store", "%s", store);
 }

@@ -8,14 +8,13 @@
 #include "run/preflight.h"
 #include "study/built-in.h"
 #include "study/catalog.h"
-#include "study/study-systems.h"
+#include "study/windows.h"
 
 static char *judge_study(const char *name, const Facts *survey)
 {
     g_autoptr(GError) reason = NULL;
     g_autoptr(Study) study = study_load_built_in(name, &reason);
-    if (study && study_has_system(study, SYSTEM_WINDOWS))
-        study_choose_windows(study, "IMAGE", NULL);
+    const char *image_option = study ? windows_assume_image(study) : "";
     g_autoptr(Preflight) plan = study ? preflight_for_survey(study, survey, &reason) : NULL;
     if (!plan)
         return g_strdup_printf("no: %s", reason->message);
@@ -26,8 +25,7 @@ static char *judge_study(const char *name, const Facts *survey)
             name);
     Forecast estimate = estimate_study(study, !survey->has_kvm || survey->is_emulated, NULL);
     g_autofree char *duration = estimate_describe(&estimate);
-    return g_strdup_printf("yes: 'vmtax run %s%s%s'%s, %s", name,
-                           study_has_system(study, SYSTEM_WINDOWS) ? " --windows IMAGE" : "",
+    return g_strdup_printf("yes: 'vmtax run %s%s%s'%s, %s", name, image_option,
                            study_reboots(study) ? " --reboot" : "",
                            plan->changes_host ? " as root" : "", duration);
 }

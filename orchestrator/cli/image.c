@@ -1,12 +1,11 @@
-#include "guest/image.h"
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "guest/image-archive.h"
-#include "guest/storage.h"
-#include "sandbox/tree.h"
+#include "image/build.h"
+#include "image/source.h"
+#include "sandbox/sandbox.h"
 #include "study/built-in.h"
 
 #include <inttypes.h>
@@ -28,23 +27,19 @@ static Image *obtain(const Options *options, const char *study_name, GError **er
         return NULL;
     }
     g_autoptr(Study) study = load_study(options, study_name, error);
-    if (study && study->image.kind != IMAGE_BUILT)
-        refuse(error, "the study has an <image> of its own, which its first 'vmtax run' prepares");
-    else if (study && !study_has_system(study, SYSTEM_LINUX))
-        refuse(error, "the study has only Windows guests, whose image is your own");
-    if (!study || *error)
+    const ImageSources sources = study ? sources_of_study(study) : (ImageSources){ 0 };
+    if (!study || !sources_check_built(&sources, error))
         return NULL;
     /* Workloads that are asked for by name need not belong to any study. */
     bool by_name = !study_name && options->workloads;
     g_autoptr(GPtrArray) workloads = by_name ? options_built_in_workloads(options, error) : NULL;
-    const char *suite = options->suite ? options->suite : study->image.suite;
-    g_autoptr(Recipe) recipe = !by_name    ? recipe_for_study(study, suite, error)
-                               : workloads ? recipe_new(suite, workloads, error)
+    g_autoptr(Recipe) recipe = !by_name    ? recipe_for_study(study, options->suite, error)
+                               : workloads ? recipe_new(options->suite, workloads, error)
                                            : NULL;
     if (recipe && recipe->guest_installs->len > 0)
         terminal_say("The image gets the profiles' packages; the first 'vmtax run' installs them.");
     interrupt_install();
-    return recipe ? image_ensure(recipe, error) : NULL;
+    return recipe ? build_ensure(recipe, error) : NULL;
 }
 
 /* Takes `image`, which is NULL after an error. */
@@ -60,7 +55,7 @@ static bool announce(Image *image)
 
 static void list(void)
 {
-    g_autoptr(GPtrArray) images = image_list();
+    g_autoptr(GPtrArray) images = sources_list_images();
     if (images->len == 0) {
         terminal_say("there are no images; 'vmtax run' builds what it needs");
         return;
@@ -69,12 +64,12 @@ static void list(void)
     for (guint i = 0; i < images->len; i++) {
         const Image *image = images->pdata[i];
         g_autofree char *packages = g_strjoinv(" ", image->packages);
-        printf("%-12s  %-10s  %-10.10s  %6" PRIu64 "  %s\n", image->id, image->suite, image->built,
+        printf("%-12s  %-10s  %-10.10s  %6" PRIu64 "  %s\n", image->id, image->label, image->built,
                image->disk_bytes >> 20, *packages ? packages : "-");
-        g_autofree char *original =
-            image_is_own(image) ? text_printable(image->original.name, -1) : NULL;
-        if (original)
-            printf("  an overlay on %s\n", original);
+        const ImageKind *kind = sources_kind_of(image);
+        g_autofree char *note = kind->annotate ? kind->annotate(image) : NULL;
+        if (note)
+            printf("  %s\n", note);
     }
 }
 
@@ -101,20 +96,20 @@ static bool remove_copy(const Options *options, const Image *image, GError **err
     if (!hypervisor_check_uri(options->connect, error))
         return false;
     g_autoptr(Link) host = link_open_host(options->connect, error);
-    if (!host || !tree_forget_image(host, image, error))
+    if (!host || !sandbox_forget_image(host, image, error))
         return false;
     g_autoptr(Hypervisor) hypervisor = NULL;
     if (!hypervisor_open_daemon(options->connect, host, &hypervisor,
                                 options->connect ? error : NULL))
         return !options->connect;
-    return !hypervisor || storage_forget_image(hypervisor, image, error);
+    return !hypervisor || storage_pool_forget(hypervisor, image->hash, error);
 }
 
 static bool remove_by_prefix(const Options *options, const char *prefix, GError **error)
 {
     if (!prefix)
         return refuse(error, "usage: vmtax image remove IMAGE; see 'vmtax image list'");
-    g_autoptr(GPtrArray) images = image_list();
+    g_autoptr(GPtrArray) images = sources_list_images();
     const Image *image = find_by_prefix(images, prefix, error);
     if (!image || !remove_copy(options, image, error) || !image_remove(image, error))
         return false;
@@ -129,12 +124,12 @@ static bool export(const Options *options, const char *name, GError **error)
         return refuse(error, "usage: vmtax image export [STUDY | IMAGE] -o FILE");
     if (!output_check(options->output, NULL, error))
         return false;
-    g_autoptr(GPtrArray) images = image_list();
+    g_autoptr(GPtrArray) images = sources_list_images();
     bool is_id = name && g_regex_match_simple("^[0-9a-f]+\\z", name, G_REGEX_RAW, 0) &&
                  !g_file_test(name, G_FILE_TEST_IS_REGULAR);
     g_autoptr(Image) built = is_id ? NULL : obtain(options, name, error);
     const Image *image = is_id ? find_by_prefix(images, name, error) : built;
-    if (!image || !image_export(image, options->output, error))
+    if (!image || !sources_kind_of(image)->export(image, options->output, error))
         return false;
     terminal_say("The image %s is in %s, for 'vmtax image import'.", image->id, options->output);
     return true;
@@ -152,7 +147,7 @@ static bool image(const Options *options, GError **error)
     if (g_str_equal(action, "build"))
         return announce(obtain(options, object, error));
     if (g_str_equal(action, "import"))
-        return object ? announce(image_import(object, error))
+        return object ? announce(build_import(object, error))
                       : refuse(error, "usage: vmtax image import FILE");
     if (g_str_equal(action, "remove"))
         return remove_by_prefix(options, object, error);

@@ -10,7 +10,6 @@
 #include "cli/terminal.h"
 #include "host/room.h"
 #include "run/host-survey.h"
-#include "run/images.h"
 #include "run/resume.h"
 
 #include <inttypes.h>
@@ -84,17 +83,45 @@ static Store *open_store(const char *path, const RunData *earlier, GError **erro
     return g_steal_pointer(&store);
 }
 
+static ImageRequest describe_image(const Preflight *preflight, const Recipe *recipe,
+                                   const Options *options)
+{
+    return (ImageRequest){ preflight->study,
+                           recipe,
+                           preflight->host,
+                           preflight->found,
+                           preflight->hypervisor,
+                           options->connect,
+                           .downloads = options->downloads };
+}
+
+static bool check_image(const ImageSource *source, const ImageRequest *wanted, GError **error)
+{
+    if (wanted->downloads && !g_file_test(wanted->downloads, G_FILE_TEST_IS_DIR))
+        return refuse(error, "--downloads: there is no directory %s", wanted->downloads);
+    return source->kind->check(source, wanted, error);
+}
+
+static Image *obtain_image(const ImageSource *source, const Preflight *preflight,
+                           ImageRequest wanted, GError **error)
+{
+    g_autoptr(Pinning) pinning =
+        preflight_pin(preflight, wanted.study->baseline, &wanted.found->topology.online, error);
+    wanted.pinning = pinning;
+    return pinning ? source->kind->obtain(source, &wanted, error) : NULL;
+}
+
 static bool obtain_and_run(RunRequest request, const Recipe *recipe, const Options *options,
                            GError **error)
 {
     g_autofree char *path = options_store_path(options);
-    bool needs_image = study_has_system(request.preflight->study, SYSTEM_LINUX);
+    const ImageSource *source = sources_find_cached(&request.preflight->sources);
     g_autoptr(Image) image =
-        request.earlier && needs_image ? resume_open_image(request.earlier, error) : NULL;
+        request.earlier && source ? resume_open_image(request.earlier, error) : NULL;
     request.image = image;
-    const ImageRequest wanted = { request.preflight, recipe, options->connect, options->downloads };
-    bool possible = request.earlier ? (image || !needs_image) && resume_check(&request, error)
-                                    : !needs_image || images_check(&wanted, error);
+    const ImageRequest wanted = describe_image(request.preflight, recipe, options);
+    bool possible = request.earlier ? (image || !source) && resume_check(&request, error)
+                                    : !source || check_image(source, &wanted, error);
     if (!possible)
         return false;
     if (!room_check_store(path, error))
@@ -103,10 +130,10 @@ static bool obtain_and_run(RunRequest request, const Recipe *recipe, const Optio
         return false;
     g_autoptr(Store) made = request.store ? NULL : open_store(path, request.earlier, error);
     request.store = made ? made : request.store;
-    if (request.store && needs_image && !image)
-        image = images_ensure(&wanted, error);
+    if (request.store && source && !image)
+        image = obtain_image(source, request.preflight, wanted, error);
     request.image = image;
-    return request.store && (image || !needs_image) && run_and_report(&request, options, error);
+    return request.store && (image || !source) && run_and_report(&request, options, error);
 }
 
 static GStrv list_report_options(const Options *options)
@@ -148,7 +175,7 @@ bool launch_after_boot(const Options *options, Study *study, const RunData *earl
     g_autoptr(Preflight) preflight =
         preflight_for_continuation(study, resume_boot_method(earlier), error);
     g_autoptr(Image) image = NULL;
-    bool is_ready = preflight && (!study_has_system(study, SYSTEM_LINUX) ||
+    bool is_ready = preflight && (!sources_find_cached(&preflight->sources) ||
                                   (image = resume_open_image(earlier, error)));
     request.preflight = preflight;
     request.image = image;
@@ -170,7 +197,7 @@ bool launch(const Options *options, Study *study, const RunData *earlier, GError
         return false;
     if (earlier)
         request.seed = earlier->record.seed;
-    g_autoptr(Recipe) recipe = recipe_for_study(study, study->image.suite, error);
+    g_autoptr(Recipe) recipe = recipe_for_study(study, NULL, error);
     if (!recipe)
         return false;
     /* A bad store is refused before any question. A new one is made only after them. */

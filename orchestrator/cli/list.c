@@ -39,16 +39,15 @@ static json_t *describe_workload(const Workload *workload)
                               json_pack("{s:s, s:s, s:s}", "study", reference->study, "result",
                                         reference->result, "metric", reference->metric->name));
     }
-    json_t *systems = json_array();
-    for (System system = SYSTEM_LINUX; system <= SYSTEM_WINDOWS; system++)
-        if (workload_on(workload, system))
-            json_array_append_new(systems, json_string(system_names[system]));
-    json_t *places = workload->guest_only || workload->system == SYSTEM_WINDOWS
+    json_t *names = json_array();
+    for (const Workload *each = workload; each; each = each->next)
+        json_array_append_new(names, json_string(each->system->name));
+    json_t *places = workload->guest_only || !workload->system->runs_on_host
                          ? json_pack("[s]", "guest")
                          : json_pack("[s, s]", "guest", "host");
     return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:o, s:o, s:o}", "name", workload->name,
                      "family", workload->family, "title", workload->title, "origin",
-                     workload_origin_names[workload->origin], "places", places, "systems", systems,
+                     workload_origin_names[workload->origin], "places", places, "systems", names,
                      "hash", workload->hash, "packages",
                      json_text_array((const char *const *)workload->packages), "metrics", metrics,
                      "references", references);
@@ -80,8 +79,9 @@ static bool list_workloads(const Options *options, GError **error)
         printf("%-*s  %s", width, workload->name, workload->title);
         if (workload->origin != ORIGIN_PROGRAM)
             printf(" (%s)", workload_origin_names[workload->origin]);
-        if (workload_on(workload, SYSTEM_WINDOWS))
-            printf(" [Windows %s]", workload->on_windows ? "too" : "only");
+        for (const Workload *each = workload; each; each = each->next)
+            if (!each->system->is_implied)
+                printf(" [%s %s]", each->system->title, each == workload ? "only" : "too");
         putchar('\n');
     }
     return true;

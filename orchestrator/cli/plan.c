@@ -6,12 +6,12 @@
 #include "cli/plan-json.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
-#include "guest/image.h"
 #include "host/boot-line.h"
 #include "host/read-back.h"
 #include "host/setting.h"
 #include "host/snapshot.h"
 #include "host/warnings.h"
+#include "image/source.h"
 #include "plan/schedule.h"
 #include "run/estimate.h"
 #include "run/host-survey.h"
@@ -46,29 +46,11 @@ static char *describe_guest(const Preflight *preflight, const Configuration *con
     return g_string_free(text, false);
 }
 
-static const char *describe_cache(const Preflight *preflight, const Recipe *recipe)
+static void print_image(const ImageSource *source, const Recipe *recipe, bool is_snapshot)
 {
-    if (preflight->found->is_snapshot)
-        return "built unless it is cached";
-    g_autoptr(Image) image = image_open(recipe->whole_id, NULL);
-    return image ? "cached" : "to be built";
-}
-
-static void print_image(const Preflight *preflight, const Recipe *recipe)
-{
-    const ImageSpec *spec = &preflight->study->image;
-    g_autofree char *names = g_strjoinv(", ", recipe->packages);
-    if (spec->kind == IMAGE_BUILT)
-        print_row("Image", "%s (%s): Debian %s%s%s", recipe->whole_id,
-                  describe_cache(preflight, recipe), spec->suite, *names ? " with " : "", names);
-    else
-        print_row("Image", "an overlay on the %s %s%s%s",
-                  spec->kind == IMAGE_CLOUD ? "cloud image" : "template", spec->original,
-                  !*names             ? ""
-                  : spec->may_install ? ", which gets what it lacks of "
-                                      : ", which must have ",
-                  names);
-    for (guint i = 0; i < recipe->guest_installs->len; i++) {
+    g_autofree char *text = source->kind->describe(source, recipe, is_snapshot);
+    print_row(source->kind->heading, "%s", text);
+    for (guint i = 0; source->system->has_packages && i < recipe->guest_installs->len; i++) {
         const GuestInstall *install = recipe->guest_installs->pdata[i];
         print_row(i ? "" : "Profiles", "%s: %u download(s), installed in a guest%s", install->name,
                   install->downloads->len, install->is_online ? " with a route out" : "");
@@ -89,11 +71,8 @@ static void print_guest(const Preflight *preflight, const Recipe *recipe)
     if (study_has_place(study, PLACE_HOST))
         print_row("Sandbox", "%u core(s), %" PRIu64 " MiB where cgroups allow",
                   placement->cores->len, placement->memory_mib);
-    if (study_has_system(study, SYSTEM_LINUX))
-        print_image(preflight, recipe);
-    if (study_has_system(study, SYSTEM_WINDOWS))
-        print_row("Windows", "an overlay on %s, with the login %s; each visit boots it twice",
-                  study->windows.original, study->windows.user);
+    sources_foreach(source, &preflight->sources)
+        print_image(source, recipe, preflight->found->is_snapshot);
 }
 
 /* The line is not wrapped, so that it can be copied. */
@@ -137,10 +116,10 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
     g_autofree char *guest = describe_guest(preflight, configuration);
     if (in_guest && !guests_are_alike(&configuration->guest, &preflight->study->baseline->guest))
         print_row("", "the guest has %s", guest);
-    if (configuration->system == SYSTEM_WINDOWS)
-        print_row("", "the guest is Windows, with Kernel VA Shadow %s and Spectre v2 %s",
-                  switch_names[configuration->windows.kva_shadow],
-                  switch_names[configuration->windows.spectre_v2]);
+    const GuestKind *kind = sources_find(&preflight->sources, configuration->system)->kind->guest;
+    g_autofree char *sentence = kind->describe ? kind->describe(configuration) : NULL;
+    if (sentence)
+        print_row("", "%s", sentence);
     if (configuration->guest_kernel)
         print_row("", "the guest boots %s", configuration->guest_kernel);
     if (*features)
@@ -281,17 +260,19 @@ static bool plan(const Options *options, GError **error)
     uint32_t seed = 0;
     if (!study || !options_seed(options, &seed, error) || !check_options(options, error))
         return false;
-    g_autoptr(Recipe) recipe = recipe_for_study(study, study->image.suite, error);
+    g_autoptr(Recipe) recipe = recipe_for_study(study, NULL, error);
     if (!recipe)
         return false;
     g_autoptr(GError) no_boots = NULL;
     g_autoptr(Preflight) preflight = options->snapshot
                                          ? survey_snapshot(options, study, &no_boots, error)
                                          : survey_host(options, study, &no_boots, error);
-    Original original;
-    if (!preflight || (study->image.kind == IMAGE_CLOUD && !options->snapshot &&
-                       !original_find_cloud_image(&study->image, &original, error)))
+    if (!preflight)
         return false;
+    sources_foreach(source, &preflight->sources)
+        if (!options->snapshot && source->kind->check_plan &&
+            !source->kind->check_plan(source, preflight->host, error))
+            return false;
 
     const Facts *found = preflight->found;
     bool emulated = found->is_emulated ||

@@ -1,3 +1,8 @@
+/*
+ * The guest has only the devices that it needs, at fixed addresses, so that it is the same machine
+ * in every boot. It either boots a kernel directly, on an overlay that is thrown away, or starts by
+ * its own boot loader. add() escapes every value that goes into the XML.
+ */
 #include "guest/domain-xml.h"
 
 #include <inttypes.h>
@@ -34,9 +39,9 @@ G_GNUC_PRINTF(2, 3) static void add(GString *xml, const char *format, ...)
 
 static const char *machine_of(const DomainSpec *spec)
 {
-    return spec->hardware->machine ? spec->hardware->machine
-           : spec->chassis.machine ? spec->chassis.machine
-                                   : "q35";
+    if (spec->hardware->machine)
+        return spec->hardware->machine;
+    return spec->chassis.machine ? spec->chassis.machine : "q35";
 }
 
 static bool needs_iommu(const Pinning *pinning)
@@ -100,11 +105,9 @@ static void add_features(GString *xml, const DomainSpec *spec)
         add_unless_chosen(xml, spec, "-la57");
     else if (spec->amd_host && spec->pinning->threads_per_core > 1)
         add_unless_chosen(xml, spec, "+topoext");
-    /* With these, Windows may start a hypervisor of its own, which changes every figure. */
-    if (spec->is_windows) {
-        add_unless_chosen(xml, spec, "-vmx");
-        add_unless_chosen(xml, spec, "-svm");
-    }
+    if (spec->traits)
+        for (const char *const *feature = spec->traits->cpu_features; *feature; feature++)
+            add_unless_chosen(xml, spec, *feature);
 }
 
 /* Under KVM a model must be had whole. No model is, in software. */
@@ -163,38 +166,19 @@ static void open_os(GString *xml, const DomainSpec *spec)
     }
 }
 
-/* Without these, Windows leaves the guest for each reading of its clock, and each interrupt. */
-static void add_enlightenments(GString *xml)
-{
-    static const char *const names[] = { "relaxed", "vapic",       "vpindex",  "runtime", "synic",
-                                         "stimer",  "frequencies", "tlbflush", "ipi" };
-    add(xml, "    <hyperv>");
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        add(xml, "      <%s state='on'/>", names[i]);
-    add(xml, "      <spinlocks state='on' retries='8191'/>");
-    add(xml, "    </hyperv>");
-}
-
-static void add_windows_clock(GString *xml, const DomainSpec *spec)
-{
-    add(xml, "  <clock offset='localtime'>");
-    add(xml, "    <timer name='rtc' tickpolicy='catchup'/><timer name='hpet' present='no'/>");
-    if (!spec->emulated)
-        add(xml, "    <timer name='hypervclock' present='yes'/>");
-    add(xml, "  </clock>");
-    /* So that it does not fall asleep while it is left alone. */
-    add(xml, "  <pm><suspend-to-mem enabled='no'/><suspend-to-disk enabled='no'/></pm>");
-}
-
 static void add_boot(GString *xml, const DomainSpec *spec)
 {
+    const DomainTraits *traits = spec->traits;
     open_os(xml, spec);
     if (spec->kernel_path) {
-        g_autofree char *parameters = g_strjoinv(" ", (char **)spec->parameters);
+        g_autoptr(GString) line = g_string_new(base_parameters);
+        if (spec->authorized_key)
+            g_string_append_printf(line, " vmtax.key=%s", spec->authorized_key);
+        for (const char *const *word = spec->parameters; word && *word; word++)
+            g_string_append_printf(line, " %s", *word);
         add(xml, "    <kernel>%s</kernel>", spec->kernel_path);
         add(xml, "    <initrd>%s</initrd>", spec->initrd_path);
-        add(xml, "    <cmdline>%s%s%s</cmdline>", base_parameters, *parameters ? " " : "",
-            parameters);
+        add(xml, "    <cmdline>%s</cmdline>", line->str);
     }
     add(xml, "  </os>");
     add(xml, "  <features>");
@@ -203,11 +187,11 @@ static void add_boot(GString *xml, const DomainSpec *spec)
         add(xml, "    <smm state='on'/>");
     if (needs_iommu(spec->pinning))
         add(xml, "    <ioapic driver='qemu'/>");
-    if (spec->is_windows && !spec->emulated)
-        add_enlightenments(xml);
+    if (traits && !spec->emulated)
+        g_string_append(xml, traits->kvm_features);
     add(xml, "  </features>");
-    if (spec->is_windows)
-        add_windows_clock(xml, spec);
+    if (traits)
+        g_string_append(xml, spec->emulated ? traits->emulated_clock : traits->kvm_clock);
     add(xml, "  <on_reboot>%s</on_reboot>", spec->kernel_path ? "destroy" : "restart");
 }
 
@@ -238,9 +222,12 @@ static void add_measured_driver(GString *xml, const DomainSpec *spec, const char
 /* Errors go to the guest: by default a full disk would pause it without a word. */
 static void add_root_disk(GString *xml, const DomainSpec *spec)
 {
+    static const char *const devices[] = {
+        [BUS_VIRTIO] = "vda", [BUS_SCSI] = "sda", [BUS_SATA] = "sda", [BUS_IDE] = "hda"
+    };
     DiskBus bus = spec->chassis.disk_bus;
     add(xml, "    <disk type='file' device='disk'>");
-    if (spec->is_windows)
+    if (spec->traits && spec->traits->measures_root_disk)
         add_measured_driver(xml, spec, "qcow2");
     else
         add(xml, "      <driver name='qemu' type='qcow2' cache='%s' error_policy='report'/>",
@@ -255,11 +242,7 @@ static void add_root_disk(GString *xml, const DomainSpec *spec)
         add(xml, "        </source><backingStore/>");
         add(xml, "      </backingStore>");
     }
-    add(xml, "      <target dev='%s' bus='%s'/>",
-        bus == BUS_VIRTIO ? "vda"
-        : bus == BUS_IDE  ? "hda"
-                          : "sda",
-        disk_bus_names[bus]);
+    add(xml, "      <target dev='%s' bus='%s'/>", devices[bus], disk_bus_names[bus]);
     if (!spec->kernel_path)
         add(xml, "      <boot order='1'/>");
     if (bus == BUS_VIRTIO)
@@ -287,14 +270,9 @@ static void add_other_disks(GString *xml, const DomainSpec *spec)
     }
 }
 
-/* One that Windows has a driver for: the image's own, or else one that all versions know. */
 static const char *card_model(const DomainSpec *spec)
 {
-    static const char *const known[] = { "e1000", "rtl8139", NULL };
-    const char *own = spec->chassis.card_model ? spec->chassis.card_model : "";
-    if (!spec->is_windows || g_str_has_prefix(own, "virtio"))
-        return "virtio";
-    return g_strv_contains(known, own) ? own : "e1000e";
+    return spec->traits ? spec->traits->choose_card(&spec->chassis) : "virtio";
 }
 
 static void close_card(GString *xml, const DomainSpec *spec, int slot)

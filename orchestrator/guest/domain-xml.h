@@ -5,25 +5,38 @@
 #include "plan/placement.h"
 
 #define SCRATCH_SERIAL "vmtax-scratch"
+#define DOMAIN_NAME_SIZE 32
+
+/* What a guest's system needs of its domain beyond the usual. The texts are lines of XML. */
+typedef struct {
+    const char *const *cpu_features; /* "-vmx", unless the configuration names that feature */
+    const char *kvm_features;        /* for <features> */
+    const char *kvm_clock;
+    const char *emulated_clock;
+    bool measures_root_disk; /* workloads write to it, so it gets the study's cache and I/O */
+    /* libvirt's word for a network card that the system has a driver for. */
+    const char *(*choose_card)(const Chassis *chassis);
+} DomainTraits;
 
 typedef struct {
-    const char *name;
+    char name[DOMAIN_NAME_SIZE];
     const char *uuid; /* NULL: a new one */
     bool emulated;
-    bool is_windows;
     bool amd_host;
     bool makes_thread_contexts; /* libvirt would, for memory that is bound to nodes */
     bool has_huge_page_mount;   /* libvirt has a hugetlbfs for the hardware's size of page */
     const Pinning *pinning;
     const GuestSpec *hardware;
     const char *const *features; /* "+pcid", "-rtm"; may be NULL */
+    const DomainTraits *traits;  /* NULL for none */
     Chassis chassis;
     Firmware firmware;
     const char *variables_path; /* UEFI's, which libvirt makes */
 
     const char *kernel_path; /* NULL: the disk's own boot loader starts it */
     const char *initrd_path;
-    const char *const *parameters; /* for that kernel */
+    const char *const *parameters; /* for that kernel; may be NULL */
+    const char *authorized_key;    /* for its command line, without the type; may be NULL */
 
     const char *disk_path; /* qcow2 */
     const char *base_path; /* one whole file beneath it; NULL: libvirt reads what is there */

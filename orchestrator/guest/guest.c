@@ -5,43 +5,147 @@
  */
 #include "guest/guest.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/pulse.h"
 #include "base/texts.h"
-#include "guest/boot-files.h"
-#include "guest/domain-xml.h"
-#include "guest/entry.h"
-#include "guest/logs.h"
 #include "guest/qemu-process.h"
-#include "guest/windows.h"
+#include "guest/sweep.h"
 
 #include <libvirt/virterror.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#define KEY_PARAMETER "vmtax.key="
 #define GONE_TIMEOUT_US (60 * G_TIME_SPAN_SECOND)
 #define GONE_POLL_US (100 * G_TIME_SPAN_MILLISECOND)
 #define PORT_ATTEMPTS 8
 #define LOWEST_PORT 20000
 #define HIGHEST_PORT 32000 /* below the range that the kernel hands to clients */
 
-static void enter(const GuestRequest *request, GuestStage stage)
+GuestDisk *guest_disk_new(const GuestKind *kind, const ImageSpec *spec, Storage *storage)
 {
-    if (request->stage)
-        *request->stage = stage;
+    if (!storage)
+        return NULL;
+    GuestDisk *disk = g_new(GuestDisk, 1);
+    *disk = (GuestDisk){ kind, storage, spec, .command_line = "" };
+    return disk;
 }
 
-const Original *guest_original(const GuestRequest *request)
+void guest_disk_free(GuestDisk *disk)
 {
-    return request->windows ? request->windows : &request->image->original;
+    if (!disk)
+        return;
+    storage_close(disk->storage);
+    g_free(disk->kernel_path);
+    g_free(disk->initrd_path);
+    g_free(disk);
 }
 
-/* libvirt takes a moment to forget a guest that ended by itself, and until then its UUID is taken.
- */
+GuestRequest guest_request(const GuestDisk *disk, const Facts *host, const GuestSpec *hardware,
+                           const Pinning *pinning)
+{
+    const Storage *storage = disk->storage;
+    const Hypervisor *hypervisor = storage->hypervisor;
+    GuestRequest request = {
+        .disk = disk,
+        .domain = {
+            .uuid = hypervisor->driver == DRIVER_SYSTEM ? GUEST_UUID : NULL,
+            .emulated = hypervisor->why_emulated != NULL,
+            .amd_host = facts_has_cpu_flag(host, "svm"),
+            .makes_thread_contexts = hypervisor->makes_thread_contexts,
+            .pinning = pinning,
+            .hardware = hardware,
+            .traits = disk->kind->traits,
+            .chassis = disk->chassis,
+            .firmware = disk->firmware,
+            .kernel_path = disk->kernel_path,
+            .initrd_path = disk->initrd_path,
+            .disk_path = storage->base_path,
+            .base_path = storage->is_base_foreign ? storage->base_path : NULL,
+            .base_format = storage->base_format,
+            .keeps_base_owner = storage->is_base_foreign,
+        },
+        .patience = host->is_emulated || hypervisor->why_emulated ? EMULATED_PATIENCE : 1,
+        .abort_fd = -1,
+    };
+    g_snprintf(request.domain.name, DOMAIN_NAME_SIZE, GUEST_NAME_PREFIX "%08x-0", g_random_int());
+    return request;
+}
+
+void guest_enter_stage(const Guest *guest, GuestStage stage)
+{
+    if (guest->request.stage)
+        *guest->request.stage = stage;
+}
+
+int guest_boot_timeout_s(const Guest *guest)
+{
+    int64_t chosen_s = guest->request.disk->spec->boot_limit_s;
+    if (chosen_s)
+        return (int)MIN(chosen_s, G_MAXINT / 1000);
+    return guest->kind->boot_limit_s * guest->request.patience;
+}
+
+static char *name_file(const Guest *guest, const char *part)
+{
+    return g_strjoin(".", guest->request.domain.name, part, NULL);
+}
+
+/* Takes `path`, which is NULL after an error. */
+static const char *keep_file(Guest *guest, char *path)
+{
+    if (path)
+        g_ptr_array_add(guest->files, path);
+    return path;
+}
+
+const char *guest_add_file(Guest *guest, const char *part, GBytes *content, GError **error)
+{
+    Storage *storage = guest->request.disk->storage;
+    g_autoptr(GBytes) taken = content;
+    g_autofree char *name = name_file(guest, part);
+    if (!taken)
+        return NULL;
+    return keep_file(guest, storage->operations->make_file(storage, name, taken, error));
+}
+
+const char *guest_add_overlay(Guest *guest, GError **error)
+{
+    Storage *storage = guest->request.disk->storage;
+    g_autofree char *name = name_file(guest, "qcow2");
+    return keep_file(guest, storage->operations->make_overlay(storage, name, error));
+}
+
+const char *guest_add_scratch(Guest *guest, GError **error)
+{
+    Storage *storage = guest->request.disk->storage;
+    g_autofree char *name = name_file(guest, "scratch");
+    uint64_t mib = guest->request.scratch_mib;
+    return keep_file(guest, storage->operations->make_scratch(storage, name, mib, error));
+}
+
+static bool add_files(Guest *guest, DomainSpec *spec, GError **error)
+{
+    Storage *storage = guest->request.disk->storage;
+    g_autofree char *name = name_file(guest, "nvram");
+    if (spec->chassis.is_uefi)
+        spec->variables_path = keep_file(guest, storage->operations->make_name(storage, name));
+    return !guest->kind->add_files || guest->kind->add_files(guest, spec, error) ||
+           fail_prefix(error, "cannot make the guest's disks");
+}
+
+static void discard_files(Guest *guest)
+{
+    Storage *storage = guest->request.disk->storage;
+    for_each(const char, path, guest->files)
+        storage->operations->discard(storage, path);
+    g_ptr_array_set_size(guest->files, 0);
+}
+
+/* libvirt takes a moment to forget a guest that ended by itself. Until then its UUID is taken. */
 static void await_forgotten(const Hypervisor *hypervisor, const char *uuid)
 {
     int64_t deadline_us = g_get_monotonic_time() + GONE_TIMEOUT_US;
@@ -54,9 +158,9 @@ static void await_forgotten(const Hypervisor *hypervisor, const char *uuid)
     }
 }
 
-static virDomain *create_paused(const GuestRequest *request, DomainSpec *spec, GError **error)
+static virDomain *create_paused(const Guest *guest, DomainSpec *spec, GError **error)
 {
-    const Hypervisor *hypervisor = request->hypervisor;
+    const Hypervisor *hypervisor = guest->hypervisor;
     unsigned flags = VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_VALIDATE;
     if (hypervisor->driver != DRIVER_EMBEDDED)
         flags |= VIR_DOMAIN_START_AUTODESTROY;
@@ -76,78 +180,37 @@ static virDomain *create_paused(const GuestRequest *request, DomainSpec *spec, G
         fail_libvirt(error, "cannot start the guest");
         return NULL;
     }
-    enter(request, GUEST_OPENING_DIRECTLY);
+    guest_enter_stage(guest, GUEST_OPENING_DIRECTLY);
     fail(error, "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
-         request->storage->directory,
+         guest->request.disk->storage->directory,
          hypervisor->driver == DRIVER_SYSTEM ? "put that directory on a disk"
                                              : "set VMTAX_CACHE_DIR to a directory on a disk");
     return NULL;
 }
 
-/* The user's own system takes the key from its command line. */
-static GStrv list_parameters(const GuestRequest *request, const LinkKey *key)
+static bool has_huge_page_mount(const Guest *guest)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *own_key =
-        g_strconcat(KEY_PARAMETER, strchr(link_key_public(key), ' ') + 1, NULL);
-    if (request->own)
-        g_strv_builder_add(words, own_key);
-    for (const char *const *word = request->parameters; word && *word; word++)
-        g_strv_builder_add(words, *word);
-    return g_strv_builder_end(words);
-}
-
-static bool has_huge_page_mount(const GuestRequest *request)
-{
-    int page_mib = request->hardware->huge_page_mib;
-    if (!page_mib || request->hypervisor->driver != DRIVER_SYSTEM)
+    int page_mib = guest->request.domain.hardware->huge_page_mib;
+    if (!page_mib || guest->hypervisor->driver != DRIVER_SYSTEM)
         return false;
-    g_autofree char *mounts = link_read_file(request->hypervisor->host, "/proc/mounts", NULL);
+    g_autofree char *mounts = link_read_file(guest->host, "/proc/mounts", NULL);
     g_autofree char *pattern = g_strdup_printf(" hugetlbfs \\S*pagesize=%dM\\b", page_mib);
     return mounts && g_regex_match_simple(pattern, mounts, G_REGEX_RAW, 0);
 }
 
-static bool start_paused(Guest *guest, const GuestRequest *request, const LinkKey *key,
-                         GError **error)
+static bool start_paused(Guest *guest, GError **error)
 {
-    const Storage *storage = request->storage;
-    g_auto(BootFiles) files = { 0 };
-    if (!boot_files_make(request, key, &files, error))
-        return false;
-    g_auto(GStrv) parameters = list_parameters(request, key);
-    g_autofree char *mac = entry_network_mac(request);
-    DomainSpec spec = {
-        .name = request->name,
-        .uuid = request->hypervisor->driver == DRIVER_SYSTEM ? GUEST_UUID : NULL,
-        .emulated = request->hypervisor->why_emulated != NULL,
-        .is_windows = request->windows != NULL,
-        .amd_host = request->amd_host,
-        .makes_thread_contexts = request->hypervisor->makes_thread_contexts,
-        .has_huge_page_mount = has_huge_page_mount(request),
-        .pinning = request->pinning,
-        .hardware = request->hardware,
-        .features = request->features,
-        .chassis = guest_original(request)->chassis,
-        .firmware = guest_original(request)->firmware,
-        .variables_path = files.variables,
-        .kernel_path = files.kernel ? files.kernel : storage->kernel_path,
-        .initrd_path = files.initrd ? files.initrd : storage->initrd_path,
-        .parameters = (const char *const *)parameters,
-        .disk_path = files.overlay ? files.overlay : storage->base_path,
-        .base_path = request->own && !storage->is_base_foreign ? NULL : storage->base_path,
-        .base_format = storage->base_format,
-        .keeps_base_owner = storage->is_base_foreign,
-        .scratch_path = files.scratch,
-        .seed_path = files.seed,
-        .tap = request->tap,
-        .network_mac = mac,
-        .has_route_out = request->has_route_out,
-    };
-    guest->domain = create_paused(request, &spec, error);
+    DomainSpec spec = guest->request.domain;
+    spec.has_huge_page_mount = has_huge_page_mount(guest);
+    if (add_files(guest, &spec, error))
+        guest->domain = create_paused(guest, &spec, error);
     guest->ssh_port = spec.ssh_port;
-    return guest->domain &&
-           qemu_find_process(guest->host, request->name, &guest->qemu_pid, guest->workers, error) &&
-           link_own_process(guest->host, guest->qemu_pid, error);
+    bool is_started =
+        guest->domain &&
+        qemu_find_process(guest->host, spec.name, &guest->qemu_pid, guest->workers, error) &&
+        link_own_process(guest->host, guest->qemu_pid, error);
+    discard_files(guest);
+    return is_started;
 }
 
 /* An epoll descriptor is readable as soon as any of its members is. */
@@ -163,28 +226,33 @@ static bool watch_for_end(Guest *guest, int outer_abort_fd, GError **error)
     return true;
 }
 
-Guest *guest_create(const GuestRequest *request, const LinkKey *key, GError **error)
+Guest *guest_create(const GuestRequest *request, GError **error)
 {
-    const Pinning *pinning = request->pinning;
-    Link *host = request->hypervisor->host;
+    const Pinning *pinning = request->domain.pinning;
+    Hypervisor *hypervisor = request->disk->storage->hypervisor;
+    Link *host = hypervisor->host;
     g_autoptr(Guest) guest = g_new(Guest, 1);
     *guest = (Guest){
-        .hypervisor = request->hypervisor,
+        .request = *request,
+        .kind = request->disk->kind,
+        .hypervisor = hypervisor,
         .host = host,
         .pinning = pinning,
+        .key = link_key_new(error),
+        .files = texts_new(),
         .workers = g_array_new(false, false, sizeof(int)),
         .abort_fd = -1,
         .keeps_log = true,
     };
-    enter(request, GUEST_STARTING);
-    if (!start_paused(guest, request, key, error) ||
+    guest_enter_stage(guest, GUEST_STARTING);
+    if (!guest->key || !start_paused(guest, error) ||
         !qemu_verify_open_files(host, guest->qemu_pid, pinning->vcpus, error))
         return NULL;
-    enter(request, GUEST_PINNING);
+    guest_enter_stage(guest, GUEST_PINNING);
     if (!qemu_pin_workers(host, guest->workers, pinning, error) ||
         !guest_verify_pinning(guest, error))
         return NULL;
-    if (request->hardware->huge_page_mib &&
+    if (request->domain.hardware->huge_page_mib &&
         !qemu_verify_huge_pages(host, guest->qemu_pid, pinning->memory_mib, error))
         return NULL;
     return g_steal_pointer(&guest);
@@ -192,11 +260,10 @@ Guest *guest_create(const GuestRequest *request, const LinkKey *key, GError **er
 
 Guest *guest_boot(const GuestRequest *request, GError **error)
 {
-    g_autoptr(LinkKey) key = link_key_new(error);
-    g_autoptr(Guest) guest = key ? guest_create(request, key, error) : NULL;
+    g_autoptr(Guest) guest = guest_create(request, error);
     if (!guest)
         return NULL;
-    enter(request, GUEST_BOOTING);
+    guest_enter_stage(guest, GUEST_BOOTING);
     guest->console = console_attach(guest->domain, error);
     if (!guest->console || !watch_for_end(guest, request->abort_fd, error))
         return NULL;
@@ -204,10 +271,10 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
         fail_libvirt(error, "cannot start the guest");
         return NULL;
     }
-    bool is_in = entry_log_in(guest, request, key, error);
+    bool is_in = guest->kind->log_in(guest, error);
     if (is_in)
-        enter(request, GUEST_MOUNTING);
-    if (!is_in || !(request->windows ? windows_apply : entry_settle)(guest, request, error)) {
+        guest_enter_stage(guest, GUEST_MOUNTING);
+    if (!is_in || !guest->kind->settle(guest, error)) {
         guest_explain(guest, error);
         return NULL;
     }
@@ -226,6 +293,30 @@ bool guest_verify_pinning(Guest *guest, GError **error)
         return false;
     guest->is_memory_unverified = !numa_maps;
     return !numa_maps || qemu_verify_memory(numa_maps, guest->pinning, error);
+}
+
+bool guest_inspect(Guest *guest, Inspection *inspection, GError **error)
+{
+    *inspection = (Inspection){ .doubts = texts_new(), .threads = guest->pinning->vcpus };
+    return guest->kind->inspect(guest, inspection, error);
+}
+
+void guest_inspection_clear(Inspection *inspection)
+{
+    json_decref(inspection->system);
+    g_clear_pointer(&inspection->doubts, g_ptr_array_unref);
+}
+
+bool guest_pause(const Guest *guest, int ms, GError **error)
+{
+    struct pollfd waits[] = {
+        { .fd = guest->abort_fd, .events = POLLIN },
+        { .fd = interrupt_fd(), .events = POLLIN },
+    };
+    pulse_promise(g_get_monotonic_time() + ms * G_TIME_SPAN_MILLISECOND);
+    poll(waits, G_N_ELEMENTS(waits), ms);
+    return interrupt_check(error) &&
+           (!waits[0].revents || fail(error, "the guest stopped while booting"));
 }
 
 bool guest_explain(Guest *guest, GError **error)
@@ -247,60 +338,13 @@ static bool qemu_lives(const Guest *guest)
     return program && *program;
 }
 
-bool guest_is_named(const char *name)
-{
-    return g_regex_match_simple("^" GUEST_NAME_PREFIX "[0-9a-f]{8}-[0-9]+\\z", name, G_REGEX_RAW,
-                                0);
-}
-
-GStrv guest_sweep(const Hypervisor *hypervisor, GError **error)
-{
-    virDomain **domains = NULL;
-    int count = virConnectListAllDomains(hypervisor->connection, &domains,
-                                         VIR_CONNECT_LIST_DOMAINS_TRANSIENT);
-    if (count < 0) {
-        fail_libvirt(error, "cannot list the running VMs");
-        return NULL;
-    }
-    GPtrArray *destroyed = g_ptr_array_new();
-    for (int i = 0; i < count; i++) {
-        const char *name = virDomainGetName(domains[i]);
-        if (guest_is_named(name) && virDomainDestroy(domains[i]) == 0)
-            g_ptr_array_add(destroyed, g_strdup(name));
-        virDomainFree(domains[i]);
-    }
-    free(domains);
-    return texts_end(destroyed);
-}
-
-bool guest_power_off(Guest *guest, int timeout_s, GError **error)
-{
-    /* The link may go before the answer comes. */
-    const Command command = { (const char *[]){ "systemctl", "poweroff", "--no-block", NULL },
-                              .timeout_ms = (int64_t)timeout_s * 1000 };
-    g_autoptr(CommandResult) answer = link_run(guest->link, &command, NULL);
-    struct pollfd waits[] = {
-        { .fd = console_ended_fd(guest->console), .events = POLLIN },
-        { .fd = interrupt_fd(), .events = POLLIN },
-    };
-    poll(waits, G_N_ELEMENTS(waits), timeout_s * 1000);
-    if (!interrupt_check(error))
-        return false;
-    if (waits[0].revents) {
-        guest->has_powered_off = true;
-        return guest_stop(guest, error);
-    }
-    fail(error, "the guest has not powered off in %d s", timeout_s);
-    return guest_explain(guest, error);
-}
-
 /* libvirt writes a last line to the log before it forgets the guest. */
 static void remove_log(const Guest *guest)
 {
     char uuid[VIR_UUID_STRING_BUFLEN];
     if (virDomainGetUUIDString(guest->domain, uuid) == 0)
         await_forgotten(guest->hypervisor, uuid);
-    logs_remove(guest->hypervisor, virDomainGetName(guest->domain));
+    sweep_log(guest->hypervisor, virDomainGetName(guest->domain));
 }
 
 bool guest_stop(Guest *guest, GError **error)
@@ -313,12 +357,11 @@ bool guest_stop(Guest *guest, GError **error)
     if (guest->domain && !guest->keeps_log && (!problem || guest->has_powered_off))
         remove_log(guest);
     g_clear_pointer(&guest->domain, virDomainFree);
-    /* One that died by itself cannot be destroyed. One that outlived its daemon has a new handle.
-     */
+    /* A QEMU that died cannot be destroyed, and one that outlived its daemon has a new handle. */
     if (!problem || !qemu_lives(guest))
         return true;
     if (hypervisor_revive(guest->hypervisor, NULL))
-        g_strfreev(guest_sweep(guest->hypervisor, NULL));
+        g_strfreev(sweep_guests(guest->hypervisor, NULL));
     return !qemu_lives(guest) || fail(error, "%s", problem->message);
 }
 
@@ -329,6 +372,8 @@ void guest_destroy(Guest *guest)
     guest_stop(guest, NULL);
     if (guest->abort_fd >= 0)
         close(guest->abort_fd);
+    link_key_free(guest->key);
+    g_ptr_array_unref(guest->files);
     g_array_unref(guest->workers);
     g_free(guest->host_key);
     g_free(guest);

@@ -1,3 +1,8 @@
+/*
+ * vmtax drives the system's daemon, a session, or the QEMU driver in its own process. A lab host's
+ * daemon is reached through vmtax's own SSH connection. A daemon may be restarted during a run, so
+ * nobody keeps `connection`: hypervisor_revive() replaces it.
+ */
 #include "guest/hypervisor.h"
 
 #include "base/error.h"
@@ -367,13 +372,13 @@ bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error)
 typedef struct {
     virConnect *connection;
     GAsyncQueue *closed;
-} Farewell;
+} Closing;
 
 static gpointer close_connection(gpointer data)
 {
-    g_autofree Farewell *farewell = data;
-    g_autoptr(GAsyncQueue) closed = farewell->closed;
-    virConnectClose(farewell->connection);
+    g_autofree Closing *closing = data;
+    g_autoptr(GAsyncQueue) closed = closing->closed;
+    virConnectClose(closing->connection);
     g_async_queue_push(closed, closed);
     return NULL;
 }
@@ -382,9 +387,9 @@ static gpointer close_connection(gpointer data)
 static void leave_daemon(virConnect *connection)
 {
     g_autoptr(GAsyncQueue) closed = g_async_queue_new();
-    Farewell *farewell = g_new(Farewell, 1);
-    *farewell = (Farewell){ connection, g_async_queue_ref(closed) };
-    GThread *thread = g_thread_new("libvirt-close", close_connection, farewell);
+    Closing *closing = g_new(Closing, 1);
+    *closing = (Closing){ connection, g_async_queue_ref(closed) };
+    GThread *thread = g_thread_new("libvirt-close", close_connection, closing);
     if (g_async_queue_timeout_pop(closed, CLOSE_TIMEOUT_US))
         g_thread_join(thread);
     else

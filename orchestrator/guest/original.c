@@ -1,10 +1,18 @@
+/*
+ * An original is a file, or the disk of a template, which is a domain that libvirt has defined.
+ * Overlays rest on it, so its stamp is compared again after every visit.
+ */
 #include "guest/original.h"
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/texts.h"
 
+#include <libvirt/virterror.h>
+#include <libxml/parser.h>
+#include <libxml/xpath.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -15,6 +23,14 @@
 #define QCOW2_SIZE_AT 24
 #define QCOW2_FEATURES_AT 72
 #define QCOW2_HAS_DATA_FILE 4
+#define DISK "/domain/devices/disk[@device='disk' and not(readonly)]"
+#define CARD "/domain/devices/interface[1]"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virDomain, virDomainFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlBuffer, xmlBufferFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathContext, xmlXPathFreeContext)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathObject, xmlXPathFreeObject)
 
 const char *const disk_bus_names[] = { "virtio", "scsi", "sata", "ide", NULL };
 
@@ -23,11 +39,11 @@ bool machine_is_q35(const char *machine)
     return !machine || strstr(machine, "q35");
 }
 
-const char *original_read_stamp(const Original *original, Link *host, GError **error)
+static const char *read_stamp(const Original *original, Link *host, GError **error)
 {
     g_autofree char *stamp = NULL;
     struct stat status;
-    if (original->kind != IMAGE_CLOUD) {
+    if (!original->is_local) {
         const char *argv[] = { "stat", "-Lc", "%s %.9Y", "--", original->disk_path, NULL };
         stamp = link_run_checked(host, &(Command){ argv, .timeout_ms = STAT_TIMEOUT_MS }, error);
     } else if (stat(original->disk_path, &status) == 0) {
@@ -41,9 +57,9 @@ const char *original_read_stamp(const Original *original, Link *host, GError **e
 
 bool original_check_unchanged(const Original *original, Link *host, GError **error)
 {
-    const char *stamp = original_read_stamp(original, host, error);
+    const char *stamp = read_stamp(original, host, error);
     return stamp &&
-           (stamp == original->stamp ||
+           (g_str_equal(stamp, original->stamp) ||
             fail(error, "%s has been written since its overlay was prepared", original->disk_path));
 }
 
@@ -117,7 +133,7 @@ static bool read_header(const char *header, Original *original, GError **error)
 
 bool original_find_cloud_image(const ImageSpec *spec, Original *original, GError **error)
 {
-    *original = (Original){ .kind = IMAGE_CLOUD,
+    *original = (Original){ .is_local = true,
                             .name = spec->original,
                             .user = spec->user,
                             .disk_path = spec->original,
@@ -135,7 +151,7 @@ bool original_find_cloud_image(const ImageSpec *spec, Original *original, GError
         fail_errno(error, "cannot read the image %s", spec->original);
     if (file)
         fclose(file);
-    original->stamp = is_read ? original_read_stamp(original, NULL, error) : NULL;
+    original->stamp = is_read ? read_stamp(original, NULL, error) : NULL;
     return original->stamp ? read_header(header, original, error)
                            : fail_recode(error, ERROR_REFUSED);
 }
@@ -143,11 +159,10 @@ bool original_find_cloud_image(const ImageSpec *spec, Original *original, GError
 /* qemu-img cannot lock a disk that a VM is writing, and says so. */
 bool original_find_disk(const ImageSpec *spec, Link *host, Original *original, GError **error)
 {
-    *original = (Original){ .kind = IMAGE_DISK,
-                            .name = spec->original,
+    *original = (Original){ .name = spec->original,
                             .user = spec->user,
                             .disk_path = spec->original,
-                            .chassis = { .is_uefi = spec->is_uefi, .card_model = "e1000e" } };
+                            .chassis.is_uefi = spec->is_uefi };
     while (!g_str_equal(disk_bus_names[original->chassis.disk_bus],
                         spec->disk_bus ? spec->disk_bus : "sata"))
         original->chassis.disk_bus++;
@@ -156,7 +171,7 @@ bool original_find_disk(const ImageSpec *spec, Link *host, Original *original, G
     const char *argv[] = { "qemu-img", "info", "--output=json", spec->original, NULL };
     g_autofree char *text =
         link_run_checked(host, &(Command){ argv, .timeout_ms = STAT_TIMEOUT_MS }, error);
-    original->stamp = text ? original_read_stamp(original, host, error) : NULL;
+    original->stamp = text ? read_stamp(original, host, error) : NULL;
     if (!original->stamp) {
         fail_prefix(error, "cannot use the image %s on the host", spec->original);
         return fail_recode(error, ERROR_REFUSED);
@@ -168,4 +183,165 @@ bool original_find_disk(const ImageSpec *spec, Link *host, Original *original, G
     return g_strcmp0(format, "qcow2") == 0 || g_strcmp0(format, "raw") == 0 ||
            refuse(error, "%s is neither qcow2 nor raw; convert it with 'qemu-img convert -O qcow2'",
                   spec->original);
+}
+
+static xmlXPathObject *evaluate(xmlDoc *domain, const char *expression)
+{
+    g_autoptr(xmlXPathContext) context = xmlXPathNewContext(domain);
+    return xmlXPathEval((const xmlChar *)expression, context);
+}
+
+/* NULL for an empty one. */
+static const char *text_of(xmlDoc *domain, const char *expression)
+{
+    g_autoptr(xmlXPathObject) found = evaluate(domain, expression);
+    xmlChar *text = xmlXPathCastToString(found);
+    const char *interned = *text ? g_intern_string((const char *)text) : NULL;
+    xmlFree(text);
+    return interned;
+}
+
+static int number_of(xmlDoc *domain, const char *expression)
+{
+    const char *text = text_of(domain, expression);
+    return text ? (int)g_ascii_strtoll(text, NULL, 0) : 0;
+}
+
+static const char *xml_of(xmlDoc *domain, const char *expression)
+{
+    g_autoptr(xmlXPathObject) found = evaluate(domain, expression);
+    g_autoptr(xmlBuffer) buffer = xmlBufferCreate();
+    for (int i = 0; found->nodesetval && i < found->nodesetval->nodeNr; i++)
+        xmlNodeDump(buffer, domain, found->nodesetval->nodeTab[i], 0, 0);
+    return g_intern_string((const char *)xmlBufferContent(buffer));
+}
+
+static const char *find_volume(virConnect *connection, xmlDoc *domain)
+{
+    const char *pool_name = text_of(domain, DISK "/source/@pool");
+    const char *name = text_of(domain, DISK "/source/@volume");
+    g_autoptr(virStoragePool) pool =
+        pool_name ? virStoragePoolLookupByName(connection, pool_name) : NULL;
+    g_autoptr(virStorageVol) volume = pool && name ? virStorageVolLookupByName(pool, name) : NULL;
+    virStorageVolInfo info;
+    bool is_file =
+        volume && virStorageVolGetInfo(volume, &info) == 0 && info.type == VIR_STORAGE_VOL_FILE;
+    g_autofree char *path = is_file ? virStorageVolGetPath(volume) : NULL;
+    return g_intern_string(path);
+}
+
+/* Only a file shows when it has been written, which spoils every overlay on it. */
+static bool read_disk(virDomain *handle, xmlDoc *domain, Original *original, GError **error)
+{
+    int disks = number_of(domain, "count(" DISK ")");
+    if (disks != 1)
+        return refuse(error, "it has %d writable disks, and vmtax takes one", disks);
+    const char *format = text_of(domain, DISK "/driver/@type");
+    const char *bus = text_of(domain, DISK "/target/@bus");
+    original->disk_format = format ? format : g_intern_string("raw");
+    original->disk_path = text_of(domain, DISK "/source/@file");
+    if (!original->disk_path)
+        original->disk_path = find_volume(virDomainGetConnect(handle), domain);
+    if (!original->disk_path || text_of(domain, DISK "//encryption/@format"))
+        return refuse(error, "its disk is no plain file; copy it to one with 'virt-clone'");
+    for (DiskBus *found = &original->chassis.disk_bus; g_strcmp0(disk_bus_names[*found], bus) != 0;
+         ++*found)
+        if (!disk_bus_names[*found + 1])
+            return refuse(error, "its disk is on %s; expected virtio, scsi, sata or ide", bus);
+    virDomainBlockInfo info;
+    if (virDomainGetBlockInfo(handle, text_of(domain, DISK "/target/@dev"), &info, 0) < 0)
+        return fail_libvirt(error, "cannot read its disk");
+    original->disk_bytes = info.capacity;
+    return true;
+}
+
+/* The guest knows its card by its address on the bus, or by its MAC. */
+static void read_card(xmlDoc *domain, Chassis *chassis)
+{
+    chassis->card_model = text_of(domain, CARD "/model/@type");
+    if (!text_of(domain, CARD "/address[@type='pci']/@slot"))
+        return;
+    chassis->card_mac = text_of(domain, CARD "/mac/@address");
+    chassis->card_bus = number_of(domain, CARD "/address/@bus");
+    chassis->card_slot = number_of(domain, CARD "/address/@slot");
+    chassis->controllers = xml_of(domain, "/domain/devices/controller[@type='pci']");
+}
+
+static const char *find_flash(const char *command_line, int unit)
+{
+    g_autofree char *pattern = g_strdup_printf(
+        "\"filename\":\"([^\"]+)\",\"node-name\":\"libvirt-pflash%d-storage\"", unit);
+    g_auto(GStrv) parts = g_regex_split_simple(pattern, command_line, G_REGEX_RAW, 0);
+    return parts[0] && parts[1] ? g_intern_string(parts[1]) : NULL;
+}
+
+/* Before 9.2, a definition does not say which firmware libvirt chooses for it. */
+static bool read_firmware(const Hypervisor *hypervisor, xmlDoc *domain, Firmware *firmware,
+                          GError **error)
+{
+    g_autofree char *bare = g_strdup_printf(
+        "<domain type='qemu'>%s</domain>",
+        xml_of(domain, "/domain/name | /domain/uuid | /domain/memory | /domain/os | "
+                       "/domain/features | /domain/clock"));
+    g_autofree char *command_line =
+        virConnectDomainXMLToNative(hypervisor->connection, "qemu-argv", bare, 0);
+    if (!command_line)
+        return fail_libvirt(error, "cannot find its firmware");
+    *firmware = (Firmware){ find_flash(command_line, 0), find_flash(command_line, 1),
+                            strstr(command_line, "smm=on") != NULL };
+    /* One that has never run has no variables yet. Only root can tell for the system's. */
+    PathFacts file = { .exists = true };
+    if (firmware->variables &&
+        (link_uid(hypervisor->host) == 0 || hypervisor->driver != DRIVER_SYSTEM) &&
+        !link_inspect_path(hypervisor->host, firmware->variables, &file, error))
+        return false;
+    if (!firmware->variables || !file.exists)
+        *firmware = (Firmware){ 0 };
+    return true;
+}
+
+static bool read_template(const Hypervisor *hypervisor, virDomain *handle, Original *original,
+                          GError **error)
+{
+    g_autofree char *xml = virDomainGetXMLDesc(handle, VIR_DOMAIN_XML_INACTIVE);
+    g_autoptr(xmlDoc) domain =
+        xml ? xmlReadMemory(xml, (int)strlen(xml), NULL, NULL, XML_PARSE_NONET) : NULL;
+    if (!domain)
+        return fail_libvirt(error, "cannot read its definition");
+    if (g_strcmp0(text_of(domain, "/domain/os/type/@arch"), "x86_64") != 0)
+        return refuse(error, "it is no x86-64 machine");
+    if (text_of(domain, "/domain/os/kernel"))
+        return refuse(error, "it boots a kernel from outside its disk; give it a boot loader");
+    Chassis *chassis = &original->chassis;
+    chassis->machine = text_of(domain, "/domain/os/type/@machine");
+    chassis->is_uefi =
+        number_of(domain, "count(/domain/os[@firmware='efi' or loader/@type='pflash'])") > 0;
+    read_card(domain, chassis);
+    if (!read_disk(handle, domain, original, error) ||
+        (chassis->is_uefi && !read_firmware(hypervisor, domain, &original->firmware, error)))
+        return false;
+    original->stamp = read_stamp(original, hypervisor->host, error);
+    return original->stamp != NULL;
+}
+
+bool original_find_template(const ImageSpec *spec, const Hypervisor *hypervisor, Original *original,
+                            GError **error)
+{
+    const char *name = spec->original;
+    *original = (Original){ .name = name, .user = spec->user };
+    g_autoptr(virDomain) handle = virDomainLookupByName(hypervisor->connection, name);
+    if (!handle)
+        return refuse(error,
+                      "%s has no domain '%s' to be the template; see 'virsh list --all', and name "
+                      "its connection with --connect",
+                      hypervisor->uri, name);
+    if (virDomainIsActive(handle) != 0)
+        return refuse(error,
+                      "the template '%s' is running, so its disk is changing; shut it down with "
+                      "'virsh shutdown'",
+                      name);
+    if (read_template(hypervisor, handle, original, error))
+        return true;
+    fail_prefix(error, "cannot use the template '%s'", name);
+    return fail_recode(error, ERROR_REFUSED);
 }

@@ -1,4 +1,4 @@
-/* The user's own image as it was found, which is only ever read. Its texts are interned. */
+/* The user's own image as it was found, which is only ever read. It owns none of its texts. */
 #pragma once
 
 #include "guest/hypervisor.h"
@@ -34,10 +34,10 @@ typedef struct {
 } Firmware;
 
 typedef struct {
-    ImageKind kind;
     const char *name;
     const char *user;
-    const char *disk_path; /* a cloud image's is on this machine, any other on the host */
+    const char *disk_path;
+    bool is_local; /* that path is on this machine, and not on the host */
     const char *disk_format;
     uint64_t disk_bytes; /* as the guest sees it */
     const char *stamp;   /* changes when the disk is written */
@@ -54,8 +54,6 @@ bool original_find_disk(const ImageSpec *spec, Link *host, Original *original, G
 GStrv original_list_files(const Original *original, Link *host);
 /* The disk's real path if it is one whole file that any QEMU may read as it is, or else NULL. */
 char *original_find_public_path(const Original *original, Link *host);
-/* The disk's stamp as it is now. */
-const char *original_read_stamp(const Original *original, Link *host, GError **error);
 /* Fails if it has been written since it was found. */
 bool original_check_unchanged(const Original *original, Link *host, GError **error);
 /* NULL is the default, which is one. */

@@ -70,15 +70,12 @@ bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *wo
     return true;
 }
 
+/* "" if the status has no such field. */
 static char *status_field(const char *status, const char *name)
 {
-    g_autofree char *padded = g_strconcat("\n", status, NULL);
-    g_autofree char *label = g_strconcat("\n", name, ":\t", NULL);
-    const char *start = strstr(padded, label);
-    if (!start)
-        return g_strdup("");
-    start += strlen(label);
-    return g_strndup(start, strcspn(start, "\n"));
+    g_autofree char *pattern = g_strconcat("^", name, ":\t(.*)$", NULL);
+    char *value = pattern_capture(pattern, status);
+    return value ? value : g_strdup("");
 }
 
 /* QEMU names them "CPU 3/KVM" or "CPU 3/TCG". -1 for any other thread. */
@@ -236,7 +233,10 @@ static void add_mapping(BoundMemory *memory, const char *line, int node)
         char *equals = NULL;
         bool is_home = g_ascii_strtoll(*word + 1, &equals, 10) == node;
         uint64_t kib = g_ascii_strtoull(equals + 1, NULL, 10) * g_ascii_strtoull(size, NULL, 10);
-        *(is_home ? &memory->on_node_kib : &memory->elsewhere_kib) += kib;
+        if (is_home)
+            memory->on_node_kib += kib;
+        else
+            memory->elsewhere_kib += kib;
     }
 }
 

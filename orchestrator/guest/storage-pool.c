@@ -1,20 +1,24 @@
 /*
- * Storage as volumes of libvirt's pool. An image is uploaded once and named by its hash. libvirt
- * cannot rename a volume, so an empty one beside it marks it as whole.
+ * Storage as volumes of libvirt's transient pool. An image is uploaded once and named by its hash.
+ * libvirt cannot rename a volume, so an empty one beside it marks it as whole.
  *
  * libvirt gives every file beneath a guest's disk to QEMU's user and label, and never gives it
  * back. So a guest rests on a copy of the user's disk, unless QEMU can read that disk as it is.
  */
+#include "guest/storage.h"
+
 #include "base/error.h"
+#include "base/interrupt.h"
 #include "base/progress.h"
 #include "base/pulse.h"
 #include "base/texts.h"
-#include "guest/pool.h"
 #include "host/room.h"
 
+#include <inttypes.h>
 #include <libvirt/virterror.h>
 #include <stdlib.h>
 
+#define POOL_NAME "vmtax"
 #define VISIT_PREFIX "visit-"
 #define IMAGE_PREFIX "image-"
 #define MARK_SUFFIX ".whole"
@@ -22,6 +26,135 @@
 #define COPY_SOURCE VISIT_PREFIX "original"
 #define TOOL_TIMEOUT_MS (600 * 1000)
 #define SLOWEST_COPY_MIB_PER_S 10
+#define UPLOAD_CHUNK_BYTES (256 * 1024 - 24) /* what one message of any libvirt holds */
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStream, virStreamFree)
+
+typedef struct {
+    const char *name;
+    uint64_t bytes;
+    bool is_allocated;
+    bool is_public;      /* anyone on the host may read it */
+    const char *backing; /* makes it a qcow2 overlay; without one it is raw */
+    const char *backing_format;
+} VolumeSpec;
+
+static virStoragePool *pool_open(virConnect *connection, GError **error)
+{
+    static const char xml[] =
+        "<pool type='dir'><name>" POOL_NAME "</name><target><path>" STORAGE_POOL_PATH
+        "</path><permissions><mode>0711</mode></permissions></target></pool>";
+    g_autoptr(virStoragePool) pool = virStoragePoolLookupByName(connection, POOL_NAME);
+    if (!pool)
+        pool = virStoragePoolCreateXML(connection, xml, VIR_STORAGE_POOL_CREATE_WITH_BUILD);
+    if (!pool || (virStoragePoolIsActive(pool) == 0 && virStoragePoolCreate(pool, 0) < 0) ||
+        virStoragePoolRefresh(pool, 0) < 0) {
+        fail_libvirt(error, "cannot use the storage pool '" POOL_NAME "' in " STORAGE_POOL_PATH);
+        return NULL;
+    }
+    return g_steal_pointer(&pool);
+}
+
+/* A missing volume is no error. */
+static bool pool_delete(virStoragePool *pool, const char *name, GError **error)
+{
+    g_autoptr(virStorageVol) volume = virStorageVolLookupByName(pool, name);
+    return !volume || virStorageVolDelete(volume, 0) == 0 ||
+           fail_libvirt(error, "cannot delete the volume %s", name);
+}
+
+static virStorageVol *create_volume(virStoragePool *pool, const VolumeSpec *spec, GError **error)
+{
+    g_autofree char *backing_xml =
+        spec->backing ? g_markup_printf_escaped(
+                            "<backingStore><path>%s</path><format type='%s'/></backingStore>",
+                            spec->backing, spec->backing_format)
+                      : g_strdup("");
+    g_autofree char *xml = g_strdup_printf(
+        "<volume><name>%s</name><capacity>%" PRIu64 "</capacity><allocation>%" PRIu64
+        "</allocation><target><format type='%s'/><permissions><mode>%s</mode></permissions>"
+        "</target>%s</volume>",
+        spec->name, spec->bytes, spec->is_allocated ? spec->bytes : 0,
+        spec->backing ? "qcow2" : "raw", spec->is_public ? "0644" : "0600", backing_xml);
+    virStorageVol *volume = virStorageVolCreateXML(pool, xml, 0);
+    if (!volume)
+        fail_libvirt(error, "cannot make the volume %s in " STORAGE_POOL_PATH, spec->name);
+    return volume;
+}
+
+static char *volume_path(virStorageVol *volume, GError **error)
+{
+    char *path = virStorageVolGetPath(volume);
+    if (!path)
+        fail_libvirt(error, "cannot find a volume's path");
+    return path;
+}
+
+static char *pool_create(virStoragePool *pool, const VolumeSpec *spec, GError **error)
+{
+    g_autoptr(virStorageVol) volume = create_volume(pool, spec, error);
+    return volume ? volume_path(volume, error) : NULL;
+}
+
+/* Makes one qcow2 file with all that the volume `source` shows, whatever that rests on. */
+static char *pool_flatten(virStoragePool *pool, const char *source, const char *name,
+                          GError **error)
+{
+    g_autofree char *xml =
+        g_strdup_printf("<volume><name>%s</name><target><format type='qcow2'/>"
+                        "<permissions><mode>0600</mode></permissions></target></volume>",
+                        name);
+    g_autoptr(virStorageVol) from = virStorageVolLookupByName(pool, source);
+    g_autoptr(virStorageVol) volume = from ? virStorageVolCreateXMLFrom(pool, xml, from, 0) : NULL;
+    if (volume)
+        return volume_path(volume, error);
+    fail_libvirt(error, "cannot make the volume %s in " STORAGE_POOL_PATH, name);
+    return NULL;
+}
+
+/* The volume's path, or NULL if there is none. */
+static char *pool_find(virStoragePool *pool, const char *name)
+{
+    g_autoptr(virStorageVol) volume = virStorageVolLookupByName(pool, name);
+    return volume ? volume_path(volume, NULL) : NULL;
+}
+
+static bool send_content(virStream *stream, GBytes *content, const char *step, GError **error)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(content, &size);
+    for (gsize sent = 0; sent < size;) {
+        if (!interrupt_check(error))
+            return false;
+        int length = virStreamSend(stream, data + sent, MIN(size - sent, UPLOAD_CHUNK_BYTES));
+        if (length < 0)
+            return fail_libvirt(error, "cannot upload to " STORAGE_POOL_PATH);
+        if (step)
+            progress_advance(step, sent, sent + (gsize)length, size);
+        sent += (gsize)length;
+    }
+    return virStreamFinish(stream) == 0 ||
+           fail_libvirt(error, "cannot upload to " STORAGE_POOL_PATH);
+}
+
+/* `step` is for progress, and may be NULL. */
+static char *pool_upload(virStoragePool *pool, VolumeSpec spec, GBytes *content, const char *step,
+                         GError **error)
+{
+    spec.bytes = g_bytes_get_size(content);
+    g_autoptr(virStorageVol) volume = create_volume(pool, &spec, error);
+    if (!volume)
+        return NULL;
+    g_autoptr(virStream) stream = virStreamNew(virStoragePoolGetConnect(pool), 0);
+    if (!stream || virStorageVolUpload(volume, stream, 0, spec.bytes, 0) < 0)
+        fail_libvirt(error, "cannot upload %s", spec.name);
+    else if (send_content(stream, content, step, error))
+        return volume_path(volume, error);
+    else
+        virStreamAbort(stream);
+    virStorageVolDelete(volume, 0);
+    return NULL;
+}
 
 /* The pool of the hypervisor's present connection. */
 static virStoragePool *current_pool(Storage *storage, GError **error)
@@ -66,7 +199,7 @@ static bool is_leftover(virStoragePool *pool, const char *name)
     return !whole && virGetLastErrorCode() == VIR_ERR_NO_STORAGE_VOL;
 }
 
-static GStrv sweep(const Hypervisor *hypervisor, bool with_copy, GError **error)
+GStrv storage_pool_sweep(const Hypervisor *hypervisor, bool with_copy, GError **error)
 {
     PathFacts directory = { 0 };
     if (hypervisor->driver == DRIVER_SYSTEM &&
@@ -90,28 +223,18 @@ static GStrv sweep(const Hypervisor *hypervisor, bool with_copy, GError **error)
     return texts_end(deleted);
 }
 
-GStrv storage_sweep(const Hypervisor *hypervisor, GError **error)
+static char *name_volume(const char *hash, const char *part)
 {
-    return sweep(hypervisor, false, error);
+    return g_strdup_printf(IMAGE_PREFIX "%.16s.%s", hash, part);
 }
 
-GStrv storage_sweep_all(const Hypervisor *hypervisor, GError **error)
+static char *upload_image_file(const Storage *storage, const CachedFile *cached, bool is_public,
+                               GError **error)
 {
-    return sweep(hypervisor, true, error);
-}
-
-static char *image_volume_name(const Image *image, const char *part)
-{
-    return g_strdup_printf(IMAGE_PREFIX "%.16s.%s", image->hash, part);
-}
-
-/* Anyone may read a built image, to unpack it. The user's own may hold secrets. */
-static char *upload_image_file(const Storage *storage, const Image *image, const char *part,
-                               const char *source, GError **error)
-{
-    g_autofree char *name = image_volume_name(image, part);
-    g_autofree char *step = g_strdup_printf("copying the image's %s to libvirt's pool", part);
-    g_autoptr(GMappedFile) file = g_mapped_file_new(source, false, error);
+    g_autofree char *name = name_volume(cached->hash, cached->part);
+    g_autofree char *step =
+        g_strdup_printf("copying the image's %s to libvirt's pool", cached->part);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(cached->path, false, error);
     if (!file || !delete_with_mark(storage->pool, name, error))
         return NULL;
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
@@ -119,32 +242,27 @@ static char *upload_image_file(const Storage *storage, const Image *image, const
                     "the image", error))
         return NULL;
     progress_tell(PROGRESS_STEP, "%s", step);
-    const VolumeSpec spec = { name, .is_public = !image_is_own(image) };
+    const VolumeSpec spec = { name, .is_public = is_public };
     return pool_upload(storage->pool, spec, content, step, error);
 }
 
-static bool share_image_file(const Storage *storage, const Image *image, const char *part,
-                             const char *source, char **path, GError **error)
+static char *share(Storage *storage, const CachedFile *file, bool is_public, GError **error)
 {
-    g_autofree char *name = image_volume_name(image, part);
-    *path = find_whole(storage->pool, name);
-    if (*path)
-        return true;
-    if (image_is_own(image) && g_str_equal(part, "disk"))
-        return fail(error, "the prepared overlay %s has left libvirt's pool; start a new run",
-                    name);
-    *path = upload_image_file(storage, image, part, source, error);
-    return *path && mark_whole(storage->pool, name, error);
+    g_autofree char *name = name_volume(file->hash, file->part);
+    g_autofree char *path = find_whole(storage->pool, name);
+    if (path)
+        return g_steal_pointer(&path);
+    path = upload_image_file(storage, file, is_public, error);
+    return path && mark_whole(storage->pool, name, error) ? g_steal_pointer(&path) : NULL;
 }
 
-static bool take_image(Storage *storage, const Image *image, GError **error)
+static char *find_overlay(Storage *storage, const CachedFile *file, GError **error)
 {
-    g_autofree char *initrd = g_build_filename(image->directory, "initrd", NULL);
-    return share_image_file(storage, image, "disk", image->disk_path, &storage->base_path, error) &&
-           share_image_file(storage, image, "kernel", image->kernel_path, &storage->kernel_path,
-                            error) &&
-           (!image_is_own(image) ||
-            share_image_file(storage, image, "initrd", initrd, &storage->initrd_path, error));
+    g_autofree char *name = name_volume(file->hash, file->part);
+    char *path = find_whole(storage->pool, name);
+    if (!path)
+        fail(error, "the prepared overlay %s has left libvirt's pool; start a new run", name);
+    return path;
 }
 
 /* The daemon reads the disk, through an overlay, so we need no right to it or to its chain. */
@@ -174,53 +292,70 @@ static char *copy_original(const Storage *storage, const Original *original, con
     return path;
 }
 
-static bool take_original(Storage *storage, const Original *original, GError **error)
+static char *take_original(Storage *storage, const Original *original, GError **error)
 {
-    storage->base_path = original_find_public_path(original, storage->hypervisor->host);
-    storage->is_base_foreign = storage->base_path != NULL;
-    if (storage->is_base_foreign)
-        return true;
+    char *path = original_find_public_path(original, storage->hypervisor->host);
+    storage->is_base_foreign = path != NULL;
+    if (path)
+        return path;
     storage->base_format = "qcow2";
     if (pool_delete(storage->pool, RUN_COPY, error))
-        storage->base_path = copy_original(storage, original, RUN_COPY, error);
-    storage->is_base_temporary = storage->base_path != NULL;
-    return storage->is_base_temporary;
+        path = copy_original(storage, original, RUN_COPY, error);
+    storage->is_base_temporary = path != NULL;
+    return path;
 }
 
-/* A prepared overlay is kept for later runs, so it rests on a copy whoever may read the original.
- */
-static bool begin_image(Storage *storage, const Image *image, GError **error)
+/* The overlay is kept for later runs, so it rests on a copy, whoever may read the original. */
+static char *begin_overlay(Storage *storage, const CachedFile *file, const Original *original,
+                           GError **error)
 {
-    const Original *original = &image->original;
-    bool is_cloud = original->kind == IMAGE_CLOUD;
-    g_autofree char *name = image_volume_name(image, "disk");
-    g_autofree char *copy_name = image_volume_name(image, "original");
-    g_autofree char *backing =
-        is_cloud ? upload_image_file(storage, image, "original", original->disk_path, error)
-                 : copy_original(storage, original, copy_name, error);
+    const CachedFile copy = { file->hash, "original", original->disk_path };
+    g_autofree char *name = name_volume(file->hash, file->part);
+    g_autofree char *copy_name = name_volume(copy.hash, copy.part);
+    g_autofree char *backing = original->is_local
+                                   ? upload_image_file(storage, &copy, false, error)
+                                   : copy_original(storage, original, copy_name, error);
     const VolumeSpec spec = { name, storage->base_bytes, .backing = backing,
-                              .backing_format = is_cloud ? original->disk_format : "qcow2" };
-    storage->base_path = backing ? pool_create(storage->pool, &spec, error) : NULL;
-    return storage->base_path != NULL;
+                              .backing_format =
+                                  original->is_local ? original->disk_format : "qcow2" };
+    return backing ? pool_create(storage->pool, &spec, error) : NULL;
 }
 
-bool storage_keep_image(Storage *storage, const Image *image, GError **error)
+const char *storage_pool_base(const Storage *storage)
 {
-    g_autofree char *copy = image_volume_name(image, "original");
-    g_autofree char *overlay = image_volume_name(image, "disk");
+    return storage->pool ? storage->base_path : NULL;
+}
+
+bool storage_pool_keep_overlay(Storage *storage, const char *hash, GError **error)
+{
+    g_autofree char *copy = name_volume(hash, "original");
+    g_autofree char *overlay = name_volume(hash, "disk");
     return !storage->pool ||
            (mark_whole(storage->pool, copy, error) && mark_whole(storage->pool, overlay, error));
 }
 
-bool storage_has_image(const Hypervisor *hypervisor, const Image *image)
+bool storage_pool_has_overlay(const Hypervisor *hypervisor, const char *hash)
 {
-    g_autoptr(virStoragePool) pool =
-        image->is_in_pool ? pool_open(hypervisor->connection, NULL) : NULL;
-    g_autofree char *name = image_volume_name(image, "disk");
-    g_autofree char *copy_name = image_volume_name(image, "original");
+    g_autoptr(virStoragePool) pool = pool_open(hypervisor->connection, NULL);
+    g_autofree char *name = name_volume(hash, "disk");
+    g_autofree char *copy_name = name_volume(hash, "original");
     g_autofree char *path = pool ? find_whole(pool, name) : NULL;
     g_autofree char *copy = pool ? find_whole(pool, copy_name) : NULL;
-    return !image->is_in_pool || (path && copy);
+    return path && copy;
+}
+
+bool storage_pool_forget(const Hypervisor *hypervisor, const char *hash, GError **error)
+{
+    static const char *const parts[] = { "disk", "kernel", "initrd", "original" };
+    if (hypervisor->driver != DRIVER_SYSTEM)
+        return true;
+    g_autoptr(virStoragePool) pool = pool_open(hypervisor->connection, error);
+    for (size_t i = 0; pool && i < G_N_ELEMENTS(parts); i++) {
+        g_autofree char *name = name_volume(hash, parts[i]);
+        if (!delete_with_mark(pool, name, error))
+            return false;
+    }
+    return pool != NULL;
 }
 
 static char *make_name(Storage *storage G_GNUC_UNUSED, const char *name)
@@ -266,33 +401,21 @@ static void discard(Storage *storage, const char *path)
     pool_delete(storage->pool, name, NULL);
 }
 
-bool storage_use_pool(Storage *storage, GError **error)
+static bool open_pool(Storage *storage, GError **error)
 {
-    static const StorageOperations operations = {
-        .make_file = make_file,
-        .make_overlay = make_overlay,
-        .make_scratch = make_scratch,
-        .make_name = make_name,
-        .discard = discard,
-        .take_image = take_image,
-        .begin_image = begin_image,
-        .take_original = take_original,
-    };
-    storage->operations = &operations;
     storage->directory = STORAGE_POOL_PATH;
     return current_pool(storage, error) != NULL;
 }
 
-bool storage_forget_image(const Hypervisor *hypervisor, const Image *image, GError **error)
-{
-    static const char *const parts[] = { "disk", "kernel", "initrd", "original" };
-    if (hypervisor->driver != DRIVER_SYSTEM)
-        return true;
-    g_autoptr(virStoragePool) pool = pool_open(hypervisor->connection, error);
-    for (size_t i = 0; pool && i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *name = image_volume_name(image, parts[i]);
-        if (!delete_with_mark(pool, name, error))
-            return false;
-    }
-    return pool != NULL;
-}
+const StorageOperations storage_pool_operations = {
+    .open = open_pool,
+    .make_file = make_file,
+    .make_overlay = make_overlay,
+    .make_scratch = make_scratch,
+    .make_name = make_name,
+    .discard = discard,
+    .share = share,
+    .begin_overlay = begin_overlay,
+    .find_overlay = find_overlay,
+    .take_original = take_original,
+};

@@ -4,24 +4,37 @@
  */
 #pragma once
 
-#include "guest/hypervisor.h"
-#include "guest/image.h"
+#include "guest/original.h"
 
 #define STORAGE_POOL_PATH "/var/lib/libvirt/images/vmtax"
 
 typedef struct Storage Storage;
 
-/* Each `make_` call returns the path of a new file, which lasts until `discard`. */
+/* One of a cached image's files. */
 typedef struct {
+    const char *hash; /* the image's, which names its volumes */
+    const char *part; /* "disk", "kernel" or "initrd" */
+    const char *path; /* in the cache */
+} CachedFile;
+
+/* What returns a text returns the path by which QEMU opens the file. */
+typedef struct {
+    bool (*open)(Storage *storage, GError **error);
+    /* These make a new file, which lasts until `discard`. */
     char *(*make_file)(Storage *storage, const char *name, GBytes *content, GError **error);
     char *(*make_overlay)(Storage *storage, const char *name, GError **error);
     char *(*make_scratch)(Storage *storage, const char *name, uint64_t mib, GError **error);
     char *(*make_name)(Storage *storage, const char *name); /* for a file that libvirt makes */
     void (*discard)(Storage *storage, const char *path);
-    /* These three set the paths. */
-    bool (*take_image)(Storage *storage, const Image *image, GError **error);
-    bool (*begin_image)(Storage *storage, const Image *image, GError **error);
-    bool (*take_original)(Storage *storage, const Original *original, GError **error);
+    /* Anyone on the host may read what `is_public`. */
+    char *(*share)(Storage *storage, const CachedFile *file, bool is_public, GError **error);
+    /* Makes the file as an overlay on the original, for a guest to write to. */
+    char *(*begin_overlay)(Storage *storage, const CachedFile *file, const Original *original,
+                           GError **error);
+    /* Finds one that was made so in an earlier run. */
+    char *(*find_overlay)(Storage *storage, const CachedFile *file, GError **error);
+    /* The original itself, or a copy of it for this run. */
+    char *(*take_original)(Storage *storage, const Original *original, GError **error);
 } StorageOperations;
 
 struct Storage {
@@ -30,34 +43,34 @@ struct Storage {
     const char *base_format;
     bool is_base_foreign;   /* it is one whole file of the user's, which libvirt must leave alone */
     bool is_base_temporary; /* it is a copy, which goes when the storage is closed */
-    char *kernel_path;
-    char *initrd_path; /* NULL unless the image is the user's own */
     uint64_t base_bytes;
     const char *directory; /* where the files are made */
-    const Hypervisor *hypervisor;
+    Hypervisor *hypervisor;
     Workspace *workspace; /* of plain files */
     virStoragePool *pool; /* of volumes */
 };
 
-Storage *storage_open(const Hypervisor *hypervisor, const Image *image, GError **error);
-/* To prepare the user's own image: the base is a new overlay on the original, to be written. */
-Storage *storage_begin_image(const Hypervisor *hypervisor, const Image *image, GError **error);
-/* For Windows, which is not prepared: the base is the original, or a copy of it. */
-Storage *storage_open_original(const Hypervisor *hypervisor, const Original *original,
-                               GError **error);
-/* Until then, storage_sweep() takes such an overlay for a dead run's. */
-bool storage_keep_image(Storage *storage, const Image *image, GError **error);
-/* Whether the overlay of the user's own image is still there, with the copy beneath it. */
-bool storage_has_image(const Hypervisor *hypervisor, const Image *image);
+/* The caller then sets `base_path`, by one of the operations. */
+Storage *storage_open(Hypervisor *hypervisor, uint64_t base_bytes, const char *base_format,
+                      GError **error);
+/* For a disk that is not prepared, so that overlays rest on the original or on a copy of it. */
+Storage *storage_open_original(Hypervisor *hypervisor, const Original *original, GError **error);
 void storage_close(Storage *storage);
 
-bool storage_use_files(Storage *storage, GError **error);
-bool storage_use_pool(Storage *storage, GError **error);
-/* Deletes every visit's volumes, and returns their names. Only for the holder of the claim. */
-GStrv storage_sweep(const Hypervisor *hypervisor, GError **error);
-/* The same, and a copy of an original too. Only while no storage is open. */
-GStrv storage_sweep_all(const Hypervisor *hypervisor, GError **error);
-/* Deletes the pool's copy of an image, where there is one. */
-bool storage_forget_image(const Hypervisor *hypervisor, const Image *image, GError **error);
+extern const StorageOperations storage_pool_operations;
+
+/* The base's path if it is in the pool, or else NULL. */
+const char *storage_pool_base(const Storage *storage);
+/* Until then, storage_pool_sweep() takes an overlay that was begun for a dead run's. */
+bool storage_pool_keep_overlay(Storage *storage, const char *hash, GError **error);
+/* Whether that overlay is still there, with the copy beneath it. */
+bool storage_pool_has_overlay(const Hypervisor *hypervisor, const char *hash);
+/* Deletes the volumes of an image, where there are any. */
+bool storage_pool_forget(const Hypervisor *hypervisor, const char *hash, GError **error);
+/*
+ * Deletes every visit's volumes, and returns their names. Only for the holder of the claim. A run's
+ * copy of an original goes too `with_copy`, which is for when no storage is open.
+ */
+GStrv storage_pool_sweep(const Hypervisor *hypervisor, bool with_copy, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Storage, storage_close)

@@ -1,4 +1,4 @@
-/* A Windows guest's setting: written to its registry, restarted into, and asked of its kernel. */
+/* The kind of guest with Windows, and the meaning of its registry values and its kernel's flags. */
 #pragma once
 
 #include "guest/guest.h"
@@ -6,12 +6,18 @@
 
 #define WINDOWS_SCRATCH "C:\\vmtax"
 
-/* Refuses what cannot be found or booted, and a vmtax that was built without the agent. */
-bool windows_find(const ImageSpec *spec, const Hypervisor *hypervisor, Original *original,
-                  GError **error);
-/* Leaves the guest with a link to its next boot. That is made even for no change, so that all
- * configurations have started alike. */
-bool windows_apply(Guest *guest, const GuestRequest *request, GError **error);
-/* Refuses a guest that is not as the request asks. Sets `facts` unless the link fails. */
-bool windows_verify(const Guest *guest, const GuestRequest *request, WindowsFacts *facts,
-                    GError **error);
+extern const GuestKind windows_guest;
+
+/* FeatureSettingsOverride and FeatureSettingsOverrideMask. */
+typedef struct {
+    uint32_t value;
+    uint32_t mask;
+} Overrides;
+
+/* Keeps all that the setting does not name as it is in this boot. */
+Overrides windows_overrides(const WindowsSetting *setting, const WindowsFacts *facts);
+/* Refuses unless the kernel itself reports the setting. The registry proves nothing. */
+bool windows_check_setting(const WindowsSetting *setting, const WindowsFacts *facts,
+                           GError **error);
+/* A visit's section "guest", with "kernel" and "vulnerabilities" as a Linux guest's has. */
+json_t *windows_describe(const WindowsFacts *facts);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/texts.h"
+#include "host/mitigations.h"
 #include "host/witnesses.h"
 #include "mitigation/parameters.h"
 #include "mitigation/spelling.h"
@@ -228,4 +229,15 @@ GStrv study_name_unverifiable(const Study *study)
 GStrv study_name_uncertain(const Study *study)
 {
     return remark_on_study(study, remark_if_uncertain);
+}
+
+bool read_back_check_boot(Link *link, const char *const *parameters, const Facts *facts,
+                          const char *side, GPtrArray *doubts, GError **ignored, GError **error)
+{
+    if (!parameters_verify(parameters, facts, side, ignored))
+        return true;
+    g_autoptr(GHashTable) files = read_back_fetch(link, parameters, error);
+    if (files && !read_back_verify(parameters, facts, files, side, doubts, ignored))
+        g_ptr_array_set_size(doubts, 0);
+    return files != NULL;
 }

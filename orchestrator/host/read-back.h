@@ -19,6 +19,13 @@ GHashTable *read_back_fetch(Link *link, const char *const *parameters, GError **
 bool read_back_verify(const char *const *parameters, const Facts *facts, GHashTable *files,
                       const char *side, GPtrArray *doubts, GError **error);
 
+/*
+ * Verifies all the parameters of a kernel that has just booted. Sets `ignored` for one that has not
+ * had its effect, and otherwise adds to `doubts` as above. Fails only if the machine does.
+ */
+bool read_back_check_boot(Link *link, const char *const *parameters, const Facts *facts,
+                          const char *side, GPtrArray *doubts, GError **ignored, GError **error);
+
 /* A sentence for each of the study's parameters that no boot will verify. */
 GStrv study_name_unverifiable(const Study *study);
 /* For a plan: one for each that a boot may or may not verify. */

@@ -41,9 +41,11 @@ typedef struct {
     GBytes *agent; /* to put there first, and run as root, by sudo if need be; may be NULL */
     int timeout_s; /* for each step of logging in, and each reply that is not a command's */
     int abort_fd;  /* as link_set_abort_fd(), from the first wait on; 0 for none */
-    /* Then `agent` goes by SFTP to the user's home, where it stays; `agent_path` is unused. */
-    bool is_windows;
-    char **seen_host_key; /* gets the server's key after a login, for `host_key`; may be NULL */
+    /* These three are for a login that has no POSIX shell. `agent_path` is unused then. */
+    const char *sftp_name; /* under which `agent` goes to the user's home, where it stays */
+    const char *command;   /* that starts it */
+    bool may_print_first;  /* its shell's profile may print before the agent does */
+    char **seen_host_key;  /* gets the server's key after a login, for `host_key`; may be NULL */
 } GuestLogin;
 
 typedef struct {

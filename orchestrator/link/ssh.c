@@ -9,7 +9,6 @@
 #include "link/lab.h"
 #include "link/sftp.h"
 #include "link/transport.h"
-#include "link/windows.h"
 
 #include <fcntl.h>
 #include <libssh/callbacks.h>
@@ -19,7 +18,6 @@
 #define KEPT_COMPLAINT_SIZE 400
 #define WRITE_PIECE_SIZE 32768
 /* Both cmd.exe and PowerShell take this, and sshd starts them in the user's home. */
-#define WINDOWS_COMMAND ".\\" LINK_WINDOWS_AGENT " serve"
 
 typedef struct {
     Transport transport;
@@ -295,8 +293,8 @@ static char *compose_upload(const GuestLogin *login)
 
 static char *compose_command(const GuestLogin *login)
 {
-    if (login->is_windows)
-        return g_strdup(WINDOWS_COMMAND);
+    if (login->command)
+        return g_strdup(login->command);
     g_autofree char *quoted = g_shell_quote(login->agent_path);
     return login->agent ? compose_upload(login) : g_strconcat("exec ", quoted, " serve", NULL);
 }
@@ -328,8 +326,8 @@ static bool deliver_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GErro
 {
     if (!login->agent)
         return true;
-    if (login->is_windows)
-        return link_upload_program(ssh->session, LINK_WINDOWS_AGENT, login->agent, login->timeout_s,
+    if (login->sftp_name)
+        return link_upload_program(ssh->session, login->sftp_name, login->agent, login->timeout_s,
                                    abort_fd, error);
     g_byte_array_append(ssh->upload, g_bytes_get_data(login->agent, NULL),
                         g_bytes_get_size(login->agent));
@@ -355,7 +353,7 @@ static Link *greet_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GError
 {
     g_autoptr(GString) printed = g_string_new(NULL);
     Banner banner = { .text = printed };
-    ssh->banner = login->is_windows ? &banner : NULL;
+    ssh->banner = login->may_print_first ? &banner : NULL;
     Link *link = link_new(&ssh->transport, login->timeout_s, true, abort_fd, error);
     if (link)
         ssh->banner = NULL;

@@ -5,6 +5,13 @@
 
 #define MOST_CPUS 65536
 
+void link_adapt_to_windows(GuestLogin *login)
+{
+    login->sftp_name = LINK_WINDOWS_AGENT;
+    login->command = ".\\" LINK_WINDOWS_AGENT " serve";
+    login->may_print_first = true;
+}
+
 static void get_text(WireReader *reader, char text[WINDOWS_TEXT_SIZE])
 {
     g_autofree char *line = text_one_line(wire_get_text(reader));

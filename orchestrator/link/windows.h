@@ -1,11 +1,10 @@
-/* The requests that only an agent on Windows answers. */
+/* The login to Windows, and the requests that only an agent there answers. */
 #pragma once
 
 #include "link/link.h"
 
-#define LINK_WINDOWS_AGENT                                                                         \
-    "vmtax-agent.exe" /* the resource, absent in a build without mingw-w64                         \
-                       */
+/* The resource, which is absent in a build without mingw-w64. */
+#define LINK_WINDOWS_AGENT "vmtax-agent.exe"
 #define WINDOWS_TEXT_SIZE 128
 
 /* Of NtQuerySystemInformation(). Words that the kernel did not fill are 0. */
@@ -29,6 +28,7 @@ typedef struct {
     int64_t override_mask;
 } WindowsFacts;
 
+void link_adapt_to_windows(GuestLogin *login);
 bool link_inspect_windows(Link *link, WindowsFacts *facts, GError **error);
 /* On the disk when this returns. The kernel reads them at its next boot. */
 bool link_set_windows_overrides(Link *link, uint32_t override, uint32_t mask, GError **error);

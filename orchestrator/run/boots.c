@@ -1,13 +1,15 @@
 #include "run/boots.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/progress.h"
+#include "base/texts.h"
 #include "host/boot-line.h"
 #include "host/boot-wait.h"
+#include "host/read-back.h"
 #include "host/setting.h"
 #include "run/host-setup.h"
-#include "run/parameter-check.h"
 #include "run/places.h"
 #include "run/record.h"
 #include "run/resume.h"
@@ -158,9 +160,14 @@ bool boots_enter(Run *run, const Configuration *configuration, const char *label
     run->has_just_arrived = false;
     if (!verify_boot(run, configuration, failure))
         return true;
-    if (!run_check_parameters(run, configuration, PLACE_HOST, run->preflight->host,
-                              run->preflight->found, failure, error))
+    g_autoptr(GPtrArray) doubts = texts_new();
+    if (!read_back_check_boot(run->preflight->host,
+                              (const char *const *)configuration->host_parameters,
+                              run->preflight->found, "host", doubts, failure, error))
         return false;
+    for_each(const char, doubt, doubts)
+        if (!store_add_warning(run->store, run->number, doubt, error))
+            return false;
     return *failure || check_same_build(run, error);
 }
 

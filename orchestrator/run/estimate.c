@@ -1,14 +1,13 @@
 #include "run/estimate.h"
 
+#include "base/array.h"
 #include "base/text.h"
+#include "image/source.h"
 #include "stats/stopping.h"
 #include "store/run-data.h"
 
 #include <math.h>
 
-#define BOOT_S 6
-#define EMULATED_BOOT_S 15
-#define WINDOWS_BOOTS_S 90
 #define HOST_BOOT_S 90
 
 RunData *estimate_find_basis(Store *store, const Study *study, const Facts *found, bool emulated)
@@ -66,13 +65,14 @@ double estimate_visit_s(const Study *study, bool emulated, const RunData *basis)
         visit_times_add(&times, basis);
     if (basis && times.visits > 0)
         return visit_times_rest_s(&times, basis->progress.spent_s);
+    const ImageSources sources = sources_of_study(study);
     double boot_s = 0;
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        if (configuration->system == SYSTEM_WINDOWS)
-            boot_s += (double)(WINDOWS_BOOTS_S + study->windows.settle_s);
-        else if (configuration->place == PLACE_GUEST)
-            boot_s += emulated ? EMULATED_BOOT_S : BOOT_S;
+    for_each(const Configuration, configuration, study->configurations) {
+        const ImageSource *source = sources_find(&sources, configuration->system);
+        const GuestKind *kind = source->kind->guest;
+        if (configuration->place == PLACE_GUEST)
+            boot_s += (emulated ? kind->emulated_boot_s : kind->typical_boot_s) +
+                      (double)source->spec->settle_s;
     }
     return boot_s / study->configurations->len + (study_reboots(study) ? HOST_BOOT_S : 0);
 }

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "host/setting.h"
-#include "run/own-image.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -20,26 +19,14 @@ bool host_setup_check_held(const Run *run, GError **error)
            claim_check(run->preflight->claim, error);
 }
 
-static bool check_images(const Run *run, GError **error)
-{
-    const Preflight *preflight = run->preflight;
-    if (preflight->windows.stamp &&
-        !original_check_unchanged(&preflight->windows, preflight->host, error))
-        return false;
-    if (!run->image)
-        return true;
-    g_autoptr(Image) image = image_open(run->image->id, error);
-    return image && check_same("the guest image", run->image->hash, image->hash, error) &&
-           own_image_check_unchanged(image, preflight->host, error);
-}
-
 bool host_setup_check_run(const Run *run, const Facts *now, GError **error)
 {
     if (!host_setup_check_held(run, error) ||
         (run->hypervisor && !hypervisor_revive(run->hypervisor, error)))
         return false;
     const Facts *found = run->preflight->found;
-    if (check_images(run, error) &&
+    if (sources_check_unchanged(&run->preflight->sources, run->image, run->preflight->host,
+                                error) &&
         check_same("the host's kernel", found->kernel, now->kernel, error) &&
         check_same("the microcode", found->microcode, now->microcode, error) &&
         (!run->hypervisor || hypervisor_check_unchanged(run->hypervisor, error)))

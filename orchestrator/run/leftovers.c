@@ -1,8 +1,8 @@
 #include "run/leftovers.h"
 
 #include "base/progress.h"
-#include "guest/guest.h"
-#include "guest/logs.h"
+#include "guest/storage.h"
+#include "guest/sweep.h"
 
 static bool tell(GStrv removed, const char *kind)
 {
@@ -21,10 +21,10 @@ bool leftovers_clear_files(Link *host, GError **error)
 
 bool leftovers_clear_guests(const Hypervisor *hypervisor, GError **error)
 {
-    if (!tell(guest_sweep(hypervisor, error), "guest"))
+    if (!tell(sweep_guests(hypervisor, error), "guest"))
         return false;
-    logs_sweep(hypervisor);
-    return tell(storage_sweep_all(hypervisor, error), "volume");
+    sweep_logs(hypervisor);
+    return tell(storage_pool_sweep(hypervisor, true, error), "volume");
 }
 
 bool leftovers_clear_daemon(Link *host, const char *uri, GError **error)

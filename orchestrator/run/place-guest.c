@@ -1,84 +1,322 @@
-/* A visit in a Linux guest. */
-#include "run/guest-visit.h"
+/*
+ * A visit in a guest of any kind: a fresh boot, witnessed by its pinning, its clock and KVM's
+ * counters. Workloads that cross virtio-net need a peer, which is a sandbox on the housekeeping
+ * CPUs. It takes the guest's tap device into its own network, so no packet reaches the host's.
+ */
+#include "run/places.h"
 
+#include "base/array.h"
 #include "base/error.h"
+#include "base/progress.h"
 #include "host/boot-line.h"
-#include "host/mitigations.h"
-#include "mitigation/parameters.h"
-#include "run/parameter-check.h"
-#include "run/peer.h"
+#include "host/room.h"
+#include "host/setting.h"
+#include "run/clock-check.h"
+#include "run/record.h"
 
-#define SCRATCH_FILE_SYSTEM "ext4"
+#define CLOCK_TOLERANCE 0.01
+#define EMULATED_CLOCK_TOLERANCE 0.1
+#define LEAST_SCRATCH_MIB 32
+#define PEER_ADDRESS "10.0.3.1"
+#define GUEST_INTERFACE "eth1"
+#define GUEST_PEER_ADDRESS "10.0.3.2"
+#define SETUP_TIMEOUT_MS (60 * 1000)
 
-static bool start(Visit *visit, GError **error)
+typedef struct {
+    Machine machine;
+    GStrv parameters; /* the guest's request points to these three */
+    char *network_mac;
+    char *tap;
+    Guest *guest;
+    Sandbox *peer;
+    ClockReading opening_clock;
+    Counters opening_counters;
+} GuestMachine;
+
+static const char *why_no_peer(const RunPlace *place)
 {
-    Run *run = visit->run;
-    const Configuration *configuration = visit->order->configuration;
-    g_autofree char *name = guest_visit_next_name(run);
-    g_autofree char *tap = run->has_peer ? peer_name_tap() : NULL;
-    bool is_own = image_is_own(run->image);
-    g_auto(GStrv) parameters =
-        boot_line_for_guest(is_own ? run->image->command_line : "", run->study, configuration);
-    GuestRequest request = guest_visit_request(run, configuration, visit->pinning, name);
-    request.image = run->image;
-    request.own = is_own ? &run->study->image : NULL;
-    request.parameters = (const char *const *)parameters;
-    request.kernel = configuration->guest_kernel;
-    request.tap = tap;
-    visit->guest = guest_boot(&request, error);
-    if (!visit->guest)
+    const Hypervisor *hypervisor = place->run->hypervisor;
+    Link *host = hypervisor->host;
+    if (place->source->kind->why_no_peer)
+        return place->source->kind->why_no_peer;
+    if (link_uid(host) != 0 || hypervisor->driver == DRIVER_SESSION)
+        return "only root can give the guest a tap device";
+    PathFacts tun;
+    if (link_inspect_path(host, "/dev/net/tun", &tun, NULL) && !tun.exists)
+        return "the host has no /dev/net/tun";
+    if (!sandbox_check_available(host, NULL))
+        return "the host has no user namespaces to confine their server";
+    return NULL;
+}
+
+static bool needs_peer(const RunPlace *place, const Workload *workload)
+{
+    const Workload *here = workload_on(workload, place->source->system);
+    return here && workload_needs_peer(here);
+}
+
+/* If one workload has a peer, then every guest has one, so that all are alike. */
+static bool settle_peer(const RunPlace *place, GError **error)
+{
+    Run *run = place->run;
+    guint count = run->study->workloads->len;
+    guint crossing = 0;
+    for (guint i = 0; i < count; i++)
+        crossing += needs_peer(place, run->workloads[i].workload);
+    if (crossing == 0)
+        return true;
+    run->why_no_peer = why_no_peer(place);
+    run->peer_system = run->why_no_peer ? NULL : place->source->system;
+    for (guint i = 0; run->why_no_peer && i < count; i++)
+        run->workloads[i].scheduled &= !needs_peer(place, run->workloads[i].workload);
+    return !run->why_no_peer || crossing < count ||
+           refuse(error, "all the workloads cross virtio-net, and %s", run->why_no_peer);
+}
+
+static bool prepare(RunPlace *place, const char *pool_copy G_GNUC_UNUSED, GError **error)
+{
+    const Run *run = place->run;
+    if (!run->peer_system && !settle_peer(place, error))
         return false;
-    visit->link = visit->guest->link;
-    CpuSet peer_cpus = preflight_own_cpus(run->preflight, &visit->pinning->housekeeping);
-    visit->peer =
-        tap ? peer_open(run->sandbox_base, &peer_cpus, &request, visit->guest, error) : NULL;
-    return !tap || visit->peer;
+    place->disk = place->source->kind->open_disk(place->source, run->image, run->hypervisor, error);
+    if (!place->disk || run->peer_system != place->source->system)
+        return place->disk != NULL;
+    place->sandboxes = sandbox_prepare(run->preflight->host, run->image,
+                                       storage_pool_base(place->disk->storage), error);
+    return place->sandboxes != NULL;
 }
 
-static bool check_opening(Visit *visit, json_t *state, GError **error)
+/* It is the same for the whole run, with room for its file system's needs. */
+static uint64_t scratch_disk_mib(const RunPlace *place)
 {
-    const Configuration *configuration = visit->order->configuration;
-    const char *const *parameters = (const char *const *)configuration->guest_parameters;
-    const char *const *features = (const char *const *)configuration->guest_features;
-    g_autoptr(Facts) guest_facts = facts_read(visit->link, error);
-    if (!guest_facts)
-        return guest_explain(visit->guest, error);
-    guest_visit_describe(visit, facts_to_json(guest_facts), SCRATCH_FILE_SYSTEM, state);
-
-    g_autoptr(GError) ignored = NULL;
-    if (!run_check_parameters(visit->run, configuration, PLACE_GUEST, visit->link, guest_facts,
-                              &ignored, error))
-        return guest_explain(visit->guest, error);
-    visit->was_ignored = ignored || !features_verify(features, guest_facts, &ignored);
-    if (visit->was_ignored)
-        return fail(error, "%s", ignored->message);
-    if (parameters_turn_smt_off(parameters) && g_str_has_suffix(guest_facts->smt_control, "off"))
-        visit->threads /= visit->pinning->threads_per_core;
-    int online = cpuset_count(&guest_facts->topology.online);
-    if (online != visit->threads)
-        return fail(error, "the guest has %d of its %d vCPUs online", online, visit->threads);
-    return guest_visit_open(visit, error);
+    return place->scratch_mib + place->scratch_mib / 8 + LEAST_SCRATCH_MIB;
 }
 
-static void explain(const Visit *visit, GError **error)
+static bool check_room(const RunPlace *place, bool has_begun, GError **error)
 {
-    guest_explain(visit->guest, error);
+    return room_check(place->run->preflight->host, place->disk->storage->directory,
+                      has_begun ? 0 : scratch_disk_mib(place), "the guest's disks", error);
 }
 
-static char *read_console(const Visit *visit)
+/* It is the same in every visit on a host, so that the guest keeps one lease. */
+static char *choose_mac(const GuestSpec *hardware, const char *machine_id)
 {
-    return console_tail(visit->guest->console);
+    if (!hardware->network && !hardware->bridge)
+        return NULL;
+    guint hash = g_str_hash(machine_id);
+    return g_strdup_printf("52:54:00:%02x:%02x:%02x", (hash >> 16) & 0xff, (hash >> 8) & 0xff,
+                           hash & 0xff);
+}
+
+static bool boot(GuestMachine *own, GError **error)
+{
+    const RunPlace *place = own->machine.place;
+    const Configuration *configuration = own->machine.configuration;
+    Run *run = place->run;
+    const Facts *host = run->preflight->found;
+    own->parameters = boot_line_for_guest(place->disk->command_line, run->study, configuration);
+    own->network_mac = choose_mac(&configuration->guest, host->machine_id);
+    own->tap = place->sandboxes ? g_strdup_printf("vmtax%08x", g_random_int()) : NULL;
+
+    GuestRequest request =
+        guest_request(place->disk, host, &configuration->guest, own->machine.pinning);
+    g_snprintf(request.domain.name, DOMAIN_NAME_SIZE, "%s%d", run->guest_name_prefix, ++run->boots);
+    request.domain.features = (const char *const *)configuration->guest_features;
+    request.domain.parameters = (const char *const *)own->parameters;
+    request.domain.network_mac = own->network_mac;
+    request.domain.tap = own->tap;
+    request.configuration = configuration;
+    request.scratch_mib = scratch_disk_mib(place);
+    request.abort_fd = own->machine.abort_fd;
+    own->guest = guest_boot(&request, error);
+    return own->guest != NULL;
+}
+
+static void clear(Machine *machine)
+{
+    GuestMachine *own = (GuestMachine *)machine;
+    guest_destroy(own->guest);
+    sandbox_close(own->peer);
+    g_strfreev(own->parameters);
+    g_free(own->network_mac);
+    g_free(own->tap);
+}
+
+static bool is_first_of_its_boot(const Study *study, const Configuration *configuration)
+{
+    for_each(const Configuration, other, study->configurations)
+        if (configurations_boot_guest_alike(other, configuration))
+            return other == configuration;
+    return true;
+}
+
+/* The host has not been taken yet, so there is no lease to lose. */
+static bool try_out(RunPlace *place, const Configuration *configuration, GError **error)
+{
+    const Preflight *preflight = place->run->preflight;
+    if (!place->disk->kind->needs_trial || !is_first_of_its_boot(preflight->study, configuration))
+        return true;
+    progress_tell(PROGRESS_STEP, "trying %s as '%s'", configuration->system->title,
+                  configuration->name);
+    g_autoptr(Pinning) pinning =
+        preflight_pin(preflight, configuration, &preflight->found->topology.online, error);
+    GuestMachine own = { .machine = { place, configuration, .abort_fd = -1, .pinning = pinning } };
+    g_auto(Inspection) inspection = { 0 };
+    bool holds = pinning && boot(&own, error) && guest_inspect(own.guest, &inspection, error) &&
+                 guest_stop(own.guest, error);
+    clear(&own.machine);
+    return holds || fail_prefix(error, "cannot run '%s' on %s", configuration->name,
+                                place->source->spec->original);
+}
+
+static bool set_address(Link *link, const char *interface, const char *address, const char *pid,
+                        int patience, GError **error)
+{
+    const char *argv[] = { LINK_AGENT_PROGRAM, "network", interface, address, pid, NULL };
+    const Command command = { .argv = argv, .timeout_ms = SETUP_TIMEOUT_MS * patience };
+    g_autofree char *output = link_run_checked(link, &command, error);
+    return output || fail_prefix(error, "cannot connect the guest to its peer on the host");
+}
+
+static bool connect_peer(GuestMachine *own, GError **error)
+{
+    Machine *machine = &own->machine;
+    const SandboxBase *base = machine->place->sandboxes;
+    CpuSet cpus =
+        preflight_own_cpus(machine->place->run->preflight, &machine->pinning->housekeeping);
+    own->peer =
+        sandbox_open(&(SandboxRequest){ base, &cpus, .abort_fd = machine->abort_fd }, error);
+    if (!own->peer)
+        return false;
+    machine->peer = own->peer->link;
+    machine->peer_address = PEER_ADDRESS;
+    /* On the housekeeping CPUs, the peer's load matters only where those are the guest's. */
+    if (machine->pinning->housekeeping_is_shared) {
+        machine->surroundings.sandbox_pid = own->peer->pid;
+        machine->watched_sandbox = own->peer->link;
+    }
+    g_autofree char *pid = g_strdup_printf("%d", own->peer->pid);
+    int patience = own->guest->request.patience;
+    return set_address(base->host, own->tap, PEER_ADDRESS, pid, patience, error) &&
+           set_address(machine->link, GUEST_INTERFACE, GUEST_PEER_ADDRESS, NULL, patience, error);
+}
+
+static bool start(Machine *machine, GError **error)
+{
+    GuestMachine *own = (GuestMachine *)machine;
+    const Pinning *pinning = machine->pinning;
+    if (!boot(own, error))
+        return false;
+    const GuestKind *kind = own->guest->kind;
+    machine->link = own->guest->link;
+    machine->scratch = kind->scratch;
+    machine->surroundings = (Surroundings){
+        .cpus = &pinning->guest_cpus,
+        .shared = pinning->housekeeping_is_shared ? &pinning->housekeeping : NULL,
+        .qemu_pid = own->guest->qemu_pid,
+        .vcpus = pinning->vcpus,
+        .host_cpu = pinning->host_cpu,
+    };
+    if (own->tap && !connect_peer(own, error))
+        return false;
+    if (!kind->settling)
+        return true;
+    progress_tell(PROGRESS_STEP, "%s: %s", machine->label, kind->settling);
+    int64_t settle_s = machine->place->source->spec->settle_s;
+    return guest_pause(own->guest, (int)MIN(settle_s * 1000, G_MAXINT), error);
+}
+
+static Guest *guest_of(const Machine *machine)
+{
+    return ((const GuestMachine *)machine)->guest;
+}
+
+static Counters read_counters(const Machine *machine)
+{
+    const Guest *guest = guest_of(machine);
+    return guest->hypervisor->why_emulated ? (Counters){ 0 } : counters_read(guest);
+}
+
+static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *state, Arena *arena,
+                          GError **error)
+{
+    GuestMachine *own = (GuestMachine *)machine;
+    const Run *run = machine->place->run;
+    const Configuration *configuration = machine->configuration;
+    g_auto(Inspection) inspection = { 0 };
+    bool holds = guest_inspect(own->guest, &inspection, error);
+    machine->threads = inspection.threads;
+    machine->was_ignored = inspection.is_ignored;
+    if (inspection.system)
+        *state = (VisitState){
+            .facts[PLACE_GUEST].all = arena_keep_json(arena, g_steal_pointer(&inspection.system)),
+            .parameters[PLACE_GUEST] = (const char *const *)configuration->guest_parameters,
+            .guest_features = (const char *const *)configuration->guest_features,
+            .devices = record_describe_devices(&configuration->guest, arena),
+            .pinning = pinning,
+            .file_system = own->guest->kind->file_system,
+        };
+    if (holds && own->guest->is_memory_unverified)
+        g_ptr_array_add(inspection.doubts,
+                        g_strdup("The guest's memory was bound to its NUMA nodes, but that is not "
+                                 "verified: only root can read QEMU's numa_maps."));
+    for_each(const char, doubt, inspection.doubts)
+        if (!store_add_warning(run->store, run->number, doubt, holds ? error : NULL))
+            return false;
+    if (!holds)
+        return false;
+    own->opening_counters = read_counters(machine);
+    return clock_read(machine->link, &own->opening_clock, error);
+}
+
+static bool check_closing(const Machine *machine, GError **error)
+{
+    const GuestMachine *own = (const GuestMachine *)machine;
+    const Run *run = machine->place->run;
+    Setting setting = setting_resolve(&machine->configuration->setting, run->preflight->found);
+    const Counters closing = read_counters(machine);
+    const Counters change = counters_between(&own->opening_counters, &closing);
+    int64_t exits = counter_value(counters_list(&change), COUNTER_EXITS);
+    int64_t flushes = counter_value(counters_list(&change), COUNTER_FLUSHES);
+    double tolerance = run->emulated ? EMULATED_CLOCK_TOLERANCE : CLOCK_TOLERANCE;
+    ClockReading closing_clock;
+    return guest_verify_pinning(own->guest, error) &&
+           setting_verify_counters(setting.values[KNOB_FLUSH], exits, flushes, error) &&
+           clock_read(machine->link, &closing_clock, error) &&
+           clock_verify(&own->opening_clock, &closing_clock, tolerance, error);
+}
+
+static void explain(const Machine *machine, GError **error)
+{
+    if (guest_of(machine)->kind->has_kernel_console)
+        guest_explain(guest_of(machine), error);
+}
+
+static char *read_console(const Machine *machine)
+{
+    const Guest *guest = guest_of(machine);
+    return guest->kind->has_kernel_console ? console_tail(guest->console) : NULL;
+}
+
+static bool stop(Machine *machine, GError **error)
+{
+    machine->link = NULL;
+    return guest_stop(guest_of(machine), error);
 }
 
 const PlaceOperations guest_place = {
     .noun = "guest",
-    .starting = "booting",
-    .scratch = GUEST_SCRATCH,
+    .machine_size = sizeof(GuestMachine),
+    .uses_libvirt = true,
+    .prepare = prepare,
+    .try_out = try_out,
+    .check_room = check_room,
     .start = start,
     .check_opening = check_opening,
-    .check_closing = guest_visit_check_closing,
-    .read_counters = guest_visit_read_counters,
+    .check_closing = check_closing,
+    .read_counters = read_counters,
     .explain = explain,
     .read_console = read_console,
-    .stop = guest_visit_stop,
+    .stop = stop,
+    .clear = clear,
 };

@@ -1,96 +1,132 @@
 /* A visit on the host: a fresh sandbox on the CPUs that a guest would have. */
-#include "run/visit.h"
+#include "run/places.h"
 
 #include "base/error.h"
+#include "host/room.h"
+
+typedef struct {
+    Machine machine;
+    Sandbox *sandbox;
+} HostMachine;
+
+static bool prepare(RunPlace *place, const char *pool_copy, GError **error)
+{
+    const Run *run = place->run;
+    place->sandboxes = sandbox_prepare(run->preflight->host, run->image, pool_copy, error);
+    return place->sandboxes != NULL;
+}
+
+static bool check_room(const RunPlace *place, bool has_begun, GError **error)
+{
+    return place->scratch_mib == 0 ||
+           room_check(place->sandboxes->host, place->sandboxes->scratch_parent,
+                      has_begun ? 0 : place->scratch_mib, "the workloads' files", error);
+}
+
+static Sandbox *sandbox_of(const Machine *machine)
+{
+    return ((const HostMachine *)machine)->sandbox;
+}
 
 static bool warn(const Run *run, const char *warning, GError **error)
 {
     return store_add_warning(run->store, run->number, warning, error);
 }
 
-static bool start(Visit *visit, GError **error)
+static bool start(Machine *machine, GError **error)
 {
-    const Run *run = visit->run;
+    const Run *run = machine->place->run;
     const SandboxRequest request = {
-        .base = run->sandbox_base,
-        .cpus = &visit->pinning->guest_cpus,
-        .memory_mib = visit->pinning->memory_mib,
-        .abort_fd = visit->abort_fd,
+        .base = machine->place->sandboxes,
+        .cpus = &machine->pinning->guest_cpus,
+        .memory_mib = machine->pinning->memory_mib,
+        .abort_fd = machine->abort_fd,
     };
-    visit->sandbox = sandbox_open(&request, error);
-    if (!visit->sandbox)
+    Sandbox *sandbox = sandbox_open(&request, error);
+    if (!sandbox)
         return false;
-    visit->link = visit->sandbox->link;
-    if (run->sandbox_base->is_apart_from_pool &&
+    ((HostMachine *)machine)->sandbox = sandbox;
+    machine->link = machine->watched_sandbox = sandbox->link;
+    machine->scratch = SANDBOX_SCRATCH;
+    machine->surroundings =
+        (Surroundings){ request.cpus, .shared = request.cpus, .sandbox_pid = sandbox->pid };
+    if (machine->place->sandboxes->is_apart_from_pool &&
         !warn(run,
               "The host's scratch files were not on the file system of the guest's scratch disk, "
               "since only root can write to libvirt's pool.",
               error))
         return false;
-    return visit->sandbox->memory_mib > 0 ||
+    return sandbox->memory_mib > 0 ||
            warn(run,
                 "Workloads on the host had no memory limit, since this user cannot make a memory "
                 "cgroup here.",
                 error);
 }
 
-static bool verify_cpus(const Visit *visit, const CpuSet *allowed, GError **error)
+static bool verify_cpus(const Machine *machine, const CpuSet *allowed, GError **error)
 {
-    if (cpuset_equal(allowed, &visit->pinning->guest_cpus))
+    if (cpuset_equal(allowed, &machine->pinning->guest_cpus))
         return true;
     g_autofree char *actual = cpuset_format(allowed);
-    g_autofree char *wanted = cpuset_format(&visit->pinning->guest_cpus);
+    g_autofree char *wanted = cpuset_format(&machine->pinning->guest_cpus);
     return fail(error, "the sandbox may run on CPUs %s, not on %s", actual, wanted);
 }
 
-static bool check_opening(Visit *visit, json_t *state, GError **error)
+static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *state, Arena *arena,
+                          GError **error)
 {
     CpuSet allowed = { 0 };
-    g_autofree char *file_system = sandbox_read_file_system(visit->sandbox, error);
-    if (!file_system || !sandbox_read_cpus(visit->sandbox, &allowed, error))
+    const Sandbox *sandbox = sandbox_of(machine);
+    char *file_system = sandbox_read_file_system(sandbox, error);
+    arena_keep(arena, file_system);
+    if (!file_system || !sandbox_read_cpus(sandbox, &allowed, error))
         return false;
-    g_auto(Arena) arena = { 0 };
-    PinningRecord pinning = visit_describe_pinning(visit->pinning, &arena);
-    int *cpus = arena_array(&arena, int, cpuset_count(&allowed));
+    int *cpus = arena_array(arena, int, cpuset_count(&allowed));
     pinning.host_cpus = cpus;
     pinning.host_cpu_count = 0;
     cpuset_foreach(cpu, &allowed)
         cpus[pinning.host_cpu_count++] = cpu;
-    pinning.memory_mib =
-        visit->sandbox->memory_mib ? (int64_t)visit->sandbox->memory_mib : NO_LIMIT;
-    visit_state_write(&(VisitState){ .pinning = pinning, .file_system = file_system }, state);
-    return verify_cpus(visit, &allowed, error);
+    pinning.memory_mib = sandbox->memory_mib ? (int64_t)sandbox->memory_mib : NO_LIMIT;
+    *state = (VisitState){ .pinning = pinning, .file_system = file_system };
+    return verify_cpus(machine, &allowed, error);
 }
 
-static bool check_closing(const Visit *visit, GError **error)
+static bool check_closing(const Machine *machine, GError **error)
 {
     CpuSet allowed = { 0 };
-    return sandbox_read_cpus(visit->sandbox, &allowed, error) &&
-           verify_cpus(visit, &allowed, error);
+    return sandbox_read_cpus(sandbox_of(machine), &allowed, error) &&
+           verify_cpus(machine, &allowed, error);
 }
 
-static Counters read_counters(const Visit *visit G_GNUC_UNUSED)
+static Counters read_counters(const Machine *machine G_GNUC_UNUSED)
 {
     return (Counters){ 0 };
 }
 
-static bool stop(Visit *visit, GError **error)
+static void clear(Machine *machine)
 {
-    g_autofree char *scratch = g_strdup(visit->sandbox->workspace->path);
-    visit->link = NULL;
-    g_clear_pointer(&visit->sandbox, sandbox_close);
+    g_clear_pointer(&((HostMachine *)machine)->sandbox, sandbox_close);
+}
+
+static bool stop(Machine *machine, GError **error)
+{
+    g_autofree char *scratch = g_strdup(sandbox_of(machine)->workspace->path);
+    machine->link = NULL;
+    clear(machine);
     PathFacts left;
-    return link_inspect_path(visit->run->preflight->host, scratch, &left, error) &&
+    return link_inspect_path(machine->place->sandboxes->host, scratch, &left, error) &&
            (!left.exists || fail(error, "cannot remove %s", scratch));
 }
 
 const PlaceOperations host_place = {
     .noun = "sandbox",
-    .starting = "starting the sandbox",
-    .scratch = SANDBOX_SCRATCH,
+    .machine_size = sizeof(HostMachine),
+    .prepare = prepare,
+    .check_room = check_room,
     .start = start,
     .check_opening = check_opening,
     .check_closing = check_closing,
     .read_counters = read_counters,
     .stop = stop,
+    .clear = clear,
 };

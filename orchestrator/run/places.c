@@ -1,112 +1,124 @@
 #include "run/places.h"
 
-#include "base/error.h"
+#include "base/array.h"
+#include "guest/sweep.h"
 #include "host/room.h"
-#include "run/peer.h"
 
-#define LEAST_SCRATCH_MIB 32
-
-static uint64_t most_scratch_mib(const Study *study, System system)
+static const PlaceOperations *operations_for(const Configuration *configuration)
 {
-    uint64_t most = 0;
-    for (guint i = 0; i < study->workloads->len; i++) {
-        const Workload *workload = workload_on(study->workloads->pdata[i], system);
-        most = MAX(most, workload ? workload->scratch_mib : 0);
-    }
-    return most;
+    return configuration->place == PLACE_HOST ? &host_place : &guest_place;
 }
 
-uint64_t places_scratch_disk_mib(const Study *study, System system)
+static RunPlace *find(const GPtrArray *places, const Configuration *configuration)
 {
-    uint64_t most = most_scratch_mib(study, system);
-    return most + most / 8 + LEAST_SCRATCH_MIB;
+    for_each(RunPlace, place, places)
+        if (place->operations == operations_for(configuration) &&
+            place->source->system == configuration->system)
+            return place;
+    return NULL;
+}
+
+RunPlace *places_find(const Run *run, const Configuration *configuration)
+{
+    return find(run->places, configuration);
+}
+
+static void clear_place(RunPlace *place)
+{
+    g_clear_pointer(&place->sandboxes, sandbox_base_free);
+    g_clear_pointer(&place->disk, guest_disk_free);
+}
+
+static void free_place(gpointer data)
+{
+    RunPlace *place = data;
+    clear_place(place);
+    for (guint i = 0; i < place->run->study->workloads->len; i++)
+        g_free(place->failures[i].last);
+    g_free(place->failures);
+    g_free(place);
+}
+
+static RunPlace *place_new(Run *run, const Configuration *configuration)
+{
+    const ImageSource *source = sources_find(&run->preflight->sources, configuration->system);
+    bool is_guest = configuration->place == PLACE_GUEST;
+    RunPlace *place = g_new(RunPlace, 1);
+    *place = (RunPlace){
+        .operations = operations_for(configuration),
+        .run = run,
+        .source = source,
+        .name = is_guest ? source->kind->guest->plural : "place host",
+        .starting = is_guest ? source->kind->guest->booting : "starting the sandbox",
+        .failures = g_new0(WorkloadFailures, run->study->workloads->len),
+    };
+    for_each(const Workload, workload, run->study->workloads) {
+        const Workload *here = workload_on(workload, source->system);
+        place->scratch_mib = MAX(place->scratch_mib, here ? here->scratch_mib : 0);
+    }
+    return place;
+}
+
+/* Guests come first, so that the host's sandboxes can use what they have put in the pool. */
+GPtrArray *places_new(Run *run)
+{
+    GPtrArray *places = g_ptr_array_new_with_free_func(free_place);
+    for (Place side = PLACE_GUEST; side <= PLACE_HOST; side++)
+        for_each(const Configuration, configuration, run->study->configurations)
+            if (configuration->place == side && !find(places, configuration))
+                g_ptr_array_add(places, place_new(run, configuration));
+    return places;
 }
 
 bool places_check_room(const Run *run, const Configuration *configuration, bool visit_has_begun,
                        GError **error)
 {
-    Link *host = run->preflight->host;
-    if (!room_check_store(store_path(run->store), error))
-        return false;
-    if (configuration->place == PLACE_GUEST)
-        return room_check(
-            host, run->storages[configuration->system]->directory,
-            visit_has_begun ? 0 : places_scratch_disk_mib(run->study, configuration->system),
-            "the guest's disks", error);
-    uint64_t mib = most_scratch_mib(run->study, SYSTEM_LINUX);
-    return mib == 0 || room_check(host, run->sandbox_base->scratch_parent,
-                                  visit_has_begun ? 0 : mib, "the workloads' files", error);
-}
-
-static bool has_site(const Study *study, Site site)
-{
-    for (guint i = 0; i < study->configurations->len; i++)
-        if (site_of(study->configurations->pdata[i]) == site)
-            return true;
-    return false;
-}
-
-static bool settle_peer(Run *run, GError **error)
-{
-    guint count = run->study->workloads->len;
-    guint crossing = 0;
-    for (guint i = 0; has_site(run->study, SITE_GUEST) && i < count; i++)
-        crossing += workload_needs_peer(run->workloads[i].workload);
-    if (crossing == 0)
-        return true;
-    run->why_no_peer = image_is_own(run->image)
-                           ? "their server needs the programs of an image that vmtax builds"
-                           : peer_why_not(run->preflight->host, run->hypervisor);
-    run->has_peer = !run->why_no_peer;
-    for (guint i = 0; !run->has_peer && i < count; i++)
-        run->workloads[i].scheduled &= !workload_needs_peer(run->workloads[i].workload);
-    return run->has_peer || crossing < count ||
-           refuse(error, "all the workloads cross virtio-net, and %s", run->why_no_peer);
-}
-
-static bool prepare_site(Run *run, Site site, GError **error)
-{
-    Storage **storages = run->storages;
-    if (site == SITE_GUEST)
-        return (storages[SYSTEM_LINUX] = storage_open(run->hypervisor, run->image, error));
-    if (site == SITE_WINDOWS)
-        return (storages[SYSTEM_WINDOWS] =
-                    storage_open_original(run->hypervisor, &run->preflight->windows, error));
-    const Storage *own = storages[SYSTEM_LINUX];
-    const char *pool_copy = own && own->pool ? own->base_path : NULL;
-    return (run->sandbox_base =
-                sandbox_prepare(run->preflight->host, run->image, pool_copy, error));
+    const RunPlace *place = places_find(run, configuration);
+    return room_check_store(store_path(run->store), error) &&
+           place->operations->check_room(place, visit_has_begun, error);
 }
 
 bool places_prepare(Run *run, GError **error)
 {
-    if (!run->has_peer && !settle_peer(run, error))
-        return false;
-    for (Site site = 0; site < SITE_COUNT; site++) {
-        bool is_needed = has_site(run->study, site) || (site == SITE_HOST && run->has_peer);
-        if (is_needed && !prepare_site(run, site, error))
+    const char *pool_copy = NULL;
+    for_each(RunPlace, place, run->places) {
+        if (!place->operations->prepare(place, pool_copy, error))
+            return false;
+        if (place->disk && !place->source->kind->why_no_sandbox)
+            pool_copy = storage_pool_base(place->disk->storage);
+    }
+    for_each(const Configuration, configuration, run->study->configurations)
+        if (!places_check_room(run, configuration, false, error))
+            return false;
+    return true;
+}
+
+bool places_try_out(Run *run, GError **error)
+{
+    for_each(const Configuration, configuration, run->study->configurations) {
+        RunPlace *place = places_find(run, configuration);
+        if (place->operations->try_out && !place->operations->try_out(place, configuration, error))
             return false;
     }
-    for (guint i = 0; i < run->study->configurations->len; i++)
-        if (!places_check_room(run, run->study->configurations->pdata[i], false, error))
-            return false;
     return true;
 }
 
 bool places_clear_up(const Run *run, GError **error)
 {
-    if (!run->storages[SYSTEM_LINUX] && !run->storages[SYSTEM_WINDOWS])
+    bool has_guests = false;
+    for_each(const RunPlace, place, run->places)
+        has_guests |= place->disk != NULL;
+    if (!has_guests)
         return true;
     if (!hypervisor_revive(run->hypervisor, error))
         return false;
-    g_auto(GStrv) guests = guest_sweep(run->hypervisor, error);
-    g_auto(GStrv) volumes = guests ? storage_sweep(run->hypervisor, error) : NULL;
+    g_auto(GStrv) guests = sweep_guests(run->hypervisor, error);
+    g_auto(GStrv) volumes = guests ? storage_pool_sweep(run->hypervisor, false, error) : NULL;
     return volumes != NULL;
 }
 
 void places_clear(Run *run)
 {
-    g_clear_pointer(&run->sandbox_base, sandbox_base_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(run->storages); i++)
-        g_clear_pointer(&run->storages[i], storage_close);
+    for_each(RunPlace, place, run->places)
+        clear_place(place);
 }

@@ -103,17 +103,6 @@ bool preflight_placement_needs_libvirt(const Preflight *preflight)
             cpuset_count(&outside) > 0);
 }
 
-/* The machine type of the user's own image, where libvirt can tell it. NULL for the usual one. */
-static const char *find_image_machine(const Preflight *preflight, System system)
-{
-    Original template = { 0 };
-    if (system == SYSTEM_WINDOWS)
-        return preflight->windows.chassis.machine;
-    if (preflight->hypervisor && preflight->study->image.kind == IMAGE_TEMPLATE)
-        original_find_template(&preflight->study->image, preflight->hypervisor, &template, NULL);
-    return template.chassis.machine;
-}
-
 /* A snapshot knows only the two families. 0 if it is unknown. */
 static int find_most_vcpus(const Preflight *preflight, const char *machine)
 {
@@ -143,7 +132,8 @@ static GuestLimits find_limits(const Preflight *preflight)
             continue;
         const char *machine = configuration->guest.machine;
         if (!machine)
-            machine = find_image_machine(preflight, configuration->system);
+            machine =
+                sources_find(&preflight->sources, configuration->system)->original.chassis.machine;
         int most = find_most_vcpus(preflight, machine);
         if (most > 0 && (limits.most_vcpus == 0 || most < limits.most_vcpus))
             limits.most_vcpus = most;

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/texts.h"
-#include "guest/windows.h"
 #include "host/boot-line.h"
 #include "host/feasibility.h"
 #include "host/mitigations.h"
@@ -43,9 +42,8 @@ static bool check_sandbox(Preflight *preflight, Study *study, GError **error)
 {
     if (!study_has_place(study, PLACE_HOST))
         return true;
-    const char *obstacle = "place host runs the programs of an image that vmtax builds, and the "
-                           "study has an <image> of its own";
-    if (study->image.kind == IMAGE_BUILT) {
+    const char *obstacle = sources_find(&preflight->sources, SYSTEM_DEFAULT)->kind->why_no_sandbox;
+    if (!obstacle) {
         if (preflight->host && !host_survey_sandbox(preflight->host, preflight->found, error))
             return false;
         obstacle = survey_get(preflight->found, SURVEY_SANDBOX);
@@ -57,13 +55,11 @@ static bool check_sandbox(Preflight *preflight, Study *study, GError **error)
 static bool check_study(Preflight *preflight, Study *study, bool privileged, GError **error)
 {
     preflight->study = study;
+    preflight->sources = sources_of_study(study);
     if (!study_drop_unused_mitigations(study, preflight->found, error) ||
         !study_check_reachable(study, preflight->found, privileged, error) ||
-        !check_sandbox(preflight, study, error))
+        !check_sandbox(preflight, study, error) || !sources_check_named(&preflight->sources, error))
         return false;
-    if (study_has_system(study, SYSTEM_WINDOWS) && !study->windows.original)
-        return refuse(error, "the study needs a Windows image of yours with OpenSSH; name its "
-                             "libvirt domain or its file with --windows");
     preflight->changes_host = study_changes_host(study, preflight->found);
     return true;
 }
@@ -75,7 +71,6 @@ static void ask_libvirt_for_plan(Preflight *preflight, const char *uri)
         return;
     g_autoptr(GError) problem = NULL;
     preflight->hypervisor = hypervisor_open(uri, preflight->host, preflight->found, &problem);
-    const Study *study = preflight->study;
     if (!preflight->hypervisor) {
         preflight->doubt =
             g_strdup_printf("libvirt's limits are unknown, so a run may have a smaller guest: %s.",
@@ -83,8 +78,7 @@ static void ask_libvirt_for_plan(Preflight *preflight, const char *uri)
         return;
     }
     hypervisor_survey(preflight->hypervisor, preflight->found);
-    if (study_has_system(study, SYSTEM_WINDOWS))
-        windows_find(&study->windows, preflight->hypervisor, &preflight->windows, NULL);
+    sources_survey(&preflight->sources, preflight->hypervisor, NULL);
 }
 
 Preflight *preflight_for_plan(Study *study, const Link *host, const char *uri, GError **error)
@@ -122,8 +116,7 @@ static bool open_hypervisor(Preflight *preflight, const char *uri, GError **erro
             return refuse(error, "%s acts only on KVM guests, and %s", knob_title(id),
                           hypervisor->why_emulated);
     return leftovers_clear_guests(hypervisor, error) &&
-           (!study_has_system(study, SYSTEM_WINDOWS) ||
-            windows_find(&study->windows, hypervisor, &preflight->windows, error));
+           sources_survey(&preflight->sources, hypervisor, error);
 }
 
 Preflight *preflight_for_run(Study *study, const char *uri, int lease_s, GError **error)
@@ -176,6 +169,7 @@ Preflight *preflight_for_continuation(const Study *study, const char *boot_metho
 {
     g_autoptr(Preflight) preflight = g_new0(Preflight, 1);
     preflight->study = study;
+    preflight->sources = sources_of_study(study);
     preflight->changes_host = true;
     preflight->boot_method = boot_method_find(boot_method ? boot_method : "", error);
     return preflight->boot_method ? g_steal_pointer(&preflight) : NULL;

@@ -1,19 +1,17 @@
 /* All that can be known, and refused, before a run changes or builds anything. */
 #pragma once
 
-#include "guest/original.h"
 #include "host/boot.h"
+#include "image/source.h"
 #include "link/claim.h"
 #include "plan/placement.h"
-
-#define EMULATED_PATIENCE 10 /* multiplies time limits */
 
 typedef struct {
     const Study *study;
     Link *host;             /* NULL in a plan from a survey alone */
     Claim *claim;           /* NULL in a plan */
     Hypervisor *hypervisor; /* NULL for a study without guests, and in most plans */
-    Original windows;       /* found with the hypervisor, in a study that has Windows guests */
+    ImageSources sources;   /* surveyed with the hypervisor */
     Facts *found;           /* a survey */
     GPtrArray *placements;  /* Placement, for each of the study's configurations */
     bool changes_host;

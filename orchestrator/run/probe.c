@@ -3,11 +3,12 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "guest/guest.h"
+#include "guest/linux.h"
 #include "host/neighbours.h"
+#include "image/build.h"
 #include "link/lab.h"
+#include "run/preflight.h"
 #include "run/takeover.h"
-#include "run/workshop.h"
 #include "sandbox/sandbox.h"
 
 #define GUARDIAN_DIRECTORY "/var/lib/vmtax"
@@ -103,9 +104,9 @@ static void boot_guest(GuestRequest request, GPtrArray *findings)
     if (!has_direct_io) {
         add(findings, "Direct I/O", FINDING_FAILS, "%s", problem->message);
         g_clear_error(&problem);
-        GuestSpec cached = *request.hardware;
+        GuestSpec cached = *request.domain.hardware;
         cached.disk_cache = "writeback";
-        request.hardware = &cached;
+        request.domain.hardware = &cached;
         guest = guest_boot(&request, &problem);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(guest_steps); i++) {
@@ -122,10 +123,7 @@ static void boot_guest(GuestRequest request, GPtrArray *findings)
 /* Any built image will do. */
 static Image *find_image(const Study *study, GError **error)
 {
-    g_autoptr(GPtrArray) images = image_list();
-    for (guint i = images->len; i-- > 0;)
-        if (image_is_own(images->pdata[i]))
-            g_ptr_array_remove_index(images, i);
+    g_autoptr(GPtrArray) images = image_list(build_is_whole);
     guint smallest = 0;
     for (guint i = 1; i < images->len; i++)
         if (((const Image *)images->pdata[i])->disk_bytes <
@@ -133,8 +131,8 @@ static Image *find_image(const Study *study, GError **error)
             smallest = i;
     if (images->len > 0)
         return g_ptr_array_steal_index(images, smallest);
-    g_autoptr(Recipe) recipe = recipe_new(study->image.suite, study->workloads, error);
-    return recipe ? image_ensure(recipe, error) : NULL;
+    g_autoptr(Recipe) recipe = recipe_new(NULL, study->workloads, error);
+    return recipe ? build_ensure(recipe, error) : NULL;
 }
 
 static bool probe_guest(Hypervisor *hypervisor, GPtrArray *findings, GError **error)
@@ -143,11 +141,18 @@ static bool probe_guest(Hypervisor *hypervisor, GPtrArray *findings, GError **er
     g_autoptr(Preflight) plan =
         study ? preflight_for_plan(study, hypervisor->host, hypervisor->uri, error) : NULL;
     g_autoptr(Image) image = plan ? find_image(study, error) : NULL;
-    g_auto(Workshop) workshop = { 0 };
-    if (!image || !workshop_open(&workshop, plan, hypervisor, image, error))
+    if (!image)
         return false;
-    workshop.request.scratch_mib = SCRATCH_MIB;
-    boot_guest(workshop.request, findings);
+    g_autoptr(Pinning) pinning =
+        preflight_pin(plan, study->baseline, &plan->found->topology.online, error);
+    const ImageSource *source = sources_find_cached(&plan->sources);
+    g_autoptr(GuestDisk) disk =
+        pinning ? source->kind->open_disk(source, image, hypervisor, error) : NULL;
+    if (!disk)
+        return false;
+    GuestRequest request = guest_request(disk, plan->found, &study->baseline->guest, pinning);
+    request.scratch_mib = SCRATCH_MIB;
+    boot_guest(request, findings);
     return true;
 }
 

@@ -9,7 +9,7 @@ static WorkloadSpec describe_workload(const Workload *workload, Arena *arena)
 {
     WorkloadSpec spec = { .name = workload->name, .hash = workload->hash };
     const TextMap hashes = arena_keep_json(arena, json_object());
-    for (const Workload *each = workload; each; each = each->on_windows) {
+    for (const Workload *each = workload; each; each = each->next) {
         for (guint i = 0; i < each->files->len; i++) {
             const WorkloadFile *file = each->files->pdata[i];
             if (!file->is_copied)
@@ -60,7 +60,7 @@ static TextMap describe_setting(const Setting *setting, Arena *arena)
 static TextMap describe_system(const Configuration *configuration, Arena *arena)
 {
     const TextMap system = arena_keep_json(arena, json_object());
-    text_map_set(system, "system", system_names[configuration->system]);
+    text_map_set(system, "system", configuration->system->name);
     text_map_set(system, "kva_shadow", switch_names[configuration->windows.kva_shadow]);
     text_map_set(system, "spectre_v2", switch_names[configuration->windows.spectre_v2]);
     return system;
@@ -145,7 +145,7 @@ static RunSpec describe_run(const Run *run, Arena *arena)
         .options = describe_options(study),
         .connect = request->uri,
         .lease_s = request->lease_s,
-        .suite = study->image.kind == IMAGE_BUILT ? study->image.suite : NULL,
+        .suite = study->image.suite,
         .original = study->image.original,
         .configurations = configurations,
         .configuration_count = study->configurations->len,
@@ -239,10 +239,9 @@ SoftwareRecord record_describe_software(const RunRequest *request, Arena *arena)
     }
     if (hypervisor && request->image)
         software.guest_kernel = request->image->kernel_release;
-    const Original *windows = &request->preflight->windows;
-    if (windows->stamp)
-        software.windows_image =
-            arena_keep(arena, g_strdup_printf("%s (%s)", windows->disk_path, windows->stamp));
+    sources_foreach(source, &request->preflight->sources)
+        if (source->kind->record)
+            source->kind->record(source, &software, arena);
     return software;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "run/cpu-flags.h"
-#include "run/own-image.h"
 #include "run/record.h"
 #include "run/sample.h"
 
@@ -52,7 +51,7 @@ const char *resume_boot_method(const RunData *earlier)
 Image *resume_open_image(const RunData *earlier, GError **error)
 {
     const char *hash = earlier->record.image_hash ? earlier->record.image_hash : "";
-    g_autoptr(GPtrArray) images = image_list();
+    g_autoptr(GPtrArray) images = sources_list_images();
     for (guint i = 0; i < images->len; i++)
         if (g_str_equal(((const Image *)images->pdata[i])->hash, hash))
             return g_ptr_array_steal_index(images, i);
@@ -110,8 +109,8 @@ bool resume_check(const RunRequest *request, GError **error)
                       earlier->number, earlier->record.host_name, found->name);
     g_autoptr(GString) differences = g_string_new(NULL);
     g_autoptr(GError) spoilt = NULL;
-    if (request->image &&
-        !own_image_check_unchanged(request->image, request->preflight->host, &spoilt))
+    if (!sources_check_unchanged(&request->preflight->sources, request->image,
+                                 request->preflight->host, &spoilt))
         g_string_append_printf(differences, "\n    %s", spoilt->message);
     g_autoptr(json_t) facts = facts_to_json(found);
     facts_list_changes(earlier->spec->host.all, (TextMap){ facts }, differences);
@@ -152,10 +151,10 @@ static void count_failure(Run *run, const RunExecution *execution)
     guint position = execution->visit->configuration->position;
     if (position >= run->study->configurations->len)
         return;
-    Site site = site_of(run->study->configurations->pdata[position]);
+    RunPlace *place = places_find(run, run->study->configurations->pdata[position]);
     for (guint i = 0; i < run->study->workloads->len; i++)
         if (g_str_equal(run->workloads[i].workload->name, execution->invocation->workload))
-            sample_count_failure(run, &run->workloads[i], site, execution->invocation->failure);
+            sample_count_failure(place, &run->workloads[i], execution->invocation->failure);
 }
 
 /* As check_void_streak() and open_place() would have left it. */

@@ -5,6 +5,7 @@
 #include "run/boots.h"
 #include "run/cpu-flags.h"
 #include "run/pace.h"
+#include "run/places.h"
 #include "stats/rounds.h"
 #include "store/run-data.h"
 
@@ -40,7 +41,7 @@ static bool runs_in(const Rounds *rounds, guint workload, guint position)
     const Run *run = ((const LiveRounds *)rounds)->run;
     const ScheduledWorkload *entry = &run->workloads[workload];
     const Configuration *configuration = run->study->configurations->pdata[position];
-    return entry->scheduled && !entry->dropped_from[site_of(configuration)] &&
+    return entry->scheduled && !places_find(run, configuration)->failures[workload].is_dropped &&
            configuration_can_run(configuration, entry->workload) &&
            cpu_flags_allow(run, configuration, entry->workload) &&
            !run->configurations[position].is_dropped;

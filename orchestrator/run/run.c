@@ -9,7 +9,6 @@
 #include "run/boots.h"
 #include "run/closing-check.h"
 #include "run/host-setup.h"
-#include "run/place-windows.h"
 #include "run/places.h"
 #include "run/record.h"
 #include "run/resume.h"
@@ -72,7 +71,7 @@ static bool measure(Run *run, GError **error)
 {
     if (run->request->is_after_boot)
         return carry_on(run, error);
-    if (!places_prepare(run, error) || (!run->earlier && !windows_try_configurations(run, error)))
+    if (!places_prepare(run, error) || (!run->earlier && !places_try_out(run, error)))
         return error_is(*error, ERROR_INTERRUPTED) ? false : fail_recode(error, ERROR_REFUSED);
     return take_host(run, error) && enter_in_store(run, error) && run_rounds(run, error);
 }
@@ -104,10 +103,7 @@ static RunStatus judge(const Run *run, GError **problem)
 
 static void clear_run(Run *run)
 {
-    places_clear(run);
-    for (guint i = 0; i < run->study->workloads->len; i++)
-        for (Site site = 0; site < SITE_COUNT; site++)
-            g_free(run->workloads[i].last_failure[site]);
+    g_ptr_array_unref(run->places);
     g_free(run->workloads);
     g_free(run->configurations);
     run_spec_unref(run->spec);
@@ -183,6 +179,7 @@ static void end_run(Run *run, RunOutcome *outcome, GError **problem, GError **no
 bool run_study(const RunRequest *request, RunOutcome *outcome, GError **error)
 {
     Run run = make_run(request);
+    run.places = places_new(&run);
     g_autoptr(GError) problem = NULL;
     g_autoptr(GError) not_restored = NULL;
     measure(&run, &problem);

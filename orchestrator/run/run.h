@@ -1,14 +1,13 @@
 /* One execution of a study: its rounds, from taking the host to giving it back. */
 #pragma once
 
-#include "guest/image.h"
 #include "run/preflight.h"
 #include "store/store.h"
 
 typedef struct {
     Preflight *preflight;
     const char *uri;    /* by which to reach the host again; NULL for no libvirt, here */
-    const Image *image; /* NULL for a study of Windows alone */
+    const Image *image; /* NULL if no source of the study has one */
     Store *store;
     uint32_t seed;
     int lease_s;                       /* 0 for the usual */

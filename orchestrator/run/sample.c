@@ -6,15 +6,13 @@
 #include "host/disturbance.h"
 #include "host/room.h"
 #include "run/host-setup.h"
-#include "run/peer.h"
 #include "run/places.h"
 #include "workload/execute.h"
 
 /* What the host sees of the measured command. */
 typedef struct {
-    const Visit *visit;
-    Surroundings surroundings;
-    Link *sandbox; /* the one that `surroundings` names */
+    const Machine *machine;
+    Link *host;
     Counters before;
     Counters change;
     LoadReading load;
@@ -23,47 +21,24 @@ typedef struct {
     bool is_retake;
 } Watch;
 
-/* A guest's peer runs on the housekeeping CPUs, so it matters only where those are the guest's. */
-static Watch prepare_watch(const Visit *visit, bool is_retake)
-{
-    const Pinning *pinning = visit->pinning;
-    Surroundings surroundings = { &pinning->guest_cpus, .shared = &pinning->guest_cpus };
-    const Sandbox *sandbox = visit->sandbox;
-    if (visit->guest) {
-        surroundings.qemu_pid = visit->guest->qemu_pid;
-        surroundings.vcpus = pinning->vcpus;
-        surroundings.host_cpu = pinning->host_cpu;
-        surroundings.shared = pinning->housekeeping_is_shared ? &pinning->housekeeping : NULL;
-        sandbox = pinning->housekeeping_is_shared ? visit->peer : NULL;
-    }
-    surroundings.sandbox_pid = sandbox ? sandbox->pid : 0;
-    return (Watch){
-        .visit = visit,
-        .surroundings = surroundings,
-        .sandbox = sandbox ? sandbox->link : NULL,
-        .is_retake = is_retake,
-    };
-}
-
 /* libvirt's daemon may gather the counters on a guest's CPU, so that is kept out of the load. */
 static void start_watch(gpointer context)
 {
     Watch *watch = context;
-    const Visit *visit = watch->visit;
-    watch->before = visit->place->read_counters(visit);
-    watch->load =
-        load_read_before(visit->run->preflight->host, watch->sandbox, &watch->surroundings);
+    const Machine *machine = watch->machine;
+    watch->before = machine->place->operations->read_counters(machine);
+    watch->load = load_read_before(watch->host, machine->watched_sandbox, &machine->surroundings);
 }
 
 static void stop_watch(gpointer context)
 {
     Watch *watch = context;
-    const Visit *visit = watch->visit;
+    const Machine *machine = watch->machine;
     g_auto(LoadReading) after =
-        load_read_after(visit->run->preflight->host, watch->sandbox, &watch->surroundings);
-    const Counters counted = visit->place->read_counters(visit);
+        load_read_after(watch->host, machine->watched_sandbox, &machine->surroundings);
+    const Counters counted = machine->place->operations->read_counters(machine);
     watch->change = counters_between(&watch->before, &counted);
-    watch->disturbance = disturbance_between(&watch->load, &after, &watch->surroundings);
+    watch->disturbance = disturbance_between(&watch->load, &after, &machine->surroundings);
 }
 
 static bool commit(const Visit *visit, const Workload *workload, const Execution *execution,
@@ -100,20 +75,24 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
     return store_add_execution(visit->run->store, visit->id, &record, error);
 }
 
-void sample_count_failure(Run *run, ScheduledWorkload *entry, Site site, const char *failure)
+bool sample_count_failure(RunPlace *place, const ScheduledWorkload *entry, const char *failure)
 {
-    run->failed_samples++;
-    entry->dropped_from[site] |= g_strcmp0(entry->last_failure[site], failure) == 0;
-    g_free(entry->last_failure[site]);
-    entry->last_failure[site] = g_strdup(failure);
+    WorkloadFailures *failures = &place->failures[entry - place->run->workloads];
+    place->run->failed_samples++;
+    failures->is_dropped |= g_strcmp0(failures->last, failure) == 0;
+    g_free(failures->last);
+    failures->last = g_strdup(failure);
+    return failures->is_dropped;
 }
 
 /* The failure gains words that are the same each time, so that a second like it is known. */
 static json_t *gather_evidence(const Visit *visit, Execution *execution)
 {
-    if (!visit->place->read_console)
+    const PlaceOperations *operations = visit->place->operations;
+    g_autofree char *console =
+        operations->read_console ? operations->read_console(visit->machine) : NULL;
+    if (!console)
         return NULL;
-    g_autofree char *console = visit->place->read_console(visit);
     if (strstr(console, "Out of memory")) {
         g_autofree char *bare = execution->failure;
         execution->failure = g_strconcat("the guest ran out of memory, and ", bare, NULL);
@@ -132,15 +111,12 @@ static json_t *describe_load(const Watch *watch, const char *disturbance)
 static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
                          GError **error)
 {
-    static const char *const site_names[] = { "place guest", "place host", "Windows guests" };
-    Site site = site_of(visit->order->configuration);
     progress_tell(PROGRESS_WARNING, "%s failed: %s", entry->workload->name, failure);
-    sample_count_failure(visit->run, entry, site, failure);
-    if (!entry->dropped_from[site])
+    if (!sample_count_failure(visit->place, entry, failure))
         return true;
     g_autofree char *warning =
         g_strdup_printf("%s failed the same way twice and was dropped from %s.",
-                        entry->workload->name, site_names[site]);
+                        entry->workload->name, visit->place->name);
     return run_warn(visit->run, warning, error);
 }
 
@@ -161,7 +137,8 @@ static bool check_surroundings(Visit *visit, GError **error)
     if (!host_setup_check_held(run, error) ||
         !places_check_room(run, visit->order->configuration, true, error))
         return false;
-    visit->is_worth_repeating = visit->guest && !hypervisor_is_alive(run->hypervisor);
+    visit->is_worth_repeating =
+        visit->place->operations->uses_libvirt && !hypervisor_is_alive(run->hypervisor);
     return !visit->is_worth_repeating || fail(error, "the connection to libvirt was lost");
 }
 
@@ -170,22 +147,23 @@ static bool take_once(Visit *visit, ScheduledWorkload *entry, bool is_retake, ch
                       GError **error)
 {
     int64_t started_us = g_get_monotonic_time();
-    Watch watch = prepare_watch(visit, is_retake);
+    const Machine *machine = visit->machine;
+    Watch watch = { machine, visit->run->preflight->host, .is_retake = is_retake };
     const ExecutionSite site = {
-        .link = visit->link,
-        .system = visit->order->configuration->system,
-        .scratch = visit->place->scratch,
-        .threads = visit->threads,
+        .link = machine->link,
+        .scratch = machine->scratch,
+        .threads = machine->threads,
         .patience = visit->patience,
         .before_command = start_watch,
         .after_command = stop_watch,
         .context = &watch,
-        .peer = visit->peer ? visit->peer->link : NULL,
-        .peer_address = visit->peer ? PEER_ADDRESS : NULL,
+        .peer = machine->peer,
+        .peer_address = machine->peer_address,
     };
     if (!room_check_store(store_path(visit->run->store), error))
         return false;
-    g_autoptr(Execution) execution = workload_execute(entry->workload, &site, error);
+    g_autoptr(Execution) execution = workload_execute(
+        workload_on(entry->workload, machine->configuration->system), &site, error);
     load_reading_clear(&watch.load);
     watch.elapsed_ms = MAX((g_get_monotonic_time() - started_us) / 1000, 1);
     if (!execution || (execution->failure && !check_surroundings(visit, error)))

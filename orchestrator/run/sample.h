@@ -5,5 +5,5 @@
 
 /* A workload that fails is stored as such and is no error. A disturbed sample is taken again. */
 bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error);
-/* Drops the workload from that place if it has failed there in this way before. */
-void sample_count_failure(Run *run, ScheduledWorkload *entry, Site site, const char *failure);
+/* Returns whether the workload is dropped from the place, as it is after two failures alike. */
+bool sample_count_failure(RunPlace *place, const ScheduledWorkload *entry, const char *failure);

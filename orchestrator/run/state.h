@@ -1,28 +1,14 @@
 /* What the parts of a run share. For run/ alone. */
 #pragma once
 
-#include "guest/storage.h"
 #include "link/guardian.h"
 #include "run/run.h"
-#include "sandbox/sandbox.h"
 #include "store/run-spec.h"
-
-/* What cannot run in one of these may still run in another. */
-typedef enum {
-    SITE_GUEST,
-    SITE_HOST,
-    SITE_WINDOWS,
-    SITE_COUNT,
-} Site;
-
-Site site_of(const Configuration *configuration);
 
 typedef struct {
     const Workload *workload;
     bool scheduled;
     bool is_in_round;
-    char *last_failure[SITE_COUNT];
-    bool dropped_from[SITE_COUNT];
 } ScheduledWorkload;
 
 typedef struct {
@@ -38,7 +24,7 @@ typedef struct {
     const Study *study;
     Preflight *preflight;
     Hypervisor *hypervisor; /* NULL in a run without guests */
-    const Image *image;     /* NULL in a run of Windows alone */
+    const Image *image;     /* NULL if no source of the study has one */
     Store *store;
     uint32_t seed;
 
@@ -52,11 +38,10 @@ typedef struct {
     bool has_rebooted;
     bool has_just_arrived; /* in the boot for the next visit, which an earlier process asked for */
     bool emulated;
-    bool has_peer;                         /* then every guest has one, so that all are alike */
-    const char *why_no_peer;               /* set where workloads were left out for want of one */
-    Guardian *guardian;                    /* NULL in a run that changes nothing */
-    Storage *storages[SYSTEM_WINDOWS + 1]; /* NULL for a system that no guest has */
-    SandboxBase *sandbox_base;             /* NULL in a run without sandboxes */
+    const System *peer_system; /* whose guests have a peer on the host; may be NULL */
+    const char *why_no_peer;   /* set where workloads were left out for want of one */
+    Guardian *guardian;        /* NULL in a run that changes nothing */
+    GPtrArray *places;         /* RunPlace */
     RunProgress progress;
     int64_t started_us; /* as if all earlier stretches had been one with this */
     bool is_out_of_time;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "guest/guest.h"
+#include "guest/sweep.h"
 #include "host/boot-line.h"
 #include "link/guardian.h"
 #include "run/leftovers.h"
@@ -95,7 +95,7 @@ bool takeover_settle(Link *host, const Claim *claim, const char *uri, GError **e
     bool has_guests = false;
     for (guint i = 0; i < vms->len; i++) {
         const RunningVm *vm = vms->pdata[i];
-        if (!guest_is_named(vm->name))
+        if (!sweep_knows_name(vm->name))
             continue;
         has_guests = true;
         if (!end_displaced_guest(host, claim, vm, error))

@@ -15,40 +15,38 @@
 
 #define MOST_VOIDS_IN_A_ROW 3
 
-static const PlaceOperations *const places[] = {
-    [SITE_GUEST] = &guest_place,
-    [SITE_HOST] = &host_place,
-    [SITE_WINDOWS] = &windows_place,
-};
-
-Site site_of(const Configuration *configuration)
+static Machine *machine_new(RunPlace *place, const VisitOrder *order)
 {
-    if (configuration->place == PLACE_HOST)
-        return SITE_HOST;
-    return configuration->system == SYSTEM_WINDOWS ? SITE_WINDOWS : SITE_GUEST;
+    Guardian *guardian = place->run->guardian;
+    Machine *machine = g_malloc0(place->operations->machine_size);
+    *machine = (Machine){ place, order->configuration, order->label,
+                          .abort_fd = guardian ? guardian_lost_fd(guardian) : -1 };
+    return machine;
 }
 
 static void clear_visit(Visit *visit)
 {
     g_clear_pointer(&visit->disturbance, g_free);
-    guest_destroy(visit->guest);
-    sandbox_close(visit->peer);
-    sandbox_close(visit->sandbox);
-    g_clear_pointer(&visit->pinning, pinning_free);
+    visit->place->operations->clear(visit->machine);
+    g_clear_pointer(&visit->machine->pinning, pinning_free);
+    g_clear_pointer(&visit->machine, g_free);
     g_clear_pointer(&visit->host_facts, facts_free);
 }
 
 static bool start(Visit *visit, GError **error)
 {
     Run *run = visit->run;
-    visit->pinning = preflight_pin(run->preflight, visit->order->configuration,
-                                   &visit->host_facts->topology.online, error);
-    visit->threads = visit->pinning ? visit->pinning->vcpus : 0;
-    return visit->pinning && host_setup_step_aside(run, &visit->pinning->housekeeping, error) &&
-           visit->place->start(visit, error);
+    Machine *machine = visit->machine;
+    machine->pinning = preflight_pin(run->preflight, visit->order->configuration,
+                                     &visit->host_facts->topology.online, error);
+    if (!machine->pinning)
+        return false;
+    machine->threads = machine->pinning->vcpus;
+    return host_setup_step_aside(run, &machine->pinning->housekeeping, error) &&
+           visit->place->operations->start(machine, error);
 }
 
-PinningRecord visit_describe_pinning(const Pinning *pinning, Arena *arena)
+static PinningRecord describe_pinning(const Pinning *pinning, Arena *arena)
 {
     return (PinningRecord){
         .vcpus = pinning->vcpus,
@@ -66,13 +64,17 @@ static bool check_opening(Visit *visit, GError **error)
     const Configuration *configuration = visit->order->configuration;
     g_auto(Arena) arena = { 0 };
     const VisitState host = {
-        .system = system_names[configuration->system],
+        .system = configuration->system->name,
         .facts[PLACE_HOST] = facts_describe(visit->host_facts, &arena),
         .parameters[PLACE_HOST] = (const char *const *)configuration->host_parameters,
     };
     g_autoptr(json_t) state = json_object();
     visit_state_write(&host, state);
-    bool holds = visit->place->check_opening(visit, state, error);
+    VisitState inside = { 0 };
+    const PinningRecord pinning = describe_pinning(visit->machine->pinning, &arena);
+    bool holds =
+        visit->place->operations->check_opening(visit->machine, pinning, &inside, &arena, error);
+    visit_state_write(&inside, state);
     g_autoptr(VisitState) seen = visit_state_read(state);
     cpu_flags_note(visit->run, configuration, seen);
     return store_set_visit_state(visit->run->store, visit->id, state, holds ? error : NULL) &&
@@ -106,7 +108,7 @@ static bool take_samples(Visit *visit, GError **error)
         progress_tell(PROGRESS_STEP, "%s: %s", visit->order->label, entry->workload->name);
         if (!sample_take(visit, entry, error))
             return false;
-        if (link_is_broken(visit->link))
+        if (link_is_broken(visit->machine->link))
             visit->fatal_workload = entry;
     }
     return true;
@@ -116,16 +118,16 @@ static bool take_samples(Visit *visit, GError **error)
 static bool check_closing(const Visit *visit, const Facts *host_now, GError **error)
 {
     if (visit->fatal_workload) {
-        fail(error, "the %s was lost during %s", visit->place->noun,
+        fail(error, "the %s was lost during %s", visit->place->operations->noun,
              visit->fatal_workload->workload->name);
-        if (visit->place->explain)
-            visit->place->explain(visit, error);
+        if (visit->place->operations->explain)
+            visit->place->operations->explain(visit->machine, error);
         return false;
     }
     const Setting *setting = &visit->order->configuration->setting;
     return setting_verify(setting, visit->run->preflight->found, host_now, error) &&
            host_setup_check_unwritten(visit->run, error) &&
-           visit->place->check_closing(visit, error);
+           visit->place->operations->check_closing(visit->machine, error);
 }
 
 ConfigurationState *run_state_of(const Run *run, const Configuration *configuration)
@@ -166,8 +168,8 @@ static bool close_visit(Visit *visit, GError **error)
     }
     return store_end_visit(run->store, visit->id, doubt ? SAMPLE_VOID : SAMPLE_OK,
                            doubt ? doubt->message : visit->disturbance, error) &&
-           visit->place->stop(visit, error) && host_setup_note_other_vms(run, error) &&
-           check_void_streak(visit, doubt != NULL, error);
+           visit->place->operations->stop(visit->machine, error) &&
+           host_setup_note_other_vms(run, error) && check_void_streak(visit, doubt != NULL, error);
 }
 
 static bool open_place(Visit *visit, GError **error)
@@ -211,7 +213,7 @@ static bool give_up(Visit *visit, const GError *problem, GError **error)
                   places_check_room(run, visit->order->configuration, true, &host_lost);
     const char *cause = is_own ? problem->message : host_lost->message;
     bool stored = store_end_visit(run->store, visit->id, SAMPLE_FAILED, cause, NULL);
-    if (is_own && stored && visit->was_ignored && !visit->is_worth_repeating)
+    if (is_own && stored && visit->machine->was_ignored && !visit->is_worth_repeating)
         return go_on_without(run, visit->order->configuration, cause, error);
     if (host_lost || !stored || !visit->is_worth_repeating)
         return fail(error, "%s: %s", visit->order->label, cause);
@@ -258,16 +260,16 @@ bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reaso
 
 bool run_visit(Run *run, const VisitOrder *order, GError **error)
 {
-    Place place = order->configuration->place;
-    bool emulated = place == PLACE_GUEST ? run->emulated : run->preflight->found->is_emulated;
+    RunPlace *place = places_find(run, order->configuration);
+    bool emulated =
+        place->operations->uses_libvirt ? run->emulated : run->preflight->found->is_emulated;
     for (int attempt = 1; order->workloads->len > 0 && !run->is_out_of_time; attempt++) {
         Visit visit = {
             .run = run,
             .order = order,
-            .place = places[site_of(order->configuration)],
-            .emulated = emulated,
+            .place = place,
+            .machine = machine_new(place, order),
             .patience = emulated ? EMULATED_PATIENCE : 1,
-            .abort_fd = run->guardian ? guardian_lost_fd(run->guardian) : -1,
         };
         bool goes_on = attempt_visit(&visit, attempt, error);
         clear_visit(&visit);

@@ -1,14 +1,212 @@
+/*
+ * A sandbox's root is the image's files, unpacked once to a tree on the host, since an ordinary
+ * user cannot mount a disk. Its workloads are never root to the host: they run as the user, or for
+ * root as an id that nobody has. The agent makes the namespaces, and ends with the link.
+ */
 #include "sandbox/sandbox.h"
 
 #include "base/error.h"
+#include "base/progress.h"
+#include "base/resource.h"
+#include "base/text.h"
 #include "host/process.h"
-#include "sandbox/identity.h"
-#include "sandbox/tree.h"
+#include "host/room.h"
 
+#define UNMAPPED_ID 65534
+#define LOOKUP_TIMEOUT_MS (120 * 1000)
+#define TOOL_TIMEOUT_MS (600 * 1000)
+#define PROGRESS_POLL_US (100 * G_TIME_SPAN_MILLISECOND)
 #define WAY_OUT                                                                                    \
     "allow user namespaces (the sysctls user.max_user_namespaces, "                                \
     "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns), run as "  \
     "root outside any container, or use --place guest"
+
+/* Ranges that systemd and the distributions leave unused. Containers have only the second. */
+static const struct {
+    unsigned first;
+    unsigned count;
+} spare_ranges[] = { { 2000000000, 64 }, { 65520, 14 } };
+
+/* Whether a line of the file has a range with `id`. `pattern` captures its start and its length. */
+static bool is_in_a_range(GHashTable *files, const char *path, const char *pattern, unsigned id)
+{
+    const char *content = g_hash_table_lookup(files, path);
+    if (!content)
+        return false;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, content, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *start = g_match_info_fetch(match, 1);
+        g_autofree char *length = g_match_info_fetch(match, 2);
+        guint64 first = g_ascii_strtoull(start, NULL, 10);
+        if (id >= first && id - first < g_ascii_strtoull(length, NULL, 10))
+            return true;
+    }
+    return false;
+}
+
+static bool is_free_to_use(GHashTable *files, unsigned id)
+{
+    static const char mapped[] = "^ *(\\d+) +\\d+ +(\\d+)$";
+    static const char delegated[] = "^[^:\n]*:(\\d+):(\\d+)";
+    return is_in_a_range(files, "/proc/self/uid_map", mapped, id) &&
+           is_in_a_range(files, "/proc/self/gid_map", mapped, id) &&
+           !is_in_a_range(files, "/etc/subuid", delegated, id) &&
+           !is_in_a_range(files, "/etc/subgid", delegated, id);
+}
+
+/* The static agent cannot ask a directory service itself. */
+static bool look_up(Link *host, unsigned id, bool *is_known, GError **error)
+{
+    g_autofree char *script = g_strdup_printf("getent passwd %u || getent group %u", id, id);
+    const Command command = { (const char *[]){ "sh", "-c", script, NULL },
+                              .timeout_ms = LOOKUP_TIMEOUT_MS };
+    g_autoptr(CommandResult) result = link_run(host, &command, error);
+    *is_known = result && command_succeeded(result);
+    return result != NULL;
+}
+
+static bool choose_spare(Link *host, unsigned *id, GError **error)
+{
+    const char *paths[] = { "/proc/self/[ug]id_map", "/etc/sub[ug]id", NULL };
+    g_autoptr(GHashTable) files = link_read_files(host, paths, error);
+    if (!files)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(spare_ranges); i++) {
+        for (unsigned offset = 0; offset < spare_ranges[i].count; offset++) {
+            bool is_known = true;
+            *id = spare_ranges[i].first + offset;
+            if (is_free_to_use(files, *id) && !look_up(host, *id, &is_known, error))
+                return false;
+            if (!is_known)
+                return true;
+        }
+    }
+    return refuse(error, "root has no spare user id to become");
+}
+
+/* An ordinary user's own id. For root, one that no user, group or container of the host has. */
+static bool choose_identity(Link *host, unsigned *id, GError **error)
+{
+    *id = link_uid(host);
+    if (*id == 0)
+        return choose_spare(host, id, error);
+    /* A user namespace can give root another number, which the kernel's own files then show too. */
+    PathFacts kernels;
+    return link_inspect_path(host, "/proc/version", &kernels, error) &&
+           (kernels.owner != *id || *id == UNMAPPED_ID ||
+            refuse(error, "this user is the host's root"));
+}
+
+static bool check_tools(Link *host, GError **error)
+{
+    const char *argv[] = { "debugfs", "-V", NULL };
+    g_autoptr(CommandResult) result =
+        link_run(host, &(Command){ argv, .timeout_ms = TOOL_TIMEOUT_MS }, error);
+    return result && (command_succeeded(result) ||
+                      refuse(error, "place host needs debugfs; install the package e2fsprogs"));
+}
+
+static char *directory_of(const Link *host, const Image *image)
+{
+    g_autofree char *name = g_strdup_printf("trees/%.16s", image->hash);
+    return link_lab(host) ? link_cache_path(host, name) : g_strdup(image->directory);
+}
+
+static bool remove_path(Link *host, const char *path, GError **error)
+{
+    const char *argv[] = { "rm", "-rf", "--one-file-system", "--", path, NULL };
+    g_autofree char *output =
+        link_run_checked(host, &(Command){ argv, .timeout_ms = TOOL_TIMEOUT_MS }, error);
+    return output != NULL;
+}
+
+static bool follow_unpacking(Link *host, int job, const char *tree, GError **error)
+{
+    g_autofree char *path = g_strconcat(tree, ".progress", NULL);
+    uint64_t told = 0;
+    for (bool running = true; running; g_usleep(PROGRESS_POLL_US)) {
+        if (!link_job_is_running(host, job, &running, error))
+            return false;
+        g_autofree char *lines = link_read_file(host, path, NULL);
+        uint64_t tenths = 0;
+        for (const char *at = lines; at && *at; at++)
+            tenths += *at == '\n';
+        progress_advance("unpacking the image", told, tenths, 10);
+        told = MAX(told, tenths);
+    }
+    return true;
+}
+
+static bool unpack(Link *host, const char *disk, const char *tree, unsigned owner, GError **error)
+{
+    g_autofree char *id = g_strdup_printf("%u", owner);
+    const char *script = resource_find("images/guest/unpack.sh")->data;
+    const char *argv[] = { "sh", "-c", script, "unpack.sh", disk, tree, id, NULL };
+    int job = 0;
+    if (!link_start_job(host, &(Command){ .argv = argv }, &job, error) ||
+        !follow_unpacking(host, job, tree, error))
+        return false;
+    g_autoptr(CommandResult) result = link_stop_job(host, job, error);
+    if (!result || command_succeeded(result))
+        return result != NULL;
+    g_autofree char *complaint = text_tail(result->err->str, (gssize)result->err->len, 5);
+    return fail(error, "cannot unpack the image into %s:\n%s", tree, g_strchomp(complaint));
+}
+
+static bool send_and_unpack(Link *host, const Image *image, const char *tree, unsigned owner,
+                            GError **error)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(image->disk_path, false, error);
+    if (!file)
+        return false;
+    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
+    g_autofree char *disk = g_strconcat(tree, ".disk", NULL);
+    bool unpacked = link_send_file(host, disk, content, "sending the image", error) &&
+                    unpack(host, disk, tree, owner, error);
+    return remove_path(host, disk, unpacked ? error : NULL) && unpacked;
+}
+
+/* All of a tree's files are `owner`'s. The pool's copy saves sending the disk to a lab host again.
+ */
+static char *ensure_tree(Link *host, const Image *image, const char *pool_copy, unsigned owner,
+                         GError **error)
+{
+    g_autofree char *directory = directory_of(host, image);
+    g_autofree char *tree = g_strdup_printf("%s/tree-%u", directory, owner);
+    PathFacts place;
+    PathFacts copy = { 0 };
+    if (!link_inspect_path(host, tree, &place, error) ||
+        (pool_copy && !link_inspect_path(host, pool_copy, &copy, error)))
+        return NULL;
+    if (!place.allows_programs) {
+        refuse(error, "place host runs programs from %s, which is mounted noexec; %s", directory,
+               link_lab(host) ? "mount it without that, or use --place guest"
+                              : "set VMTAX_CACHE_DIR to a directory that is not");
+        return NULL;
+    }
+    if (place.exists)
+        return g_steal_pointer(&tree);
+
+    const char *disk = image->disk_path;
+    if (link_lab(host))
+        disk = copy.exists && copy.is_readable ? pool_copy : NULL;
+    if (!room_check(host, directory, (image->disk_bytes >> 20) * (disk ? 1 : 2), "the image",
+                    error))
+        return NULL;
+    progress_tell(PROGRESS_NOTE, "Unpacking the image %s for place host; this is done once.",
+                  image->id);
+    bool unpacked = disk ? unpack(host, disk, tree, owner, error)
+                         : send_and_unpack(host, image, tree, owner, error);
+    return unpacked ? g_steal_pointer(&tree) : NULL;
+}
+
+bool sandbox_forget_image(Link *host, const Image *image, GError **error)
+{
+    g_autofree char *directory = directory_of(host, image);
+    return !link_lab(host) || remove_path(host, directory, error);
+}
 
 bool sandbox_check_available(Link *host, GError **error)
 {
@@ -18,9 +216,9 @@ bool sandbox_check_available(Link *host, GError **error)
     if (!link)
         return false;
     Confined confined;
-    if (identity_choose(host, &trial.id, &problem) &&
+    if (choose_identity(host, &trial.id, &problem) &&
         link_enter_sandbox(link, &trial, &confined, &problem))
-        return tree_check_tools(host, error);
+        return check_tools(host, error);
     if (error_is(problem, ERROR_INTERRUPTED))
         return fail_as(error, ERROR_INTERRUPTED, "%s", problem->message);
     return refuse(error, "place host needs a sandbox, and there can be none here (%s); " WAY_OUT,
@@ -50,9 +248,9 @@ SandboxBase *sandbox_prepare(Link *host, const Image *image, const char *pool_co
 {
     g_autoptr(SandboxBase) base = g_new0(SandboxBase, 1);
     base->host = host;
-    if (!identity_choose(host, &base->id, error) || !choose_scratch_parent(base, pool_copy, error))
+    if (!choose_identity(host, &base->id, error) || !choose_scratch_parent(base, pool_copy, error))
         return NULL;
-    base->tree = tree_ensure(host, image, pool_copy, base->id, error);
+    base->tree = ensure_tree(host, image, pool_copy, base->id, error);
     return base->tree ? g_steal_pointer(&base) : NULL;
 }
 

@@ -1,7 +1,7 @@
 /* The guest image's programs on the host, confined, with a link to an agent among them. */
 #pragma once
 
-#include "guest/image.h"
+#include "image/image.h"
 #include "link/workspace.h"
 
 #define SANDBOX_SCRATCH "/scratch"
@@ -38,6 +38,8 @@ bool sandbox_check_available(Link *host, GError **error);
  */
 SandboxBase *sandbox_prepare(Link *host, const Image *image, const char *pool_copy, GError **error);
 void sandbox_base_free(SandboxBase *base);
+/* Removes a lab host's trees of the image. This machine's go with the image itself. */
+bool sandbox_forget_image(Link *host, const Image *image, GError **error);
 
 Sandbox *sandbox_open(const SandboxRequest *request, GError **error);
 /* Ends all its processes and removes its scratch files, as the end of vmtax does too. */

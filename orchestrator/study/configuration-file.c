@@ -117,11 +117,11 @@ static bool read_system(const xmlNode *node, Configuration *configuration, GErro
     WindowsSetting *windows = &configuration->windows;
     windows->kva_shadow = node_choice(node, "kva-shadow", switch_names, SWITCH_AS_FOUND);
     windows->spectre_v2 = node_choice(node, "spectre-v2", switch_names, SWITCH_AS_FOUND);
-    configuration->system = node_choice(node, "system", system_names, SYSTEM_LINUX);
+    configuration->system = system_find(node_attribute(node, "system"));
     const char *idle = windows->kva_shadow   ? "kva-shadow"
                        : windows->spectre_v2 ? "spectre-v2"
                                              : NULL;
-    return !idle || configuration->system == SYSTEM_WINDOWS ||
+    return !idle || configuration->system->has_switches ||
            node_refuse(node, idle, error,
                        "%s acts only on Windows; add system=\"windows\", or for Linux use "
                        "guest-parameters",
@@ -135,7 +135,7 @@ static bool check_place(const xmlNode *node, const Configuration *configuration,
                node_refuse(node, "optional", error,
                            "only a configuration with place=\"host\" can be optional");
     const char *idle = configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND ? "flush"
-                       : configuration->system != SYSTEM_LINUX                     ? "system"
+                       : !configuration->system->runs_on_host                      ? "system"
                        : configuration->guest_parameters[0] ? "guest-parameters"
                        : configuration->guest_features[0]   ? "guest-features"
                        : configuration->guest_kernel        ? "guest-kernel"

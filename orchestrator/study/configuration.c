@@ -16,6 +16,7 @@ static void empty_list(GStrv *list)
 Configuration *configuration_new(const char *name)
 {
     Configuration *configuration = g_new0(Configuration, 1);
+    configuration->system = SYSTEM_DEFAULT;
     configuration->name = g_strdup(name);
     empty_list(&configuration->host_parameters);
     empty_list(&configuration->guest_parameters);

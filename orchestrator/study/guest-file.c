@@ -117,11 +117,11 @@ static const char *read_path(const Document *document, const xmlNode *node, cons
 }
 
 /* What <image> and <windows> have in common. */
-static bool read_original(const Document *document, const xmlNode *node, ImageKind file_kind,
-                          ImageSpec *image, GError **error)
+static bool read_original(const Document *document, const xmlNode *node, ImageSpec *image,
+                          GError **error)
 {
     const char *template = node_attribute(node, "template");
-    image->kind = template ? IMAGE_TEMPLATE : file_kind;
+    image->is_template = template != NULL;
     image->original = template ? g_intern_string(template) : read_path(document, node, "file");
     image->is_uefi = g_strcmp0(node_attribute(node, "firmware"), "uefi") == 0;
     read_word(node, "user", NULL, &image->user);
@@ -144,8 +144,7 @@ static bool read_own_image(const Document *document, const xmlNode *node, ImageS
     image->user = g_intern_string("root");
     /* A copy of a real machine would meet the world with that machine's identity. */
     image->may_install = packages ? g_str_equal(packages, "install") : !template;
-    return read_original(document, node, IMAGE_CLOUD, image, error) &&
-           refuse_both(node, "file", "key", error);
+    return read_original(document, node, image, error) && refuse_both(node, "file", "key", error);
 }
 
 bool windows_spec_read(const Document *document, ImageSpec *image, GError **error)
@@ -153,7 +152,7 @@ bool windows_spec_read(const Document *document, ImageSpec *image, GError **erro
     const xmlNode *node = node_child(document->root, "windows");
     *image = (ImageSpec){ .user = g_intern_string("Administrator"), .settle_s = WINDOWS_SETTLE_S };
     read_word(node, "disk-bus", NULL, &image->disk_bus);
-    return read_original(document, node, IMAGE_DISK, image, error) &&
+    return read_original(document, node, image, error) &&
            refuse_both(node, "template", "disk-bus", error) &&
            node_duration(node, "settle", &image->settle_s, error);
 }
@@ -162,7 +161,7 @@ bool image_spec_read(const Document *document, ImageSpec *image, GError **error)
 {
     const xmlNode *guest = node_child(document->root, "guest");
     const xmlNode *own = node_child(document->root, "image");
-    *image = (ImageSpec){ .suite = g_intern_string("bookworm") };
+    *image = (ImageSpec){ .suite = own ? NULL : g_intern_string(IMAGE_USUAL_SUITE) };
     read_word(guest, "suite", NULL, &image->suite);
     if (own && node_attribute(guest, "suite"))
         return node_refuse(guest, "suite", error,

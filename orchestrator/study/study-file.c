@@ -5,7 +5,7 @@
 #include "study/catalog.h"
 #include "study/configuration-file.h"
 #include "study/guest-file.h"
-#include "study/study-systems.h"
+#include "study/windows.h"
 
 #define DEFAULT_PRECISION_PERCENT 2
 #define DEFAULT_BUDGET_S (8 * 3600)
@@ -94,7 +94,7 @@ Study *study_file_read(const Document *document, const WorkloadSize *size, const
         !windows_spec_read(document, &study->windows, error) ||
         !read_method(node_child(root, "method"), &study->method, error) ||
         !read_vulnerability(root, study, error) || !configurations_read(root, study, error) ||
-        !study_choose_windows(study, windows, error))
+        !windows_choose_image(study, windows, error))
         return NULL;
     if (size)
         study->method.size = *size;

@@ -69,7 +69,7 @@ static bool add_counterparts(Study *study, Place place, GError **error)
         configuration_forget_guest(counterpart);
         counterpart->setting = setting_without_guests(&original->setting);
         counterpart->place = place;
-        counterpart->system = SYSTEM_LINUX;
+        counterpart->system = SYSTEM_DEFAULT;
         if (place == PLACE_HOST)
             counterpart->guest.huge_page_mib = 0;
         counterpart->is_optional &= counterpart->priced != NULL;

@@ -2,43 +2,12 @@
 
 #include "base/error.h"
 
-#include <string.h>
-
-bool study_has_system(const Study *study, System system)
+bool study_has_system(const Study *study, const System *system)
 {
     for (guint i = 0; i < study->configurations->len; i++)
         if (((const Configuration *)study->configurations->pdata[i])->system == system)
             return true;
     return false;
-}
-
-bool study_choose_windows(Study *study, const char *choice, GError **error)
-{
-    if (!choice)
-        return true;
-    ImageSpec *image = &study->windows;
-    const char *at = g_strrstr_len(choice, (gssize)strcspn(choice, "/"), "@");
-    const char *name = at ? at + 1 : choice;
-    if (at == choice || !*name || !g_utf8_validate(choice, -1, NULL))
-        return refuse(error, "--windows takes [USER@]TEMPLATE, or [USER@]PATH with a '/' in it");
-    g_autofree char *user = at ? g_strndup(choice, at - choice) : g_strdup(image->user);
-    image->user = g_intern_string(user);
-    image->kind = strchr(name, '/') ? IMAGE_DISK : IMAGE_TEMPLATE;
-    g_autofree char *path = g_canonicalize_filename(name, NULL);
-    image->original = g_intern_string(image->kind == IMAGE_DISK ? path : name);
-    study->chosen_windows = g_strjoin("@", user, image->original, NULL);
-    if (study_has_system(study, SYSTEM_WINDOWS))
-        return true;
-    for (guint i = 0; i < study->configurations->len; i++) {
-        Configuration *configuration = study->configurations->pdata[i];
-        if (configuration->place == PLACE_GUEST)
-            configuration->system = SYSTEM_WINDOWS;
-    }
-    /* Its runs are no part of the history of the study with Linux guests. */
-    g_autofree char *with_linux = study->name;
-    study->name = g_strconcat(with_linux, "-on-windows", NULL);
-    return study_has_system(study, SYSTEM_WINDOWS) ||
-           refuse(error, "--windows names a guest, and the study has none");
 }
 
 static bool check_guests(const Study *study, GError **error)
@@ -47,7 +16,7 @@ static bool check_guests(const Study *study, GError **error)
         const Configuration *configuration = study->configurations->pdata[i];
         const char *asked = configuration->guest_kernel ? configuration->guest_kernel
                                                         : configuration->guest_parameters[0];
-        if (configuration->system == SYSTEM_WINDOWS && asked)
+        if (!configuration->system->takes_parameters && asked)
             return refuse(error,
                           "'%s' has a Windows guest, which cannot boot with Linux's %s; use "
                           "host-parameters or --side host for the host alone, and kva-shadow for "
@@ -59,7 +28,7 @@ static bool check_guests(const Study *study, GError **error)
 
 static bool has_its_system(const Study *study, const Workload *workload)
 {
-    for (System system = SYSTEM_LINUX; system <= SYSTEM_WINDOWS; system++)
+    system_foreach(system)
         if (workload_on(workload, system) && study_has_system(study, system))
             return true;
     return false;
@@ -81,11 +50,12 @@ bool study_settle_systems(Study *study, GError **error)
     study->left_out = names->len ? g_strdup(names->str) : NULL;
     if (!check_guests(study, error))
         return false;
-    bool has_windows = study_has_system(study, SYSTEM_WINDOWS);
+    const System *last = SYSTEM_DEFAULT;
+    system_foreach(system)
+        if (study_has_system(study, system))
+            last = system;
     return study->workloads->len > 0 ||
            refuse(error,
                   "the study's guests have %s, and these workloads do not run there: %.300s; %s",
-                  has_windows ? "Windows" : "Linux", names->str,
-                  has_windows ? "'vmtax list workloads' marks those that do"
-                              : "name a Windows image with --windows");
+                  last->title, names->str, last->advice);
 }

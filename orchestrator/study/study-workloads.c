@@ -57,7 +57,7 @@ static bool take_or_its_original(Study *study, Workload *workload, const Documen
 static bool is_of_reference(const Study *study, const Workload *workload, const char *reference)
 {
     return workload_has_reference(workload, reference) &&
-           (workload->system == SYSTEM_LINUX || study_has_system(study, SYSTEM_WINDOWS));
+           (workload->system->is_implied || study_has_system(study, workload->system));
 }
 
 static bool take_matching(Study *study, const GPtrArray *candidates, const Document *document,

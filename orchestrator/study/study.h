@@ -57,7 +57,7 @@ typedef struct {
     char *name;
     Setting setting;
     Place place;
-    System system; /* Linux in place host */
+    const System *system; /* Linux in place host */
     WindowsSetting windows;
     GuestSpec guest;
     GStrv host_parameters;
@@ -69,19 +69,14 @@ typedef struct {
     bool is_optional;         /* left out where there is no sandbox, or nothing to price */
 } Configuration;
 
-typedef enum {
-    IMAGE_BUILT, /* by vmtax; the others are the user's own */
-    IMAGE_CLOUD,
-    IMAGE_TEMPLATE,
-    IMAGE_DISK, /* a file on the host, with Windows */
-} ImageKind;
+#define IMAGE_USUAL_SUITE "bookworm"
 
 /* What the guest boots. Its texts are interned. All after `suite` is of the user's own. */
 typedef struct {
-    ImageKind kind;
-    const char *suite;    /* Debian's code name */
+    const char *suite;    /* Debian's code name; NULL unless vmtax builds the image */
     const char *original; /* a file's absolute path, or a template's name */
-    bool is_uefi;         /* of a file; a template says so itself */
+    bool is_template;
+    bool is_uefi; /* of a file; a template says so itself */
     const char *user;
     const char *key_path; /* a template's login; NULL: ssh-agent's keys and the usual files */
     bool may_install;     /* packages, for which its first boot has a route out */
@@ -160,7 +155,7 @@ bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second);
 bool guests_are_alike(const GuestSpec *first, const GuestSpec *second);
 /* Whether any guest is on a libvirt network or a bridge. */
 bool study_joins_network(const Study *study);
-bool study_has_system(const Study *study, System system);
+bool study_has_system(const Study *study, const System *system);
 bool configuration_can_run(const Configuration *configuration, const Workload *workload);
 /* In all that the guest's system and CPU are asked to be. */
 bool configurations_boot_guest_alike(const Configuration *first, const Configuration *second);

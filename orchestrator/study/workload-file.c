@@ -45,7 +45,7 @@ static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError *
 {
     Workload *workload = reader->workload;
     const xmlNode *root = reader->document->root;
-    const char *system = system_names[workload->system];
+    const char *system = workload->system->name;
     const xmlNode *layers[WORKLOAD_LAYERS] = { [0] = root,
                                                [2] = variant,
                                                [4] = node_find_named(root, "system", system),
@@ -64,17 +64,17 @@ static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError *
 static void append_variant_to_error(const Workload *workload, const xmlNode *root,
                                     const xmlNode *variant, GError **error)
 {
-    bool is_windows = workload->system == SYSTEM_WINDOWS;
-    if (!error || !(variant || node_child(root, "size") || is_windows))
+    const System *system = workload->system;
+    if (!error || !(variant || node_child(root, "size") || !system->is_implied))
         return;
     g_autofree char *message = (*error)->message;
-    (*error)->message =
-        g_strdup_printf("%s (for %s at size %s%s)", message, workload->name,
-                        workload_size_names[workload->size], is_windows ? " on Windows" : "");
+    (*error)->message = g_strdup_printf(
+        "%s (for %s at size %s%s%s)", message, workload->name, workload_size_names[workload->size],
+        system->is_implied ? "" : " on ", system->is_implied ? "" : system->title);
 }
 
 static Workload *read_for_system(WorkloadReader *reader, const char *family, const xmlNode *variant,
-                                 WorkloadSize size, System system, GError **error)
+                                 WorkloadSize size, const System *system, GError **error)
 {
     g_autoptr(Workload) workload = reader->workload = workload_new();
     workload->family = g_strdup(family);
@@ -90,14 +90,14 @@ static Workload *read_for_system(WorkloadReader *reader, const char *family, con
 }
 
 /* The attribute `systems` decides. Without it a workload is for Linux, and for any <system>. */
-static bool is_written_for(const xmlNode *root, const xmlNode *variant, System system)
+static bool is_written_for(const xmlNode *root, const xmlNode *variant, const System *system)
 {
-    const char *name = system_names[system];
-    const char *systems =
+    const char *name = system->name;
+    const char *listed =
         node_attribute(node_attribute(variant, "systems") ? variant : root, "systems");
-    if (systems)
-        return strstr(systems, name);
-    return system == SYSTEM_LINUX || node_find_named(root, "system", name) ||
+    if (listed)
+        return strstr(listed, name);
+    return system->is_implied || node_find_named(root, "system", name) ||
            node_find_named(variant, "system", name);
 }
 
@@ -117,19 +117,23 @@ static Workload *read_variant(WorkloadReader *reader, const char *family, const 
                               WorkloadSize size, GError **error)
 {
     const xmlNode *root = reader->document->root;
-    System first = is_written_for(root, variant, SYSTEM_LINUX) ? SYSTEM_LINUX : SYSTEM_WINDOWS;
-    g_autoptr(Workload) workload = read_for_system(reader, family, variant, size, first, error);
-    if (!workload || first == SYSTEM_WINDOWS || !is_written_for(root, variant, SYSTEM_WINDOWS))
-        return g_steal_pointer(&workload);
-    workload->on_windows = read_for_system(reader, family, variant, size, SYSTEM_WINDOWS, error);
-    if (!workload->on_windows)
-        return NULL;
-    if (have_same_metrics(workload, workload->on_windows))
-        return g_steal_pointer(&workload);
-    node_refuse(variant ? variant : root, NULL, error,
-                "the systems share a row of the result, so their metrics need the same names, "
-                "units, 'better' and order");
-    return NULL;
+    g_autoptr(Workload) first = NULL;
+    Workload **end = &first;
+    system_foreach(system) {
+        if (!is_written_for(root, variant, system))
+            continue;
+        *end = read_for_system(reader, family, variant, size, system, error);
+        if (!*end)
+            return NULL;
+        if (!have_same_metrics(first, *end)) {
+            node_refuse(variant ? variant : root, NULL, error,
+                        "the systems share a row of the result, so their metrics need the same "
+                        "names, units, 'better' and order");
+            return NULL;
+        }
+        end = &(*end)->next;
+    }
+    return g_steal_pointer(&first);
 }
 
 static void collect_variables(const xmlNode *parent, GPtrArray *found)
@@ -173,7 +177,7 @@ static void free_bytes(gpointer bytes)
 /* The files that variants share are hashed for each of them. */
 static bool add_hash(WorkloadReader *reader, Workload *workload, GError **error)
 {
-    for (const Workload *each = workload; each; each = each->on_windows)
+    for (const Workload *each = workload; each; each = each->next)
         if (!workload_quota_charge_file(reader->quota, workload_files_size(each->files), error))
             return node_blame(reader->document->root, NULL, error);
     workload->hash = workload_compute_hash(workload);

@@ -121,11 +121,11 @@ static char *compute(const Workload *workload, bool with_copies)
     for_each(const Metric, metric, workload->metrics)
         add_metric(sum, metric);
     /* Steps for Windows count only where they differ from those for Linux. */
-    const Workload *other = workload->on_windows;
-    g_autofree char *on_windows = other ? compute(other, with_copies) : NULL;
+    const Workload *other = workload->next;
+    g_autofree char *on_other = other ? compute(other, with_copies) : NULL;
     g_autoptr(GChecksum) so_far = g_checksum_copy(sum);
-    if (other && !g_str_equal(on_windows, g_checksum_get_string(so_far)))
-        add_text(sum, "windows", on_windows);
+    if (other && !g_str_equal(on_other, g_checksum_get_string(so_far)))
+        add_text(sum, other->system->name, on_other);
     return g_strdup(g_checksum_get_string(sum));
 }
 

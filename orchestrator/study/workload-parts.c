@@ -210,6 +210,17 @@ static bool read_file(WorkloadReader *reader, const xmlNode *node, GError **erro
     return check_template(text, &bindings, node, NULL, error);
 }
 
+static bool check_shell(const xmlNode *node, const System *system, GError **error)
+{
+    const char *shell = shell_names[node_choice(node, "shell", shell_names, SHELL_NONE)];
+    const System *home = system_table;
+    while (!g_strv_contains(home->shells, shell))
+        home++;
+    return g_strv_contains(system->shells, shell) ||
+           node_refuse(node, "shell", error, "%s has no %s; put the step in <system name=\"%s\">",
+                       system->title, shell, home->name);
+}
+
 static bool read_step(WorkloadReader *reader, const xmlNode *node, Step **result, GError **error)
 {
     Step *step = *result = g_new0(Step, 1);
@@ -218,12 +229,8 @@ static bool read_step(WorkloadReader *reader, const xmlNode *node, Step **result
         return node_refuse(node, NULL, error, "expected a command of up to %d KiB inside <%s>",
                            LONGEST_STEP / 1024, node_name(node));
     step->shell = node_choice(node, "shell", shell_names, SHELL_NONE);
-    bool is_windows = reader->workload->system == SYSTEM_WINDOWS;
-    if (step->shell != SHELL_NONE && is_windows != (step->shell == SHELL_POWERSHELL))
-        return node_refuse(node, "shell", error,
-                           "%s has no %s; put the step in <system name=\"%s\">",
-                           is_windows ? "Windows" : "Linux", shell_names[step->shell],
-                           system_names[is_windows ? SYSTEM_LINUX : SYSTEM_WINDOWS]);
+    if (step->shell != SHELL_NONE && !check_shell(node, reader->workload->system, error))
+        return false;
     if (step->shell != SHELL_NONE) {
         mark_words_used(reader, text);
         step->script = g_steal_pointer(&text);
@@ -279,7 +286,7 @@ static bool read_server(WorkloadReader *reader, const xmlNode *node, GError **er
     Server *server = g_new0(Server, 1);
     g_ptr_array_add(reader->workload->servers, server);
     server->on_host = node_attribute(node, "on") != NULL;
-    if (server->on_host && reader->workload->system == SYSTEM_WINDOWS)
+    if (server->on_host && !reader->workload->system->runs_on_host)
         return node_refuse(node, "on", error,
                            "only a Linux guest can have a server on the host; put it in <system "
                            "name=\"linux\">");
@@ -302,15 +309,15 @@ typedef struct {
     int most;      /* in one layer */
     bool named;    /* no two in a layer may share a name */
     bool replaces; /* only the last layer that has any counts; otherwise all layers add up */
-    bool is_for_linux;
+    bool needs_packages;
 } Part;
 
 /* Variables come first, since the other parts use them. */
 static const Part parts[] = {
     { "variable", read_variable, .most = 64, .named = true },
     { "environment", read_environment, .most = 64, .named = true },
-    { "packages", read_packages, .most = 16, .is_for_linux = true },
-    { "install", read_install, .most = 8, .named = true, .is_for_linux = true },
+    { "packages", read_packages, .most = 16, .needs_packages = true },
+    { "install", read_install, .most = 8, .named = true, .needs_packages = true },
     { "file", read_file, .most = 32, .named = true },
     { "setup", read_listed_step, .most = 16, .replaces = true },
     { "server", read_server, .most = 4, .replaces = true },
@@ -322,7 +329,7 @@ static const Part parts[] = {
     { "require", workload_metrics_read_rule, .most = 32 },
     { "metric", workload_metrics_read, .most = 64, .named = true, .replaces = true },
     { "reference", read_reference, .most = 64 },
-    { "original", read_original, .most = 1, .replaces = true, .is_for_linux = true },
+    { "original", read_original, .most = 1, .replaces = true, .needs_packages = true },
 };
 
 bool workload_parts_check_counts(const xmlNode *layer, GError **error)
@@ -375,7 +382,7 @@ static bool read_part(WorkloadReader *reader, const Part *part, const xmlNode *c
 bool workload_parts_read(WorkloadReader *reader, const xmlNode *const *layers, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        bool applies = !parts[i].is_for_linux || reader->workload->system == SYSTEM_LINUX;
+        bool applies = !parts[i].needs_packages || reader->workload->system->has_packages;
         if (applies && !read_part(reader, &parts[i], layers, error))
             return false;
     }

@@ -14,7 +14,6 @@
 
 /* The words by which files, options and the store know each enum. */
 const char *const workload_size_names[] = { "smoke", "standard", "full", NULL };
-const char *const system_names[] = { "linux", "windows", NULL };
 const char *const better_names[] = { "higher", "lower", NULL };
 const char *const workload_origin_names[] = { "program", "built-in", "re-implementation",
                                               "stand-in", NULL };
@@ -168,6 +167,7 @@ void option_choices_add(GPtrArray *choices, const char *name, const char *value)
 Workload *workload_new(void)
 {
     Workload *workload = g_rc_box_new0(Workload);
+    workload->system = SYSTEM_DEFAULT;
     workload->metrics = g_ptr_array_new_with_free_func(metric_free);
     workload->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     workload->environment = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -206,7 +206,7 @@ static void workload_clear(gpointer data)
     g_clear_pointer(&workload->log_readers, g_ptr_array_unref);
     g_clear_pointer(&workload->original_choices, g_ptr_array_unref);
     g_free(workload->original);
-    g_clear_pointer(&workload->on_windows, workload_unref);
+    g_clear_pointer(&workload->next, workload_unref);
     guest_install_free(workload->guest_install);
     step_free(workload->log);
     step_free(workload->command);
@@ -289,11 +289,11 @@ bool workload_size_parse(const char *name, WorkloadSize *size, GError **error)
     return refuse(error, "--size cannot be '%.60s'; %s", name, hint);
 }
 
-const Workload *workload_on(const Workload *workload, System system)
+const Workload *workload_on(const Workload *workload, const System *system)
 {
-    if (workload->system == system)
-        return workload;
-    return system == SYSTEM_WINDOWS ? workload->on_windows : NULL;
+    while (workload && workload->system != system)
+        workload = workload->next;
+    return workload;
 }
 
 bool workload_needs_peer(const Workload *workload)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "study/selector.h"
+#include "study/system.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -80,13 +81,7 @@ typedef enum {
     ORIGIN_STAND_IN,         /* another program in the role of one that is not packaged */
 } WorkloadOrigin;
 
-typedef enum {
-    SYSTEM_LINUX,
-    SYSTEM_WINDOWS,
-} System;
-
 /* Each list is indexed by its enum and ends with NULL. */
-extern const char *const system_names[];
 extern const char *const workload_size_names[];
 extern const char *const better_names[];
 extern const char *const workload_origin_names[];
@@ -200,8 +195,8 @@ typedef struct Workload {
     char *original;              /* the profile that a stand-in stands for; may be NULL */
     GPtrArray *original_choices; /* OptionChoice, for that */
 
-    System system;               /* that these steps are for: Linux, unless it cannot run there */
-    struct Workload *on_windows; /* its steps there, with the same metrics, if it runs on both */
+    const System *system;  /* that these steps are for: the first that it runs on */
+    struct Workload *next; /* its steps on the next system that it runs on, with the same metrics */
 } Workload;
 
 /*
@@ -224,7 +219,7 @@ bool workload_matches(const Workload *workload, const char *glob);
 /* What to tell someone whose glob matches none of these: text_suggest() of their names. */
 char *workload_suggest(const char *glob, const GPtrArray *workloads);
 /* Its steps on that system. NULL if it does not run there. */
-const Workload *workload_on(const Workload *workload, System system);
+const Workload *workload_on(const Workload *workload, const System *system);
 bool workload_needs_peer(const Workload *workload);
 bool workload_has_reference(const Workload *workload, const char *study);
 /* For the option --size. */

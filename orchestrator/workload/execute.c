@@ -84,12 +84,8 @@ static bool add_expanded(GHashTable *environment, GHashTable *templates, const A
 static GStrv make_environment(const Attempt *attempt, const Step *step, GError **error)
 {
     g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_hash_table_insert(values, "HOME", g_strdup(attempt->directory));
-    g_hash_table_insert(values, "TMPDIR", g_strdup(attempt->directory));
-    if (attempt->site->system == SYSTEM_WINDOWS) {
-        g_hash_table_insert(values, "TEMP", g_strdup(attempt->directory));
-        g_hash_table_insert(values, "TMP", g_strdup(attempt->directory));
-    }
+    for (const char *const *name = attempt->workload->system->scratch_variables; *name; name++)
+        g_hash_table_insert(values, (char *)*name, g_strdup(attempt->directory));
     if (step->shell != SHELL_NONE) {
         g_hash_table_insert(values, "scratch", g_strdup(attempt->directory));
         const char *peer = attempt->site->peer_address;
@@ -463,9 +459,8 @@ static bool run_attempt(Attempt *attempt, GError **error)
 Execution *workload_execute(const Workload *workload, const ExecutionSite *site, GError **error)
 {
     g_autoptr(Execution) execution = g_new0(Execution, 1);
-    const char *separator = site->system == SYSTEM_WINDOWS ? "\\" : "/";
+    const char *separator = workload->system->separator;
     g_autofree char *directory = g_build_path(separator, site->scratch, WORKLOAD_DIRECTORY, NULL);
-    workload = workload_on(workload, site->system);
     Attempt attempt = { workload, site, execution, directory,
                         .bindings = { workload->variables, directory, site->threads,
                                       .peer = site->peer_address } };

@@ -9,7 +9,6 @@ typedef struct {
     const char *scratch; /* a directory that the workload may fill; left empty afterwards */
     int threads;         /* the configuration's vCPU count */
     int patience;        /* multiplies time limits: 1, or more under emulation */
-    System system;       /* that the workload must run on */
     /* Called just before and just after the measured command, with `context`. May be NULL. */
     void (*before_command)(gpointer context);
     void (*after_command)(gpointer context);
@@ -28,6 +27,8 @@ typedef struct {
 } Execution;
 
 /*
+ * `workload` is the one for the machine's system: see workload_on().
+ *
  * A workload that fails, a lost link included, gives an Execution with a `failure`. The only
  * error is ERROR_INTERRUPTED, after which a server lives until the link is closed.
  */

@@ -26,6 +26,27 @@ test_only_the_store_has_sql_and_only_the_commands_print() {
     same "$(directories_with '\b(f?printf|f?puts|putchar|g_print|g_printerr|exit)\(')" cli
 }
 
+# Usage: only_kinds_have PATTERN [FILE...]
+# Beside the files that are named after a kind, only the FILEs may match.
+only_kinds_have() {
+    local pattern=$1 file others=()
+    for file in "${@:2}"; do
+        others+=(! -path "$top/orchestrator/$file")
+    done
+    prints_nothing find "$top/orchestrator" -name '*.[ch]' "${others[@]}" \
+        -regextype egrep ! -regex '.*/(built|own|linux|windows)\.[ch]' \
+        -exec sed -nE "/$pattern/{F;p}" {} +
+}
+
+test_no_file_outside_a_kind_asks_which_kind_a_guest_is() {
+    only_kinds_have '&(built|own|windows)_(guest|image)\b|_first_boot\b' image/source.c
+    only_kinds_have 'system_find\("|system_table\[1|[=!]= SYSTEM_DEFAULT' image/source.c
+    only_kinds_have '(cmp0?|equal)\(.*system->(name|title), "|\bis_(windows|linux|own_image)\b'
+    only_kinds_have '(spec|image)(->|\.)is_template' 'study/*'
+    only_kinds_have 'image->origin\b' image/{source,image,build}.c
+    only_kinds_have 'study->(windows|image)\b' image/source.c image/recipe.c run/record.c 'study/*'
+}
+
 # Comparing a command's output with the empty text would pass when the command fails.
 test_no_test_takes_a_failure_for_silence() {
     prints_nothing find "$top/tests" -name '*.sh' -exec sed -nE -e ':join; /\\$/ { N; b join }' \

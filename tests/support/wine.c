@@ -120,7 +120,7 @@ Wine *wine_start(void)
 GuestLogin wine_login(const Wine *wine)
 {
     GuestLogin login = wine->sshd->login;
-    login.is_windows = true;
+    link_adapt_to_windows(&login);
     login.agent = wine->agent;
     login.timeout_s = LIMIT_MS / 1000;
     return login;

@@ -3,8 +3,8 @@
  * directories of its own, and has only its storage driver, so it can start no guest.
  */
 #include "base/files.h"
-#include "guest/logs.h"
 #include "guest/storage.h"
+#include "guest/sweep.h"
 
 #include <libvirt/virterror.h>
 #include <unistd.h>
@@ -74,21 +74,18 @@ static void test_a_templates_overlay_rests_on_a_whole_copy(void)
 {
     run("head -c 4M /dev/urandom >bottom; qemu-img create -qf qcow2 -F raw -b bottom top\n"
         "chmod 600 bottom top; chown 123:456 bottom top; stat -c '%u %g %a %z' bottom top >before");
-    g_autoptr(Image) image = image_new("id", "/absent");
-    image->hash = g_strdup("0123456789abcdef");
-    image->disk_bytes = 4 << 20;
-    image->is_in_pool = true;
-    image->original = (Original){ .kind = IMAGE_TEMPLATE,
-                                  .disk_path = DISKS "/top",
-                                  .disk_format = "qcow2",
-                                  .disk_bytes = 4 << 20 };
-    g_autoptr(Storage) storage = storage_begin_image(&daemon_of_system, image, NULL);
-    g_assert_true(storage && storage_keep_image(storage, image, NULL));
-    g_assert_true(storage_has_image(&daemon_of_system, image));
+    const CachedFile disk = { "0123456789abcdef", "disk", "/absent" };
+    const Original original = { .disk_path = DISKS "/top",
+                                .disk_format = "qcow2",
+                                .disk_bytes = 4 << 20 };
+    g_autoptr(Storage) storage = storage_open(&daemon_of_system, 4 << 20, "qcow2", NULL);
+    storage->base_path = storage->operations->begin_overlay(storage, &disk, &original, NULL);
+    g_assert_true(storage->base_path && storage_pool_keep_overlay(storage, disk.hash, NULL));
+    g_assert_true(storage_pool_has_overlay(&daemon_of_system, disk.hash));
     run("stat -c '%u %g %a %z' bottom top | cmp - before; mv bottom content; rm top\n"
         "qemu-img compare -q content " STORAGE_POOL_PATH "/image-0123456789abcdef.disk\n"
         "[ $(stat -c %a " STORAGE_POOL_PATH "/image-0123456789abcdef.original) = 600 ]");
-    g_assert_true(storage_forget_image(&daemon_of_system, image, NULL));
+    g_assert_true(storage_pool_forget(&daemon_of_system, disk.hash, NULL));
     assert_holds(STORAGE_POOL_PATH, "");
 }
 
@@ -96,9 +93,9 @@ static void test_a_runs_copy_is_swept_only_between_runs(void)
 {
     run("umask 077; qemu-img create -qf qcow2 secret 4M");
     g_autoptr(Storage) storage = open_original(DISKS "/secret");
-    g_strfreev(storage_sweep(&daemon_of_system, NULL));
+    g_strfreev(storage_pool_sweep(&daemon_of_system, false, NULL));
     assert_holds(STORAGE_POOL_PATH, "run-original");
-    g_strfreev(storage_sweep_all(&daemon_of_system, NULL));
+    g_strfreev(storage_pool_sweep(&daemon_of_system, true, NULL));
     assert_holds(STORAGE_POOL_PATH, "");
 }
 
@@ -109,8 +106,8 @@ static void test_only_vmtaxs_logs_and_profiles_go(void)
         "    touch -d \"$2 days ago\" " LOGS "/$1.log " PROFILES "/libvirt-$id$2; }\n"
         "for age in $(seq 10 22); do make vmtax-0123abcd-$age $age; done\n"
         "make vmtax-mine 30; make web 31");
-    logs_sweep(&daemon_of_system);
-    logs_remove(&daemon_of_system, "vmtax-0123abcd-10");
+    sweep_logs(&daemon_of_system);
+    sweep_log(&daemon_of_system, "vmtax-0123abcd-10");
     g_autoptr(GString) kept = g_string_new(NULL);
     for (int age = 11; age < 20; age++)
         g_string_append_printf(kept, "vmtax-0123abcd-%d.log ", age);

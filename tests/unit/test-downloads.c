@@ -1,7 +1,7 @@
 /* Downloads, from a server on loopback. */
 #include "base/error.h"
 #include "base/files.h"
-#include "guest/download.h"
+#include "image/download.h"
 #include "support/host-files.h"
 #include "support/profiles.h"
 

@@ -4,6 +4,7 @@
 #include "guest/domain-xml.h"
 #include "guest/guest.h"
 #include "guest/qemu-process.h"
+#include "guest/windows.h"
 #include "run/clock-check.h"
 #include "support/host-files.h"
 
@@ -85,7 +86,7 @@ static void test_windows_gets_its_clock_its_card_and_no_hypervisor(void)
     g_autoptr(Pinning) pinning =
         pin(&(HostShape){ .nodes = 1, .cores_per_node = 4, .threads = 2 }, SMT_ON);
     DomainSpec spec = usual_spec(pinning, NULL);
-    spec.is_windows = true;
+    spec.traits = windows_guest.traits;
     spec.disk_path = "/a/b";
     spec.tap = NULL;
     spec.features = (const char *[]){ "+svm", NULL };

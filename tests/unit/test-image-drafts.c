@@ -1,6 +1,6 @@
 /* The runs of a fleet start their builds together, and each clears dead builds away. */
 #include "base/files.h"
-#include "guest/image.h"
+#include "image/image.h"
 
 #define BUILDERS 6
 #define DRAFTS 500

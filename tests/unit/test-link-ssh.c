@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "base/resource.h"
 #include "link/link.h"
+#include "link/windows.h"
 #include "support/sshd.h"
 
 #include <glib/gstdio.h>
@@ -114,7 +115,7 @@ static void test_windows_logins_fail_clearly(void)
     g_autoptr(GBytes) agent = g_bytes_new_static("MZ", 2);
     for (size_t i = 0; i < G_N_ELEMENTS(guests); i++) {
         GuestLogin login = good_login;
-        login.is_windows = true;
+        link_adapt_to_windows(&login);
         login.agent = guests[i].uploads ? agent : NULL;
         login.timeout_s = guests[i].timeout_s;
         sshd_configure(sshd, guests[i].configuration);
@@ -127,7 +128,7 @@ static void test_upload_is_interrupted(void)
 {
     g_autoptr(GBytes) agent = g_bytes_new_static("MZ", 2);
     GuestLogin login = good_login;
-    login.is_windows = true;
+    link_adapt_to_windows(&login);
     login.agent = agent;
     login.timeout_s = 600;
     g_autofree char *line =

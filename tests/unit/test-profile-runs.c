@@ -1,7 +1,7 @@
 /* Our own profiles, installed and run by the real script through the real agent, with no guest. */
 #include "base/resource.h"
-#include "guest/recipe.h"
-#include "guest/script.h"
+#include "image/installer.h"
+#include "image/recipe.h"
 #include "support/profiles.h"
 #include "workload/execute.h"
 
@@ -30,8 +30,8 @@ static bool install(const Collection *collection, Workload *workload, Link *link
     *archive = guest_install_archive(workload->guest_install, collection);
     const char *survey[] = { "sh", runner, "survey", "2", NULL };
     const char *argv[] = { "sh", runner, "install", *archive, NULL };
-    return script_run(link, &(Command){ survey, .timeout_ms = 60000 }, error) &&
-           script_run(link, &(Command){ argv, .timeout_ms = 60000 }, error);
+    return installer_run_script(link, &(Command){ survey, .timeout_ms = 60000 }, error) &&
+           installer_run_script(link, &(Command){ argv, .timeout_ms = 60000 }, error);
 }
 
 static Execution *run(const Collection *collection, const char *options, GError **error)

@@ -1,6 +1,6 @@
 /* From a study's <profile> to workloads. */
 #include "base/error.h"
-#include "guest/recipe.h"
+#include "image/recipe.h"
 #include "support/host-files.h"
 #include "support/profiles.h"
 

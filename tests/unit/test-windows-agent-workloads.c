@@ -1,6 +1,5 @@
 /* Workloads and settings, through the real agent under Wine. */
 #include "base/error.h"
-#include "guest/windows-flags.h"
 #include "guest/windows.h"
 #include "study/catalog.h"
 #include "support/wine.h"
@@ -34,9 +33,11 @@ static void test_wine_confirms_no_setting_whatever_the_registry_says(void)
         g_assert_true(link_set_windows_overrides(link, overrides.value, overrides.mask, NULL));
 
         g_autoptr(GError) error = NULL;
-        g_assert_false(windows_verify(&(Guest){ .link = link },
-                                      &(GuestRequest){ .windows_setting = setting }, &facts,
-                                      &error));
+        Guest guest = { .request.configuration = &(Configuration){ .windows = setting },
+                        .link = link };
+        g_auto(Inspection) inspection = { 0 };
+        g_assert_false(windows_guest.inspect(&guest, &inspection, &error));
+        g_assert_true(link_inspect_windows(link, &facts, NULL));
         g_assert_cmpint(facts.override, ==, wanted == SWITCH_OFF ? 2 : 0);
         g_assert_error(error, VMTAX_ERROR, ERROR_REFUSED);
         g_assert_nonnull(strstr(error->message, "cannot confirm the state of Kernel VA Shadow"));
@@ -48,13 +49,12 @@ static void test_each_portable_workload_gives_its_metrics(void)
     g_autoptr(Link) link = log_in();
     if (!link)
         return;
-    const ExecutionSite site = { link, WINDOWS_SCRATCH, .threads = 2, .patience = 5,
-                                 .system = SYSTEM_WINDOWS };
+    const ExecutionSite site = { link, WINDOWS_SCRATCH, .threads = 2, .patience = 5 };
     g_autoptr(GPtrArray) workloads = catalog_workloads(SIZE_SMOKE, NULL);
     int count = 0;
     for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
-        if (!workload->on_windows)
+        const Workload *workload = ((const Workload *)workloads->pdata[i])->next;
+        if (!workload)
             continue;
         g_autoptr(Execution) execution = workload_execute(workload, &site, NULL);
         if (execution->failure)

@@ -1,7 +1,7 @@
 /* Windows' registry values and kernel flags, by Microsoft's public descriptions of them. */
 #include "base/error.h"
 #include "base/json.h"
-#include "guest/windows-flags.h"
+#include "guest/windows.h"
 
 #include <string.h>
 

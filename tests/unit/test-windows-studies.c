@@ -37,9 +37,10 @@ static void test_a_system_replaces_the_command_of_every_variant(void)
                       "<size name='smoke'><command>small.exe</command></size></system></workload>",
                       NULL);
     const Workload *workload = workloads->pdata[0];
-    g_assert_cmpstr(workload_on(workload, SYSTEM_LINUX)->command->words[0], ==, "zstd");
-    g_assert_cmpstr(workload_on(workload, SYSTEM_WINDOWS)->command->words[0], ==, "small.exe");
-    g_assert_null(workload_on(workload, SYSTEM_WINDOWS)->packages[0]);
+    g_assert_cmpstr(workload_on(workload, system_find("linux"))->command->words[0], ==, "zstd");
+    g_assert_cmpstr(workload_on(workload, system_find("windows"))->command->words[0], ==,
+                    "small.exe");
+    g_assert_null(workload_on(workload, system_find("windows"))->packages[0]);
 }
 
 static char *hash_of(const char *attributes, const char *layer)
@@ -109,14 +110,14 @@ static void test_the_option_gives_a_linux_study_windows_guests(void)
 {
     g_autoptr(Study) study =
         study_load("l1tf", &(StudyOverrides){ .windows = "me@corp@/a@b/w.qcow2" }, NULL);
-    g_assert_false(study_has_system(study, SYSTEM_LINUX));
+    g_assert_false(study_has_system(study, system_find("linux")));
     g_assert_cmpstr(study->name, ==, "l1tf-on-windows");
     g_assert_cmpstr(study->windows.user, ==, "me@corp");
     g_assert_cmpstr(study->windows.original, ==, "/a@b/w.qcow2");
-    g_assert_cmpint(study->windows.kind, ==, IMAGE_DISK);
+    g_assert_false(study->windows.is_template);
     g_assert_nonnull(strstr(study->left_out, "virtio-net"));
     for (guint i = 0; i < study->workloads->len; i++)
-        g_assert_nonnull(workload_on(study->workloads->pdata[i], SYSTEM_WINDOWS));
+        g_assert_nonnull(workload_on(study->workloads->pdata[i], system_find("windows")));
 }
 
 static void test_a_mixed_study_runs_each_workload_where_it_can(void)

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "guest/windows-flags.h"
+#include "guest/windows.h"
 #include "link/guardian.h"
 #include "link/transport.h"
 

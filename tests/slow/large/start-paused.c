@@ -6,7 +6,8 @@
  */
 #include "host/snapshot.h"
 #include "host/survey.h"
-#include "run/workshop.h"
+#include "image/build.h"
+#include "run/preflight.h"
 
 #include <stdio.h>
 
@@ -23,13 +24,12 @@ static void fold(Pinning *pinning, int cpus)
 
 static bool hold(const GuestRequest *request, bool runs, GError **error)
 {
-    g_autoptr(LinkKey) key = link_key_new(error);
-    g_autoptr(Guest) guest = key ? guest_create(request, key, error) : NULL;
+    g_autoptr(Guest) guest = guest_create(request, error);
     if (!guest)
         return false;
     if (runs && virDomainResume(guest->domain) < 0)
         return fail_libvirt(error, "cannot let the guest run");
-    printf("%d %s\n", guest->qemu_pid, request->name);
+    printf("%d %s\n", guest->qemu_pid, request->domain.name);
     fflush(stdout);
     while (getchar() != EOF)
         continue;
@@ -45,14 +45,17 @@ static bool start(char **arguments, GError **error)
     g_autoptr(Facts) here = host ? survey_read(host, error) : NULL;
     g_autoptr(Hypervisor) hypervisor =
         here ? hypervisor_open(arguments[1], host, here, error) : NULL;
-    g_autoptr(Image) image = hypervisor ? image_open(arguments[2], error) : NULL;
-    g_auto(Workshop) workshop = { 0 };
-    if (!image || !workshop_open(&workshop, plan, hypervisor, image, error))
+    g_autoptr(Image) image = hypervisor ? image_open(arguments[2], build_is_whole, error) : NULL;
+    g_autoptr(GuestDisk) disk =
+        image ? built_image.open_disk(NULL, image, hypervisor, error) : NULL;
+    g_autoptr(Pinning) pinning =
+        disk ? preflight_pin(plan, study->baseline, &plan->found->topology.online, error) : NULL;
+    if (!pinning)
         return false;
-    fold(workshop.pinning, cpuset_count(&here->topology.online));
-    workshop.request.amd_host = facts_has_cpu_flag(here, "svm");
-    workshop.request.scratch_mib = 32;
-    return hold(&workshop.request, arguments[3] != NULL, error);
+    fold(pinning, cpuset_count(&here->topology.online));
+    GuestRequest request = guest_request(disk, here, &study->baseline->guest, pinning);
+    request.scratch_mib = 32;
+    return hold(&request, arguments[3] != NULL, error);
 }
 
 int main(int argc, char **argv)

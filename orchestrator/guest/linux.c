@@ -1,0 +1,132 @@
+/* What the kinds of guest with Linux share. */
+#include "guest/linux.h"
+
+#include "base/error.h"
+#include "base/interrupt.h"
+#include "base/resource.h"
+#include "host/mitigations.h"
+#include "host/read-back.h"
+#include "mitigation/parameters.h"
+
+#include <poll.h>
+
+#define STEP_TIMEOUT_S 300
+
+char *linux_kernel_directory(const char *image_directory, const char *kernel)
+{
+    return g_build_filename(image_directory, kernel ? "kernels" : NULL, kernel, NULL);
+}
+
+static const char *chosen_kernel(const Guest *guest)
+{
+    const Configuration *configuration = guest->request.configuration;
+    return configuration ? configuration->guest_kernel : NULL;
+}
+
+char *linux_chosen_directory(const Guest *guest)
+{
+    return linux_kernel_directory(guest->request.disk->directory, chosen_kernel(guest));
+}
+
+bool linux_add_chosen(Guest *guest, const char *part, const char **path, GError **error)
+{
+    if (!chosen_kernel(guest))
+        return true;
+    g_autofree char *directory = linux_chosen_directory(guest);
+    g_autofree char *source = g_build_filename(directory, part, NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new(source, false, error);
+    *path = file ? guest_add_file(guest, part, g_mapped_file_get_bytes(file), error) : NULL;
+    return *path || fail_prefix(error, "cannot give the guest the kernel %s", chosen_kernel(guest));
+}
+
+bool linux_add_disks(Guest *guest, DomainSpec *domain, GError **error)
+{
+    domain->disk_path = guest_add_overlay(guest, error);
+    domain->scratch_path = domain->disk_path ? guest_add_scratch(guest, error) : NULL;
+    return domain->scratch_path != NULL;
+}
+
+static bool run(const Guest *guest, const char *const *argv, int timeout_s, GError **error)
+{
+    const Command command = { .argv = argv, .timeout_ms = (int64_t)timeout_s * 1000 };
+    g_autofree char *output = link_run_checked(guest->link, &command, error);
+    return output != NULL;
+}
+
+bool linux_run_script(const Guest *guest, const char *resource, const char *argument, int timeout_s,
+                      GError **error)
+{
+    const char *argv[] = { "sh", "-c", resource_find(resource)->data, "sh", argument, NULL };
+    return run(guest, argv, timeout_s, error);
+}
+
+/* The disk is formatted whole, or the kernel would finish the job in the background, during
+ * samples. */
+static bool mount_scratch(const Guest *guest, const char *disk, GError **error)
+{
+    const char *format[] = {
+        "mke2fs",  "-q", "-t", "ext4", "-T",
+        "default", "-m", "0",  "-E",   "lazy_itable_init=0,lazy_journal_init=0,nodiscard",
+        disk,      NULL
+    };
+    const char *mount[] = { "mount", "-t", "ext4", disk, GUEST_SCRATCH, NULL };
+    int timeout_s = STEP_TIMEOUT_S * guest->request.patience;
+    return (run(guest, format, timeout_s, error) && run(guest, mount, timeout_s, error)) ||
+           fail_prefix(error, "cannot prepare the scratch disk");
+}
+
+bool linux_settle(Guest *guest, const char *scratch_device, GError **error)
+{
+    const char *mac = guest->request.domain.network_mac;
+    const GuestSpec *hardware = guest->request.domain.hardware;
+    if (mac &&
+        !linux_run_script(guest, "images/guest/join.sh", mac, guest_boot_timeout_s(guest), error))
+        return fail_prefix(error, "the guest got no address by DHCP on '%s'",
+                           hardware->network ? hardware->network : hardware->bridge);
+    return mount_scratch(guest, scratch_device, error);
+}
+
+bool linux_inspect(Guest *guest, Inspection *inspection, GError **error)
+{
+    const Configuration *configuration = guest->request.configuration;
+    const char *const *parameters = (const char *const *)configuration->guest_parameters;
+    g_autoptr(Facts) facts = facts_read(guest->link, error);
+    if (!facts)
+        return guest_explain(guest, error);
+    inspection->system = facts_to_json(facts);
+
+    g_autoptr(GError) ignored = NULL;
+    if (!read_back_check_boot(guest->link, parameters, facts, "guest", inspection->doubts, &ignored,
+                              error))
+        return guest_explain(guest, error);
+    inspection->is_ignored =
+        ignored || !features_verify(guest->request.domain.features, facts, &ignored);
+    if (inspection->is_ignored)
+        return fail(error, "%s", ignored->message);
+    if (parameters_turn_smt_off(parameters) && g_str_has_suffix(facts->smt_control, "off"))
+        inspection->threads /= guest->pinning->threads_per_core;
+    int online = cpuset_count(&facts->topology.online);
+    return online == inspection->threads ||
+           fail(error, "the guest has %d of its %d vCPUs online", online, inspection->threads);
+}
+
+bool linux_power_off(Guest *guest, int timeout_s, GError **error)
+{
+    /* The link may go before the answer comes. */
+    const Command command = { (const char *[]){ "systemctl", "poweroff", "--no-block", NULL },
+                              .timeout_ms = (int64_t)timeout_s * 1000 };
+    g_autoptr(CommandResult) answer = link_run(guest->link, &command, NULL);
+    struct pollfd waits[] = {
+        { .fd = console_ended_fd(guest->console), .events = POLLIN },
+        { .fd = interrupt_fd(), .events = POLLIN },
+    };
+    poll(waits, G_N_ELEMENTS(waits), timeout_s * 1000);
+    if (!interrupt_check(error))
+        return false;
+    if (waits[0].revents) {
+        guest->has_powered_off = true;
+        return guest_stop(guest, error);
+    }
+    fail(error, "the guest has not powered off in %d s", timeout_s);
+    return guest_explain(guest, error);
+}

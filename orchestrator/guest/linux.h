@@ -1,0 +1,38 @@
+/* The kinds of guest with Linux, which vmtax boots directly so that it can choose the kernel. */
+#pragma once
+
+#include "guest/guest.h"
+
+#define GUEST_SCRATCH "/scratch"
+
+extern const GuestKind built_guest;
+extern const GuestKind own_guest;
+/* The one boot that prepares the user's own image. It writes to the disk itself. */
+extern const GuestKind cloud_image_first_boot;
+extern const GuestKind template_first_boot;
+
+/* Refuses, naming what to install, where this machine cannot start a cloud image. */
+bool own_check_seed_tools(GError **error);
+
+/* Where an image has this kernel and its modules; NULL is its own kernel. */
+char *linux_kernel_directory(const char *image_directory, const char *kernel);
+/* Asks the guest's system to power off, and waits until it has. */
+bool linux_power_off(Guest *guest, int timeout_s, GError **error);
+
+/* The rest is for those kinds. These are the members of GuestKind that they have in common. */
+#define LINUX_GUEST                                                                                \
+    .scratch = GUEST_SCRATCH, .file_system = "ext4", .typical_boot_s = 6, .emulated_boot_s = 15,   \
+    .has_kernel_console = true, .booting = "booting", .plural = "place guest",                     \
+    .inspect = linux_inspect
+
+/* The directory of the kernel that the guest is to boot. */
+char *linux_chosen_directory(const Guest *guest);
+/* Where the configuration names a kernel, sets `path` to a copy of that one's `part`. */
+bool linux_add_chosen(Guest *guest, const char *part, const char **path, GError **error);
+/* The overlay and the scratch disk. */
+bool linux_add_disks(Guest *guest, DomainSpec *domain, GError **error);
+bool linux_run_script(const Guest *guest, const char *resource, const char *argument, int timeout_s,
+                      GError **error);
+/* Joins the network, if the guest has one, and formats and mounts the scratch disk. */
+bool linux_settle(Guest *guest, const char *scratch_device, GError **error);
+bool linux_inspect(Guest *guest, Inspection *inspection, GError **error);

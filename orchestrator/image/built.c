@@ -1,0 +1,203 @@
+/*
+ * The kind of image that vmtax builds. Each of the study's profiles is installed once, in a guest
+ * of the bare image, and kept as an archive. The run's image is the bare one with those archives.
+ */
+#include "image/source.h"
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/progress.h"
+#include "base/resource.h"
+#include "guest/linux.h"
+#include "host/room.h"
+#include "image/build.h"
+#include "image/installer.h"
+
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#define ARCHIVES GUEST_SCRATCH "/archives"
+/* QEMU's user network has its gateway and its name server here. */
+#define OPEN_ROUTE                                                                                 \
+    "busybox ip route replace default via 10.0.2.2 && echo nameserver 10.0.2.3 >/etc/resolv.conf"
+#define ROUTE_TIMEOUT_MS (60 * 1000)
+#define LAYER_SCRIPT "images/guest/layer.sh"
+#define LAYER_TIMEOUT_MS (3600 * 1000)
+
+static char *describe(const ImageSource *source, const Recipe *recipe, bool is_snapshot)
+{
+    g_autoptr(Image) image = image_open(recipe->whole_id, build_is_whole, NULL);
+    const char *state = image ? "cached" : "to be built";
+    g_autofree char *names = g_strjoinv(", ", recipe->packages);
+    return g_strdup_printf("%s (%s): Debian %s%s%s", recipe->whole_id,
+                           is_snapshot ? "built unless it is cached" : state, source->spec->suite,
+                           *names ? " with " : "", names);
+}
+
+/* Anyone may read the pool's copy, to unpack it for a sandbox. */
+static GuestDisk *open_disk(const ImageSource *source G_GNUC_UNUSED, const Image *image,
+                            Hypervisor *hypervisor, GError **error)
+{
+    static const ImageSpec login = { .user = "root" };
+    const CachedFile root = { image->hash, "disk", image->disk_path };
+    const CachedFile kernel = { image->hash, "kernel", image->kernel_path };
+    Storage *storage = storage_open(hypervisor, image->disk_bytes, "raw", error);
+    g_autoptr(GuestDisk) disk = guest_disk_new(&built_guest, &login, storage);
+    if (!disk)
+        return NULL;
+    disk->directory = image->directory;
+    storage->base_path = storage->operations->share(storage, &root, true, error);
+    if (storage->base_path)
+        disk->kernel_path = storage->operations->share(storage, &kernel, true, error);
+    return disk->kernel_path ? g_steal_pointer(&disk) : NULL;
+}
+
+static bool check(const ImageSource *source G_GNUC_UNUSED, const ImageRequest *request,
+                  GError **error)
+{
+    g_autoptr(Image) bare = image_open(request->recipe->id, build_is_whole, NULL);
+    g_autoptr(Image) whole = image_open(request->recipe->whole_id, build_is_whole, NULL);
+    return bare || whole || build_check_tools(error);
+}
+
+static char *archive_path(const Image *base, const GuestInstall *install)
+{
+    g_autofree char *name = recipe_name_archive(install);
+    return g_build_filename(base->directory, "profiles", name, NULL);
+}
+
+static bool keep_archive(const GuestInstall *install, const Guest *guest, const char *path,
+                         GError **error)
+{
+    g_autofree char *source = guest_install_archive(install, ARCHIVES);
+    g_autofree char *unfinished = g_strdup_printf("%s.%d.part", path, getpid());
+    progress_tell(PROGRESS_STEP, "keeping what %s installed", install->name);
+    g_autofree char *directory = g_path_get_dirname(path);
+    bool is_kept = files_make_directory(directory, 0755, error) &&
+                   installer_fetch_file(guest->link, source, unfinished, guest->request.scratch_mib,
+                                        guest->request.patience, error) &&
+                   (g_rename(unfinished, path) == 0 || fail_errno(error, "cannot write %s", path));
+    g_unlink(unfinished);
+    return is_kept;
+}
+
+/* Each profile has a guest to itself, so that none can change another. */
+static bool install_in_new_guest(const GuestInstall *install, GuestRequest request,
+                                 GHashTable *downloads, const char *path, GError **error)
+{
+    progress_tell(PROGRESS_NOTE, "Installing the profile %s in a guest%s; this is done once.",
+                  install->name, install->is_online ? " with a route out" : "");
+    request.scratch_mib = 2 * install->scratch_mib; /* for the archive too */
+    request.domain.has_route_out = install->is_online;
+    const Storage *storage = request.disk->storage;
+    if (!room_check(storage->hypervisor->host, storage->directory, request.scratch_mib,
+                    "the guest's disks", error))
+        return false;
+    g_autoptr(Guest) guest = guest_boot(&request, error);
+    const Command open_route = { (const char *[]){ "sh", "-c", OPEN_ROUTE, NULL },
+                                 .timeout_ms = (int64_t)ROUTE_TIMEOUT_MS * request.patience };
+    return guest &&
+           (!install->is_online || installer_run_script(guest->link, &open_route, error)) &&
+           installer_run(install, guest, downloads, ARCHIVES, error) &&
+           keep_archive(install, guest, path, error) && guest_stop(guest, error);
+}
+
+static bool install_each(const GPtrArray *installs, const ImageRequest *request, const Image *base,
+                         GHashTable *downloads, GError **error)
+{
+    g_autoptr(Hypervisor) opened = NULL;
+    Hypervisor *hypervisor = request->hypervisor;
+    if (!hypervisor)
+        hypervisor = opened = hypervisor_open(request->uri, request->host, request->found, error);
+    if (!hypervisor)
+        return fail_prefix(error, "a profile is installed in a guest, even for place host");
+    g_autoptr(GuestDisk) disk = open_disk(NULL, base, hypervisor, error);
+    if (!disk)
+        return false;
+    const GuestRequest boot =
+        guest_request(disk, request->found, &request->study->baseline->guest, request->pinning);
+    for_each(const GuestInstall, install, installs) {
+        g_autofree char *path = archive_path(base, install);
+        if (!install_in_new_guest(install, boot, downloads, path, error))
+            return fail_prefix(error, "cannot install the profile %s", install->name);
+    }
+    return true;
+}
+
+static GPtrArray *list_missing(const Recipe *recipe)
+{
+    g_autoptr(Image) base = image_open(recipe->id, build_is_whole, NULL);
+    GPtrArray *missing = g_ptr_array_new();
+    for (guint i = 0; i < recipe->guest_installs->len; i++) {
+        GuestInstall *install = recipe->guest_installs->pdata[i];
+        g_autofree char *path = base ? archive_path(base, install) : NULL;
+        if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
+            g_ptr_array_add(missing, install);
+    }
+    return missing;
+}
+
+static bool run_layer_script(const Image *base, const Recipe *recipe, const char *directory,
+                             GError **error)
+{
+    const char *start[] = {
+        "sh", "-c", resource_find(LAYER_SCRIPT)->data, "layer.sh", base->directory, directory
+    };
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(start); i++)
+        g_ptr_array_add(argv, g_strdup(start[i]));
+    for (guint i = 0; i < recipe->guest_installs->len; i++) {
+        const GuestInstall *install = recipe->guest_installs->pdata[i];
+        g_ptr_array_add(argv, recipe_name_archive(install));
+        g_ptr_array_add(argv, guest_install_archive(install, GUEST_INSTALL_HOME));
+    }
+    g_ptr_array_add(argv, NULL);
+    g_autoptr(Link) here = link_open_local(error);
+    const Command command = { (const char *const *)argv->pdata, .timeout_ms = LAYER_TIMEOUT_MS };
+    g_autofree char *output = here ? link_run_checked(here, &command, error) : NULL;
+    return output || fail_prefix(error, "cannot add the profiles to the image");
+}
+
+static Image *add_profiles(const ImageRequest *request, GError **error)
+{
+    const Recipe *recipe = request->recipe;
+    g_autoptr(GPtrArray) missing = list_missing(recipe);
+    g_autoptr(GHashTable) downloads = installer_gather(missing, request->downloads, error);
+    g_autoptr(Image) base = downloads ? build_ensure(recipe, error) : NULL;
+    if (!base)
+        return NULL;
+    if (missing->len > 0 && !install_each(missing, request, base, downloads, error)) {
+        if (error && !error_is(*error, ERROR_INTERRUPTED))
+            fail_recode(error, ERROR_REFUSED);
+        return NULL;
+    }
+    progress_tell(PROGRESS_STEP, "image: adding the profiles");
+    g_autoptr(ImageDraft) draft = image_draft_new(error);
+    if (!draft || !run_layer_script(base, recipe, draft->directory, error))
+        return NULL;
+    return build_publish(recipe, draft, recipe->whole_id, base->kernel_release, error);
+}
+
+static Image *obtain(const ImageSource *source G_GNUC_UNUSED, const ImageRequest *request,
+                     GError **error)
+{
+    const Recipe *recipe = request->recipe;
+    if (recipe->guest_installs->len == 0)
+        return build_ensure(recipe, error);
+    Image *image = NULL;
+    if (!image_look_up(recipe->whole_id, build_is_whole, &image, error))
+        return NULL;
+    return image ? image : add_profiles(request, error);
+}
+
+const ImageKind built_image = {
+    .guest = &built_guest,
+    .heading = "Image",
+    .describe = describe,
+    .open_disk = open_disk,
+    .is_whole = build_is_whole,
+    .check = check,
+    .obtain = obtain,
+    .export = build_export,
+};

@@ -1,0 +1,174 @@
+/*
+ * A profile names its files by address and checksum. Nothing is used, from a directory, the cache
+ * or a mirror, before its sum has been checked, and the cache gets a file only by a rename.
+ */
+#include "image/download.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/interrupt.h"
+#include "base/progress.h"
+#include "base/text.h"
+
+#include <curl/curl.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#define CONNECT_TIMEOUT_S 20L
+#define SILENCE_LIMIT_S 60L
+#define MOST_REDIRECTS 10L
+#define LARGEST_GIB 64
+#define ATTEMPTS_WHEN_CUT 3
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
+
+typedef struct {
+    const char *step;
+    curl_off_t told;
+} Transfer;
+
+static bool check_file(const Download *download, const char *path, GError **error)
+{
+    g_autoptr(GChecksum) sum = g_checksum_new(download->sum_type);
+    uint64_t bytes = 0;
+    if (!files_add_to_sum(path, sum, &bytes, error))
+        return false;
+    if (!download->sum)
+        return bytes > 0 || fail(error, "the file is empty");
+    return g_str_equal(g_checksum_get_string(sum), download->sum) ||
+           fail(error, "bad checksum: its %s is %s, and the profile has %s",
+                download->sum_type == G_CHECKSUM_MD5 ? "MD5" : "SHA256", g_checksum_get_string(sum),
+                download->sum);
+}
+
+static int on_progress(void *context, curl_off_t total, curl_off_t done,
+                       G_GNUC_UNUSED curl_off_t upload_total, G_GNUC_UNUSED curl_off_t uploaded)
+{
+    Transfer *transfer = context;
+    if (MAX(total, done) > (curl_off_t)LARGEST_GIB << 30)
+        return true;
+    if (total > 0 && done > transfer->told) {
+        progress_advance(transfer->step, (uint64_t)transfer->told, (uint64_t)done, (uint64_t)total);
+        transfer->told = done;
+    }
+    return !interrupt_check(NULL);
+}
+
+/* A profile is someone else's, and must not name this machine's files. */
+static void limit_protocols(CURL *curl)
+{
+#if LIBCURL_VERSION_NUM >= 0x075500
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp");
+#else
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS, CURLPROTO_HTTP | CURLPROTO_HTTPS | CURLPROTO_FTP);
+#endif
+}
+
+static CURLcode transfer_once(const char *url, const char *step, FILE *file, char *complaint)
+{
+    g_autoptr(CURL) curl = curl_easy_init();
+    Transfer transfer = { .step = step };
+    limit_protocols(curl);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "vmtax/" VMTAX_VERSION);
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, MOST_REDIRECTS);
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_LIMIT_S);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, file);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, complaint);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+    return curl_easy_perform(curl);
+}
+
+static bool fetch(const Download *download, const char *url, const char *path, GError **error)
+{
+    g_autofree char *step = g_strconcat("downloading ", download->name, NULL);
+    char complaint[CURL_ERROR_SIZE] = "";
+    CURLcode code = CURLE_PARTIAL_FILE;
+    for (int i = 0;
+         i < ATTEMPTS_WHEN_CUT && (code == CURLE_PARTIAL_FILE || code == CURLE_RECV_ERROR); i++) {
+        FILE *file = fopen(path, "we");
+        if (!file)
+            return fail_errno(error, "cannot write %s", path);
+        progress_tell(PROGRESS_STEP, "%s", step);
+        code = transfer_once(url, step, file, complaint);
+        bool has_failed = ferror(file);
+        if (fclose(file) != 0 || has_failed)
+            return fail_errno(error, "cannot write %s", path);
+    }
+    if (code == CURLE_ABORTED_BY_CALLBACK && interrupt_check(NULL))
+        return fail(error, "it is larger than the limit of %d GiB", LARGEST_GIB);
+    if (code != CURLE_OK)
+        return fail(error, "%s", *complaint ? complaint : curl_easy_strerror(code));
+    return check_file(download, path, error);
+}
+
+static void note_attempt(GString *attempts, const char *place, const GError *problem)
+{
+    g_autofree char *line = g_strjoin(": ", place, problem->message, NULL);
+    g_autofree char *printable = g_strdelimit(text_printable(line, -1), "\n", ' ');
+    g_string_append_printf(attempts, "\n    %s", printable);
+}
+
+static bool is_there(const Download *download, const char *path, GString *attempts)
+{
+    g_autoptr(GError) problem = NULL;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    if (!check_file(download, path, &problem))
+        note_attempt(attempts, path, problem);
+    return !problem;
+}
+
+/* The cache gets a file only once it is whole and checked. */
+static bool fetch_from_mirrors(const Download *download, const char *path, GString *attempts)
+{
+    g_autofree char *unfinished = g_strdup_printf("%s.%d.part", path, getpid());
+    bool is_fetched = false;
+    for (char **url = download->urls; *url && !is_fetched && interrupt_check(NULL); url++) {
+        g_autoptr(GError) problem = NULL;
+        is_fetched = fetch(download, *url, unfinished, &problem) &&
+                     (g_rename(unfinished, path) == 0 || fail_errno(&problem, "cannot keep it"));
+        if (problem)
+            note_attempt(attempts, *url, problem);
+    }
+    g_unlink(unfinished);
+    return is_fetched;
+}
+
+/* Different files share a name, so each is kept under its sum, or else under its addresses'. */
+static char *name_in_cache(const Download *download, const char *cache)
+{
+    g_autofree char *urls = g_strjoinv(" ", download->urls);
+    g_autofree char *sum = download->sum
+                               ? g_strdup(download->sum)
+                               : g_compute_checksum_for_string(G_CHECKSUM_SHA256, urls, -1);
+    return g_strdup_printf("%s/%.16s-%.200s", cache, sum, download->name);
+}
+
+char *download_obtain(const Download *download, const char *directory, GError **error)
+{
+    g_autoptr(GString) attempts = g_string_new(NULL);
+    g_autofree char *given = directory ? g_build_filename(directory, download->name, NULL) : NULL;
+    if (given && is_there(download, given, attempts))
+        return g_steal_pointer(&given);
+    g_autofree char *cache = files_cache_path("downloads");
+    g_autofree char *path = name_in_cache(download, cache);
+    if (!files_make_directory(cache, 0755, error)) {
+        fail_recode(error, ERROR_REFUSED);
+        return NULL;
+    }
+    if (is_there(download, path, attempts) || fetch_from_mirrors(download, path, attempts))
+        return g_steal_pointer(&path);
+    if (interrupt_check(error))
+        refuse(error, "cannot get %s; put it in a directory and name that with --downloads%s%s",
+               download->name, attempts->len ? ". These were tried:" : "", attempts->str);
+    return NULL;
+}

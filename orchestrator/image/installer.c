@@ -1,0 +1,156 @@
+#include "image/installer.h"
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/pattern.h"
+#include "base/progress.h"
+#include "base/resource.h"
+#include "base/text.h"
+#include "guest/linux.h"
+#include "image/download.h"
+#include "image/recipe.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define PIECE_TIMEOUT_S 120
+#define PIECE_BYTES (LINK_OUTPUT_LIMIT / 2)
+#define PIECES_PER_WORD 200
+
+/* An install may write its own path into its files, so it is the one that every sample has. */
+#define DIRECTORY GUEST_SCRATCH "/" WORKLOAD_DIRECTORY
+#define INSTALL_TIMEOUT_S (6 * 3600)
+
+bool installer_run_script(Link *link, const Command *command, GError **error)
+{
+    g_autoptr(CommandResult) result = link_run(link, command, error);
+    if (!result || command_succeeded(result))
+        return result != NULL;
+    g_autofree char *printable = text_printable(result->out->str, (gssize)result->out->len);
+    g_autofree char *reason = pattern_capture("^vmtax: (.{1,2000})", printable);
+    g_autofree char *ending = command_describe_end(result);
+    g_autofree char *tail = g_strchomp(text_tail(result->err->str, (gssize)result->err->len, 10));
+    return fail(error, "%s%s%s%s", reason ? "" : "the script ", reason ? reason : ending,
+                *tail ? ":\n" : "", tail);
+}
+
+static CommandResult *read_piece(Link *link, const char *source, uint64_t piece, int patience,
+                                 GError **error)
+{
+    g_autofree char *input = g_strconcat("if=", source, NULL);
+    g_autofree char *size = g_strdup_printf("bs=%d", PIECE_BYTES);
+    g_autofree char *skip = g_strdup_printf("skip=%" PRIu64, piece);
+    const char *argv[] = { "dd", input, size, skip, "count=1", "iflag=fullblock", NULL };
+    const Command command = { argv, .timeout_ms = (int64_t)PIECE_TIMEOUT_S * 1000 * patience };
+    g_autoptr(CommandResult) result = link_run(link, &command, error);
+    if (!result || command_succeeded(result))
+        return g_steal_pointer(&result);
+    fail(error, "cannot read %s", source);
+    return NULL;
+}
+
+bool installer_fetch_file(Link *link, const char *source, const char *target, uint64_t most_mib,
+                          int patience, GError **error)
+{
+    FILE *file = fopen(target, "we");
+    bool ok = file || fail_errno(error, "cannot write %s", target);
+    for (uint64_t piece = 0, length = PIECE_BYTES; ok && length == PIECE_BYTES; piece++) {
+        g_autoptr(CommandResult) result = read_piece(link, source, piece, patience, error);
+        length = result ? result->out->len : 0;
+        if (piece > 0 && piece % PIECES_PER_WORD == 0)
+            progress_tell(PROGRESS_STEP, "%" PRIu64 " MiB copied from the guest",
+                          piece * PIECE_BYTES >> 20);
+        ok = result &&
+             (piece * PIECE_BYTES <= most_mib << 20 ||
+              fail(error, "%s is larger than %" PRIu64 " MiB", source, most_mib)) &&
+             (fwrite(result->out->str, 1, length, file) == length ||
+              fail_errno(error, "cannot write %s", target));
+    }
+    if (ok && (fflush(file) != 0 || fsync(fileno(file)) != 0))
+        ok = fail_errno(error, "cannot write %s", target);
+    if (file)
+        fclose(file);
+    return ok;
+}
+
+static bool gather(const GuestInstall *install, const char *directory, GHashTable *paths,
+                   GError **error)
+{
+    for (guint i = 0; i < install->downloads->len; i++) {
+        Download *download = install->downloads->pdata[i];
+        g_autoptr(GError) problem = NULL;
+        char *path = download_obtain(download, directory, &problem);
+        if (path) {
+            g_hash_table_insert(paths, download, path);
+        } else if (download->is_optional && error_is(problem, ERROR_REFUSED)) {
+            progress_tell(PROGRESS_WARNING, "%s goes without its optional %s", install->name,
+                          download->name);
+        } else {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return fail_prefix(error, "profile %s", install->name);
+        }
+    }
+    return true;
+}
+
+GHashTable *installer_gather(const GPtrArray *installs, const char *directory, GError **error)
+{
+    g_autoptr(GHashTable) paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < installs->len; i++)
+        if (!gather(installs->pdata[i], directory, paths, error))
+            return NULL;
+    return g_steal_pointer(&paths);
+}
+
+static bool send_files(const GuestInstall *install, Link *link, GError **error)
+{
+    for (guint i = 0; i < install->files->len; i++) {
+        const WorkloadFile *file = install->files->pdata[i];
+        g_autofree char *path = g_build_filename(DIRECTORY, file->name, NULL);
+        if (!link_write_file(link, path, file->content, 0755, error))
+            return false;
+    }
+    const Resource *runner = resource_find(INSTALLER_SCRIPT);
+    g_autoptr(GBytes) content = g_bytes_new_static(runner->data, resource_size(runner));
+    return link_write_file(link, DIRECTORY "/" GUEST_INSTALL_RUNNER, content, 0755, error);
+}
+
+static bool send_download(const Download *download, const char *source, Link *link, GError **error)
+{
+    g_autoptr(GMappedFile) file = source ? g_mapped_file_new(source, false, error) : NULL;
+    if (!file)
+        return !source;
+    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
+    g_autofree char *path = g_build_filename(DIRECTORY, download->directory, download->name, NULL);
+    g_autofree char *step = g_strconcat("sending ", download->name, NULL);
+    return link_send_file(link, path, content, step, error);
+}
+
+static bool run(const Guest *guest, const char *const *argv, GError **error)
+{
+    const Command command = {
+        argv,
+        .environment = (const char *[]){ "TMPDIR=" DIRECTORY, NULL },
+        .timeout_ms = (int64_t)INSTALL_TIMEOUT_S * 1000 * guest->request.patience,
+    };
+    return installer_run_script(guest->link, &command, error);
+}
+
+bool installer_run(const GuestInstall *install, const Guest *guest, GHashTable *downloads,
+                   const char *archives, GError **error)
+{
+    static const char runner[] = DIRECTORY "/" GUEST_INSTALL_RUNNER;
+    static const char directory[] = DIRECTORY;
+    if (!send_files(install, guest->link, error))
+        return false;
+    for_each(const Download, download, install->downloads)
+        if (!send_download(download, g_hash_table_lookup(downloads, download), guest->link, error))
+            return false;
+    progress_tell(PROGRESS_STEP, "installing %s", install->name);
+    g_autofree char *threads = g_strdup_printf("%d", guest->pinning->vcpus);
+    g_autofree char *archive = guest_install_archive(install, archives);
+    return run(guest, (const char *[]){ "sh", runner, "survey", threads, NULL }, error) &&
+           run(guest, (const char *[]){ "sh", runner, "install", archive, NULL }, error) &&
+           run(guest, (const char *[]){ "rm", "-rf", directory, NULL }, error);
+}

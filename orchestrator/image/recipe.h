@@ -1,0 +1,33 @@
+/* All that decides what an image holds. */
+#pragma once
+
+#include "study/study.h"
+
+#define INSTALLER_SCRIPT "images/guest/profile.sh"
+
+typedef struct {
+    char *id; /* the start of a hash of the rest, and of the script that follows the recipe */
+    char *suite;
+    GStrv packages;
+    GStrv kernels; /* beside the usual one */
+    bool needs_non_free;
+    GPtrArray *installs; /* Install, by name; they remain the workloads' */
+
+    GPtrArray *guest_installs; /* GuestInstall, likewise. They come on top of the image `id`, */
+    char *whole_id;            /* and make this one; without any, it is `id` */
+} Recipe;
+
+/* `suite` is NULL for the usual one. Refuses workloads that install different things under one
+ * name. */
+Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error);
+/* With the kernels and the DHCP client that its configurations need. NULL is its own suite. */
+Recipe *recipe_for_study(const Study *study, const char *suite, GError **error);
+/* The name under which what it installed is kept, which covers how that was done. */
+char *recipe_name_archive(const GuestInstall *install);
+/* A new id, for all that `text` says. */
+char *recipe_make_id(const char *text);
+void recipe_free(Recipe *recipe);
+/* Lays out the recipe's scripts and lists, as images/guest/build.sh expects them. */
+bool recipe_write(const Recipe *recipe, const char *directory, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)
