@@ -137,13 +137,6 @@ char *text_tail(const char *text, gssize length, int lines)
     return g_string_free(tail, false);
 }
 
-void text_format_fixed(char *buffer, size_t size, double value, int decimals)
-{
-    char format[16];
-    g_snprintf(format, sizeof format, "%%.%df", decimals);
-    g_ascii_formatd(buffer, (int)size, format, value);
-}
-
 char *text_uuid_from_hash(const char *hex)
 {
     return g_strdup_printf("%.8s-%.4s-4%.3s-8%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17,

@@ -26,8 +26,6 @@ char *text_one_line(const char *text);
 void text_disarm_commands(char *text);
 /* Whether it is all printable ASCII, which most texts are. */
 bool text_is_plain(const char *text, size_t length);
-/* As "%.*f" does in the C locale. */
-void text_format_fixed(char *buffer, size_t size, double value, int decimals);
 /* The last lines of untrusted text, printable, each indented by four spaces. */
 char *text_tail(const char *text, gssize length, int lines);
 

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -21,7 +22,7 @@ static Study *load_study(const Options *options, const char *name, GError **erro
 
 static Image *obtain(const Options *options, const char *study_name, GError **error)
 {
-    if (options->suite && !g_regex_match_simple("^[a-z]+\\z", options->suite, 0, 0)) {
+    if (options->suite && !pattern_matches("^[a-z]+\\z", options->suite)) {
         refuse(error, "--suite takes a Debian code name such as bookworm, not '%s'",
                options->suite);
         return NULL;
@@ -125,8 +126,8 @@ static bool export(const Options *options, const char *name, GError **error)
     if (!output_check(options->output, NULL, error))
         return false;
     g_autoptr(GPtrArray) images = sources_list_images();
-    bool is_id = name && g_regex_match_simple("^[0-9a-f]+\\z", name, G_REGEX_RAW, 0) &&
-                 !g_file_test(name, G_FILE_TEST_IS_REGULAR);
+    bool is_id =
+        pattern_matches("^[0-9a-f]+\\z", name) && !g_file_test(name, G_FILE_TEST_IS_REGULAR);
     g_autoptr(Image) built = is_id ? NULL : obtain(options, name, error);
     const Image *image = is_id ? find_by_prefix(images, name, error) : built;
     if (!image || !sources_kind_of(image)->export(image, options->output, error))

@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/pattern.h"
 #include "base/pulse.h"
 #include "base/texts.h"
 #include "guest/qemu-process.h"
@@ -195,7 +196,7 @@ static bool has_huge_page_mount(const Guest *guest)
         return false;
     g_autofree char *mounts = link_read_file(guest->host, "/proc/mounts", NULL);
     g_autofree char *pattern = g_strdup_printf(" hugetlbfs \\S*pagesize=%dM\\b", page_mib);
-    return mounts && g_regex_match_simple(pattern, mounts, G_REGEX_RAW, 0);
+    return pattern_matches(pattern, mounts);
 }
 
 static bool start_paused(Guest *guest, GError **error)

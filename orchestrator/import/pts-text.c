@@ -119,7 +119,7 @@ static void add_system(Restoring *restoring, const char *start, const char *end)
 static const char *end_of_systems(const char *last, const char *previous)
 {
     g_autoptr(GMatchInfo) key = pattern_find(SOFTWARE_KEY, last);
-    g_autoptr(GMatchInfo) earlier_key = pattern_find(SOFTWARE_KEY, previous);
+    g_autoptr(GMatchInfo) earlier_key = previous ? pattern_find(SOFTWARE_KEY, previous) : NULL;
     const char *value = last + (key ? match_end(key, 0) : 0);
     g_autofree char *guess = pattern_fetch(SOFTWARE_VALUE, value, 0);
     const char *earlier = earlier_key ? previous + match_end(earlier_key, 0) : "";

@@ -1,5 +1,6 @@
 #include "study/configuration-file.h"
 
+#include "base/pattern.h"
 #include "base/text.h"
 #include "mitigation/parameters.h"
 #include "mitigation/spelling.h"
@@ -30,8 +31,7 @@ static bool check_parameters(const xmlNode *node, const char *attribute, GError 
         return node_refuse(node, attribute, error, "%s is too long; expected at most %d characters",
                            attribute, LONGEST_PARAMETERS);
     for (char **word = words; *word; word++) {
-        if (!g_regex_match_simple("^[A-Za-z0-9][-A-Za-z0-9_.]*(=[-A-Za-z0-9_.,:=+/@!^]*)?$", *word,
-                                  0, 0))
+        if (!pattern_matches("^[A-Za-z0-9][-A-Za-z0-9_.]*(=[-A-Za-z0-9_.,:=+/@!^]*)?$", *word))
             return node_refuse(node, attribute, error,
                                "'%.60s' is not a kernel parameter; expected words such as "
                                "pti=off, with spaces between them and no quotes",
@@ -99,7 +99,7 @@ static bool read_features(const xmlNode *node, Configuration *configuration, GEr
     g_strfreev(configuration->guest_features);
     configuration->guest_features = split_at_spaces(node_attribute(node, attribute));
     for (char **word = configuration->guest_features; *word; word++) {
-        if (!g_regex_match_simple("^[-+][a-z0-9][-a-z0-9_.]{0,40}$", *word, 0, 0))
+        if (!pattern_matches("^[-+][a-z0-9][-a-z0-9_.]{0,40}$", *word))
             return node_refuse(node, attribute, error,
                                "'%.60s' is not a change of a CPU feature; expected words such as "
                                "+md-clear to add one and -pcid to hide one",

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/pattern.h"
 #include "study/study-file.h"
 #include "study/study-places.h"
 
@@ -164,7 +165,7 @@ bool study_limit_sides(Study *study, const char *const *sides, GError **error)
 
 bool kernel_check_name(const char *name, GError **error)
 {
-    return g_regex_match_simple("^[A-Za-z0-9][-A-Za-z0-9_.+~]{0,63}\\z", name, G_REGEX_RAW, 0) ||
+    return pattern_matches("^[A-Za-z0-9][-A-Za-z0-9_.+~]{0,63}\\z", name) ||
            refuse(error,
                   "'%.70s' is no kernel's release; expected one as 'uname -r' prints it, such as "
                   "6.1.0-30-amd64",
