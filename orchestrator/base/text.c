@@ -219,6 +219,14 @@ GPtrArray *texts_new(void)
     return g_ptr_array_new_with_free_func(g_free);
 }
 
+void texts_add(GPtrArray *texts, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(texts, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
 void texts_add_once(GPtrArray *texts, const char *text)
 {
     if (!g_ptr_array_find_with_equal_func(texts, text, g_str_equal, NULL))

@@ -1,11 +1,19 @@
+/*
+ * What a host shows of how it boots: its kernels, GRUB's files, and the VMs that start with it. All
+ * is read at once, so that the boot methods judge a host without I/O.
+ */
 #include "host/boot.h"
 
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/text.h"
 
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#define KERNEL_PREFIX "/boot/vmlinuz-"
+#define AUTOSTART_PREFIX "/etc/libvirt/qemu/autostart/"
+#define SUSPENDED_LIST_PATH "/var/lib/libvirt/libvirt-guests"
 #define LISTING_TIMEOUT_MS (120 * 1000)
 
 static const char listing_script[] =
@@ -90,4 +98,75 @@ GPtrArray *boot_facts_paths(const BootFacts *facts, const char *prefix, const ch
         if (g_str_has_prefix(path->data, prefix) && g_str_has_suffix(path->data, suffix))
             g_ptr_array_add(found, path->data);
     return found;
+}
+
+/*
+ * Up to version 8, Red Hat keeps the menu on the EFI partition, and /boot/grub2/grubenv links to
+ * there. Other systems have only a stub there. Without the link, a menu there may be another
+ * system's, so it counts only if it is the host's only one. The result is interned.
+ */
+static const char *find_efi_directory(const BootFacts *facts, bool needs_link)
+{
+    g_autoptr(GPtrArray) menus = boot_facts_paths(facts, EFI_PREFIX, "/grub.cfg");
+    const char *last = NULL;
+    int count = 0;
+    for (guint i = 0; i < menus->len; i++) {
+        if (!pattern_matches("(?m)^\\s*(blscfg|menuentry)\\b",
+                             boot_facts_file(facts, menus->pdata[i])))
+            continue;
+        g_autofree char *directory = g_path_get_dirname(menus->pdata[i]);
+        g_autofree char *environment = g_build_filename(directory, "grubenv", NULL);
+        last = g_intern_string(directory);
+        count++;
+        if (boot_facts_have(facts, environment))
+            return last;
+    }
+    return count == 1 && !needs_link ? last : NULL;
+}
+
+const char *boot_grub_directory(const BootFacts *facts)
+{
+    bool has_grub2 = boot_facts_have(facts, "/boot/grub2/grub.cfg");
+    bool has_usual = has_grub2 || boot_facts_have(facts, DEBIAN_DIRECTORY "/grub.cfg");
+    const char *efi = find_efi_directory(facts, has_usual);
+    if (efi && (!has_usual || boot_facts_have(facts, "uefi")))
+        return efi;
+    return has_grub2 ? "/boot/grub2" : DEBIAN_DIRECTORY;
+}
+
+char *boot_find_kernel(const BootFacts *facts, const char *release, GError **error)
+{
+    g_autofree char *path = g_strconcat(KERNEL_PREFIX, release, NULL);
+    if (boot_facts_have(facts, path))
+        return g_steal_pointer(&path);
+    g_autoptr(GString) installed = g_string_new(NULL);
+    for (char **name = facts->present; *name; name++)
+        if (g_str_has_prefix(*name, KERNEL_PREFIX))
+            g_string_append_printf(installed, "%s%s", installed->len ? ", " : "",
+                                   *name + strlen(KERNEL_PREFIX));
+    refuse(error, "the host has no %s; its installed kernels are: %s", path,
+           installed->len ? installed->str : "none that can be seen");
+    return NULL;
+}
+
+bool boot_check_no_autostart(const BootFacts *facts, GError **error)
+{
+    g_autoptr(GPtrArray) links =
+        boot_facts_paths(facts, AUTOSTART_PREFIX, ""); /* NAME.xml, or NAME.xml.once */
+    if (links->len > 0) {
+        const char *file = (const char *)links->pdata[0] + strlen(AUTOSTART_PREFIX);
+        const char *end = g_strrstr(file, ".xml");
+        g_autofree char *name = text_printable(file, end ? end - file : -1);
+        g_autofree char *quoted = g_shell_quote(name);
+        return fail_as(error, ERROR_BUSY,
+                       "the VM %s starts at every boot, so it would run on the weakened host; "
+                       "first run: virsh autostart --disable %s",
+                       name, quoted);
+    }
+    const char *suspended = boot_facts_file(facts, SUSPENDED_LIST_PATH);
+    if (pattern_matches("[0-9a-f]{8}-[0-9a-f]{4}-", suspended))
+        return fail_as(error, ERROR_BUSY,
+                       "libvirt-guests would resume the VMs in " SUSPENDED_LIST_PATH " on the "
+                       "weakened host; start that service now, and stop the VMs or move them away");
+    return true;
 }

@@ -11,48 +11,7 @@
 #include <string.h>
 
 #define ENTRIES "/boot/loader/entries/"
-#define DEBIAN_DIRECTORY "/boot/grub"
-#define EFI_PREFIX "/boot/efi/EFI/"
 #define TITLE "vmtax, for one boot"
-
-static bool has_line(const char *pattern, const char *text)
-{
-    g_autofree char *by_line = g_strconcat("(?m)", pattern, NULL);
-    return pattern_matches(by_line, text);
-}
-
-/*
- * Up to version 8, Red Hat keeps the menu on the EFI partition, and /boot/grub2/grubenv links to
- * there. Other systems have only a stub there. Without the link, a menu there may be another
- * system's, so it counts only if it is the host's only one. The result is interned.
- */
-static const char *find_efi_directory(const BootFacts *facts, bool needs_link)
-{
-    g_autoptr(GPtrArray) menus = boot_facts_paths(facts, EFI_PREFIX, "/grub.cfg");
-    const char *last = NULL;
-    int count = 0;
-    for (guint i = 0; i < menus->len; i++) {
-        if (!has_line("^\\s*(blscfg|menuentry)\\b", boot_facts_file(facts, menus->pdata[i])))
-            continue;
-        g_autofree char *directory = g_path_get_dirname(menus->pdata[i]);
-        g_autofree char *environment = g_build_filename(directory, "grubenv", NULL);
-        last = g_intern_string(directory);
-        count++;
-        if (boot_facts_have(facts, environment))
-            return last;
-    }
-    return count == 1 && !needs_link ? last : NULL;
-}
-
-const char *boot_grub_directory(const BootFacts *facts)
-{
-    bool has_grub2 = boot_facts_have(facts, "/boot/grub2/grub.cfg");
-    bool has_usual = has_grub2 || boot_facts_have(facts, DEBIAN_DIRECTORY "/grub.cfg");
-    const char *efi = find_efi_directory(facts, has_usual);
-    if (efi && (!has_usual || boot_facts_have(facts, "uefi")))
-        return efi;
-    return has_grub2 ? "/boot/grub2" : DEBIAN_DIRECTORY;
-}
 
 static const char *read_own(const BootFacts *facts, const char *name)
 {
@@ -62,7 +21,7 @@ static const char *read_own(const BootFacts *facts, const char *name)
 
 static bool uses_entry_files(const BootFacts *facts)
 {
-    return has_line("^\\s*blscfg\\s*$", read_own(facts, "grub.cfg"));
+    return pattern_matches("(?m)^\\s*blscfg\\s*$", read_own(facts, "grub.cfg"));
 }
 
 /* Of the last and longest mount point above GRUB's directory. */
@@ -125,7 +84,7 @@ static bool check_environment(const BootFacts *facts, GError **error)
                       "%s/grubenv is on %s, where GRUB cannot write, so \"once\" would become "
                       "\"always\"",
                       directory, store);
-    return !has_line("^next_entry=.", environment) ||
+    return !pattern_matches("(?m)^next_entry=.", environment) ||
            refuse(error,
                   "someone else has chosen the next boot; reboot, or run '%s - unset "
                   "next_entry'",
@@ -184,9 +143,9 @@ static char *copy_menu_entry(char **lines, const char *kernel, const char *line)
     g_autoptr(GString) entry =
         g_string_new("menuentry '" TITLE "' --unrestricted --id " WIRE_TRIAL_ENTRY " {\n");
     bool loads_kernel = false;
-    for (; *lines && !has_line("^\\s*}\\s*$", *lines); lines++) {
+    for (; *lines && !pattern_matches("(?m)^\\s*}\\s*$", *lines); lines++) {
         g_autofree char *loading = find_loading(*lines, kernel);
-        if (has_line("^\\s*(savedefault|recordfail|initrdfail)\\b", *lines))
+        if (pattern_matches("(?m)^\\s*(savedefault|recordfail|initrdfail)\\b", *lines))
             continue;
         g_string_append_printf(entry, "\t%s", loading ? loading : g_strstrip(*lines));
         if (loading)
@@ -202,7 +161,7 @@ static char *describe_in_menu(const BootFacts *facts, const char *kernel, const 
     g_auto(GStrv) lines = g_strsplit(read_own(facts, "grub.cfg"), "\n", -1);
     char *entry = NULL;
     for (char **start = lines; *start && !entry; start++)
-        if (has_line("^\\s*menuentry\\s.*\\{\\s*$", *start))
+        if (pattern_matches("(?m)^\\s*menuentry\\s.*\\{\\s*$", *start))
             entry = copy_menu_entry(start + 1, kernel, line);
     return entry;
 }
@@ -218,7 +177,7 @@ static char *describe_as_file(const BootFacts *facts, const char *kernel, const 
         GString *entry = g_string_new("title " TITLE "\nversion 0\n");
         g_auto(GStrv) lines = g_strsplit(original, "\n", -1);
         for (char **kept = lines; *kept; kept++)
-            if (has_line("^(linux|initrd|grub_users|grub_arg|grub_class)\\s", *kept))
+            if (pattern_matches("(?m)^(linux|initrd|grub_users|grub_arg|grub_class)\\s", *kept))
                 g_string_append_printf(entry, "%s\n", *kept);
         /* blscfg pastes the options into a script, so they are quoted as in a menu. */
         g_string_append(entry, "options");
@@ -251,7 +210,8 @@ static bool describe(const BootFacts *facts, const char *kernel, const char *lin
     bool as_file = uses_entry_files(facts);
     if (as_file && !check_fits_entry_file(line, error))
         return false;
-    g_autofree char *entry = (as_file ? describe_as_file : describe_in_menu)(facts, kernel, line);
+    g_autofree char *entry =
+        as_file ? describe_as_file(facts, kernel, line) : describe_in_menu(facts, kernel, line);
     if (!entry)
         return refuse(error, "GRUB has no entry for %s; add one with %s", image,
                       as_file ? "kernel-install" : "update-grub");

@@ -1,7 +1,12 @@
+/*
+ * Every trial starts from the host's normal command line, less each word that conflicts with any
+ * configuration of the study. So two trials differ only in the words that the study gives them.
+ */
 #include "host/boot-line.h"
 
+#include "base/array.h"
 #include "base/error.h"
-#include "base/texts.h"
+#include "base/text.h"
 #include "mitigation/parameters.h"
 #include "wire/wire.h"
 
@@ -61,8 +66,7 @@ static bool is_replaced(const char *word)
 
 static bool conflicts(const Study *study, Place side, const char *word)
 {
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
+    for_each(const Configuration, configuration, study->configurations) {
         GStrv asked =
             side == PLACE_HOST ? configuration->host_parameters : configuration->guest_parameters;
         if (parameters_conflict((const char *const *)asked, word))

@@ -4,8 +4,10 @@
  */
 #include "host/boot-survival.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/pattern.h"
+#include "base/text.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -131,9 +133,7 @@ static bool is_emptied(GHashTable *files, const char *place)
 {
     if (is_within(place, "/tmp") || is_within(place, "/run") || is_within(place, "/dev/shm"))
         return true;
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, files);
-    for (gpointer path, text; g_hash_table_iter_next(&entries, &path, &text);) {
+    table_foreach(path, text, files) {
         if (!is_tmpfiles_in_force(files, path))
             continue;
         g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -149,21 +149,17 @@ static bool is_emptied(GHashTable *files, const char *place)
 static bool is_in_fstab(Link *machine, GHashTable *files, const char *point)
 {
     g_autoptr(GPtrArray) entries = parse_mounts(g_hash_table_lookup(files, "/etc/fstab"));
-    for (guint i = 0; i < entries->len; i++) {
-        const Mount *entry = entries->pdata[i];
+    for_each(const Mount, entry, entries)
         if (!pattern_matches("(^|,)noauto(,|$)", entry->options) &&
             leads_to(machine, entry->point, point))
             return true;
-    }
     return false;
 }
 
 /* A unit that was made from fstab may be older than fstab's present lines. */
 static bool has_enabled_unit(GHashTable *files, const char *point)
 {
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, files);
-    for (gpointer path, text; g_hash_table_iter_next(&entries, &path, &text);) {
+    table_foreach(path, text, files) {
         if (!g_str_has_suffix(path, ".mount") || strstr(text, "SourcePath=/etc/fstab"))
             continue;
         g_autofree char *where = pattern_capture("^\\s*Where\\s*=\\s*(/.*?)/?\\s*$", text);
@@ -189,8 +185,7 @@ static char *find_why_lost(Link *machine, GHashTable *files, const char *place)
     g_autoptr(GPtrArray) mounts = parse_mounts(g_hash_table_lookup(files, "/proc/mounts"));
     const Mount *holder = NULL;
     bool is_automatic = false;
-    for (guint i = 0; i < mounts->len; i++) {
-        const Mount *mount = mounts->pdata[i];
+    for_each(const Mount, mount, mounts) {
         if (!is_within(place, mount->point))
             continue;
         is_automatic |= g_str_equal(mount->type, "autofs");
@@ -212,8 +207,7 @@ bool boot_survival_check(Link *machine, GHashTable *files, const char *path, con
                          GError **error)
 {
     g_autoptr(GPtrArray) places = list_places(machine, path);
-    for (guint i = 0; i < places->len; i++) {
-        const char *place = places->pdata[i];
+    for_each(const char, place, places) {
         g_autofree char *why = find_why_lost(machine, files, place);
         if (!why)
             continue;

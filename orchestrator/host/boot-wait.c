@@ -1,3 +1,7 @@
+/*
+ * A controller cannot see its lab host reboot, so it tries to connect until the host answers, and
+ * tells boots apart by their ids. A host that is silent is not a fault until the time is up.
+ */
 #include "host/boot-wait.h"
 
 #include "base/error.h"
@@ -30,7 +34,7 @@ static bool fail_silent(const GError *last, GError **error)
 }
 
 /* No other machine is ever taken for the host, whatever answers. */
-static Link *reach(const char *uri, const char *machine_id, Facts **facts, GError **error)
+static Link *connect_to_host(const char *uri, const char *machine_id, Facts **facts, GError **error)
 {
     g_autoptr(Link) host = link_open_host(uri, error);
     g_autoptr(Facts) seen = host ? facts_read(host, error) : NULL;
@@ -44,16 +48,16 @@ static Link *reach(const char *uri, const char *machine_id, Facts **facts, GErro
     return g_steal_pointer(&host);
 }
 
-Link *boot_await_next(const char *uri, const Facts *before, int patience_s, GError **error)
+Link *boot_await_next(const char *uri, const Facts *before, int limit_s, GError **error)
 {
     for (int64_t start_us = g_get_monotonic_time(); pause_before_retry(error);) {
         g_autoptr(GError) silence = NULL;
         g_autoptr(Facts) facts = NULL;
-        g_autoptr(Link) host = reach(uri, before->machine_id, &facts, &silence);
+        g_autoptr(Link) host = connect_to_host(uri, before->machine_id, &facts, &silence);
         if (facts && !g_str_equal(facts->boot_id, before->boot_id))
             return g_steal_pointer(&host);
-        if (facts && seconds_since(start_us) > patience_s) {
-            fail(error, "the host did not reboot in %d s; see its 'journalctl -b'", patience_s);
+        if (facts && seconds_since(start_us) > limit_s) {
+            fail(error, "the host did not reboot in %d s; see its 'journalctl -b'", limit_s);
             return NULL;
         }
         if (!facts && seconds_since(start_us) > LONGEST_SILENCE_S) {
@@ -77,44 +81,45 @@ typedef struct {
     const char *machine_id;
     const GuardianTerms *terms;
     char *asked_in; /* the trial boot in which the host was first told to return */
-} Return;
+} ReturnState;
 
-static bool ask_to_return(Link *host, GuardianState state, const Return *way, GError **error)
+static bool ask_to_return(Link *host, GuardianState state, const ReturnState *progress,
+                          GError **error)
 {
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     if (state == GUARDIAN_ABANDONED)
         return guardian_restore(host, notes, error);
-    if (!way->terms)
+    if (!progress->terms)
         return fail_as(error, ERROR_BUSY, "a run still has the host");
-    Guardian *guardian = guardian_start(host, way->terms, error);
+    Guardian *guardian = guardian_start(host, progress->terms, error);
     return guardian && guardian_release(guardian, notes, NULL, error);
 }
 
 /* Only ERROR_NOT_RESTORED is final. */
-static Facts *try_return(const char *uri, Return *way, GError **error)
+static Facts *try_return(const char *uri, ReturnState *progress, GError **error)
 {
     g_autoptr(Facts) facts = NULL;
-    g_autoptr(Link) host = reach(uri, way->machine_id, &facts, error);
+    g_autoptr(Link) host = connect_to_host(uri, progress->machine_id, &facts, error);
     GuardianState state = GUARDIAN_IDLE;
     g_autofree char *holder = NULL;
     if (!facts || !guardian_inspect(host, &state, &holder, error))
         return NULL;
     bool is_trial = boot_line_is_trial(facts->command_line);
     /* No other run gets the host before ours has been cleared away. */
-    bool is_taken = state == GUARDIAN_ACTIVE && way->terms && !is_trial &&
-                    !g_str_equal(holder, way->terms->holder);
+    bool is_taken = state == GUARDIAN_ACTIVE && progress->terms && !is_trial &&
+                    !g_str_equal(holder, progress->terms->holder);
     if (state == GUARDIAN_IDLE || is_taken)
         return boot_await_quiet(host, error) ? facts_read(host, error) : NULL;
-    if (is_trial && way->asked_in && !g_str_equal(way->asked_in, facts->boot_id)) {
+    if (is_trial && progress->asked_in && !g_str_equal(progress->asked_in, facts->boot_id)) {
         fail_as(error, ERROR_NOT_RESTORED,
                 "a reboot gave the host a trial's command line again; see what boots it: %s",
                 facts->command_line);
         return NULL;
     }
-    if (!ask_to_return(host, state, way, error))
+    if (!ask_to_return(host, state, progress, error))
         return NULL;
-    if (is_trial && !way->asked_in)
-        way->asked_in = g_strdup(facts->boot_id);
+    if (is_trial && !progress->asked_in)
+        progress->asked_in = g_strdup(facts->boot_id);
     fail(error, "it is still on the way");
     return NULL;
 }
@@ -123,11 +128,11 @@ Facts *boot_await_normal(const char *uri, const Facts *before, const GuardianTer
                          GError **error)
 {
     progress_tell(PROGRESS_STEP, "waiting for the host's normal boot");
-    Return way = { .machine_id = before->machine_id, .terms = terms };
+    ReturnState progress = { .machine_id = before->machine_id, .terms = terms };
     Facts *facts = NULL;
     for (int64_t start_us = g_get_monotonic_time(); !facts;) {
         g_autoptr(GError) problem = NULL;
-        facts = try_return(uri, &way, &problem);
+        facts = try_return(uri, &progress, &problem);
         if (error_is(problem, ERROR_NOT_RESTORED))
             g_propagate_error(error, g_steal_pointer(&problem));
         else if (problem && seconds_since(start_us) > LONGEST_SILENCE_S)
@@ -140,6 +145,6 @@ Facts *boot_await_normal(const char *uri, const Facts *before, const GuardianTer
         fail_recode(error, ERROR_NOT_RESTORED);
         break;
     }
-    g_free(way.asked_in);
+    g_free(progress.asked_in);
     return facts;
 }

@@ -5,6 +5,9 @@
 #include "link/guardian.h"
 #include "study/study.h"
 
+#define DEBIAN_DIRECTORY "/boot/grub"
+#define EFI_PREFIX "/boot/efi/EFI/"
+
 /* What a host shows of how it boots. */
 typedef struct {
     GHashTable *files; /* path -> content */
@@ -20,6 +23,12 @@ const char *boot_facts_file(const BootFacts *facts, const char *path);
 bool boot_facts_have(const BootFacts *facts, const char *name);
 /* The paths among `files` that start and end so, sorted. They remain the facts'. */
 GPtrArray *boot_facts_paths(const BootFacts *facts, const char *prefix, const char *suffix);
+/* The directory of the grub.cfg and grubenv that the host boots by. */
+const char *boot_grub_directory(const BootFacts *facts);
+/* The path of an installed kernel. Refuses another, and names those that there are. */
+char *boot_find_kernel(const BootFacts *facts, const char *release, GError **error);
+/* ERROR_BUSY if libvirt would start or resume a VM at the next boot. */
+bool boot_check_no_autostart(const BootFacts *facts, GError **error);
 
 typedef struct {
     const char *name;
@@ -50,11 +59,5 @@ const char *boot_method_condition(const BootMethod *method, const BootFacts *fac
  */
 const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,
                                         const Study *study, const Facts *found, GError **error);
-/* The directory of the grub.cfg and grubenv that the host boots by. */
-const char *boot_grub_directory(const BootFacts *facts);
-/* The path of an installed kernel. Refuses another, and names those that there are. */
-char *boot_find_kernel(const BootFacts *facts, const char *release, GError **error);
-/* ERROR_BUSY if libvirt would start or resume a VM at the next boot. */
-bool boot_check_no_autostart(const BootFacts *facts, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BootFacts, boot_facts_free)

@@ -1,3 +1,4 @@
+/* Apart from facts.c, so that a test can stand in for a whole host by defining this function. */
 #include "host/facts.h"
 
 #include "base/error.h"

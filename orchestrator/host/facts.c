@@ -2,7 +2,6 @@
 #include "host/facts.h"
 
 #include "base/text.h"
-#include "base/texts.h"
 #include "host/sysfs-topology.h"
 
 #include <string.h>
@@ -94,8 +93,7 @@ GStrv facts_knob_paths(const Facts *facts, KnobId id)
         return g_strdupv((char *[]){ (char *)path, NULL });
     GPtrArray *paths = texts_new();
     cpuset_foreach(cpu, &facts->topology.online)
-        g_ptr_array_add(paths,
-                        g_strdup_printf(CPU_DIRECTORY "/cpu%d%s", cpu, path + strlen(EACH_CPU)));
+        texts_add(paths, CPU_DIRECTORY "/cpu%d%s", cpu, path + strlen(EACH_CPU));
     return texts_end(paths);
 }
 
@@ -139,9 +137,7 @@ static char *cpuinfo_field(const Facts *facts, const char *key)
 static GHashTable *read_vulnerabilities(GHashTable *files)
 {
     GHashTable *lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, files);
-    for (void *path, *content; g_hash_table_iter_next(&iterator, &path, &content);) {
+    table_foreach(path, content, files) {
         if (!g_str_has_prefix(path, VULNERABILITY_PREFIX))
             continue;
         const char *name = (const char *)path + strlen(VULNERABILITY_PREFIX);

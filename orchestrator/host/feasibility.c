@@ -117,11 +117,10 @@ static bool check_plain_knob(KnobId id, const Facts *found, GError **error)
 
 static bool names_parameter(const Study *study, const char *parameter)
 {
-    for_each(const Configuration, configuration, study->configurations) {
+    for_each(const Configuration, configuration, study->configurations)
         if (g_strv_contains((const char *const *)configuration->host_parameters, parameter) ||
             g_strv_contains((const char *const *)configuration->guest_parameters, parameter))
             return true;
-    }
     return false;
 }
 

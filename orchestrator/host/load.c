@@ -8,7 +8,9 @@
  */
 #include "host/load.h"
 
+#include "base/text.h"
 #include "host/facts.h"
+#include "host/process.h"
 
 #include <math.h>
 #include <string.h>
@@ -159,7 +161,7 @@ static void read_outsiders(LoadReading *reading, Link *host, const Surroundings 
     for (guint i = 0; i < outsiders->len; i++) {
         const Task *process = &g_array_index(outsiders, Task, i);
         if (process->threads > 1)
-            g_ptr_array_add(patterns, g_strdup_printf("/proc/%d/task/*/stat", process->id));
+            texts_add(patterns, "/proc/%d/task/*/stat", process->id);
     }
     g_ptr_array_add(patterns, NULL);
     reading->threads = link_read_files(host, (const char *const *)patterns->pdata, NULL);
@@ -261,16 +263,6 @@ static void add_cpu_times(Load *load, const LoadReading *reading, double sign)
             cpu->busy.user_s = cpu->busy.system_s = cpu->awake_s = cpu->stolen_s = NAN;
 }
 
-/* QEMU names them "CPU 3/KVM" or "CPU 3/TCG". -1 for any other thread. */
-static int vcpu_of_thread(const char *stat)
-{
-    const char *name = strchr(stat, '(');
-    double vcpu = -1;
-    if (name && g_str_has_prefix(name, "(CPU "))
-        parse_numbers(name + strlen("(CPU "), &vcpu, 1);
-    return to_int(vcpu);
-}
-
 /* Returns the vCPUs' sum, which is NAN if one of them is missing. */
 static CpuTime add_vcpus(Load *load, const LoadReading *reading, const Surroundings *surroundings,
                          double sign)
@@ -280,7 +272,8 @@ static CpuTime add_vcpus(Load *load, const LoadReading *reading, const Surroundi
     g_autoptr(GList) stats = reading->qemu ? g_hash_table_get_values(reading->qemu) : NULL;
     for (const GList *stat = stats; stat; stat = stat->next) {
         Task thread;
-        int vcpu = vcpu_of_thread(stat->data);
+        const char *name = strchr(stat->data, '(');
+        int vcpu = name ? process_vcpu_of_thread(name + 1) : -1;
         if (vcpu < 0 || vcpu >= surroundings->vcpus || !parse_task(stat->data, &thread))
             continue;
         g_autofree char *path =

@@ -1,8 +1,12 @@
+/*
+ * A mitigation's state is what the kernel's own text says, never what the command line asks for. A
+ * text that the table lacks is STATE_UNKNOWN, and is never taken for on or for off.
+ */
 #include "host/mitigations.h"
 
 #include "base/error.h"
 #include "base/pattern.h"
-#include "base/texts.h"
+#include "base/text.h"
 #include "host/boot-line.h"
 #include "mitigation/parameters.h"
 
@@ -180,7 +184,7 @@ bool features_verify(const char *const *features, const Facts *guest, GError **e
 GStrv facts_name_unknown_texts(const Facts *facts)
 {
     g_auto(GStrv) names = facts_vulnerability_names(facts);
-    GPtrArray *sentences = g_ptr_array_new();
+    GPtrArray *sentences = texts_new();
     for (char **name = names; *name; name++) {
         const char *line = facts_vulnerability(facts, *name);
         g_auto(GStrv) unknown = mitigation_find_unknown_texts(*name, line);
@@ -194,10 +198,10 @@ GStrv facts_name_unknown_texts(const Facts *facts)
             what = g_strdup("this state");
         else
             what = g_strdup_printf("'%.200s'", parts);
-        g_ptr_array_add(
-            sentences, g_strdup_printf("vmtax does not know %s, so it can neither verify nor price "
-                                       "it alone: %s reads '%.300s'.",
-                                       what, *name, line));
+        texts_add(sentences,
+                  "vmtax does not know %s, so it can neither verify nor price "
+                  "it alone: %s reads '%.300s'.",
+                  what, *name, line);
     }
     return texts_end(sentences);
 }

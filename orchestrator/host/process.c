@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/pattern.h"
 
+#include <string.h>
+
 char *process_read_field(Link *host, const char *process, const char *file, const char *pattern,
                          GError **error)
 {
@@ -14,4 +16,13 @@ char *process_read_field(Link *host, const char *process, const char *file, cons
     if (!field)
         fail(error, "cannot make sense of %s", path);
     return field;
+}
+
+int process_vcpu_of_thread(const char *name)
+{
+    if (!g_str_has_prefix(name, "CPU "))
+        return -1;
+    char *end = NULL;
+    gint64 vcpu = g_ascii_strtoll(name + strlen("CPU "), &end, 10);
+    return *end == '/' && vcpu < CPUSET_CAPACITY ? (int)vcpu : -1;
 }

@@ -8,3 +8,5 @@
 /* What `pattern` captures in /proc/PROCESS/FILE. */
 char *process_read_field(Link *host, const char *process, const char *file, const char *pattern,
                          GError **error);
+/* QEMU names its vCPUs' threads "CPU 3/KVM" or "CPU 3/TCG". -1 for any other name. */
+int process_vcpu_of_thread(const char *name);

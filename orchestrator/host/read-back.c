@@ -1,30 +1,285 @@
+/*
+ * A kernel takes most parameters in silence, so each is looked for in the file that shows its
+ * effect. A judge for each kind of file says whether it was taken, was ignored or cannot be seen.
+ * It says EFFECT_IGNORED only where that is certain, since it drops a configuration.
+ */
 #include "host/read-back.h"
 
+#include "base/array.h"
 #include "base/error.h"
+#include "base/pattern.h"
 #include "base/text.h"
-#include "base/texts.h"
 #include "host/mitigations.h"
-#include "host/witnesses.h"
+#include "host/sysfs-topology.h"
 #include "mitigation/parameters.h"
-#include "mitigation/spelling.h"
 
 #include <string.h>
 
+#define CPU_LIST "\\d+(-\\d+)?(,\\d+(-\\d+)?)*"
+#define POOLS "/sys/kernel/mm/hugepages/hugepages-"
+#define NOT_ENHANCED "^\\w+: (?!Enhanced|eIBRS)[^;,]*"
 #define LOG_TIMEOUT_MS 30000
 #define LONGEST_LINE 200
-
 /* These may be given several times, once for each size of page. */
 #define REPEATABLE "hugepages hugepagesz"
 
-/* Whether a later word of the list has the last say on the same thing. */
-static bool is_overridden(const char *const *word)
+typedef enum {
+    EFFECT_UNSEEN,
+    EFFECT_TAKEN,
+    EFFECT_IGNORED,
+} Effect;
+
+/* A parameter, and one file that may show its effect. */
+typedef struct {
+    const char *parameter; /* with '_' in its name */
+    const char *value;
+    const char *path;
+    const char *line; /* the first of that file */
+    const Facts *facts;
+} Reading;
+
+typedef Effect Judge(const Reading *reading);
+
+/* One word of a command line, and what can be known of its effect. */
+typedef struct {
+    const char *word;
+    char *path; /* a glob pattern, of whose files one is enough; NULL where vmtax knows of none */
+    Judge *judge;
+    bool is_often_silent; /* whether that file tells depends on the kernel or the CPU */
+    bool is_overridden;   /* by a later word */
+    bool is_unverifiable;
+} Parameter;
+
+/* How the line of a mitigation that is on names the variant that a parameter asks for. */
+static const struct {
+    const char *parameters;
+    const char *pattern;
+} variants[] = {
+    { "spectre_v2=retpoline spectre_v2=retpoline,generic", NOT_ENHANCED "[Rr]etpoline" },
+    { "spectre_v2=retpoline,lfence spectre_v2=retpoline,amd", NOT_ENHANCED "(LFENCE|AMD)" },
+    { "spectre_v2=ibrs", "^Mitigation: IBRS" },
+    { "spectre_v2=eibrs", "Enhanced (/ Automatic )?IBRS(?! \\+)|eIBRS with" },
+    { "spectre_v2=eibrs,lfence", "IBRS ?\\+ ?LFENCE" },
+    { "spectre_v2=eibrs,retpoline", "IBRS \\+ Retpolines" },
+    { "spec_store_bypass_disable=on", "disabled$" },
+    { "spec_store_bypass_disable=prctl", "prctl$" },
+    { "spec_store_bypass_disable=seccomp", "seccomp$" },
+    { "l1tf=flush l1tf=flush,nowarn kvm_intel.vmentry_l1d_flush=cond", "VMX: conditional" },
+    { "l1tf=flush,nosmt", "VMX: conditional cache flushes, SMT disabled" },
+    { "kvm_intel.vmentry_l1d_flush=always", "VMX: cache flushes" },
+    { "l1tf=full l1tf=full,force", "VMX: cache flushes, SMT disabled" },
+    { "retbleed=unret", "untrained return thunk" },
+    { "retbleed=ibpb", "IBPB" },
+    { "retbleed=stuff", "Stuffing" },
+    { "spec_rstack_overflow=safe-ret", ": [Ss]afe RET" },
+    { "spec_rstack_overflow=ibpb", "IBPB(?! on VMEXIT)" },
+    { "spec_rstack_overflow=ibpb-vmexit", "IBPB on VMEXIT|Reduced Speculation" },
+    { "indirect_target_selection=stuff", "Stuffing" },
+    { "tsa=user", "user/kernel boundary" },
+    { "tsa=vm", ": VM" },
+};
+
+static Effect effect_of(bool is_taken)
+{
+    return is_taken ? EFFECT_TAKEN : EFFECT_IGNORED;
+}
+
+static const char *find_variant(const char *parameter)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(variants); i++)
+        if (mitigation_list_has(variants[i].parameters, parameter))
+            return variants[i].pattern;
+    return NULL;
+}
+
+static Effect judge_variant(const Reading *reading)
+{
+    MitigationState state =
+        facts_mitigation_state(reading->facts, parameter_mitigation(reading->parameter));
+    bool is_named = pattern_matches(find_variant(reading->parameter), reading->line);
+    return is_named || state == STATE_ON ? effect_of(is_named) : EFFECT_UNSEEN;
+}
+
+/* As the kernel reads a boolean, by its first letters. A bare name is a yes. */
+static Effect judge_boolean(const Reading *reading)
+{
+    bool is_set = g_str_equal(reading->line, "Y");
+    if (pattern_matches("(?i)^($|[yt1]|on)", reading->value))
+        return effect_of(is_set);
+    if (pattern_matches("(?i)^([nf0]|of)", reading->value))
+        return effect_of(!is_set);
+    return EFFECT_UNSEEN;
+}
+
+/* A negative number is left out, since it often asks a module to choose one by itself. */
+static bool parse_number(const char *text, guint64 *number)
+{
+    char *end = NULL;
+    *number = g_ascii_strtoull(text, &end, 0);
+    return g_ascii_isdigit(*text) && !*end;
+}
+
+/* A file that holds a boolean, a number, a text, or choices such as "always [madvise] never". */
+static Effect judge_setting(const Reading *reading)
+{
+    if (mitigation_list_has("Y N", reading->line))
+        return judge_boolean(reading);
+    guint64 asked = 0;
+    guint64 shown = 0;
+    if (parse_number(reading->value, &asked) && parse_number(reading->line, &shown))
+        return effect_of(asked == shown);
+    g_autofree char *chosen = pattern_fetch("\\[(\\S+)\\]", reading->line, 1);
+    if (g_str_equal(chosen ? chosen : reading->line, reading->value))
+        return EFFECT_TAKEN;
+    return chosen && mitigation_list_has(reading->line, reading->value) ? EFFECT_IGNORED
+                                                                        : EFFECT_UNSEEN;
+}
+
+static Effect judge_forced_splitting(const Reading *reading)
+{
+    return effect_of(g_str_equal(reading->line, "Y"));
+}
+
+static Effect judge_balancing(const Reading *reading)
+{
+    return effect_of(g_str_equal(reading->line, "0") == g_str_equal(reading->value, "disable"));
+}
+
+/* The TSC goes by another name until its calibration has been refined. */
+static Effect judge_clock(const Reading *reading)
+{
+    const char *clock = g_str_equal(reading->line, "tsc-early") ? "tsc" : reading->line;
+    return effect_of(g_str_equal(clock, reading->value));
+}
+
+/* The kernel may keep its boot CPU for housekeeping, whatever the list says. */
+static Effect judge_cpus(const Reading *reading)
+{
+    CpuSet asked = { 0 };
+    CpuSet shown = { 0 };
+    if (!cpuset_parse(strpbrk(reading->value, G_CSET_DIGITS), &asked, NULL))
+        return EFFECT_UNSEEN;
+    if (!cpuset_parse(reading->line, &shown, NULL) || cpuset_count(&shown) == 0)
+        return EFFECT_IGNORED;
+    cpuset_remove(&asked, 0);
+    cpuset_remove(&shown, 0);
+    return effect_of(cpuset_contains(&shown, &asked));
+}
+
+static Effect judge_cpu_count(const Reading *reading)
+{
+    guint64 most = g_ascii_strtoull(reading->value, NULL, 10);
+    return effect_of((guint64)cpuset_count(&reading->facts->topology.online) <= most);
+}
+
+/* The parameter is the flag's name after "no". */
+static Effect judge_hidden_flag(const Reading *reading)
+{
+    if (!facts_has_cpu_flag(reading->facts, "fpu"))
+        return EFFECT_UNSEEN;
+    return effect_of(!facts_has_cpu_flag(reading->facts, reading->parameter + strlen("no")));
+}
+
+static Effect judge_forced_smt(const Reading *reading)
+{
+    return effect_of(mitigation_list_has("forceoff notsupported", reading->line));
+}
+
+/* These words turn SMT off only on a CPU that needs it, so SMT that is on disproves nothing. */
+static Effect judge_needed_smt(const Reading *reading)
+{
+    bool is_off = mitigation_list_has("off forceoff notsupported", reading->line);
+    return is_off ? EFFECT_TAKEN : EFFECT_UNSEEN;
+}
+
+/* The value is a number and then M or G. */
+static guint64 parse_page_kib(const char *value)
+{
+    char *end = NULL;
+    guint64 number = g_ascii_strtoull(value, &end, 10);
+    return number << (g_ascii_toupper(*end) == 'G' ? 20 : 10);
+}
+
+static Effect judge_page_size(const Reading *reading)
+{
+    guint64 kib = g_ascii_strtoull(reading->path + strlen(POOLS), NULL, 10);
+    return effect_of(kib == parse_page_kib(reading->value));
+}
+
+static Effect judge_default_page_size(const Reading *reading)
+{
+    g_autofree char *kib = pattern_capture(
+        "^Hugepagesize: *(\\d+) kB", g_hash_table_lookup(reading->facts->files, reading->path));
+    if (!kib)
+        return EFFECT_UNSEEN;
+    return effect_of(g_ascii_strtoull(kib, NULL, 10) == parse_page_kib(reading->value));
+}
+
+static const struct {
+    const char *pattern; /* for the parameter */
+    const char *path;
+    Judge *judge;
+} known_files[] = {
+    { "^transparent_hugepage=", "/sys/kernel/mm/transparent_hugepage/enabled", judge_setting },
+    { "^numa_balancing=(en|dis)able$", "/proc/sys/kernel/numa_balancing", judge_balancing },
+    { "^clocksource=.", "/sys/devices/system/clocksource/clocksource0/current_clocksource",
+      judge_clock },
+    { "^isolcpus=(([a-z_]+,)*domain,([a-z_]+,)*)?" CPU_LIST "$", ISOLATED_CPUS_PATH, judge_cpus },
+    { "^nohz_full=" CPU_LIST "$", CPU_DIRECTORY "/nohz_full", judge_cpus },
+    { "^(maxcpus|nr_cpus)=[1-9]\\d*$", CPU_DIRECTORY "/online", judge_cpu_count },
+    { "^hugepages=(0|[1-9]\\d*)$", POOLS "*/nr_hugepages", judge_setting },
+    { "^hugepagesz=\\d+[MGmg]B?$", POOLS "*/nr_hugepages", judge_page_size },
+    { "^default_hugepagesz=\\d+[MGmg]B?$", "/proc/meminfo", judge_default_page_size },
+    { "^no(pcid|invpcid|smap|smep|fsgsbase|xsave|xsaves|xsaveopt)$", "/proc/cpuinfo",
+      judge_hidden_flag },
+    { "^nosmt=force$", SMT_CONTROL_PATH, judge_forced_smt },
+    { "^kvm\\.nx_huge_pages=force$", NX_HUGE_PAGES_PATH, judge_forced_splitting },
+};
+
+/* Of sysctl.NAME=VALUE or MODULE.NAME=VALUE; NULL for any other word. */
+static char *locate_setting(const char *parameter)
+{
+    g_autofree char *sysctl = pattern_fetch("^sysctl\\.([^=]+)=", parameter, 1);
+    if (sysctl)
+        return g_strconcat("/proc/sys/", g_strdelimit(sysctl, ".", '/'), NULL);
+    g_autofree char *name = parameter_name(parameter);
+    g_auto(GStrv) parts = g_strsplit(name, ".", 2);
+    if (g_strv_length(parts) < 2)
+        return NULL;
+    return g_strdup_printf("/sys/module/%s/parameters/%s", parts[0], parts[1]);
+}
+
+/* Whether a mitigation is on or off is left to parameters_verify(). */
+static Parameter find_judge(const char *parameter)
+{
+    g_autofree char *word = parameter_normalize(parameter);
+    for (size_t i = 0; i < G_N_ELEMENTS(known_files); i++)
+        if (pattern_matches(known_files[i].pattern, word))
+            return (Parameter){ parameter, g_strdup(known_files[i].path),
+                                .judge = known_files[i].judge };
+    const Mitigation *mitigation = parameter_mitigation(word);
+    Parameter found = { parameter, .judge = judge_setting, .is_often_silent = true };
+    if (find_variant(word)) {
+        found.path =
+            g_strconcat(CPU_DIRECTORY "/vulnerabilities/", mitigation->vulnerability, NULL);
+        found.judge = judge_variant;
+    } else if (pattern_matches("=(auto|full),nosmt", word) && parameter_has_known_value(word)) {
+        found.path = g_strdup(SMT_CONTROL_PATH);
+        found.judge = judge_needed_smt;
+    } else if (!mitigation) {
+        found.path = locate_setting(parameter);
+    }
+    return found;
+}
+
+/* Whether a later word of the list sets the same thing. */
+static bool is_overridden(const char *const *word, bool has_file)
 {
     g_autofree char *name = parameter_name(*word);
-    g_autoptr(Witness) witness = witness_find(*word);
     const Mitigation *mitigation = parameter_mitigation(*word);
     if (mitigation)
         return parameters_find(word + 1, mitigation) != NULL;
-    if ((!witness && !parameter_has_known_value(*word)) || mitigation_list_has(REPEATABLE, name))
+    if ((!has_file && !parameter_has_known_value(*word)) || mitigation_list_has(REPEATABLE, name))
         return false;
     for (const char *const *later = word + 1; *later; later++) {
         g_autofree char *other = parameter_name(*later);
@@ -58,12 +313,24 @@ static bool is_obscured(const char *const *word)
     return !g_str_equal(name, last_name);
 }
 
-static bool is_unverifiable(const char *const *word)
+static void free_parameter(gpointer parameter)
 {
-    if (is_obscured(word))
-        return true;
-    g_autoptr(Witness) witness = witness_find(*word);
-    return !witness && !is_plain_switch(*word) && !is_overridden(word);
+    g_free(((Parameter *)parameter)->path);
+    g_free(parameter);
+}
+
+/* A Parameter for each word. */
+static GPtrArray *list_parameters(const char *const *words)
+{
+    GPtrArray *parameters = g_ptr_array_new_with_free_func(free_parameter);
+    for (const char *const *word = words; *word; word++) {
+        Parameter one = find_judge(*word);
+        one.is_overridden = is_overridden(word, one.path != NULL);
+        one.is_unverifiable =
+            is_obscured(word) || (!one.path && !is_plain_switch(*word) && !one.is_overridden);
+        g_ptr_array_add(parameters, g_memdup2(&one, sizeof one));
+    }
+    return parameters;
 }
 
 static char *name_unverifiable(const char *parameter, const char *side)
@@ -88,11 +355,11 @@ GHashTable *read_back_fetch(Link *link, const char *const *parameters, GError **
 {
     GPtrArray *list = texts_new();
     bool needs_log = false;
-    for (const char *const *word = parameters; *word; word++) {
-        g_autoptr(Witness) witness = witness_find(*word);
-        if (witness)
-            texts_add_once(list, witness->path);
-        needs_log |= is_unverifiable(word);
+    g_autoptr(GPtrArray) all = list_parameters(parameters);
+    for_each(const Parameter, parameter, all) {
+        if (parameter->path)
+            texts_add_once(list, parameter->path);
+        needs_log |= parameter->is_unverifiable;
     }
     g_auto(GStrv) paths = texts_end(list);
     g_autoptr(GHashTable) files =
@@ -115,34 +382,30 @@ static void doubt_unverifiable(const char *parameter, GHashTable *files, const c
     if (!log || parameter_mitigation(parameter) ||
         !mitigation_list_has(g_strdelimit(log, "\"\n", ' '), parameter))
         return;
-    g_ptr_array_add(doubts, g_strdup_printf("The %s's kernel logged %s as unknown, so it may have "
-                                            "done nothing; check its spelling.",
-                                            side, parameter));
-}
-
-/* The file may be a guest's. */
-static char *first_line(const char *text)
-{
-    return g_strstrip(text_printable(text, (gssize)strcspn(text, "\n")));
+    texts_add(doubts,
+              "The %s's kernel logged %s as unknown, so it may have "
+              "done nothing; check its spelling.",
+              side, parameter);
 }
 
 /* `shown` gets what the files read that speak against the parameter. */
-static Effect hear(const Witness *witness, const char *parameter, const Facts *facts,
-                   GHashTable *files, GString *shown)
+static Effect find_effect(const Parameter *parameter, const Facts *facts, GHashTable *files,
+                          GString *shown)
 {
-    g_autofree char *word = parameter_normalize(parameter);
-    GHashTable *source = g_hash_table_contains(facts->files, witness->path) ? facts->files : files;
+    g_autofree char *word = parameter_normalize(parameter->word);
+    GHashTable *source =
+        g_hash_table_contains(facts->files, parameter->path) ? facts->files : files;
     g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(source), (GCompareFunc)strcmp);
     for (const GList *path = paths; path; path = path->next) {
-        if (!g_pattern_match_simple(witness->path, path->data))
+        if (!g_pattern_match_simple(parameter->path, path->data))
             continue;
         const char *content = g_hash_table_lookup(source, path->data);
-        g_autofree char *line = first_line(content);
-        const Testimony testimony = { word, parameter_value(word), path->data, line, facts };
-        Effect effect = witness->judge(&testimony);
+        g_autofree char *line = g_strstrip(text_printable(content, (gssize)strcspn(content, "\n")));
+        const Reading reading = { word, parameter_value(word), path->data, line, facts };
+        Effect effect = parameter->judge(&reading);
         if (effect != EFFECT_IGNORED)
             return effect;
-        g_string_append_printf(shown, "%s%s ", shown->len ? ", and " : "", testimony.path);
+        g_string_append_printf(shown, "%s%s ", shown->len ? ", and " : "", reading.path);
         if (strchr(content, '\n') || strlen(line) > LONGEST_LINE)
             g_string_append(shown, "says otherwise");
         else
@@ -154,81 +417,81 @@ static Effect hear(const Witness *witness, const char *parameter, const Facts *f
 bool read_back_verify(const char *const *parameters, const Facts *facts, GHashTable *files,
                       const char *side, GPtrArray *doubts, GError **error)
 {
-    for (const char *const *word = parameters; *word; word++) {
+    g_autoptr(GPtrArray) all = list_parameters(parameters);
+    for_each(const Parameter, parameter, all) {
+        const char *word = parameter->word;
         /* Only a resumed run can still have such a word, since its study is loaded as it was. */
         g_autoptr(GError) slip = NULL;
-        if (!parameter_check_spelling(*word, &slip))
-            return fail(error, "the %s's kernel ignored %s: %s", side, *word, slip->message);
-        if (is_unverifiable(word))
-            doubt_unverifiable(*word, files, side, doubts);
-        if (vectors_dropped_by(*word) && !kernel_has_vectors(facts->kernel))
-            g_ptr_array_add(doubts, g_strdup_printf("The %s's %s is not verified: attack vectors "
-                                                    "came with Linux 6.17, and its kernel is %s.",
-                                                    side, *word, facts->kernel));
-        g_autoptr(Witness) witness = witness_find(*word);
-        if (!witness || is_overridden(word))
+        if (!parameter_check_spelling(word, &slip))
+            return fail(error, "the %s's kernel ignored %s: %s", side, word, slip->message);
+        if (parameter->is_unverifiable)
+            doubt_unverifiable(word, files, side, doubts);
+        if (vectors_dropped_by(word) && !kernel_has_vectors(facts->kernel))
+            texts_add(doubts,
+                      "The %s's %s is not verified: attack vectors "
+                      "came with Linux 6.17, and its kernel is %s.",
+                      side, word, facts->kernel);
+        if (!parameter->path || parameter->is_overridden)
             continue;
         g_autoptr(GString) shown = g_string_new(NULL);
-        Effect effect = hear(witness, *word, facts, files, shown);
+        Effect effect = find_effect(parameter, facts, files, shown);
         if (effect == EFFECT_IGNORED)
             return fail(error, "the %s's kernel ignored %s, or something has undone it: %s", side,
-                        *word, shown->str);
+                        word, shown->str);
         if (effect == EFFECT_UNSEEN)
-            g_ptr_array_add(doubts, g_strdup_printf("The %s's %s is not verified: its kernel does "
-                                                    "not show it in %s.",
-                                                    side, *word, witness->path));
+            texts_add(doubts,
+                      "The %s's %s is not verified: its kernel does "
+                      "not show it in %s.",
+                      side, word, parameter->path);
     }
     return true;
 }
 
-/* Gives a sentence on the first word of the list, or NULL. */
-typedef char *(*Remark)(const char *const *word, const char *side);
+/* A sentence on the parameter, or NULL. */
+typedef char *Describe(const Parameter *parameter, const char *side);
 
-static void remark_on_side(GPtrArray *sentences, GStrv parameters, Place side, Remark remark)
+static GStrv describe_study(const Study *study, Describe *describe)
 {
-    for (const char *const *word = (const char *const *)parameters; *word; word++) {
-        g_autofree char *sentence = remark(word, place_names[side]);
-        if (sentence)
-            texts_add_once(sentences, sentence);
-    }
-}
-
-static GStrv remark_on_study(const Study *study, Remark remark)
-{
+    static const Place sides[] = { PLACE_HOST, PLACE_GUEST };
     GPtrArray *sentences = texts_new();
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        remark_on_side(sentences, configuration->host_parameters, PLACE_HOST, remark);
-        remark_on_side(sentences, configuration->guest_parameters, PLACE_GUEST, remark);
+    for_each(const Configuration, configuration, study->configurations) {
+        GStrv words[] = { configuration->host_parameters, configuration->guest_parameters };
+        for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
+            g_autoptr(GPtrArray) all = list_parameters((const char *const *)words[i]);
+            for_each(const Parameter, parameter, all) {
+                g_autofree char *sentence = describe(parameter, place_names[sides[i]]);
+                if (sentence)
+                    texts_add_once(sentences, sentence);
+            }
+        }
     }
     return texts_end(sentences);
 }
 
-static char *remark_if_unverifiable(const char *const *word, const char *side)
+static char *describe_if_unverifiable(const Parameter *parameter, const char *side)
 {
-    return is_unverifiable(word) ? name_unverifiable(*word, side) : NULL;
+    return parameter->is_unverifiable ? name_unverifiable(parameter->word, side) : NULL;
 }
 
-static char *remark_if_uncertain(const char *const *word, const char *side)
+static char *describe_if_uncertain(const Parameter *parameter, const char *side)
 {
-    if (vectors_dropped_by(*word))
+    if (vectors_dropped_by(parameter->word))
         return g_strdup_printf("The %s's %s is not verified on a kernel before Linux 6.17.", side,
-                               *word);
-    g_autoptr(Witness) witness = witness_find(*word);
-    if (!witness || !witness->is_often_silent || is_overridden(word))
+                               parameter->word);
+    if (!parameter->path || !parameter->is_often_silent || parameter->is_overridden)
         return NULL;
     return g_strdup_printf("The %s's %s is not verified unless its kernel shows it in %s.", side,
-                           *word, witness->path);
+                           parameter->word, parameter->path);
 }
 
 GStrv study_name_unverifiable(const Study *study)
 {
-    return remark_on_study(study, remark_if_unverifiable);
+    return describe_study(study, describe_if_unverifiable);
 }
 
 GStrv study_name_uncertain(const Study *study)
 {
-    return remark_on_study(study, remark_if_uncertain);
+    return describe_study(study, describe_if_uncertain);
 }
 
 bool read_back_check_boot(Link *link, const char *const *parameters, const Facts *facts,

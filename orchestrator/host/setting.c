@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 
@@ -328,9 +329,7 @@ bool study_needs_smt_survey(const Study *study, const Facts *found)
 /* What a CPU's knobs hold when it first comes online is what "as found" means for that CPU. */
 static void keep_knobs_of_new_cpus(Facts *found, const Facts *with_smt)
 {
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, with_smt->files);
-    for (gpointer path, text; g_hash_table_iter_next(&files, &path, &text);) {
+    table_foreach(path, text, with_smt->files) {
         KnobId id = knob_by_path(path);
         if (id != KNOB_UNKNOWN && knob_is_per_cpu(id) && !g_hash_table_contains(found->files, path))
             g_hash_table_insert(found->files, g_strdup(path), g_strdup(text));

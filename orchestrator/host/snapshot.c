@@ -1,3 +1,7 @@
+/*
+ * A snapshot is the survey's files as text: a path, a tab and one line of that file. What names a
+ * machine, a disk or an address is left out. What a snapshot lacks is unknown, and is said to be.
+ */
 #include "host/snapshot.h"
 
 #include "base/error.h"
@@ -172,9 +176,7 @@ Facts *snapshot_load(const char *path, GError **error)
 
 static bool has_prefix(const Facts *found, const char *prefix)
 {
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, found->files);
-    for (gpointer path; g_hash_table_iter_next(&entries, &path, NULL);)
+    table_foreach(path, text, found->files)
         if (g_str_has_prefix(path, prefix))
             return true;
     return false;

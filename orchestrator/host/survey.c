@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "host/noise.h"
+#include "host/environment.h"
 #include "host/process.h"
 #include "host/sysfs-topology.h"
 
@@ -32,7 +32,7 @@ static GStrv list_patterns(void)
         NULL,
     };
     g_auto(GStrv) facts = facts_list_patterns();
-    const char *const *lists[] = { (const char *const *)facts, noise_patterns, huge_pages };
+    const char *const *lists[] = { (const char *const *)facts, environment_patterns, huge_pages };
     g_autoptr(GStrvBuilder) patterns = g_strv_builder_new();
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         for (const char *const *pattern = lists[i]; *pattern; pattern++)

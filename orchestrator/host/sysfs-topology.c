@@ -131,18 +131,19 @@ static bool read_node(GHashTable *files, Node *node, GArray *cores, GError **err
     return true;
 }
 
-static int find_foster_node(const Topology *topology, int package)
+/* For a core that no node claims: its package's node, or else the one with most memory. */
+static int find_nearest_node(const Topology *topology, int package)
 {
     for (guint i = 0; i < topology->cores->len; i++) {
         const Core *core = &g_array_index(topology->cores, Core, i);
         if (core->node >= 0 && core->package == package)
             return core->node;
     }
-    const Node *roomiest = &g_array_index(topology->nodes, Node, 0);
+    const Node *largest = &g_array_index(topology->nodes, Node, 0);
     for (guint i = 1; i < topology->nodes->len; i++)
-        if (g_array_index(topology->nodes, Node, i).available_mib > roomiest->available_mib)
-            roomiest = &g_array_index(topology->nodes, Node, i);
-    return roomiest->id;
+        if (g_array_index(topology->nodes, Node, i).available_mib > largest->available_mib)
+            largest = &g_array_index(topology->nodes, Node, i);
+    return largest->id;
 }
 
 static bool read_nodes(GHashTable *files, Topology *topology, GError **error)
@@ -163,7 +164,7 @@ static bool read_nodes(GHashTable *files, Topology *topology, GError **error)
     for (guint i = 0; i < topology->cores->len; i++) {
         Core *core = &g_array_index(topology->cores, Core, i);
         if (core->node < 0)
-            core->node = find_foster_node(topology, core->package);
+            core->node = find_nearest_node(topology, core->package);
     }
     return true;
 }

@@ -1,19 +1,15 @@
+/*
+ * The sentences of `plan` and of the consent question. A loss is judged against the host as it was
+ * found, not against the kernel's default; how the host already falls short of that is told apart.
+ */
 #include "host/warnings.h"
 
 #include "base/array.h"
+#include "base/text.h"
 #include "host/boot-line.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
 #include "mitigation/parameters.h"
-
-G_GNUC_PRINTF(2, 3) static void add_sentence(GStrvBuilder *sentences, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_strv_builder_add(sentences, sentence);
-}
 
 /* "'a'", "'a' and 'b'", "'a', 'b' and 'c'" */
 static char *list_names(const GPtrArray *configurations)
@@ -40,17 +36,16 @@ static bool are_the_same(const Configuration *first, const Configuration *second
 
 GStrv study_name_duplicates(const Study *study, const Facts *found)
 {
-    g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
+    GPtrArray *sentences = texts_new();
     if (study->is_null)
-        add_sentence(sentences,
-                     "Both configurations are '%s', so every difference is this host's noise.",
-                     study->baseline->name);
+        texts_add(sentences,
+                  "Both configurations are '%s', so every difference is this host's noise.",
+                  study->baseline->name);
     for (guint i = 0; !study->is_null && i < study->configurations->len; i++) {
         const Configuration *first = study->configurations->pdata[i];
         g_autoptr(GPtrArray) group = g_ptr_array_new();
         bool differ_in_smt = false;
-        for (guint j = 0; j < study->configurations->len; j++) {
-            Configuration *other = study->configurations->pdata[j];
+        for_each(Configuration, other, study->configurations) {
             if (!are_the_same(first, other, found))
                 continue;
             g_ptr_array_add(group, other);
@@ -60,53 +55,51 @@ GStrv study_name_duplicates(const Study *study, const Facts *found)
             continue;
         bool lacks_smt = !found->smt_active && !found->smt_is_switchable;
         g_autofree char *names = list_names(group);
-        add_sentence(sentences, "%s are the same on this host%s.", names,
-                     differ_in_smt && lacks_smt ? ", which has no SMT" : "");
+        texts_add(sentences, "%s are the same on this host%s.", names,
+                  differ_in_smt && lacks_smt ? ", which has no SMT" : "");
     }
-    return g_strv_builder_end(sentences);
+    return texts_end(sentences);
 }
 
-static void add_loss(GStrvBuilder *sentences, const GPtrArray *configurations, const char *loss)
+static void add_loss(GPtrArray *sentences, const GPtrArray *configurations, const char *loss)
 {
     g_autofree char *names = list_names(configurations);
     if (configurations->len > 0)
-        add_sentence(sentences, "Under %s, %s.", names, loss);
+        texts_add(sentences, "Under %s, %s.", names, loss);
 }
 
-static void add_tsx_loss(GStrvBuilder *sentences, const Study *study, const Facts *found)
+static void add_tsx_loss(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     g_autoptr(GPtrArray) with_tsx = g_ptr_array_new();
-    for (guint i = 0; i < study->configurations->len && !facts_has_cpu_flag(found, "rtm"); i++) {
-        Configuration *configuration = study->configurations->pdata[i];
-        if (g_strv_contains((const char *const *)configuration->host_parameters, "tsx=on"))
+    for_each(Configuration, configuration, study->configurations)
+        if (!facts_has_cpu_flag(found, "rtm") &&
+            g_strv_contains((const char *const *)configuration->host_parameters, "tsx=on"))
             g_ptr_array_add(with_tsx, configuration);
-    }
     add_loss(sentences, with_tsx, "TSX is turned on, which the TAA attack needs");
 }
 
 /* A mitigation that stays for its other vectors may still be weaker, so the vectors are named. */
-static void add_vector_losses(GStrvBuilder *sentences, const Study *study)
+static void add_vector_losses(GPtrArray *sentences, const Study *study)
 {
     for_each(const Configuration, configuration, study->configurations) {
         Vectors dropped = vectors_dropped((const char *const *)configuration->host_parameters);
         g_autofree char *attacks = vectors_describe(dropped);
         if (dropped)
-            add_sentence(sentences, "Under '%s', the host does not guard against %s.",
-                         configuration->name, attacks);
+            texts_add(sentences, "Under '%s', the host does not guard against %s.",
+                      configuration->name, attacks);
     }
 }
 
 /* What an admin's own parameter had made stricter goes too, where it conflicts with the study. */
-static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const Facts *found)
+static void add_boot_losses(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     mitigation_foreach(row) {
         MitigationState state = facts_mitigation_state(found, row);
         g_autoptr(GPtrArray) without = g_ptr_array_new();
-        for_each(Configuration, configuration, study->configurations) {
+        for_each(Configuration, configuration, study->configurations)
             if ((mitigation_state_costs(state) || state == STATE_UNKNOWN) &&
                 parameters_may_turn_off((const char *const *)configuration->host_parameters, row))
                 g_ptr_array_add(without, configuration);
-        }
         g_autofree char *loss = g_strconcat("the host goes without ", row->title, NULL);
         add_loss(sentences, without, loss);
     }
@@ -115,12 +108,11 @@ static void add_boot_losses(GStrvBuilder *sentences, const Study *study, const F
     const NormalBoot normal = normal_boot_of(found);
     g_autoptr(GString) left_out = boot_line_name_conflicts(&normal, study);
     if (left_out->len > 0)
-        add_sentence(sentences, "On every trial boot the host goes without its own %s.",
-                     left_out->str);
+        texts_add(sentences, "On every trial boot the host goes without its own %s.",
+                  left_out->str);
 }
 
-static void add_knob_losses(GStrvBuilder *sentences, const Study *study, const Facts *found,
-                            KnobId id)
+static void add_knob_losses(GPtrArray *sentences, const Study *study, const Facts *found, KnobId id)
 {
     KnobValue as_found = setting_effective(&(Setting){ 0 }, found).values[id];
     for (int i = 0; i < MOST_KNOB_CHOICES && knob_table[id].losses[i]; i++) {
@@ -135,27 +127,27 @@ static void add_knob_losses(GStrvBuilder *sentences, const Study *study, const F
 }
 
 /* A knob that is no protection still changes the host for everyone on it. */
-static void add_knob_changes(GStrvBuilder *sentences, const Study *study, const Facts *found,
+static void add_knob_changes(GPtrArray *sentences, const Study *study, const Facts *found,
                              KnobId id)
 {
     g_autofree char *as_found = facts_knob(found, id);
     for_each(const Configuration, configuration, study->configurations) {
         KnobValue value = configuration->setting.values[id];
         if (value != KNOB_AS_FOUND && value != found->knobs.values[id])
-            add_sentence(sentences, "Under '%s', %s is %s instead of %s.", configuration->name,
-                         knob_title(id), knob_format(id, value).text, as_found);
+            texts_add(sentences, "Under '%s', %s is %s instead of %s.", configuration->name,
+                      knob_title(id), knob_format(id, value).text, as_found);
     }
 }
 
 GStrv study_name_lost_protections(const Study *study, const Facts *found)
 {
-    g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
+    GPtrArray *sentences = texts_new();
     knob_foreach(id)
         add_knob_losses(sentences, study, found, id);
     plain_knob_foreach(id)
         add_knob_changes(sentences, study, found, id);
     add_boot_losses(sentences, study, found);
-    return g_strv_builder_end(sentences);
+    return texts_end(sentences);
 }
 
 static bool is_affected(const Facts *found, const char *vulnerability)
@@ -185,46 +177,45 @@ static bool heeds_vectors(const Facts *found, const char *word)
 
 GStrv host_name_weaknesses(const Facts *found)
 {
-    g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
+    GPtrArray *sentences = texts_new();
     if (found->knobs.values[KNOB_FLUSH] == FLUSH_NEVER)
-        add_sentence(sentences, "The flush mode is 'never', so guests can read this host's memory "
-                                "through L1TF; the kernel's default is 'cond'.");
+        texts_add(sentences, "The flush mode is 'never', so guests can read this host's memory "
+                             "through L1TF; the kernel's default is 'cond'.");
 
     g_autofree char *splitting = facts_line(found, NX_HUGE_PAGES_PATH);
     if (is_affected(found, "itlb_multihit") &&
         (g_str_equal(splitting, "N") || g_str_equal(splitting, "never")))
-        add_sentence(sentences, "KVM's nx_huge_pages is off, so a guest can crash this host "
-                                "through iTLB multihit; the kernel's default is on.");
+        texts_add(sentences, "KVM's nx_huge_pages is off, so a guest can crash this host "
+                             "through iTLB multihit; the kernel's default is on.");
 
     g_auto(GStrv) words = boot_line_kernel_words(found->command_line);
     for (char **word = words; *word; word++) {
         Vectors dropped = vectors_dropped_by(*word);
         g_autofree char *attacks = vectors_describe(dropped);
         if (dropped && heeds_vectors(found, *word))
-            add_sentence(sentences, "The host was booted with %s, so it does not guard against %s.",
-                         *word, attacks);
+            texts_add(sentences, "The host was booted with %s, so it does not guard against %s.",
+                      *word, attacks);
         const Mitigation *row = parameter_turns_off(*word) ? parameter_mitigation(*word) : NULL;
         bool weakens = row && !row->is_apart && !row->changes_at_run_time &&
                        is_affected(found, row->vulnerability);
         if (weakens || g_str_equal(*word, ALL_OFF_PARAMETER))
-            add_sentence(sentences, "The host was booted with %s, which asks it to go without %s.",
-                         *word, weakens ? row->title : "all optional CPU mitigations");
+            texts_add(sentences, "The host was booted with %s, which asks it to go without %s.",
+                      *word, weakens ? row->title : "all optional CPU mitigations");
     }
-    return g_strv_builder_end(sentences);
+    return texts_end(sentences);
 }
 
 static bool any_turns_off(const Study *study, const Mitigation *mitigation)
 {
-    for_each(const Configuration, configuration, study->configurations) {
+    for_each(const Configuration, configuration, study->configurations)
         if (parameters_turn_off((const char *const *)configuration->host_parameters, mitigation) ||
             parameters_turn_off((const char *const *)configuration->guest_parameters, mitigation))
             return true;
-    }
     return false;
 }
 
-/* The first member of a group that is paid for speaks for the shared mechanism. */
-static bool is_spoken_for(const Facts *found, const Mitigation *mitigation)
+/* The first member of a group that is paid for stands for the shared mechanism. */
+static bool is_covered_by_partner(const Facts *found, const Mitigation *mitigation)
 {
     for (const Mitigation *row = mitigation_rows; row < mitigation; row++)
         if (mitigations_are_coupled(row, mitigation) &&
@@ -233,14 +224,13 @@ static bool is_spoken_for(const Facts *found, const Mitigation *mitigation)
     return false;
 }
 
-static void add_microcode(GStrvBuilder *sentences, const Study *study, const Facts *found)
+static void add_microcode(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     mitigation_foreach(row) {
         MitigationState state = facts_mitigation_state(found, row);
-        g_autofree char *warning = mitigation_warn_of_microcode(row);
         if ((state == STATE_ATTEMPTED || state == STATE_UNAVAILABLE) && any_turns_off(study, row) &&
-            !is_spoken_for(found, row))
-            g_strv_builder_add(sentences, warning);
+            !is_covered_by_partner(found, row))
+            g_ptr_array_add(sentences, mitigation_warn_of_microcode(row));
     }
 }
 
@@ -258,7 +248,7 @@ static bool never_flushes(const Configuration *configuration, const Facts *found
  * Before Linux 6.8 and its backports, KVM either flushed by the mode or cleared the buffers. The
  * RFDS mitigation needed that changed, so its file tells the two kinds of kernel apart.
  */
-static void add_buffer_clear(GStrvBuilder *sentences, const Study *study, const Facts *found)
+static void add_buffer_clear(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     const Mitigation *mds = mitigation_find("mds");
     bool clears = study_reboots(study) ? host_uses_mitigation(found, mds)
@@ -281,37 +271,37 @@ static void add_buffer_clear(GStrvBuilder *sentences, const Study *study, const 
         flushes_without_mds |= !is_never && !has_mds;
     }
     if (clears_on_entry && flushes)
-        add_sentence(sentences,
-                     "This kernel seems to predate spring 2024, when KVM cleared the CPU's buffers "
-                     "against MDS on each entry to a guest only under the flush mode 'never'. So "
-                     "flushing looks cheaper than it is, and 'never' can be slower than 'cond'.");
+        texts_add(sentences,
+                  "This kernel seems to predate spring 2024, when KVM cleared the CPU's buffers "
+                  "against MDS on each entry to a guest only under the flush mode 'never'. So "
+                  "flushing looks cheaper than it is, and 'never' can be slower than 'cond'.");
     if (flushes_without_mds)
-        add_sentence(sentences,
-                     "This kernel seems to predate spring 2024, when KVM did not clear the CPU's "
-                     "buffers on entry to a guest while flushing was on. So the cost of the MDS "
-                     "mitigation lacks that part, which newer kernels pay.");
+        texts_add(sentences,
+                  "This kernel seems to predate spring 2024, when KVM did not clear the CPU's "
+                  "buffers on entry to a guest while flushing was on. So the cost of the MDS "
+                  "mitigation lacks that part, which newer kernels pay.");
 }
 
-static void add_vectors(GStrvBuilder *sentences, const Study *study, const Facts *found)
+static void add_vectors(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     for_each(const Configuration, configuration, study->configurations) {
         const char *kernel =
             configuration->host_kernel ? configuration->host_kernel : found->kernel;
         if (vectors_dropped((const char *const *)configuration->host_parameters) &&
             !kernel_has_vectors(kernel))
-            add_sentence(sentences,
-                         "'%s' drops attack vectors, which came with Linux 6.17. "
-                         "Without a backport, %s ignores that whole parameter; "
-                         "use each mitigation's own switch.",
-                         configuration->name, kernel);
+            texts_add(sentences,
+                      "'%s' drops attack vectors, which came with Linux 6.17. "
+                      "Without a backport, %s ignores that whole parameter; "
+                      "use each mitigation's own switch.",
+                      configuration->name, kernel);
     }
 }
 
 GStrv study_name_caveats(const Study *study, const Facts *found)
 {
-    g_autoptr(GStrvBuilder) sentences = g_strv_builder_new();
+    GPtrArray *sentences = texts_new();
     add_microcode(sentences, study, found);
     add_buffer_clear(sentences, study, found);
     add_vectors(sentences, study, found);
-    return g_strv_builder_end(sentences);
+    return texts_end(sentences);
 }

@@ -1,4 +1,10 @@
+/*
+ * What a list of boot parameters asks of each mitigation. A mitigation's own switch goes before
+ * mitigations=, and of its switches the last one counts, as in the kernel.
+ */
 #include "mitigation/parameters.h"
+
+#include "base/pattern.h"
 
 #include <string.h>
 
@@ -49,6 +55,73 @@ const char *parameters_find(const char *const *parameters, const Mitigation *mit
         if (parameter_mitigation(*parameters) == mitigation)
             last = *parameters;
     return last;
+}
+
+static const struct {
+    Vector vector;
+    const char *option;
+    const char *attack;
+} vector_table[] = {
+    { VECTOR_USER_KERNEL, "no_user_kernel", "by processes on the kernel" },
+    { VECTOR_USER_USER, "no_user_user", "by processes on each other" },
+    { VECTOR_GUEST_HOST, "no_guest_host", "by guests on the host" },
+    { VECTOR_GUEST_GUEST, "no_guest_guest", "by guests on each other" },
+    { VECTOR_CROSS_THREAD, "no_cross_thread", "between the threads of a core" },
+};
+
+static Vectors find_option(const char *option)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(vector_table); i++)
+        if (g_str_equal(vector_table[i].option, option))
+            return vector_table[i].vector;
+    return 0;
+}
+
+/* As the kernel reads it: the global option may be empty, and an unknown option ends the list. */
+Vectors vectors_dropped_by(const char *word)
+{
+    if (g_str_has_prefix(word, "mitigations=off,"))
+        return VECTOR_USER_KERNEL | VECTOR_USER_USER | VECTOR_GUEST_HOST | VECTOR_GUEST_GUEST |
+               VECTOR_CROSS_THREAD;
+    g_autofree char *list = pattern_fetch("^mitigations=(?:auto,nosmt|auto)?,(.+)", word, 1);
+    if (!list)
+        return 0;
+    g_auto(GStrv) options = g_strsplit(list, ",", -1);
+    Vectors dropped = 0;
+    for (char **option = options; *option && find_option(*option); option++)
+        dropped |= find_option(*option);
+    return dropped;
+}
+
+Vectors vectors_dropped(const char *const *words)
+{
+    Vectors dropped = 0;
+    for (; *words; words++)
+        dropped |= vectors_dropped_by(*words);
+    return dropped;
+}
+
+char *vectors_describe(Vectors vectors)
+{
+    GString *text = g_string_new("attacks");
+    const char *separator = " ";
+    for (size_t i = 0; i < G_N_ELEMENTS(vector_table); i++) {
+        if (!(vectors & vector_table[i].vector))
+            continue;
+        g_string_append_printf(text, "%s%s", separator, vector_table[i].attack);
+        vectors &= ~(Vectors)vector_table[i].vector;
+        bool one_is_left = (vectors & (vectors - 1)) == 0;
+        separator = one_is_left ? " and " : ", ";
+    }
+    return g_string_free(text, false);
+}
+
+bool kernel_has_vectors(const char *release)
+{
+    char *end = NULL;
+    guint64 major = g_ascii_strtoull(release, &end, 10);
+    guint64 minor = *end == '.' ? g_ascii_strtoull(end + 1, NULL, 10) : 0;
+    return major > 6 || (major == 6 && minor >= 17);
 }
 
 static bool are_all_dropped(Vectors vectors, Vectors dropped)
@@ -121,9 +194,10 @@ static bool conflict(const char *first, const char *second)
         return mitigations_are_coupled(one, other) ||
                mitigation_list_has(one->takes_along, other->name) ||
                mitigation_list_has(other->takes_along, one->name);
-    if (one || other)
-        return !(one ? one : other)->is_apart &&
-               g_str_equal(one ? second_name : first_name, GLOBAL_SWITCH);
+    if (one)
+        return !one->is_apart && g_str_equal(second_name, GLOBAL_SWITCH);
+    if (other)
+        return !other->is_apart && g_str_equal(first_name, GLOBAL_SWITCH);
     return g_str_equal(first_name, second_name);
 }
 

@@ -3,12 +3,11 @@
  * all that Linux 6.1 and 7.2 take, and those that older kernels or a distribution's have taken.
  * A refusal must never hit a word that works somewhere, so in doubt a word is let through.
  */
-#include "mitigation/spelling.h"
+#include "mitigation/parameters.h"
 
 #include "base/error.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "mitigation/parameters.h"
 
 #include <string.h>
 

@@ -1,7 +1,9 @@
+/* Classifies the kernel's lines by the rows in rows.c. A pattern must match a whole line or part.
+ */
 #include "mitigation/table.h"
 
 #include "base/pattern.h"
-#include "base/texts.h"
+#include "base/text.h"
 
 /* Older kernels put commas between the parts. The one before "KVM:" is within the part on BHI. */
 #define PART_SEPARATOR "; |, (?!KVM: )| - "

@@ -1,11 +1,23 @@
-/* What vmtax knows of each mitigation: how it is switched, and the kernel's words for its states.
- */
+/* What vmtax knows of each mitigation: its switches, and the kernel's words for its states. */
 #pragma once
-
-#include "mitigation/vectors.h"
 
 #include <glib.h>
 #include <stdbool.h>
+
+/*
+ * Attack vectors. From Linux 6.17, a word such as mitigations=auto,no_guest_host drops some, and a
+ * mitigation goes once all of its vectors have. An older kernel ignores such a word whole.
+ */
+typedef enum {
+    VECTOR_USER_KERNEL = 1 << 0,
+    VECTOR_USER_USER = 1 << 1,
+    VECTOR_GUEST_HOST = 1 << 2,
+    VECTOR_GUEST_GUEST = 1 << 3,
+    VECTOR_CROSS_THREAD = 1 << 4,
+} Vector;
+
+/* A set of them. */
+typedef unsigned Vectors;
 
 typedef enum {
     STATE_UNKNOWN, /* the table lacks the text */
@@ -48,9 +60,9 @@ typedef struct {
     const char *group;         /* its members share one mechanism, which stays while any is on */
     const char *takes_along;   /* the mitigations that may go off with it */
     const char *combines;      /* it is only a column: the mechanism that these rows both ask for */
-    const char
-        *needs_flags; /* with none of these CPU flags, off on the host means off in a guest */
-    Vendor vendor;    /* whose CPUs can need it */
+    /* With none of these CPU flags, off on the host means off in a guest. */
+    const char *needs_flags;
+    Vendor vendor;                  /* whose CPUs can need it */
     bool is_assumed_by_guests;      /* on any CPU of that vendor, even one that is not affected */
     const char *cpu_flag;           /* in /proc/cpuinfo exactly while it is on */
     Vectors vectors;                /* it goes once all of them are dropped; with none, it stays */
