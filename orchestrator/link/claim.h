@@ -1,7 +1,7 @@
 /*
  * A run's claim on its host. There is one at a time, whoever the user and whatever the study, since
- * two runs would be pinned to the same CPUs. Whoever has it knows that any guest of vmtax's is
- * dead.
+ * two runs would be pinned to the same CPUs. Its holder knows that any other guest of vmtax's
+ * belongs to a dead run.
  */
 #pragma once
 

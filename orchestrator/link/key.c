@@ -1,6 +1,6 @@
-#include "link/key.h"
-
+/* SSH keys, as libssh holds them. */
 #include "base/error.h"
+#include "link/ssh.h"
 
 #define KEY_TYPE "ssh-ed25519"
 

@@ -1,8 +1,10 @@
-/* libssh's SFTP blocks. So a thread does it, while the caller waits as for anything on a link. */
-#include "link/sftp.h"
-
+/*
+ * Sends a program to a guest that has no shell to be counted on. libssh's SFTP blocks, so a thread
+ * does it, while the caller waits as for anything else on a link.
+ */
 #include "base/error.h"
 #include "base/text.h"
+#include "link/ssh.h"
 #include "link/transport.h"
 
 #include <fcntl.h>
@@ -70,31 +72,25 @@ static bool await_upload(const Upload *upload, int timeout_s, int abort_fd, GErr
     return true;
 }
 
-static bool supervise(Upload *upload, int socket_fd, int timeout_s, int abort_fd, GError **error)
+bool link_sftp_upload(ssh_session session, const char *name, GBytes *content, int timeout_s,
+                      int abort_fd, GError **error)
 {
-    ssh_set_blocking(upload->session, 1);
-    GThread *thread = g_thread_new("sftp", run_upload, upload);
-    bool finished = await_upload(upload, timeout_s, abort_fd, error);
+    ScopedFd done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    /* Our own, since libssh closes its descriptor on an error. */
+    ScopedFd socket_fd = fcntl(ssh_get_fd(session), F_DUPFD_CLOEXEC, 0);
+    if (done_fd < 0 || socket_fd < 0)
+        return fail_errno(error, "cannot upload %s: cannot watch the connection", name);
+
+    Upload upload = { session, name, content, .done_fd = done_fd };
+    ssh_set_blocking(session, 1);
+    GThread *thread = g_thread_new("sftp", run_upload, &upload);
+    bool finished = await_upload(&upload, timeout_s, abort_fd, error);
     if (!finished)
         shutdown(socket_fd, SHUT_RDWR);
     g_thread_join(thread);
-    ssh_set_blocking(upload->session, 0);
-    g_autoptr(GError) problem = upload->error;
-    return finished && (!problem || fail(error, "%s", problem->message));
-}
-
-bool link_upload_program(ssh_session session, const char *name, GBytes *content, int timeout_s,
-                         int abort_fd, GError **error)
-{
-    Upload upload = { session, name, content, .done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
-    /* Our own, since libssh closes its descriptor on an error. */
-    int socket_fd = fcntl(ssh_get_fd(session), F_DUPFD_CLOEXEC, 0);
-    bool uploaded = upload.done_fd >= 0 && socket_fd >= 0
-                        ? supervise(&upload, socket_fd, timeout_s, abort_fd, error)
-                        : fail_errno(error, "cannot watch the connection");
-    if (upload.done_fd >= 0)
-        close(upload.done_fd);
-    if (socket_fd >= 0)
-        close(socket_fd);
-    return uploaded || fail_prefix(error, "cannot upload %s", name);
+    ssh_set_blocking(session, 0);
+    g_autoptr(GError) problem = upload.error;
+    if (!finished)
+        return fail_prefix(error, "cannot upload %s", name);
+    return !problem || fail(error, "cannot upload %s: %s", name, problem->message);
 }

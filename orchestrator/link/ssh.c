@@ -2,22 +2,24 @@
  * An agent in a guest, over one SSH channel. The session never blocks: every wait is ours, so that
  * it has a deadline and can be interrupted. Nothing is sent while a command runs.
  */
+#include "link/ssh.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "link/banner.h"
-#include "link/key.h"
 #include "link/lab.h"
-#include "link/sftp.h"
 #include "link/transport.h"
 
 #include <fcntl.h>
 #include <libssh/callbacks.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define KEPT_COMPLAINT_SIZE 400
 #define WRITE_PIECE_SIZE 32768
-/* Both cmd.exe and PowerShell take this, and sshd starts them in the user's home. */
+#define BANNER_LIMIT_KIB 64
+#define SHOWN_BANNER_LINES 10
+#define SHOWN_BANNER_SIZE 1000
+#define MAGIC_SIZE 2
 
 typedef struct {
     Transport transport;
@@ -28,19 +30,19 @@ typedef struct {
     GByteArray *upload; /* what is left of the agent, which goes before any request */
     GByteArray *received;
     GString *complaint; /* the start of the agent's standard error, or its shell's */
-    Banner *banner;     /* NULL where none is expected, and once the agent has answered */
+    GString *banner;    /* what precedes the first frame; NULL where nothing may, and after it */
     bool closed;
     bool flooded;
     int relay_fd; /* to a guest on a lab host; else -1 */
     ino_t relay_inode;
 } Ssh;
 
-/* Without Windows' carriage returns. */
-static void keep_complaint(GString *complaint, const char *bytes, size_t count)
+/* Leaves out Windows' carriage returns, and lets `text` grow to `limit` bytes at most. */
+static void append_without_returns(GString *text, const char *bytes, size_t count, size_t limit)
 {
-    for (size_t i = 0; i < count && complaint->len < KEPT_COMPLAINT_SIZE; i++)
+    for (size_t i = 0; i < count && text->len < limit; i++)
         if (bytes[i] != '\r')
-            g_string_append_c(complaint, bytes[i]);
+            g_string_append_c(text, bytes[i]);
 }
 
 static int on_data(ssh_session session, ssh_channel channel, void *data, uint32_t length,
@@ -49,7 +51,7 @@ static int on_data(ssh_session session, ssh_channel channel, void *data, uint32_
     (void)session, (void)channel;
     Ssh *ssh = user_data;
     if (is_stderr)
-        keep_complaint(ssh->complaint, data, length);
+        append_without_returns(ssh->complaint, data, length, KEPT_COMPLAINT_SIZE);
     else if (ssh->received->len > LINK_INBOX_LIMIT)
         ssh->flooded = true;
     else
@@ -84,6 +86,36 @@ static bool send_some(Ssh *ssh, GByteArray *outbox)
     return sent != SSH_ERROR;
 }
 
+/* A code page may have the magic bytes as letters, but no text goes on with a version's number. */
+static const char *find_frame(const GString *text)
+{
+    char header[WIRE_HEADER_SIZE];
+    wire_format_header(header, WIRE_OK, 0);
+    for (size_t i = 0; i + MAGIC_SIZE < text->len; i++)
+        if (memcmp(text->str + i, header, MAGIC_SIZE) == 0 &&
+            (guint8)text->str[i + MAGIC_SIZE] < '\t')
+            return text->str + i;
+    return NULL;
+}
+
+/* Moves what precedes the first frame from `received` to `banner`, and drops it once that comes. */
+static bool skip_banner(Ssh *ssh, GError **error)
+{
+    GString *text =
+        g_string_append_len(ssh->banner, (const char *)ssh->received->data, ssh->received->len);
+    g_byte_array_set_size(ssh->received, 0);
+    const char *frame = find_frame(text);
+    size_t length = frame ? (size_t)(frame - text->str) : text->len;
+    if (length > (size_t)BANNER_LIMIT_KIB * 1024)
+        return fail(error, "more than %d KiB came before its first reply", BANNER_LIMIT_KIB);
+    if (frame) {
+        g_byte_array_append(ssh->received, (const guint8 *)frame, text->len - length);
+        g_string_truncate(text, 0);
+        ssh->banner = NULL;
+    }
+    return true;
+}
+
 static bool ssh_pump(Transport *transport, GByteArray *outbox, GByteArray *inbox, GError **error)
 {
     Ssh *ssh = (Ssh *)transport;
@@ -92,7 +124,7 @@ static bool ssh_pump(Transport *transport, GByteArray *outbox, GByteArray *inbox
                  (send_some(ssh, ssh->upload) && (ssh->upload->len > 0 || send_some(ssh, outbox)));
     if (ssh->flooded || inbox->len > LINK_INBOX_LIMIT)
         return fail(error, "it sends more than it was asked for");
-    if (ssh->banner && !banner_skip(ssh->banner, ssh->received, error))
+    if (ssh->banner && !skip_banner(ssh, error))
         return false;
     g_byte_array_append(inbox, ssh->received->data, ssh->received->len);
     g_byte_array_set_size(ssh->received, 0);
@@ -218,6 +250,7 @@ typedef enum {
     STEP_FAILED,
 } StepResult;
 
+/* A step of logging in is called again whenever the session is ready, until it is done or fails. */
 typedef StepResult LoginStep(Ssh *ssh, const GuestLogin *login, GError **error);
 
 static StepResult step_result(const Ssh *ssh, int status, const char *failure, GError **error)
@@ -262,10 +295,13 @@ static StepResult authenticate(Ssh *ssh, const GuestLogin *login, GError **error
     ssh_key key = login->key ? login->key->pair : from_file;
     int answer = key ? ssh_userauth_publickey(ssh->session, NULL, key)
                      : ssh_userauth_publickey_auto(ssh->session, NULL, "");
-    int status = answer == SSH_AUTH_SUCCESS ? SSH_OK
-                 : answer == SSH_AUTH_AGAIN ? SSH_AGAIN
-                                            : SSH_ERROR;
-    return step_result(ssh, status, "our key was not accepted", error);
+    if (answer == SSH_AUTH_SUCCESS)
+        return STEP_DONE;
+    if (answer == SSH_AUTH_AGAIN)
+        return STEP_AGAIN;
+    fail_ssh(ssh, "our key was not accepted", error);
+    fail_recode(error, ERROR_REFUSED);
+    return STEP_FAILED;
 }
 
 static StepResult open_channel(Ssh *ssh, const GuestLogin *login, GError **error)
@@ -314,11 +350,6 @@ static bool take_step(Ssh *ssh, LoginStep *step, const GuestLogin *login, int ab
     while ((result = step(ssh, login, error)) == STEP_AGAIN)
         if (!link_wait(ssh_awaited(&ssh->transport, false), true, abort_fd, deadline_us, error))
             break;
-    if (result == STEP_FAILED && step == authenticate)
-        fail_recode(error, ERROR_REFUSED);
-    if (result != STEP_DONE && step == connect_session && error &&
-        !error_is(*error, ERROR_INTERRUPTED))
-        fail_recode(error, ERROR_NOT_FOUND);
     return result == STEP_DONE;
 }
 
@@ -327,8 +358,8 @@ static bool deliver_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GErro
     if (!login->agent)
         return true;
     if (login->sftp_name)
-        return link_upload_program(ssh->session, login->sftp_name, login->agent, login->timeout_s,
-                                   abort_fd, error);
+        return link_sftp_upload(ssh->session, login->sftp_name, login->agent, login->timeout_s,
+                                abort_fd, error);
     g_byte_array_append(ssh->upload, g_bytes_get_data(login->agent, NULL),
                         g_bytes_get_size(login->agent));
     return true;
@@ -336,8 +367,12 @@ static bool deliver_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GErro
 
 static bool log_in(Ssh *ssh, const GuestLogin *login, int abort_fd, GError **error)
 {
-    if (!take_step(ssh, connect_session, login, abort_fd, error) ||
-        !take_step(ssh, check_host_key, login, abort_fd, error) ||
+    if (!take_step(ssh, connect_session, login, abort_fd, error)) {
+        if (error && !error_is(*error, ERROR_INTERRUPTED))
+            fail_recode(error, ERROR_NOT_FOUND);
+        return false;
+    }
+    if (!take_step(ssh, check_host_key, login, abort_fd, error) ||
         !take_step(ssh, authenticate, login, abort_fd, error) ||
         !deliver_agent(ssh, login, abort_fd, error) ||
         !take_step(ssh, open_channel, login, abort_fd, error) ||
@@ -348,18 +383,23 @@ static bool log_in(Ssh *ssh, const GuestLogin *login, int abort_fd, GError **err
            fail_ssh(ssh, "libssh cannot watch the session", error);
 }
 
-/* Takes `ssh`. A PowerShell profile prints into the agent's stream. */
+/* Takes `ssh`. If the agent never answers, the error shows what was printed instead. */
 static Link *greet_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GError **error)
 {
-    g_autoptr(GString) printed = g_string_new(NULL);
-    Banner banner = { .text = printed };
-    ssh->banner = login->may_print_first ? &banner : NULL;
+    g_autoptr(GString) banner = g_string_new(NULL);
+    ssh->banner = login->may_print_first ? banner : NULL;
     Link *link = link_new(&ssh->transport, login->timeout_s, true, abort_fd, error);
-    if (link)
-        ssh->banner = NULL;
-    else
-        banner_explain(&banner, error);
-    return link;
+    if (link || banner->len == 0 || !error || error_is(*error, ERROR_INTERRUPTED))
+        return link;
+
+    size_t shown = MIN(banner->len, SHOWN_BANNER_SIZE);
+    g_autoptr(GString) end = g_string_new(NULL);
+    append_without_returns(end, banner->str + banner->len - shown, shown, shown);
+    g_autofree char *tail = text_tail(end->str, (gssize)end->len, SHOWN_BANNER_LINES);
+    g_autofree char *before = (*error)->message;
+    (*error)->message =
+        g_strdup_printf("%s; the login shell printed:\n%s", before, g_strchomp(tail));
+    return NULL;
 }
 
 Link *link_open_guest(const GuestLogin *login, GError **error)

@@ -1,4 +1,4 @@
-/* Inside link/: keys as libssh holds them. */
+/* Inside link/: what ssh.c needs of key.c and sftp.c. */
 #pragma once
 
 #include "link/link.h"
@@ -17,3 +17,10 @@ ssh_key link_key_read_file(const char *path, GError **error);
 ssh_key link_key_parse_public(const char *line, GError **error);
 /* The line that link_key_parse_public() takes, or NULL. */
 char *link_key_of_server(ssh_session session);
+
+/*
+ * Writes a program to the user's home, within `timeout_s`. An interrupt or `abort_fd` ends it
+ * early. After a failure the session is of no more use.
+ */
+bool link_sftp_upload(ssh_session session, const char *name, GBytes *content, int timeout_s,
+                      int abort_fd, GError **error);
