@@ -30,8 +30,7 @@ WireType custody_restore(Buffer *reply);
 /* Undoes what a dead run left first. `guests` tells a run that is back from a reboot. */
 WireType host_lock_take(HostLock *lock, const char *holder, const char *guests, int64_t lease_ns,
                         Buffer *reply);
-/* Sets `intrusion` if someone else has written to a setting. Their value is then the one to keep.
- */
+/* Sets `intrusion` if someone else has written to a setting, whose value is then to be kept. */
 void host_lock_check_settings(HostLock *lock);
 /* Writes nothing after an intrusion. */
 WireType host_lock_write(HostLock *lock, const char *path, const char *value, Buffer *reply);

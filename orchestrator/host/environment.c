@@ -1,5 +1,5 @@
 /*
- * What else goes on on a host: sources of noise, daemons that retune it, its security policy, and
+ * What else happens on a host: sources of noise, daemons that retune it, its security policy, and
  * programs that are pinned to CPUs. vmtax changes none of these, and only tells the user of them.
  */
 #include "host/environment.h"

@@ -17,7 +17,6 @@
 
 #define CPU_LIST "\\d+(-\\d+)?(,\\d+(-\\d+)?)*"
 #define POOLS "/sys/kernel/mm/hugepages/hugepages-"
-#define NOT_ENHANCED "^\\w+: (?!Enhanced|eIBRS)[^;,]*"
 #define LOG_TIMEOUT_MS 30000
 #define LONGEST_LINE 200
 /* These may be given several times, once for each size of page. */
@@ -50,53 +49,16 @@ typedef struct {
     bool is_unverifiable;
 } Parameter;
 
-/* How the line of a mitigation that is on names the variant that a parameter asks for. */
-static const struct {
-    const char *parameters;
-    const char *pattern;
-} variants[] = {
-    { "spectre_v2=retpoline spectre_v2=retpoline,generic", NOT_ENHANCED "[Rr]etpoline" },
-    { "spectre_v2=retpoline,lfence spectre_v2=retpoline,amd", NOT_ENHANCED "(LFENCE|AMD)" },
-    { "spectre_v2=ibrs", "^Mitigation: IBRS" },
-    { "spectre_v2=eibrs", "Enhanced (/ Automatic )?IBRS(?! \\+)|eIBRS with" },
-    { "spectre_v2=eibrs,lfence", "IBRS ?\\+ ?LFENCE" },
-    { "spectre_v2=eibrs,retpoline", "IBRS \\+ Retpolines" },
-    { "spec_store_bypass_disable=on", "disabled$" },
-    { "spec_store_bypass_disable=prctl", "prctl$" },
-    { "spec_store_bypass_disable=seccomp", "seccomp$" },
-    { "l1tf=flush l1tf=flush,nowarn kvm_intel.vmentry_l1d_flush=cond", "VMX: conditional" },
-    { "l1tf=flush,nosmt", "VMX: conditional cache flushes, SMT disabled" },
-    { "kvm_intel.vmentry_l1d_flush=always", "VMX: cache flushes" },
-    { "l1tf=full l1tf=full,force", "VMX: cache flushes, SMT disabled" },
-    { "retbleed=unret", "untrained return thunk" },
-    { "retbleed=ibpb", "IBPB" },
-    { "retbleed=stuff", "Stuffing" },
-    { "spec_rstack_overflow=safe-ret", ": [Ss]afe RET" },
-    { "spec_rstack_overflow=ibpb", "IBPB(?! on VMEXIT)" },
-    { "spec_rstack_overflow=ibpb-vmexit", "IBPB on VMEXIT|Reduced Speculation" },
-    { "indirect_target_selection=stuff", "Stuffing" },
-    { "tsa=user", "user/kernel boundary" },
-    { "tsa=vm", ": VM" },
-};
-
 static Effect effect_of(bool is_taken)
 {
     return is_taken ? EFFECT_TAKEN : EFFECT_IGNORED;
-}
-
-static const char *find_variant(const char *parameter)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(variants); i++)
-        if (mitigation_list_has(variants[i].parameters, parameter))
-            return variants[i].pattern;
-    return NULL;
 }
 
 static Effect judge_variant(const Reading *reading)
 {
     MitigationState state =
         facts_mitigation_state(reading->facts, parameter_mitigation(reading->parameter));
-    bool is_named = pattern_matches(find_variant(reading->parameter), reading->line);
+    bool is_named = pattern_matches(parameter_variant_pattern(reading->parameter), reading->line);
     return is_named || state == STATE_ON ? effect_of(is_named) : EFFECT_UNSEEN;
 }
 
@@ -259,7 +221,7 @@ static Parameter find_judge(const char *parameter)
                                 .judge = known_files[i].judge };
     const Mitigation *mitigation = parameter_mitigation(word);
     Parameter found = { parameter, .judge = judge_setting, .is_often_silent = true };
-    if (find_variant(word)) {
+    if (parameter_variant_pattern(word)) {
         found.path =
             g_strconcat(CPU_DIRECTORY "/vulnerabilities/", mitigation->vulnerability, NULL);
         found.judge = judge_variant;
@@ -383,8 +345,8 @@ static void doubt_unverifiable(const char *parameter, GHashTable *files, const c
         !mitigation_list_has(g_strdelimit(log, "\"\n", ' '), parameter))
         return;
     texts_add(doubts,
-              "The %s's kernel logged %s as unknown, so it may have "
-              "done nothing; check its spelling.",
+              "The %s's kernel logged %s as unknown, so it may have done nothing; "
+              "check its spelling.",
               side, parameter);
 }
 
@@ -439,9 +401,7 @@ bool read_back_verify(const char *const *parameters, const Facts *facts, GHashTa
             return fail(error, "the %s's kernel ignored %s, or something has undone it: %s", side,
                         word, shown->str);
         if (effect == EFFECT_UNSEEN)
-            texts_add(doubts,
-                      "The %s's %s is not verified: its kernel does "
-                      "not show it in %s.",
+            texts_add(doubts, "The %s's %s is not verified: its kernel does not show it in %s.",
                       side, word, parameter->path);
     }
     return true;

@@ -42,5 +42,5 @@ bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Fact
                         GError **error);
 /* The knobs, the online CPUs and the kernel's whole `l1tf` line must all agree with the setting. */
 bool setting_verify(const Setting *setting, const Facts *found, const Facts *now, GError **error);
-/* KVM's counters over a visit, as the second witness to the flush mode. */
+/* KVM's counters over a visit must agree with the flush mode too. */
 bool setting_verify_counters(FlushMode flush, int64_t exits, int64_t flushes, GError **error);

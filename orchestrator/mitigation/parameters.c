@@ -9,6 +9,36 @@
 #include <string.h>
 
 #define GLOBAL_SWITCH "mitigations"
+#define NOT_ENHANCED "^\\w+: (?!Enhanced|eIBRS)[^;,]*"
+
+/* How the line of a mitigation that is on names the variant that a parameter asks for. */
+static const struct {
+    const char *parameters;
+    const char *pattern;
+} variants[] = {
+    { "spectre_v2=retpoline spectre_v2=retpoline,generic", NOT_ENHANCED "[Rr]etpoline" },
+    { "spectre_v2=retpoline,lfence spectre_v2=retpoline,amd", NOT_ENHANCED "(LFENCE|AMD)" },
+    { "spectre_v2=ibrs", "^Mitigation: IBRS" },
+    { "spectre_v2=eibrs", "Enhanced (/ Automatic )?IBRS(?! \\+)|eIBRS with" },
+    { "spectre_v2=eibrs,lfence", "IBRS ?\\+ ?LFENCE" },
+    { "spectre_v2=eibrs,retpoline", "IBRS \\+ Retpolines" },
+    { "spec_store_bypass_disable=on", "disabled$" },
+    { "spec_store_bypass_disable=prctl", "prctl$" },
+    { "spec_store_bypass_disable=seccomp", "seccomp$" },
+    { "l1tf=flush l1tf=flush,nowarn kvm_intel.vmentry_l1d_flush=cond", "VMX: conditional" },
+    { "l1tf=flush,nosmt", "VMX: conditional cache flushes, SMT disabled" },
+    { "kvm_intel.vmentry_l1d_flush=always", "VMX: cache flushes" },
+    { "l1tf=full l1tf=full,force", "VMX: cache flushes, SMT disabled" },
+    { "retbleed=unret", "untrained return thunk" },
+    { "retbleed=ibpb", "IBPB" },
+    { "retbleed=stuff", "Stuffing" },
+    { "spec_rstack_overflow=safe-ret", ": [Ss]afe RET" },
+    { "spec_rstack_overflow=ibpb", "IBPB(?! on VMEXIT)" },
+    { "spec_rstack_overflow=ibpb-vmexit", "IBPB on VMEXIT|Reduced Speculation" },
+    { "indirect_target_selection=stuff", "Stuffing" },
+    { "tsa=user", "user/kernel boundary" },
+    { "tsa=vm", ": VM" },
+};
 
 char *parameter_name(const char *parameter)
 {
@@ -41,6 +71,14 @@ bool parameter_turns_off(const char *parameter)
     const Mitigation *mitigation = parameter_mitigation(parameter);
     g_autofree char *plain = parameter_normalize(parameter);
     return mitigation && mitigation_list_has(mitigation->off, plain);
+}
+
+const char *parameter_variant_pattern(const char *parameter)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(variants); i++)
+        if (mitigation_list_has(variants[i].parameters, parameter))
+            return variants[i].pattern;
+    return NULL;
 }
 
 char *mitigation_off_parameter(const Mitigation *mitigation)

@@ -14,6 +14,8 @@ char *parameter_normalize(const char *parameter);
 /* The mitigation that it switches, or NULL. */
 const Mitigation *parameter_mitigation(const char *parameter);
 bool parameter_turns_off(const char *parameter);
+/* For a normalized word that asks for one variant: a pattern for the kernel's line. Else NULL. */
+const char *parameter_variant_pattern(const char *parameter);
 /* The parameter to turn it off with; NULL if there is none. */
 char *mitigation_off_parameter(const Mitigation *mitigation);
 /* Refuses a value that no kernel takes, and a name that is a slip away from a known one. */
