@@ -53,6 +53,11 @@ const char *catalog_study_source(const char *name)
     return source_in(STUDIES, name);
 }
 
+bool catalog_is_study(const char *name, const char *text)
+{
+    return g_strcmp0(catalog_study_source(name), text) == 0;
+}
+
 static int compare_workloads(const void *first, const void *second)
 {
     return strcmp((*(Workload *const *)first)->name, (*(Workload *const *)second)->name);

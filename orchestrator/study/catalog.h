@@ -13,3 +13,5 @@ GPtrArray *built_in_workloads(const char *const *globs, WorkloadSize size, GErro
 const char *catalog_source(const char *name, GError **error);
 /* The file behind a built-in study, or NULL. */
 const char *catalog_study_source(const char *name);
+/* Whether a file of this name and text is a built-in study, unchanged. */
+bool catalog_is_study(const char *name, const char *text);

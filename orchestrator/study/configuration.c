@@ -1,12 +1,20 @@
-#include "study/configuration.h"
+/*
+ * A Configuration, and the <configuration> and <each-mitigation> elements that a study file makes
+ * them of. Kernel parameters end up on the host's command line, so each word is checked here, and
+ * none may change how a machine boots.
+ */
+#include "study/study-file.h"
 
 #include "base/array.h"
 #include "base/error.h"
 #include "base/pattern.h"
-#include "study/study-file.h"
-#include "study/study-places.h"
+#include "base/text.h"
+#include "mitigation/parameters.h"
+#include "mitigation/spelling.h"
 
 #include <string.h>
+
+#define LONGEST_PARAMETERS 1024 /* half of the kernel's command line */
 
 static void empty_list(GStrv *list)
 {
@@ -83,87 +91,7 @@ bool configurations_boot_host_alike(const Configuration *first, const Configurat
                         (const char *const *)second->host_parameters);
 }
 
-bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second)
-{
-    return first->cpu_percent == second->cpu_percent && first->max_vcpus == second->max_vcpus &&
-           first->without_smt == second->without_smt && first->memory_mib == second->memory_mib;
-}
-
-bool guests_are_alike(const GuestSpec *first, const GuestSpec *second)
-{
-    return guests_are_sized_alike(first, second) && first->huge_page_mib == second->huge_page_mib &&
-           first->machine == second->machine && first->cpu_model == second->cpu_model &&
-           first->disk_cache == second->disk_cache && first->disk_io == second->disk_io &&
-           first->network == second->network && first->bridge == second->bridge;
-}
-
-bool study_joins_network(const Study *study)
-{
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        if (configuration->place == PLACE_GUEST &&
-            (configuration->guest.network || configuration->guest.bridge))
-            return true;
-    }
-    return false;
-}
-
-bool study_sets_knob(const Study *study, KnobId id)
-{
-    for_each(const Configuration, configuration, study->configurations)
-        if (configuration->setting.values[id] != KNOB_AS_FOUND)
-            return true;
-    return false;
-}
-
-bool study_reboots(const Study *study)
-{
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        if (configuration->host_parameters[0] || configuration->host_kernel)
-            return true;
-    }
-    return false;
-}
-
-/* The guest's siblings are real ones, so a guest without SMT leaves a thread of each core idle. */
-static bool forget_host(Configuration *configuration, GError **error)
-{
-    knob_foreach(id)
-        if (id != KNOB_SMT && configuration->setting.values[id] != KNOB_AS_FOUND)
-            return refuse(error, "'%s' sets %s, which only a host has; keep the host's side",
-                          configuration->name, knob_title(id));
-    if (configuration->setting.values[KNOB_SMT] == SMT_OFF && configuration->place == PLACE_GUEST) {
-        guint count = g_strv_length(configuration->guest_parameters);
-        configuration->guest_parameters =
-            g_renew(char *, configuration->guest_parameters, count + 2);
-        configuration->guest_parameters[count] = g_strdup("nosmt");
-        configuration->guest_parameters[count + 1] = NULL;
-    }
-    configuration->setting.values[KNOB_SMT] = SMT_AS_FOUND;
-    empty_list(&configuration->host_parameters);
-    g_clear_pointer(&configuration->host_kernel, g_free);
-    return true;
-}
-
-bool study_limit_sides(Study *study, const char *const *sides, GError **error)
-{
-    if (!sides || !*sides)
-        return true;
-    if (!places_check_names("side", sides, error))
-        return false;
-    study->is_for_guest_alone = !g_strv_contains(sides, place_names[PLACE_HOST]);
-    for (guint i = 0; i < study->configurations->len; i++) {
-        Configuration *configuration = study->configurations->pdata[i];
-        if (!g_strv_contains(sides, place_names[PLACE_GUEST]))
-            configuration_forget_guest(configuration);
-        if (study->is_for_guest_alone && !forget_host(configuration, error))
-            return false;
-    }
-    return true;
-}
-
-bool kernel_check_name(const char *name, GError **error)
+bool configuration_check_kernel(const char *name, GError **error)
 {
     return pattern_matches("^[A-Za-z0-9][-A-Za-z0-9_.+~]{0,63}\\z", name) ||
            refuse(error,
@@ -172,62 +100,285 @@ bool kernel_check_name(const char *name, GError **error)
                   name);
 }
 
-static bool check_kernels(const Study *study, const char *const *kernels, GError **error)
+/* These decide what a machine boots into, and how vmtax hears from it. */
+static bool is_reserved_parameter(const char *word)
 {
-    for (const char *const *kernel = kernels; *kernel; kernel++) {
-        if (!kernel_check_name(*kernel, error))
+    static const char *const reserved[] = {
+        "init",    "rdinit", "initrd", "noinitrd", "root",  "rootfstype", "rootflags",
+        "nfsroot", "ro",     "rw",     "console",  "panic", NULL,
+    };
+    g_autofree char *name = parameter_name(word);
+    return g_strv_contains(reserved, name) || g_str_has_prefix(name, "vmtax");
+}
+
+static bool check_parameters(const xmlNode *node, const char *attribute, GError **error)
+{
+    const char *text = node_attribute(node, attribute);
+    g_auto(GStrv) words = split_at_spaces(text);
+    if (text && strlen(text) > LONGEST_PARAMETERS)
+        return node_refuse(node, attribute, error, "%s is too long; expected at most %d characters",
+                           attribute, LONGEST_PARAMETERS);
+    for (char **word = words; *word; word++) {
+        if (!pattern_matches("^[A-Za-z0-9][-A-Za-z0-9_.]*(=[-A-Za-z0-9_.,:=+/@!^]*)?$", *word))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' is not a kernel parameter; expected words such as "
+                               "pti=off, with spaces between them and no quotes",
+                               *word);
+        if (is_reserved_parameter(*word))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' would change how vmtax boots the %s; remove it", *word,
+                               g_str_has_prefix(attribute, "guest") ? "guest" : "host");
+    }
+    return true;
+}
+
+static bool check_spelling(const xmlNode *node, const char *attribute, GError **error)
+{
+    g_auto(GStrv) words = split_at_spaces(node_attribute(node, attribute));
+    for (char **word = words; *word; word++)
+        if (!parameter_check_spelling(*word, error))
+            return node_blame(node, attribute, error);
+    return true;
+}
+
+bool configurations_check_spelling(const xmlNode *root, GError **error)
+{
+    node_foreach(node, root, "configuration")
+        if (!check_spelling(node, "parameters", error) ||
+            !check_spelling(node, "host-parameters", error) ||
+            !check_spelling(node, "guest-parameters", error))
             return false;
-        if (g_strv_contains(kernel + 1, *kernel))
-            return refuse(error, "%s is named twice; remove one", *kernel);
-    }
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
-        if (study->is_for_guest_alone ? configuration->guest_kernel : configuration->host_kernel)
-            return refuse(error, "'%s' names a kernel of its own; name kernels in one way only",
-                          configuration->name);
-    }
     return true;
 }
 
-bool study_cross_kernels(Study *study, const char *const *kernels, GError **error)
+static void set_parameters(GStrv *list, const char *shared, const char *own)
 {
-    if (!kernels || !*kernels)
-        return true;
-    if (!check_kernels(study, kernels, error))
+    g_autofree char *text = g_strjoin(" ", shared ? shared : "", own, NULL);
+    g_auto(GStrv) words = split_at_spaces(text);
+    g_strfreev(*list);
+    *list = parameters_complete((const char *const *)words);
+}
+
+static bool read_parameters(const xmlNode *node, Configuration *configuration, GError **error)
+{
+    if (!check_parameters(node, "parameters", error) ||
+        !check_parameters(node, "host-parameters", error) ||
+        !check_parameters(node, "guest-parameters", error))
         return false;
-    g_autoptr(GPtrArray) originals = study->configurations;
-    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
-    for (const char *const *kernel = kernels; *kernel; kernel++) {
-        for (guint i = 0; i < originals->len; i++) {
-            const Configuration *original = originals->pdata[i];
-            g_autofree char *name =
-                g_strjoin("@", original->name, kernels[1] ? *kernel : NULL, NULL);
-            Configuration *copy = configuration_copy(original, name);
-            if (!study->is_for_guest_alone)
-                copy->host_kernel = g_strdup(*kernel);
-            else if (copy->place == PLACE_GUEST)
-                copy->guest_kernel = g_strdup(*kernel);
-            if (original == study->baseline)
-                study->baseline = copy;
-            g_ptr_array_add(study->configurations, copy);
-        }
+    const char *shared = node_attribute(node, "parameters");
+    set_parameters(&configuration->host_parameters, shared,
+                   node_attribute(node, "host-parameters"));
+    set_parameters(&configuration->guest_parameters,
+                   configuration->place == PLACE_GUEST ? shared : NULL,
+                   node_attribute(node, "guest-parameters"));
+    return true;
+}
+
+static bool read_kernel(const xmlNode *node, const char *attribute, char **kernel, GError **error)
+{
+    *kernel = g_strdup(node_attribute(node, attribute));
+    return !*kernel || configuration_check_kernel(*kernel, error) ||
+           node_blame(node, attribute, error);
+}
+
+static bool read_features(const xmlNode *node, Configuration *configuration, GError **error)
+{
+    static const char attribute[] = "guest-features";
+    g_strfreev(configuration->guest_features);
+    configuration->guest_features = split_at_spaces(node_attribute(node, attribute));
+    for (char **word = configuration->guest_features; *word; word++) {
+        if (!pattern_matches("^[-+][a-z0-9][-a-z0-9_.]{0,40}$", *word))
+            return node_refuse(node, attribute, error,
+                               "'%.60s' is not a change of a CPU feature; expected words such as "
+                               "+md-clear to add one and -pcid to hide one",
+                               *word);
+        for (char **earlier = configuration->guest_features; earlier < word; earlier++)
+            if (g_str_equal(*earlier + 1, *word + 1))
+                return node_refuse(node, attribute, error, "%s is named twice; remove one",
+                                   *word + 1);
     }
     return true;
 }
 
-void study_make_null(Study *study)
+static bool read_system(const xmlNode *node, Configuration *configuration, GError **error)
 {
-    g_autoptr(GPtrArray) originals = study->configurations;
-    g_autofree char *original_name = study->name;
-    g_autofree char *again = g_strconcat(study->baseline->name, "-again", NULL);
-    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
-    for (int i = 0; i < 2; i++) {
-        Configuration *copy =
-            configuration_copy(study->baseline, i ? again : study->baseline->name);
-        copy->is_optional = false;
-        g_ptr_array_add(study->configurations, copy);
+    WindowsSetting *windows = &configuration->windows;
+    windows->kva_shadow = node_choice(node, "kva-shadow", switch_names, SWITCH_AS_FOUND);
+    windows->spectre_v2 = node_choice(node, "spectre-v2", switch_names, SWITCH_AS_FOUND);
+    configuration->system = system_find(node_attribute(node, "system"));
+    if (configuration->system->has_switches || (!windows->kva_shadow && !windows->spectre_v2))
+        return true;
+    const char *useless = windows->kva_shadow ? "kva-shadow" : "spectre-v2";
+    return node_refuse(node, useless, error,
+                       "%s acts only on Windows; add system=\"windows\", or for Linux use "
+                       "guest-parameters",
+                       useless);
+}
+
+/* The first of the configuration's attributes that acts only on a guest, or NULL. */
+static const char *find_guest_attribute(const xmlNode *node, const Configuration *configuration)
+{
+    if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
+        return "flush";
+    if (!configuration->system->runs_on_host)
+        return "system";
+    if (configuration->guest_parameters[0])
+        return "guest-parameters";
+    if (configuration->guest_features[0])
+        return "guest-features";
+    return configuration->guest_kernel ? "guest-kernel" : guest_spec_find_device(node);
+}
+
+static bool check_place(const xmlNode *node, const Configuration *configuration, GError **error)
+{
+    if (configuration->place == PLACE_GUEST)
+        return !configuration->is_optional ||
+               node_refuse(node, "optional", error,
+                           "only a configuration with place=\"host\" can be optional");
+    const char *useless = find_guest_attribute(node, configuration);
+    return !useless ||
+           node_refuse(node, useless, error,
+                       "%s acts only on guests, and the place is the host; remove it", useless);
+}
+
+static bool refuse_knob_name(const xmlNode *node, const char *name, GError **error)
+{
+    const char *names[MOST_KNOBS + 1] = { NULL };
+    knob_foreach(id)
+        names[id] = knob_table[id].name;
+    g_autofree char *hint = text_suggest(name, names);
+    return node_refuse(node, "knob", error, "there is no knob '%.60s'; %s", name, hint);
+}
+
+static bool refuse_knob_value(const xmlNode *node, KnobId id, const char *value, GError **error)
+{
+    const Knob *knob = &knob_table[id];
+    g_autofree char *hint = NULL;
+    if (knob->kind == KNOB_INTEGER)
+        hint = g_strdup_printf("expected a whole number from 0 to %" G_GINT64_FORMAT
+                               ", with no unit, sign or leading zero",
+                               knob->most);
+    else
+        hint = text_suggest(value, knob->choices);
+    return node_refuse(node, "value", error, "%s cannot be '%.60s'; %s", knob->name, value, hint);
+}
+
+/* `named` has the knobs that the configuration has set so far. */
+static bool read_set(const xmlNode *node, Configuration *configuration, bool *named, GError **error)
+{
+    g_autofree char *name = g_ascii_strdown(node_attribute(node, "knob"), -1);
+    g_autofree char *text = g_ascii_strdown(node_attribute(node, "value"), -1);
+    KnobId id = knob_by_name(name);
+    if (id == KNOB_UNKNOWN)
+        return refuse_knob_name(node, name, error);
+    KnobValue value = knob_parse(id, text);
+    if (value == KNOB_AS_FOUND && !g_str_equal(text, "as-found"))
+        return refuse_knob_value(node, id, text, error);
+    if (named[id])
+        return node_refuse(node, "knob", error, "%s is set twice; remove one", name);
+    if (value != KNOB_AS_FOUND && knob_table[id].is_for_guests &&
+        configuration->place == PLACE_HOST)
+        return node_refuse(node, "knob", error,
+                           "%s acts only on guests, and the place is the host; remove it", name);
+    named[id] = true;
+    configuration->setting.values[id] = value;
+    return true;
+}
+
+/* The flush mode and SMT are attributes too, whose values the schema has checked. */
+static bool read_setting(const xmlNode *node, Configuration *configuration, GError **error)
+{
+    bool named[MOST_KNOBS] = { false };
+    for (KnobId id = 0; id < KNOB_FIRST_PLAIN; id++) {
+        const char *text = node_attribute(node, knob_table[id].name);
+        named[id] = text != NULL;
+        configuration->setting.values[id] = text ? knob_parse(id, text) : KNOB_AS_FOUND;
     }
-    study->baseline = study->configurations->pdata[0];
-    study->name = g_strconcat(original_name, "-null", NULL);
-    study->is_null = true;
+    node_foreach(set, node, "set")
+        if (!read_set(set, configuration, named, error))
+            return false;
+    return true;
+}
+
+static bool read_configuration(const xmlNode *node, Study *study, GError **error)
+{
+    Configuration *configuration = configuration_new(node_attribute(node, "name"));
+    g_ptr_array_add(study->configurations, configuration);
+    configuration->place = node_choice(node, "place", place_names, PLACE_GUEST);
+    configuration->is_optional = node_flag(node, "optional", false);
+    configuration->guest = study->guest;
+    if (configuration->place == PLACE_HOST)
+        configuration->guest.huge_page_mib = 0;
+    return read_setting(node, configuration, error) &&
+           guest_spec_read(node, &configuration->guest, error) &&
+           read_parameters(node, configuration, error) &&
+           read_kernel(node, "host-kernel", &configuration->host_kernel, error) &&
+           read_kernel(node, "guest-kernel", &configuration->guest_kernel, error) &&
+           read_features(node, configuration, error) && read_system(node, configuration, error) &&
+           check_place(node, configuration, error);
+}
+
+static bool is_first_of_group(const Mitigation *mitigation)
+{
+    const Mitigation *first = mitigation_rows;
+    while (!mitigations_are_coupled(first, mitigation))
+        first++;
+    return first == mitigation;
+}
+
+static char *list_off_parameters(const Mitigation *mitigation)
+{
+    if (!mitigation->combines)
+        return mitigation_off_parameter(mitigation);
+    GString *words = g_string_new(NULL);
+    mitigation_foreach(row) {
+        g_autofree char *off = mitigation_off_parameter(row);
+        if (mitigation_list_has(mitigation->combines, row->name))
+            g_string_append_printf(words, " %s", off);
+    }
+    return g_string_free(words, false);
+}
+
+/* Adds a configuration for each mitigation. Those that a host does not use are dropped later. */
+static bool add_each_mitigation(const xmlNode *node, Study *study, GError **error)
+{
+    mitigation_foreach(row) {
+        if (row->is_apart || !is_first_of_group(row))
+            continue;
+        g_autofree char *name = g_strconcat("no-", row->group ? row->group : row->name, NULL);
+        /* A study may have combined the switches by itself. */
+        if (row->combines && study_find_configuration(study, name, NULL))
+            continue;
+        g_autofree char *off = list_off_parameters(row);
+        Configuration *configuration = configuration_new(name);
+        configuration->guest = study->guest;
+        configuration->priced = row;
+        configuration->is_optional = true;
+        set_parameters(&configuration->host_parameters, off, NULL);
+        set_parameters(&configuration->guest_parameters, row->is_for_hosts ? NULL : off, NULL);
+        g_ptr_array_add(study->configurations, configuration);
+        if (study_find_configuration(study, name, NULL) != configuration)
+            return node_refuse(node, NULL, error,
+                               "this needs the name '%s', which a configuration has; rename it",
+                               name);
+    }
+    return true;
+}
+
+bool configurations_read(const xmlNode *root, Study *study, GError **error)
+{
+    study->configurations = g_ptr_array_new_with_free_func(configuration_free);
+    node_foreach(node, root, "configuration")
+        if (!read_configuration(node, study, error))
+            return false;
+    if (study->configurations->len == 0)
+        return node_refuse(root, NULL, error, "expected at least one <configuration>");
+    const xmlNode *each = node_child(root, "each-mitigation");
+    if (each && !add_each_mitigation(each, study, error))
+        return false;
+
+    const char *baseline = node_attribute(root, "baseline");
+    study->baseline = baseline ? study_find_configuration(study, baseline, error)
+                               : study->configurations->pdata[0];
+    return study->baseline || node_blame(root, "baseline", error);
 }

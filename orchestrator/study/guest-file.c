@@ -1,6 +1,11 @@
-#include "study/guest-file.h"
+/*
+ * What a study file says of the guest: its hardware, and its image. A <configuration> takes the
+ * same attributes as <guest>, so a GuestSpec is read by changing a copy of the study's. That is why
+ * its texts are interned: a GuestSpec is copied by assignment, and owns none of them.
+ */
+#include "study/study-file.h"
 
-#include "study/source.h"
+#include "base/source.h"
 
 #define DEFAULT_CPU_PERCENT 80
 #define LEAST_MEMORY_MIB 128
@@ -9,8 +14,8 @@
 GuestSpec guest_spec_usual(void)
 {
     return (GuestSpec){ .cpu_percent = DEFAULT_CPU_PERCENT,
-                        .disk_cache = g_intern_string("none"),
-                        .disk_io = g_intern_string("threads") };
+                        .disk_cache = "none",
+                        .disk_io = "threads" };
 }
 
 /* The value `nothing` stands for NULL. */
@@ -90,18 +95,14 @@ bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error)
            read_devices(node, guest, error);
 }
 
-static const char *find_attribute(const xmlNode *node, const char *const *attributes)
-{
-    while (*attributes && !node_attribute(node, *attributes))
-        attributes++;
-    return *attributes;
-}
-
 const char *guest_spec_find_device(const xmlNode *node)
 {
-    return find_attribute(node,
-                          (const char *[]){ "huge-pages", "machine", "cpu-model", "disk-cache",
-                                            "disk-io", "network", "bridge", NULL });
+    static const char *const devices[] = { "huge-pages", "machine", "cpu-model", "disk-cache",
+                                           "disk-io",    "network", "bridge",    NULL };
+    const char *const *device = devices;
+    while (*device && !node_attribute(node, *device))
+        device++;
+    return *device;
 }
 
 static const char *read_path(const Document *document, const xmlNode *node, const char *attribute)
@@ -141,7 +142,7 @@ static bool read_own_image(const Document *document, const xmlNode *node, ImageS
         return node_refuse(node, NULL, error,
                            "a template needs the SSH login to use; add user=\"NAME\"");
     const char *packages = node_attribute(node, "packages");
-    image->user = g_intern_string("root");
+    image->user = "root";
     /* A copy of a real machine would meet the world with that machine's identity. */
     image->may_install = packages ? g_str_equal(packages, "install") : !template;
     return read_original(document, node, image, error) && refuse_both(node, "file", "key", error);
@@ -150,7 +151,7 @@ static bool read_own_image(const Document *document, const xmlNode *node, ImageS
 bool windows_spec_read(const Document *document, ImageSpec *image, GError **error)
 {
     const xmlNode *node = node_child(document->root, "windows");
-    *image = (ImageSpec){ .user = g_intern_string("Administrator"), .settle_s = WINDOWS_SETTLE_S };
+    *image = (ImageSpec){ .user = "Administrator", .settle_s = WINDOWS_SETTLE_S };
     read_word(node, "disk-bus", NULL, &image->disk_bus);
     return read_original(document, node, image, error) &&
            refuse_both(node, "template", "disk-bus", error) &&
@@ -161,11 +162,28 @@ bool image_spec_read(const Document *document, ImageSpec *image, GError **error)
 {
     const xmlNode *guest = node_child(document->root, "guest");
     const xmlNode *own = node_child(document->root, "image");
-    *image = (ImageSpec){ .suite = own ? NULL : g_intern_string(IMAGE_USUAL_SUITE) };
+    *image = (ImageSpec){ .suite = own ? NULL : IMAGE_USUAL_SUITE };
     read_word(guest, "suite", NULL, &image->suite);
     if (own && node_attribute(guest, "suite"))
         return node_refuse(guest, "suite", error,
                            "suite is for the image that vmtax builds, and the study has an "
                            "<image>; remove one");
     return !own || read_own_image(document, own, image, error);
+}
+
+bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second)
+{
+    return first->cpu_percent == second->cpu_percent && first->max_vcpus == second->max_vcpus &&
+           first->without_smt == second->without_smt && first->memory_mib == second->memory_mib;
+}
+
+bool guests_are_alike(const GuestSpec *first, const GuestSpec *second)
+{
+    return guests_are_sized_alike(first, second) && first->huge_page_mib == second->huge_page_mib &&
+           g_strcmp0(first->machine, second->machine) == 0 &&
+           g_strcmp0(first->cpu_model, second->cpu_model) == 0 &&
+           g_strcmp0(first->disk_cache, second->disk_cache) == 0 &&
+           g_strcmp0(first->disk_io, second->disk_io) == 0 &&
+           g_strcmp0(first->network, second->network) == 0 &&
+           g_strcmp0(first->bridge, second->bridge) == 0;
 }

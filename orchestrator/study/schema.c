@@ -157,7 +157,8 @@ static bool refuse_content(const Resource *schema, const xmlNode *node, GError *
     }
     if (node_child(node, NULL))
         return refuse_element(schema, node_child(node, NULL), error);
-    return node_refuse(node, NULL, error, "expected nothing in <%s>", node_name(node));
+    return node_refuse(node, NULL, error, "expected what the schema allows in <%s>",
+                       node_name(node));
 }
 
 static bool refuse_violation(const Resource *schema, const Violation *violation, GError **error)

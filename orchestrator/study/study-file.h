@@ -1,18 +1,32 @@
-/* A study file to a Study, as the file has it. */
+/* The parts of loading a study, for study/ alone. All errors are ERROR_REFUSED. */
 #pragma once
 
 #include "study/document.h"
 #include "study/study.h"
 
-#define STUDY_MOST_ROUNDS 9999
 #define STUDY_MOST_WORKLOADS 1024
-#define STUDY_LOOSEST_PRECISION 0.5
 
-/* `size` replaces the file's own, unless it is NULL. `profiles` may be NULL too. */
-Study *study_file_read(const Document *document, const WorkloadSize *size, const char *profiles,
-                       const char *windows, GError **error);
-/* Its <workload>s and <profile>s, once the method is read. */
-bool study_read_workloads(const Document *document, Study *study, GError **error);
-bool study_file_is_built_in(const Document *document);
-/* The error suggests the nearest name. */
-const Configuration *study_find_configuration(const Study *study, const char *name, GError **error);
+GuestSpec guest_spec_usual(void);
+/* Changes `guest` by the attributes of a <guest> or a <configuration>. */
+bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error);
+/* The first of the node's attributes that a sandbox has no use for, or NULL. */
+const char *guest_spec_find_device(const xmlNode *node);
+bool image_spec_read(const Document *document, ImageSpec *image, GError **error);
+bool windows_spec_read(const Document *document, ImageSpec *image, GError **error);
+
+/* Sets the study's configurations and its baseline. */
+bool configurations_read(const xmlNode *root, Study *study, GError **error);
+/* Refuses a kernel parameter that is known to be mistyped. */
+bool configurations_check_spelling(const xmlNode *root, GError **error);
+bool configuration_check_kernel(const char *name, GError **error);
+Configuration *configuration_copy(const Configuration *original, const char *name);
+/* Removes all that it asks of the guest's kernel and CPU. */
+void configuration_forget_guest(Configuration *configuration);
+
+/* Reads the <workload>s and <profile>s, once the method and the configurations are read. */
+bool study_workloads_read(const Document *document, Study *study, GError **error);
+/* Applies the sides, kernels, places, baseline and configurations of the file and the options. */
+bool study_columns_choose(Study *study, const xmlNode *root, const StudyOverrides *overrides,
+                          GError **error);
+/* Leaves the baseline and a copy of it, under a name that keeps the run out of the history. */
+void study_columns_make_null(Study *study);

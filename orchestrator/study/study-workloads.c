@@ -46,8 +46,9 @@ static bool take_all(Study *study, GPtrArray *list, const xmlNode *node, GError 
 static bool take_or_its_original(Study *study, Workload *workload, const Document *document,
                                  const xmlNode *node, GError **error)
 {
-    bool is_replaced = study->profiles && workload->original &&
-                       (node_attribute(node, "reference") || study_file_is_built_in(document));
+    bool is_replaced =
+        study->profiles && workload->original &&
+        (node_attribute(node, "reference") || catalog_is_study(document->name, document->text));
     GPtrArray *originals = is_replaced ? profile_workloads_of_original(study, workload) : NULL;
     return originals ? take_all(study, originals, node, error)
                      : take_workload(study, workload, node, error);
@@ -104,7 +105,7 @@ static bool take_from_file(Study *study, const Document *document, const xmlNode
     return variants && take_matching(study, variants, document, node, error);
 }
 
-bool study_read_workloads(const Document *document, Study *study, GError **error)
+bool study_workloads_read(const Document *document, Study *study, GError **error)
 {
     study->workloads = workload_list_new();
     study->quota.paths = texts_new();

@@ -35,7 +35,8 @@ extern const char *const switch_names[];
 extern const char *const place_names[];
 extern const char *const vcpu_policy_names[];
 
-/* The guest's hardware. Its texts are libvirt's words, and interned, so it can be copied. */
+/* The guest's hardware. Its texts are libvirt's words. They are never freed, so it can be copied.
+ */
 typedef struct {
     int cpu_percent; /* of the host's online threads */
     int max_vcpus;   /* 0: no limit */
@@ -71,7 +72,8 @@ typedef struct {
 
 #define IMAGE_USUAL_SUITE "bookworm"
 
-/* What the guest boots. Its texts are interned. All after `suite` is of the user's own. */
+/* What the guest boots. Its texts are never freed. All after `suite` is for the user's own image.
+ */
 typedef struct {
     const char *suite;    /* Debian's code name; NULL unless vmtax builds the image */
     const char *original; /* a file's absolute path, or a template's name */
@@ -145,24 +147,35 @@ Study *study_load_text(const char *file, const char *source, const StudyOverride
 /* A built-in study as its file has it, whatever lies in the working directory. */
 Study *study_load_built_in(const char *name, GError **error);
 void study_free(Study *study);
+
+/* The error suggests the nearest name. */
+const Configuration *study_find_configuration(const Study *study, const char *name, GError **error);
+bool study_has_place(const Study *study, Place place);
+bool study_has_system(const Study *study, const System *system);
 /* Whether any configuration names a value for this knob. */
 bool study_sets_knob(const Study *study, KnobId id);
 /* Whether any configuration names boot parameters or a kernel for the host. */
 bool study_reboots(const Study *study);
+/* Whether any guest is on a libvirt network or a bridge. */
+bool study_joins_network(const Study *study);
+/* The packages that its workloads name, sorted, each once. */
+GStrv study_packages(const Study *study);
+
+/* Drops the configurations on the host and names them, if all are optional. Else NULL. */
+char *study_drop_optional_host(Study *study);
+/* Refuses what only a Linux guest can be asked, and drops the workloads that can run nowhere. */
+bool study_settle_systems(Study *study, GError **error);
+
+/* With empty lists, in a guest, and as found. */
+Configuration *configuration_new(const char *name);
+void configuration_free(gpointer configuration);
+bool configuration_can_run(const Configuration *configuration, const Workload *workload);
 bool configurations_boot_host_alike(const Configuration *first, const Configuration *second);
+/* In all that the guest's system and CPU are asked to be. */
+bool configurations_boot_guest_alike(const Configuration *first, const Configuration *second);
+
 /* In CPUs and memory, which a sandbox has too. */
 bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second);
 bool guests_are_alike(const GuestSpec *first, const GuestSpec *second);
-/* Whether any guest is on a libvirt network or a bridge. */
-bool study_joins_network(const Study *study);
-bool study_has_system(const Study *study, const System *system);
-bool configuration_can_run(const Configuration *configuration, const Workload *workload);
-/* In all that the guest's system and CPU are asked to be. */
-bool configurations_boot_guest_alike(const Configuration *first, const Configuration *second);
-bool study_has_place(const Study *study, Place place);
-/* Drops the configurations on the host and names them, if all are optional. Else NULL. */
-char *study_drop_optional_host(Study *study);
-/* The packages that its workloads name, sorted, each once. */
-GStrv study_packages(const Study *study);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Study, study_free)

@@ -1,5 +1,7 @@
+/* The option --windows, which names the image that Windows guests boot. */
 #include "study/windows.h"
 
+#include "base/array.h"
 #include "base/error.h"
 
 #include <string.h>
@@ -23,11 +25,9 @@ bool windows_choose_image(Study *study, const char *choice, GError **error)
     study->chosen_windows = g_strjoin("@", user, image->original, NULL);
     if (study_has_system(study, WINDOWS))
         return true;
-    for (guint i = 0; i < study->configurations->len; i++) {
-        Configuration *configuration = study->configurations->pdata[i];
+    for_each(Configuration, configuration, study->configurations)
         if (configuration->place == PLACE_GUEST)
             configuration->system = WINDOWS;
-    }
     /* Its runs are no part of the history of the study with Linux guests. */
     g_autofree char *with_linux = study->name;
     study->name = g_strconcat(with_linux, "-on-windows", NULL);

@@ -258,6 +258,15 @@ static void test_windows_text_and_any_letter_case_are_accepted(void)
     assert_workloads(study, LIST("syscall"));
 }
 
+static void test_a_knob_may_be_set_in_any_letter_case(void)
+{
+    g_autofree char *path = put_bytes(
+        "s.xml",
+        STUDY("<configuration name='b'><Set Knob='FLUSH' value='Always'/></configuration>"), -1);
+    g_autoptr(Study) study = load(path, NULL);
+    g_assert_cmpint(study->baseline->setting.values[KNOB_FLUSH], ==, FLUSH_ALWAYS);
+}
+
 static void test_an_empty_element_may_span_lines(void)
 {
     g_autofree char *path =
@@ -315,6 +324,8 @@ int main(int argc, char **argv)
                     test_encodings_and_line_ends_are_accepted);
     g_test_add_func("/study/windows-text-and-any-letter-case-are-accepted",
                     test_windows_text_and_any_letter_case_are_accepted);
+    g_test_add_func("/study/a-knob-may-be-set-in-any-letter-case",
+                    test_a_knob_may_be_set_in_any_letter_case);
     g_test_add_func("/study/an-empty-element-may-span-lines", test_an_empty_element_may_span_lines);
     g_test_add_func("/study/own-workloads-lie-beside-the-study",
                     test_own_workloads_lie_beside_the_study);
