@@ -47,10 +47,12 @@ static WireType serve_read_file(Session *session, WireReader *request, Buffer *r
 {
     (void)session;
     const char *path = wire_get_text(request);
+    int64_t offset = wire_get_int_between(request, 0, INT64_MAX);
+    size_t count = wire_get_int_between(request, 0, INT64_MAX);
     if (!wire_finished(request))
         return serve_malformed(reply);
     ScopedBuffer content = { 0 };
-    int problem = platform_read_file(path, &content);
+    int problem = platform_read_part(path, offset, count, &content);
     if (problem)
         return wire_put_error(
             reply, problem == ENOENT || problem == ENOTDIR ? WIRE_NOT_FOUND : WIRE_FAILED,

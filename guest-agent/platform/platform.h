@@ -48,8 +48,9 @@ int64_t platform_user_id(void);
 /* The cheapest call that enters the kernel, `count` times. */
 void platform_null_system_calls(uint64_t count);
 
-/* Appends to `content`. */
-int platform_read_file(const char *path, Buffer *content);
+/* Appends at most `count` bytes from `offset` on to `content`. Fewer mean that the file ends. */
+int platform_read_part(const char *path, int64_t offset, size_t count, Buffer *content);
+#define platform_read_file(path, content) platform_read_part(path, 0, SIZE_MAX, content)
 /* Offset 0 starts the file anew, and makes its parents. */
 int platform_write_file(const char *path, int64_t offset, const char *bytes, size_t count,
                         unsigned mode);

@@ -24,17 +24,18 @@
 /* O_NONBLOCK, so that a FIFO or a device cannot hold the agent. */
 #define OPEN_FLAGS (O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
-int platform_read_file(const char *path, Buffer *content)
+int platform_read_part(const char *path, int64_t offset, size_t count, Buffer *content)
 {
     ScopedFd fd = open(path, O_RDONLY | OPEN_FLAGS);
-    if (fd < 0)
+    if (fd < 0 || (offset > 0 && lseek(fd, offset, SEEK_SET) < 0))
         return errno;
     char piece[16384];
     while (!content->failed) {
-        ssize_t got = read(fd, piece, sizeof piece);
+        ssize_t got = read(fd, piece, count < sizeof piece ? count : sizeof piece);
         if (got <= 0)
             return got < 0 ? errno : 0;
         buffer_append(content, piece, got);
+        count -= got;
     }
     return EFBIG;
 }

@@ -17,7 +17,7 @@ static HANDLE open_path(const wchar_t *path, DWORD access, DWORD disposition, DW
                 : INVALID_HANDLE_VALUE;
 }
 
-int platform_read_file(const char *path, Buffer *content)
+int platform_read_part(const char *path, int64_t offset, size_t count, Buffer *content)
 {
     ScopedWide *wide = win32_long_path(path);
     ScopedHandle file = open_path(wide, GENERIC_READ, OPEN_EXISTING, 0);
@@ -26,9 +26,11 @@ int platform_read_file(const char *path, Buffer *content)
     /* A pipe or a console could hold the agent. */
     if (GetFileType(file) != FILE_TYPE_DISK)
         return EINVAL;
+    if (!SetFilePointerEx(file, (LARGE_INTEGER){ .QuadPart = offset }, NULL, FILE_BEGIN))
+        return win32_last_problem();
     char piece[16384];
-    for (DWORD got = 1; got > 0 && !content->failed;) {
-        if (!ReadFile(file, piece, sizeof piece, &got, NULL))
+    for (DWORD got = 1; got > 0 && !content->failed; count -= got) {
+        if (!ReadFile(file, piece, count < sizeof piece ? count : sizeof piece, &got, NULL))
             return win32_last_problem();
         buffer_append(content, piece, got);
     }

@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #define PIECE_TIMEOUT_S 120
-#define PIECE_BYTES (LINK_OUTPUT_LIMIT / 2)
-#define PIECES_PER_WORD 200
+#define PIECE_BYTES ((size_t)1 << 20)
+#define MIB_PER_MESSAGE 100
 
 /* An install may write its own path into its files, so it is the one that every sample has. */
 #define DIRECTORY GUEST_SCRATCH "/" WORKLOAD_DIRECTORY
@@ -35,43 +35,37 @@ bool installer_run_script(Link *link, const Command *command, GError **error)
                 *tail ? ":\n" : "", tail);
 }
 
-static CommandResult *read_piece(Link *link, const char *source, uint64_t piece, int patience,
-                                 GError **error)
+static bool copy_pieces(Link *link, const char *source, FILE *file, uint64_t most_mib, int patience,
+                        GError **error)
 {
-    g_autofree char *input = g_strconcat("if=", source, NULL);
-    g_autofree char *size = g_strdup_printf("bs=%d", PIECE_BYTES);
-    g_autofree char *skip = g_strdup_printf("skip=%" PRIu64, piece);
-    const char *argv[] = { "dd", input, size, skip, "count=1", "iflag=fullblock", NULL };
-    const Command command = { argv, .timeout_ms = (int64_t)PIECE_TIMEOUT_S * 1000 * patience };
-    g_autoptr(CommandResult) result = link_run(link, &command, error);
-    if (!result || command_succeeded(result))
-        return g_steal_pointer(&result);
-    fail(error, "cannot read %s", source);
-    return NULL;
+    int64_t work_ms = (int64_t)PIECE_TIMEOUT_S * 1000 * patience;
+    size_t count = PIECE_BYTES;
+    for (uint64_t mib = 0; count == PIECE_BYTES; mib++) {
+        g_autofree char *piece =
+            link_read_part(link, source, (int64_t)(mib * PIECE_BYTES), &count, work_ms, error);
+        if (!piece)
+            return false;
+        if (mib > most_mib)
+            return fail(error, "%s is larger than %" PRIu64 " MiB", source, most_mib);
+        if (mib > 0 && mib % MIB_PER_MESSAGE == 0)
+            progress_tell(PROGRESS_STEP, "%" PRIu64 " MiB copied from the guest", mib);
+        if (fwrite(piece, 1, count, file) != count)
+            break;
+    }
+    return true;
 }
 
 bool installer_fetch_file(Link *link, const char *source, const char *target, uint64_t most_mib,
                           int patience, GError **error)
 {
     FILE *file = fopen(target, "we");
-    bool ok = file || fail_errno(error, "cannot write %s", target);
-    for (uint64_t piece = 0, length = PIECE_BYTES; ok && length == PIECE_BYTES; piece++) {
-        g_autoptr(CommandResult) result = read_piece(link, source, piece, patience, error);
-        length = result ? result->out->len : 0;
-        if (piece > 0 && piece % PIECES_PER_WORD == 0)
-            progress_tell(PROGRESS_STEP, "%" PRIu64 " MiB copied from the guest",
-                          piece * PIECE_BYTES >> 20);
-        ok = result &&
-             (piece * PIECE_BYTES <= most_mib << 20 ||
-              fail(error, "%s is larger than %" PRIu64 " MiB", source, most_mib)) &&
-             (fwrite(result->out->str, 1, length, file) == length ||
-              fail_errno(error, "cannot write %s", target));
-    }
-    if (ok && (fflush(file) != 0 || fsync(fileno(file)) != 0))
-        ok = fail_errno(error, "cannot write %s", target);
-    if (file)
-        fclose(file);
-    return ok;
+    if (!file)
+        return fail_errno(error, "cannot write %s", target);
+    bool is_copied = copy_pieces(link, source, file, most_mib, patience, error);
+    if (is_copied && (ferror(file) || fflush(file) != 0 || fsync(fileno(file)) != 0))
+        is_copied = fail_errno(error, "cannot write %s", target);
+    fclose(file);
+    return is_copied;
 }
 
 static bool gather(const GuestInstall *install, const char *directory, GHashTable *paths,

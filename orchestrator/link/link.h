@@ -87,6 +87,9 @@ char *link_cache_path(const Link *host, const char *name);
 
 /* ERROR_NOT_FOUND if it does not exist. */
 char *link_read_file(Link *link, const char *path, GError **error);
+/* Asks for `*count` bytes, and sets that to how many came. The agent may take `work_ms` longer. */
+char *link_read_part(Link *link, const char *path, int64_t offset, size_t *count, int64_t work_ms,
+                     GError **error);
 /*
  * Reads all files that match the glob patterns, in one round trip: path -> content, without the
  * last newline. Files that cannot be read are left out.
@@ -150,6 +153,8 @@ typedef struct {
 CommandResult *link_run(Link *link, const Command *command, GError **error);
 /* As link_run(), but anything other than status 0 is an error that shows the output's end. */
 char *link_run_checked(Link *link, const Command *command, GError **error);
+/* The same for a command whose output is of no use. */
+bool link_run_tool(Link *link, const char *const *argv, int64_t timeout_ms, GError **error);
 bool command_succeeded(const CommandResult *result);
 /* "exited with status 2", "was killed by SIGSEGV", "ran past its time limit", ... */
 char *command_describe_end(const CommandResult *result);

@@ -59,16 +59,23 @@ static GStrv call_with_texts(Link *link, WireType type, const char *const *texts
     return texts_end(g_steal_pointer(&answers));
 }
 
-char *link_read_file(Link *link, const char *path, GError **error)
+char *link_read_part(Link *link, const char *path, int64_t offset, size_t *count, int64_t work_ms,
+                     GError **error)
 {
     ScopedBuffer request = { 0 };
     wire_put_text(&request, path);
-    WireReader *reply = link_call(link, WIRE_READ_FILE, &request, 0, error);
+    wire_put_int(&request, offset);
+    wire_put_int(&request, (int64_t)*count);
+    WireReader *reply = link_call(link, WIRE_READ_FILE, &request, work_ms, error);
     if (!reply)
         return NULL;
-    size_t count;
-    const char *content = wire_get_bytes(reply, &count);
-    return link_check_reply(link, error) ? g_memdup2(content, count + 1) : NULL;
+    const char *content = wire_get_bytes(reply, count);
+    return link_check_reply(link, error) ? g_memdup2(content, *count + 1) : NULL;
+}
+
+char *link_read_file(Link *link, const char *path, GError **error)
+{
+    return link_read_part(link, path, 0, &(size_t){ INT64_MAX }, 0, error);
 }
 
 GHashTable *link_read_files(Link *link, const char *const *patterns, GError **error)
@@ -327,6 +334,13 @@ char *link_run_checked(Link *link, const Command *command, GError **error)
     g_autofree char *tail = text_tail(shown->str, (gssize)shown->len, SHOWN_LINES);
     fail(error, "%s %s%s%s", command->argv[0], end, shown->len > 0 ? ":\n" : "", g_strchomp(tail));
     return NULL;
+}
+
+bool link_run_tool(Link *link, const char *const *argv, int64_t timeout_ms, GError **error)
+{
+    g_autofree char *output =
+        link_run_checked(link, &(Command){ argv, .timeout_ms = timeout_ms }, error);
+    return output != NULL;
 }
 
 bool command_succeeded(const CommandResult *result)

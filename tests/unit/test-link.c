@@ -83,6 +83,16 @@ static void test_files_round_trip(void)
     g_assert_cmpint(g_stat(path, &status), ==, 0);
     g_assert_cmpint(status.st_mode & 07777, ==, 0444);
 
+    /* An offset, how many bytes are asked for, and how many there are. */
+    static const size_t parts[][3] = {
+        { 0, 0, 0 }, { 1, 20000, 20000 }, { 699999, 5, 2 }, { 800000, 5, 0 }
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        size_t count = parts[i][1];
+        g_autofree char *part = link_read_part(link, path, (int64_t)parts[i][0], &count, 0, NULL);
+        g_assert_cmpmem(part, count, text + MIN(parts[i][0], 700001), parts[i][2]);
+    }
+
     g_autoptr(GError) error = NULL;
     g_assert_null(link_read_file(link, "/no/such/file", &error));
     g_assert_error(error, VMTAX_ERROR, ERROR_NOT_FOUND);
