@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "guest/hypervisor.h"
 #include "init.h"
@@ -102,13 +103,9 @@ void console_detach(Console *console)
 
 static char *find_host_key(Console *console)
 {
-    g_autoptr(GRegex) ready =
-        g_regex_new(GUEST_READY_SIGN "(ssh-ed25519 [A-Za-z0-9+/]{68})\\s", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(ready, console->text->str, 0, &match))
-        return NULL;
-    return g_match_info_fetch(match, 1);
+    return pattern_fetch(GUEST_READY_SIGN "(ssh-ed25519 [A-Za-z0-9+/]{68})\\s", console->text->str,
+                         1);
 }
 
 char *console_await_host_key(Console *console, int timeout_s, int abort_fd, GError **error)

@@ -95,9 +95,12 @@ static char *name_file(const Guest *guest, const char *part)
     return g_strjoin(".", guest->request.domain.name, part, NULL);
 }
 
-/* Takes `path`, which is NULL after an error. */
-static const char *keep_file(Guest *guest, char *path)
+static const char *add_file(Guest *guest, const char *part, FileSpec spec, GError **error)
 {
+    Storage *storage = guest->request.disk->storage;
+    g_autofree char *name = name_file(guest, part);
+    spec.name = name;
+    char *path = storage->operations->make_file(storage, spec, error);
     if (path)
         g_ptr_array_add(guest->files, path);
     return path;
@@ -105,35 +108,34 @@ static const char *keep_file(Guest *guest, char *path)
 
 const char *guest_add_file(Guest *guest, const char *part, GBytes *content, GError **error)
 {
-    Storage *storage = guest->request.disk->storage;
     g_autoptr(GBytes) taken = content;
-    g_autofree char *name = name_file(guest, part);
-    if (!taken)
-        return NULL;
-    return keep_file(guest, storage->operations->make_file(storage, name, taken, error));
+    return taken ? add_file(guest, part, (FileSpec){ .content = taken }, error) : NULL;
 }
 
 const char *guest_add_overlay(Guest *guest, GError **error)
 {
-    Storage *storage = guest->request.disk->storage;
-    g_autofree char *name = name_file(guest, "qcow2");
-    return keep_file(guest, storage->operations->make_overlay(storage, name, error));
+    const Storage *storage = guest->request.disk->storage;
+    const FileSpec spec = { .bytes = storage->base_bytes,
+                            .backing = storage->base_path,
+                            .backing_format = storage->base_format };
+    return add_file(guest, "qcow2", spec, error);
 }
 
 const char *guest_add_scratch(Guest *guest, GError **error)
 {
-    Storage *storage = guest->request.disk->storage;
-    g_autofree char *name = name_file(guest, "scratch");
-    uint64_t mib = guest->request.scratch_mib;
-    return keep_file(guest, storage->operations->make_scratch(storage, name, mib, error));
+    const FileSpec spec = { .bytes = guest->request.scratch_mib << 20, .is_allocated = true };
+    return add_file(guest, "scratch", spec, error);
 }
 
 static bool add_files(Guest *guest, DomainSpec *spec, GError **error)
 {
     Storage *storage = guest->request.disk->storage;
     g_autofree char *name = name_file(guest, "nvram");
-    if (spec->chassis.is_uefi)
-        spec->variables_path = keep_file(guest, storage->operations->make_name(storage, name));
+    if (spec->chassis.is_uefi) {
+        char *path = storage->operations->make_name(storage, name);
+        g_ptr_array_add(guest->files, path);
+        spec->variables_path = path;
+    }
     return !guest->kind->add_files || guest->kind->add_files(guest, spec, error) ||
            fail_prefix(error, "cannot make the guest's disks");
 }

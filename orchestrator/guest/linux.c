@@ -46,18 +46,11 @@ bool linux_add_disks(Guest *guest, DomainSpec *domain, GError **error)
     return domain->scratch_path != NULL;
 }
 
-static bool run(const Guest *guest, const char *const *argv, int timeout_s, GError **error)
-{
-    const Command command = { .argv = argv, .timeout_ms = (int64_t)timeout_s * 1000 };
-    g_autofree char *output = link_run_checked(guest->link, &command, error);
-    return output != NULL;
-}
-
 bool linux_run_script(const Guest *guest, const char *resource, const char *argument, int timeout_s,
                       GError **error)
 {
     const char *argv[] = { "sh", "-c", resource_find(resource)->data, "sh", argument, NULL };
-    return run(guest, argv, timeout_s, error);
+    return link_run_tool(guest->link, argv, (int64_t)timeout_s * 1000, error);
 }
 
 /* The disk is formatted whole, or the kernel would finish the job in the background, during
@@ -70,8 +63,9 @@ static bool mount_scratch(const Guest *guest, const char *disk, GError **error)
         disk,      NULL
     };
     const char *mount[] = { "mount", "-t", "ext4", disk, GUEST_SCRATCH, NULL };
-    int timeout_s = STEP_TIMEOUT_S * guest->request.patience;
-    return (run(guest, format, timeout_s, error) && run(guest, mount, timeout_s, error)) ||
+    int64_t timeout_ms = (int64_t)STEP_TIMEOUT_S * 1000 * guest->request.patience;
+    return (link_run_tool(guest->link, format, timeout_ms, error) &&
+            link_run_tool(guest->link, mount, timeout_ms, error)) ||
            fail_prefix(error, "cannot prepare the scratch disk");
 }
 

@@ -111,6 +111,11 @@ static uint64_t number_at(const char *header, size_t offset)
     return GUINT64_FROM_BE(number);
 }
 
+/*
+ * The header is read here, and not by qemu-img, because a cloud image is a file of this machine's,
+ * which needs no QEMU to drive a lab host. It also keeps qemu-img from an image that names other
+ * files: some versions open those even for `info`.
+ */
 static bool read_header(const char *header, Original *original, GError **error)
 {
     const char *path = original->disk_path;

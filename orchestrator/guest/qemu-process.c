@@ -1,3 +1,7 @@
+/*
+ * libvirt reports the pinning and the memory that it asked for, not those that QEMU got. So all is
+ * read back from /proc, while the guest is paused and again when its visit closes.
+ */
 #include "guest/qemu-process.h"
 
 #include "base/error.h"
@@ -18,9 +22,8 @@
 static void add_candidates(GPtrArray *argv, GHashTable *names)
 {
     GHashTableIter entries;
-    gpointer path, name;
     g_hash_table_iter_init(&entries, names);
-    while (g_hash_table_iter_next(&entries, &path, &name)) {
+    for (gpointer path, name; g_hash_table_iter_next(&entries, &path, &name);) {
         g_autofree char *directory = g_path_get_dirname(path);
         if (g_str_has_prefix(name, "qemu") || g_str_equal(name, "kvm"))
             g_ptr_array_add(argv, g_build_filename(directory, "cmdline", NULL));
@@ -81,11 +84,8 @@ static char *status_field(const char *status, const char *name)
 /* QEMU names them "CPU 3/KVM" or "CPU 3/TCG". -1 for any other thread. */
 static int vcpu_of_thread(const char *name)
 {
-    if (!g_str_has_prefix(name, "CPU "))
-        return -1;
-    char *end = NULL;
-    gint64 vcpu = g_ascii_strtoll(name + strlen("CPU "), &end, 10);
-    return *end == '/' && vcpu < CPUSET_CAPACITY ? (int)vcpu : -1;
+    g_autofree char *number = pattern_fetch("^CPU (\\d{1,5})/", name, 1);
+    return number ? (int)g_ascii_strtoll(number, NULL, 10) : -1;
 }
 
 static bool verify_thread(const char *status, const char *role, const CpuSet *expected,
@@ -119,10 +119,8 @@ bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning,
         if (keeps_to(status, &pinning->housekeeping) ||
             (link_uid(host) != 0 && !g_str_has_prefix(name, "vhost-")))
             continue;
-        const Command move = { (const char *[]){ "taskset", "-pc", cpus, id, NULL },
-                               .timeout_ms = TOOL_TIMEOUT_MS };
-        g_autofree char *output = link_run_checked(host, &move, error);
-        if (!output)
+        const char *move[] = { "taskset", "-pc", cpus, id, NULL };
+        if (!link_run_tool(host, move, TOOL_TIMEOUT_MS, error))
             return fail_prefix(error, "cannot move %s off the guest's CPUs, which needs root",
                                name);
     }

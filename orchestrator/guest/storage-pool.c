@@ -30,15 +30,6 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStream, virStreamFree)
 
-typedef struct {
-    const char *name;
-    uint64_t bytes;
-    bool is_allocated;
-    bool is_public;      /* anyone on the host may read it */
-    const char *backing; /* makes it a qcow2 overlay; without one it is raw */
-    const char *backing_format;
-} VolumeSpec;
-
 static virStoragePool *pool_open(virConnect *connection, GError **error)
 {
     static const char xml[] =
@@ -63,7 +54,7 @@ static bool pool_delete(virStoragePool *pool, const char *name, GError **error)
            fail_libvirt(error, "cannot delete the volume %s", name);
 }
 
-static virStorageVol *create_volume(virStoragePool *pool, const VolumeSpec *spec, GError **error)
+static virStorageVol *create_volume(virStoragePool *pool, const FileSpec *spec, GError **error)
 {
     g_autofree char *backing_xml =
         spec->backing ? g_markup_printf_escaped(
@@ -90,7 +81,7 @@ static char *volume_path(virStorageVol *volume, GError **error)
     return path;
 }
 
-static char *pool_create(virStoragePool *pool, const VolumeSpec *spec, GError **error)
+static char *pool_create(virStoragePool *pool, const FileSpec *spec, GError **error)
 {
     g_autoptr(virStorageVol) volume = create_volume(pool, spec, error);
     return volume ? volume_path(volume, error) : NULL;
@@ -138,17 +129,16 @@ static bool send_content(virStream *stream, GBytes *content, const char *step, G
 }
 
 /* `step` is for progress, and may be NULL. */
-static char *pool_upload(virStoragePool *pool, VolumeSpec spec, GBytes *content, const char *step,
-                         GError **error)
+static char *pool_upload(virStoragePool *pool, FileSpec spec, const char *step, GError **error)
 {
-    spec.bytes = g_bytes_get_size(content);
+    spec.bytes = g_bytes_get_size(spec.content);
     g_autoptr(virStorageVol) volume = create_volume(pool, &spec, error);
     if (!volume)
         return NULL;
     g_autoptr(virStream) stream = virStreamNew(virStoragePoolGetConnect(pool), 0);
     if (!stream || virStorageVolUpload(volume, stream, 0, spec.bytes, 0) < 0)
         fail_libvirt(error, "cannot upload %s", spec.name);
-    else if (send_content(stream, content, step, error))
+    else if (send_content(stream, spec.content, step, error))
         return volume_path(volume, error);
     else
         virStreamAbort(stream);
@@ -181,7 +171,7 @@ static char *find_whole(virStoragePool *pool, const char *name)
 static bool mark_whole(virStoragePool *pool, const char *name, GError **error)
 {
     g_autofree char *mark_name = g_strconcat(name, MARK_SUFFIX, NULL);
-    g_autofree char *mark = pool_create(pool, &(VolumeSpec){ mark_name, .bytes = 1 }, error);
+    g_autofree char *mark = pool_create(pool, &(FileSpec){ mark_name, .bytes = 1 }, error);
     return mark != NULL;
 }
 
@@ -242,8 +232,8 @@ static char *upload_image_file(const Storage *storage, const CachedFile *cached,
                     "the image", error))
         return NULL;
     progress_tell(PROGRESS_STEP, "%s", step);
-    const VolumeSpec spec = { name, .is_public = is_public };
-    return pool_upload(storage->pool, spec, content, step, error);
+    const FileSpec spec = { name, .content = content, .is_public = is_public };
+    return pool_upload(storage->pool, spec, step, error);
 }
 
 static char *share(Storage *storage, const CachedFile *file, bool is_public, GError **error)
@@ -277,8 +267,8 @@ static char *copy_original(const Storage *storage, const Original *original, con
                              "a copy of the image", error))
         return NULL;
     progress_tell(PROGRESS_STEP, "copying %s to libvirt's pool", original->disk_path);
-    const VolumeSpec spec = { COPY_SOURCE, original->disk_bytes, .backing = original->disk_path,
-                              .backing_format = original->disk_format };
+    const FileSpec spec = { COPY_SOURCE, original->disk_bytes, .backing = original->disk_path,
+                            .backing_format = original->disk_format };
     g_autofree char *source = pool_create(storage->pool, &spec, error);
     if (!source)
         return NULL;
@@ -287,8 +277,7 @@ static char *copy_original(const Storage *storage, const Original *original, con
     char *path = pool_flatten(storage->pool, COPY_SOURCE, name, error);
     pool_delete(storage->pool, COPY_SOURCE, NULL);
     /* Otherwise the copy would be written out during the first samples. */
-    const Command sync = { (const char *[]){ "sync", NULL }, .timeout_ms = TOOL_TIMEOUT_MS };
-    command_result_free(link_run(host, &sync, NULL));
+    link_run_tool(host, (const char *[]){ "sync", NULL }, TOOL_TIMEOUT_MS, NULL);
     return path;
 }
 
@@ -315,9 +304,9 @@ static char *begin_overlay(Storage *storage, const CachedFile *file, const Origi
     g_autofree char *backing = original->is_local
                                    ? upload_image_file(storage, &copy, false, error)
                                    : copy_original(storage, original, copy_name, error);
-    const VolumeSpec spec = { name, storage->base_bytes, .backing = backing,
-                              .backing_format =
-                                  original->is_local ? original->disk_format : "qcow2" };
+    const FileSpec spec = { name, storage->base_bytes, .backing = backing,
+                            .backing_format =
+                                original->is_local ? original->disk_format : "qcow2" };
     return backing ? pool_create(storage->pool, &spec, error) : NULL;
 }
 
@@ -363,32 +352,14 @@ static char *make_name(Storage *storage G_GNUC_UNUSED, const char *name)
     return g_strconcat(STORAGE_POOL_PATH "/" VISIT_PREFIX, name, NULL);
 }
 
-static char *make_file(Storage *storage, const char *name, GBytes *content, GError **error)
+static char *make_file(Storage *storage, FileSpec spec, GError **error)
 {
-    g_autofree char *volume_name = g_strconcat(VISIT_PREFIX, name, NULL);
     virStoragePool *pool = current_pool(storage, error);
-    return pool ? pool_upload(pool, (VolumeSpec){ .name = volume_name }, content, NULL, error)
-                : NULL;
-}
-
-static char *make_disk(Storage *storage, VolumeSpec spec, GError **error)
-{
-    g_autofree char *volume_name = g_strconcat(VISIT_PREFIX, spec.name, NULL);
-    virStoragePool *pool = current_pool(storage, error);
-    spec.name = volume_name;
-    return pool ? pool_create(pool, &spec, error) : NULL;
-}
-
-static char *make_overlay(Storage *storage, const char *name, GError **error)
-{
-    const VolumeSpec spec = { name, storage->base_bytes, .backing = storage->base_path,
-                              .backing_format = storage->base_format };
-    return make_disk(storage, spec, error);
-}
-
-static char *make_scratch(Storage *storage, const char *name, uint64_t mib, GError **error)
-{
-    return make_disk(storage, (VolumeSpec){ name, mib << 20, .is_allocated = true }, error);
+    g_autofree char *name = g_strconcat(VISIT_PREFIX, spec.name, NULL);
+    spec.name = name;
+    if (!pool)
+        return NULL;
+    return spec.content ? pool_upload(pool, spec, NULL, error) : pool_create(pool, &spec, error);
 }
 
 /* The pool learns of a file that libvirt's QEMU driver made only by looking. */
@@ -410,8 +381,6 @@ static bool open_pool(Storage *storage, GError **error)
 const StorageOperations storage_pool_operations = {
     .open = open_pool,
     .make_file = make_file,
-    .make_overlay = make_overlay,
-    .make_scratch = make_scratch,
     .make_name = make_name,
     .discard = discard,
     .share = share,

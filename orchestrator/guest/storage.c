@@ -14,46 +14,26 @@ static char *make_name(Storage *storage, const char *name)
     return g_build_filename(storage->workspace->path, name, NULL);
 }
 
-static char *make_file(Storage *storage, const char *name, GBytes *content, GError **error)
+static bool create(const Storage *storage, const char *path, FileSpec spec, GError **error)
 {
-    g_autofree char *path = make_name(storage, name);
-    gsize size = 0;
-    const char *data = g_bytes_get_data(content, &size);
-    if (!g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, error))
-        return NULL;
-    return g_steal_pointer(&path);
+    if (spec.content) {
+        gsize size = 0;
+        const char *data = g_bytes_get_data(spec.content, &size);
+        return g_file_set_contents_full(path, data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600,
+                                        error);
+    }
+    g_autofree char *size = g_strdup_printf("%" PRIu64, spec.bytes);
+    const char *overlay[] = { "qemu-img",          "create", "-q",         "-f", "qcow2", "-F",
+                              spec.backing_format, "-b",     spec.backing, path, size,    NULL };
+    const char *raw[] = { "fallocate", "--posix", "--length", size, path, NULL };
+    return link_run_tool(storage->hypervisor->host, spec.backing ? overlay : raw, TOOL_TIMEOUT_MS,
+                         error);
 }
 
-static bool run_tool(Storage *storage, const char *const *argv, GError **error)
+static char *make_file(Storage *storage, FileSpec spec, GError **error)
 {
-    const Command command = { .argv = argv, .timeout_ms = TOOL_TIMEOUT_MS };
-    g_autofree char *output = link_run_checked(storage->hypervisor->host, &command, error);
-    return output != NULL;
-}
-
-static bool create_overlay(Storage *storage, const char *path, const char *backing,
-                           const char *format, GError **error)
-{
-    g_autofree char *size = g_strdup_printf("%" PRIu64, storage->base_bytes);
-    const char *argv[] = { "qemu-img", "create", "-q",    "-f", "qcow2", "-F",
-                           format,     "-b",     backing, path, size,    NULL };
-    return run_tool(storage, argv, error);
-}
-
-static char *make_overlay(Storage *storage, const char *name, GError **error)
-{
-    g_autofree char *path = make_name(storage, name);
-    return create_overlay(storage, path, storage->base_path, storage->base_format, error)
-               ? g_steal_pointer(&path)
-               : NULL;
-}
-
-static char *make_scratch(Storage *storage, const char *name, uint64_t mib, GError **error)
-{
-    g_autofree char *path = make_name(storage, name);
-    g_autofree char *size = g_strdup_printf("%" PRIu64 "M", mib);
-    const char *argv[] = { "fallocate", "--posix", "--length", size, path, NULL };
-    return run_tool(storage, argv, error) ? g_steal_pointer(&path) : NULL;
+    g_autofree char *path = make_name(storage, spec.name);
+    return create(storage, path, spec, error) ? g_steal_pointer(&path) : NULL;
 }
 
 static void discard(Storage *storage G_GNUC_UNUSED, const char *path)
@@ -76,9 +56,10 @@ static char *share(Storage *storage, const CachedFile *file, bool is_public G_GN
 static char *begin_overlay(Storage *storage, const CachedFile *file, const Original *original,
                            GError **error)
 {
-    if (!create_overlay(storage, file->path, original->disk_path, original->disk_format, error))
-        return NULL;
-    return g_strdup(file->path);
+    const FileSpec spec = { .bytes = storage->base_bytes,
+                            .backing = original->disk_path,
+                            .backing_format = original->disk_format };
+    return create(storage, file->path, spec, error) ? g_strdup(file->path) : NULL;
 }
 
 static char *take_original(Storage *storage G_GNUC_UNUSED, const Original *original,
@@ -98,8 +79,6 @@ static bool open_workspace(Storage *storage, GError **error)
 static const StorageOperations file_operations = {
     .open = open_workspace,
     .make_file = make_file,
-    .make_overlay = make_overlay,
-    .make_scratch = make_scratch,
     .make_name = make_name,
     .discard = discard,
     .share = share,

@@ -17,13 +17,22 @@ typedef struct {
     const char *path; /* in the cache */
 } CachedFile;
 
-/* What returns a text returns the path by which QEMU opens the file. */
+/* A new file: one with content, a qcow2 overlay, or else an empty raw disk. */
+typedef struct {
+    const char *name;
+    uint64_t bytes; /* of a disk */
+    GBytes *content;
+    const char *backing;
+    const char *backing_format;
+    bool is_allocated;
+    bool is_public; /* anyone on the host may read it */
+} FileSpec;
+
+/* An operation that returns a text returns the path by which QEMU opens the file. */
 typedef struct {
     bool (*open)(Storage *storage, GError **error);
-    /* These make a new file, which lasts until `discard`. */
-    char *(*make_file)(Storage *storage, const char *name, GBytes *content, GError **error);
-    char *(*make_overlay)(Storage *storage, const char *name, GError **error);
-    char *(*make_scratch)(Storage *storage, const char *name, uint64_t mib, GError **error);
+    /* These two are for a file that lasts until `discard`. */
+    char *(*make_file)(Storage *storage, FileSpec spec, GError **error);
     char *(*make_name)(Storage *storage, const char *name); /* for a file that libvirt makes */
     void (*discard)(Storage *storage, const char *path);
     /* Anyone on the host may read what `is_public`. */

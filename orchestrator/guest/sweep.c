@@ -118,9 +118,8 @@ static void remove_profile(const Hypervisor *hypervisor, const char *file_name)
         return;
     g_autofree char *profile = g_strconcat(PROFILE_PREFIX, uuid, NULL);
     g_autofree char *files = g_strconcat(profile, ".files", NULL);
-    const Command remove = { (const char *[]){ "rm", "-f", profile, files, NULL },
-                             .timeout_ms = REMOVE_TIMEOUT_MS };
-    command_result_free(link_run(hypervisor->host, &remove, NULL));
+    link_run_tool(hypervisor->host, (const char *[]){ "rm", "-f", profile, files, NULL },
+                  REMOVE_TIMEOUT_MS, NULL);
 }
 
 void sweep_logs(const Hypervisor *hypervisor)

@@ -115,9 +115,26 @@ static void detach_child(gpointer unused G_GNUC_UNUSED)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 }
 
+static bool write_recipe(const Recipe *recipe, const char *directory, GError **error)
+{
+    const char *scripts[] = { RECIPE_BUILD_SCRIPT, RECIPE_INSTALL_SCRIPT, "images/apt-sources.sh",
+                              NULL };
+    g_autoptr(GHashTable) files = recipe_list_files(recipe, scripts);
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, files);
+    for (gpointer name, text; g_hash_table_iter_next(&entries, &name, &text);) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (!files_make_directory(parent, 0755, error) ||
+            !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0755, error))
+            return false;
+    }
+    return true;
+}
+
 static GSubprocess *start_recipe(const Recipe *recipe, const char *directory, GError **error)
 {
-    if (!recipe_write(recipe, directory, error))
+    if (!write_recipe(recipe, directory, error))
         return NULL;
     g_autofree char *script = g_build_filename(directory, "build.sh", NULL);
     g_autoptr(GSubprocessLauncher) launcher =

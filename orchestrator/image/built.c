@@ -129,8 +129,7 @@ static GPtrArray *list_missing(const Recipe *recipe)
 {
     g_autoptr(Image) base = image_open(recipe->id, build_is_whole, NULL);
     GPtrArray *missing = g_ptr_array_new();
-    for (guint i = 0; i < recipe->guest_installs->len; i++) {
-        GuestInstall *install = recipe->guest_installs->pdata[i];
+    for_each(GuestInstall, install, recipe->guest_installs) {
         g_autofree char *path = base ? archive_path(base, install) : NULL;
         if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
             g_ptr_array_add(missing, install);
@@ -147,16 +146,15 @@ static bool run_layer_script(const Image *base, const Recipe *recipe, const char
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < G_N_ELEMENTS(start); i++)
         g_ptr_array_add(argv, g_strdup(start[i]));
-    for (guint i = 0; i < recipe->guest_installs->len; i++) {
-        const GuestInstall *install = recipe->guest_installs->pdata[i];
+    for_each(const GuestInstall, install, recipe->guest_installs) {
         g_ptr_array_add(argv, recipe_name_archive(install));
         g_ptr_array_add(argv, guest_install_archive(install, GUEST_INSTALL_HOME));
     }
     g_ptr_array_add(argv, NULL);
     g_autoptr(Link) here = link_open_local(error);
-    const Command command = { (const char *const *)argv->pdata, .timeout_ms = LAYER_TIMEOUT_MS };
-    g_autofree char *output = here ? link_run_checked(here, &command, error) : NULL;
-    return output || fail_prefix(error, "cannot add the profiles to the image");
+    return (here &&
+            link_run_tool(here, (const char *const *)argv->pdata, LAYER_TIMEOUT_MS, error)) ||
+           fail_prefix(error, "cannot add the profiles to the image");
 }
 
 static Image *add_profiles(const ImageRequest *request, GError **error)

@@ -1,3 +1,7 @@
+/*
+ * A profile's own scripts install it, in a guest, since they are someone else's. Its downloads are
+ * fetched on this machine and sent in. All that comes back from the guest is bounded.
+ */
 #include "image/installer.h"
 
 #include "base/array.h"
@@ -71,8 +75,7 @@ bool installer_fetch_file(Link *link, const char *source, const char *target, ui
 static bool gather(const GuestInstall *install, const char *directory, GHashTable *paths,
                    GError **error)
 {
-    for (guint i = 0; i < install->downloads->len; i++) {
-        Download *download = install->downloads->pdata[i];
+    for_each(Download, download, install->downloads) {
         g_autoptr(GError) problem = NULL;
         char *path = download_obtain(download, directory, &problem);
         if (path) {
@@ -91,16 +94,15 @@ static bool gather(const GuestInstall *install, const char *directory, GHashTabl
 GHashTable *installer_gather(const GPtrArray *installs, const char *directory, GError **error)
 {
     g_autoptr(GHashTable) paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < installs->len; i++)
-        if (!gather(installs->pdata[i], directory, paths, error))
+    for_each(const GuestInstall, install, installs)
+        if (!gather(install, directory, paths, error))
             return NULL;
     return g_steal_pointer(&paths);
 }
 
 static bool send_files(const GuestInstall *install, Link *link, GError **error)
 {
-    for (guint i = 0; i < install->files->len; i++) {
-        const WorkloadFile *file = install->files->pdata[i];
+    for_each(const WorkloadFile, file, install->files) {
         g_autofree char *path = g_build_filename(DIRECTORY, file->name, NULL);
         if (!link_write_file(link, path, file->content, 0755, error))
             return false;

@@ -195,35 +195,29 @@ static GuestDisk *open_disk(const ImageSource *source, const Image *image, Hyper
     return disk->initrd_path ? g_steal_pointer(&disk) : NULL;
 }
 
-static bool send_text(Link *link, const char *name, const char *text, GError **error)
+/* The names of the resources that prepare an image. Only the list is the caller's. */
+static const char **list_scripts(void)
 {
-    g_autofree char *path = g_build_filename(WORK_DIRECTORY, name, NULL);
-    g_autoptr(GBytes) content = g_bytes_new(text, strlen(text));
-    return link_write_file(link, path, content, 0644, error);
-}
-
-static bool send_list(Link *link, const char *name, GStrv words, GError **error)
-{
-    g_autofree char *text = g_strjoinv(" ", words);
-    return send_text(link, name, text, error);
+    GPtrArray *names = g_ptr_array_new();
+    for (const Resource *script = resources; script->name; script++)
+        if (g_str_has_prefix(script->name, OWN_IMAGE_SCRIPTS))
+            g_ptr_array_add(names, (gpointer)script->name);
+    return (const char **)texts_end(names);
 }
 
 static bool send_recipe(Link *link, const Recipe *recipe, GError **error)
 {
-    for (const Resource *script = resources; script->name; script++)
-        if (g_str_has_prefix(script->name, OWN_IMAGE_SCRIPTS) &&
-            !send_text(link, script->name + strlen(OWN_IMAGE_SCRIPTS), script->data, error))
-            return false;
-    for (guint i = 0; i < recipe->installs->len; i++) {
-        const Install *install = recipe->installs->pdata[i];
-        g_autofree char *script = g_build_filename("installs", install->name, "script", NULL);
-        g_autofree char *sources = g_build_filename("installs", install->name, "sources", NULL);
-        if (!send_text(link, script, install->script, error) ||
-            !send_list(link, sources, install->sources, error))
+    g_autofree const char **scripts = list_scripts();
+    g_autoptr(GHashTable) files = recipe_list_files(recipe, scripts);
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, files);
+    for (gpointer name, text; g_hash_table_iter_next(&entries, &name, &text);) {
+        g_autofree char *path = g_build_filename(WORK_DIRECTORY, name, NULL);
+        g_autoptr(GBytes) content = g_bytes_new(text, strlen(text));
+        if (!link_write_file(link, path, content, 0644, error))
             return false;
     }
-    return send_list(link, "packages", recipe->packages, error) &&
-           send_list(link, "other-kernels", recipe->kernels, error);
+    return true;
 }
 
 /* Quiets the guest, gives it the recipe's programs, and lets later boots be logged in to. */
@@ -361,9 +355,9 @@ static char *compute_id(const Recipe *recipe, const Overlay *overlay)
                     overlay->host, overlay->is_in_pool, original->disk_path, original->stamp,
                     original->user, chassis->is_uefi, chassis->disk_bus, chassis->card_bus,
                     chassis->card_slot, or_empty(chassis->machine), or_empty(chassis->card_mac));
-    for (const Resource *script = resources; script->name; script++)
-        if (g_str_has_prefix(script->name, OWN_IMAGE_SCRIPTS))
-            g_string_append(whole, script->data);
+    g_autofree const char **scripts = list_scripts();
+    for (const char **script = scripts; *script; script++)
+        g_string_append(whole, resource_find(*script)->data);
     return recipe_make_id(whole->str);
 }
 

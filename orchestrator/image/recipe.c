@@ -3,7 +3,6 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/resource.h"
 #include "base/texts.h"
 
@@ -11,8 +10,6 @@
 
 #define ID_LENGTH 12
 #define DHCP_PACKAGE "busybox"
-
-static const char *const scripts[] = { "images/guest/build.sh", "images/guest/install.sh" };
 
 static bool add_install(Recipe *recipe, Install *install, GError **error)
 {
@@ -45,14 +42,13 @@ static char *compute_id(const Recipe *recipe)
     g_autofree char *kernels = g_strjoinv(" ", recipe->kernels);
     g_string_printf(whole, "%s\n%s\n%s\n%d\n", recipe->suite, packages, kernels,
                     recipe->needs_non_free);
-    for (guint i = 0; i < recipe->installs->len; i++) {
-        const Install *install = recipe->installs->pdata[i];
+    for_each(const Install, install, recipe->installs) {
         g_autofree char *sources = g_strjoinv(" ", install->sources);
         g_string_append_printf(whole, "%s\n%s\n%zu:%s", install->name, sources,
                                strlen(install->script), install->script);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++)
-        g_string_append(whole, resource_find(scripts[i])->data);
+    g_string_append(whole, resource_find(RECIPE_BUILD_SCRIPT)->data);
+    g_string_append(whole, resource_find(RECIPE_INSTALL_SCRIPT)->data);
     return recipe_make_id(whole->str);
 }
 
@@ -64,8 +60,7 @@ static int compare_guest_installs(gconstpointer first, gconstpointer second)
 /* Of the workloads that share one, the most demanding decides what its guest is like. */
 static void add_guest_install(Recipe *recipe, GuestInstall *install)
 {
-    for (guint i = 0; i < recipe->guest_installs->len; i++) {
-        GuestInstall *other = recipe->guest_installs->pdata[i];
+    for_each(GuestInstall, other, recipe->guest_installs) {
         if (g_str_equal(other->id, install->id)) {
             other->is_online |= install->is_online;
             other->scratch_mib = MAX(other->scratch_mib, install->scratch_mib);
@@ -89,8 +84,8 @@ static void name_recipe(Recipe *recipe)
     g_free(recipe->whole_id);
     recipe->id = compute_id(recipe);
     g_autoptr(GString) whole = g_string_new(recipe->id);
-    for (guint i = 0; i < recipe->guest_installs->len; i++) {
-        g_autofree char *version = recipe_name_archive(recipe->guest_installs->pdata[i]);
+    for_each(const GuestInstall, install, recipe->guest_installs) {
+        g_autofree char *version = recipe_name_archive(install);
         g_string_append(whole, version);
     }
     recipe->whole_id =
@@ -105,13 +100,12 @@ Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error
     recipe->kernels = g_new0(char *, 1);
     recipe->installs = g_ptr_array_new();
     recipe->guest_installs = g_ptr_array_new();
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
+    for_each(const Workload, workload, workloads) {
         recipe->needs_non_free |= workload->needs_non_free;
         if (workload->guest_install)
             add_guest_install(recipe, workload->guest_install);
-        for (guint j = 0; j < workload->installs->len; j++)
-            if (!add_install(recipe, workload->installs->pdata[j], error))
+        for_each(Install, install, workload->installs)
+            if (!add_install(recipe, install, error))
                 return NULL;
     }
     name_recipe(recipe);
@@ -134,11 +128,9 @@ Recipe *recipe_for_study(const Study *study, const char *suite, GError **error)
     if (!recipe)
         return NULL;
     GPtrArray *kernels = g_ptr_array_new();
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const char *name = ((const Configuration *)study->configurations->pdata[i])->guest_kernel;
-        if (name)
-            texts_add_once(kernels, name);
-    }
+    for_each(const Configuration, configuration, study->configurations)
+        if (configuration->guest_kernel)
+            texts_add_once(kernels, configuration->guest_kernel);
     g_strfreev(recipe->kernels);
     recipe->kernels = texts_end(kernels);
     if (study_joins_network(study))
@@ -161,37 +153,21 @@ void recipe_free(Recipe *recipe)
     g_free(recipe);
 }
 
-static bool write_file(const char *directory, const char *name, const char *text, GError **error)
+GHashTable *recipe_list_files(const Recipe *recipe, const char *const *names)
 {
-    g_autofree char *path = g_build_filename(directory, name, NULL);
-    return files_make_directory(directory, 0755, error) &&
-           g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0755, error);
-}
-
-static bool write_resource(const char *directory, const char *resource, GError **error)
-{
-    g_autofree char *name = g_path_get_basename(resource);
-    return write_file(directory, name, resource_find(resource)->data, error);
-}
-
-bool recipe_write(const Recipe *recipe, const char *directory, GError **error)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++)
-        if (!write_resource(directory, scripts[i], error))
-            return false;
-    for (guint i = 0; i < recipe->installs->len; i++) {
-        const Install *install = recipe->installs->pdata[i];
-        g_autofree char *own = g_build_filename(directory, "installs", install->name, NULL);
-        g_autofree char *sources = g_strjoinv(" ", install->sources);
-        if (!write_file(own, "script", install->script, error) ||
-            !write_file(own, "sources", sources, error))
-            return false;
+    GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (const char *const *name = names; *name; name++)
+        g_hash_table_insert(files, g_path_get_basename(*name),
+                            g_strdup(resource_find(*name)->data));
+    for_each(const Install, install, recipe->installs) {
+        g_hash_table_insert(files, g_build_filename("installs", install->name, "script", NULL),
+                            g_strdup(install->script));
+        g_hash_table_insert(files, g_build_filename("installs", install->name, "sources", NULL),
+                            g_strjoinv(" ", install->sources));
     }
-    g_autofree char *packages = g_strjoinv(" ", recipe->packages);
-    g_autofree char *kernels = g_strjoinv("\n", recipe->kernels);
-    return write_file(directory, "other-kernels", kernels, error) &&
-           write_resource(directory, "images/apt-sources.sh", error) &&
-           write_file(directory, "packages", packages, error) &&
-           write_file(directory, "components",
-                      recipe->needs_non_free ? "main contrib non-free" : "main", error);
+    g_hash_table_insert(files, g_strdup("packages"), g_strjoinv(" ", recipe->packages));
+    g_hash_table_insert(files, g_strdup("other-kernels"), g_strjoinv("\n", recipe->kernels));
+    g_hash_table_insert(files, g_strdup("components"),
+                        g_strdup(recipe->needs_non_free ? "main contrib non-free" : "main"));
+    return files;
 }

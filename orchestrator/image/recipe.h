@@ -3,6 +3,8 @@
 
 #include "study/study.h"
 
+#define RECIPE_BUILD_SCRIPT "images/guest/build.sh"
+#define RECIPE_INSTALL_SCRIPT "images/guest/install.sh"
 #define INSTALLER_SCRIPT "images/guest/profile.sh"
 
 typedef struct {
@@ -27,7 +29,7 @@ char *recipe_name_archive(const GuestInstall *install);
 /* A new id, for all that `text` says. */
 char *recipe_make_id(const char *text);
 void recipe_free(Recipe *recipe);
-/* Lays out the recipe's scripts and lists, as images/guest/build.sh expects them. */
-bool recipe_write(const Recipe *recipe, const char *directory, GError **error);
+/* What its scripts expect beside them, and the resources that are named: relative path -> text. */
+GHashTable *recipe_list_files(const Recipe *recipe, const char *const *names);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recipe, recipe_free)

@@ -117,9 +117,7 @@ static char *directory_of(const Link *host, const Image *image)
 static bool remove_path(Link *host, const char *path, GError **error)
 {
     const char *argv[] = { "rm", "-rf", "--one-file-system", "--", path, NULL };
-    g_autofree char *output =
-        link_run_checked(host, &(Command){ argv, .timeout_ms = TOOL_TIMEOUT_MS }, error);
-    return output != NULL;
+    return link_run_tool(host, argv, TOOL_TIMEOUT_MS, error);
 }
 
 static bool follow_unpacking(Link *host, int job, const char *tree, GError **error)
