@@ -68,11 +68,11 @@ bool platform_path_exists(const char *path)
     return g_tree_lookup(files, path) != NULL;
 }
 
-int platform_read_file(const char *path, Buffer *content)
+int platform_read_part(const char *path, int64_t offset, size_t count, Buffer *content)
 {
     const GString *file = g_tree_lookup(files, path);
-    if (file)
-        buffer_append(content, file->str, file->len);
+    if (file && (size_t)offset < file->len)
+        buffer_append(content, file->str + offset, MIN(file->len - offset, count));
     return file ? 0 : ENOENT;
 }
 
