@@ -81,13 +81,6 @@ static char *status_field(const char *status, const char *name)
     return value ? value : g_strdup("");
 }
 
-/* QEMU names them "CPU 3/KVM" or "CPU 3/TCG". -1 for any other thread. */
-static int vcpu_of_thread(const char *name)
-{
-    g_autofree char *number = pattern_fetch("^CPU (\\d{1,5})/", name, 1);
-    return number ? (int)g_ascii_strtoll(number, NULL, 10) : -1;
-}
-
 static bool verify_thread(const char *status, const char *role, const CpuSet *expected,
                           GError **error)
 {
@@ -144,7 +137,7 @@ bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, 
         g_autofree char *name = status_field(status, "Name");
         if (g_str_has_prefix(name, "vhost-") && !keeps_to(status, &pinning->housekeeping))
             return verify_thread(status, name, &pinning->housekeeping, error);
-        int vcpu = vcpu_of_thread(name);
+        int vcpu = process_vcpu_of_thread(name);
         if (vcpu < 0 || vcpu >= pinning->vcpus)
             continue;
         CpuSet expected = { 0 };
