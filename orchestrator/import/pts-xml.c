@@ -9,14 +9,16 @@
 #include "base/source.h"
 #include "import/limits.h"
 #include "import/pts.h"
-#include "study/xml-error.h"
-#include "study/xml-shape.h"
+#include "study/document.h"
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
 #include <string.h>
 
 #define ROOT "PhoronixTestSuite"
+#define XML_DEEPEST 256
+#define MOST_ATTRIBUTES 256
+#define MOST_NAMESPACES 256
 /* The parser copies what it is given. */
 #define CHUNK_BYTES 65536
 
@@ -304,10 +306,52 @@ static void parse(Reading *reading, const char *root)
         refuse(&reading->error, "%s is not well-formed XML", reading->file->name);
 }
 
+/* Counts within the tag that starts at `at`, and returns where it stopped. */
+static const char *scan_tag(const char *at, int *attributes, int *namespaces)
+{
+    char quote = 0;
+    char before = 0;
+    for (; *at && *at != '<' && (quote || *at != '>'); at++) {
+        if (quote) {
+            quote = *at == quote ? 0 : quote;
+        } else if (*at == '"' || *at == '\'') {
+            quote = *at;
+            *attributes += before == '=';
+        } else if (*at == 'x' && strncmp(at, "xmlns", strlen("xmlns")) == 0) {
+            ++*namespaces;
+        }
+        before = g_ascii_isspace(*at) ? before : *at;
+    }
+    return at;
+}
+
+/*
+ * libxml2 before 2.12 compares all pairs of a tag's attributes before it tells of the tag, and has
+ * no limit of its own. In a file as large as a result file may be, that could take days.
+ */
+static bool check_attribute_counts(const char *name, const char *text, GError **error)
+{
+    int namespaces = 0;
+    for (const char *tag = strchr(text, '<'); tag;) {
+        int attributes = 0;
+        /* What looks like a tag inside a comment counts: libxml2 goes on in a broken one. */
+        const char *end =
+            strchr("! <", tag[1]) ? tag + 1 : scan_tag(tag + 1, &attributes, &namespaces);
+        if (attributes > MOST_ATTRIBUTES)
+            return refuse(error, "%s:%d: an element has more than the limit of %d attributes", name,
+                          source_line(text, tag), MOST_ATTRIBUTES);
+        if (namespaces > MOST_NAMESPACES)
+            return refuse(error, "%s:%d: there are more than the limit of %d namespaces", name,
+                          source_line(text, tag), MOST_NAMESPACES);
+        tag = strchr(end, '<');
+    }
+    return true;
+}
+
 PtsFile *pts_xml_read(const char *name, const char *text, GError **error)
 {
     const char *root = skip_prolog(text);
-    if (!xml_check_shape(name, text, error) ||
+    if (!check_attribute_counts(name, text, error) ||
         !pts_check_parts(name, text, (const char *[]){ "<Result", "<Entry" }, "results and entries",
                          error) ||
         !check_outline(name, text, root, error))

@@ -28,9 +28,7 @@ typedef enum {
     VCPUS_SHRINK, /* one vCPU per core */
 } VcpuPolicy;
 
-/* Each list is indexed by its enum and ends with NULL. Flush modes are the kernel's words. */
-extern const char *const flush_mode_names[];
-extern const char *const smt_mode_names[];
+/* Each list is indexed by its enum and ends with NULL. */
 extern const char *const switch_names[];
 extern const char *const place_names[];
 extern const char *const vcpu_policy_names[];

@@ -67,42 +67,38 @@ static GStrv make_argv(const Attempt *attempt, const Step *step, GError **error)
     return template_expand_words((const char *const *)step->words, &attempt->bindings, error);
 }
 
-static bool add_expanded(GHashTable *environment, GHashTable *templates, const Attempt *attempt,
+static bool add_expanded(GStrv *environment, GHashTable *templates, const Attempt *attempt,
                          GError **error)
 {
     g_autoptr(GList) names = g_hash_table_get_keys(templates);
     for (const GList *name = names; name; name = name->next) {
-        char *value =
+        g_autofree char *value =
             template_expand(g_hash_table_lookup(templates, name->data), &attempt->bindings, error);
         if (!value)
             return false;
-        g_hash_table_insert(environment, name->data, value);
+        *environment = g_environ_setenv(*environment, name->data, value, true);
     }
     return true;
 }
 
+/* A script is not a template, so it gets the variables in its environment. */
 static GStrv make_environment(const Attempt *attempt, const Step *step, GError **error)
 {
-    g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_auto(GStrv) environment = NULL;
     for (const char *const *name = attempt->workload->system->scratch_variables; *name; name++)
-        g_hash_table_insert(values, (char *)*name, g_strdup(attempt->directory));
+        environment = g_environ_setenv(environment, *name, attempt->directory, true);
     if (step->shell != SHELL_NONE) {
-        g_hash_table_insert(values, "scratch", g_strdup(attempt->directory));
         const char *peer = attempt->site->peer_address;
-        g_hash_table_insert(values, "peer", g_strdup(peer ? peer : LOOPBACK_PEER));
-        g_hash_table_insert(values, "threads", g_strdup_printf("%d", attempt->site->threads));
-        if (!add_expanded(values, attempt->workload->variables, attempt, error))
+        g_autofree char *threads = g_strdup_printf("%d", attempt->site->threads);
+        environment = g_environ_setenv(environment, "scratch", attempt->directory, true);
+        environment = g_environ_setenv(environment, "peer", peer ? peer : LOOPBACK_PEER, true);
+        environment = g_environ_setenv(environment, "threads", threads, true);
+        if (!add_expanded(&environment, attempt->workload->variables, attempt, error))
             return NULL;
     }
-    if (!add_expanded(values, attempt->workload->environment, attempt, error))
+    if (!add_expanded(&environment, attempt->workload->environment, attempt, error))
         return NULL;
-
-    g_autoptr(GList) names = g_hash_table_get_keys(values);
-    GStrv environment = g_new0(char *, g_hash_table_size(values) + 1);
-    char **entry = environment;
-    for (const GList *name = names; name; name = name->next)
-        *entry++ = g_strjoin("=", name->data, g_hash_table_lookup(values, name->data), NULL);
-    return environment;
+    return g_steal_pointer(&environment);
 }
 
 static char *quote_to_read(char *const *argv)

@@ -2,14 +2,6 @@
 
 #include "study/configuration.h"
 
-static int index_of(const char *const *names, const char *name)
-{
-    int index = 0;
-    while (!g_str_equal(names[index], name))
-        g_assert_nonnull(names[++index]);
-    return index;
-}
-
 SettingsStudy *settings_study_new(const char *configurations)
 {
     SettingsStudy *study = g_new0(SettingsStudy, 1);
@@ -18,8 +10,8 @@ SettingsStudy *settings_study_new(const char *configurations)
     for (char **word = words; *word; word++) {
         g_auto(GStrv) fields = g_strsplit(*word, ":", -1);
         Configuration *configuration = configuration_new(fields[0]);
-        configuration->setting.values[KNOB_FLUSH] = index_of(flush_mode_names, fields[1]);
-        configuration->setting.values[KNOB_SMT] = index_of(smt_mode_names, fields[2]);
+        configuration->setting.values[KNOB_FLUSH] = knob_parse(KNOB_FLUSH, fields[1]);
+        configuration->setting.values[KNOB_SMT] = knob_parse(KNOB_SMT, fields[2]);
         g_strfreev(configuration->guest_parameters);
         configuration->guest_parameters = g_strdupv(fields + 3);
         g_ptr_array_add(study->configurations, configuration);

@@ -26,7 +26,7 @@ Facts *facts_read(Link *link G_GNUC_UNUSED, GError **error)
     g_autoptr(GHashTable) files = host_files_load("default");
     g_autofree char *offline = cpuset_format(&kernel.offline);
     host_files_shape(files, &(HostShape){ 1, 4, .threads = 2, .offline = offline });
-    host_files_set(files, FLUSH_MODE_PATH, flush_mode_names[kernel.flush]);
+    host_files_set(files, FLUSH_MODE_PATH, knob_format(KNOB_FLUSH, kernel.flush).text);
     host_files_set(files, SMT_CONTROL_PATH, kernel.control);
     host_files_set(files, CPU_DIRECTORY "/vulnerabilities/l1tf", "Vulnerable");
     return facts_from_files(files, error);
@@ -67,7 +67,7 @@ bool guardian_write(Guardian *guardian, const char *path, const char *value, GEr
         return write_smt(g_str_equal(value, "on"), error);
     g_assert_cmpstr(path, ==, FLUSH_MODE_PATH);
     for (FlushMode mode = FLUSH_NEVER; mode <= FLUSH_ALWAYS; mode++)
-        if (g_str_equal(value, flush_mode_names[mode]) && !kernel.ignores_flush)
+        if (g_str_equal(value, knob_format(KNOB_FLUSH, mode).text) && !kernel.ignores_flush)
             kernel.flush = mode;
     return true;
 }

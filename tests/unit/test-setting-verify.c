@@ -23,7 +23,8 @@ static Facts *host_in(Setting setting, const char *line)
 {
     g_autoptr(GHashTable) files =
         host_files_load(setting.values[KNOB_SMT] == SMT_ON ? "default" : "l1tf-full");
-    host_files_set(files, FLUSH_MODE_PATH, flush_mode_names[setting.values[KNOB_FLUSH]]);
+    host_files_set(files, FLUSH_MODE_PATH,
+                   knob_format(KNOB_FLUSH, setting.values[KNOB_FLUSH]).text);
     host_files_set(files, L1TF_PATH, line);
     return host_facts(files);
 }
