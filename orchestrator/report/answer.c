@@ -127,8 +127,8 @@ static int compare_hits(gconstpointer first, gconstpointer second)
 
 static bool has_workload(const GArray *hits, const char *workload)
 {
-    for (guint i = 0; i < hits->len; i++)
-        if (g_str_equal(g_array_index(hits, Hit, i).series->workload, workload))
+    for_each_struct(const Hit, hit, hits)
+        if (g_str_equal(hit->series->workload, workload))
             return true;
     return false;
 }
@@ -144,17 +144,17 @@ GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration 
     g_array_sort(losses, compare_hits);
 
     GArray *hits = g_array_new(false, false, sizeof(Hit));
-    for (guint i = 0; i < losses->len && hits->len < HARDEST_HIT_SHOWN; i++)
-        if (!has_workload(hits, g_array_index(losses, Hit, i).series->workload))
-            g_array_append_val(hits, g_array_index(losses, Hit, i));
+    for_each_struct(const Hit, loss, losses)
+        if (hits->len < HARDEST_HIT_SHOWN && !has_workload(hits, loss->series->workload))
+            g_array_append_vals(hits, loss, 1);
     return hits;
 }
 
-GPtrArray *answer_remarks(const Report *report, guint index)
+GPtrArray *answer_remarks(const Report *report, const ReportColumn *column)
 {
     const Comparison *comparison = report->comparison;
-    const RunConfiguration *configuration = comparison->configurations->pdata[index];
-    GPtrArray *lines = differences_describe(report, index);
+    const RunConfiguration *configuration = column->configuration;
+    GPtrArray *lines = differences_describe(report, column);
     char *coverage = answer_coverage(comparison, configuration);
     if (coverage)
         g_ptr_array_insert(lines, 0, coverage);

@@ -33,10 +33,10 @@ char *answer_left_out(const Comparison *comparison);
  */
 GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration *configuration);
 /*
- * Lines for the comparison's configuration at `index`: how it differs from the others, in the
+ * Lines for a configuration: how it differs from the others, in the
  * kernel's words, what a flush takes, and its hardest hits.
  */
-GPtrArray *answer_remarks(const Report *report, guint index);
+GPtrArray *answer_remarks(const Report *report, const ReportColumn *column);
 /* "ns, lower is better; stand-in" */
 char *answer_describe_series(const Series *series);
 /* "redis: get", or the workload alone; "redis 7.0: get" beside another version's. */

@@ -111,7 +111,7 @@ void report_benchstat(const Report *report, GString *out)
     write_units(comparison->results, out);
     if (comparison->baseline)
         write_configuration(report, comparison->baseline, out);
-    for (guint i = 0; i < comparison->configurations->len; i++)
-        if (comparison->configurations->pdata[i] != comparison->baseline)
-            write_configuration(report, comparison->configurations->pdata[i], out);
+    for_each(const RunConfiguration, configuration, comparison->configurations)
+        if (configuration != comparison->baseline)
+            write_configuration(report, configuration, out);
 }

@@ -107,10 +107,10 @@ static void add_movement(const History *history, const Watched *watched, GString
     const Movement movement = history_movement(history, watched);
     g_autofree char *own = describe_move(watched->configuration, movement.own);
     g_autofree char *baseline = describe_move(history->comparison->baseline, movement.baseline);
-    bool is_own = mover == watched->configuration;
+    bool own_leads = mover == watched->configuration;
     g_string_append_printf(text, " The gap has %s since: %s, while %s.",
                            watched->nights.trend == TREND_IMPROVED ? "narrowed" : "widened",
-                           is_own ? own : baseline, is_own ? baseline : own);
+                           own_leads ? own : baseline, own_leads ? baseline : own);
 }
 
 char *check_describe_start(const History *history, const Watched *watched)

@@ -7,17 +7,20 @@
 #define DRAINED_BYTES 65536
 
 typedef struct {
+    const RunConfiguration *configuration;
+    VisitState *state; /* of its first ok visit; empty if there is none */
+} ReportColumn;
+
+typedef struct {
     const RunData *run;
     bool colour;
     ReportDrain drain;
     Comparison *comparison;
-    /* VisitState: for each of the comparison's configurations, that of its first ok visit. */
-    GPtrArray *states;
-    GPtrArray *executions; /* RunExecution: all that were chosen, in the order they were made */
-    GPtrArray *failures;   /* RunExecution: those of them that failed */
-    GPtrArray
-        *failure_groups;    /* arrays of those: one workload's in one configuration, ended alike */
-    GPtrArray *void_visits; /* RunVisit: void or failed */
+    GArray *columns;           /* ReportColumn: one for each of the comparison's configurations */
+    GPtrArray *executions;     /* RunExecution: all that were chosen, in the order they were made */
+    GPtrArray *failures;       /* RunExecution: those of them that failed */
+    GPtrArray *failure_groups; /* arrays of those that failed alike */
+    GPtrArray *void_visits;    /* RunVisit: void or failed */
     GPtrArray *disturbed_visits;    /* RunVisit */
     GPtrArray *disturbed_samples;   /* RunExecution: of the visits that passed */
     GPtrArray *caveats;             /* char: what must be known before any figure is read */

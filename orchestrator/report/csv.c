@@ -142,9 +142,9 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
 static void add_header(GString *out, const GPtrArray *counter_names)
 {
     g_string_append(out, HEADER);
-    for (guint i = 0; i < counter_names->len; i++) {
-        g_autofree char *column = g_strconcat(COUNTER_COLUMN_PREFIX, counter_names->pdata[i], NULL);
-        if (!counter_is_witness(counter_names->pdata[i]))
+    for_each(const char, name, counter_names) {
+        g_autofree char *column = g_strconcat(COUNTER_COLUMN_PREFIX, name, NULL);
+        if (!counter_is_witness(name))
             add_text(out, column);
     }
     out->str[out->len - 1] = '\n';

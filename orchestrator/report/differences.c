@@ -36,7 +36,7 @@ static bool lists_equal(const char *const *first, const char *const *second)
 /* What describing one configuration needs. Every line goes to `lines`. */
 typedef struct {
     const VisitState *own;
-    const GPtrArray *states;
+    const GArray *columns;
     GPtrArray *lines;
 } Describer;
 
@@ -44,8 +44,9 @@ static void add_kernel(const Describer *describer, Place side)
 {
     const char *kernel = describer->own->facts[side].kernel;
     bool differs = false;
-    for_each(const VisitState, other, describer->states)
-        differs |= other->facts[side].all.json && g_strcmp0(other->facts[side].kernel, kernel) != 0;
+    for_each_struct(const ReportColumn, other, describer->columns)
+        differs |= other->state->facts[side].all.json &&
+                   g_strcmp0(other->state->facts[side].kernel, kernel) != 0;
     if (kernel && differs)
         g_ptr_array_add(describer->lines,
                         g_strdup_printf("%s kernel: %s", place_names[side], kernel));
@@ -55,9 +56,10 @@ static void add_vulnerabilities(const Describer *describer, Place side)
 {
     text_map_foreach(name, line, describer->own->facts[side].vulnerabilities) {
         bool differs = false;
-        for_each(const VisitState, other, describer->states)
-            differs |= other->facts[side].all.json &&
-                       g_strcmp0(text_map_get(other->facts[side].vulnerabilities, name), line) != 0;
+        for_each_struct(const ReportColumn, other, describer->columns)
+            differs |=
+                other->state->facts[side].all.json &&
+                g_strcmp0(text_map_get(other->state->facts[side].vulnerabilities, name), line) != 0;
         if (differs)
             g_ptr_array_add(describer->lines,
                             g_strdup_printf("%s %s: %s", place_names[side], name, line));
@@ -80,8 +82,9 @@ static void add_side(const Describer *describer, Place side)
     add_vulnerabilities(describer, side);
     const char *const *parameters = describer->own->parameters[side];
     bool differs = false;
-    for_each(const VisitState, other, describer->states)
-        differs |= other->parameters[side] && !lists_equal(other->parameters[side], parameters);
+    for_each_struct(const ReportColumn, other, describer->columns)
+        differs |= other->state->parameters[side] &&
+                   !lists_equal(other->state->parameters[side], parameters);
     if (parameters && differs && describer->lines->len == before)
         add_list(describer, side, "parameters", parameters);
 }
@@ -95,8 +98,8 @@ static void add_knobs(const Describer *describer, const RunSpec *spec)
         for (guint i = 0; i < spec->configuration_count; i++)
             is_set |= text_map_get(spec->configurations[i].setting, knob_table[id].name) != NULL;
         bool differs = false;
-        for_each(const VisitState, other, describer->states) {
-            TextMap facts = other->facts[PLACE_HOST].all;
+        for_each_struct(const ReportColumn, other, describer->columns) {
+            TextMap facts = other->state->facts[PLACE_HOST].all;
             differs |= facts.json && g_strcmp0(text_map_get(facts, knob_key(id)), value) != 0;
         }
         if (value && is_set && differs)
@@ -112,11 +115,12 @@ static void add_cpus_and_memory(const Describer *describer, const char *unit)
     bool features_differ = false;
     bool vcpus_differ = false;
     bool memory_differs = false;
-    for_each(const VisitState, other, describer->states) {
-        features_differ |= other->guest_features && !lists_equal(other->guest_features, features);
-        vcpus_differ |= other->pinning.all.json && other->pinning.vcpus != own->vcpus;
-        memory_differs |=
-            other->pinning.memory_mib > 0 && other->pinning.memory_mib != own->memory_mib;
+    for_each_struct(const ReportColumn, other, describer->columns) {
+        features_differ |=
+            other->state->guest_features && !lists_equal(other->state->guest_features, features);
+        vcpus_differ |= other->state->pinning.all.json && other->state->pinning.vcpus != own->vcpus;
+        memory_differs |= other->state->pinning.memory_mib > 0 &&
+                          other->state->pinning.memory_mib != own->memory_mib;
     }
     GPtrArray *lines = describer->lines;
     if (features && features_differ)
@@ -137,20 +141,19 @@ static void add_devices(const Describer *describer)
     text_map_foreach(name, value, describer->own->devices) {
         g_autofree char *label = g_strdelimit(g_strdup(name), "_", ' ');
         bool differs = false;
-        for_each(const VisitState, other, describer->states)
-            differs |=
-                other->devices.json && g_strcmp0(text_map_get(other->devices, name), value) != 0;
+        for_each_struct(const ReportColumn, other, describer->columns)
+            differs |= other->state->devices.json &&
+                       g_strcmp0(text_map_get(other->state->devices, name), value) != 0;
         if (differs)
             g_ptr_array_add(describer->lines, g_strdup_printf("%s: %s", label, value));
     }
 }
 
-GPtrArray *differences_describe(const Report *report, guint index)
+GPtrArray *differences_describe(const Report *report, const ReportColumn *column)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    const Describer describer = { report->states->pdata[index], report->states, lines };
-    const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
-    bool in_guest = configuration->record.place == PLACE_GUEST;
+    const Describer describer = { column->state, report->columns, lines };
+    bool in_guest = column->configuration->record.place == PLACE_GUEST;
     if (!in_guest && (!report->run->record.imported || comparison_has_guests(report->comparison)))
         g_ptr_array_add(lines, g_strdup("on the host, in no guest"));
     add_side(&describer, PLACE_HOST);

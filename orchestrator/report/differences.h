@@ -5,8 +5,8 @@
 
 /* Of the first ok visit of the run's configuration at `position`. Empty if there is none. */
 VisitState *differences_load_state(const RunData *run, guint position);
-/* Lines of text for the comparison's configuration at `index`; there may be none. */
-GPtrArray *differences_describe(const Report *report, guint index);
+/* Lines of text for the column; there may be none. */
+GPtrArray *differences_describe(const Report *report, const ReportColumn *column);
 /* Whether two states were asked for different mitigations, and their kernels show the same. */
 bool differences_had_no_effect(const VisitState *first, const VisitState *second);
 /* What a kernel said of a mitigation. */

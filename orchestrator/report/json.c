@@ -294,10 +294,9 @@ void report_json(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
     json_t *configurations = json_array();
-    for (guint i = 0; i < comparison->configurations->len; i++)
+    for_each_struct(const ReportColumn, column, report->columns)
         json_array_append_new(configurations,
-                              configuration_json(report, comparison->configurations->pdata[i],
-                                                 report->states->pdata[i]));
+                              configuration_json(report, column->configuration, column->state));
 
     g_string_append_printf(out, "{\n  \"schema\": %d", SCHEMA);
     dump_member("run", run_json(report->run), out);

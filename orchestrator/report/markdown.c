@@ -86,16 +86,15 @@ static void write_overall_row(const Comparison *comparison, const RunConfigurati
 
 static void write_overall(const Report *report, GString *out)
 {
-    const GPtrArray *configurations = report->comparison->configurations;
     g_string_append(out, "\n| Configuration | Overall | Verdict |\n|---|---|---|\n");
-    for (guint i = 0; i < configurations->len; i++)
-        write_overall_row(report->comparison, configurations->pdata[i], out);
+    for_each_struct(const ReportColumn, column, report->columns)
+        write_overall_row(report->comparison, column->configuration, out);
     const char *gap = "\n- ";
-    for (guint i = 0; i < configurations->len; i++) {
-        g_autoptr(GPtrArray) lines = answer_remarks(report, i);
+    for_each_struct(const ReportColumn, column, report->columns) {
+        g_autoptr(GPtrArray) lines = answer_remarks(report, column);
         if (lines->len == 0)
             continue;
-        add_text(out, gap, ((const RunConfiguration *)configurations->pdata[i])->record.name, "\n");
+        add_text(out, gap, column->configuration->record.name, "\n");
         write_sentences(lines, "  - ", "\n", out);
         gap = "- ";
     }

@@ -120,10 +120,8 @@ static void compare_values(PlaceAspect *aspect)
 GPtrArray *places_compare(const Report *report)
 {
     g_autoptr(GPtrArray) aspects = g_ptr_array_new();
-    for (guint i = 0; i < report->states->len; i++) {
-        const RunConfiguration *configuration = report->comparison->configurations->pdata[i];
-        add_state(aspects, configuration->record.place, report->states->pdata[i]);
-    }
+    for_each_struct(const ReportColumn, column, report->columns)
+        add_state(aspects, column->configuration->record.place, column->state);
     add_programs(aspects, report);
 
     GPtrArray *known = g_ptr_array_new_with_free_func(aspect_free);

@@ -50,8 +50,9 @@ static void add_list(GString *command, const char *option, const char *const *va
 const char *repeat_source(const RunData *run)
 {
     const RunSpec *spec = run->spec;
-    bool is_own = spec->file && g_strcmp0(catalog_study_source(spec->file), spec->source) != 0;
-    return is_own ? spec->source : NULL;
+    bool is_of_a_file =
+        spec->file && g_strcmp0(catalog_study_source(spec->file), spec->source) != 0;
+    return is_of_a_file ? spec->source : NULL;
 }
 
 /*

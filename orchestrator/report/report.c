@@ -158,6 +158,17 @@ static Comparison *compare(const RunData *run, const ReportOptions *options)
     return comparison_new(run, baseline, configurations, workloads);
 }
 
+static GArray *list_columns(const RunData *run, const Comparison *comparison)
+{
+    GArray *columns = g_array_new(false, false, sizeof(ReportColumn));
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
+        const ReportColumn column = { configuration,
+                                      differences_load_state(run, configuration->position) };
+        g_array_append_val(columns, column);
+    }
+    return columns;
+}
+
 static void add_visit(Report *report, RunVisit *visit, const ReportOptions *options)
 {
     if (!g_ptr_array_find(report->comparison->configurations, visit->configuration, NULL))
@@ -216,13 +227,14 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
 {
     if (!check_options(run, options, error))
         return NULL;
+    Comparison *comparison = compare(run, options);
     Report *report = g_new(Report, 1);
     *report = (Report){
         .run = run,
         .colour = options->colour,
         .drain = options->drain,
-        .comparison = compare(run, options),
-        .states = g_ptr_array_new_with_free_func((GDestroyNotify)visit_state_free),
+        .comparison = comparison,
+        .columns = list_columns(run, comparison),
         .executions = g_ptr_array_new(),
         .failures = g_ptr_array_new(),
         .void_visits = g_ptr_array_new(),
@@ -231,8 +243,6 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .caveats = g_ptr_array_new_with_free_func(g_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
-    for_each(const RunConfiguration, configuration, report->comparison->configurations)
-        g_ptr_array_add(report->states, differences_load_state(run, configuration->position));
     for_each(RunVisit, visit, run->visits)
         add_visit(report, visit, options);
     report->failure_groups = group_failures(report);
@@ -246,7 +256,9 @@ void report_free(Report *report)
         return;
     history_free(report->history);
     comparison_free(report->comparison);
-    g_ptr_array_unref(report->states);
+    for_each_struct(ReportColumn, column, report->columns)
+        visit_state_free(column->state);
+    g_array_unref(report->columns);
     g_ptr_array_unref(report->executions);
     g_ptr_array_unref(report->failures);
     g_ptr_array_unref(report->failure_groups);

@@ -52,15 +52,14 @@ static void add_headline_row(Table *table, const char *name, const Report *repor
 
 static void write_overall(const Report *report, GString *out)
 {
-    const GPtrArray *configurations = report->comparison->configurations;
     g_autoptr(Table) table = table_new("lll");
-    for (guint i = 0; i < configurations->len; i++) {
-        const RunConfiguration *configuration = configurations->pdata[i];
+    for_each_struct(const ReportColumn, column, report->columns) {
+        const RunConfiguration *configuration = column->configuration;
         const OverallValue *overall = comparison_overall(report->comparison, configuration);
         add_headline_row(table, configuration->record.name, report, configuration);
         if (overall)
             table_colour_row(table, tone_of_verdict(report, overall->estimate.verdict));
-        g_autoptr(GPtrArray) lines = answer_remarks(report, i);
+        g_autoptr(GPtrArray) lines = answer_remarks(report, column);
         for_each(const char, line, lines)
             layout_paragraph(table_prose(table), 6, 8, "%s", line);
     }

@@ -126,10 +126,9 @@ static void warn_of_missing_intervals(Report *report)
     const Comparison *comparison = report->comparison;
     bool has_no_rounds = false;
     bool has_one_round = false;
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
-        for (guint j = 0; j < values->len; j++) {
-            const Estimate *estimate = &g_array_index(values, ComparedValue, j).estimate;
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        for_each_struct(const ComparedValue, value, result->values) {
+            const Estimate *estimate = &value->estimate;
             bool is_ratio = estimate->verdict != VERDICT_BASELINE && !isnan(estimate->ratio);
             has_no_rounds |= is_ratio && estimate->rounds == 0;
             has_one_round |= is_ratio && estimate->rounds == 1;
@@ -151,18 +150,15 @@ static void warn_of_missing_intervals(Report *report)
 
 static void warn_of_equal_states(Report *report)
 {
-    const GPtrArray *configurations = report->comparison->configurations;
-    for (guint i = 0; i < configurations->len; i++) {
-        for (guint j = 0; j < i; j++) {
-            if (!differences_had_no_effect(report->states->pdata[j], report->states->pdata[i]))
-                continue;
+    for_each_struct(const ReportColumn, column, report->columns) {
+        const ReportColumn *earlier = &g_array_index(report->columns, ReportColumn, 0);
+        while (earlier < column && !differences_had_no_effect(earlier->state, column->state))
+            earlier++;
+        if (earlier < column)
             add(report->warnings,
                 "The kernels report the same state under '%s' and '%s', so their ratio is not the "
                 "cost of a mitigation.",
-                ((const RunConfiguration *)configurations->pdata[j])->record.name,
-                ((const RunConfiguration *)configurations->pdata[i])->record.name);
-            break;
-        }
+                earlier->configuration->record.name, column->configuration->record.name);
     }
 }
 
@@ -170,9 +166,9 @@ static void warn_of_equal_states(Report *report)
 static const VisitState *find_state(const Report *report, Place side, const Mitigation *mitigation,
                                     MitigationState wanted)
 {
-    for_each(const VisitState, state, report->states)
-        if (differences_mitigation(&state->facts[side], mitigation) == wanted)
-            return state;
+    for_each_struct(const ReportColumn, column, report->columns)
+        if (differences_mitigation(&column->state->facts[side], mitigation) == wanted)
+            return column->state;
     return NULL;
 }
 

@@ -86,15 +86,16 @@ static void append_item(GString *list, const char *key, const char *value)
     g_string_append_printf(list, "%s%s: %s", list->len ? ", " : "", key, plain);
 }
 
-static void write_system(const Report *report, guint index, const char *time, GString *out)
+static void write_system(const Report *report, const ReportColumn *column, const char *time,
+                         GString *out)
 {
-    const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
-    const VisitState *state = report->states->pdata[index];
+    const RunConfiguration *configuration = column->configuration;
+    const VisitState *state = column->state;
     g_autoptr(GString) hardware = g_string_new(NULL);
     g_autoptr(GString) software = g_string_new(NULL);
     append_item(hardware, "Processor", state->facts[PLACE_HOST].cpu_model);
     append_item(software, "Kernel", state->facts[configuration->record.place].kernel);
-    g_autoptr(GPtrArray) differences = differences_describe(report, index);
+    g_autoptr(GPtrArray) differences = differences_describe(report, column);
     g_ptr_array_add(differences, NULL);
     g_autofree char *notes = g_strjoinv(" + ", (char **)differences->pdata);
     g_autoptr(json_t) extras =
@@ -166,8 +167,8 @@ void report_xml_pts(const Report *report, GString *out)
     g_autofree char *time = time_of(report->run);
     g_string_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<PhoronixTestSuite>\n");
     write_generated(report, time, out);
-    for (guint i = 0; i < comparison->configurations->len; i++)
-        write_system(report, i, time, out);
+    for_each_struct(const ReportColumn, column, report->columns)
+        write_system(report, column, time, out);
     for_each_struct(const ComparedResult, result, comparison->results)
         write_result(result, out);
     g_string_append(out, "</PhoronixTestSuite>\n");

@@ -83,12 +83,12 @@ typedef struct JsonField {
 #define JSON_FIELD_AS(kind, Type, member, name)                                                    \
     .key = (name), .type = (kind), .offset = offsetof(Type, member),                               \
     .size = sizeof(((Type *)0)->member)
+#define FIELD_TYPE_OF(value)                                                                       \
+    _Generic(value, const char *: FIELD_TEXT, const char *const *: FIELD_TEXTS, TextMap: FIELD_MAP, \
+             bool: FIELD_BOOL, RecordedFlag: FIELD_FLAG, int: FIELD_INT, int64_t: FIELD_INT64, \
+             double: FIELD_REAL)
 #define JSON_FIELD(Type, member, name)                                                             \
-    JSON_FIELD_AS(_Generic(((Type *)0)->member, const char *: FIELD_TEXT,                               \
-                      const char *const *: FIELD_TEXTS, TextMap: FIELD_MAP, bool: FIELD_BOOL,      \
-                      RecordedFlag: FIELD_FLAG, int: FIELD_INT, int64_t: FIELD_INT64,              \
-                      double: FIELD_REAL),                                                         \
-             Type, member, name)
+    JSON_FIELD_AS(FIELD_TYPE_OF(((Type *)0)->member), Type, member, name)
 #define STRUCT_FIELD(Type, member, name, table)                                                    \
     JSON_FIELD_AS(FIELD_STRUCT, Type, member, name), .fields = (table)
 #define ARRAY_FIELD(Type, member, count, name, table)                                              \

@@ -57,7 +57,8 @@ static char *describe_difference(KnobId id, bool is_set)
         sample_run_add(run, sample_run_visit(run, 1, names[i], state), "redis", 1);
     }
     g_autoptr(Report) report = report_new(run, &(ReportOptions){ 0 }, NULL);
-    g_autoptr(GPtrArray) lines = differences_describe(report, 1);
+    g_autoptr(GPtrArray) lines =
+        differences_describe(report, &g_array_index(report->columns, ReportColumn, 1));
     g_ptr_array_add(lines, NULL);
     return g_strjoinv("\n", (char **)lines->pdata);
 }

@@ -54,29 +54,24 @@ static char *list_rare_flags(const Report *report, const VisitState *state, Plac
     GString *text = g_string_new(NULL);
     for (const char *const *flag = state->facts[side].cpu_flags; *flag; flag++) {
         bool is_rare = false;
-        for_each(const VisitState, other, report->states)
-            is_rare |= facts_record_lacks_flag(&other->facts[side], *flag);
+        for_each_struct(const ReportColumn, other, report->columns)
+            is_rare |= facts_record_lacks_flag(&other->state->facts[side], *flag);
         if (is_rare)
             g_string_append_printf(text, "%s%s", text->len ? " " : "", *flag);
     }
     return g_string_free(text->len ? text : g_string_append(text, "none"), false);
 }
 
-static const ConfigurationRecord *configuration_at(const Report *report, guint index)
-{
-    return &((const RunConfiguration *)report->comparison->configurations->pdata[index])->record;
-}
-
 static void add_flags(FactTable *table, const Report *report, Place side)
 {
     g_autofree char *label = g_strconcat(place_names[side], " CPU flags that not all have", NULL);
     guint start = table->rows->len;
-    for (guint i = 0; i < report->states->len; i++) {
-        const VisitState *state = report->states->pdata[i];
+    for_each_struct(const ReportColumn, column, report->columns) {
+        const VisitState *state = column->state;
         if (!state->facts[side].cpu_flags || !state->facts[side].cpu_flags[0])
             continue;
         g_autofree char *flags = list_rare_flags(report, state, side);
-        table->configuration = configuration_at(report, i)->name;
+        table->configuration = column->configuration->record.name;
         add_fact(label, flags, table);
     }
     if (table->rows->len == start + 1)
@@ -85,14 +80,15 @@ static void add_flags(FactTable *table, const Report *report, Place side)
 
 static void add_states(FactTable *table, const Report *report)
 {
-    bool has_two_places = false;
-    for (guint i = 0; i < report->states->len; i++)
-        has_two_places |= configuration_at(report, i)->place != configuration_at(report, 0)->place;
-    for (guint i = 0; i < report->states->len; i++) {
-        table->configuration = configuration_at(report, i)->name;
+    bool has_host = false;
+    for_each_struct(const ReportColumn, column, report->columns)
+        has_host |= column->configuration->record.place == PLACE_HOST;
+    bool has_two_places = has_host && comparison_has_guests(report->comparison);
+    for_each_struct(const ReportColumn, column, report->columns) {
+        table->configuration = column->configuration->record.name;
         if (has_two_places)
-            add_fact("place", place_names[configuration_at(report, i)->place], table);
-        visit_state_list(report->states->pdata[i], add_fact, table);
+            add_fact("place", place_names[column->configuration->record.place], table);
+        visit_state_list(column->state, add_fact, table);
     }
 }
 

@@ -250,8 +250,7 @@ static void write_overall(const Timeline *timeline, GString *out)
          "<figure class=\"card overall\"><figcaption><b>Overall</b> <small>ratio to %s, higher is "
          "better</small></figcaption>\n",
          comparison->baseline->record.name);
-    for_each_struct(const OverallValue, overall, comparison->summary)
-    {
+    for_each_struct(const OverallValue, overall, comparison->summary) {
         if (overall->configuration == comparison->baseline || overall->results == 0)
             continue;
         const Chart chart = chart_overall(timeline, overall);
@@ -266,9 +265,9 @@ static void write_overall(const Timeline *timeline, GString *out)
 static void write_vanished(const History *history, GString *out)
 {
     g_autoptr(GString) notes = g_string_new(NULL);
-    for (guint i = 0; i < history->vanished->len; i++) {
-        g_autofree char *title = check_title_vanished(history->vanished->pdata[i]);
-        g_autofree char *last = check_describe_vanished(history, history->vanished->pdata[i]);
+    for_each(const Vanished, value, history->vanished) {
+        g_autofree char *title = check_title_vanished(value);
+        g_autofree char *last = check_describe_vanished(history, value);
         html(notes, "<p class=\"vanished\"><b>Vanished:</b> %s. %s</p>\n", title, last);
     }
     write_notes(notes, history->vanished->len, "vanished figure", out);

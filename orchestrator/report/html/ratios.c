@@ -54,9 +54,9 @@ static void write_hits(const Comparison *comparison, const RunConfiguration *con
     html(out, "</p>");
 }
 
-static void write_remarks(const Report *report, guint index, GString *out)
+static void write_remarks(const Report *report, const ReportColumn *column, GString *out)
 {
-    const RunConfiguration *configuration = report->comparison->configurations->pdata[index];
+    const RunConfiguration *configuration = column->configuration;
     g_autoptr(GString) remarks = g_string_new(NULL);
     g_autofree char *coverage = answer_coverage(report->comparison, configuration);
     if (coverage)
@@ -68,7 +68,7 @@ static void write_remarks(const Report *report, guint index, GString *out)
     double flush_ns = differences_flush_ns(report, configuration);
     if (flush_ns > 0)
         html(remarks, "<p>A flush takes <b>%s ns</b>, by vm-exit.</p>", figure_mean(flush_ns).text);
-    g_autoptr(GPtrArray) lines = differences_describe(report, index);
+    g_autoptr(GPtrArray) lines = differences_describe(report, column);
     for_each(const char, line, lines)
         html(remarks, "<p><samp>%s</samp></p>", line);
     if (remarks->len == 0)
@@ -77,11 +77,11 @@ static void write_remarks(const Report *report, guint index, GString *out)
     html(g_string_append(out, remarks->str), "</td></tr>");
 }
 
-static void write_configuration(const Report *report, guint index, const Forest *forest,
-                                GString *out)
+static void write_configuration(const Report *report, const ReportColumn *column,
+                                const Forest *forest, GString *out)
 {
     const Comparison *comparison = report->comparison;
-    const RunConfiguration *configuration = comparison->configurations->pdata[index];
+    const RunConfiguration *configuration = column->configuration;
     const OverallValue *overall = comparison_overall(comparison, configuration);
     const Estimate estimate = overall ? overall->estimate : estimate_unknown();
     html(out, "<tbody><tr class=\"%s\"><th scope=\"row\">%s</th>", verdict_names[estimate.verdict],
@@ -99,7 +99,7 @@ static void write_configuration(const Report *report, guint index, const Forest 
         html(out, "</td>");
     }
     html(out, "</tr>");
-    write_remarks(report, index, out);
+    write_remarks(report, column, out);
     html(out, "</tbody>\n");
 }
 
@@ -116,8 +116,8 @@ void html_answer(const Report *report, GString *out)
     if (comparison_has_headline(comparison))
         forest_write_axis(&forest, out);
     html(out, "</th><th>Verdict</th></tr></thead>\n");
-    for (guint i = 0; i < comparison->configurations->len; i++)
-        write_configuration(report, i, &forest, out);
+    for_each_struct(const ReportColumn, column, report->columns)
+        write_configuration(report, column, &forest, out);
     html(out, "</table>\n");
 }
 
