@@ -47,6 +47,14 @@ test_no_file_outside_a_kind_asks_which_kind_a_guest_is() {
     only_kinds_have 'study->(windows|image)\b' image/source.c image/recipe.c run/record.c 'study/*'
 }
 
+# The others parse what PTS, a workload, qemu-img or an image's manifest wrote.
+test_only_the_store_reads_a_record_by_its_keys() {
+    local parsers='import/pts-.*|workload/output\.c|guest/original\.c|image/(image|own)\.c'
+    prints_nothing find "$top/orchestrator" -regextype posix-extended -name '*.[ch]' \
+        ! -regex ".*/orchestrator/(store/.*|$parsers)" \
+        -exec sed -nE '/json_(object_(get|foreach|iter)|unpack)/ { F; p }' {} +
+}
+
 # Comparing a command's output with the empty text would pass when the command fails.
 test_no_test_takes_a_failure_for_silence() {
     prints_nothing find "$top/tests" -name '*.sh' -exec sed -nE -e ':join; /\\$/ { N; b join }' \
