@@ -75,8 +75,8 @@ static const char *json_field(Reading *reading, const char *text, const char *ke
 static const char *name_field(Reading *reading, const Element *element, const char *json,
                               const char *name)
 {
-    g_autofree char *key = g_strconcat("vmtax-", name, NULL);
-    const char *exact = json_field(reading, json, key);
+    g_autofree char *key = *json ? g_strconcat("vmtax-", name, NULL) : NULL;
+    const char *exact = key ? json_field(reading, json, key) : "";
     return *exact ? exact : field(element, name);
 }
 

@@ -82,8 +82,10 @@ PtsResult *pts_add_result(PtsFile *file, PtsResult result)
 
 void pts_add_entry(PtsFile *file, GPtrArray *entries, PtsEntry entry)
 {
-    keep_each(file,
-              (const char **[]){ &entry.system, &entry.value, &entry.samples, &entry.error, NULL });
+    keep_each(file, (const char **[]){ &entry.system, &entry.error, NULL });
+    /* Numbers hardly repeat, so they are not looked for among the file's texts. */
+    entry.value = g_string_chunk_insert(file->strings, entry.value);
+    entry.samples = entry.samples ? g_string_chunk_insert(file->strings, entry.samples) : "";
     g_ptr_array_add(entries, g_memdup2(&entry, sizeof entry));
 }
 
