@@ -65,7 +65,8 @@ char *text_suggest(const char *name, const char *const *candidates)
     return g_string_free(text, false);
 }
 
-bool text_is_plain(const char *text, size_t length)
+/* Most texts are printable ASCII, and need not be taken apart into characters. */
+static bool is_plain(const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++)
         if (text[i] < ' ' || text[i] > '~')
@@ -92,7 +93,7 @@ char *text_printable(const char *text, gssize length)
     if (!text)
         return g_strdup("");
     size_t size = length < 0 ? strlen(text) : (size_t)length;
-    if (text_is_plain(text, size))
+    if (is_plain(text, size))
         return g_strndup(text, size);
     g_autofree char *valid = g_utf8_make_valid(text, length);
     GString *printable = g_string_new(NULL);

@@ -24,8 +24,6 @@ char *text_one_line(const char *text);
  * This puts a '?' for one character of each, in printable text.
  */
 void text_disarm_commands(char *text);
-/* Whether it is all printable ASCII, which most texts are. */
-bool text_is_plain(const char *text, size_t length);
 /* The last lines of untrusted text, printable, each indented by four spaces. */
 char *text_tail(const char *text, gssize length, int lines);
 

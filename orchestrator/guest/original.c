@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/pattern.h"
 #include "base/texts.h"
 
 #include <libvirt/virterror.h>
@@ -276,7 +277,7 @@ static const char *find_flash(const char *command_line, int unit)
 {
     g_autofree char *pattern = g_strdup_printf(
         "\"filename\":\"([^\"]+)\",\"node-name\":\"libvirt-pflash%d-storage\"", unit);
-    g_auto(GStrv) parts = g_regex_split_simple(pattern, command_line, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts = pattern_split(pattern, command_line);
     return parts[0] && parts[1] ? g_intern_string(parts[1]) : NULL;
 }
 

@@ -338,8 +338,8 @@ static Image *unpack(const char *path, const char *directory, GError **error)
     const char *id = g_strv_length(names) == 1 ? names[0] : "";
     g_autofree char *unpacked = g_build_filename(directory, id, NULL);
     g_autoptr(Image) image = image_new(id, unpacked);
-    if (!g_regex_match_simple("^[0-9a-f]{12}\\z", id, G_REGEX_RAW, 0) ||
-        !has_only_files(unpacked, 1) || !image_read_manifest(image) || image->origin) {
+    if (!pattern_matches("^[0-9a-f]{12}\\z", id) || !has_only_files(unpacked, 1) ||
+        !image_read_manifest(image) || image->origin) {
         fail(error, "it holds no image");
         return NULL;
     }

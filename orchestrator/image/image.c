@@ -69,7 +69,7 @@ bool image_read_manifest(Image *image)
     image->built = g_strdup(built);
     image->disk_bytes = (uint64_t)disk_bytes;
     image->origin = json_incref(original);
-    return g_regex_match_simple("^[0-9a-f]{64}\\z", hash, 0, 0) && !strchr(kernels, '/');
+    return pattern_matches("^[0-9a-f]{64}\\z", hash) && !strchr(kernels, '/');
 }
 
 bool image_write_manifest(Image *image, GError **error)

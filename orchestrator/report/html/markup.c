@@ -22,12 +22,8 @@ static void append_escaped(GString *out, const char *text, gsize length)
 
 void html_bytes(GString *out, const char *text, gsize length)
 {
-    g_autofree char *printable =
-        text_is_plain(text, length) ? NULL : text_printable(text, (gssize)length);
-    if (printable)
-        append_escaped(out, printable, strlen(printable));
-    else
-        append_escaped(out, text, length);
+    g_autofree char *printable = text_printable(text, (gssize)length);
+    append_escaped(out, printable, strlen(printable));
 }
 
 static void append_whole(GString *out, guint number)
