@@ -161,6 +161,29 @@ static void test_free_text_stays_text(void)
     assert_notes(collection, "1 it's ${threads}; $(id)\n");
 }
 
+static void test_a_file_is_fetched_whole_up_to_its_limit(void)
+{
+    static const size_t sizes[] = { 0, 1 << 20, (2 << 20) + 7, 3 << 20 };
+    g_autoptr(Link) link = link_open_local(NULL);
+    g_autoptr(Workspace) directory = workspace_new(link, g_get_tmp_dir(), NULL);
+    g_autofree char *source = g_build_filename(directory->path, "source", NULL);
+    g_autofree char *target = g_build_filename(directory->path, "target", NULL);
+    g_autofree char *content = g_malloc(3 << 20);
+    for (size_t i = 0; i < 3 << 20; i++)
+        content[i] = (char)(i % 251);
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        g_autofree char *copy = NULL;
+        gsize size = 0;
+        g_assert_true(g_file_set_contents(source, content, (gssize)sizes[i], NULL));
+        g_assert_true(installer_fetch_file(link, source, target, 3, 1, NULL));
+        g_assert_true(g_file_get_contents(target, &copy, &size, NULL));
+        g_assert_cmpmem(copy, size, content, sizes[i]);
+    }
+    g_autoptr(GError) error = NULL;
+    g_assert_false(installer_fetch_file(link, "/dev/zero", target, 3, 1, &error));
+    g_assert_cmpstr(error->message, ==, "/dev/zero is larger than 3 MiB");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -171,5 +194,6 @@ int main(int argc, char **argv)
     g_test_add_func("/profile-runs/an-extended-profile-lends-its-files-and-its-clock",
                     test_an_extended_profile_lends_its_files_and_its_clock);
     g_test_add_func("/profile-runs/free-text-stays-text", test_free_text_stays_text);
+    g_test_add_func("/profile-runs/fetch", test_a_file_is_fetched_whole_up_to_its_limit);
     return g_test_run();
 }
