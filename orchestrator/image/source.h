@@ -81,7 +81,7 @@ extern const ImageKind windows_image;
 
 /* Runs the next statement for each source that a configuration uses. */
 #define sources_foreach(source, sources)                                                           \
-    for (const ImageSource *source = sources_next(sources, NULL); (source);                        \
+    for (const ImageSource *(source) = sources_next(sources, NULL); (source);                      \
          (source) = sources_next(sources, source))
 
 ImageSources sources_of_study(const Study *study);

@@ -23,7 +23,7 @@ typedef struct {
 extern const System system_table[SYSTEM_COUNT];
 
 #define system_foreach(system)                                                                     \
-    for (const System *system = system_table; (system) < system_table + SYSTEM_COUNT; (system)++)
+    for (const System *(system) = system_table; (system) < system_table + SYSTEM_COUNT; (system)++)
 
 /* The default for NULL, and for a name that a schema has not let through. */
 const System *system_find(const char *name);
