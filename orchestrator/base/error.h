@@ -13,7 +13,6 @@ typedef enum {
     ERROR_NOT_RESTORED, /* the host differs from how it was found */
     ERROR_INTERRUPTED,  /* a signal asked us to stop */
     ERROR_REGRESSION,   /* a check found one */
-    ERROR_REBOOTING,    /* the host that we run on goes down, and the run goes on after that */
     ERROR_NOT_FOUND,    /* a file is absent, which the caller may expect */
 } ErrorCode;
 

@@ -1,4 +1,4 @@
-/* The subcommands, one to a file. An error's code becomes the exit status. */
+/* The subcommands. An error's code becomes the exit status. */
 #pragma once
 
 #include "cli/options.h"

@@ -1,10 +1,12 @@
+/* `doctor` and `snapshot`, which survey a host in the same way and change nothing on it. */
+#include "base/array.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "cli/commands.h"
 #include "cli/host-advice.h"
-#include "cli/layout.h"
 #include "cli/terminal.h"
+#include "host/boot.h"
 #include "host/mitigations.h"
 #include "host/neighbours.h"
 #include "host/noise.h"
@@ -12,9 +14,7 @@
 #include "host/survey.h"
 #include "image/build.h"
 #include "image/source.h"
-#include "link/guardian.h"
-#include "run/host-survey.h"
-#include "run/preflight.h"
+#include "plan/placement.h"
 #include "run/probe.h"
 
 static const char *or_else(const char *text, const char *fallback)
@@ -84,13 +84,14 @@ static void print_guests(const Facts *survey)
                   limit ? limit : "", limit ? " vCPUs" : "");
 }
 
-static void print_hypervisor(Link *host, const Hypervisor *hypervisor, const Facts *survey)
+static void print_hypervisor(const HostSession *host)
 {
+    const Hypervisor *hypervisor = host->hypervisor;
     print_row("libvirt", "%s at %s, with QEMU %s", hypervisor->libvirt_version, hypervisor->uri,
               hypervisor->qemu_version);
-    print_guests(survey);
+    print_guests(host->found);
     g_autoptr(GError) problem = NULL;
-    g_autofree char *others = preflight_other_vms(host, hypervisor, NULL, &problem);
+    g_autofree char *others = session_other_vms(host, &problem);
     print_row("Other VMs", "%s", others ? or_else(others, "none seen") : problem->message);
 }
 
@@ -128,20 +129,19 @@ static void print_noise(const Facts *survey)
     print_row(*sentences ? "" : "Noise", "'vmtax run STUDY --null' measures it.");
 }
 
-static bool print_probe(Link *host, Hypervisor *hypervisor, GError **error)
+static bool print_probe(HostSession *host, GError **error)
 {
     static const char *const marks[] = {
         [FINDING_WORKS] = "ok: ", [FINDING_REMARK] = "", [FINDING_FAILS] = "TO FIX: "
     };
     fflush(stdout);
-    g_autoptr(GPtrArray) findings = probe_host(host, hypervisor, error);
+    g_autoptr(GPtrArray) findings = probe_host(host, error);
     if (!findings)
         return false;
     terminal_clear_step();
     puts("\nWhat a first run would do");
     bool works = true;
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
+    for_each(const Finding, finding, findings) {
         g_autofree char *label = g_strconcat("  ", finding->subject, NULL);
         print_row(label, "%s%s", marks[finding->kind], finding->text);
         works &= finding->kind != FINDING_FAILS;
@@ -188,34 +188,39 @@ static bool examine_snapshot(const char *path, GError **error)
     return true;
 }
 
+/* `holder` is set unless the guardian is idle. */
+static bool open_host(HostSession *host, GuardianState *state, char **holder, GError **error)
+{
+    interrupt_install();
+    return hypervisor_check_uri(host->uri, error) && session_open(host, error) &&
+           guardian_inspect(host->link, state, holder, error);
+}
+
 static bool doctor(const Options *options, GError **error)
 {
     if (options->snapshot)
         return examine_snapshot(options->snapshot, error);
-    if (!hypervisor_check_uri(options->connect, error))
-        return false;
-    interrupt_install();
-    g_autoptr(Link) host = link_open_host(options->connect, error);
-    g_autoptr(Facts) facts = host ? survey_read(host, error) : NULL;
+    g_auto(HostSession) host = session_new(options->connect, NULL, 0);
     GuardianState state = GUARDIAN_IDLE;
     g_autofree char *holder = NULL;
-    if (!facts || !guardian_inspect(host, &state, &holder, error))
+    if (!open_host(&host, &state, &holder, error))
         return false;
 
+    const Facts *facts = host.found;
     print_machine(facts);
     print_vulnerabilities(facts);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Hypervisor) hypervisor = hypervisor_open(options->connect, host, facts, &problem);
-    if (!host_survey_complete(host, hypervisor, facts, error))
+    session_connect(&host, &problem);
+    if (!probe_complete_survey(&host, error))
         return false;
-    if (hypervisor)
-        print_hypervisor(host, hypervisor, facts);
+    if (host.hypervisor)
+        print_hypervisor(&host);
     else
         print_row("libvirt", "TO FIX: %s", problem->message);
-    print_daemons(host);
+    print_daemons(host.link);
     print_noise(facts);
     print_boot_methods(facts);
-    print_autostart(host);
+    print_autostart(host.link);
     print_files(options);
     if (state == GUARDIAN_ACTIVE)
         print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
@@ -226,7 +231,28 @@ static bool doctor(const Options *options, GError **error)
                        holder);
     if (state == GUARDIAN_IDLE)
         advise_of_weaknesses(facts);
-    return interrupt_check(error) && (!options->probe || print_probe(host, hypervisor, error));
+    return interrupt_check(error) && (!options->probe || print_probe(&host, error));
+}
+
+static bool snapshot(const Options *options, GError **error)
+{
+    g_autofree char *store = options_store_path(options);
+    g_auto(HostSession) host = session_new(options->connect, NULL, 0);
+    GuardianState state = GUARDIAN_IDLE;
+    g_autofree char *holder = NULL;
+    if (!output_check(options->output, store, error) || !open_host(&host, &state, &holder, error))
+        return false;
+    if (state != GUARDIAN_IDLE)
+        terminal_say("warning: the snapshot shows the host as a run has changed it (%s)", holder);
+
+    g_autoptr(GError) problem = NULL;
+    session_connect(&host, &problem);
+    if (!probe_complete_survey(&host, error))
+        return false;
+    if (problem)
+        terminal_say("warning: the snapshot has nothing on libvirt: %s", problem->message);
+    g_autoptr(GString) text = snapshot_format(host.found);
+    return output_write(options->output, text, error);
 }
 
 const Subcommand doctor_command = {
@@ -238,4 +264,14 @@ const Subcommand doctor_command = {
                 "  vmtax doctor --probe --connect qemu+ssh://admin@lab1/system\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_PROBE | TAKES_SNAPSHOT,
     .run = doctor,
+};
+
+const Subcommand snapshot_command = {
+    .name = "snapshot",
+    .arguments = "",
+    .summary = "Write what vmtax reads of this host, to plan for it elsewhere",
+    .examples = "  vmtax snapshot -o server.txt\n"
+                "  vmtax snapshot --connect qemu+ssh://admin@lab1/system -o lab1.txt\n",
+    .groups = TAKES_CONNECT | TAKES_OUTPUT,
+    .run = snapshot,
 };

@@ -1,11 +1,9 @@
 #include "cli/host-advice.h"
 
-#include "cli/layout.h"
 #include "cli/terminal.h"
 #include "host/warnings.h"
 #include "run/estimate.h"
-#include "run/host-survey.h"
-#include "run/preflight.h"
+#include "run/plan.h"
 #include "study/built-in.h"
 #include "study/catalog.h"
 #include "study/windows.h"
@@ -15,15 +13,15 @@ static char *judge_study(const char *name, const Facts *survey)
     g_autoptr(GError) reason = NULL;
     g_autoptr(Study) study = study_load_built_in(name, &reason);
     const char *image_option = study ? windows_assume_image(study) : "";
-    g_autoptr(Preflight) plan = study ? preflight_for_survey(study, survey, &reason) : NULL;
+    g_autoptr(ConstPlan) plan = study ? plan_for_survey(study, survey, NULL, &reason) : NULL;
     if (!plan)
         return g_strdup_printf("no: %s", reason->message);
-    if (study_reboots(study) && !host_survey_check_boots(survey, study, NULL, NULL))
+    if (plan->why_no_boots)
         return g_strdup_printf(
             "in part: 'vmtax run %s --side guest'; the host's side needs a way to "
             "reboot, which 'sudo vmtax doctor' looks for",
             name);
-    Forecast estimate = estimate_study(study, !survey->has_kvm || survey->is_emulated, NULL);
+    Forecast estimate = estimate_study(study, plan->is_emulated, NULL);
     g_autofree char *duration = estimate_describe(&estimate);
     return g_strdup_printf("yes: 'vmtax run %s%s%s'%s, %s", name, image_option,
                            study_reboots(study) ? " --reboot" : "",

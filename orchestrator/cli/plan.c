@@ -1,10 +1,11 @@
+/* `plan`: what a study comes to on a host, as text or as a document for programs. */
+#include "run/plan.h"
+#include "base/array.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/texts.h"
 #include "cli/commands.h"
-#include "cli/layout.h"
-#include "cli/plan-json.h"
-#include "cli/results.h"
 #include "cli/terminal.h"
 #include "host/boot-line.h"
 #include "host/read-back.h"
@@ -14,18 +15,17 @@
 #include "image/source.h"
 #include "plan/schedule.h"
 #include "run/estimate.h"
-#include "run/host-survey.h"
-#include "run/preflight.h"
 #include "wire/wire.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define ROUNDS_SHOWN 5
 
-static char *describe_guest(const Preflight *preflight, const Configuration *configuration)
+static char *describe_guest(const Plan *plan, const Configuration *configuration)
 {
     const GuestSpec *guest = &configuration->guest;
-    const Placement *placement = preflight_placement(preflight, configuration);
+    const Placement *placement = plan_placement(plan, configuration);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%d vCPU(s) on %u core(s), %" PRIu64 " MiB", placement->vcpus,
                     placement->cores->len, placement->memory_mib);
@@ -57,31 +57,31 @@ static void print_image(const ImageSource *source, const Recipe *recipe, bool is
     }
 }
 
-static void print_guest(const Preflight *preflight, const Recipe *recipe)
+static void print_guest(const Plan *plan, const Facts *found, const Recipe *recipe)
 {
-    const Study *study = preflight->study;
-    const Placement *placement = preflight_placement(preflight, study->baseline);
-    const Topology *topology = &preflight->found->topology;
-    g_autofree char *guest = describe_guest(preflight, study->baseline);
-    print_row("Host", "%s%s: %d threads on %u cores in %u NUMA node(s)", preflight->found->name,
-              preflight->found->is_snapshot ? " (a snapshot)" : "", cpuset_count(&topology->online),
+    const Study *study = plan->study;
+    const Placement *placement = plan_placement(plan, study->baseline);
+    const Topology *topology = &found->topology;
+    g_autofree char *guest = describe_guest(plan, study->baseline);
+    print_row("Host", "%s%s: %d threads on %u cores in %u NUMA node(s)", found->name,
+              found->is_snapshot ? " (a snapshot)" : "", cpuset_count(&topology->online),
               topology->cores->len, topology->nodes->len);
     if (study_has_place(study, PLACE_GUEST))
         print_row("Guest", "%s", guest);
     if (study_has_place(study, PLACE_HOST))
         print_row("Sandbox", "%u core(s), %" PRIu64 " MiB where cgroups allow",
                   placement->cores->len, placement->memory_mib);
-    sources_foreach(source, &preflight->sources)
-        print_image(source, recipe, preflight->found->is_snapshot);
+    sources_foreach(source, &plan->sources)
+        print_image(source, recipe, found->is_snapshot);
 }
 
 /* The line is not wrapped, so that it can be copied. */
-static bool print_boot(const Preflight *preflight, const Configuration *configuration,
+static bool print_boot(const Plan *plan, const Facts *found, const Configuration *configuration,
                        GError **error)
 {
-    const NormalBoot normal = normal_boot_of(preflight->found);
+    const NormalBoot normal = normal_boot_of(found);
     g_autofree char *line =
-        boot_line_for(&normal, preflight->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
+        boot_line_for(&normal, plan->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
     if (!line)
         return false;
     print_row("", "the host boots %s with:", boot_kernel_for(&normal, configuration));
@@ -89,10 +89,10 @@ static bool print_boot(const Preflight *preflight, const Configuration *configur
     return true;
 }
 
-static bool print_configuration(const Preflight *preflight, const Configuration *configuration,
-                                GError **error)
+static bool print_configuration(const Plan *plan, const Facts *found,
+                                const Configuration *configuration, GError **error)
 {
-    g_autoptr(Pinning) pinning = preflight_pinning(preflight, configuration, error);
+    g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, error);
     if (!pinning)
         return false;
     g_autofree char *label = g_strconcat("  ", configuration->name, NULL);
@@ -102,7 +102,7 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
     bool in_guest = configuration->place == PLACE_GUEST;
     const KnobValue *knobs = configuration->setting.values;
     print_row(label, "%s%s %s, SMT %s%s%s; %d %s on CPUs %s%s, the rest on %s",
-              configuration == preflight->study->baseline ? "(baseline) " : "",
+              configuration == plan->study->baseline ? "(baseline) " : "",
               in_guest ? "flush" : "place",
               in_guest ? knob_format(KNOB_FLUSH, knobs[KNOB_FLUSH]).text : place_names[PLACE_HOST],
               knob_format(KNOB_SMT, knobs[KNOB_SMT]).text, *parameters ? ", guest " : "",
@@ -113,10 +113,10 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
             print_row("", "the host's %s is %s", knob_table[id].name,
                       knob_format(id, knobs[id]).text);
     g_autofree char *features = g_strjoinv(" ", configuration->guest_features);
-    g_autofree char *guest = describe_guest(preflight, configuration);
-    if (in_guest && !guests_are_alike(&configuration->guest, &preflight->study->baseline->guest))
+    g_autofree char *guest = describe_guest(plan, configuration);
+    if (in_guest && !guests_are_alike(&configuration->guest, &plan->study->baseline->guest))
         print_row("", "the guest has %s", guest);
-    const GuestKind *kind = sources_find(&preflight->sources, configuration->system)->kind->guest;
+    const GuestKind *kind = sources_find(&plan->sources, configuration->system)->kind->guest;
     g_autofree char *sentence = kind->describe ? kind->describe(configuration) : NULL;
     if (sentence)
         print_row("", "%s", sentence);
@@ -124,7 +124,7 @@ static bool print_configuration(const Preflight *preflight, const Configuration 
         print_row("", "the guest boots %s", configuration->guest_kernel);
     if (*features)
         print_row("", "the guest's CPU has %s", features);
-    return !study_reboots(preflight->study) || print_boot(preflight, configuration, error);
+    return !study_reboots(plan->study) || print_boot(plan, found, configuration, error);
 }
 
 static void print_schedule(const Study *study, const Forecast *estimate, uint32_t seed)
@@ -159,34 +159,34 @@ static void print_schedule(const Study *study, const Forecast *estimate, uint32_
               budget);
 }
 
-static void print_changes(const Preflight *preflight, const Forecast *estimate)
+static void print_changes(const Plan *plan, const Forecast *estimate)
 {
-    g_autofree char *reboots = estimate_describe_reboots(preflight->study, estimate);
-    if (!preflight->changes_host)
+    g_autofree char *reboots = estimate_describe_reboots(plan->study, estimate);
+    if (!plan->changes_host)
         print_row("Host changes", "none");
-    else if (!study_reboots(preflight->study))
+    else if (!study_reboots(plan->study))
         print_row("Host changes", "yes, so it needs root and consent; %s", reboots);
     else
         print_row("Host changes",
                   "yes, so it needs root, consent and --reboot; %s%s%s: one for each visit, and "
                   "one back to normal",
-                  reboots, preflight->boot_method ? " by " : "",
-                  preflight->boot_method ? preflight->boot_method->name : "");
+                  reboots, plan->boot_method ? " by " : "",
+                  plan->boot_method ? plan->boot_method->name : "");
 }
 
-static bool print_plan(const Preflight *preflight, const Recipe *recipe, const Forecast *estimate,
-                       uint32_t seed, GStrv warnings, GError **error)
+static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recipe,
+                       const Forecast *estimate, uint32_t seed, GStrv warnings, GError **error)
 {
-    const Study *study = preflight->study;
+    const Study *study = plan->study;
     print_row("Study", "%s%s%s", study->name, *study->title ? ": " : "", study->title);
-    print_guest(preflight, recipe);
+    print_guest(plan, found, recipe);
     puts("Configurations");
     for (guint i = 0; i < study->configurations->len; i++)
-        if (!print_configuration(preflight, study->configurations->pdata[i], error))
+        if (!print_configuration(plan, found, study->configurations->pdata[i], error))
             return false;
     print_schedule(study, estimate, seed);
-    print_changes(preflight, estimate);
-    g_auto(GStrv) losses = study_name_lost_protections(study, preflight->found);
+    print_changes(plan, estimate);
+    g_auto(GStrv) losses = study_name_lost_protections(study, found);
     for (char **loss = losses; *loss; loss++)
         print_row("", "%s", *loss);
     for (char **warning = warnings; *warning; warning++)
@@ -194,55 +194,96 @@ static bool print_plan(const Preflight *preflight, const Recipe *recipe, const F
     return true;
 }
 
-/* `no_boots` says why the host may not be able to reboot into the study, and may be NULL. */
-static GStrv list_warnings(const Preflight *preflight, const GError *no_boots)
+static json_t *describe_cells(const Pinning *pinning)
 {
-    const Facts *found = preflight->found;
+    json_t *cells = json_array();
+    for_each_struct(const GuestCell, cell, pinning->cells)
+        json_array_append_new(cells,
+                              json_pack("{s:i, s:i, s:I}", "node", cell->host_node, "vcpus",
+                                        cell->vcpus, "memory_mib", (json_int_t)cell->memory_mib));
+    return cells;
+}
+
+static json_t *describe_configuration(const Configuration *configuration, const Pinning *pinning)
+{
+    json_t *host_cpus = json_array();
+    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
+        json_array_append_new(host_cpus, json_integer(pinning->host_cpu[vcpu]));
+    json_t *housekeeping = json_array();
+    cpuset_foreach(cpu, &pinning->housekeeping)
+        json_array_append_new(housekeeping, json_integer(cpu));
+    return json_pack("{s:o, s:s, s:i, s:i, s:i, s:i, s:I, s:o, s:o, s:o}", "name",
+                     json_text(configuration->name), "place", place_names[configuration->place],
+                     "guests", configuration->place == PLACE_GUEST, "vcpus", pinning->vcpus,
+                     "sockets", pinning->sockets, "threads_per_core", pinning->threads_per_core,
+                     "memory_mib", (json_int_t)pinning->memory_mib, "host_cpus", host_cpus,
+                     "housekeeping_cpus", housekeeping, "cells", describe_cells(pinning));
+}
+
+static GString *format_json(const Plan *plan, const Facts *found, const Forecast *estimate,
+                            const char *const *warnings, GError **error)
+{
+    const Study *study = plan->study;
+    g_autoptr(json_t) configurations = json_array();
+    for_each(const Configuration, configuration, study->configurations) {
+        g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, error);
+        if (!pinning)
+            return NULL;
+        json_array_append_new(configurations, describe_configuration(configuration, pinning));
+    }
+    g_auto(GStrv) losses = study_name_lost_protections(study, found);
+    g_autoptr(json_t) document =
+        json_pack("{s:i, s:o, s:b, s:I, s:b, s:o, s:o, s:O}", "schema", 1, "study",
+                  json_text(study->name), "from_snapshot", found->is_snapshot, "least_seconds",
+                  (json_int_t)estimate->least_s, "changes_host", plan->changes_host,
+                  "lost_protections", json_text_array((const char *const *)losses), "warnings",
+                  json_text_array(warnings), "configurations", configurations);
+    char *dumped = json_dumps(document, JSON_INDENT(2));
+    GString *text = g_string_new(dumped);
+    free(dumped);
+    return g_string_append_c(text, '\n');
+}
+
+static GStrv list_warnings(const Plan *plan, const Facts *found)
+{
     GPtrArray *warnings = texts_new();
     g_autofree char *gaps = snapshot_name_gaps(found);
     if (gaps)
         g_ptr_array_add(warnings,
                         g_strdup_printf("Unknown, since the snapshot lacks it: %s.", gaps));
-    if (study_needs_smt_survey(preflight->study, found))
+    if (study_needs_smt_survey(plan->study, found))
         texts_add_once(warnings,
                        "SMT is off now, so the guest will get more vCPUs than are shown here.");
-    g_auto(GStrv) others = preflight_warnings(preflight, hypervisor_why_emulated(found));
+    g_auto(GStrv) others = plan_warnings(plan, found);
     for (char **warning = others; *warning; warning++)
         texts_add_once(warnings, *warning);
-    g_auto(GStrv) uncertain = study_name_uncertain(preflight->study);
+    g_auto(GStrv) uncertain = study_name_uncertain(plan->study);
     for (char **warning = uncertain; *warning; warning++)
         texts_add_once(warnings, *warning);
-    if (no_boots)
-        g_ptr_array_add(warnings, text_one_line(no_boots->message));
+    if (plan->why_no_boots)
+        texts_add_once(warnings, plan->why_no_boots);
+    else if (found->is_snapshot && study_reboots(plan->study))
+        texts_add_once(warnings, "A snapshot has no boot files and only part of the command line, "
+                                 "so the boot entries are not checked.");
     return texts_end(warnings);
 }
 
-static Preflight *survey_snapshot(const Options *options, Study *study, GError **no_boots,
-                                  GError **error)
+static const Plan *plan_on_host(const Options *options, Study *study, HostSession *host,
+                                GError **error)
 {
-    g_autoptr(Facts) snapshot = snapshot_load(options->snapshot, error);
-    Preflight *preflight = snapshot ? preflight_for_survey(study, snapshot, error) : NULL;
-    if (preflight && study_reboots(study) &&
-        host_survey_check_boots(snapshot, study, options->boot_method, no_boots))
-        refuse(no_boots, "A snapshot has no boot files and only part of the command line, so the "
-                         "boot entries are not checked.");
-    return preflight;
-}
-
-static Preflight *survey_host(const Options *options, Study *study, GError **no_boots,
-                              GError **error)
-{
-    g_autoptr(Link) host = link_open_host(options->connect, error);
-    g_autoptr(Preflight) preflight =
-        host ? preflight_for_plan(study, host, options->connect, error) : NULL;
-    if (!preflight)
+    if (options->snapshot) {
+        host->found = snapshot_load(options->snapshot, error);
+        return host->found ? plan_for_survey(study, host->found, options->boot_method, error)
+                           : NULL;
+    }
+    g_autoptr(ConstPlan) plan =
+        session_open(host, error) ? plan_new(study, host, options->boot_method, error) : NULL;
+    if (!plan)
         return NULL;
-    /* Anyone may plan, though only root may be able to read how the host boots. */
-    bool is_root = link_uid(host) == 0;
-    if (!preflight_check_boots(preflight, options->boot_method, is_root ? error : no_boots) &&
-        is_root)
-        return NULL;
-    return g_steal_pointer(&preflight);
+    sources_foreach(source, &plan->sources)
+        if (source->kind->check_plan && !source->kind->check_plan(source, host->link, error))
+            return NULL;
+    return g_steal_pointer(&plan);
 }
 
 static bool check_options(const Options *options, GError **error)
@@ -254,35 +295,24 @@ static bool check_options(const Options *options, GError **error)
            (!options->boot_method || boot_method_find(options->boot_method, error));
 }
 
-static bool plan(const Options *options, GError **error)
+static bool show_plan(const Options *options, GError **error)
 {
     g_autoptr(Study) study = options_load_study(options, options->arguments[0], error);
     uint32_t seed = 0;
     if (!study || !options_seed(options, &seed, error) || !check_options(options, error))
         return false;
     g_autoptr(Recipe) recipe = recipe_for_study(study, NULL, error);
-    if (!recipe)
+    g_auto(HostSession) host = session_new(options->connect, NULL, 0);
+    g_autoptr(ConstPlan) plan = recipe ? plan_on_host(options, study, &host, error) : NULL;
+    if (!plan)
         return false;
-    g_autoptr(GError) no_boots = NULL;
-    g_autoptr(Preflight) preflight = options->snapshot
-                                         ? survey_snapshot(options, study, &no_boots, error)
-                                         : survey_host(options, study, &no_boots, error);
-    if (!preflight)
-        return false;
-    sources_foreach(source, &preflight->sources)
-        if (!options->snapshot && source->kind->check_plan &&
-            !source->kind->check_plan(source, preflight->host, error))
-            return false;
-
-    const Facts *found = preflight->found;
-    bool emulated = found->is_emulated ||
-                    (hypervisor_why_emulated(found) && study_has_place(study, PLACE_GUEST));
-    Forecast estimate = results_estimate(options, preflight, emulated);
-    g_auto(GStrv) warnings = list_warnings(preflight, no_boots);
+    g_autofree char *store = options_store_path(options);
+    Forecast estimate = estimate_from_store(store, study, host.found, plan->is_emulated);
+    g_auto(GStrv) warnings = list_warnings(plan, host.found);
     if (g_strcmp0(options->format, "json") != 0)
-        return print_plan(preflight, recipe, &estimate, seed, warnings, error);
+        return print_plan(plan, host.found, recipe, &estimate, seed, warnings, error);
     g_autoptr(GString) json =
-        plan_to_json(preflight, &estimate, (const char *const *)warnings, error);
+        format_json(plan, host.found, &estimate, (const char *const *)warnings, error);
     return json && output_write(NULL, json, error);
 }
 
@@ -297,5 +327,5 @@ const Subcommand plan_command = {
               TAKES_SIZE | TAKES_METHOD | TAKES_PROFILES | TAKES_SNAPSHOT | TAKES_PLAN_FORMAT,
     .fewest_arguments = 1,
     .most_arguments = 1,
-    .run = plan,
+    .run = show_plan,
 };

@@ -7,7 +7,6 @@
 #include "host/boot-line.h"
 #include "host/boot-wait.h"
 #include "link/guardian.h"
-#include "run/leftovers.h"
 #include "run/takeover.h"
 
 #include <stdio.h>
@@ -17,14 +16,14 @@ static void clear_leftovers(Link *host, const char *uri)
 {
     g_autoptr(GError) problem = NULL;
     g_autoptr(Claim) claim = takeover_claim(host, "vmtax restore", &problem);
-    if (!claim || !leftovers_clear_files(host, &problem) ||
-        !leftovers_clear_daemon(host, uri, &problem))
+    if (!claim || !takeover_clear_files(host, &problem) ||
+        !takeover_clear_daemon(host, uri, &problem))
         terminal_say("warning: a dead run's guest and files were not looked for: %s",
                      problem->message);
 }
 
 /* Takes the link to a lab host that is rebooting. */
-static bool see_back(Link *host, const Facts *before, const char *uri, GError **error)
+static bool await_normal_boot(Link *host, const Facts *before, const char *uri, GError **error)
 {
     link_close(host);
     fflush(stdout);
@@ -61,7 +60,8 @@ static bool restore(const Options *options, GError **error)
     if (!facts)
         return false;
     if (boot_line_is_trial(facts->command_line))
-        return !link_lab(host) || see_back(g_steal_pointer(&host), facts, options->connect, error);
+        return !link_lab(host) ||
+               await_normal_boot(g_steal_pointer(&host), facts, options->connect, error);
     clear_leftovers(host, options->connect);
     puts(state == GUARDIAN_IDLE ? "No run has left this host changed; there is nothing to restore."
                                 : "The host is restored.");

@@ -4,8 +4,6 @@
 #include "base/files.h"
 #include "cli/terminal.h"
 
-#include <inttypes.h>
-
 Store *results_open(const char *path, GError **error)
 {
     g_autoptr(GError) problem = NULL;
@@ -47,25 +45,4 @@ bool results_print(Store *store, int64_t run, const ReportOptions *report, const
     ReportOptions options = *report;
     options.store = store;
     return data && results_write((const RunData *[]){ data }, 1, &options, output, error);
-}
-
-void results_rescue(Store *store, int64_t run)
-{
-    g_autofree char *directory = files_cache_path("rescued");
-    g_autoptr(GError) unsaved = NULL;
-    g_autofree char *copy = store_rescue(store, directory, &unsaved);
-    if (copy)
-        terminal_say("The store has vanished. A copy, with run %" PRId64 ", is saved as %s.", run,
-                     copy);
-    else
-        terminal_say("The store has vanished, and no copy could be saved: %s.", unsaved->message);
-}
-
-Forecast results_estimate(const Options *options, const Preflight *preflight, bool emulated)
-{
-    g_autofree char *path = options_store_path(options);
-    g_autoptr(Store) store = store_open_for_reading(path, NULL);
-    g_autoptr(RunData) basis =
-        estimate_find_basis(store, preflight->study, preflight->found, emulated);
-    return estimate_study(preflight->study, emulated, basis);
 }

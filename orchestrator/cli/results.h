@@ -2,8 +2,6 @@
 #pragma once
 
 #include "cli/options.h"
-#include "run/estimate.h"
-#include "run/preflight.h"
 
 /* ERROR_NOT_FOUND, with advice, where there is no store or it has no runs. */
 Store *results_open(const char *path, GError **error);
@@ -11,7 +9,3 @@ bool results_write(const RunData *const *runs, guint count, const ReportOptions 
                    const char *path, GError **error);
 bool results_print(Store *store, int64_t run, const ReportOptions *report, const char *output,
                    GError **error);
-/* By the last such run in the store, if that can be read. */
-Forecast results_estimate(const Options *options, const Preflight *preflight, bool emulated);
-/* Saves a copy of a store that has vanished, and tells the user where it is. */
-void results_rescue(Store *store, int64_t run);

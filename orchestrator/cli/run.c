@@ -1,10 +1,226 @@
+/* `run` and `resume`: from the options to consent, and from the run to its report. */
+#include "run/run.h"
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/files.h"
 #include "cli/commands.h"
-#include "cli/launch.h"
+#include "cli/host-advice.h"
+#include "cli/results.h"
+#include "cli/terminal.h"
+#include "host/bystanders.h"
+#include "host/warnings.h"
+#include "run/estimate.h"
+#include "run/probe.h"
+#include "run/resume.h"
+
+#include <inttypes.h>
+
+#define HARMLESS_VCPUS 2
+
+/* The CPUs that are online now, and that some configuration takes offline. */
+static CpuSet find_going_cpus(const Study *study, const Topology *topology)
+{
+    CpuSet going = { 0 };
+    for_each(const Configuration, configuration, study->configurations) {
+        CpuSet staying = topology_expect_online(topology, configuration->setting.values[KNOB_SMT]);
+        CpuSet lost = cpuset_difference(&topology->online, &staying);
+        going = cpuset_union(&going, &lost);
+    }
+    return going;
+}
+
+static bool explain_changes(const Run *run, const char *duration, const char *reboots,
+                            GError **error)
+{
+    const Facts *found = run->host.found;
+    const BootMethod *method = run->plan->boot_method;
+    CpuSet going = find_going_cpus(run->study, &found->topology);
+    g_auto(GStrv) bystanders =
+        cpuset_count(&going) == 0
+            ? g_new0(char *, 1)
+            : bystanders_name(run->host.link, &found->topology.online, &going, error);
+    if (!bystanders)
+        return false;
+    terminal_say("The study '%s' changes %s for every VM on it. It takes %s, with %s%s%s.",
+                 run->study->name, found->name, duration, reboots, method ? " by " : "",
+                 method ? method->name : "");
+    g_auto(GStrv) losses = study_name_lost_protections(run->study, found);
+    for (char **loss = losses; *loss; loss++)
+        print_hanging(stderr, "  - ", *loss);
+    for (char **sentence = bystanders; *sentence; sentence++)
+        print_hanging(stderr, "  - ", *sentence);
+    terminal_say(
+        method
+            ? "Each command line lasts one boot, and the last reboot is back to normal."
+            : "The host is put back as it was found at the end, or as soon as another VM starts.");
+    advise_of_weaknesses(found);
+    return true;
+}
+
+/*
+ * Nothing that touches the host or its other VMs happens without the operator's word. ERROR_BUSY
+ * where consent could not make it safe, and ERROR_REFUSED where it is not given.
+ */
+static bool obtain_consent(const Run *run, const Options *options, GError **error)
+{
+    const Plan *plan = run->plan;
+    g_autofree char *others = session_other_vms(&run->host, error);
+    if (!others)
+        return false;
+    if (*others && plan->changes_host)
+        return fail_as(error, ERROR_BUSY,
+                       "the host is busy: this study would change the protection of other VMs "
+                       "(%s); stop or migrate them first",
+                       others);
+    if (*others)
+        terminal_say("warning: other VMs are running (%s) and may disturb the samples", others);
+
+    Forecast estimate = estimate_from_store(run->request.store_path, run->study, run->host.found,
+                                            plan->is_emulated);
+    g_autofree char *duration = estimate_describe(&estimate);
+    g_autofree char *reboots = estimate_describe_reboots(run->study, &estimate);
+    if (plan->boot_method && !options->reboot)
+        return refuse(error,
+                      "the study '%s' needs %s of %s; add --reboot to allow that, or --side guest "
+                      "to switch the guest's side alone",
+                      run->study->name, reboots, run->host.found->name);
+    int most_vcpus = 0;
+    for_each(const Placement, placement, plan->placements)
+        most_vcpus = MAX(most_vcpus, placement->vcpus);
+    if (!plan->changes_host && (!*others || most_vcpus <= HARMLESS_VCPUS))
+        return true;
+    if (!plan->changes_host)
+        terminal_say("The study '%s' loads %d of the host's CPUs beside them. It takes %s.",
+                     run->study->name, most_vcpus, duration);
+    else if (!explain_changes(run, duration, reboots, error))
+        return false;
+
+    if (options->yes)
+        return true;
+    if (!terminal_can_ask())
+        return refuse(error, "this needs consent, and there is no terminal to ask on; add --yes");
+    return terminal_ask("Go on?") || refuse(error, "no consent was given; nothing was changed");
+}
+
+static void rescue_store(Store *store, int64_t run)
+{
+    g_autofree char *directory = files_cache_path("rescued");
+    g_autoptr(GError) unsaved = NULL;
+    g_autofree char *copy = store_rescue(store, directory, &unsaved);
+    if (copy)
+        terminal_say("The store has vanished. A copy, with run %" PRId64 ", is saved as %s.", run,
+                     copy);
+    else
+        terminal_say("The store has vanished, and no copy could be saved: %s.", unsaved->message);
+}
+
+static void print_epilogue(Run *run, const RunOutcome *outcome, bool is_restored)
+{
+    HostSession *host = &run->host;
+    const char *path = store_path(run->store);
+    terminal_say("%s", "");
+    if (outcome->is_returning) {
+        terminal_say("The host reboots now, to its normal command line.");
+    } else if (is_restored && host->has_kept_others_changes) {
+        terminal_say("vmtax has undone its own changes to the host, and kept someone else's.");
+    } else if (is_restored && (host->may_be_changed || host->has_rebooted) && host->found) {
+        terminal_say("The host is back as it was found.");
+        advise_of_weaknesses(host->found);
+    }
+    if (!store_check_in_place(run->store, NULL)) {
+        rescue_store(run->store, run->number);
+        return;
+    }
+    terminal_say("This is run %" PRId64 " in %s.", run->number, path);
+    if (!outcome->reached_end) {
+        g_autofree char *quoted = g_shell_quote(path);
+        terminal_say("To go on with it: vmtax resume %" PRId64 " --store %s%s", run->number, quoted,
+                     study_reboots(run->study) ? " --reboot" : "");
+    } else if (host->link && g_str_equal(run->study->name, "quick") &&
+               probe_complete_survey(host, NULL)) {
+        terminal_say("Which larger studies this host can run:");
+        advise_of_studies(stderr, host->found, "quick");
+    }
+}
+
+/* Whatever was measured is reported, however the run ended. */
+static bool execute_and_report(Run *run, const Options *options, GError **error)
+{
+    RunOutcome outcome = { 0 };
+    bool is_complete = run_execute(run, &outcome, error);
+    if (!run->number)
+        return false;
+    if (run->rebooting_for)
+        return fail(error,
+                    "run %" PRId64 " in %s goes on by itself; follow it with 'journalctl -f -u "
+                    "vmtax-boot', and see its result with 'vmtax report': the host reboots now, "
+                    "for %s",
+                    run->number, store_path(run->store), run->rebooting_for);
+    const ReportOptions choices = { .format = options->format,
+                                    .colour = output_takes_colour(options->output) };
+    g_autoptr(GError) unprinted = NULL;
+    results_print(run->store, run->number, &choices, options->output, &unprinted);
+    print_epilogue(run, &outcome, !error_is(*error, ERROR_NOT_RESTORED));
+    if (is_complete && unprinted)
+        return fail(error, "%s; 'vmtax report' will print the result", unprinted->message);
+    return is_complete;
+}
+
+/* `earlier` is the run to go on with, or NULL. After a reboot it keeps the consent that it had. */
+static bool launch(const Options *options, Study *study, const RunData *earlier, GError **error)
+{
+    g_autofree char *path = options_store_path(options);
+    RunRequest request = {
+        .study = study,
+        .store_path = path,
+        .is_after_boot = options->after_boot,
+        .earlier = earlier,
+        .uri = earlier && !options->connect ? earlier->spec->connect : options->connect,
+        .boot_method = earlier ? earlier->spec->boot_method : options->boot_method,
+        .downloads = options->downloads,
+        .output = options->output,
+        .format = options->format,
+    };
+    if (!options_seed(options, &request.seed, error) ||
+        !options_lease(options, &request.lease_s, error))
+        return false;
+    /* These were checked before the first reboot, and must not keep a trial boot waiting. */
+    if (!request.is_after_boot &&
+        !(output_check(options->output, path, error) && hypervisor_check_uri(request.uri, error)))
+        return false;
+    if (earlier)
+        request.seed = earlier->record.seed;
+    g_autoptr(Run) run = run_open(&request, error);
+    return run && (request.is_after_boot || obtain_consent(run, options, error)) &&
+           execute_and_report(run, options, error);
+}
 
 static bool run(const Options *options, GError **error)
 {
     g_autoptr(Study) study = options_load_study(options, options->arguments[0], error);
     return study && launch(options, study, NULL, error);
+}
+
+static RunData *load_earlier(const Options *options, GError **error)
+{
+    g_autofree char *path = options_store_path(options);
+    g_autoptr(Store) store = store_open_for_reading(path, error);
+    if (store && options->after_boot)
+        store_keep_log(store);
+    int64_t number = 0;
+    if (store && store_find_run(store, options->arguments[0], &number, error))
+        return store_load_run(store, number, error);
+    if (error_is(*error, ERROR_NOT_FOUND))
+        fail_prefix(error, "nothing to resume");
+    return NULL;
+}
+
+static bool resume(const Options *options, GError **error)
+{
+    g_autoptr(RunData) earlier = load_earlier(options, error);
+    g_autoptr(Study) study = earlier ? resume_load_study(earlier, error) : NULL;
+    return study && launch(options, study, earlier, error);
 }
 
 const Subcommand run_command = {
@@ -25,4 +241,16 @@ const Subcommand run_command = {
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = run,
+};
+
+const Subcommand resume_command = {
+    .name = "resume",
+    .arguments = "[RUN]",
+    .summary = "Go on with a run that was cut short, by default the newest",
+    .examples = "  sudo vmtax resume\n"
+                "  vmtax resume 12 --store lab.db --yes\n",
+    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_CONSENT |
+              TAKES_AFTER_BOOT,
+    .most_arguments = 1,
+    .run = resume,
 };

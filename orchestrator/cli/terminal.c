@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define COLUMNS 80
 #define ERASE_LINE "\r\033[K"
 
 static bool redraws;
@@ -43,7 +44,7 @@ static void redraw_step(const char *text, const char *ending)
 {
     struct winsize window = { 0 };
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    glong room = MAX(1, (window.ws_col ? window.ws_col : 80) - 1 - (glong)strlen(ending));
+    glong room = MAX(1, (window.ws_col ? window.ws_col : COLUMNS) - 1 - (glong)strlen(ending));
     g_autofree char *printable = text_one_line(text);
     g_autofree char *shown =
         g_utf8_substring(printable, 0, MIN(room, g_utf8_strlen(printable, -1)));
@@ -77,6 +78,35 @@ void terminal_install(void)
 {
     redraws = is_capable_terminal(STDERR_FILENO);
     progress_set_sink(show_progress);
+}
+
+void print_hanging(FILE *stream, const char *label, const char *text)
+{
+    g_autofree char *printable = text_printable(text, -1);
+    g_auto(GStrv) words = g_strsplit_set(printable, " \n", -1);
+    int indent = (int)strlen(label);
+    int column = indent;
+    fputs(label, stream);
+    for (char **word = words; *word; word++) {
+        int length = (int)g_utf8_strlen(*word, -1);
+        if (column > indent && column + 1 + length > COLUMNS)
+            column = fprintf(stream, "\n%*s", indent, "") - 1;
+        else if (column > indent)
+            column += fprintf(stream, " ");
+        fputs(*word, stream);
+        column += length;
+    }
+    fputc('\n', stream);
+}
+
+void print_row(const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *padded = g_strdup_printf("%-16s ", label);
+    print_hanging(stdout, padded, text);
 }
 
 bool terminal_can_ask(void)

@@ -1,4 +1,4 @@
-/* Standard error, where progress and questions go, and the file that takes the result. */
+/* All that the user sees: progress and questions, labelled text, and the file of the result. */
 #pragma once
 
 #include <glib.h>
@@ -10,6 +10,11 @@ void terminal_install(void);
 void terminal_clear_step(void);
 /* A line on standard error, made safe for a terminal. */
 void terminal_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Prints `text` wrapped to 80 columns, after `label` and then indented as far. */
+void print_hanging(FILE *stream, const char *label, const char *text);
+/* The same on standard output, with the label padded to a column. */
+void print_row(const char *label, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 bool terminal_can_ask(void);
 /* Only "y" or "yes" is a yes. */

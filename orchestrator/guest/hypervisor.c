@@ -304,6 +304,24 @@ void hypervisor_survey_machine(const Hypervisor *hypervisor, const char *machine
         survey_set(found, name, limit);
 }
 
+GStrv hypervisor_list_running(const Hypervisor *hypervisor, GError **error)
+{
+    virDomain **domains = NULL;
+    int count =
+        virConnectListAllDomains(hypervisor->connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
+    if (count < 0) {
+        fail_libvirt(error, "cannot list the running VMs");
+        return NULL;
+    }
+    GStrv names = g_new0(char *, count + 1);
+    for (int i = 0; i < count; i++) {
+        names[i] = g_strdup(virDomainGetName(domains[i]));
+        virDomainFree(domains[i]);
+    }
+    free(domains);
+    return names;
+}
+
 void hypervisor_survey(const Hypervisor *hypervisor, Facts *found)
 {
     survey_set(found, SURVEY_DRIVER, driver_names[hypervisor->driver]);

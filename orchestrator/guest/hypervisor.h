@@ -37,6 +37,9 @@ bool hypervisor_is_alive(const Hypervisor *hypervisor);
 bool hypervisor_revive(Hypervisor *hypervisor, GError **error);
 void hypervisor_close(Hypervisor *hypervisor);
 
+/* The names of the domains that run. */
+GStrv hypervisor_list_running(const Hypervisor *hypervisor, GError **error);
+
 /* Adds its driver and its versions to a survey. */
 void hypervisor_survey(const Hypervisor *hypervisor, Facts *found);
 /* Adds its limit on the vCPUs of a machine type, if it knows that type. NULL is the usual one. */

@@ -235,15 +235,6 @@ Facts *facts_from_files(GHashTable *files, GError **error)
     return g_steal_pointer(&facts);
 }
 
-Facts *facts_copy(const Facts *facts)
-{
-    Facts *copy = facts_from_files(facts->files, NULL);
-    g_free(copy->name);
-    copy->name = g_strdup(facts->name);
-    copy->is_snapshot = facts->is_snapshot;
-    return copy;
-}
-
 void facts_free(Facts *facts)
 {
     if (!facts)

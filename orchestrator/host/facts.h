@@ -40,8 +40,6 @@ extern const char *const facts_identifying_paths[];
 Facts *facts_read(Link *link, GError **error);
 /* From a table of path -> content, of which it takes a reference. */
 Facts *facts_from_files(GHashTable *files, GError **error);
-/* It shares the files. */
-Facts *facts_copy(const Facts *facts);
 void facts_free(Facts *facts);
 
 /* The topology to place the guest on: `with_smt` where it was surveyed, else `topology`. */

@@ -206,14 +206,6 @@ Placement *placement_new(const Topology *found, const GuestSpec *guest, const Gu
     return placement;
 }
 
-GArray *placement_list_cell_memory(const Placement *placement)
-{
-    GArray *cell_mib = g_array_new(false, false, sizeof(uint64_t));
-    for (guint i = 0; i < placement->cells->len; i++)
-        g_array_append_val(cell_mib, g_array_index(placement->cells, GuestCell, i).memory_mib);
-    return cell_mib;
-}
-
 void placement_free(Placement *placement)
 {
     if (!placement)

@@ -59,8 +59,6 @@ Placement *placement_new(const Topology *found, const GuestSpec *guest, const Gu
 /* The same on `cores`, which an earlier placement chose. */
 Placement *placement_on_cores(const Topology *found, const GuestSpec *guest, GArray *cores,
                               GError **error);
-/* For a GuestSpec's `cell_mib`. */
-GArray *placement_list_cell_memory(const Placement *placement);
 void placement_free(Placement *placement);
 
 /* Pins to those threads of the placement's cores that are online now. */

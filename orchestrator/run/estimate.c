@@ -136,6 +136,14 @@ Forecast estimate_study(const Study *study, bool emulated, const RunData *basis)
     return estimate;
 }
 
+Forecast estimate_from_store(const char *path, const Study *study, const Facts *found,
+                             bool emulated)
+{
+    g_autoptr(Store) store = store_open_for_reading(path, NULL);
+    g_autoptr(RunData) basis = estimate_find_basis(store, study, found, emulated);
+    return estimate_study(study, emulated, basis);
+}
+
 char *estimate_describe_reboots(const Study *study, const Forecast *estimate)
 {
     int per_round = (int)study->configurations->len;

@@ -17,6 +17,9 @@ typedef struct {
 RunData *estimate_find_basis(Store *store, const Study *study, const Facts *found, bool emulated);
 /* Here and below, `basis` may be NULL. */
 Forecast estimate_study(const Study *study, bool emulated, const RunData *basis);
+/* By the last such run in the store at that path, if that can be read. */
+Forecast estimate_from_store(const char *path, const Study *study, const Facts *found,
+                             bool emulated);
 /* One sample, with its preparation. Negative if `basis` has none. */
 double estimate_sample_s(const Workload *workload, const RunData *basis);
 /* A visit without its samples. */

@@ -35,10 +35,10 @@ typedef struct {
 
 static const char *why_no_peer(const RunPlace *place)
 {
-    const Hypervisor *hypervisor = place->run->hypervisor;
+    const Hypervisor *hypervisor = place->run->host.hypervisor;
     Link *host = hypervisor->host;
-    if (place->source->kind->why_no_peer)
-        return place->source->kind->why_no_peer;
+    if (place->source.kind->why_no_peer)
+        return place->source.kind->why_no_peer;
     if (link_uid(host) != 0 || hypervisor->driver == DRIVER_SESSION)
         return "only root can give the guest a tap device";
     PathFacts tun;
@@ -51,7 +51,7 @@ static const char *why_no_peer(const RunPlace *place)
 
 static bool needs_peer(const RunPlace *place, const Workload *workload)
 {
-    const Workload *here = workload_on(workload, place->source->system);
+    const Workload *here = workload_on(workload, place->source.system);
     return here && workload_needs_peer(here);
 }
 
@@ -59,17 +59,17 @@ static bool needs_peer(const RunPlace *place, const Workload *workload)
 static bool settle_peer(const RunPlace *place, GError **error)
 {
     Run *run = place->run;
-    guint count = run->study->workloads->len;
     guint crossing = 0;
-    for (guint i = 0; i < count; i++)
-        crossing += needs_peer(place, run->workloads[i].workload);
+    for_each(const Workload, workload, run->study->workloads)
+        crossing += needs_peer(place, workload);
     if (crossing == 0)
         return true;
     run->why_no_peer = why_no_peer(place);
-    run->peer_system = run->why_no_peer ? NULL : place->source->system;
-    for (guint i = 0; run->why_no_peer && i < count; i++)
-        run->workloads[i].scheduled &= !needs_peer(place, run->workloads[i].workload);
-    return !run->why_no_peer || crossing < count ||
+    run->peer_system = run->why_no_peer ? NULL : place->source.system;
+    for_each(const Workload, workload, run->study->workloads)
+        if (run->why_no_peer && needs_peer(place, workload))
+            tally_drop_workload(&run->tally, workload);
+    return !run->why_no_peer || crossing < run->study->workloads->len ||
            refuse(error, "all the workloads cross virtio-net, and %s", run->why_no_peer);
 }
 
@@ -78,11 +78,12 @@ static bool prepare(RunPlace *place, const char *pool_copy G_GNUC_UNUSED, GError
     const Run *run = place->run;
     if (!run->peer_system && !settle_peer(place, error))
         return false;
-    place->disk = place->source->kind->open_disk(place->source, run->image, run->hypervisor, error);
-    if (!place->disk || run->peer_system != place->source->system)
+    place->disk =
+        place->source.kind->open_disk(&place->source, run->image, run->host.hypervisor, error);
+    if (!place->disk || run->peer_system != place->source.system)
         return place->disk != NULL;
-    place->sandboxes = sandbox_prepare(run->preflight->host, run->image,
-                                       storage_pool_base(place->disk->storage), error);
+    place->sandboxes =
+        sandbox_prepare(run->host.link, run->image, storage_pool_base(place->disk->storage), error);
     return place->sandboxes != NULL;
 }
 
@@ -94,7 +95,7 @@ static uint64_t scratch_disk_mib(const RunPlace *place)
 
 static bool check_room(const RunPlace *place, bool has_begun, GError **error)
 {
-    return room_check(place->run->preflight->host, place->disk->storage->directory,
+    return room_check(place->run->host.link, place->disk->storage->directory,
                       has_begun ? 0 : scratch_disk_mib(place), "the guest's disks", error);
 }
 
@@ -113,14 +114,15 @@ static bool boot(GuestMachine *own, GError **error)
     const RunPlace *place = own->machine.place;
     const Configuration *configuration = own->machine.configuration;
     Run *run = place->run;
-    const Facts *host = run->preflight->found;
+    const Facts *host = run->host.found;
     own->parameters = boot_line_for_guest(place->disk->command_line, run->study, configuration);
     own->network_mac = choose_mac(&configuration->guest, host->machine_id);
     own->tap = place->sandboxes ? g_strdup_printf("vmtax%08x", g_random_int()) : NULL;
 
     GuestRequest request =
         guest_request(place->disk, host, &configuration->guest, own->machine.pinning);
-    g_snprintf(request.domain.name, DOMAIN_NAME_SIZE, "%s%d", run->guest_name_prefix, ++run->boots);
+    g_snprintf(request.domain.name, DOMAIN_NAME_SIZE, "%s%d", run->guest_name_prefix,
+               ++run->guests_booted);
     request.domain.features = (const char *const *)configuration->guest_features;
     request.domain.parameters = (const char *const *)own->parameters;
     request.domain.network_mac = own->network_mac;
@@ -153,20 +155,20 @@ static bool is_first_of_its_boot(const Study *study, const Configuration *config
 /* The host has not been taken yet, so there is no lease to lose. */
 static bool try_out(RunPlace *place, const Configuration *configuration, GError **error)
 {
-    const Preflight *preflight = place->run->preflight;
-    if (!place->disk->kind->needs_trial || !is_first_of_its_boot(preflight->study, configuration))
+    const Run *run = place->run;
+    if (!place->disk->kind->needs_trial || !is_first_of_its_boot(run->study, configuration))
         return true;
     progress_tell(PROGRESS_STEP, "trying %s as '%s'", configuration->system->title,
                   configuration->name);
     g_autoptr(Pinning) pinning =
-        preflight_pin(preflight, configuration, &preflight->found->topology.online, error);
+        plan_pin(run->plan, configuration, &run->host.found->topology.online, error);
     GuestMachine own = { .machine = { place, configuration, .abort_fd = -1, .pinning = pinning } };
     g_auto(Inspection) inspection = { 0 };
     bool holds = pinning && boot(&own, error) && guest_inspect(own.guest, &inspection, error) &&
                  guest_stop(own.guest, error);
     clear(&own.machine);
     return holds || fail_prefix(error, "cannot run '%s' on %s", configuration->name,
-                                place->source->spec->original);
+                                place->source.spec->original);
 }
 
 static bool set_address(Link *link, const char *interface, const char *address, const char *pid,
@@ -182,8 +184,7 @@ static bool connect_peer(GuestMachine *own, GError **error)
 {
     Machine *machine = &own->machine;
     const SandboxBase *base = machine->place->sandboxes;
-    CpuSet cpus =
-        preflight_own_cpus(machine->place->run->preflight, &machine->pinning->housekeeping);
+    CpuSet cpus = session_own_cpus(&machine->place->run->host, &machine->pinning->housekeeping);
     own->peer =
         sandbox_open(&(SandboxRequest){ base, &cpus, .abort_fd = machine->abort_fd }, error);
     if (!own->peer)
@@ -222,7 +223,7 @@ static bool start(Machine *machine, GError **error)
     if (!kind->settling)
         return true;
     progress_tell(PROGRESS_STEP, "%s: %s", machine->label, kind->settling);
-    int64_t settle_s = machine->place->source->spec->settle_s;
+    int64_t settle_s = machine->place->source.spec->settle_s;
     return guest_pause(own->guest, (int)MIN(settle_s * 1000, G_MAXINT), error);
 }
 
@@ -273,12 +274,12 @@ static bool check_closing(const Machine *machine, GError **error)
 {
     const GuestMachine *own = (const GuestMachine *)machine;
     const Run *run = machine->place->run;
-    Setting setting = setting_resolve(&machine->configuration->setting, run->preflight->found);
+    Setting setting = setting_resolve(&machine->configuration->setting, run->host.found);
     const Counters closing = read_counters(machine);
     const Counters change = counters_between(&own->opening_counters, &closing);
     int64_t exits = counter_value(counters_list(&change), COUNTER_EXITS);
     int64_t flushes = counter_value(counters_list(&change), COUNTER_FLUSHES);
-    double tolerance = run->emulated ? EMULATED_CLOCK_TOLERANCE : CLOCK_TOLERANCE;
+    double tolerance = run->is_emulated ? EMULATED_CLOCK_TOLERANCE : CLOCK_TOLERANCE;
     ClockReading closing_clock;
     return guest_verify_pinning(own->guest, error) &&
            setting_verify_counters(setting.values[KNOB_FLUSH], exits, flushes, error) &&

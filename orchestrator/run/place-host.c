@@ -12,7 +12,7 @@ typedef struct {
 static bool prepare(RunPlace *place, const char *pool_copy, GError **error)
 {
     const Run *run = place->run;
-    place->sandboxes = sandbox_prepare(run->preflight->host, run->image, pool_copy, error);
+    place->sandboxes = sandbox_prepare(run->host.link, run->image, pool_copy, error);
     return place->sandboxes != NULL;
 }
 

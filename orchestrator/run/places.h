@@ -1,6 +1,6 @@
 /*
  * Where a run's workloads run: in the guests of each of the study's systems, or in sandboxes on the
- * host. A RunPlace lasts as long as the run, and each visit starts a Machine there.
+ * host. A RunPlace lasts for one boot of the host, and each visit starts a Machine there.
  */
 #pragma once
 
@@ -11,21 +11,14 @@
 
 typedef struct PlaceOperations PlaceOperations;
 
-/* What cannot run in one place may still run in another. */
-typedef struct {
-    char *last;
-    bool is_dropped;
-} WorkloadFailures;
-
 typedef struct {
     const PlaceOperations *operations;
     Run *run;
-    const ImageSource *source;
-    const char *name;           /* for messages */
-    const char *starting;       /* for progress */
-    uint64_t scratch_mib;       /* the most that a workload needs here */
-    WorkloadFailures *failures; /* in the study's order */
-    /* What `prepare` has laid out for the host's present boot. Each may be NULL. */
+    ImageSource source;
+    const char *name;     /* for messages */
+    const char *starting; /* for progress */
+    uint64_t scratch_mib; /* the most that a workload needs here */
+    /* What `prepare` has laid out. Each may be NULL. */
     GuestDisk *disk;
     SandboxBase *sandboxes;
 } RunPlace;
@@ -35,7 +28,10 @@ typedef struct {
     RunPlace *place;
     const Configuration *configuration;
     const char *label; /* for progress */
+    int patience;      /* multiplies time limits */
     int abort_fd;      /* readable once the lease is lost; -1 without one */
+    int64_t visit_id;
+    char *disturbance; /* the first that a sample in the figures met; NULL for none */
     Pinning *pinning;
     int threads; /* that a workload has: the vCPUs, unless the guest's kernel leaves some idle */
     /* `start` sets the rest. */
@@ -80,16 +76,14 @@ struct PlaceOperations {
 extern const PlaceOperations guest_place;
 extern const PlaceOperations host_place;
 
-/* The RunPlaces that the study's configurations need. `run` must stay where it is. */
-GPtrArray *places_new(Run *run);
-RunPlace *places_find(const Run *run, const Configuration *configuration);
-/* Puts the image where guests and sandboxes can use it. Changes no setting. */
+/* Makes the run's places, with the image where guests and sandboxes can use it. Changes no setting.
+ */
 bool places_prepare(Run *run, GError **error);
+RunPlace *places_find(const Run *run, const Configuration *configuration);
 /* So that what cannot be reached is refused before the host is changed. */
 bool places_try_out(Run *run, GError **error);
-/* For the store, and for the files of a visit to the configuration. */
-bool places_check_room(const Run *run, const Configuration *configuration, bool visit_has_begun,
-                       GError **error);
+/* For the store, and for the files of a visit to the place. */
+bool places_check_room(const RunPlace *place, bool visit_has_begun, GError **error);
 /* After a failure: a daemon that was lost during a guest's start may have kept it, or its disks. */
 bool places_clear_up(const Run *run, GError **error);
 /* Undoes places_prepare(), as is needed before the host goes down. */

@@ -5,9 +5,10 @@
 #include "base/progress.h"
 #include "guest/linux.h"
 #include "host/neighbours.h"
+#include "host/survey.h"
 #include "image/build.h"
 #include "link/lab.h"
-#include "run/preflight.h"
+#include "run/plan.h"
 #include "run/takeover.h"
 #include "sandbox/sandbox.h"
 
@@ -135,22 +136,21 @@ static Image *find_image(const Study *study, GError **error)
     return recipe ? build_ensure(recipe, error) : NULL;
 }
 
-static bool probe_guest(Hypervisor *hypervisor, GPtrArray *findings, GError **error)
+static bool probe_guest(HostSession *host, GPtrArray *findings, GError **error)
 {
     g_autoptr(Study) study = study_load_text("probe", tiny_study, &(StudyOverrides){ 0 }, error);
-    g_autoptr(Preflight) plan =
-        study ? preflight_for_plan(study, hypervisor->host, hypervisor->uri, error) : NULL;
+    g_autoptr(ConstPlan) plan = study ? plan_new(study, host, NULL, error) : NULL;
     g_autoptr(Image) image = plan ? find_image(study, error) : NULL;
     if (!image)
         return false;
     g_autoptr(Pinning) pinning =
-        preflight_pin(plan, study->baseline, &plan->found->topology.online, error);
+        plan_pin(plan, study->baseline, &host->found->topology.online, error);
     const ImageSource *source = sources_find_cached(&plan->sources);
     g_autoptr(GuestDisk) disk =
-        pinning ? source->kind->open_disk(source, image, hypervisor, error) : NULL;
+        pinning ? source->kind->open_disk(source, image, host->hypervisor, error) : NULL;
     if (!disk)
         return false;
-    GuestRequest request = guest_request(disk, plan->found, &study->baseline->guest, pinning);
+    GuestRequest request = guest_request(disk, host->found, &study->baseline->guest, pinning);
     request.scratch_mib = SCRATCH_MIB;
     boot_guest(request, findings);
     return true;
@@ -171,19 +171,42 @@ static void add_new_denials(Link *host, const char *const *earlier, GPtrArray *f
         add(findings, "Denials", FINDING_WORKS, "AppArmor and SELinux logged none");
 }
 
-GPtrArray *probe_host(Link *host, Hypervisor *hypervisor, GError **error)
+GPtrArray *probe_host(HostSession *host, GError **error)
 {
-    g_autoptr(Claim) claim = takeover_claim(host, "vmtax doctor --probe", error);
+    g_autoptr(Claim) claim = takeover_claim(host->link, "vmtax doctor --probe", error);
     if (!claim)
         return NULL;
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(free_finding);
-    g_auto(GStrv) earlier_denials = neighbours_read_denials(host, NULL);
-    probe_agent(host, findings);
-    probe_sandbox(host, findings);
+    g_auto(GStrv) earlier_denials = neighbours_read_denials(host->link, NULL);
+    probe_agent(host->link, findings);
+    probe_sandbox(host->link, findings);
     g_autoptr(GError) problem = NULL;
-    if (!hypervisor || !probe_guest(hypervisor, findings, &problem))
+    if (!host->hypervisor || !probe_guest(host, findings, &problem))
         add(findings, "Guest", FINDING_FAILS, "%s",
             problem ? problem->message : "it needs libvirt");
-    add_new_denials(host, (const char *const *)earlier_denials, findings);
+    add_new_denials(host->link, (const char *const *)earlier_denials, findings);
     return interrupt_check(error) ? g_steal_pointer(&findings) : NULL;
+}
+
+static void survey_boot_methods(Link *host, Facts *found)
+{
+    g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
+    for (const BootMethod *const *method = boot_methods; facts && *method; method++) {
+        g_autoptr(GError) reason = NULL;
+        g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
+        const char *condition = boot_method_condition(*method, facts);
+        g_autofree char *yes = g_strconcat(SURVEY_YES, condition ? ", if " : NULL, condition, NULL);
+        bool works = boot_method_check(*method, facts, &reason);
+        survey_set(found, name, works ? yes : reason->message);
+    }
+}
+
+bool probe_complete_survey(HostSession *host, GError **error)
+{
+    if (host->hypervisor) {
+        hypervisor_survey_machine(host->hypervisor, "q35", host->found);
+        hypervisor_survey_machine(host->hypervisor, "pc", host->found);
+    }
+    survey_boot_methods(host->link, host->found);
+    return session_survey_sandbox(host, error) && interrupt_check(error);
 }

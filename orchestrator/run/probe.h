@@ -1,7 +1,7 @@
-/* A trial of what a first run would do, with a tiny guest. It changes no setting. */
+/* What must be tried on a host, rather than read from it. None of it changes a setting. */
 #pragma once
 
-#include "guest/hypervisor.h"
+#include "run/session.h"
 
 typedef enum {
     FINDING_WORKS,
@@ -15,5 +15,7 @@ typedef struct {
     char *text;
 } Finding;
 
-/* Finding, in the order tried. `hypervisor` is NULL where there is none to be had. */
-GPtrArray *probe_host(Link *host, Hypervisor *hypervisor, GError **error);
+/* Adds to the session's survey all that `doctor` and a snapshot tell. */
+bool probe_complete_survey(HostSession *host, GError **error);
+/* Tries what a first run would do, with a tiny guest. Finding, in the order tried. */
+GPtrArray *probe_host(HostSession *host, GError **error);

@@ -1,4 +1,3 @@
-/* Puts the plan of a run into a RunSpec, and reads back what a later start of the run needs. */
 #include "run/record.h"
 
 #include "base/progress.h"
@@ -66,10 +65,10 @@ static TextMap describe_system(const Configuration *configuration, Arena *arena)
     return system;
 }
 
-static ConfigurationSpec describe_configuration(const Preflight *preflight,
+static ConfigurationSpec describe_configuration(const Plan *plan,
                                                 const Configuration *configuration, Arena *arena)
 {
-    const Placement *placement = preflight_placement(preflight, configuration);
+    const Placement *placement = plan_placement(plan, configuration);
     CellRecord *cells = arena_array(arena, CellRecord, placement->cells->len);
     for (guint i = 0; i < placement->cells->len; i++) {
         const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
@@ -96,18 +95,17 @@ static ConfigurationSpec describe_configuration(const Preflight *preflight,
 }
 
 /* A trial boot may show fewer CPUs, so the cores of the normal boot are kept. */
-static void describe_boots(const Preflight *preflight, RunSpec *spec, Arena *arena)
+static void describe_boots(const Plan *plan, RunSpec *spec, Arena *arena)
 {
-    g_auto(Topology) usable = preflight_usable_topology(preflight);
-    CoreRecord *cores = arena_array(arena, CoreRecord, usable.cores->len);
-    for (guint i = 0; i < usable.cores->len; i++) {
-        const Core *core = &g_array_index(usable.cores, Core, i);
+    CoreRecord *cores = arena_array(arena, CoreRecord, plan->usable.cores->len);
+    for (guint i = 0; i < plan->usable.cores->len; i++) {
+        const Core *core = &g_array_index(plan->usable.cores, Core, i);
         cores[i] = (CoreRecord){ core->node, core->package,
                                  arena_keep(arena, cpuset_format(&core->threads)) };
     }
-    spec->boot_method = preflight->boot_method->name;
+    spec->boot_method = plan->boot_method->name;
     spec->host_cores = cores;
-    spec->host_core_count = usable.cores->len;
+    spec->host_core_count = plan->usable.cores->len;
 }
 
 static StudyOverrides describe_options(const Study *study)
@@ -129,12 +127,12 @@ static StudyOverrides describe_options(const Study *study)
 static RunSpec describe_run(const Run *run, Arena *arena)
 {
     const Study *study = run->study;
-    const RunRequest *request = run->request;
+    const RunRequest *request = &run->request;
     ConfigurationSpec *configurations =
         arena_array(arena, ConfigurationSpec, study->configurations->len);
     for (guint i = 0; i < study->configurations->len; i++)
         configurations[i] =
-            describe_configuration(run->preflight, study->configurations->pdata[i], arena);
+            describe_configuration(run->plan, study->configurations->pdata[i], arena);
     WorkloadSpec *workloads = arena_array(arena, WorkloadSpec, study->workloads->len);
     for (guint i = 0; i < study->workloads->len; i++)
         workloads[i] = describe_workload(study->workloads->pdata[i], arena);
@@ -143,7 +141,7 @@ static RunSpec describe_run(const Run *run, Arena *arena)
         .source = study->source,
         .title = study->title,
         .options = describe_options(study),
-        .connect = request->uri,
+        .connect = run->host.uri,
         .lease_s = request->lease_s,
         .suite = study->image.suite,
         .original = study->image.original,
@@ -151,85 +149,20 @@ static RunSpec describe_run(const Run *run, Arena *arena)
         .configuration_count = study->configurations->len,
         .workloads = workloads,
         .workload_count = study->workloads->len,
-        .host = facts_describe(run->preflight->found, arena),
-        .software = record_describe_software(request, arena),
+        .host = facts_describe(run->host.found, arena),
+        .software = record_describe_software(run, arena),
     };
     if (request->downloads)
         spec.downloads = arena_keep(arena, g_canonicalize_filename(request->downloads, NULL));
-    if (run->preflight->boot_method)
-        describe_boots(run->preflight, &spec, arena);
+    if (run->plan->boot_method)
+        describe_boots(run->plan, &spec, arena);
     return spec;
 }
 
-void record_read_memory(const RunSpec *spec, Study *study)
+SoftwareRecord record_describe_software(const Run *run, Arena *arena)
 {
-    for (guint i = 0; i < MIN(study->configurations->len, spec->configuration_count); i++) {
-        const ConfigurationSpec *recorded = &spec->configurations[i];
-        GuestSpec *guest = &((Configuration *)study->configurations->pdata[i])->guest;
-        guest->memory_mib = (uint64_t)recorded->memory_mib;
-        guest->cell_mib = g_array_new(false, false, sizeof(uint64_t));
-        for (guint j = 0; j < recorded->cell_count; j++)
-            g_array_append_vals(guest->cell_mib, &recorded->cells[j].memory_mib, 1);
-    }
-}
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
-static void read_topology(const RunSpec *spec, Topology *topology)
-{
-    *topology = (Topology){ .cores = g_array_new(false, false, sizeof(Core)) };
-    for (guint i = 0; i < spec->host_core_count; i++) {
-        Core core = { .node = spec->host_cores[i].node, .package = spec->host_cores[i].package };
-        cpuset_parse(or_empty(spec->host_cores[i].threads), &core.threads, NULL);
-        topology->online = cpuset_union(&topology->online, &core.threads);
-        g_array_append_val(topology->cores, core);
-    }
-}
-
-static void add_core(GArray *cores, const Topology *topology, const char *list)
-{
-    CpuSet threads = { 0 };
-    if (!cpuset_parse(list, &threads, NULL))
-        return;
-    for (guint i = 0; i < topology->cores->len; i++) {
-        const Core *core = &g_array_index(topology->cores, Core, i);
-        if (cpuset_equal(&core->threads, &threads))
-            g_array_append_vals(cores, core, 1);
-    }
-}
-
-GPtrArray *record_read_cores(const RunSpec *spec, Topology *topology)
-{
-    read_topology(spec, topology);
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < spec->configuration_count; i++) {
-        const char *const *lists = spec->configurations[i].cores;
-        GArray *cores = g_array_new(false, false, sizeof(Core));
-        g_ptr_array_add(all, cores);
-        guint count = 0;
-        for (; lists && lists[count]; count++)
-            add_core(cores, topology, lists[count]);
-        if (cores->len == 0 || cores->len != count)
-            return NULL;
-    }
-    return g_steal_pointer(&all);
-}
-
-NormalBoot record_normal_boot(const RunSpec *spec)
-{
-    const FactsRecord *found = &spec->host;
-    return (NormalBoot){ or_empty(found->kernel), or_empty(found->command_line),
-                         or_empty(found->smt_control), or_empty(found->flush_mode),
-                         or_empty(text_map_get(found->all, "nx_huge_pages")) };
-}
-
-SoftwareRecord record_describe_software(const RunRequest *request, Arena *arena)
-{
-    const Facts *found = request->preflight->found;
-    const Hypervisor *hypervisor = request->preflight->hypervisor;
+    const Facts *found = run->host.found;
+    const Hypervisor *hypervisor = run->host.hypervisor;
     SoftwareRecord software = { .vmtax = VMTAX_VERSION,
                                 .kernel = found->kernel,
                                 .microcode = found->microcode };
@@ -237,32 +170,33 @@ SoftwareRecord record_describe_software(const RunRequest *request, Arena *arena)
         software.qemu = hypervisor->qemu_version;
         software.libvirt = hypervisor->libvirt_version;
     }
-    if (hypervisor && request->image)
-        software.guest_kernel = request->image->kernel_release;
-    sources_foreach(source, &request->preflight->sources)
+    if (hypervisor && run->image)
+        software.guest_kernel = run->image->kernel_release;
+    sources_foreach(source, &run->plan->sources)
         if (source->kind->record)
             source->kind->record(source, &software, arena);
     return software;
 }
 
-bool run_warn(const Run *run, const char *warning, GError **error)
+bool record_warn(const Run *run, GError **error, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
     progress_tell(PROGRESS_WARNING, "%s", warning);
     return store_add_warning(run->store, run->number, warning, error);
 }
 
 static bool record_warnings(const Run *run, GError **error)
 {
-    g_auto(GStrv) warnings =
-        preflight_warnings(run->preflight, run->hypervisor ? run->hypervisor->why_emulated : NULL);
+    g_auto(GStrv) warnings = plan_warnings(run->plan, run->host.found);
     for (char **warning = warnings; *warning; warning++)
-        if (!run_warn(run, *warning, error))
+        if (!record_warn(run, error, "%s", *warning))
             return false;
-    if (!run->why_no_peer)
-        return true;
-    g_autofree char *left_out = g_strdup_printf(
-        "The workloads that cross virtio-net are left out, since %s.", run->why_no_peer);
-    return run_warn(run, left_out, error);
+    return !run->why_no_peer ||
+           record_warn(run, error, "The workloads that cross virtio-net are left out, since %s.",
+                       run->why_no_peer);
 }
 
 bool record_start(Run *run, GError **error)
@@ -275,14 +209,14 @@ bool record_start(Run *run, GError **error)
     run->spec = run_spec_read(resolved_study, software);
     const RunRecord record = {
         .uuid = run->uuid,
-        .host_uuid = run->preflight->found->machine_id,
-        .host_name = run->preflight->found->name,
+        .host_uuid = run->host.found->machine_id,
+        .host_name = run->host.found->name,
         .study = study->name,
         .baseline = study->baseline->name,
         .image_hash = run->image ? run->image->hash : NULL,
-        .seed = run->seed,
+        .seed = run->request.seed,
         .precision = study->method.precision,
-        .emulated = run->emulated,
+        .emulated = run->is_emulated,
         .resolved_study = resolved_study,
         .software = software,
     };
@@ -295,7 +229,7 @@ bool record_start(Run *run, GError **error)
     }
     g_autofree const char **workloads = g_new0(const char *, study->workloads->len + 1);
     for (guint i = 0; i < study->workloads->len; i++)
-        workloads[i] = run->workloads[i].workload->name;
+        workloads[i] = ((const Workload *)study->workloads->pdata[i])->name;
     return store_begin_run(run->store, &record, configurations, count, workloads, &run->number,
                            error) &&
            record_warnings(run, error);

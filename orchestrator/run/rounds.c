@@ -1,104 +1,140 @@
-/* Drives the round loop with real visits, and keeps the run within its time budget. */
-#include "run/state.h"
+#include "run/rounds.h"
 
+#include "base/array.h"
 #include "base/progress.h"
 #include "run/boots.h"
-#include "run/cpu-flags.h"
-#include "run/pace.h"
-#include "run/places.h"
+#include "run/estimate.h"
+#include "run/record.h"
+#include "run/visit.h"
 #include "stats/rounds.h"
-#include "store/run-data.h"
 
+typedef struct {
+    double seconds; /* of one sample: a guess until `rounds` have measured it */
+    int rounds;
+} SampleTime;
+
+/* Its times start as guesses from the study's last run on this host. It keeps no sample. */
 typedef struct {
     Rounds loop;
     Run *run;
-    Pace *pace;
+    bool is_in_next_boot; /* an earlier process has rebooted the host for the next visit */
+    Forecast forecast;
+    SampleTime *samples; /* in the order of the study's workloads */
+    double visit_s;      /* without its samples: a guess until `times` has a visit */
+    VisitTimes times;
+    int rounds_seen;
 } LiveRounds;
 
 static double elapsed_s(const Run *run)
 {
-    return (double)(g_get_monotonic_time() - run->started_us) / G_USEC_PER_SEC;
-}
-
-double run_time_left_s(const Run *run)
-{
-    return (double)run->study->method.budget_s - elapsed_s(run);
-}
-
-/* Counts only the rounds that are certain to come: nobody knows when precision will be reached. */
-static void forecast(const Run *run, const Pace *pace, int round)
-{
-    int per_round = (int)run->study->configurations->len;
-    int made = run->progress.rounds * per_round + run->progress.visits;
-    int visits_left = MAX(round, pace->estimate.fewest_rounds) * per_round - made;
-    double left_s =
-        made > 0 ? elapsed_s(run) * visits_left / made : (double)pace->estimate.shortest_s;
-    progress_set_remaining((int64_t)CLAMP(run_time_left_s(run), 0, left_s));
+    return (double)run->study->method.budget_s - run_time_left_s(run);
 }
 
 static bool runs_in(const Rounds *rounds, guint workload, guint position)
 {
     const Run *run = ((const LiveRounds *)rounds)->run;
-    const ScheduledWorkload *entry = &run->workloads[workload];
-    const Configuration *configuration = run->study->configurations->pdata[position];
-    return entry->scheduled && !places_find(run, configuration)->failures[workload].is_dropped &&
-           configuration_can_run(configuration, entry->workload) &&
-           cpu_flags_allow(run, configuration, entry->workload) &&
-           !run->configurations[position].is_dropped;
+    return tally_allows(&run->tally, run->study->configurations->pdata[position],
+                        run->study->workloads->pdata[workload]);
+}
+
+static void add_round(LiveRounds *live, const RunData *round)
+{
+    sums_add(live->loop.sums, round);
+    visit_times_add(&live->times, round);
+    for (guint i = 0; i < live->loop.workload_count; i++) {
+        SampleTime *time = &live->samples[i];
+        double seconds = estimate_sample_s(live->run->study->workloads->pdata[i], round);
+        if (seconds >= 0)
+            time->seconds += (seconds - time->seconds) / ++time->rounds;
+    }
 }
 
 static bool look_ahead(Rounds *rounds, Outlook *outlook, double *sample_s, GError **error)
 {
-    const LiveRounds *live = (LiveRounds *)rounds;
-    if (!pace_catch_up(live->pace, live->run, error))
-        return false;
-    outlook->left_s = run_time_left_s(live->run);
-    outlook->boots_s = live->pace->visit_s * rounds->configuration_count;
+    LiveRounds *live = (LiveRounds *)rounds;
+    const Run *run = live->run;
+    while (live->rounds_seen < run->progress.rounds) {
+        g_autoptr(RunData) round =
+            store_load_round(run->store, run->number, ++live->rounds_seen, error);
+        if (!round)
+            return false;
+        add_round(live, round);
+    }
+    if (live->times.visits > 0)
+        live->visit_s = visit_times_rest_s(&live->times, run->progress.spent_s);
+    outlook->left_s = run_time_left_s(run);
+    outlook->boots_s = live->visit_s * rounds->configuration_count;
     for (guint i = 0; i < rounds->workload_count; i++)
-        sample_s[i] = live->pace->samples[i].seconds;
+        sample_s[i] = live->samples[i].seconds;
     return true;
 }
 
-static bool make_visit(const LiveRounds *live, const VisitOrder *visit, GError **error)
+/* Counts only the rounds that are certain to come: nobody knows when precision will be reached. */
+static void tell_time_left(const LiveRounds *live, int certain_rounds)
+{
+    const Run *run = live->run;
+    int per_round = (int)live->loop.configuration_count;
+    int made = run->progress.rounds * per_round + run->progress.visits;
+    double left_s = (double)live->forecast.shortest_s;
+    if (made > 0)
+        left_s = elapsed_s(run) * (certain_rounds * per_round - made) / made;
+    progress_set_remaining((int64_t)CLAMP(run_time_left_s(run), 0, left_s));
+}
+
+/* The process that carries the round on after a reboot learns from the store what it measures. */
+static bool reboot_for(const LiveRounds *live, const VisitOrder *order, GError **error)
 {
     Run *run = live->run;
-    if (!run->preflight->boot_method)
-        return run_visit(run, visit, error);
-    /* The process that carries the round on after the reboot has these from the store. */
     run->progress.spent_s = (int64_t)elapsed_s(run);
-    for (guint i = 0; i < live->loop.workload_count; i++)
-        run->workloads[i].is_in_round = live->loop.contenders[i].is_chosen;
-    g_autoptr(GError) failure = NULL;
-    if (!boots_enter(run, visit->configuration, visit->label, &failure, error))
+    g_autofree const char **chosen = g_new0(const char *, live->loop.workload_count + 1);
+    for (guint i = 0, count = 0; i < live->loop.workload_count; i++)
+        if (live->loop.contenders[i].is_chosen)
+            chosen[count++] = live->loop.contenders[i].name;
+    return boots_reboot(run, order->configuration, order->label, chosen, error);
+}
+
+static bool visit_in_own_boot(LiveRounds *live, const VisitOrder *order, GError **error)
+{
+    Run *run = live->run;
+    if (!live->is_in_next_boot && !reboot_for(live, order, error))
         return false;
-    return failure ? run_drop_configuration(run, visit, failure->message, error)
-                   : run_visit(run, visit, error);
+    live->is_in_next_boot = false;
+    live->loop.is_suspended = run->rebooting_for != NULL;
+    if (live->loop.is_suspended)
+        return true;
+    g_autoptr(GError) failure = NULL;
+    if (!boots_verify(run, order->configuration, &failure, error))
+        return false;
+    return failure ? visit_record_unreachable(run, order, failure->message, error)
+                   : visit_make(run, order, error);
 }
 
 static bool visit(Rounds *rounds, guint position, const GArray *workloads, GError **error)
 {
-    const LiveRounds *live = (LiveRounds *)rounds;
+    LiveRounds *live = (LiveRounds *)rounds;
     Run *run = live->run;
-    const Pace *pace = live->pace;
     int round = run->progress.rounds + 1;
-    forecast(run, pace, round);
+    int certain_rounds = MAX(round, live->forecast.fewest_rounds);
+    tell_time_left(live, certain_rounds);
     if (workloads->len == 0)
         return true;
-    double least_s = pace->times.visits > 0 ? pace->visit_s : 0;
-    run->is_out_of_time |= !run->has_just_arrived && run_time_left_s(run) <= least_s;
+    double least_s = live->times.visits > 0 ? live->visit_s : 0;
+    run->is_out_of_time |= !live->is_in_next_boot && run_time_left_s(run) <= least_s;
 
     const Configuration *configuration = run->study->configurations->pdata[position];
     g_autofree char *label =
-        g_strdup_printf("round %d/%d%s, %s", round, MAX(round, pace->estimate.fewest_rounds),
+        g_strdup_printf("round %d/%d%s, %s", round, certain_rounds,
                         run->study->method.rounds ? "" : "+", configuration->name);
-    g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    for (guint i = 0; i < workloads->len; i++)
-        g_ptr_array_add(entries, &run->workloads[g_array_index(workloads, guint, i)]);
-    const VisitOrder order = { round, configuration, label, entries };
-    if (!run->is_out_of_time && !make_visit(live, &order, error))
-        return false;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    for_each_struct(const guint, index, workloads)
+        g_ptr_array_add(chosen, run->study->workloads->pdata[*index]);
+    const VisitOrder order = { round, configuration, label, chosen };
+    bool goes_on = true;
+    if (!run->is_out_of_time)
+        goes_on = run->plan->boot_method ? visit_in_own_boot(live, &order, error)
+                                         : visit_make(run, &order, error);
     rounds->is_out_of_time = run->is_out_of_time;
-    return true;
+    return goes_on;
 }
 
 static bool end_round(Rounds *rounds, GError **error)
@@ -128,41 +164,55 @@ static bool find_unmeasured(const LiveRounds *live, GError **error)
 static bool note_budget(const LiveRounds *live, RoundChoice ending, GError **error)
 {
     const Run *run = live->run;
-    if (ending == ROUNDS_DONE)
-        return !live->loop.was_short || run_warn(run,
-                                                 "The time budget kept some workloads out of some "
-                                                 "rounds; --budget gives it more.",
-                                                 error);
-    g_autofree char *warning =
-        g_strdup_printf("The time budget ended the run after %d %s; --budget gives it more.",
-                        run->progress.rounds, run->progress.rounds == 1 ? "round" : "rounds");
-    return run_warn(run, warning, error) && find_unmeasured(live, error);
+    if (ending == BUDGET_SPENT)
+        return record_warn(run, error,
+                           "The time budget ended the run after %d %s; --budget gives it more.",
+                           run->progress.rounds, run->progress.rounds == 1 ? "round" : "rounds") &&
+               find_unmeasured(live, error);
+    return ending != ROUNDS_DONE || !live->loop.was_short ||
+           record_warn(run, error,
+                       "The time budget kept some workloads out of some rounds; --budget gives it "
+                       "more.");
 }
 
-bool run_rounds(Run *run, GError **error)
+bool rounds_run(Run *run, GError **error)
 {
     const Study *study = run->study;
-    g_auto(Pace) pace = pace_begin(run);
+    bool is_after_boot = run->request.is_after_boot;
+    RunData *basis = estimate_find_basis(run->store, study, run->host.found, run->is_emulated);
+    g_autoptr(Sums) sums = sums_new();
     g_autofree Contender *contenders = g_new(Contender, study->workloads->len);
-    for (guint i = 0; i < study->workloads->len; i++)
-        contenders[i] = (Contender){ run->workloads[i].workload->name, .is_wanted = true,
-                                     .is_chosen = run->workloads[i].is_in_round };
+    g_autofree SampleTime *samples = g_new0(SampleTime, study->workloads->len);
+    for (guint i = 0; i < study->workloads->len; i++) {
+        const Workload *workload = study->workloads->pdata[i];
+        const RunWorkload *stored =
+            is_after_boot ? run_data_workload(run->request.earlier, workload->name) : NULL;
+        contenders[i] = (Contender){ workload->name, .is_wanted = true,
+                                     .is_chosen = stored && stored->is_in_round };
+        double seconds = estimate_sample_s(workload, basis);
+        samples[i].seconds = seconds < 0 ? (double)workload->typical_s : seconds;
+    }
     LiveRounds live = {
         .loop = {
             .operations = &live_operations,
             .method = &study->method,
-            .seed = run->seed,
+            .seed = run->request.seed,
             .configuration_count = study->configurations->len,
             .workload_count = study->workloads->len,
             .contenders = contenders,
-            .sums = pace.sums,
+            .sums = sums,
             .progress = &run->progress,
-            .is_in_round = run->has_just_arrived,
+            .is_in_round = is_after_boot,
         },
         .run = run,
-        .pace = &pace,
+        .is_in_next_boot = is_after_boot,
+        .forecast = estimate_study(study, run->is_emulated, basis),
+        .samples = samples,
+        .visit_s = estimate_visit_s(study, run->is_emulated, basis),
     };
-    run->started_us = g_get_monotonic_time() - run->progress.spent_s * G_USEC_PER_SEC;
+    g_clear_pointer(&basis, run_data_free);
+    run->deadline_us =
+        g_get_monotonic_time() + (study->method.budget_s - run->progress.spent_s) * G_USEC_PER_SEC;
     RoundChoice ending = ROUNDS_DONE;
     return rounds_make(&live.loop, &ending, error) && note_budget(&live, ending, error);
 }

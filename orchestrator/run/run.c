@@ -1,83 +1,167 @@
+/*
+ * How a run goes. run_open() opens the session, which claims the host, and makes the plan. After
+ * consent, run_execute() obtains the image, lays it out in each place, starts the guardian, and
+ * enters the run in the store. rounds.c then decides what to measure, visit.c measures it, and
+ * tally.c says what follows from each visit's result. Whatever ends the rounds, the host is
+ * restored before the store or the user hears of it.
+ *
+ * `resume` takes the same path with the stored run as `earlier`. So does the process that carries a
+ * run on after it has rebooted its own machine, but that one joins the session in mid-round.
+ */
 #include "run/run.h"
 
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "guest/guest.h"
 #include "host/boot-line.h"
-#include "host/setting.h"
+#include "host/room.h"
 #include "run/boots.h"
-#include "run/closing-check.h"
-#include "run/host-setup.h"
 #include "run/places.h"
 #include "run/record.h"
 #include "run/resume.h"
-#include "run/takeover.h"
+#include "run/rounds.h"
 
-#define LEASE_S 30
-#define EMULATED_LEASE_S 120
-#define LEASES_PER_HANG 10 /* libvirt can take minutes to give a guest its memory */
+#include <inttypes.h>
 
-/* A host found with SMT off shows its siblings only once SMT is on, so it is placed again. */
+#define READER_PATIENCE_S 120
+
+/* A run that goes on is locked first, since its session clears away what it takes for leftovers. */
+static bool open_store(Run *run, GError **error)
+{
+    const RunData *earlier = run->request.earlier;
+    run->store = store_open_for_run(run->request.store_path, error);
+    return run->store && (!earlier || store_lock_run(run->store, earlier->number, error));
+}
+
+static ImageRequest describe_image(const Run *run, const Pinning *pinning)
+{
+    const HostSession *host = &run->host;
+    return (ImageRequest){ run->study,       run->recipe,      host->link, host->found,
+                           host->hypervisor, run->request.uri, pinning,    run->request.downloads };
+}
+
+static bool check_image(const Run *run, GError **error)
+{
+    const ImageSource *source = sources_find_cached(&run->plan->sources);
+    const ImageRequest wanted = describe_image(run, NULL);
+    if (source && wanted.downloads && !g_file_test(wanted.downloads, G_FILE_TEST_IS_DIR))
+        return refuse(error, "--downloads: there is no directory %s", wanted.downloads);
+    return !source || source->kind->check(source, &wanted, error);
+}
+
+static bool obtain_image(Run *run, GError **error)
+{
+    const ImageSource *source = sources_find_cached(&run->plan->sources);
+    if (!source)
+        return true;
+    g_autoptr(Pinning) pinning =
+        plan_pin(run->plan, run->study->baseline, &run->host.found->topology.online, error);
+    const ImageRequest wanted = describe_image(run, pinning);
+    run->image = pinning ? source->kind->obtain(source, &wanted, error) : NULL;
+    return run->image != NULL;
+}
+
+static bool open_after_boot(Run *run, GError **error)
+{
+    const RunData *earlier = run->request.earlier;
+    if (earlier->status != RUN_RUNNING || earlier->progress.host_boots == 0 ||
+        g_strcmp0(g_getenv(AFTER_BOOT_VARIABLE), earlier->record.uuid) != 0)
+        return refuse(error, "--after-boot is for vmtax's own unit; leave it out");
+    if (!open_store(run, error))
+        return false;
+    interrupt_install();
+    run->is_emulated = earlier->record.emulated;
+    return resume_open_image(run, error);
+}
+
+static bool open_on_host(Run *run, GError **error)
+{
+    const RunRequest *request = &run->request;
+    run->recipe = recipe_for_study(run->study, NULL, error);
+    /* A bad store is refused before any question. A new one is made only after them. */
+    if (!run->recipe ||
+        (g_file_test(request->store_path, G_FILE_TEST_EXISTS) && !open_store(run, error)))
+        return false;
+    interrupt_install();
+    if (!session_open(&run->host, error))
+        return false;
+    run->plan = plan_new(request->study, &run->host, request->boot_method, error);
+    if (!run->plan || !boots_check_files(run, error))
+        return false;
+    run->is_emulated = run->plan->is_emulated;
+    if (!run->host.hypervisor && !run->host.is_lab)
+        g_clear_pointer(&run->host.uri, g_free);
+    if (request->earlier ? !resume_open_image(run, error) || !resume_check(run, error)
+                         : !check_image(run, error))
+        return false;
+    return room_check_store(request->store_path, error) || fail_recode(error, ERROR_REFUSED);
+}
+
+Run *run_open(const RunRequest *request, GError **error)
+{
+    g_autoptr(Run) run = g_new0(Run, 1);
+    run->request = *request;
+    run->study = request->study;
+    run->host = session_new(request->uri, request->study, request->lease_s);
+    run->uuid = request->earlier ? g_strdup(request->earlier->record.uuid) : g_uuid_string_random();
+    run->guest_name_prefix = g_strdup_printf(GUEST_NAME_PREFIX "%.8s-", run->uuid);
+    if (request->is_after_boot ? !open_after_boot(run, error) : !open_on_host(run, error))
+        return NULL;
+    return g_steal_pointer(&run);
+}
+
+void run_free(Run *run)
+{
+    if (!run)
+        return;
+    places_clear(run);
+    session_close(&run->host);
+    g_clear_pointer(&run->store, store_close);
+    g_clear_pointer(&run->image, image_free);
+    g_clear_pointer(&run->recipe, recipe_free);
+    plan_free(run->plan);
+    tally_clear(&run->tally);
+    run_spec_unref(run->spec);
+    g_free(run->rebooting_for);
+    g_free(run->guest_name_prefix);
+    g_free(run->uuid);
+    g_free(run);
+}
+
 static bool take_host(Run *run, GError **error)
 {
-    Preflight *preflight = run->preflight;
-    if (!preflight->changes_host)
+    if (!run->plan->changes_host)
         return true;
-    run->guardian = guardian_start(preflight->host, &run->terms, error);
-    if (!run->guardian || !host_setup_check_as_found(run, true, error))
+    const Plan *revised = session_guard(&run->host, run->study, error)
+                              ? plan_revise(run->plan, &run->host, error)
+                              : NULL;
+    if (!revised)
         return false;
-    run->may_have_changed_host = true;
-    return setting_survey_smt(preflight->host, run->guardian, run->study, preflight->found,
-                              error) &&
-           preflight_place(preflight, error);
+    plan_free(run->plan);
+    run->plan = revised;
+    return true;
 }
 
-/* A trial boot is given back by a reboot, and the host is read back after that. */
-static bool give_host_back(Run *run, RunOutcome *outcome, GError **error)
+/* Everything up to the rounds. */
+static bool begin(Run *run, GError **error)
 {
-    if (!run->guardian)
-        return true;
-    progress_tell(PROGRESS_STEP, "restoring the host");
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
-    bool restored = guardian_release(g_steal_pointer(&run->guardian), notes, kept, error);
-    for (guint i = 0; i < notes->len; i++)
-        progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
-    outcome->has_kept_others_changes = kept->len > 0;
-    if (!restored)
-        return fail_recode(error, ERROR_NOT_RESTORED);
-    return !run->may_have_changed_host || run->has_rebooted ||
-           closing_check(run->preflight->host, run->preflight->found, kept, error);
-}
-
-static bool enter_in_store(Run *run, GError **error)
-{
-    return run->earlier ? resume_check_cores(run, error) && resume_take_up(run, error)
-                        : record_start(run, error);
-}
-
-static bool carry_on(Run *run, GError **error)
-{
-    resume_recall(run);
-    run->has_rebooted = run->has_just_arrived = true;
-    /* The boot's time counts against the budget, as far as this clock has seen it. */
-    run->progress.spent_s += g_get_monotonic_time() / G_USEC_PER_SEC;
-    Link *host = link_open_local(error);
-    return host && boots_arrive(run, host, error) && run_rounds(run, error);
-}
-
-static bool measure(Run *run, GError **error)
-{
-    if (run->request->is_after_boot)
-        return carry_on(run, error);
-    if (!places_prepare(run, error) || (!run->earlier && !places_try_out(run, error)))
+    const RunRequest *request = &run->request;
+    if (request->is_after_boot) {
+        resume_recall(run);
+        /* The boot's time counts against the budget, as far as this clock has seen it. */
+        run->progress.spent_s += g_get_monotonic_time() / G_USEC_PER_SEC;
+        return boots_arrive(run, error);
+    }
+    if (!places_prepare(run, error) || (!request->earlier && !places_try_out(run, error)))
         return error_is(*error, ERROR_INTERRUPTED) ? false : fail_recode(error, ERROR_REFUSED);
-    return take_host(run, error) && enter_in_store(run, error) && run_rounds(run, error);
+    if (!take_host(run, error))
+        return false;
+    return request->earlier ? resume_take_up(run, error) : record_start(run, error);
 }
 
 static RunStatus judge(const Run *run, GError **problem)
 {
+    const Tally *tally = &run->tally;
     if (*problem) {
         if (error_is(*problem, ERROR_INTERRUPTED))
             return RUN_INTERRUPTED;
@@ -93,113 +177,83 @@ static RunStatus judge(const Run *run, GError **problem)
              run->unmeasured->name);
         return RUN_INCOMPLETE;
     }
-    if (run->failed_samples == 0 && run->void_visits == 0)
+    if (tally->failed_samples == 0 && tally->void_visits == 0)
         return RUN_COMPLETE;
-    fail(problem, "the run is incomplete: %d failed %s and %d void %s", run->failed_samples,
-         run->failed_samples == 1 ? "sample" : "samples", run->void_visits,
-         run->void_visits == 1 ? "visit" : "visits");
+    fail(problem, "the run is incomplete: %d failed %s and %d void %s", tally->failed_samples,
+         tally->failed_samples == 1 ? "sample" : "samples", tally->void_visits,
+         tally->void_visits == 1 ? "visit" : "visits");
     return RUN_INCOMPLETE;
 }
 
-static void clear_run(Run *run)
+/* Sets `not_restored` unless the host is as it was found, or is booting back to that. */
+static void give_host_back(Run *run, const GError *problem, RunOutcome *outcome,
+                           GError **not_restored)
 {
-    g_ptr_array_unref(run->places);
-    g_free(run->workloads);
-    g_free(run->configurations);
-    run_spec_unref(run->spec);
-    g_free((char *)run->terms.holder);
-    g_free(run->guest_name_prefix);
-    g_free(run->uuid);
+    HostSession *host = &run->host;
+    session_restore(host, not_restored);
+    if (!host->has_rebooted) {
+        if (problem && claim_check(host->claim, NULL))
+            places_clear_up(run, NULL);
+    } else if (host->is_lab) {
+        /* The link may have gone with a reset. What the host shows once it is back settles it. */
+        g_clear_error(not_restored);
+        boots_return(run, not_restored);
+    } else if (!*not_restored && error_is(problem, ERROR_NOT_RESTORED)) {
+        *not_restored = g_error_copy(problem);
+    } else if (!*not_restored) {
+        outcome->is_returning = !host->found || boot_line_is_trial(host->found->command_line);
+    }
 }
 
-static Run make_run(const RunRequest *request)
+/* Takes `problem`, which is what ended the rounds, or NULL. */
+static bool end(Run *run, GError *problem, RunOutcome *outcome, GError **error)
 {
-    const Preflight *preflight = request->preflight;
-    const Study *study = preflight->study;
-    Run run = {
-        .request = request,
-        .earlier = request->earlier,
-        .study = study,
-        .preflight = request->preflight,
-        .hypervisor = preflight->hypervisor,
-        .image = request->image,
-        .store = request->store,
-        .seed = request->seed,
-        .uuid = request->earlier ? g_strdup(request->earlier->record.uuid) : g_uuid_string_random(),
-        .emulated = request->earlier && request->is_after_boot
-                        ? request->earlier->record.emulated
-                        : preflight_is_emulated(preflight, preflight->hypervisor),
-        .is_on_lab = preflight->host && link_lab(preflight->host),
-        .configurations = g_new0(ConfigurationState, study->configurations->len),
-        .workloads = g_new0(ScheduledWorkload, study->workloads->len),
-    };
-    run.guest_name_prefix = g_strdup_printf(GUEST_NAME_PREFIX "%.8s-", run.uuid);
-    g_autofree char *purpose = g_strconcat("study ", study->name, NULL);
-    int usual_lease_s = run.emulated ? EMULATED_LEASE_S : LEASE_S;
-    run.terms = (GuardianTerms){
-        .holder = takeover_name_holder(preflight->host, purpose),
-        .own_guest = run.guest_name_prefix,
-        .lease_s = request->lease_s ? request->lease_s : usual_lease_s,
-    };
-    run.terms.longest_hang_s = LEASES_PER_HANG * MAX(run.terms.lease_s, usual_lease_s);
-    for (guint i = 0; i < study->workloads->len; i++)
-        run.workloads[i] = (ScheduledWorkload){ study->workloads->pdata[i], .scheduled = true };
-    return run;
-}
-
-static void clear_up_after_failure(Run *run)
-{
-    if (run->preflight->claim && claim_check(run->preflight->claim, NULL))
-        places_clear_up(run, NULL);
-}
-
-static void end_run(Run *run, RunOutcome *outcome, GError **problem, GError **not_restored)
-{
-    const Facts *found = run->preflight->found;
     /* The host comes first: the store may be what is broken. */
-    give_host_back(run, outcome, not_restored);
-    if (error_is(*problem, ERROR_NOT_RESTORED) && run->has_rebooted && !*not_restored)
-        *not_restored = g_error_copy(*problem);
-    if (*problem && !run->has_rebooted)
-        clear_up_after_failure(run);
-    outcome->is_returning = !run->is_on_lab && run->has_rebooted && !*not_restored &&
-                            (!found || boot_line_is_trial(found->command_line));
-    boots_return(run, not_restored);
-    RunStatus status = judge(run, problem);
+    GError *not_restored = NULL;
+    give_host_back(run, problem, outcome, &not_restored);
+    RunStatus status = judge(run, &problem);
     outcome->reached_end = status == RUN_COMPLETE || status == RUN_INCOMPLETE;
-    if (!run->number)
-        return;
-    const char *reason = *problem && status != RUN_INCOMPLETE ? (*problem)->message : NULL;
-    if (*not_restored)
-        store_add_warning(run->store, run->number, (*not_restored)->message, NULL);
-    if (!store_end_run(run->store, run->number, status, reason, *problem ? NULL : problem))
-        fail_recode(problem, ERROR_FAILED);
+    const char *reason = problem && !outcome->reached_end ? problem->message : NULL;
+    if (run->number && not_restored)
+        store_add_warning(run->store, run->number, not_restored->message, NULL);
+    if (run->number &&
+        !store_end_run(run->store, run->number, status, reason, problem ? NULL : &problem))
+        fail_recode(&problem, ERROR_FAILED);
+    places_clear(run);
+    if (!problem && !not_restored)
+        return true;
+    if (not_restored && problem && !g_str_equal(problem->message, not_restored->message))
+        progress_tell(PROGRESS_WARNING, "%s", problem->message);
+    if (not_restored)
+        g_clear_error(&problem);
+    g_propagate_error(error, not_restored ? not_restored : problem);
+    return false;
 }
 
-bool run_study(const RunRequest *request, RunOutcome *outcome, GError **error)
+bool run_execute(Run *run, RunOutcome *outcome, GError **error)
 {
-    Run run = make_run(request);
-    run.places = places_new(&run);
-    g_autoptr(GError) problem = NULL;
-    g_autoptr(GError) not_restored = NULL;
-    measure(&run, &problem);
+    const RunRequest *request = &run->request;
+    if ((!run->store && !open_store(run, error)) ||
+        (!request->earlier && !obtain_image(run, error)) ||
+        !store_start_log(run->store, READER_PATIENCE_S, error))
+        return false;
+    progress_tell(PROGRESS_NOTE, "%s %s on %s, with seed %" PRIu32 ".",
+                  request->earlier ? "Resuming" : "Running", run->study->name,
+                  run->host.uri ? run->host.uri : "the host", request->seed);
+    run->tally = tally_new(run->study);
+    session_set_terms(&run->host, run->guest_name_prefix, run->is_emulated);
+    GError *problem = NULL;
+    if (begin(run, &problem))
+        rounds_run(run, &problem);
     /* A signal ends the lease, which may be what the run noticed first. */
-    if (problem && !error_is(problem, ERROR_REBOOTING) && !interrupt_check(NULL)) {
+    if (problem && !interrupt_check(NULL)) {
         g_clear_error(&problem);
         interrupt_check(&problem);
     }
     progress_set_remaining(-1);
     interrupt_clear();
-    *outcome = (RunOutcome){ .number = run.number };
-    if (!error_is(problem, ERROR_REBOOTING))
-        end_run(&run, outcome, &problem, &not_restored);
-    clear_run(&run);
-
-    if (not_restored && problem && !g_str_equal(problem->message, not_restored->message))
-        progress_tell(PROGRESS_WARNING, "%s", problem->message);
-    GError **worst = not_restored ? &not_restored : &problem;
-    if (!*worst)
-        return true;
-    g_propagate_error(error, g_steal_pointer(worst));
-    return false;
+    if (!run->rebooting_for)
+        return end(run, problem, outcome, error);
+    store_keep_log(run->store);
+    return true;
 }

@@ -1,28 +1,21 @@
-/* One execution of a study: its rounds, from taking the host to giving it back. */
+/* One execution of a study, in two steps with the user's consent between them. */
 #pragma once
 
-#include "run/preflight.h"
-#include "store/store.h"
+#include "run/state.h"
 
 typedef struct {
-    Preflight *preflight;
-    const char *uri;    /* by which to reach the host again; NULL for no libvirt, here */
-    const Image *image; /* NULL if no source of the study has one */
-    Store *store;
-    uint32_t seed;
-    int lease_s;                       /* 0 for the usual */
-    const char *downloads;             /* the directory that --downloads named; may be NULL */
-    const RunData *earlier;            /* the run to go on with; NULL for a new one */
-    bool is_after_boot;                /* it goes on where it rebooted this very machine */
-    const char *const *report_options; /* for the process that does so; may be NULL */
-} RunRequest;
-
-typedef struct {
-    int64_t number; /* in the store; 0 if the run ended before it had one */
     bool reached_end;
-    bool has_kept_others_changes; /* to the host, which thus differs from how it was found */
-    bool is_returning;            /* this very machine is about to boot back to normal */
+    bool is_returning; /* this very machine is about to boot back to normal */
 } RunOutcome;
 
-/* Any run that is not complete is an error, and ERROR_NOT_RESTORED wins over the others. */
-bool run_study(const RunRequest *request, RunOutcome *outcome, GError **error);
+/* Claims the host, plans, and refuses what can be known to fail. Builds and changes nothing. */
+Run *run_open(const RunRequest *request, GError **error);
+/*
+ * Makes the store and the image, takes the host, measures, and gives the host back. A run that is
+ * not complete is an error, and ERROR_NOT_RESTORED wins over the others. A run that has set
+ * `rebooting_for` succeeds, and a process in the next boot carries it on.
+ */
+bool run_execute(Run *run, RunOutcome *outcome, GError **error);
+void run_free(Run *run);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)

@@ -5,8 +5,7 @@
 #include "base/progress.h"
 #include "host/disturbance.h"
 #include "host/room.h"
-#include "run/host-setup.h"
-#include "run/places.h"
+#include "run/record.h"
 #include "workload/execute.h"
 
 /* What the host sees of the measured command. */
@@ -41,9 +40,10 @@ static void stop_watch(gpointer context)
     watch->disturbance = disturbance_between(&watch->load, &after, &machine->surroundings);
 }
 
-static bool commit(const Visit *visit, const Workload *workload, const Execution *execution,
-                   const Watch *watch, const json_t *evidence, GError **error)
+static bool commit(const Workload *workload, const Execution *execution, const Watch *watch,
+                   const json_t *evidence, GError **error)
 {
+    const Machine *machine = watch->machine;
     size_t count = 0;
     g_autofree ValueRecord *values = g_new0(ValueRecord, workload->metrics->len);
     for (guint i = 0; !execution->failure && i < workload->metrics->len; i++) {
@@ -72,25 +72,14 @@ static bool commit(const Visit *visit, const Workload *workload, const Execution
         .evidence = evidence,
         .is_retake = watch->is_retake,
     };
-    return store_add_execution(visit->run->store, visit->id, &record, error);
-}
-
-bool sample_count_failure(RunPlace *place, const ScheduledWorkload *entry, const char *failure)
-{
-    WorkloadFailures *failures = &place->failures[entry - place->run->workloads];
-    place->run->failed_samples++;
-    failures->is_dropped |= g_strcmp0(failures->last, failure) == 0;
-    g_free(failures->last);
-    failures->last = g_strdup(failure);
-    return failures->is_dropped;
+    return store_add_execution(machine->place->run->store, machine->visit_id, &record, error);
 }
 
 /* The failure gains words that are the same each time, so that a second like it is known. */
-static json_t *gather_evidence(const Visit *visit, Execution *execution)
+static json_t *gather_evidence(const Machine *machine, Execution *execution)
 {
-    const PlaceOperations *operations = visit->place->operations;
-    g_autofree char *console =
-        operations->read_console ? operations->read_console(visit->machine) : NULL;
+    const PlaceOperations *operations = machine->place->operations;
+    g_autofree char *console = operations->read_console ? operations->read_console(machine) : NULL;
     if (!console)
         return NULL;
     if (strstr(console, "Out of memory")) {
@@ -108,107 +97,100 @@ static json_t *describe_load(const Watch *watch, const char *disturbance)
     return evidence;
 }
 
-static bool note_failure(const Visit *visit, ScheduledWorkload *entry, const char *failure,
-                         GError **error)
-{
-    progress_tell(PROGRESS_WARNING, "%s failed: %s", entry->workload->name, failure);
-    if (!sample_count_failure(visit->place, entry, failure))
-        return true;
-    g_autofree char *warning =
-        g_strdup_printf("%s failed the same way twice and was dropped from %s.",
-                        entry->workload->name, visit->place->name);
-    return run_warn(visit->run, warning, error);
-}
-
-static void tell_values(const Visit *visit, const Workload *workload, const double *values)
+static void tell_values(const Machine *machine, const Workload *workload, const double *values)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < workload->metrics->len; i++)
         if (values[i] > 0)
             g_string_append_printf(text, "%s%g %s", text->len ? ", " : "", values[i],
                                    ((const Metric *)workload->metrics->pdata[i])->unit);
-    progress_tell(PROGRESS_RESULT, "%s: %s = %s", visit->order->label, workload->name, text->str);
+    progress_tell(PROGRESS_RESULT, "%s: %s = %s", machine->label, workload->name, text->str);
+}
+
+static bool note_failure(const Machine *machine, const Workload *workload, const char *failure,
+                         GError **error)
+{
+    Run *run = machine->place->run;
+    progress_tell(PROGRESS_WARNING, "%s failed: %s", workload->name, failure);
+    return !tally_add_failure(&run->tally, machine->configuration, workload, failure) ||
+           record_warn(run, error, "%s failed the same way twice and was dropped from %s.",
+                       workload->name, machine->place->name);
 }
 
 /* A workload is not blamed for the loss of its host or of libvirt, nor for a full disk. */
-static bool check_surroundings(Visit *visit, GError **error)
+static SampleResult find_blame(const Machine *machine, GError **error)
 {
-    const Run *run = visit->run;
-    if (!host_setup_check_held(run, error) ||
-        !places_check_room(run, visit->order->configuration, true, error))
-        return false;
-    visit->is_worth_repeating =
-        visit->place->operations->uses_libvirt && !hypervisor_is_alive(run->hypervisor);
-    return !visit->is_worth_repeating || fail(error, "the connection to libvirt was lost");
+    const HostSession *host = &machine->place->run->host;
+    if (!session_check_held(host, error) || !places_check_room(machine->place, true, error))
+        return SAMPLE_ABORTED;
+    if (!machine->place->operations->uses_libvirt || hypervisor_is_alive(host->hypervisor))
+        return SAMPLE_WORKLOAD_FAILED;
+    fail(error, "the connection to libvirt was lost");
+    return SAMPLE_LOST_LIBVIRT;
 }
 
-/* Sets `disturbance` to what disturbed a sample that gave its values, and else to NULL. */
-static bool take_once(Visit *visit, ScheduledWorkload *entry, bool is_retake, char **disturbance,
-                      GError **error)
+/* Sets `disturbance` to what disturbed a sample that gave its values, and else leaves it. */
+static SampleResult take_once(const Machine *machine, const Workload *workload, bool is_retake,
+                              char **disturbance, GError **error)
 {
+    const Run *run = machine->place->run;
     int64_t started_us = g_get_monotonic_time();
-    const Machine *machine = visit->machine;
-    Watch watch = { machine, visit->run->preflight->host, .is_retake = is_retake };
+    Watch watch = { machine, run->host.link, .is_retake = is_retake };
     const ExecutionSite site = {
         .link = machine->link,
         .scratch = machine->scratch,
         .threads = machine->threads,
-        .patience = visit->patience,
+        .patience = machine->patience,
         .before_command = start_watch,
         .after_command = stop_watch,
         .context = &watch,
         .peer = machine->peer,
         .peer_address = machine->peer_address,
     };
-    if (!room_check_store(store_path(visit->run->store), error))
-        return false;
-    g_autoptr(Execution) execution = workload_execute(
-        workload_on(entry->workload, machine->configuration->system), &site, error);
+    if (!room_check_store(store_path(run->store), error))
+        return SAMPLE_ABORTED;
+    g_autoptr(Execution) execution =
+        workload_execute(workload_on(workload, machine->configuration->system), &site, error);
     load_reading_clear(&watch.load);
     watch.elapsed_ms = MAX((g_get_monotonic_time() - started_us) / 1000, 1);
-    if (!execution || (execution->failure && !check_surroundings(visit, error)))
-        return false;
-    visit->has_failed_sample = execution->failure != NULL;
-    *disturbance = execution->failure ? NULL : disturbance_judge(&watch.disturbance);
-    g_autoptr(json_t) evidence = execution->failure ? gather_evidence(visit, execution)
-                                                    : describe_load(&watch, *disturbance);
-    if (!commit(visit, entry->workload, execution, &watch, evidence, error))
-        return false;
-    if (execution->failure)
-        return note_failure(visit, entry, execution->failure, error);
-    tell_values(visit, entry->workload, execution->values);
-    return true;
-}
-
-/* The visit's reason is the first disturbance that stays in the figures. */
-static void keep_disturbed(Visit *visit, const Workload *workload, const char *disturbance)
-{
-    progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and counts all the same: %s",
-                  visit->order->label, workload->name, disturbance);
-    if (!visit->disturbance)
-        visit->disturbance = g_strdup_printf("during %s, %s", workload->name, disturbance);
-}
-
-bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error)
-{
-    const Workload *workload = entry->workload;
-    g_autofree char *first = NULL;
-    if (!take_once(visit, entry, false, &first, error))
-        return false;
-    if (!first)
-        return true;
-    /* Samples of smoke size only show that things work, and are not worth a second try. */
-    if (visit->run->study->method.size == SIZE_SMOKE || run_time_left_s(visit->run) <= 0) {
-        keep_disturbed(visit, workload, first);
-        return true;
+    if (!execution)
+        return SAMPLE_ABORTED;
+    if (execution->failure) {
+        SampleResult blame = find_blame(machine, error);
+        if (blame != SAMPLE_WORKLOAD_FAILED)
+            return blame;
+        g_autoptr(json_t) evidence = gather_evidence(machine, execution);
+        bool is_stored = commit(workload, execution, &watch, evidence, error) &&
+                         note_failure(machine, workload, execution->failure, error);
+        return is_stored ? SAMPLE_WORKLOAD_FAILED : SAMPLE_ABORTED;
     }
-    progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and is taken again: %s",
-                  visit->order->label, workload->name, first);
+    *disturbance = disturbance_judge(&watch.disturbance);
+    g_autoptr(json_t) evidence = describe_load(&watch, *disturbance);
+    if (!commit(workload, execution, &watch, evidence, error))
+        return SAMPLE_ABORTED;
+    tell_values(machine, workload, execution->values);
+    return SAMPLE_TAKEN;
+}
+
+SampleResult sample_take(Machine *machine, const Workload *workload, GError **error)
+{
+    const Run *run = machine->place->run;
+    g_autofree char *first = NULL;
     g_autofree char *second = NULL;
-    if (!take_once(visit, entry, true, &second, error))
-        return false;
-    const char *remaining = visit->has_failed_sample ? first : second;
+    SampleResult result = take_once(machine, workload, false, &first, error);
+    const char *remaining = result == SAMPLE_TAKEN ? first : NULL;
+    /* Samples of smoke size only show that things work, and are not worth a second try. */
+    if (remaining && run->study->method.size != SIZE_SMOKE && run_time_left_s(run) > 0) {
+        progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and is taken again: %s",
+                      machine->label, workload->name, first);
+        result = take_once(machine, workload, true, &second, error);
+        if (result != SAMPLE_WORKLOAD_FAILED)
+            remaining = result == SAMPLE_TAKEN ? second : NULL;
+    }
     if (remaining)
-        keep_disturbed(visit, workload, remaining);
-    return true;
+        progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and counts all the same: %s",
+                      machine->label, workload->name, remaining);
+    if (remaining && !machine->disturbance)
+        machine->disturbance = g_strdup_printf("during %s, %s", workload->name, remaining);
+    return result;
 }

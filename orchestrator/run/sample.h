@@ -1,9 +1,14 @@
 /* One workload, once, in a visit: run, witnessed by KVM's counters if any, and committed. */
 #pragma once
 
-#include "run/visit.h"
+#include "run/places.h"
 
-/* A workload that fails is stored as such and is no error. A disturbed sample is taken again. */
-bool sample_take(Visit *visit, ScheduledWorkload *entry, GError **error);
-/* Returns whether the workload is dropped from the place, as it is after two failures alike. */
-bool sample_count_failure(RunPlace *place, const ScheduledWorkload *entry, const char *failure);
+typedef enum {
+    SAMPLE_TAKEN,
+    SAMPLE_WORKLOAD_FAILED, /* which is stored as such */
+    SAMPLE_LOST_LIBVIRT,    /* only these two come with an error, and store nothing */
+    SAMPLE_ABORTED,
+} SampleResult;
+
+/* A sample that was disturbed is taken again, once. */
+SampleResult sample_take(Machine *machine, const Workload *workload, GError **error);

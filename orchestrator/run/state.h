@@ -1,72 +1,54 @@
-/* What the parts of a run share. For run/ alone. */
+/* What the parts of a run share. Outside run/ it is only read. */
 #pragma once
 
-#include "link/guardian.h"
-#include "run/run.h"
-#include "store/run-spec.h"
+#include "run/plan.h"
+#include "run/tally.h"
 
+/* What the user asked for. Everything that it points to must outlast the run. */
 typedef struct {
-    const Workload *workload;
-    bool scheduled;
-    bool is_in_round;
-} ScheduledWorkload;
-
-typedef struct {
-    bool has_opened; /* a visit has passed its opening check, so a failure is no lasting one */
-    int void_streak;
-    bool is_dropped;
-    const char *missing_cpu_flags; /* that workloads need, with spaces between; interned, or NULL */
-} ConfigurationState;
-
-typedef struct {
-    const RunRequest *request;
-    const RunData *earlier;
-    const Study *study;
-    Preflight *preflight;
-    Hypervisor *hypervisor; /* NULL in a run without guests */
-    const Image *image;     /* NULL if no source of the study has one */
-    Store *store;
+    Study *study;
+    const char *store_path;
     uint32_t seed;
+    int lease_s;        /* 0 for the usual */
+    bool is_after_boot; /* the run goes on where it rebooted this very machine */
+    /* Each of the rest may be NULL. */
+    const RunData *earlier; /* the run to go on with */
+    const char *uri;
+    const char *boot_method;
+    const char *downloads;
+    const char *output; /* these two are for the process that reports after such a reboot */
+    const char *format;
+} RunRequest;
+
+typedef struct {
+    RunRequest request;
+    const Study *study;
+    HostSession host;
+    const Plan *plan; /* of the host's present boot; after a boot, NULL until the host is taken */
+    Recipe *recipe;
+    Image *image; /* NULL if no source of the study has one */
+    Store *store;
 
     char *uuid;
     char *guest_name_prefix;
-    int64_t number;
-    RunSpec *spec; /* as the store has it */
-    GuardianTerms terms;
-    bool is_on_lab;
-    bool may_have_changed_host;
-    bool has_rebooted;
-    bool has_just_arrived; /* in the boot for the next visit, which an earlier process asked for */
-    bool emulated;
+    int64_t number; /* 0 until it is in the store */
+    RunSpec *spec;  /* as the store has it */
+    bool is_emulated;
+
+    GPtrArray *places;         /* RunPlace, for the host's present boot */
     const System *peer_system; /* whose guests have a peer on the host; may be NULL */
     const char *why_no_peer;   /* set where workloads were left out for want of one */
-    Guardian *guardian;        /* NULL in a run that changes nothing */
-    GPtrArray *places;         /* RunPlace */
+    int guests_booted;
+
+    Tally tally;
     RunProgress progress;
-    int64_t started_us; /* as if all earlier stretches had been one with this */
+    int64_t deadline_us; /* where the budget ends, on the monotonic clock */
     bool is_out_of_time;
     const Configuration *unmeasured; /* one that the budget left without a sample; else NULL */
-    ScheduledWorkload *workloads;    /* in the study's order */
-    int boots;
-    int failed_samples;
-    int void_visits;
-    ConfigurationState *configurations; /* in the study's order */
+    char *rebooting_for;             /* the visit that this very machine goes down for; else NULL */
 } Run;
 
-/* Tells it now, and in every report of the run. */
-bool run_warn(const Run *run, const char *warning, GError **error);
-bool run_rounds(Run *run, GError **error);
-double run_time_left_s(const Run *run);
-
-typedef struct {
-    int round;
-    const Configuration *configuration;
-    const char *label;    /* for progress: "round 2/5, full" */
-    GPtrArray *workloads; /* ScheduledWorkload, in this round's order */
-} VisitOrder;
-
-ConfigurationState *run_state_of(const Run *run, const Configuration *configuration);
-/* Takes the order's configuration out of the run, for a reason that would hold every time. */
-bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reason, GError **error);
-/* After a failure, goes on in a new guest or sandbox. Empties the order. An error ends the run. */
-bool run_visit(Run *run, const VisitOrder *order, GError **error);
+static inline double run_time_left_s(const Run *run)
+{
+    return (double)(run->deadline_us - g_get_monotonic_time()) / G_USEC_PER_SEC;
+}

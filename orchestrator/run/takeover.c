@@ -1,11 +1,12 @@
 #include "run/takeover.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/progress.h"
+#include "guest/storage.h"
 #include "guest/sweep.h"
 #include "host/boot-line.h"
 #include "link/guardian.h"
-#include "run/leftovers.h"
 
 #include <unistd.h>
 
@@ -14,7 +15,7 @@
 
 char *takeover_name_holder(const Link *host, const char *purpose)
 {
-    bool is_remote = host && link_lab(host);
+    bool is_remote = link_lab(host) != NULL;
     return g_strdup_printf("%s, process %d%s%s", purpose, getpid(), is_remote ? " on " : "",
                            is_remote ? g_get_host_name() : "");
 }
@@ -25,9 +26,34 @@ Claim *takeover_claim(const Link *host, const char *purpose, GError **error)
     return claim_take(host, holder, CLAIM_LEASE_S, CLAIM_FOR_CHORE, error);
 }
 
-Claim *takeover_claim_for_run(const Link *host, const char *holder, int lease_s, GError **error)
+static bool tell(GStrv removed, const char *kind)
 {
-    return claim_take(host, holder, lease_s ? lease_s : CLAIM_LEASE_S, CLAIM_FOR_RUN, error);
+    g_auto(GStrv) names = removed;
+    for (char **name = names; name && *name; name++)
+        progress_tell(PROGRESS_NOTE, "Removed the %s %s, which a dead run left.", kind, *name);
+    return names != NULL;
+}
+
+bool takeover_clear_files(Link *host, GError **error)
+{
+    g_autofree char *runs = link_cache_path(host, "runs");
+    const char *parents[] = { runs, "/tmp", STORAGE_POOL_PATH, NULL };
+    return tell(workspace_sweep(host, parents, error), "directory");
+}
+
+bool takeover_clear_guests(const Hypervisor *hypervisor, GError **error)
+{
+    if (!tell(sweep_guests(hypervisor, error), "guest"))
+        return false;
+    sweep_logs(hypervisor);
+    return tell(storage_pool_sweep(hypervisor, true, error), "volume");
+}
+
+bool takeover_clear_daemon(Link *host, const char *uri, GError **error)
+{
+    g_autoptr(Hypervisor) hypervisor = NULL;
+    return hypervisor_open_daemon(uri, host, &hypervisor, error) &&
+           (!hypervisor || takeover_clear_guests(hypervisor, error));
 }
 
 static bool restore_abandoned(Link *host, const char *holder, GError **error)
@@ -47,8 +73,8 @@ static bool restore_abandoned(Link *host, const char *holder, GError **error)
                   holder);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     bool restored = guardian_restore(host, notes, error);
-    for (guint i = 0; i < notes->len; i++)
-        progress_tell(PROGRESS_NOTE, "%s", (const char *)notes->pdata[i]);
+    for_each(const char, note, notes)
+        progress_tell(PROGRESS_NOTE, "%s", note);
     return restored;
 }
 
@@ -87,19 +113,18 @@ static bool end_displaced_guest(Link *host, const Claim *claim, const RunningVm 
 
 bool takeover_settle(Link *host, const Claim *claim, const char *uri, GError **error)
 {
-    if (!settle_guardian(host, error) || !leftovers_clear_files(host, error))
+    if (!settle_guardian(host, error) || !takeover_clear_files(host, error))
         return false;
     g_autoptr(GPtrArray) vms = link_list_vms(host, error);
     if (!vms)
         return false;
     bool has_guests = false;
-    for (guint i = 0; i < vms->len; i++) {
-        const RunningVm *vm = vms->pdata[i];
+    for_each(const RunningVm, vm, vms) {
         if (!sweep_knows_name(vm->name))
             continue;
         has_guests = true;
         if (!end_displaced_guest(host, claim, vm, error))
             return false;
     }
-    return !has_guests || leftovers_clear_daemon(host, uri, error);
+    return !has_guests || takeover_clear_daemon(host, uri, error);
 }

@@ -1,6 +1,7 @@
 /*
  * A visit: apply the setting, verify, start a guest or a sandbox, run the workloads, verify again,
- * destroy. Its samples are pending until the second verification has spoken.
+ * destroy. Its samples are pending until the second verification has spoken. Each attempt at a
+ * visit ends in a VisitResult, and the tally says what follows from that.
  */
 #include "run/visit.h"
 
@@ -8,42 +9,100 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "host/setting.h"
-#include "run/cpu-flags.h"
-#include "run/host-setup.h"
-#include "run/places.h"
+#include "run/record.h"
 #include "run/sample.h"
 
-#define MOST_VOIDS_IN_A_ROW 3
+typedef struct {
+    Run *run;
+    const VisitOrder *order;
+    const PlaceOperations *place;
+    Machine *machine;
+    Facts *host_facts;
+    guint workloads_reached;
+} Visit;
 
-static Machine *machine_new(RunPlace *place, const VisitOrder *order)
+static Visit visit_new(Run *run, const VisitOrder *order)
 {
-    Guardian *guardian = place->run->guardian;
+    RunPlace *place = places_find(run, order->configuration);
+    const HostSession *host = &run->host;
+    bool is_emulated =
+        place->operations->uses_libvirt ? run->is_emulated : host->found->is_emulated;
     Machine *machine = g_malloc0(place->operations->machine_size);
     *machine = (Machine){ place, order->configuration, order->label,
-                          .abort_fd = guardian ? guardian_lost_fd(guardian) : -1 };
-    return machine;
+                          .patience = is_emulated ? EMULATED_PATIENCE : 1,
+                          .abort_fd = host->guardian ? guardian_lost_fd(host->guardian) : -1 };
+    return (Visit){ run, order, place->operations, .machine = machine };
 }
 
-static void clear_visit(Visit *visit)
+static void visit_clear(Visit *visit)
 {
-    g_clear_pointer(&visit->disturbance, g_free);
-    visit->place->operations->clear(visit->machine);
+    visit->place->clear(visit->machine);
     g_clear_pointer(&visit->machine->pinning, pinning_free);
-    g_clear_pointer(&visit->machine, g_free);
-    g_clear_pointer(&visit->host_facts, facts_free);
+    g_free(visit->machine->disturbance);
+    g_free(visit->machine);
+    facts_free(visit->host_facts);
+}
+
+/* Also reconnects to a libvirt that was restarted. */
+static bool check_run_unchanged(const Run *run, const Facts *now, GError **error)
+{
+    const HostSession *host = &run->host;
+    if (!session_check_held(host, error) ||
+        (host->hypervisor && !hypervisor_revive(host->hypervisor, error)))
+        return false;
+    return (sources_check_unchanged(&run->plan->sources, run->image, host->link, error) &&
+            session_check_software(host, now, error)) ||
+           fail_prefix(error, "later samples could not be compared with earlier ones");
+}
+
+/* A knob that is changed and put back within the visit shows only in the writes to its file. */
+static bool watch_knobs(const Run *run, GError **error)
+{
+    const char *knobs[MOST_KNOBS + 2] = { EACH_CPU "/online" };
+    knob_foreach(id)
+        knobs[id + 1] = knob_table[id].path;
+    g_autoptr(GError) problem = NULL;
+    g_auto(GStrv) earlier = link_watch_writes(run->host.link, knobs, &problem);
+    if (earlier)
+        return true;
+    if (link_is_broken(run->host.link) || error_is(problem, ERROR_INTERRUPTED)) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return false;
+    }
+    g_autofree char *warning = g_strdup_printf(
+        "A setting that was changed and put back within a visit would have gone unseen: %s.",
+        problem->message);
+    return store_add_warning(run->store, run->number, warning, error);
+}
+
+static bool check_knobs_unwritten(const Run *run, GError **error)
+{
+    g_auto(GStrv) written = link_watch_writes(run->host.link, (const char *[]){ NULL }, error);
+    return written && (!*written || fail(error, "someone else wrote to %s meanwhile", *written));
+}
+
+/* Where no guardian keeps other VMs away, the report must say that there were some. */
+static bool note_other_vms(const Run *run, GError **error)
+{
+    g_autofree char *others =
+        run->host.guardian ? g_strdup("") : session_other_vms(&run->host, error);
+    if (!others || !*others)
+        return others != NULL;
+    return store_add_warning(run->store, run->number,
+                             "Other VMs ran on the host, and may have disturbed the samples.",
+                             error);
 }
 
 static bool start(Visit *visit, GError **error)
 {
-    Run *run = visit->run;
     Machine *machine = visit->machine;
-    machine->pinning = preflight_pin(run->preflight, visit->order->configuration,
-                                     &visit->host_facts->topology.online, error);
+    machine->pinning = plan_pin(visit->run->plan, machine->configuration,
+                                &visit->host_facts->topology.online, error);
     if (!machine->pinning)
         return false;
     machine->threads = machine->pinning->vcpus;
-    return host_setup_step_aside(run, &machine->pinning->housekeeping, error) &&
-           visit->place->operations->start(machine, error);
+    return session_leave_guest_cpus(&visit->run->host, &machine->pinning->housekeeping, error) &&
+           visit->place->start(machine, error);
 }
 
 static PinningRecord describe_pinning(const Pinning *pinning, Arena *arena)
@@ -72,182 +131,193 @@ static bool check_opening(Visit *visit, GError **error)
     visit_state_write(&host, state);
     VisitState inside = { 0 };
     const PinningRecord pinning = describe_pinning(visit->machine->pinning, &arena);
-    bool holds =
-        visit->place->operations->check_opening(visit->machine, pinning, &inside, &arena, error);
+    bool holds = visit->place->check_opening(visit->machine, pinning, &inside, &arena, error);
     visit_state_write(&inside, state);
     g_autoptr(VisitState) seen = visit_state_read(state);
-    cpu_flags_note(visit->run, configuration, seen);
-    return store_set_visit_state(visit->run->store, visit->id, state, holds ? error : NULL) &&
+    tally_add_state(&visit->run->tally, configuration, seen);
+    return store_set_visit_state(visit->run->store, visit->machine->visit_id, state,
+                                 holds ? error : NULL) &&
            holds;
 }
 
-static bool warn_of_cpu_flag(const Visit *visit, const Workload *workload, GError **error)
+/* VISIT_VERIFIED, here and in take_samples(), means that nothing has gone wrong yet. */
+static VisitResult open_visit(Visit *visit, GError **error)
 {
-    g_autofree char *warning = g_strdup_printf("%s is left out where the CPU lacks the flag %s.",
-                                               workload->name, workload->cpu_flag);
-    return run_warn(visit->run, warning, error);
+    const Hypervisor *hypervisor = visit->run->host.hypervisor;
+    int revivals = hypervisor ? hypervisor->revivals : 0;
+    if (!watch_knobs(visit->run, error))
+        return VISIT_ABORTED;
+    if (start(visit, error) && check_opening(visit, error))
+        return VISIT_VERIFIED;
+    if (hypervisor && (hypervisor->revivals > revivals || !hypervisor_is_alive(hypervisor)))
+        return VISIT_LOST_LIBVIRT_AT_START;
+    return visit->machine->was_ignored ? VISIT_IGNORED : VISIT_NOT_STARTED;
 }
 
-static bool take_samples(Visit *visit, GError **error)
+/* A sample that failed may have left anything behind, so it is the visit's last. */
+static VisitResult take_samples(Visit *visit, GError **error)
 {
-    const GPtrArray *workloads = visit->order->workloads;
-    while (visit->samples_taken < workloads->len && !visit->has_failed_sample &&
-           !visit->fatal_workload) {
-        if (run_time_left_s(visit->run) <= 0) {
-            visit->run->is_out_of_time = true;
+    Run *run = visit->run;
+    const VisitOrder *order = visit->order;
+    SampleResult sample = SAMPLE_TAKEN;
+    while (visit->workloads_reached < order->workloads->len && sample == SAMPLE_TAKEN) {
+        run->is_out_of_time = run_time_left_s(run) <= 0;
+        if (run->is_out_of_time)
             break;
-        }
-        if (!claim_check(visit->run->preflight->claim, error))
-            return false;
-        ScheduledWorkload *entry = workloads->pdata[visit->samples_taken++];
-        if (!cpu_flags_allow(visit->run, visit->order->configuration, entry->workload)) {
-            if (!warn_of_cpu_flag(visit, entry->workload, error))
-                return false;
+        if (!claim_check(run->host.claim, error))
+            return VISIT_ABORTED;
+        const Workload *workload = order->workloads->pdata[visit->workloads_reached++];
+        if (tally_lacks_cpu_flag(&run->tally, order->configuration, workload)) {
+            if (!record_warn(run, error, "%s is left out where the CPU lacks the flag %s.",
+                             workload->name, workload->cpu_flag))
+                return VISIT_ABORTED;
             continue;
         }
-        progress_tell(PROGRESS_STEP, "%s: %s", visit->order->label, entry->workload->name);
-        if (!sample_take(visit, entry, error))
-            return false;
+        progress_tell(PROGRESS_STEP, "%s: %s", order->label, workload->name);
+        sample = sample_take(visit->machine, workload, error);
+        if (sample == SAMPLE_ABORTED)
+            return VISIT_ABORTED;
+        if (sample == SAMPLE_LOST_LIBVIRT)
+            return VISIT_LOST_LIBVIRT;
         if (link_is_broken(visit->machine->link))
-            visit->fatal_workload = entry;
+            return VISIT_LOST_IN_WORKLOAD;
+    }
+    return VISIT_VERIFIED;
+}
+
+static VisitResult verify_closing(const Visit *visit, VisitResult so_far, const Facts *now,
+                                  GError **doubt)
+{
+    if (so_far == VISIT_LOST_IN_WORKLOAD) {
+        const Workload *last = visit->order->workloads->pdata[visit->workloads_reached - 1];
+        fail(doubt, "the %s was lost during %s", visit->place->noun, last->name);
+        if (visit->place->explain)
+            visit->place->explain(visit->machine, doubt);
+        return so_far;
+    }
+    const Run *run = visit->run;
+    if (setting_verify(&visit->order->configuration->setting, run->host.found, now, doubt) &&
+        check_knobs_unwritten(run, doubt) && visit->place->check_closing(visit->machine, doubt))
+        return VISIT_VERIFIED;
+    return VISIT_VOID;
+}
+
+static VisitResult close_visit(Visit *visit, VisitResult so_far, GError **error)
+{
+    const Run *run = visit->run;
+    g_autoptr(Facts) now = facts_read(run->host.link, error);
+    if (!now)
+        return VISIT_ABORTED;
+    g_autoptr(GError) doubt = NULL;
+    VisitResult result = verify_closing(visit, so_far, now, &doubt);
+    if (!interrupt_check(error) || !check_run_unchanged(run, now, error))
+        return VISIT_ABORTED;
+    if (doubt)
+        progress_tell(PROGRESS_WARNING, "%s is void: %s", visit->order->label, doubt->message);
+    Machine *machine = visit->machine;
+    if (store_end_visit(run->store, machine->visit_id, doubt ? SAMPLE_VOID : SAMPLE_OK,
+                        doubt ? doubt->message : machine->disturbance, error) &&
+        visit->place->stop(machine, error) && note_other_vms(run, error))
+        return result;
+    return VISIT_ABORTED;
+}
+
+/*
+ * Stores why the visit failed. A signal, a lost lease or a full disk is the cause of whatever it
+ * led to, so it takes the place of `problem` and aborts the visit.
+ */
+static VisitResult record_failure(const Visit *visit, VisitResult result, GError **problem)
+{
+    const Run *run = visit->run;
+    GError *cause = NULL;
+    bool is_interrupted = !interrupt_check(&cause);
+    if (is_interrupted || !session_check_held(&run->host, &cause) ||
+        !places_check_room(visit->machine->place, true, &cause)) {
+        g_error_free(*problem);
+        *problem = cause;
+    }
+    bool is_stored =
+        store_end_visit(run->store, visit->machine->visit_id,
+                        is_interrupted ? SAMPLE_VOID : SAMPLE_FAILED, (*problem)->message, NULL);
+    return is_stored && !cause ? result : VISIT_ABORTED;
+}
+
+/* Sets `problem` unless the visit came to its closing check. */
+static VisitResult measure(Visit *visit, GError **problem)
+{
+    VisitResult result = open_visit(visit, problem);
+    if (!*problem)
+        result = take_samples(visit, problem);
+    if (!*problem)
+        result = close_visit(visit, result, problem);
+    return *problem ? record_failure(visit, result, problem) : result;
+}
+
+static bool begin(Visit *visit, int attempt, GError **error)
+{
+    Run *run = visit->run;
+    const VisitOrder *order = visit->order;
+    progress_tell(PROGRESS_STEP, "%s: %s", order->label, visit->machine->place->starting);
+    if (!places_check_room(visit->machine->place, false, error))
+        return false;
+    visit->host_facts = session_apply(&run->host, run->study, order->configuration, error);
+    if (!visit->host_facts || !check_run_unchanged(run, visit->host_facts, error))
+        return false;
+    const VisitRecord record = { order->round, order->configuration->name, attempt,
+                                 visit->host_facts->boot_id };
+    return store_begin_visit(run->store, run->number, &record, &visit->machine->visit_id, error);
+}
+
+/* Counts the result, and does what the tally says. It leaves in the order what is still to do. */
+static bool act_on(Run *run, const VisitOrder *order, VisitResult result, guint workloads_reached,
+                   const char *problem, GError **error)
+{
+    const char *name = order->configuration->name;
+    VisitHistory history = tally_add_visit(&run->tally, order->configuration, result);
+    if (problem && (history.next == NEXT_REPEAT || history.next == NEXT_END_RUN_FOR_VOIDS))
+        progress_tell(PROGRESS_WARNING, "%s failed: %s", order->label, problem);
+    switch (history.next) {
+    case NEXT_GO_ON:
+        g_ptr_array_remove_range(order->workloads, 0, workloads_reached);
+        return true;
+    case NEXT_REPEAT_WITHOUT_WORKLOAD:
+        g_ptr_array_remove_index(order->workloads, workloads_reached - 1);
+        return places_clear_up(run, error);
+    case NEXT_REPEAT:
+        return places_clear_up(run, error);
+    case NEXT_DROP_CONFIGURATION:
+        g_ptr_array_set_size(order->workloads, 0);
+        return store_drop_configuration(run->store, run->number, name, error) &&
+               record_warn(run, error, "'%s' failed, and the run went on without it: %s.", name,
+                           problem);
+    case NEXT_END_RUN_FOR_VOIDS:
+        return fail(error, "%s: its last %d visits were void, so more would not help", order->label,
+                    history.void_streak);
+    case NEXT_END_RUN:
+        break;
+    }
+    return interrupt_check(error) && fail(error, "%s: %s", order->label, problem);
+}
+
+bool visit_make(Run *run, const VisitOrder *order, GError **error)
+{
+    for (int attempt = 1; order->workloads->len > 0 && !run->is_out_of_time; attempt++) {
+        Visit visit = visit_new(run, order);
+        g_autoptr(GError) problem = NULL;
+        bool has_begun = begin(&visit, attempt, error);
+        VisitResult result = has_begun ? measure(&visit, &problem) : VISIT_ABORTED;
+        visit_clear(&visit);
+        if (!has_begun || !act_on(run, order, result, visit.workloads_reached,
+                                  problem ? problem->message : NULL, error))
+            return false;
     }
     return true;
 }
 
-/* An error here is a reason to void the visit. */
-static bool check_closing(const Visit *visit, const Facts *host_now, GError **error)
+bool visit_record_unreachable(Run *run, const VisitOrder *order, const char *reason, GError **error)
 {
-    if (visit->fatal_workload) {
-        fail(error, "the %s was lost during %s", visit->place->operations->noun,
-             visit->fatal_workload->workload->name);
-        if (visit->place->operations->explain)
-            visit->place->operations->explain(visit->machine, error);
-        return false;
-    }
-    const Setting *setting = &visit->order->configuration->setting;
-    return setting_verify(setting, visit->run->preflight->found, host_now, error) &&
-           host_setup_check_unwritten(visit->run, error) &&
-           visit->place->operations->check_closing(visit->machine, error);
-}
-
-ConfigurationState *run_state_of(const Run *run, const Configuration *configuration)
-{
-    guint index = 0;
-    g_ptr_array_find(run->study->configurations, configuration, &index);
-    return &run->configurations[index];
-}
-
-static ConfigurationState *state_of(const Visit *visit)
-{
-    return run_state_of(visit->run, visit->order->configuration);
-}
-
-/* A cause that voids every visit would keep the host exposed all night, for nothing. */
-static bool check_void_streak(const Visit *visit, bool is_void, GError **error)
-{
-    int *streak = &state_of(visit)->void_streak;
-    if (!visit->fatal_workload)
-        *streak = is_void ? *streak + 1 : 0;
-    return *streak < MOST_VOIDS_IN_A_ROW ||
-           fail(error, "its last %d visits were void, so more would not help", *streak);
-}
-
-static bool close_visit(Visit *visit, GError **error)
-{
-    Run *run = visit->run;
-    g_autoptr(Facts) host_now = facts_read(run->preflight->host, error);
-    if (!host_now)
-        return false;
-    g_autoptr(GError) doubt = NULL;
-    check_closing(visit, host_now, &doubt);
-    if (!interrupt_check(error) || !host_setup_check_run(run, host_now, error))
-        return false;
-    if (doubt) {
-        run->void_visits++;
-        progress_tell(PROGRESS_WARNING, "%s is void: %s", visit->order->label, doubt->message);
-    }
-    return store_end_visit(run->store, visit->id, doubt ? SAMPLE_VOID : SAMPLE_OK,
-                           doubt ? doubt->message : visit->disturbance, error) &&
-           visit->place->operations->stop(visit->machine, error) &&
-           host_setup_note_other_vms(run, error) && check_void_streak(visit, doubt != NULL, error);
-}
-
-static bool open_place(Visit *visit, GError **error)
-{
-    if (!host_setup_watch(visit->run, error))
-        return false;
-    ConfigurationState *state = state_of(visit);
-    const Hypervisor *hypervisor = visit->run->hypervisor;
-    int revivals = hypervisor ? hypervisor->revivals : 0;
-    bool opened = start(visit, error) && check_opening(visit, error);
-    bool lost_libvirt = !opened && hypervisor &&
-                        (hypervisor->revivals > revivals || !hypervisor_is_alive(hypervisor));
-    visit->is_worth_repeating = lost_libvirt || (!opened && state->has_opened);
-    state->has_opened |= opened;
-    return opened;
-}
-
-static bool go_on_without(Run *run, const Configuration *configuration, const char *reason,
-                          GError **error)
-{
-    g_autofree char *warning = g_strdup_printf("'%s' failed, and the run went on without it: %s.",
-                                               configuration->name, reason);
-    run->void_visits++;
-    run_state_of(run, configuration)->is_dropped = true;
-    return store_drop_configuration(run->store, run->number, configuration->name, error) &&
-           run_warn(run, warning, error);
-}
-
-/* Stores why the visit failed. Fails too unless another attempt is to follow. */
-static bool give_up(Visit *visit, const GError *problem, GError **error)
-{
-    Run *run = visit->run;
-    g_autoptr(GError) signal = NULL;
-    if (!interrupt_check(&signal)) {
-        store_end_visit(run->store, visit->id, SAMPLE_VOID, signal->message, NULL);
-        return fail_as(error, ERROR_INTERRUPTED, "%s", signal->message);
-    }
-    /* A lost lease cuts the link, and like a full disk is the cause of whatever that led to. */
-    g_autoptr(GError) host_lost = NULL;
-    bool is_own = host_setup_check_held(run, &host_lost) &&
-                  places_check_room(run, visit->order->configuration, true, &host_lost);
-    const char *cause = is_own ? problem->message : host_lost->message;
-    bool stored = store_end_visit(run->store, visit->id, SAMPLE_FAILED, cause, NULL);
-    if (is_own && stored && visit->machine->was_ignored && !visit->is_worth_repeating)
-        return go_on_without(run, visit->order->configuration, cause, error);
-    if (host_lost || !stored || !visit->is_worth_repeating)
-        return fail(error, "%s: %s", visit->order->label, cause);
-    run->void_visits++;
-    progress_tell(PROGRESS_WARNING, "%s failed: %s", visit->order->label, cause);
-    return check_void_streak(visit, true, error) || fail_prefix(error, "%s", visit->order->label);
-}
-
-static bool attempt_visit(Visit *visit, int attempt, GError **error)
-{
-    Run *run = visit->run;
-    const VisitOrder *order = visit->order;
-    progress_tell(PROGRESS_STEP, "%s: %s", order->label, visit->place->starting);
-    if (!places_check_room(run, order->configuration, false, error))
-        return false;
-    visit->host_facts = host_setup_apply(run, order->configuration, error);
-    if (!visit->host_facts)
-        return false;
-    const VisitRecord record = { order->round, order->configuration->name, attempt,
-                                 visit->host_facts->boot_id };
-    if (!store_begin_visit(run->store, run->number, &record, &visit->id, error))
-        return false;
-
-    g_autoptr(GError) problem = NULL;
-    return (open_place(visit, &problem) && take_samples(visit, &problem) &&
-            close_visit(visit, &problem)) ||
-           give_up(visit, problem, error);
-}
-
-bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reason, GError **error)
-{
-    const Facts *found = run->preflight->found;
-    const char *name = order->configuration->name;
-    const VisitRecord record = { order->round, name, 1, found->boot_id };
+    const Facts *found = run->host.found;
+    const VisitRecord record = { order->round, order->configuration->name, 1, found->boot_id };
     g_auto(Arena) arena = { 0 };
     g_autoptr(json_t) state = json_object();
     visit_state_write(&(VisitState){ .facts[PLACE_HOST] = facts_describe(found, &arena) }, state);
@@ -255,32 +325,5 @@ bool run_drop_configuration(Run *run, const VisitOrder *order, const char *reaso
     return store_begin_visit(run->store, run->number, &record, &id, error) &&
            store_set_visit_state(run->store, id, state, error) &&
            store_end_visit(run->store, id, SAMPLE_FAILED, reason, error) &&
-           go_on_without(run, order->configuration, reason, error);
-}
-
-bool run_visit(Run *run, const VisitOrder *order, GError **error)
-{
-    RunPlace *place = places_find(run, order->configuration);
-    bool emulated =
-        place->operations->uses_libvirt ? run->emulated : run->preflight->found->is_emulated;
-    for (int attempt = 1; order->workloads->len > 0 && !run->is_out_of_time; attempt++) {
-        Visit visit = {
-            .run = run,
-            .order = order,
-            .place = place,
-            .machine = machine_new(place, order),
-            .patience = emulated ? EMULATED_PATIENCE : 1,
-        };
-        bool goes_on = attempt_visit(&visit, attempt, error);
-        clear_visit(&visit);
-        if (!goes_on || state_of(&visit)->is_dropped)
-            return goes_on;
-        if (visit.fatal_workload)
-            g_ptr_array_remove(order->workloads, visit.fatal_workload);
-        else if (!visit.is_worth_repeating)
-            g_ptr_array_remove_range(order->workloads, 0, visit.samples_taken);
-        if ((visit.fatal_workload || visit.is_worth_repeating) && !places_clear_up(run, error))
-            return false;
-    }
-    return true;
+           act_on(run, order, VISIT_UNREACHABLE, 0, reason, error);
 }

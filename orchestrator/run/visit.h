@@ -1,19 +1,17 @@
-/* A visit in progress. For run/ alone. */
+/* One configuration's turn in a round. */
 #pragma once
 
-#include "run/places.h"
+#include "run/state.h"
 
 typedef struct {
-    Run *run;
-    const VisitOrder *order;
-    RunPlace *place;
-    Machine *machine;
-    int patience; /* multiplies time limits */
-    int64_t id;
-    Facts *host_facts;
-    ScheduledWorkload *fatal_workload; /* the link was lost while it ran */
-    guint samples_taken;
-    bool has_failed_sample;  /* which may have left anything behind, so it is the visit's last */
-    char *disturbance;       /* the first that a sample in the figures met; NULL for none */
-    bool is_worth_repeating; /* what failed it may not happen again */
-} Visit;
+    int round;
+    const Configuration *configuration;
+    const char *label;    /* for progress: "round 2/5, full" */
+    GPtrArray *workloads; /* Workload, in this round's order */
+} VisitOrder;
+
+/* After a failure, goes on in a new guest or sandbox. Empties the order. An error ends the run. */
+bool visit_make(Run *run, const VisitOrder *order, GError **error);
+/* In place of a visit, where the host did not boot as its configuration asks. */
+bool visit_record_unreachable(Run *run, const VisitOrder *order, const char *reason,
+                              GError **error);

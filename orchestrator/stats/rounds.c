@@ -268,6 +268,8 @@ static bool make_round(Rounds *rounds, GError **error)
                 g_array_append_val(workloads, order[i]);
         if (!rounds->operations->visit(rounds, configuration, workloads, error))
             return false;
+        if (rounds->is_suspended)
+            return true;
     }
     progress->rounds++;
     progress->visits = 0;
@@ -285,6 +287,8 @@ bool rounds_make(Rounds *rounds, RoundChoice *ending, GError **error)
         rounds->is_in_round = false;
         if (!make_round(rounds, error))
             return false;
+        if (rounds->is_suspended)
+            return true;
     }
     *ending = BUDGET_SPENT;
     return true;

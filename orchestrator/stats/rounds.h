@@ -67,6 +67,7 @@ struct Rounds {
     RunProgress *progress;
     bool is_in_round;    /* the loop starts in mid-round, with the contenders that are chosen */
     bool is_out_of_time; /* set by a visit, it ends the loop with that round */
+    bool is_suspended;   /* set by a visit, it ends the loop before that visit counts */
     bool was_short;      /* the budget has kept a workload from a round that it needed */
 };
 
@@ -79,7 +80,7 @@ void sums_free(Sums *sums);
 
 /* Sets `is_chosen` for the workloads of the next round. */
 RoundChoice stopping_choose(const Outlook *outlook, Contender *contenders, guint count);
-/* `ending` is ROUNDS_DONE or BUDGET_SPENT. */
+/* `ending` is ROUND_FOLLOWS only if the loop was suspended. */
 bool rounds_make(Rounds *rounds, RoundChoice *ending, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sums, sums_free)

@@ -276,7 +276,9 @@ static void test_a_later_boot_keeps_each_cells_memory(void)
     host_files_set_node(files, 1, "20-39,60-79", 10003);
     g_autoptr(Facts) facts = host_facts(files);
     g_autoptr(Placement) first = placement_new(&facts->topology, &usual, &(GuestLimits){ 0 }, NULL);
-    g_autoptr(GArray) cell_mib = placement_list_cell_memory(first);
+    g_autoptr(GArray) cell_mib = g_array_new(false, false, sizeof(uint64_t));
+    for (guint i = 0; i < first->cells->len; i++)
+        g_array_append_val(cell_mib, g_array_index(first->cells, GuestCell, i).memory_mib);
     const GuestSpec kept = { 80, .memory_mib = first->memory_mib, .cell_mib = cell_mib };
     g_autoptr(Placement) later = placement_on_cores(&facts->topology, &kept, first->cores, NULL);
     g_assert_cmpuint(g_array_index(later->cells, GuestCell, 0).memory_mib, ==, 32768);

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "host/boot-survival.h"
-#include "run/record.h"
+#include "run/plan.h"
 #include "support/host-files.h"
 
 #include <unistd.h>
@@ -128,7 +128,7 @@ static void test_uneven_cells_keep_their_memory(void)
         "{\"node\": 0, \"memory_mib\": 10240}, {\"node\": 1, \"memory_mib\": 32768}]}}]}",
         0, NULL);
     RunSpec *spec = run_spec_read(record, NULL);
-    record_read_memory(spec, study);
+    plan_keep_memory(spec, study);
     run_spec_unref(spec);
     g_autoptr(Facts) facts =
         host_facts_shaped(&(HostShape){ .nodes = 2, .cores_per_node = 20, .threads = 2 });

@@ -45,27 +45,22 @@ static const char *const choices[] = {
 static const char *const not_repeated[] = { "help", "store",  "format", "output",
                                             "yes",  "reboot", NULL };
 
-/* Stores the start of a run as launch() would, but on a snapshot, and reads it back. */
-static RunData *record(const Options *options, Preflight *preflight, Store *store)
+/* Stores the start of a run as `run` would, but on a snapshot, and reads it back. */
+static RunData *record(const Options *options, Plan plan, const Facts *host, Store *store)
 {
-    const Study *study = preflight->study;
-    RunRequest request = { preflight, options->connect, .downloads = options->downloads };
     g_autofree char *uuid = g_uuid_string_random();
-    g_autofree ScheduledWorkload *workloads = g_new0(ScheduledWorkload, study->workloads->len);
-    for (guint i = 0; i < study->workloads->len; i++)
-        workloads[i].workload = study->workloads->pdata[i];
-    Run run = { .request = &request,
-                .study = study,
-                .preflight = preflight,
+    Run run = { .request = { .downloads = options->downloads },
+                .study = plan.study,
+                .host = { .uri = options->connect, .found = (Facts *)host },
+                .plan = &plan,
                 .store = store,
-                .uuid = uuid,
-                .workloads = workloads };
+                .uuid = uuid };
     g_autoptr(GError) error = NULL;
-    if (study_reboots(study))
-        preflight->boot_method =
+    if (study_reboots(plan.study))
+        plan.boot_method =
             boot_method_find(options->boot_method ? options->boot_method : "kexec", &error);
-    g_assert_true(options_seed(options, &run.seed, NULL));
-    g_assert_true(options_lease(options, &request.lease_s, NULL));
+    g_assert_true(options_seed(options, &run.request.seed, NULL));
+    g_assert_true(options_lease(options, &run.request.lease_s, NULL));
     record_start(&run, &error);
     g_assert_no_error(error);
     run_spec_unref(run.spec);
@@ -85,13 +80,13 @@ static RunData *start_run(const char *command, const Facts *host)
     g_assert_no_error(error);
     g_autoptr(Study) study = options_load_study(&options, options.arguments[0], &error);
     g_assert_no_error(error);
-    g_autoptr(Preflight) preflight = preflight_for_survey(study, host, &error);
+    g_autoptr(ConstPlan) plan = plan_for_survey(study, host, NULL, &error);
     g_assert_no_error(error);
     g_autoptr(Collection) directory = collection_new();
     g_autofree char *path = g_build_filename(directory, "store.db", NULL);
     g_autoptr(Store) store = store_open_for_writing(path, &error);
     g_assert_no_error(error);
-    return record(&options, preflight, store);
+    return record(&options, *plan, host, store);
 }
 
 static void assert_same_plan(const RunData *first, const RunData *second)

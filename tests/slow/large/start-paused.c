@@ -7,7 +7,7 @@
 #include "host/snapshot.h"
 #include "host/survey.h"
 #include "image/build.h"
-#include "run/preflight.h"
+#include "run/plan.h"
 
 #include <stdio.h>
 
@@ -40,7 +40,7 @@ static bool start(char **arguments, GError **error)
 {
     g_autoptr(Study) study = study_load_text("large", study_text, &(StudyOverrides){ 0 }, error);
     g_autoptr(Facts) snapshot = study ? snapshot_load(arguments[0], error) : NULL;
-    g_autoptr(Preflight) plan = snapshot ? preflight_for_survey(study, snapshot, error) : NULL;
+    g_autoptr(ConstPlan) plan = snapshot ? plan_for_survey(study, snapshot, NULL, error) : NULL;
     g_autoptr(Link) host = plan ? link_open_local(error) : NULL;
     g_autoptr(Facts) here = host ? survey_read(host, error) : NULL;
     g_autoptr(Hypervisor) hypervisor =
@@ -49,7 +49,7 @@ static bool start(char **arguments, GError **error)
     g_autoptr(GuestDisk) disk =
         image ? built_image.open_disk(NULL, image, hypervisor, error) : NULL;
     g_autoptr(Pinning) pinning =
-        disk ? preflight_pin(plan, study->baseline, &plan->found->topology.online, error) : NULL;
+        disk ? plan_pin(plan, study->baseline, &snapshot->topology.online, error) : NULL;
     if (!pinning)
         return false;
     fold(pinning, cpuset_count(&here->topology.online));
