@@ -1,5 +1,4 @@
 /* The subcommands of the agent for Linux. docs/protocol.md lists them. */
-#include "boot/after-boot.h"
 #include "guardian/guardian.h"
 #include "subcommands.h"
 

@@ -4,7 +4,7 @@
  */
 #include "cpus.h"
 #include "frame.h"
-#include "guardian/custody.h"
+#include "guardian/host-lock.h"
 #include "guardian/journal.h"
 #include "guardian/threads.h"
 #include "qemu.h"
@@ -277,7 +277,7 @@ static WireType serve_guardian_inspect(Session *session, WireReader *request, Bu
 {
     (void)session, (void)request;
     ScopedBuffer holder = { 0 };
-    wire_put_int(reply, custody_inspect(&holder));
+    wire_put_int(reply, host_lock_inspect(&holder));
     wire_put_text(reply, buffer_text(&holder));
     return WIRE_OK;
 }
@@ -285,7 +285,7 @@ static WireType serve_guardian_inspect(Session *session, WireReader *request, Bu
 static WireType serve_guardian_restore(Session *session, WireReader *request, Buffer *reply)
 {
     (void)session, (void)request;
-    return custody_restore(reply);
+    return host_lock_restore(reply);
 }
 
 static WireType serve_guardian_start(Session *session, WireReader *request, Buffer *reply)
@@ -295,7 +295,7 @@ static WireType serve_guardian_start(Session *session, WireReader *request, Buff
             reply, WIRE_REFUSED,
             "the host is not changed from inside a PID namespace, which hides its other VMs: run "
             "vmtax on the host itself, or give the container the host's processes (--pid=host)");
-    if (custody_prepare(reply) != WIRE_OK)
+    if (host_lock_prepare(reply) != WIRE_OK)
         return WIRE_ERROR;
     Stream guardian = STREAM_NONE;
     ScopedBuffer systemd_problem = { 0 };
@@ -360,7 +360,7 @@ static void restore_for_guardian(const Session *session)
 {
     ScopedBuffer account = { 0 };
     ScopedBuffer last = { 0 };
-    if (custody_restore(&account) != WIRE_OK)
+    if (host_lock_restore(&account) != WIRE_OK)
         return;
     wire_put_int(&last, WIRE_HOST_RELEASED);
     wire_put_text(&last, "the guardian did not answer, and was ended");
@@ -375,7 +375,7 @@ static void relay_for_guardian(Session *session)
     int count = 2;
     int64_t check_ns = platform_monotonic_ns() + session->lease_ns / CHECKS_PER_LEASE;
     for (int ready; (ready = platform_wait(streams, count, check_ns)) != PLATFORM_TERMINATED;) {
-        if (ready == PLATFORM_DEADLINE && custody_guardian_is_stuck()) {
+        if (ready == PLATFORM_DEADLINE && host_lock_guardian_is_stuck()) {
             restore_for_guardian(session);
             break;
         }

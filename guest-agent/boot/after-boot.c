@@ -2,7 +2,7 @@
 #include "boot/trial.h"
 #include "guardian/guardian.h"
 #include "guardian/host-lock.h"
-#include "platform/boot.h"
+#include "platform/platform.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,5 +81,5 @@ int after_boot_main(void)
         return NOT_RESTORED_STATUS;
     }
     ScopedBuffer holder = { 0 };
-    return custody_inspect(&holder) == WIRE_ACTIVE ? 0 : guardian_restore_main();
+    return host_lock_inspect(&holder) == WIRE_ACTIVE ? 0 : guardian_restore_main();
 }

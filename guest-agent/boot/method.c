@@ -7,7 +7,7 @@
  */
 #include "boot/method.h"
 
-#include "platform/boot.h"
+#include "platform/platform.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "boot/record.h"
 
-#include "platform/boot.h"
+#include "platform/platform.h"
 
 #include <errno.h>
 #include <stddef.h>

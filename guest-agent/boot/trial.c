@@ -15,7 +15,7 @@
 #include "boot/method.h"
 #include "guardian/other-vms.h"
 #include "guardian/replay.h"
-#include "platform/boot.h"
+#include "platform/platform.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Sets of CPUs, and the kernel's lists of them ("0-3,8"). */
 #pragma once
 
-#include "platform/guardian.h"
+#include "platform/platform.h"
 
 /* What is no such list gives the CPUs up to its first fault. */
 CpuMask mask_parse(const char *list);

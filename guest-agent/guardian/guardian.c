@@ -24,7 +24,7 @@
 #include "frame.h"
 #include "guardian/host-lock.h"
 #include "guardian/other-vms.h"
-#include "platform/guardian.h"
+#include "platform/platform.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -221,7 +221,7 @@ int guardian_main(const char *address)
 int guardian_restore_main(void)
 {
     ScopedBuffer reply = { 0 };
-    WireType outcome = custody_restore(&reply);
+    WireType outcome = host_lock_restore(&reply);
     WireReader reader = wire_reader(&reply);
     if (outcome != WIRE_OK) {
         WireError code = wire_get_int(&reader);

@@ -4,9 +4,7 @@
 #include "guardian/cpusets.h"
 #include "guardian/replay.h"
 #include "guardian/survey.h"
-#include "platform/boot.h"
-#include "platform/guardian.h"
-#include "platform/host.h"
+#include "platform/platform.h"
 
 #include <errno.h>
 #include <string.h>
@@ -34,7 +32,7 @@ static Loaded load_journal(Journal *journal)
     return loaded;
 }
 
-bool custody_guardian_is_stuck(void)
+bool host_lock_guardian_is_stuck(void)
 {
     ProcessIdentity guardian;
     return platform_heartbeat_read(HEARTBEAT_PATH, &guardian) == HEARTBEAT_STUCK;
@@ -59,7 +57,7 @@ static WireHostState inspect_journal(Buffer *holder)
     return loaded.is_outstanding || is_unknown ? WIRE_ABANDONED : WIRE_IDLE;
 }
 
-WireHostState custody_inspect(Buffer *holder)
+WireHostState host_lock_inspect(Buffer *holder)
 {
     ScopedBuffer of_journal = { 0 };
     ScopedBuffer of_boots = { 0 };
@@ -79,7 +77,7 @@ static WireType check_not_active(WireHostState (*inspect)(Buffer *holder), Buffe
     return wire_put_error(reply, WIRE_BUSY, "another run has this host: %s", buffer_text(&holder));
 }
 
-WireType custody_prepare(Buffer *reply)
+WireType host_lock_prepare(Buffer *reply)
 {
     static const char *const directories[] = { RUN_DIRECTORY, STATE_DIRECTORY };
     if (check_not_active(inspect_journal, reply) != WIRE_OK)
@@ -106,7 +104,8 @@ static void end_stuck_guardian(void)
     ProcessIdentity guardian;
     if (platform_heartbeat_read(HEARTBEAT_PATH, &guardian) != HEARTBEAT_STUCK)
         return;
-    if (!platform_kill_process_within(&guardian, DEATH_TIMEOUT_NS) && custody_guardian_is_stuck()) {
+    if (!platform_kill_process_within(&guardian, DEATH_TIMEOUT_NS) &&
+        host_lock_guardian_is_stuck()) {
         journal_break_hold();
         platform_remove_file(LOCK_PATH);
         platform_remove_file(HEARTBEAT_PATH);
@@ -116,7 +115,7 @@ static void end_stuck_guardian(void)
 /* A holder that is no run is restoring the host, and soon done. */
 static WireType take_lock(Stream *lock, Buffer *reply)
 {
-    if (custody_prepare(reply) != WIRE_OK)
+    if (host_lock_prepare(reply) != WIRE_OK)
         return WIRE_ERROR;
     end_stuck_guardian();
     int64_t deadline_ns = platform_monotonic_ns() + LOCK_TIMEOUT_NS;
@@ -155,13 +154,13 @@ static bool replay_abandoned(Buffer *report)
     return true;
 }
 
-WireType custody_restore(Buffer *reply)
+WireType host_lock_restore(Buffer *reply)
 {
     ScopedBuffer holder = { 0 };
     bool has_files = platform_path_exists(JOURNAL_PATH) ||
                      platform_path_exists(DISK_JOURNAL_PATH) ||
                      platform_path_exists(HEARTBEAT_PATH);
-    if ((!has_files || platform_user_id() != 0) && custody_inspect(&holder) == WIRE_IDLE)
+    if ((!has_files || platform_user_id() != 0) && host_lock_inspect(&holder) == WIRE_IDLE)
         return WIRE_OK;
     Stream lock = STREAM_NONE;
     if (take_lock(&lock, reply) != WIRE_OK)

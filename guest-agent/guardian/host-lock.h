@@ -20,12 +20,12 @@ typedef struct {
 } HostLock;
 
 /* A guardian that is stuck counts as having abandoned the host. */
-WireHostState custody_inspect(Buffer *holder);
-bool custody_guardian_is_stuck(void);
+WireHostState host_lock_inspect(Buffer *holder);
+bool host_lock_guardian_is_stuck(void);
 /* Fails unless we are root, the directories are sound and no run has the host. */
-WireType custody_prepare(Buffer *reply);
+WireType host_lock_prepare(Buffer *reply);
 /* Undoes what a dead run or a stuck guardian left, and puts the report on that in `reply`. */
-WireType custody_restore(Buffer *reply);
+WireType host_lock_restore(Buffer *reply);
 
 /* Undoes what a dead run left first. `guests` tells a run that is back from a reboot. */
 WireType host_lock_take(HostLock *lock, const char *holder, const char *guests, int64_t lease_ns,

@@ -1,7 +1,6 @@
 #include "guardian/journal.h"
 
-#include "platform/boot.h"
-#include "platform/guardian.h"
+#include "platform/platform.h"
 
 #include <errno.h>
 #include <stdlib.h>

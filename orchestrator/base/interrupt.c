@@ -41,7 +41,7 @@ int interrupt_fd(void)
 
 bool interrupt_check(GError **error)
 {
-    pulse_beat(); /* every loop that waits comes by here */
+    progress_heartbeat(); /* every loop that waits comes by here */
     int number = caught_signal;
     if (number == 0)
         return true;

@@ -50,13 +50,13 @@ char *pattern_capture(const char *pattern, const char *text)
     return pattern_fetch(by_line, text, 1);
 }
 
-int match_start(const GMatchInfo *match, int group)
+int pattern_group_start(const GMatchInfo *match, int group)
 {
     int start = -1;
     return g_match_info_fetch_pos(match, group, &start, NULL) ? start : -1;
 }
 
-int match_end(const GMatchInfo *match, int group)
+int pattern_group_end(const GMatchInfo *match, int group)
 {
     int end = -1;
     return g_match_info_fetch_pos(match, group, NULL, &end) ? end : -1;

@@ -20,5 +20,5 @@ GStrv pattern_split(const char *pattern, const char *text);
 char *pattern_capture(const char *pattern, const char *text);
 
 /* Where a group starts and ends in the text; -1 if it took no part. */
-int match_start(const GMatchInfo *match, int group);
-int match_end(const GMatchInfo *match, int group);
+int pattern_group_start(const GMatchInfo *match, int group);
+int pattern_group_end(const GMatchInfo *match, int group);

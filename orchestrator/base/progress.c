@@ -36,18 +36,18 @@ void progress_advance(const char *step, uint64_t before, uint64_t done, uint64_t
         progress_tell(PROGRESS_STEP, "%s: %d%%", step, (int)tenth * 10);
 }
 
-void pulse_promise(int64_t deadline_us)
+void progress_postpone_heartbeat(int64_t deadline_us)
 {
     if (gettid() == getpid())
         heartbeat_due_us = deadline_us;
 }
 
-void pulse_beat(void)
+void progress_heartbeat(void)
 {
-    pulse_promise(g_get_monotonic_time());
+    progress_postpone_heartbeat(g_get_monotonic_time());
 }
 
-int64_t pulse_overdue_us(void)
+int64_t progress_heartbeat_overdue_us(void)
 {
     return g_get_monotonic_time() - heartbeat_due_us;
 }

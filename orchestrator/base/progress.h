@@ -25,7 +25,7 @@ void progress_advance(const char *step, uint64_t before, uint64_t done, uint64_t
  * The main thread's heartbeat. Another thread renews the lease, and must stop doing so when the
  * main thread hangs in libvirt or on a blocked stream. These two do nothing on other threads.
  */
-void pulse_beat(void);
+void progress_heartbeat(void);
 /* Announces a wait: the next heartbeat is due by then, on GLib's monotonic clock. */
-void pulse_promise(int64_t deadline_us);
-int64_t pulse_overdue_us(void);
+void progress_postpone_heartbeat(int64_t deadline_us);
+int64_t progress_heartbeat_overdue_us(void);

@@ -9,7 +9,7 @@ static bool conclude(History *history, const Options *options, GError **error)
 {
     const RunData *run = history->run;
     history_add(history, run);
-    g_autoptr(GString) text = check_render(history, options->format, error);
+    g_autoptr(GString) text = report_render_check(history, options->format, error);
     if (!text || !output_write(options->output, text, error))
         return false;
     if (run->status != RUN_COMPLETE)
@@ -33,7 +33,7 @@ static bool check_file(const char *path, const Options *options, GError **error)
     g_autoptr(History) history = history_new(run);
     for (guint i = 0; i + 1 < runs->len; i++) {
         const RunData *earlier = runs->pdata[i];
-        if (history_matches(&run->record, &earlier->record) && run_data_reached_end(earlier))
+        if (run_data_share_history(&run->record, &earlier->record) && run_data_reached_end(earlier))
             history_add(history, earlier);
     }
     return conclude(history, options, error);
@@ -72,7 +72,8 @@ static bool check(const Options *options, GError **error)
     const char *name = options->arguments[0];
     bool names_file = name && g_file_test(name, G_FILE_TEST_EXISTS);
     g_autofree char *path = names_file ? import_resolve(name) : options_store_path(options);
-    if (!check_format_exists(options->format, error) || !output_check(options->output, path, error))
+    if (!report_validate_check_format(options->format, error) ||
+        !output_check(options->output, path, error))
         return false;
     if (names_file && !import_is_store(path))
         return check_file(path, options, error);

@@ -7,9 +7,8 @@
 #include "cli/host-advice.h"
 #include "cli/terminal.h"
 #include "host/boot.h"
+#include "host/environment.h"
 #include "host/mitigations.h"
-#include "host/neighbours.h"
-#include "host/noise.h"
 #include "host/snapshot.h"
 #include "host/survey.h"
 #include "image/build.h"
@@ -110,20 +109,20 @@ static void print_autostart(Link *host)
 {
     g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
     g_autoptr(GError) obstacle = NULL;
-    if (facts && !boot_check_no_autostart(facts, &obstacle))
+    if (facts && !boot_facts_check_no_autostart(facts, &obstacle))
         print_row("", "No study may reboot this host: %s", obstacle->message);
 }
 
 static void print_daemons(Link *host)
 {
-    g_auto(GStrv) sentences = neighbours_name_daemons(host, NULL);
+    g_auto(GStrv) sentences = environment_name_daemons(host, NULL);
     for (char **sentence = sentences; sentence && *sentence; sentence++)
         print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
 }
 
 static void print_noise(const Facts *survey)
 {
-    g_auto(GStrv) sentences = noise_name_sources(survey->files, survey);
+    g_auto(GStrv) sentences = environment_name_noise(survey->files, survey);
     for (char **sentence = sentences; *sentence; sentence++)
         print_row(sentence == sentences ? "Noise" : "", "%s", *sentence);
     print_row(*sentences ? "" : "Noise", "'vmtax run STUDY --null' measures it.");

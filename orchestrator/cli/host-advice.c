@@ -4,7 +4,6 @@
 #include "host/warnings.h"
 #include "run/estimate.h"
 #include "run/plan.h"
-#include "study/built-in.h"
 #include "study/catalog.h"
 #include "study/windows.h"
 
@@ -42,7 +41,7 @@ void advise_of_studies(FILE *stream, const Facts *survey, const char *except)
 
 void advise_of_weaknesses(const Facts *facts)
 {
-    g_auto(GStrv) weaknesses = host_name_weaknesses(facts);
+    g_auto(GStrv) weaknesses = warnings_of_weaknesses(facts);
     for (char **weakness = weaknesses; *weakness; weakness++)
         terminal_say("warning: %s", *weakness);
 }

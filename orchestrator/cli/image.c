@@ -7,7 +7,7 @@
 #include "image/build.h"
 #include "image/source.h"
 #include "sandbox/sandbox.h"
-#include "study/built-in.h"
+#include "study/catalog.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -14,7 +14,7 @@ static GPtrArray *read_all(GStrv paths, GError **error)
             return NULL;
         g_ptr_array_extend_and_steal(all, runs);
     }
-    runs_sort_by_time(all);
+    run_data_sort_by_time(all);
     return g_steal_pointer(&all);
 }
 

@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
-#include "study/built-in.h"
 #include "study/catalog.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "study/built-in.h"
+#include "study/catalog.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -190,7 +190,7 @@ bool options_parse(const Subcommand *command, char **argv, Options *options, GEr
     if (!options->format && options->output)
         options->format = g_strdup(name_format_by_extension(command, options->output));
     return check_none_empty(options, error) &&
-           (!(command->groups & TAKES_FORMAT) || report_check_format(options->format, error));
+           (!(command->groups & TAKES_FORMAT) || report_validate_format(options->format, error));
 }
 
 void options_clear(Options *options)
@@ -256,7 +256,7 @@ GPtrArray *options_built_in_workloads(const Options *options, GError **error)
     WorkloadSize size = SIZE_STANDARD;
     if (options->size && !workload_size_parse(options->size, &size, error))
         return NULL;
-    return built_in_workloads((const char *const *)options->workloads, size, error);
+    return catalog_matching_workloads((const char *const *)options->workloads, size, error);
 }
 
 bool options_seed(const Options *options, uint32_t *seed, GError **error)

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "base/texts.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "host/boot-line.h"
@@ -79,12 +78,12 @@ static void print_guest(const Plan *plan, const Facts *found, const Recipe *reci
 static bool print_boot(const Plan *plan, const Facts *found, const Configuration *configuration,
                        GError **error)
 {
-    const NormalBoot normal = normal_boot_of(found);
+    const NormalBoot normal = boot_line_normal_of(found);
     g_autofree char *line =
         boot_line_for(&normal, plan->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
     if (!line)
         return false;
-    print_row("", "the host boots %s with:", boot_kernel_for(&normal, configuration));
+    print_row("", "the host boots %s with:", boot_line_kernel_for(&normal, configuration));
     printf("    %s\n", line);
     return true;
 }
@@ -186,7 +185,7 @@ static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recip
             return false;
     print_schedule(study, estimate, seed);
     print_changes(plan, estimate);
-    g_auto(GStrv) losses = study_name_lost_protections(study, found);
+    g_auto(GStrv) losses = warnings_of_changes(study, found);
     for (char **loss = losses; *loss; loss++)
         print_row("", "%s", *loss);
     for (char **warning = warnings; *warning; warning++)
@@ -231,7 +230,7 @@ static GString *format_json(const Plan *plan, const Facts *found, const Forecast
             return NULL;
         json_array_append_new(configurations, describe_configuration(configuration, pinning));
     }
-    g_auto(GStrv) losses = study_name_lost_protections(study, found);
+    g_auto(GStrv) losses = warnings_of_changes(study, found);
     g_autoptr(json_t) document =
         json_pack("{s:i, s:o, s:b, s:I, s:b, s:o, s:o, s:O}", "schema", 1, "study",
                   json_text(study->name), "from_snapshot", found->is_snapshot, "least_seconds",
@@ -251,13 +250,13 @@ static GStrv list_warnings(const Plan *plan, const Facts *found)
     if (gaps)
         g_ptr_array_add(warnings,
                         g_strdup_printf("Unknown, since the snapshot lacks it: %s.", gaps));
-    if (study_needs_smt_survey(plan->study, found))
+    if (setting_needs_smt_survey(plan->study, found))
         texts_add_once(warnings,
                        "SMT is off now, so the guest will get more vCPUs than are shown here.");
     g_auto(GStrv) others = plan_warnings(plan, found);
     for (char **warning = others; *warning; warning++)
         texts_add_once(warnings, *warning);
-    g_auto(GStrv) uncertain = study_name_uncertain(plan->study);
+    g_auto(GStrv) uncertain = read_back_name_uncertain(plan->study);
     for (char **warning = uncertain; *warning; warning++)
         texts_add_once(warnings, *warning);
     if (plan->why_no_boots)

@@ -27,7 +27,7 @@ static bool await_normal_boot(Link *host, const Facts *before, const char *uri, 
 {
     link_close(host);
     fflush(stdout);
-    g_autoptr(Facts) normal = boot_await_normal(uri, before, NULL, error);
+    g_autoptr(Facts) normal = boot_wait_for_normal(uri, before, NULL, error);
     terminal_clear_step();
     if (!normal)
         return false;

@@ -8,7 +8,7 @@
 #include "cli/host-advice.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
-#include "host/bystanders.h"
+#include "host/environment.h"
 #include "host/warnings.h"
 #include "run/estimate.h"
 #include "run/probe.h"
@@ -39,13 +39,13 @@ static bool explain_changes(const Run *run, const char *duration, const char *re
     g_auto(GStrv) bystanders =
         cpuset_count(&going) == 0
             ? g_new0(char *, 1)
-            : bystanders_name(run->host.link, &found->topology.online, &going, error);
+            : environment_name_pinned(run->host.link, &found->topology.online, &going, error);
     if (!bystanders)
         return false;
     terminal_say("The study '%s' changes %s for every VM on it. It takes %s, with %s%s%s.",
                  run->study->name, found->name, duration, reboots, method ? " by " : "",
                  method ? method->name : "");
-    g_auto(GStrv) losses = study_name_lost_protections(run->study, found);
+    g_auto(GStrv) losses = warnings_of_changes(run->study, found);
     for (char **loss = losses; *loss; loss++)
         print_hanging(stderr, "  - ", *loss);
     for (char **sentence = bystanders; *sentence; sentence++)

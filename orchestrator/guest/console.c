@@ -81,7 +81,7 @@ Console *console_attach(virDomain *domain, GError **error)
             return console;
         release_console(console);
     }
-    fail_libvirt(error, "cannot open the guest's console");
+    hypervisor_fail(error, "cannot open the guest's console");
     console_detach(console);
     return NULL;
 }

@@ -204,7 +204,7 @@ static void add_address(GString *xml, int slot)
 static void add_root_controller(GString *xml, const DomainSpec *spec)
 {
     DiskBus bus = spec->chassis.disk_bus;
-    if (bus != BUS_SCSI && (bus != BUS_SATA || machine_is_q35(machine_of(spec))))
+    if (bus != BUS_SCSI && (bus != BUS_SATA || original_machine_is_q35(machine_of(spec))))
         return;
     add(xml, bus == BUS_SCSI ? "    <controller type='scsi' model='virtio-scsi'>"
                              : "    <controller type='sata'>");
@@ -323,7 +323,7 @@ static void add_devices(GString *xml, const DomainSpec *spec)
 static char *describe_ssh_card(const DomainSpec *spec)
 {
     const Chassis *chassis = &spec->chassis;
-    const char *first_bus = machine_is_q35(machine_of(spec)) ? "pcie.0" : "pci.0";
+    const char *first_bus = original_machine_is_q35(machine_of(spec)) ? "pcie.0" : "pci.0";
     const char *device =
         g_str_equal(card_model(spec), "virtio") ? "virtio-net-pci" : card_model(spec);
     if (!chassis->card_mac)

@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/pattern.h"
-#include "base/pulse.h"
-#include "base/texts.h"
+#include "base/progress.h"
+#include "base/text.h"
 #include "guest/qemu-process.h"
 #include "guest/sweep.h"
 
@@ -180,7 +180,7 @@ static virDomain *create_paused(const Guest *guest, DomainSpec *spec, GError **e
             break;
     }
     if (!strstr(virGetLastErrorMessage(), "O_DIRECT")) {
-        fail_libvirt(error, "cannot start the guest");
+        hypervisor_fail(error, "cannot start the guest");
         return NULL;
     }
     guest_enter_stage(guest, GUEST_OPENING_DIRECTLY);
@@ -271,7 +271,7 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
     if (!guest->console || !watch_for_end(guest, request->abort_fd, error))
         return NULL;
     if (virDomainResume(guest->domain) < 0) {
-        fail_libvirt(error, "cannot start the guest");
+        hypervisor_fail(error, "cannot start the guest");
         return NULL;
     }
     bool is_in = guest->kind->log_in(guest, error);
@@ -316,7 +316,7 @@ bool guest_pause(const Guest *guest, int ms, GError **error)
         { .fd = guest->abort_fd, .events = POLLIN },
         { .fd = interrupt_fd(), .events = POLLIN },
     };
-    pulse_promise(g_get_monotonic_time() + ms * G_TIME_SPAN_MILLISECOND);
+    progress_postpone_heartbeat(g_get_monotonic_time() + ms * G_TIME_SPAN_MILLISECOND);
     poll(waits, G_N_ELEMENTS(waits), ms);
     return interrupt_check(error) &&
            (!waits[0].revents || fail(error, "the guest stopped while booting"));
@@ -355,7 +355,7 @@ bool guest_stop(Guest *guest, GError **error)
     g_clear_pointer(&guest->console, console_detach);
     g_autoptr(GError) problem = NULL;
     if (guest->domain && virDomainDestroy(guest->domain) < 0)
-        fail_libvirt(&problem, "cannot stop the guest");
+        hypervisor_fail(&problem, "cannot stop the guest");
     g_clear_pointer(&guest->link, link_close);
     if (guest->domain && !guest->keeps_log && (!problem || guest->has_powered_off))
         remove_log(guest);

@@ -11,8 +11,8 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "host/survey.h"
-#include "link/lab-address.h"
 #include "link/lab.h"
+#include "link/openssh.h"
 
 #include <grp.h>
 #include <libvirt/virterror.h>
@@ -49,7 +49,7 @@ static const char embedded_config[] = "stdio_handler = \"file\"\n"
                                       "remember_owner = 0\n";
 static const char embedded_root_config[] = "user = \"+0\"\ngroup = \"+0\"\n";
 
-bool fail_libvirt(GError **error, const char *format, ...)
+bool hypervisor_fail(GError **error, const char *format, ...)
 {
     g_autofree char *reason = g_strchomp(text_printable(virGetLastErrorMessage(), -1));
     va_list arguments;
@@ -104,8 +104,8 @@ static void start_libvirt_once(void)
 
 static bool parse_uri(const char *text, DriverKind *driver, GError **error)
 {
-    if (lab_is_named_by(text)) {
-        g_auto(GStrv) address = lab_address_parse(text, error);
+    if (openssh_takes_uri(text)) {
+        g_auto(GStrv) address = openssh_parse_address(text, error);
         *driver = DRIVER_SYSTEM;
         return address != NULL;
     }
@@ -165,8 +165,8 @@ static bool connect_embedded(Hypervisor *hypervisor, Link *host, GError **error)
     if (strstr(virGetLastErrorMessage(), "libvirt-qemu"))
         return fail(error, "libvirt's QEMU driver needs its user to exist, even with no daemon; "
                            "run: useradd --system --user-group libvirt-qemu");
-    return fail_libvirt(error, "no libvirt daemon is in use, and libvirt's QEMU driver (package "
-                               "libvirt-daemon-driver-qemu) does not start without one");
+    return hypervisor_fail(error, "no libvirt daemon is in use, and libvirt's QEMU driver (package "
+                                  "libvirt-daemon-driver-qemu) does not start without one");
 }
 
 /* Through our own connection, so that there is one login, and sudo serves libvirt too. */
@@ -203,8 +203,8 @@ static bool connect_to(Hypervisor *hypervisor, const char *uri, Link *host, GErr
                              ", or leave out --connect");
     hypervisor->connection = virConnectOpen(uri);
     return hypervisor->connection ||
-           fail_libvirt(error, "cannot connect to %s (without --connect, vmtax needs no daemon)",
-                        uri);
+           hypervisor_fail(error, "cannot connect to %s (without --connect, vmtax needs no daemon)",
+                           uri);
 }
 
 /* Anyone else would be asked for a password, by a dialog that they did not ask for. */
@@ -240,7 +240,7 @@ static bool read_versions(virConnect *connection, char **libvirt, char **qemu, G
     unsigned long qemu_number = 0;
     if (virConnectGetLibVersion(connection, &libvirt_number) < 0 ||
         virConnectGetVersion(connection, &qemu_number) < 0 || qemu_number == 0)
-        return fail_libvirt(error, "libvirt finds no QEMU for x86-64 (package qemu-system-x86)");
+        return hypervisor_fail(error, "libvirt finds no QEMU for x86-64 (package qemu-system-x86)");
     *libvirt = format_version(libvirt_number);
     *qemu = format_version(qemu_number);
     return true;
@@ -310,7 +310,7 @@ GStrv hypervisor_list_running(const Hypervisor *hypervisor, GError **error)
     int count =
         virConnectListAllDomains(hypervisor->connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
     if (count < 0) {
-        fail_libvirt(error, "cannot list the running VMs");
+        hypervisor_fail(error, "cannot list the running VMs");
         return NULL;
     }
     GStrv names = g_new0(char *, count + 1);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/facts.h"
-#include "link/workspace.h"
+#include "link/link.h"
 
 #include <libvirt/libvirt.h>
 
@@ -50,7 +50,7 @@ const char *hypervisor_why_emulated(const Facts *facts);
 /* Fails if libvirt or QEMU is no longer the version it was when opened. */
 bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error);
 /* Sets an error that ends with libvirt's own. Call it first: libvirt's next call forgets it. */
-bool fail_libvirt(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool hypervisor_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hypervisor, hypervisor_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(virStorageVol, virStorageVolFree)

@@ -94,7 +94,7 @@ bool linux_inspect(Guest *guest, Inspection *inspection, GError **error)
                               error))
         return guest_explain(guest, error);
     inspection->is_ignored =
-        ignored || !features_verify(guest->request.domain.features, facts, &ignored);
+        ignored || !mitigations_verify_features(guest->request.domain.features, facts, &ignored);
     if (inspection->is_ignored)
         return fail(error, "%s", ignored->message);
     if (parameters_turn_smt_off(parameters) && g_str_has_suffix(facts->smt_control, "off"))

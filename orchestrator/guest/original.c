@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/pattern.h"
-#include "base/texts.h"
+#include "base/text.h"
 
 #include <libvirt/virterror.h>
 #include <libxml/parser.h>
@@ -35,7 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathObject, xmlXPathFreeObject)
 
 const char *const disk_bus_names[] = { "virtio", "scsi", "sata", "ide", NULL };
 
-bool machine_is_q35(const char *machine)
+bool original_machine_is_q35(const char *machine)
 {
     return !machine || strstr(machine, "q35");
 }
@@ -256,7 +256,7 @@ static bool read_disk(virDomain *handle, xmlDoc *domain, Original *original, GEr
             return refuse(error, "its disk is on %s; expected virtio, scsi, sata or ide", bus);
     virDomainBlockInfo info;
     if (virDomainGetBlockInfo(handle, text_of(domain, DISK "/target/@dev"), &info, 0) < 0)
-        return fail_libvirt(error, "cannot read its disk");
+        return hypervisor_fail(error, "cannot read its disk");
     original->disk_bytes = info.capacity;
     return true;
 }
@@ -292,7 +292,7 @@ static bool read_firmware(const Hypervisor *hypervisor, xmlDoc *domain, Firmware
     g_autofree char *command_line =
         virConnectDomainXMLToNative(hypervisor->connection, "qemu-argv", bare, 0);
     if (!command_line)
-        return fail_libvirt(error, "cannot find its firmware");
+        return hypervisor_fail(error, "cannot find its firmware");
     *firmware = (Firmware){ find_flash(command_line, 0), find_flash(command_line, 1),
                             strstr(command_line, "smm=on") != NULL };
     /* One that has never run has no variables yet. Only root can tell for the system's. */
@@ -313,7 +313,7 @@ static bool read_template(const Hypervisor *hypervisor, virDomain *handle, Origi
     g_autoptr(xmlDoc) domain =
         xml ? xmlReadMemory(xml, (int)strlen(xml), NULL, NULL, XML_PARSE_NONET) : NULL;
     if (!domain)
-        return fail_libvirt(error, "cannot read its definition");
+        return hypervisor_fail(error, "cannot read its definition");
     if (g_strcmp0(text_of(domain, "/domain/os/type/@arch"), "x86_64") != 0)
         return refuse(error, "it is no x86-64 machine");
     if (text_of(domain, "/domain/os/kernel"))

@@ -57,4 +57,4 @@ char *original_find_public_path(const Original *original, Link *host);
 /* Fails if it has been written since it was found. */
 bool original_check_unchanged(const Original *original, Link *host, GError **error);
 /* NULL is the default, which is one. */
-bool machine_is_q35(const char *machine);
+bool original_machine_is_q35(const char *machine);

@@ -10,9 +10,8 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "base/pulse.h"
-#include "base/texts.h"
-#include "host/room.h"
+#include "base/text.h"
+#include "host/capacity.h"
 
 #include <inttypes.h>
 #include <libvirt/virterror.h>
@@ -40,7 +39,7 @@ static virStoragePool *pool_open(virConnect *connection, GError **error)
         pool = virStoragePoolCreateXML(connection, xml, VIR_STORAGE_POOL_CREATE_WITH_BUILD);
     if (!pool || (virStoragePoolIsActive(pool) == 0 && virStoragePoolCreate(pool, 0) < 0) ||
         virStoragePoolRefresh(pool, 0) < 0) {
-        fail_libvirt(error, "cannot use the storage pool '" POOL_NAME "' in " STORAGE_POOL_PATH);
+        hypervisor_fail(error, "cannot use the storage pool '" POOL_NAME "' in " STORAGE_POOL_PATH);
         return NULL;
     }
     return g_steal_pointer(&pool);
@@ -51,7 +50,7 @@ static bool pool_delete(virStoragePool *pool, const char *name, GError **error)
 {
     g_autoptr(virStorageVol) volume = virStorageVolLookupByName(pool, name);
     return !volume || virStorageVolDelete(volume, 0) == 0 ||
-           fail_libvirt(error, "cannot delete the volume %s", name);
+           hypervisor_fail(error, "cannot delete the volume %s", name);
 }
 
 static virStorageVol *create_volume(virStoragePool *pool, const FileSpec *spec, GError **error)
@@ -69,7 +68,7 @@ static virStorageVol *create_volume(virStoragePool *pool, const FileSpec *spec, 
         spec->backing ? "qcow2" : "raw", spec->is_public ? "0644" : "0600", backing_xml);
     virStorageVol *volume = virStorageVolCreateXML(pool, xml, 0);
     if (!volume)
-        fail_libvirt(error, "cannot make the volume %s in " STORAGE_POOL_PATH, spec->name);
+        hypervisor_fail(error, "cannot make the volume %s in " STORAGE_POOL_PATH, spec->name);
     return volume;
 }
 
@@ -77,7 +76,7 @@ static char *volume_path(virStorageVol *volume, GError **error)
 {
     char *path = virStorageVolGetPath(volume);
     if (!path)
-        fail_libvirt(error, "cannot find a volume's path");
+        hypervisor_fail(error, "cannot find a volume's path");
     return path;
 }
 
@@ -99,7 +98,7 @@ static char *pool_flatten(virStoragePool *pool, const char *source, const char *
     g_autoptr(virStorageVol) volume = from ? virStorageVolCreateXMLFrom(pool, xml, from, 0) : NULL;
     if (volume)
         return volume_path(volume, error);
-    fail_libvirt(error, "cannot make the volume %s in " STORAGE_POOL_PATH, name);
+    hypervisor_fail(error, "cannot make the volume %s in " STORAGE_POOL_PATH, name);
     return NULL;
 }
 
@@ -119,13 +118,13 @@ static bool send_content(virStream *stream, GBytes *content, const char *step, G
             return false;
         int length = virStreamSend(stream, data + sent, MIN(size - sent, UPLOAD_CHUNK_BYTES));
         if (length < 0)
-            return fail_libvirt(error, "cannot upload to " STORAGE_POOL_PATH);
+            return hypervisor_fail(error, "cannot upload to " STORAGE_POOL_PATH);
         if (step)
             progress_advance(step, sent, sent + (gsize)length, size);
         sent += (gsize)length;
     }
     return virStreamFinish(stream) == 0 ||
-           fail_libvirt(error, "cannot upload to " STORAGE_POOL_PATH);
+           hypervisor_fail(error, "cannot upload to " STORAGE_POOL_PATH);
 }
 
 /* `step` is for progress, and may be NULL. */
@@ -137,7 +136,7 @@ static char *pool_upload(virStoragePool *pool, FileSpec spec, const char *step, 
         return NULL;
     g_autoptr(virStream) stream = virStreamNew(virStoragePoolGetConnect(pool), 0);
     if (!stream || virStorageVolUpload(volume, stream, 0, spec.bytes, 0) < 0)
-        fail_libvirt(error, "cannot upload %s", spec.name);
+        hypervisor_fail(error, "cannot upload %s", spec.name);
     else if (send_content(stream, spec.content, step, error))
         return volume_path(volume, error);
     else
@@ -228,8 +227,8 @@ static char *upload_image_file(const Storage *storage, const CachedFile *cached,
     if (!file || !delete_with_mark(storage->pool, name, error))
         return NULL;
     g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
-    if (!room_check(storage->hypervisor->host, STORAGE_POOL_PATH, g_bytes_get_size(content) >> 20,
-                    "the image", error))
+    if (!capacity_check_disk(storage->hypervisor->host, STORAGE_POOL_PATH,
+                             g_bytes_get_size(content) >> 20, "the image", error))
         return NULL;
     progress_tell(PROGRESS_STEP, "%s", step);
     const FileSpec spec = { name, .content = content, .is_public = is_public };
@@ -263,8 +262,8 @@ static char *copy_original(const Storage *storage, const Original *original, con
     const Command measure = { (const char *[]){ "du", "-Lm", "--", original->disk_path, NULL },
                               .timeout_ms = TOOL_TIMEOUT_MS };
     g_autofree char *size = link_run_checked(host, &measure, error);
-    if (!size || !room_check(host, STORAGE_POOL_PATH, g_ascii_strtoull(size, NULL, 10),
-                             "a copy of the image", error))
+    if (!size || !capacity_check_disk(host, STORAGE_POOL_PATH, g_ascii_strtoull(size, NULL, 10),
+                                      "a copy of the image", error))
         return NULL;
     progress_tell(PROGRESS_STEP, "copying %s to libvirt's pool", original->disk_path);
     const FileSpec spec = { COPY_SOURCE, original->disk_bytes, .backing = original->disk_path,
@@ -273,7 +272,7 @@ static char *copy_original(const Storage *storage, const Original *original, con
     if (!source)
         return NULL;
     int64_t longest_s = (int64_t)(original->disk_bytes >> 20) / SLOWEST_COPY_MIB_PER_S;
-    pulse_promise(g_get_monotonic_time() + longest_s * G_USEC_PER_SEC);
+    progress_postpone_heartbeat(g_get_monotonic_time() + longest_s * G_USEC_PER_SEC);
     char *path = pool_flatten(storage->pool, COPY_SOURCE, name, error);
     pool_delete(storage->pool, COPY_SOURCE, NULL);
     /* Otherwise the copy would be written out during the first samples. */

@@ -5,7 +5,7 @@
 #include "guest/sweep.h"
 
 #include "base/pattern.h"
-#include "base/texts.h"
+#include "base/text.h"
 #include "guest/guest.h"
 
 #include <stdlib.h>
@@ -34,7 +34,7 @@ GStrv sweep_guests(const Hypervisor *hypervisor, GError **error)
     int count = virConnectListAllDomains(hypervisor->connection, &domains,
                                          VIR_CONNECT_LIST_DOMAINS_TRANSIENT);
     if (count < 0) {
-        fail_libvirt(error, "cannot list the running VMs");
+        hypervisor_fail(error, "cannot list the running VMs");
         return NULL;
     }
     GPtrArray *destroyed = g_ptr_array_new();

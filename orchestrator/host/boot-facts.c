@@ -25,7 +25,7 @@ static const char listing_script[] =
 
 static char *find_environment_device(Link *host, const BootFacts *facts, GError **error)
 {
-    g_autofree char *path = g_build_filename(boot_grub_directory(facts), "grubenv", NULL);
+    g_autofree char *path = g_build_filename(boot_facts_grub_directory(facts), "grubenv", NULL);
     PathFacts file;
     if (!link_inspect_path(host, path, &file, error))
         return NULL;
@@ -124,7 +124,7 @@ static const char *find_efi_directory(const BootFacts *facts, bool needs_link)
     return count == 1 && !needs_link ? last : NULL;
 }
 
-const char *boot_grub_directory(const BootFacts *facts)
+const char *boot_facts_grub_directory(const BootFacts *facts)
 {
     bool has_grub2 = boot_facts_have(facts, "/boot/grub2/grub.cfg");
     bool has_usual = has_grub2 || boot_facts_have(facts, DEBIAN_DIRECTORY "/grub.cfg");
@@ -134,7 +134,7 @@ const char *boot_grub_directory(const BootFacts *facts)
     return has_grub2 ? "/boot/grub2" : DEBIAN_DIRECTORY;
 }
 
-char *boot_find_kernel(const BootFacts *facts, const char *release, GError **error)
+char *boot_facts_find_kernel(const BootFacts *facts, const char *release, GError **error)
 {
     g_autofree char *path = g_strconcat(KERNEL_PREFIX, release, NULL);
     if (boot_facts_have(facts, path))
@@ -149,7 +149,7 @@ char *boot_find_kernel(const BootFacts *facts, const char *release, GError **err
     return NULL;
 }
 
-bool boot_check_no_autostart(const BootFacts *facts, GError **error)
+bool boot_facts_check_no_autostart(const BootFacts *facts, GError **error)
 {
     g_autoptr(GPtrArray) links =
         boot_facts_paths(facts, AUTOSTART_PREFIX, ""); /* NAME.xml, or NAME.xml.once */

@@ -15,7 +15,7 @@
 
 static const char *read_own(const BootFacts *facts, const char *name)
 {
-    g_autofree char *path = g_build_filename(boot_grub_directory(facts), name, NULL);
+    g_autofree char *path = g_build_filename(boot_facts_grub_directory(facts), name, NULL);
     return boot_facts_file(facts, path);
 }
 
@@ -28,7 +28,7 @@ static bool uses_entry_files(const BootFacts *facts)
 static char *find_file_system(const BootFacts *facts)
 {
     const char *mounts = boot_facts_file(facts, "/proc/mounts");
-    const char *directory = boot_grub_directory(facts);
+    const char *directory = boot_facts_grub_directory(facts);
     const char *points[] = { g_str_has_prefix(directory, EFI_PREFIX) ? "/boot/efi" : directory,
                              "/boot", "/" };
     char *type = NULL;
@@ -70,7 +70,7 @@ static bool check_default_is_named(const BootFacts *facts, GError **error)
 
 static bool check_environment(const BootFacts *facts, GError **error)
 {
-    const char *directory = boot_grub_directory(facts);
+    const char *directory = boot_facts_grub_directory(facts);
     const char *environment = read_own(facts, "grubenv");
     const char *tool = g_str_equal(directory, DEBIAN_DIRECTORY) ? "grub-editenv" : "grub2-editenv";
     if (!boot_facts_have(facts, tool))
@@ -93,7 +93,7 @@ static bool check_environment(const BootFacts *facts, GError **error)
 
 static bool check(const BootFacts *facts, GError **error)
 {
-    const char *directory = boot_grub_directory(facts);
+    const char *directory = boot_facts_grub_directory(facts);
     const char *line = boot_facts_file(facts, "/proc/cmdline");
     const char *menu = read_own(facts, "grub.cfg");
     bool is_trial = line && boot_line_is_trial(line);
@@ -204,7 +204,7 @@ static bool check_fits_entry_file(const char *line, GError **error)
 static bool describe(const BootFacts *facts, const char *kernel, const char *line, BootOrder *order,
                      GError **error)
 {
-    g_autofree char *image = boot_find_kernel(facts, kernel, error);
+    g_autofree char *image = boot_facts_find_kernel(facts, kernel, error);
     if (!image)
         return false;
     bool as_file = uses_entry_files(facts);
@@ -216,7 +216,7 @@ static bool describe(const BootFacts *facts, const char *kernel, const char *lin
         return refuse(error, "GRUB has no entry for %s; add one with %s", image,
                       as_file ? "kernel-install" : "update-grub");
     order->method = as_file ? "grub-entries" : "grub-menu";
-    order->directory = boot_grub_directory(facts);
+    order->directory = boot_facts_grub_directory(facts);
     order->entry = g_strdupv((char *[]){ entry, NULL });
     return true;
 }

@@ -16,13 +16,13 @@
 #define FLUSH "kvm_intel.vmentry_l1d_flush="
 #define PANIC_PARAMETER "panic=5"
 
-NormalBoot normal_boot_of(const Facts *found)
+NormalBoot boot_line_normal_of(const Facts *found)
 {
     return (NormalBoot){ found->kernel, found->command_line, found->smt_control, found->flush_mode,
                          g_hash_table_lookup(found->files, NX_HUGE_PAGES_PATH) };
 }
 
-const char *boot_kernel_for(const NormalBoot *normal, const Configuration *configuration)
+const char *boot_line_kernel_for(const NormalBoot *normal, const Configuration *configuration)
 {
     return configuration->host_kernel ? configuration->host_kernel : normal->kernel;
 }

@@ -13,8 +13,8 @@ typedef struct {
     const char *huge_page_split;
 } NormalBoot;
 
-NormalBoot normal_boot_of(const Facts *found);
-const char *boot_kernel_for(const NormalBoot *normal, const Configuration *configuration);
+NormalBoot boot_line_normal_of(const Facts *found);
+const char *boot_line_kernel_for(const NormalBoot *normal, const Configuration *configuration);
 /* Split as the kernel does, so that a quoted value stays in one word, with its quotes. */
 GStrv boot_line_split(const char *line);
 /* The same, but only the words before any "--": the rest are for init. */

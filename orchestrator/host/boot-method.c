@@ -36,7 +36,7 @@ static bool has_automatic_ibrs(const Facts *found)
 {
     const char *line = facts_vulnerability(found, "spectre_v2");
     bool is_in_line = line && (strstr(line, "Automatic IBRS") || strstr(line, "Vulnerable: eIBRS"));
-    return facts_vendor(found) == VENDOR_AMD &&
+    return mitigations_cpu_vendor(found) == VENDOR_AMD &&
            (is_in_line || facts_has_cpu_flag(found, "ibrs_enhanced"));
 }
 
@@ -80,7 +80,7 @@ static char *find_initrd(const BootFacts *facts, const char *kernel, GError **er
 static bool describe_kexec(const BootFacts *facts, const char *kernel, const char *line,
                            BootOrder *order, GError **error)
 {
-    g_autofree char *image = boot_find_kernel(facts, kernel, error);
+    g_autofree char *image = boot_facts_find_kernel(facts, kernel, error);
     g_autofree char *initrd = image ? find_initrd(facts, kernel, error) : NULL;
     if (!initrd)
         return false;

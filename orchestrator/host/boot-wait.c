@@ -48,7 +48,7 @@ static Link *connect_to_host(const char *uri, const char *machine_id, Facts **fa
     return g_steal_pointer(&host);
 }
 
-Link *boot_await_next(const char *uri, const Facts *before, int limit_s, GError **error)
+Link *boot_wait_for_next(const char *uri, const Facts *before, int limit_s, GError **error)
 {
     for (int64_t start_us = g_get_monotonic_time(); pause_before_retry(error);) {
         g_autoptr(GError) silence = NULL;
@@ -69,7 +69,7 @@ Link *boot_await_next(const char *uri, const Facts *before, int limit_s, GError 
 }
 
 /* Its status says only whether some unit has failed. */
-bool boot_await_quiet(Link *host, GError **error)
+bool boot_wait_until_quiet(Link *host, GError **error)
 {
     const Command command = { (const char *[]){ "systemctl", "is-system-running", "--wait", NULL },
                               .timeout_ms = START_UP_TIMEOUT_MS };
@@ -109,7 +109,7 @@ static Facts *try_return(const char *uri, ReturnState *progress, GError **error)
     bool is_taken = state == GUARDIAN_ACTIVE && progress->terms && !is_trial &&
                     !g_str_equal(holder, progress->terms->holder);
     if (state == GUARDIAN_IDLE || is_taken)
-        return boot_await_quiet(host, error) ? facts_read(host, error) : NULL;
+        return boot_wait_until_quiet(host, error) ? facts_read(host, error) : NULL;
     if (is_trial && progress->asked_in && !g_str_equal(progress->asked_in, facts->boot_id)) {
         fail_as(error, ERROR_NOT_RESTORED,
                 "a reboot gave the host a trial's command line again; see what boots it: %s",
@@ -124,8 +124,8 @@ static Facts *try_return(const char *uri, ReturnState *progress, GError **error)
     return NULL;
 }
 
-Facts *boot_await_normal(const char *uri, const Facts *before, const GuardianTerms *terms,
-                         GError **error)
+Facts *boot_wait_for_normal(const char *uri, const Facts *before, const GuardianTerms *terms,
+                            GError **error)
 {
     progress_tell(PROGRESS_STEP, "waiting for the host's normal boot");
     ReturnState progress = { .machine_id = before->machine_id, .terms = terms };

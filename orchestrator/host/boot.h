@@ -24,11 +24,11 @@ bool boot_facts_have(const BootFacts *facts, const char *name);
 /* The paths among `files` that start and end so, sorted. They remain the facts'. */
 GPtrArray *boot_facts_paths(const BootFacts *facts, const char *prefix, const char *suffix);
 /* The directory of the grub.cfg and grubenv that the host boots by. */
-const char *boot_grub_directory(const BootFacts *facts);
+const char *boot_facts_grub_directory(const BootFacts *facts);
 /* The path of an installed kernel. Refuses another, and names those that there are. */
-char *boot_find_kernel(const BootFacts *facts, const char *release, GError **error);
+char *boot_facts_find_kernel(const BootFacts *facts, const char *release, GError **error);
 /* ERROR_BUSY if libvirt would start or resume a VM at the next boot. */
-bool boot_check_no_autostart(const BootFacts *facts, GError **error);
+bool boot_facts_check_no_autostart(const BootFacts *facts, GError **error);
 
 typedef struct {
     const char *name;

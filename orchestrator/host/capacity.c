@@ -15,7 +15,8 @@
 /* A sample has at most 2 MiB of output. The rest is for SQLite's journal and the run's end. */
 #define STORE_MIB 8
 
-bool room_check(Link *host, const char *path, uint64_t mib, const char *purpose, GError **error)
+bool capacity_check_disk(Link *host, const char *path, uint64_t mib, const char *purpose,
+                         GError **error)
 {
     PathFacts facts;
     if (!link_inspect_path(host, path, &facts, error))
@@ -28,7 +29,7 @@ bool room_check(Link *host, const char *path, uint64_t mib, const char *purpose,
                 mib + SPARE_MIB, mib > SPARE_MIB ? ", or use a smaller --size" : "");
 }
 
-bool room_check_store(const char *path, GError **error)
+bool capacity_check_store(const char *path, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(path);
     struct statvfs space;
@@ -74,7 +75,7 @@ static bool check_cell(const Facts *found, const Placement *placement, const Gue
                   needed, page_mib, unused, total + needed - unused, directory);
 }
 
-bool huge_pages_check(const Facts *surveyed, const Placement *placement, GError **error)
+bool capacity_check_huge_pages(const Facts *surveyed, const Placement *placement, GError **error)
 {
     for (guint i = 0; placement->huge_page_mib && i < placement->cells->len; i++)
         if (!check_cell(surveyed, placement, &g_array_index(placement->cells, GuestCell, i), error))

@@ -5,8 +5,9 @@
 #include "plan/placement.h"
 
 /* Fails, saying what `purpose` needs, unless the file system of `path` can spare `mib`. */
-bool room_check(Link *host, const char *path, uint64_t mib, const char *purpose, GError **error);
+bool capacity_check_disk(Link *host, const char *path, uint64_t mib, const char *purpose,
+                         GError **error);
 /* For the next samples, on this machine. */
-bool room_check_store(const char *path, GError **error);
+bool capacity_check_store(const char *path, GError **error);
 /* Refuses, with the command that mends it, a guest that would not find its pages. */
-bool huge_pages_check(const Facts *surveyed, const Placement *placement, GError **error);
+bool capacity_check_huge_pages(const Facts *surveyed, const Placement *placement, GError **error);

@@ -140,7 +140,7 @@ static void add_outsiders(Loss *programs, const Load *load)
 }
 
 Disturbance disturbance_between(const LoadReading *before, const LoadReading *after,
-                                const Surroundings *surroundings)
+                                const LoadScope *surroundings)
 {
     g_auto(Load) load = load_between(before, after, surroundings);
     Disturbance disturbance = { load.seconds, load.window_s, .cpus = load.count };

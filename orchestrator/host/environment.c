@@ -50,7 +50,7 @@ static bool any_file_matches(GHashTable *files, const char *path_end, const char
     return false;
 }
 
-GStrv noise_name_sources(GHashTable *files, const Facts *facts)
+GStrv environment_name_noise(GHashTable *files, const Facts *facts)
 {
     GPtrArray *sentences = texts_new();
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
@@ -63,7 +63,7 @@ GStrv noise_name_sources(GHashTable *files, const Facts *facts)
     return texts_end(sentences);
 }
 
-GStrv neighbours_name_daemons(Link *host, GError **error)
+GStrv environment_name_daemons(Link *host, GError **error)
 {
     const char *patterns[] = { "/proc/[0-9]*/comm", TUNED_PROFILE_PATH, NULL };
     g_autoptr(GHashTable) files = link_read_files(host, patterns, error);
@@ -82,7 +82,7 @@ GStrv neighbours_name_daemons(Link *host, GError **error)
     return texts_end(sentences);
 }
 
-GStrv neighbours_read_denials(Link *host, GError **error)
+GStrv environment_read_denials(Link *host, GError **error)
 {
     static const char script[] =
         "audit=/var/log/audit/audit.log\n"
@@ -177,7 +177,7 @@ static void add_sentence(GPtrArray *sentences, const char *opening, const GPtrAr
     g_ptr_array_add(sentences, text_one_line(g_string_append_c(sentence, '.')->str));
 }
 
-GStrv bystanders_name(Link *host, const CpuSet *online, const CpuSet *going, GError **error)
+GStrv environment_name_pinned(Link *host, const CpuSet *online, const CpuSet *going, GError **error)
 {
     g_autoptr(GPtrArray) stranded = texts_new();
     g_autoptr(GPtrArray) narrowed = texts_new();

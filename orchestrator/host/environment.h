@@ -7,16 +7,17 @@
 extern const char *const environment_patterns[];
 
 /* A sentence for each setting that makes figures vary, with the way to quiet it. */
-GStrv noise_name_sources(GHashTable *files, const Facts *facts);
+GStrv environment_name_noise(GHashTable *files, const Facts *facts);
 /* A sentence for each running daemon that retunes the host. */
-GStrv neighbours_name_daemons(Link *host, GError **error);
+GStrv environment_name_daemons(Link *host, GError **error);
 /*
  * The latest AppArmor and SELinux denials of libvirt, QEMU or vmtax, from the kernel's and the
  * audit log. ERROR_NOT_FOUND where this user may read neither.
  */
-GStrv neighbours_read_denials(Link *host, GError **error);
+GStrv environment_read_denials(Link *host, GError **error);
 /*
  * Of other people's programs and services that are pinned to the CPUs that are `going`: a sentence
  * on those that lose all of their CPUs, and one on those that lose some, where there are any.
  */
-GStrv bystanders_name(Link *host, const CpuSet *online, const CpuSet *going, GError **error);
+GStrv environment_name_pinned(Link *host, const CpuSet *online, const CpuSet *going,
+                              GError **error);

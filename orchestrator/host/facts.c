@@ -209,7 +209,7 @@ Facts *facts_from_files(GHashTable *files, GError **error)
 {
     g_autoptr(Facts) facts = g_new0(Facts, 1);
     facts->files = g_hash_table_ref(files);
-    if (!topology_from_files(files, &facts->topology, error))
+    if (!sysfs_read_topology(files, &facts->topology, error))
         return NULL;
 
     g_autofree char *flags = cpuinfo_field(facts, "flags");

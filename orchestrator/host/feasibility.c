@@ -128,7 +128,7 @@ static bool check_tsx(const Study *study, const Facts *found, GError **error)
 {
     bool is_on = facts_has_cpu_flag(found, "rtm");
     if (names_parameter(study, is_on ? "tsx=off" : "tsx=on") &&
-        facts_mitigation_state(found, mitigation_find("mds")) != STATE_NOT_AFFECTED)
+        mitigations_state(found, mitigation_find("mds")) != STATE_NOT_AFFECTED)
         return refuse(error,
                       "a CPU that MDS affects cannot turn TSX %s, and clears its buffers with or "
                       "without it; 'vmtax run mds' measures that cost",
@@ -139,7 +139,7 @@ static bool check_tsx(const Study *study, const Facts *found, GError **error)
     return true;
 }
 
-bool study_check_subject(const Study *study, const Facts *found, GError **error)
+bool feasibility_check_subject(const Study *study, const Facts *found, GError **error)
 {
     const char *file = study->subject ? study->subject->vulnerability : NULL;
     const char *line = file ? facts_vulnerability(found, file) : "";
@@ -157,12 +157,12 @@ bool study_check_subject(const Study *study, const Facts *found, GError **error)
         found->cpu_model, lacks_tsx ? "offers no TSX and " : "", file);
 }
 
-bool study_check_reachable(const Study *study, const Facts *found, bool is_root, GError **error)
+bool feasibility_check(const Study *study, const Facts *found, bool is_root, GError **error)
 {
     if (study_sets_knob(study, KNOB_FLUSH) &&
         !(check_affected(found, error) && check_flush_knob(found, error)))
         return false;
-    if (!study_check_subject(study, found, error) || !check_locks(study, found, error))
+    if (!feasibility_check_subject(study, found, error) || !check_locks(study, found, error))
         return false;
     plain_knob_foreach(id)
         if (study_sets_knob(study, id) && !check_plain_knob(id, found, error))
@@ -194,10 +194,10 @@ static bool cpu_supports(const Facts *found, const Mitigation *mitigation)
  */
 static bool guest_may_use(const Facts *found, const GuestSpec *guest, const Mitigation *mitigation)
 {
-    MitigationState state = facts_mitigation_state(found, mitigation);
-    if (mitigation_state_costs(state) || host_uses_mitigation(found, mitigation))
+    MitigationState state = mitigations_state(found, mitigation);
+    if (mitigation_state_costs(state) || mitigations_host_uses(found, mitigation))
         return true;
-    if (mitigation->vendor != VENDOR_ANY && mitigation->vendor != facts_vendor(found))
+    if (mitigation->vendor != VENDOR_ANY && mitigation->vendor != mitigations_cpu_vendor(found))
         return false;
     /* A named model may hide that the CPU is immune, and an older host's kernel cannot tell. */
     if (mitigation->is_assumed_by_guests || guest->cpu_model ||
@@ -217,9 +217,9 @@ static bool side_uses(Place side, const Facts *found, const Configuration *confi
     bool all = true;
     mitigation_foreach(row) {
         if (priced->combines ? !mitigation_list_has(priced->combines, row->name)
-                             : !mitigations_are_coupled(row, priced))
+                             : !mitigation_is_coupled(row, priced))
             continue;
-        bool is_used = side == PLACE_HOST ? host_uses_mitigation(found, row)
+        bool is_used = side == PLACE_HOST ? mitigations_host_uses(found, row)
                                           : guest_may_use(found, &configuration->guest, row);
         any |= is_used;
         all &= is_used;
@@ -234,9 +234,9 @@ static const char *explain_omission(const Facts *found, const Configuration *con
     bool in_guest = configuration->guest_parameters[0] != NULL;
     if (!on_host && !in_guest)
         return "only a host has";
-    if (on_host && facts_mitigation_state(found, configuration->priced) == STATE_UNKNOWN)
+    if (on_host && mitigations_state(found, configuration->priced) == STATE_UNKNOWN)
         return "this host reports in words that vmtax cannot verify";
-    if (on_host && facts_lack_switch(found, configuration->priced))
+    if (on_host && mitigations_lack_switch(found, configuration->priced))
         return "this host's kernel has no switch for";
     if ((on_host && side_uses(PLACE_HOST, found, configuration)) ||
         (in_guest && side_uses(PLACE_GUEST, found, configuration)))
@@ -244,7 +244,7 @@ static const char *explain_omission(const Facts *found, const Configuration *con
     return in_guest ? "this host does not use, nor would its guest" : "this host does not use";
 }
 
-bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error)
+bool feasibility_drop_unused_mitigations(Study *study, const Facts *found, GError **error)
 {
     for (guint i = study->configurations->len; i-- > 0;) {
         const Configuration *configuration = study->configurations->pdata[i];

@@ -6,8 +6,8 @@
 #include "study/study.h"
 
 /* Refuses a setting that the host cannot reach, and a change that only root may make. */
-bool study_check_reachable(const Study *study, const Facts *found, bool is_root, GError **error);
+bool feasibility_check(const Study *study, const Facts *found, bool is_root, GError **error);
 /* Refuses a study of a vulnerability that this CPU lacks, or of TSX that it cannot switch. */
-bool study_check_subject(const Study *study, const Facts *found, GError **error);
+bool feasibility_check_subject(const Study *study, const Facts *found, GError **error);
 /* Drops the configurations that would turn off what neither kernel uses; refuses chosen ones. */
-bool study_drop_unused_mitigations(Study *study, const Facts *found, GError **error);
+bool feasibility_drop_unused_mitigations(Study *study, const Facts *found, GError **error);

@@ -151,7 +151,7 @@ static void read_own(LoadReading *reading, Link *host, Link *sandbox, int qemu_p
 }
 
 /* A process's stat names only the CPU of its first thread. */
-static void read_outsiders(LoadReading *reading, Link *host, const Surroundings *surroundings)
+static void read_outsiders(LoadReading *reading, Link *host, const LoadScope *surroundings)
 {
     if (surroundings->qemu_pid)
         return;
@@ -183,7 +183,7 @@ static void read_cpus(LoadReading *reading, Link *host)
  * The workload's own time is read first before the command, and last after it. What it does during
  * a reading then cannot pass for other work.
  */
-LoadReading load_read_before(Link *host, Link *sandbox, const Surroundings *surroundings)
+LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *surroundings)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
     read_own(&reading, host, sandbox, surroundings->qemu_pid);
@@ -193,7 +193,7 @@ LoadReading load_read_before(Link *host, Link *sandbox, const Surroundings *surr
     return reading;
 }
 
-LoadReading load_read_after(Link *host, Link *sandbox, const Surroundings *surroundings)
+LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *surroundings)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
     read_cpus(&reading, host);
@@ -264,7 +264,7 @@ static void add_cpu_times(Load *load, const LoadReading *reading, double sign)
 }
 
 /* Returns the vCPUs' sum, which is NAN if one of them is missing. */
-static CpuTime add_vcpus(Load *load, const LoadReading *reading, const Surroundings *surroundings,
+static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope *surroundings,
                          double sign)
 {
     CpuTime sum = { 0 };
@@ -310,7 +310,7 @@ static CpuTime sandbox_time(const LoadReading *reading)
     return sum;
 }
 
-static void add_own_time(Load *load, const LoadReading *reading, const Surroundings *surroundings,
+static void add_own_time(Load *load, const LoadReading *reading, const LoadScope *surroundings,
                          double sign)
 {
     if (surroundings->sandbox_pid)
@@ -397,7 +397,7 @@ static void add_heat(CpuLoad *cpu, const LoadReading *before, const LoadReading 
 }
 
 Load load_between(const LoadReading *before, const LoadReading *after,
-                  const Surroundings *surroundings)
+                  const LoadScope *surroundings)
 {
     Load load = {
         .seconds = (double)(after->started_us - before->ended_us) / G_USEC_PER_SEC,

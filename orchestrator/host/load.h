@@ -10,7 +10,7 @@ typedef struct {
     int vcpus;
     const int *host_cpu; /* by vCPU */
     int sandbox_pid;     /* of its process 1; 0 unless a sandbox runs on `shared` */
-} Surroundings;
+} LoadScope;
 
 /* The tables hold path -> content. Each is NULL if it was not read, or could not be. */
 typedef struct {
@@ -52,12 +52,12 @@ typedef struct {
 } Load;
 
 /* `sandbox` is the link to the one that `surroundings` names, or NULL. */
-LoadReading load_read_before(Link *host, Link *sandbox, const Surroundings *surroundings);
-LoadReading load_read_after(Link *host, Link *sandbox, const Surroundings *surroundings);
+LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *surroundings);
+LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *surroundings);
 void load_reading_clear(LoadReading *reading);
 
 Load load_between(const LoadReading *before, const LoadReading *after,
-                  const Surroundings *surroundings);
+                  const LoadScope *surroundings);
 void load_clear(Load *load);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LoadReading, load_reading_clear)

@@ -25,7 +25,7 @@ static char *read_proof(const Facts *facts, const Mitigation *mitigation)
                : NULL;
 }
 
-MitigationState facts_mitigation_state(const Facts *facts, const Mitigation *mitigation)
+MitigationState mitigations_state(const Facts *facts, const Mitigation *mitigation)
 {
     g_autofree char *proof = read_proof(facts, mitigation);
     MitigationState state = proof ? mitigation_classify(mitigation, proof) : STATE_NOT_AFFECTED;
@@ -35,13 +35,13 @@ MitigationState facts_mitigation_state(const Facts *facts, const Mitigation *mit
     return state;
 }
 
-bool facts_lack_switch(const Facts *facts, const Mitigation *mitigation)
+bool mitigations_lack_switch(const Facts *facts, const Mitigation *mitigation)
 {
     g_autofree char *proof = read_proof(facts, mitigation);
     return proof && mitigation_lacks_switch(mitigation, proof);
 }
 
-Vendor facts_vendor(const Facts *facts)
+Vendor mitigations_cpu_vendor(const Facts *facts)
 {
     g_autofree char *name = pattern_capture("^vendor_id\\s*: (\\w+)",
                                             g_hash_table_lookup(facts->files, "/proc/cpuinfo"));
@@ -62,11 +62,11 @@ static bool is_chosen_by(const char *const *words, const Mitigation *mitigation)
     return false;
 }
 
-bool host_uses_mitigation(const Facts *found, const Mitigation *mitigation)
+bool mitigations_host_uses(const Facts *found, const Mitigation *mitigation)
 {
-    MitigationState state = facts_mitigation_state(found, mitigation);
+    MitigationState state = mitigations_state(found, mitigation);
     if (mitigation_state_costs(state))
-        return !facts_lack_switch(found, mitigation);
+        return !mitigations_lack_switch(found, mitigation);
     g_auto(GStrv) line = boot_line_kernel_words(found->command_line);
     const char *const *words = (const char *const *)line;
     if (state == STATE_OFF && parameters_may_turn_off(words, mitigation))
@@ -93,7 +93,7 @@ static bool verify_named(const char *parameter, const Mitigation *mitigation, co
 {
     if (!verify_flag(parameter, mitigation, facts, side, error))
         return false;
-    MitigationState state = facts_mitigation_state(facts, mitigation);
+    MitigationState state = mitigations_state(facts, mitigation);
     g_autofree char *proof = read_proof(facts, mitigation);
     const char *file = mitigation->knob ? mitigation->knob : mitigation->vulnerability;
     if (g_str_has_suffix(parameter, "=auto"))
@@ -113,8 +113,8 @@ static bool verify_unnamed(const char *const *parameters, const Mitigation *miti
                            const Facts *facts, const char *side, GError **error)
 {
     const char *global = parameters_find_global_off(parameters, mitigation);
-    if (!global || !mitigation_state_costs(facts_mitigation_state(facts, mitigation)) ||
-        facts_lack_switch(facts, mitigation))
+    if (!global || !mitigation_state_costs(mitigations_state(facts, mitigation)) ||
+        mitigations_lack_switch(facts, mitigation))
         return true;
     bool is_by_vectors = vectors_dropped_by(global) != 0;
     if (is_by_vectors && mitigation->vectorless_release &&
@@ -123,7 +123,7 @@ static bool verify_unnamed(const char *const *parameters, const Mitigation *miti
     mitigation_foreach(other) {
         const char *word = parameters_find(parameters, other);
         if (word && !parameter_turns_off(word) &&
-            (mitigations_are_coupled(other, mitigation) ||
+            (mitigation_is_coupled(other, mitigation) ||
              mitigation_list_has(other->takes_along, mitigation->name)))
             return true;
     }
@@ -135,8 +135,8 @@ static bool verify_unnamed(const char *const *parameters, const Mitigation *miti
                            : "");
 }
 
-bool parameters_verify(const char *const *parameters, const Facts *facts, const char *side,
-                       GError **error)
+bool mitigations_verify_parameters(const char *const *parameters, const Facts *facts,
+                                   const char *side, GError **error)
 {
     for (const char *const *parameter = parameters; *parameter; parameter++)
         if (!facts_has_parameter(facts, *parameter))
@@ -168,7 +168,7 @@ static char *name_flag(const char *feature)
     return g_strdelimit(g_strdup(feature), "-.", '_');
 }
 
-bool features_verify(const char *const *features, const Facts *guest, GError **error)
+bool mitigations_verify_features(const char *const *features, const Facts *guest, GError **error)
 {
     for (; *features; features++) {
         g_autofree char *flag = name_flag(*features + 1);
@@ -181,7 +181,7 @@ bool features_verify(const char *const *features, const Facts *guest, GError **e
     return true;
 }
 
-GStrv facts_name_unknown_texts(const Facts *facts)
+GStrv mitigations_name_unknown_texts(const Facts *facts)
 {
     g_auto(GStrv) names = facts_vulnerability_names(facts);
     GPtrArray *sentences = texts_new();

@@ -57,7 +57,7 @@ static Effect effect_of(bool is_taken)
 static Effect judge_variant(const Reading *reading)
 {
     MitigationState state =
-        facts_mitigation_state(reading->facts, parameter_mitigation(reading->parameter));
+        mitigations_state(reading->facts, parameter_mitigation(reading->parameter));
     bool is_named = pattern_matches(parameter_variant_pattern(reading->parameter), reading->line);
     return is_named || state == STATE_ON ? effect_of(is_named) : EFFECT_UNSEEN;
 }
@@ -211,7 +211,7 @@ static char *locate_setting(const char *parameter)
     return g_strdup_printf("/sys/module/%s/parameters/%s", parts[0], parts[1]);
 }
 
-/* Whether a mitigation is on or off is left to parameters_verify(). */
+/* Whether a mitigation is on or off is left to mitigations_verify_parameters(). */
 static Parameter find_judge(const char *parameter)
 {
     g_autofree char *word = parameter_normalize(parameter);
@@ -251,7 +251,8 @@ static bool is_overridden(const char *const *word, bool has_file)
     return false;
 }
 
-/* Whether it asks no more than parameters_verify() checks, or leaves the choice to the kernel. */
+/* Whether it asks no more than mitigations_verify_parameters() checks, or leaves the choice to the
+ * kernel. */
 static bool is_plain_switch(const char *parameter)
 {
     if (g_str_has_prefix(parameter, "mitigations="))
@@ -444,12 +445,12 @@ static char *describe_if_uncertain(const Parameter *parameter, const char *side)
                            parameter->word, parameter->path);
 }
 
-GStrv study_name_unverifiable(const Study *study)
+GStrv read_back_name_unverifiable(const Study *study)
 {
     return describe_study(study, describe_if_unverifiable);
 }
 
-GStrv study_name_uncertain(const Study *study)
+GStrv read_back_name_uncertain(const Study *study)
 {
     return describe_study(study, describe_if_uncertain);
 }
@@ -457,7 +458,7 @@ GStrv study_name_uncertain(const Study *study)
 bool read_back_check_boot(Link *link, const char *const *parameters, const Facts *facts,
                           const char *side, GPtrArray *doubts, GError **ignored, GError **error)
 {
-    if (!parameters_verify(parameters, facts, side, ignored))
+    if (!mitigations_verify_parameters(parameters, facts, side, ignored))
         return true;
     g_autoptr(GHashTable) files = read_back_fetch(link, parameters, error);
     if (files && !read_back_verify(parameters, facts, files, side, doubts, ignored))

@@ -27,6 +27,6 @@ bool read_back_check_boot(Link *link, const char *const *parameters, const Facts
                           const char *side, GPtrArray *doubts, GError **ignored, GError **error);
 
 /* A sentence for each of the study's parameters that no boot will verify. */
-GStrv study_name_unverifiable(const Study *study);
+GStrv read_back_name_unverifiable(const Study *study);
 /* For a plan: one for each that a boot may or may not verify. */
-GStrv study_name_uncertain(const Study *study);
+GStrv read_back_name_uncertain(const Study *study);

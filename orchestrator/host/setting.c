@@ -62,7 +62,7 @@ KnobId setting_find_changed_knob(const Study *study, const Facts *found)
     return KNOB_UNKNOWN;
 }
 
-bool study_changes_host(const Study *study, const Facts *found)
+bool setting_changes_host(const Study *study, const Facts *found)
 {
     return setting_find_changed_knob(study, found) != KNOB_UNKNOWN || study_reboots(study);
 }
@@ -318,7 +318,7 @@ Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, con
     }
 }
 
-bool study_needs_smt_survey(const Study *study, const Facts *found)
+bool setting_needs_smt_survey(const Study *study, const Facts *found)
 {
     for_each(const Configuration, configuration, study->configurations)
         if (configuration->setting.values[KNOB_SMT] == SMT_ON)
@@ -339,7 +339,7 @@ static void keep_knobs_of_new_cpus(Facts *found, const Facts *with_smt)
 bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Facts *found,
                         GError **error)
 {
-    if (!study_needs_smt_survey(study, found) || found->with_smt.cores)
+    if (!setting_needs_smt_survey(study, found) || found->with_smt.cores)
         return true;
 
     g_autoptr(Facts) on =

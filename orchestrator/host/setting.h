@@ -12,7 +12,7 @@ Setting setting_effective(const Setting *setting, const Facts *found);
 /* The first knob that some configuration changes from what was found, or KNOB_UNKNOWN. */
 KnobId setting_find_changed_knob(const Study *study, const Facts *found);
 /* Whether there is such a knob, or the study reboots the host. */
-bool study_changes_host(const Study *study, const Facts *found);
+bool setting_changes_host(const Study *study, const Facts *found);
 
 /* One of a knob's files that does not hold what it should. An absent file holds "". */
 typedef struct {
@@ -32,7 +32,7 @@ GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, c
 Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, const Facts *found,
                      GError **error);
 /* Whether a configuration turns SMT on, on a host that was found with it off. */
-bool study_needs_smt_survey(const Study *study, const Facts *found);
+bool setting_needs_smt_survey(const Study *study, const Facts *found);
 /*
  * An offline thread does not tell which core it belongs to. So, if the study needs it, this turns
  * SMT on, keeps that topology as `found->with_smt`, and turns SMT off again. Call it once the

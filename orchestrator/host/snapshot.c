@@ -6,12 +6,12 @@
 
 #include "base/error.h"
 #include "base/pattern.h"
+#include "base/source.h"
 #include "base/text.h"
 #include "host/boot-line.h"
 #include "host/survey.h"
 #include "host/sysfs-topology.h"
 #include "mitigation/parameters.h"
-#include "study/source.h"
 
 #include <string.h>
 

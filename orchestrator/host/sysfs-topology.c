@@ -169,7 +169,7 @@ static bool read_nodes(GHashTable *files, Topology *topology, GError **error)
     return true;
 }
 
-bool topology_from_files(GHashTable *files, Topology *topology, GError **error)
+bool sysfs_read_topology(GHashTable *files, Topology *topology, GError **error)
 {
     topology->cores = g_array_new(false, true, sizeof(Core));
     topology->nodes = g_array_new(false, true, sizeof(Node));

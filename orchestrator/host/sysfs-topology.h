@@ -9,6 +9,6 @@
 #define LOW_POWER_CPUS_PATH "/sys/devices/cpu_lowpower/cpus"
 
 /* `files` is path -> content. The caller clears `topology`, after a failure too. */
-bool topology_from_files(GHashTable *files, Topology *topology, GError **error);
+bool sysfs_read_topology(GHashTable *files, Topology *topology, GError **error);
 /* The list in one of the files. An absent file is an empty list. */
 bool sysfs_read_cpus(GHashTable *files, const char *path, CpuSet *cpus, GError **error);

@@ -34,7 +34,7 @@ static bool are_the_same(const Configuration *first, const Configuration *second
            configurations_boot_guest_alike(first, second);
 }
 
-GStrv study_name_duplicates(const Study *study, const Facts *found)
+GStrv warnings_of_duplicates(const Study *study, const Facts *found)
 {
     GPtrArray *sentences = texts_new();
     if (study->is_null)
@@ -94,7 +94,7 @@ static void add_vector_losses(GPtrArray *sentences, const Study *study)
 static void add_boot_losses(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     mitigation_foreach(row) {
-        MitigationState state = facts_mitigation_state(found, row);
+        MitigationState state = mitigations_state(found, row);
         g_autoptr(GPtrArray) without = g_ptr_array_new();
         for_each(Configuration, configuration, study->configurations)
             if ((mitigation_state_costs(state) || state == STATE_UNKNOWN) &&
@@ -105,7 +105,7 @@ static void add_boot_losses(GPtrArray *sentences, const Study *study, const Fact
     }
     add_vector_losses(sentences, study);
     add_tsx_loss(sentences, study, found);
-    const NormalBoot normal = normal_boot_of(found);
+    const NormalBoot normal = boot_line_normal_of(found);
     g_autoptr(GString) left_out = boot_line_name_conflicts(&normal, study);
     if (left_out->len > 0)
         texts_add(sentences, "On every trial boot the host goes without its own %s.",
@@ -139,7 +139,7 @@ static void add_knob_changes(GPtrArray *sentences, const Study *study, const Fac
     }
 }
 
-GStrv study_name_lost_protections(const Study *study, const Facts *found)
+GStrv warnings_of_changes(const Study *study, const Facts *found)
 {
     GPtrArray *sentences = texts_new();
     knob_foreach(id)
@@ -167,7 +167,7 @@ static bool heeds_vectors(const Facts *found, const char *word)
         if (row->changes_at_run_time || parameters_find((const char *const *)words, row) ||
             !parameters_find_global_off((const char *[]){ word, NULL }, row))
             continue;
-        MitigationState state = facts_mitigation_state(found, row);
+        MitigationState state = mitigations_state(found, row);
         if (mitigation_state_costs(state))
             return false;
         is_any_off |= state == STATE_OFF;
@@ -175,7 +175,7 @@ static bool heeds_vectors(const Facts *found, const char *word)
     return is_any_off;
 }
 
-GStrv host_name_weaknesses(const Facts *found)
+GStrv warnings_of_weaknesses(const Facts *found)
 {
     GPtrArray *sentences = texts_new();
     if (found->knobs.values[KNOB_FLUSH] == FLUSH_NEVER)
@@ -218,8 +218,8 @@ static bool any_turns_off(const Study *study, const Mitigation *mitigation)
 static bool is_covered_by_partner(const Facts *found, const Mitigation *mitigation)
 {
     for (const Mitigation *row = mitigation_rows; row < mitigation; row++)
-        if (mitigations_are_coupled(row, mitigation) &&
-            mitigation_state_costs(facts_mitigation_state(found, row)))
+        if (mitigation_is_coupled(row, mitigation) &&
+            mitigation_state_costs(mitigations_state(found, row)))
             return true;
     return false;
 }
@@ -227,7 +227,7 @@ static bool is_covered_by_partner(const Facts *found, const Mitigation *mitigati
 static void add_microcode(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     mitigation_foreach(row) {
-        MitigationState state = facts_mitigation_state(found, row);
+        MitigationState state = mitigations_state(found, row);
         if ((state == STATE_ATTEMPTED || state == STATE_UNAVAILABLE) && any_turns_off(study, row) &&
             !is_covered_by_partner(found, row))
             g_ptr_array_add(sentences, mitigation_warn_of_microcode(row));
@@ -251,8 +251,8 @@ static bool never_flushes(const Configuration *configuration, const Facts *found
 static void add_buffer_clear(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     const Mitigation *mds = mitigation_find("mds");
-    bool clears = study_reboots(study) ? host_uses_mitigation(found, mds)
-                                       : mitigation_state_costs(facts_mitigation_state(found, mds));
+    bool clears = study_reboots(study) ? mitigations_host_uses(found, mds)
+                                       : mitigation_state_costs(mitigations_state(found, mds));
     if (!clears || facts_vulnerability(found, "reg_file_data_sampling") ||
         found->knobs.values[KNOB_FLUSH] == FLUSH_AS_FOUND)
         return;
@@ -297,7 +297,7 @@ static void add_vectors(GPtrArray *sentences, const Study *study, const Facts *f
     }
 }
 
-GStrv study_name_caveats(const Study *study, const Facts *found)
+GStrv warnings_of_caveats(const Study *study, const Facts *found)
 {
     GPtrArray *sentences = texts_new();
     add_microcode(sentences, study, found);

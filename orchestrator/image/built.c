@@ -10,7 +10,7 @@
 #include "base/progress.h"
 #include "base/resource.h"
 #include "guest/linux.h"
-#include "host/room.h"
+#include "host/capacity.h"
 #include "image/build.h"
 #include "image/installer.h"
 
@@ -91,8 +91,8 @@ static bool install_in_new_guest(const GuestInstall *install, GuestRequest reque
     request.scratch_mib = 2 * install->scratch_mib; /* for the archive too */
     request.domain.has_route_out = install->is_online;
     const Storage *storage = request.disk->storage;
-    if (!room_check(storage->hypervisor->host, storage->directory, request.scratch_mib,
-                    "the guest's disks", error))
+    if (!capacity_check_disk(storage->hypervisor->host, storage->directory, request.scratch_mib,
+                             "the guest's disks", error))
         return false;
     g_autoptr(Guest) guest = guest_boot(&request, error);
     const Command open_route = { (const char *[]){ "sh", "-c", OPEN_ROUTE, NULL },

@@ -1,7 +1,7 @@
 /* The files that an install needs: found on this machine or fetched, and checked. */
 #pragma once
 
-#include "study/guest-install.h"
+#include "study/workload.h"
 
 /*
  * The path of a file that has the right sum. `directory`, which may be NULL, is searched by name

@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/pattern.h"
-#include "study/source.h"
+#include "base/source.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

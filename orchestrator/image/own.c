@@ -112,7 +112,8 @@ static bool check_machines(const Study *study, const Original *original, GError 
 {
     for_each(const Configuration, configuration, study->configurations) {
         const char *machine = configuration->guest.machine;
-        if (machine && machine_is_q35(machine) != machine_is_q35(original->chassis.machine))
+        if (machine &&
+            original_machine_is_q35(machine) != original_machine_is_q35(original->chassis.machine))
             return refuse(error,
                           "the template '%s' is a %s, and on a %s would not find its disk and its "
                           "card; name a machine of the same family",

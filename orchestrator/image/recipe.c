@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/resource.h"
-#include "base/texts.h"
+#include "base/text.h"
 
 #include <string.h>
 

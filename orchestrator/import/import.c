@@ -340,7 +340,7 @@ GPtrArray *import_file(const char *path, GError **error)
     Input *input = inputs->pdata[0];
     if (input->pts)
         pts_run_choose_baseline(input->runs->pdata[0]);
-    runs_sort_by_time(input->runs);
+    run_data_sort_by_time(input->runs);
     return g_steal_pointer(&input->runs);
 }
 

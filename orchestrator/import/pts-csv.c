@@ -157,7 +157,7 @@ static PtsResult *add_result(const Reading *reading, const char *text)
     g_autoptr(GMatchInfo) unit = reading->has_units ? pattern_find(UNIT, heading) : NULL;
     g_autofree char *scale = unit ? g_match_info_fetch(unit, 1) : NULL;
     if (unit)
-        heading[match_start(unit, 0)] = '\0';
+        heading[pattern_group_start(unit, 0)] = '\0';
     g_autoptr(GMatchInfo) match = pattern_find(HEADING, g_strchomp(heading));
     if (!match)
         return NULL;
@@ -238,9 +238,9 @@ PtsFile *pts_csv_read(const char *name, const char *text, GError **error)
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(Row));
     g_array_set_clear_func(results, clear_row);
     Reading reading = { .file = file,
-                        .dialect.separator = plain[match_start(header, 1)],
+                        .dialect.separator = plain[pattern_group_start(header, 1)],
                         .results = results };
-    char *tables = plain + match_start(header, 0);
+    char *tables = plain + pattern_group_start(header, 0);
     g_autofree char *above = g_strndup(plain, tables - plain);
     read_title(&reading, above + strspn(above, "\n"));
 

@@ -120,9 +120,9 @@ static const char *end_of_systems(const char *last, const char *previous)
 {
     g_autoptr(GMatchInfo) key = pattern_find(SOFTWARE_KEY, last);
     g_autoptr(GMatchInfo) earlier_key = previous ? pattern_find(SOFTWARE_KEY, previous) : NULL;
-    const char *value = last + (key ? match_end(key, 0) : 0);
+    const char *value = last + (key ? pattern_group_end(key, 0) : 0);
     g_autofree char *guess = pattern_fetch(SOFTWARE_VALUE, value, 0);
-    const char *earlier = earlier_key ? previous + match_end(earlier_key, 0) : "";
+    const char *earlier = earlier_key ? previous + pattern_group_end(earlier_key, 0) : "";
     bool is_repeated = g_str_has_prefix(value, earlier) && value[strlen(earlier)] == ' ';
     size_t guessed = guess ? strlen(guess) : 0;
     return value + (is_repeated ? MAX(strlen(earlier), guessed) : guessed);
@@ -151,7 +151,7 @@ static const char *add_preamble(Restoring *restoring, const char *text)
     g_autofree char *last = g_strdup(start);
     g_autoptr(GMatchInfo) direction = pattern_find(DIRECTION, start);
     if (direction)
-        last[match_start(direction, 0)] = '\0';
+        last[pattern_group_start(direction, 0)] = '\0';
     const char *end = end_of_systems(last, previous);
     add_system(restoring, last, end);
     return start + (end - last);
@@ -179,10 +179,10 @@ static const char *walk_rows(Restoring *restoring)
     g_autoptr(GMatchInfo) match = pattern_find(ROW_END, text);
     for (bool more = match != NULL; more && pts_check_time(restoring->file, NULL);
          more = g_match_info_next(match, NULL)) {
-        const char *dots = text + match_start(match, 0);
+        const char *dots = text + pattern_group_start(match, 0);
         g_autofree char *before = g_strchug(g_strndup(start, dots - start));
         const char *name =
-            name_of_row(restoring, before, match_start(match, 1) >= 0, start == text);
+            name_of_row(restoring, before, pattern_group_start(match, 1) >= 0, start == text);
         if (!name)
             continue;
         if (restoring->out) {
@@ -190,11 +190,11 @@ static const char *walk_rows(Restoring *restoring)
             bool starts_export = start == text || strstr(headings, HARDWARE);
             add_headings(restoring, starts_export ? add_preamble(restoring, headings) : headings);
             g_string_append(restoring->out, name);
-            add_line(restoring, dots, text + match_end(match, 0));
+            add_line(restoring, dots, text + pattern_group_end(match, 0));
         } else {
             g_hash_table_add(restoring->names, g_strdup(name));
         }
-        start = text + match_end(match, 0);
+        start = text + pattern_group_end(match, 0);
     }
     return start;
 }
@@ -340,7 +340,8 @@ static void start_result(Reading *reading)
 static void add_row(Reading *reading, const GMatchInfo *row)
 {
     g_autofree char *name = g_match_info_fetch(row, 1);
-    g_autofree char *value = match_start(row, 3) < 0 ? g_strdup("") : g_match_info_fetch(row, 3);
+    g_autofree char *value =
+        pattern_group_start(row, 3) < 0 ? g_strdup("") : g_match_info_fetch(row, 3);
     pts_add_entry(reading->file, reading->result->entries,
                   (PtsEntry){ name, value, .line = reading->line });
     if (g_str_has_prefix(value, "MIN:"))
@@ -349,11 +350,12 @@ static void add_row(Reading *reading, const GMatchInfo *row)
         reading->result->format = "PASS_FAIL";
 
     Chart *chart = &reading->chart;
-    chart->name_width = match_end(row, 2);
+    chart->name_width = pattern_group_end(row, 2);
     chart->value_width = MAX(chart->value_width, strlen(value));
     chart->last = g_ascii_strtod(value, NULL);
-    chart->last_bar =
-        match_start(row, 4) < 0 ? NO_BAR : match_end(row, 4) - match_start(row, 4) - 1;
+    chart->last_bar = pattern_group_start(row, 4) < 0
+                          ? NO_BAR
+                          : pattern_group_end(row, 4) - pattern_group_start(row, 4) - 1;
     chart->largest = fmax(chart->largest, chart->last);
     chart->longest_bar = MAX(chart->longest_bar, chart->last_bar);
 }
@@ -414,7 +416,7 @@ static bool read_line(Reading *reading, const char *line, GError **error)
         return false;
     bool is_short = strlen(line) <= LONGEST_LINE;
     g_autoptr(GMatchInfo) row = is_short ? pattern_find(ROW, line) : NULL;
-    bool has_value = row && match_start(row, 3) >= 0;
+    bool has_value = row && pattern_group_start(row, 3) >= 0;
     if (has_value && !reading->is_in_rows)
         start_result(reading);
     if (row && reading->is_in_rows) {

@@ -377,6 +377,6 @@ GPtrArray *samples_csv_read(const char *name, const char *text, GError **error)
     if (!read_table(text, &reading, error))
         return NULL;
     g_hash_table_foreach(drafts, finish_run, NULL);
-    runs_sort_by_time(runs);
+    run_data_sort_by_time(runs);
     return g_steal_pointer(&runs);
 }

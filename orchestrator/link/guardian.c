@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "base/pulse.h"
 #include "base/text.h"
 #include "link/transport.h"
 
@@ -171,8 +170,9 @@ static bool call_guardian(Guardian *guardian, WireType type, const Buffer *reque
 static bool should_renew(Guardian *guardian)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&guardian->mutex);
-    guardian->has_hung = guardian->longest_hang_s > 0 &&
-                         pulse_overdue_us() > guardian->longest_hang_s * G_TIME_SPAN_SECOND;
+    guardian->has_hung =
+        guardian->longest_hang_s > 0 &&
+        progress_heartbeat_overdue_us() > guardian->longest_hang_s * G_TIME_SPAN_SECOND;
     return !guardian->has_hung && interrupt_check(NULL);
 }
 

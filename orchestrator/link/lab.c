@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/resource.h"
-#include "base/texts.h"
+#include "base/text.h"
 #include "link/openssh.h"
 #include "link/transport.h"
 
@@ -265,7 +265,7 @@ static Link *open_link(Lab *lab, bool interruptible, GError **error)
 
 static Link *log_in(Lab *lab, const char *uri, GError **error)
 {
-    lab->ssh.address = lab_address_parse(uri, error);
+    lab->ssh.address = openssh_parse_address(uri, error);
     lab->local = lab->ssh.address ? link_open_local(error) : NULL;
     lab->sockets = lab->local ? workspace_new(lab->local, "/tmp", error) : NULL;
     if (!lab->sockets)
@@ -276,7 +276,7 @@ static Link *log_in(Lab *lab, const char *uri, GError **error)
 
 Link *link_open_host(const char *uri, GError **error)
 {
-    if (!lab_is_named_by(uri))
+    if (!openssh_takes_uri(uri))
         return link_open_local(error);
     g_autoptr(Lab) lab = g_atomic_rc_box_new0(Lab);
     g_autoptr(GError) problem = NULL;

@@ -7,7 +7,7 @@
  */
 #include "base/error.h"
 #include "base/interrupt.h"
-#include "base/pulse.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "link/transport.h"
 
@@ -44,10 +44,10 @@ bool link_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t 
     int64_t left_ms = (deadline_us - g_get_monotonic_time() + 999) / 1000;
     if (left_ms <= 0)
         return fail(error, "no answer came in time");
-    pulse_promise(deadline_us);
+    progress_postpone_heartbeat(deadline_us);
     if (poll(fds, G_N_ELEMENTS(fds), (int)MIN(left_ms, G_MAXINT)) < 0 && errno != EINTR)
         return fail_errno(error, "cannot wait for the agent");
-    pulse_beat();
+    progress_heartbeat();
     if (interruptible && !interrupt_check(error))
         return false;
     return !fds[1].revents || fail(error, "its machine has stopped");

@@ -8,7 +8,6 @@
 #include "base/interrupt.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "base/texts.h"
 #include "wire/fd.h"
 
 #include <signal.h>
@@ -16,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool lab_is_named_by(const char *uri)
+bool openssh_takes_uri(const char *uri)
 {
     return uri && g_str_has_prefix(uri, "qemu+ssh:");
 }
@@ -47,7 +46,7 @@ static bool add_parameters(const char *query, GPtrArray *words, GError **error)
     }
 }
 
-GStrv lab_address_parse(const char *text, GError **error)
+GStrv openssh_parse_address(const char *text, GError **error)
 {
     g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_ENCODED_QUERY, NULL);
     const char *host = uri ? g_uri_get_host(uri) : NULL;

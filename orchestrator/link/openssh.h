@@ -11,15 +11,15 @@
 #define LAB_URI_FORM "qemu+ssh://[USER@]HOST[:PORT]/system"
 
 /* Whether the URI starts as that of a lab host does. NULL does not. */
-bool lab_is_named_by(const char *uri);
+bool openssh_takes_uri(const char *uri);
 /* The arguments with which ssh reaches that host; the last is "[USER@]HOST". Refuses any other URI.
  */
-GStrv lab_address_parse(const char *text, GError **error);
+GStrv openssh_parse_address(const char *text, GError **error);
 /* Those arguments as a user would type them. */
 char *openssh_quote_address(GStrv words);
 
 typedef struct {
-    GStrv address; /* from lab_address_parse() */
+    GStrv address; /* from openssh_parse_address() */
     char *control_path;
     bool never_asks; /* for a password, even on a terminal */
 } OpenSsh;

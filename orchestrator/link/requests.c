@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "base/texts.h"
 #include "link/transport.h"
 
 #include <string.h>

@@ -203,7 +203,7 @@ static bool turn_off_partner(const char *const *parameters, const Mitigation *mi
 {
     mitigation_foreach(partner) {
         const char *word = parameters_find(parameters, partner);
-        if (word && parameter_turns_off(word) && mitigations_are_coupled(partner, mitigation))
+        if (word && parameter_turns_off(word) && mitigation_is_coupled(partner, mitigation))
             return true;
     }
     return false;
@@ -229,7 +229,7 @@ static bool conflict(const char *first, const char *second)
     const Mitigation *one = parameter_mitigation(first);
     const Mitigation *other = parameter_mitigation(second);
     if (one && other)
-        return mitigations_are_coupled(one, other) ||
+        return mitigation_is_coupled(one, other) ||
                mitigation_list_has(one->takes_along, other->name) ||
                mitigation_list_has(other->takes_along, one->name);
     if (one)

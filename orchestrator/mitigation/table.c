@@ -123,7 +123,7 @@ char *mitigation_warn_of_microcode(const Mitigation *mitigation)
                            mitigation->title);
 }
 
-bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second)
+bool mitigation_is_coupled(const Mitigation *first, const Mitigation *second)
 {
     return first == second || (first->group && g_strcmp0(first->group, second->group) == 0);
 }

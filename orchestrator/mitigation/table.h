@@ -101,6 +101,6 @@ bool mitigation_state_costs(MitigationState state);
 /* The warning for a host that lacks its microcode. */
 char *mitigation_warn_of_microcode(const Mitigation *mitigation);
 /* Whether they are one row, or of one group. */
-bool mitigations_are_coupled(const Mitigation *first, const Mitigation *second);
+bool mitigation_is_coupled(const Mitigation *first, const Mitigation *second);
 /* Whether a list of the table's, which may be NULL, has this word. */
 bool mitigation_list_has(const char *list, const char *word);

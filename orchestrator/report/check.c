@@ -119,7 +119,7 @@ char *check_describe_start(const History *history, const Watched *watched)
     if (!mark)
         return NULL;
     g_autofree char *name = name_run(mark);
-    g_auto(GStrv) list = run_mark_changes(mark, watched->series->workload);
+    g_auto(GStrv) list = history_mark_changes(mark, watched->series->workload);
     g_autofree char *changes = g_strjoinv("; ", list);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "It began %swith %s, which %s%s.",

@@ -320,7 +320,7 @@ static json_t *mark_json(const RunMark *mark, const char *workload)
 {
     if (!mark)
         return json_null();
-    g_auto(GStrv) changes = run_mark_changes(mark, workload);
+    g_auto(GStrv) changes = history_mark_changes(mark, workload);
     return json_pack("{s:o, s:o, s:o, s:o}", "id", json_text(mark->id), "number",
                      json_positive(mark->number), "started", json_text(mark->started), "changes",
                      json_text_array((const char *const *)changes));

@@ -2,7 +2,7 @@
 #include "report/places.h"
 
 #include "base/cpuset.h"
-#include "base/texts.h"
+#include "base/text.h"
 
 typedef struct {
     const char *key;

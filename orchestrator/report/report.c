@@ -55,12 +55,12 @@ static const Format *find_format(const char *name, bool is_for_check, GError **e
     return NULL;
 }
 
-bool report_check_format(const char *format, GError **error)
+bool report_validate_format(const char *format, GError **error)
 {
     return find_format(format, false, error) != NULL;
 }
 
-bool check_format_exists(const char *format, GError **error)
+bool report_validate_check_format(const char *format, GError **error)
 {
     return find_format(format, true, error) != NULL;
 }
@@ -283,7 +283,7 @@ static void add_earlier_reports(const GPtrArray *reports, guint index)
     Report *report = reports->pdata[index];
     for (guint i = 0; i < index; i++) {
         Report *earlier = reports->pdata[i];
-        if (!history_matches(&report->run->record, &earlier->run->record))
+        if (!run_data_share_history(&report->run->record, &earlier->run->record))
             continue;
         earlier->has_successor = true;
         if (run_data_reached_end(earlier->run))
@@ -381,7 +381,7 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
             return NULL;
         format->write_fleet(reports, out);
     }
-    g_autoptr(GPtrArray) counter_names = runs_list_counters(runs, count);
+    g_autoptr(GPtrArray) counter_names = run_data_list_counters(runs, count);
     for (guint i = 0; i < count; i++) {
         g_autoptr(Report) report = report_new(runs[i], options, error);
         if (!report)
@@ -394,7 +394,7 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
     return g_steal_pointer(&out);
 }
 
-GString *check_render(const History *history, const char *format, GError **error)
+GString *report_render_check(const History *history, const char *format, GError **error)
 {
     const Format *found = find_format(format, true, error);
     if (!found)

@@ -21,8 +21,8 @@ typedef struct {
 } ReportOptions;
 
 /* These refuse an unknown format of a report or a check, and name the known ones. NULL is text. */
-bool report_check_format(const char *format, GError **error);
-bool check_format_exists(const char *format, GError **error);
+bool report_validate_format(const char *format, GError **error);
+bool report_validate_check_format(const char *format, GError **error);
 /*
  * What the drain has not taken. Runs follow each other; several in JSON are an array, and in HTML
  * one page. Refuses a baseline, configuration or workload that a run lacks.
@@ -30,4 +30,4 @@ bool check_format_exists(const char *format, GError **error);
 GString *report_render(const RunData *const *runs, guint count, const ReportOptions *options,
                        GError **error);
 /* What `vmtax check` says of a run against its history. */
-GString *check_render(const History *history, const char *format, GError **error);
+GString *report_render_check(const History *history, const char *format, GError **error);

@@ -4,7 +4,7 @@
  */
 #include "report/contents.h"
 
-#include "base/texts.h"
+#include "base/text.h"
 #include "report/differences.h"
 
 #include <math.h>
@@ -176,7 +176,7 @@ static const VisitState *find_state(const Report *report, Place side, const Miti
 static bool follows_coupled(const FactsRecord *facts, const Mitigation *mitigation)
 {
     for (const Mitigation *row = mitigation_rows; row < mitigation; row++)
-        if (mitigations_are_coupled(row, mitigation) &&
+        if (mitigation_is_coupled(row, mitigation) &&
             mitigation_state_costs(differences_mitigation(facts, row)))
             return true;
     return false;

@@ -138,11 +138,11 @@ static bool compose_order(const Run *run, const Configuration *configuration, Bo
 {
     const BootMethod *method = run->plan->boot_method;
     const NormalBoot normal = recall_normal_boot(run->spec);
-    const char *kernel = boot_kernel_for(&normal, configuration);
+    const char *kernel = boot_line_kernel_for(&normal, configuration);
     g_autofree char *marker = boot_line_marker(run->uuid, run->progress.host_boots);
     g_autofree char *line = boot_line_for(&normal, run->study, configuration, marker, error);
     g_autoptr(BootFacts) facts = line ? boot_facts_read(run->host.link, error) : NULL;
-    if (!facts || !boot_check_no_autostart(facts, error) ||
+    if (!facts || !boot_facts_check_no_autostart(facts, error) ||
         !boot_method_check(method, facts, error) ||
         !method->describe(facts, kernel, line, order, error))
         return false;
@@ -192,7 +192,7 @@ static bool verify_boot(const Run *run, const Configuration *configuration, GErr
 {
     const Facts *found = run->host.found;
     const NormalBoot normal = recall_normal_boot(run->spec);
-    const char *kernel = boot_kernel_for(&normal, configuration);
+    const char *kernel = boot_line_kernel_for(&normal, configuration);
     g_autofree char *marker = boot_line_marker(run->uuid, run->progress.host_boots);
     if (!facts_has_parameter(found, marker))
         return fail(failure, "the host fell back to its normal boot, as it does when the trial's "

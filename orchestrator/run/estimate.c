@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "image/source.h"
-#include "stats/stopping.h"
+#include "stats/rounds.h"
 #include "store/run-data.h"
 
 #include <math.h>
@@ -44,7 +44,7 @@ void visit_times_add(VisitTimes *times, const RunData *run)
 {
     for (guint i = 0; i < run->visits->len; i++) {
         const RunVisit *visit = run->visits->pdata[i];
-        if (!visit_is_of_last_stretch(visit) || visit->record.round > run->progress.rounds)
+        if (!visit_is_of_last_segment(visit) || visit->record.round > run->progress.rounds)
             continue;
         times->visits++;
         for (guint j = 0; j < visit->executions->len; j++)

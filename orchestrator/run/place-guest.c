@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "host/boot-line.h"
-#include "host/room.h"
+#include "host/capacity.h"
 #include "host/setting.h"
 #include "run/clock-check.h"
 #include "run/record.h"
@@ -95,8 +95,8 @@ static uint64_t scratch_disk_mib(const RunPlace *place)
 
 static bool check_room(const RunPlace *place, bool has_begun, GError **error)
 {
-    return room_check(place->run->host.link, place->disk->storage->directory,
-                      has_begun ? 0 : scratch_disk_mib(place), "the guest's disks", error);
+    return capacity_check_disk(place->run->host.link, place->disk->storage->directory,
+                               has_begun ? 0 : scratch_disk_mib(place), "the guest's disks", error);
 }
 
 /* It is the same in every visit on a host, so that the guest keeps one lease. */
@@ -211,7 +211,7 @@ static bool start(Machine *machine, GError **error)
     const GuestKind *kind = own->guest->kind;
     machine->link = own->guest->link;
     machine->scratch = kind->scratch;
-    machine->surroundings = (Surroundings){
+    machine->surroundings = (LoadScope){
         .cpus = &pinning->guest_cpus,
         .shared = pinning->housekeeping_is_shared ? &pinning->housekeeping : NULL,
         .qemu_pid = own->guest->qemu_pid,

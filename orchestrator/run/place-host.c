@@ -2,7 +2,7 @@
 #include "run/places.h"
 
 #include "base/error.h"
-#include "host/room.h"
+#include "host/capacity.h"
 
 typedef struct {
     Machine machine;
@@ -19,8 +19,8 @@ static bool prepare(RunPlace *place, const char *pool_copy, GError **error)
 static bool check_room(const RunPlace *place, bool has_begun, GError **error)
 {
     return place->scratch_mib == 0 ||
-           room_check(place->sandboxes->host, place->sandboxes->scratch_parent,
-                      has_begun ? 0 : place->scratch_mib, "the workloads' files", error);
+           capacity_check_disk(place->sandboxes->host, place->sandboxes->scratch_parent,
+                               has_begun ? 0 : place->scratch_mib, "the workloads' files", error);
 }
 
 static Sandbox *sandbox_of(const Machine *machine)
@@ -49,7 +49,7 @@ static bool start(Machine *machine, GError **error)
     machine->link = machine->watched_sandbox = sandbox->link;
     machine->scratch = SANDBOX_SCRATCH;
     machine->surroundings =
-        (Surroundings){ request.cpus, .shared = request.cpus, .sandbox_pid = sandbox->pid };
+        (LoadScope){ request.cpus, .shared = request.cpus, .sandbox_pid = sandbox->pid };
     if (machine->place->sandboxes->is_apart_from_pool &&
         !warn(run,
               "The host's scratch files were not on the file system of the guest's scratch disk, "

@@ -2,7 +2,7 @@
 
 #include "base/array.h"
 #include "guest/sweep.h"
-#include "host/room.h"
+#include "host/capacity.h"
 
 static const PlaceOperations *operations_for(const Configuration *configuration)
 {
@@ -47,7 +47,7 @@ static RunPlace *place_new(Run *run, const Configuration *configuration)
 
 bool places_check_room(const RunPlace *place, bool visit_has_begun, GError **error)
 {
-    return room_check_store(store_path(place->run->store), error) &&
+    return capacity_check_store(store_path(place->run->store), error) &&
            place->operations->check_room(place, visit_has_begun, error);
 }
 

@@ -39,7 +39,7 @@ typedef struct {
     const char *scratch;
     Link *peer; /* NULL unless a workload crosses virtio-net */
     const char *peer_address;
-    Surroundings surroundings;
+    LoadScope surroundings;
     Link *watched_sandbox; /* the one that `surroundings` names */
     bool was_ignored;      /* its kernel or its CPU is not as its configuration asks */
 } Machine;

@@ -93,10 +93,10 @@ GStrv plan_warnings(const Plan *plan, const Facts *found)
     if (plan->why_limits_unknown)
         texts_add_once(warnings, plan->why_limits_unknown);
     warn_of_placement(plan, found, warnings);
-    add_all(warnings, study_name_duplicates(study, found));
-    add_all(warnings, facts_name_unknown_texts(found));
-    add_all(warnings, study_name_caveats(study, found));
-    add_all(warnings, study_name_unverifiable(study));
+    add_all(warnings, warnings_of_duplicates(study, found));
+    add_all(warnings, mitigations_name_unknown_texts(found));
+    add_all(warnings, warnings_of_caveats(study, found));
+    add_all(warnings, read_back_name_unverifiable(study));
     warn_of_workloads(study, warnings);
     return texts_end(warnings);
 }

@@ -4,15 +4,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "host/boot-line.h"
+#include "host/capacity.h"
 #include "host/feasibility.h"
-#include "host/huge-pages.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
 #include "host/snapshot.h"
 #include "host/survey.h"
 #include "link/lab.h"
 #include "run/takeover.h"
-#include "study/study-systems.h"
+#include "study/study.h"
 
 /* No machine type takes fewer. RHEL's pc takes this many, and Debian 12's q35 288. */
 #define LOWEST_VCPU_LIMIT 240
@@ -114,7 +114,7 @@ static int find_most_vcpus(HostSession *host, const char *machine)
     if (host->hypervisor &&
         cpuset_count(&facts_full_topology(host->found)->online) > LOWEST_VCPU_LIMIT)
         hypervisor_survey_machine(host->hypervisor, machine, host->found);
-    const char *const choices[] = { machine, machine_is_q35(machine) ? NULL : "pc", NULL };
+    const char *const choices[] = { machine, original_machine_is_q35(machine) ? NULL : "pc", NULL };
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
         g_autofree char *name = survey_name_vcpu_limit(choices[i]);
         const char *text = survey_get(host->found, name);
@@ -138,7 +138,8 @@ static GuestLimits find_limits(const Plan *plan, HostSession *host)
         int most = find_most_vcpus(host, machine);
         if (most > 0 && (limits.most_vcpus == 0 || most < limits.most_vcpus))
             limits.most_vcpus = most;
-        limits.lacks_iommu |= hypervisor_why_emulated(host->found) || !machine_is_q35(machine);
+        limits.lacks_iommu |=
+            hypervisor_why_emulated(host->found) || !original_machine_is_q35(machine);
     }
     return limits;
 }
@@ -149,7 +150,7 @@ static bool add_placement(Plan *plan, const Facts *found, Placement *placement, 
     const Configuration *configuration = plan->study->configurations->pdata[plan->placements->len];
     if (placement)
         g_ptr_array_add(plan->placements, placement);
-    if (placement && huge_pages_check(found, placement, error))
+    if (placement && capacity_check_huge_pages(found, placement, error))
         return true;
     if (!guests_are_alike(&configuration->guest, &plan->study->guest))
         fail_prefix(error, "'%s'", configuration->name);
@@ -208,11 +209,11 @@ static bool check_study(Plan *plan, Study *study, HostSession *host, GError **er
 {
     /* Anyone may plan what only root can run. */
     bool is_privileged = !host->claim || link_uid(host->link) == 0;
-    if (!study_drop_unused_mitigations(study, host->found, error) ||
-        !study_check_reachable(study, host->found, is_privileged, error) ||
+    if (!feasibility_drop_unused_mitigations(study, host->found, error) ||
+        !feasibility_check(study, host->found, is_privileged, error) ||
         !check_sandbox(plan, study, host, error) || !sources_check_named(&plan->sources, error))
         return false;
-    plan->changes_host = study_changes_host(study, host->found);
+    plan->changes_host = setting_changes_host(study, host->found);
     return true;
 }
 
@@ -272,15 +273,15 @@ static bool check_boots(Plan *plan, const HostSession *host, const char *name, G
         facts ? boot_method_for_study(name, facts, plan->study, host->found, error) : NULL;
     if (!plan->boot_method)
         return false;
-    const NormalBoot normal = normal_boot_of(host->found);
+    const NormalBoot normal = boot_line_normal_of(host->found);
     for_each(const Configuration, configuration, plan->study->configurations) {
-        const char *kernel = boot_kernel_for(&normal, configuration);
+        const char *kernel = boot_line_kernel_for(&normal, configuration);
         g_autofree char *line = boot_line_for(&normal, plan->study, configuration, "", error);
         g_auto(BootOrder) order = { 0 };
         if (!line || !plan->boot_method->describe(facts, kernel, line, &order, error))
             return false;
     }
-    return boot_check_no_autostart(facts, error);
+    return boot_facts_check_no_autostart(facts, error);
 }
 
 /* Refuses a study that each boot method, or `only` that one, is known to fail. */

@@ -4,7 +4,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "guest/linux.h"
-#include "host/neighbours.h"
+#include "host/environment.h"
 #include "host/survey.h"
 #include "image/build.h"
 #include "link/lab.h"
@@ -160,7 +160,7 @@ static bool probe_guest(HostSession *host, GPtrArray *findings, GError **error)
 static void add_new_denials(Link *host, const char *const *earlier, GPtrArray *findings)
 {
     g_autoptr(GError) problem = NULL;
-    g_auto(GStrv) denials = neighbours_read_denials(host, &problem);
+    g_auto(GStrv) denials = environment_read_denials(host, &problem);
     guint before = findings->len;
     for (char **denial = denials; denial && *denial; denial++)
         if (!earlier || !g_strv_contains(earlier, *denial))
@@ -177,7 +177,7 @@ GPtrArray *probe_host(HostSession *host, GError **error)
     if (!claim)
         return NULL;
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(free_finding);
-    g_auto(GStrv) earlier_denials = neighbours_read_denials(host->link, NULL);
+    g_auto(GStrv) earlier_denials = environment_read_denials(host->link, NULL);
     probe_agent(host->link, findings);
     probe_sandbox(host->link, findings);
     g_autoptr(GError) problem = NULL;

@@ -49,7 +49,7 @@ static void add_round(LiveRounds *live, const RunData *round)
     }
 }
 
-static bool look_ahead(Rounds *rounds, Outlook *outlook, double *sample_s, GError **error)
+static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, GError **error)
 {
     LiveRounds *live = (LiveRounds *)rounds;
     const Run *run = live->run;
@@ -88,8 +88,8 @@ static bool reboot_for(const LiveRounds *live, const VisitOrder *order, GError *
     run->progress.spent_s = (int64_t)elapsed_s(run);
     g_autofree const char **chosen = g_new0(const char *, live->loop.workload_count + 1);
     for (guint i = 0, count = 0; i < live->loop.workload_count; i++)
-        if (live->loop.contenders[i].is_chosen)
-            chosen[count++] = live->loop.contenders[i].name;
+        if (live->loop.candidates[i].is_chosen)
+            chosen[count++] = live->loop.candidates[i].name;
     return boots_reboot(run, order->configuration, order->label, chosen, error);
 }
 
@@ -181,14 +181,14 @@ bool rounds_run(Run *run, GError **error)
     bool is_after_boot = run->request.is_after_boot;
     RunData *basis = estimate_find_basis(run->store, study, run->host.found, run->is_emulated);
     g_autoptr(Sums) sums = sums_new();
-    g_autofree Contender *contenders = g_new(Contender, study->workloads->len);
+    g_autofree RoundCandidate *candidates = g_new(RoundCandidate, study->workloads->len);
     g_autofree SampleTime *samples = g_new0(SampleTime, study->workloads->len);
     for (guint i = 0; i < study->workloads->len; i++) {
         const Workload *workload = study->workloads->pdata[i];
         const RunWorkload *stored =
             is_after_boot ? run_data_workload(run->request.earlier, workload->name) : NULL;
-        contenders[i] = (Contender){ workload->name, .is_wanted = true,
-                                     .is_chosen = stored && stored->is_in_round };
+        candidates[i] = (RoundCandidate){ workload->name, .is_wanted = true,
+                                          .is_chosen = stored && stored->is_in_round };
         double seconds = estimate_sample_s(workload, basis);
         samples[i].seconds = seconds < 0 ? (double)workload->typical_s : seconds;
     }
@@ -199,7 +199,7 @@ bool rounds_run(Run *run, GError **error)
             .seed = run->request.seed,
             .configuration_count = study->configurations->len,
             .workload_count = study->workloads->len,
-            .contenders = contenders,
+            .candidates = candidates,
             .sums = sums,
             .progress = &run->progress,
             .is_in_round = is_after_boot,

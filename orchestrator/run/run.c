@@ -14,7 +14,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "host/boot-line.h"
-#include "host/room.h"
+#include "host/capacity.h"
 #include "run/boots.h"
 #include "run/places.h"
 #include "run/record.h"
@@ -94,7 +94,7 @@ static bool open_on_host(Run *run, GError **error)
     if (request->earlier ? !resume_open_image(run, error) || !resume_check(run, error)
                          : !check_image(run, error))
         return false;
-    return room_check_store(request->store_path, error) || fail_recode(error, ERROR_REFUSED);
+    return capacity_check_store(request->store_path, error) || fail_recode(error, ERROR_REFUSED);
 }
 
 Run *run_open(const RunRequest *request, GError **error)

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/progress.h"
+#include "host/capacity.h"
 #include "host/disturbance.h"
-#include "host/room.h"
 #include "run/record.h"
 #include "workload/execute.h"
 
@@ -147,7 +147,7 @@ static SampleResult take_once(const Machine *machine, const Workload *workload, 
         .peer = machine->peer,
         .peer_address = machine->peer_address,
     };
-    if (!room_check_store(store_path(run->store), error))
+    if (!capacity_check_store(store_path(run->store), error))
         return SAMPLE_ABORTED;
     g_autoptr(Execution) execution =
         workload_execute(workload_on(workload, machine->configuration->system), &site, error);

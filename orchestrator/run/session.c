@@ -241,12 +241,12 @@ bool session_rejoin(HostSession *host, int patience_s, GError **error)
 {
     disconnect(host);
     host->has_rebooted = true;
-    host->link = host->is_lab ? boot_await_next(host->uri, host->found, patience_s, error)
+    host->link = host->is_lab ? boot_wait_for_next(host->uri, host->found, patience_s, error)
                               : link_open_local(error);
     if (!host->link || !claim(host, error))
         return false;
     host->guardian = guardian_start(host->link, &host->terms, error);
-    return host->guardian && boot_await_quiet(host->link, error) &&
+    return host->guardian && boot_wait_until_quiet(host->link, error) &&
            replace_found(host, survey_read(host->link, error)) &&
            takeover_clear_files(host->link, error);
 }
@@ -272,5 +272,5 @@ bool session_restore(HostSession *host, GError **error)
 bool session_await_normal(HostSession *host, GError **error)
 {
     disconnect(host);
-    return replace_found(host, boot_await_normal(host->uri, host->found, &host->terms, error));
+    return replace_found(host, boot_wait_for_normal(host->uri, host->found, &host->terms, error));
 }

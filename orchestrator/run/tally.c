@@ -148,7 +148,7 @@ void tally_add_run(Tally *tally, const RunData *run, int last_round, bool is_aft
             g_autoptr(VisitState) state = visit_state_parse(visit->outcome.state);
             tally_add_state(tally, configuration, state);
         }
-        if (!visit_is_of_last_stretch(visit) || visit->record.round > last_round)
+        if (!visit_is_of_last_segment(visit) || visit->record.round > last_round)
             continue;
         recall_failures(tally, configuration, visit);
         if (!visit->configuration->is_dropped)

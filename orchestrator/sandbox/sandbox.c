@@ -9,8 +9,8 @@
 #include "base/progress.h"
 #include "base/resource.h"
 #include "base/text.h"
+#include "host/capacity.h"
 #include "host/process.h"
-#include "host/room.h"
 
 #define UNMAPPED_ID 65534
 #define LOOKUP_TIMEOUT_MS (120 * 1000)
@@ -190,8 +190,8 @@ static char *ensure_tree(Link *host, const Image *image, const char *pool_copy, 
     const char *disk = image->disk_path;
     if (link_lab(host))
         disk = copy.exists && copy.is_readable ? pool_copy : NULL;
-    if (!room_check(host, directory, (image->disk_bytes >> 20) * (disk ? 1 : 2), "the image",
-                    error))
+    if (!capacity_check_disk(host, directory, (image->disk_bytes >> 20) * (disk ? 1 : 2),
+                             "the image", error))
         return NULL;
     progress_tell(PROGRESS_NOTE, "Unpacking the image %s for place host; this is done once.",
                   image->id);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "image/image.h"
-#include "link/workspace.h"
+#include "link/link.h"
 
 #define SANDBOX_SCRATCH "/scratch"
 

@@ -111,7 +111,7 @@ static void note_version(RunMarks *marks, const Series *series)
                         keep(marks, series->version));
 }
 
-GStrv run_mark_changes(const RunMark *mark, const char *workload)
+GStrv history_mark_changes(const RunMark *mark, const char *workload)
 {
     GPtrArray *texts = g_ptr_array_new();
     for (guint i = 0; mark->changes && i < mark->changes->len; i++) {

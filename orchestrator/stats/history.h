@@ -58,7 +58,7 @@ guint history_count(const History *history, Trend trend);
 const Watched *history_watched(const History *history, guint index);
 const RunMark *history_mark(const History *history, guint index);
 /* The texts of the changes that concern this workload, or with NULL those that concern all. */
-GStrv run_mark_changes(const RunMark *mark, const char *workload);
+GStrv history_mark_changes(const RunMark *mark, const char *workload);
 /* The name of the run's baseline if that has no sample and this is not accepted; else NULL. */
 const char *history_empty_baseline(const History *history);
 

@@ -150,11 +150,11 @@ static double rounds_to_reach(Certainty certainty, double width, int rounds_left
     return CLAMP(more, isinf(certainty.width) ? 1 : 0, rounds_left);
 }
 
-static double time_to_reach(const GPtrArray *wanted, const Outlook *outlook, double width)
+static double time_to_reach(const GPtrArray *wanted, const RoundBudget *outlook, double width)
 {
     double total_s = 0;
     double most_rounds = 0;
-    for_each(Contender, candidate, wanted) {
+    for_each(RoundCandidate, candidate, wanted) {
         double rounds =
             rounds_to_reach(candidate->certainty, width, MAXIMUM_ROUNDS - outlook->rounds_done);
         total_s += rounds * candidate->round_s;
@@ -164,7 +164,7 @@ static double time_to_reach(const GPtrArray *wanted, const Outlook *outlook, dou
 }
 
 /* The narrowest width that the budget can give all the workloads; 0 if it limits none. */
-static double affordable_width(const GPtrArray *wanted, const Outlook *outlook)
+static double affordable_width(const GPtrArray *wanted, const RoundBudget *outlook)
 {
     double narrow = outlook->method->precision;
     double wide = 10;
@@ -183,18 +183,18 @@ static double affordable_width(const GPtrArray *wanted, const Outlook *outlook)
 /* Workloads that lack their first rounds go first, and then those with the widest interval. */
 static int compare_urgency(gconstpointer first, gconstpointer second)
 {
-    Certainty one = (*(const Contender *const *)first)->certainty;
-    Certainty other = (*(const Contender *const *)second)->certainty;
+    Certainty one = (*(const RoundCandidate *const *)first)->certainty;
+    Certainty other = (*(const RoundCandidate *const *)second)->certainty;
     int by_rounds = MIN(one.rounds, MINIMUM_ROUNDS) - MIN(other.rounds, MINIMUM_ROUNDS);
     return by_rounds ? by_rounds : (one.width < other.width) - (one.width > other.width);
 }
 
-static bool fill_round(const GPtrArray *wanted, const Outlook *outlook)
+static bool fill_round(const GPtrArray *wanted, const RoundBudget *outlook)
 {
     double width = affordable_width(wanted, outlook);
     double left_s = outlook->left_s - outlook->boots_s;
     bool has_any = false;
-    for_each(Contender, candidate, wanted) {
+    for_each(RoundCandidate, candidate, wanted) {
         bool can_wait = has_any && width > 0 && is_precise(candidate->certainty, width);
         /* What a first round takes is only a guess, so it is always tried. */
         bool fits = candidate->round_s <= left_s || (!has_any && outlook->rounds_done == 0);
@@ -206,18 +206,18 @@ static bool fill_round(const GPtrArray *wanted, const Outlook *outlook)
     return has_any;
 }
 
-RoundChoice stopping_choose(const Outlook *outlook, Contender *contenders, guint count)
+RoundChoice rounds_choose(const RoundBudget *outlook, RoundCandidate *candidates, guint count)
 {
     const Method *method = outlook->method;
     g_autoptr(GPtrArray) wanted = g_ptr_array_new();
     for (guint i = 0; i < count; i++) {
-        contenders[i].is_chosen = false;
-        if (!contenders[i].is_wanted)
+        candidates[i].is_chosen = false;
+        if (!candidates[i].is_wanted)
             continue;
-        if (!method->rounds && is_precise(contenders[i].certainty, method->precision))
-            contenders[i].is_wanted = false;
+        if (!method->rounds && is_precise(candidates[i].certainty, method->precision))
+            candidates[i].is_wanted = false;
         else
-            g_ptr_array_add(wanted, &contenders[i]);
+            g_ptr_array_add(wanted, &candidates[i]);
     }
     if (wanted->len == 0 ||
         outlook->rounds_done >= (method->rounds ? method->rounds : MAXIMUM_ROUNDS))
@@ -231,24 +231,24 @@ static bool choose_workloads(Rounds *rounds, RoundChoice *choice, GError **error
     guint columns = rounds->configuration_count;
     g_autofree double *sample_s = g_new0(double, rounds->workload_count);
     g_autofree bool *runs = g_new0(bool, (gsize)columns * rounds->workload_count);
-    Outlook outlook = { .method = rounds->method, .rounds_done = rounds->progress->rounds };
+    RoundBudget outlook = { .method = rounds->method, .rounds_done = rounds->progress->rounds };
     if (!rounds->operations->look_ahead(rounds, &outlook, sample_s, error))
         return false;
     for (guint i = 0; i < rounds->workload_count; i++) {
-        Contender *contender = &rounds->contenders[i];
+        RoundCandidate *candidate = &rounds->candidates[i];
         bool *runs_in = runs + (gsize)i * columns;
         int samples = 0;
         for (guint j = 0; j < columns; j++) {
             runs_in[j] = rounds->operations->runs_in(rounds, i, j);
             samples += runs_in[j];
         }
-        contender->round_s = samples * sample_s[i];
-        contender->is_wanted &= samples > 0;
-        contender->certainty = sums_certainty(rounds->sums, contender->name, runs_in);
+        candidate->round_s = samples * sample_s[i];
+        candidate->is_wanted &= samples > 0;
+        candidate->certainty = sums_certainty(rounds->sums, candidate->name, runs_in);
     }
-    *choice = stopping_choose(&outlook, rounds->contenders, rounds->workload_count);
+    *choice = rounds_choose(&outlook, rounds->candidates, rounds->workload_count);
     for (guint i = 0; *choice != ROUNDS_DONE && i < rounds->workload_count; i++)
-        rounds->was_short |= rounds->contenders[i].is_wanted && !rounds->contenders[i].is_chosen;
+        rounds->was_short |= rounds->candidates[i].is_wanted && !rounds->candidates[i].is_chosen;
     return true;
 }
 
@@ -263,7 +263,7 @@ static bool make_round(Rounds *rounds, GError **error)
         guint configuration = configurations[progress->visits];
         g_autoptr(GArray) workloads = g_array_new(false, false, sizeof(guint));
         for (guint i = 0; i < rounds->workload_count; i++)
-            if (rounds->contenders[order[i]].is_chosen &&
+            if (rounds->candidates[order[i]].is_chosen &&
                 rounds->operations->runs_in(rounds, order[i], configuration))
                 g_array_append_val(workloads, order[i]);
         if (!rounds->operations->visit(rounds, configuration, workloads, error))

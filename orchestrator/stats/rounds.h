@@ -25,7 +25,7 @@ typedef struct {
     Certainty certainty;
     bool is_wanted; /* cleared for good once it is precise, on MINIMUM_ROUNDS or more */
     bool is_chosen;
-} Contender;
+} RoundCandidate;
 
 /* The time that is left, and what a round takes of it. */
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
     int rounds_done;
     double left_s;  /* of the budget */
     double boots_s; /* that a round takes beside its samples */
-} Outlook;
+} RoundBudget;
 
 typedef enum {
     ROUND_FOLLOWS,
@@ -48,7 +48,7 @@ typedef struct {
     /* Whether the workload can still be measured in the configuration. */
     bool (*runs_in)(const Rounds *rounds, guint workload, guint configuration);
     /* Adds the rounds that are done to `sums`, and gives the times of the outlook and a sample. */
-    bool (*look_ahead)(Rounds *rounds, Outlook *outlook, double *sample_s, GError **error);
+    bool (*look_ahead)(Rounds *rounds, RoundBudget *outlook, double *sample_s, GError **error);
     /* `workloads` holds guint, in their order. It may be empty. */
     bool (*visit)(Rounds *rounds, guint configuration, const GArray *workloads, GError **error);
     /* `progress` already counts the round. May be NULL. */
@@ -62,10 +62,10 @@ struct Rounds {
     uint32_t seed;
     guint configuration_count;
     guint workload_count;
-    Contender *contenders; /* the driver names them, and sets `is_wanted` */
+    RoundCandidate *candidates; /* the driver names them, and sets `is_wanted` */
     Sums *sums;
     RunProgress *progress;
-    bool is_in_round;    /* the loop starts in mid-round, with the contenders that are chosen */
+    bool is_in_round;    /* the loop starts in mid-round, with the candidates that are chosen */
     bool is_out_of_time; /* set by a visit, it ends the loop with that round */
     bool is_suspended;   /* set by a visit, it ends the loop before that visit counts */
     bool was_short;      /* the budget has kept a workload from a round that it needed */
@@ -79,7 +79,7 @@ Certainty sums_certainty(const Sums *sums, const char *workload, const bool *run
 void sums_free(Sums *sums);
 
 /* Sets `is_chosen` for the workloads of the next round. */
-RoundChoice stopping_choose(const Outlook *outlook, Contender *contenders, guint count);
+RoundChoice rounds_choose(const RoundBudget *outlook, RoundCandidate *candidates, guint count);
 /* `ending` is ROUND_FOLLOWS only if the loop was suspended. */
 bool rounds_make(Rounds *rounds, RoundChoice *ending, GError **error);
 

@@ -118,7 +118,7 @@ static GPtrArray *list_by_time(Store *store, GError **error)
         run->number = query_integer(&rows, 0, 0);
         g_ptr_array_add(runs, run);
     }
-    runs_sort_by_time(runs);
+    run_data_sort_by_time(runs);
     return query_finish(&rows, error) ? g_steal_pointer(&runs) : NULL;
 }
 
@@ -131,7 +131,7 @@ GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, G
     for_each(const RunData, earlier, runs) {
         if (earlier->number == number)
             break;
-        if (run_data_reached_end(earlier) && history_matches(run, &earlier->record))
+        if (run_data_reached_end(earlier) && run_data_share_history(run, &earlier->record))
             g_array_append_val(numbers, earlier->number);
     }
     return numbers;

@@ -149,7 +149,7 @@ int run_data_compare_starts(gconstpointer first, gconstpointer second)
 }
 
 /* A clock that was once ahead must not put its run after all that follow. */
-void runs_sort_by_time(GPtrArray *runs)
+void run_data_sort_by_time(GPtrArray *runs)
 {
     g_autoptr(GDateTime) clock = g_date_time_new_now_utc();
     g_autofree char *now = g_date_time_format(clock, "%Y-%m-%dT%H:%M:%SZ");
@@ -166,7 +166,7 @@ void runs_sort_by_time(GPtrArray *runs)
 }
 
 /* An import knows its host only by name. */
-bool history_matches(const RunRecord *run, const RunRecord *other)
+bool run_data_share_history(const RunRecord *run, const RunRecord *other)
 {
     bool is_same_host = run->host_uuid && other->host_uuid
                             ? g_str_equal(run->host_uuid, other->host_uuid)
@@ -175,7 +175,7 @@ bool history_matches(const RunRecord *run, const RunRecord *other)
            run->emulated == other->emulated;
 }
 
-bool visit_is_of_last_stretch(const RunVisit *visit)
+bool visit_is_of_last_segment(const RunVisit *visit)
 {
     const RunVisit *last = visit->round ? visit->round->pdata[visit->round->len - 1] : NULL;
     return last && last->outcome.segment == visit->outcome.segment;
@@ -347,7 +347,7 @@ static CounterList copy_counters(RunData *run, CounterList counters, Counter *ro
     return (CounterList){ room, count };
 }
 
-GPtrArray *runs_list_counters(const RunData *const *runs, guint count)
+GPtrArray *run_data_list_counters(const RunData *const *runs, guint count)
 {
     GPtrArray *names = g_ptr_array_new();
     for (const CounterKind *kind = counter_kinds; kind->name; kind++)

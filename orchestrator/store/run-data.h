@@ -102,7 +102,7 @@ void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord
                             SampleStatus status);
 
 /* The names of the table's counters, and then of the others that any of these runs has. */
-GPtrArray *runs_list_counters(const RunData *const *runs, guint count);
+GPtrArray *run_data_list_counters(const RunData *const *runs, guint count);
 
 /* It points into the run. */
 ExecutionRecord execution_record(const RunExecution *execution);
@@ -117,13 +117,13 @@ bool run_data_reached_end(const RunData *run);
 /* A run is emulated if any part is. Its configurations on a real host are not. */
 bool run_data_is_emulated_in(const RunData *run, const RunConfiguration *configuration);
 /* Whether the two are of the same study on the same host, and so of one history. */
-bool history_matches(const RunRecord *run, const RunRecord *other);
+bool run_data_share_history(const RunRecord *run, const RunRecord *other);
 /* For sorting an array of them. Those without a time come last. */
 int run_data_compare_starts(gconstpointer first, gconstpointer second);
 /* Sorts RunData. One that is stamped in the future goes before those that follow it and are not. */
-void runs_sort_by_time(GPtrArray *runs);
+void run_data_sort_by_time(GPtrArray *runs);
 /* Only the last segment that reached a round made it whole, or is making it. */
-bool visit_is_of_last_stretch(const RunVisit *visit);
+bool visit_is_of_last_segment(const RunVisit *visit);
 
 /* NULL if the run has none of that name. */
 const RunConfiguration *run_data_configuration(const RunData *run, const char *name);

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/resource.h"
 #include "base/text.h"
-#include "base/texts.h"
 #include "study/workload-file.h"
 
 #include <string.h>
@@ -108,7 +107,7 @@ const char *catalog_source(const char *name, GError **error)
     return NULL;
 }
 
-GPtrArray *built_in_workloads(const char *const *globs, WorkloadSize size, GError **error)
+GPtrArray *catalog_matching_workloads(const char *const *globs, WorkloadSize size, GError **error)
 {
     g_autoptr(GPtrArray) workloads = catalog_workloads(size, error);
     const char *unmatched =

@@ -8,7 +8,7 @@ GStrv catalog_study_names(void);
 /* Every variant of every built-in workload, sorted by name: Workload. */
 GPtrArray *catalog_workloads(WorkloadSize size, GError **error);
 /* Those that match a glob, or all where `globs` is NULL. A glob that matches none is refused. */
-GPtrArray *built_in_workloads(const char *const *globs, WorkloadSize size, GError **error);
+GPtrArray *catalog_matching_workloads(const char *const *globs, WorkloadSize size, GError **error);
 /* The file behind a study, a workload or one of its variants. Suggests the nearest name. */
 const char *catalog_source(const char *name, GError **error);
 /* The file behind a built-in study, or NULL. */

@@ -10,7 +10,6 @@
 #include "base/pattern.h"
 #include "base/text.h"
 #include "mitigation/parameters.h"
-#include "mitigation/spelling.h"
 
 #include <string.h>
 
@@ -321,7 +320,7 @@ static bool read_configuration(const xmlNode *node, Study *study, GError **error
 static bool is_first_of_group(const Mitigation *mitigation)
 {
     const Mitigation *first = mitigation_rows;
-    while (!mitigations_are_coupled(first, mitigation))
+    while (!mitigation_is_coupled(first, mitigation))
         first++;
     return first == mitigation;
 }

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/pattern.h"
+#include "base/source.h"
 #include "base/text.h"
-#include "study/source.h"
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>

@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/pattern.h"
+#include "base/source.h"
 #include "base/text.h"
-#include "study/source.h"
 
 #include <string.h>
 
@@ -29,9 +29,10 @@ int node_line(const xmlNode *node, const char *attribute)
     g_autoptr(GRegex) regex =
         g_regex_new(pattern, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_ANCHORED, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    if (!tag || !regex || !g_regex_match(regex, tag, 0, &match) || tag + match_end(match, 0) < last)
+    if (!tag || !regex || !g_regex_match(regex, tag, 0, &match) ||
+        tag + pattern_group_end(match, 0) < last)
         return last_line;
-    return source_line(text, tag + MAX(match_start(match, 1), 0));
+    return source_line(text, tag + MAX(pattern_group_start(match, 1), 0));
 }
 
 bool node_refuse(const xmlNode *node, const char *attribute, GError **error, const char *format,

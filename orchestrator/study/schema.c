@@ -49,7 +49,7 @@ static void on_violation(void *violations, XmlError *cause)
     if (!match)
         return;
     violation->attribute = g_match_info_fetch(match, 2);
-    violation->has_prefix = match_start(match, 1) >= 0;
+    violation->has_prefix = pattern_group_start(match, 1) >= 0;
     if (cause->code == XML_SCHEMAV_CVC_ENUMERATION_VALID ||
         cause->code == XML_SCHEMAV_CVC_PATTERN_VALID)
         violation->bad_value = g_strdup(node_attribute(cause->node, violation->attribute));

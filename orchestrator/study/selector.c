@@ -57,16 +57,16 @@ static const char *read_step(const char *at, bool first, PathStep *step)
     g_autoptr(GMatchInfo) match = pattern_find(STEP, at);
     if (!match || !(first || *at == '.' || *at == '['))
         return NULL;
-    if (match_start(match, 1) >= 0) {
+    if (pattern_group_start(match, 1) >= 0) {
         step->kind = PATH_KEY;
         step->key = g_match_info_fetch(match, 1);
-    } else if (match_start(match, 2) >= 0) {
+    } else if (pattern_group_start(match, 2) >= 0) {
         step->kind = PATH_INDEX;
-        step->index = g_ascii_strtoull(at + match_start(match, 2), NULL, 10);
+        step->index = g_ascii_strtoull(at + pattern_group_start(match, 2), NULL, 10);
     } else {
         step->kind = PATH_EVERY;
     }
-    return at + match_end(match, 0);
+    return at + pattern_group_end(match, 0);
 }
 
 Selector *selector_new_json(const char *text, Stream stream, GError **error)

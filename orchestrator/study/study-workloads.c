@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/source.h"
-#include "base/texts.h"
+#include "base/text.h"
 #include "study/catalog.h"
 #include "study/profile/profile.h"
 #include "study/workload-file.h"

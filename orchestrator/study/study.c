@@ -7,7 +7,6 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/texts.h"
 
 /* The words by which files, options and the store know each enum. */
 const char *const switch_names[] = { "as-found", "on", "off", NULL };

@@ -7,7 +7,6 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/texts.h"
 
 #define MOST_TEXT_MIB 64
 #define MOST_FILES_MIB 256

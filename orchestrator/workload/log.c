@@ -159,9 +159,9 @@ static bool parse_figure(const LogReader *reader, const char *word, const char *
     g_autoptr(GMatchInfo) match = pattern_find("^(" NUMBER ")(?i:(k)|(m))?\\z", bare);
     if (match) {
         *figure = group_value(match, 1);
-        if (match_start(match, 2) >= 0)
+        if (pattern_group_start(match, 2) >= 0)
             *figure *= 1e3;
-        else if (match_start(match, 3) >= 0)
+        else if (pattern_group_start(match, 3) >= 0)
             *figure *= 1e6;
         return true;
     }

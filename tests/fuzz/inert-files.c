@@ -1,8 +1,7 @@
 #include "fuzz/inert.h"
 
 #include "guardian/journal.h"
-#include "platform/boot.h"
-#include "platform/guardian.h"
+#include "platform/platform.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,9 +1,6 @@
 #include "fuzz/inert.h"
 
-#include "platform/boot.h"
-#include "platform/guardian.h"
-#include "platform/host.h"
-#include "platform/sandbox.h"
+#include "platform/platform.h"
 #include "task.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "support/host-study.h"
 
-#include "study/configuration.h"
+#include "study/study.h"
 
 SettingsStudy *settings_study_new(const char *configurations)
 {

@@ -9,7 +9,7 @@ static bool runs_in(const Rounds *rounds, guint workload, guint configuration)
 }
 
 /* As in a real run, the sums get one round at a time. */
-static bool look_ahead(Rounds *rounds, Outlook *outlook, double *sample_s, GError **error)
+static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, GError **error)
 {
     (void)error;
     SimulatedRounds *simulation = (SimulatedRounds *)rounds;
@@ -38,8 +38,8 @@ static bool visit(Rounds *rounds, guint configuration, const GArray *workloads, 
     for (guint i = 0; i < workloads->len; i++) {
         guint workload = g_array_index(workloads, guint, i);
         double value = simulation->draw(simulation, workload, configuration);
-        sample_run_add(simulation->run, of_run, rounds->contenders[workload].name, value);
-        sample_run_add(simulation->round, of_round, rounds->contenders[workload].name, value);
+        sample_run_add(simulation->run, of_run, rounds->candidates[workload].name, value);
+        sample_run_add(simulation->round, of_round, rounds->candidates[workload].name, value);
     }
     return true;
 }
@@ -51,11 +51,11 @@ RunData *simulated_rounds_make(SimulatedRounds *simulation, const char *const *c
     static const Method method = { .precision = 0.02 };
     simulation->configurations = configurations;
     simulation->run = sample_run_new(configurations);
-    g_autofree Contender *contenders = g_new(Contender, workloads);
+    g_autofree RoundCandidate *candidates = g_new(RoundCandidate, workloads);
     for (guint i = 0; i < workloads; i++) {
         g_autofree char *name = g_strdup_printf("w%u", i);
-        contenders[i] =
-            (Contender){ run_data_add_workload(simulation->run, name)->name, .is_wanted = true };
+        candidates[i] = (RoundCandidate){ run_data_add_workload(simulation->run, name)->name,
+                                          .is_wanted = true };
     }
     g_autoptr(Sums) sums = sums_new();
     simulation->loop = (Rounds){
@@ -64,7 +64,7 @@ RunData *simulated_rounds_make(SimulatedRounds *simulation, const char *const *c
         .seed = seed,
         .configuration_count = simulation->run->configurations->len,
         .workload_count = workloads,
-        .contenders = contenders,
+        .candidates = candidates,
         .sums = sums,
         .progress = &simulation->progress,
     };

@@ -65,7 +65,7 @@ static void test_the_consent_names_what_goes(void)
 {
     g_autoptr(Facts) host = skylake("6.18.1", "ro", NULL);
     g_autoptr(Study) study = study_with(NO_FOUR);
-    g_auto(GStrv) losses = study_name_lost_protections(study, host);
+    g_auto(GStrv) losses = warnings_of_changes(study, host);
     g_autofree char *all = g_strjoinv("\n", losses);
     g_assert_nonnull(strstr(all, "Under 'b', the host goes without page-table isolation."));
     g_assert_nonnull(strstr(all, "without the L1 data cache flush"));
@@ -76,7 +76,7 @@ static void test_the_consent_names_what_goes(void)
     /* Up to 7.3, no_guest_host takes all of the BHI mitigation. */
     g_autoptr(Facts) with_bhi = host_facts_load("made-up-bhi-of-april-2024");
     g_autoptr(Study) one = study_with(NO_HOST);
-    g_auto(GStrv) few = study_name_lost_protections(one, with_bhi);
+    g_auto(GStrv) few = warnings_of_changes(one, with_bhi);
     g_assert_cmpuint(g_strv_length(few), ==, 3);
     g_assert_nonnull(strstr(few[0], "branch history"));
     g_assert_nonnull(strstr(few[1], "VMSCAPE"));
@@ -95,7 +95,7 @@ static void test_vectors_are_verified_by_their_effect(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Facts) host = skylake(cases[i][0], NO_HOST, cases[i][1]);
         GError *error = NULL;
-        parameters_verify((const char *[]){ NO_HOST, NULL }, host, "host", &error);
+        mitigations_verify_parameters((const char *[]){ NO_HOST, NULL }, host, "host", &error);
         if (cases[i][2])
             assert_error_says(&error, ERROR_FAILED, cases[i][2]);
         g_assert_no_error(error);
@@ -111,7 +111,7 @@ static void test_a_host_is_weaker_only_if_its_kernel_heeds_the_word(void)
     } cases[] = { { "6.17.9", NULL, 1 }, { "6.12.9", NULL, 0 }, { "6.12.9", "Vulnerable", 1 } };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Facts) host = skylake(cases[i].release, NO_HOST, cases[i].vmscape);
-        g_auto(GStrv) sentences = host_name_weaknesses(host);
+        g_auto(GStrv) sentences = warnings_of_weaknesses(host);
         g_assert_cmpuint(g_strv_length(sentences), ==, cases[i].weaknesses);
         if (*sentences)
             g_assert_nonnull(strstr(*sentences, "against attacks by guests on the host."));
@@ -124,7 +124,7 @@ static void test_what_the_hosts_own_vectors_turned_off_is_priced(void)
     const StudyOverrides chosen = { .configurations =
                                         (const char *[]){ "default", "no-vmscape", NULL } };
     g_autoptr(Study) study = study_load("mitigations", &chosen, NULL);
-    g_assert_true(study_drop_unused_mitigations(study, host, NULL));
+    g_assert_true(feasibility_drop_unused_mitigations(study, host, NULL));
 }
 
 static void test_smt_stays_off_though_the_kernel_ignores_the_word(void)

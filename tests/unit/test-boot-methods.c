@@ -223,7 +223,7 @@ static void test_grubs_files_may_be_on_the_efi_partition(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_strfreev(facts->present);
         facts->present = g_strsplit(cases[i][0], " ", -1);
-        g_assert_cmpstr(boot_grub_directory(facts), ==, cases[i][1]);
+        g_assert_cmpstr(boot_facts_grub_directory(facts), ==, cases[i][1]);
     }
 }
 
@@ -232,10 +232,10 @@ static void test_a_vm_that_would_be_resumed_makes_the_host_busy(void)
     g_autoptr(BootFacts) facts = debian();
     GError *error = NULL;
     host_files_set(facts->files, "/var/lib/libvirt/libvirt-guests", "");
-    g_assert_true(boot_check_no_autostart(facts, NULL));
+    g_assert_true(boot_facts_check_no_autostart(facts, NULL));
     host_files_set(facts->files, "/var/lib/libvirt/libvirt-guests",
                    "default 5f0c2a9e-7d41-4b6a-9c1e-3a8f6b2d4e70");
-    g_assert_false(boot_check_no_autostart(facts, &error));
+    g_assert_false(boot_facts_check_no_autostart(facts, &error));
     assert_error_says(&error, ERROR_BUSY, "would resume");
 }
 

@@ -18,8 +18,8 @@ static char *caveats_of(const char *name, GHashTable *files)
 {
     g_autoptr(Facts) host = host_facts(files);
     g_autoptr(Study) study = study_load(name, &(StudyOverrides){ 0 }, NULL);
-    g_assert_true(study_drop_unused_mitigations(study, host, NULL));
-    g_auto(GStrv) sentences = study_name_caveats(study, host);
+    g_assert_true(feasibility_drop_unused_mitigations(study, host, NULL));
+    g_auto(GStrv) sentences = warnings_of_caveats(study, host);
     return g_strjoinv("\n", sentences);
 }
 
@@ -68,7 +68,7 @@ static void test_vectors_on_an_older_kernel_are_named(void)
         g_autoptr(GHashTable) files = host_files_load("made-up-skylake-2x20");
         host_files_set(files, "/proc/sys/kernel/osrelease", releases[i]);
         g_autoptr(Facts) host = host_facts(files);
-        g_auto(GStrv) sentences = study_name_caveats(study, host);
+        g_auto(GStrv) sentences = warnings_of_caveats(study, host);
         g_assert_cmpint(*sentences && strstr(*sentences, "ignores that whole"), ==, i < 2);
     }
 }

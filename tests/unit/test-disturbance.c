@@ -1,6 +1,6 @@
 #include "base/json.h"
 #include "host/disturbance.h"
-#include "host/noise.h"
+#include "host/environment.h"
 #include "support/host-files.h"
 
 #include <math.h>
@@ -221,9 +221,10 @@ static Disturbance watch(const Host *host, GRand *random)
         cpuset_add(&cpus, FIRST_CPU + i);
     for (int vcpu = 0; vcpu < host->cpus * host->vcpus_per_cpu; vcpu++)
         host_cpu[vcpu] = FIRST_CPU + vcpu / host->vcpus_per_cpu;
-    const Surroundings guest = { &cpus,    NULL, QEMU_PID, host->cpus * host->vcpus_per_cpu,
-                                 host_cpu, 0 };
-    const Surroundings sandbox = { &cpus, &cpus, .sandbox_pid = SANDBOX_PID };
+    const LoadScope guest = {
+        &cpus, NULL, QEMU_PID, host->cpus * host->vcpus_per_cpu, host_cpu, 0
+    };
+    const LoadScope sandbox = { &cpus, &cpus, .sandbox_pid = SANDBOX_PID };
     g_auto(LoadReading) before = read_host(host, random, 0);
     g_auto(LoadReading) after = read_host(host, random, host->seconds);
     return disturbance_between(&before, &after, host->vcpus_per_cpu ? &guest : &sandbox);
@@ -340,7 +341,7 @@ static void test_what_the_host_does_not_show_is_unknown_and_no_disturbance(void)
 {
     CpuSet cpus = { 0 };
     cpuset_add(&cpus, FIRST_CPU);
-    const Surroundings surroundings = { &cpus, NULL, QEMU_PID, 1, (const int[]){ FIRST_CPU }, 0 };
+    const LoadScope surroundings = { &cpus, NULL, QEMU_PID, 1, (const int[]){ FIRST_CPU }, 0 };
     const Host host = even_host(1, (Truth){ .own = 1 });
     for (int lost = 0; lost < 2; lost++) {
         g_auto(LoadReading) before = read_host(&host, NULL, 0);
@@ -417,8 +418,8 @@ static void test_real_thread_is_found_on_its_cpu(void)
     CpuSet cpus = { 0 };
     cpuset_add(&cpus, sched_getcpu());
     g_assert_no_errno(sched_setaffinity(0, sizeof cpus, (const cpu_set_t *)&cpus));
-    const Surroundings surroundings = { &cpus, &cpus,
-                                        .sandbox_pid = (int)g_ascii_strtoll(agent, NULL, 10) };
+    const LoadScope surroundings = { &cpus, &cpus,
+                                     .sandbox_pid = (int)g_ascii_strtoll(agent, NULL, 10) };
     g_auto(LoadReading) before = load_read_before(link, NULL, &surroundings);
     for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
         continue;
@@ -434,11 +435,11 @@ static void test_sources_of_noise_are_named(void)
     host_files_set(files, CPU_DIRECTORY "/cpu0/cpufreq/scaling_governor", "performance");
     host_files_set(files, CPU_DIRECTORY "/intel_pstate/no_turbo", "1");
     host_files_set(files, "/proc/loadavg", "0.08 0.90 1.00 1/200 7");
-    g_auto(GStrv) quiet = noise_name_sources(files, facts);
+    g_auto(GStrv) quiet = environment_name_noise(files, facts);
     g_assert_null(quiet[0]);
     host_files_set(files, CPU_DIRECTORY "/cpu1/cpufreq/scaling_governor", "powersave");
     host_files_set(files, "/sys/kernel/mm/ksm/run", "1");
-    g_auto(GStrv) noisy = noise_name_sources(files, facts);
+    g_auto(GStrv) noisy = environment_name_noise(files, facts);
     g_assert_cmpuint(g_strv_length(noisy), ==, 2);
     g_assert_nonnull(strstr(noisy[0], "cpupower"));
     g_assert_nonnull(strstr(noisy[1], "KSM"));

@@ -218,16 +218,16 @@ static void test_a_change_needs_root_and_is_told(void)
 {
     g_autoptr(Facts) found = furnish_host();
     g_autoptr(Study) same = load(SET("delay", "2000") SET("pages", "as-found"));
-    g_assert_false(study_changes_host(same, found));
-    g_auto(GStrv) duplicates = study_name_duplicates(same, found);
+    g_assert_false(setting_changes_host(same, found));
+    g_auto(GStrv) duplicates = warnings_of_duplicates(same, found);
     g_assert_cmpstr(*duplicates, ==, "'a' and 'b' are the same on this host.");
 
     g_autoptr(Study) study = load(SET("guard", "none") SET("bias", "6"));
     GError *error = NULL;
-    g_assert_true(study_changes_host(study, found));
-    g_assert_false(study_check_reachable(study, found, false, &error));
+    g_assert_true(setting_changes_host(study, found));
+    g_assert_false(feasibility_check(study, found, false, &error));
     take_error(&error, ERROR_REFUSED, "changes the host's guard, which only root may do");
-    g_auto(GStrv) sentences = study_name_lost_protections(study, found);
+    g_auto(GStrv) sentences = warnings_of_changes(study, found);
     g_autofree char *all = g_strjoinv(" ", sentences);
     g_assert_cmpstr(all, ==,
                     "Under 'a', nothing is guarded. Under 'a', guard is none instead of some. "
@@ -238,15 +238,15 @@ static void test_a_host_without_the_knob_is_refused(void)
 {
     g_autoptr(Facts) whole = furnish_host();
     g_autoptr(Study) study = load(ALL_SET);
-    g_assert_true(study_check_reachable(study, whole, true, NULL));
+    g_assert_true(feasibility_check(study, whole, true, NULL));
     GError *error = NULL;
     g_assert_cmpint(unlink(BIAS(2)), ==, 0);
     g_autoptr(Facts) lacking = read_host();
-    g_assert_false(study_check_reachable(study, lacking, true, &error));
+    g_assert_false(feasibility_check(study, lacking, true, &error));
     take_error(&error, ERROR_REFUSED, "sets bias, but this host has no " BIAS(2));
     put(PAGES, "always [newer] never");
     g_autoptr(Facts) newer = read_host();
-    g_assert_false(study_check_reachable(study, newer, true, &error));
+    g_assert_false(feasibility_check(study, newer, true, &error));
     take_error(&error, ERROR_REFUSED, "reads 'newer', which vmtax could not put back");
 }
 

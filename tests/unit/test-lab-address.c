@@ -12,7 +12,7 @@ static void test_uri_becomes_sshs_arguments(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
-        g_auto(GStrv) words = lab_address_parse(cases[i][0], &error);
+        g_auto(GStrv) words = openssh_parse_address(cases[i][0], &error);
         g_assert_no_error(error);
         g_autofree char *joined = g_strjoinv("|", words);
         g_assert_cmpstr(joined, ==, cases[i][1]);
@@ -21,7 +21,8 @@ static void test_uri_becomes_sshs_arguments(void)
 
 static void test_arguments_are_quoted_for_a_shell(void)
 {
-    g_auto(GStrv) words = lab_address_parse("qemu+ssh://me@lab1/system?keyfile=/keys/a%20b", NULL);
+    g_auto(GStrv) words =
+        openssh_parse_address("qemu+ssh://me@lab1/system?keyfile=/keys/a%20b", NULL);
     g_autofree char *typed = openssh_quote_address(words);
     g_assert_cmpstr(typed, ==, "-i '/keys/a b' me@lab1");
 }
@@ -44,7 +45,7 @@ static void test_other_uris_are_refused(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
-        g_assert_null(lab_address_parse(cases[i][0], &error));
+        g_assert_null(openssh_parse_address(cases[i][0], &error));
         g_assert_true(error_is(error, ERROR_REFUSED));
         g_assert_nonnull(strstr(error->message, cases[i][1]));
         g_assert_null(strstr(error->message, "secret"));
@@ -61,7 +62,7 @@ static void test_no_destination_is_an_option_or_shell_syntax(void)
         g_autoptr(GString) uri = g_string_new("qemu+ssh://");
         for (int left = g_rand_int_range(random, 1, 5); left > 0; left--)
             g_string_append(uri, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
-        g_auto(GStrv) words = lab_address_parse(g_string_append(uri, "/system")->str, NULL);
+        g_auto(GStrv) words = openssh_parse_address(g_string_append(uri, "/system")->str, NULL);
         if (!words)
             continue;
         accepted++;

@@ -1,5 +1,5 @@
 /* The requests with which a run looks after its host. */
-#include "link/workspace.h"
+#include "link/link.h"
 
 #include <glib/gstdio.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "study/catalog.h"
 #include "study/workload-file.h"
-#include "workload/metrics.h"
+#include "workload/output.h"
 
 #include <math.h>
 #include <string.h>

@@ -101,8 +101,8 @@ static void test_taa_is_verified_on_the_kernels_texts(void)
                                          LINE("tsx_async_abort"), cases[i].line, LINE("mds"),
                                          "Not affected", LINE("mmio_stale_data"), "Not affected");
             g_assert_cmpint(
-                parameters_verify((const char *const *)column(study, j)->host_parameters, host,
-                                  "host", NULL),
+                mitigations_verify_parameters(
+                    (const char *const *)column(study, j)->host_parameters, host, "host", NULL),
                 ==, cases[i].holds[j]);
         }
     }
@@ -128,9 +128,9 @@ static void test_an_unknown_part_spoils_only_its_own_row(void)
         g_autoptr(Facts) host = HOST(LINE("spectre_v2"), cases[i][0]);
         for (size_t j = 0; j < G_N_ELEMENTS(rows); j++)
             g_assert_cmpstr(
-                mitigation_state_names[facts_mitigation_state(host, mitigation_find(rows[j]))], ==,
+                mitigation_state_names[mitigations_state(host, mitigation_find(rows[j]))], ==,
                 cases[i][j + 1]);
-        g_auto(GStrv) sentences = facts_name_unknown_texts(host);
+        g_auto(GStrv) sentences = mitigations_name_unknown_texts(host);
         g_autofree char *start = g_strdup_printf("vmtax does not know '%s', so", cases[i][4]);
         g_assert_cmpuint(g_strv_length(sentences), ==, 1);
         g_assert_true(g_str_has_prefix(sentences[0], start));
@@ -143,16 +143,16 @@ static void test_older_spectre_lines_are_verified(void)
         HOST("/proc/cmdline", "spectre_v2=off spectre_bhi=off", LINE("spectre_v2"),
              "Vulnerable; IBPB: disabled; STIBP: disabled; PBRSB-eIBRS: "
              "Vulnerable; BHI: Vulnerable (Syscall hardening enabled)");
-    g_assert_true(parameters_verify((const char *[]){ "spectre_v2=off", "spectre_bhi=off", NULL },
-                                    april, "host", NULL));
+    g_assert_true(mitigations_verify_parameters(
+        (const char *[]){ "spectre_v2=off", "spectre_bhi=off", NULL }, april, "host", NULL));
 
     /* What a kernel has no switch for is not held against mitigations=off. */
     g_autoptr(GHashTable) files = host_files_load("mitigations-off");
     host_files_set(files, LINE("spectre_v1"), "Mitigation: __user pointer sanitization");
     host_files_set(files, LINE("spectre_v2"), "Vulnerable, IBPB");
     g_autoptr(Facts) old = host_facts(files);
-    g_assert_true(
-        parameters_verify((const char *[]){ "mitigations=off", NULL }, old, "host", NULL));
+    g_assert_true(mitigations_verify_parameters((const char *[]){ "mitigations=off", NULL }, old,
+                                                "host", NULL));
 }
 
 static void test_tsa_without_microcode_costs_only_in_a_guest(void)
@@ -160,8 +160,8 @@ static void test_tsa_without_microcode_costs_only_in_a_guest(void)
     const char *attempts = "Vulnerable: Clear CPU buffers attempted, no microcode";
     g_autoptr(Facts) host = HOST(LINE("tsa"), attempts, "/proc/cpuinfo", "flags : fpu");
     g_autoptr(Facts) guest = HOST(LINE("tsa"), attempts, "/proc/cpuinfo", "flags : hypervisor");
-    g_assert_cmpint(facts_mitigation_state(host, mitigation_find("tsa")), ==, STATE_UNAVAILABLE);
-    g_assert_cmpint(facts_mitigation_state(guest, mitigation_find("tsa")), ==, STATE_ATTEMPTED);
+    g_assert_cmpint(mitigations_state(host, mitigation_find("tsa")), ==, STATE_UNAVAILABLE);
+    g_assert_cmpint(mitigations_state(guest, mitigation_find("tsa")), ==, STATE_ATTEMPTED);
 }
 
 static void test_all_off_must_leave_nothing_on(void)
@@ -170,9 +170,9 @@ static void test_all_off_must_leave_nothing_on(void)
     g_autoptr(Facts) off = host_facts_load("mitigations-off");
     g_autoptr(Facts) on = HOST("/proc/cmdline", "mitigations=off");
     GError *error = NULL;
-    parameters_verify(parameters, off, "host", &error);
+    mitigations_verify_parameters(parameters, off, "host", &error);
     g_assert_no_error(error);
-    g_assert_false(parameters_verify(parameters, on, "host", &error));
+    g_assert_false(mitigations_verify_parameters(parameters, on, "host", &error));
     assert_error_says(&error, ERROR_FAILED, "kept page-table isolation");
 }
 
@@ -192,7 +192,7 @@ static void test_studies_that_the_cpu_cannot_show_are_refused(void)
         g_autoptr(Facts) host = HOST("/proc/cpuinfo", cases[i][1], LINE("tsx_async_abort"),
                                      cases[i][2], LINE("mds"), cases[i][0]);
         GError *error = NULL;
-        g_assert_false(study_check_reachable(study, host, true, &error));
+        g_assert_false(feasibility_check(study, host, true, &error));
         assert_error_says(&error, ERROR_REFUSED, cases[i][4]);
     }
 }
@@ -203,13 +203,13 @@ static void test_the_guests_side_needs_no_reboot_and_no_privilege(void)
     g_autoptr(Study) both = load("mds", (StudyOverrides){ 0 });
     GError *error = NULL;
     g_assert_cmpint(both->method.rounds, ==, 5);
-    g_assert_false(study_check_reachable(both, host, false, &error));
+    g_assert_false(feasibility_check(both, host, false, &error));
     assert_error_says(&error, ERROR_REFUSED, "--side guest");
 
     g_autoptr(Study) guest =
         load("mds", (StudyOverrides){ .sides = (const char *[]){ "guest", NULL } });
-    g_assert_true(study_check_reachable(guest, host, false, NULL));
-    g_assert_false(study_changes_host(guest, host));
+    g_assert_true(feasibility_check(guest, host, false, NULL));
+    g_assert_false(setting_changes_host(guest, host));
     g_assert_cmpint(guest->method.rounds, ==, 0);
     assert_words(column(guest, 0)->guest_parameters,
                  "mds=off tsx_async_abort=off mmio_stale_data=off reg_file_data_sampling=off");
@@ -240,9 +240,9 @@ static void test_mitigations_prices_what_the_host_uses(void)
              "Mitigation: IBPB before exit to userspace", LINE("future"), "Mitigation: X",
              "/proc/cmdline", "quiet tsa=off", "/proc/cpuinfo", "vendor_id : AuthenticAMD");
     g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
-    g_assert_true(study_drop_unused_mitigations(study, amd, NULL));
+    g_assert_true(feasibility_drop_unused_mitigations(study, amd, NULL));
     assert_names(study, "default all-off no-spectre-v1 no-spectre-v2 no-srso no-tsa no-vmscape");
-    g_auto(GStrv) unknown = facts_name_unknown_texts(amd);
+    g_auto(GStrv) unknown = mitigations_name_unknown_texts(amd);
     g_assert_cmpuint(g_strv_length(unknown), ==, 1);
     g_assert_nonnull(strstr(unknown[0], "future reads 'Mitigation: X'"));
 
@@ -250,7 +250,7 @@ static void test_mitigations_prices_what_the_host_uses(void)
         load("mitigations",
              (StudyOverrides){ .configurations = (const char *[]){ "default", "no-pti", NULL } });
     GError *error = NULL;
-    g_assert_false(study_drop_unused_mitigations(chosen, amd, &error));
+    g_assert_false(feasibility_drop_unused_mitigations(chosen, amd, &error));
     assert_error_says(&error, ERROR_REFUSED, "this host does not use");
 }
 
@@ -323,7 +323,7 @@ static void test_a_column_stays_if_either_kernel_uses_it(void)
         g_autoptr(Facts) host = host_facts(files);
         g_autoptr(Study) study = load(
             "mitigations", (StudyOverrides){ .sides = (const char *[]){ cases[i].side, NULL } });
-        g_assert_true(study_drop_unused_mitigations(study, host, NULL));
+        g_assert_true(feasibility_drop_unused_mitigations(study, host, NULL));
         g_autofree char *expected = g_strconcat("default all-off ", cases[i].columns, NULL);
         assert_names(study, expected);
     }
@@ -333,7 +333,7 @@ static void test_a_guest_gets_no_column_for_what_the_cpu_cannot_do(void)
 {
     g_autoptr(Facts) emulated = host_facts_load("no-vmx");
     g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
-    g_assert_true(study_drop_unused_mitigations(study, emulated, NULL));
+    g_assert_true(feasibility_drop_unused_mitigations(study, emulated, NULL));
     assert_names(
         study, "default all-off no-pti no-spectre-v1 no-spectre-v2 no-bhi no-buffer-clear no-its");
 }
@@ -405,11 +405,12 @@ static void test_features_must_show_in_the_guest(void)
 {
     g_autoptr(Facts) guest = HOST("/proc/cpuinfo", "flags : fpu md_clear ibrs");
     GError *error = NULL;
-    g_assert_true(features_verify(
+    g_assert_true(mitigations_verify_features(
         (const char *[]){ "+md-clear", "+spec-ctrl", "-pcid", "+mds-no", NULL }, guest, NULL));
-    g_assert_false(features_verify((const char *[]){ "+rtm", NULL }, guest, &error));
+    g_assert_false(mitigations_verify_features((const char *[]){ "+rtm", NULL }, guest, &error));
     assert_error_says(&error, ERROR_FAILED, "lack 'rtm'");
-    g_assert_false(features_verify((const char *[]){ "-md-clear", NULL }, guest, &error));
+    g_assert_false(
+        mitigations_verify_features((const char *[]){ "-md-clear", NULL }, guest, &error));
     assert_error_says(&error, ERROR_FAILED, "include 'md_clear'");
 }
 

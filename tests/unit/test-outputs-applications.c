@@ -1,6 +1,6 @@
 /* Builds, applications and language runtimes: recorded outputs, altered as a bad run would. */
 #include "study/catalog.h"
-#include "workload/metrics.h"
+#include "workload/output.h"
 
 #include <string.h>
 

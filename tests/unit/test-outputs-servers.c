@@ -4,7 +4,7 @@
  * figure or none.
  */
 #include "study/catalog.h"
-#include "workload/metrics.h"
+#include "workload/output.h"
 
 #include <math.h>
 #include <string.h>

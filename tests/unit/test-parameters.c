@@ -1,9 +1,8 @@
 /* A kernel parameter is refused, read back, or named as not verified. */
 #include "base/error.h"
-#include "base/texts.h"
+#include "base/text.h"
 #include "host/read-back.h"
 #include "mitigation/parameters.h"
-#include "mitigation/spelling.h"
 #include "support/host-files.h"
 
 #include <string.h>
@@ -163,8 +162,8 @@ static void test_built_in_studies_are_verified_whole(void)
     const char *names[] = { "quick", "l1tf", "mds", "taa", "meltdown", "mitigations" };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autoptr(Study) study = study_load(names[i], NULL, NULL);
-        g_auto(GStrv) unverifiable = study_name_unverifiable(study);
-        g_auto(GStrv) uncertain = study_name_uncertain(study);
+        g_auto(GStrv) unverifiable = read_back_name_unverifiable(study);
+        g_auto(GStrv) uncertain = read_back_name_uncertain(study);
         g_assert_cmpstr(*unverifiable, ==, NULL);
         g_assert_cmpstr(*uncertain, ==, NULL);
     }

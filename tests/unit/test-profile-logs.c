@@ -1,6 +1,6 @@
 /* A profile's result templates, on logs. */
 #include "support/profiles.h"
-#include "workload/log.h"
+#include "workload/output.h"
 
 #define WITH(element, text) "<" element ">" text "</" element ">"
 #define RESULT TEMPLATE("Result: #_RESULT_#")

@@ -229,8 +229,8 @@ static void test_unknown_names_are_refused(void)
         g_assert_error(error, VMTAX_ERROR, ERROR_REFUSED);
         g_assert_nonnull(strstr(error->message, cases[i].words));
     }
-    g_assert_true(report_check_format(NULL, NULL));
-    g_assert_false(report_check_format("", NULL));
+    g_assert_true(report_validate_format(NULL, NULL));
+    g_assert_false(report_validate_format("", NULL));
 }
 
 static char *without_colour(const char *text)

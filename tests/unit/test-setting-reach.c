@@ -57,13 +57,13 @@ static void test_each_refusal_has_its_own_words(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Facts) found = altered(cases[i].host, cases[i].path, cases[i].content);
         GError *error = NULL;
-        g_assert_false(study_check_reachable(l1tf, found, false, &error));
+        g_assert_false(feasibility_check(l1tf, found, false, &error));
         g_assert_nonnull(strstr(error->message, cases[i].way_out));
         assert_error_says(&error, ERROR_REFUSED, cases[i].reason);
-        g_assert_cmpint(study_check_reachable(l1tf, found, true, NULL), ==,
+        g_assert_cmpint(feasibility_check(l1tf, found, true, NULL), ==,
                         g_str_equal(cases[i].reason, "only root"));
-        g_assert_true(study_check_reachable(quick, found, false, NULL));
-        g_assert_false(study_changes_host(quick, found));
+        g_assert_true(feasibility_check(quick, found, false, NULL));
+        g_assert_false(setting_changes_host(quick, found));
     }
 }
 
@@ -75,8 +75,8 @@ static void test_what_changes_nothing_needs_no_root(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Facts) found = host_facts_load(cases[i][0]);
         g_autoptr(SettingsStudy) study = settings_study_new(cases[i][1]);
-        g_assert_false(study_changes_host(study, found));
-        g_assert_true(study_check_reachable(study, found, false, NULL));
+        g_assert_false(setting_changes_host(study, found));
+        g_assert_true(feasibility_check(study, found, false, NULL));
     }
 }
 
@@ -85,15 +85,15 @@ static void test_smt_alone_needs_no_l1tf(void)
     g_autoptr(Facts) found =
         altered("no-vmx", CPU_DIRECTORY "/vulnerabilities/l1tf", "Not affected");
     g_autoptr(SettingsStudy) study = settings_study_new("on:as-found:on off:as-found:off");
-    g_assert_true(study_changes_host(study, found));
-    g_assert_true(study_check_reachable(study, found, true, NULL));
+    g_assert_true(setting_changes_host(study, found));
+    g_assert_true(feasibility_check(study, found, true, NULL));
 }
 
 static void test_overridden_full_force_locks_nothing(void)
 {
     g_autoptr(Facts) found = altered("l1tf-full", "/proc/cmdline", "l1tf=full,force l1tf=full");
     g_autoptr(SettingsStudy) study = settings_study_new(L1TF_CONFIGURATIONS);
-    g_assert_true(study_check_reachable(study, found, true, NULL));
+    g_assert_true(feasibility_check(study, found, true, NULL));
 }
 
 static void test_as_found_is_resolved_where_there_is_a_knob(void)
@@ -121,12 +121,12 @@ static void test_duplicates_are_named(void)
     g_autoptr(SettingsStudy) quick = settings_study_new(QUICK);
     g_autoptr(SettingsStudy) three =
         settings_study_new("a:cond:on b:never:on c:as-found:on d:cond:as-found");
-    assert_sentences(study_name_duplicates(l1tf, usual), NO_SENTENCES);
-    assert_sentences(study_name_duplicates(quick, usual), NO_SENTENCES);
+    assert_sentences(warnings_of_duplicates(l1tf, usual), NO_SENTENCES);
+    assert_sentences(warnings_of_duplicates(quick, usual), NO_SENTENCES);
     assert_sentences(
-        study_name_duplicates(l1tf, no_smt),
+        warnings_of_duplicates(l1tf, no_smt),
         SENTENCES("'always-flush' and 'full' are the same on this host, which has no SMT."));
-    assert_sentences(study_name_duplicates(three, usual),
+    assert_sentences(warnings_of_duplicates(three, usual),
                      SENTENCES("'a', 'c' and 'd' are the same on this host."));
 }
 
@@ -136,12 +136,12 @@ static void test_only_protections_that_the_host_has_are_lost(void)
     g_autoptr(Facts) usual = host_facts_load("default");
     g_autoptr(Facts) full = host_facts_load("l1tf-full");
     g_autoptr(Facts) off = host_facts_load("mitigations-off");
-    assert_sentences(study_name_lost_protections(l1tf, usual),
+    assert_sentences(warnings_of_changes(l1tf, usual),
                      SENTENCES("Under 'unmitigated', KVM stops flushing"));
-    assert_sentences(study_name_lost_protections(l1tf, full),
+    assert_sentences(warnings_of_changes(l1tf, full),
                      SENTENCES("'unmitigated', KVM stops", "'default', KVM flushes",
                                "'unmitigated', 'default' and 'always-flush', SMT is turned on"));
-    assert_sentences(study_name_lost_protections(l1tf, off), NO_SENTENCES);
+    assert_sentences(warnings_of_changes(l1tf, off), NO_SENTENCES);
 }
 
 static void test_weaknesses_are_named(void)
@@ -151,10 +151,10 @@ static void test_weaknesses_are_named(void)
     g_autoptr(Facts) amd = altered("not-affected", "/proc/cmdline",
                                    "nopti retbleed=off -- tsa=off "
                                    "mitigations=off");
-    assert_sentences(host_name_weaknesses(usual), NO_SENTENCES);
-    assert_sentences(host_name_weaknesses(off),
+    assert_sentences(warnings_of_weaknesses(usual), NO_SENTENCES);
+    assert_sentences(warnings_of_weaknesses(off),
                      SENTENCES("'never'", "nx_huge_pages", "mitigations=off"));
-    assert_sentences(host_name_weaknesses(amd), SENTENCES("retbleed=off"));
+    assert_sentences(warnings_of_weaknesses(amd), SENTENCES("retbleed=off"));
 }
 
 int main(int argc, char **argv)

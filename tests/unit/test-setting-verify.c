@@ -136,8 +136,9 @@ static void test_guest_parameters_must_arrive_and_act(void)
         g_autoptr(Facts) guest = host_facts(files);
         g_auto(GStrv) parameters = g_strsplit(cases[i][0], " ", -1);
         GError *error = NULL;
-        g_assert_cmpint(parameters_verify((const char *const *)parameters, guest, "guest", &error),
-                        ==, !cases[i][3]);
+        g_assert_cmpint(
+            mitigations_verify_parameters((const char *const *)parameters, guest, "guest", &error),
+            ==, !cases[i][3]);
         if (cases[i][3])
             assert_error_says(&error, ERROR_FAILED, cases[i][3]);
     }

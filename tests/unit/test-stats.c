@@ -204,13 +204,13 @@ static void test_summary_weighs_results_equally(void)
 
 static bool leaves_the_schedule(const RunData *run, const char *workload, double precision)
 {
-    const Outlook outlook = { .method = &(Method){ .precision = precision }, .left_s = 1e6 };
-    Contender contender = { .name = workload, .round_s = 1, .is_wanted = true };
+    const RoundBudget outlook = { .method = &(Method){ .precision = precision }, .left_s = 1e6 };
+    RoundCandidate candidate = { .name = workload, .round_s = 1, .is_wanted = true };
     g_autoptr(Sums) sums = sums_new();
     sums_add(sums, run);
-    contender.certainty = sums_certainty(sums, contender.name, (const bool[]){ true, true, true });
-    stopping_choose(&outlook, &contender, 1);
-    return !contender.is_wanted;
+    candidate.certainty = sums_certainty(sums, candidate.name, (const bool[]){ true, true, true });
+    rounds_choose(&outlook, &candidate, 1);
+    return !candidate.is_wanted;
 }
 
 static void test_stopping_asks_for_precision_alone(void)

@@ -176,10 +176,10 @@ static void test_grubs_environment_is_found_through_its_link(void)
     g_assert_cmpint(g_unlink(ENVIRONMENT), ==, 0);
     g_assert_cmpint(symlink("../efi/EFI/own/grubenv", ENVIRONMENT), ==, 0);
     g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
-    g_assert_cmpstr(boot_grub_directory(facts), ==, "/boot/efi/EFI/own");
+    g_assert_cmpstr(boot_facts_grub_directory(facts), ==, "/boot/efi/EFI/own");
 
-    const BootOrder order = { "grub-entries", boot_grub_directory(facts), (char *[]){ "x", NULL },
-                              .lease_s = 1000000000 };
+    const BootOrder order = { "grub-entries", boot_facts_grub_directory(facts),
+                              (char *[]){ "x", NULL }, .lease_s = 1000000000 };
     g_assert_true(guardian_reboot(try_start(30, NULL), &order, NULL));
     g_assert_true(holds(own, FOUND_ENVIRONMENT "\nnext_entry=vmtax-trial"));
     boot("second", "ro");

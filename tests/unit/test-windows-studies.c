@@ -1,9 +1,9 @@
 /* Studies and workload files that name a system. */
 #include "base/error.h"
-#include "study/built-in.h"
+#include "study/catalog.h"
 #include "study/study.h"
 #include "study/workload-file.h"
-#include "workload/metrics.h"
+#include "workload/output.h"
 
 #include <string.h>
 
@@ -153,7 +153,7 @@ static void test_the_linux_reference_study_does_not_miss_windows(void)
 static void assert_no_value(const char *name, const char *from, const char *to, const char *reason)
 {
     g_autoptr(GPtrArray) workloads =
-        built_in_workloads((const char *[]){ name, NULL }, SIZE_SMOKE, NULL);
+        catalog_matching_workloads((const char *[]){ name, NULL }, SIZE_SMOKE, NULL);
     g_autofree char *path = g_strdup_printf("tests/fixtures/outputs/%s.txt", name);
     g_autofree char *text = NULL;
     g_assert_true(g_file_get_contents(path, &text, NULL, NULL));

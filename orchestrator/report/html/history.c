@@ -71,7 +71,7 @@ static void mark_changes(const Timeline *timeline, const char *workload, Chart *
 {
     for (guint i = 0; i < timeline->count; i++) {
         const RunMark *mark = history_mark(timeline->history, timeline->first + i);
-        g_auto(GStrv) changes = mark->changes ? run_mark_changes(mark, workload) : NULL;
+        g_auto(GStrv) changes = mark->changes ? history_mark_changes(mark, workload) : NULL;
         chart->has_change[i] |= changes && changes[0];
     }
 }

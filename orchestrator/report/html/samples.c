@@ -300,7 +300,7 @@ void html_counters(const Report *report, GString *out)
     } else if (!report->run->record.imported && has_guest_samples(comparison)) {
         html(out, "<p class=\"key\">KVM’s counts of exits and flushes are unavailable.</p>\n");
     }
-    g_autoptr(GPtrArray) names = runs_list_counters(&report->run, 1);
+    g_autoptr(GPtrArray) names = run_data_list_counters(&report->run, 1);
     for_each(const char, name, names) {
         const CounterKind *kind = counter_kind(name);
         if (!counter_is_witness(name) && most_counted(comparison, name) >= 0)

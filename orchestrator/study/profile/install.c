@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/pattern.h"
 #include "base/resource.h"
-#include "base/texts.h"
+#include "base/text.h"
 
 #include <string.h>
 

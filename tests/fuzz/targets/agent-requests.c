@@ -5,7 +5,7 @@
 
 #include "guardian/guardian.h"
 #include "guardian/journal.h"
-#include "platform/boot.h"
+#include "platform/platform.h"
 #include "serve.h"
 
 static void check_frames(const GString *output)

@@ -1,7 +1,7 @@
 /* Study and workload files. The linker sends two of the loader's calls here: see fuzz.mk. */
 #include "fuzz/fuzz.h"
 
-#include "study/source.h"
+#include "base/source.h"
 #include "study/study.h"
 #include "study/workload-file.h"
 

@@ -9,7 +9,7 @@
 #include "host/setting.h"
 #include "host/warnings.h"
 #include "plan/placement.h"
-#include "study/built-in.h"
+#include "study/catalog.h"
 
 #include <string.h>
 
@@ -60,8 +60,8 @@ static void try_configuration(const Facts *facts, const Study *study,
     GError *error = NULL;
     fuzz_check_outcome(setting_verify(&configuration->setting, facts, facts, &error), &error);
     const char *const *parameters = (const char *const *)configuration->host_parameters;
-    fuzz_check_outcome(parameters_verify(parameters, facts, "host", &error), &error);
-    const NormalBoot normal = normal_boot_of(facts);
+    fuzz_check_outcome(mitigations_verify_parameters(parameters, facts, "host", &error), &error);
+    const NormalBoot normal = boot_line_normal_of(facts);
     g_autofree char *line = boot_line_for(&normal, study, configuration, "vmtax.trial=a", &error);
     fuzz_check_outcome(line, &error);
     g_strfreev(boot_line_for_guest(facts->command_line, study, configuration));
@@ -76,11 +76,11 @@ static void try_facts(GHashTable *files, const Study *study)
     g_autoptr(json_t) state = facts_to_json(facts);
     g_assert_nonnull(state);
     mitigation_foreach(row)
-        g_assert_cmpint(facts_mitigation_state(facts, row), <=, STATE_HIDDEN);
-    g_strfreev(facts_name_unknown_texts(facts));
-    g_strfreev(host_name_weaknesses(facts));
-    g_strfreev(study_name_lost_protections(study, facts));
-    fuzz_check_outcome(study_check_reachable(study, facts, true, &error), &error);
+        g_assert_cmpint(mitigations_state(facts, row), <=, STATE_HIDDEN);
+    g_strfreev(mitigations_name_unknown_texts(facts));
+    g_strfreev(warnings_of_weaknesses(facts));
+    g_strfreev(warnings_of_changes(study, facts));
+    fuzz_check_outcome(feasibility_check(study, facts, true, &error), &error);
     try_placing(facts, study);
     for (guint i = 0; i < study->configurations->len; i++)
         try_configuration(facts, study, study->configurations->pdata[i]);
@@ -92,7 +92,7 @@ static void try_boot_methods(GHashTable *files, size_t choice)
     g_auto(GStrv) present = g_strsplit(is_fedora ? TOOLS " /boot/grub2/grub.cfg" : TOOLS, " ", -1);
     const BootFacts facts = { files, present, choice % 4 ? "254:1" : "0:30", true };
     GError *error = NULL;
-    fuzz_check_outcome(boot_check_no_autostart(&facts, &error), &error);
+    fuzz_check_outcome(boot_facts_check_no_autostart(&facts, &error), &error);
     const char *line = boot_facts_file(&facts, "/proc/cmdline");
     for (const BootMethod *const *method = boot_methods; line && *method; method++) {
         g_auto(BootOrder) order = { 0 };

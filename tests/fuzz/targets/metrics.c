@@ -3,7 +3,7 @@
 
 #include "base/files.h"
 #include "study/catalog.h"
-#include "workload/metrics.h"
+#include "workload/output.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "host/boot-line.h"
 #include "import/fields.h"
-#include "link/lab-address.h"
+#include "link/openssh.h"
 #include "study/template.h"
 
 #include <math.h>
@@ -58,7 +58,7 @@ static void try_quantities(const char *text)
 static void try_lab_address(const char *text)
 {
     GError *error = NULL;
-    g_auto(GStrv) arguments = lab_address_parse(text, &error);
+    g_auto(GStrv) arguments = openssh_parse_address(text, &error);
     if (fuzz_check_refusal(arguments, &error))
         g_assert_cmpint(*arguments[g_strv_length(arguments) - 1], !=, '-');
 }

@@ -1,8 +1,8 @@
 /* Parts: a log; a profile's results, definition and downloads; the study's <option>s for it. */
 #include "fuzz/fuzz.h"
 
-#include "study/profile/workloads.h"
-#include "workload/metrics.h"
+#include "study/profile/profile.h"
+#include "workload/output.h"
 
 #include <math.h>
 #include <string.h>

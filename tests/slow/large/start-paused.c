@@ -28,7 +28,7 @@ static bool hold(const GuestRequest *request, bool runs, GError **error)
     if (!guest)
         return false;
     if (runs && virDomainResume(guest->domain) < 0)
-        return fail_libvirt(error, "cannot let the guest run");
+        return hypervisor_fail(error, "cannot let the guest run");
     printf("%d %s\n", guest->qemu_pid, request->domain.name);
     fflush(stdout);
     while (getchar() != EOF)

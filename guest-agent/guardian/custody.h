@@ -1,1 +1,0 @@
-#include "guardian/host-lock.h"

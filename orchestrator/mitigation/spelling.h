@@ -1,1 +1,0 @@
-#include "mitigation/parameters.h"

@@ -1,1 +1,0 @@
-#include "study/workload.h"

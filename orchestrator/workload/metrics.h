@@ -1,1 +1,0 @@
-#include "workload/output.h"
