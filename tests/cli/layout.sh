@@ -16,6 +16,31 @@ test_a_directory_includes_only_those_below_it() {
     done
 }
 
+# Usage: has_no_cycle OBJECT_DIRECTORY SOURCE_DIRECTORY...
+has_no_cycle() {
+    local source objects=()
+    while read -r source; do
+        [[ ! -e ${vmtax%/*}/$1/${source%.c}.o ]] || objects+=("${vmtax%/*}/$1/${source%.c}.o")
+    done < <(cd "$top" && find "${@:2}" -name '*.c')
+    prints_nothing "$top/scripts/file-cycles.sh" "${objects[@]}"
+}
+
+test_no_file_uses_itself_through_others() {
+    has_no_cycle objects orchestrator guest-agent/wire
+    has_no_cycle static guest-agent
+    [[ ! -d ${vmtax%/*}/windows ]] || has_no_cycle windows guest-agent
+    (cd "$top" && grep -ro --include='*.h' '^#include "[^"]*' orchestrator guest-agent) |
+        sed -E 's,^[^/]*/,,; s,:#include ", ,' | tsort >/dev/null
+}
+
+test_a_cycle_would_be_seen() {
+    echo 'void b(void); void a(void) { b(); }' >a.c
+    echo 'void a(void); void b(void) { a(); }' >b.c
+    cc -c a.c b.c
+    expect 0 "$top/scripts/file-cycles.sh" a.o b.o
+    has out "a.o"
+}
+
 # Usage: directories_with PATTERN
 directories_with() {
     (cd "$top/orchestrator" && grep -rlE --include='*.[ch]' "$1" .) | cut -d / -f 2 | sort -u | xargs
