@@ -1,4 +1,4 @@
-/* Loops over GLib's arrays. */
+/* Loops over arrays, lists and tables. */
 #pragma once
 
 #include <glib.h>
@@ -20,4 +20,17 @@
         for (Type *item = NULL; item##_index < (array)->len &&                                     \
                                 ((item = &g_array_index(array, Type, item##_index)), TRUE);        \
              item##_index++)
+/* The same over a C array whose size is known, with a pointer to each row. */
+#define for_each_row(row, table)                                                                   \
+    for (const __typeof__(*(table)) *row = (table); row < (table) + G_N_ELEMENTS(table); row++)
+/* The same over a list of texts that ends with NULL, or that is NULL. `text` is a const char *. */
+#define for_each_text(text, list)                                                                  \
+    for (const char *const *text##_next = (const char *const *)(list), *text = NULL;               \
+         text##_next && (text = *text##_next); text##_next++)
+/* Runs the next statement for each entry of a GHashTable of texts, in no order. */
+#define table_foreach(key, value, table)                                                           \
+    for (GHashTableIter key##_entries,                                                             \
+         *key##_once = (g_hash_table_iter_init(&key##_entries, table), &key##_entries);            \
+         key##_once; key##_once = NULL)                                                            \
+        for (gpointer key, value; g_hash_table_iter_next(&key##_entries, &key, &value);)
 /* NOLINTEND(bugprone-macro-parentheses) */

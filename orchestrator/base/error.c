@@ -42,6 +42,12 @@ bool fail_recode(GError **error, ErrorCode code)
     return false;
 }
 
+bool fail_with(GError **error, GError **caught)
+{
+    g_propagate_error(error, g_steal_pointer(caught));
+    return false;
+}
+
 bool error_is(const GError *error, ErrorCode code)
 {
     return g_error_matches(error, VMTAX_ERROR, code);

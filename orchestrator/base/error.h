@@ -28,5 +28,10 @@ bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool fail_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Keeps the message of an error that is already set, and changes its code. */
 bool fail_recode(GError **error, ErrorCode code);
+/* Passes on an error that was caught to be looked at. */
+bool fail_with(GError **error, GError **caught);
+
+/* For a function that returns a pointer: `return null_after(refuse(error, ...));`. */
+#define null_after(failure) ((void)(failure), NULL)
 
 bool error_is(const GError *error, ErrorCode code);

@@ -35,10 +35,8 @@ GBytes *source_read(const char *path, size_t limit_mib, GError **error)
         fail_recode(error, ERROR_REFUSED);
         return NULL;
     }
-    if (is_too_large) {
-        refuse(error, "%s is larger than the limit of %zu MiB", path, limit_mib);
-        return NULL;
-    }
+    if (is_too_large)
+        return null_after(refuse(error, "%s is larger than the limit of %zu MiB", path, limit_mib));
     return g_byte_array_free_to_bytes(g_steal_pointer(&content));
 }
 
@@ -123,11 +121,9 @@ char *source_decode(const char *name, GBytes *bytes, GError **error)
     /* ICU stops at the first bad byte and GLib at the first NUL, so the text ends at the fault. */
     glong converted = 0;
     g_autofree char *text = g_utf16_to_utf8(wide, length, &converted, NULL, NULL);
-    if (U_FAILURE(status) || converted < length) {
-        refuse(error, "%s:%d: this is not %s text; save the file as UTF-8", name,
-               text ? source_line(text, text + strlen(text)) : 1, encoding);
-        return NULL;
-    }
+    if (U_FAILURE(status) || converted < length)
+        return null_after(refuse(error, "%s:%d: this is not %s text; save the file as UTF-8", name,
+                                 text ? source_line(text, text + strlen(text)) : 1, encoding));
     return make_plain(g_steal_pointer(&text));
 }
 

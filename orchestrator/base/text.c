@@ -215,6 +215,26 @@ bool text_parse_mib(const char *text, uint64_t *mib, GError **error)
     return true;
 }
 
+const char *text_or(const char *text, const char *fallback)
+{
+    return text ? text : fallback;
+}
+
+const char *text_plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void text_append_item(GString *list, const char *separator, const char *format, ...)
+{
+    if (list->len > 0)
+        g_string_append(list, separator);
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(list, format, arguments);
+    va_end(arguments);
+}
+
 GPtrArray *texts_new(void)
 {
     return g_ptr_array_new_with_free_func(g_free);
@@ -238,6 +258,12 @@ GStrv texts_end(GPtrArray *texts)
 {
     g_ptr_array_add(texts, NULL);
     return (GStrv)g_ptr_array_free(texts, false);
+}
+
+char *texts_join(GPtrArray *texts, const char *separator)
+{
+    g_auto(GStrv) list = texts_end(texts);
+    return g_strjoinv(separator, list);
 }
 
 static int compare_texts(gconstpointer first, gconstpointer second)

@@ -37,21 +37,24 @@ char *text_format_duration(int64_t seconds);
 /* "512M", "2G", "2GiB", "64 MiB"; units are powers of 1024, and one is required. */
 bool text_parse_mib(const char *text, uint64_t *mib, GError **error);
 
-/* A list of texts that is being built, and that owns them. Unlike a GStrvBuilder, it can be read.
- */
+/* `text`, unless it is NULL. */
+const char *text_or(const char *text, const char *fallback);
+/* "s", unless `count` is 1. */
+const char *text_plural(int64_t count);
+/* Appends to a list in running text, after `separator` unless the list is empty. */
+void text_append_item(GString *list, const char *separator, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* C does not turn a GStrv into a list of constant texts by itself. */
+#define TEXTS(list) ((const char *const *)(list))
+
+/* A list of texts that is being built, and that owns them. */
 GPtrArray *texts_new(void);
 void texts_add(GPtrArray *texts, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds a copy, unless the list has an equal text. */
 void texts_add_once(GPtrArray *texts, const char *text);
+/* Takes the list. */
+char *texts_join(GPtrArray *texts, const char *separator);
 /* These take the list, and give it as one that ends with NULL. */
 GStrv texts_end(GPtrArray *texts);
 GStrv texts_end_sorted(GPtrArray *texts);
-
-/* Runs the next statement for each entry of a GHashTable of texts, in no order. See for_each(). */
-/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot be in parentheses. */
-#define table_foreach(key, value, table)                                                           \
-    for (GHashTableIter key##_entries,                                                             \
-         *key##_once = (g_hash_table_iter_init(&key##_entries, table), &key##_entries);            \
-         key##_once; key##_once = NULL)                                                            \
-        for (gpointer key, value; g_hash_table_iter_next(&key##_entries, &key, &value);)
-/* NOLINTEND(bugprone-macro-parentheses) */

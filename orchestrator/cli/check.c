@@ -1,5 +1,5 @@
 #include "report/check.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"

@@ -1,6 +1,5 @@
 /* `doctor` and `snapshot`, which survey a host in the same way and change nothing on it. */
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "cli/commands.h"

@@ -1,7 +1,6 @@
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "image/build.h"
@@ -9,7 +8,6 @@
 #include "sandbox/sandbox.h"
 #include "study/catalog.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #define DEFAULT_STUDY "quick"
@@ -22,11 +20,9 @@ static Study *load_study(const Options *options, const char *name, GError **erro
 
 static Image *obtain(const Options *options, const char *study_name, GError **error)
 {
-    if (options->suite && !pattern_matches("^[a-z]+\\z", options->suite)) {
-        refuse(error, "--suite takes a Debian code name such as bookworm, not '%s'",
-               options->suite);
-        return NULL;
-    }
+    if (options->suite && !pattern_matches("^[a-z]+\\z", options->suite))
+        return null_after(refuse(
+            error, "--suite takes a Debian code name such as bookworm, not '%s'", options->suite));
     g_autoptr(Study) study = load_study(options, study_name, error);
     const ImageSources sources = study ? sources_of_study(study) : (ImageSources){ 0 };
     if (!study || !sources_check_built(&sources, error))

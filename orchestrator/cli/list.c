@@ -1,14 +1,11 @@
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "study/catalog.h"
 
-#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 static bool list_studies(GError **error)
 {
@@ -96,10 +93,8 @@ static bool list_runs(const Options *options, GError **error)
         return true;
     }
     g_autoptr(GPtrArray) runs = store ? store_list_runs(store, &problem) : NULL;
-    if (!runs) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (!runs)
+        return fail_with(error, &problem);
     printf("%3s  %-8s  %-20s  %-10s  %-10s  %7s  %s\n", "RUN", "UUID", "STARTED", "HOST", "STUDY",
            "SAMPLES", "STATUS");
     for (guint i = 0; i < runs->len; i++) {

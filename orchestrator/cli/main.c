@@ -1,5 +1,4 @@
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "cli/commands.h"
 #include "cli/memory.h"
 #include "cli/terminal.h"

@@ -1,12 +1,10 @@
 #include "cli/options.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "study/catalog.h"
 
 #include <stddef.h>
-#include <string.h>
 
 #define MOST_ROUNDS 9999
 #define SHORTEST_LEASE_S 2
@@ -244,10 +242,8 @@ Study *options_load_study(const Options *options, const char *name, GError **err
     overrides.rounds = (int)rounds;
     if (options->precision && !parse_precision(options->precision, &overrides.precision, error))
         return NULL;
-    if (options->budget && !text_parse_duration(options->budget, &overrides.budget_s, error)) {
-        fail_prefix(error, "--budget");
-        return NULL;
-    }
+    if (options->budget && !text_parse_duration(options->budget, &overrides.budget_s, error))
+        return null_after(fail_prefix(error, "--budget"));
     return study_load(name, &overrides, error);
 }
 

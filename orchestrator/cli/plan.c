@@ -1,9 +1,7 @@
 /* `plan`: what a study comes to on a host, as text or as a document for programs. */
 #include "run/plan.h"
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "host/boot-line.h"
@@ -16,7 +14,6 @@
 #include "run/estimate.h"
 #include "wire/wire.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define ROUNDS_SHOWN 5

@@ -1,10 +1,8 @@
-#include "base/error.h"
+#include "base/base.h"
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "import/import.h"
-
-#include <string.h>
 
 static bool report_files(const char *const *paths, const ReportOptions *choices, const char *output,
                          GError **error)

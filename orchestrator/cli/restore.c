@@ -1,6 +1,5 @@
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/host-advice.h"
 #include "cli/terminal.h"

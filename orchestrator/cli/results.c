@@ -1,6 +1,6 @@
 #include "cli/results.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "cli/terminal.h"
 

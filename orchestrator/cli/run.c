@@ -1,8 +1,7 @@
 /* `run` and `resume`: from the options to consent, and from the run to its report. */
 #include "run/run.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/host-advice.h"
@@ -13,8 +12,6 @@
 #include "run/estimate.h"
 #include "run/probe.h"
 #include "run/resume.h"
-
-#include <inttypes.h>
 
 #define HARMLESS_VCPUS 2
 

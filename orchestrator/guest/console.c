@@ -1,15 +1,13 @@
 /* libvirt's event thread fills the buffer, so the console is shared and counted. */
 #include "guest/console.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "guest/hypervisor.h"
 #include "init.h"
 
 #include <poll.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 

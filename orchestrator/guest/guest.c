@@ -5,18 +5,15 @@
  */
 #include "guest/guest.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/pattern.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "guest/qemu-process.h"
 #include "guest/sweep.h"
 
 #include <libvirt/virterror.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -179,10 +176,8 @@ static virDomain *create_paused(const Guest *guest, DomainSpec *spec, GError **e
         if (!strstr(virGetLastErrorMessage(), "host forwarding rule"))
             break;
     }
-    if (!strstr(virGetLastErrorMessage(), "O_DIRECT")) {
-        hypervisor_fail(error, "cannot start the guest");
-        return NULL;
-    }
+    if (!strstr(virGetLastErrorMessage(), "O_DIRECT"))
+        return null_after(hypervisor_fail(error, "cannot start the guest"));
     guest_enter_stage(guest, GUEST_OPENING_DIRECTLY);
     fail(error, "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
          guest->request.disk->storage->directory,
@@ -270,10 +265,8 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
     guest->console = console_attach(guest->domain, error);
     if (!guest->console || !watch_for_end(guest, request->abort_fd, error))
         return NULL;
-    if (virDomainResume(guest->domain) < 0) {
-        hypervisor_fail(error, "cannot start the guest");
-        return NULL;
-    }
+    if (virDomainResume(guest->domain) < 0)
+        return null_after(hypervisor_fail(error, "cannot start the guest"));
     bool is_in = guest->kind->log_in(guest, error);
     if (is_in)
         guest_enter_stage(guest, GUEST_MOUNTING);

@@ -5,11 +5,10 @@
  */
 #include "guest/hypervisor.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "host/survey.h"
 #include "link/lab.h"
 #include "link/openssh.h"
@@ -17,7 +16,6 @@
 #include <grp.h>
 #include <libvirt/virterror.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -309,10 +307,8 @@ GStrv hypervisor_list_running(const Hypervisor *hypervisor, GError **error)
     virDomain **domains = NULL;
     int count =
         virConnectListAllDomains(hypervisor->connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
-    if (count < 0) {
-        hypervisor_fail(error, "cannot list the running VMs");
-        return NULL;
-    }
+    if (count < 0)
+        return null_after(hypervisor_fail(error, "cannot list the running VMs"));
     GStrv names = g_new0(char *, count + 1);
     for (int i = 0; i < count; i++) {
         names[i] = g_strdup(virDomainGetName(domains[i]));

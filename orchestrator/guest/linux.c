@@ -1,7 +1,7 @@
 /* What the kinds of guest with Linux share. */
 #include "guest/linux.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/resource.h"
 #include "host/mitigations.h"

@@ -1,6 +1,6 @@
 #include "guest/login.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/resource.h"
 #include "init.h"
 

@@ -4,17 +4,15 @@
  */
 #include "guest/original.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "base/pattern.h"
-#include "base/text.h"
 
 #include <libvirt/virterror.h>
 #include <libxml/parser.h>
 #include <libxml/xpath.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #define STAT_TIMEOUT_MS (60 * 1000)

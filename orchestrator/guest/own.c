@@ -5,14 +5,13 @@
  */
 #include "guest/linux.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/resource.h"
 #include "guest/login.h"
 
 #include <gio/gio.h>
-#include <string.h>
 
 #define OWN_LOGIN                                                                                  \
     .agent = LINK_AGENT_PROGRAM, .element = "image", .uses_sudo = true, .boot_limit_s = 300

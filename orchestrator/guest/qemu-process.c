@@ -4,12 +4,9 @@
  */
 #include "guest/qemu-process.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "host/process.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 #define TOOL_TIMEOUT_MS (120 * 1000)
 /* A vCPU has its own and its statistics', and on each of two disks a queue that has two. */

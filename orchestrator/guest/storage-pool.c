@@ -7,13 +7,11 @@
  */
 #include "guest/storage.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "host/capacity.h"
 
-#include <inttypes.h>
 #include <libvirt/virterror.h>
 #include <stdlib.h>
 
@@ -38,10 +36,9 @@ static virStoragePool *pool_open(virConnect *connection, GError **error)
     if (!pool)
         pool = virStoragePoolCreateXML(connection, xml, VIR_STORAGE_POOL_CREATE_WITH_BUILD);
     if (!pool || (virStoragePoolIsActive(pool) == 0 && virStoragePoolCreate(pool, 0) < 0) ||
-        virStoragePoolRefresh(pool, 0) < 0) {
-        hypervisor_fail(error, "cannot use the storage pool '" POOL_NAME "' in " STORAGE_POOL_PATH);
-        return NULL;
-    }
+        virStoragePoolRefresh(pool, 0) < 0)
+        return null_after(hypervisor_fail(error, "cannot use the storage pool '" POOL_NAME
+                                                 "' in " STORAGE_POOL_PATH));
     return g_steal_pointer(&pool);
 }
 

@@ -1,10 +1,9 @@
 /* Chooses the storage. Plain files lie beside the cached image, for a QEMU that runs as we do. */
 #include "guest/storage.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 #define TOOL_TIMEOUT_MS (600 * 1000)

@@ -4,12 +4,11 @@
  */
 #include "guest/sweep.h"
 
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "guest/guest.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define POOL_NAME "vmtax-logs"
 #define SYSTEM_LOGS "/var/log/libvirt/qemu"
@@ -33,10 +32,8 @@ GStrv sweep_guests(const Hypervisor *hypervisor, GError **error)
     virDomain **domains = NULL;
     int count = virConnectListAllDomains(hypervisor->connection, &domains,
                                          VIR_CONNECT_LIST_DOMAINS_TRANSIENT);
-    if (count < 0) {
-        hypervisor_fail(error, "cannot list the running VMs");
-        return NULL;
-    }
+    if (count < 0)
+        return null_after(hypervisor_fail(error, "cannot list the running VMs"));
     GPtrArray *destroyed = g_ptr_array_new();
     for (int i = 0; i < count; i++) {
         const char *name = virDomainGetName(domains[i]);

@@ -5,11 +5,9 @@
  */
 #include "guest/windows.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "guest/login.h"
-
-#include <inttypes.h>
 
 #define RETRY_MS 2000
 #define SHUTDOWN_TIMEOUT_MS (60 * 1000)

@@ -4,11 +4,9 @@
  */
 #include "host/boot.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 
-#include <string.h>
 #include <sys/sysmacros.h>
 
 #define KERNEL_PREFIX "/boot/vmlinuz-"
@@ -63,10 +61,8 @@ BootFacts *boot_facts_read(Link *host, GError **error)
         facts->present = g_strsplit(printable, "\n", -1);
         facts->environment_device = find_environment_device(host, facts, error);
     }
-    if (!facts->environment_device) {
-        fail_prefix(error, "cannot read how the host boots");
-        return NULL;
-    }
+    if (!facts->environment_device)
+        return null_after(fail_prefix(error, "cannot read how the host boots"));
     return g_steal_pointer(&facts);
 }
 

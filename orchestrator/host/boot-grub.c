@@ -2,13 +2,11 @@
  * A trial's entry is a copy of the host's own for that kernel, so that it finds the same partition
  * and loads the same microcode. Debian has its entries in grub.cfg, and Fedora in a file each.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "host/boot-line.h"
 #include "host/boot.h"
 #include "wire/wire.h"
-
-#include <string.h>
 
 #define ENTRIES "/boot/loader/entries/"
 #define TITLE "vmtax, for one boot"

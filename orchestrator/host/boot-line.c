@@ -4,13 +4,9 @@
  */
 #include "host/boot-line.h"
 
-#include "base/array.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "mitigation/parameters.h"
 #include "wire/wire.h"
-
-#include <string.h>
 
 #define LONGEST_LINE 1900 /* of 2,047, leaving room for what the boot loader puts in front */
 #define FLUSH "kvm_intel.vmentry_l1d_flush="

@@ -4,13 +4,9 @@
  */
 #include "host/boot.h"
 
-#include "base/array.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "host/mitigations.h"
 #include "mitigation/parameters.h"
-
-#include <string.h>
 
 static bool check_kexec(const BootFacts *facts, GError **error)
 {

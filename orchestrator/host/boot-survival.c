@@ -4,13 +4,10 @@
  */
 #include "host/boot-survival.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 #define MOST_LINKS 40
 #define READLINK_TIMEOUT_MS (60 * 1000)

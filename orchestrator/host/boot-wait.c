@@ -4,7 +4,7 @@
  */
 #include "host/boot-wait.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "host/boot-line.h"
@@ -40,10 +40,8 @@ static Link *connect_to_host(const char *uri, const char *machine_id, Facts **fa
     g_autoptr(Facts) seen = host ? facts_read(host, error) : NULL;
     if (!seen)
         return NULL;
-    if (!g_str_equal(seen->machine_id, machine_id)) {
-        fail(error, "another machine, %s, answers in its place", seen->name);
-        return NULL;
-    }
+    if (!g_str_equal(seen->machine_id, machine_id))
+        return null_after(fail(error, "another machine, %s, answers in its place", seen->name));
     *facts = g_steal_pointer(&seen);
     return g_steal_pointer(&host);
 }
@@ -56,14 +54,11 @@ Link *boot_wait_for_next(const char *uri, const Facts *before, int limit_s, GErr
         g_autoptr(Link) host = connect_to_host(uri, before->machine_id, &facts, &silence);
         if (facts && !g_str_equal(facts->boot_id, before->boot_id))
             return g_steal_pointer(&host);
-        if (facts && seconds_since(start_us) > limit_s) {
-            fail(error, "the host did not reboot in %d s; see its 'journalctl -b'", limit_s);
-            return NULL;
-        }
-        if (!facts && seconds_since(start_us) > LONGEST_SILENCE_S) {
-            fail_silent(silence, error);
-            return NULL;
-        }
+        if (facts && seconds_since(start_us) > limit_s)
+            return null_after(
+                fail(error, "the host did not reboot in %d s; see its 'journalctl -b'", limit_s));
+        if (!facts && seconds_since(start_us) > LONGEST_SILENCE_S)
+            return null_after(fail_silent(silence, error));
     }
     return NULL;
 }
@@ -110,12 +105,11 @@ static Facts *try_return(const char *uri, ReturnState *progress, GError **error)
                     !g_str_equal(holder, progress->terms->holder);
     if (state == GUARDIAN_IDLE || is_taken)
         return boot_wait_until_quiet(host, error) ? facts_read(host, error) : NULL;
-    if (is_trial && progress->asked_in && !g_str_equal(progress->asked_in, facts->boot_id)) {
-        fail_as(error, ERROR_NOT_RESTORED,
-                "a reboot gave the host a trial's command line again; see what boots it: %s",
-                facts->command_line);
-        return NULL;
-    }
+    if (is_trial && progress->asked_in && !g_str_equal(progress->asked_in, facts->boot_id))
+        return null_after(
+            fail_as(error, ERROR_NOT_RESTORED,
+                    "a reboot gave the host a trial's command line again; see what boots it: %s",
+                    facts->command_line));
     if (!ask_to_return(host, state, progress, error))
         return NULL;
     if (is_trial && !progress->asked_in)

@@ -4,11 +4,10 @@
  */
 #include "host/capacity.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "host/survey.h"
 #include "link/lab.h"
 
-#include <inttypes.h>
 #include <sys/statvfs.h>
 
 #define SPARE_MIB 256

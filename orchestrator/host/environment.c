@@ -4,11 +4,8 @@
  */
 #include "host/environment.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
-
-#include <string.h>
 
 #define GOVERNORS CPU_DIRECTORY "/cpu[0-9]*/cpufreq/scaling_governor"
 #define NO_TURBO CPU_DIRECTORY "/intel_pstate/no_turbo"
@@ -94,10 +91,9 @@ GStrv environment_read_denials(Link *host, GError **error)
     g_autoptr(CommandResult) result = link_run(host, &command, error);
     if (!result)
         return NULL;
-    if (!command_succeeded(result)) {
-        fail_as(error, ERROR_NOT_FOUND, "only root may read the kernel's log here");
-        return NULL;
-    }
+    if (!command_succeeded(result))
+        return null_after(
+            fail_as(error, ERROR_NOT_FOUND, "only root may read the kernel's log here"));
     g_autofree char *lines = text_printable(result->out->str, (gssize)result->out->len);
     return g_strsplit(g_strstrip(lines), "\n", -1);
 }

@@ -1,7 +1,7 @@
 /* Apart from facts.c, so that a test can stand in for a whole host by defining this function. */
 #include "host/facts.h"
 
-#include "base/error.h"
+#include "base/base.h"
 
 Facts *facts_read(Link *link, GError **error)
 {

@@ -1,10 +1,8 @@
 /* The files may be a guest's, so every string taken from them is bounded and made printable. */
 #include "host/facts.h"
 
-#include "base/text.h"
+#include "base/base.h"
 #include "host/sysfs-topology.h"
-
-#include <string.h>
 
 #define MAX_LINE_LENGTH 8192
 #define MAX_NAME_LENGTH 64

@@ -4,8 +4,7 @@
  */
 #include "host/feasibility.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
 

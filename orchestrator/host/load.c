@@ -8,12 +8,11 @@
  */
 #include "host/load.h"
 
-#include "base/text.h"
+#include "base/base.h"
 #include "host/facts.h"
 #include "host/process.h"
 
 #include <math.h>
-#include <string.h>
 
 #define TICKS_PER_S 100.0
 #define KERNEL_THREAD_FLAG 0x00200000U /* PF_KTHREAD */

@@ -4,13 +4,10 @@
  */
 #include "host/mitigations.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "host/boot-line.h"
 #include "mitigation/parameters.h"
-
-#include <string.h>
 
 static char *read_proof(const Facts *facts, const Mitigation *mitigation)
 {

@@ -1,9 +1,7 @@
 #include "host/process.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-
-#include <string.h>
 
 char *process_read_field(Link *host, const char *process, const char *file, const char *pattern,
                          GError **error)

@@ -5,15 +5,11 @@
  */
 #include "host/read-back.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "host/mitigations.h"
 #include "host/sysfs-topology.h"
 #include "mitigation/parameters.h"
-
-#include <string.h>
 
 #define CPU_LIST "\\d+(-\\d+)?(,\\d+(-\\d+)?)*"
 #define POOLS "/sys/kernel/mm/hugepages/hugepages-"

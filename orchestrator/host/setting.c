@@ -8,12 +8,8 @@
  */
 #include "host/setting.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
-#include "base/text.h"
-
-#include <inttypes.h>
 
 /* Enough for a switch that fails once, its repetition, and putting single CPUs right. */
 #define MAX_PASSES 4

@@ -4,16 +4,13 @@
  */
 #include "host/snapshot.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "base/text.h"
 #include "host/boot-line.h"
 #include "host/survey.h"
 #include "host/sysfs-topology.h"
 #include "mitigation/parameters.h"
-
-#include <string.h>
 
 #define LIMIT_MIB 16
 #define NAME_PATTERN "^(/\\S+|[a-z]+(\\.[-\\w]+)+)$"
@@ -115,13 +112,12 @@ GHashTable *snapshot_parse(const char *name, const char *text, GError **error)
     g_autofree char *rest = g_strdup(text);
     char *next = rest;
     for (int number = 1; next; number++) {
-        if (!parse_line(contents, strsep(&next, "\n"))) {
-            refuse(error,
-                   "%s:%d: expected a path, a tab and a line of that file, as 'vmtax snapshot' "
-                   "writes them",
-                   name, number);
-            return NULL;
-        }
+        if (!parse_line(contents, strsep(&next, "\n")))
+            return null_after(
+                refuse(error,
+                       "%s:%d: expected a path, a tab and a line of that file, as 'vmtax snapshot' "
+                       "writes them",
+                       name, number));
     }
     GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     GHashTableIter entries;
@@ -162,11 +158,10 @@ Facts *snapshot_load(const char *path, GError **error)
         return NULL;
     g_autoptr(GError) problem = NULL;
     Facts *found = check_whole(files, &problem) ? facts_from_files(files, &problem) : NULL;
-    if (!found) {
-        refuse(error, "%s is no whole snapshot: %s; make one with 'vmtax snapshot -o FILE'", path,
-               problem->message);
-        return NULL;
-    }
+    if (!found)
+        return null_after(
+            refuse(error, "%s is no whole snapshot: %s; make one with 'vmtax snapshot -o FILE'",
+                   path, problem->message));
     g_autofree char *name = g_path_get_basename(path);
     g_free(found->name);
     found->name = text_one_line(name);

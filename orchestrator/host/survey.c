@@ -1,6 +1,6 @@
 #include "host/survey.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "host/environment.h"
 #include "host/process.h"

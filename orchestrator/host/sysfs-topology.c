@@ -1,10 +1,7 @@
 #include "host/sysfs-topology.h"
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "host/facts.h"
-
-#include <string.h>
 
 #define MAX_NODES 1024 /* Linux's own limit */
 #define MAX_THREADS_PER_CORE 8

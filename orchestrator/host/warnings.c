@@ -4,8 +4,7 @@
  */
 #include "host/warnings.h"
 
-#include "base/array.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "host/boot-line.h"
 #include "host/mitigations.h"
 #include "host/setting.h"

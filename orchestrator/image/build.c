@@ -5,12 +5,11 @@
  */
 #include "image/build.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/pattern.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "guest/linux.h"
 
 #include <errno.h>
@@ -19,7 +18,6 @@
 #include <glib/gstdio.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -339,10 +337,8 @@ static Image *unpack(const char *path, const char *directory, GError **error)
     g_autofree char *unpacked = g_build_filename(directory, id, NULL);
     g_autoptr(Image) image = image_new(id, unpacked);
     if (!pattern_matches("^[0-9a-f]{12}\\z", id) || !has_only_files(unpacked, 1) ||
-        !image_read_manifest(image) || image->origin) {
-        fail(error, "it holds no image");
-        return NULL;
-    }
+        !image_read_manifest(image) || image->origin)
+        return null_after(fail(error, "it holds no image"));
     uint64_t disk_bytes = 0;
     g_autofree char *hash = compute_hash(image, &disk_bytes, error);
     if (hash && g_str_equal(hash, image->hash) && disk_bytes == image->disk_bytes)
@@ -359,11 +355,10 @@ Image *build_import(const char *path, GError **error)
         return NULL;
     g_autoptr(GError) problem = NULL;
     g_autoptr(Image) unpacked = unpack(path, draft->directory, &problem);
-    if (!unpacked) {
-        refuse(error, "cannot import %s: %s; expected a whole file from 'vmtax image export'", path,
-               problem->message);
-        return NULL;
-    }
+    if (!unpacked)
+        return null_after(
+            refuse(error, "cannot import %s: %s; expected a whole file from 'vmtax image export'",
+                   path, problem->message));
     g_autoptr(Image) image =
         image_publish(unpacked->directory, unpacked->id, build_is_whole, error);
     if (!image || g_str_equal(image->hash, unpacked->hash))

@@ -4,8 +4,7 @@
  */
 #include "image/source.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/resource.h"

@@ -4,11 +4,10 @@
  */
 #include "image/download.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "base/text.h"
 
 #include <curl/curl.h>
 #include <fcntl.h>
@@ -161,10 +160,8 @@ char *download_obtain(const Download *download, const char *directory, GError **
         return g_steal_pointer(&given);
     g_autofree char *cache = files_cache_path("downloads");
     g_autofree char *path = name_in_cache(download, cache);
-    if (!files_make_directory(cache, 0755, error)) {
-        fail_recode(error, ERROR_REFUSED);
-        return NULL;
-    }
+    if (!files_make_directory(cache, 0755, error))
+        return null_after(fail_recode(error, ERROR_REFUSED));
     if (is_there(download, path, attempts) || fetch_from_mirrors(download, path, attempts))
         return g_steal_pointer(&path);
     if (interrupt_check(error))

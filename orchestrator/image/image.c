@@ -5,7 +5,7 @@
  */
 #include "image/image.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/pattern.h"
@@ -13,7 +13,6 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #define UNFINISHED_PREFIX ".building-"
@@ -94,16 +93,13 @@ Image *image_open(const char *id, ImageCheck *is_whole, GError **error)
     g_autofree char *images = files_cache_path("images");
     g_autofree char *directory = g_build_filename(images, id, NULL);
     g_autoptr(Image) image = image_new(id, directory);
-    if (!g_file_test(directory, G_FILE_TEST_IS_DIR)) {
-        fail_as(error, ERROR_NOT_FOUND, "there is no image %s in %s", id, images);
-        return NULL;
-    }
-    if (!image_read_manifest(image) || g_access(image->kernel_path, R_OK) != 0 ||
-        !is_whole(image)) {
-        refuse(error, "the cached image %s is damaged; remove %s, and it will be built again", id,
-               directory);
-        return NULL;
-    }
+    if (!g_file_test(directory, G_FILE_TEST_IS_DIR))
+        return null_after(
+            fail_as(error, ERROR_NOT_FOUND, "there is no image %s in %s", id, images));
+    if (!image_read_manifest(image) || g_access(image->kernel_path, R_OK) != 0 || !is_whole(image))
+        return null_after(
+            refuse(error, "the cached image %s is damaged; remove %s, and it will be built again",
+                   id, directory));
     return g_steal_pointer(&image);
 }
 
@@ -172,10 +168,8 @@ static ImageDraft *make_locked_draft(const char *images, GError **error)
 {
     for (;;) {
         g_autofree char *directory = g_build_filename(images, UNFINISHED_PREFIX "XXXXXX", NULL);
-        if (!g_mkdtemp_full(directory, 0755)) {
-            fail_errno(error, "cannot build in %s", images);
-            return NULL;
-        }
+        if (!g_mkdtemp_full(directory, 0755))
+            return null_after(fail_errno(error, "cannot build in %s", images));
         int lock = files_try_lock(directory);
         if (lock < 0 && errno != EWOULDBLOCK && errno != ENOENT) {
             fail_errno(error, "cannot lock %s", directory);
@@ -196,10 +190,8 @@ static ImageDraft *make_locked_draft(const char *images, GError **error)
 ImageDraft *image_draft_new(GError **error)
 {
     g_autofree char *images = files_cache_path("images");
-    if (!files_make_directory(images, 0755, error)) {
-        fail_recode(error, ERROR_REFUSED);
-        return NULL;
-    }
+    if (!files_make_directory(images, 0755, error))
+        return null_after(fail_recode(error, ERROR_REFUSED));
     remove_dead_builds(images);
     return make_locked_draft(images, error);
 }

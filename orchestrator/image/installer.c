@@ -4,17 +4,14 @@
  */
 #include "image/installer.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/progress.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "guest/linux.h"
 #include "image/download.h"
 #include "image/recipe.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 

@@ -5,17 +5,14 @@
  */
 #include "image/source.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "guest/linux.h"
 #include "image/installer.h"
 
 #include <glib/gstdio.h>
-#include <string.h>
 
 #define OWN_IMAGE_SCRIPTS "images/guest/own/"
 #define WORK_DIRECTORY "/run/vmtax-prepare"

@@ -1,12 +1,8 @@
 /* An image is cached under its recipe's id, so whatever changes an image must go into that id. */
 #include "image/recipe.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/resource.h"
-#include "base/text.h"
-
-#include <string.h>
 
 #define ID_LENGTH 12
 #define DHCP_PACKAGE "busybox"

@@ -1,7 +1,7 @@
 /* The one place that turns a study's words, or an image's manifest, into a kind. */
 #include "image/source.h"
 
-#include "base/error.h"
+#include "base/base.h"
 
 ImageSources sources_of_study(const Study *study)
 {

@@ -1,7 +1,7 @@
 /* The user's Windows image. It is not prepared, so each guest's overlay rests on the original. */
 #include "image/source.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/resource.h"
 #include "guest/windows.h"
 

@@ -5,12 +5,10 @@
  */
 #include "import/fields.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MOST_FIELDS 4096
 #define LONGEST_FIELD_KIB 16
@@ -77,10 +75,9 @@ GStrv fields_read_row(CsvReader *reader, GError **error)
         bool has_text = false;
         reader->line = reader->next_line++;
         for (bool more = true; more; reader->next += more) {
-            if (fields->len == MOST_FIELDS) {
-                refuse(error, "the row has more than the limit of %d fields", MOST_FIELDS);
-                return NULL;
-            }
+            if (fields->len == MOST_FIELDS)
+                return null_after(
+                    refuse(error, "the row has more than the limit of %d fields", MOST_FIELDS));
             char *field = read_field(reader, error);
             if (!field)
                 return NULL;

@@ -5,8 +5,7 @@
  */
 #include "import/import.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
 #include "import/limits.h"
@@ -15,7 +14,6 @@
 #include "store/overlap.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #define LARGEST_FILE_MIB 256
 #define LARGEST_EXPORT_MIB 16

@@ -1,6 +1,6 @@
 #include "import/limits.h"
 
-#include "base/error.h"
+#include "base/base.h"
 
 #define MOST_CONFIGURATIONS 1000
 #define MOST_CELLS 2000000

@@ -7,14 +7,11 @@
  *   Up to 9.4   A result has no unit, and a series is written out, commas and all.
  *   Up to 10.8  The title has no comma before it. From 9 a description follows it.
  */
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
 #include "import/fields.h"
 #include "import/pts.h"
-
-#include <string.h>
 
 /* A cell that holds one space, then the systems' names. A spreadsheet may change the separator. */
 #define HEADER "(?m)^(?: *\" +\"| |\\xc2\\xa0) *([,;|\\t]) *(?:\\1 *)?[^,;|\\s]"

@@ -2,15 +2,12 @@
  * PTS's JSON export. From 10.8 it has all that the XML has, and leaves empty members out. Before
  * that it has no systems, titles, versions or directions, only each test's profile and values.
  */
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "base/pattern.h"
 #include "base/source.h"
 #include "import/limits.h"
 #include "import/pts.h"
-
-#include <string.h>
 
 /* The scales of PTS's profiles in which lower is better. */
 #define UNIT_OF_TIME                                                                               \
@@ -158,10 +155,9 @@ PtsFile *pts_json_read(const char *name, const char *text, GError **error)
         return NULL;
     }
     if (!is_old_export(json_object_get(root, "results")) &&
-        !json_is_object(json_object_get(root, "systems"))) {
-        refuse(error, "%s is JSON, but no export of PTS with results; " EXPECTED_KINDS, name);
-        return NULL;
-    }
+        !json_is_object(json_object_get(root, "systems")))
+        return null_after(
+            refuse(error, "%s is JSON, but no export of PTS with results; " EXPECTED_KINDS, name));
     PtsFile *file = pts_file_new(name);
     read_export(file, root);
     return file;

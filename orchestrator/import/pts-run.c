@@ -3,8 +3,7 @@
  * Rows that are no measurements are left out and counted. The store knows a file that was imported
  * before by the hash of its content, so what is hashed here, and in which order, must not change.
  */
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "base/pattern.h"
 #include "base/source.h"
@@ -14,7 +13,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The headings of the rows that PTS and its modules compute, or keep for their own books. */
 #define DERIVED                                                                                    \

@@ -6,15 +6,12 @@
  * guessed from the shape of its words, and a wrong guess only moves a word from one name to the
  * next. The second half reads the lines.
  */
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "base/text.h"
 #include "import/pts.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Longer text is no heading, row or prompt, and could keep their patterns busy for hours. */
 #define LONGEST_LINE (PTS_LONGEST_NAMES_KIB << 10)

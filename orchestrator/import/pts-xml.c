@@ -4,7 +4,7 @@
  * holds its entries. The children of a section or an entry are its fields, which are gathered until
  * it closes.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "base/source.h"
 #include "import/limits.h"
@@ -13,7 +13,6 @@
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
-#include <string.h>
 
 #define ROOT "PhoronixTestSuite"
 #define XML_DEEPEST 256

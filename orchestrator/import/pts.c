@@ -1,12 +1,9 @@
 /* A PTS file in memory: how the readers build it, its limits, and the names of its results. */
 #include "import/pts.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "import/limits.h"
-
-#include <string.h>
 
 #define MOST_PARTS 1000000
 #define MOST_SAMPLES 5000000

@@ -3,7 +3,7 @@
  * the void rows of that. The rows are read twice: first to learn how the file writes numbers, dates
  * and rounds, and then for their content.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "base/source.h"
 #include "import/fields.h"
@@ -11,7 +11,6 @@
 #include "import/samples.h"
 
 #include <limits.h>
-#include <string.h>
 
 #define SEPARATORS ",;\t|"
 #define MOST_TITLE_LINES 50

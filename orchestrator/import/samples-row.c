@@ -1,12 +1,10 @@
 /* The header and the rows of the samples' CSV. An error names the column, but not the line. */
 #include "import/samples.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MOST_ROUNDS 1000000
 #define LONGEST_SAMPLE_S 1e9

@@ -2,10 +2,9 @@
  */
 #include "link/claim.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "link/transport.h"
 
 #define RENEWALS_PER_LEASE 4

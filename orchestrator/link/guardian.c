@@ -8,10 +8,9 @@
  */
 #include "link/guardian.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "link/transport.h"
 
 #include <signal.h>
@@ -227,10 +226,8 @@ Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
     if (!reply || !warn_if_outside_systemd(link, reply, error))
         return NULL;
     int lost_fd = eventfd(0, EFD_CLOEXEC);
-    if (lost_fd < 0) {
-        fail_errno(error, "cannot watch the lease");
-        return NULL;
-    }
+    if (lost_fd < 0)
+        return null_after(fail_errno(error, "cannot watch the lease"));
 
     Guardian *guardian = g_new0(Guardian, 1);
     guardian->holder = text_printable(terms->holder, (gssize)strcspn(terms->holder, "\n"));

@@ -1,5 +1,5 @@
 /* SSH keys, as libssh holds them. */
-#include "base/error.h"
+#include "base/base.h"
 #include "link/ssh.h"
 
 #define KEY_TYPE "ssh-ed25519"
@@ -12,10 +12,8 @@ LinkKey *link_key_new(GError **error)
     G_GNUC_BEGIN_IGNORE_DEPRECATIONS
     int generated = ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, &key->pair);
     G_GNUC_END_IGNORE_DEPRECATIONS
-    if (generated != SSH_OK || ssh_pki_export_pubkey_base64(key->pair, &encoded) != SSH_OK) {
-        fail(error, "libssh cannot make an ed25519 key");
-        return NULL;
-    }
+    if (generated != SSH_OK || ssh_pki_export_pubkey_base64(key->pair, &encoded) != SSH_OK)
+        return null_after(fail(error, "libssh cannot make an ed25519 key"));
     key->public_line = g_strconcat(KEY_TYPE " ", encoded, NULL);
     ssh_string_free_char(encoded);
     return g_steal_pointer(&key);

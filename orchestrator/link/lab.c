@@ -8,11 +8,10 @@
  */
 #include "link/lab.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "link/openssh.h"
 #include "link/transport.h"
 
@@ -159,10 +158,8 @@ static bool upload(const OpenSsh *ssh, LabAgent *agent, const char *hash, GBytes
             agent->path = g_build_filename(*directory, LINK_AGENT_PROGRAM, NULL);
             return true;
         }
-        if (!error_is(problem, ERROR_FAILED)) {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return false;
-        }
+        if (!error_is(problem, ERROR_FAILED))
+            return fail_with(error, &problem);
         g_string_append_printf(reasons, "\n    %s: %.*s", *directory,
                                (int)strcspn(problem->message, "\n"), problem->message);
     }
@@ -239,10 +236,8 @@ static Link *open_another(const Transport *sibling, bool interruptible, GError *
 static Link *open_link(Lab *lab, bool interruptible, GError **error)
 {
     ScopedFd errors_fd = openssh_make_capture();
-    if (errors_fd < 0) {
-        fail_errno(error, "cannot make ssh's streams");
-        return NULL;
-    }
+    if (errors_fd < 0)
+        return null_after(fail_errno(error, "cannot make ssh's streams"));
     Link *link = NULL;
     int socket = start_agent(lab, "serve", NULL, errors_fd, error);
     if (socket >= 0) {
@@ -350,10 +345,8 @@ LabTunnel *lab_tunnel_open(const Lab *lab, const char *const *targets, GError **
                lab->sockets->path);
     if (tunnel->listener < 0 || tunnel->errors_fd < 0 ||
         bind(tunnel->listener, (struct sockaddr *)&tunnel->address, sizeof tunnel->address) != 0 ||
-        listen(tunnel->listener, 1) != 0) {
-        fail_errno(error, "cannot listen on %s", tunnel->address.sun_path);
-        return NULL;
-    }
+        listen(tunnel->listener, 1) != 0)
+        return null_after(fail_errno(error, "cannot listen on %s", tunnel->address.sun_path));
     tunnel->acceptor = g_thread_new("tunnel", accept_once, tunnel);
     return g_steal_pointer(&tunnel);
 }

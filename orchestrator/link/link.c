@@ -5,10 +5,9 @@
  * reply is skipped when it comes, so the link stays usable for cleaning up. Any other failure of
  * the stream breaks the link for good.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "link/transport.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* The built-in agent as a child process, over a socket pair. */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/resource.h"
 #include "link/transport.h"
 

@@ -4,10 +4,9 @@
  */
 #include "link/openssh.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "wire/fd.h"
 
 #include <signal.h>
@@ -51,15 +50,12 @@ GStrv openssh_parse_address(const char *text, GError **error)
     g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_ENCODED_QUERY, NULL);
     const char *host = uri ? g_uri_get_host(uri) : NULL;
     const char *user = uri ? g_uri_get_userinfo(uri) : NULL;
-    if (user && strchr(user, ':')) {
-        refuse(error, "--connect takes no password; use a key, or ssh-agent");
-        return NULL;
-    }
+    if (user && strchr(user, ':'))
+        return null_after(refuse(error, "--connect takes no password; use a key, or ssh-agent"));
     if (!host || !is_plain(host) || (user && !is_plain(user)) || g_uri_get_port(uri) == 0 ||
-        !g_str_equal(g_uri_get_path(uri), "/system")) {
-        refuse(error, "cannot drive '%s': a lab host is named as " LAB_URI_FORM, text);
-        return NULL;
-    }
+        !g_str_equal(g_uri_get_path(uri), "/system"))
+        return null_after(
+            refuse(error, "cannot drive '%s': a lab host is named as " LAB_URI_FORM, text));
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     if (g_uri_get_query(uri) && !add_parameters(g_uri_get_query(uri), words, error))
         return NULL;
@@ -223,10 +219,8 @@ char *openssh_run(const OpenSsh *ssh, const char *command, GBytes *input, GError
     ScopedFd errors_fd = openssh_make_capture();
     gsize size = 0;
     const char *bytes = input ? g_bytes_get_data(input, &size) : "";
-    if (output_fd < 0 || errors_fd < 0 || pwrite(input_fd, bytes, size, 0) != (ssize_t)size) {
-        fail_errno(error, "cannot make ssh's streams");
-        return NULL;
-    }
+    if (output_fd < 0 || errors_fd < 0 || pwrite(input_fd, bytes, size, 0) != (ssize_t)size)
+        return null_after(fail_errno(error, "cannot make ssh's streams"));
     /* The connection goes to the background, and ends soon after its last user, whatever we do. */
     const char *options[] = { "-oControlMaster=auto", "-oControlPersist=4",
                               isatty(STDERR_FILENO) && !ssh->never_asks ? NULL : "-oBatchMode=yes",

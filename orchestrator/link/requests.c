@@ -2,12 +2,9 @@
  * The requests of link.h, each as a function that checks its reply. docs/protocol.md has their
  * fields.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "link/transport.h"
-
-#include <string.h>
 
 #define WRITE_PIECE_SIZE ((size_t)1024 * 1024)
 #define LONGEST_WORK_MS (INT64_C(1) << 40)
@@ -310,10 +307,8 @@ static CommandResult *call_for_result(Link *link, WireType type, const Buffer *r
 
 CommandResult *link_run(Link *link, const Command *command, GError **error)
 {
-    if (command->timeout_ms <= 0) {
-        fail(error, "%s was given no time to run", command->argv[0]);
-        return NULL;
-    }
+    if (command->timeout_ms <= 0)
+        return null_after(fail(error, "%s was given no time to run", command->argv[0]));
     int64_t timeout_ms = MIN(command->timeout_ms, LONGEST_WORK_MS);
     ScopedBuffer request = { 0 };
     put_command(&request, command, timeout_ms);

@@ -2,8 +2,7 @@
  * Sends a program to a guest that has no shell to be counted on. libssh's SFTP blocks, so a thread
  * does it, while the caller waits as for anything else on a link.
  */
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "link/ssh.h"
 #include "link/transport.h"
 

@@ -3,14 +3,12 @@
  * it has a deadline and can be interrupted. Nothing is sent while a command runs.
  */
 #include "link/ssh.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "link/lab.h"
 #include "link/transport.h"
 
 #include <fcntl.h>
 #include <libssh/callbacks.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "link/windows.h"
 
-#include "base/text.h"
+#include "base/base.h"
 #include "link/transport.h"
 
 #define MOST_CPUS 65536

@@ -5,11 +5,8 @@
  */
 #include "mitigation/parameters.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
-
-#include <string.h>
 
 /* Short names lie close together: nosmt, nosmp and nosmap are all real, as are tsx and tsc. */
 #define SHORTEST_NAME_FOR_ONE_SLIP 8

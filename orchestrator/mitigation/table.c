@@ -2,8 +2,8 @@
  */
 #include "mitigation/table.h"
 
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 
 /* Older kernels put commas between the parts. The one before "KVM:" is within the part on BHI. */
 #define PART_SEPARATOR "; |, (?!KVM: )| - "

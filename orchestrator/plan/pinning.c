@@ -1,7 +1,7 @@
 /* Lays the vCPUs of one visit on the threads that the placement's cores have online. */
 #include "plan/placement.h"
 
-#include "base/error.h"
+#include "base/base.h"
 
 /* A core's vCPUs are numbered in a row, which is how the guest numbers siblings. */
 static bool pin_core(Pinning *pinning, const Placement *placement, const Core *core,

@@ -6,9 +6,7 @@
  */
 #include "plan/placement.h"
 
-#include "base/error.h"
-
-#include <inttypes.h>
+#include "base/base.h"
 
 #define MIB_PER_VCPU 1024
 #define USUAL_MINIMUM_MIB 2048

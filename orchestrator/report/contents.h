@@ -1,7 +1,7 @@
 /* What a report says, whatever its format. It points into its run, which must outlive it. */
 #pragma once
 
-#include "base/array.h"
+#include "base/base.h"
 #include "report/report.h"
 
 #define DRAINED_BYTES 65536

@@ -4,10 +4,7 @@
  */
 #include "report/layout.h"
 
-#include "base/array.h"
-#include "base/text.h"
-
-#include <string.h>
+#include "base/base.h"
 
 #define GAP 2
 

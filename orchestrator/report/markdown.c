@@ -3,12 +3,11 @@
  * summary. All of a run's own text goes through add_text(), so no markup, link or mention comes of
  * it.
  */
-#include "base/text.h"
+#include "base/base.h"
 #include "report/answer.h"
 #include "report/check.h"
 
 #include <math.h>
-#include <string.h>
 
 static bool starts_link(const char *line, const char *at)
 {

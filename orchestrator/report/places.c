@@ -1,8 +1,8 @@
 /* Gathers each aspect's values by place, from the states and the executions, and compares them. */
 #include "report/places.h"
 
+#include "base/base.h"
 #include "base/cpuset.h"
-#include "base/text.h"
 
 typedef struct {
     const char *key;

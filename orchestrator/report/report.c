@@ -5,12 +5,10 @@
  */
 #include "report/contents.h"
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "report/differences.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 typedef struct {
     const char *name;
@@ -365,12 +363,11 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
         return NULL;
     if (format->write_all)
         return render_together(format, runs, count, options, error);
-    if (count > 1 && !format->separator) {
-        refuse(error,
-               "the format %s holds one run, not %u; import them, and report each by its number",
-               format->name, count);
-        return NULL;
-    }
+    if (count > 1 && !format->separator)
+        return null_after(refuse(
+            error,
+            "the format %s holds one run, not %u; import them, and report each by its number",
+            format->name, count));
     for (guint i = 0; i < count; i++)
         if (!check_options(runs[i], options, error))
             return NULL;

@@ -2,7 +2,7 @@
  * Reports and checks for a terminal. A report has the answer, what qualifies it, the table, and
  * what went wrong. All of a run's own text goes through layout.c, which makes it harmless.
  */
-#include "base/text.h"
+#include "base/base.h"
 #include "report/answer.h"
 #include "report/check.h"
 #include "report/layout.h"

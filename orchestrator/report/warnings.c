@@ -4,11 +4,10 @@
  */
 #include "report/contents.h"
 
-#include "base/text.h"
+#include "base/base.h"
 #include "report/differences.h"
 
 #include <math.h>
-#include <string.h>
 
 static void add(GPtrArray *sentences, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

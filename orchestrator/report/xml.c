@@ -3,12 +3,10 @@
  * each configuration. A check is JUnit's, with a test for each figure and one for the run's being
  * complete.
  */
-#include "base/text.h"
+#include "base/base.h"
 #include "report/answer.h"
 #include "report/check.h"
 #include "report/differences.h"
-
-#include <string.h>
 
 /* The limit in PTS's schema. */
 #define DESCRIPTION_CHARACTERS 2048

@@ -1,18 +1,14 @@
 #include "run/boots.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "host/boot-line.h"
 #include "host/boot-survival.h"
 #include "host/read-back.h"
 #include "run/places.h"
 #include "run/resume.h"
 
-#include <inttypes.h>
-#include <string.h>
 #include <unistd.h>
 
 #define LEASES_PER_BOOT 10

@@ -1,6 +1,6 @@
 #include "run/clock-check.h"
 
-#include "base/error.h"
+#include "base/base.h"
 
 #define NS_PER_US 1000
 #define NS_PER_S 1e9

@@ -1,7 +1,6 @@
 #include "run/closing-check.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "host/setting.h"
 
 #define MOST_NEW_LINKS 2

@@ -1,7 +1,6 @@
 #include "run/estimate.h"
 
-#include "base/array.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "image/source.h"
 #include "stats/rounds.h"
 #include "store/run-data.h"

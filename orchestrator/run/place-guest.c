@@ -5,8 +5,7 @@
  */
 #include "run/places.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/progress.h"
 #include "host/boot-line.h"
 #include "host/capacity.h"

@@ -1,7 +1,7 @@
 /* A visit on the host: a fresh sandbox on the CPUs that a guest would have. */
 #include "run/places.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "host/capacity.h"
 
 typedef struct {

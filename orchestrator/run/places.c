@@ -1,6 +1,6 @@
 #include "run/places.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "guest/sweep.h"
 #include "host/capacity.h"
 

@@ -1,13 +1,10 @@
 /* The ways in which a plan falls short of its study, each as a sentence for the reader. */
 #include "run/plan.h"
 
-#include "base/array.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "host/mitigations.h"
 #include "host/read-back.h"
 #include "host/warnings.h"
-
-#include <inttypes.h>
 
 G_GNUC_PRINTF(2, 3) static void add(GPtrArray *warnings, const char *format, ...)
 {

@@ -1,8 +1,6 @@
 #include "run/plan.h"
 
-#include "base/array.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "host/boot-line.h"
 #include "host/capacity.h"
 #include "host/feasibility.h"

@@ -1,6 +1,6 @@
 #include "run/probe.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "guest/linux.h"

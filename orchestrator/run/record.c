@@ -1,8 +1,7 @@
 #include "run/record.h"
 
+#include "base/base.h"
 #include "base/progress.h"
-
-#define TEXTS(words) ((const char *const *)(words))
 
 static WorkloadSpec describe_workload(const Workload *workload, Arena *arena)
 {

@@ -1,9 +1,7 @@
 #include "run/resume.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "run/record.h"
-
-#include <inttypes.h>
 
 static bool check_unfinished(const RunData *earlier, GError **error)
 {
@@ -28,10 +26,9 @@ Study *resume_load_study(const RunData *earlier, GError **error)
     if (overrides.is_null)
         overrides.configurations = NULL;
     Study *study = study_load_text(spec->file, spec->source, &overrides, error);
-    if (!study) {
-        fail_prefix(error, "the study of run %" PRId64 " no longer loads", earlier->number);
-        return NULL;
-    }
+    if (!study)
+        return null_after(
+            fail_prefix(error, "the study of run %" PRId64 " no longer loads", earlier->number));
     plan_keep_memory(spec, study);
     return study;
 }

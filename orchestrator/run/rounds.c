@@ -1,6 +1,6 @@
 #include "run/rounds.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "base/progress.h"
 #include "run/boots.h"
 #include "run/estimate.h"

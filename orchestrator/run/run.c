@@ -10,7 +10,7 @@
  */
 #include "run/run.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "host/boot-line.h"
@@ -20,8 +20,6 @@
 #include "run/record.h"
 #include "run/resume.h"
 #include "run/rounds.h"
-
-#include <inttypes.h>
 
 #define READER_PATIENCE_S 120
 

@@ -1,6 +1,6 @@
 #include "run/sample.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "base/progress.h"
 #include "host/capacity.h"

@@ -1,10 +1,8 @@
 #include "run/session.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "host/boot-wait.h"
 #include "host/setting.h"
 #include "host/survey.h"
@@ -88,10 +86,8 @@ void session_close(HostSession *host)
 bool session_survey_sandbox(HostSession *host, GError **error)
 {
     g_autoptr(GError) problem = NULL;
-    if (!sandbox_check_available(host->link, &problem) && !error_is(problem, ERROR_REFUSED)) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (!sandbox_check_available(host->link, &problem) && !error_is(problem, ERROR_REFUSED))
+        return fail_with(error, &problem);
     survey_set(host->found, SURVEY_SANDBOX, problem ? problem->message : SURVEY_YES);
     return true;
 }

@@ -1,7 +1,6 @@
 #include "run/takeover.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/progress.h"
 #include "guest/storage.h"
 #include "guest/sweep.h"

@@ -1,6 +1,6 @@
 #include "run/tally.h"
 
-#include "base/array.h"
+#include "base/base.h"
 
 /* A cause that voids every visit would keep the host exposed all night, for nothing. */
 #define MOST_VOIDS_IN_A_ROW 3

@@ -5,7 +5,7 @@
  */
 #include "run/visit.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "host/setting.h"
@@ -65,10 +65,8 @@ static bool watch_knobs(const Run *run, GError **error)
     g_auto(GStrv) earlier = link_watch_writes(run->host.link, knobs, &problem);
     if (earlier)
         return true;
-    if (link_is_broken(run->host.link) || error_is(problem, ERROR_INTERRUPTED)) {
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return false;
-    }
+    if (link_is_broken(run->host.link) || error_is(problem, ERROR_INTERRUPTED))
+        return fail_with(error, &problem);
     g_autofree char *warning = g_strdup_printf(
         "A setting that was changed and put back within a visit would have gone unseen: %s.",
         problem->message);

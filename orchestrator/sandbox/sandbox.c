@@ -5,10 +5,9 @@
  */
 #include "sandbox/sandbox.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/progress.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "host/capacity.h"
 #include "host/process.h"
 
@@ -178,12 +177,11 @@ static char *ensure_tree(Link *host, const Image *image, const char *pool_copy, 
     if (!link_inspect_path(host, tree, &place, error) ||
         (pool_copy && !link_inspect_path(host, pool_copy, &copy, error)))
         return NULL;
-    if (!place.allows_programs) {
-        refuse(error, "place host runs programs from %s, which is mounted noexec; %s", directory,
-               link_lab(host) ? "mount it without that, or use --place guest"
-                              : "set VMTAX_CACHE_DIR to a directory that is not");
-        return NULL;
-    }
+    if (!place.allows_programs)
+        return null_after(refuse(
+            error, "place host runs programs from %s, which is mounted noexec; %s", directory,
+            link_lab(host) ? "mount it without that, or use --place guest"
+                           : "set VMTAX_CACHE_DIR to a directory that is not"));
     if (place.exists)
         return g_steal_pointer(&tree);
 
@@ -277,10 +275,8 @@ Sandbox *sandbox_open(const SandboxRequest *request, GError **error)
     const Confinement confinement = { base->tree, sandbox->workspace->path, base->id,
                                       request->memory_mib };
     Confined confined;
-    if (!link_enter_sandbox(sandbox->link, &confinement, &confined, error)) {
-        fail_prefix(error, "cannot start the sandbox");
-        return NULL;
-    }
+    if (!link_enter_sandbox(sandbox->link, &confinement, &confined, error))
+        return null_after(fail_prefix(error, "cannot start the sandbox"));
     sandbox->pid = confined.pid;
     sandbox->memory_mib = confined.has_memory_limit ? request->memory_mib : 0;
     link_set_abort_fd(sandbox->link, request->abort_fd);

@@ -4,7 +4,7 @@
  */
 #include "stats/comparison.h"
 
-#include "base/array.h"
+#include "base/base.h"
 
 #include <math.h>
 

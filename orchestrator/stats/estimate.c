@@ -9,7 +9,7 @@
  */
 #include "stats/estimate.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "stats/student.h"
 
 #include <math.h>

@@ -6,8 +6,7 @@
  */
 #include "stats/history.h"
 
-#include "base/array.h"
-#include "base/text.h"
+#include "base/base.h"
 
 #include <math.h>
 

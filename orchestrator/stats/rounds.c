@@ -6,7 +6,7 @@
  */
 #include "stats/rounds.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "plan/schedule.h"
 #include "stats/comparison.h"
 

@@ -4,10 +4,9 @@
  */
 #include "stats/series.h"
 
-#include "base/array.h"
+#include "base/base.h"
 
 #include <math.h>
-#include <string.h>
 
 #define SAMPLES_AT_FIRST 4
 #define ROUNDS_AT_FIRST 8

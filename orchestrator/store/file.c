@@ -10,7 +10,7 @@
  */
 #include "store/file.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/progress.h"
 
 #include <errno.h>
@@ -175,16 +175,12 @@ bool file_check_unchanged(const Store *store, GError **error)
 
 char *store_rescue(Store *store, const char *directory, GError **error)
 {
-    if (store->vanishing == VANISHING_OVERWRITTEN) {
-        fail(error, "what it held was overwritten");
-        return NULL;
-    }
+    if (store->vanishing == VANISHING_OVERWRITTEN)
+        return null_after(fail(error, "what it held was overwritten"));
     g_autofree char *path = g_build_filename(directory, "results-XXXXXX.db", NULL);
     int fd = g_mkdir_with_parents(directory, 0777) == 0 ? g_mkstemp(path) : -1;
-    if (fd < 0) {
-        fail_errno(error, "cannot make a file in %s", directory);
-        return NULL;
-    }
+    if (fd < 0)
+        return null_after(fail_errno(error, "cannot make a file in %s", directory));
     g_autofree char *whole = g_canonicalize_filename(path, NULL);
     char *sql = sqlite3_mprintf("VACUUM INTO %Q", whole);
     bool ok = sqlite3_exec(store->database, sql, NULL, NULL, NULL) == SQLITE_OK ||

@@ -3,10 +3,8 @@
  * that part and written anew, under the same number. A run from another store is copied row by row,
  * since a RunData lacks outputs, evidence and times.
  */
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "store/overlap.h"
 #include "store/sql.h"
 

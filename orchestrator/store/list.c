@@ -1,10 +1,7 @@
 /* Lists the runs of a store, finds the one that a user names, and those that came before it. */
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "store/run-data.h"
 #include "store/sql.h"
-
-#include <string.h>
 
 /* Fewer digits are a mistyped number sooner than the start of a uuid. */
 #define SHORTEST_NUMERIC_PREFIX 5

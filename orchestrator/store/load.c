@@ -2,7 +2,7 @@
  * Reads a run into a RunData, in one short transaction, since a reader can keep a writer waiting.
  * The gate loads hundreds of runs, so it asks only for the columns that their figures rest on.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 #include "store/run-data.h"
 #include "store/sql.h"

@@ -10,13 +10,12 @@
  * is awaited before the run touches the host. The second is never awaited: every connection tries
  * it as it closes, and the last succeeds.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "store/sql.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 /* While one attempt to start the log waits, SQLite admits no new reader. They use the pause. */
@@ -235,10 +234,8 @@ Store *store_open_private(const char *path, GError **error)
 static Store *connect_to(const char *path, int flags, const char *parameters, GError **error)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        refuse_foreign(path, error);
-        return NULL;
-    }
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return null_after(refuse_foreign(path, error));
     /* SQLite gives ":memory:" a meaning of its own. */
     g_autofree char *escaped = g_uri_escape_string(path, NULL, false);
     g_autofree char *uri =
@@ -309,10 +306,8 @@ Store *store_open_for_reading(const char *path, GError **error)
     if (!store || !sql_script(store, "PRAGMA query_only = ON; BEGIN", error) ||
         !read_format(store, &format, error))
         return NULL;
-    if (format == 0) {
-        fail_as(error, ERROR_NOT_FOUND, "the store %s has no runs", path);
-        return NULL;
-    }
+    if (format == 0)
+        return null_after(fail_as(error, ERROR_NOT_FOUND, "the store %s has no runs", path));
     if (format < schema_format)
         return migrate_copy(store, error);
     store->is_sound = sql_end(store, true, error);
@@ -366,10 +361,9 @@ typedef enum {
 static Store *open_writer(const char *path, Purpose purpose, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(path);
-    if (g_mkdir_with_parents(directory, 0777) != 0) {
-        refuse(error, "cannot make the directory of the store %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
+    if (g_mkdir_with_parents(directory, 0777) != 0)
+        return null_after(refuse(error, "cannot make the directory of the store %s: %s", path,
+                                 g_strerror(errno)));
 
     g_autoptr(Store) store =
         connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, "", error);

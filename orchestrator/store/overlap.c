@@ -9,10 +9,8 @@
  */
 #include "store/overlap.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "base/json.h"
-
-#include <string.h>
 
 typedef struct Row {
     const RunExecution *execution;

@@ -4,10 +4,7 @@
  */
 #include "store/run-data.h"
 
-#include "base/array.h"
-#include "base/text.h"
-
-#include <string.h>
+#include "base/base.h"
 
 /* For an invocation to share. A command may differ from one configuration to the next. */
 #define EXECUTIONS_SEARCHED 16

@@ -4,12 +4,10 @@
  */
 #include "store/sql.h"
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static ErrorCode error_code(const Store *store)
 {

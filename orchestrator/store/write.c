@@ -2,7 +2,7 @@
  * Adds a run to the store as it happens. Each exported function is one transaction, unless an
  * import has begun a larger one. A sample stays pending until its visit ends.
  */
-#include "base/error.h"
+#include "base/base.h"
 #include "store/run-data.h"
 #include "store/sql.h"
 

@@ -5,13 +5,9 @@
  */
 #include "study/catalog.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/resource.h"
-#include "base/text.h"
 #include "study/workload-file.h"
-
-#include <string.h>
 
 #define STUDIES "configs/studies/"
 #define WORKLOADS "configs/workloads/"

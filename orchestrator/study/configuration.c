@@ -5,13 +5,9 @@
  */
 #include "study/study-file.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "mitigation/parameters.h"
-
-#include <string.h>
 
 #define LONGEST_PARAMETERS 1024 /* half of the kernel's command line */
 

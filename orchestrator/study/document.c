@@ -4,14 +4,12 @@
  */
 #include "study/document.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "base/text.h"
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
-#include <string.h>
 
 /* libxml2 compares all pairs of these, and has no limit of its own. */
 #define MOST_ATTRIBUTES 256
@@ -171,12 +169,11 @@ char *document_given_name(const Document *document, GError **error)
     char *extension = strrchr(name, '.');
     if (extension)
         *extension = '\0';
-    if (!pattern_matches("^[A-Za-z0-9][A-Za-z0-9._-]{0,47}\\z", name)) {
-        node_refuse(document->root, NULL, error,
-                    "<%s> needs the attribute 'name', since the file's name cannot serve as one",
-                    node_name(document->root));
-        return NULL;
-    }
+    if (!pattern_matches("^[A-Za-z0-9][A-Za-z0-9._-]{0,47}\\z", name))
+        return null_after(node_refuse(
+            document->root, NULL, error,
+            "<%s> needs the attribute 'name', since the file's name cannot serve as one",
+            node_name(document->root)));
     return g_steal_pointer(&name);
 }
 

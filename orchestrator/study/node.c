@@ -1,12 +1,9 @@
 /* Reading the elements of a Document, and naming the file and line of a mistake in one. */
 #include "study/document.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "base/text.h"
-
-#include <string.h>
 
 /* A start tag of the first name. The group is the attribute of the second name, if it has that. */
 #define START_TAG "<\\Q%s\\E(?:\\s+(?:(\\Q%s\\E)|[^\\s=]+)\\s*=\\s*(?:\"[^\"]*\"|'[^']*'))*\\s*/?>"

@@ -6,10 +6,9 @@
  */
 #include "study/document.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/resource.h"
-#include "base/text.h"
 
 #include <libxml/parser.h>
 #include <libxml/xmlschemas.h>

@@ -4,10 +4,8 @@
  */
 #include "study/selector.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
-
-#include <string.h>
 
 /* A key, bare or as ["key"] or ['key'], in group 1; or [index] in group 2; or [*]. */
 #define KEY "(?|([^][.|* \"']+)|\\[\"([^\"]*)\"]|\\['([^']*)'])"
@@ -77,11 +75,10 @@ Selector *selector_new_json(const char *text, Stream stream, GError **error)
     for (const char *at = text; *at || first;) {
         PathStep step = { 0 };
         at = read_step(at, first, &step);
-        if (!at) {
-            refuse(error, "'%.80s' is not a JSON path such as jobs[0].read.iops or ['a key'].b",
-                   text);
-            return NULL;
-        }
+        if (!at)
+            return null_after(
+                refuse(error, "'%.80s' is not a JSON path such as jobs[0].read.iops or ['a key'].b",
+                       text));
         g_array_append_val(selector->path, step);
         first = step.kind == PATH_OR;
     }

@@ -8,9 +8,7 @@
  */
 #include "study/study-file.h"
 
-#include "base/array.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 static Configuration *find_counterpart(const Study *study, Place place, const Configuration *of)
 {

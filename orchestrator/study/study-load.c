@@ -5,14 +5,11 @@
  */
 #include "study/study-file.h"
 
-#include "base/array.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 #include "study/catalog.h"
 #include "study/profile/profile.h"
 #include "study/windows.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #define DEFAULT_PRECISION_PERCENT 2

@@ -5,14 +5,11 @@
  */
 #include "study/study-file.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "base/source.h"
-#include "base/text.h"
 #include "study/catalog.h"
 #include "study/profile/profile.h"
 #include "study/workload-file.h"
-
-#include <string.h>
 
 /* Globs may overlap, but one name cannot mean two things. */
 static bool take_workload(Study *study, Workload *workload, const xmlNode *node, GError **error)

@@ -4,9 +4,7 @@
  */
 #include "study/study.h"
 
-#include "base/array.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 /* The words by which files, options and the store know each enum. */
 const char *const switch_names[] = { "as-found", "on", "off", NULL };

@@ -6,10 +6,7 @@
  */
 #include "study/template.h"
 
-#include "base/error.h"
-#include "base/text.h"
-
-#include <string.h>
+#include "base/base.h"
 
 #define LONGEST_EXPANSION (4 * 1024 * 1024)
 #define LARGEST_FACTOR 10000
@@ -40,20 +37,16 @@ static char *site_value(const char *name, const Bindings *bindings, GError **err
     bool multiple = g_str_has_prefix(name, THREADS_TIMES);
     bool is_scratch = g_str_equal(name, "scratch");
     bool is_peer = g_str_equal(name, "peer");
-    if (!multiple && !is_scratch && !is_peer && !g_str_equal(name, "threads")) {
-        refuse_unknown(name, bindings, error);
-        return NULL;
-    }
+    if (!multiple && !is_scratch && !is_peer && !g_str_equal(name, "threads"))
+        return null_after(refuse_unknown(name, bindings, error));
     if (multiple && !g_ascii_string_to_unsigned(name + strlen(THREADS_TIMES), 10, 1, LARGEST_FACTOR,
-                                                &factor, NULL)) {
-        refuse(error, "${%.40s} needs a whole number from 1 to %d, as in ${threads*4}", name,
-               LARGEST_FACTOR);
-        return NULL;
-    }
-    if (!bindings->scratch) {
-        refuse(error, "${%s} cannot be used here, since it is known only while running", name);
-        return NULL;
-    }
+                                                &factor, NULL))
+        return null_after(refuse(error,
+                                 "${%.40s} needs a whole number from 1 to %d, as in ${threads*4}",
+                                 name, LARGEST_FACTOR));
+    if (!bindings->scratch)
+        return null_after(
+            refuse(error, "${%s} cannot be used here, since it is known only while running", name));
     if (is_peer)
         return g_strdup(bindings->peer ? bindings->peer : LOOPBACK_PEER);
     return is_scratch ? g_strdup(bindings->scratch)
@@ -173,9 +166,7 @@ GStrv template_split_command(const char *command, GError **error)
     GStrv words = NULL;
     if (!check_needs_no_shell(command, error))
         return NULL;
-    if (!g_shell_parse_argv(command, NULL, &words, NULL)) {
-        refuse(error, "expected a program and its arguments");
-        return NULL;
-    }
+    if (!g_shell_parse_argv(command, NULL, &words, NULL))
+        return null_after(refuse(error, "expected a program and its arguments"));
     return words;
 }

@@ -1,10 +1,7 @@
 /* The option --windows, which names the image that Windows guests boot. */
 #include "study/windows.h"
 
-#include "base/array.h"
-#include "base/error.h"
-
-#include <string.h>
+#include "base/base.h"
 
 #define WINDOWS system_find("windows")
 

@@ -4,9 +4,7 @@
  */
 #include "study/workload-file.h"
 
-#include "base/text.h"
-
-#include <string.h>
+#include "base/base.h"
 
 #define DEFAULT_TIME_LIMIT_S 600
 #define DEFAULT_TYPICAL_S 10
@@ -125,12 +123,11 @@ static Workload *read_variant(WorkloadReader *reader, const char *family, const 
         *end = read_for_system(reader, family, variant, size, system, error);
         if (!*end)
             return NULL;
-        if (!have_same_metrics(first, *end)) {
-            node_refuse(variant ? variant : root, NULL, error,
-                        "the systems share a row of the result, so their metrics need the same "
-                        "names, units, 'better' and order");
-            return NULL;
-        }
+        if (!have_same_metrics(first, *end))
+            return null_after(
+                node_refuse(variant ? variant : root, NULL, error,
+                            "the systems share a row of the result, so their metrics need the same "
+                            "names, units, 'better' and order"));
         end = &(*end)->next;
     }
     return g_steal_pointer(&first);

@@ -5,9 +5,7 @@
  */
 #include "study/workload.h"
 
-#include "base/array.h"
-
-#include <string.h>
+#include "base/base.h"
 
 static void add_bytes(GChecksum *sum, const char *label, const void *data, size_t size)
 {

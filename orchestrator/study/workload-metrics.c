@@ -2,6 +2,7 @@
  * The elements of a workload file that say how to read the output: <metric>, <require> and
  * <fail-on>.
  */
+#include "base/base.h"
 #include "study/workload-file.h"
 
 #include "base/pattern.h"
@@ -98,13 +99,12 @@ Selector *workload_metrics_selector(WorkloadReader *reader, const xmlNode *node,
         node_blame(node, attribute, error);
         return NULL;
     }
-    if (!json && captures && selector->group_count != 1) {
-        node_refuse(node, attribute, error,
-                    "the pattern has %d groups; expected one, around the value, as in "
-                    "'^Time: (\\S+)$'; write any other as (?:...)",
-                    (int)selector->group_count);
-        return NULL;
-    }
+    if (!json && captures && selector->group_count != 1)
+        return null_after(
+            node_refuse(node, attribute, error,
+                        "the pattern has %d groups; expected one, around the value, as in "
+                        "'^Time: (\\S+)$'; write any other as (?:...)",
+                        (int)selector->group_count));
     return g_steal_pointer(&selector);
 }
 

@@ -5,14 +5,11 @@
  */
 #include "study/workload-file.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "base/text.h"
 #include "study/profile/profile.h"
 #include "study/template.h"
-
-#include <string.h>
 
 #define MOST_PACKAGES 64
 #define SERVER_TIME_LIMIT_S 60
@@ -153,10 +150,8 @@ static bool read_environment(WorkloadReader *reader, const xmlNode *node, GError
 /* A pipe could keep us waiting for good, and would give another content to a resumed run. */
 static GBytes *read_copy(WorkloadReader *reader, const char *path, GError **error)
 {
-    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-        refuse(error, "cannot read %s: it is not a regular file", path);
-        return NULL;
-    }
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return null_after(refuse(error, "cannot read %s: it is not a regular file", path));
     workload_quota_note_path(reader->quota, path);
     g_autoptr(GBytes) content = source_read(path, LARGEST_COPY_MIB, error);
     return content && workload_quota_charge_file(reader->quota, g_bytes_get_size(content), error)

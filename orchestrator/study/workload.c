@@ -4,9 +4,7 @@
  */
 #include "study/workload.h"
 
-#include "base/array.h"
-#include "base/error.h"
-#include "base/text.h"
+#include "base/base.h"
 
 #define MOST_TEXT_MIB 64
 #define MOST_FILES_MIB 256

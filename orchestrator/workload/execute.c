@@ -9,15 +9,12 @@
  */
 #include "workload/execute.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/interrupt.h"
-#include "base/text.h"
 #include "study/template.h"
 #include "workload/output.h"
 
 #include <poll.h>
-#include <string.h>
 
 #define PLAIN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,:/@%"
 /* Otherwise PowerShell goes on after an error, and makes 0 or 1 of a program's status. */

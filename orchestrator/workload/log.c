@@ -6,12 +6,10 @@
  */
 #include "workload/output.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 
 #include <math.h>
-#include <string.h>
 
 #define NUMBER "[-+]?(?:\\d+\\.?\\d*|\\.\\d+)(?:[eE][-+]?\\d+)?"
 #define WHITE " \t\r\n\v"

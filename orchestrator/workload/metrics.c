@@ -5,11 +5,9 @@
  */
 #include "workload/output.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MINUS_SIGN "\u2212"
 /*
@@ -154,10 +152,8 @@ double *metrics_read(const Workload *workload, const CommandResult *result, GErr
     g_autofree double *values = g_new0(double, workload->metrics->len);
     for (guint i = 0; i < workload->metrics->len; i++) {
         const Metric *metric = workload->metrics->pdata[i];
-        if (!read_value(metric, result, &values[i], error)) {
-            fail_prefix(error, "metric %s", metric->name);
-            return NULL;
-        }
+        if (!read_value(metric, result, &values[i], error))
+            return null_after(fail_prefix(error, "metric %s", metric->name));
     }
     return g_steal_pointer(&values);
 }

@@ -6,10 +6,9 @@
  */
 #include "workload/output.h"
 
-#include "base/error.h"
+#include "base/base.h"
 #include "base/json.h"
 
-#include <string.h>
 #include <time.h>
 
 /* Reads the value that a text starts with, whatever follows it. */
@@ -49,16 +48,12 @@ static json_t *load_document(const char *start, GError **error)
 {
     json_error_t problem;
     g_autoptr(json_t) document = json_loads(start, ONE_VALUE, &problem);
-    if (!document) {
-        fail(error, "the output's JSON cannot be read: %s, on its line %d", problem.text,
-             problem.line);
-        return NULL;
-    }
+    if (!document)
+        return null_after(fail(error, "the output's JSON cannot be read: %s, on its line %d",
+                               problem.text, problem.line));
     const char *rest = start + problem.position;
-    if (find_document(rest + strspn(rest, ", \t"))) {
-        fail(error, "the output holds more than one JSON document");
-        return NULL;
-    }
+    if (find_document(rest + strspn(rest, ", \t")))
+        return null_after(fail(error, "the output holds more than one JSON document"));
     return g_steal_pointer(&document);
 }
 
@@ -143,10 +138,8 @@ static bool repeats_any_key(const char *start)
 static GStrv select_json_values(const char *output, const Selector *selector, GError **error)
 {
     const char *start = find_document(output);
-    if (!start) {
-        fail(error, "the output holds no JSON");
-        return NULL;
-    }
+    if (!start)
+        return null_after(fail(error, "the output holds no JSON"));
     g_autoptr(json_t) document = load_document(start, error);
     if (!document)
         return NULL;
@@ -157,15 +150,12 @@ static GStrv select_json_values(const char *output, const Selector *selector, GE
         if (i > 0 && g_array_index(path, PathStep, i - 1).kind != PATH_OR)
             continue;
         const char *repeated = has_repeats ? find_repeated_key(start, path, i) : NULL;
-        if (repeated) {
-            fail(error, "the output's JSON has the duplicate key '%s' on the path %s", repeated,
-                 selector->text);
-            return NULL;
-        }
-        if (!follow_path(document, path, i, found)) {
-            fail(error, "the output's JSON has nothing at %s", selector->text);
-            return NULL;
-        }
+        if (repeated)
+            return null_after(fail(error,
+                                   "the output's JSON has the duplicate key '%s' on the path %s",
+                                   repeated, selector->text));
+        if (!follow_path(document, path, i, found))
+            return null_after(fail(error, "the output's JSON has nothing at %s", selector->text));
     }
     return g_strv_builder_end(found);
 }

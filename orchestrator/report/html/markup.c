@@ -1,10 +1,9 @@
 /* The one place where a run's text enters a page, so the one place that escapes it. */
 #include "report/html/markup.h"
 
-#include "base/text.h"
+#include "base/base.h"
 
 #include <math.h>
-#include <string.h>
 
 static void append_escaped(GString *out, const char *text, gsize length)
 {

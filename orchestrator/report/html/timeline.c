@@ -2,12 +2,11 @@
  */
 #include "report/html/timeline.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "report/check.h"
 #include "report/html/markup.h"
 
 #include <math.h>
-#include <string.h>
 
 /* On a scale fitted to them alone, steady figures would look wild. */
 #define NARROWEST_SPAN 0.04

@@ -5,12 +5,9 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/resource.h"
-#include "base/text.h"
-
-#include <string.h>
 
 #define MOST_DOWNLOADS 256
 #define TABLE "configs/profiles/dependencies.tsv"

@@ -4,10 +4,8 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "base/pattern.h"
-
-#include <string.h>
 
 #define MOST_OPTIONS 64
 #define MOST_CHOICES 256
@@ -139,21 +137,18 @@ static GPtrArray *choose_entries(const Profile *profile, const xmlNode *option,
     g_autoptr(GPtrArray) menu = read_menu(option);
     g_autoptr(GPtrArray) taken = option_choices_new();
     bool is_open = fill_open_menu(name, menu);
-    if (!is_open && g_str_has_prefix(name, "auto-") && !g_str_equal(name, "auto-disks")) {
-        profile_refuse(profile, error, "the option %.60s is not supported", name);
-        return NULL;
-    }
+    if (!is_open && g_str_has_prefix(name, "auto-") && !g_str_equal(name, "auto-disks"))
+        return null_after(
+            profile_refuse(profile, error, "the option %.60s is not supported", name));
     for_each(const OptionChoice, choice, choices)
         if (is_named(option, choice->name) &&
             !take_choice(profile, name, menu, is_open || menu->len == 0, choice->value, taken,
                          error))
             return NULL;
     *is_chosen = taken->len > 0;
-    if (!*is_chosen && menu->len == 0) {
-        profile_refuse(profile, error, "it has no default; add <option name=\"%.60s\" value=\"\"/>",
-                       name);
-        return NULL;
-    }
+    if (!*is_chosen && menu->len == 0)
+        return null_after(profile_refuse(
+            profile, error, "it has no default; add <option name=\"%.60s\" value=\"\"/>", name));
     g_autofree char *usual = profile_child_word(option, "DefaultEntry");
     guint64 number = 1;
     if (!*is_chosen) {

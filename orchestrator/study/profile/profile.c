@@ -5,14 +5,10 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "base/text.h"
-
-#include <string.h>
 
 #define DEFINITION "test-definition.xml"
 #define VERSIONED "^(.+)-\\d+\\.\\d+\\.\\d+\\z"
@@ -160,10 +156,9 @@ static Profile *load(const char *directory, const char *collection, int depth, G
     profile->directory = g_canonicalize_filename(directory, NULL);
     profile->files = workload_files_new();
     g_autofree char *definition = g_build_filename(directory, DEFINITION, NULL);
-    if (!g_file_test(definition, G_FILE_TEST_IS_REGULAR)) {
-        refuse(error, "there is no file %s; expected a profile's directory", definition);
-        return NULL;
-    }
+    if (!g_file_test(definition, G_FILE_TEST_IS_REGULAR))
+        return null_after(
+            refuse(error, "there is no file %s; expected a profile's directory", definition));
     if (!identify(profile, error) || !read_files(profile, error) ||
         !parse_file(profile, DEFINITION, &profile->definition, error) ||
         !parse_file(profile, "results-definition.xml", &profile->results, error) ||
@@ -173,10 +168,9 @@ static Profile *load(const char *directory, const char *collection, int depth, G
     g_autofree char *reference = profile_own_field(profile, "TestProfile/Extends");
     if (!reference)
         return g_steal_pointer(&profile);
-    if (depth == DEEPEST_EXTENSION) {
-        profile_refuse(profile, error, "it is one of over %d that extend each other", depth);
-        return NULL;
-    }
+    if (depth == DEEPEST_EXTENSION)
+        return null_after(
+            profile_refuse(profile, error, "it is one of over %d that extend each other", depth));
     g_autofree char *other = find_extended(profile, reference, collection, error);
     profile->extended = other ? load(other, collection, depth + 1, error) : NULL;
     return profile->extended ? g_steal_pointer(&profile) : NULL;

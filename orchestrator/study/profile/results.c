@@ -5,12 +5,10 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/array.h"
+#include "base/base.h"
 #include "base/pattern.h"
-#include "base/text.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MOST_READERS 256
 #define LONGEST_UNIT 80

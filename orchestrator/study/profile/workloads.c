@@ -5,14 +5,10 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/base.h"
 #include "base/pattern.h"
 #include "base/progress.h"
 #include "base/source.h"
-#include "base/text.h"
-
-#include <string.h>
 
 #define USUAL_TIME_LIMIT_S (2 * 3600)
 #define USUAL_TYPICAL_S 60
