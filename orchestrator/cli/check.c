@@ -19,7 +19,7 @@ static bool conclude(History *history, const Options *options, GError **error)
         return fail(error, "the run is not complete: %s", lack);
     guint count = history_count(history, TREND_REGRESSED);
     return count == 0 || fail_as(error, ERROR_REGRESSION, "a regression in %u figure%s", count,
-                                 count == 1 ? "" : "s");
+                                 text_plural(count));
 }
 
 static bool check_file(const char *path, const Options *options, GError **error)
@@ -39,15 +39,6 @@ static bool check_file(const char *path, const Options *options, GError **error)
     return conclude(history, options, error);
 }
 
-static bool accept_run(const char *path, RunData *run, GError **error)
-{
-    if (!run_data_reached_end(run))
-        return refuse(error, "only a run that reached its end can be accepted; name another");
-    g_autoptr(Store) store = store_open_for_writing(path, error);
-    run->is_accepted = store && store_accept_run(store, run->number, error);
-    return run->is_accepted;
-}
-
 static void add_earlier(const RunData *earlier, gpointer history)
 {
     history_add(history, earlier);
@@ -60,8 +51,16 @@ static bool check_stored(const char *path, const char *name, const Options *opti
     bool found = store && (name ? store_find_run(store, name, &number, error)
                                 : store_find_latest_run(store, &number, error));
     g_autoptr(RunData) run = found ? store_load_run(store, number, error) : NULL;
-    if (!run || (options->accept && !accept_run(path, run, error)))
+    if (!run)
         return false;
+    if (options->accept) {
+        if (!run_data_reached_end(run))
+            return refuse(error, "only a run that reached its end can be accepted; name another");
+        g_autoptr(Store) writable = store_open_for_writing(path, error);
+        if (!writable || !store_accept_run(writable, number, error))
+            return false;
+        run->is_accepted = true;
+    }
     g_autoptr(History) history = history_new(run);
     return store_read_history(store, run, add_earlier, history, error) &&
            conclude(history, options, error);

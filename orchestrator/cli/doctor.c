@@ -79,7 +79,7 @@ static void print_guests(const Facts *survey)
         print_row("Guests", "emulated in software, since %s", why_emulated);
     else
         print_row("Guests", "run under KVM%s%s%s", limit ? ", with at most " : "",
-                  limit ? limit : "", limit ? " vCPUs" : "");
+                  text_or(limit, ""), limit ? " vCPUs" : "");
 }
 
 static void print_hypervisor(const HostSession *host)
@@ -102,21 +102,6 @@ static void print_boot_methods(const Facts *survey)
         if (verdict)
             print_row(label, "%s%s", g_str_has_prefix(verdict, SURVEY_YES) ? "" : "no: ", verdict);
     }
-}
-
-static void print_autostart(Link *host)
-{
-    g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
-    g_autoptr(GError) obstacle = NULL;
-    if (facts && !boot_facts_check_no_autostart(facts, &obstacle))
-        print_row("", "No study may reboot this host: %s", obstacle->message);
-}
-
-static void print_daemons(Link *host)
-{
-    g_auto(GStrv) sentences = environment_name_daemons(host, NULL);
-    for (char **sentence = sentences; sentence && *sentence; sentence++)
-        print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
 }
 
 static void print_noise(const Facts *survey)
@@ -159,12 +144,6 @@ static void print_files(const Options *options)
     print_row("Store", "%s", store);
 }
 
-static void print_studies(const Facts *survey)
-{
-    puts("\nStudies that this host can run");
-    advise_of_studies(stdout, survey, NULL);
-}
-
 static bool examine_snapshot(const char *path, GError **error)
 {
     g_autoptr(Facts) survey = snapshot_load(path, error);
@@ -181,7 +160,8 @@ static bool examine_snapshot(const char *path, GError **error)
     g_autofree char *gaps = snapshot_name_gaps(survey);
     if (gaps)
         print_row("Unknown", "the snapshot lacks %s", gaps);
-    print_studies(survey);
+    puts("\nStudies that this host can run");
+    advise_of_studies(stdout, survey, NULL);
     advise_of_weaknesses(survey);
     return true;
 }
@@ -215,14 +195,20 @@ static bool doctor(const Options *options, GError **error)
         print_hypervisor(&host);
     else
         print_row("libvirt", "TO FIX: %s", problem->message);
-    print_daemons(host.link);
+    g_auto(GStrv) sentences = environment_name_daemons(host.link, NULL);
+    for (char **sentence = sentences; sentence && *sentence; sentence++)
+        print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
     print_noise(facts);
     print_boot_methods(facts);
-    print_autostart(host.link);
+    g_autoptr(BootFacts) boots = boot_facts_read(host.link, NULL);
+    g_autoptr(GError) obstacle = NULL;
+    if (boots && !boot_facts_check_no_autostart(boots, &obstacle))
+        print_row("", "No study may reboot this host: %s", obstacle->message);
     print_files(options);
     if (state == GUARDIAN_ACTIVE)
         print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
-    print_studies(facts);
+    puts("\nStudies that this host can run");
+    advise_of_studies(stdout, facts, NULL);
     if (state == GUARDIAN_ABANDONED)
         return fail_as(error, ERROR_NOT_RESTORED,
                        "a run that died (%s) left the host changed; run 'vmtax restore' as root",

@@ -8,31 +8,23 @@
 #include "sandbox/sandbox.h"
 #include "study/catalog.h"
 
-#include <stdio.h>
-
-#define DEFAULT_STUDY "quick"
-
-static Study *load_study(const Options *options, const char *name, GError **error)
-{
-    return name ? options_load_study(options, name, error)
-                : study_load_built_in(DEFAULT_STUDY, error);
-}
-
 static Image *obtain(const Options *options, const char *study_name, GError **error)
 {
     if (options->suite && !pattern_matches("^[a-z]+\\z", options->suite))
         return null_after(refuse(
             error, "--suite takes a Debian code name such as bookworm, not '%s'", options->suite));
-    g_autoptr(Study) study = load_study(options, study_name, error);
+    g_autoptr(Study) study = study_name ? options_load_study(options, study_name, error)
+                                        : study_load_built_in("quick", error);
     const ImageSources sources = study ? sources_of_study(study) : (ImageSources){ 0 };
     if (!study || !sources_check_built(&sources, error))
         return NULL;
     /* Workloads that are asked for by name need not belong to any study. */
-    bool by_name = !study_name && options->workloads;
-    g_autoptr(GPtrArray) workloads = by_name ? options_built_in_workloads(options, error) : NULL;
-    g_autoptr(Recipe) recipe = !by_name    ? recipe_for_study(study, options->suite, error)
-                               : workloads ? recipe_new(options->suite, workloads, error)
-                                           : NULL;
+    g_autoptr(GPtrArray) workloads = NULL;
+    g_autoptr(Recipe) recipe = NULL;
+    if (study_name || !options->workloads)
+        recipe = recipe_for_study(study, options->suite, error);
+    else if ((workloads = options_built_in_workloads(options, error)))
+        recipe = recipe_new(options->suite, workloads, error);
     if (recipe && recipe->guest_installs->len > 0)
         terminal_say("The image gets the profiles' packages; the first 'vmtax run' installs them.");
     interrupt_install();
@@ -58,8 +50,7 @@ static void list(void)
         return;
     }
     printf("%-12s  %-10s  %-10s  %6s  %s\n", "IMAGE", "SUITE", "BUILT", "MIB", "PACKAGES");
-    for (guint i = 0; i < images->len; i++) {
-        const Image *image = images->pdata[i];
+    for_each(const Image, image, images) {
         g_autofree char *packages = g_strjoinv(" ", image->packages);
         printf("%-12s  %-10s  %-10.10s  %6" PRIu64 "  %s\n", image->id, image->label, image->built,
                image->disk_bytes >> 20, *packages ? packages : "-");
@@ -72,19 +63,14 @@ static void list(void)
 
 static const Image *find_by_prefix(const GPtrArray *images, const char *prefix, GError **error)
 {
-    const Image *found = NULL;
-    int matches = 0;
-    for (guint i = 0; *prefix && i < images->len; i++) {
-        if (g_str_has_prefix(((const Image *)images->pdata[i])->id, prefix)) {
-            found = images->pdata[i];
-            matches++;
-        }
-    }
-    if (matches == 1)
-        return found;
-    refuse(error, "%s image starts with '%s'; see 'vmtax image list'",
-           matches ? "more than one" : "no", prefix);
-    return NULL;
+    g_autoptr(GPtrArray) matches = g_ptr_array_new();
+    for_each(Image, image, images)
+        if (*prefix && g_str_has_prefix(image->id, prefix))
+            g_ptr_array_add(matches, image);
+    if (matches->len == 1)
+        return matches->pdata[0];
+    return null_after(refuse(error, "%s image starts with '%s'; see 'vmtax image list'",
+                             matches->len ? "more than one" : "no", prefix));
 }
 
 /* The system's daemon has a copy of every image that it has booted. */

@@ -1,22 +1,7 @@
 #include "import/import.h"
+#include "base/base.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
-static GPtrArray *read_all(GStrv paths, GError **error)
-{
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
-    for (char **path = paths; *path; path++) {
-        GPtrArray *runs = import_file(*path, error);
-        if (!runs)
-            return NULL;
-        g_ptr_array_extend_and_steal(all, runs);
-    }
-    run_data_sort_by_time(all);
-    return g_steal_pointer(&all);
-}
 
 /* `told` is the set of warnings that have been printed. */
 static void warn_of_run(const RunData *run, GHashTable *told)
@@ -58,9 +43,14 @@ static void tell_outcomes(const GPtrArray *runs, const ImportOutcome *outcomes, 
 static bool import(const Options *options, GError **error)
 {
     g_autofree char *path = options_store_path(options);
-    g_autoptr(GPtrArray) runs = read_all(options->arguments, error);
-    if (!runs)
-        return false;
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
+    for_each_text(file, options->arguments) {
+        GPtrArray *more = import_file(file, error);
+        if (!more)
+            return false;
+        g_ptr_array_extend_and_steal(runs, more);
+    }
+    run_data_sort_by_time(runs);
     g_autoptr(Store) store = store_open_for_import(path, error);
     g_autofree ImportOutcome *outcomes = g_new0(ImportOutcome, runs->len);
     if (!store || !store_import(store, runs, outcomes, error))

@@ -1,11 +1,10 @@
+/* `list` and `show`: what is built in, and what the store has. */
 #include "base/base.h"
 #include "base/json.h"
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "study/catalog.h"
-
-#include <stdio.h>
 
 static bool list_studies(GError **error)
 {
@@ -22,19 +21,15 @@ static bool list_studies(GError **error)
 static json_t *describe_workload(const Workload *workload)
 {
     json_t *metrics = json_array();
-    for (guint i = 0; i < workload->metrics->len; i++) {
-        const Metric *metric = workload->metrics->pdata[i];
+    for_each(const Metric, metric, workload->metrics)
         json_array_append_new(metrics,
                               json_pack("{s:s, s:s, s:s}", "name", metric->name, "unit",
                                         metric->unit, "better", better_names[metric->better]));
-    }
     json_t *references = json_array();
-    for (guint i = 0; i < workload->references->len; i++) {
-        const Reference *reference = workload->references->pdata[i];
+    for_each(const Reference, reference, workload->references)
         json_array_append_new(references,
                               json_pack("{s:s, s:s, s:s}", "study", reference->study, "result",
                                         reference->result, "metric", reference->metric->name));
-    }
     json_t *names = json_array();
     for (const Workload *each = workload; each; each = each->next)
         json_array_append_new(names, json_string(each->system->name));
@@ -44,18 +39,8 @@ static json_t *describe_workload(const Workload *workload)
     return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:o, s:o, s:o}", "name", workload->name,
                      "family", workload->family, "title", workload->title, "origin",
                      workload_origin_names[workload->origin], "places", places, "systems", names,
-                     "hash", workload->hash, "packages",
-                     json_text_array((const char *const *)workload->packages), "metrics", metrics,
-                     "references", references);
-}
-
-static void print_workloads_as_json(const GPtrArray *workloads)
-{
-    g_autoptr(json_t) list = json_array();
-    for (guint i = 0; i < workloads->len; i++)
-        json_array_append_new(list, describe_workload(workloads->pdata[i]));
-    json_dumpf(list, stdout, JSON_INDENT(2));
-    putchar('\n');
+                     "hash", workload->hash, "packages", json_text_array(TEXTS(workload->packages)),
+                     "metrics", metrics, "references", references);
 }
 
 static bool list_workloads(const Options *options, GError **error)
@@ -64,14 +49,17 @@ static bool list_workloads(const Options *options, GError **error)
     if (!workloads)
         return false;
     if (g_strcmp0(options->format, "json") == 0) {
-        print_workloads_as_json(workloads);
+        g_autoptr(json_t) list = json_array();
+        for (guint i = 0; i < workloads->len; i++)
+            json_array_append_new(list, describe_workload(workloads->pdata[i]));
+        json_dumpf(list, stdout, JSON_INDENT(2));
+        putchar('\n');
         return true;
     }
     int width = 0;
-    for (guint i = 0; i < workloads->len; i++)
-        width = MAX(width, (int)strlen(((const Workload *)workloads->pdata[i])->name));
-    for (guint i = 0; i < workloads->len; i++) {
-        const Workload *workload = workloads->pdata[i];
+    for_each(const Workload, workload, workloads)
+        width = MAX(width, (int)strlen(workload->name));
+    for_each(const Workload, workload, workloads) {
         printf("%-*s  %s", width, workload->name, workload->title);
         if (workload->origin != ORIGIN_PROGRAM)
             printf(" (%s)", workload_origin_names[workload->origin]);
@@ -97,11 +85,10 @@ static bool list_runs(const Options *options, GError **error)
         return fail_with(error, &problem);
     printf("%3s  %-8s  %-20s  %-10s  %-10s  %7s  %s\n", "RUN", "UUID", "STARTED", "HOST", "STUDY",
            "SAMPLES", "STATUS");
-    for (guint i = 0; i < runs->len; i++) {
-        const RunListing *run = runs->pdata[i];
+    for_each(const RunListing, run, runs) {
         g_autofree char *line = g_strdup_printf(
             "%3" PRId64 "  %-8.8s  %-20s  %-10s  %-10s  %7" PRId64 "  %s%s", run->number, run->uuid,
-            run->started, run->host ? run->host : "-", run->study, run->samples,
+            run->started, text_or(run->host, "-"), run->study, run->samples,
             run_status_names[run->status], run->emulated ? ", emulated" : "");
         g_autofree char *printable = text_printable(line, -1);
         puts(printable);
@@ -136,4 +123,25 @@ const Subcommand list_command = {
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = list,
+};
+
+static bool show(const Options *options, GError **error)
+{
+    const char *source = catalog_source(options->arguments[0], error);
+    if (!source || !output_check(options->output, NULL, error))
+        return false;
+    g_autoptr(GString) text = g_string_new(source);
+    return output_write(options->output, text, error);
+}
+
+const Subcommand show_command = {
+    .name = "show",
+    .arguments = "NAME",
+    .summary = "Print a built-in study or workload, to copy and edit",
+    .examples = "  vmtax show l1tf -o my-study.xml\n"
+                "  vmtax show redis\n",
+    .groups = TAKES_OUTPUT,
+    .fewest_arguments = 1,
+    .most_arguments = 1,
+    .run = show,
 };

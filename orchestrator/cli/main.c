@@ -79,20 +79,16 @@ static ExitStatus status_of(const GError *error)
     return error_is(error, ERROR_BUSY) ? EXIT_BUSY : EXIT_INCOMPLETE;
 }
 
-/* Otherwise the store or a link could be given a closed stream's number, and be printed into. */
-static void fill_standard_streams(void)
+int main(int argc, char **argv)
 {
+    memory_exit_when_exhausted(EXIT_INCOMPLETE);
+    /* Otherwise the store or a link could be given a closed stream's number, and be printed into.
+     */
     int fd;
     while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
         continue;
     if (fd >= 0)
         close(fd);
-}
-
-int main(int argc, char **argv)
-{
-    memory_exit_when_exhausted(EXIT_INCOMPLETE);
-    fill_standard_streams();
     /* Only the character set: numbers must read and print alike everywhere. */
     setlocale(LC_CTYPE, "");
     if (argc < 2) {

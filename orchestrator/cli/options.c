@@ -129,19 +129,6 @@ static GOptionContext *make_context(const Subcommand *command, Options *options)
     return context;
 }
 
-static bool check_none_empty(const Options *options, GError **error)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(option_table); i++) {
-        if (option_table[i].kind != ONCE)
-            continue;
-        const char *value = G_STRUCT_MEMBER(const char *, options, option_table[i].field);
-        if (value && !*value)
-            return refuse(error, "--%s is empty; it takes a %s", option_table[i].name,
-                          option_table[i].value);
-    }
-    return true;
-}
-
 /* NULL for an extension that names none of the command's formats, which gets text. */
 static const char *name_format_by_extension(const Subcommand *command, const char *path)
 {
@@ -187,8 +174,13 @@ bool options_parse(const Subcommand *command, char **argv, Options *options, GEr
                       options->probe ? "--probe" : "--connect");
     if (!options->format && options->output)
         options->format = g_strdup(name_format_by_extension(command, options->output));
-    return check_none_empty(options, error) &&
-           (!(command->groups & TAKES_FORMAT) || report_validate_format(options->format, error));
+    for_each_row(option, option_table) {
+        const char *value =
+            option->kind == ONCE ? G_STRUCT_MEMBER(char *, options, option->field) : NULL;
+        if (value && !*value)
+            return refuse(error, "--%s is empty; it takes a %s", option->name, option->value);
+    }
+    return !(command->groups & TAKES_FORMAT) || report_validate_format(options->format, error);
 }
 
 void options_clear(Options *options)
@@ -206,31 +198,19 @@ static bool parse_whole(const char *option, const char *text, guint64 least, gui
                         guint64 *value, GError **error)
 {
     return g_ascii_string_to_unsigned(text, 10, least, most, value, NULL) ||
-           refuse(error,
-                  "--%s takes a whole number from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT
-                  ", not '%s'",
+           refuse(error, "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
                   option, least, most, text);
-}
-
-static bool parse_precision(const char *text, double *fraction, GError **error)
-{
-    char *end = NULL;
-    double percent = g_ascii_strtod(text, &end);
-    if (!(percent >= 0.01 && percent <= 50) || (*end && !g_str_equal(end, "%")))
-        return refuse(error, "--precision takes a percentage from 0.01 to 50, not '%s'", text);
-    *fraction = percent / 100;
-    return true;
 }
 
 Study *options_load_study(const Options *options, const char *name, GError **error)
 {
     StudyOverrides overrides = {
         .baseline = options->baseline,
-        .workload_globs = (const char *const *)options->workloads,
-        .configurations = (const char *const *)options->configurations,
-        .places = (const char *const *)options->places,
-        .sides = (const char *const *)options->sides,
-        .kernels = (const char *const *)options->kernels,
+        .workload_globs = TEXTS(options->workloads),
+        .configurations = TEXTS(options->configurations),
+        .places = TEXTS(options->places),
+        .sides = TEXTS(options->sides),
+        .kernels = TEXTS(options->kernels),
         .profiles = options->profiles,
         .windows = options->windows,
         .is_null = options->null,
@@ -240,8 +220,15 @@ Study *options_load_study(const Options *options, const char *name, GError **err
     if (options->rounds && !parse_whole("rounds", options->rounds, 1, MOST_ROUNDS, &rounds, error))
         return NULL;
     overrides.rounds = (int)rounds;
-    if (options->precision && !parse_precision(options->precision, &overrides.precision, error))
-        return NULL;
+    if (options->precision) {
+        char *end = NULL;
+        double percent = g_ascii_strtod(options->precision, &end);
+        if (!(percent >= 0.01 && percent <= 50) || (*end && !g_str_equal(end, "%")))
+            return null_after(refuse(error,
+                                     "--precision takes a percentage from 0.01 to 50, not '%s'",
+                                     options->precision));
+        overrides.precision = percent / 100;
+    }
     if (options->budget && !text_parse_duration(options->budget, &overrides.budget_s, error))
         return null_after(fail_prefix(error, "--budget"));
     return study_load(name, &overrides, error);
@@ -252,7 +239,7 @@ GPtrArray *options_built_in_workloads(const Options *options, GError **error)
     WorkloadSize size = SIZE_STANDARD;
     if (options->size && !workload_size_parse(options->size, &size, error))
         return NULL;
-    return catalog_matching_workloads((const char *const *)options->workloads, size, error);
+    return catalog_matching_workloads(TEXTS(options->workloads), size, error);
 }
 
 bool options_seed(const Options *options, uint32_t *seed, GError **error)

@@ -14,8 +14,6 @@
 #include "run/estimate.h"
 #include "wire/wire.h"
 
-#include <stdlib.h>
-
 #define ROUNDS_SHOWN 5
 
 static char *describe_guest(const Plan *plan, const Configuration *configuration)
@@ -42,17 +40,6 @@ static char *describe_guest(const Plan *plan, const Configuration *configuration
     return g_string_free(text, false);
 }
 
-static void print_image(const ImageSource *source, const Recipe *recipe, bool is_snapshot)
-{
-    g_autofree char *text = source->kind->describe(source, recipe, is_snapshot);
-    print_row(source->kind->heading, "%s", text);
-    for (guint i = 0; source->system->has_packages && i < recipe->guest_installs->len; i++) {
-        const GuestInstall *install = recipe->guest_installs->pdata[i];
-        print_row(i ? "" : "Profiles", "%s: %u download(s), installed in a guest%s", install->name,
-                  install->downloads->len, install->is_online ? " with a route out" : "");
-    }
-}
-
 static void print_guest(const Plan *plan, const Facts *found, const Recipe *recipe)
 {
     const Study *study = plan->study;
@@ -67,22 +54,16 @@ static void print_guest(const Plan *plan, const Facts *found, const Recipe *reci
     if (study_has_place(study, PLACE_HOST))
         print_row("Sandbox", "%u core(s), %" PRIu64 " MiB where cgroups allow",
                   placement->cores->len, placement->memory_mib);
-    sources_foreach(source, &plan->sources)
-        print_image(source, recipe, found->is_snapshot);
-}
-
-/* The line is not wrapped, so that it can be copied. */
-static bool print_boot(const Plan *plan, const Facts *found, const Configuration *configuration,
-                       GError **error)
-{
-    const NormalBoot normal = boot_line_normal_of(found);
-    g_autofree char *line =
-        boot_line_for(&normal, plan->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
-    if (!line)
-        return false;
-    print_row("", "the host boots %s with:", boot_line_kernel_for(&normal, configuration));
-    printf("    %s\n", line);
-    return true;
+    sources_foreach(source, &plan->sources) {
+        g_autofree char *text = source->kind->describe(source, recipe, found->is_snapshot);
+        print_row(source->kind->heading, "%s", text);
+        for (guint i = 0; source->system->has_packages && i < recipe->guest_installs->len; i++) {
+            const GuestInstall *install = recipe->guest_installs->pdata[i];
+            print_row(i ? "" : "Profiles", "%s: %u download(s), installed in a guest%s",
+                      install->name, install->downloads->len,
+                      install->is_online ? " with a route out" : "");
+        }
+    }
 }
 
 static bool print_configuration(const Plan *plan, const Facts *found,
@@ -120,15 +101,24 @@ static bool print_configuration(const Plan *plan, const Facts *found,
         print_row("", "the guest boots %s", configuration->guest_kernel);
     if (*features)
         print_row("", "the guest's CPU has %s", features);
-    return !study_reboots(plan->study) || print_boot(plan, found, configuration, error);
+    if (!study_reboots(plan->study))
+        return true;
+    const NormalBoot normal = boot_line_normal_of(found);
+    g_autofree char *line =
+        boot_line_for(&normal, plan->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
+    if (!line)
+        return false;
+    print_row("", "the host boots %s with:", boot_line_kernel_for(&normal, configuration));
+    /* The line is not wrapped, so that it can be copied. */
+    printf("    %s\n", line);
+    return true;
 }
 
 static void print_schedule(const Study *study, const Forecast *estimate, uint32_t seed)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < study->workloads->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "",
-                               ((const Workload *)study->workloads->pdata[i])->name);
+    for_each(const Workload, workload, study->workloads)
+        text_append_item(names, ", ", "%s", workload->name);
     print_row("Workloads", "%u at size %s: %s", study->workloads->len,
               workload_size_names[study->method.size], names->str);
     if (study->method.rounds)
@@ -142,9 +132,8 @@ static void print_schedule(const Study *study, const Forecast *estimate, uint32_
         g_autofree guint *order = schedule_configurations(seed, round, study->configurations->len);
         g_string_truncate(names, 0);
         for (guint i = 0; i < study->configurations->len; i++)
-            g_string_append_printf(
-                names, "%s%s", i ? ", " : "",
-                ((const Configuration *)study->configurations->pdata[order[i]])->name);
+            text_append_item(names, ", ", "%s",
+                             ((const Configuration *)study->configurations->pdata[order[i]])->name);
         g_autofree char *label = g_strdup_printf("  round %d", round);
         print_row(label, "%s", names->str);
     }
@@ -153,21 +142,6 @@ static void print_schedule(const Study *study, const Forecast *estimate, uint32_
     g_autofree char *basis = g_strdup_printf(", going by run %" PRId64, estimate->basis);
     print_row("Duration", "%s%s (the budget is %s)", duration, estimate->basis ? basis : "",
               budget);
-}
-
-static void print_changes(const Plan *plan, const Forecast *estimate)
-{
-    g_autofree char *reboots = estimate_describe_reboots(plan->study, estimate);
-    if (!plan->changes_host)
-        print_row("Host changes", "none");
-    else if (!study_reboots(plan->study))
-        print_row("Host changes", "yes, so it needs root and consent; %s", reboots);
-    else
-        print_row("Host changes",
-                  "yes, so it needs root, consent and --reboot; %s%s%s: one for each visit, and "
-                  "one back to normal",
-                  reboots, plan->boot_method ? " by " : "",
-                  plan->boot_method ? plan->boot_method->name : "");
 }
 
 static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recipe,
@@ -181,23 +155,23 @@ static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recip
         if (!print_configuration(plan, found, study->configurations->pdata[i], error))
             return false;
     print_schedule(study, estimate, seed);
-    print_changes(plan, estimate);
+    g_autofree char *reboots = estimate_describe_reboots(study, estimate);
+    if (!plan->changes_host)
+        print_row("Host changes", "none");
+    else if (!study_reboots(study))
+        print_row("Host changes", "yes, so it needs root and consent; %s", reboots);
+    else
+        print_row("Host changes",
+                  "yes, so it needs root, consent and --reboot; %s%s%s: one for each visit, and "
+                  "one back to normal",
+                  reboots, plan->boot_method ? " by " : "",
+                  plan->boot_method ? plan->boot_method->name : "");
     g_auto(GStrv) losses = warnings_of_changes(study, found);
     for (char **loss = losses; *loss; loss++)
         print_row("", "%s", *loss);
     for (char **warning = warnings; *warning; warning++)
         print_row("Warning", "%s", *warning);
     return true;
-}
-
-static json_t *describe_cells(const Pinning *pinning)
-{
-    json_t *cells = json_array();
-    for_each_struct(const GuestCell, cell, pinning->cells)
-        json_array_append_new(cells,
-                              json_pack("{s:i, s:i, s:I}", "node", cell->host_node, "vcpus",
-                                        cell->vcpus, "memory_mib", (json_int_t)cell->memory_mib));
-    return cells;
 }
 
 static json_t *describe_configuration(const Configuration *configuration, const Pinning *pinning)
@@ -208,36 +182,39 @@ static json_t *describe_configuration(const Configuration *configuration, const 
     json_t *housekeeping = json_array();
     cpuset_foreach(cpu, &pinning->housekeeping)
         json_array_append_new(housekeeping, json_integer(cpu));
+    json_t *cells = json_array();
+    for_each_struct(const GuestCell, cell, pinning->cells)
+        json_array_append_new(cells,
+                              json_pack("{s:i, s:i, s:I}", "node", cell->host_node, "vcpus",
+                                        cell->vcpus, "memory_mib", (json_int_t)cell->memory_mib));
     return json_pack("{s:o, s:s, s:i, s:i, s:i, s:i, s:I, s:o, s:o, s:o}", "name",
                      json_text(configuration->name), "place", place_names[configuration->place],
                      "guests", configuration->place == PLACE_GUEST, "vcpus", pinning->vcpus,
                      "sockets", pinning->sockets, "threads_per_core", pinning->threads_per_core,
                      "memory_mib", (json_int_t)pinning->memory_mib, "host_cpus", host_cpus,
-                     "housekeeping_cpus", housekeeping, "cells", describe_cells(pinning));
+                     "housekeeping_cpus", housekeeping, "cells", cells);
 }
 
-static GString *format_json(const Plan *plan, const Facts *found, const Forecast *estimate,
-                            const char *const *warnings, GError **error)
+static bool print_json(const Plan *plan, const Facts *found, const Forecast *estimate,
+                       GStrv warnings, GError **error)
 {
     const Study *study = plan->study;
     g_autoptr(json_t) configurations = json_array();
     for_each(const Configuration, configuration, study->configurations) {
         g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, error);
         if (!pinning)
-            return NULL;
+            return false;
         json_array_append_new(configurations, describe_configuration(configuration, pinning));
     }
     g_auto(GStrv) losses = warnings_of_changes(study, found);
-    g_autoptr(json_t) document =
-        json_pack("{s:i, s:o, s:b, s:I, s:b, s:o, s:o, s:O}", "schema", 1, "study",
-                  json_text(study->name), "from_snapshot", found->is_snapshot, "least_seconds",
-                  (json_int_t)estimate->least_s, "changes_host", plan->changes_host,
-                  "lost_protections", json_text_array((const char *const *)losses), "warnings",
-                  json_text_array(warnings), "configurations", configurations);
-    char *dumped = json_dumps(document, JSON_INDENT(2));
-    GString *text = g_string_new(dumped);
-    free(dumped);
-    return g_string_append_c(text, '\n');
+    g_autoptr(json_t) document = json_pack(
+        "{s:i, s:o, s:b, s:I, s:b, s:o, s:o, s:O}", "schema", 1, "study", json_text(study->name),
+        "from_snapshot", found->is_snapshot, "least_seconds", (json_int_t)estimate->least_s,
+        "changes_host", plan->changes_host, "lost_protections", json_text_array(TEXTS(losses)),
+        "warnings", json_text_array(TEXTS(warnings)), "configurations", configurations);
+    json_dumpf(document, stdout, JSON_INDENT(2));
+    putchar('\n');
+    return true;
 }
 
 static GStrv list_warnings(const Plan *plan, const Facts *found)
@@ -245,8 +222,7 @@ static GStrv list_warnings(const Plan *plan, const Facts *found)
     GPtrArray *warnings = texts_new();
     g_autofree char *gaps = snapshot_name_gaps(found);
     if (gaps)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("Unknown, since the snapshot lacks it: %s.", gaps));
+        texts_add(warnings, "Unknown, since the snapshot lacks it: %s.", gaps);
     if (setting_needs_smt_survey(plan->study, found))
         texts_add_once(warnings,
                        "SMT is off now, so the guest will get more vCPUs than are shown here.");
@@ -282,20 +258,17 @@ static const Plan *plan_on_host(const Options *options, Study *study, HostSessio
     return g_steal_pointer(&plan);
 }
 
-static bool check_options(const Options *options, GError **error)
-{
-    static const char *const formats[] = { "text", "json", NULL };
-    if (options->format && !g_strv_contains(formats, options->format))
-        return refuse(error, "a plan has no format '%s'; expected text or json", options->format);
-    return hypervisor_check_uri(options->connect, error) &&
-           (!options->boot_method || boot_method_find(options->boot_method, error));
-}
-
 static bool show_plan(const Options *options, GError **error)
 {
     g_autoptr(Study) study = options_load_study(options, options->arguments[0], error);
     uint32_t seed = 0;
-    if (!study || !options_seed(options, &seed, error) || !check_options(options, error))
+    if (!study || !options_seed(options, &seed, error))
+        return false;
+    bool is_json = g_strcmp0(options->format, "json") == 0;
+    if (options->format && !is_json && !g_str_equal(options->format, "text"))
+        return refuse(error, "a plan has no format '%s'; expected text or json", options->format);
+    if (!hypervisor_check_uri(options->connect, error) ||
+        (options->boot_method && !boot_method_find(options->boot_method, error)))
         return false;
     g_autoptr(Recipe) recipe = recipe_for_study(study, NULL, error);
     g_auto(HostSession) host = session_new(options->connect, NULL, 0);
@@ -305,11 +278,9 @@ static bool show_plan(const Options *options, GError **error)
     g_autofree char *store = options_store_path(options);
     Forecast estimate = estimate_from_store(store, study, host.found, plan->is_emulated);
     g_auto(GStrv) warnings = list_warnings(plan, host.found);
-    if (g_strcmp0(options->format, "json") != 0)
+    if (!is_json)
         return print_plan(plan, host.found, recipe, &estimate, seed, warnings, error);
-    g_autoptr(GString) json =
-        format_json(plan, host.found, &estimate, (const char *const *)warnings, error);
-    return json && output_write(NULL, json, error);
+    return print_json(plan, host.found, &estimate, warnings, error);
 }
 
 const Subcommand plan_command = {

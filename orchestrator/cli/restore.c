@@ -8,19 +8,6 @@
 #include "link/guardian.h"
 #include "run/takeover.h"
 
-#include <stdio.h>
-
-/* The host's protection is back by now, so what fails here is no more than a warning. */
-static void clear_leftovers(Link *host, const char *uri)
-{
-    g_autoptr(GError) problem = NULL;
-    g_autoptr(Claim) claim = takeover_claim(host, "vmtax restore", &problem);
-    if (!claim || !takeover_clear_files(host, &problem) ||
-        !takeover_clear_daemon(host, uri, &problem))
-        terminal_say("warning: a dead run's guest and files were not looked for: %s",
-                     problem->message);
-}
-
 /* Takes the link to a lab host that is rebooting. */
 static bool await_normal_boot(Link *host, const Facts *before, const char *uri, GError **error)
 {
@@ -46,7 +33,7 @@ static bool restore(const Options *options, GError **error)
     if (!host || !guardian_inspect(host, &state, &holder, error))
         return false;
 
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notes = texts_new();
     bool has_work = state != GUARDIAN_IDLE || link_uid(host) == 0;
     bool restored = !has_work || guardian_restore(host, notes, error);
     for (guint i = 0; i < notes->len; i++) {
@@ -61,7 +48,13 @@ static bool restore(const Options *options, GError **error)
     if (boot_line_is_trial(facts->command_line))
         return !link_lab(host) ||
                await_normal_boot(g_steal_pointer(&host), facts, options->connect, error);
-    clear_leftovers(host, options->connect);
+    /* The host's protection is back by now, so what fails here is no more than a warning. */
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Claim) claim = takeover_claim(host, "vmtax restore", &problem);
+    if (!claim || !takeover_clear_files(host, &problem) ||
+        !takeover_clear_daemon(host, options->connect, &problem))
+        terminal_say("warning: a dead run's guest and files were not looked for: %s",
+                     problem->message);
     puts(state == GUARDIAN_IDLE ? "No run has left this host changed; there is nothing to restore."
                                 : "The host is restored.");
     advise_of_weaknesses(facts);

@@ -15,24 +15,19 @@
 
 #define HARMLESS_VCPUS 2
 
-/* The CPUs that are online now, and that some configuration takes offline. */
-static CpuSet find_going_cpus(const Study *study, const Topology *topology)
-{
-    CpuSet going = { 0 };
-    for_each(const Configuration, configuration, study->configurations) {
-        CpuSet staying = topology_expect_online(topology, configuration->setting.values[KNOB_SMT]);
-        CpuSet lost = cpuset_difference(&topology->online, &staying);
-        going = cpuset_union(&going, &lost);
-    }
-    return going;
-}
-
 static bool explain_changes(const Run *run, const char *duration, const char *reboots,
                             GError **error)
 {
     const Facts *found = run->host.found;
     const BootMethod *method = run->plan->boot_method;
-    CpuSet going = find_going_cpus(run->study, &found->topology);
+    /* These CPUs are online now, and some configuration takes them offline. */
+    CpuSet going = { 0 };
+    for_each(const Configuration, configuration, run->study->configurations) {
+        CpuSet staying =
+            topology_expect_online(&found->topology, configuration->setting.values[KNOB_SMT]);
+        CpuSet lost = cpuset_difference(&found->topology.online, &staying);
+        going = cpuset_union(&going, &lost);
+    }
     g_auto(GStrv) bystanders =
         cpuset_count(&going) == 0
             ? g_new0(char *, 1)

@@ -98,35 +98,28 @@ static void add_own_command(const Run *run, BootOrder *order)
     order->program = g_strdup_printf("/proc/%d/exe", getpid());
     order->environment = g_strdupv((char *[]){ variable, proof, NULL });
 
-    g_autofree char *number = g_strdup_printf("%" PRId64, run->number);
-    g_autofree char *lease = g_strdup_printf("%ds", run->host.terms.lease_s);
     g_autofree char *store = g_canonicalize_filename(store_path(run->store), NULL);
-    const char *const own[] = {
-        "resume", number, "--after-boot", "--store", store, "--lease", lease
-    };
-    GPtrArray *words = texts_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
-        g_ptr_array_add(words, g_strdup(own[i]));
     g_autofree char *output =
         request->output ? g_canonicalize_filename(request->output, NULL) : NULL;
+    GPtrArray *words = texts_new();
+    texts_add(words, "resume");
+    texts_add(words, "%" PRId64, run->number);
+    texts_add(words, "--after-boot");
+    texts_add(words, "--store=%s", store);
+    texts_add(words, "--lease=%ds", run->host.terms.lease_s);
     if (output)
-        g_ptr_array_add(words, g_strconcat("--output=", output, NULL));
+        texts_add(words, "--output=%s", output);
     if (request->format)
-        g_ptr_array_add(words, g_strconcat("--format=", request->format, NULL));
+        texts_add(words, "--format=%s", request->format);
     order->arguments = texts_end(words);
-}
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
 }
 
 static NormalBoot recall_normal_boot(const RunSpec *spec)
 {
     const FactsRecord *found = &spec->host;
-    return (NormalBoot){ or_empty(found->kernel), or_empty(found->command_line),
-                         or_empty(found->smt_control), or_empty(found->flush_mode),
-                         or_empty(text_map_get(found->all, "nx_huge_pages")) };
+    return (NormalBoot){ text_or(found->kernel, ""), text_or(found->command_line, ""),
+                         text_or(found->smt_control, ""), text_or(found->flush_mode, ""),
+                         text_or(text_map_get(found->all, "nx_huge_pages"), "") };
 }
 
 static bool compose_order(const Run *run, const Configuration *configuration, BootOrder *order,
@@ -184,47 +177,34 @@ bool boots_arrive(Run *run, GError **error)
     return run->plan && resume_check_after_boot(run, error) && places_prepare(run, error);
 }
 
-static bool verify_boot(const Run *run, const Configuration *configuration, GError **failure)
+bool boots_verify(const Run *run, const Configuration *configuration, GError **failure,
+                  GError **error)
 {
     const Facts *found = run->host.found;
     const NormalBoot normal = recall_normal_boot(run->spec);
     const char *kernel = boot_line_kernel_for(&normal, configuration);
     g_autofree char *marker = boot_line_marker(run->uuid, run->progress.host_boots);
-    if (!facts_has_parameter(found, marker))
-        return fail(failure, "the host fell back to its normal boot, as it does when the trial's "
-                             "kernel panics or is reset; its console may say which");
-    if (!g_str_equal(found->kernel, kernel))
-        return fail(failure, "the host booted the kernel %s rather than %s", found->kernel, kernel);
-    return true;
-}
-
-/* A kernel's package may be upgraded under the same release. */
-static bool check_same_build(const Run *run, GError **error)
-{
-    g_auto(Arena) arena = { 0 };
-    const FactsRecord now = facts_describe(run->host.found, &arena);
-    const FactsRecord *then = &run->spec->host;
-    return g_strcmp0(now.kernel, then->kernel) != 0 ||
-           g_strcmp0(now.kernel_build, then->kernel_build) == 0 ||
-           fail(error,
-                "the kernel %s has been replaced by another build, so later samples could "
-                "not be compared with earlier ones",
-                run->host.found->kernel);
-}
-
-bool boots_verify(const Run *run, const Configuration *configuration, GError **failure,
-                  GError **error)
-{
-    if (!verify_boot(run, configuration, failure))
-        return true;
     g_autoptr(GPtrArray) doubts = texts_new();
-    if (!read_back_check_boot(run->host.link, (const char *const *)configuration->host_parameters,
-                              run->host.found, "host", doubts, failure, error))
+    if (!facts_has_parameter(found, marker))
+        fail(failure, "the host fell back to its normal boot, as it does when the trial's kernel "
+                      "panics or is reset; its console may say which");
+    else if (!g_str_equal(found->kernel, kernel))
+        fail(failure, "the host booted the kernel %s rather than %s", found->kernel, kernel);
+    else if (!read_back_check_boot(run->host.link, TEXTS(configuration->host_parameters), found,
+                                   "host", doubts, failure, error))
         return false;
     for_each(const char, doubt, doubts)
         if (!store_add_warning(run->store, run->number, doubt, error))
             return false;
-    return *failure || check_same_build(run, error);
+    /* A kernel's package may be upgraded under the same release. */
+    g_auto(Arena) arena = { 0 };
+    const FactsRecord now = facts_describe(found, &arena);
+    return *failure || g_strcmp0(now.kernel, run->spec->host.kernel) != 0 ||
+           g_strcmp0(now.kernel_build, run->spec->host.kernel_build) == 0 ||
+           fail(error,
+                "the kernel %s has been replaced by another build, so later samples could not be "
+                "compared with earlier ones",
+                found->kernel);
 }
 
 bool boots_return(Run *run, GError **error)

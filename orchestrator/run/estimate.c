@@ -41,14 +41,12 @@ double estimate_sample_s(const Workload *workload, const RunData *basis)
 
 void visit_times_add(VisitTimes *times, const RunData *run)
 {
-    for (guint i = 0; i < run->visits->len; i++) {
-        const RunVisit *visit = run->visits->pdata[i];
+    for_each(const RunVisit, visit, run->visits) {
         if (!visit_is_of_last_segment(visit) || visit->record.round > run->progress.rounds)
             continue;
         times->visits++;
-        for (guint j = 0; j < visit->executions->len; j++)
-            times->samples_s +=
-                (double)((RunExecution *)visit->executions->pdata[j])->elapsed_ms / 1000;
+        for_each(const RunExecution, execution, visit->executions)
+            times->samples_s += (double)execution->elapsed_ms / 1000;
     }
 }
 
@@ -89,14 +87,6 @@ static int expect_rounds(const Study *study, const Workload *workload, const Run
     return MAX(last->visit->record.round, MINIMUM_ROUNDS);
 }
 
-static double share_of_visits(const Study *study, const Workload *workload)
-{
-    double visits = 0;
-    for (guint i = 0; i < study->configurations->len; i++)
-        visits += configuration_can_run(study->configurations->pdata[i], workload);
-    return visits / study->configurations->len;
-}
-
 Forecast estimate_study(const Study *study, bool emulated, const RunData *basis)
 {
     const Method *method = &study->method;
@@ -109,15 +99,17 @@ Forecast estimate_study(const Study *study, bool emulated, const RunData *basis)
     double expected_work_s = 0;
     int expected_rounds = 0;
     bool knows_rounds = basis != NULL;
-    for (guint i = 0; i < study->workloads->len; i++) {
-        const Workload *workload = study->workloads->pdata[i];
+    for_each(const Workload, workload, study->workloads) {
         double sample_s = estimate_sample_s(workload, basis);
         int rounds = basis ? expect_rounds(study, workload, basis) : 0;
         if (sample_s >= 0 && basis)
             estimate.basis = basis->number;
         else
             sample_s = (double)workload->typical_s;
-        sample_s *= share_of_visits(study, workload);
+        double runs_in = 0;
+        for_each(const Configuration, configuration, study->configurations)
+            runs_in += configuration_can_run(configuration, workload);
+        sample_s *= runs_in / study->configurations->len;
         work_s += sample_s;
         expected_work_s += sample_s * rounds;
         expected_rounds = MAX(expected_rounds, rounds);

@@ -98,16 +98,6 @@ static bool check_room(const RunPlace *place, bool has_begun, GError **error)
                                has_begun ? 0 : scratch_disk_mib(place), "the guest's disks", error);
 }
 
-/* It is the same in every visit on a host, so that the guest keeps one lease. */
-static char *choose_mac(const GuestSpec *hardware, const char *machine_id)
-{
-    if (!hardware->network && !hardware->bridge)
-        return NULL;
-    guint hash = g_str_hash(machine_id);
-    return g_strdup_printf("52:54:00:%02x:%02x:%02x", (hash >> 16) & 0xff, (hash >> 8) & 0xff,
-                           hash & 0xff);
-}
-
 static bool boot(GuestMachine *own, GError **error)
 {
     const RunPlace *place = own->machine.place;
@@ -115,15 +105,19 @@ static bool boot(GuestMachine *own, GError **error)
     Run *run = place->run;
     const Facts *host = run->host.found;
     own->parameters = boot_line_for_guest(place->disk->command_line, run->study, configuration);
-    own->network_mac = choose_mac(&configuration->guest, host->machine_id);
+    /* The address is the same in every visit on a host, so that the guest keeps one lease. */
+    guint hash = g_str_hash(host->machine_id);
+    if (configuration->guest.network || configuration->guest.bridge)
+        own->network_mac = g_strdup_printf("52:54:00:%02x:%02x:%02x", (hash >> 16) & 0xff,
+                                           (hash >> 8) & 0xff, hash & 0xff);
     own->tap = place->sandboxes ? g_strdup_printf("vmtax%08x", g_random_int()) : NULL;
 
     GuestRequest request =
         guest_request(place->disk, host, &configuration->guest, own->machine.pinning);
     g_snprintf(request.domain.name, DOMAIN_NAME_SIZE, "%s%d", run->guest_name_prefix,
                ++run->guests_booted);
-    request.domain.features = (const char *const *)configuration->guest_features;
-    request.domain.parameters = (const char *const *)own->parameters;
+    request.domain.features = TEXTS(configuration->guest_features);
+    request.domain.parameters = TEXTS(own->parameters);
     request.domain.network_mac = own->network_mac;
     request.domain.tap = own->tap;
     request.configuration = configuration;
@@ -250,16 +244,15 @@ static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *s
     if (inspection.system)
         *state = (VisitState){
             .facts[PLACE_GUEST].all = arena_keep_json(arena, g_steal_pointer(&inspection.system)),
-            .parameters[PLACE_GUEST] = (const char *const *)configuration->guest_parameters,
-            .guest_features = (const char *const *)configuration->guest_features,
+            .parameters[PLACE_GUEST] = TEXTS(configuration->guest_parameters),
+            .guest_features = TEXTS(configuration->guest_features),
             .devices = record_describe_devices(&configuration->guest, arena),
             .pinning = pinning,
             .file_system = own->guest->kind->file_system,
         };
     if (holds && own->guest->is_memory_unverified)
-        g_ptr_array_add(inspection.doubts,
-                        g_strdup("The guest's memory was bound to its NUMA nodes, but that is not "
-                                 "verified: only root can read QEMU's numa_maps."));
+        texts_add(inspection.doubts, "The guest's memory was bound to its NUMA nodes, but that is "
+                                     "not verified: only root can read QEMU's numa_maps.");
     for_each(const char, doubt, inspection.doubts)
         if (!store_add_warning(run->store, run->number, doubt, holds ? error : NULL))
             return false;

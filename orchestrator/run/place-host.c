@@ -28,11 +28,6 @@ static Sandbox *sandbox_of(const Machine *machine)
     return ((const HostMachine *)machine)->sandbox;
 }
 
-static bool warn(const Run *run, const char *warning, GError **error)
-{
-    return store_add_warning(run->store, run->number, warning, error);
-}
-
 static bool start(Machine *machine, GError **error)
 {
     const Run *run = machine->place->run;
@@ -50,17 +45,15 @@ static bool start(Machine *machine, GError **error)
     machine->scratch = SANDBOX_SCRATCH;
     machine->surroundings =
         (LoadScope){ request.cpus, .shared = request.cpus, .sandbox_pid = sandbox->pid };
-    if (machine->place->sandboxes->is_apart_from_pool &&
-        !warn(run,
-              "The host's scratch files were not on the file system of the guest's scratch disk, "
-              "since only root can write to libvirt's pool.",
-              error))
-        return false;
-    return sandbox->memory_mib > 0 ||
-           warn(run,
-                "Workloads on the host had no memory limit, since this user cannot make a memory "
-                "cgroup here.",
-                error);
+    static const char apart[] =
+        "The host's scratch files were not on the file system of the guest's scratch disk, since "
+        "only root can write to libvirt's pool.";
+    static const char unlimited[] = "Workloads on the host had no memory limit, since this user "
+                                    "cannot make a memory cgroup here.";
+    return (!request.base->is_apart_from_pool ||
+            store_add_warning(run->store, run->number, apart, error)) &&
+           (sandbox->memory_mib > 0 ||
+            store_add_warning(run->store, run->number, unlimited, error));
 }
 
 static bool verify_cpus(const Machine *machine, const CpuSet *allowed, GError **error)

@@ -68,7 +68,7 @@ static void warn_of_workloads(const Study *study, GPtrArray *warnings)
     g_autoptr(GString) names = g_string_new(NULL);
     for_each(const Workload, workload, study->workloads)
         if (workload->guest_only)
-            g_string_append_printf(names, "%s%s", names->len ? ", " : "", workload->name);
+            text_append_item(names, ", ", "%s", workload->name);
     if (names->len > 0 && study_has_place(study, PLACE_HOST))
         add(warnings, "These need a guest, and are left out on the host: %s.", names->str);
     if (study->left_out)

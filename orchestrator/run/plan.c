@@ -376,7 +376,7 @@ static Topology recall_topology(const RunSpec *spec, const Topology *now)
     for (guint i = 0; i < spec->host_core_count; i++) {
         const CoreRecord *recorded = &spec->host_cores[i];
         Core core = { .node = recorded->node, .package = recorded->package };
-        cpuset_parse(recorded->threads ? recorded->threads : "", &core.threads, NULL);
+        cpuset_parse(text_or(recorded->threads, ""), &core.threads, NULL);
         topology.online = cpuset_union(&topology.online, &core.threads);
         g_array_append_val(topology.cores, core);
     }
@@ -423,7 +423,7 @@ const Plan *plan_for_boot(const Study *study, HostSession *host, const RunSpec *
 {
     Plan *plan = begin(study);
     plan->changes_host = true;
-    plan->boot_method = boot_method_find(spec->boot_method ? spec->boot_method : "", error);
+    plan->boot_method = boot_method_find(text_or(spec->boot_method, ""), error);
     bool is_whole = plan->boot_method && connect_for_run(plan, host, error) &&
                     setting_survey_smt(host->link, host->guardian, study, host->found, error) &&
                     place_as_recorded(plan, host->found, spec, error);

@@ -82,18 +82,6 @@ static void probe_sandbox(Link *host, GPtrArray *findings)
         add(findings, "Namespaces", FINDING_WORKS, "place host can have its sandbox");
 }
 
-static void probe_direct_io(const Guest *guest, int patience, GPtrArray *findings)
-{
-    static const char file[] = "of=" GUEST_SCRATCH "/probe";
-    const char *argv[] = { "dd",      "if=/dev/zero", file,         "bs=4096",
-                           "count=8", "oflag=direct", "conv=fsync", NULL };
-    const Command command = { argv, .timeout_ms = WRITE_TIMEOUT_MS * patience };
-    g_autoptr(GError) problem = NULL;
-    g_autofree char *output = link_run_checked(guest->link, &command, &problem);
-    add(findings, "Direct I/O", output ? FINDING_WORKS : FINDING_FAILS, "%s",
-        output ? "the guest wrote to a disk with cache=none" : problem->message);
-}
-
 static void boot_guest(GuestRequest request, GPtrArray *findings)
 {
     GuestStage stage = GUEST_STARTING;
@@ -117,8 +105,15 @@ static void boot_guest(GuestRequest request, GPtrArray *findings)
         if (!passed)
             return;
     }
-    if (guest && has_direct_io)
-        probe_direct_io(guest, request.patience, findings);
+    if (!guest || !has_direct_io)
+        return;
+    static const char file[] = "of=" GUEST_SCRATCH "/probe";
+    const char *argv[] = { "dd",      "if=/dev/zero", file,         "bs=4096",
+                           "count=8", "oflag=direct", "conv=fsync", NULL };
+    const Command command = { argv, .timeout_ms = WRITE_TIMEOUT_MS * request.patience };
+    g_autofree char *output = link_run_checked(guest->link, &command, &problem);
+    add(findings, "Direct I/O", output ? FINDING_WORKS : FINDING_FAILS, "%s",
+        output ? "the guest wrote to a disk with cache=none" : problem->message);
 }
 
 /* Any built image will do. */
@@ -184,21 +179,8 @@ GPtrArray *probe_host(HostSession *host, GError **error)
     if (!host->hypervisor || !probe_guest(host, findings, &problem))
         add(findings, "Guest", FINDING_FAILS, "%s",
             problem ? problem->message : "it needs libvirt");
-    add_new_denials(host->link, (const char *const *)earlier_denials, findings);
+    add_new_denials(host->link, TEXTS(earlier_denials), findings);
     return interrupt_check(error) ? g_steal_pointer(&findings) : NULL;
-}
-
-static void survey_boot_methods(Link *host, Facts *found)
-{
-    g_autoptr(BootFacts) facts = boot_facts_read(host, NULL);
-    for (const BootMethod *const *method = boot_methods; facts && *method; method++) {
-        g_autoptr(GError) reason = NULL;
-        g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
-        const char *condition = boot_method_condition(*method, facts);
-        g_autofree char *yes = g_strconcat(SURVEY_YES, condition ? ", if " : NULL, condition, NULL);
-        bool works = boot_method_check(*method, facts, &reason);
-        survey_set(found, name, works ? yes : reason->message);
-    }
 }
 
 bool probe_complete_survey(HostSession *host, GError **error)
@@ -207,6 +189,14 @@ bool probe_complete_survey(HostSession *host, GError **error)
         hypervisor_survey_machine(host->hypervisor, "q35", host->found);
         hypervisor_survey_machine(host->hypervisor, "pc", host->found);
     }
-    survey_boot_methods(host->link, host->found);
+    g_autoptr(BootFacts) facts = boot_facts_read(host->link, NULL);
+    for (const BootMethod *const *method = boot_methods; facts && *method; method++) {
+        g_autoptr(GError) reason = NULL;
+        g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
+        const char *condition = boot_method_condition(*method, facts);
+        g_autofree char *yes = g_strconcat(SURVEY_YES, condition ? ", if " : NULL, condition, NULL);
+        bool works = boot_method_check(*method, facts, &reason);
+        survey_set(host->found, name, works ? yes : reason->message);
+    }
     return session_survey_sandbox(host, error) && interrupt_check(error);
 }

@@ -8,8 +8,7 @@ static WorkloadSpec describe_workload(const Workload *workload, Arena *arena)
     WorkloadSpec spec = { .name = workload->name, .hash = workload->hash };
     const TextMap hashes = arena_keep_json(arena, json_object());
     for (const Workload *each = workload; each; each = each->next) {
-        for (guint i = 0; i < each->files->len; i++) {
-            const WorkloadFile *file = each->files->pdata[i];
+        for_each(const WorkloadFile, file, each->files) {
             if (!file->is_copied)
                 continue;
             g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->content);
@@ -27,12 +26,12 @@ TextMap record_describe_devices(const GuestSpec *guest, Arena *arena)
     const TextMap devices = arena_keep_json(arena, json_object());
     const char *huge_pages = guest->huge_page_mib == 2 ? "2M" : "1G";
     text_map_set(devices, "huge_pages", guest->huge_page_mib ? huge_pages : "none");
-    text_map_set(devices, "machine", guest->machine ? guest->machine : "usual");
-    text_map_set(devices, "cpu_model", guest->cpu_model ? guest->cpu_model : "host-passthrough");
+    text_map_set(devices, "machine", text_or(guest->machine, "usual"));
+    text_map_set(devices, "cpu_model", text_or(guest->cpu_model, "host-passthrough"));
     text_map_set(devices, "disk_cache", guest->disk_cache);
     text_map_set(devices, "disk_io", guest->disk_io);
-    text_map_set(devices, "network", guest->network ? guest->network : "none");
-    text_map_set(devices, "bridge", guest->bridge ? guest->bridge : "none");
+    text_map_set(devices, "network", text_or(guest->network, "none"));
+    text_map_set(devices, "bridge", text_or(guest->bridge, "none"));
     return devices;
 }
 
@@ -45,25 +44,6 @@ const char *const *record_describe_cores(const Placement *placement, Arena *aren
     return cores;
 }
 
-/* The flush mode and SMT are always named, and the other knobs where they are set. */
-static TextMap describe_setting(const Setting *setting, Arena *arena)
-{
-    const TextMap values = arena_keep_json(arena, json_object());
-    knob_foreach(id)
-        if (id < KNOB_FIRST_PLAIN || setting->values[id] != KNOB_AS_FOUND)
-            text_map_set(values, knob_table[id].name, knob_format(id, setting->values[id]).text);
-    return values;
-}
-
-static TextMap describe_system(const Configuration *configuration, Arena *arena)
-{
-    const TextMap system = arena_keep_json(arena, json_object());
-    text_map_set(system, "system", configuration->system->name);
-    text_map_set(system, "kva_shadow", switch_names[configuration->windows.kva_shadow]);
-    text_map_set(system, "spectre_v2", switch_names[configuration->windows.spectre_v2]);
-    return system;
-}
-
 static ConfigurationSpec describe_configuration(const Plan *plan,
                                                 const Configuration *configuration, Arena *arena)
 {
@@ -73,10 +53,20 @@ static ConfigurationSpec describe_configuration(const Plan *plan,
         const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
         cells[i] = (CellRecord){ cell->host_node, (int64_t)cell->memory_mib };
     }
+    /* The flush mode and SMT are always named, and the other knobs where they are set. */
+    const KnobValue *values = configuration->setting.values;
+    const TextMap setting = arena_keep_json(arena, json_object());
+    knob_foreach(id)
+        if (id < KNOB_FIRST_PLAIN || values[id] != KNOB_AS_FOUND)
+            text_map_set(setting, knob_table[id].name, knob_format(id, values[id]).text);
+    const TextMap system = arena_keep_json(arena, json_object());
+    text_map_set(system, "system", configuration->system->name);
+    text_map_set(system, "kva_shadow", switch_names[configuration->windows.kva_shadow]);
+    text_map_set(system, "spectre_v2", switch_names[configuration->windows.spectre_v2]);
     return (ConfigurationSpec){
         .name = configuration->name,
         .place = place_names[configuration->place],
-        .setting = describe_setting(&configuration->setting, arena),
+        .setting = setting,
         .host_parameters = TEXTS(configuration->host_parameters),
         .host_kernel = configuration->host_kernel,
         .guest_parameters = TEXTS(configuration->guest_parameters),
@@ -87,7 +77,7 @@ static ConfigurationSpec describe_configuration(const Plan *plan,
         .vcpus = placement->vcpus,
         .memory_mib = (int64_t)placement->memory_mib,
         .without_smt = vcpu_policy_names[placement->without_smt],
-        .system = describe_system(configuration, arena),
+        .system = system,
         .cells = cells,
         .cell_count = placement->cells->len,
     };
@@ -187,17 +177,6 @@ bool record_warn(const Run *run, GError **error, const char *format, ...)
     return store_add_warning(run->store, run->number, warning, error);
 }
 
-static bool record_warnings(const Run *run, GError **error)
-{
-    g_auto(GStrv) warnings = plan_warnings(run->plan, run->host.found);
-    for (char **warning = warnings; *warning; warning++)
-        if (!record_warn(run, error, "%s", *warning))
-            return false;
-    return !run->why_no_peer ||
-           record_warn(run, error, "The workloads that cross virtio-net are left out, since %s.",
-                       run->why_no_peer);
-}
-
 bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
@@ -229,7 +208,15 @@ bool record_start(Run *run, GError **error)
     g_autofree const char **workloads = g_new0(const char *, study->workloads->len + 1);
     for (guint i = 0; i < study->workloads->len; i++)
         workloads[i] = ((const Workload *)study->workloads->pdata[i])->name;
-    return store_begin_run(run->store, &record, configurations, count, workloads, &run->number,
-                           error) &&
-           record_warnings(run, error);
+    if (!store_begin_run(run->store, &record, configurations, count, workloads, &run->number,
+                         error))
+        return false;
+
+    g_auto(GStrv) warnings = plan_warnings(run->plan, run->host.found);
+    for (char **warning = warnings; *warning; warning++)
+        if (!record_warn(run, error, "%s", *warning))
+            return false;
+    return !run->why_no_peer ||
+           record_warn(run, error, "The workloads that cross virtio-net are left out, since %s.",
+                       run->why_no_peer);
 }

@@ -3,23 +3,19 @@
 #include "base/base.h"
 #include "run/record.h"
 
-static bool check_unfinished(const RunData *earlier, GError **error)
-{
-    if (run_data_reached_end(earlier))
-        return refuse(error,
-                      "run %" PRId64 " has reached its end, so there is nothing to resume; 'vmtax "
-                      "list runs' shows the others",
-                      earlier->number);
-    return (earlier->spec->file && earlier->spec->source) ||
-           refuse(error, "run %" PRId64 " did not record enough of its study to be resumed",
-                  earlier->number);
-}
-
 Study *resume_load_study(const RunData *earlier, GError **error)
 {
-    if (!check_unfinished(earlier, error))
-        return NULL;
     const RunSpec *spec = earlier->spec;
+    if (run_data_reached_end(earlier))
+        return null_after(refuse(error,
+                                 "run %" PRId64
+                                 " has reached its end, so there is nothing to resume; 'vmtax "
+                                 "list runs' shows the others",
+                                 earlier->number));
+    if (!spec->file || !spec->source)
+        return null_after(refuse(error,
+                                 "run %" PRId64 " did not record enough of its study to be resumed",
+                                 earlier->number));
     StudyOverrides overrides = spec->options;
     overrides.baseline = earlier->record.baseline;
     overrides.precision = earlier->record.precision;
@@ -39,7 +35,7 @@ bool resume_open_image(Run *run, GError **error)
     const ImageSources sources = sources_of_study(run->study);
     if (!sources_find_cached(&sources))
         return true;
-    const char *hash = earlier->record.image_hash ? earlier->record.image_hash : "";
+    const char *hash = text_or(earlier->record.image_hash, "");
     g_autoptr(GPtrArray) images = sources_list_images();
     for (guint i = 0; i < images->len && !run->image; i++)
         if (g_str_equal(((const Image *)images->pdata[i])->hash, hash))

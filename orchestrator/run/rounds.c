@@ -37,18 +37,6 @@ static bool runs_in(const Rounds *rounds, guint workload, guint position)
                         run->study->workloads->pdata[workload]);
 }
 
-static void add_round(LiveRounds *live, const RunData *round)
-{
-    sums_add(live->loop.sums, round);
-    visit_times_add(&live->times, round);
-    for (guint i = 0; i < live->loop.workload_count; i++) {
-        SampleTime *time = &live->samples[i];
-        double seconds = estimate_sample_s(live->run->study->workloads->pdata[i], round);
-        if (seconds >= 0)
-            time->seconds += (seconds - time->seconds) / ++time->rounds;
-    }
-}
-
 static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, GError **error)
 {
     LiveRounds *live = (LiveRounds *)rounds;
@@ -58,7 +46,14 @@ static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, G
             store_load_round(run->store, run->number, ++live->rounds_seen, error);
         if (!round)
             return false;
-        add_round(live, round);
+        sums_add(rounds->sums, round);
+        visit_times_add(&live->times, round);
+        for (guint i = 0; i < rounds->workload_count; i++) {
+            SampleTime *time = &live->samples[i];
+            double seconds = estimate_sample_s(run->study->workloads->pdata[i], round);
+            if (seconds >= 0)
+                time->seconds += (seconds - time->seconds) / ++time->rounds;
+        }
     }
     if (live->times.visits > 0)
         live->visit_s = visit_times_rest_s(&live->times, run->progress.spent_s);
@@ -81,23 +76,19 @@ static void tell_time_left(const LiveRounds *live, int certain_rounds)
     progress_set_remaining((int64_t)CLAMP(run_time_left_s(run), 0, left_s));
 }
 
-/* The process that carries the round on after a reboot learns from the store what it measures. */
-static bool reboot_for(const LiveRounds *live, const VisitOrder *order, GError **error)
-{
-    Run *run = live->run;
-    run->progress.spent_s = (int64_t)elapsed_s(run);
-    g_autofree const char **chosen = g_new0(const char *, live->loop.workload_count + 1);
-    for (guint i = 0, count = 0; i < live->loop.workload_count; i++)
-        if (live->loop.candidates[i].is_chosen)
-            chosen[count++] = live->loop.candidates[i].name;
-    return boots_reboot(run, order->configuration, order->label, chosen, error);
-}
-
 static bool visit_in_own_boot(LiveRounds *live, const VisitOrder *order, GError **error)
 {
     Run *run = live->run;
-    if (!live->is_in_next_boot && !reboot_for(live, order, error))
-        return false;
+    if (!live->is_in_next_boot) {
+        /* The process that carries the round on after a reboot has these from the store. */
+        run->progress.spent_s = (int64_t)elapsed_s(run);
+        g_autofree const char **chosen = g_new0(const char *, live->loop.workload_count + 1);
+        for (guint i = 0, count = 0; i < live->loop.workload_count; i++)
+            if (live->loop.candidates[i].is_chosen)
+                chosen[count++] = live->loop.candidates[i].name;
+        if (!boots_reboot(run, order->configuration, order->label, chosen, error))
+            return false;
+    }
     live->is_in_next_boot = false;
     live->loop.is_suspended = run->rebooting_for != NULL;
     if (live->loop.is_suspended)
@@ -165,9 +156,10 @@ static bool note_budget(const LiveRounds *live, RoundChoice ending, GError **err
 {
     const Run *run = live->run;
     if (ending == BUDGET_SPENT)
-        return record_warn(run, error,
-                           "The time budget ended the run after %d %s; --budget gives it more.",
-                           run->progress.rounds, run->progress.rounds == 1 ? "round" : "rounds") &&
+        return record_warn(
+                   run, error,
+                   "The time budget ended the run after %d round%s; --budget gives it more.",
+                   run->progress.rounds, text_plural(run->progress.rounds)) &&
                find_unmeasured(live, error);
     return ending != ROUNDS_DONE || !live->loop.was_short ||
            record_warn(run, error,

@@ -177,9 +177,9 @@ static RunStatus judge(const Run *run, GError **problem)
     }
     if (tally->failed_samples == 0 && tally->void_visits == 0)
         return RUN_COMPLETE;
-    fail(problem, "the run is incomplete: %d failed %s and %d void %s", tally->failed_samples,
-         tally->failed_samples == 1 ? "sample" : "samples", tally->void_visits,
-         tally->void_visits == 1 ? "visit" : "visits");
+    fail(problem, "the run is incomplete: %d failed sample%s and %d void visit%s",
+         tally->failed_samples, text_plural(tally->failed_samples), tally->void_visits,
+         text_plural(tally->void_visits));
     return RUN_INCOMPLETE;
 }
 
@@ -237,7 +237,7 @@ bool run_execute(Run *run, RunOutcome *outcome, GError **error)
         return false;
     progress_tell(PROGRESS_NOTE, "%s %s on %s, with seed %" PRIu32 ".",
                   request->earlier ? "Resuming" : "Running", run->study->name,
-                  run->host.uri ? run->host.uri : "the host", request->seed);
+                  text_or(run->host.uri, "the host"), request->seed);
     run->tally = tally_new(run->study);
     session_set_terms(&run->host, run->guest_name_prefix, run->is_emulated);
     GError *problem = NULL;

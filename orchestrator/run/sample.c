@@ -89,21 +89,13 @@ static json_t *gather_evidence(const Machine *machine, Execution *execution)
     return json_pack("{s:o}", "console", json_text(console));
 }
 
-static json_t *describe_load(const Watch *watch, const char *disturbance)
-{
-    json_t *evidence = disturbance_to_json(&watch->disturbance);
-    if (disturbance)
-        json_object_set_new(evidence, DISTURBANCE_KEY, json_text(disturbance));
-    return evidence;
-}
-
 static void tell_values(const Machine *machine, const Workload *workload, const double *values)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < workload->metrics->len; i++)
         if (values[i] > 0)
-            g_string_append_printf(text, "%s%g %s", text->len ? ", " : "", values[i],
-                                   ((const Metric *)workload->metrics->pdata[i])->unit);
+            text_append_item(text, ", ", "%g %s", values[i],
+                             ((const Metric *)workload->metrics->pdata[i])->unit);
     progress_tell(PROGRESS_RESULT, "%s: %s = %s", machine->label, workload->name, text->str);
 }
 
@@ -165,7 +157,9 @@ static SampleResult take_once(const Machine *machine, const Workload *workload, 
         return is_stored ? SAMPLE_WORKLOAD_FAILED : SAMPLE_ABORTED;
     }
     *disturbance = disturbance_judge(&watch.disturbance);
-    g_autoptr(json_t) evidence = describe_load(&watch, *disturbance);
+    g_autoptr(json_t) evidence = disturbance_to_json(&watch.disturbance);
+    if (*disturbance)
+        json_object_set_new(evidence, DISTURBANCE_KEY, json_text(*disturbance));
     if (!commit(workload, execution, &watch, evidence, error))
         return SAMPLE_ABORTED;
     tell_values(machine, workload, execution->values);

@@ -113,8 +113,7 @@ char *session_other_vms(const HostSession *host, GError **error)
         add_other_vm(host, names, vm->name);
     for (char **domain = domains; *domain; domain++)
         add_other_vm(host, names, *domain);
-    g_auto(GStrv) list = texts_end(names);
-    return g_strjoinv(", ", list);
+    return texts_join(names, ", ");
 }
 
 void session_set_terms(HostSession *host, const char *own_guest, bool is_emulated)
@@ -199,23 +198,17 @@ CpuSet session_own_cpus(const HostSession *host, const CpuSet *housekeeping)
     return cpuset_count(&apart) > 0 ? apart : own;
 }
 
-static bool move_own_threads(const CpuSet *housekeeping, GError **error)
-{
-    g_auto(GStrv) threads = files_list("/proc/self/task");
-    for (char **thread = threads; *thread; thread++) {
-        pid_t id = (pid_t)g_ascii_strtoll(*thread, NULL, 10);
-        /* A CpuSet has the layout of the kernel's mask. */
-        if (sched_setaffinity(id, sizeof(*housekeeping), (const cpu_set_t *)housekeeping) != 0 &&
-            errno != ESRCH)
-            return fail_errno(error, "cannot move vmtax off the guest's CPUs");
-    }
-    return true;
-}
-
 bool session_leave_guest_cpus(const HostSession *host, const CpuSet *housekeeping, GError **error)
 {
     CpuSet own = session_own_cpus(host, housekeeping);
-    if (!(host->is_lab || move_own_threads(&own, error)) || !link_set_cpus(host->link, &own, error))
+    g_auto(GStrv) threads = host->is_lab ? NULL : files_list("/proc/self/task");
+    for_each_text(thread, threads) {
+        pid_t id = (pid_t)g_ascii_strtoll(thread, NULL, 10);
+        /* A CpuSet has the layout of the kernel's mask. */
+        if (sched_setaffinity(id, sizeof(own), (const cpu_set_t *)&own) != 0 && errno != ESRCH)
+            return fail_errno(error, "cannot move vmtax off the guest's CPUs");
+    }
+    if (!link_set_cpus(host->link, &own, error))
         return false;
     /* The guardian's unit may have a cpuset without any of ours, and then it stays where it is. */
     return !host->guardian || guardian_set_cpus(host->guardian, &own, NULL) ||

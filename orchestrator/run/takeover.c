@@ -70,7 +70,7 @@ static bool restore_abandoned(Link *host, const char *holder, GError **error)
                        holder);
     progress_tell(PROGRESS_WARNING, "a run that died (%s) left the host changed; restoring it",
                   holder);
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notes = texts_new();
     bool restored = guardian_restore(host, notes, error);
     for_each(const char, note, notes)
         progress_tell(PROGRESS_NOTE, "%s", note);

@@ -123,7 +123,7 @@ static bool check_opening(Visit *visit, GError **error)
     const VisitState host = {
         .system = configuration->system->name,
         .facts[PLACE_HOST] = facts_describe(visit->host_facts, &arena),
-        .parameters[PLACE_HOST] = (const char *const *)configuration->host_parameters,
+        .parameters[PLACE_HOST] = TEXTS(configuration->host_parameters),
     };
     g_autoptr(json_t) state = json_object();
     visit_state_write(&host, state);
