@@ -2,10 +2,6 @@
 #include "guardian/guardian.h"
 #include "subcommands.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 /* With a `pid`, the interface first moves to that process's network namespace. */
 static int network_main(const char *interface, const char *address, const char *pid)
 {
@@ -43,8 +39,8 @@ int main(int argc, char **argv)
         return network_main(argv[2], argv[3], argv[4]);
     if (argc >= 3 && strcmp(argv[1], "relay") == 0)
         return relay_main((const char *const *)argv + 2);
-    const Benchmark *const tables[] = { linux_mechanism_benchmarks, glibc_benchmarks,
-                                        mcperf_benchmarks, NULL };
+    const Benchmark *const tables[] = { PORTABLE_BENCHMARKS, linux_mechanism_benchmarks,
+                                        glibc_benchmarks, mcperf_benchmarks, NULL };
     return subcommands_run(
         argc, argv, &linux_service, tables,
         "       vmtax-agent restore                    undo what a dead run did to this host\n");

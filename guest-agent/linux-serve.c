@@ -15,9 +15,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static WireType serve_read_files(Session *session, WireReader *request, Buffer *reply)
+static WireType serve_read_files(WireReader *request, Buffer *reply)
 {
-    (void)session;
     ScopedBuffer paths = { 0 };
     while (wire_has_more(request))
         platform_glob(wire_get_text(request), &paths);
@@ -36,12 +35,6 @@ static WireType serve_read_files(Session *session, WireReader *request, Buffer *
     return WIRE_OK;
 }
 
-static WireType serve_set_cpus(Session *session, WireReader *request, Buffer *reply)
-{
-    (void)session;
-    return cpus_move_to(request, reply);
-}
-
 static WireType serve_own_process(Session *session, WireReader *request, Buffer *reply)
 {
     int pid = (int)wire_get_int_between(request, 2, INT_MAX);
@@ -56,39 +49,25 @@ static WireType serve_own_process(Session *session, WireReader *request, Buffer 
     return WIRE_OK;
 }
 
-static WireType serve_list_vms(Session *session, WireReader *request, Buffer *reply)
-{
-    (void)session, (void)request;
-    platform_list_vms(reply);
-    return reply->failed ? wire_put_error(reply, WIRE_FAILED, "cannot list processes") : WIRE_OK;
-}
-
 static WireType serve_claim(Session *session, WireReader *request, Buffer *reply)
 {
-    ClaimRequest claim = { .holder = wire_get_text(request), .lock_path = RUN_DIRECTORY "/claim" };
+    Claim claim = { .holder = wire_get_text(request), .lock_path = RUN_DIRECTORY "/claim" };
     int64_t lease_s = wire_get_int_between(request, 0, WIRE_LONGEST_LEASE_S);
     claim.displaces = wire_get_int_between(request, 0, 1);
     if (!wire_finished(request))
         return serve_malformed(reply);
     if (platform_user_id() == 0)
         platform_ensure_root_directory(RUN_DIRECTORY);
-    ClaimRival rival = { .user = CLAIM_UNKNOWN_USER };
-    int problem = platform_claim_host(&claim, &rival);
-    ScopedBuffer holder = rival.holder;
+    ScopedBuffer rival = { 0 };
+    int64_t rival_user = CLAIM_UNKNOWN_USER;
+    int problem = platform_claim_host(&claim, &rival, &rival_user);
     if (problem == EADDRINUSE)
-        return wire_put_error(reply, WIRE_BUSY, "%s", buffer_text(&holder));
+        return wire_put_error(reply, WIRE_BUSY, "%s", buffer_text(&rival));
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot claim the host: %s", strerror(problem));
     session->longest_silence_s = lease_s;
-    wire_put_text(reply, buffer_text(&holder));
-    wire_put_int(reply, rival.user);
-    return WIRE_OK;
-}
-
-static WireType serve_list_bound(Session *session, WireReader *request, Buffer *reply)
-{
-    (void)session, (void)request;
-    threads_list_bound(reply);
+    wire_put_text(reply, buffer_text(&rival));
+    wire_put_int(reply, rival_user);
     return WIRE_OK;
 }
 
@@ -113,14 +92,12 @@ static WireType serve_watch_writes(Session *session, WireReader *request, Buffer
     return WIRE_OK;
 }
 
-#define MOST_MEMORY_MIB (INT64_C(1) << 40)
-
 static WireType serve_enter_sandbox(Session *session, WireReader *request, Buffer *reply)
 {
     SandboxSpec spec = { .root = wire_get_text(request) };
     spec.workspace = wire_get_text(request);
     spec.id = wire_get_int_between(request, 1, UINT_MAX - 1);
-    spec.memory_mib = wire_get_int_between(request, 0, MOST_MEMORY_MIB);
+    spec.memory_mib = wire_get_int_between(request, 0, INT64_C(1) << 40);
     if (!wire_finished(request) || (*spec.root && (*spec.root != '/' || *spec.workspace != '/')))
         return serve_malformed(reply);
 
@@ -140,15 +117,6 @@ static WireType serve_enter_sandbox(Session *session, WireReader *request, Buffe
 #define START_TIMEOUT_NS (3 * NS_PER_S)
 #define START_POLL_MS 10
 
-static const struct {
-    const char *pattern;
-    const char *file; /* within each match */
-} pid_files[] = {
-    { "/run/qemu/*.pid", "" },
-    /* The QEMU that libvirt asks for its capabilities writes the file itself, once it runs. */
-    { "/lib/qemu/qmp-*", "/qmp.pid" },
-};
-
 /*
  * False while it is too early to tell. libvirt records a process before that becomes QEMU, and
  * until then it cannot be told from a stranger that has been given a stale file's id.
@@ -163,46 +131,44 @@ static bool end_recorded(const char *pid_file, const char *directory)
     if (pid < 2 || pid > INT_MAX || platform_identify_process((int)pid, &process) != 0)
         return true;
     ScopedBuffer command_line = { 0 };
-    platform_read_command_line(process.pid, &command_line);
+    platform_read_process_file(process.pid, "cmdline", &command_line);
     if (!qemu_names_directory(&command_line, directory))
         return false;
-    platform_kill_process(&process);
+    platform_kill_process_within(&process, PLATFORM_DEATH_TIMEOUT_NS);
     return true;
 }
 
-static bool end_all_recorded(const char *directory)
+/* Ends the processes of the pid file in each match. Whether all of them are settled. */
+static bool end_all_recorded(const char *directory, const char *pattern, const char *file)
 {
     bool settled = true;
-    for (size_t i = 0; i < sizeof pid_files / sizeof pid_files[0]; i++) {
-        ScopedBuffer matches = { 0 };
-        platform_glob_under(directory, pid_files[i].pattern, &matches);
-        for (WireReader list = wire_reader(&matches); wire_has_more(&list);) {
-            ScopedBuffer path = { 0 };
-            buffer_printf(&path, "%s%s", wire_get_text(&list), pid_files[i].file);
-            settled &= end_recorded(buffer_text(&path), directory);
-        }
+    ScopedBuffer matches = { 0 };
+    platform_glob_under(directory, pattern, &matches);
+    for (WireReader list = wire_reader(&matches); wire_has_more(&list);) {
+        ScopedBuffer path = { 0 };
+        buffer_printf(&path, "%s%s", wire_get_text(&list), file);
+        settled &= end_recorded(buffer_text(&path), directory);
     }
     return settled;
 }
 
-/* Does nothing unless `directory` is the root of such a driver. */
-static void end_embedded_qemus(const char *directory)
-{
-    int64_t deadline_ns = platform_monotonic_ns() + START_TIMEOUT_NS;
-    while (!end_all_recorded(directory) && platform_monotonic_ns() < deadline_ns)
-        platform_sleep_ms(START_POLL_MS);
-}
-
-/* An owned directory lasts as long as the link. One that no agent has locked is a dead run's. */
-
+/* If the directory is the root of such a driver, its QEMUs end first. */
 static void remove_directory(const char *path, Stream lock)
 {
-    end_embedded_qemus(path);
+    int64_t deadline_ns = platform_monotonic_ns() + START_TIMEOUT_NS;
+    for (;; platform_sleep_ms(START_POLL_MS)) {
+        bool settled = end_all_recorded(path, "/run/qemu/*.pid", "");
+        /* The QEMU that libvirt asks for its capabilities writes the file itself, once it runs. */
+        settled &= end_all_recorded(path, "/lib/qemu/qmp-*", "/qmp.pid");
+        if (settled || platform_monotonic_ns() >= deadline_ns)
+            break;
+    }
     ScopedBuffer obstacle = { 0 };
     platform_remove_tree(path, &obstacle);
     platform_close(lock);
 }
 
+/* An owned directory lasts as long as the link. One that no agent has locked is a dead run's. */
 static WireType serve_own_directory(Session *session, WireReader *request, Buffer *reply)
 {
     const char *path = wire_get_text(request);
@@ -246,9 +212,8 @@ static WireType serve_remove_directory(Session *session, WireReader *request, Bu
     return WIRE_OK;
 }
 
-static WireType serve_sweep(Session *session, WireReader *request, Buffer *reply)
+static WireType serve_sweep(WireReader *request, Buffer *reply)
 {
-    (void)session;
     ScopedBuffer paths = { 0 };
     while (wire_has_more(request))
         platform_glob_under(wire_get_text(request), "/" WIRE_WORKSPACE_PREFIX "??????", &paths);
@@ -272,21 +237,6 @@ static WireType serve_sweep(Session *session, WireReader *request, Buffer *reply
  */
 
 #define CHECKS_PER_LEASE 4
-
-static WireType serve_guardian_inspect(Session *session, WireReader *request, Buffer *reply)
-{
-    (void)session, (void)request;
-    ScopedBuffer holder = { 0 };
-    wire_put_int(reply, host_lock_inspect(&holder));
-    wire_put_text(reply, buffer_text(&holder));
-    return WIRE_OK;
-}
-
-static WireType serve_guardian_restore(Session *session, WireReader *request, Buffer *reply)
-{
-    (void)session, (void)request;
-    return host_lock_restore(reply);
-}
 
 static WireType serve_guardian_start(Session *session, WireReader *request, Buffer *reply)
 {
@@ -323,18 +273,6 @@ static WireType serve_guardian_start(Session *session, WireReader *request, Buff
     return WIRE_OK;
 }
 
-/* Moves this agent, and asks the guardian to move to as many of the CPUs as one write can name. */
-static bool relay_cpus(Session *session, Buffer *cpus)
-{
-    ScopedBuffer reply = { 0 };
-    WireReader request = wire_reader(cpus);
-    if (cpus_move_to(&request, &reply) != WIRE_OK)
-        return frame_send(session->output, WIRE_ERROR, &reply);
-    buffer_truncate(cpus, FRAME_ATOMIC_PAYLOAD / sizeof(int64_t) * sizeof(int64_t));
-    frame_send(session->guardian, WIRE_SET_CPUS, cpus);
-    return true;
-}
-
 static bool relay_frame(Session *session, Stream source)
 {
     WireType type;
@@ -345,8 +283,14 @@ static bool relay_frame(Session *session, Stream source)
         frame_send(session->output, type, &payload);
         return true;
     }
-    if (type == WIRE_SET_CPUS)
-        return relay_cpus(session, &payload);
+    /* This agent moves too. The guardian is told as many of the CPUs as one write can name. */
+    if (type == WIRE_SET_CPUS) {
+        ScopedBuffer reply = { 0 };
+        WireReader request = wire_reader(&payload);
+        if (cpus_move_to(&request, &reply) != WIRE_OK)
+            return frame_send(session->output, WIRE_ERROR, &reply);
+        buffer_truncate(&payload, FRAME_ATOMIC_PAYLOAD / sizeof(int64_t) * sizeof(int64_t));
+    }
     /* Were this process frozen in the middle of a frame, the guardian would wait for the rest. */
     if (payload.length > FRAME_ATOMIC_PAYLOAD)
         return false;
@@ -402,29 +346,54 @@ static void finish(Session *session)
     for (WireReader owned = wire_reader(&session->owned_processes); wire_has_more(&owned);) {
         ProcessIdentity process = { .pid = (int)wire_get_int(&owned) };
         process.started = wire_get_int(&owned);
-        platform_kill_process(&process);
+        platform_kill_process_within(&process, PLATFORM_DEATH_TIMEOUT_NS);
     }
     remove_owned_directories(session, NULL);
     buffer_clear(&session->owned_processes);
     buffer_clear(&session->watched_files);
 }
 
-const Service linux_service = {
-    .handlers = {
-        [WIRE_READ_FILES] = serve_read_files,
-        [WIRE_SET_CPUS] = serve_set_cpus,
-        [WIRE_OWN_PROCESS] = serve_own_process,
-        [WIRE_OWN_DIRECTORY] = serve_own_directory,
-        [WIRE_LIST_VMS] = serve_list_vms,
-        [WIRE_GUARDIAN_INSPECT] = serve_guardian_inspect,
-        [WIRE_GUARDIAN_RESTORE] = serve_guardian_restore,
-        [WIRE_GUARDIAN_START] = serve_guardian_start,
-        [WIRE_ENTER_SANDBOX] = serve_enter_sandbox,
-        [WIRE_REMOVE_DIRECTORY] = serve_remove_directory,
-        [WIRE_SWEEP] = serve_sweep,
-        [WIRE_CLAIM] = serve_claim,
-        [WIRE_WATCH_WRITES] = serve_watch_writes,
-        [WIRE_LIST_BOUND] = serve_list_bound,
-    },
-    .finish = finish,
-};
+static WireType answer(Session *session, WireType type, WireReader *request, Buffer *reply)
+{
+    ScopedBuffer holder = { 0 };
+    switch (type) {
+    case WIRE_READ_FILES:
+        return serve_read_files(request, reply);
+    case WIRE_SET_CPUS:
+        return cpus_move_to(request, reply);
+    case WIRE_LIST_VMS:
+        platform_list_vms(reply);
+        if (reply->failed)
+            return wire_put_error(reply, WIRE_FAILED, "cannot list processes");
+        return WIRE_OK;
+    case WIRE_LIST_BOUND:
+        threads_list_bound(reply);
+        return WIRE_OK;
+    case WIRE_CLAIM:
+        return serve_claim(session, request, reply);
+    case WIRE_WATCH_WRITES:
+        return serve_watch_writes(session, request, reply);
+    case WIRE_ENTER_SANDBOX:
+        return serve_enter_sandbox(session, request, reply);
+    case WIRE_OWN_PROCESS:
+        return serve_own_process(session, request, reply);
+    case WIRE_OWN_DIRECTORY:
+        return serve_own_directory(session, request, reply);
+    case WIRE_REMOVE_DIRECTORY:
+        return serve_remove_directory(session, request, reply);
+    case WIRE_SWEEP:
+        return serve_sweep(request, reply);
+    case WIRE_GUARDIAN_INSPECT:
+        wire_put_int(reply, host_lock_inspect(&holder));
+        wire_put_text(reply, buffer_text(&holder));
+        return WIRE_OK;
+    case WIRE_GUARDIAN_RESTORE:
+        return host_lock_restore(reply);
+    case WIRE_GUARDIAN_START:
+        return serve_guardian_start(session, request, reply);
+    default:
+        return serve_common(session, type, request, reply);
+    }
+}
+
+const Service linux_service = { .answer = answer, .finish = finish };

@@ -1,13 +1,7 @@
 #include "qemu.h"
 
+#include <argz.h>
 #include <string.h>
-
-/* The one after `argument`, or NULL. */
-static const char *next_argument(const Buffer *command_line, const char *argument)
-{
-    const char *next = argument + strlen(argument) + 1;
-    return next < buffer_text(command_line) + command_line->length ? next : NULL;
-}
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -20,11 +14,10 @@ static bool is_option(const char *argument, const char *option)
     return strcmp(argument + starts_with(argument, "--"), option) == 0;
 }
 
-static const char *option_value(const Buffer *command_line, const char *option)
+static const char *option_value(const Buffer *line, const char *option)
 {
     const char *previous = "";
-    for (const char *argument = buffer_text(command_line); argument;
-         argument = next_argument(command_line, argument)) {
+    for (const char *argument = NULL; (argument = argz_next(line->data, line->length, argument));) {
         if (is_option(previous, option))
             return argument;
         previous = argument;
@@ -32,15 +25,15 @@ static const char *option_value(const Buffer *command_line, const char *option)
     return NULL;
 }
 
-bool qemu_is_probe(const Buffer *command_line)
+bool qemu_is_probe(const Buffer *line)
 {
-    const char *machine = option_value(command_line, "-machine");
+    const char *machine = option_value(line, "-machine");
     return machine && strncmp(machine, "none,", 5) == 0;
 }
 
-bool qemu_guest_name(const Buffer *command_line, Buffer *name)
+bool qemu_guest_name(const Buffer *line, Buffer *name)
 {
-    const char *value = option_value(command_line, "-name");
+    const char *value = option_value(line, "-name");
     if (!value)
         return false;
     if (strncmp(value, "guest=", 6) == 0)
@@ -51,11 +44,10 @@ bool qemu_guest_name(const Buffer *command_line, Buffer *name)
     return name->length > 0;
 }
 
-static const char *first_accelerator(const Buffer *command_line)
+static const char *first_accelerator(const Buffer *line)
 {
     const char *previous = "";
-    for (const char *argument = buffer_text(command_line); argument;
-         argument = next_argument(command_line, argument)) {
+    for (const char *argument = NULL; (argument = argz_next(line->data, line->length, argument));) {
         const char *property = strstr(argument, "accel=");
         if (is_option(argument, "-enable-kvm"))
             return "kvm";
@@ -68,14 +60,14 @@ static const char *first_accelerator(const Buffer *command_line)
     return NULL;
 }
 
-bool qemu_asks_for_kvm(const Buffer *command_line)
+bool qemu_asks_for_kvm(const Buffer *line)
 {
-    const char *slash = strrchr(buffer_text(command_line), '/');
-    const char *program = slash ? slash + 1 : buffer_text(command_line);
+    const char *slash = strrchr(buffer_text(line), '/');
+    const char *program = slash ? slash + 1 : buffer_text(line);
     bool kvm_by_default = strcmp(program, "kvm") == 0 || strcmp(program, "qemu-kvm") == 0;
     if (!kvm_by_default && !starts_with(program, "qemu"))
         return false;
-    const char *accelerator = first_accelerator(command_line);
+    const char *accelerator = first_accelerator(line);
     return accelerator ? starts_with(accelerator, "kvm") : kvm_by_default;
 }
 
@@ -87,7 +79,7 @@ bool qemu_is_kvm_thread(const char *thread_name)
     return starts_with(number + strspn(number, "0123456789"), "/KVM");
 }
 
-bool qemu_names_directory(const Buffer *command_line, const char *directory)
+bool qemu_names_directory(const Buffer *line, const char *directory)
 {
     ScopedBuffer plain = { 0 };
     ScopedBuffer escaped = { 0 };
@@ -96,8 +88,7 @@ bool qemu_names_directory(const Buffer *command_line, const char *directory)
         buffer_printf(&escaped, *next == ',' ? ",%c" : "%c", *next);
     if (plain.failed || escaped.failed)
         return false;
-    for (const char *argument = buffer_text(command_line); argument;
-         argument = next_argument(command_line, argument)) {
+    for (const char *argument = NULL; (argument = argz_next(line->data, line->length, argument));) {
         if (strstr(argument, buffer_text(&plain)) || strstr(argument, buffer_text(&escaped)))
             return true;
     }

@@ -28,24 +28,8 @@ WireType serve_outcome(int problem, const char *action, const char *object, Buff
                           platform_error_text(problem));
 }
 
-static WireType serve_hello(Session *session, WireReader *request, Buffer *reply)
+static WireType serve_read_file(WireReader *request, Buffer *reply)
 {
-    (void)session, (void)request;
-    wire_put_text(reply, VMTAX_VERSION);
-    wire_put_int(reply, platform_user_id());
-    return WIRE_OK;
-}
-
-static WireType serve_clock(Session *session, WireReader *request, Buffer *reply)
-{
-    (void)session, (void)request;
-    wire_put_int(reply, platform_monotonic_ns());
-    return WIRE_OK;
-}
-
-static WireType serve_read_file(Session *session, WireReader *request, Buffer *reply)
-{
-    (void)session;
     const char *path = wire_get_text(request);
     int64_t offset = wire_get_int_between(request, 0, INT64_MAX);
     size_t count = wire_get_int_between(request, 0, INT64_MAX);
@@ -61,9 +45,8 @@ static WireType serve_read_file(Session *session, WireReader *request, Buffer *r
     return WIRE_OK;
 }
 
-static WireType serve_write_file(Session *session, WireReader *request, Buffer *reply)
+static WireType serve_write_file(WireReader *request, Buffer *reply)
 {
-    (void)session;
     const char *path = wire_get_text(request);
     unsigned mode = wire_get_int_between(request, 0, 07777);
     int64_t offset = wire_get_int_between(request, 0, INT64_MAX);
@@ -73,34 +56,6 @@ static WireType serve_write_file(Session *session, WireReader *request, Buffer *
         return serve_malformed(reply);
     return serve_outcome(platform_write_file(path, offset, bytes, count, mode), "write", path,
                          reply);
-}
-
-/* Whether it is the top of a file system or a drive, the working directory, or one above that. */
-static bool is_too_wide(const char *path)
-{
-    const char *rest = path[0] && path[1] == ':' ? path + 2 : path;
-    return rest[strspn(rest, "/\\. ")] == '\0';
-}
-
-static WireType serve_remove_tree(const char *path, Buffer *reply)
-{
-    if (is_too_wide(path))
-        return wire_put_error(reply, WIRE_FAILED, "'%s' is not a directory to remove", path);
-    ScopedBuffer obstacle = { 0 };
-    int problem = platform_remove_tree(path, &obstacle);
-    return serve_outcome(problem, "remove", buffer_text(&obstacle), reply);
-}
-
-static WireType serve_renew_directory(const char *path, Buffer *reply)
-{
-    if (serve_remove_tree(path, reply) != WIRE_OK)
-        return WIRE_ERROR;
-    return serve_outcome(platform_make_directory(path), "make the directory", path, reply);
-}
-
-static WireType serve_sync(const char *path, Buffer *reply)
-{
-    return serve_outcome(platform_sync_file_system(path), "sync", path, reply);
 }
 
 static WireType serve_inspect_path(const char *path, Buffer *reply)
@@ -117,9 +72,29 @@ static WireType serve_inspect_path(const char *path, Buffer *reply)
     return WIRE_OK;
 }
 
-/* Commands, which the link waits for, and jobs, which run beside later requests. */
+/* The requests that consist of one path. */
+static WireType serve_path(WireType type, WireReader *request, Buffer *reply)
+{
+    const char *path = wire_get_text(request);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    if (type == WIRE_INSPECT_PATH)
+        return serve_inspect_path(path, reply);
+    if (type == WIRE_SYNC)
+        return serve_outcome(platform_sync_file_system(path), "sync", path, reply);
 
-#define LONGEST_TIMEOUT_MS (INT64_C(1) << 40)
+    /* Never the top of a file system or a drive, the working directory, or one above that. */
+    const char *rest = path[0] && path[1] == ':' ? path + 2 : path;
+    if (rest[strspn(rest, "/\\. ")] == '\0')
+        return wire_put_error(reply, WIRE_FAILED, "'%s' is not a directory to remove", path);
+    ScopedBuffer obstacle = { 0 };
+    int problem = platform_remove_tree(path, &obstacle);
+    if (problem || type == WIRE_REMOVE_TREE)
+        return serve_outcome(problem, "remove", buffer_text(&obstacle), reply);
+    return serve_outcome(platform_make_directory(path), "make the directory", path, reply);
+}
+
+/* Commands, which the link waits for, and jobs, which run beside later requests. */
 
 /* NULL, with the error in `reply`, on failure. */
 static Task *start_task(WireReader *request, bool is_job, Buffer *reply)
@@ -128,7 +103,7 @@ static Task *start_task(WireReader *request, bool is_job, Buffer *reply)
     const char **environment = wire_get_texts(request);
     TaskSpec spec = { .argv = argv, .environment = environment, .is_job = is_job };
     spec.directory = wire_get_text(request);
-    spec.timeout_ms = wire_get_int_between(request, 0, LONGEST_TIMEOUT_MS);
+    spec.timeout_ms = wire_get_int_between(request, 0, INT64_C(1) << 40);
 
     Task *task = NULL;
     if (wire_finished(request) && argv[0])
@@ -173,34 +148,23 @@ static WireType serve_start_job(Session *session, WireReader *request, Buffer *r
     return wire_put_error(reply, WIRE_FAILED, "%d jobs are running already", JOB_LIMIT);
 }
 
-static Job *find_job(Session *session, WireReader *request, Buffer *reply)
+/* Tells whether a job still runs, or stops it. */
+static WireType serve_job(Session *session, WireType type, WireReader *request, Buffer *reply)
 {
     int64_t id = wire_get_int(request);
-    for (Job *job = session->jobs; job < session->jobs + JOB_LIMIT; job++)
-        if (job->task && job->id == id)
-            return job;
-    wire_put_error(reply, WIRE_FAILED, "there is no job %lld", (long long)id);
-    return NULL;
-}
-
-static WireType serve_poll_job(Session *session, WireReader *request, Buffer *reply)
-{
-    const Job *job = find_job(session, request, reply);
-    if (!job)
-        return WIRE_ERROR;
-    Stream stream = platform_task_stream(job->task);
-    wire_put_int(reply, platform_wait(&stream, 1, 0) == PLATFORM_DEADLINE);
-    return WIRE_OK;
-}
-
-static WireType serve_stop_job(Session *session, WireReader *request, Buffer *reply)
-{
-    Job *job = find_job(session, request, reply);
-    if (!job)
-        return WIRE_ERROR;
-    Task *task = job->task;
-    job->task = NULL;
-    return finish_task(task, reply);
+    for (Job *job = session->jobs; job < session->jobs + JOB_LIMIT; job++) {
+        Task *task = job->task;
+        if (!task || job->id != id)
+            continue;
+        if (type == WIRE_STOP_JOB) {
+            job->task = NULL;
+            return finish_task(task, reply);
+        }
+        Stream stream = platform_task_stream(task);
+        wire_put_int(reply, platform_wait(&stream, 1, 0) == PLATFORM_DEADLINE);
+        return WIRE_OK;
+    }
+    return wire_put_error(reply, WIRE_FAILED, "there is no job %lld", (long long)id);
 }
 
 void serve_end_jobs(Session *session)
@@ -213,56 +177,54 @@ void serve_end_jobs(Session *session)
     }
 }
 
-static Handler *const handlers[WIRE_TYPE_LIMIT] = {
-    [WIRE_HELLO] = serve_hello,           [WIRE_READ_FILE] = serve_read_file,
-    [WIRE_WRITE_FILE] = serve_write_file, [WIRE_RUN] = serve_run,
-    [WIRE_START_JOB] = serve_start_job,   [WIRE_POLL_JOB] = serve_poll_job,
-    [WIRE_STOP_JOB] = serve_stop_job,     [WIRE_CLOCK] = serve_clock,
-};
-
-/* Answers a request that consists of one path. */
-typedef WireType PathHandler(const char *path, Buffer *reply);
-
-static PathHandler *const path_handlers[WIRE_TYPE_LIMIT] = {
-    [WIRE_INSPECT_PATH] = serve_inspect_path,
-    [WIRE_REMOVE_TREE] = serve_remove_tree,
-    [WIRE_RENEW_DIRECTORY] = serve_renew_directory,
-    [WIRE_SYNC] = serve_sync,
-};
-
-static WireType dispatch(Session *session, WireType type, WireReader *request, Buffer *reply)
+WireType serve_common(Session *session, WireType type, WireReader *request, Buffer *reply)
 {
-    if (path_handlers[type]) {
-        const char *path = wire_get_text(request);
-        return wire_finished(request) ? path_handlers[type](path, reply) : serve_malformed(reply);
+    switch (type) {
+    case WIRE_HELLO:
+        wire_put_text(reply, VMTAX_VERSION);
+        wire_put_int(reply, platform_user_id());
+        return WIRE_OK;
+    case WIRE_CLOCK:
+        wire_put_int(reply, platform_monotonic_ns());
+        return WIRE_OK;
+    case WIRE_READ_FILE:
+        return serve_read_file(request, reply);
+    case WIRE_WRITE_FILE:
+        return serve_write_file(request, reply);
+    case WIRE_INSPECT_PATH:
+    case WIRE_SYNC:
+    case WIRE_REMOVE_TREE:
+    case WIRE_RENEW_DIRECTORY:
+        return serve_path(type, request, reply);
+    case WIRE_RUN:
+        return serve_run(session, request, reply);
+    case WIRE_START_JOB:
+        return serve_start_job(session, request, reply);
+    case WIRE_POLL_JOB:
+    case WIRE_STOP_JOB:
+        return serve_job(session, type, request, reply);
+    default:
+        return wire_put_error(reply, WIRE_FAILED, "agent %s does not know request %u",
+                              VMTAX_VERSION, type);
     }
-    Handler *handler = handlers[type] ? handlers[type] : session->service->handlers[type];
-    if (handler)
-        return handler(session, request, reply);
-    return wire_put_error(reply, WIRE_FAILED, "agent %s does not know request %u", VMTAX_VERSION,
-                          type);
 }
 
-static bool falls_silent(const Session *session)
+/* False once the link has closed, or has been silent for too long. */
+static bool serve_request(const Service *service, Session *session)
 {
-    if (session->longest_silence_s == 0)
+    int64_t silence_ns = session->longest_silence_s * NS_PER_S;
+    if (silence_ns && platform_wait(&session->input, 1, platform_monotonic_ns() + silence_ns) != 0)
         return false;
-    int64_t deadline_ns = platform_monotonic_ns() + session->longest_silence_s * NS_PER_S;
-    return platform_wait(&session->input, 1, deadline_ns) != 0;
-}
-
-static bool serve_request(Session *session)
-{
     WireType type;
     ScopedBuffer request = { 0 };
     ScopedBuffer reply = { 0 };
-    if (falls_silent(session) || !frame_receive(session->input, &type, &request))
+    if (!frame_receive(session->input, &type, &request))
         return false;
     /* A cancellation gets no reply. If a command was running, its arrival has ended that. */
     if (type == WIRE_CANCEL)
         return true;
     WireReader fields = wire_reader(&request);
-    WireType outcome = dispatch(session, type, &fields, &reply);
+    WireType outcome = service->answer(session, type, &fields, &reply);
     if (reply.failed)
         outcome = wire_put_error(&reply, WIRE_FAILED, "the reply would be larger than %zu MiB",
                                  WIRE_PAYLOAD_LIMIT >> 20);
@@ -276,18 +238,13 @@ int serve(const Service *service)
         fprintf(stderr, "vmtax-agent: cannot start: %s\n", platform_error_text(problem));
         return 1;
     }
-    Session session = {
-        .service = service,
-        .input = platform_standard_input(),
-        .output = platform_standard_output(),
-        .guardian = STREAM_NONE,
-        .write_watch = STREAM_NONE,
-    };
-    while (session.guardian == STREAM_NONE && !session.sandbox.pid && serve_request(&session))
-        continue;
+    Session session = { .guardian = STREAM_NONE, .write_watch = STREAM_NONE };
+    platform_standard_streams(&session.input, &session.output);
+    while (session.guardian == STREAM_NONE && !session.sandbox.pid)
+        if (!serve_request(service, &session))
+            break;
     service->finish(&session);
     /* A peer of another version learns ours from the header. */
-    ScopedBuffer farewell = { 0 };
-    frame_send(session.output, WIRE_CANCEL, &farewell);
+    frame_send(session.output, WIRE_CANCEL, &(Buffer){ 0 });
     return 0;
 }

@@ -4,17 +4,13 @@
 #include "platform/platform.h"
 
 #define JOB_LIMIT 64
-#define WIRE_TYPE_LIMIT 256 /* a frame has one byte for its type */
 
 typedef struct {
     int64_t id;
     Task *task; /* NULL in a free slot */
 } Job;
 
-typedef struct Service Service;
-
 typedef struct {
-    const Service *service;
     Stream input;
     Stream output;
     Stream guardian;  /* once there is one, all frames are passed between it and the link */
@@ -29,17 +25,17 @@ typedef struct {
     Buffer watched_files;
 } Session;
 
-/* Fills `reply` and returns its type. */
-typedef WireType Handler(Session *session, WireReader *request, Buffer *reply);
-
-/* What one operating system adds to the requests that every agent answers. */
-struct Service {
-    Handler *handlers[WIRE_TYPE_LIMIT]; /* by WireType, with gaps */
-    void (*finish)(Session *session);   /* after the last request; leaves nothing running */
-};
+/* One operating system's way to serve. */
+typedef struct {
+    /* Fills `reply` and returns its type. Leaves what it does not know to serve_common(). */
+    WireType (*answer)(Session *session, WireType type, WireReader *request, Buffer *reply);
+    void (*finish)(Session *session); /* after the last request; leaves nothing running */
+} Service;
 
 extern const Service linux_service;
 
+/* Answers the requests that every agent takes, and refuses any other. */
+WireType serve_common(Session *session, WireType type, WireReader *request, Buffer *reply);
 WireType serve_malformed(Buffer *reply);
 /* WIRE_OK if `problem`, a platform's code, is 0. Else the error "cannot ACTION OBJECT: reason". */
 WireType serve_outcome(int problem, const char *action, const char *object, Buffer *reply);

@@ -1,10 +1,5 @@
 /* The benchmarks whose threads work the memory allocator. */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
-
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* After t-test1: short-lived threads, two at a time, each working the allocator at random. */
 
@@ -107,8 +102,8 @@ static bool run_lane(int index)
 
 static bool run_t_test1(const BenchOptions *options)
 {
-    thread_count = (uint64_t)bench_option(options, "count", 500);
-    action_count = (uint64_t)bench_option(options, "actions", 10000);
+    thread_count = (uint64_t)bench_option(options, KEY_COUNT, 500);
+    action_count = (uint64_t)bench_option(options, KEY_ACTIONS, 10000);
     if (!bench_run_threads(LANES, run_lane))
         return false;
     bench_report("seconds", bench_threads_elapsed_s());
@@ -164,13 +159,13 @@ static bool keep_searching(int index)
 
 static bool run_ebizzy(const BenchOptions *options)
 {
-    wanted_s = bench_option(options, "seconds", 1);
+    wanted_s = bench_option(options, KEY_SECONDS, 1);
     records = bench_allocate(ARRAYS, ARRAY_BYTES);
     if (!records)
         return false;
     for (size_t i = 0; i < ARRAYS * RECORDS; i++)
         records[i] = i;
-    if (!bench_run_threads((int)bench_option(options, "threads", 2), keep_searching))
+    if (!bench_run_threads((int)bench_option(options, KEY_THREADS, 2), keep_searching))
         return false;
     bench_report("records-per-s", (double)searches / bench_threads_elapsed_s());
     return true;

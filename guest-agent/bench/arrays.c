@@ -1,6 +1,5 @@
 /* The benchmarks that compute on arrays, and stay out of the kernel. */
 #include "bench/bench.h"
-#include "platform/platform.h"
 
 /*
  * After CacheBench: the mean rate of sweeping arrays of 256 bytes to 64 KiB. The array is volatile,
@@ -168,10 +167,10 @@ static bool check_product(void)
 
 static bool run_dgemm(const BenchOptions *options)
 {
-    job.order = (size_t)bench_option(options, "order", 3072);
-    job.threads = (int)bench_option(options, "threads", 1);
-    job.passes = (uint64_t)bench_option(options, "count", 0);
-    job.wanted_s = bench_option(options, "seconds", 1);
+    job.order = (size_t)bench_option(options, KEY_ORDER, 3072);
+    job.threads = (int)bench_option(options, KEY_THREADS, 1);
+    job.passes = (uint64_t)bench_option(options, KEY_COUNT, 0);
+    job.wanted_s = bench_option(options, KEY_SECONDS, 1);
     size_t elements = job.order * job.order;
     job.a = bench_allocate(3 * elements, sizeof *job.a);
     job.row_passes = job.a ? bench_allocate(job.order, sizeof *job.row_passes) : NULL;

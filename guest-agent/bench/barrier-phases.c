@@ -3,9 +3,6 @@
  * waits for the slowest thread, so a vCPU that is off its core holds up all the others.
  */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
-
-#include <stdatomic.h>
 
 #define PIXELS ((size_t)800 * 600)
 #define STEPS_PER_PIXEL 8
@@ -70,26 +67,14 @@ static bool run_phases(int thread)
     }
 }
 
-/* All pixels start as 0 and take the same steps, unless a thread ran ahead of the barrier. */
-static bool check_image(uint64_t phases)
-{
-    uint32_t expected = 0;
-    for (uint64_t step = 0; step < phases * STEPS_PER_PIXEL; step++)
-        expected = expected * STEP_FACTOR + STEP_OFFSET;
-    for (size_t i = 0; i < PIXELS; i++)
-        if (team.images[phases % 2][i] != expected)
-            return bench_fail("pixel %zu is wrong", i);
-    return true;
-}
-
 static bool run_barrier_phases(const BenchOptions *options)
 {
     CpuRange cpus;
     if (!bench_check(platform_allowed_cpus(&cpus), "list the CPUs"))
         return false;
-    team.threads = (int)bench_option(options, "threads", cpus.count);
+    team.threads = (int)bench_option(options, KEY_THREADS, cpus.count);
     team.spins = team.threads > cpus.count ? CROWDED_SPINS : PATIENT_SPINS;
-    team.wanted_s = bench_option(options, "seconds", 1);
+    team.wanted_s = bench_option(options, KEY_SECONDS, 1);
     team.images[0] = bench_allocate(2 * PIXELS, sizeof(uint32_t));
     if (!team.images[0])
         return false;
@@ -97,9 +82,16 @@ static bool run_barrier_phases(const BenchOptions *options)
     if (!bench_run_threads(team.threads, run_phases))
         return false;
     double elapsed_s = bench_threads_elapsed_s();
-    if (!check_image(team.last_phase))
-        return false;
-    bench_report("phases-per-s", (double)team.last_phase / elapsed_s);
+
+    /* All pixels start as 0 and take the same steps, unless a thread ran ahead of the barrier. */
+    uint64_t phases = team.last_phase;
+    uint32_t expected = 0;
+    for (uint64_t step = 0; step < phases * STEPS_PER_PIXEL; step++)
+        expected = expected * STEP_FACTOR + STEP_OFFSET;
+    for (size_t i = 0; i < PIXELS; i++)
+        if (team.images[phases % 2][i] != expected)
+            return bench_fail("pixel %zu is wrong", i);
+    bench_report("phases-per-s", (double)phases / elapsed_s);
     return true;
 }
 

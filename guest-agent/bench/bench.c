@@ -1,29 +1,12 @@
 /* What all benchmarks share: their options, their output, and two ways to time them. */
 #include "bench/bench.h"
 
-#include "platform/benchmarks.h"
-
 #include <stdarg.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
 
-const char *bench_argument_value(const char *argument, const char *key)
+double bench_option(const BenchOptions *options, BenchKeys key, double fallback)
 {
-    size_t length = strlen(key);
-    return strncmp(argument, key, length) == 0 && argument[length] == '=' ? argument + length + 1
-                                                                          : NULL;
-}
-
-double bench_option(const BenchOptions *options, const char *key, double fallback)
-{
-    double value = fallback;
-    for (const char *const *item = options->items; *item; item++) {
-        const char *text = bench_argument_value(*item, key);
-        if (text)
-            value = strtod(text, NULL);
-    }
-    return value;
+    double given = options->given[__builtin_ctz(key)];
+    return given > 0 ? given : fallback;
 }
 
 void bench_report(const char *metric, double value)
@@ -81,13 +64,13 @@ static bool time_for(double wanted_ns, BenchRepeat *repeat, double *each_ns)
 
 bool bench_time_loop(const BenchOptions *options, BenchRepeat *repeat, double *each_ns)
 {
-    uint64_t count = (uint64_t)bench_option(options, "count", 0);
+    uint64_t count = (uint64_t)bench_option(options, KEY_COUNT, 0);
     /* Keeps first-use page faults out of the measurement. */
     platform_monotonic_ns();
     if (!repeat(1))
         return false;
     if (count == 0)
-        return time_for(bench_option(options, "seconds", 1) * 1e9, repeat, each_ns);
+        return time_for(bench_option(options, KEY_SECONDS, 1) * 1e9, repeat, each_ns);
 
     int64_t started_ns = platform_monotonic_ns();
     if (!repeat(count))

@@ -4,24 +4,25 @@
  */
 #pragma once
 
-#include "wire/format.h"
+#include "platform/benchmarks.h"
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* Does the measured thing `count` times, or fails. */
 typedef bool BenchRepeat(uint64_t count);
 
 typedef struct {
-    const char *const *items; /* "key=value"; each is one of the benchmark's keys, within range */
-    BenchRepeat *repeat;      /* from the benchmark's row */
+    double given[32];    /* by the number of the key's bit; 0 if it was not given */
+    BenchRepeat *repeat; /* from the benchmark's row */
 } BenchOptions;
 
 /* Prints its metrics with bench_report(), or its failure with bench_fail(). */
 typedef bool BenchFunction(const BenchOptions *options);
 
-/* The keys that a benchmark may take. table.c has their names and limits. */
+/* The keys that a benchmark may take. subcommands.c has their names and limits. */
 typedef enum {
     KEY_COUNT = 1 << 0,
     KEY_SECONDS = 1 << 1,
@@ -46,13 +47,14 @@ typedef struct {
 
 extern const Benchmark mechanism_benchmarks[], osbench_benchmarks[], allocator_benchmarks[],
     array_benchmarks[], ethr_benchmarks[], file_tree_benchmarks[], barrier_benchmarks[];
+#define PORTABLE_BENCHMARKS                                                                        \
+    mechanism_benchmarks, osbench_benchmarks, allocator_benchmarks, array_benchmarks,              \
+        ethr_benchmarks, file_tree_benchmarks, barrier_benchmarks
 /* Only the agent for Linux has these. */
 extern const Benchmark linux_mechanism_benchmarks[], glibc_benchmarks[], mcperf_benchmarks[];
 
-/* The text after "key=", or NULL if the argument is for another key. */
-const char *bench_argument_value(const char *argument, const char *key);
 /* A value that was given is above zero, and whole unless it is `seconds`. */
-double bench_option(const BenchOptions *options, const char *key, double fallback);
+double bench_option(const BenchOptions *options, BenchKeys key, double fallback);
 void bench_report(const char *metric, double value);
 /* Returns false. */
 bool bench_fail(const char *format, ...) PRINTF_LIKE(1, 2);

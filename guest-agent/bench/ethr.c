@@ -1,16 +1,10 @@
 /* After Ethr's latency test: one byte to another process and back, on one TCP connection. */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
 
 #define DEFAULT_PORT 19999
 #define NS_PER_US 1e3
 
 static Stream connection;
-
-static int port_of(const BenchOptions *options)
-{
-    return (int)bench_option(options, "port", DEFAULT_PORT);
-}
 
 static bool repeat_round_trip(uint64_t count)
 {
@@ -28,8 +22,9 @@ static bool repeat_round_trip(uint64_t count)
 
 static bool run_ethr(const BenchOptions *options)
 {
+    int port = (int)bench_option(options, KEY_PORT, DEFAULT_PORT);
     double each_ns;
-    if (!bench_check(platform_loopback_connect(port_of(options), &connection), "connect") ||
+    if (!bench_check(platform_loopback_connect(port, &connection), "connect") ||
         !bench_time_loop(options, repeat_round_trip, &each_ns))
         return false;
     bench_report("us-per-round-trip", each_ns / NS_PER_US);
@@ -38,8 +33,9 @@ static bool run_ethr(const BenchOptions *options)
 
 static bool run_ethr_server(const BenchOptions *options)
 {
+    int port = (int)bench_option(options, KEY_PORT, DEFAULT_PORT);
     Stream listener;
-    if (!bench_check(platform_loopback_listen(port_of(options), &listener), "listen"))
+    if (!bench_check(platform_loopback_listen(port, &listener), "listen"))
         return false;
     while (bench_check(platform_loopback_accept(listener, &connection), "accept a client")) {
         char byte;

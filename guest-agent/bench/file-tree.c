@@ -4,9 +4,6 @@
  * can be a process of its own.
  */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
-
-#include <string.h>
 
 #define FILES_PER_DIRECTORY 16
 #define SOURCES_PER_OBJECT 4
@@ -126,8 +123,8 @@ static bool sync_files(void)
 
 static bool prepare(const BenchOptions *options)
 {
-    work.trees = (int)bench_option(options, "trees", 1);
-    work.files = (int)bench_option(options, "files", 20000);
+    work.trees = (int)bench_option(options, KEY_TREES, 1);
+    work.files = (int)bench_option(options, KEY_FILES, 20000);
     work.pool = bench_allocate(POOL_BYTES + LARGEST_FILE + 1, 1);
     if (!work.pool)
         return false;

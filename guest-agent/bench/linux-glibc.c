@@ -3,10 +3,8 @@
  * volatile pointer, or the compiler would put an instruction in its place.
  */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
 
 #include <math.h>
-#include <strings.h>
 
 #define INPUTS 64
 #define INT_BITS 32

@@ -3,11 +3,9 @@
  * Nothing is stored before `get`, so a hit means that the server is not a fresh one.
  */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
 
 /* Not memcached's own, so that a real cache is never written to by accident. */
 #define DEFAULT_PORT 21211
@@ -76,7 +74,7 @@ static bool report_requests(const BenchOptions *options, Method method)
     memset(client.request + LINE_ROOM, 'v', VALUE_BYTES);
     client.request[LINE_ROOM + VALUE_BYTES] = '\r';
     client.request[LINE_ROOM + VALUE_BYTES + 1] = '\n';
-    int port = (int)bench_option(options, "port", DEFAULT_PORT);
+    int port = (int)bench_option(options, KEY_PORT, DEFAULT_PORT);
     double each_ns;
     if (!bench_check(platform_loopback_connect(port, &client.connection), "connect") ||
         !bench_time_loop(options, repeat_request, &each_ns))

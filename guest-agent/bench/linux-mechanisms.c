@@ -1,8 +1,5 @@
-/*
- * Loops around one exit, one kernel entry or one instruction, which only the agent for Linux has.
- */
+/* Loops around one exit, kernel entry or instruction, which only the agent for Linux has. */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
 
 #include <cpuid.h>
 #include <immintrin.h>

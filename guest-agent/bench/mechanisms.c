@@ -1,8 +1,5 @@
 /* Loops around one way into the kernel or out of a guest, for every system. */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
-
-#include <stdatomic.h>
 
 static bool repeat_call(uint64_t count)
 {

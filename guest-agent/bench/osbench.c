@@ -1,8 +1,5 @@
 /* After OSBench: each test repeats a batch, and reports the fastest one's time for each event. */
 #include "bench/bench.h"
-#include "platform/benchmarks.h"
-
-#include <stdlib.h>
 
 #define FILE_BYTES 32
 #define NAME_ROOM 32
@@ -25,7 +22,7 @@ static bool report_fastest(const BenchOptions *options, Batch *batch, Items item
                            const char *metric, double unit_ns)
 {
     int64_t now_ns = platform_monotonic_ns();
-    int64_t deadline_ns = now_ns + (int64_t)(bench_option(options, "seconds", 5) * NS_PER_S);
+    int64_t deadline_ns = now_ns + (int64_t)(bench_option(options, KEY_SECONDS, 5) * NS_PER_S);
     int64_t fastest_ns = INT64_MAX;
     do {
         int64_t started_ns = now_ns;
@@ -54,7 +51,7 @@ static bool create_files(Items items, size_t size)
 
 static bool run_files(const BenchOptions *options)
 {
-    size_t size = (size_t)bench_option(options, "batch", 65534);
+    size_t size = (size_t)bench_option(options, KEY_BATCH, 65534);
     const Items items = { .names = bench_allocate(size, NAME_ROOM) };
     if (!items.names)
         return false;
@@ -83,7 +80,7 @@ static bool create_threads(Items items, size_t size)
 
 static bool run_threads(const BenchOptions *options)
 {
-    size_t size = (size_t)bench_option(options, "batch", 100);
+    size_t size = (size_t)bench_option(options, KEY_BATCH, 100);
     const Items items = { .threads = bench_allocate(size, sizeof(Thread)) };
     return items.threads &&
            report_fastest(options, create_threads, items, size, "us-per-event", NS_PER_US);
@@ -112,7 +109,7 @@ static bool launch_programs(Items items, size_t size)
 
 static bool report_children(const BenchOptions *options, Batch *batch)
 {
-    size_t size = (size_t)bench_option(options, "batch", 100);
+    size_t size = (size_t)bench_option(options, KEY_BATCH, 100);
     const Items items = { .children = bench_allocate(size, sizeof(intptr_t)) };
     return items.children && report_fastest(options, batch, items, size, "us-per-event", NS_PER_US);
 }
@@ -143,7 +140,7 @@ static bool allocate_blocks(Items items, size_t size)
 
 static bool run_memory(const BenchOptions *options)
 {
-    size_t size = (size_t)bench_option(options, "batch", 1e6);
+    size_t size = (size_t)bench_option(options, KEY_BATCH, 1e6);
     const Items items = { .blocks = bench_allocate(size, sizeof(char *)) };
     return items.blocks && report_fastest(options, allocate_blocks, items, size, "ns-per-event", 1);
 }

@@ -8,12 +8,7 @@
  */
 #include "platform/posix.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #define CLAIM_NAME "vmtax/claim"
 #define HOLDER_PREFIX "vmtax/holder/"
@@ -47,64 +42,48 @@ static int64_t find_peer(int connection)
     return is_known ? (int64_t)peer.uid : CLAIM_UNKNOWN_USER;
 }
 
-static void name_holder(Buffer *other)
-{
-    ScopedBuffer sockets = { 0 };
-    platform_read_file("/proc/net/unix", &sockets);
-    const char *name = strstr(buffer_text(&sockets), " @" HOLDER_PREFIX);
-    name = name ? name + strlen(" @" HOLDER_PREFIX) : "an unknown run";
-    buffer_append(other, name, strcspn(name, "\n"));
-}
-
-static int take_root_lock(const char *path, const char *holder, Buffer *other)
-{
-    if (root_lock != STREAM_NONE)
-        return 0;
-    int problem = platform_lock(path, &root_lock);
-    if (problem == EAGAIN) {
-        platform_read_file(path, other);
-        return EADDRINUSE;
-    }
-    /* Where /run cannot be written, the name alone must do. */
-    if (!problem && ftruncate((int)root_lock, 0) == 0)
-        platform_write(root_lock, holder, strlen(holder));
-    return 0;
-}
-
-static int take_name(const ClaimRequest *request, ClaimRival *rival)
+static int take_name(const Claim *claim, Buffer *rival, int64_t *rival_user)
 {
     name_socket = open_name(CLAIM_NAME, "", bind);
     if (name_socket >= 0)
         return listen(name_socket, BACKLOG) == 0 ? 0 : errno;
     if (errno != EADDRINUSE)
         return errno;
-    name_holder(&rival->holder);
-    if (!request->displaces || root_lock == STREAM_NONE)
+
+    ScopedBuffer sockets = { 0 };
+    platform_read_file("/proc/net/unix", &sockets);
+    const char *name = strstr(buffer_text(&sockets), " @" HOLDER_PREFIX);
+    name = name ? name + strlen(" @" HOLDER_PREFIX) : "an unknown run";
+    buffer_append(rival, name, strcspn(name, "\n"));
+    if (!claim->displaces || root_lock == STREAM_NONE)
         return EADDRINUSE;
     int connection = open_name(CLAIM_NAME, "", connect);
-    rival->user = connection < 0 ? CLAIM_UNKNOWN_USER : find_peer(connection);
-    return rival->user == 0 ? EADDRINUSE : 0;
+    *rival_user = connection < 0 ? CLAIM_UNKNOWN_USER : find_peer(connection);
+    return *rival_user == 0 ? EADDRINUSE : 0;
 }
 
-static int check_for_notice(ClaimRival *rival)
+int platform_claim_host(const Claim *claim, Buffer *rival, int64_t *rival_user)
 {
-    for (int fd; name_socket >= 0 && (fd = accept4(name_socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        has_notice |= find_peer(fd) == 0 && geteuid() != 0;
-    if (has_notice)
-        buffer_printf(&rival->holder, "root has taken it for a run of its own");
-    return has_notice ? EADDRINUSE : 0;
-}
-
-int platform_claim_host(const ClaimRequest *request, ClaimRival *rival)
-{
-    int problem = 0;
-    if (geteuid() == 0)
-        problem = take_root_lock(request->lock_path, request->holder, &rival->holder);
-    if (!problem && name_socket < 0)
-        problem = take_name(request, rival);
+    if (geteuid() == 0 && root_lock == STREAM_NONE) {
+        int problem = platform_lock(claim->lock_path, &root_lock);
+        if (problem == EAGAIN) {
+            platform_read_file(claim->lock_path, rival);
+            return EADDRINUSE;
+        }
+        /* Where /run cannot be written, the name alone must do. */
+        if (!problem && ftruncate((int)root_lock, 0) == 0)
+            platform_write(root_lock, claim->holder, strlen(claim->holder));
+    }
+    int problem = name_socket < 0 ? take_name(claim, rival, rival_user) : 0;
     if (problem)
         return problem;
     if (!has_holder_name)
-        has_holder_name = open_name(HOLDER_PREFIX, request->holder, bind) >= 0;
-    return check_for_notice(rival);
+        has_holder_name = open_name(HOLDER_PREFIX, claim->holder, bind) >= 0;
+
+    /* Root gives notice by connecting. */
+    for (int fd; name_socket >= 0 && (fd = accept4(name_socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        has_notice |= find_peer(fd) == 0 && geteuid() != 0;
+    if (has_notice)
+        buffer_printf(rival, "root has taken it for a run of its own");
+    return has_notice ? EADDRINUSE : 0;
 }

@@ -9,24 +9,13 @@
  */
 #include "platform/posix.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/un.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define CONNECT_TIMEOUT_NS (60 * NS_PER_S)
 #define DETACHED (POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK)
@@ -34,19 +23,14 @@
 #define PROGRAM_DIRECTORY "/usr/local/libexec/vmtax"
 
 /* SELinux lets systemd execute what is under /usr, and not what is under /var/lib. */
-static bool may_execute_from(const char *state_directory)
-{
-    ScopedBuffer enforcing = { 0 };
-    platform_read_file("/sys/fs/selinux/enforce", &enforcing);
-    struct statvfs system;
-    return buffer_text(&enforcing)[0] != '1' && statvfs(state_directory, &system) == 0 &&
-           !(system.f_flag & ST_NOEXEC);
-}
-
 static const char *choose_program_directory(const char *state_directory)
 {
     static const char *const way[] = { "/usr/local", "/usr/local/libexec", PROGRAM_DIRECTORY };
-    if (may_execute_from(state_directory))
+    ScopedBuffer enforcing = { 0 };
+    platform_read_file("/sys/fs/selinux/enforce", &enforcing);
+    struct statvfs system;
+    if (buffer_text(&enforcing)[0] != '1' && statvfs(state_directory, &system) == 0 &&
+        !(system.f_flag & ST_NOEXEC))
         return state_directory;
     for (size_t i = 0; i < sizeof way / sizeof way[0]; i++)
         if (platform_ensure_root_directory(way[i]) != 0)
@@ -106,37 +90,24 @@ static bool start_as_unit(const char *state_directory, const char *address, Buff
     return false;
 }
 
-/* To the top of each hierarchy, as far as that is allowed. */
-static void move_out_of_cgroups(pid_t pid)
-{
-    char number[16];
-    snprintf(number, sizeof number, "%d", pid);
-    if (platform_write_setting("/sys/fs/cgroup/cgroup.procs", number) != ENOENT)
-        return;
-    ScopedBuffer paths = { 0 };
-    platform_glob("/sys/fs/cgroup/*/cgroup.procs", &paths);
-    for (WireReader list = wire_reader(&paths); wire_has_more(&list);)
-        platform_write_setting(wire_get_text(&list), number);
-}
-
 static int start_detached(const char *address)
 {
     const char *const argv[] = { WIRE_AGENT_PROGRAM, "guard", address, NULL };
     const Helper guardian = { OWN_PROGRAM, argv, .output = OUTPUT_DISCARDED, .flags = DETACHED };
     pid_t pid;
     int problem = posix_start_helper(&guardian, &pid);
-    if (problem == 0)
-        move_out_of_cgroups(pid);
-    return problem;
-}
+    if (problem)
+        return problem;
 
-static int accept_guardian(int listener, Stream *guardian)
-{
-    Stream stream = listener;
-    if (platform_wait(&stream, 1, platform_monotonic_ns() + CONNECT_TIMEOUT_NS) != 0)
-        return ETIMEDOUT;
-    *guardian = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    return *guardian < 0 ? errno : 0;
+    /* It moves to the top of each hierarchy of cgroups, as far as that is allowed. */
+    char number[16];
+    snprintf(number, sizeof number, "%d", pid);
+    ScopedBuffer paths = { 0 };
+    if (platform_write_setting("/sys/fs/cgroup/cgroup.procs", number) == ENOENT)
+        platform_glob("/sys/fs/cgroup/*/cgroup.procs", &paths);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);)
+        platform_write_setting(wire_get_text(&list), number);
+    return 0;
 }
 
 int platform_start_guardian(const char *run_directory, const char *state_directory,
@@ -155,8 +126,13 @@ int platform_start_guardian(const char *run_directory, const char *state_directo
         problem = errno;
     else if (!start_as_unit(state_directory, address.sun_path, systemd_problem))
         problem = start_detached(address.sun_path);
-    if (problem == 0)
-        problem = accept_guardian(listener, guardian);
+    int64_t deadline_ns = platform_monotonic_ns() + CONNECT_TIMEOUT_NS;
+    if (!problem && platform_wait(&(Stream){ listener }, 1, deadline_ns) != 0)
+        problem = ETIMEDOUT;
+    if (!problem) {
+        *guardian = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        problem = *guardian < 0 ? errno : 0;
+    }
     unlink(address.sun_path);
     return problem;
 }
@@ -277,14 +253,6 @@ void platform_heartbeat_promise(int64_t duration_ns)
     heartbeat.promised_ns = platform_monotonic_ns() + duration_ns;
 }
 
-static bool is_stopped(int pid)
-{
-    ScopedBuffer status = { 0 };
-    posix_read_process_file(pid, "stat", &status);
-    const char *after_name = strrchr(buffer_text(&status), ')');
-    return after_name && strncmp(after_name, ") T", 3) == 0;
-}
-
 static Heartbeat read_once(const char *path, ProcessIdentity *process)
 {
     int64_t now_ns = platform_monotonic_ns();
@@ -297,7 +265,11 @@ static Heartbeat read_once(const char *path, ProcessIdentity *process)
     int64_t deadline_ns = strtoll(rest, NULL, 10);
     if (!posix_process_is_alive(process))
         return HEARTBEAT_NONE;
-    return now_ns > deadline_ns || is_stopped(process->pid) ? HEARTBEAT_STUCK : HEARTBEAT_ALIVE;
+    ScopedBuffer status = { 0 };
+    platform_read_process_file(process->pid, "stat", &status);
+    const char *after_name = strrchr(buffer_text(&status), ')');
+    bool is_stopped = after_name && strncmp(after_name, ") T", 3) == 0;
+    return now_ns > deadline_ns || is_stopped ? HEARTBEAT_STUCK : HEARTBEAT_ALIVE;
 }
 
 /* A line that was read in the middle of a beat can look late, so lateness is read twice. */

@@ -3,28 +3,26 @@
  * a guest and its peer. `relay` carries a controller's connection to a socket that only this host
  * can reach.
  */
+#include "platform/benchmarks.h"
 #include "platform/posix.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/un.h>
-#include <unistd.h>
 
-static int move_interface(int index, int namespace_fd)
+int platform_network_hand_over(const char *interface, int pid)
 {
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
+    int index = (int)if_nametoindex(interface);
+    ScopedFd namespace_fd = index ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (namespace_fd < 0)
+        return errno;
+
     const struct {
         struct nlmsghdr header;
         struct ifinfomsg link;
@@ -44,26 +42,14 @@ static int move_interface(int index, int namespace_fd)
     if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0 ||
         recv(fd, &reply, sizeof(reply), 0) < 0)
         return errno;
-    return -reply.answer.error;
+    if (reply.answer.error)
+        return -reply.answer.error;
+    return setns(namespace_fd, CLONE_NEWNET) == 0 ? 0 : errno;
 }
 
-int platform_network_hand_over(const char *interface, int pid)
-{
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
-    unsigned index = if_nametoindex(interface);
-    ScopedFd fd = index ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    int problem = fd < 0 ? errno : move_interface((int)index, fd);
-    if (problem)
-        return problem;
-    return setns(fd, CLONE_NEWNET) == 0 ? 0 : errno;
-}
-
-static bool set_address(int fd, const char *interface, unsigned long kind, const char *address)
+static bool set_address(int fd, struct ifreq request, unsigned long kind, const char *address)
 {
     const struct sockaddr_in ip = { .sin_family = AF_INET, .sin_addr.s_addr = inet_addr(address) };
-    struct ifreq request = { 0 };
-    snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", interface);
     memcpy(&request.ifr_addr, &ip, sizeof(ip));
     return ioctl(fd, kind, &request) == 0;
 }
@@ -78,8 +64,8 @@ int platform_network_bring_up(const char *interface, const char *address)
     struct ifreq request = { .ifr_flags = IFF_UP };
     snprintf(request.ifr_name, sizeof(request.ifr_name), "%s", interface);
     ScopedFd fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    bool is_up = fd >= 0 && set_address(fd, interface, SIOCSIFADDR, address) &&
-                 set_address(fd, interface, SIOCSIFNETMASK, "255.255.255.0") &&
+    bool is_up = fd >= 0 && set_address(fd, request, SIOCSIFADDR, address) &&
+                 set_address(fd, request, SIOCSIFNETMASK, "255.255.255.0") &&
                  ioctl(fd, SIOCSIFFLAGS, &request) == 0;
     return is_up ? 0 : errno;
 }
@@ -87,34 +73,22 @@ int platform_network_bring_up(const char *interface, const char *address)
 #define KEEPALIVE_PERIOD_MS (20 * 1000)
 #define KEEPALIVES 2
 
-static int connect_to(const struct sockaddr *address, socklen_t size, Stream *stream)
-{
-    ScopedFd fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || connect(fd, address, size) != 0)
-        return errno;
-    if (address->sa_family == AF_INET)
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    *stream = fd_take(&fd);
-    return 0;
-}
-
 int platform_connect(const char *address, Stream *stream)
 {
-    if (*address == '/') {
-        struct sockaddr_un path = { .sun_family = AF_UNIX };
-        snprintf(path.sun_path, sizeof path.sun_path, "%s", address);
-        return connect_to((struct sockaddr *)&path, sizeof path, stream);
+    if (*address != '/') {
+        char *end = NULL;
+        long port = strtol(address, &end, 10);
+        if (*end || port < 1 || port > UINT16_MAX)
+            return EINVAL;
+        return platform_loopback_connect((int)port, stream);
     }
-    char *end = NULL;
-    long number = strtol(address, &end, 10);
-    if (*end || number < 1 || number > UINT16_MAX)
-        return EINVAL;
-    const struct sockaddr_in port = {
-        .sin_family = AF_INET,
-        .sin_port = htons((uint16_t)number),
-        .sin_addr = { htonl(INADDR_LOOPBACK) },
-    };
-    return connect_to((const struct sockaddr *)&port, sizeof port, stream);
+    struct sockaddr_un path = { .sun_family = AF_UNIX };
+    snprintf(path.sun_path, sizeof path.sun_path, "%s", address);
+    ScopedFd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&path, sizeof path) != 0)
+        return errno;
+    *stream = fd_take(&fd);
+    return 0;
 }
 
 static void copy(int from, int to)
@@ -127,22 +101,18 @@ static void copy(int from, int to)
 
 /*
  * libvirt's daemon drops a client that is silent for 30 s, and destroys its guest, while SSH waits
- * 60 s. So the relay answers for a silent controller twice, which makes that 70 s.
+ * 60 s. So the relay answers for a silent controller twice, which makes that 70 s. An answer can
+ * only go between two messages, each of which starts with its whole length.
  */
-static void await_controller(int daemon)
+static bool copy_message(int daemon)
 {
     /* The length, the keepalive program, its version, PONG, a message, no serial, and OK. */
     const uint32_t pong[] = { htonl(28), htonl(0x6b656570), htonl(1), htonl(2), htonl(2), 0, 0 };
     struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
     for (int i = 0; i < KEEPALIVES && poll(&input, 1, KEEPALIVE_PERIOD_MS) == 0; i++)
         platform_write(daemon, (const char *)pong, sizeof pong);
-}
 
-/* A message of libvirt's starts with its whole length. An answer can only go between two. */
-static bool copy_message(int daemon)
-{
     uint32_t length;
-    await_controller(daemon);
     if (!platform_read(STDIN_FILENO, (char *)&length, sizeof length) ||
         ntohl(length) < sizeof length ||
         !platform_write(daemon, (const char *)&length, sizeof length))

@@ -9,27 +9,16 @@
  */
 #include "platform/posix.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <linux/keyctl.h>
 #include <linux/securebits.h>
 #include <net/if.h>
 #include <sched.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define NO_PRIVILEGE (MS_NOSUID | MS_NODEV)
 #define NO_PROGRAMS (NO_PRIVILEGE | MS_NOEXEC)
@@ -121,31 +110,22 @@ static void make_devices(int64_t memory_mib)
     restrict_mount("dev", MS_RDONLY | NO_PROGRAMS);
 }
 
-static void enter_empty_root(void)
-{
-    mount_new("tmpfs", TRIAL_ROOT, 0, "mode=755");
-    require(chdir(TRIAL_ROOT) == 0, "enter", TRIAL_ROOT);
-    make_directory("dev");
-    make_directory("proc");
-    make_directory("sys");
-}
-
-static void enter_image(const char *root, const char *scratch)
-{
-    bind_to(root, root);
-    require(chdir(root) == 0, "enter", root);
-    bind_to(scratch, "scratch");
-    restrict_mount("scratch", NO_PRIVILEGE);
-}
-
 /* Builds the file tree in our own mount namespace, and makes it the root. */
 static void enter_tree(const SandboxSpec *spec, const char *scratch)
 {
     require(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "isolate", "mounts");
-    if (*spec->root)
-        enter_image(spec->root, scratch);
-    else
-        enter_empty_root();
+    if (*spec->root) {
+        bind_to(spec->root, spec->root);
+        require(chdir(spec->root) == 0, "enter", spec->root);
+        bind_to(scratch, "scratch");
+        restrict_mount("scratch", NO_PRIVILEGE);
+    } else {
+        mount_new("tmpfs", TRIAL_ROOT, 0, "mode=755");
+        require(chdir(TRIAL_ROOT) == 0, "enter", TRIAL_ROOT);
+        make_directory("dev");
+        make_directory("proc");
+        make_directory("sys");
+    }
     make_devices(spec->memory_mib);
     mount_new("proc", "proc", NO_PROGRAMS | time_flags("/proc"), NULL);
     bind_to("proc/sys", "proc/sys");
@@ -187,35 +167,23 @@ static bool append_own_cgroup(const char *label, Buffer *path)
     return !path->failed;
 }
 
-static bool limits_its_children(const Buffer *cgroup)
-{
-    ScopedBuffer path = { 0 };
-    ScopedBuffer controllers = { 0 };
-    buffer_printf(&path, "%s/cgroup.subtree_control", buffer_text(cgroup));
-    platform_read_file(buffer_text(&path), &controllers);
-    return strstr(buffer_text(&controllers), "memory") != NULL;
-}
-
 /* In version 2 a cgroup with processes cannot limit its children, so an ancestor has to. */
 static bool find_unified_parent(Buffer *parent)
 {
     buffer_printf(parent, MOUNT_POINT);
     if (!append_own_cgroup("\n0::", parent))
         return false;
-    while (!limits_its_children(parent)) {
+    for (;;) {
+        ScopedBuffer path = { 0 };
+        ScopedBuffer controllers = { 0 };
+        buffer_printf(&path, "%s/cgroup.subtree_control", buffer_text(parent));
+        platform_read_file(buffer_text(&path), &controllers);
+        if (strstr(buffer_text(&controllers), "memory"))
+            return true;
         if (parent->length <= strlen(MOUNT_POINT))
             return false;
         buffer_truncate(parent, (size_t)(strrchr(parent->data, '/') - parent->data));
     }
-    return true;
-}
-
-static bool is_abandoned(const char *name)
-{
-    if (strncmp(name, NAME_PREFIX, strlen(NAME_PREFIX)) != 0)
-        return false;
-    int owner = (int)strtol(name + strlen(NAME_PREFIX), NULL, 10);
-    return owner == getpid() || (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH);
 }
 
 /* Closes `fd`. The kernel keeps any cgroup that still has a process. */
@@ -227,7 +195,9 @@ static void remove_abandoned_below(int fd)
     for (const struct dirent *entry; (entry = readdir(directory));) {
         if (entry->d_type != DT_DIR || entry->d_name[0] == '.')
             continue;
-        if (is_abandoned(entry->d_name))
+        bool is_ours = strncmp(entry->d_name, NAME_PREFIX, strlen(NAME_PREFIX)) == 0;
+        int owner = is_ours ? (int)strtol(entry->d_name + strlen(NAME_PREFIX), NULL, 10) : 0;
+        if (owner == getpid() || (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH))
             unlinkat(fd, entry->d_name, AT_REMOVEDIR);
         else
             remove_abandoned_below(openat(fd, entry->d_name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -286,22 +256,8 @@ static void map_to_root(uid_t user, gid_t group)
     write_own("/proc/self/gid_map", line);
 }
 
-/* Capabilities last until the next user namespace, which some hosts let only root make. */
-static void give_up_root(unsigned id)
-{
-    require(prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) == 0 && setgroups(0, NULL) == 0 &&
-                setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0,
-            "become", "an unprivileged user");
-}
-
-static void bring_up_loopback(void)
-{
-    struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    require(fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0, "bring up", "loopback");
-}
-
-static void enter_inner_namespaces(void)
+/* The second step: enters the inner namespaces, and runs the agent there. */
+static _Noreturn void become_agent(void)
 {
     uid_t user = geteuid();
     gid_t group = getegid();
@@ -309,12 +265,11 @@ static void enter_inner_namespaces(void)
     require(unshare(kinds) == 0, "make", "a user namespace");
     map_to_root(user, group);
     mount_sysfs("/sys");
-    bring_up_loopback();
+    struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    require(fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0, "bring up", "loopback");
     require(sethostname(HOST_NAME, strlen(HOST_NAME)) == 0, "set", "the host name");
-}
 
-static _Noreturn void become_agent(void)
-{
     int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
     require(nothing >= 0 && dup2(nothing, STDERR_FILENO) >= 0, "open", "/dev/null");
     /* No namespace hides the caller's keys. A kernel without keyrings has none to hide. */
@@ -344,18 +299,13 @@ static pid_t start_first_process(const SandboxSpec *spec, const char *scratch, i
     if (user != 0)
         map_to_root(user, group);
     enter_tree(spec, scratch);
+    /* Capabilities last until the next user namespace, which some hosts let only root make. */
+    unsigned id = (unsigned)spec->id;
     if (user == 0)
-        give_up_root((unsigned)spec->id);
-    enter_inner_namespaces();
+        require(prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) == 0 && setgroups(0, NULL) == 0 &&
+                    setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0,
+                "become", "an unprivileged user");
     become_agent();
-}
-
-static bool make_scratch(const SandboxSpec *spec, const char *scratch)
-{
-    bool is_root = geteuid() == 0;
-    return mkdir(scratch, 0700) == 0 &&
-           chown(scratch, is_root ? spec->id : geteuid(), is_root ? spec->id : getegid()) == 0 &&
-           chmod(scratch, 0755) == 0;
 }
 
 static void run_tool(const char *const *argv)
@@ -387,15 +337,19 @@ bool platform_sandbox_start(const SandboxSpec *spec, Sandbox *sandbox, Buffer *r
 {
     ScopedBuffer scratch = { 0 };
     buffer_printf(&scratch, "%s/scratch", spec->workspace);
+    const char *path = buffer_text(&scratch);
+    uid_t user = geteuid() == 0 ? spec->id : geteuid();
+    gid_t group = geteuid() == 0 ? spec->id : getegid();
+    bool is_ready = !*spec->root || (mkdir(path, 0700) == 0 && chown(path, user, group) == 0 &&
+                                     chmod(path, 0755) == 0);
     int report[2];
-    if ((*spec->root && !make_scratch(spec, buffer_text(&scratch))) ||
-        pipe2(report, O_CLOEXEC) != 0) {
-        buffer_printf(reason, "cannot make %s: %s", buffer_text(&scratch), strerror(errno));
+    if (!is_ready || pipe2(report, O_CLOEXEC) != 0) {
+        buffer_printf(reason, "cannot make %s: %s", path, strerror(errno));
         return false;
     }
     if (*spec->root)
         buffer_printf(&sandbox->workspace, "%s", spec->workspace);
-    sandbox->pid = start_first_process(spec, buffer_text(&scratch), report[1]);
+    sandbox->pid = start_first_process(spec, path, report[1]);
     if (sandbox->pid < 0)
         buffer_printf(reason, "cannot make namespaces: %s", strerror(errno));
     close(report[1]);

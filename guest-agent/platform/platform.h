@@ -20,8 +20,7 @@ const char *platform_error_text(int problem);
 
 /* Prepares to serve. From then on, a request to terminate looks like the end of every stream. */
 int platform_begin_serving(void);
-Stream platform_standard_input(void);
-Stream platform_standard_output(void);
+void platform_standard_streams(Stream *input, Stream *output);
 /* These transfer all of the bytes, or fail. */
 bool platform_read(Stream stream, char *bytes, size_t count);
 bool platform_write(Stream stream, const char *bytes, size_t count);
@@ -97,10 +96,9 @@ bool platform_task_finish(Task *task, Buffer *result);
 /* From here on, only Linux has to provide it. */
 
 int platform_set_cpus(const int *cpus, size_t count);
-/* Appends the matching paths, in order, as wire texts. */
-void platform_glob(const char *pattern, Buffer *paths);
-/* Likewise below a directory, whose own name is no pattern. `pattern` starts with a slash. */
+/* Appends the paths that are `directory` and a match of `pattern`, in order, as wire texts. */
 void platform_glob_under(const char *directory, const char *pattern, Buffer *paths);
+#define platform_glob(pattern, paths) platform_glob_under("", pattern, paths)
 
 /* Tells a process from a later one with the same id. */
 typedef struct {
@@ -109,10 +107,10 @@ typedef struct {
 } ProcessIdentity;
 
 int platform_identify_process(int pid, ProcessIdentity *process);
-/* Appends its arguments, each with a NUL. */
-int platform_read_command_line(int pid, Buffer *command_line);
-/* Returns once it is dead, or after a few seconds. */
-void platform_kill_process(const ProcessIdentity *process);
+/* Appends the content of /proc/PID/NAME. */
+int platform_read_process_file(int pid, const char *name, Buffer *content);
+/* After this, a process that is stuck in the kernel, or that we may not signal, is given up on. */
+#define PLATFORM_DEATH_TIMEOUT_NS (10 * NS_PER_S)
 /* Tells whether it has died in that time. */
 bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns);
 /* Appends, for each visible process that holds a virtual machine, a wire int and text: id, name. */
@@ -225,18 +223,13 @@ typedef struct {
     const char *holder;
     const char *lock_path; /* for root, in a directory that only root can write to */
     bool displaces;        /* root takes it from any other user */
-} ClaimRequest;
-
-typedef struct {
-    Buffer holder; /* empty if there is none */
-    int64_t user;  /* of one that was displaced */
-} ClaimRival;
+} Claim;
 
 /*
  * The host's one claim, until this process ends. EADDRINUSE if a rival has it. A later call tells
- * whether it still holds.
+ * whether it still holds. `rival` gets any other holder, and `rival_user` a displaced one's user.
  */
-int platform_claim_host(const ClaimRequest *request, ClaimRival *rival);
+int platform_claim_host(const Claim *claim, Buffer *rival, int64_t *rival_user);
 
 typedef enum {
     WATCH_AT_ONCE,      /* a write counts as soon as it begins */

@@ -1,22 +1,15 @@
 /* The system calls that the benchmarks measure. Each function makes only the calls that it must. */
 #include "platform/benchmarks.h"
+#include "platform/posix.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/membarrier.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/io.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 /* Threads, children, and the calls that make a guest exit. */
 
@@ -187,38 +180,32 @@ static struct sockaddr_in loopback_address(int port)
 int platform_loopback_listen(int port, Stream *listener)
 {
     const struct sockaddr_in address = loopback_address(port);
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return errno;
-    if (!enable(fd, SOL_SOCKET, SO_REUSEADDR) ||
+    ScopedFd fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !enable(fd, SOL_SOCKET, SO_REUSEADDR) ||
         bind(fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
         listen(fd, BACKLOG) != 0)
-        return abandon(fd);
-    *listener = fd;
+        return errno;
+    *listener = fd_take(&fd);
     return 0;
 }
 
 int platform_loopback_accept(Stream listener, Stream *connection)
 {
-    int fd = accept4((int)listener, NULL, NULL, SOCK_CLOEXEC);
-    if (fd < 0)
+    ScopedFd fd = accept4((int)listener, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0 || !enable(fd, IPPROTO_TCP, TCP_NODELAY))
         return errno;
-    if (!enable(fd, IPPROTO_TCP, TCP_NODELAY))
-        return abandon(fd);
-    *connection = fd;
+    *connection = fd_take(&fd);
     return 0;
 }
 
 int platform_loopback_connect(int port, Stream *connection)
 {
     const struct sockaddr_in address = loopback_address(port);
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return errno;
-    if (!enable(fd, IPPROTO_TCP, TCP_NODELAY) ||
+    ScopedFd fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || !enable(fd, IPPROTO_TCP, TCP_NODELAY) ||
         connect(fd, (const struct sockaddr *)&address, sizeof address) != 0)
-        return abandon(fd);
-    *connection = fd;
+        return errno;
+    *connection = fd_take(&fd);
     return 0;
 }
 

@@ -4,15 +4,7 @@
  */
 #include "platform/posix.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW)
 #define CHILD_POLL_MS 2

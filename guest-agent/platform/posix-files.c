@@ -4,22 +4,15 @@
  */
 #include "platform/posix.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 /* O_NONBLOCK, so that a FIFO or a device cannot hold the agent. */
 #define OPEN_FLAGS (O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
@@ -51,16 +44,6 @@ void posix_make_parents(const char *path)
     }
 }
 
-/* The modes of devices and of the kernel's own files are not ours to change. */
-static bool is_ordinary_file(int fd)
-{
-    struct stat status;
-    struct statfs system;
-    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && fstatfs(fd, &system) == 0 &&
-           system.f_type != SYSFS_MAGIC && system.f_type != PROC_SUPER_MAGIC &&
-           system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC;
-}
-
 int platform_write_file(const char *path, int64_t offset, const char *bytes, size_t count,
                         unsigned mode)
 {
@@ -69,7 +52,14 @@ int platform_write_file(const char *path, int64_t offset, const char *bytes, siz
     int fd = open(path, O_WRONLY | OPEN_FLAGS | (offset == 0 ? O_CREAT | O_TRUNC : 0), mode);
     if (fd < 0)
         return errno;
-    bool written = (!is_ordinary_file(fd) || fchmod(fd, mode) == 0) &&
+    /* The modes of devices and of the kernel's own files are not ours to change. */
+    struct stat status;
+    struct statfs system;
+    bool is_ordinary = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+                       fstatfs(fd, &system) == 0 && system.f_type != SYSFS_MAGIC &&
+                       system.f_type != PROC_SUPER_MAGIC && system.f_type != CGROUP_SUPER_MAGIC &&
+                       system.f_type != CGROUP2_SUPER_MAGIC;
+    bool written = (!is_ordinary || fchmod(fd, mode) == 0) &&
                    (offset == 0 || lseek(fd, offset, SEEK_SET) == offset) &&
                    platform_write(fd, bytes, count);
     int problem = written ? 0 : errno;
@@ -79,59 +69,42 @@ int platform_write_file(const char *path, int64_t offset, const char *bytes, siz
 }
 
 /*
- * The C library's glob() can look up users, which a static program must not link. This one takes
- * one component of `pattern` at a time; `path` holds what has matched so far.
+ * The C library's glob() can look up users, which a static program must not link. This one expands
+ * the first component that has a wildcard, and leaves the rest to a call for each match.
  */
-static void match_components(Buffer *path, const char *pattern, Buffer *paths);
-
-static void match_entries(Buffer *path, const char *component, const char *rest, Buffer *paths)
+void platform_glob_under(const char *directory, const char *pattern, Buffer *paths)
 {
-    struct dirent **entries;
-    size_t parent_length = path->length;
-    int count = scandir(parent_length > 0 ? path->data : ".", &entries, NULL, versionsort);
+    size_t literal = strcspn(pattern, "*?[");
+    bool has_wildcard = pattern[literal] != '\0';
+    while (has_wildcard && literal > 0 && pattern[literal - 1] != '/')
+        literal--;
+    ScopedBuffer path = { 0 };
+    buffer_printf(&path, "%s%.*s", directory, (int)literal, pattern);
+    if (!has_wildcard) {
+        if (access(buffer_text(&path), F_OK) == 0)
+            wire_put_text(paths, buffer_text(&path));
+        return;
+    }
+
+    const char *rest = strchrnul(pattern + literal, '/');
+    ScopedBuffer component = { 0 };
+    buffer_append(&component, pattern + literal, rest - (pattern + literal));
+    if (path.failed || component.failed)
+        return;
+    struct dirent **entries = NULL;
+    size_t parent_length = path.length;
+    int count = scandir(parent_length > 0 ? path.data : ".", &entries, NULL, versionsort);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
-        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && fnmatch(component, name, 0) == 0) {
-            buffer_append(path, name, strlen(name));
-            match_components(path, rest, paths);
-            buffer_truncate(path, parent_length);
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+            fnmatch(component.data, name, 0) == 0) {
+            buffer_append(&path, name, strlen(name));
+            platform_glob_under(buffer_text(&path), rest, paths);
+            buffer_truncate(&path, parent_length);
         }
         free(entries[i]);
     }
-    if (count >= 0)
-        free(entries);
-}
-
-static void match_components(Buffer *path, const char *pattern, Buffer *paths)
-{
-    size_t literal = strcspn(pattern, "*?[");
-    if (pattern[literal] == '\0') {
-        buffer_append(path, pattern, literal);
-        if (access(buffer_text(path), F_OK) == 0)
-            wire_put_text(paths, buffer_text(path));
-        return;
-    }
-    while (literal > 0 && pattern[literal - 1] != '/')
-        literal--;
-    buffer_append(path, pattern, literal);
-
-    ScopedBuffer component = { 0 };
-    buffer_append(&component, pattern + literal, strcspn(pattern + literal, "/"));
-    if (!component.failed)
-        match_entries(path, component.data, pattern + literal + component.length, paths);
-}
-
-void platform_glob(const char *pattern, Buffer *paths)
-{
-    ScopedBuffer path = { 0 };
-    match_components(&path, pattern, paths);
-}
-
-void platform_glob_under(const char *directory, const char *pattern, Buffer *paths)
-{
-    ScopedBuffer path = { 0 };
-    buffer_printf(&path, "%s", directory);
-    match_components(&path, pattern, paths);
+    free(entries);
 }
 
 /* nftw() passes nothing of ours to its callback. */

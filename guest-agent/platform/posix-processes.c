@@ -5,19 +5,8 @@
 #include "platform/posix.h"
 #include "qemu.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/netlink.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-/* A process that is stuck in the kernel, or that we may not signal, is given up on. */
-#define DEATH_TIMEOUT_NS (10 * NS_PER_S)
 #define DEATH_POLL_MS 2
 #define STAT_START_TIME_FIELD 22
 /* The kernel fixes this number, as PROC_PID_INIT_INO. */
@@ -32,32 +21,22 @@ static int next_pid(DIR *proc)
     return 0;
 }
 
-int posix_read_process_file(int pid, const char *name, Buffer *content)
+int platform_read_process_file(int pid, const char *name, Buffer *content)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
     return platform_read_file(path, content);
 }
 
-int platform_read_command_line(int pid, Buffer *command_line)
-{
-    return posix_read_process_file(pid, "cmdline", command_line);
-}
-
-/* NSpid has an id for each PID namespace, from that of /proc down to the process's own. */
-static bool shares_namespace_with_proc(void)
+bool platform_is_contained(void)
 {
     ScopedBuffer status = { 0 };
     if (platform_read_file("/proc/self/status", &status) != 0)
-        return false;
+        return true;
+    /* NSpid has an id for each PID namespace, from that of /proc down to the process's own. */
     const char *line = strstr(buffer_text(&status), "\nNSpid:\t");
     const char *ids = line ? line + strlen("\nNSpid:\t") : "";
-    return ids[strcspn(ids, "\t\n")] != '\t';
-}
-
-bool platform_is_contained(void)
-{
-    if (!shares_namespace_with_proc())
+    if (ids[strcspn(ids, "\t\n")] == '\t')
         return true;
     /* Process 1 defines the namespace, but not everyone may look at it. */
     char name[64] = "";
@@ -97,7 +76,7 @@ static int kill_children(bool (*is_spared)(int pid))
 
 void posix_end_descendants(bool (*is_spared)(int pid))
 {
-    int64_t deadline_ns = platform_monotonic_ns() + DEATH_TIMEOUT_NS;
+    int64_t deadline_ns = platform_monotonic_ns() + PLATFORM_DEATH_TIMEOUT_NS;
     while (has_child(P_ALL, 0) && kill_children(is_spared) > 0 &&
            platform_monotonic_ns() < deadline_ns)
         platform_sleep_ms(DEATH_POLL_MS);
@@ -106,7 +85,7 @@ void posix_end_descendants(bool (*is_spared)(int pid))
 int platform_identify_process(int pid, ProcessIdentity *process)
 {
     ScopedBuffer status = { 0 };
-    if (posix_read_process_file(pid, "stat", &status) != 0)
+    if (platform_read_process_file(pid, "stat", &status) != 0)
         return ESRCH;
     /* The second field is the name, in parentheses, and may hold anything. */
     const char *field = strrchr(buffer_text(&status), ')');
@@ -128,21 +107,23 @@ bool posix_process_is_alive(const ProcessIdentity *process)
 
 bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns)
 {
-    if (!posix_process_is_alive(process) || kill(process->pid, SIGKILL) != 0)
-        return !posix_process_is_alive(process);
+    bool is_dying = posix_process_is_alive(process) && kill(process->pid, SIGKILL) == 0;
     int64_t deadline_ns = platform_monotonic_ns() + timeout_ns;
-    while (posix_process_is_alive(process) && platform_monotonic_ns() < deadline_ns)
+    while (is_dying && posix_process_is_alive(process) && platform_monotonic_ns() < deadline_ns)
         platform_sleep_ms(DEATH_POLL_MS);
     return !posix_process_is_alive(process);
 }
 
-void platform_kill_process(const ProcessIdentity *process)
+/* By what anyone can read of a process. */
+static bool looks_like_vm(int pid)
 {
-    platform_kill_process_within(process, DEATH_TIMEOUT_NS);
-}
+    ScopedBuffer command_line = { 0 };
+    platform_read_process_file(pid, "cmdline", &command_line);
+    if (command_line.length == 0)
+        return false;
+    if (qemu_asks_for_kvm(&command_line))
+        return true;
 
-static bool has_kvm_thread(int pid)
-{
     char pattern[64];
     snprintf(pattern, sizeof pattern, "/proc/%d/task/*/comm", pid);
     ScopedBuffer paths = { 0 };
@@ -154,14 +135,6 @@ static bool has_kvm_thread(int pid)
             return true;
     }
     return false;
-}
-
-/* By what anyone can read of a process. */
-static bool looks_like_vm(int pid)
-{
-    ScopedBuffer command_line = { 0 };
-    platform_read_command_line(pid, &command_line);
-    return command_line.length > 0 && (qemu_asks_for_kvm(&command_line) || has_kvm_thread(pid));
 }
 
 static bool holds_vm(int pid)
@@ -186,19 +159,6 @@ static bool holds_vm(int pid)
     return denied ? looks_like_vm(pid) : found;
 }
 
-static void put_vm(int pid, Buffer *vms)
-{
-    ScopedBuffer command_line = { 0 };
-    ScopedBuffer name = { 0 };
-    platform_read_command_line(pid, &command_line);
-    if (qemu_is_probe(&command_line))
-        return;
-    if (!qemu_guest_name(&command_line, &name) && posix_read_process_file(pid, "comm", &name) != 0)
-        return;
-    wire_put_int(vms, pid);
-    wire_put_bytes(vms, buffer_text(&name), strcspn(buffer_text(&name), "\n"));
-}
-
 void platform_list_vms(Buffer *vms)
 {
     DIR *proc = opendir("/proc");
@@ -206,32 +166,35 @@ void platform_list_vms(Buffer *vms)
         vms->failed = true;
         return;
     }
-    for (int pid; (pid = next_pid(proc)) != 0;)
-        if (holds_vm(pid))
-            put_vm(pid, vms);
+    for (int pid; (pid = next_pid(proc)) != 0;) {
+        if (!holds_vm(pid))
+            continue;
+        ScopedBuffer command_line = { 0 };
+        ScopedBuffer name = { 0 };
+        platform_read_process_file(pid, "cmdline", &command_line);
+        if (qemu_is_probe(&command_line))
+            continue;
+        if (qemu_guest_name(&command_line, &name) ||
+            platform_read_process_file(pid, "comm", &name) == 0) {
+            wire_put_int(vms, pid);
+            wire_put_bytes(vms, buffer_text(&name), strcspn(buffer_text(&name), "\n"));
+        }
+    }
     closedir(proc);
 }
 
 /* KVM announces each new virtual machine with a uevent, so watching for one costs nothing. */
-
-#define KERNEL_UEVENT_GROUP 1
-
-/* A container with users of its own is sent no uevents, though it may listen. */
-static bool in_initial_user_namespace(void)
-{
-    ScopedBuffer map = { 0 };
-    int problem = platform_read_file("/proc/self/uid_map", &map);
-    return problem == ENOENT || strstr(buffer_text(&map), " 4294967295\n");
-}
-
 Stream platform_watch_vms(void)
 {
-    if (!in_initial_user_namespace())
+    /* A container with users of its own is sent no uevents, though it may listen. */
+    ScopedBuffer map = { 0 };
+    if (platform_read_file("/proc/self/uid_map", &map) != ENOENT &&
+        !strstr(buffer_text(&map), " 4294967295\n"))
         return STREAM_NONE;
     ScopedFd fd =
         socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
-    const struct sockaddr_nl address = { .nl_family = AF_NETLINK,
-                                         .nl_groups = KERNEL_UEVENT_GROUP };
+    /* The kernel sends to group 1. */
+    const struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
     if (fd >= 0 && bind(fd, (const struct sockaddr *)&address, sizeof address) == 0)
         return fd_take(&fd);
     return STREAM_NONE;
@@ -296,36 +259,32 @@ static int start_tool(const char *const *argv, int output, pid_t *pid)
     return posix_start_helper(&tool, pid);
 }
 
-static bool read_to_end(int fd, Buffer *output)
-{
-    int64_t deadline_ns = platform_monotonic_ns() + TOOL_TIMEOUT_NS;
-    struct pollfd awaited = { .fd = fd, .events = POLLIN };
-    while (posix_poll_until(&awaited, 1, deadline_ns) > 0) {
-        char bytes[KEPT_OUTPUT];
-        ssize_t count = read(fd, bytes, sizeof bytes);
-        if (count <= 0)
-            return true;
-        if (output->length < KEPT_OUTPUT)
-            buffer_append(output, bytes, (size_t)count);
-    }
-    return false;
-}
-
 int platform_run_tool(const char *const *argv, Buffer *output)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return errno;
+    ScopedFd said = ends[0];
     pid_t pid;
-    int status = 0;
     int problem = start_tool(argv, ends[1], &pid);
     close(ends[1]);
-    if (!problem && !read_to_end(ends[0], output))
+    if (problem)
+        return problem;
+
+    int64_t deadline_ns = platform_monotonic_ns() + TOOL_TIMEOUT_NS;
+    struct pollfd awaited = { .fd = said, .events = POLLIN };
+    ssize_t count = 1;
+    while (count > 0 && posix_poll_until(&awaited, 1, deadline_ns) > 0) {
+        char bytes[KEPT_OUTPUT];
+        count = read(said, bytes, sizeof bytes);
+        if (count > 0 && output->length < KEPT_OUTPUT)
+            buffer_append(output, bytes, (size_t)count);
+    }
+    /* The time is up, and the output has not ended. */
+    if (count > 0)
         kill(pid, SIGKILL);
-    close(ends[0]);
-    if (!problem && (waitpid(pid, &status, 0) != pid || status != 0))
-        problem = EIO;
-    return problem;
+    int status = 0;
+    return waitpid(pid, &status, 0) == pid && status == 0 ? 0 : EIO;
 }
 
 int platform_start_child(const char *const *argv, int *pid)

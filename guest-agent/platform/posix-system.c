@@ -1,16 +1,11 @@
 /* Streams, waiting, the clock and the agent's own process. */
 #include "platform/posix.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <sched.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 /* Never read, so it stays ready once a signal has come. */
 static int termination_fd = -1;
@@ -49,14 +44,10 @@ int platform_begin_serving(void)
     return termination_fd < 0 ? errno : 0;
 }
 
-Stream platform_standard_input(void)
+void platform_standard_streams(Stream *input, Stream *output)
 {
-    return STDIN_FILENO;
-}
-
-Stream platform_standard_output(void)
-{
-    return STDOUT_FILENO;
+    *input = STDIN_FILENO;
+    *output = STDOUT_FILENO;
 }
 
 int posix_poll_until(struct pollfd *fds, int count, int64_t deadline_ns)

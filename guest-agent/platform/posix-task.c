@@ -9,17 +9,8 @@
 #include "platform/posix.h"
 #include "task.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define CONTROL_FD 3
 /* Some programs close every possible descriptor, so the limit is not raised beyond need. */
@@ -53,15 +44,6 @@ static void raise_open_file_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static bool set_environment(const char *const *settings)
-{
-    bool set = clearenv() == 0 && setenv("PATH", POSIX_FIXED_PATH, 1) == 0 &&
-               setenv("LC_ALL", "C", 1) == 0;
-    for (; set && *settings; settings++)
-        set = putenv((char *)*settings) == 0;
-    return set;
-}
-
 static bool capture_stream(int stream, struct pollfd *watched)
 {
     int ends[2];
@@ -87,29 +69,14 @@ static bool prepare(Monitor *monitor)
 
     raise_open_file_limit();
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    return children >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
-           prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
-           capture_stream(STDOUT_FILENO, &monitor->watched[WATCH_OUT]) &&
-           capture_stream(STDERR_FILENO, &monitor->watched[WATCH_ERR]) &&
-           set_environment(monitor->spec->environment);
-}
-
-static int spawn(Monitor *monitor)
-{
-    sigset_t all, none;
-    memset(&all, 0xff, sizeof all); /* sigfillset() leaves out the C library's own two */
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-
-    char *const *argv = (char *const *)monitor->spec->argv;
-    const char *program = strcmp(argv[0], WIRE_AGENT_PROGRAM) == 0 ? "/proc/self/exe" : argv[0];
-    monitor->started_ns = platform_monotonic_ns();
-    return posix_spawnp(&monitor->first, program, NULL, &attributes, argv, environ);
+    bool ready = children >= 0 && nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 &&
+                 prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
+                 capture_stream(STDOUT_FILENO, &monitor->watched[WATCH_OUT]) &&
+                 capture_stream(STDERR_FILENO, &monitor->watched[WATCH_ERR]) && clearenv() == 0 &&
+                 setenv("PATH", POSIX_FIXED_PATH, 1) == 0 && setenv("LC_ALL", "C", 1) == 0;
+    for (const char *const *setting = monitor->spec->environment; ready && *setting; setting++)
+        ready = putenv((char *)*setting) == 0;
+    return ready;
 }
 
 static bool not_started(Monitor *monitor, const char *action, const char *object, int problem)
@@ -126,17 +93,29 @@ static bool start(Monitor *monitor)
         return not_started(monitor, "prepare to run", spec->argv[0], errno);
     if (spec->directory[0] != '\0' && chdir(spec->directory) != 0)
         return not_started(monitor, "enter", spec->directory, errno);
-    int problem = spawn(monitor);
+
+    sigset_t all, none;
+    memset(&all, 0xff, sizeof all); /* sigfillset() leaves out the C library's own two */
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+
+    char *const *argv = (char *const *)spec->argv;
+    const char *program = strcmp(argv[0], WIRE_AGENT_PROGRAM) == 0 ? "/proc/self/exe" : argv[0];
+    monitor->started_ns = platform_monotonic_ns();
+    int problem = posix_spawnp(&monitor->first, program, NULL, &attributes, argv, environ);
     return problem == 0 || not_started(monitor, "run", spec->argv[0], problem);
 }
 
-static bool drain(const struct pollfd *watched, Capture *capture)
+static void drain(const struct pollfd *watched, Capture *capture, int most_reads)
 {
     static char piece[65536];
-    ssize_t got = read(watched->fd, piece, sizeof piece);
-    if (got > 0)
+    for (ssize_t got; most_reads-- > 0 && (got = read(watched->fd, piece, sizeof piece)) > 0;)
         capture_add(capture, piece, got);
-    return got > 0;
 }
 
 /* Returns whether the task is over. */
@@ -179,17 +158,10 @@ static void watch(Monitor *monitor)
             return;
         }
         if (monitor->watched[WATCH_OUT].revents)
-            drain(&monitor->watched[WATCH_OUT], &monitor->result.out);
+            drain(&monitor->watched[WATCH_OUT], &monitor->result.out, 1);
         if (monitor->watched[WATCH_ERR].revents)
-            drain(&monitor->watched[WATCH_ERR], &monitor->result.err);
+            drain(&monitor->watched[WATCH_ERR], &monitor->result.err, 1);
     }
-}
-
-/* Bounded, since a writer that could not be killed may still be there. */
-static void drain_rest(const struct pollfd *watched, Capture *capture)
-{
-    for (int reads = 0; reads < 64 && drain(watched, capture); reads++)
-        continue;
 }
 
 static _Noreturn void monitor_task(const TaskSpec *spec, int control)
@@ -202,8 +174,9 @@ static _Noreturn void monitor_task(const TaskSpec *spec, int control)
     if (start(&monitor)) {
         watch(&monitor);
         posix_end_descendants(NULL);
-        drain_rest(&monitor.watched[WATCH_OUT], &monitor.result.out);
-        drain_rest(&monitor.watched[WATCH_ERR], &monitor.result.err);
+        /* Bounded, since a writer that could not be killed may still be there. */
+        drain(&monitor.watched[WATCH_OUT], &monitor.result.out, 64);
+        drain(&monitor.watched[WATCH_ERR], &monitor.result.err, 64);
     }
     Buffer payload = { 0 };
     task_put_result(&payload, &monitor.result);

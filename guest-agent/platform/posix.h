@@ -5,8 +5,17 @@
 #include "wire/fd.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 #define POSIX_FIXED_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -34,5 +43,4 @@ void posix_make_parents(const char *path);
 void posix_close_from(int first_fd);
 /* Kills and reaps all descendants of this subreaper, but for those under a spared child. */
 void posix_end_descendants(bool (*is_spared)(int pid));
-int posix_read_process_file(int pid, const char *name, Buffer *content);
 bool posix_process_is_alive(const ProcessIdentity *process);

@@ -6,8 +6,6 @@
 #include "platform/win32.h"
 
 #include <process.h>
-#include <stdlib.h>
-#include <wchar.h>
 #include <winsock2.h>
 
 #define GROUP_LIMIT 64

@@ -1,10 +1,6 @@
 /* Files on Windows. Paths take the form that is not bound by MAX_PATH. */
 #include "platform/win32.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <wchar.h>
-
 #define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 #define VOLUME_NAME_UNITS 64
 /* A virus scanner or the indexer may hold a fresh file for a moment. */
@@ -163,17 +159,6 @@ static void note_obstacle(Removal *removal)
     win32_append_narrow(removal->obstacle, removal->path + (has_drive ? wcslen(L"\\\\?\\") : 0));
 }
 
-static bool delete_path(const wchar_t *path, DWORD attributes)
-{
-    return attributes & FILE_ATTRIBUTE_DIRECTORY ? RemoveDirectoryW(path) : DeleteFileW(path);
-}
-
-static bool is_transient(DWORD error)
-{
-    return error == ERROR_SHARING_VIOLATION || error == ERROR_DIR_NOT_EMPTY ||
-           error == ERROR_ACCESS_DENIED;
-}
-
 static void remove_entry(Removal *removal, DWORD attributes);
 
 static void remove_children(Removal *removal)
@@ -203,12 +188,18 @@ static void remove_children(Removal *removal)
 /* Links, junctions and mounted volumes are reparse points: they go, and what they lead to stays. */
 static void remove_entry(Removal *removal, DWORD attributes)
 {
-    if (attributes & FILE_ATTRIBUTE_DIRECTORY && !(attributes & FILE_ATTRIBUTE_REPARSE_POINT))
+    bool is_directory = attributes & FILE_ATTRIBUTE_DIRECTORY;
+    if (is_directory && !(attributes & FILE_ATTRIBUTE_REPARSE_POINT))
         remove_children(removal);
     if (attributes & FILE_ATTRIBUTE_READONLY)
         SetFileAttributesW(removal->path, FILE_ATTRIBUTE_NORMAL);
-    for (int attempt = 1; !delete_path(removal->path, attributes); attempt++) {
-        if (removal->problem || attempt == REMOVAL_ATTEMPTS || !is_transient(GetLastError())) {
+    for (int attempt = 1;; attempt++) {
+        if (is_directory ? RemoveDirectoryW(removal->path) : DeleteFileW(removal->path))
+            return;
+        DWORD error = GetLastError();
+        bool is_transient = error == ERROR_SHARING_VIOLATION || error == ERROR_DIR_NOT_EMPTY ||
+                            error == ERROR_ACCESS_DENIED;
+        if (removal->problem || attempt == REMOVAL_ATTEMPTS || !is_transient) {
             note_obstacle(removal);
             return;
         }
@@ -216,29 +207,24 @@ static void remove_entry(Removal *removal, DWORD attributes)
     }
 }
 
-static int remove_from(Removal *removal, const wchar_t *top)
+int platform_remove_tree(const char *path, Buffer *obstacle)
 {
-    size_t length = wcslen(top);
+    ScopedWide *top = win32_long_path(path);
+    size_t length = top ? wcslen(top) : 0;
     while (length > 0 && top[length - 1] == L'\\')
         length--;
     /* A path with ".." in it may have come down to a whole drive. */
-    if (length <= wcslen(L"\\\\?\\C:") || length >= WIN32_LONGEST_PATH)
-        return EINVAL;
-    wmemcpy(removal->path, top, length);
-    DWORD attributes = GetFileAttributesW(removal->path);
-    if (attributes == INVALID_FILE_ATTRIBUTES)
-        note_obstacle(removal);
-    else
-        remove_entry(removal, attributes);
-    return removal->problem;
-}
-
-int platform_remove_tree(const char *path, Buffer *obstacle)
-{
-    Removal removal = { .obstacle = obstacle };
-    ScopedWide *top = win32_long_path(path);
-    int problem = top ? remove_from(&removal, top) : win32_last_problem();
-    if (problem && obstacle->length == 0)
+    if (length <= wcslen(L"\\\\?\\C:") || length >= WIN32_LONGEST_PATH) {
+        int problem = top ? EINVAL : win32_last_problem();
         buffer_printf(obstacle, "%s", path);
-    return problem;
+        return problem;
+    }
+    Removal removal = { .obstacle = obstacle };
+    wmemcpy(removal.path, top, length);
+    DWORD attributes = GetFileAttributesW(removal.path);
+    if (attributes == INVALID_FILE_ATTRIBUTES)
+        note_obstacle(&removal);
+    else
+        remove_entry(&removal, attributes);
+    return removal.problem;
 }

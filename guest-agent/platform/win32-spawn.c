@@ -4,17 +4,7 @@
  */
 #include "platform/win32.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <wchar.h>
-
 /* An environment block is a row of "NAME=value" texts, sorted by name, and an empty one. */
-
-typedef struct {
-    const wchar_t **entries;
-    size_t count;
-} Variables;
 
 /* The names that hold each drive's directory start with '='. */
 static int name_length(const wchar_t *entry)
@@ -28,9 +18,12 @@ static int compare_names(const wchar_t *left, const wchar_t *right)
            CSTR_EQUAL;
 }
 
+/* Within a block, entries of one name keep their order. */
 static int compare_entries(const void *left, const void *right)
 {
-    return compare_names(*(const wchar_t *const *)left, *(const wchar_t *const *)right);
+    const wchar_t *first = *(const wchar_t *const *)left, *second = *(const wchar_t *const *)right;
+    int order = compare_names(first, second);
+    return order ? order : (int)(first - second);
 }
 
 static const wchar_t *next_entry(const wchar_t *entry)
@@ -38,98 +31,48 @@ static const wchar_t *next_entry(const wchar_t *entry)
     return entry + wcslen(entry) + 1;
 }
 
-/* Points into the block, and is empty if the variable is absent. */
-static const wchar_t *find_variable(const wchar_t *block, const wchar_t *name)
-{
-    for (const wchar_t *entry = block; *entry; entry = next_entry(entry))
-        if (compare_names(entry, name) == 0)
-            return entry + name_length(entry) + 1;
-    return L"";
-}
-
-static size_t count_entries(const wchar_t *block)
-{
-    size_t count = 0;
-    for (const wchar_t *entry = block; *entry; entry = next_entry(entry))
-        count++;
-    return count;
-}
-
-/* As with putenv(), a name without '=' removes the variable. */
-static void lay_over(Variables *variables, const wchar_t *block)
-{
-    for (const wchar_t *entry = block; *entry; entry = next_entry(entry)) {
-        size_t i = 0;
-        while (i < variables->count && compare_names(variables->entries[i], entry) != 0)
-            i++;
-        if (i < variables->count)
-            variables->entries[i] = variables->entries[--variables->count];
-        if (entry[name_length(entry)] == L'=')
-            variables->entries[variables->count++] = entry;
-    }
-}
-
 static void append_entry(Buffer *block, const wchar_t *entry)
 {
     buffer_append(block, (const char *)entry, (wcslen(entry) + 1) * sizeof *entry);
 }
 
-/* Two ends, since even an empty block has two NULs. */
-static wchar_t *finish_block(Buffer *block)
+/* Fills `block` with our own environment and the "NAME=value" settings laid over it. */
+static int compose_environment(const char *const *settings, Buffer *block)
 {
-    append_entry(block, L"");
-    append_entry(block, L"");
-    if (block->failed) {
-        SetLastError(ERROR_NOT_ENOUGH_MEMORY);
-        return NULL;
-    }
-    wchar_t *finished = (wchar_t *)block->data;
-    *block = (Buffer){ 0 };
-    return finished;
-}
-
-static wchar_t *widen_settings(const char *const *settings)
-{
-    ScopedBuffer block = { 0 };
-    for (; *settings; settings++) {
+    ScopedBuffer all = { 0 };
+    size_t count = 0;
+    wchar_t *own = GetEnvironmentStringsW();
+    if (!own)
+        return win32_last_problem();
+    for (const wchar_t *entry = own; *entry; entry = next_entry(entry), count++)
+        append_entry(&all, entry);
+    FreeEnvironmentStringsW(own);
+    for (; *settings; settings++, count++) {
         ScopedWide *entry = win32_widen(*settings);
         if (!entry)
-            return NULL;
-        if (*entry)
-            append_entry(&block, entry);
+            return win32_last_problem();
+        append_entry(&all, entry);
     }
-    return finish_block(&block);
+
+    const wchar_t **entries = all.failed ? NULL : calloc(count + 1, sizeof *entries);
+    if (!entries)
+        return win32_problem(ERROR_NOT_ENOUGH_MEMORY);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = i == 0 ? (const wchar_t *)all.data : next_entry(entries[i - 1]);
+    qsort(entries, count, sizeof *entries, compare_entries);
+    /* The last entry of a name counts. As with putenv(), one without '=' removes the variable. */
+    for (size_t i = 0; i < count; i++) {
+        bool is_last = i + 1 == count || compare_names(entries[i], entries[i + 1]) != 0;
+        if (is_last && entries[i][name_length(entries[i])] == L'=')
+            append_entry(block, entries[i]);
+    }
+    free(entries);
+    /* Two ends, since even an empty block has two NULs. */
+    append_entry(block, L"");
+    append_entry(block, L"");
+    return block->failed ? win32_problem(ERROR_NOT_ENOUGH_MEMORY) : 0;
 }
 
-static wchar_t *merge(const wchar_t *below, const wchar_t *above)
-{
-    size_t most = count_entries(below) + count_entries(above);
-    Variables variables = { .entries = calloc(most + 1, sizeof *variables.entries) };
-    if (!variables.entries)
-        return NULL;
-    lay_over(&variables, below);
-    lay_over(&variables, above);
-    qsort(variables.entries, variables.count, sizeof *variables.entries, compare_entries);
-    ScopedBuffer block = { 0 };
-    for (size_t i = 0; i < variables.count; i++)
-        append_entry(&block, variables.entries[i]);
-    free(variables.entries);
-    return finish_block(&block);
-}
-
-/* Ours with the "NAME=value" settings laid over it, as a block for CreateProcessW(), to free(). */
-static wchar_t *compose_environment(const char *const *settings)
-{
-    ScopedWide *wanted = widen_settings(settings);
-    wchar_t *own = wanted ? GetEnvironmentStringsW() : NULL;
-    if (!own)
-        return NULL;
-    wchar_t *merged = merge(own, wanted);
-    FreeEnvironmentStringsW(own);
-    return merged;
-}
-
-#define SEPARATORS "\\/:"
 #define LONGEST_COMMAND_LINE 32766
 #define CREATION_FLAGS                                                                             \
     (CREATE_SUSPENDED | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT)
@@ -155,20 +98,6 @@ static void append_argument(Buffer *line, const char *argument)
         buffer_append(line, next, 1);
     }
     buffer_printf(line, "\"");
-}
-
-static wchar_t *compose_command_line(const wchar_t *program, const char *const *arguments)
-{
-    ScopedBuffer line = { 0 };
-    buffer_printf(&line, "\"");
-    win32_append_narrow(&line, program);
-    buffer_printf(&line, "\"");
-    for (; *arguments; arguments++)
-        append_argument(&line, *arguments);
-    if (!line.failed)
-        return win32_widen(buffer_text(&line));
-    SetLastError(ERROR_NOT_ENOUGH_MEMORY);
-    return NULL;
 }
 
 /* Windows ignores dots and spaces at the end of a name. */
@@ -202,10 +131,19 @@ static wchar_t *find_at(const TaskSpec *spec, const char *path)
     return found ? found : find_file(spec, path, ".exe");
 }
 
-static wchar_t *search_path(const TaskSpec *spec, const wchar_t *environment)
+static wchar_t *find_program(const TaskSpec *spec, const wchar_t *environment)
 {
+    const char *name = spec->argv[0];
+    if (strcmp(name, WIRE_AGENT_PROGRAM) == 0)
+        return win32_own_program() ? _wcsdup(win32_own_program()) : NULL;
+    if (strpbrk(name, "\\/:"))
+        return find_at(spec, name);
+
+    /* A bare name is looked for in the command's own PATH. */
     ScopedBuffer list = { 0 };
-    win32_append_narrow(&list, find_variable(environment, L"PATH"));
+    for (const wchar_t *entry = environment; *entry; entry = next_entry(entry))
+        if (compare_names(entry, L"PATH") == 0)
+            win32_append_narrow(&list, entry + wcslen(L"PATH="));
     wchar_t *found = NULL;
     for (const char *next = buffer_text(&list); *next && !found; next += *next == ';') {
         ScopedBuffer path = { 0 };
@@ -217,39 +155,32 @@ static wchar_t *search_path(const TaskSpec *spec, const wchar_t *environment)
         }
         if (path.length == 0)
             continue;
-        buffer_printf(&path, "\\%s", spec->argv[0]);
+        buffer_printf(&path, "\\%s", name);
         found = find_at(spec, buffer_text(&path));
     }
     return found;
 }
 
-static wchar_t *find_program(const TaskSpec *spec, const wchar_t *environment)
-{
-    const char *name = spec->argv[0];
-    if (strcmp(name, WIRE_AGENT_PROGRAM) == 0)
-        return win32_own_program() ? _wcsdup(win32_own_program()) : NULL;
-    return strpbrk(name, SEPARATORS) ? find_at(spec, name) : search_path(spec, environment);
-}
-
-static int find_directory(const char *path, wchar_t **directory)
-{
-    *directory = win32_full_path(path);
-    DWORD attributes = *directory ? GetFileAttributesW(*directory) : INVALID_FILE_ATTRIBUTES;
-    if (attributes == INVALID_FILE_ATTRIBUTES)
-        return win32_last_problem();
-    return attributes & FILE_ATTRIBUTE_DIRECTORY ? 0 : ENOTDIR;
-}
-
-static int create_process(const TaskSpec *spec, const wchar_t *directory, StandardStreams *streams,
+static int create_process(const TaskSpec *spec, const wchar_t *directory, HANDLE streams[3],
                           PROCESS_INFORMATION *process)
 {
-    ScopedWide *environment = compose_environment(spec->environment);
-    if (!environment)
-        return win32_last_problem();
-    ScopedWide *program = find_program(spec, environment);
+    ScopedBuffer environment = { 0 };
+    int problem = compose_environment(spec->environment, &environment);
+    if (problem)
+        return problem;
+    ScopedWide *program = find_program(spec, (const wchar_t *)environment.data);
     if (!program)
         return ENOENT;
-    ScopedWide *command_line = compose_command_line(program, spec->argv + 1);
+
+    ScopedBuffer line = { 0 };
+    buffer_printf(&line, "\"");
+    win32_append_narrow(&line, program);
+    buffer_printf(&line, "\"");
+    for (const char *const *argument = spec->argv + 1; *argument; argument++)
+        append_argument(&line, *argument);
+    if (line.failed)
+        return win32_problem(ERROR_NOT_ENOUGH_MEMORY);
+    ScopedWide *command_line = win32_widen(buffer_text(&line));
     if (!command_line)
         return win32_last_problem();
     if (wcslen(command_line) > LONGEST_COMMAND_LINE)
@@ -260,9 +191,9 @@ static int create_process(const TaskSpec *spec, const wchar_t *directory, Standa
     STARTUPINFOEXW startup = {
         .StartupInfo = { .cb = sizeof startup,
                          .dwFlags = STARTF_USESTDHANDLES,
-                         .hStdInput = streams->handles[0],
-                         .hStdOutput = streams->handles[1],
-                         .hStdError = streams->handles[2] },
+                         .hStdInput = streams[0],
+                         .hStdOutput = streams[1],
+                         .hStdError = streams[2] },
         .lpAttributeList = malloc(size),
     };
     LPPROC_THREAD_ATTRIBUTE_LIST list = startup.lpAttributeList;
@@ -270,18 +201,17 @@ static int create_process(const TaskSpec *spec, const wchar_t *directory, Standa
         free(list);
         return ENOMEM;
     }
-    bool created =
-        UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, streams->handles,
-                                  sizeof streams->handles, NULL, NULL) &&
-        CreateProcessW(program, command_line, NULL, NULL, TRUE, CREATION_FLAGS, environment,
-                       directory, &startup.StartupInfo, process);
-    int problem = created ? 0 : win32_last_problem();
+    bool created = UpdateProcThreadAttribute(list, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, streams,
+                                             3 * sizeof(HANDLE), NULL, NULL) &&
+                   CreateProcessW(program, command_line, NULL, NULL, TRUE, CREATION_FLAGS,
+                                  environment.data, directory, &startup.StartupInfo, process);
+    problem = created ? 0 : win32_last_problem();
     DeleteProcThreadAttributeList(list);
     free(list);
     return problem;
 }
 
-bool win32_spawn(const TaskSpec *spec, StandardStreams *streams, PROCESS_INFORMATION *process,
+bool win32_spawn(const TaskSpec *spec, HANDLE streams[3], PROCESS_INFORMATION *process,
                  Buffer *reason)
 {
     const char *name = spec->argv[0];
@@ -293,7 +223,15 @@ bool win32_spawn(const TaskSpec *spec, StandardStreams *streams, PROCESS_INFORMA
         return false;
     }
     ScopedWide *directory = NULL;
-    int problem = spec->directory[0] ? find_directory(spec->directory, &directory) : 0;
+    int problem = 0;
+    if (spec->directory[0]) {
+        directory = win32_full_path(spec->directory);
+        DWORD attributes = directory ? GetFileAttributesW(directory) : INVALID_FILE_ATTRIBUTES;
+        if (attributes == INVALID_FILE_ATTRIBUTES)
+            problem = win32_last_problem();
+        else if (!(attributes & FILE_ATTRIBUTE_DIRECTORY))
+            problem = ENOTDIR;
+    }
     if (problem) {
         buffer_printf(reason, "cannot enter %s: %s", spec->directory, platform_error_text(problem));
         return false;

@@ -4,11 +4,6 @@
  */
 #include "platform/win32.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <wchar.h>
-
 /* Keeps Windows' codes apart from errno values. Windows leaves this bit to applications. */
 #define WIN32_CODE_FLAG (1 << 29)
 #define MESSAGE_UNITS 256
@@ -123,7 +118,7 @@ static struct {
     char piece[PIECE_SIZE];
     DWORD length; /* 0 at the end */
     DWORD taken;
-} input;
+} reader;
 
 void win32_close(HANDLE *handle)
 {
@@ -136,12 +131,13 @@ static DWORD WINAPI read_input(void *unused)
 {
     (void)unused;
     for (;;) {
-        if (!ReadFile(GetStdHandle(STD_INPUT_HANDLE), input.piece, PIECE_SIZE, &input.length, NULL))
-            input.length = 0;
-        input.taken = 0;
-        SetEvent(input.filled);
+        if (!ReadFile(GetStdHandle(STD_INPUT_HANDLE), reader.piece, PIECE_SIZE, &reader.length,
+                      NULL))
+            reader.length = 0;
+        reader.taken = 0;
+        SetEvent(reader.filled);
         /* After the end the piece is never emptied. */
-        if (WaitForSingleObject(input.emptied, INFINITE) != WAIT_OBJECT_0)
+        if (WaitForSingleObject(reader.emptied, INFINITE) != WAIT_OBJECT_0)
             return 0;
     }
 }
@@ -150,22 +146,18 @@ int platform_begin_serving(void)
 {
     /* Commands inherit this. Nobody is there to close a dialog. */
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX | SEM_NOOPENFILEERRORBOX);
-    input.filled = CreateEventW(NULL, TRUE, FALSE, NULL);
-    input.emptied = CreateEventW(NULL, FALSE, FALSE, NULL);
-    if (!input.filled || !input.emptied)
+    reader.filled = CreateEventW(NULL, TRUE, FALSE, NULL);
+    reader.emptied = CreateEventW(NULL, FALSE, FALSE, NULL);
+    if (!reader.filled || !reader.emptied)
         return win32_last_problem();
-    ScopedHandle reader = CreateThread(NULL, 0, read_input, NULL, 0, NULL);
-    return reader ? 0 : win32_last_problem();
+    ScopedHandle thread = CreateThread(NULL, 0, read_input, NULL, 0, NULL);
+    return thread ? 0 : win32_last_problem();
 }
 
-Stream platform_standard_input(void)
+void platform_standard_streams(Stream *input, Stream *output)
 {
-    return (Stream)input.filled;
-}
-
-Stream platform_standard_output(void)
-{
-    return (Stream)GetStdHandle(STD_OUTPUT_HANDLE);
+    *input = (Stream)reader.filled;
+    *output = (Stream)GetStdHandle(STD_OUTPUT_HANDLE);
 }
 
 DWORD win32_ms_until(int64_t deadline_ns)
@@ -191,15 +183,15 @@ int platform_wait(const Stream *streams, int count, int64_t deadline_ns)
 bool platform_read(Stream stream, char *bytes, size_t count)
 {
     for (size_t done = 0; done < count;) {
-        if (platform_wait(&stream, 1, PLATFORM_NEVER) != 0 || input.length == 0)
+        if (platform_wait(&stream, 1, PLATFORM_NEVER) != 0 || reader.length == 0)
             return false;
-        size_t piece = min(count - done, input.length - input.taken);
-        memcpy(bytes + done, input.piece + input.taken, piece);
+        size_t piece = min(count - done, reader.length - reader.taken);
+        memcpy(bytes + done, reader.piece + reader.taken, piece);
         done += piece;
-        input.taken += piece;
-        if (input.taken == input.length) {
-            ResetEvent(input.filled);
-            SetEvent(input.emptied);
+        reader.taken += piece;
+        if (reader.taken == reader.length) {
+            ResetEvent(reader.filled);
+            SetEvent(reader.emptied);
         }
     }
     return true;

@@ -5,9 +5,6 @@
 #include "platform/win32.h"
 #include "task.h"
 
-#include <errno.h>
-#include <stdlib.h>
-
 #define PIECE_SIZE 65536
 #define LISTED_MEMBERS 64
 #define LISTING_ATTEMPTS 100
@@ -96,16 +93,6 @@ static void output_drain_rest(Output *output, int64_t deadline_ns)
     }
 }
 
-static HANDLE open_if_running(HANDLE job, DWORD pid)
-{
-    HANDLE process = OpenProcess(SYNCHRONIZE | PROCESS_QUERY_INFORMATION, FALSE, pid);
-    BOOL is_member = FALSE;
-    if (process && !(IsProcessInJob(process, job, &is_member) && is_member &&
-                     WaitForSingleObject(process, 0) == WAIT_TIMEOUT))
-        win32_close(&process);
-    return process;
-}
-
 /*
  * Any process of the job, or NULL. A completion port would tell of the last one's end too, but
  * wakes its reader for each process that comes or goes, and may lose messages.
@@ -123,9 +110,12 @@ static HANDLE open_member(HANDLE job)
             break;
         const ULONG_PTR *pids = members.room + 1;
         for (DWORD i = 0; i < members.list.NumberOfProcessIdsInList; i++) {
-            HANDLE process = open_if_running(job, (DWORD)pids[i]);
-            if (process)
+            HANDLE process = OpenProcess(SYNCHRONIZE | PROCESS_QUERY_INFORMATION, FALSE, pids[i]);
+            BOOL is_member = FALSE;
+            if (process && IsProcessInJob(process, job, &is_member) && is_member &&
+                WaitForSingleObject(process, 0) == WAIT_TIMEOUT)
                 return process;
+            win32_close(&process);
         }
     }
     return NULL;
@@ -168,28 +158,6 @@ static void run_first(Task *task)
         task->result.end = now_ns >= deadline_ns ? WIRE_TIMED_OUT : WIRE_SIGNALLED;
 }
 
-static void await_members(Task *task)
-{
-    for (;;) {
-        ScopedHandle member = open_member(task->job);
-        if (!member || !await_exit(task, member, PLATFORM_NEVER))
-            return;
-    }
-}
-
-/* Killing only starts their end, and until that is over they hold their files and ports. */
-static void end_members(HANDLE job)
-{
-    int64_t deadline_ns = platform_monotonic_ns() + ENDING_LIMIT_NS;
-    while (platform_monotonic_ns() < deadline_ns) {
-        ScopedHandle member = open_member(job);
-        TerminateJobObject(job, KILLED);
-        if (!member)
-            return;
-        WaitForSingleObject(member, win32_ms_until(deadline_ns));
-    }
-}
-
 static DWORD WINAPI monitor_task(void *argument)
 {
     Task *task = argument;
@@ -198,39 +166,47 @@ static DWORD WINAPI monitor_task(void *argument)
     output_start_read(&task->outputs[0]);
     output_start_read(&task->outputs[1]);
     run_first(task);
-    if (task->is_job)
-        await_members(task);
-    end_members(task->job);
+    /* A job lasts until its last process ends. */
+    for (bool goes_on = task->is_job; goes_on;) {
+        ScopedHandle member = open_member(task->job);
+        goes_on = member && await_exit(task, member, PLATFORM_NEVER);
+    }
+
+    /* Killing only starts their end, and until that is over they hold their files and ports. */
     int64_t deadline_ns = platform_monotonic_ns() + ENDING_LIMIT_NS;
+    while (platform_monotonic_ns() < deadline_ns) {
+        ScopedHandle member = open_member(task->job);
+        TerminateJobObject(task->job, KILLED);
+        if (!member)
+            break;
+        WaitForSingleObject(member, win32_ms_until(deadline_ns));
+    }
+    deadline_ns = platform_monotonic_ns() + ENDING_LIMIT_NS;
     output_drain_rest(&task->outputs[0], deadline_ns);
     output_drain_rest(&task->outputs[1], deadline_ns);
     return 0;
 }
 
-static bool prepare(Task *task, StandardStreams *streams)
+static int start(Task *task, const TaskSpec *spec, HANDLE streams[3])
 {
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {
         .BasicLimitInformation.LimitFlags =
             JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
     };
-    streams->handles[0] = CreateFileW(L"NUL", GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE,
-                                      &inheritable, OPEN_EXISTING, 0, NULL);
-    if (streams->handles[0] == INVALID_HANDLE_VALUE)
-        return false;
+    streams[0] = CreateFileW(L"NUL", GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE, &inheritable,
+                             OPEN_EXISTING, 0, NULL);
+    if (streams[0] == INVALID_HANDLE_VALUE)
+        return win32_last_problem();
     task->stop = CreateEventW(NULL, TRUE, FALSE, NULL);
     task->job = task->stop ? CreateJobObjectW(NULL, NULL) : NULL;
-    return task->job &&
-           SetInformationJobObject(task->job, JobObjectExtendedLimitInformation, &limits,
-                                   sizeof limits) &&
-           output_open(&task->outputs[0], &task->result.out, &streams->handles[1]) &&
-           output_open(&task->outputs[1], &task->result.err, &streams->handles[2]);
-}
-
-/* The process is in the job before it runs, so that no child of it can be outside. */
-static int start(Task *task, const TaskSpec *spec, StandardStreams *streams)
-{
-    if (!prepare(task, streams))
+    if (!task->job ||
+        !SetInformationJobObject(task->job, JobObjectExtendedLimitInformation, &limits,
+                                 sizeof limits) ||
+        !output_open(&task->outputs[0], &task->result.out, &streams[1]) ||
+        !output_open(&task->outputs[1], &task->result.err, &streams[2]))
         return win32_last_problem();
+
+    /* The process is in the job before it runs, so that no child of it can be outside. */
     if (!win32_spawn(spec, streams, &task->first, &task->result.err.kept)) {
         task->result.end = WIRE_NOT_STARTED;
     } else if (!AssignProcessToJobObject(task->job, task->first.hProcess)) {
@@ -265,10 +241,10 @@ int platform_task_start(const TaskSpec *spec, Task **task)
         return ENOMEM;
     started->timeout_ms = spec->timeout_ms;
     started->is_job = spec->is_job;
-    StandardStreams streams = { 0 };
-    int problem = start(started, spec, &streams);
-    for (size_t i = 0; i < ARRAYSIZE(streams.handles); i++)
-        win32_close(&streams.handles[i]);
+    HANDLE streams[3] = { 0 };
+    int problem = start(started, spec, streams);
+    for (size_t i = 0; i < ARRAYSIZE(streams); i++)
+        win32_close(&streams[i]);
     if (problem)
         task_free(started);
     else

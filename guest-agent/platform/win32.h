@@ -3,6 +3,10 @@
 
 #include "platform/platform.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
 #include <windows.h>
 
 #define WIN32_LONGEST_PATH 32768 /* in UTF-16 units, with the NUL */
@@ -36,11 +40,9 @@ int64_t win32_count_cpus(void);
 /* NULL if Windows does not tell. */
 const wchar_t *win32_own_program(void);
 
-/* A process's input, output and errors. They are inheritable, and nothing else is inherited. */
-typedef struct {
-    HANDLE handles[3];
-} StandardStreams;
-
-/* Creates the task's first process, suspended. On failure, `reason` says why. */
-bool win32_spawn(const TaskSpec *spec, StandardStreams *streams, PROCESS_INFORMATION *process,
+/*
+ * Creates the task's first process, suspended. It inherits nothing but `streams`: its input, output
+ * and errors. On failure, `reason` says why.
+ */
+bool win32_spawn(const TaskSpec *spec, HANDLE streams[3], PROCESS_INFORMATION *process,
                  Buffer *reason);

@@ -154,15 +154,10 @@ int platform_inspect_path(const char *path, PathStatus *status)
     return 0;
 }
 
-void platform_glob(const char *pattern, Buffer *paths)
-{
-    for (GTreeNode *node = g_tree_node_first(files); node; node = g_tree_node_next(node))
-        if (fnmatch(pattern, g_tree_node_key(node), FNM_PATHNAME) == 0)
-            wire_put_text(paths, g_tree_node_key(node));
-}
-
 void platform_glob_under(const char *directory, const char *pattern, Buffer *paths)
 {
     g_autofree char *whole = g_strconcat(directory, pattern, NULL);
-    platform_glob(whole, paths);
+    for (GTreeNode *node = g_tree_node_first(files); node; node = g_tree_node_next(node))
+        if (fnmatch(whole, g_tree_node_key(node), FNM_PATHNAME) == 0)
+            wire_put_text(paths, g_tree_node_key(node));
 }

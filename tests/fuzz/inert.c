@@ -107,15 +107,16 @@ int platform_identify_process(int pid, ProcessIdentity *process)
 }
 
 /* To kill(), the others would mean init or whole groups. */
-void platform_kill_process(const ProcessIdentity *process)
+bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns)
 {
     g_assert_cmpint(process->pid, >, 1);
+    return true;
 }
 
-int platform_read_command_line(int pid, Buffer *command_line)
+int platform_read_process_file(int pid, const char *name, Buffer *content)
 {
     static const char line[] = "qemu-system-x86_64\0-pidfile\0/tmp/vmtax-run-abcdef/a.pid";
-    buffer_append(command_line, line, sizeof line);
+    buffer_append(content, line, sizeof line);
     return 0;
 }
 
@@ -148,8 +149,7 @@ int platform_start_guardian(const char *run_directory, const char *state_directo
                             Stream *guardian, Buffer *setback)
 { return open_stream(guardian, GUARDIAN); }
 
-Stream platform_standard_input(void) { return LINK; }
-Stream platform_standard_output(void) { return LINK; }
+void platform_standard_streams(Stream *input, Stream *output) { *input = *output = LINK; }
 Stream platform_take_abandoned_directory(const char *path) { return SILENT; }
 Stream platform_task_stream(const Task *task) { return SILENT; }
 Stream platform_watch_vms(void) { return STREAM_NONE; }
@@ -157,14 +157,13 @@ const char *platform_error_text(int problem) { return g_strerror(problem); }
 int64_t platform_user_id(void) { return 0; }
 
 Heartbeat platform_heartbeat_read(const char *path, ProcessIdentity *process) { return HEARTBEAT_NONE; }
-bool platform_kill_process_within(const ProcessIdentity *process, int64_t timeout_ns) { return true; }
 bool platform_is_contained(void) { return false; }
 bool platform_log_is_held(const char *path) { return false; }
 bool platform_vm_was_created(Stream watch) { return false; }
 
 int platform_begin_serving(void) { return 0; }
-int platform_claim_host(const ClaimRequest *request, ClaimRival *rival)
-{ return *request->holder ? 0 : EADDRINUSE; }
+int platform_claim_host(const Claim *claim, Buffer *rival, int64_t *rival_user)
+{ return *claim->holder ? 0 : EADDRINUSE; }
 int platform_get_thread_cpus(int thread, CpuMask *cpus) { return ESRCH; }
 int platform_set_thread_cpus(int thread, const CpuMask *cpus) { return ESRCH; }
 int platform_heartbeat_start(const char *path, int64_t limit_ns) { return 0; }
