@@ -6,6 +6,8 @@
  */
 #include "plan/placement.h"
 
+#include "base/base.h"
+
 /* The highest that an 8-bit interrupt destination can name; 255 is the broadcast address. */
 #define HIGHEST_PLAIN_APIC_ID 254
 /* A guest is spread over more nodes as long as it keeps this much of the size that fewer allow. */
@@ -44,11 +46,9 @@ static bool are_of_one_kind(const Core *first, const Core *second)
 static CpuSet cpus_like(const Topology *found, const Core *model)
 {
     CpuSet cpus = { 0 };
-    for (guint i = 0; i < found->cores->len; i++) {
-        const Core *core = &g_array_index(found->cores, Core, i);
+    for_each_struct(const Core, core, found->cores)
         if (are_of_one_kind(core, model))
             cpus = cpuset_union(&cpus, &core->threads);
-    }
     return cpus;
 }
 
@@ -57,8 +57,7 @@ static const Core *find_usual_core(const Topology *found)
 {
     const Core *best = &g_array_index(found->cores, Core, 0);
     CpuSet best_cpus = cpus_like(found, best);
-    for (guint i = 1; i < found->cores->len; i++) {
-        const Core *core = &g_array_index(found->cores, Core, i);
+    for_each_struct(const Core, core, found->cores) {
         if (are_of_one_kind(core, best))
             continue;
         CpuSet cpus = cpus_like(found, core);
@@ -170,63 +169,40 @@ static NodeCores list_node_cores(const Topology *found, const CpuSet *usual, con
     return usable;
 }
 
-/* Returns NodeCores, the largest capacity first. Capacity above `most_cores` does not count. */
-static GArray *list_nodes(const Topology *found, const CpuSet *usual, int most_cores)
+/*
+ * Cuts `by_node`, which has the largest capacity first, down to the nodes that the guest uses.
+ * Returns how many cores each gives.
+ */
+static int choose_nodes(GArray *by_node, int most_cores, int threads, bool is_exact,
+                        bool lacks_iommu)
 {
-    GArray *by_node = g_array_new(false, false, sizeof(NodeCores));
-    g_array_set_clear_func(by_node, clear_node_cores);
-    for (guint i = 0; i < found->nodes->len; i++) {
-        NodeCores usable = list_node_cores(found, usual, &g_array_index(found->nodes, Node, i));
-        usable.capacity = MIN(usable.capacity, most_cores);
-        g_array_append_val(by_node, usable);
+    g_autofree int *per_node = g_new0(int, by_node->len + 1); /* by the number of nodes in use */
+    int largest = 0;
+    int nodes = 0;
+    for_each_struct(const NodeCores, node, by_node) {
+        nodes++;
+        int count = MIN(node->capacity, most_cores / nodes);
+        while (count > 0 && lacks_iommu && cores_need_iommu(nodes, count, threads))
+            count--;
+        per_node[nodes] = count;
+        largest = MAX(largest, nodes * count);
     }
-    g_array_sort(by_node, compare_by_capacity);
-    return by_node;
-}
-
-typedef struct {
-    const GArray *by_node;
-    int most_cores;
-    int threads_per_core;
-    bool lacks_iommu;
-} CoreRequest;
-
-/* How many cores each of the first `nodes` nodes would give. */
-static int cores_per_node(const CoreRequest *request, int nodes)
-{
-    g_assert(nodes > 0);
-    int capacity = g_array_index(request->by_node, NodeCores, nodes - 1).capacity;
-    int cores = MIN(capacity, request->most_cores / nodes);
-    while (cores > 0 && request->lacks_iommu &&
-           cores_need_iommu(nodes, cores, request->threads_per_core))
-        cores--;
-    return cores;
-}
-
-static int count_nodes(const CoreRequest *request, bool is_exact)
-{
-    int most_cores = 0;
-    for (int nodes = 1; nodes <= (int)request->by_node->len; nodes++)
-        most_cores = MAX(most_cores, nodes * cores_per_node(request, nodes));
     int least_percent = is_exact ? 100 : LEAST_SPREAD_PERCENT;
-    int nodes = (int)request->by_node->len;
-    while (nodes * cores_per_node(request, nodes) * 100 < most_cores * least_percent)
+    while (nodes * per_node[nodes] * 100 < largest * least_percent)
         nodes--;
-    return nodes;
+    g_array_set_size(by_node, nodes);
+    return per_node[nodes];
 }
 
 static void take_cores(GArray *cores, GArray *candidates, int count)
 {
     g_array_set_size(candidates, count);
-    for (int i = 0; i < count; i++) {
-        Candidate *candidate = &g_array_index(candidates, Candidate, i);
-        for (int j = 0; j < count; j++)
-            candidate->cores_on_cache +=
-                g_array_index(candidates, Candidate, j).core->cache == candidate->core->cache;
-    }
+    for_each_struct(Candidate, candidate, candidates)
+        for_each_struct(const Candidate, other, candidates)
+            candidate->cores_on_cache += other->core->cache == candidate->core->cache;
     g_array_sort(candidates, compare_for_numbering);
-    for (int i = 0; i < count; i++)
-        g_array_append_vals(cores, g_array_index(candidates, Candidate, i).core, 1);
+    for_each_struct(const Candidate, candidate, candidates)
+        g_array_append_vals(cores, candidate->core, 1);
 }
 
 GArray *cores_choose(const Topology *found, const GuestSpec *guest, const GuestLimits *limits)
@@ -239,15 +215,22 @@ GArray *cores_choose(const Topology *found, const GuestSpec *guest, const GuestL
     if (limits->most_vcpus > 0)
         share = MIN(share, limits->most_vcpus);
     int most_cores = MAX(share / threads_of(model), 1);
-    g_autoptr(GArray) by_node = list_nodes(found, &usual, most_cores);
-    const CoreRequest request = { by_node, most_cores, threads_of(model), limits->lacks_iommu };
-    int nodes = count_nodes(&request, guest->is_exact);
-    int count = cores_per_node(&request, nodes);
 
-    g_array_set_size(by_node, nodes);
+    g_autoptr(GArray) by_node = g_array_new(false, false, sizeof(NodeCores));
+    g_array_set_clear_func(by_node, clear_node_cores);
+    for_each_struct(const Node, node, found->nodes) {
+        NodeCores usable = list_node_cores(found, &usual, node);
+        /* A node ranks no higher for cores that the guest could not take. */
+        usable.capacity = MIN(usable.capacity, most_cores);
+        g_array_append_val(by_node, usable);
+    }
+    g_array_sort(by_node, compare_by_capacity);
+    int count =
+        choose_nodes(by_node, most_cores, threads_of(model), guest->is_exact, limits->lacks_iommu);
+
     g_array_sort(by_node, compare_by_id);
     GArray *cores = g_array_new(false, false, sizeof(Core));
-    for (int i = 0; i < nodes; i++)
-        take_cores(cores, g_array_index(by_node, NodeCores, i).candidates, count);
+    for_each_struct(const NodeCores, node, by_node)
+        take_cores(cores, node->candidates, count);
     return cores;
 }

@@ -30,12 +30,32 @@ static bool pin_core(Pinning *pinning, const Placement *placement, const Core *c
     return true;
 }
 
-/*
- * QEMU's other threads need CPUs among which the kernel moves them, so isolated ones come last. An
- * idle sibling is still the guest's core, but better than a vCPU's own thread.
- */
-static void place_housekeeping(Pinning *pinning, const Placement *placement, const CpuSet *online)
+Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error)
 {
+    g_autoptr(Pinning) pinning = g_new(Pinning, 1);
+    *pinning = (Pinning){
+        .sockets = (int)placement->cells->len,
+        .cores_per_socket = (int)(placement->cores->len / placement->cells->len),
+        .host_cpu = g_new(int, placement->vcpus),
+        .cells = g_array_copy(placement->cells),
+        .binds_memory = placement->binds_memory,
+        .memory_mib = placement->memory_mib,
+    };
+    for_each_struct(const Core, core, placement->cores)
+        if (!pin_core(pinning, placement, core, online, error))
+            return NULL;
+
+    for (int i = 0; i < pinning->sockets; i++) {
+        GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
+        cell->vcpus = pinning->vcpus / pinning->sockets;
+        cell->first_vcpu = i * cell->vcpus;
+    }
+    pinning->overcommit = (double)pinning->vcpus / cpuset_count(&pinning->guest_cpus);
+
+    /*
+     * QEMU's other threads need CPUs among which the kernel moves them, so isolated ones come last.
+     * An idle sibling is still the guest's core, but better than a vCPU's own thread.
+     */
     const CpuSet balanced = cpuset_difference(online, &placement->isolated);
     const CpuSet choices[] = {
         cpuset_intersection(&placement->spare, &balanced),
@@ -49,30 +69,6 @@ static void place_housekeeping(Pinning *pinning, const Placement *placement, con
         choice++;
     pinning->housekeeping = *choice;
     pinning->housekeeping_is_shared = !cpuset_contains(&placement->spare, choice);
-}
-
-Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error)
-{
-    g_autoptr(Pinning) pinning = g_new(Pinning, 1);
-    *pinning = (Pinning){
-        .sockets = (int)placement->cells->len,
-        .cores_per_socket = (int)(placement->cores->len / placement->cells->len),
-        .host_cpu = g_new(int, placement->vcpus),
-        .cells = g_array_copy(placement->cells),
-        .binds_memory = placement->binds_memory,
-        .memory_mib = placement->memory_mib,
-    };
-    for (guint i = 0; i < placement->cores->len; i++)
-        if (!pin_core(pinning, placement, &g_array_index(placement->cores, Core, i), online, error))
-            return NULL;
-
-    for (int i = 0; i < pinning->sockets; i++) {
-        GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
-        cell->vcpus = pinning->vcpus / pinning->sockets;
-        cell->first_vcpu = i * cell->vcpus;
-    }
-    pinning->overcommit = (double)pinning->vcpus / cpuset_count(&pinning->guest_cpus);
-    place_housekeeping(pinning, placement, online);
     return g_steal_pointer(&pinning);
 }
 
@@ -90,7 +86,7 @@ CpuSet topology_expect_online(const Topology *found, SmtMode smt)
     if (smt != SMT_OFF)
         return found->online;
     CpuSet online = { 0 };
-    for (guint i = 0; i < found->cores->len; i++)
-        cpuset_add(&online, cpuset_next(&g_array_index(found->cores, Core, i).threads, 0));
+    for_each_struct(const Core, core, found->cores)
+        cpuset_add(&online, cpuset_next(&core->threads, 0));
     return online;
 }

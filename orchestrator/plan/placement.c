@@ -27,11 +27,10 @@ static int count_vcpus(const GArray *cores, const GuestSpec *guest)
     return (int)cores->len * count_threads(cores, guest);
 }
 
-static void make_cells(Placement *placement)
+static bool make_cells(Placement *placement, const Topology *found, GError **error)
 {
     GuestCell *cell = NULL;
-    for (guint i = 0; i < placement->cores->len; i++) {
-        const Core *core = &g_array_index(placement->cores, Core, i);
+    for_each_struct(const Core, core, placement->cores) {
         if (!cell || cell->host_node != core->node) {
             GuestCell next = { .host_node = core->node, .first_vcpu = placement->vcpus };
             g_array_append_val(placement->cells, next);
@@ -41,16 +40,12 @@ static void make_cells(Placement *placement)
         placement->vcpus += placement->threads_per_core;
         placement->spare = cpuset_difference(&placement->spare, &core->threads);
     }
-}
 
-/* The cores may have been chosen in another boot. */
-static bool check_cells(const Placement *placement, const Topology *found, GError **error)
-{
-    for (guint i = 0; i < placement->cells->len; i++) {
-        const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
-        if (!topology_find_node(found, cell->host_node))
-            return refuse(error, "the guest's NUMA node %d is gone", cell->host_node);
-        if (cell->vcpus * (int)placement->cells->len != placement->vcpus)
+    /* The cores may have been chosen in another boot. */
+    for_each_struct(const GuestCell, made, placement->cells) {
+        if (!topology_find_node(found, made->host_node))
+            return refuse(error, "the guest's NUMA node %d is gone", made->host_node);
+        if (made->vcpus * (int)placement->cells->len != placement->vcpus)
             return refuse(error, "the guest's NUMA nodes would differ in size");
     }
     return true;
@@ -66,8 +61,7 @@ static void divide_memory(Placement *placement, uint64_t total_mib)
 {
     g_assert(placement->vcpus > 0);
     uint64_t given_mib = 0;
-    for (guint i = 0; i < placement->cells->len; i++) {
-        GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
+    for_each_struct(GuestCell, cell, placement->cells) {
         int end = cell->first_vcpu + cell->vcpus;
         uint64_t end_mib = end == placement->vcpus
                                ? total_mib
@@ -92,8 +86,7 @@ static bool size_memory_by_rule(Placement *placement, const Topology *found, GEr
 {
     divide_memory(placement, usual_mib(placement));
     uint64_t least_mib = MAX(BOOTABLE_MIB / placement->cells->len, HUGE_PAGE_MIB);
-    for (guint i = 0; i < placement->cells->len; i++) {
-        GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
+    for_each_struct(GuestCell, cell, placement->cells) {
         uint64_t available_mib = topology_find_node(found, cell->host_node)->available_mib;
         cell->memory_mib = MIN(cell->memory_mib, whole_huge_pages(placement, available_mib / 2));
         placement->memory_mib += cell->memory_mib;
@@ -108,24 +101,18 @@ static bool size_memory_by_rule(Placement *placement, const Topology *found, GEr
     return true;
 }
 
-/* The rule gives a full node less than the others, which the sum alone would not bring back. */
-static void divide_as_before(Placement *placement, const GArray *cell_mib)
-{
-    if (!cell_mib || cell_mib->len != placement->cells->len)
-        return;
-    for (guint i = 0; i < cell_mib->len; i++)
-        g_array_index(placement->cells, GuestCell, i).memory_mib =
-            g_array_index(cell_mib, uint64_t, i);
-}
-
 static bool size_memory_as_asked(Placement *placement, const Topology *found, uint64_t asked_mib,
                                  const GArray *cell_mib, GError **error)
 {
     placement->memory_mib = asked_mib;
     divide_memory(placement, asked_mib);
-    divide_as_before(placement, cell_mib);
-    for (guint i = 0; i < placement->cells->len; i++) {
-        const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
+    /* The rule gives a full node less than the others, which the sum alone would not bring back. */
+    if (cell_mib && cell_mib->len == placement->cells->len)
+        for (guint i = 0; i < cell_mib->len; i++)
+            g_array_index(placement->cells, GuestCell, i).memory_mib =
+                g_array_index(cell_mib, uint64_t, i);
+
+    for_each_struct(const GuestCell, cell, placement->cells) {
         uint64_t available_mib = topology_find_node(found, cell->host_node)->available_mib;
         uint64_t most_mib = available_mib * FILLABLE_PERCENT / 100;
         g_autofree char *where = name_node(placement, cell);
@@ -160,8 +147,7 @@ Placement *placement_on_cores(const Topology *found, const GuestSpec *guest, GAr
         .without_smt = guest->without_smt,
         .cells = g_array_new(false, false, sizeof(GuestCell)),
     };
-    make_cells(placement);
-    if (!check_cells(placement, found, error))
+    if (!make_cells(placement, found, error))
         return NULL;
     uint64_t asked_mib =
         guest->huge_page_mib && !guest->memory_mib ? usual_mib(placement) : guest->memory_mib;
@@ -171,33 +157,29 @@ Placement *placement_on_cores(const Topology *found, const GuestSpec *guest, GAr
     return fits ? g_steal_pointer(&placement) : NULL;
 }
 
-static bool check_exact(const Topology *found, const GuestSpec *guest, int vcpus,
-                        int unlimited_vcpus, GError **error)
-{
-    if (!guest->is_exact || vcpus == guest->max_vcpus)
-        return true;
-    if (vcpus < unlimited_vcpus)
-        return refuse(error,
-                      "this host's libvirt and QEMU cannot give the guest's machine type %d vCPUs; "
-                      "the nearest is %d",
-                      guest->max_vcpus, vcpus);
-    CpuSet others = cores_of_other_kinds(found);
-    return refuse(error,
-                  "a guest takes whole cores%s%s, and on this host cannot have exactly %d vCPUs; "
-                  "the nearest is %d",
-                  cpuset_count(&others) > 0 ? " of one kind" : "",
-                  found->nodes->len > 1 ? ", equally many but not all from each NUMA node" : "",
-                  guest->max_vcpus, vcpus);
-}
-
 Placement *placement_new(const Topology *found, const GuestSpec *guest, const GuestLimits *limits,
                          GError **error)
 {
     g_autoptr(GArray) cores = cores_choose(found, guest, limits);
     g_autoptr(GArray) unlimited = cores_choose(found, guest, &(GuestLimits){ 0 });
     int unlimited_vcpus = count_vcpus(unlimited, guest);
-    if (!check_exact(found, guest, count_vcpus(cores, guest), unlimited_vcpus, error))
+    int vcpus = count_vcpus(cores, guest);
+    if (guest->is_exact && vcpus != guest->max_vcpus) {
+        CpuSet others = cores_of_other_kinds(found);
+        if (vcpus < unlimited_vcpus)
+            refuse(error,
+                   "this host's libvirt and QEMU cannot give the guest's machine type %d vCPUs; "
+                   "the nearest is %d",
+                   guest->max_vcpus, vcpus);
+        else
+            refuse(error,
+                   "a guest takes whole cores%s%s, and on this host cannot have exactly %d vCPUs; "
+                   "the nearest is %d",
+                   cpuset_count(&others) > 0 ? " of one kind" : "",
+                   found->nodes->len > 1 ? ", equally many but not all from each NUMA node" : "",
+                   guest->max_vcpus, vcpus);
         return NULL;
+    }
     Placement *placement = placement_on_cores(found, guest, cores, error);
     if (placement)
         placement->unlimited_vcpus = unlimited_vcpus;

@@ -1,13 +1,13 @@
 /* Questions about a Topology. Reading one from a host is the job of host/. */
 #include "plan/topology.h"
 
+#include "base/base.h"
+
 const Node *topology_find_node(const Topology *topology, int id)
 {
-    for (guint i = 0; i < topology->nodes->len; i++) {
-        const Node *node = &g_array_index(topology->nodes, Node, i);
+    for_each_struct(const Node, node, topology->nodes)
         if (node->id == id)
             return node;
-    }
     return NULL;
 }
 
@@ -31,11 +31,9 @@ Topology topology_without(const Topology *topology, const CpuSet *cpus)
 CpuSet topology_whole_cores(const Topology *topology, const CpuSet *cpus)
 {
     CpuSet whole = { 0 };
-    for (guint i = 0; i < topology->cores->len; i++) {
-        const CpuSet *threads = &g_array_index(topology->cores, Core, i).threads;
-        if (cpuset_overlap(threads, cpus))
-            whole = cpuset_union(&whole, threads);
-    }
+    for_each_struct(const Core, core, topology->cores)
+        if (cpuset_overlap(&core->threads, cpus))
+            whole = cpuset_union(&whole, &core->threads);
     return whole;
 }
 

@@ -3,8 +3,7 @@
 
 #include "base/cpuset.h"
 
-/* A core whose own node has no memory counts as part of one that has, in its package if possible.
- */
+/* A core whose node has no memory counts as part of one that has, in its package if possible. */
 typedef struct {
     int node;
     int package;
