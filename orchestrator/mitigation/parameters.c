@@ -4,9 +4,8 @@
  */
 #include "mitigation/parameters.h"
 
+#include "base/base.h"
 #include "base/pattern.h"
-
-#include <string.h>
 
 #define GLOBAL_SWITCH "mitigations"
 #define NOT_ENHANCED "^\\w+: (?!Enhanced|eIBRS)[^;,]*"
@@ -75,9 +74,9 @@ bool parameter_turns_off(const char *parameter)
 
 const char *parameter_variant_pattern(const char *parameter)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(variants); i++)
-        if (mitigation_list_has(variants[i].parameters, parameter))
-            return variants[i].pattern;
+    for_each_row(variant, variants)
+        if (mitigation_list_has(variant->parameters, parameter))
+            return variant->pattern;
     return NULL;
 }
 
@@ -107,14 +106,6 @@ static const struct {
     { VECTOR_CROSS_THREAD, "no_cross_thread", "between the threads of a core" },
 };
 
-static Vectors find_option(const char *option)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(vector_table); i++)
-        if (g_str_equal(vector_table[i].option, option))
-            return vector_table[i].vector;
-    return 0;
-}
-
 /* As the kernel reads it: the global option may be empty, and an unknown option ends the list. */
 Vectors vectors_dropped_by(const char *word)
 {
@@ -122,12 +113,17 @@ Vectors vectors_dropped_by(const char *word)
         return VECTOR_USER_KERNEL | VECTOR_USER_USER | VECTOR_GUEST_HOST | VECTOR_GUEST_GUEST |
                VECTOR_CROSS_THREAD;
     g_autofree char *list = pattern_fetch("^mitigations=(?:auto,nosmt|auto)?,(.+)", word, 1);
-    if (!list)
-        return 0;
-    g_auto(GStrv) options = g_strsplit(list, ",", -1);
+    g_auto(GStrv) options = g_strsplit(text_or(list, ""), ",", -1);
     Vectors dropped = 0;
-    for (char **option = options; *option && find_option(*option); option++)
-        dropped |= find_option(*option);
+    for_each_text(option, options) {
+        Vectors named = 0;
+        for_each_row(row, vector_table)
+            if (g_str_equal(row->option, option))
+                named = row->vector;
+        if (!named)
+            break;
+        dropped |= named;
+    }
     return dropped;
 }
 
@@ -143,11 +139,11 @@ char *vectors_describe(Vectors vectors)
 {
     GString *text = g_string_new("attacks");
     const char *separator = " ";
-    for (size_t i = 0; i < G_N_ELEMENTS(vector_table); i++) {
-        if (!(vectors & vector_table[i].vector))
+    for_each_row(row, vector_table) {
+        if (!(vectors & row->vector))
             continue;
-        g_string_append_printf(text, "%s%s", separator, vector_table[i].attack);
-        vectors &= ~(Vectors)vector_table[i].vector;
+        g_string_append_printf(text, "%s%s", separator, row->attack);
+        vectors &= ~(Vectors)row->vector;
         bool one_is_left = (vectors & (vectors - 1)) == 0;
         separator = one_is_left ? " and " : ", ";
     }
@@ -199,24 +195,20 @@ bool parameters_may_turn_off(const char *const *parameters, const Mitigation *mi
             are_all_dropped(mitigation->early_vectors, vectors_dropped(parameters)));
 }
 
-static bool turn_off_partner(const char *const *parameters, const Mitigation *mitigation)
-{
-    mitigation_foreach(partner) {
-        const char *word = parameters_find(parameters, partner);
-        if (word && parameter_turns_off(word) && mitigation_is_coupled(partner, mitigation))
-            return true;
-    }
-    return false;
-}
-
 GStrv parameters_complete(const char *const *parameters)
 {
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
     for (const char *const *word = parameters; *word; word++)
         g_strv_builder_add(all, *word);
     mitigation_foreach(row) {
+        bool is_partner_off = false;
+        mitigation_foreach(partner) {
+            const char *word =
+                mitigation_is_coupled(partner, row) ? parameters_find(parameters, partner) : NULL;
+            is_partner_off |= word && parameter_turns_off(word);
+        }
         g_autofree char *off = mitigation_off_parameter(row);
-        if (!parameters_find(parameters, row) && turn_off_partner(parameters, row))
+        if (is_partner_off && !parameters_find(parameters, row))
             g_strv_builder_add(all, off);
     }
     return g_strv_builder_end(all);

@@ -64,9 +64,9 @@ static const char other_names[] =
 
 static const Choice *find_choice(const char *name)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
-        if (g_str_equal(choices[i].name, name))
-            return &choices[i];
+    for_each_row(choice, choices)
+        if (g_str_equal(choice->name, name))
+            return choice;
     return NULL;
 }
 
@@ -120,7 +120,7 @@ static bool check_value(const char *parameter, const Choice *choice, GError **er
         /* These come first, since the value nearest to "no" is "on". */
         if (mitigation_list_has(YES_OR_NO, *item))
             return refuse_value(parameter, choice, error);
-        const char *nearest = text_nearest(*item, (const char *const *)known);
+        const char *nearest = text_nearest(*item, TEXTS(known));
         if (nearest)
             return refuse(error, "no kernel takes '%.80s'; did you mean '%s'?", parameter, nearest);
         if (!choice->may_grow)
@@ -129,36 +129,26 @@ static bool check_value(const char *parameter, const Choice *choice, GError **er
     return (*items && is_in_order(choice, value)) || refuse_value(parameter, choice, error);
 }
 
-static int count_tolerated_slips(const char *name)
-{
-    if (strlen(name) >= SHORTEST_NAME_FOR_TWO_SLIPS)
-        return 2;
-    return strlen(name) >= SHORTEST_NAME_FOR_ONE_SLIP ? 1 : 0;
-}
-
-static bool check_name(const char *name, GError **error)
-{
-    if (mitigation_list_has(other_names, name))
-        return true;
-    g_auto(GStrv) others = g_strsplit(other_names, " ", -1);
-    g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
-        g_ptr_array_add(known, (char *)choices[i].name);
-    for (char **other = others; *other; other++)
-        g_ptr_array_add(known, *other);
-    g_ptr_array_add(known, NULL);
-    const char *nearest = text_nearest(name, (const char *const *)known->pdata);
-    /* This one is nearest to another vulnerability's switch. */
-    if (g_str_equal(name, "spectre_v1"))
-        nearest = "nospectre_v1";
-    if (!nearest || text_edit_distance(name, nearest) > count_tolerated_slips(nearest))
-        return true;
-    return refuse(error, "no kernel has the parameter '%.80s'; did you mean '%s'?", name, nearest);
-}
-
 bool parameter_check_spelling(const char *parameter, GError **error)
 {
     g_autofree char *name = parameter_name(parameter);
     const Choice *choice = find_choice(name);
-    return choice ? check_value(parameter, choice, error) : check_name(name, error);
+    if (choice)
+        return check_value(parameter, choice, error);
+    if (mitigation_list_has(other_names, name))
+        return true;
+
+    g_autoptr(GString) names = g_string_new(NULL);
+    for_each_row(row, choices)
+        g_string_append_printf(names, "%s ", row->name);
+    g_auto(GStrv) known = g_strsplit(g_string_append(names, other_names)->str, " ", -1);
+    /* This one is nearest to another vulnerability's switch. */
+    const char *nearest =
+        g_str_equal(name, "spectre_v1") ? "nospectre_v1" : text_nearest(name, TEXTS(known));
+    if (!nearest)
+        return true;
+    size_t length = strlen(nearest);
+    int slips = (length >= SHORTEST_NAME_FOR_ONE_SLIP) + (length >= SHORTEST_NAME_FOR_TWO_SLIPS);
+    return text_edit_distance(name, nearest) > slips ||
+           refuse(error, "no kernel has the parameter '%.80s'; did you mean '%s'?", name, nearest);
 }

@@ -1,5 +1,4 @@
-/* Classifies the kernel's lines by the rows in rows.c. A pattern must match a whole line or part.
- */
+/* Classifies the kernel's lines by the rows in rows.c. A pattern matches a whole line or part. */
 #include "mitigation/table.h"
 
 #include "base/base.h"
@@ -50,21 +49,21 @@ static MitigationState classify_text(const Mitigation *mitigation, const char *t
     return STATE_UNKNOWN;
 }
 
-static GStrv split_line(const char *line)
+MitigationState mitigation_classify(const Mitigation *mitigation, const char *line)
 {
-    return pattern_split(PART_SEPARATOR, line);
-}
+    if (g_str_equal(line, "Not affected"))
+        return STATE_NOT_AFFECTED;
+    if (!mitigation->parts)
+        return classify_text(mitigation, line);
 
-/* One part that is on settles it. Short of that, an unknown part might be on. */
-static MitigationState classify_parts(const Mitigation *mitigation, const char *line)
-{
-    g_auto(GStrv) parts = split_line(line);
+    /* One part that is on settles it. Short of that, an unknown part might be on. */
+    g_auto(GStrv) parts = pattern_split(PART_SEPARATOR, line);
     MitigationState state = classify_text(mitigation, NO_PART);
     bool has_unknown = false;
-    for (char **part = parts; *part; part++) {
-        if (!matches_whole(mitigation->parts, *part))
+    for_each_text(part, parts) {
+        if (!matches_whole(mitigation->parts, part))
             continue;
-        state = classify_text(mitigation, *part);
+        state = classify_text(mitigation, part);
         if (state == STATE_ON)
             return STATE_ON;
         has_unknown |= state == STATE_UNKNOWN;
@@ -72,25 +71,9 @@ static MitigationState classify_parts(const Mitigation *mitigation, const char *
     return has_unknown ? STATE_UNKNOWN : state;
 }
 
-MitigationState mitigation_classify(const Mitigation *mitigation, const char *line)
-{
-    if (g_str_equal(line, "Not affected"))
-        return STATE_NOT_AFFECTED;
-    return mitigation->parts ? classify_parts(mitigation, line) : classify_text(mitigation, line);
-}
-
 bool mitigation_lacks_switch(const Mitigation *mitigation, const char *line)
 {
     return mitigation->without_switch && matches_whole(mitigation->without_switch, line);
-}
-
-static bool is_known_part(const char *vulnerability, const char *part)
-{
-    mitigation_foreach(row)
-        if (row->parts && g_str_equal(row->vulnerability, vulnerability) &&
-            matches_whole(row->parts, part) && classify_text(row, part) != STATE_UNKNOWN)
-            return true;
-    return matches_whole(mitigation_unread_parts, part);
 }
 
 GStrv mitigation_find_unknown_texts(const char *vulnerability, const char *line)
@@ -100,10 +83,16 @@ GStrv mitigation_find_unknown_texts(const char *vulnerability, const char *line)
     if (g_str_equal(line, "Not affected"))
         return texts_end(unknown);
     if (mitigation && mitigation->parts) {
-        g_auto(GStrv) parts = split_line(line);
-        for (char **part = parts; *part; part++)
-            if (!is_known_part(vulnerability, *part))
-                texts_add_once(unknown, *part);
+        g_auto(GStrv) parts = pattern_split(PART_SEPARATOR, line);
+        for_each_text(part, parts) {
+            bool is_known = matches_whole(mitigation_unread_parts, part);
+            mitigation_foreach(row)
+                is_known |= row->parts && g_str_equal(row->vulnerability, vulnerability) &&
+                            matches_whole(row->parts, part) &&
+                            classify_text(row, part) != STATE_UNKNOWN;
+            if (!is_known)
+                texts_add_once(unknown, part);
+        }
     }
     if (unknown->len == 0 &&
         (!mitigation || mitigation_classify(mitigation, line) == STATE_UNKNOWN))
@@ -130,6 +119,6 @@ bool mitigation_is_coupled(const Mitigation *first, const Mitigation *second)
 
 bool mitigation_list_has(const char *list, const char *word)
 {
-    g_auto(GStrv) words = g_strsplit(list ? list : "", " ", -1);
-    return g_strv_contains((const char *const *)words, word);
+    g_auto(GStrv) words = g_strsplit(text_or(list, ""), " ", -1);
+    return g_strv_contains(TEXTS(words), word);
 }
