@@ -21,15 +21,6 @@ static const char listing_script[] =
     "    ! command -v $tool >/dev/null || echo $tool\n"
     "done";
 
-static char *find_environment_device(Link *host, const BootFacts *facts, GError **error)
-{
-    g_autofree char *path = g_build_filename(boot_facts_grub_directory(facts), "grubenv", NULL);
-    PathFacts file;
-    if (!link_inspect_path(host, path, &file, error))
-        return NULL;
-    return g_strdup_printf("%u:%u", major(file.device), minor(file.device));
-}
-
 BootFacts *boot_facts_read(Link *host, GError **error)
 {
     static const char *const patterns[] = {
@@ -47,7 +38,7 @@ BootFacts *boot_facts_read(Link *host, GError **error)
         "/boot/efi/EFI/*/grubenv",
         "/boot/loader/entries/*.conf",
         "/etc/libvirt/qemu/autostart/*.xml*",
-        "/var/lib/libvirt/libvirt-guests",
+        SUSPENDED_LIST_PATH,
         NULL,
     };
     g_autoptr(BootFacts) facts = g_new0(BootFacts, 1);
@@ -59,7 +50,11 @@ BootFacts *boot_facts_read(Link *host, GError **error)
     if (names) {
         g_autofree char *printable = text_printable(names, -1);
         facts->present = g_strsplit(printable, "\n", -1);
-        facts->environment_device = find_environment_device(host, facts, error);
+        g_autofree char *path = g_build_filename(boot_facts_grub_directory(facts), "grubenv", NULL);
+        PathFacts file;
+        if (link_inspect_path(host, path, &file, error))
+            facts->environment_device =
+                g_strdup_printf("%u:%u", major(file.device), minor(file.device));
     }
     if (!facts->environment_device)
         return null_after(fail_prefix(error, "cannot read how the host boots"));
@@ -83,7 +78,7 @@ const char *boot_facts_file(const BootFacts *facts, const char *path)
 
 bool boot_facts_have(const BootFacts *facts, const char *name)
 {
-    return g_strv_contains((const char *const *)facts->present, name);
+    return g_strv_contains(TEXTS(facts->present), name);
 }
 
 GPtrArray *boot_facts_paths(const BootFacts *facts, const char *prefix, const char *suffix)
@@ -106,11 +101,10 @@ static const char *find_efi_directory(const BootFacts *facts, bool needs_link)
     g_autoptr(GPtrArray) menus = boot_facts_paths(facts, EFI_PREFIX, "/grub.cfg");
     const char *last = NULL;
     int count = 0;
-    for (guint i = 0; i < menus->len; i++) {
-        if (!pattern_matches("(?m)^\\s*(blscfg|menuentry)\\b",
-                             boot_facts_file(facts, menus->pdata[i])))
+    for_each(const char, menu, menus) {
+        if (!pattern_matches("(?m)^\\s*(blscfg|menuentry)\\b", boot_facts_file(facts, menu)))
             continue;
-        g_autofree char *directory = g_path_get_dirname(menus->pdata[i]);
+        g_autofree char *directory = g_path_get_dirname(menu);
         g_autofree char *environment = g_build_filename(directory, "grubenv", NULL);
         last = g_intern_string(directory);
         count++;
@@ -136,19 +130,17 @@ char *boot_facts_find_kernel(const BootFacts *facts, const char *release, GError
     if (boot_facts_have(facts, path))
         return g_steal_pointer(&path);
     g_autoptr(GString) installed = g_string_new(NULL);
-    for (char **name = facts->present; *name; name++)
-        if (g_str_has_prefix(*name, KERNEL_PREFIX))
-            g_string_append_printf(installed, "%s%s", installed->len ? ", " : "",
-                                   *name + strlen(KERNEL_PREFIX));
-    refuse(error, "the host has no %s; its installed kernels are: %s", path,
-           installed->len ? installed->str : "none that can be seen");
-    return NULL;
+    for_each_text(name, facts->present)
+        if (g_str_has_prefix(name, KERNEL_PREFIX))
+            text_append_item(installed, ", ", "%s", name + strlen(KERNEL_PREFIX));
+    return null_after(refuse(error, "the host has no %s; its installed kernels are: %s", path,
+                             installed->len ? installed->str : "none that can be seen"));
 }
 
 bool boot_facts_check_no_autostart(const BootFacts *facts, GError **error)
 {
-    g_autoptr(GPtrArray) links =
-        boot_facts_paths(facts, AUTOSTART_PREFIX, ""); /* NAME.xml, or NAME.xml.once */
+    /* Each is NAME.xml, or NAME.xml.once. */
+    g_autoptr(GPtrArray) links = boot_facts_paths(facts, AUTOSTART_PREFIX, "");
     if (links->len > 0) {
         const char *file = (const char *)links->pdata[0] + strlen(AUTOSTART_PREFIX);
         const char *end = g_strrstr(file, ".xml");

@@ -25,16 +25,16 @@ static bool uses_entry_files(const BootFacts *facts)
 /* Of the last and longest mount point above GRUB's directory. */
 static char *find_file_system(const BootFacts *facts)
 {
-    const char *mounts = boot_facts_file(facts, "/proc/mounts");
     const char *directory = boot_facts_grub_directory(facts);
-    const char *points[] = { g_str_has_prefix(directory, EFI_PREFIX) ? "/boot/efi" : directory,
-                             "/boot", "/" };
-    char *type = NULL;
-    for (size_t i = 0; !type && i < G_N_ELEMENTS(points); i++) {
-        g_autofree char *pattern = g_strdup_printf("(?s:.*)^\\S+ %s (\\S+) ", points[i]);
-        type = pattern_capture(pattern, mounts);
+    const char *own = g_str_has_prefix(directory, EFI_PREFIX) ? "/boot/efi" : directory;
+    const char *points[] = { own, "/boot", "/", NULL };
+    for_each_text(point, points) {
+        g_autofree char *pattern = g_strdup_printf("(?s:.*)^\\S+ %s (\\S+) ", point);
+        char *type = pattern_capture(pattern, boot_facts_file(facts, "/proc/mounts"));
+        if (type)
+            return type;
     }
-    return type ? type : g_strdup("a file system that is no partition");
+    return g_strdup("a file system that is no partition");
 }
 
 /* NULL where the environment is on a plain partition. */
@@ -43,10 +43,10 @@ static char *name_unwritable_store(const BootFacts *facts)
     if (g_str_has_prefix(facts->environment_device, "0:"))
         return find_file_system(facts);
     g_autoptr(GPtrArray) devices = boot_facts_paths(facts, "/sys/class/block/", "/dev");
-    for (guint i = 0; i < devices->len; i++) {
-        if (!g_str_equal(boot_facts_file(facts, devices->pdata[i]), facts->environment_device))
+    for_each(const char, device, devices) {
+        if (!g_str_equal(boot_facts_file(facts, device), facts->environment_device))
             continue;
-        g_autofree char *directory = g_path_get_dirname(devices->pdata[i]);
+        g_autofree char *directory = g_path_get_dirname(device);
         g_autofree char *uuid_path = g_build_filename(directory, "dm/uuid", NULL);
         const char *uuid = boot_facts_file(facts, uuid_path);
         if (!uuid)
@@ -54,16 +54,6 @@ static char *name_unwritable_store(const BootFacts *facts)
         return g_strdup(g_str_has_prefix(uuid, "LVM-") ? "LVM" : "a mapped or encrypted device");
     }
     return NULL;
-}
-
-/* Were the default a position in the menu, one more entry could move it. */
-static bool check_default_is_named(const BootFacts *facts, GError **error)
-{
-    g_autofree char *saved = pattern_capture("^saved_entry=(.+)$", read_own(facts, "grubenv"));
-    g_autofree char *path = g_strconcat(ENTRIES, saved ? saved : "", ".conf", NULL);
-    return boot_facts_file(facts, path) ||
-           refuse(error, "the default entry is not saved by name, so another entry could change "
-                         "it; name it with 'grubby --set-default'");
 }
 
 static bool check_environment(const BootFacts *facts, GError **error)
@@ -82,11 +72,17 @@ static bool check_environment(const BootFacts *facts, GError **error)
                       "%s/grubenv is on %s, where GRUB cannot write, so \"once\" would become "
                       "\"always\"",
                       directory, store);
-    return !pattern_matches("(?m)^next_entry=.", environment) ||
-           refuse(error,
-                  "someone else has chosen the next boot; reboot, or run '%s - unset "
-                  "next_entry'",
-                  tool);
+    if (pattern_matches("(?m)^next_entry=.", environment))
+        return refuse(
+            error, "someone else has chosen the next boot; reboot, or run '%s - unset next_entry'",
+            tool);
+
+    /* Were the default a position in the menu, one more entry file could move it. */
+    g_autofree char *saved = pattern_capture("^saved_entry=(.+)$", environment);
+    g_autofree char *path = g_strconcat(ENTRIES, text_or(saved, ""), ".conf", NULL);
+    return !uses_entry_files(facts) || boot_facts_file(facts, path) ||
+           refuse(error, "the default entry is not saved by name, so another entry could change "
+                         "it; name it with 'grubby --set-default'");
 }
 
 static bool check(const BootFacts *facts, GError **error)
@@ -111,17 +107,15 @@ static bool check(const BootFacts *facts, GError **error)
                       "%s/grub.cfg does not clear next_entry or does not read custom.cfg; make it "
                       "anew with grub-mkconfig",
                       directory);
-    return check_environment(facts, error) &&
-           (!uses_entry_files(facts) || check_default_is_named(facts, error));
+    return check_environment(facts, error);
 }
 
 /* GRUB puts the double quotes back around a word with spaces. */
 static void add_arguments(GString *entry, const char *line)
 {
     g_auto(GStrv) words = boot_line_split(line);
-    for (char **word = words; *word; word++) {
-        g_auto(GStrv) pieces = g_strsplit(*word, "\"", -1);
-        g_autofree char *bare = g_strjoinv("", pieces);
+    for_each_text(word, words) {
+        g_autofree char *bare = pattern_replace("\"", word, "");
         g_autofree char *quoted = g_shell_quote(bare);
         bool is_plain = pattern_matches("^[-\\w.,:=+/@]+\\z", bare);
         g_string_append_printf(entry, " %s", is_plain ? bare : quoted);
@@ -167,8 +161,8 @@ static char *describe_in_menu(const BootFacts *facts, const char *kernel, const 
 static char *describe_as_file(const BootFacts *facts, const char *kernel, const char *line)
 {
     g_autoptr(GPtrArray) paths = boot_facts_paths(facts, ENTRIES, ".conf");
-    for (guint i = 0; i < paths->len; i++) {
-        const char *original = boot_facts_file(facts, paths->pdata[i]);
+    for_each(const char, path, paths) {
+        const char *original = boot_facts_file(facts, path);
         g_autofree char *loading = find_loading(original, kernel);
         if (!loading)
             continue;
@@ -186,19 +180,6 @@ static char *describe_as_file(const BootFacts *facts, const char *kernel, const 
     return NULL;
 }
 
-/* blscfg expands variables before any quote is read, and not every version heeds a backslash. */
-static bool check_fits_entry_file(const char *line, GError **error)
-{
-    g_auto(GStrv) words = boot_line_split(line);
-    for (char **word = words; *word; word++)
-        if (strchr(*word, '$'))
-            return refuse(error,
-                          "GRUB would take the '$' in the boot parameter '%s' for a variable, and "
-                          "its entry files have no way to quote it; use --boot-method kexec",
-                          *word);
-    return true;
-}
-
 static bool describe(const BootFacts *facts, const char *kernel, const char *line, BootOrder *order,
                      GError **error)
 {
@@ -206,8 +187,16 @@ static bool describe(const BootFacts *facts, const char *kernel, const char *lin
     if (!image)
         return false;
     bool as_file = uses_entry_files(facts);
-    if (as_file && !check_fits_entry_file(line, error))
-        return false;
+
+    /* blscfg expands variables before any quote is read, and not every version heeds a '\'. */
+    g_auto(GStrv) words = boot_line_split(line);
+    for_each_text(word, words)
+        if (as_file && strchr(word, '$'))
+            return refuse(error,
+                          "GRUB would take the '$' in the boot parameter '%s' for a variable, and "
+                          "its entry files have no way to quote it; use --boot-method kexec",
+                          word);
+
     g_autofree char *entry =
         as_file ? describe_as_file(facts, kernel, line) : describe_in_menu(facts, kernel, line);
     if (!entry)

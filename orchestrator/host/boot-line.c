@@ -9,8 +9,8 @@
 #include "wire/wire.h"
 
 #define LONGEST_LINE 1900 /* of 2,047, leaving room for what the boot loader puts in front */
+#define REPLACED "BOOT_IMAGE initrd panic vmtax.trial"
 #define FLUSH "kvm_intel.vmentry_l1d_flush="
-#define PANIC_PARAMETER "panic=5"
 
 NormalBoot boot_line_normal_of(const Facts *found)
 {
@@ -20,7 +20,7 @@ NormalBoot boot_line_normal_of(const Facts *found)
 
 const char *boot_line_kernel_for(const NormalBoot *normal, const Configuration *configuration)
 {
-    return configuration->host_kernel ? configuration->host_kernel : normal->kernel;
+    return text_or(configuration->host_kernel, normal->kernel);
 }
 
 GStrv boot_line_split(const char *line)
@@ -54,33 +54,22 @@ bool boot_line_is_trial(const char *line)
     return strstr(line, " " WIRE_TRIAL_MARKER) != NULL;
 }
 
-static bool is_replaced(const char *word)
-{
-    g_autofree char *name = parameter_name(word);
-    return mitigation_list_has("BOOT_IMAGE initrd panic vmtax.trial", name);
-}
-
 static bool conflicts(const Study *study, Place side, const char *word)
 {
     for_each(const Configuration, configuration, study->configurations) {
         GStrv asked =
             side == PLACE_HOST ? configuration->host_parameters : configuration->guest_parameters;
-        if (parameters_conflict((const char *const *)asked, word))
+        if (parameters_conflict(TEXTS(asked), word))
             return true;
     }
     return false;
-}
-
-static void add_word(GString *line, const char *word)
-{
-    g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
 }
 
 /* The normal line's words, with those that keep what was strengthened by hand before any "--". */
 static GStrv list_normal_words(const NormalBoot *normal)
 {
     g_auto(GStrv) own = boot_line_split(normal->command_line);
-    const char *const *words = (const char *const *)own;
+    const char *const *words = TEXTS(own);
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
     const char *const *word = words;
     for (; *word && !g_str_equal(*word, "--"); word++)
@@ -104,50 +93,56 @@ GString *boot_line_name_conflicts(const NormalBoot *normal, const Study *study)
     GString *names = g_string_new(NULL);
     for (char **word = words; *word && !g_str_equal(*word, "--"); word++)
         if (conflicts(study, PLACE_HOST, *word))
-            add_word(names, *word);
+            text_append_item(names, " ", "%s", *word);
     return names;
+}
+
+/*
+ * The kernel's `words` that a trial keeps, then `asked` and `added`, then those for
+ * init. With `is_smt_off` it has a nosmt of its own, since a kernel may ignore one within a word.
+ */
+static GStrv compose(char **words, const Study *study, Place side, GStrv asked, bool is_smt_off,
+                     const char *const *added)
+{
+    g_autoptr(GStrvBuilder) line = g_strv_builder_new();
+    bool has_nosmt = false;
+    for (; *words && !g_str_equal(*words, "--"); words++) {
+        g_autofree char *name = parameter_name(*words);
+        if (mitigation_list_has(REPLACED, name) || conflicts(study, side, *words))
+            continue;
+        g_strv_builder_add(line, *words);
+        has_nosmt |= g_str_equal(name, "nosmt");
+    }
+    if (is_smt_off && !has_nosmt)
+        g_strv_builder_add(line, "nosmt");
+    for_each_text(word, asked)
+        g_strv_builder_add(line, word);
+    for_each_text(word, added)
+        g_strv_builder_add(line, word);
+    for_each_text(word, words)
+        g_strv_builder_add(line, word);
+    return g_strv_builder_end(line);
 }
 
 /* A kernel that panics must reboot, since only that brings the normal command line back. */
 char *boot_line_for(const NormalBoot *normal, const Study *study,
                     const Configuration *configuration, const char *marker, GError **error)
 {
-    g_auto(GStrv) words = list_normal_words(normal);
-    g_autoptr(GString) line = g_string_new(NULL);
-    char **word = words;
-    for (; *word && !g_str_equal(*word, "--"); word++)
-        if (!is_replaced(*word) && !conflicts(study, PLACE_HOST, *word))
-            add_word(line, *word);
-    /* A kernel may ignore a nosmt that is part of another word. */
-    g_auto(GStrv) kept = boot_line_split(line->str);
-    if (g_str_has_suffix(normal->smt_control, "off") &&
-        !parameters_find((const char *const *)kept, mitigation_find("nosmt")))
-        add_word(line, "nosmt");
-    for (char **own = configuration->host_parameters; *own; own++)
-        add_word(line, *own);
-    add_word(line, PANIC_PARAMETER);
-    add_word(line, marker);
-    for (; *word; word++)
-        add_word(line, *word);
-    if (line->len <= LONGEST_LINE)
-        return g_string_free(g_steal_pointer(&line), false);
+    g_auto(GStrv) own = list_normal_words(normal);
+    const char *added[] = { "panic=5", marker, NULL };
+    g_auto(GStrv) words = compose(own, study, PLACE_HOST, configuration->host_parameters,
+                                  g_str_has_suffix(normal->smt_control, "off"), added);
+    g_autofree char *line = g_strjoinv(" ", words);
+    if (strlen(line) <= LONGEST_LINE)
+        return g_steal_pointer(&line);
     refuse(error, "the host's command line would have %zu characters under '%s'; the limit is %d",
-           line->len, configuration->name, LONGEST_LINE);
+           strlen(line), configuration->name, LONGEST_LINE);
     return NULL;
 }
 
 GStrv boot_line_for_guest(const char *own_line, const Study *study,
                           const Configuration *configuration)
 {
-    g_auto(GStrv) words = boot_line_split(own_line);
-    g_autoptr(GStrvBuilder) line = g_strv_builder_new();
-    char **word = words;
-    for (; *word && !g_str_equal(*word, "--"); word++)
-        if (!is_replaced(*word) && !conflicts(study, PLACE_GUEST, *word))
-            g_strv_builder_add(line, *word);
-    for (char **own = configuration->guest_parameters; *own; own++)
-        g_strv_builder_add(line, *own);
-    for (; *word; word++)
-        g_strv_builder_add(line, *word);
-    return g_strv_builder_end(line);
+    g_auto(GStrv) own = boot_line_split(own_line);
+    return compose(own, study, PLACE_GUEST, configuration->guest_parameters, false, NULL);
 }

@@ -5,6 +5,7 @@
 #include "host/boot.h"
 
 #include "base/base.h"
+#include "base/pattern.h"
 #include "host/mitigations.h"
 #include "mitigation/parameters.h"
 
@@ -27,31 +28,23 @@ static const char *name_kexec_condition(const BootFacts *facts)
     return "the kernel has a trusted signature, which lockdown demands";
 }
 
-/* The flag is there even on a boot that does not use it, after which a trial would. */
-static bool has_automatic_ibrs(const Facts *found)
-{
-    const char *line = facts_vulnerability(found, "spectre_v2");
-    bool is_in_line = line && (strstr(line, "Automatic IBRS") || strstr(line, "Vulnerable: eIBRS"));
-    return mitigations_cpu_vendor(found) == VENDOR_AMD &&
-           (is_in_line || facts_has_cpu_flag(found, "ibrs_enhanced"));
-}
-
-static bool goes_without_ibrs(const Configuration *configuration)
-{
-    const char *const *parameters = (const char *const *)configuration->host_parameters;
-    const Mitigation *spectre_v2 = mitigation_find("spectre-v2");
-    const char *own = parameters_find(parameters, spectre_v2);
-    return parameters_turn_off(parameters, spectre_v2) || (own && strstr(own, "=retpoline"));
-}
-
 /* Linux sets EFER.AUTOIBRS and never clears it, and its files do not show an inherited bit. */
 static bool check_kexec_study(const Study *study, const Facts *found, GError **error)
 {
+    const Mitigation *spectre_v2 = mitigation_find("spectre-v2");
     g_autoptr(GString) names = g_string_new(NULL);
-    for_each(const Configuration, configuration, study->configurations)
-        if (goes_without_ibrs(configuration))
-            g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", configuration->name);
-    if (names->len == 0 || !has_automatic_ibrs(found))
+    for_each(const Configuration, configuration, study->configurations) {
+        const char *const *parameters = TEXTS(configuration->host_parameters);
+        const char *own = parameters_find(parameters, spectre_v2);
+        if (parameters_turn_off(parameters, spectre_v2) || (own && strstr(own, "=retpoline")))
+            text_append_item(names, ", ", "'%s'", configuration->name);
+    }
+
+    /* The flag is there even on a boot that does not use it, after which a trial would. */
+    const char *line = facts_vulnerability(found, "spectre_v2");
+    bool has_it = pattern_matches("Automatic IBRS|Vulnerable: eIBRS", line) ||
+                  facts_has_cpu_flag(found, "ibrs_enhanced");
+    if (names->len == 0 || !has_it || mitigations_cpu_vendor(found) != VENDOR_AMD)
         return true;
     return refuse(error,
                   "this CPU's Automatic IBRS would stay on under %s, since only a reset turns it "
@@ -59,31 +52,26 @@ static bool check_kexec_study(const Study *study, const Facts *found, GError **e
                   names->str);
 }
 
-static char *find_initrd(const BootFacts *facts, const char *kernel, GError **error)
-{
-    static const char *const forms[] = { "/boot/initrd.img-%s", "/boot/initramfs-%s.img",
-                                         "/boot/initrd-%s" };
-    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
-        g_autofree char *path = g_strdup_printf(forms[i], kernel);
-        if (boot_facts_have(facts, path))
-            return g_steal_pointer(&path);
-    }
-    refuse(error, "/boot has no initrd for the kernel %s; make one, or use --boot-method grub",
-           kernel);
-    return NULL;
-}
-
 static bool describe_kexec(const BootFacts *facts, const char *kernel, const char *line,
                            BootOrder *order, GError **error)
 {
+    static const char *const forms[] = { "/boot/initrd.img-%s", "/boot/initramfs-%s.img",
+                                         "/boot/initrd-%s" };
     g_autofree char *image = boot_facts_find_kernel(facts, kernel, error);
-    g_autofree char *initrd = image ? find_initrd(facts, kernel, error) : NULL;
-    if (!initrd)
+    if (!image)
         return false;
-    order->method = "kexec";
-    order->directory = "";
-    order->entry = g_strdupv((char *[]){ image, initrd, (char *)line, NULL });
-    return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autofree char *initrd = g_strdup_printf(forms[i], kernel);
+        if (!boot_facts_have(facts, initrd))
+            continue;
+        order->method = "kexec";
+        order->directory = "";
+        order->entry = g_strdupv((char *[]){ image, initrd, (char *)line, NULL });
+        return true;
+    }
+    return refuse(error,
+                  "/boot has no initrd for the kernel %s; make one, or use --boot-method grub",
+                  kernel);
 }
 
 const BootMethod boot_by_kexec = {
@@ -106,8 +94,7 @@ const BootMethod *boot_method_find(const char *name, GError **error)
         names[i] = boot_methods[i]->name;
     }
     g_autofree char *hint = text_suggest(name, names);
-    refuse(error, "there is no boot method '%.60s'; %s", name, hint);
-    return NULL;
+    return null_after(refuse(error, "there is no boot method '%.60s'; %s", name, hint));
 }
 
 bool boot_method_check(const BootMethod *method, const BootFacts *facts, GError **error)
@@ -127,11 +114,6 @@ const char *boot_method_condition(const BootMethod *method, const BootFacts *fac
     return method->name_condition ? method->name_condition(facts) : NULL;
 }
 
-static bool suits(const BootMethod *method, const Study *study, const Facts *found, GError **error)
-{
-    return !method->check_study || method->check_study(study, found, error);
-}
-
 const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,
                                         const Study *study, const Facts *found, GError **error)
 {
@@ -143,18 +125,19 @@ const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts
         g_autoptr(GError) reason = NULL;
         if (name && !g_str_equal(name, (*method)->name))
             continue;
-        if (!boot_method_check(*method, facts, &reason) || !suits(*method, study, found, &reason))
+        if (!boot_method_check(*method, facts, &reason) ||
+            ((*method)->check_study && !(*method)->check_study(study, found, &reason)))
             g_string_append_printf(reasons, "\n    %s: %s", (*method)->name, reason->message);
         else if (!boot_method_condition(*method, facts))
             return *method;
         else if (!last_resort)
             last_resort = *method;
     }
-    if (last_resort)
-        return last_resort;
-    refuse(error,
-           "the study needs other boots of the host, and cannot have them:%s\n--side guest runs "
-           "the guest's side alone, with no reboot",
-           reasons->str);
-    return NULL;
+    if (!last_resort)
+        refuse(
+            error,
+            "the study needs other boots of the host, and cannot have them:%s\n--side guest runs "
+            "the guest's side alone, with no reboot",
+            reasons->str);
+    return last_resort;
 }

@@ -2,7 +2,7 @@
  * A path survives a reboot if its end does, and so does each symbolic link on the way there. Each
  * of those places is judged by the directories that a boot empties, and by the mount that holds it.
  */
-#include "host/boot-survival.h"
+#include "host/boot.h"
 
 #include "base/base.h"
 #include "base/pattern.h"
@@ -11,15 +11,14 @@
 
 #define MOST_LINKS 40
 #define READLINK_TIMEOUT_MS (60 * 1000)
-#define OWN_TMPFILES "/etc/tmpfiles.d/"
 
-/* A line of /proc/mounts or of fstab. */
-typedef struct {
-    char *source;
-    char *point;
-    char *type;
-    char *options;
-} Mount;
+/* The fields of a line of /proc/mounts or of fstab. The options may be NULL. */
+enum {
+    MOUNT_SOURCE,
+    MOUNT_POINT,
+    MOUNT_TYPE,
+    MOUNT_OPTIONS,
+};
 
 GHashTable *boot_survival_read(Link *machine, GError **error)
 {
@@ -39,29 +38,18 @@ GHashTable *boot_survival_read(Link *machine, GError **error)
     return link_read_files(machine, patterns, error);
 }
 
-static void free_mount(gpointer data)
+/* The fields of each line, as a GStrv. Both files write a space as \040. */
+static GPtrArray *parse_mounts(GHashTable *files, const char *path)
 {
-    Mount *mount = data;
-    g_free(mount->source);
-    g_free(mount->point);
-    g_free(mount->type);
-    g_free(mount->options);
-    g_free(mount);
-}
-
-/* Both files write a space as \040. */
-static GPtrArray *parse_mounts(const char *text)
-{
-    GPtrArray *mounts = g_ptr_array_new_with_free_func(free_mount);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    GPtrArray *mounts = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_auto(GStrv) lines = g_strsplit(text_or(g_hash_table_lookup(files, path), ""), "\n", -1);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = pattern_split("\\s+", g_strstrip(*line));
-        if (**line == '#' || g_strv_length(fields) < 3)
+        if (**line == '#' || g_strv_length(fields) <= MOUNT_TYPE)
             continue;
-        Mount *mount = g_new(Mount, 1);
-        *mount = (Mount){ g_strdup(fields[0]), g_strcompress(fields[1]), g_strdup(fields[2]),
-                          g_strdup(fields[3] ? fields[3] : "") };
-        g_ptr_array_add(mounts, mount);
+        g_autofree char *escaped = fields[MOUNT_POINT];
+        fields[MOUNT_POINT] = g_strcompress(escaped);
+        g_ptr_array_add(mounts, g_steal_pointer(&fields));
     }
     return mounts;
 }
@@ -79,7 +67,7 @@ static char *read_link(Link *machine, const char *path)
 /* The place of each symbolic link on the way, and last the path's end. None has a link in it. */
 static GPtrArray *list_places(Link *machine, const char *path)
 {
-    GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *places = texts_new();
     char *reached = g_strdup("/");
     g_autoptr(GString) rest = g_string_new(path);
     while (rest->len > 0) {
@@ -102,12 +90,6 @@ static GPtrArray *list_places(Link *machine, const char *path)
     return places;
 }
 
-static bool leads_to(Link *machine, const char *path, const char *place)
-{
-    g_autoptr(GPtrArray) places = list_places(machine, path);
-    return g_str_equal(places->pdata[places->len - 1], place);
-}
-
 static bool is_within(const char *place, const char *directory)
 {
     if (!g_str_has_prefix(place, directory))
@@ -116,22 +98,16 @@ static bool is_within(const char *place, const char *directory)
     return next == '\0' || next == '/' || g_str_equal(directory, "/");
 }
 
-/* A file in /etc replaces the distribution's of the same name. */
-static bool is_tmpfiles_in_force(GHashTable *files, const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *own = g_strconcat(OWN_TMPFILES, name, NULL);
-    return strstr(path, "/tmpfiles.d/") &&
-           (g_str_equal(path, own) || !g_hash_table_contains(files, own));
-}
-
 /* At boot, systemd-tmpfiles empties the directories of type D, and removes the trees of type R. */
 static bool is_emptied(GHashTable *files, const char *place)
 {
     if (is_within(place, "/tmp") || is_within(place, "/run") || is_within(place, "/dev/shm"))
         return true;
     table_foreach(path, text, files) {
-        if (!is_tmpfiles_in_force(files, path))
+        /* A file in /etc replaces the distribution's of the same name. */
+        g_autofree char *own = g_strconcat("/etc/tmpfiles.d", strrchr(path, '/'), NULL);
+        bool is_replaced = !g_str_equal(path, own) && g_hash_table_contains(files, own);
+        if (!strstr(path, "/tmpfiles.d/") || is_replaced)
             continue;
         g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
         for (char **line = lines; *line; line++) {
@@ -143,35 +119,31 @@ static bool is_emptied(GHashTable *files, const char *place)
     return false;
 }
 
-static bool is_in_fstab(Link *machine, GHashTable *files, const char *point)
+static bool comes_back(Link *machine, GHashTable *files, char *const *mount)
 {
-    g_autoptr(GPtrArray) entries = parse_mounts(g_hash_table_lookup(files, "/etc/fstab"));
-    for_each(const Mount, entry, entries)
-        if (!pattern_matches("(^|,)noauto(,|$)", entry->options) &&
-            leads_to(machine, entry->point, point))
-            return true;
-    return false;
-}
+    /* The initrd mounts the system's own directories, and ZFS mounts its datasets by itself. */
+    static const char *const early[] = { "/", "/usr", "/etc", "/sysroot", NULL };
+    if (g_strv_contains(early, mount[MOUNT_POINT]) || g_str_equal(mount[MOUNT_TYPE], "zfs"))
+        return true;
 
-/* A unit that was made from fstab may be older than fstab's present lines. */
-static bool has_enabled_unit(GHashTable *files, const char *point)
-{
+    g_autoptr(GPtrArray) entries = parse_mounts(files, "/etc/fstab");
+    for_each(char *const, entry, entries) {
+        if (pattern_matches("(^|,)noauto(,|$)", entry[MOUNT_OPTIONS]))
+            continue;
+        g_autoptr(GPtrArray) places = list_places(machine, entry[MOUNT_POINT]);
+        if (g_str_equal(places->pdata[places->len - 1], mount[MOUNT_POINT]))
+            return true;
+    }
+
+    /* A unit that was made from fstab may be older than fstab's present lines. */
     table_foreach(path, text, files) {
         if (!g_str_has_suffix(path, ".mount") || strstr(text, "SourcePath=/etc/fstab"))
             continue;
         g_autofree char *where = pattern_capture("^\\s*Where\\s*=\\s*(/.*?)/?\\s*$", text);
-        if (g_strcmp0(where, point) == 0)
+        if (g_strcmp0(where, mount[MOUNT_POINT]) == 0)
             return true;
     }
     return false;
-}
-
-/* The initrd mounts the system's own directories, and ZFS mounts its datasets by itself. */
-static bool comes_back(Link *machine, GHashTable *files, const Mount *mount)
-{
-    static const char *const early[] = { "/", "/usr", "/etc", "/sysroot", NULL };
-    return g_strv_contains(early, mount->point) || g_str_equal(mount->type, "zfs") ||
-           is_in_fstab(machine, files, mount->point) || has_enabled_unit(files, mount->point);
 }
 
 /* NULL if the place survives. */
@@ -179,25 +151,25 @@ static char *find_why_lost(Link *machine, GHashTable *files, const char *place)
 {
     if (is_emptied(files, place))
         return g_strdup("");
-    g_autoptr(GPtrArray) mounts = parse_mounts(g_hash_table_lookup(files, "/proc/mounts"));
-    const Mount *holder = NULL;
+    g_autoptr(GPtrArray) mounts = parse_mounts(files, "/proc/mounts");
+    char *const *holder = NULL;
     bool is_automatic = false;
-    for_each(const Mount, mount, mounts) {
-        if (!is_within(place, mount->point))
+    for_each(char *const, mount, mounts) {
+        if (!is_within(place, mount[MOUNT_POINT]))
             continue;
-        is_automatic |= g_str_equal(mount->type, "autofs");
-        if (!holder || strlen(mount->point) >= strlen(holder->point))
+        is_automatic |= g_str_equal(mount[MOUNT_TYPE], "autofs");
+        if (!holder || strlen(mount[MOUNT_POINT]) >= strlen(holder[MOUNT_POINT]))
             holder = mount;
     }
     if (!holder)
         return NULL;
-    if (pattern_matches("^(tmpfs|devtmpfs|ramfs)$", holder->type) ||
-        pattern_matches("^/dev/z?ram\\d", holder->source))
-        return g_strdup_printf(", since %s is in memory", holder->point);
+    if (pattern_matches("^(tmpfs|devtmpfs|ramfs)$", holder[MOUNT_TYPE]) ||
+        pattern_matches("^/dev/z?ram\\d", holder[MOUNT_SOURCE]))
+        return g_strdup_printf(", since %s is in memory", holder[MOUNT_POINT]);
     if (is_automatic || comes_back(machine, files, holder))
         return NULL;
     return g_strdup_printf(", since neither /etc/fstab nor an enabled unit mounts %s at boot",
-                           holder->point);
+                           holder[MOUNT_POINT]);
 }
 
 bool boot_survival_check(Link *machine, GHashTable *files, const char *path, const char *what,

@@ -2,7 +2,7 @@
  * A controller cannot see its lab host reboot, so it tries to connect until the host answers, and
  * tells boots apart by their ids. A host that is silent is not a fault until the time is up.
  */
-#include "host/boot-wait.h"
+#include "host/boot.h"
 
 #include "base/base.h"
 #include "base/interrupt.h"
@@ -72,73 +72,66 @@ bool boot_wait_until_quiet(Link *host, GError **error)
     return result != NULL;
 }
 
-typedef struct {
-    const char *machine_id;
-    const GuardianTerms *terms;
-    char *asked_in; /* the trial boot in which the host was first told to return */
-} ReturnState;
-
-static bool ask_to_return(Link *host, GuardianState state, const ReturnState *progress,
-                          GError **error)
-{
-    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    if (state == GUARDIAN_ABANDONED)
-        return guardian_restore(host, notes, error);
-    if (!progress->terms)
-        return fail_as(error, ERROR_BUSY, "a run still has the host");
-    Guardian *guardian = guardian_start(host, progress->terms, error);
-    return guardian && guardian_release(guardian, notes, NULL, error);
-}
-
-/* Only ERROR_NOT_RESTORED is final. */
-static Facts *try_return(const char *uri, ReturnState *progress, GError **error)
+/*
+ * Only ERROR_NOT_RESTORED is final. `asked_in` keeps the id of the trial boot in which the host was
+ * first told to return.
+ */
+static Facts *try_return(const char *uri, const Facts *before, const GuardianTerms *terms,
+                         char **asked_in, GError **error)
 {
     g_autoptr(Facts) facts = NULL;
-    g_autoptr(Link) host = connect_to_host(uri, progress->machine_id, &facts, error);
+    g_autoptr(Link) host = connect_to_host(uri, before->machine_id, &facts, error);
     GuardianState state = GUARDIAN_IDLE;
     g_autofree char *holder = NULL;
     if (!facts || !guardian_inspect(host, &state, &holder, error))
         return NULL;
     bool is_trial = boot_line_is_trial(facts->command_line);
     /* No other run gets the host before ours has been cleared away. */
-    bool is_taken = state == GUARDIAN_ACTIVE && progress->terms && !is_trial &&
-                    !g_str_equal(holder, progress->terms->holder);
+    bool is_taken =
+        state == GUARDIAN_ACTIVE && terms && !is_trial && !g_str_equal(holder, terms->holder);
     if (state == GUARDIAN_IDLE || is_taken)
         return boot_wait_until_quiet(host, error) ? facts_read(host, error) : NULL;
-    if (is_trial && progress->asked_in && !g_str_equal(progress->asked_in, facts->boot_id))
+    if (is_trial && *asked_in && !g_str_equal(*asked_in, facts->boot_id))
         return null_after(
             fail_as(error, ERROR_NOT_RESTORED,
                     "a reboot gave the host a trial's command line again; see what boots it: %s",
                     facts->command_line));
-    if (!ask_to_return(host, state, progress, error))
-        return NULL;
-    if (is_trial && !progress->asked_in)
-        progress->asked_in = g_strdup(facts->boot_id);
-    fail(error, "it is still on the way");
-    return NULL;
+
+    g_autoptr(GPtrArray) notes = texts_new();
+    if (state == GUARDIAN_ABANDONED) {
+        if (!guardian_restore(host, notes, error))
+            return NULL;
+    } else if (terms) {
+        Guardian *guardian = guardian_start(host, terms, error);
+        if (!guardian || !guardian_release(guardian, notes, NULL, error))
+            return NULL;
+    } else {
+        return null_after(fail_as(error, ERROR_BUSY, "a run still has the host"));
+    }
+    if (is_trial && !*asked_in)
+        *asked_in = g_strdup(facts->boot_id);
+    return null_after(fail(error, "it is still on the way"));
 }
 
 Facts *boot_wait_for_normal(const char *uri, const Facts *before, const GuardianTerms *terms,
                             GError **error)
 {
     progress_tell(PROGRESS_STEP, "waiting for the host's normal boot");
-    ReturnState progress = { .machine_id = before->machine_id, .terms = terms };
-    Facts *facts = NULL;
-    for (int64_t start_us = g_get_monotonic_time(); !facts;) {
+    g_autofree char *asked_in = NULL;
+    for (int64_t start_us = g_get_monotonic_time();;) {
         g_autoptr(GError) problem = NULL;
-        facts = try_return(uri, &progress, &problem);
+        Facts *facts = try_return(uri, before, terms, &asked_in, &problem);
+        if (facts)
+            return facts;
         if (error_is(problem, ERROR_NOT_RESTORED))
-            g_propagate_error(error, g_steal_pointer(&problem));
-        else if (problem && seconds_since(start_us) > LONGEST_SILENCE_S)
+            fail_with(error, &problem);
+        else if (seconds_since(start_us) > LONGEST_SILENCE_S)
             fail_silent(problem, error);
-        else if (problem && !pause_before_retry(NULL))
+        else if (!pause_before_retry(NULL))
             fail(error, "the host was not seen back on its normal boot. It returns by itself, and "
                         "'vmtax doctor' tells when it has");
         else
             continue;
-        fail_recode(error, ERROR_NOT_RESTORED);
-        break;
+        return null_after(fail_recode(error, ERROR_NOT_RESTORED));
     }
-    g_free(progress.asked_in);
-    return facts;
 }

@@ -1,4 +1,4 @@
-/* The ways to boot a host once with another command line: which it can use, and how. */
+/* Booting a host once with another command line: the methods, what survives, and the wait. */
 #pragma once
 
 #include "host/facts.h"
@@ -59,5 +59,28 @@ const char *boot_method_condition(const BootMethod *method, const BootFacts *fac
  */
 const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,
                                         const Study *study, const Facts *found, GError **error);
+
+/* The files that say what is mounted, and what a boot mounts and empties: path -> content. */
+GHashTable *boot_survival_read(Link *machine, GError **error);
+/*
+ * Refuses an absolute path that may not lead to the same file after a reboot. It need not exist
+ * yet. `what` names it: "the store".
+ */
+bool boot_survival_check(Link *machine, GHashTable *files, const char *path, const char *what,
+                         GError **error);
+
+/*
+ * On a controller: a link to the lab host in a later boot than that of `before`. Fails if it still
+ * answers in that one after `limit_s`, or stays silent for long.
+ */
+Link *boot_wait_for_next(const char *uri, const Facts *before, int limit_s, GError **error);
+/* Until systemd has started what it starts at boot, so that none of that disturbs a sample. */
+bool boot_wait_until_quiet(Link *host, GError **error);
+/*
+ * Brings the host back to a normal boot with nothing left, from whatever state the run with these
+ * terms left it in, and returns its facts. Any error is ERROR_NOT_RESTORED. `terms` may be NULL.
+ */
+Facts *boot_wait_for_normal(const char *uri, const Facts *before, const GuardianTerms *terms,
+                            GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BootFacts, boot_facts_free)

@@ -50,34 +50,28 @@ static bool read_count(const Facts *found, const char *directory, const char *na
     return text != NULL;
 }
 
-static bool check_cell(const Facts *found, const Placement *placement, const GuestCell *cell,
-                       GError **error)
-{
-    int page_mib = placement->huge_page_mib;
-    g_autofree char *parent =
-        placement->binds_memory
-            ? g_strdup_printf("/sys/devices/system/node/node%d", cell->host_node)
-            : g_strdup("/sys/kernel/mm");
-    g_autofree char *directory =
-        g_strdup_printf("%s/hugepages/hugepages-%dkB", parent, page_mib * 1024);
-    uint64_t needed = cell->memory_mib / (uint64_t)page_mib;
-    uint64_t unused = 0;
-    uint64_t total = 0;
-    if (!read_count(found, directory, "free_hugepages", &unused) ||
-        !read_count(found, directory, "nr_hugepages", &total))
-        return refuse(error, "this %s has no huge pages of %d MiB: it lacks %s",
-                      found->is_snapshot ? "snapshot" : "host", page_mib, directory);
-    return unused >= needed ||
-           refuse(error,
-                  "the guest needs %" PRIu64 " free huge pages of %d MiB, and there are %" PRIu64
-                  "; as root, run: echo %" PRIu64 " >%s/nr_hugepages",
-                  needed, page_mib, unused, total + needed - unused, directory);
-}
-
 bool capacity_check_huge_pages(const Facts *surveyed, const Placement *placement, GError **error)
 {
-    for (guint i = 0; placement->huge_page_mib && i < placement->cells->len; i++)
-        if (!check_cell(surveyed, placement, &g_array_index(placement->cells, GuestCell, i), error))
-            return false;
+    int page_mib = placement->huge_page_mib;
+    if (!page_mib)
+        return true;
+    for_each_struct(const GuestCell, cell, placement->cells) {
+        g_autofree char *node = g_strdup_printf(NODE_DIRECTORY "/node%d", cell->host_node);
+        g_autofree char *pool =
+            g_strdup_printf("%s/hugepages/hugepages-%dkB",
+                            placement->binds_memory ? node : "/sys/kernel/mm", page_mib * 1024);
+        uint64_t needed = cell->memory_mib / (uint64_t)page_mib;
+        uint64_t unused = 0;
+        uint64_t total = 0;
+        if (!read_count(surveyed, pool, "free_hugepages", &unused) ||
+            !read_count(surveyed, pool, "nr_hugepages", &total))
+            return refuse(error, "this %s has no huge pages of %d MiB: it lacks %s",
+                          surveyed->is_snapshot ? "snapshot" : "host", page_mib, pool);
+        if (unused < needed)
+            return refuse(error,
+                          "the guest needs %" PRIu64 " free huge pages of %d MiB, and there "
+                          "are %" PRIu64 "; as root, run: echo %" PRIu64 " >%s/nr_hugepages",
+                          needed, page_mib, unused, total + needed - unused, pool);
+    }
     return true;
 }

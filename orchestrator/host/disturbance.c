@@ -8,6 +8,8 @@
  */
 #include "host/disturbance.h"
 
+#include "base/base.h"
+
 #include <math.h>
 
 /* The kernel counts load in ticks, which say little of a shorter time. */
@@ -16,16 +18,7 @@
 #define TICK_NOISE 0.15
 /* The kernel rounds each counter down to a hundredth. This allows for the two of one CPU. */
 #define ROUNDING_S 0.02
-
-/* Shares of the time of one CPU, and of all. */
-typedef struct {
-    double of_one;
-    double of_all;
-} Limits;
-
-static const Limits load_limits = { 0.25, 0.1 };
-static const Limits delay_limits = { 0.1, 0.05 };
-#define MOST_THROTTLED 0.05
+#define MOST_THROTTLED 0.05 /* as a share of the time */
 
 /* Unlike fmin() and fmax(), these two keep a NAN. */
 static double smaller(double first, double second)
@@ -69,22 +62,6 @@ static double busy_user_s(const CpuLoad *cpu)
     return counted_s > 0 ? cpu->busy.user_s * busy_s(cpu) / counted_s : counted_s;
 }
 
-static void add_cpu(Disturbance *disturbance, const CpuLoad *cpu, CpuTime unpinned,
-                    double outsiders_s)
-{
-    /* All of the workload's unpinned time may have been spent on this CPU. */
-    double other_s = busy_s(cpu) - whole(cpu->vcpus) - whole(unpinned);
-    double user_s = smaller(busy_user_s(cpu) - cpu->vcpus.user_s - unpinned.user_s, other_s);
-    if (outsiders_s < user_s)
-        user_s = outsiders_s;
-    note_worst(&disturbance->programs, cpu->cpu, user_s);
-    /* A vCPU also waits to be woken, and behind another where the configuration overcommits. */
-    add_loss(&disturbance->displaced, cpu->cpu, smaller(cpu->delay_s, other_s));
-    add_loss(&disturbance->stolen, cpu->cpu, cpu->stolen_s);
-    add_loss(&disturbance->throttled, cpu->cpu, cpu->throttled_s);
-    disturbance->delay_s += at_least_zero(cpu->delay_s);
-}
-
 /* The CPUs' errors keep their signs here, so that they cancel in the sum. */
 static void add_totals(Disturbance *disturbance, const Load *load, bool is_guest)
 {
@@ -109,27 +86,21 @@ static void add_totals(Disturbance *disturbance, const Load *load, bool is_guest
     disturbance->throttles = throttles >= 0 && throttles < 1e15 ? (int64_t)throttles : -1;
 }
 
-/*
- * The most that the CPUs can have done beside the sandbox's work. The ticks of a CPU that was
- * always busy or always idle have no noise.
- */
-static double most_unexplained_s(const Load *load)
+/* A thread may have worked on a spare CPU between the readings, so the CPUs must bear it out. */
+static void add_outsiders(Loss *programs, const Load *load)
 {
     double all_s = 0;
     double variance = 0;
     for (const CpuLoad *cpu = load->cpus; cpu < load->cpus + load->count; cpu++) {
         all_s += fmax(whole(cpu->busy), cpu->awake_s);
+        /* The ticks of a CPU that was always busy or always idle have no noise. */
         double share = CLAMP(busy_s(cpu) / load->window_s, 0, 1);
         variance += 4 * share * (1 - share) * load->window_s;
     }
-    return all_s - whole(load->unpinned) + TICK_NOISE * sqrt(variance) +
-           ROUNDING_S * sqrt(load->count);
-}
+    /* The most that the CPUs can have done beside the sandbox's work. */
+    double most_s = all_s - whole(load->unpinned) + TICK_NOISE * sqrt(variance) +
+                    ROUNDING_S * sqrt(load->count);
 
-/* A thread may have worked on a spare CPU between the readings, so the CPUs must bear it out. */
-static void add_outsiders(Loss *programs, const Load *load)
-{
-    double most_s = most_unexplained_s(load);
     double seen_s = 0;
     for (const CpuLoad *cpu = load->cpus; cpu < load->cpus + load->count; cpu++) {
         double here_s = smaller(cpu->outsiders_s, busy_s(cpu));
@@ -140,41 +111,28 @@ static void add_outsiders(Loss *programs, const Load *load)
 }
 
 Disturbance disturbance_between(const LoadReading *before, const LoadReading *after,
-                                const LoadScope *surroundings)
+                                const LoadScope *scope)
 {
-    g_auto(Load) load = load_between(before, after, surroundings);
+    g_auto(Load) load = load_between(before, after, scope);
     Disturbance disturbance = { load.seconds, load.window_s, .cpus = load.count };
     for (const CpuLoad *cpu = load.cpus; cpu < load.cpus + load.count; cpu++) {
-        bool is_shared = surroundings->shared && cpuset_has(surroundings->shared, cpu->cpu);
-        add_cpu(&disturbance, cpu, is_shared ? load.unpinned : (CpuTime){ 0 }, load.outsiders_s);
+        /* All of the workload's unpinned time may have been spent on this CPU. */
+        bool is_shared = scope->shared && cpuset_has(scope->shared, cpu->cpu);
+        CpuTime unpinned = is_shared ? load.unpinned : (CpuTime){ 0 };
+        double other_s = busy_s(cpu) - whole(cpu->vcpus) - whole(unpinned);
+        double user_s = smaller(busy_user_s(cpu) - cpu->vcpus.user_s - unpinned.user_s, other_s);
+        if (load.outsiders_s < user_s)
+            user_s = load.outsiders_s;
+        note_worst(&disturbance.programs, cpu->cpu, user_s);
+        /* A vCPU also waits to be woken, and behind another where the configuration overcommits. */
+        add_loss(&disturbance.displaced, cpu->cpu, smaller(cpu->delay_s, other_s));
+        add_loss(&disturbance.stolen, cpu->cpu, cpu->stolen_s);
+        add_loss(&disturbance.throttled, cpu->cpu, cpu->throttled_s);
+        disturbance.delay_s += at_least_zero(cpu->delay_s);
     }
-    add_totals(&disturbance, &load, surroundings->qemu_pid != 0);
+    add_totals(&disturbance, &load, scope->qemu_pid != 0);
     add_outsiders(&disturbance.programs, &load);
     return disturbance;
-}
-
-static bool exceeds(double lost_s, double share, double capacity_s)
-{
-    return lost_s > share * capacity_s + TICK_NOISE * sqrt(capacity_s);
-}
-
-static double percent(double part, double all)
-{
-    return fmin(100 * part / all, 100);
-}
-
-/* `cause` is the start of a sentence, up to the share that was lost. */
-static char *judge_loss(const Disturbance *disturbance, const Loss *loss, const Limits *limits,
-                        const char *cause)
-{
-    double capacity_s = disturbance->window_s * disturbance->cpus;
-    if (exceeds(loss->total_s, limits->of_all, capacity_s))
-        return g_strdup_printf("%s %.0f%% of the workload's CPUs", cause,
-                               percent(loss->total_s, capacity_s));
-    if (exceeds(loss->worst_s, limits->of_one, disturbance->window_s))
-        return g_strdup_printf("%s %.0f%% of CPU %d", cause,
-                               percent(loss->worst_s, disturbance->window_s), loss->worst_cpu);
-    return NULL;
 }
 
 char *disturbance_judge(const Disturbance *disturbance)
@@ -185,14 +143,29 @@ char *disturbance_judge(const Disturbance *disturbance)
                                1000 * throttled->worst_s);
     if (disturbance->seconds < SHORTEST_JUDGED_S)
         return NULL;
-    char *reason = judge_loss(disturbance, &disturbance->programs, &load_limits, "other work took");
-    if (!reason)
-        reason = judge_loss(disturbance, &disturbance->stolen, &load_limits,
-                            "the hypervisor around the host took");
-    if (!reason)
-        reason = judge_loss(disturbance, &disturbance->displaced, &delay_limits,
-                            "vCPUs waited while other work took");
-    return reason;
+
+    const struct {
+        const Loss *loss;
+        double of_one; /* the share that one CPU may lose */
+        double of_all;
+        const char *cause;
+    } limits[] = {
+        { &disturbance->programs, 0.25, 0.1, "other work took" },
+        { &disturbance->stolen, 0.25, 0.1, "the hypervisor around the host took" },
+        { &disturbance->displaced, 0.1, 0.05, "vCPUs waited while other work took" },
+    };
+    double one_s = disturbance->window_s;
+    double all_s = one_s * disturbance->cpus;
+    for_each_row(limit, limits) {
+        const Loss *loss = limit->loss;
+        if (loss->total_s > limit->of_all * all_s + TICK_NOISE * sqrt(all_s))
+            return g_strdup_printf("%s %.0f%% of the workload's CPUs", limit->cause,
+                                   fmin(100 * loss->total_s / all_s, 100));
+        if (loss->worst_s > limit->of_one * one_s + TICK_NOISE * sqrt(one_s))
+            return g_strdup_printf("%s %.0f%% of CPU %d", limit->cause,
+                                   fmin(100 * loss->worst_s / one_s, 100), loss->worst_cpu);
+    }
+    return NULL;
 }
 
 static json_t *rounded(double value)

@@ -28,7 +28,7 @@ typedef struct {
 } Disturbance;
 
 Disturbance disturbance_between(const LoadReading *before, const LoadReading *after,
-                                const LoadScope *surroundings);
+                                const LoadScope *scope);
 /* Why the sample cannot be trusted, or NULL. */
 char *disturbance_judge(const Disturbance *disturbance);
 json_t *disturbance_to_json(const Disturbance *disturbance);

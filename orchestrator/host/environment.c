@@ -50,9 +50,9 @@ static bool any_file_matches(GHashTable *files, const char *path_end, const char
 GStrv environment_name_noise(GHashTable *files, const Facts *facts)
 {
     GPtrArray *sentences = texts_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        if (any_file_matches(files, sources[i].path_end, sources[i].noisy))
-            texts_add_once(sentences, sources[i].sentence);
+    for_each_row(source, sources)
+        if (any_file_matches(files, source->path_end, source->noisy))
+            texts_add_once(sentences, source->sentence);
     if (facts_has_cpu_flag(facts, "hypervisor"))
         texts_add_once(sentences, "The host is itself a VM, and shares its CPUs with others.");
     if (facts->topology.cores->len == 1)
@@ -72,7 +72,7 @@ GStrv environment_name_daemons(Link *host, GError **error)
         texts_add(sentences,
                   "tuned runs, with the profile '%.60s'. It may retune CPUs "
                   "as they come online, or move the guest's threads.",
-                  profile ? profile : "");
+                  text_or(profile, ""));
     if (any_file_matches(files, "/comm", "^irqbalance\\z"))
         texts_add(sentences, "irqbalance runs. It may move interrupts to the guest's CPUs, and "
                              "away from where they are restored to.");
@@ -111,19 +111,7 @@ static void add_if_affected(PinnedPrograms *pinned, const char *name, const CpuS
         return;
     g_autofree char *list = cpuset_format(cpus);
     bool keeps_some = cpuset_overlap(cpus, &pinned->staying);
-    g_ptr_array_add(keeps_some ? pinned->narrowed : pinned->stranded,
-                    g_strdup_printf("%s on %s", name, list));
-}
-
-static bool add_processes(PinnedPrograms *pinned, Link *host, GError **error)
-{
-    g_auto(GStrv) texts = link_list_bound(host, error);
-    for (char **text = texts; text && text[0] && text[1]; text += 2) {
-        CpuSet cpus;
-        if (cpuset_parse(text[1], &cpus, NULL))
-            add_if_affected(pinned, text[0], &cpus);
-    }
-    return texts != NULL;
+    texts_add(keeps_some ? pinned->narrowed : pinned->stranded, "%s on %s", name, list);
 }
 
 /* systemd parts the CPUs by spaces or commas. Later lines add to the list, or empty it. */
@@ -141,26 +129,6 @@ static CpuSet read_affinity(const char *unit)
     return all;
 }
 
-/* A service that is not running now cannot start at all while its CPUs are offline. */
-static bool add_units(PinnedPrograms *pinned, Link *host, GError **error)
-{
-    const char *patterns[] = { "/etc/systemd/system/*.service",
-                               "/etc/systemd/system/*.service.d/*.conf",
-                               "/run/systemd/system/*.service",
-                               "/run/systemd/system/*.service.d/*.conf", NULL };
-    g_autoptr(GHashTable) files = link_read_files(host, patterns, error);
-    if (!files)
-        return false;
-    g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(files), (GCompareFunc)strcmp);
-    for (const GList *path = paths; path; path = path->next) {
-        CpuSet cpus = read_affinity(g_hash_table_lookup(files, path->data));
-        g_autofree char *unit = pattern_fetch("/([^/]+\\.service)", path->data, 1);
-        if (unit && !cpuset_overlap(&cpus, &pinned->staying))
-            add_if_affected(pinned, unit, &cpus);
-    }
-    return true;
-}
-
 static void add_sentence(GPtrArray *sentences, const char *opening, const GPtrArray *names)
 {
     if (names->len == 0)
@@ -175,11 +143,32 @@ static void add_sentence(GPtrArray *sentences, const char *opening, const GPtrAr
 
 GStrv environment_name_pinned(Link *host, const CpuSet *online, const CpuSet *going, GError **error)
 {
+    const char *patterns[] = { "/etc/systemd/system/*.service",
+                               "/etc/systemd/system/*.service.d/*.conf",
+                               "/run/systemd/system/*.service",
+                               "/run/systemd/system/*.service.d/*.conf", NULL };
+    g_auto(GStrv) bound = link_list_bound(host, error);
+    g_autoptr(GHashTable) units = bound ? link_read_files(host, patterns, error) : NULL;
+    if (!units)
+        return NULL;
+
     g_autoptr(GPtrArray) stranded = texts_new();
     g_autoptr(GPtrArray) narrowed = texts_new();
     PinnedPrograms pinned = { cpuset_difference(online, going), going, stranded, narrowed };
-    if (!add_processes(&pinned, host, error) || !add_units(&pinned, host, error))
-        return NULL;
+    CpuSet cpus;
+    for (char **pair = bound; pair[0] && pair[1]; pair += 2)
+        if (cpuset_parse(pair[1], &cpus, NULL))
+            add_if_affected(&pinned, pair[0], &cpus);
+
+    /* A service that is not running now cannot start at all while its CPUs are offline. */
+    g_autoptr(GList) paths = g_list_sort(g_hash_table_get_keys(units), (GCompareFunc)strcmp);
+    for (const GList *path = paths; path; path = path->next) {
+        cpus = read_affinity(g_hash_table_lookup(units, path->data));
+        g_autofree char *unit = pattern_fetch("/([^/]+\\.service)", path->data, 1);
+        if (unit && !cpuset_overlap(&cpus, &pinned.staying))
+            add_if_affected(&pinned, unit, &cpus);
+    }
+
     GPtrArray *sentences = texts_new();
     add_sentence(sentences,
                  "While SMT is off, these have none of their own CPUs, so they run on others, and "

@@ -6,7 +6,7 @@
 Facts *facts_read(Link *link, GError **error)
 {
     g_auto(GStrv) patterns = facts_list_patterns();
-    g_autoptr(GHashTable) files = link_read_files(link, (const char *const *)patterns, error);
+    g_autoptr(GHashTable) files = link_read_files(link, TEXTS(patterns), error);
     Facts *facts = files ? facts_from_files(files, error) : NULL;
     if (!facts)
         fail_prefix(error, "cannot read the kernel's state");

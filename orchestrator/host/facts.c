@@ -2,11 +2,11 @@
 #include "host/facts.h"
 
 #include "base/base.h"
-#include "host/sysfs-topology.h"
+#include "base/pattern.h"
 
 #define MAX_LINE_LENGTH 8192
-#define MAX_NAME_LENGTH 64
 #define MAX_VULNERABILITIES 256
+#define MACHINE_ID_PATTERN "^(?!0{32})[0-9a-f]{32}\\z"
 
 #define HOSTNAME_PATH "/proc/sys/kernel/hostname"
 #define RELEASE_PATH "/proc/sys/kernel/osrelease"
@@ -53,7 +53,6 @@ static const char *const other_patterns[] = {
     EPT_PATH,
     NPT_PATH,
     TRANSPARENT_PAGES_PATH,
-    NULL,
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
@@ -65,7 +64,7 @@ const char *const facts_identifying_paths[] = {
 GStrv facts_list_patterns(void)
 {
     GPtrArray *patterns = texts_new();
-    for (const char *const *pattern = other_patterns; *pattern; pattern++)
+    for_each_row(pattern, other_patterns)
         texts_add_once(patterns, *pattern);
     knob_foreach(id)
         texts_add_once(patterns, knob_table[id].path);
@@ -111,8 +110,7 @@ char *facts_knob(const Facts *facts, KnobId id)
         g_autofree char *value = facts_knob_file(facts, id, *path);
         texts_add_once(distinct, value);
     }
-    g_auto(GStrv) values = texts_end(distinct);
-    return g_strjoinv(",", values);
+    return texts_join(distinct, ",");
 }
 
 /* Looks no further than the first CPU, whose block ends with an empty line. */
@@ -132,38 +130,19 @@ static char *cpuinfo_field(const Facts *facts, const char *key)
     return g_strdup("");
 }
 
-static GHashTable *read_vulnerabilities(GHashTable *files)
-{
-    GHashTable *lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    table_foreach(path, content, files) {
-        if (!g_str_has_prefix(path, VULNERABILITY_PREFIX))
-            continue;
-        const char *name = (const char *)path + strlen(VULNERABILITY_PREFIX);
-        size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
-        if (length > 0 && length <= MAX_NAME_LENGTH && !name[length] &&
-            g_hash_table_size(lines) < MAX_VULNERABILITIES)
-            g_hash_table_insert(lines, g_strdup(name), first_line(content));
-    }
-    return lines;
-}
-
-/* The last resort is what any user can read, so that root and others see the same machine. */
-static char *read_identity(const Facts *facts)
-{
-    const char *paths[] = { MACHINE_ID_PATH, DBUS_MACHINE_ID_PATH };
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        g_autofree char *id = facts_line(facts, paths[i]);
-        if (strlen(id) == 32 && strspn(id, "0123456789abcdef") == 32 && strspn(id, "0") < 32)
-            return g_steal_pointer(&id);
-    }
-    g_autofree char *product = facts_line(facts, PRODUCT_PATH);
-    return g_strjoin("\n", facts->name, facts->cpu_model, product, NULL);
-}
-
 /* A keyed hash, as machine-id(5) asks of anything that may leave the machine. */
 static char *derive_machine_id(const Facts *facts)
 {
-    g_autofree char *identity = read_identity(facts);
+    g_autofree char *id = facts_line(facts, MACHINE_ID_PATH);
+    g_autofree char *dbus_id = facts_line(facts, DBUS_MACHINE_ID_PATH);
+    g_autofree char *product = facts_line(facts, PRODUCT_PATH);
+    /* The last resort is what any user can read, so that root and others see the same machine. */
+    g_autofree char *visible = g_strjoin("\n", facts->name, facts->cpu_model, product, NULL);
+    const char *identity = visible;
+    if (pattern_matches(MACHINE_ID_PATTERN, id))
+        identity = id;
+    else if (pattern_matches(MACHINE_ID_PATTERN, dbus_id))
+        identity = dbus_id;
     g_autofree char *hex = g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)identity,
                                                      strlen(identity), "vmtax host", -1);
     return text_uuid_from_hash(hex);
@@ -197,12 +176,6 @@ static bool detect_emulation(const Facts *facts)
            !facts_has_cpu_flag(facts, "pcid");
 }
 
-static bool detect_kvm(const Facts *facts)
-{
-    return (facts_has_cpu_flag(facts, "vmx") && g_hash_table_contains(facts->files, EPT_PATH)) ||
-           (facts_has_cpu_flag(facts, "svm") && g_hash_table_contains(facts->files, NPT_PATH));
-}
-
 Facts *facts_from_files(GHashTable *files, GError **error)
 {
     g_autoptr(Facts) facts = g_new0(Facts, 1);
@@ -227,8 +200,15 @@ Facts *facts_from_files(GHashTable *files, GError **error)
         g_autofree char *value = facts_knob(facts, id);
         facts->knobs.values[id] = knob_parse(id, value);
     }
-    facts->vulnerabilities = read_vulnerabilities(files);
-    facts->has_kvm = detect_kvm(facts);
+    facts->vulnerabilities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    table_foreach(path, content, files) {
+        g_autofree char *name =
+            pattern_fetch("^" VULNERABILITY_PREFIX "([-0-9A-Z_a-z]{1,64})\\z", path, 1);
+        if (name && g_hash_table_size(facts->vulnerabilities) < MAX_VULNERABILITIES)
+            g_hash_table_insert(facts->vulnerabilities, g_strdup(name), first_line(content));
+    }
+    facts->has_kvm = (facts_has_cpu_flag(facts, "vmx") && g_hash_table_contains(files, EPT_PATH)) ||
+                     (facts_has_cpu_flag(facts, "svm") && g_hash_table_contains(files, NPT_PATH));
     facts->is_emulated = detect_emulation(facts);
     return g_steal_pointer(&facts);
 }
@@ -270,7 +250,7 @@ bool facts_has_parameter(const Facts *facts, const char *parameter)
 
 bool facts_has_cpu_flag(const Facts *facts, const char *flag)
 {
-    return g_strv_contains((const char *const *)facts->cpu_flags, flag);
+    return g_strv_contains(TEXTS(facts->cpu_flags), flag);
 }
 
 const char *facts_vulnerability(const Facts *facts, const char *name)
@@ -280,12 +260,10 @@ const char *facts_vulnerability(const Facts *facts, const char *name)
 
 GStrv facts_vulnerability_names(const Facts *facts)
 {
-    g_autoptr(GList) names =
-        g_list_sort(g_hash_table_get_keys(facts->vulnerabilities), (GCompareFunc)strcmp);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (const GList *name = names; name; name = name->next)
-        g_strv_builder_add(builder, name->data);
-    return g_strv_builder_end(builder);
+    GPtrArray *names = texts_new();
+    table_foreach(name, line, facts->vulnerabilities)
+        g_ptr_array_add(names, g_strdup(name));
+    return texts_end_sorted(names);
 }
 
 /* Of a list of choices such as "always [madvise] never", only the chosen one is kept. */
@@ -305,7 +283,7 @@ FactsRecord facts_describe(const Facts *facts, Arena *arena)
         .boot_id = facts->boot_id,
         .cpu_model = facts->cpu_model,
         .microcode = facts->microcode,
-        .cpu_flags = (const char *const *)facts->cpu_flags,
+        .cpu_flags = TEXTS(facts->cpu_flags),
         .flush_mode = facts->flush_mode,
         .smt_control = facts->smt_control,
         .smt_active = facts->smt_active ? FLAG_YES : FLAG_NO,

@@ -7,6 +7,10 @@
 #include "wire/knobs.h"
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
+#define NODE_DIRECTORY "/sys/devices/system/node"
+#define ISOLATED_CPUS_PATH "/sys/devices/system/cpu/isolated"
+#define EFFICIENT_CPUS_PATH "/sys/devices/cpu_atom/cpus"
+#define LOW_POWER_CPUS_PATH "/sys/devices/cpu_lowpower/cpus"
 
 typedef struct {
     GHashTable *files; /* path -> content: all that the rest was read from */
@@ -48,8 +52,7 @@ const Topology *facts_full_topology(const Facts *facts);
 char *facts_line(const Facts *facts, const char *path);
 /* The files that a knob should have: its one, or one for each online CPU. */
 GStrv facts_knob_paths(const Facts *facts, KnobId id);
-/* What one of those files holds, as facts_line() gives it; of a bracketed choice, the chosen word.
- */
+/* One of those files as facts_line() gives it; of a bracketed choice, the chosen word. */
 char *facts_knob_file(const Facts *facts, KnobId id, const char *path);
 /* What they all hold. Where CPUs differ it has each value once, with commas between them. */
 char *facts_knob(const Facts *facts, KnobId id);
@@ -64,5 +67,10 @@ GStrv facts_vulnerability_names(const Facts *facts);
 /* What is stored of them, to be written. It points into both arguments. */
 FactsRecord facts_describe(const Facts *facts, Arena *arena);
 json_t *facts_to_json(const Facts *facts);
+
+/* `files` is path -> content. The caller clears `topology`, after a failure too. */
+bool sysfs_read_topology(GHashTable *files, Topology *topology, GError **error);
+/* The list in one of the files. An absent file is an empty list. */
+bool sysfs_read_cpus(GHashTable *files, const char *path, CpuSet *cpus, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Facts, facts_free)

@@ -10,9 +10,8 @@
 
 #define ANY_HOST_STUDY                                                                             \
     "'vmtax run quick', which measures page-table isolation in a guest on any host"
-#define OTHER_MITIGATIONS "'vmtax run mitigations' prices those that this host does use"
 
-static bool check_affected(const Facts *found, GError **error)
+static bool check_flush_knob(const Facts *found, GError **error)
 {
     const char *line = facts_vulnerability(found, "l1tf");
     if (!line)
@@ -24,11 +23,6 @@ static bool check_affected(const Facts *found, GError **error)
                       "here and there is no cost to measure. Only older Intel CPUs, up to about "
                       "Skylake and Coffee Lake, are affected. Instead, try " ANY_HOST_STUDY,
                       found->cpu_model);
-    return true;
-}
-
-static bool check_flush_knob(const Facts *found, GError **error)
-{
     if (!facts_has_cpu_flag(found, "vmx"))
         return refuse(error, "the CPU does not offer VMX, so KVM cannot run here; %s, or try %s",
                       facts_has_cpu_flag(found, "hypervisor")
@@ -54,13 +48,6 @@ static bool check_flush_knob(const Facts *found, GError **error)
     return true;
 }
 
-/* Another parameter can override this one, so the knobs must show its effect as well. */
-static bool is_locked_by_full_force(const Facts *found)
-{
-    return facts_has_parameter(found, "l1tf=full,force") && !found->smt_active &&
-           !found->smt_is_switchable && found->knobs.values[KNOB_FLUSH] == FLUSH_ALWAYS;
-}
-
 /* A host that never had SMT passes: it runs the study, and is told which columns are the same. */
 static bool check_locks(const Study *study, const Facts *found, GError **error)
 {
@@ -74,7 +61,10 @@ static bool check_locks(const Study *study, const Facts *found, GError **error)
         needs_smt_off |= values[KNOB_SMT] == SMT_OFF;
     }
     bool smt_is_locked_off = needs_smt_on && g_str_equal(found->smt_control, "forceoff");
-    if ((needs_weaker_flush || smt_is_locked_off) && is_locked_by_full_force(found))
+    /* Another parameter can override this one, so the knobs must show its effect as well. */
+    bool is_forced = facts_has_parameter(found, "l1tf=full,force") && !found->smt_active &&
+                     !found->smt_is_switchable && found->knobs.values[KNOB_FLUSH] == FLUSH_ALWAYS;
+    if ((needs_weaker_flush || smt_is_locked_off) && is_forced)
         return refuse(error, "this host was booted with l1tf=full,force, which locks the flush "
                              "mode at 'always' and SMT off; reboot with l1tf=full, which protects "
                              "as much and can be switched");
@@ -117,28 +107,14 @@ static bool check_plain_knob(KnobId id, const Facts *found, GError **error)
 static bool names_parameter(const Study *study, const char *parameter)
 {
     for_each(const Configuration, configuration, study->configurations)
-        if (g_strv_contains((const char *const *)configuration->host_parameters, parameter) ||
-            g_strv_contains((const char *const *)configuration->guest_parameters, parameter))
+        if (g_strv_contains(TEXTS(configuration->host_parameters), parameter) ||
+            g_strv_contains(TEXTS(configuration->guest_parameters), parameter))
             return true;
     return false;
 }
 
-static bool check_tsx(const Study *study, const Facts *found, GError **error)
-{
-    bool is_on = facts_has_cpu_flag(found, "rtm");
-    if (names_parameter(study, is_on ? "tsx=off" : "tsx=on") &&
-        mitigations_state(found, mitigation_find("mds")) != STATE_NOT_AFFECTED)
-        return refuse(error,
-                      "a CPU that MDS affects cannot turn TSX %s, and clears its buffers with or "
-                      "without it; 'vmtax run mds' measures that cost",
-                      is_on ? "off" : "on");
-    if (names_parameter(study, "tsx=on") && !is_on && study->is_for_guest_alone)
-        return refuse(error, "this host has no TSX or has turned it off, so no guest can have it; "
-                             "boot the host with tsx=on, or keep the host's side of the study");
-    return true;
-}
-
-bool feasibility_check_subject(const Study *study, const Facts *found, GError **error)
+/* Refuses a study of a vulnerability that this CPU lacks, or of TSX that it cannot switch. */
+static bool check_subject(const Study *study, const Facts *found, GError **error)
 {
     const char *file = study->subject ? study->subject->vulnerability : NULL;
     const char *line = file ? facts_vulnerability(found, file) : "";
@@ -147,21 +123,30 @@ bool feasibility_check_subject(const Study *study, const Facts *found, GError **
                       "this kernel does not report on %s, so it has no mitigation to "
                       "compare; boot a newer one",
                       file);
-    if (!g_str_equal(line, "Not affected"))
-        return check_tsx(study, found, error);
-    bool lacks_tsx = study->subject == mitigation_find("taa") && !facts_has_cpu_flag(found, "rtm");
-    return refuse(
-        error,
-        "this CPU (%s) %sis not affected by %s, so there is no cost to measure; " OTHER_MITIGATIONS,
-        found->cpu_model, lacks_tsx ? "offers no TSX and " : "", file);
+    bool has_tsx = facts_has_cpu_flag(found, "rtm");
+    bool lacks_tsx = study->subject == mitigation_find("taa") && !has_tsx;
+    if (g_str_equal(line, "Not affected"))
+        return refuse(error,
+                      "this CPU (%s) %sis not affected by %s, so there is no cost to measure; "
+                      "'vmtax run mitigations' prices those that this host does use",
+                      found->cpu_model, lacks_tsx ? "offers no TSX and " : "", file);
+    if (names_parameter(study, has_tsx ? "tsx=off" : "tsx=on") &&
+        mitigations_state(found, mitigation_find("mds")) != STATE_NOT_AFFECTED)
+        return refuse(error,
+                      "a CPU that MDS affects cannot turn TSX %s, and clears its buffers with or "
+                      "without it; 'vmtax run mds' measures that cost",
+                      has_tsx ? "off" : "on");
+    if (names_parameter(study, "tsx=on") && !has_tsx && study->is_for_guest_alone)
+        return refuse(error, "this host has no TSX or has turned it off, so no guest can have it; "
+                             "boot the host with tsx=on, or keep the host's side of the study");
+    return true;
 }
 
 bool feasibility_check(const Study *study, const Facts *found, bool is_root, GError **error)
 {
-    if (study_sets_knob(study, KNOB_FLUSH) &&
-        !(check_affected(found, error) && check_flush_knob(found, error)))
+    if (study_sets_knob(study, KNOB_FLUSH) && !check_flush_knob(found, error))
         return false;
-    if (!feasibility_check_subject(study, found, error) || !check_locks(study, found, error))
+    if (!check_subject(study, found, error) || !check_locks(study, found, error))
         return false;
     plain_knob_foreach(id)
         if (study_sets_knob(study, id) && !check_plain_knob(id, found, error))
@@ -176,14 +161,6 @@ bool feasibility_check(const Study *study, const Facts *found, bool is_root, GEr
                       "command with sudo, or on a lab host give the login sudo without a password",
                       changed < KNOB_FIRST_PLAIN ? "flush mode or SMT" : knob_table[changed].name);
     return true;
-}
-
-static bool cpu_supports(const Facts *found, const Mitigation *mitigation)
-{
-    for (char **flag = found->cpu_flags; *flag; flag++)
-        if (mitigation_list_has(mitigation->needs_flags, *flag))
-            return true;
-    return !mitigation->needs_flags;
 }
 
 /*
@@ -203,8 +180,12 @@ static bool guest_may_use(const Facts *found, const GuestSpec *guest, const Miti
         !facts_vulnerability(found, mitigation->vulnerability))
         return true;
     /* The CPU is affected, and the guest's kernel decides for itself. */
-    if (state == STATE_OFF)
-        return cpu_supports(found, mitigation);
+    if (state == STATE_OFF) {
+        for_each_text(flag, found->cpu_flags)
+            if (mitigation_list_has(mitigation->needs_flags, flag))
+                return true;
+        return !mitigation->needs_flags;
+    }
     return state == STATE_UNAVAILABLE || state == STATE_UNKNOWN ||
            (state == STATE_HIDDEN && mitigation->parts);
 }

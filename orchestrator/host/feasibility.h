@@ -1,5 +1,4 @@
-/* Whether this host and this user can run a study. Each refusal gives the reason and the way out.
- */
+/* Whether this host and this user can run a study. A refusal gives the reason and the way out. */
 #pragma once
 
 #include "host/facts.h"
@@ -7,7 +6,5 @@
 
 /* Refuses a setting that the host cannot reach, and a change that only root may make. */
 bool feasibility_check(const Study *study, const Facts *found, bool is_root, GError **error);
-/* Refuses a study of a vulnerability that this CPU lacks, or of TSX that it cannot switch. */
-bool feasibility_check_subject(const Study *study, const Facts *found, GError **error);
 /* Drops the configurations that would turn off what neither kernel uses; refuses chosen ones. */
 bool feasibility_drop_unused_mitigations(Study *study, const Facts *found, GError **error);

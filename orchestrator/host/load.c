@@ -48,7 +48,7 @@ typedef struct {
     int parent;
     bool is_kernel_thread;
     CpuTime own;
-    CpuTime children; /* of those that it has waited for */
+    CpuTime with_children; /* those that it has waited for */
     int threads;
     double started_s; /* after the host's boot */
     int cpu;          /* that it last ran on */
@@ -62,9 +62,7 @@ static const char *file_of(GHashTable *files, const char *path)
 /* Whether `text` starts with `count` whole numbers on one line. It may be NULL. */
 static bool parse_numbers(const char *text, double *numbers, int count)
 {
-    for (int i = 0; i < count; i++) {
-        if (!text)
-            return false;
+    for (int i = 0; text && i < count; i++) {
         text += strspn(text, " ");
         if (!g_ascii_isdigit(*text) && *text != '-')
             return false;
@@ -72,7 +70,7 @@ static bool parse_numbers(const char *text, double *numbers, int count)
         numbers[i] = (double)g_ascii_strtoll(text, &end, 10);
         text = end;
     }
-    return true;
+    return text != NULL;
 }
 
 static int to_int(double number)
@@ -95,8 +93,8 @@ static bool parse_task(const char *stat, Task *task)
         .is_kernel_thread =
             ((guint)CLAMP(fields[TASK_FLAGS], 0, G_MAXUINT) & KERNEL_THREAD_FLAG) != 0,
         .own = { fields[TASK_USER] / TICKS_PER_S, fields[TASK_SYSTEM] / TICKS_PER_S },
-        .children = { fields[TASK_CHILDREN_USER] / TICKS_PER_S,
-                      fields[TASK_CHILDREN_SYSTEM] / TICKS_PER_S },
+        .with_children = { (fields[TASK_USER] + fields[TASK_CHILDREN_USER]) / TICKS_PER_S,
+                           (fields[TASK_SYSTEM] + fields[TASK_CHILDREN_SYSTEM]) / TICKS_PER_S },
         .threads = to_int(fields[TASK_THREADS]),
         .started_s = fields[TASK_STARTED] / TICKS_PER_S,
         .cpu = to_int(fields[TASK_CPU]),
@@ -111,16 +109,6 @@ static bool find_process(GHashTable *files, int pid, Task *process)
     return parse_task(file_of(files, path), process);
 }
 
-static bool is_outsider(GHashTable *processes, Task task, int sandbox_pid)
-{
-    if (task.is_kernel_thread)
-        return false;
-    for (int depth = 0; depth < DEEPEST_PROCESS_TREE && task.id != sandbox_pid; depth++)
-        if (!find_process(processes, task.parent, &task))
-            return true;
-    return false;
-}
-
 /* The programs' processes outside the sandbox, as Task. Empty if the sandbox is not in sight. */
 static GArray *list_outsiders(GHashTable *processes, int sandbox_pid)
 {
@@ -128,11 +116,17 @@ static GArray *list_outsiders(GHashTable *processes, int sandbox_pid)
     Task task;
     if (!find_process(processes, sandbox_pid, &task))
         return outsiders;
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, processes);
-    for (gpointer stat; g_hash_table_iter_next(&files, NULL, &stat);)
-        if (parse_task(stat, &task) && is_outsider(processes, task, sandbox_pid))
-            g_array_append_val(outsiders, task);
+    table_foreach(path, stat, processes) {
+        if (!parse_task(stat, &task) || task.is_kernel_thread)
+            continue;
+        Task above = task;
+        for (int depth = 0; depth < DEEPEST_PROCESS_TREE && above.id != sandbox_pid; depth++) {
+            if (!find_process(processes, above.parent, &above)) {
+                g_array_append_val(outsiders, task);
+                break;
+            }
+        }
+    }
     return outsiders;
 }
 
@@ -150,20 +144,18 @@ static void read_own(LoadReading *reading, Link *host, Link *sandbox, int qemu_p
 }
 
 /* A process's stat names only the CPU of its first thread. */
-static void read_outsiders(LoadReading *reading, Link *host, const LoadScope *surroundings)
+static void read_outsiders(LoadReading *reading, Link *host, const LoadScope *scope)
 {
-    if (surroundings->qemu_pid)
+    if (scope->qemu_pid)
         return;
     reading->processes = link_read_files(host, (const char *[]){ "/proc/[0-9]*/stat", NULL }, NULL);
-    g_autoptr(GArray) outsiders = list_outsiders(reading->processes, surroundings->sandbox_pid);
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < outsiders->len; i++) {
-        const Task *process = &g_array_index(outsiders, Task, i);
+    g_autoptr(GArray) outsiders = list_outsiders(reading->processes, scope->sandbox_pid);
+    GPtrArray *list = texts_new();
+    for_each_struct(const Task, process, outsiders)
         if (process->threads > 1)
-            texts_add(patterns, "/proc/%d/task/*/stat", process->id);
-    }
-    g_ptr_array_add(patterns, NULL);
-    reading->threads = link_read_files(host, (const char *const *)patterns->pdata, NULL);
+            texts_add(list, "/proc/%d/task/*/stat", process->id);
+    g_auto(GStrv) patterns = texts_end(list);
+    reading->threads = link_read_files(host, TEXTS(patterns), NULL);
 }
 
 static void read_cpus(LoadReading *reading, Link *host)
@@ -182,22 +174,22 @@ static void read_cpus(LoadReading *reading, Link *host)
  * The workload's own time is read first before the command, and last after it. What it does during
  * a reading then cannot pass for other work.
  */
-LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *surroundings)
+LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *scope)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
-    read_own(&reading, host, sandbox, surroundings->qemu_pid);
-    read_outsiders(&reading, host, surroundings);
+    read_own(&reading, host, sandbox, scope->qemu_pid);
+    read_outsiders(&reading, host, scope);
     read_cpus(&reading, host);
     reading.ended_us = g_get_monotonic_time();
     return reading;
 }
 
-LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *surroundings)
+LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *scope)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
     read_cpus(&reading, host);
-    read_outsiders(&reading, host, surroundings);
-    read_own(&reading, host, sandbox, surroundings->qemu_pid);
+    read_outsiders(&reading, host, scope);
+    read_own(&reading, host, sandbox, scope->qemu_pid);
     reading.ended_us = g_get_monotonic_time();
     return reading;
 }
@@ -263,7 +255,7 @@ static void add_cpu_times(Load *load, const LoadReading *reading, double sign)
 }
 
 /* Returns the vCPUs' sum, which is NAN if one of them is missing. */
-static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope *surroundings,
+static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope *scope,
                          double sign)
 {
     CpuTime sum = { 0 };
@@ -273,54 +265,46 @@ static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope
         Task thread;
         const char *name = strchr(stat->data, '(');
         int vcpu = name ? process_vcpu_of_thread(name + 1) : -1;
-        if (vcpu < 0 || vcpu >= surroundings->vcpus || !parse_task(stat->data, &thread))
+        if (vcpu < 0 || vcpu >= scope->vcpus || !parse_task(stat->data, &thread))
             continue;
         g_autofree char *path =
-            g_strdup_printf("/proc/%d/task/%d/schedstat", surroundings->qemu_pid, thread.id);
+            g_strdup_printf("/proc/%d/task/%d/schedstat", scope->qemu_pid, thread.id);
         double ns[2];
         /* A kernel that does not keep these times lacks the file, or shows zeros. */
         bool has_delay = parse_numbers(file_of(reading->qemu, path), ns, 2) && ns[0] > 0;
-        CpuLoad *cpu = find_cpu(load, surroundings->host_cpu[vcpu]);
+        CpuLoad *cpu = find_cpu(load, scope->host_cpu[vcpu]);
         cpu->delay_s += has_delay ? sign * ns[1] / 1e9 : NAN;
         add_time(&cpu->vcpus, thread.own, sign);
         add_time(&sum, thread.own, 1);
         found++;
     }
-    if (found >= surroundings->vcpus)
+    if (found >= scope->vcpus)
         return sum;
     for (CpuLoad *cpu = load->cpus; cpu < load->cpus + load->count; cpu++)
         cpu->vcpus.user_s = cpu->vcpus.system_s = cpu->delay_s = NAN;
     return (CpuTime){ NAN, NAN };
 }
 
-static CpuTime sandbox_time(const LoadReading *reading)
-{
-    if (!reading->sandbox)
-        return (CpuTime){ NAN, NAN };
-    CpuTime sum = { 0 };
-    g_autoptr(GList) stats = g_hash_table_get_values(reading->sandbox);
-    for (const GList *stat = stats; stat; stat = stat->next) {
-        Task process;
-        if (!parse_task(stat->data, &process))
-            continue;
-        add_time(&sum, process.own, 1);
-        add_time(&sum, process.children, 1);
-    }
-    return sum;
-}
-
-static void add_own_time(Load *load, const LoadReading *reading, const LoadScope *surroundings,
+static void add_own_time(Load *load, const LoadReading *reading, const LoadScope *scope,
                          double sign)
 {
-    if (surroundings->sandbox_pid)
-        add_time(&load->unpinned, sandbox_time(reading), sign);
-    if (!surroundings->qemu_pid)
+    if (scope->sandbox_pid && !reading->sandbox) {
+        load->unpinned = (CpuTime){ NAN, NAN };
+    } else if (scope->sandbox_pid) {
+        CpuTime sum = { 0 };
+        Task process;
+        table_foreach(path, stat, reading->sandbox)
+            if (parse_task(stat, &process))
+                add_time(&sum, process.with_children, 1);
+        add_time(&load->unpinned, sum, sign);
+    }
+    if (!scope->qemu_pid)
         return;
-    CpuTime vcpus = add_vcpus(load, reading, surroundings, sign);
-    if (!surroundings->shared)
+    CpuTime vcpus = add_vcpus(load, reading, scope, sign);
+    if (!scope->shared)
         return;
     Task qemu = { .own = { NAN, NAN } };
-    find_process(reading->qemu, surroundings->qemu_pid, &qemu);
+    find_process(reading->qemu, scope->qemu_pid, &qemu);
     add_time(&load->unpinned, qemu.own, sign);
     add_time(&load->unpinned, vcpus, -sign);
 }
@@ -333,10 +317,8 @@ static double sum_outsiders(const LoadReading *reading, const GArray *outsiders)
         !kthreadd.is_kernel_thread)
         return NAN;
     CpuTime sum = { 0 };
-    for (guint i = 0; i < outsiders->len; i++) {
-        add_time(&sum, g_array_index(outsiders, Task, i).own, 1);
-        add_time(&sum, g_array_index(outsiders, Task, i).children, 1);
-    }
+    for_each_struct(const Task, process, outsiders)
+        add_time(&sum, process->with_children, 1);
     return sum.user_s + sum.system_s;
 }
 
@@ -361,8 +343,7 @@ static void add_outsiders(Load *load, const LoadReading *before, const LoadReadi
     g_autoptr(GArray) later = list_outsiders(after->processes, pid);
     load->outsiders_s = sum_outsiders(after, later) - sum_outsiders(before, earlier);
     double before_s = uptime_s(before);
-    for (guint i = 0; i < later->len; i++) {
-        const Task *process = &g_array_index(later, Task, i);
+    for_each_struct(const Task, process, later) {
         g_autofree char *path = g_strdup_printf("/proc/%d/stat", process->id);
         if (process->threads <= 1)
             add_outsider(load, process, file_of(before->processes, path), before_s);
@@ -386,32 +367,27 @@ static double thermal_increase(const LoadReading *before, const LoadReading *aft
     return is_known ? now - then : NAN;
 }
 
-static void add_heat(CpuLoad *cpu, const LoadReading *before, const LoadReading *after)
-{
-    double core_ms = thermal_increase(before, after, cpu->cpu, "core_throttle_total_time_ms");
-    double package_ms = thermal_increase(before, after, cpu->cpu, "package_throttle_total_time_ms");
-    cpu->throttled_s = fmax(core_ms, package_ms) / 1000;
-    cpu->throttles = thermal_increase(before, after, cpu->cpu, "core_throttle_count") +
-                     fmax(thermal_increase(before, after, cpu->cpu, "package_throttle_count"), 0);
-}
-
-Load load_between(const LoadReading *before, const LoadReading *after,
-                  const LoadScope *surroundings)
+Load load_between(const LoadReading *before, const LoadReading *after, const LoadScope *scope)
 {
     Load load = {
         .seconds = (double)(after->started_us - before->ended_us) / G_USEC_PER_SEC,
         .window_s = (double)(after->ended_us - before->started_us) / G_USEC_PER_SEC,
-        .cpus = g_new(CpuLoad, cpuset_count(surroundings->cpus)),
+        .cpus = g_new(CpuLoad, cpuset_count(scope->cpus)),
     };
-    cpuset_foreach(cpu, surroundings->cpus) {
-        load.cpus[load.count] = (CpuLoad){ cpu, .delay_s = surroundings->qemu_pid ? 0 : NAN };
-        add_heat(&load.cpus[load.count++], before, after);
+    cpuset_foreach(cpu, scope->cpus) {
+        double core_ms = thermal_increase(before, after, cpu, "core_throttle_total_time_ms");
+        double package_ms = thermal_increase(before, after, cpu, "package_throttle_total_time_ms");
+        double core_events = thermal_increase(before, after, cpu, "core_throttle_count");
+        double package_events = thermal_increase(before, after, cpu, "package_throttle_count");
+        load.cpus[load.count++] = (CpuLoad){ cpu, .delay_s = scope->qemu_pid ? 0 : NAN,
+                                             .throttled_s = fmax(core_ms, package_ms) / 1000,
+                                             .throttles = core_events + fmax(package_events, 0) };
     }
     add_cpu_times(&load, before, -1);
     add_cpu_times(&load, after, 1);
-    add_own_time(&load, before, surroundings, -1);
-    add_own_time(&load, after, surroundings, 1);
-    add_outsiders(&load, before, after, surroundings->sandbox_pid);
+    add_own_time(&load, before, scope, -1);
+    add_own_time(&load, after, scope, 1);
+    add_outsiders(&load, before, after, scope->sandbox_pid);
     return load;
 }
 

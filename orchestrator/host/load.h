@@ -46,18 +46,16 @@ typedef struct {
     double window_s; /* with the time of the readings, during which the counters ran too */
     int count;
     CpuLoad *cpus;
-    CpuTime unpinned; /* the workload's own, somewhere on the shared CPUs */
-    double
-        outsiders_s; /* of all programs outside the sandbox, on any CPU; NAN if some are hidden */
+    CpuTime unpinned;   /* the workload's own, somewhere on the shared CPUs */
+    double outsiders_s; /* of all programs outside the sandbox, on any CPU; NAN if any is hidden */
 } Load;
 
-/* `sandbox` is the link to the one that `surroundings` names, or NULL. */
-LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *surroundings);
-LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *surroundings);
+/* `sandbox` is the link to the one that `scope` names, or NULL. */
+LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *scope);
+LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *scope);
 void load_reading_clear(LoadReading *reading);
 
-Load load_between(const LoadReading *before, const LoadReading *after,
-                  const LoadScope *surroundings);
+Load load_between(const LoadReading *before, const LoadReading *after, const LoadScope *scope);
 void load_clear(Load *load);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LoadReading, load_reading_clear)

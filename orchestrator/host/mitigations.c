@@ -49,58 +49,45 @@ Vendor mitigations_cpu_vendor(const Facts *facts)
     return VENDOR_ANY;
 }
 
-/* A variant that the host has chosen, such as retpolines, can leave another mitigation idle. */
-static bool is_chosen_by(const char *const *words, const Mitigation *mitigation)
-{
-    mitigation_foreach(row)
-        if (parameters_find(words, row) &&
-            (row == mitigation || mitigation_list_has(row->takes_along, mitigation->name)))
-            return true;
-    return false;
-}
-
 bool mitigations_host_uses(const Facts *found, const Mitigation *mitigation)
 {
     MitigationState state = mitigations_state(found, mitigation);
     if (mitigation_state_costs(state))
         return !mitigations_lack_switch(found, mitigation);
-    g_auto(GStrv) line = boot_line_kernel_words(found->command_line);
-    const char *const *words = (const char *const *)line;
-    if (state == STATE_OFF && parameters_may_turn_off(words, mitigation))
+    g_auto(GStrv) words = boot_line_kernel_words(found->command_line);
+    if (state == STATE_OFF && parameters_may_turn_off(TEXTS(words), mitigation))
         return true;
-    return (state == STATE_OFF || state == STATE_MOOT) && is_chosen_by(words, mitigation);
-}
 
-/* /proc/cpuinfo shows these even on a CPU whose file says "Not affected". */
-static bool verify_flag(const char *parameter, const Mitigation *mitigation, const Facts *facts,
-                        const char *side, GError **error)
-{
-    bool is_wanted = !parameter_turns_off(parameter);
-    if (!mitigation->cpu_flag || (is_wanted && !g_str_has_suffix(parameter, "=on")))
-        return true;
-    if (!facts_has_cpu_flag(facts, "fpu"))
-        return fail(error, "the %s shows no CPU flags, so %s cannot be verified", side, parameter);
-    return facts_has_cpu_flag(facts, mitigation->cpu_flag) == is_wanted ||
-           fail(error, "the %s's kernel ignored %s: its CPU flags %s '%s'", side, parameter,
-                is_wanted ? "lack" : "include", mitigation->cpu_flag);
+    /* A variant that the host has chosen, such as retpolines, can leave another mitigation idle. */
+    mitigation_foreach(row)
+        if (parameters_find(TEXTS(words), row) &&
+            (row == mitigation || mitigation_list_has(row->takes_along, mitigation->name)))
+            return state == STATE_OFF || state == STATE_MOOT;
+    return false;
 }
 
 static bool verify_named(const char *parameter, const Mitigation *mitigation, const Facts *facts,
                          const char *side, GError **error)
 {
-    if (!verify_flag(parameter, mitigation, facts, side, error))
-        return false;
+    /* /proc/cpuinfo shows such a flag even on a CPU whose file says "Not affected". */
+    bool is_wanted = !parameter_turns_off(parameter);
+    bool is_shown = mitigation->cpu_flag && (!is_wanted || g_str_has_suffix(parameter, "=on"));
+    if (is_shown && !facts_has_cpu_flag(facts, "fpu"))
+        return fail(error, "the %s shows no CPU flags, so %s cannot be verified", side, parameter);
+    if (is_shown && facts_has_cpu_flag(facts, mitigation->cpu_flag) != is_wanted)
+        return fail(error, "the %s's kernel ignored %s: its CPU flags %s '%s'", side, parameter,
+                    is_wanted ? "lack" : "include", mitigation->cpu_flag);
+
     MitigationState state = mitigations_state(facts, mitigation);
     g_autofree char *proof = read_proof(facts, mitigation);
-    const char *file = mitigation->knob ? mitigation->knob : mitigation->vulnerability;
+    const char *file = text_or(mitigation->knob, mitigation->vulnerability);
     if (g_str_has_suffix(parameter, "=auto"))
         return true;
     if (state == STATE_UNKNOWN)
         return fail(error, "%s cannot be verified: the %s's %s reads '%.300s', unknown to vmtax",
                     parameter, side, file, proof);
-    bool holds = parameter_turns_off(parameter)
-                     ? !mitigation_state_costs(state) && state != STATE_LOCKED
-                     : state != STATE_OFF;
+    bool holds =
+        is_wanted ? state != STATE_OFF : !mitigation_state_costs(state) && state != STATE_LOCKED;
     return holds || fail(error, "the %s's kernel ignored %s: its %s reads '%.300s'", side,
                          parameter, file, proof);
 }
@@ -188,13 +175,10 @@ GStrv mitigations_name_unknown_texts(const Facts *facts)
         if (!*unknown)
             continue;
         g_autofree char *parts = g_strjoinv("' and '", unknown);
-        g_autofree char *what = NULL;
+        g_autofree char *quoted = g_strdup_printf("'%.200s'", parts);
+        const char *what = g_str_equal(parts, line) ? "this state" : quoted;
         if (!mitigation_of_file(*name))
-            what = g_strdup("this vulnerability");
-        else if (g_str_equal(parts, line))
-            what = g_strdup("this state");
-        else
-            what = g_strdup_printf("'%.200s'", parts);
+            what = "this vulnerability";
         texts_add(sentences,
                   "vmtax does not know %s, so it can neither verify nor price "
                   "it alone: %s reads '%.300s'.",

@@ -8,7 +8,6 @@
 #include "base/base.h"
 #include "base/pattern.h"
 #include "host/mitigations.h"
-#include "host/sysfs-topology.h"
 #include "mitigation/parameters.h"
 
 #define CPU_LIST "\\d+(-\\d+)?(,\\d+(-\\d+)?)*"
@@ -17,6 +16,7 @@
 #define LONGEST_LINE 200
 /* These may be given several times, once for each size of page. */
 #define REPEATABLE "hugepages hugepagesz"
+#define UNVERIFIABLE "The %s's %s is not verified: vmtax cannot read back its effect."
 
 typedef enum {
     EFFECT_UNSEEN,
@@ -38,7 +38,7 @@ typedef Effect Judge(const Reading *reading);
 /* One word of a command line, and what can be known of its effect. */
 typedef struct {
     const char *word;
-    char *path; /* a glob pattern, of whose files one is enough; NULL where vmtax knows of none */
+    const char *path; /* a glob pattern, of whose files one is enough; NULL if none is known */
     Judge *judge;
     bool is_often_silent; /* whether that file tells depends on the kernel or the CPU */
     bool is_overridden;   /* by a later word */
@@ -58,17 +58,6 @@ static Effect judge_variant(const Reading *reading)
     return is_named || state == STATE_ON ? effect_of(is_named) : EFFECT_UNSEEN;
 }
 
-/* As the kernel reads a boolean, by its first letters. A bare name is a yes. */
-static Effect judge_boolean(const Reading *reading)
-{
-    bool is_set = g_str_equal(reading->line, "Y");
-    if (pattern_matches("(?i)^($|[yt1]|on)", reading->value))
-        return effect_of(is_set);
-    if (pattern_matches("(?i)^([nf0]|of)", reading->value))
-        return effect_of(!is_set);
-    return EFFECT_UNSEEN;
-}
-
 /* A negative number is left out, since it often asks a module to choose one by itself. */
 static bool parse_number(const char *text, guint64 *number)
 {
@@ -80,14 +69,18 @@ static bool parse_number(const char *text, guint64 *number)
 /* A file that holds a boolean, a number, a text, or choices such as "always [madvise] never". */
 static Effect judge_setting(const Reading *reading)
 {
-    if (mitigation_list_has("Y N", reading->line))
-        return judge_boolean(reading);
+    /* The kernel reads a boolean by its first letters. A bare name is a yes. */
+    if (mitigation_list_has("Y N", reading->line)) {
+        bool is_yes = pattern_matches("(?i)^($|[yt1]|on)", reading->value);
+        bool is_no = pattern_matches("(?i)^([nf0]|of)", reading->value);
+        return is_yes || is_no ? effect_of(is_yes == (*reading->line == 'Y')) : EFFECT_UNSEEN;
+    }
     guint64 asked = 0;
     guint64 shown = 0;
     if (parse_number(reading->value, &asked) && parse_number(reading->line, &shown))
         return effect_of(asked == shown);
     g_autofree char *chosen = pattern_fetch("\\[(\\S+)\\]", reading->line, 1);
-    if (g_str_equal(chosen ? chosen : reading->line, reading->value))
+    if (g_str_equal(text_or(chosen, reading->line), reading->value))
         return EFFECT_TAKEN;
     return chosen && mitigation_list_has(reading->line, reading->value) ? EFFECT_IGNORED
                                                                         : EFFECT_UNSEEN;
@@ -194,61 +187,35 @@ static const struct {
     { "^kvm\\.nx_huge_pages=force$", NX_HUGE_PAGES_PATH, judge_forced_splitting },
 };
 
-/* Of sysctl.NAME=VALUE or MODULE.NAME=VALUE; NULL for any other word. */
-static char *locate_setting(const char *parameter)
-{
-    g_autofree char *sysctl = pattern_fetch("^sysctl\\.([^=]+)=", parameter, 1);
-    if (sysctl)
-        return g_strconcat("/proc/sys/", g_strdelimit(sysctl, ".", '/'), NULL);
-    g_autofree char *name = parameter_name(parameter);
-    g_auto(GStrv) parts = g_strsplit(name, ".", 2);
-    if (g_strv_length(parts) < 2)
-        return NULL;
-    return g_strdup_printf("/sys/module/%s/parameters/%s", parts[0], parts[1]);
-}
-
 /* Whether a mitigation is on or off is left to mitigations_verify_parameters(). */
 static Parameter find_judge(const char *parameter)
 {
     g_autofree char *word = parameter_normalize(parameter);
-    for (size_t i = 0; i < G_N_ELEMENTS(known_files); i++)
-        if (pattern_matches(known_files[i].pattern, word))
-            return (Parameter){ parameter, g_strdup(known_files[i].path),
-                                .judge = known_files[i].judge };
+    for_each_row(known, known_files)
+        if (pattern_matches(known->pattern, word))
+            return (Parameter){ parameter, known->path, .judge = known->judge };
+
     const Mitigation *mitigation = parameter_mitigation(word);
-    Parameter found = { parameter, .judge = judge_setting, .is_often_silent = true };
+    g_autofree char *sysctl = pattern_fetch("^sysctl\\.([^=]+)=", parameter, 1);
+    g_autofree char *name = parameter_name(parameter);
+    g_auto(GStrv) module = g_strsplit(name, ".", 2);
+    g_autofree char *path = NULL;
+    Judge *judge = judge_setting;
     if (parameter_variant_pattern(word)) {
-        found.path =
-            g_strconcat(CPU_DIRECTORY "/vulnerabilities/", mitigation->vulnerability, NULL);
-        found.judge = judge_variant;
+        path = g_strconcat(CPU_DIRECTORY "/vulnerabilities/", mitigation->vulnerability, NULL);
+        judge = judge_variant;
     } else if (pattern_matches("=(auto|full),nosmt", word) && parameter_has_known_value(word)) {
-        found.path = g_strdup(SMT_CONTROL_PATH);
-        found.judge = judge_needed_smt;
-    } else if (!mitigation) {
-        found.path = locate_setting(parameter);
+        path = g_strdup(SMT_CONTROL_PATH);
+        judge = judge_needed_smt;
+    } else if (sysctl) {
+        path = g_strconcat("/proc/sys/", g_strdelimit(sysctl, ".", '/'), NULL);
+    } else if (!mitigation && g_strv_length(module) == 2) {
+        path = g_strdup_printf("/sys/module/%s/parameters/%s", module[0], module[1]);
     }
-    return found;
+    return (Parameter){ parameter, g_intern_string(path), judge, .is_often_silent = true };
 }
 
-/* Whether a later word of the list sets the same thing. */
-static bool is_overridden(const char *const *word, bool has_file)
-{
-    g_autofree char *name = parameter_name(*word);
-    const Mitigation *mitigation = parameter_mitigation(*word);
-    if (mitigation)
-        return parameters_find(word + 1, mitigation) != NULL;
-    if ((!has_file && !parameter_has_known_value(*word)) || mitigation_list_has(REPEATABLE, name))
-        return false;
-    for (const char *const *later = word + 1; *later; later++) {
-        g_autofree char *other = parameter_name(*later);
-        if (g_str_equal(name, other))
-            return true;
-    }
-    return false;
-}
-
-/* Whether it asks no more than mitigations_verify_parameters() checks, or leaves the choice to the
- * kernel. */
+/* Whether it asks only what mitigations_verify_parameters() checks, or lets the kernel choose. */
 static bool is_plain_switch(const char *parameter)
 {
     if (g_str_has_prefix(parameter, "mitigations="))
@@ -260,91 +227,30 @@ static bool is_plain_switch(const char *parameter)
            mitigation_list_has("on full auto", parameter_value(parameter));
 }
 
-/* Whether a mitigation's last switch has another name, and leaves open what this one did. */
-static bool is_obscured(const char *const *word)
+/* The first of `words`, in the light of those that follow it. */
+static Parameter examine(const char *const *words)
 {
-    const Mitigation *mitigation = parameter_mitigation(*word);
-    const char *last = mitigation ? parameters_find(word + 1, mitigation) : NULL;
-    if (!last || (parameter_turns_off(*word) && parameter_turns_off(last)))
-        return false;
-    g_autofree char *name = parameter_name(*word);
-    g_autofree char *last_name = parameter_name(last);
-    return !g_str_equal(name, last_name);
-}
-
-static void free_parameter(gpointer parameter)
-{
-    g_free(((Parameter *)parameter)->path);
-    g_free(parameter);
-}
-
-/* A Parameter for each word. */
-static GPtrArray *list_parameters(const char *const *words)
-{
-    GPtrArray *parameters = g_ptr_array_new_with_free_func(free_parameter);
-    for (const char *const *word = words; *word; word++) {
-        Parameter one = find_judge(*word);
-        one.is_overridden = is_overridden(word, one.path != NULL);
-        one.is_unverifiable =
-            is_obscured(word) || (!one.path && !is_plain_switch(*word) && !one.is_overridden);
-        g_ptr_array_add(parameters, g_memdup2(&one, sizeof one));
+    Parameter first = find_judge(*words);
+    g_autofree char *name = parameter_name(*words);
+    const Mitigation *mitigation = parameter_mitigation(*words);
+    const char *last = mitigation ? parameters_find(words + 1, mitigation) : NULL;
+    if (last) {
+        /* A mitigation's last switch may have another name, and leave open what this one did. */
+        g_autofree char *last_name = parameter_name(last);
+        bool both_turn_off = parameter_turns_off(*words) && parameter_turns_off(last);
+        first.is_overridden = true;
+        first.is_unverifiable = !both_turn_off && !g_str_equal(name, last_name);
+        return first;
     }
-    return parameters;
-}
 
-static char *name_unverifiable(const char *parameter, const char *side)
-{
-    return g_strdup_printf("The %s's %s is not verified: vmtax cannot read back its effect.", side,
-                           parameter);
-}
-
-/* A kernel before Linux 5.14 logs no such line, and a user may be unable to read the log. */
-static bool fetch_log(Link *link, GHashTable *files, GError **error)
-{
-    static const char script[] = "dmesg | grep -a -m 1 'Unknown .*command line parameters'";
-    const Command command = { (const char *[]){ "sh", "-c", script, NULL },
-                              .timeout_ms = LOG_TIMEOUT_MS };
-    g_autoptr(CommandResult) result = link_run(link, &command, error);
-    if (result)
-        g_hash_table_insert(files, g_strdup(READ_BACK_LOG), g_strdup(result->out->str));
-    return result != NULL;
-}
-
-GHashTable *read_back_fetch(Link *link, const char *const *parameters, GError **error)
-{
-    GPtrArray *list = texts_new();
-    bool needs_log = false;
-    g_autoptr(GPtrArray) all = list_parameters(parameters);
-    for_each(const Parameter, parameter, all) {
-        if (parameter->path)
-            texts_add_once(list, parameter->path);
-        needs_log |= parameter->is_unverifiable;
+    bool is_known = first.path || parameter_has_known_value(*words);
+    for_each_text(later, words + 1) {
+        g_autofree char *other = parameter_name(later);
+        if (is_known && g_str_equal(name, other) && !mitigation_list_has(REPEATABLE, name))
+            first.is_overridden = true;
     }
-    g_auto(GStrv) paths = texts_end(list);
-    g_autoptr(GHashTable) files =
-        *paths ? link_read_files(link, (const char *const *)paths, error)
-               : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (!files || (needs_log && !fetch_log(link, files, error)))
-        return NULL;
-    return g_steal_pointer(&files);
-}
-
-/*
- * The kernel's list is no proof that a word did nothing: it also has those that early code picks
- * out of the command line, such as nokaslr, and those that are meant for programs.
- */
-static void doubt_unverifiable(const char *parameter, GHashTable *files, const char *side,
-                               GPtrArray *doubts)
-{
-    g_ptr_array_add(doubts, name_unverifiable(parameter, side));
-    g_autofree char *log = g_strdup(g_hash_table_lookup(files, READ_BACK_LOG));
-    if (!log || parameter_mitigation(parameter) ||
-        !mitigation_list_has(g_strdelimit(log, "\"\n", ' '), parameter))
-        return;
-    texts_add(doubts,
-              "The %s's kernel logged %s as unknown, so it may have done nothing; "
-              "check its spelling.",
-              side, parameter);
+    first.is_unverifiable = !first.path && !is_plain_switch(*words) && !first.is_overridden;
+    return first;
 }
 
 /* `shown` gets what the files read that speak against the parameter. */
@@ -364,7 +270,7 @@ static Effect find_effect(const Parameter *parameter, const Facts *facts, GHashT
         Effect effect = parameter->judge(&reading);
         if (effect != EFFECT_IGNORED)
             return effect;
-        g_string_append_printf(shown, "%s%s ", shown->len ? ", and " : "", reading.path);
+        text_append_item(shown, ", and ", "%s ", reading.path);
         if (strchr(content, '\n') || strlen(line) > LONGEST_LINE)
             g_string_append(shown, "says otherwise");
         else
@@ -376,47 +282,107 @@ static Effect find_effect(const Parameter *parameter, const Facts *facts, GHashT
 bool read_back_verify(const char *const *parameters, const Facts *facts, GHashTable *files,
                       const char *side, GPtrArray *doubts, GError **error)
 {
-    g_autoptr(GPtrArray) all = list_parameters(parameters);
-    for_each(const Parameter, parameter, all) {
-        const char *word = parameter->word;
+    g_autofree char *log = g_strdup(text_or(g_hash_table_lookup(files, READ_BACK_LOG), ""));
+    g_strdelimit(log, "\"\n", ' ');
+    for (; *parameters; parameters++) {
+        const char *word = *parameters;
+        const Parameter parameter = examine(parameters);
         /* Only a resumed run can still have such a word, since its study is loaded as it was. */
         g_autoptr(GError) slip = NULL;
         if (!parameter_check_spelling(word, &slip))
             return fail(error, "the %s's kernel ignored %s: %s", side, word, slip->message);
-        if (parameter->is_unverifiable)
-            doubt_unverifiable(word, files, side, doubts);
+        if (parameter.is_unverifiable)
+            texts_add(doubts, UNVERIFIABLE, side, word);
+        /*
+         * The log is no proof that a word did nothing: it also has those that early code picks out
+         * of the command line, such as nokaslr, and those that are meant for programs.
+         */
+        if (parameter.is_unverifiable && !parameter_mitigation(word) &&
+            mitigation_list_has(log, word))
+            texts_add(doubts,
+                      "The %s's kernel logged %s as unknown, so it may have done nothing; "
+                      "check its spelling.",
+                      side, word);
         if (vectors_dropped_by(word) && !kernel_has_vectors(facts->kernel))
             texts_add(doubts,
                       "The %s's %s is not verified: attack vectors "
                       "came with Linux 6.17, and its kernel is %s.",
                       side, word, facts->kernel);
-        if (!parameter->path || parameter->is_overridden)
+        if (!parameter.path || parameter.is_overridden)
             continue;
         g_autoptr(GString) shown = g_string_new(NULL);
-        Effect effect = find_effect(parameter, facts, files, shown);
+        Effect effect = find_effect(&parameter, facts, files, shown);
         if (effect == EFFECT_IGNORED)
             return fail(error, "the %s's kernel ignored %s, or something has undone it: %s", side,
                         word, shown->str);
         if (effect == EFFECT_UNSEEN)
             texts_add(doubts, "The %s's %s is not verified: its kernel does not show it in %s.",
-                      side, word, parameter->path);
+                      side, word, parameter.path);
     }
     return true;
 }
 
-/* A sentence on the parameter, or NULL. */
-typedef char *Describe(const Parameter *parameter, const char *side);
+bool read_back_check_boot(Link *link, const char *const *parameters, const Facts *facts,
+                          const char *side, GPtrArray *doubts, GError **ignored, GError **error)
+{
+    if (!mitigations_verify_parameters(parameters, facts, side, ignored))
+        return true;
 
-static GStrv describe_study(const Study *study, Describe *describe)
+    GPtrArray *list = texts_new();
+    bool needs_log = false;
+    for (const char *const *word = parameters; *word; word++) {
+        const Parameter parameter = examine(word);
+        if (parameter.path)
+            texts_add_once(list, parameter.path);
+        needs_log |= parameter.is_unverifiable;
+    }
+    g_auto(GStrv) paths = texts_end(list);
+    g_autoptr(GHashTable) files =
+        *paths ? link_read_files(link, TEXTS(paths), error)
+               : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (!files)
+        return false;
+
+    /* A kernel before Linux 5.14 logs no such line, and a user may be unable to read the log. */
+    if (needs_log) {
+        static const char script[] = "dmesg | grep -a -m 1 'Unknown .*command line parameters'";
+        const Command command = { (const char *[]){ "sh", "-c", script, NULL },
+                                  .timeout_ms = LOG_TIMEOUT_MS };
+        g_autoptr(CommandResult) result = link_run(link, &command, error);
+        if (!result)
+            return false;
+        g_hash_table_insert(files, g_strdup(READ_BACK_LOG), g_strdup(result->out->str));
+    }
+    if (!read_back_verify(parameters, facts, files, side, doubts, ignored))
+        g_ptr_array_set_size(doubts, 0);
+    return true;
+}
+
+/* A sentence on the first of `words` if it is unverifiable, or else if it is uncertain; or NULL. */
+static char *describe(const char *const *words, Place place, bool if_unverifiable)
+{
+    const Parameter parameter = examine(words);
+    const char *side = place_names[place];
+    if (if_unverifiable)
+        return parameter.is_unverifiable ? g_strdup_printf(UNVERIFIABLE, side, *words) : NULL;
+    if (vectors_dropped_by(*words))
+        return g_strdup_printf("The %s's %s is not verified on a kernel before Linux 6.17.", side,
+                               *words);
+    if (!parameter.path || !parameter.is_often_silent || parameter.is_overridden)
+        return NULL;
+    return g_strdup_printf("The %s's %s is not verified unless its kernel shows it in %s.", side,
+                           *words, parameter.path);
+}
+
+static GStrv describe_study(const Study *study, bool if_unverifiable)
 {
     static const Place sides[] = { PLACE_HOST, PLACE_GUEST };
     GPtrArray *sentences = texts_new();
     for_each(const Configuration, configuration, study->configurations) {
         GStrv words[] = { configuration->host_parameters, configuration->guest_parameters };
         for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
-            g_autoptr(GPtrArray) all = list_parameters((const char *const *)words[i]);
-            for_each(const Parameter, parameter, all) {
-                g_autofree char *sentence = describe(parameter, place_names[sides[i]]);
+            for (char **word = words[i]; *word; word++) {
+                g_autofree char *sentence = describe(TEXTS(word), sides[i], if_unverifiable);
                 if (sentence)
                     texts_add_once(sentences, sentence);
             }
@@ -425,39 +391,12 @@ static GStrv describe_study(const Study *study, Describe *describe)
     return texts_end(sentences);
 }
 
-static char *describe_if_unverifiable(const Parameter *parameter, const char *side)
-{
-    return parameter->is_unverifiable ? name_unverifiable(parameter->word, side) : NULL;
-}
-
-static char *describe_if_uncertain(const Parameter *parameter, const char *side)
-{
-    if (vectors_dropped_by(parameter->word))
-        return g_strdup_printf("The %s's %s is not verified on a kernel before Linux 6.17.", side,
-                               parameter->word);
-    if (!parameter->path || !parameter->is_often_silent || parameter->is_overridden)
-        return NULL;
-    return g_strdup_printf("The %s's %s is not verified unless its kernel shows it in %s.", side,
-                           parameter->word, parameter->path);
-}
-
 GStrv read_back_name_unverifiable(const Study *study)
 {
-    return describe_study(study, describe_if_unverifiable);
+    return describe_study(study, true);
 }
 
 GStrv read_back_name_uncertain(const Study *study)
 {
-    return describe_study(study, describe_if_uncertain);
-}
-
-bool read_back_check_boot(Link *link, const char *const *parameters, const Facts *facts,
-                          const char *side, GPtrArray *doubts, GError **ignored, GError **error)
-{
-    if (!mitigations_verify_parameters(parameters, facts, side, ignored))
-        return true;
-    g_autoptr(GHashTable) files = read_back_fetch(link, parameters, error);
-    if (files && !read_back_verify(parameters, facts, files, side, doubts, ignored))
-        g_ptr_array_set_size(doubts, 0);
-    return files != NULL;
+    return describe_study(study, false);
 }

@@ -10,11 +10,9 @@
 /* Among the files, the kernel's message about the words that it does not know. */
 #define READ_BACK_LOG "kernel.unknown_parameters"
 
-/* Path -> content, for all that bears on these parameters. With none, the machine is not asked. */
-GHashTable *read_back_fetch(Link *link, const char *const *parameters, GError **error);
 /*
  * Fails for a parameter that has not had its effect. Adds a sentence to `doubts`, which owns it,
- * for each that is not verified. What `facts` have of a file goes before what `files` have.
+ * for each that is not verified. `files` is path -> content; what `facts` have goes before it.
  */
 bool read_back_verify(const char *const *parameters, const Facts *facts, GHashTable *files,
                       const char *side, GPtrArray *doubts, GError **error);

@@ -14,7 +14,7 @@
 /* Enough for a switch that fails once, its repetition, and putting single CPUs right. */
 #define MAX_PASSES 4
 
-#define L1TF_PREFIX "Mitigation: PTE Inversion; VMX: "
+#define VMX "Mitigation: PTE Inversion; VMX: "
 /* The counters are not read at one instant, and an entry that KVM emulates flushes nothing. */
 #define COUNTER_SLACK 256
 #define COUNTER_TOLERANCE 0.25
@@ -24,11 +24,12 @@ static const struct {
     const char *with_smt;
     const char *without_smt;
 } l1tf_states[] = {
-    { "never", "vulnerable", "vulnerable, SMT disabled" },
-    { "cond", "conditional cache flushes, SMT vulnerable",
-      "conditional cache flushes, SMT disabled" },
-    { "always", "cache flushes, SMT vulnerable", "cache flushes, SMT disabled" },
-    { "not required", "flush not necessary, SMT vulnerable", "flush not necessary, SMT disabled" },
+    { "never", VMX "vulnerable", VMX "vulnerable, SMT disabled" },
+    { "cond", VMX "conditional cache flushes, SMT vulnerable",
+      VMX "conditional cache flushes, SMT disabled" },
+    { "always", VMX "cache flushes, SMT vulnerable", VMX "cache flushes, SMT disabled" },
+    { "not required", VMX "flush not necessary, SMT vulnerable",
+      VMX "flush not necessary, SMT disabled" },
 };
 
 Setting setting_resolve(const Setting *setting, const Facts *found)
@@ -95,25 +96,20 @@ GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, c
     return mismatches;
 }
 
-/* One thread of each core: whichever the kernel left online, else the lowest. */
-static CpuSet one_thread_each(const Topology *topology, const CpuSet *online)
-{
-    CpuSet threads = { 0 };
-    for (guint i = 0; i < topology->cores->len; i++) {
-        const Core *core = &g_array_index(topology->cores, Core, i);
-        CpuSet survivors = cpuset_intersection(&core->threads, online);
-        int cpu = cpuset_next(&survivors, 0);
-        cpuset_add(&threads, cpu >= 0 ? cpu : cpuset_next(&core->threads, 0));
-    }
-    return threads;
-}
-
 static CpuSet expect_cpus(SmtMode smt, const Facts *found, const Facts *now)
 {
     if ((smt == SMT_ON) == found->smt_active)
         return found->topology.online;
-    if (smt == SMT_OFF)
-        return one_thread_each(&found->topology, &now->topology.online);
+    if (smt == SMT_OFF) {
+        /* One thread of each core: whichever the kernel left online, else the lowest. */
+        CpuSet threads = { 0 };
+        for_each_struct(const Core, core, found->topology.cores) {
+            CpuSet survivors = cpuset_intersection(&core->threads, &now->topology.online);
+            int cpu = cpuset_next(&survivors, 0);
+            cpuset_add(&threads, cpu >= 0 ? cpu : cpuset_next(&core->threads, 0));
+        }
+        return threads;
+    }
     if (found->with_smt.cores)
         return found->with_smt.online;
     CpuSet siblings = topology_whole_cores(&now->topology, &found->topology.online);
@@ -124,39 +120,18 @@ static bool expect_text(const char *what, const char *actual, const char *expect
 {
     if (g_strcmp0(actual, expected) == 0)
         return true;
-    return fail(error, "the host's %s reads '%s' and should read '%s'", what, actual ? actual : "",
-                expected ? expected : "");
+    return fail(error, "the host's %s reads '%s' and should read '%s'", what, text_or(actual, ""),
+                text_or(expected, ""));
 }
 
-/*
- * A line without the VMX part stays as it is: "Not affected", the one without kvm_intel, and the
- * bare "Vulnerable" of a host with too much memory for PTE inversion.
- */
-static char *expect_l1tf_line(const char *flush_mode, bool smt_active, const Facts *found)
+static bool verify_threads(SmtMode smt, const Facts *found, const Facts *now, GError **error)
 {
-    const char *line = facts_vulnerability(found, "l1tf");
-    if (line && g_str_has_prefix(line, L1TF_PREFIX))
-        for (size_t i = 0; i < G_N_ELEMENTS(l1tf_states); i++)
-            if (g_str_equal(l1tf_states[i].flush_mode, flush_mode))
-                return g_strconcat(
-                    L1TF_PREFIX, smt_active ? l1tf_states[i].with_smt : l1tf_states[i].without_smt,
-                    NULL);
-    return g_strdup(line);
-}
-
-static bool verify_smt(const Setting *setting, SmtMode smt, const Facts *found, const Facts *now,
-                       GError **error)
-{
-    if (setting->values[KNOB_SMT] == SMT_OFF && smt != SMT_OFF)
-        return fail(error, "the host's SMT cannot be turned off");
     const char *control =
         found->smt_is_switchable ? knob_table[KNOB_SMT].choices[smt - SMT_ON] : found->smt_control;
-    return expect_text("smt/control", now->smt_control, control, error) &&
-           expect_text("smt/active", now->smt_active ? "1" : "0", smt == SMT_ON ? "1" : "0", error);
-}
+    if (!expect_text("smt/control", now->smt_control, control, error) ||
+        !expect_text("smt/active", now->smt_active ? "1" : "0", smt == SMT_ON ? "1" : "0", error))
+        return false;
 
-static bool verify_cpus(SmtMode smt, const Facts *found, const Facts *now, GError **error)
-{
     CpuSet expected = expect_cpus(smt, found, now);
     CpuSet surplus = cpuset_difference(&now->topology.online, &expected);
     CpuSet missing = cpuset_difference(&expected, &now->topology.online);
@@ -169,28 +144,35 @@ static bool verify_cpus(SmtMode smt, const Facts *found, const Facts *now, GErro
     return true;
 }
 
-static bool verify_plain_knobs(const Setting *setting, const Facts *found, const Facts *now,
-                               GError **error)
-{
-    g_autoptr(GPtrArray) mismatches = setting_find_mismatches(setting, found, now);
-    for_each(const KnobMismatch, file, mismatches)
-        if (file->id >= KNOB_FIRST_PLAIN)
-            return expect_text(knob_is_per_cpu(file->id) ? file->path : knob_table[file->id].name,
-                               file->actual, file->expected, error);
-    return true;
-}
-
 bool setting_verify(const Setting *setting, const Facts *found, const Facts *now, GError **error)
 {
     SmtMode smt = setting_effective(setting, found).values[KNOB_SMT];
     KnobText asked = knob_format(KNOB_FLUSH, setting->values[KNOB_FLUSH]);
     const char *flush_mode =
         setting->values[KNOB_FLUSH] == KNOB_AS_FOUND ? found->flush_mode : asked.text;
-    g_autofree char *line = expect_l1tf_line(flush_mode, smt == SMT_ON, found);
-    return expect_text("flush mode", now->flush_mode, flush_mode, error) &&
-           verify_smt(setting, smt, found, now, error) && verify_cpus(smt, found, now, error) &&
-           verify_plain_knobs(setting, found, now, error) &&
-           expect_text("l1tf line", facts_vulnerability(now, "l1tf"), line, error);
+    if (!expect_text("flush mode", now->flush_mode, flush_mode, error))
+        return false;
+    if (setting->values[KNOB_SMT] == SMT_OFF && smt != SMT_OFF)
+        return fail(error, "the host's SMT cannot be turned off");
+    if (!verify_threads(smt, found, now, error))
+        return false;
+
+    g_autoptr(GPtrArray) mismatches = setting_find_mismatches(setting, found, now);
+    for_each(const KnobMismatch, file, mismatches)
+        if (file->id >= KNOB_FIRST_PLAIN)
+            return expect_text(knob_is_per_cpu(file->id) ? file->path : knob_table[file->id].name,
+                               file->actual, file->expected, error);
+
+    /*
+     * A line without the VMX part stays as it is: "Not affected", the one without kvm_intel, and
+     * the bare "Vulnerable" of a host with too much memory for PTE inversion.
+     */
+    const char *line = facts_vulnerability(found, "l1tf");
+    bool has_vmx_part = line && g_str_has_prefix(line, VMX);
+    for_each_row(state, l1tf_states)
+        if (has_vmx_part && g_str_equal(state->flush_mode, flush_mode))
+            line = smt == SMT_ON ? state->with_smt : state->without_smt;
+    return expect_text("l1tf line", facts_vulnerability(now, "l1tf"), line, error);
 }
 
 /*
@@ -223,23 +205,6 @@ static bool write_knob(Guardian *guardian, const char *path, const char *value, 
            fail_prefix(error, "cannot write '%s' to %s", value, path);
 }
 
-/* A failed `on` reads as `on`, and writing it again would do nothing. */
-static bool turn_smt_on(Guardian *guardian, GError **error)
-{
-    if (write_knob(guardian, SMT_CONTROL_PATH, "on", error))
-        return true;
-    guardian_write(guardian, SMT_CONTROL_PATH, "off", NULL);
-    return false;
-}
-
-/* A failed `off` can leave the file reading "1", from where another `off` would do nothing. */
-static bool switch_smt(Guardian *guardian, SmtMode smt, const Facts *now, GError **error)
-{
-    if ((smt == SMT_ON || g_ascii_isdigit(*now->smt_control)) && !turn_smt_on(guardian, error))
-        return false;
-    return smt == SMT_ON || write_knob(guardian, SMT_CONTROL_PATH, "off", error);
-}
-
 static bool switch_cpus(Guardian *guardian, const CpuSet *cpus, const char *state, GError **error)
 {
     cpuset_foreach(cpu, cpus) {
@@ -253,8 +218,16 @@ static bool switch_cpus(Guardian *guardian, const CpuSet *cpus, const char *stat
 static bool set_threads(Guardian *guardian, SmtMode smt, const Facts *found, const Facts *now,
                         GError **error)
 {
-    if (found->smt_is_switchable && now->knobs.values[KNOB_SMT] != smt)
-        return switch_smt(guardian, smt, now, error);
+    if (found->smt_is_switchable && now->knobs.values[KNOB_SMT] != smt) {
+        /* A failed `off` can leave the file reading "1", from where `off` would do nothing. */
+        bool needs_on = smt == SMT_ON || g_ascii_isdigit(*now->smt_control);
+        if (needs_on && !write_knob(guardian, SMT_CONTROL_PATH, "on", error)) {
+            /* A failed `on` reads as `on`, and writing it again would do nothing. */
+            guardian_write(guardian, SMT_CONTROL_PATH, "off", NULL);
+            return false;
+        }
+        return smt == SMT_ON || write_knob(guardian, SMT_CONTROL_PATH, "off", error);
+    }
 
     CpuSet expected = expect_cpus(smt, found, now);
     CpuSet surplus = cpuset_difference(&now->topology.online, &expected);
@@ -281,19 +254,10 @@ static bool write_files(Guardian *guardian, const GPtrArray *mismatches, bool is
     return true;
 }
 
-static bool write_differences(Guardian *guardian, const Setting *setting, const Facts *found,
-                              const Facts *now, GError **error)
-{
-    g_autoptr(GPtrArray) mismatches = setting_find_mismatches(setting, found, now);
-    SmtMode smt = setting_effective(setting, found).values[KNOB_SMT];
-    return write_files(guardian, mismatches, false, error) &&
-           set_threads(guardian, smt, found, now, error) &&
-           write_files(guardian, mismatches, true, error);
-}
-
 Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, const Facts *found,
                      GError **error)
 {
+    SmtMode smt = setting_effective(setting, found).values[KNOB_SMT];
     g_autoptr(GError) write_error = NULL;
     for (int pass = 0;; pass++) {
         g_autoptr(Facts) now = facts_read(host, error);
@@ -302,14 +266,15 @@ Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, con
         g_autoptr(GError) mismatch = NULL;
         if (setting_verify(setting, found, now, &mismatch))
             return g_steal_pointer(&now);
-        if (!guardian || pass == MAX_PASSES) {
-            g_propagate_error(error, g_error_copy(write_error ? write_error : mismatch));
-            return NULL;
-        }
+        if (!guardian || pass == MAX_PASSES)
+            return null_after(fail_with(error, write_error ? &write_error : &mismatch));
 
         g_clear_error(&write_error);
-        if (!write_differences(guardian, setting, found, now, &write_error) &&
-            !(interrupt_check(error) && guardian_check(guardian, error)))
+        g_autoptr(GPtrArray) files = setting_find_mismatches(setting, found, now);
+        bool is_written = write_files(guardian, files, false, &write_error) &&
+                          set_threads(guardian, smt, found, now, &write_error) &&
+                          write_files(guardian, files, true, &write_error);
+        if (!is_written && !(interrupt_check(error) && guardian_check(guardian, error)))
             return NULL;
     }
 }
@@ -320,16 +285,6 @@ bool setting_needs_smt_survey(const Study *study, const Facts *found)
         if (configuration->setting.values[KNOB_SMT] == SMT_ON)
             return found->smt_is_switchable && !found->smt_active;
     return false;
-}
-
-/* What a CPU's knobs hold when it first comes online is what "as found" means for that CPU. */
-static void keep_knobs_of_new_cpus(Facts *found, const Facts *with_smt)
-{
-    table_foreach(path, text, with_smt->files) {
-        KnobId id = knob_by_path(path);
-        if (id != KNOB_UNKNOWN && knob_is_per_cpu(id) && !g_hash_table_contains(found->files, path))
-            g_hash_table_insert(found->files, g_strdup(path), g_strdup(text));
-    }
 }
 
 bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Facts *found,
@@ -345,7 +300,13 @@ bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Fact
     g_autoptr(Facts) off = setting_apply(host, guardian, &(Setting){ 0 }, found, error);
     if (!off)
         return fail_prefix(error, "cannot turn SMT off again");
-    keep_knobs_of_new_cpus(found, on);
+
+    /* What a CPU's knobs hold when it first comes online is what "as found" means for that CPU. */
+    table_foreach(path, text, on->files) {
+        KnobId id = knob_by_path(path);
+        if (id != KNOB_UNKNOWN && knob_is_per_cpu(id) && !g_hash_table_contains(found->files, path))
+            g_hash_table_insert(found->files, g_strdup(path), g_strdup(text));
+    }
     found->with_smt = on->topology;
     on->topology = (Topology){ 0 };
     return true;

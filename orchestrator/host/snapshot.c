@@ -9,7 +9,6 @@
 #include "base/source.h"
 #include "host/boot-line.h"
 #include "host/survey.h"
-#include "host/sysfs-topology.h"
 #include "mitigation/parameters.h"
 
 #define LIMIT_MIB 16
@@ -39,25 +38,21 @@ static const struct {
     { SURVEY_BOOT_PREFIX, "the ways to reboot", false },
 };
 
-static char *keep_public_parameters(const char *line)
-{
-    g_auto(GStrv) words = boot_line_kernel_words(line);
-    GString *kept = g_string_new(NULL);
-    for (char **word = words; *word; word++) {
-        g_autofree char *name = parameter_name(*word);
-        if (parameter_mitigation(*word) || pattern_matches(PUBLIC_PARAMETERS, name))
-            g_string_append_printf(kept, "%s%s", kept->len ? " " : "", *word);
-    }
-    return g_string_free(kept, false);
-}
-
 /* NULL for a file that is left out. */
 static char *keep_public(const char *path, const char *content)
 {
     if (g_strv_contains(facts_identifying_paths, path))
         return NULL;
-    if (g_str_equal(path, "/proc/cmdline"))
-        return keep_public_parameters(content);
+    if (g_str_equal(path, "/proc/cmdline")) {
+        g_auto(GStrv) words = boot_line_kernel_words(content);
+        GString *kept = g_string_new(NULL);
+        for_each_text(word, words) {
+            g_autofree char *name = parameter_name(word);
+            if (parameter_mitigation(word) || pattern_matches(PUBLIC_PARAMETERS, name))
+                text_append_item(kept, " ", "%s", word);
+        }
+        return g_string_free(kept, false);
+    }
     /* Only the first CPU's block is ever read. */
     const char *end = g_str_equal(path, "/proc/cpuinfo") ? strstr(content, "\n\n") : NULL;
     return text_printable(content, end ? end - content : -1);
@@ -71,59 +66,45 @@ GString *snapshot_format(const Facts *found)
         g_list_sort(g_hash_table_get_keys(found->files), (GCompareFunc)strverscmp);
     for (const GList *path = paths; path; path = path->next) {
         g_autofree char *content = keep_public(path->data, survey_get(found, path->data));
-        for (const char *line = content; line;) {
-            const char *end = strchrnul(line, '\n');
-            g_string_append_printf(text, "%s\t%.*s\n", (const char *)path->data, (int)(end - line),
-                                   line);
-            line = *end ? end + 1 : NULL;
-        }
+        for (char *rest = content; rest;)
+            g_string_append_printf(text, "%s\t%s\n", (const char *)path->data, strsep(&rest, "\n"));
     }
     return text;
 }
 
-static void free_string(gpointer string)
-{
-    g_string_free(string, true);
-}
-
-/* Mail and editors turn the tab into spaces, and drop it where nothing follows. */
-static bool parse_line(GHashTable *contents, char *line)
-{
-    g_strstrip(line);
-    if (!*line || *line == '#')
-        return true;
-    size_t length = strcspn(line, " \t");
-    const char *value = line + length + strspn(line + length, " \t");
-    line[length] = '\0';
-    if (!pattern_matches(NAME_PATTERN, line))
-        return false;
-    GString *content = g_hash_table_lookup(contents, line);
-    if (content)
-        g_string_append_printf(content, "\n%s", value);
-    else
-        g_hash_table_insert(contents, line, g_string_new(value));
-    return true;
-}
-
 GHashTable *snapshot_parse(const char *name, const char *text, GError **error)
 {
+    /* Path -> its lines. Both point into `copy`. */
     g_autoptr(GHashTable) contents =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_string);
-    g_autofree char *rest = g_strdup(text);
-    char *next = rest;
-    for (int number = 1; next; number++) {
-        if (!parse_line(contents, strsep(&next, "\n")))
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autofree char *copy = g_strdup(text);
+    char *rest = copy;
+    for (int number = 1; rest; number++) {
+        char *line = strsep(&rest, "\n");
+        g_strstrip(line);
+        if (!*line || *line == '#')
+            continue;
+        /* Mail and editors turn the tab into spaces, and drop it where nothing follows. */
+        size_t length = strcspn(line, " \t");
+        char *value = line + length + strspn(line + length, " \t");
+        line[length] = '\0';
+        if (!pattern_matches(NAME_PATTERN, line))
             return null_after(
                 refuse(error,
                        "%s:%d: expected a path, a tab and a line of that file, as 'vmtax snapshot' "
                        "writes them",
                        name, number));
+        if (!g_hash_table_contains(contents, line))
+            g_hash_table_insert(contents, line, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(contents, line), value);
     }
+
     GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, contents);
-    for (gpointer path, content; g_hash_table_iter_next(&entries, &path, &content);)
-        g_hash_table_insert(files, g_strdup(path), g_strdup(((const GString *)content)->str));
+    table_foreach(path, lines, contents) {
+        g_ptr_array_add(lines, NULL);
+        g_hash_table_insert(files, g_strdup(path),
+                            g_strjoinv("\n", (GStrv)((GPtrArray *)lines)->pdata));
+    }
     return files;
 }
 
@@ -169,20 +150,16 @@ Facts *snapshot_load(const char *path, GError **error)
     return found;
 }
 
-static bool has_prefix(const Facts *found, const char *prefix)
-{
-    table_foreach(path, text, found->files)
-        if (g_str_has_prefix(path, prefix))
-            return true;
-    return false;
-}
-
 static char *name_gaps(const Facts *found, bool only_refusing)
 {
     g_autoptr(GString) gaps = g_string_new(NULL);
-    for (size_t i = 0; found->is_snapshot && i < G_N_ELEMENTS(expected); i++)
-        if ((expected[i].can_refuse || !only_refusing) && !has_prefix(found, expected[i].prefix))
-            g_string_append_printf(gaps, "%s%s", gaps->len ? ", " : "", expected[i].subject);
+    for_each_row(part, expected) {
+        bool is_gap = found->is_snapshot && (part->can_refuse || !only_refusing);
+        table_foreach(path, text, found->files)
+            is_gap &= !g_str_has_prefix(path, part->prefix);
+        if (is_gap)
+            text_append_item(gaps, ", ", "%s", part->subject);
+    }
     return gaps->len ? g_strdup(gaps->str) : NULL;
 }
 

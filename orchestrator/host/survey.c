@@ -4,7 +4,6 @@
 #include "base/interrupt.h"
 #include "host/environment.h"
 #include "host/process.h"
-#include "host/sysfs-topology.h"
 
 #define PROCESS_NODES_PATTERN "^Mems_allowed_list:\t(.*)$"
 
@@ -22,27 +21,13 @@ static const struct {
     { "/sys/fs/cgroup/cpuset/machine/cpuset.cpus", "/sys/fs/cgroup/cpuset/machine/cpuset.mems" },
 };
 
-static GStrv list_patterns(void)
-{
-    static const char *const huge_pages[] = {
-        (NODE_DIRECTORY "/node[0-9]*/hugepages/hugepages-*/nr_hugepages"),
-        (NODE_DIRECTORY "/node[0-9]*/hugepages/hugepages-*/free_hugepages"),
-        "/sys/kernel/mm/hugepages/hugepages-*/nr_hugepages",
-        "/sys/kernel/mm/hugepages/hugepages-*/free_hugepages",
-        NULL,
-    };
-    g_auto(GStrv) facts = facts_list_patterns();
-    const char *const *lists[] = { (const char *const *)facts, environment_patterns, huge_pages };
-    g_autoptr(GStrvBuilder) patterns = g_strv_builder_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        for (const char *const *pattern = lists[i]; *pattern; pattern++)
-            g_strv_builder_add(patterns, *pattern);
-    for (size_t i = 0; i < G_N_ELEMENTS(libvirt_cpusets); i++) {
-        g_strv_builder_add(patterns, libvirt_cpusets[i].cpus);
-        g_strv_builder_add(patterns, libvirt_cpusets[i].nodes);
-    }
-    return g_strv_builder_end(patterns);
-}
+static const char *const huge_page_patterns[] = {
+    (NODE_DIRECTORY "/node[0-9]*/hugepages/hugepages-*/nr_hugepages"),
+    (NODE_DIRECTORY "/node[0-9]*/hugepages/hugepages-*/free_hugepages"),
+    "/sys/kernel/mm/hugepages/hugepages-*/nr_hugepages",
+    "/sys/kernel/mm/hugepages/hugepages-*/free_hugepages",
+    NULL,
+};
 
 /* The kernel cuts a request for every CPU down to those that the agent's cpuset has. */
 static bool read_own_cpuset(Link *host, Facts *found, GError **error)
@@ -64,13 +49,23 @@ static bool read_own_cpuset(Link *host, Facts *found, GError **error)
 
 Facts *survey_read(Link *host, GError **error)
 {
-    g_auto(GStrv) patterns = list_patterns();
-    g_autoptr(GHashTable) files = link_read_files(host, (const char *const *)patterns, error);
+    g_auto(GStrv) facts = facts_list_patterns();
+    const char *const *lists[] = { TEXTS(facts), environment_patterns, huge_page_patterns };
+    GPtrArray *all = texts_new();
+    for_each_row(list, lists)
+        for_each_text(pattern, *list)
+            texts_add_once(all, pattern);
+    for_each_row(cpuset, libvirt_cpusets) {
+        texts_add_once(all, cpuset->cpus);
+        texts_add_once(all, cpuset->nodes);
+    }
+    g_auto(GStrv) patterns = texts_end(all);
+
+    g_autoptr(GHashTable) files = link_read_files(host, TEXTS(patterns), error);
     g_autoptr(Facts) found = files ? facts_from_files(files, error) : NULL;
     if (found && read_own_cpuset(host, found, error))
         return g_steal_pointer(&found);
-    fail_prefix(error, "cannot read the kernel's state");
-    return NULL;
+    return null_after(fail_prefix(error, "cannot read the kernel's state"));
 }
 
 const char *survey_get(const Facts *found, const char *name)
@@ -99,11 +94,9 @@ static CpuSet find_outside(const Facts *found, const char *cpus_name, const char
 
     if (!sysfs_read_cpus(found->files, nodes_name, &nodes, NULL) || cpuset_count(&nodes) == 0)
         return outside;
-    for (guint i = 0; full->nodes->len > 1 && i < full->cores->len; i++) {
-        const Core *core = &g_array_index(full->cores, Core, i);
-        if (!cpuset_has(&nodes, core->node))
+    for_each_struct(const Core, core, full->cores)
+        if (full->nodes->len > 1 && !cpuset_has(&nodes, core->node))
             outside = cpuset_union(&outside, &core->threads);
-    }
     return outside;
 }
 
@@ -114,9 +107,9 @@ CpuSet survey_outside_own_cpuset(const Facts *found)
 
 CpuSet survey_outside_libvirt_cpuset(const Facts *found)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(libvirt_cpusets); i++)
-        if (survey_get(found, libvirt_cpusets[i].cpus))
-            return find_outside(found, libvirt_cpusets[i].cpus, libvirt_cpusets[i].nodes);
+    for_each_row(cpuset, libvirt_cpusets)
+        if (survey_get(found, cpuset->cpus))
+            return find_outside(found, cpuset->cpus, cpuset->nodes);
     return (CpuSet){ 0 };
 }
 

@@ -1,7 +1,7 @@
-#include "host/sysfs-topology.h"
+/* Cores and NUMA nodes from the files of /sys and /proc, which may be a guest's and so hostile. */
+#include "host/facts.h"
 
 #include "base/base.h"
-#include "host/facts.h"
 
 #define MAX_NODES 1024 /* Linux's own limit */
 #define MAX_THREADS_PER_CORE 8
@@ -64,106 +64,39 @@ static bool read_core(GHashTable *files, int cpu, const CpuSet *unassigned, Core
     return true;
 }
 
-static bool read_cores(GHashTable *files, Topology *topology, GError **error)
+static bool read_node(GHashTable *files, int id, Topology *topology, GError **error)
 {
-    CpuSet efficient, low_power;
-    if (!sysfs_read_cpus(files, EFFICIENT_CPUS_PATH, &efficient, error) ||
-        !sysfs_read_cpus(files, LOW_POWER_CPUS_PATH, &low_power, error))
-        return false;
-    efficient = cpuset_union(&efficient, &low_power);
-
-    CpuSet unassigned = topology->online;
-    cpuset_foreach(cpu, &unassigned) {
-        Core core = { .node = -1, .is_efficient = cpuset_has(&efficient, cpu) };
-        if (!read_core(files, cpu, &unassigned, &core, error))
-            return false;
-        cpuset_foreach(thread, &core.threads)
-            cpuset_remove(&unassigned, thread);
-        g_array_append_val(topology->cores, core);
-    }
-    return true;
-}
-
-static int compare_nodes(const void *first, const void *second)
-{
-    return ((const Node *)first)->id - ((const Node *)second)->id;
-}
-
-static void list_nodes(GHashTable *files, GArray *nodes)
-{
-    static const char prefix[] = NODE_DIRECTORY "/node";
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, files);
-    for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
-        const char *path = key;
-        if (!g_str_has_prefix(path, prefix))
-            continue;
-        guint64 id = g_ascii_strtoull(path + strlen(prefix), NULL, 10);
-        g_autofree char *canonical = g_strdup_printf("%s%" G_GUINT64_FORMAT "/cpulist", prefix, id);
-        Node node = { .id = (int)MIN(id, MAX_NODES) };
-        if (id < MAX_NODES && g_str_equal(path, canonical))
-            g_array_append_val(nodes, node);
-    }
-    g_array_sort(nodes, compare_nodes);
-}
-
-/* A node without memory claims no core, since a guest's cell could not be bound to it. */
-static bool read_node(GHashTable *files, Node *node, GArray *cores, GError **error)
-{
-    g_autofree char *list_path = g_strdup_printf(NODE_DIRECTORY "/node%d/cpulist", node->id);
-    g_autofree char *meminfo_path = g_strdup_printf(NODE_DIRECTORY "/node%d/meminfo", node->id);
-    const char *meminfo = g_hash_table_lookup(files, meminfo_path);
-    CpuSet cpus;
-    if (!sysfs_read_cpus(files, list_path, &cpus, error))
-        return false;
-    if (meminfo_kib(meminfo, "MemTotal:") == 0)
+    char path[128];
+    g_snprintf(path, sizeof path, NODE_DIRECTORY "/node%d/cpulist", id);
+    if (!g_hash_table_contains(files, path))
         return true;
+    CpuSet cpus;
+    if (!sysfs_read_cpus(files, path, &cpus, error))
+        return false;
 
-    node->available_mib = available_mib(meminfo);
-    for (guint i = 0; i < cores->len; i++) {
-        Core *core = &g_array_index(cores, Core, i);
-        if (core->node < 0 && cpuset_has(&cpus, cpuset_next(&core->threads, 0)))
-            core->node = node->id;
-    }
+    g_snprintf(path, sizeof path, NODE_DIRECTORY "/node%d/meminfo", id);
+    const char *meminfo = g_hash_table_lookup(files, path);
+    bool has_memory = meminfo_kib(meminfo, "MemTotal:") > 0;
+    const Node node = { id, has_memory ? available_mib(meminfo) : 0 };
+    g_array_append_val(topology->nodes, node);
+    /* A node without memory claims no core, since a guest's cell could not be bound to it. */
+    for_each_struct(Core, core, topology->cores)
+        if (has_memory && core->node < 0 && cpuset_has(&cpus, cpuset_next(&core->threads, 0)))
+            core->node = id;
     return true;
 }
 
 /* For a core that no node claims: its package's node, or else the one with most memory. */
 static int find_nearest_node(const Topology *topology, int package)
 {
-    for (guint i = 0; i < topology->cores->len; i++) {
-        const Core *core = &g_array_index(topology->cores, Core, i);
+    for_each_struct(const Core, core, topology->cores)
         if (core->node >= 0 && core->package == package)
             return core->node;
-    }
     const Node *largest = &g_array_index(topology->nodes, Node, 0);
-    for (guint i = 1; i < topology->nodes->len; i++)
-        if (g_array_index(topology->nodes, Node, i).available_mib > largest->available_mib)
-            largest = &g_array_index(topology->nodes, Node, i);
+    for_each_struct(const Node, node, topology->nodes)
+        if (node->available_mib > largest->available_mib)
+            largest = node;
     return largest->id;
-}
-
-static bool read_nodes(GHashTable *files, Topology *topology, GError **error)
-{
-    GArray *nodes = topology->nodes;
-    list_nodes(files, nodes);
-    for (guint i = 0; i < nodes->len; i++)
-        if (!read_node(files, &g_array_index(nodes, Node, i), topology->cores, error))
-            return false;
-
-    /* Where one node is all there is, the kernel's own estimate is the better one. */
-    const char *meminfo = g_hash_table_lookup(files, "/proc/meminfo");
-    if (nodes->len == 0)
-        g_array_set_size(nodes, 1);
-    if (nodes->len == 1 && meminfo)
-        g_array_index(nodes, Node, 0).available_mib = available_mib(meminfo);
-
-    for (guint i = 0; i < topology->cores->len; i++) {
-        Core *core = &g_array_index(topology->cores, Core, i);
-        if (core->node < 0)
-            core->node = find_nearest_node(topology, core->package);
-    }
-    return true;
 }
 
 bool sysfs_read_topology(GHashTable *files, Topology *topology, GError **error)
@@ -174,6 +107,34 @@ bool sysfs_read_topology(GHashTable *files, Topology *topology, GError **error)
         return false;
     if (cpuset_count(&topology->online) == 0)
         return fail(error, CPU_DIRECTORY "/online is missing or empty; is /sys mounted?");
-    return sysfs_read_cpus(files, ISOLATED_CPUS_PATH, &topology->isolated, error) &&
-           read_cores(files, topology, error) && read_nodes(files, topology, error);
+    CpuSet efficient, low_power;
+    if (!sysfs_read_cpus(files, ISOLATED_CPUS_PATH, &topology->isolated, error) ||
+        !sysfs_read_cpus(files, EFFICIENT_CPUS_PATH, &efficient, error) ||
+        !sysfs_read_cpus(files, LOW_POWER_CPUS_PATH, &low_power, error))
+        return false;
+    efficient = cpuset_union(&efficient, &low_power);
+
+    CpuSet unassigned = topology->online;
+    cpuset_foreach(cpu, &unassigned) {
+        Core core = { .node = -1, .is_efficient = cpuset_has(&efficient, cpu) };
+        if (!read_core(files, cpu, &unassigned, &core, error))
+            return false;
+        unassigned = cpuset_difference(&unassigned, &core.threads);
+        g_array_append_val(topology->cores, core);
+    }
+    for (int id = 0; id < MAX_NODES; id++)
+        if (!read_node(files, id, topology, error))
+            return false;
+
+    /* Where one node is all there is, the kernel's own estimate is the better one. */
+    const char *meminfo = g_hash_table_lookup(files, "/proc/meminfo");
+    if (topology->nodes->len == 0)
+        g_array_set_size(topology->nodes, 1);
+    if (topology->nodes->len == 1 && meminfo)
+        g_array_index(topology->nodes, Node, 0).available_mib = available_mib(meminfo);
+
+    for_each_struct(Core, core, topology->cores)
+        if (core->node < 0)
+            core->node = find_nearest_node(topology, core->package);
+    return true;
 }

@@ -23,29 +23,24 @@ static char *list_names(const GPtrArray *configurations)
     return g_string_free(list, false);
 }
 
-static bool are_the_same(const Configuration *first, const Configuration *second,
-                         const Facts *found)
-{
-    Setting one = setting_effective(&first->setting, found);
-    Setting other = setting_effective(&second->setting, found);
-    return setting_equal(&one, &other) && first->place == second->place &&
-           configurations_boot_host_alike(first, second) &&
-           configurations_boot_guest_alike(first, second);
-}
-
 GStrv warnings_of_duplicates(const Study *study, const Facts *found)
 {
     GPtrArray *sentences = texts_new();
-    if (study->is_null)
+    if (study->is_null) {
         texts_add(sentences,
                   "Both configurations are '%s', so every difference is this host's noise.",
                   study->baseline->name);
-    for (guint i = 0; !study->is_null && i < study->configurations->len; i++) {
-        const Configuration *first = study->configurations->pdata[i];
+        return texts_end(sentences);
+    }
+    for_each(const Configuration, first, study->configurations) {
+        Setting setting = setting_effective(&first->setting, found);
         g_autoptr(GPtrArray) group = g_ptr_array_new();
         bool differ_in_smt = false;
         for_each(Configuration, other, study->configurations) {
-            if (!are_the_same(first, other, found))
+            Setting others = setting_effective(&other->setting, found);
+            if (!setting_equal(&setting, &others) || first->place != other->place ||
+                !configurations_boot_host_alike(first, other) ||
+                !configurations_boot_guest_alike(first, other))
                 continue;
             g_ptr_array_add(group, other);
             differ_in_smt |= other->setting.values[KNOB_SMT] != first->setting.values[KNOB_SMT];
@@ -67,29 +62,6 @@ static void add_loss(GPtrArray *sentences, const GPtrArray *configurations, cons
         texts_add(sentences, "Under %s, %s.", names, loss);
 }
 
-static void add_tsx_loss(GPtrArray *sentences, const Study *study, const Facts *found)
-{
-    g_autoptr(GPtrArray) with_tsx = g_ptr_array_new();
-    for_each(Configuration, configuration, study->configurations)
-        if (!facts_has_cpu_flag(found, "rtm") &&
-            g_strv_contains((const char *const *)configuration->host_parameters, "tsx=on"))
-            g_ptr_array_add(with_tsx, configuration);
-    add_loss(sentences, with_tsx, "TSX is turned on, which the TAA attack needs");
-}
-
-/* A mitigation that stays for its other vectors may still be weaker, so the vectors are named. */
-static void add_vector_losses(GPtrArray *sentences, const Study *study)
-{
-    for_each(const Configuration, configuration, study->configurations) {
-        Vectors dropped = vectors_dropped((const char *const *)configuration->host_parameters);
-        g_autofree char *attacks = vectors_describe(dropped);
-        if (dropped)
-            texts_add(sentences, "Under '%s', the host does not guard against %s.",
-                      configuration->name, attacks);
-    }
-}
-
-/* What an admin's own parameter had made stricter goes too, where it conflicts with the study. */
 static void add_boot_losses(GPtrArray *sentences, const Study *study, const Facts *found)
 {
     mitigation_foreach(row) {
@@ -97,13 +69,27 @@ static void add_boot_losses(GPtrArray *sentences, const Study *study, const Fact
         g_autoptr(GPtrArray) without = g_ptr_array_new();
         for_each(Configuration, configuration, study->configurations)
             if ((mitigation_state_costs(state) || state == STATE_UNKNOWN) &&
-                parameters_may_turn_off((const char *const *)configuration->host_parameters, row))
+                parameters_may_turn_off(TEXTS(configuration->host_parameters), row))
                 g_ptr_array_add(without, configuration);
         g_autofree char *loss = g_strconcat("the host goes without ", row->title, NULL);
         add_loss(sentences, without, loss);
     }
-    add_vector_losses(sentences, study);
-    add_tsx_loss(sentences, study, found);
+
+    g_autoptr(GPtrArray) with_tsx = g_ptr_array_new();
+    for_each(Configuration, configuration, study->configurations) {
+        /* A mitigation that stays for its other vectors may still be weaker, so they are named. */
+        const char *const *parameters = TEXTS(configuration->host_parameters);
+        Vectors dropped = vectors_dropped(parameters);
+        g_autofree char *attacks = vectors_describe(dropped);
+        if (dropped)
+            texts_add(sentences, "Under '%s', the host does not guard against %s.",
+                      configuration->name, attacks);
+        if (!facts_has_cpu_flag(found, "rtm") && g_strv_contains(parameters, "tsx=on"))
+            g_ptr_array_add(with_tsx, configuration);
+    }
+    add_loss(sentences, with_tsx, "TSX is turned on, which the TAA attack needs");
+
+    /* What an admin's own parameter made stricter goes too, where it conflicts with the study. */
     const NormalBoot normal = boot_line_normal_of(found);
     g_autoptr(GString) left_out = boot_line_name_conflicts(&normal, study);
     if (left_out->len > 0)
@@ -111,40 +97,32 @@ static void add_boot_losses(GPtrArray *sentences, const Study *study, const Fact
                   left_out->str);
 }
 
-static void add_knob_losses(GPtrArray *sentences, const Study *study, const Facts *found, KnobId id)
-{
-    KnobValue as_found = setting_effective(&(Setting){ 0 }, found).values[id];
-    for (int i = 0; i < MOST_KNOB_CHOICES && knob_table[id].losses[i]; i++) {
-        g_autoptr(GPtrArray) weakened = g_ptr_array_new();
-        for_each(Configuration, configuration, study->configurations) {
-            KnobValue value = setting_effective(&configuration->setting, found).values[id];
-            if (value == i + 1 && knob_is_weaker(id, value, as_found))
-                g_ptr_array_add(weakened, configuration);
-        }
-        add_loss(sentences, weakened, knob_table[id].losses[i]);
-    }
-}
-
-/* A knob that is no protection still changes the host for everyone on it. */
-static void add_knob_changes(GPtrArray *sentences, const Study *study, const Facts *found,
-                             KnobId id)
-{
-    g_autofree char *as_found = facts_knob(found, id);
-    for_each(const Configuration, configuration, study->configurations) {
-        KnobValue value = configuration->setting.values[id];
-        if (value != KNOB_AS_FOUND && value != found->knobs.values[id])
-            texts_add(sentences, "Under '%s', %s is %s instead of %s.", configuration->name,
-                      knob_title(id), knob_format(id, value).text, as_found);
-    }
-}
-
 GStrv warnings_of_changes(const Study *study, const Facts *found)
 {
     GPtrArray *sentences = texts_new();
-    knob_foreach(id)
-        add_knob_losses(sentences, study, found, id);
-    plain_knob_foreach(id)
-        add_knob_changes(sentences, study, found, id);
+    Setting as_found = setting_effective(&(Setting){ 0 }, found);
+    knob_foreach(id) {
+        for (int i = 0; i < MOST_KNOB_CHOICES && knob_table[id].losses[i]; i++) {
+            g_autoptr(GPtrArray) weakened = g_ptr_array_new();
+            for_each(Configuration, configuration, study->configurations) {
+                KnobValue value = setting_effective(&configuration->setting, found).values[id];
+                if (value == i + 1 && knob_is_weaker(id, value, as_found.values[id]))
+                    g_ptr_array_add(weakened, configuration);
+            }
+            add_loss(sentences, weakened, knob_table[id].losses[i]);
+        }
+    }
+
+    /* A knob that is no protection still changes the host for everyone on it. */
+    plain_knob_foreach(id) {
+        g_autofree char *before = facts_knob(found, id);
+        for_each(const Configuration, configuration, study->configurations) {
+            KnobValue value = configuration->setting.values[id];
+            if (value != KNOB_AS_FOUND && value != as_found.values[id])
+                texts_add(sentences, "Under '%s', %s is %s instead of %s.", configuration->name,
+                          knob_title(id), knob_format(id, value).text, before);
+        }
+    }
     add_boot_losses(sentences, study, found);
     return texts_end(sentences);
 }
@@ -163,7 +141,7 @@ static bool heeds_vectors(const Facts *found, const char *word)
     g_auto(GStrv) words = boot_line_kernel_words(found->command_line);
     bool is_any_off = false;
     mitigation_foreach(row) {
-        if (row->changes_at_run_time || parameters_find((const char *const *)words, row) ||
+        if (row->changes_at_run_time || parameters_find(TEXTS(words), row) ||
             !parameters_find_global_off((const char *[]){ word, NULL }, row))
             continue;
         MitigationState state = mitigations_state(found, row);
@@ -204,38 +182,27 @@ GStrv warnings_of_weaknesses(const Facts *found)
     return texts_end(sentences);
 }
 
-static bool any_turns_off(const Study *study, const Mitigation *mitigation)
+static bool prices_without_microcode(const Study *study, const Facts *found,
+                                     const Mitigation *mitigation)
 {
-    for_each(const Configuration, configuration, study->configurations)
-        if (parameters_turn_off((const char *const *)configuration->host_parameters, mitigation) ||
-            parameters_turn_off((const char *const *)configuration->guest_parameters, mitigation))
-            return true;
-    return false;
-}
-
-/* The first member of a group that is paid for stands for the shared mechanism. */
-static bool is_covered_by_partner(const Facts *found, const Mitigation *mitigation)
-{
+    MitigationState state = mitigations_state(found, mitigation);
+    if (state != STATE_ATTEMPTED && state != STATE_UNAVAILABLE)
+        return false;
+    /* The first member of a group that is paid for stands for the shared mechanism. */
     for (const Mitigation *row = mitigation_rows; row < mitigation; row++)
         if (mitigation_is_coupled(row, mitigation) &&
             mitigation_state_costs(mitigations_state(found, row)))
+            return false;
+    for_each(const Configuration, configuration, study->configurations)
+        if (parameters_turn_off(TEXTS(configuration->host_parameters), mitigation) ||
+            parameters_turn_off(TEXTS(configuration->guest_parameters), mitigation))
             return true;
     return false;
-}
-
-static void add_microcode(GPtrArray *sentences, const Study *study, const Facts *found)
-{
-    mitigation_foreach(row) {
-        MitigationState state = mitigations_state(found, row);
-        if ((state == STATE_ATTEMPTED || state == STATE_UNAVAILABLE) && any_turns_off(study, row) &&
-            !is_covered_by_partner(found, row))
-            g_ptr_array_add(sentences, mitigation_warn_of_microcode(row));
-    }
 }
 
 static bool never_flushes(const Configuration *configuration, const Facts *found)
 {
-    const char *const *parameters = (const char *const *)configuration->host_parameters;
+    const char *const *parameters = TEXTS(configuration->host_parameters);
     if (configuration->setting.values[KNOB_FLUSH] != FLUSH_AS_FOUND)
         return configuration->setting.values[KNOB_FLUSH] == FLUSH_NEVER;
     if (*parameters)
@@ -263,8 +230,7 @@ static void add_buffer_clear(GPtrArray *sentences, const Study *study, const Fac
             (configuration->host_kernel && !g_str_equal(configuration->host_kernel, found->kernel)))
             continue;
         bool is_never = never_flushes(configuration, found);
-        bool has_mds =
-            !parameters_turn_off((const char *const *)configuration->host_parameters, mds);
+        bool has_mds = !parameters_turn_off(TEXTS(configuration->host_parameters), mds);
         clears_on_entry |= is_never && has_mds;
         flushes |= !is_never;
         flushes_without_mds |= !is_never && !has_mds;
@@ -281,26 +247,20 @@ static void add_buffer_clear(GPtrArray *sentences, const Study *study, const Fac
                   "mitigation lacks that part, which newer kernels pay.");
 }
 
-static void add_vectors(GPtrArray *sentences, const Study *study, const Facts *found)
-{
-    for_each(const Configuration, configuration, study->configurations) {
-        const char *kernel =
-            configuration->host_kernel ? configuration->host_kernel : found->kernel;
-        if (vectors_dropped((const char *const *)configuration->host_parameters) &&
-            !kernel_has_vectors(kernel))
-            texts_add(sentences,
-                      "'%s' drops attack vectors, which came with Linux 6.17. "
-                      "Without a backport, %s ignores that whole parameter; "
-                      "use each mitigation's own switch.",
-                      configuration->name, kernel);
-    }
-}
-
 GStrv warnings_of_caveats(const Study *study, const Facts *found)
 {
     GPtrArray *sentences = texts_new();
-    add_microcode(sentences, study, found);
+    mitigation_foreach(row)
+        if (prices_without_microcode(study, found, row))
+            g_ptr_array_add(sentences, mitigation_warn_of_microcode(row));
     add_buffer_clear(sentences, study, found);
-    add_vectors(sentences, study, found);
+    for_each(const Configuration, configuration, study->configurations) {
+        const char *kernel = text_or(configuration->host_kernel, found->kernel);
+        if (vectors_dropped(TEXTS(configuration->host_parameters)) && !kernel_has_vectors(kernel))
+            texts_add(sentences,
+                      "'%s' drops attack vectors, which came with Linux 6.17. Without a backport, "
+                      "%s ignores that whole parameter; use each mitigation's own switch.",
+                      configuration->name, kernel);
+    }
     return texts_end(sentences);
 }
