@@ -11,6 +11,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define READY_LINE GUEST_READY_SIGN "(ssh-ed25519 [A-Za-z0-9+/]{68})\\s"
 #define KEPT_BYTES 16384
 #define SHOWN_LINES 25
 #define CONNECTION_POLL_MS 1000
@@ -38,17 +39,6 @@ static void release_console(void *console)
     g_atomic_rc_box_release_full(console, clear_console);
 }
 
-static void keep(Console *console, const char *data, int length)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
-    for (int i = 0; i < length; i++)
-        if (data[i] != '\0')
-            g_string_append_c(console->text, data[i]);
-    if (console->text->len > KEPT_BYTES)
-        g_string_erase(console->text, 0, (gssize)(console->text->len - KEPT_BYTES));
-    eventfd_write(console->changed_fd, 1);
-}
-
 static void on_stream_event(virStream *stream, int events, void *data)
 {
     Console *console = data;
@@ -56,7 +46,13 @@ static void on_stream_event(virStream *stream, int events, void *data)
     int length = virStreamRecv(stream, buffer, sizeof(buffer));
     bool would_block = length == -2;
     if (length > 0) {
-        keep(console, buffer, length);
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+        for (int i = 0; i < length; i++)
+            if (buffer[i] != '\0')
+                g_string_append_c(console->text, buffer[i]);
+        if (console->text->len > KEPT_BYTES)
+            g_string_erase(console->text, 0, (gssize)(console->text->len - KEPT_BYTES));
+        eventfd_write(console->changed_fd, 1);
     } else if (!would_block || (events & (VIR_STREAM_EVENT_ERROR | VIR_STREAM_EVENT_HANGUP))) {
         eventfd_write(console->ended_fd, 1);
         virStreamEventUpdateCallback(stream, 0);
@@ -99,13 +95,6 @@ void console_detach(Console *console)
     release_console(console);
 }
 
-static char *find_host_key(Console *console)
-{
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
-    return pattern_fetch(GUEST_READY_SIGN "(ssh-ed25519 [A-Za-z0-9+/]{68})\\s", console->text->str,
-                         1);
-}
-
 char *console_await_host_key(Console *console, int timeout_s, int abort_fd, GError **error)
 {
     int64_t deadline_us = g_get_monotonic_time() + (int64_t)timeout_s * G_USEC_PER_SEC;
@@ -117,23 +106,20 @@ char *console_await_host_key(Console *console, int timeout_s, int abort_fd, GErr
     while (interrupt_check(error)) {
         eventfd_t changes;
         eventfd_read(console->changed_fd, &changes);
-        char *key = find_host_key(console);
+        g_mutex_lock(&console->mutex);
+        char *key = pattern_fetch(READY_LINE, console->text->str, 1);
+        g_mutex_unlock(&console->mutex);
         if (key)
             return key;
         int64_t left_ms = (deadline_us - g_get_monotonic_time()) / 1000;
-        if (waits[0].revents) {
-            fail(error, "the guest stopped while booting");
-            break;
-        }
+        if (waits[0].revents)
+            return null_after(fail(error, "the guest stopped while booting"));
         /* A stream hears nothing of its daemon's end. */
-        if (virConnectIsAlive(console->connection) == 0) {
-            fail(error, "the connection to libvirt was lost while the guest booted");
-            break;
-        }
-        if (left_ms <= 0) {
-            fail(error, "the guest was not ready after %d s", timeout_s);
-            break;
-        }
+        if (virConnectIsAlive(console->connection) == 0)
+            return null_after(
+                fail(error, "the connection to libvirt was lost while the guest booted"));
+        if (left_ms <= 0)
+            return null_after(fail(error, "the guest was not ready after %d s", timeout_s));
         poll(waits, G_N_ELEMENTS(waits), (int)MIN(left_ms, CONNECTION_POLL_MS));
     }
     return NULL;
@@ -144,15 +130,12 @@ int console_ended_fd(const Console *console)
     return console->ended_fd;
 }
 
-/* After a panic's reason come dozens of lines of registers and stack, which would push it out. */
-static gssize length_without_backtrace(const GString *text)
-{
-    const char *panic = strstr(text->str, "Kernel panic - ");
-    return panic ? panic + strcspn(panic, "\r\n") - text->str : (gssize)text->len;
-}
-
 char *console_tail(Console *console)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
-    return text_tail(console->text->str, length_without_backtrace(console->text), SHOWN_LINES);
+    const char *text = console->text->str;
+    /* After a panic's reason come dozens of lines of registers and stack, which would hide it. */
+    const char *panic = strstr(text, "Kernel panic - ");
+    gssize length = panic ? panic + strcspn(panic, "\r\n") - text : (gssize)console->text->len;
+    return text_tail(text, length, SHOWN_LINES);
 }

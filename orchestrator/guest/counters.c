@@ -1,5 +1,7 @@
 #include "guest/counters.h"
 
+#include "base/base.h"
+
 static void add(Counters *counters, const char *name, int64_t value)
 {
     if (value >= 0)
@@ -20,8 +22,29 @@ static int64_t sum_over_vcpus(const virDomainStatsRecord *record, int vcpus, con
     return sum;
 }
 
-/* Needs libvirt 8.9 and QEMU 7.1. */
-static Counters read_from_libvirt(const Guest *guest)
+/* Needs root, and a kernel that is not locked down. */
+static Counters read_from_debugfs(const Guest *guest)
+{
+    GPtrArray *list = texts_new();
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+        texts_add(list, "/sys/kernel/debug/kvm/%d-*/%s", guest->qemu_pid, kind->statistic);
+    g_auto(GStrv) patterns = texts_end(list);
+    g_autoptr(GHashTable) files = link_read_files(guest->host, TEXTS(patterns), NULL);
+    Counters counters = { 0 };
+    for (const CounterKind *kind = counter_kinds; files && kind->name; kind++) {
+        gint64 value = COUNTER_UNAVAILABLE;
+        table_foreach(path, content, files) {
+            g_autofree char *name = g_path_get_basename(path);
+            if (g_str_equal(name, kind->statistic))
+                g_ascii_string_to_signed(content, 10, 0, G_MAXINT64, &value, NULL);
+        }
+        add(&counters, kind->name, value);
+    }
+    return counters;
+}
+
+/* libvirt has them from its version 8.9 and QEMU's 7.1. */
+Counters counters_read(const Guest *guest)
 {
     Counters counters = { 0 };
     virDomain *domains[] = { guest->domain, NULL };
@@ -31,43 +54,6 @@ static Counters read_from_libvirt(const Guest *guest)
             add(&counters, kind->name,
                 sum_over_vcpus(records[0], guest->pinning->vcpus, kind->statistic));
     virDomainStatsRecordListFree(records);
-    return counters;
-}
-
-/* `files` maps paths to their contents. */
-static int64_t find_in_files(GHashTable *files, const char *statistic)
-{
-    GHashTableIter entries;
-    gpointer path, content;
-    gint64 value = COUNTER_UNAVAILABLE;
-    g_hash_table_iter_init(&entries, files);
-    while (g_hash_table_iter_next(&entries, &path, &content)) {
-        g_autofree char *name = g_path_get_basename(path);
-        if (g_str_equal(name, statistic))
-            g_ascii_string_to_signed(content, 10, 0, G_MAXINT64, &value, NULL);
-    }
-    return value;
-}
-
-/* Needs root, and a kernel that is not locked down. */
-static Counters read_from_debugfs(const Guest *guest)
-{
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
-    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
-        g_ptr_array_add(patterns, g_strdup_printf("/sys/kernel/debug/kvm/%d-*/%s", guest->qemu_pid,
-                                                  kind->statistic));
-    g_ptr_array_add(patterns, NULL);
-    g_autoptr(GHashTable) files =
-        link_read_files(guest->host, (const char *const *)patterns->pdata, NULL);
-    Counters counters = { 0 };
-    for (const CounterKind *kind = counter_kinds; files && kind->name; kind++)
-        add(&counters, kind->name, find_in_files(files, kind->statistic));
-    return counters;
-}
-
-Counters counters_read(const Guest *guest)
-{
-    Counters counters = read_from_libvirt(guest);
     if (counter_value(counters_list(&counters), COUNTER_EXITS) == COUNTER_UNAVAILABLE)
         return read_from_debugfs(guest);
     return counters;

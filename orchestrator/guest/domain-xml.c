@@ -5,7 +5,7 @@
  */
 #include "guest/domain-xml.h"
 
-#include <inttypes.h>
+#include "base/base.h"
 
 /* On the first bus, beyond a template's own. Linux names cards and disks in this order. */
 enum {
@@ -39,9 +39,7 @@ G_GNUC_PRINTF(2, 3) static void add(GString *xml, const char *format, ...)
 
 static const char *machine_of(const DomainSpec *spec)
 {
-    if (spec->hardware->machine)
-        return spec->hardware->machine;
-    return spec->chassis.machine ? spec->chassis.machine : "q35";
+    return text_or(spec->hardware->machine, text_or(spec->chassis.machine, "q35"));
 }
 
 static bool needs_iommu(const Pinning *pinning)
@@ -71,17 +69,6 @@ static void add_memory(GString *xml, const DomainSpec *spec)
     add(xml, "  </numatune>");
 }
 
-static void add_pinning(GString *xml, const Pinning *pinning)
-{
-    g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
-    add(xml, "  <vcpu>%d</vcpu>", pinning->vcpus);
-    add(xml, "  <cputune>");
-    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
-        add(xml, "    <vcpupin vcpu='%d' cpuset='%d'/>", vcpu, pinning->host_cpu[vcpu]);
-    add(xml, "    <emulatorpin cpuset='%s'/>", housekeeping);
-    add(xml, "  </cputune>");
-}
-
 static void add_feature(GString *xml, const char *feature)
 {
     add(xml, "    <feature policy='%s' name='%s'/>", *feature == '+' ? "require" : "disable",
@@ -90,30 +77,25 @@ static void add_feature(GString *xml, const char *feature)
 
 static void add_unless_chosen(GString *xml, const DomainSpec *spec, const char *usual)
 {
-    for (const char *const *feature = spec->features; feature && *feature; feature++)
-        if (g_str_equal(usual + 1, *feature + 1))
+    for_each_text(feature, spec->features)
+        if (g_str_equal(usual + 1, feature + 1))
             return;
     add_feature(xml, usual);
 }
 
-static void add_features(GString *xml, const DomainSpec *spec)
+static void add_cpu(GString *xml, const DomainSpec *spec)
 {
-    for (const char *const *feature = spec->features; feature && *feature; feature++)
-        add_feature(xml, *feature);
-    /* Five levels of page tables cost emulation much and tell nothing. */
-    if (spec->emulated)
-        add_unless_chosen(xml, spec, "-la57");
-    else if (spec->amd_host && spec->pinning->threads_per_core > 1)
-        add_unless_chosen(xml, spec, "+topoext");
-    if (spec->traits)
-        for (const char *const *feature = spec->traits->cpu_features; *feature; feature++)
-            add_unless_chosen(xml, spec, *feature);
-}
+    const Pinning *pinning = spec->pinning;
+    g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
+    add(xml, "  <vcpu>%d</vcpu>", pinning->vcpus);
+    add(xml, "  <cputune>");
+    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
+        add(xml, "    <vcpupin vcpu='%d' cpuset='%d'/>", vcpu, pinning->host_cpu[vcpu]);
+    add(xml, "    <emulatorpin cpuset='%s'/>", housekeeping);
+    add(xml, "  </cputune>");
 
-/* Under KVM a model must be had whole. No model is, in software. */
-static void open_cpu(GString *xml, const DomainSpec *spec)
-{
     const char *model = spec->hardware->cpu_model;
+    /* Under KVM a model must be had whole. No model is, in software. */
     if (!model)
         add(xml, "  <cpu mode='%s' migratable='off'>",
             spec->emulated ? "maximum" : "host-passthrough");
@@ -122,18 +104,22 @@ static void open_cpu(GString *xml, const DomainSpec *spec)
     else
         add(xml, "  <cpu mode='custom' check='%s'><model fallback='forbid'>%s</model>",
             spec->emulated ? "none" : "partial", model);
-}
-
-static void add_cpu(GString *xml, const DomainSpec *spec)
-{
-    const Pinning *pinning = spec->pinning;
-    open_cpu(xml, spec);
     add(xml, "    <topology sockets='%d' cores='%d' threads='%d'/>", pinning->sockets,
         pinning->cores_per_socket, pinning->threads_per_core);
     /* QEMU would make caches up, and programs size their blocks and copies by what they see. */
-    if (!spec->emulated && !spec->hardware->cpu_model)
+    if (!spec->emulated && !model)
         add(xml, "    <cache mode='passthrough'/>");
-    add_features(xml, spec);
+
+    for_each_text(feature, spec->features)
+        add_feature(xml, feature);
+    /* Five levels of page tables cost emulation much and tell nothing. */
+    if (spec->emulated)
+        add_unless_chosen(xml, spec, "-la57");
+    else if (spec->amd_host && spec->pinning->threads_per_core > 1)
+        add_unless_chosen(xml, spec, "+topoext");
+    for_each_text(feature, spec->traits ? spec->traits->cpu_features : NULL)
+        add_unless_chosen(xml, spec, feature);
+
     if (pinning->binds_memory) {
         add(xml, "    <numa>");
         for (guint i = 0; i < pinning->cells->len; i++) {
@@ -174,8 +160,8 @@ static void add_boot(GString *xml, const DomainSpec *spec)
         g_autoptr(GString) line = g_string_new(base_parameters);
         if (spec->authorized_key)
             g_string_append_printf(line, " vmtax.key=%s", spec->authorized_key);
-        for (const char *const *word = spec->parameters; word && *word; word++)
-            g_string_append_printf(line, " %s", *word);
+        for_each_text(word, spec->parameters)
+            g_string_append_printf(line, " %s", word);
         add(xml, "    <kernel>%s</kernel>", spec->kernel_path);
         add(xml, "    <initrd>%s</initrd>", spec->initrd_path);
         add(xml, "    <cmdline>%s</cmdline>", line->str);
@@ -198,18 +184,6 @@ static void add_boot(GString *xml, const DomainSpec *spec)
 static void add_address(GString *xml, int slot)
 {
     add(xml, "      <address type='pci' bus='0' slot='%d'/>", slot);
-}
-
-/* A q35 has its SATA controller built in, and a pc its IDE. */
-static void add_root_controller(GString *xml, const DomainSpec *spec)
-{
-    DiskBus bus = spec->chassis.disk_bus;
-    if (bus != BUS_SCSI && (bus != BUS_SATA || original_machine_is_q35(machine_of(spec))))
-        return;
-    add(xml, bus == BUS_SCSI ? "    <controller type='scsi' model='virtio-scsi'>"
-                             : "    <controller type='sata'>");
-    add_address(xml, SLOT_CONTROLLER);
-    add(xml, "    </controller>");
 }
 
 /* Of the disk that workloads write to. */
@@ -248,7 +222,14 @@ static void add_root_disk(GString *xml, const DomainSpec *spec)
     if (bus == BUS_VIRTIO)
         add_address(xml, SLOT_ROOT);
     add(xml, "    </disk>");
-    add_root_controller(xml, spec);
+
+    /* A q35 has its SATA controller built in, and a pc its IDE. */
+    if (bus != BUS_SCSI && (bus != BUS_SATA || original_machine_is_q35(machine_of(spec))))
+        return;
+    add(xml, bus == BUS_SCSI ? "    <controller type='scsi' model='virtio-scsi'>"
+                             : "    <controller type='sata'>");
+    add_address(xml, SLOT_CONTROLLER);
+    add(xml, "    </controller>");
 }
 
 static void add_other_disks(GString *xml, const DomainSpec *spec)
@@ -282,8 +263,13 @@ static void close_card(GString *xml, const DomainSpec *spec, int slot)
     add(xml, "    </interface>");
 }
 
-static void add_other_cards(GString *xml, const DomainSpec *spec)
+static void add_devices(GString *xml, const DomainSpec *spec)
 {
+    add(xml, "  <devices>");
+    if (spec->chassis.controllers)
+        g_string_append_printf(xml, "    %s\n", spec->chassis.controllers);
+    add_root_disk(xml, spec);
+    add_other_disks(xml, spec);
     if (spec->tap) {
         add(xml, "    <interface type='ethernet'><target dev='%s'/>", spec->tap);
         close_card(xml, spec, SLOT_TAP);
@@ -292,19 +278,9 @@ static void add_other_cards(GString *xml, const DomainSpec *spec)
         const GuestSpec *hardware = spec->hardware;
         const char *kind = hardware->network ? "network" : "bridge";
         add(xml, "    <interface type='%s'><source %s='%s'/><mac address='%s'/>", kind, kind,
-            hardware->network ? hardware->network : hardware->bridge, spec->network_mac);
+            text_or(hardware->network, hardware->bridge), spec->network_mac);
         close_card(xml, spec, SLOT_NETWORK);
     }
-}
-
-static void add_devices(GString *xml, const DomainSpec *spec)
-{
-    add(xml, "  <devices>");
-    if (spec->chassis.controllers)
-        g_string_append_printf(xml, "    %s\n", spec->chassis.controllers);
-    add_root_disk(xml, spec);
-    add_other_disks(xml, spec);
-    add_other_cards(xml, spec);
     add(xml, "    <serial type='pty'/>");
     /* Some boot loaders stop without a screen. */
     if (!spec->kernel_path) {
@@ -336,30 +312,6 @@ static char *describe_ssh_card(const DomainSpec *spec)
                            device, chassis->card_mac, bus, chassis->card_slot);
 }
 
-/* libvirt forwards ports only through passt, which Debian 12 builds it without. */
-static void add_network(GString *xml, const DomainSpec *spec)
-{
-    g_autofree char *card = describe_ssh_card(spec);
-    add(xml, "  <qemu:commandline>");
-    add(xml, "    <qemu:arg value='-netdev'/>");
-    add(xml,
-        "    <qemu:arg value='user,id=ssh,restrict=%s,ipv6=off,hostfwd=tcp:127.0.0.1:%d-:22'/>",
-        spec->has_route_out ? "off" : "on", spec->ssh_port);
-    add(xml, "    <qemu:arg value='-device'/>");
-    add(xml, "    <qemu:arg value='%s'/>", card);
-    add(xml, "  </qemu:commandline>");
-}
-
-/*
- * A thread context makes QEMU touch a cell's memory from that node's CPUs. For that QEMU reads the
- * node's files, which libvirt 9.0's own AppArmor profile forbids, and no guest would start. The
- * memory is bound and touched all the same without one.
- */
-static void forgo_thread_contexts(GString *xml)
-{
-    add(xml, "  <qemu:capabilities><qemu:del capability='thread-context'/></qemu:capabilities>");
-}
-
 char *domain_xml(const DomainSpec *spec)
 {
     GString *xml = g_string_new(NULL);
@@ -371,13 +323,28 @@ char *domain_xml(const DomainSpec *spec)
     add(xml,
         "  <description>A guest that vmtax is measuring. It goes away by itself.</description>");
     add_memory(xml, spec);
-    add_pinning(xml, spec->pinning);
     add_cpu(xml, spec);
     add_boot(xml, spec);
     add_devices(xml, spec);
-    add_network(xml, spec);
+
+    /* libvirt forwards ports only through passt, which Debian 12 builds it without. */
+    g_autofree char *card = describe_ssh_card(spec);
+    add(xml, "  <qemu:commandline>");
+    add(xml, "    <qemu:arg value='-netdev'/>");
+    add(xml,
+        "    <qemu:arg value='user,id=ssh,restrict=%s,ipv6=off,hostfwd=tcp:127.0.0.1:%d-:22'/>",
+        spec->has_route_out ? "off" : "on", spec->ssh_port);
+    add(xml, "    <qemu:arg value='-device'/>");
+    add(xml, "    <qemu:arg value='%s'/>", card);
+    add(xml, "  </qemu:commandline>");
+    /*
+     * A thread context makes QEMU touch a cell's memory from that node's CPUs. For that QEMU reads
+     * the node's files, which libvirt 9.0's own AppArmor profile forbids, and no guest would start.
+     * The memory is bound and touched all the same without one.
+     */
     if (spec->pinning->binds_memory && spec->makes_thread_contexts)
-        forgo_thread_contexts(xml);
+        add(xml,
+            "  <qemu:capabilities><qemu:del capability='thread-context'/></qemu:capabilities>");
     add(xml, "</domain>");
     return g_string_free(xml, false);
 }

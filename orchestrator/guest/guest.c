@@ -87,17 +87,11 @@ int guest_boot_timeout_s(const Guest *guest)
     return guest->kind->boot_limit_s * guest->request.patience;
 }
 
-static char *name_file(const Guest *guest, const char *part)
-{
-    return g_strjoin(".", guest->request.domain.name, part, NULL);
-}
-
 static const char *add_file(Guest *guest, const char *part, FileSpec spec, GError **error)
 {
-    Storage *storage = guest->request.disk->storage;
-    g_autofree char *name = name_file(guest, part);
+    g_autofree char *name = g_strjoin(".", guest->request.domain.name, part, NULL);
     spec.name = name;
-    char *path = storage->operations->make_file(storage, spec, error);
+    char *path = storage_make_file(guest->request.disk->storage, spec, error);
     if (path)
         g_ptr_array_add(guest->files, path);
     return path;
@@ -109,40 +103,22 @@ const char *guest_add_file(Guest *guest, const char *part, GBytes *content, GErr
     return taken ? add_file(guest, part, (FileSpec){ .content = taken }, error) : NULL;
 }
 
-const char *guest_add_overlay(Guest *guest, GError **error)
+bool guest_add_overlay(Guest *guest, DomainSpec *domain, GError **error)
 {
     const Storage *storage = guest->request.disk->storage;
     const FileSpec spec = { .bytes = storage->base_bytes,
                             .backing = storage->base_path,
                             .backing_format = storage->base_format };
-    return add_file(guest, "qcow2", spec, error);
+    domain->disk_path = add_file(guest, "qcow2", spec, error);
+    return domain->disk_path != NULL;
 }
 
-const char *guest_add_scratch(Guest *guest, GError **error)
+bool guest_add_disks(Guest *guest, DomainSpec *domain, GError **error)
 {
     const FileSpec spec = { .bytes = guest->request.scratch_mib << 20, .is_allocated = true };
-    return add_file(guest, "scratch", spec, error);
-}
-
-static bool add_files(Guest *guest, DomainSpec *spec, GError **error)
-{
-    Storage *storage = guest->request.disk->storage;
-    g_autofree char *name = name_file(guest, "nvram");
-    if (spec->chassis.is_uefi) {
-        char *path = storage->operations->make_name(storage, name);
-        g_ptr_array_add(guest->files, path);
-        spec->variables_path = path;
-    }
-    return !guest->kind->add_files || guest->kind->add_files(guest, spec, error) ||
-           fail_prefix(error, "cannot make the guest's disks");
-}
-
-static void discard_files(Guest *guest)
-{
-    Storage *storage = guest->request.disk->storage;
-    for_each(const char, path, guest->files)
-        storage->operations->discard(storage, path);
-    g_ptr_array_set_size(guest->files, 0);
+    if (guest_add_overlay(guest, domain, error))
+        domain->scratch_path = add_file(guest, "scratch", spec, error);
+    return domain->scratch_path != NULL;
 }
 
 /* libvirt takes a moment to forget a guest that ended by itself. Until then its UUID is taken. */
@@ -150,10 +126,9 @@ static void await_forgotten(const Hypervisor *hypervisor, const char *uuid)
 {
     int64_t deadline_us = g_get_monotonic_time() + GONE_TIMEOUT_US;
     while (interrupt_check(NULL) && g_get_monotonic_time() < deadline_us) {
-        virDomain *last = virDomainLookupByUUIDString(hypervisor->connection, uuid);
+        g_autoptr(virDomain) last = virDomainLookupByUUIDString(hypervisor->connection, uuid);
         if (!last)
             return;
-        virDomainFree(last);
         g_usleep(GONE_POLL_US);
     }
 }
@@ -186,42 +161,36 @@ static virDomain *create_paused(const Guest *guest, DomainSpec *spec, GError **e
     return NULL;
 }
 
-static bool has_huge_page_mount(const Guest *guest)
-{
-    int page_mib = guest->request.domain.hardware->huge_page_mib;
-    if (!page_mib || guest->hypervisor->driver != DRIVER_SYSTEM)
-        return false;
-    g_autofree char *mounts = link_read_file(guest->host, "/proc/mounts", NULL);
-    g_autofree char *pattern = g_strdup_printf(" hugetlbfs \\S*pagesize=%dM\\b", page_mib);
-    return pattern_matches(pattern, mounts);
-}
-
 static bool start_paused(Guest *guest, GError **error)
 {
+    const Storage *storage = guest->request.disk->storage;
     DomainSpec spec = guest->request.domain;
-    spec.has_huge_page_mount = has_huge_page_mount(guest);
-    if (add_files(guest, &spec, error))
+    int page_mib = spec.hardware->huge_page_mib;
+    if (page_mib && guest->hypervisor->driver == DRIVER_SYSTEM) {
+        g_autofree char *mounts = link_read_file(guest->host, "/proc/mounts", NULL);
+        g_autofree char *pattern = g_strdup_printf(" hugetlbfs \\S*pagesize=%dM\\b", page_mib);
+        spec.has_huge_page_mount = pattern_matches(pattern, mounts);
+    }
+    if (spec.chassis.is_uefi) {
+        g_autofree char *name = g_strconcat(spec.name, ".nvram", NULL);
+        char *path = storage_name_file(storage, name);
+        g_ptr_array_add(guest->files, path);
+        spec.variables_path = path;
+    }
+    if (!guest->kind->add_files || guest->kind->add_files(guest, &spec, error))
         guest->domain = create_paused(guest, &spec, error);
+    else
+        fail_prefix(error, "cannot make the guest's disks");
     guest->ssh_port = spec.ssh_port;
     bool is_started =
         guest->domain &&
         qemu_find_process(guest->host, spec.name, &guest->qemu_pid, guest->workers, error) &&
         link_own_process(guest->host, guest->qemu_pid, error);
-    discard_files(guest);
-    return is_started;
-}
 
-/* An epoll descriptor is readable as soon as any of its members is. */
-static bool watch_for_end(Guest *guest, int outer_abort_fd, GError **error)
-{
-    struct epoll_event readable = { .events = EPOLLIN };
-    guest->abort_fd = epoll_create1(EPOLL_CLOEXEC);
-    const int members[] = { console_ended_fd(guest->console), outer_abort_fd };
-    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
-        if (members[i] >= 0 &&
-            epoll_ctl(guest->abort_fd, EPOLL_CTL_ADD, members[i], &readable) != 0)
-            return fail_errno(error, "cannot watch the guest");
-    return true;
+    for_each(const char, path, guest->files)
+        storage_discard(storage, path);
+    g_ptr_array_set_size(guest->files, 0);
+    return is_started;
 }
 
 Guest *guest_create(const GuestRequest *request, GError **error)
@@ -263,17 +232,23 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
         return NULL;
     guest_enter_stage(guest, GUEST_BOOTING);
     guest->console = console_attach(guest->domain, error);
-    if (!guest->console || !watch_for_end(guest, request->abort_fd, error))
+    if (!guest->console)
         return NULL;
+    /* An epoll descriptor is readable as soon as any of its members is. */
+    struct epoll_event readable = { .events = EPOLLIN };
+    guest->abort_fd = epoll_create1(EPOLL_CLOEXEC);
+    const int members[] = { console_ended_fd(guest->console), request->abort_fd };
+    for_each_row(member, members)
+        if (*member >= 0 && epoll_ctl(guest->abort_fd, EPOLL_CTL_ADD, *member, &readable) != 0)
+            return null_after(fail_errno(error, "cannot watch the guest"));
+
     if (virDomainResume(guest->domain) < 0)
         return null_after(hypervisor_fail(error, "cannot start the guest"));
-    bool is_in = guest->kind->log_in(guest, error);
-    if (is_in)
-        guest_enter_stage(guest, GUEST_MOUNTING);
-    if (!is_in || !guest->kind->settle(guest, error)) {
-        guest_explain(guest, error);
-        return NULL;
-    }
+    if (!guest->kind->log_in(guest, error))
+        return null_after(guest_explain(guest, error));
+    guest_enter_stage(guest, GUEST_MOUNTING);
+    if (!guest->kind->settle(guest, error))
+        return null_after(guest_explain(guest, error));
     guest->keeps_log = false;
     return g_steal_pointer(&guest);
 }
@@ -284,9 +259,13 @@ bool guest_verify_pinning(Guest *guest, GError **error)
         return false;
     if (!guest->pinning->binds_memory)
         return true;
-    g_autofree char *numa_maps = NULL;
-    if (!qemu_read_memory_map(guest->host, guest->qemu_pid, &numa_maps, error))
-        return false;
+    g_autofree char *path = g_strdup_printf("/proc/%d/numa_maps", guest->qemu_pid);
+    g_autoptr(GError) problem = NULL;
+    g_autofree char *numa_maps = link_read_file(guest->host, path, &problem);
+    /* Only root may read that of another user's QEMU. */
+    if (!numa_maps && (link_uid(guest->host) == 0 || !error_is(problem, ERROR_FAILED) ||
+                       link_is_broken(guest->host)))
+        return fail_with(error, &problem);
     guest->is_memory_unverified = !numa_maps;
     return !numa_maps || qemu_verify_memory(numa_maps, guest->pinning, error);
 }
@@ -334,15 +313,6 @@ static bool qemu_lives(const Guest *guest)
     return program && *program;
 }
 
-/* libvirt writes a last line to the log before it forgets the guest. */
-static void remove_log(const Guest *guest)
-{
-    char uuid[VIR_UUID_STRING_BUFLEN];
-    if (virDomainGetUUIDString(guest->domain, uuid) == 0)
-        await_forgotten(guest->hypervisor, uuid);
-    sweep_log(guest->hypervisor, virDomainGetName(guest->domain));
-}
-
 bool guest_stop(Guest *guest, GError **error)
 {
     g_clear_pointer(&guest->console, console_detach);
@@ -350,8 +320,13 @@ bool guest_stop(Guest *guest, GError **error)
     if (guest->domain && virDomainDestroy(guest->domain) < 0)
         hypervisor_fail(&problem, "cannot stop the guest");
     g_clear_pointer(&guest->link, link_close);
-    if (guest->domain && !guest->keeps_log && (!problem || guest->has_powered_off))
-        remove_log(guest);
+    if (guest->domain && !guest->keeps_log && (!problem || guest->has_powered_off)) {
+        /* libvirt writes a last line to the log before it forgets the guest. */
+        char uuid[VIR_UUID_STRING_BUFLEN];
+        if (virDomainGetUUIDString(guest->domain, uuid) == 0)
+            await_forgotten(guest->hypervisor, uuid);
+        sweep_log(guest->hypervisor, virDomainGetName(guest->domain));
+    }
     g_clear_pointer(&guest->domain, virDomainFree);
     /* A QEMU that died cannot be destroyed, and one that outlived its daemon has a new handle. */
     if (!problem || !qemu_lives(guest))

@@ -132,11 +132,12 @@ bool guest_pause(const Guest *guest, int ms, GError **error);
 /* Adds the end of the console to an error that is set, keeps QEMU's log, and returns false. */
 bool guest_explain(Guest *guest, GError **error);
 
-/* The rest is for the kinds. Each `add_` gives the path of a new file of this boot's. */
-/* Takes `content`, which is NULL after an error. */
+/* The rest is for the kinds. */
+/* The path of a new file of this boot's. Takes `content`, which is NULL after an error. */
 const char *guest_add_file(Guest *guest, const char *part, GBytes *content, GError **error);
-const char *guest_add_overlay(Guest *guest, GError **error);
-const char *guest_add_scratch(Guest *guest, GError **error);
+bool guest_add_overlay(Guest *guest, DomainSpec *domain, GError **error);
+bool guest_add_disks(Guest *guest, DomainSpec *domain,
+                     GError **error); /* that and a scratch disk */
 int guest_boot_timeout_s(const Guest *guest);
 void guest_enter_stage(const Guest *guest, GuestStage stage);
 

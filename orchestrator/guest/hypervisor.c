@@ -15,7 +15,7 @@
 
 #include <grp.h>
 #include <libvirt/virterror.h>
-#include <stdlib.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -24,7 +24,7 @@
 #define EMBEDDED_URI "qemu:///embed"
 #define RESTART_TIMEOUT_US (120 * G_TIME_SPAN_SECOND)
 #define RESTART_POLL_US (500 * G_TIME_SPAN_MILLISECOND)
-#define CLOSE_TIMEOUT_US (10 * G_TIME_SPAN_SECOND)
+#define CLOSE_TIMEOUT_S 10
 #define LONGEST_ROOT_PARENT 32 /* QEMU's sockets below it must fit in 108 bytes */
 #define OPEN_FILES_WANTED 65536
 #define FIRST_WITH_THREAD_CONTEXTS 9000000
@@ -68,26 +68,21 @@ static gpointer run_event_loop(gpointer unused G_GNUC_UNUSED)
     return NULL;
 }
 
-/*
- * Without the system's daemon, QEMU inherits our limit. It needs several descriptors for each vCPU,
- * and before version 9 does not raise the usual soft limit of 1024 by itself.
- */
-static void raise_open_file_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= OPEN_FILES_WANTED)
-        return;
-    limit.rlim_cur = MIN(limit.rlim_max, OPEN_FILES_WANTED);
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static void start_libvirt_once(void)
 {
     static bool started;
     if (started)
         return;
     started = true;
-    raise_open_file_limit();
+    /*
+     * Without the system's daemon, QEMU inherits our limit. It needs several descriptors for each
+     * vCPU, and before version 9 does not raise the usual soft limit of 1024 by itself.
+     */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < OPEN_FILES_WANTED) {
+        limit.rlim_cur = MIN(limit.rlim_max, OPEN_FILES_WANTED);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
     /* The embedded driver would log to our standard error. */
     bool silence = !g_getenv("LIBVIRT_LOG_OUTPUTS") && !g_getenv("LIBVIRT_DEBUG");
     if (silence)
@@ -132,8 +127,14 @@ bool hypervisor_check_uri(const char *uri, GError **error)
     return !uri || parse_uri(uri, &driver, error);
 }
 
-static bool prepare_embedded_root(const char *root, GError **error)
+static bool connect_embedded(Hypervisor *hypervisor, GError **error)
 {
+    g_autofree char *runs = files_cache_path("runs");
+    const char *parent = strlen(runs) <= LONGEST_ROOT_PARENT ? runs : "/tmp";
+    hypervisor->embedded_root = workspace_new(hypervisor->host, parent, error);
+    if (!hypervisor->embedded_root)
+        return false;
+    const char *root = hypervisor->embedded_root->path;
     g_autofree char *etc = g_build_filename(root, "etc", NULL);
     g_autofree char *config_path = g_build_filename(etc, "qemu.conf", NULL);
     g_autofree char *config =
@@ -144,19 +145,11 @@ static bool prepare_embedded_root(const char *root, GError **error)
     if (!files_make_directory(etc, 0700, error) || !files_make_directory(kept_cache, 0700, error) ||
         !g_file_set_contents_full(config_path, config, -1, G_FILE_SET_CONTENTS_NONE, 0600, error))
         return false;
-    return symlink(kept_cache, cache) == 0 || fail_errno(error, "cannot make %s", cache);
-}
+    if (symlink(kept_cache, cache) != 0)
+        return fail_errno(error, "cannot make %s", cache);
 
-static bool connect_embedded(Hypervisor *hypervisor, Link *host, GError **error)
-{
-    g_autofree char *runs = files_cache_path("runs");
-    const char *parent = strlen(runs) <= LONGEST_ROOT_PARENT ? runs : "/tmp";
-    hypervisor->embedded_root = workspace_new(host, parent, error);
-    if (!hypervisor->embedded_root ||
-        !prepare_embedded_root(hypervisor->embedded_root->path, error))
-        return false;
-    g_autofree char *root = g_uri_escape_string(hypervisor->embedded_root->path, "/", false);
-    g_autofree char *uri = g_strconcat(EMBEDDED_URI "?root=", root, NULL);
+    g_autofree char *escaped = g_uri_escape_string(root, "/", false);
+    g_autofree char *uri = g_strconcat(EMBEDDED_URI "?root=", escaped, NULL);
     hypervisor->connection = virConnectOpen(uri);
     if (hypervisor->connection)
         return true;
@@ -186,16 +179,16 @@ static bool connect_to_lab(Hypervisor *hypervisor, const Lab *lab, GError **erro
                 lab_name(lab), *complaint ? complaint : reason);
 }
 
-static bool connect_to(Hypervisor *hypervisor, const char *uri, Link *host, GError **error)
+static bool connect_to(Hypervisor *hypervisor, const char *uri, GError **error)
 {
     if (!parse_uri(uri, &hypervisor->driver, error))
         return false;
     g_autofree char *earlier_uri = hypervisor->uri;
     hypervisor->uri = g_strdup(uri);
-    if (link_lab(host))
-        return connect_to_lab(hypervisor, link_lab(host), error);
+    if (link_lab(hypervisor->host))
+        return connect_to_lab(hypervisor, link_lab(hypervisor->host), error);
     if (hypervisor->driver == DRIVER_EMBEDDED)
-        return connect_embedded(hypervisor, host, error);
+        return connect_embedded(hypervisor, error);
     if (hypervisor->driver == DRIVER_SESSION && geteuid() == 0 && g_str_equal(uri, SESSION_URI))
         return refuse(error, "libvirt has no session for root; use " SYSTEM_URI " or " EMBEDDED_URI
                              ", or leave out --connect");
@@ -214,17 +207,16 @@ static bool may_use_system_daemon(void)
     return is_listening && (geteuid() == 0 || (libvirt && group_member(libvirt->gr_gid)));
 }
 
-static bool connect_to_any(Hypervisor *hypervisor, Link *host, GError **error)
+static bool connect_to_any(Hypervisor *hypervisor, GError **error)
 {
     if (may_use_system_daemon()) {
         g_autoptr(GError) problem = NULL;
-        if (connect_to(hypervisor, SYSTEM_URI, host, &problem))
+        if (connect_to(hypervisor, SYSTEM_URI, &problem))
             return true;
         progress_tell(PROGRESS_WARNING, "%s; going on without it, so QEMU will not be confined",
                       problem->message);
     }
-    return connect_to(hypervisor, SESSION_URI, host, NULL) ||
-           connect_to(hypervisor, EMBEDDED_URI, host, error);
+    return connect_to(hypervisor, SESSION_URI, NULL) || connect_to(hypervisor, EMBEDDED_URI, error);
 }
 
 static char *format_version(unsigned long version)
@@ -255,16 +247,10 @@ const char *hypervisor_why_emulated(const Facts *facts)
     return "the CPU offers no hardware virtualization (VMX or SVM)";
 }
 
-/* libvirt's offer of KVM counts only where the CPU has it: other modules make a /dev/kvm too. */
-static char *find_why_emulated(virConnect *connection, const Facts *facts)
+static char *read_capabilities(const Hypervisor *hypervisor, const char *machine, const char *type)
 {
-    if (!facts->has_kvm)
-        return g_strdup(hypervisor_why_emulated(facts));
-    char *capabilities =
-        virConnectGetDomainCapabilities(connection, NULL, "x86_64", NULL, "kvm", 0);
-    bool offered = capabilities != NULL;
-    free(capabilities);
-    return offered ? NULL : g_strdup("libvirt cannot use /dev/kvm (is its user in the group kvm?)");
+    return virConnectGetDomainCapabilities(hypervisor->connection, NULL, "x86_64", machine, type,
+                                           0);
 }
 
 Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GError **error)
@@ -272,15 +258,20 @@ Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GEr
     start_libvirt_once();
     g_autoptr(Hypervisor) hypervisor = g_new0(Hypervisor, 1);
     hypervisor->host = host;
-    bool connected =
-        uri ? connect_to(hypervisor, uri, host, error) : connect_to_any(hypervisor, host, error);
+    bool connected = uri ? connect_to(hypervisor, uri, error) : connect_to_any(hypervisor, error);
     if (!connected || !read_versions(hypervisor->connection, &hypervisor->libvirt_version,
                                      &hypervisor->qemu_version, error)) {
         if (error && !error_is(*error, ERROR_INTERRUPTED))
             fail_recode(error, ERROR_REFUSED);
         return NULL;
     }
-    hypervisor->why_emulated = find_why_emulated(hypervisor->connection, facts);
+    /* libvirt's offer of KVM counts only where the CPU has it: other modules make a /dev/kvm. */
+    g_autofree char *offer = facts->has_kvm ? read_capabilities(hypervisor, NULL, "kvm") : NULL;
+    if (!facts->has_kvm)
+        hypervisor->why_emulated = g_strdup(hypervisor_why_emulated(facts));
+    else if (!offer)
+        hypervisor->why_emulated =
+            g_strdup("libvirt cannot use /dev/kvm (is its user in the group kvm?)");
     unsigned long version = 0;
     virConnectGetLibVersion(hypervisor->connection, &version);
     hypervisor->makes_thread_contexts = version >= FIRST_WITH_THREAD_CONTEXTS;
@@ -293,18 +284,15 @@ void hypervisor_survey_machine(const Hypervisor *hypervisor, const char *machine
     if (survey_get(found, name))
         return;
     const char *type = hypervisor->why_emulated ? "qemu" : "kvm";
-    char *capabilities = virConnectGetDomainCapabilities(hypervisor->connection, NULL, "x86_64",
-                                                         machine ? machine : "q35", type, 0);
-    g_autofree char *limit =
-        capabilities ? pattern_fetch("<vcpu max='(\\d+)'/>", capabilities, 1) : NULL;
-    free(capabilities);
+    g_autofree char *capabilities = read_capabilities(hypervisor, text_or(machine, "q35"), type);
+    g_autofree char *limit = pattern_fetch("<vcpu max='(\\d+)'/>", capabilities, 1);
     if (limit)
         survey_set(found, name, limit);
 }
 
 GStrv hypervisor_list_running(const Hypervisor *hypervisor, GError **error)
 {
-    virDomain **domains = NULL;
+    g_autofree virDomain **domains = NULL;
     int count =
         virConnectListAllDomains(hypervisor->connection, &domains, VIR_CONNECT_LIST_DOMAINS_ACTIVE);
     if (count < 0)
@@ -314,7 +302,6 @@ GStrv hypervisor_list_running(const Hypervisor *hypervisor, GError **error)
         names[i] = g_strdup(virDomainGetName(domains[i]));
         virDomainFree(domains[i]);
     }
-    free(domains);
     return names;
 }
 
@@ -337,7 +324,7 @@ bool hypervisor_open_daemon(const char *uri, Link *host, Hypervisor **hypervisor
     start_libvirt_once();
     g_autoptr(Hypervisor) opened = g_new0(Hypervisor, 1);
     opened->host = host;
-    if (!connect_to(opened, uri ? uri : SYSTEM_URI, host, error))
+    if (!connect_to(opened, text_or(uri, SYSTEM_URI), error))
         return false;
     *hypervisor = g_steal_pointer(&opened);
     return true;
@@ -358,8 +345,7 @@ bool hypervisor_revive(Hypervisor *hypervisor, GError **error)
          g_usleep(RESTART_POLL_US)) {
         g_clear_pointer(&hypervisor->connection, virConnectClose);
         g_autoptr(GError) problem = NULL;
-        if (connect_to(hypervisor, hypervisor->uri, hypervisor->host, &problem) &&
-            hypervisor_is_alive(hypervisor)) {
+        if (connect_to(hypervisor, hypervisor->uri, &problem) && hypervisor_is_alive(hypervisor)) {
             hypervisor->revivals++;
             progress_tell(PROGRESS_WARNING, "the connection to libvirt was lost, and is made anew");
             return true;
@@ -383,31 +369,22 @@ bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error)
     return true;
 }
 
-typedef struct {
-    virConnect *connection;
-    GAsyncQueue *closed;
-} Closing;
-
-static gpointer close_connection(gpointer data)
+static void *close_connection(void *connection)
 {
-    g_autofree Closing *closing = data;
-    g_autoptr(GAsyncQueue) closed = closing->closed;
-    virConnectClose(closing->connection);
-    g_async_queue_push(closed, closed);
+    virConnectClose(connection);
     return NULL;
 }
 
 /* Closing waits for the daemon's reply without limit, and a run that is over needs none. */
 static void leave_daemon(virConnect *connection)
 {
-    g_autoptr(GAsyncQueue) closed = g_async_queue_new();
-    Closing *closing = g_new(Closing, 1);
-    *closing = (Closing){ connection, g_async_queue_ref(closed) };
-    GThread *thread = g_thread_new("libvirt-close", close_connection, closing);
-    if (g_async_queue_timeout_pop(closed, CLOSE_TIMEOUT_US))
-        g_thread_join(thread);
-    else
-        g_thread_unref(thread);
+    pthread_t thread;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += CLOSE_TIMEOUT_S;
+    if (pthread_create(&thread, NULL, close_connection, connection) == 0 &&
+        pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) != 0)
+        pthread_detach(thread);
 }
 
 void hypervisor_close(Hypervisor *hypervisor)

@@ -17,33 +17,22 @@ char *linux_kernel_directory(const char *image_directory, const char *kernel)
     return g_build_filename(image_directory, kernel ? "kernels" : NULL, kernel, NULL);
 }
 
-static const char *chosen_kernel(const Guest *guest)
+const char *linux_chosen_kernel(const Guest *guest)
 {
     const Configuration *configuration = guest->request.configuration;
     return configuration ? configuration->guest_kernel : NULL;
 }
 
-char *linux_chosen_directory(const Guest *guest)
-{
-    return linux_kernel_directory(guest->request.disk->directory, chosen_kernel(guest));
-}
-
 bool linux_add_chosen(Guest *guest, const char *part, const char **path, GError **error)
 {
-    if (!chosen_kernel(guest))
+    const char *kernel = linux_chosen_kernel(guest);
+    if (!kernel)
         return true;
-    g_autofree char *directory = linux_chosen_directory(guest);
+    g_autofree char *directory = linux_kernel_directory(guest->request.disk->directory, kernel);
     g_autofree char *source = g_build_filename(directory, part, NULL);
     g_autoptr(GMappedFile) file = g_mapped_file_new(source, false, error);
     *path = file ? guest_add_file(guest, part, g_mapped_file_get_bytes(file), error) : NULL;
-    return *path || fail_prefix(error, "cannot give the guest the kernel %s", chosen_kernel(guest));
-}
-
-bool linux_add_disks(Guest *guest, DomainSpec *domain, GError **error)
-{
-    domain->disk_path = guest_add_overlay(guest, error);
-    domain->scratch_path = domain->disk_path ? guest_add_scratch(guest, error) : NULL;
-    return domain->scratch_path != NULL;
+    return *path || fail_prefix(error, "cannot give the guest the kernel %s", kernel);
 }
 
 bool linux_run_script(const Guest *guest, const char *resource, const char *argument, int timeout_s,
@@ -53,22 +42,6 @@ bool linux_run_script(const Guest *guest, const char *resource, const char *argu
     return link_run_tool(guest->link, argv, (int64_t)timeout_s * 1000, error);
 }
 
-/* The disk is formatted whole, or the kernel would finish the job in the background, during
- * samples. */
-static bool mount_scratch(const Guest *guest, const char *disk, GError **error)
-{
-    const char *format[] = {
-        "mke2fs",  "-q", "-t", "ext4", "-T",
-        "default", "-m", "0",  "-E",   "lazy_itable_init=0,lazy_journal_init=0,nodiscard",
-        disk,      NULL
-    };
-    const char *mount[] = { "mount", "-t", "ext4", disk, GUEST_SCRATCH, NULL };
-    int64_t timeout_ms = (int64_t)STEP_TIMEOUT_S * 1000 * guest->request.patience;
-    return (link_run_tool(guest->link, format, timeout_ms, error) &&
-            link_run_tool(guest->link, mount, timeout_ms, error)) ||
-           fail_prefix(error, "cannot prepare the scratch disk");
-}
-
 bool linux_settle(Guest *guest, const char *scratch_device, GError **error)
 {
     const char *mac = guest->request.domain.network_mac;
@@ -76,14 +49,22 @@ bool linux_settle(Guest *guest, const char *scratch_device, GError **error)
     if (mac &&
         !linux_run_script(guest, "images/guest/join.sh", mac, guest_boot_timeout_s(guest), error))
         return fail_prefix(error, "the guest got no address by DHCP on '%s'",
-                           hardware->network ? hardware->network : hardware->bridge);
-    return mount_scratch(guest, scratch_device, error);
+                           text_or(hardware->network, hardware->bridge));
+
+    /* Formatted whole, or the kernel would finish the job in the background, during samples. */
+    const char *whole = "lazy_itable_init=0,lazy_journal_init=0,nodiscard";
+    const char *format[] = { "mke2fs", "-q", "-t", "ext4", "-T",           "default",
+                             "-m",     "0",  "-E", whole,  scratch_device, NULL };
+    const char *mount[] = { "mount", "-t", "ext4", scratch_device, GUEST_SCRATCH, NULL };
+    int64_t timeout_ms = (int64_t)STEP_TIMEOUT_S * 1000 * guest->request.patience;
+    return (link_run_tool(guest->link, format, timeout_ms, error) &&
+            link_run_tool(guest->link, mount, timeout_ms, error)) ||
+           fail_prefix(error, "cannot prepare the scratch disk");
 }
 
 bool linux_inspect(Guest *guest, Inspection *inspection, GError **error)
 {
-    const Configuration *configuration = guest->request.configuration;
-    const char *const *parameters = (const char *const *)configuration->guest_parameters;
+    const char *const *parameters = TEXTS(guest->request.configuration->guest_parameters);
     g_autoptr(Facts) facts = facts_read(guest->link, error);
     if (!facts)
         return guest_explain(guest, error);
@@ -117,10 +98,9 @@ bool linux_power_off(Guest *guest, int timeout_s, GError **error)
     poll(waits, G_N_ELEMENTS(waits), timeout_s * 1000);
     if (!interrupt_check(error))
         return false;
-    if (waits[0].revents) {
-        guest->has_powered_off = true;
+    guest->has_powered_off = waits[0].revents != 0;
+    if (guest->has_powered_off)
         return guest_stop(guest, error);
-    }
     fail(error, "the guest has not powered off in %d s", timeout_s);
     return guest_explain(guest, error);
 }

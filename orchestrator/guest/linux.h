@@ -11,8 +11,8 @@ extern const GuestKind own_guest;
 extern const GuestKind cloud_image_first_boot;
 extern const GuestKind template_first_boot;
 
-/* Refuses, naming what to install, where this machine cannot start a cloud image. */
-bool own_check_seed_tools(GError **error);
+/* The program that makes a cloud image's seed. Refuses without one, naming what to install. */
+char *own_find_seed_tool(GError **error);
 
 /* Where an image has this kernel and its modules; NULL is its own kernel. */
 char *linux_kernel_directory(const char *image_directory, const char *kernel);
@@ -25,12 +25,10 @@ bool linux_power_off(Guest *guest, int timeout_s, GError **error);
     .has_kernel_console = true, .booting = "booting", .plural = "place guest",                     \
     .inspect = linux_inspect
 
-/* The directory of the kernel that the guest is to boot. */
-char *linux_chosen_directory(const Guest *guest);
+/* The kernel that the guest is to boot; NULL for the image's own. */
+const char *linux_chosen_kernel(const Guest *guest);
 /* Where the configuration names a kernel, sets `path` to a copy of that one's `part`. */
 bool linux_add_chosen(Guest *guest, const char *part, const char **path, GError **error);
-/* The overlay and the scratch disk. */
-bool linux_add_disks(Guest *guest, DomainSpec *domain, GError **error);
 bool linux_run_script(const Guest *guest, const char *resource, const char *argument, int timeout_s,
                       GError **error);
 /* Joins the network, if the guest has one, and formats and mounts the scratch disk. */

@@ -46,8 +46,9 @@ static bool explain_login(const Guest *guest, const GError *last, GError **error
 }
 
 /* A system that takes its agent by an upload starts sshd and its network when it sees fit. */
-static bool keep_trying(Guest *guest, GuestLogin login, int64_t deadline_us, GError **error)
+static bool keep_trying(Guest *guest, GuestLogin login, int64_t start_us, GError **error)
 {
+    int64_t deadline_us = start_us + guest_boot_timeout_s(guest) * G_TIME_SPAN_SECOND;
     const Resource *program = resource_find(guest->kind->agent);
     g_autoptr(GBytes) agent = g_bytes_new_static(program->data, resource_size(program));
     login.agent = agent;
@@ -67,14 +68,9 @@ static bool keep_trying(Guest *guest, GuestLogin login, int64_t deadline_us, GEr
     }
 }
 
-static int64_t deadline_from_now_us(const Guest *guest)
-{
-    return g_get_monotonic_time() + guest_boot_timeout_s(guest) * G_TIME_SPAN_SECOND;
-}
-
 bool login_with_boot_key(Guest *guest, GError **error)
 {
-    int64_t deadline_us = deadline_from_now_us(guest);
+    int64_t start_us = g_get_monotonic_time();
     guest->host_key =
         console_await_host_key(guest->console, guest_boot_timeout_s(guest), guest->abort_fd, error);
     if (!guest->host_key)
@@ -83,7 +79,7 @@ bool login_with_boot_key(Guest *guest, GError **error)
     GuestLogin login = login_describe(guest);
     login.key = guest->key;
     if (guest->kind->agent)
-        return keep_trying(guest, login, deadline_us, error);
+        return keep_trying(guest, login, start_us, error);
     guest->link = link_open_guest(&login, error);
     return guest->link != NULL;
 }
@@ -93,5 +89,5 @@ bool login_with_users_key(Guest *guest, GuestLogin login, GError **error)
 {
     guest_enter_stage(guest, GUEST_LOGGING_IN);
     login.seen_host_key = &guest->host_key;
-    return keep_trying(guest, login, deadline_from_now_us(guest), error);
+    return keep_trying(guest, login, g_get_monotonic_time(), error);
 }

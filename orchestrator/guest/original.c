@@ -8,11 +8,9 @@
 #include "base/json.h"
 #include "base/pattern.h"
 
-#include <libvirt/virterror.h>
 #include <libxml/parser.h>
 #include <libxml/xpath.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #define STAT_TIMEOUT_MS (60 * 1000)
@@ -25,7 +23,6 @@
 #define DISK "/domain/devices/disk[@device='disk' and not(readonly)]"
 #define CARD "/domain/devices/interface[1]"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virDomain, virDomainFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlBuffer, xmlBufferFree)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlXPathContext, xmlXPathFreeContext)
@@ -119,14 +116,14 @@ static bool read_header(const char *header, Original *original, GError **error)
 {
     const char *path = original->disk_path;
     if (memcmp(header, QCOW2_MAGIC, strlen(QCOW2_MAGIC)) != 0) {
-        original->disk_format = g_intern_string("raw");
+        original->disk_format = "raw";
         return memcmp(header + SECTOR_BYTES - 2, "\x55\xaa", 2) == 0 ||
                refuse(error,
                       "%s is neither a qcow2 image nor a raw disk with a boot sector; unpack it, "
                       "or convert it with 'qemu-img convert -O qcow2'",
                       path);
     }
-    original->disk_format = g_intern_string("qcow2");
+    original->disk_format = "qcow2";
     original->disk_bytes = number_at(header, QCOW2_SIZE_AT);
     bool has_data_file =
         header[7] >= 3 && number_at(header, QCOW2_FEATURES_AT) & QCOW2_HAS_DATA_FILE;
@@ -167,11 +164,11 @@ bool original_find_disk(const ImageSpec *spec, Link *host, Original *original, G
                             .user = spec->user,
                             .disk_path = spec->original,
                             .chassis.is_uefi = spec->is_uefi };
-    while (!g_str_equal(disk_bus_names[original->chassis.disk_bus],
-                        spec->disk_bus ? spec->disk_bus : "sata"))
+    while (
+        !g_str_equal(disk_bus_names[original->chassis.disk_bus], text_or(spec->disk_bus, "sata")))
         original->chassis.disk_bus++;
     if (original->chassis.disk_bus == BUS_IDE)
-        original->chassis.machine = g_intern_string("pc");
+        original->chassis.machine = "pc";
     const char *argv[] = { "qemu-img", "info", "--output=json", spec->original, NULL };
     g_autofree char *text =
         link_run_checked(host, &(Command){ argv, .timeout_ms = STAT_TIMEOUT_MS }, error);
@@ -240,9 +237,8 @@ static bool read_disk(virDomain *handle, xmlDoc *domain, Original *original, GEr
     int disks = number_of(domain, "count(" DISK ")");
     if (disks != 1)
         return refuse(error, "it has %d writable disks, and vmtax takes one", disks);
-    const char *format = text_of(domain, DISK "/driver/@type");
     const char *bus = text_of(domain, DISK "/target/@bus");
-    original->disk_format = format ? format : g_intern_string("raw");
+    original->disk_format = text_or(text_of(domain, DISK "/driver/@type"), "raw");
     original->disk_path = text_of(domain, DISK "/source/@file");
     if (!original->disk_path)
         original->disk_path = find_volume(virDomainGetConnect(handle), domain);
@@ -259,24 +255,12 @@ static bool read_disk(virDomain *handle, xmlDoc *domain, Original *original, GEr
     return true;
 }
 
-/* The guest knows its card by its address on the bus, or by its MAC. */
-static void read_card(xmlDoc *domain, Chassis *chassis)
-{
-    chassis->card_model = text_of(domain, CARD "/model/@type");
-    if (!text_of(domain, CARD "/address[@type='pci']/@slot"))
-        return;
-    chassis->card_mac = text_of(domain, CARD "/mac/@address");
-    chassis->card_bus = number_of(domain, CARD "/address/@bus");
-    chassis->card_slot = number_of(domain, CARD "/address/@slot");
-    chassis->controllers = xml_of(domain, "/domain/devices/controller[@type='pci']");
-}
-
 static const char *find_flash(const char *command_line, int unit)
 {
     g_autofree char *pattern = g_strdup_printf(
         "\"filename\":\"([^\"]+)\",\"node-name\":\"libvirt-pflash%d-storage\"", unit);
-    g_auto(GStrv) parts = pattern_split(pattern, command_line);
-    return parts[0] && parts[1] ? g_intern_string(parts[1]) : NULL;
+    g_autofree char *path = pattern_fetch(pattern, command_line, 1);
+    return g_intern_string(path);
 }
 
 /* Before 9.2, a definition does not say which firmware libvirt chooses for it. */
@@ -320,7 +304,14 @@ static bool read_template(const Hypervisor *hypervisor, virDomain *handle, Origi
     chassis->machine = text_of(domain, "/domain/os/type/@machine");
     chassis->is_uefi =
         number_of(domain, "count(/domain/os[@firmware='efi' or loader/@type='pflash'])") > 0;
-    read_card(domain, chassis);
+    /* The guest knows its card by its address on the bus, or by its MAC. */
+    chassis->card_model = text_of(domain, CARD "/model/@type");
+    if (text_of(domain, CARD "/address[@type='pci']/@slot")) {
+        chassis->card_mac = text_of(domain, CARD "/mac/@address");
+        chassis->card_bus = number_of(domain, CARD "/address/@bus");
+        chassis->card_slot = number_of(domain, CARD "/address/@slot");
+        chassis->controllers = xml_of(domain, "/domain/devices/controller[@type='pci']");
+    }
     if (!read_disk(handle, domain, original, error) ||
         (chassis->is_uefi && !read_firmware(hypervisor, domain, &original->firmware, error)))
         return false;

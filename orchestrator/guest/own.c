@@ -16,22 +16,16 @@
 #define OWN_LOGIN                                                                                  \
     .agent = LINK_AGENT_PROGRAM, .element = "image", .uses_sudo = true, .boot_limit_s = 300
 
-static char *find_tool(GError **error)
+char *own_find_seed_tool(GError **error)
 {
     static const char *const names[] = { "xorrisofs", "genisoimage", "mkisofs" };
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        char *path = g_find_program_in_path(names[i]);
+    for_each_row(name, names) {
+        char *path = g_find_program_in_path(*name);
         if (path)
             return path;
     }
-    refuse(error, "a cloud image gets its key on an ISO disk; install the package xorriso");
-    return NULL;
-}
-
-bool own_check_seed_tools(GError **error)
-{
-    g_autofree char *tool = find_tool(error);
-    return tool != NULL;
+    return null_after(
+        refuse(error, "a cloud image gets its key on an ISO disk; install the package xorriso"));
 }
 
 /* JSON is YAML too. */
@@ -58,7 +52,7 @@ static bool write_file(const char *directory, const char *name, const char *text
 
 static GBytes *pack(const char *directory, GError **error)
 {
-    g_autofree char *tool = find_tool(error);
+    g_autofree char *tool = own_find_seed_tool(error);
     if (!tool)
         return NULL;
     g_autoptr(GSubprocess) process =
@@ -69,8 +63,7 @@ static GBytes *pack(const char *directory, GError **error)
         return NULL;
     if (g_subprocess_get_successful(process))
         return g_steal_pointer(&disk);
-    fail(error, "%s failed", tool);
-    return NULL;
+    return null_after(fail(error, "%s failed", tool));
 }
 
 /* The seed lets the user in with the key, and has the guest print its host key on the console. */
@@ -96,7 +89,7 @@ static bool add_files(Guest *guest, DomainSpec *domain, GError **error)
     domain->authorized_key = strchr(link_key_public(guest->key), ' ') + 1;
     return linux_add_chosen(guest, "kernel", &domain->kernel_path, error) &&
            linux_add_chosen(guest, "initrd", &domain->initrd_path, error) &&
-           linux_add_disks(guest, domain, error);
+           guest_add_disks(guest, domain, error);
 }
 
 static bool log_in_to_template(Guest *guest, GError **error)

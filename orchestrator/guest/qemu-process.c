@@ -15,31 +15,9 @@
 /* A page that the kernel is moving or merging into a huge one is missing from the count. */
 #define LEAST_RESIDENT_PERCENT 99
 
-/* Distributions call it qemu-system-x86_64, qemu-kvm or kvm. */
-static void add_candidates(GPtrArray *argv, GHashTable *names)
+static int pid_of_path(const char *path)
 {
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, names);
-    for (gpointer path, name; g_hash_table_iter_next(&entries, &path, &name);) {
-        g_autofree char *directory = g_path_get_dirname(path);
-        if (g_str_has_prefix(name, "qemu") || g_str_equal(name, "kvm"))
-            g_ptr_array_add(argv, g_build_filename(directory, "cmdline", NULL));
-    }
-}
-
-/* From Linux 6.4 on, vhost's are threads of QEMU itself, and so are pinned with it. */
-static void add_workers(GArray *workers, GHashTable *names, int pid)
-{
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, names);
-    for (gpointer path, name; g_hash_table_iter_next(&entries, &path, &name);) {
-        g_autofree char *owner =
-            pattern_fetch("^(?:vhost-|kvm-pit/|kvm-nx-lpage-recovery-)(\\d+)$", name, 1);
-        if (!owner || g_ascii_strtoll(owner, NULL, 10) != pid)
-            continue;
-        int worker = (int)g_ascii_strtoll((const char *)path + strlen("/proc/"), NULL, 10);
-        g_array_append_val(workers, worker);
-    }
+    return (int)g_ascii_strtoll(path + strlen("/proc/"), NULL, 10);
 }
 
 bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *workers,
@@ -49,15 +27,16 @@ bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *wo
     g_autoptr(GHashTable) names = link_read_files(host, patterns, error);
     if (!names)
         return false;
-    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(argv, g_strdup("grep"));
-    g_ptr_array_add(argv, g_strdup("-lsF"));
-    g_ptr_array_add(argv, g_strdup_printf("guest=%s,", domain_name));
-    add_candidates(argv, names);
-    g_ptr_array_add(argv, NULL);
-
-    const Command search = { .argv = (const char *const *)argv->pdata,
-                             .timeout_ms = TOOL_TIMEOUT_MS };
+    GPtrArray *words = texts_new();
+    texts_add(words, "grep");
+    texts_add(words, "-lsF");
+    texts_add(words, "guest=%s,", domain_name);
+    /* Distributions call it qemu-system-x86_64, qemu-kvm or kvm. */
+    table_foreach(path, name, names)
+        if (g_str_has_prefix(name, "qemu") || g_str_equal(name, "kvm"))
+            texts_add(words, "/proc/%d/cmdline", pid_of_path(path));
+    g_auto(GStrv) argv = texts_end(words);
+    const Command search = { TEXTS(argv), .timeout_ms = TOOL_TIMEOUT_MS };
     g_autoptr(CommandResult) found = link_run(host, &search, error);
     if (!found)
         return false;
@@ -65,8 +44,16 @@ bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *wo
         return fail(error,
                     "cannot see the guest's QEMU in /proc, so its pinning cannot be checked; "
                     "run vmtax as root, outside any container");
-    *pid = (int)g_ascii_strtoll(found->out->str + strlen("/proc/"), NULL, 10);
-    add_workers(workers, names, *pid);
+    *pid = pid_of_path(found->out->str);
+
+    /* From Linux 6.4 on, vhost's are threads of QEMU itself, and so are pinned with it. */
+    table_foreach(path, name, names) {
+        g_autofree char *owner =
+            pattern_fetch("^(?:vhost-|kvm-pit/|kvm-nx-lpage-recovery-)(\\d+)$", name, 1);
+        int worker = pid_of_path(path);
+        if (owner && g_ascii_strtoll(owner, NULL, 10) == *pid)
+            g_array_append_val(workers, worker);
+    }
     return true;
 }
 
@@ -83,9 +70,8 @@ static bool verify_thread(const char *status, const char *role, const CpuSet *ex
 {
     g_autofree char *actual = status_field(status, "Cpus_allowed_list");
     g_autofree char *wanted = cpuset_format(expected);
-    if (!g_str_equal(actual, wanted))
-        return fail(error, "%s may run on CPUs %s, but was pinned to %s", role, actual, wanted);
-    return true;
+    return g_str_equal(actual, wanted) ||
+           fail(error, "%s may run on CPUs %s, but was pinned to %s", role, actual, wanted);
 }
 
 static bool keeps_to(const char *status, const CpuSet *cpus)
@@ -98,8 +84,8 @@ static bool keeps_to(const char *status, const CpuSet *cpus)
 bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning, GError **error)
 {
     g_autofree char *cpus = cpuset_format(&pinning->housekeeping);
-    for (guint i = 0; i < workers->len; i++) {
-        g_autofree char *id = g_strdup_printf("%d", g_array_index(workers, int, i));
+    for_each_struct(const int, worker, workers) {
+        g_autofree char *id = g_strdup_printf("%d", *worker);
         g_autofree char *path = g_strdup_printf("/proc/%s/status", id);
         g_autofree char *status = link_read_file(host, path, error);
         if (!status)
@@ -127,10 +113,7 @@ bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, 
         return false;
 
     CpuSet seen = { 0 };
-    GHashTableIter entries;
-    gpointer status;
-    g_hash_table_iter_init(&entries, statuses);
-    while (g_hash_table_iter_next(&entries, NULL, &status)) {
+    table_foreach(path, status, statuses) {
         g_autofree char *name = status_field(status, "Name");
         if (g_str_has_prefix(name, "vhost-") && !keeps_to(status, &pinning->housekeeping))
             return verify_thread(status, name, &pinning->housekeeping, error);
@@ -144,23 +127,19 @@ bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, 
             return false;
         cpuset_add(&seen, vcpu);
     }
-    if (cpuset_count(&seen) != pinning->vcpus)
-        return fail(error, "QEMU has threads for %d of %d vCPUs", cpuset_count(&seen),
-                    pinning->vcpus);
-    return true;
+    return cpuset_count(&seen) == pinning->vcpus ||
+           fail(error, "QEMU has threads for %d of %d vCPUs", cpuset_count(&seen), pinning->vcpus);
 }
 
 bool qemu_verify_pinning(Link *host, int pid, const GArray *workers, const Pinning *pinning,
                          GError **error)
 {
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(patterns, g_strdup_printf("/proc/%d/task/*/status", pid));
-    for (guint i = 0; i < workers->len; i++)
-        g_ptr_array_add(patterns,
-                        g_strdup_printf("/proc/%d/status", g_array_index(workers, int, i)));
-    g_ptr_array_add(patterns, NULL);
-    g_autoptr(GHashTable) statuses =
-        link_read_files(host, (const char *const *)patterns->pdata, error);
+    GPtrArray *list = texts_new();
+    texts_add(list, "/proc/%d/task/*/status", pid);
+    for_each_struct(const int, worker, workers)
+        texts_add(list, "/proc/%d/status", *worker);
+    g_auto(GStrv) patterns = texts_end(list);
+    g_autoptr(GHashTable) statuses = link_read_files(host, TEXTS(patterns), error);
     return statuses && qemu_verify_threads(statuses, pid, pinning, error);
 }
 
@@ -190,61 +169,41 @@ bool qemu_verify_open_files(Link *host, int pid, int vcpus, GError **error)
                 limit, needed, vcpus);
 }
 
-bool qemu_read_memory_map(Link *host, int pid, char **numa_maps, GError **error)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/numa_maps", pid);
-    g_autoptr(GError) problem = NULL;
-    *numa_maps = link_read_file(host, path, &problem);
-    if (*numa_maps ||
-        (link_uid(host) != 0 && error_is(problem, ERROR_FAILED) && !link_is_broken(host)))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return false;
-}
-
-typedef struct {
-    uint64_t on_node_kib;
-    uint64_t elsewhere_kib;
-} BoundMemory;
-
 /* A line is "ADDRESS POLICY ... N0=PAGES N1=PAGES kernelpagesize_kB=SIZE". */
-static void add_mapping(BoundMemory *memory, const char *line, int node)
+static void add_mapping(const char *line, int node, uint64_t *on_node_kib, uint64_t *elsewhere_kib)
 {
     g_autofree char *policy = pattern_fetch("^\\S+ bind:(\\d+) ", line, 1);
     g_autofree char *size = pattern_fetch(" kernelpagesize_kB=(\\d+)", line, 1);
     if (!policy || !size || g_ascii_strtoll(policy, NULL, 10) != node)
         return;
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
-    for (char **word = words; *word; word++) {
-        if (!pattern_matches("^N\\d+=\\d+$", *word))
+    for_each_text(word, words) {
+        if (!pattern_matches("^N\\d+=\\d+$", word))
             continue;
         char *equals = NULL;
-        bool is_home = g_ascii_strtoll(*word + 1, &equals, 10) == node;
-        uint64_t kib = g_ascii_strtoull(equals + 1, NULL, 10) * g_ascii_strtoull(size, NULL, 10);
-        if (is_home)
-            memory->on_node_kib += kib;
-        else
-            memory->elsewhere_kib += kib;
+        uint64_t *sum =
+            g_ascii_strtoll(word + 1, &equals, 10) == node ? on_node_kib : elsewhere_kib;
+        *sum += g_ascii_strtoull(equals + 1, NULL, 10) * g_ascii_strtoull(size, NULL, 10);
     }
 }
 
 bool qemu_verify_memory(const char *numa_maps, const Pinning *pinning, GError **error)
 {
     g_auto(GStrv) lines = g_strsplit(numa_maps, "\n", -1);
-    for (guint i = 0; i < pinning->cells->len; i++) {
-        const GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
-        BoundMemory memory = { 0 };
-        for (char **line = lines; *line; line++)
-            add_mapping(&memory, *line, cell->host_node);
-        if (memory.elsewhere_kib > 0)
+    for_each_struct(const GuestCell, cell, pinning->cells) {
+        uint64_t on_node_kib = 0;
+        uint64_t elsewhere_kib = 0;
+        for_each_text(line, lines)
+            add_mapping(line, cell->host_node, &on_node_kib, &elsewhere_kib);
+        if (elsewhere_kib > 0)
             return fail(error,
                         "%" PRIu64 " KiB of the guest's memory for NUMA node %d are on other nodes",
-                        memory.elsewhere_kib, cell->host_node);
-        if (memory.on_node_kib * 100 < cell->memory_mib * 1024 * LEAST_RESIDENT_PERCENT)
+                        elsewhere_kib, cell->host_node);
+        if (on_node_kib * 100 < cell->memory_mib * 1024 * LEAST_RESIDENT_PERCENT)
             return fail(error,
                         "only %" PRIu64 " of the guest's %" PRIu64
                         " MiB for NUMA node %d are bound to it and in memory",
-                        memory.on_node_kib / 1024, cell->memory_mib, cell->host_node);
+                        on_node_kib / 1024, cell->memory_mib, cell->host_node);
     }
     return true;
 }

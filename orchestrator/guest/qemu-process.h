@@ -20,8 +20,5 @@ bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, 
 bool qemu_verify_huge_pages(Link *host, int pid, uint64_t memory_mib, GError **error);
 /* With too few descriptors, QEMU would serve a disk by a slower path and say so only in its log. */
 bool qemu_verify_open_files(Link *host, int pid, int vcpus, GError **error);
-
-/* Sets `numa_maps` to that file of QEMU's, or to NULL if only root may read it. */
-bool qemu_read_memory_map(Link *host, int pid, char **numa_maps, GError **error);
-/* Each cell's memory is bound to its node, is there, and has been touched. */
+/* By QEMU's numa_maps, each cell's memory is bound to its node, is there, and has been touched. */
 bool qemu_verify_memory(const char *numa_maps, const Pinning *pinning, GError **error);

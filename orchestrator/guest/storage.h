@@ -8,8 +8,6 @@
 
 #define STORAGE_POOL_PATH "/var/lib/libvirt/images/vmtax"
 
-typedef struct Storage Storage;
-
 /* One of a cached image's files. */
 typedef struct {
     const char *hash; /* the image's, which names its volumes */
@@ -22,32 +20,14 @@ typedef struct {
     const char *name;
     uint64_t bytes; /* of a disk */
     GBytes *content;
+    const char *step; /* for the progress of the content's upload; may be NULL */
     const char *backing;
     const char *backing_format;
     bool is_allocated;
     bool is_public; /* anyone on the host may read it */
 } FileSpec;
 
-/* An operation that returns a text returns the path by which QEMU opens the file. */
 typedef struct {
-    bool (*open)(Storage *storage, GError **error);
-    /* These two are for a file that lasts until `discard`. */
-    char *(*make_file)(Storage *storage, FileSpec spec, GError **error);
-    char *(*make_name)(Storage *storage, const char *name); /* for a file that libvirt makes */
-    void (*discard)(Storage *storage, const char *path);
-    /* Anyone on the host may read what `is_public`. */
-    char *(*share)(Storage *storage, const CachedFile *file, bool is_public, GError **error);
-    /* Makes the file as an overlay on the original, for a guest to write to. */
-    char *(*begin_overlay)(Storage *storage, const CachedFile *file, const Original *original,
-                           GError **error);
-    /* Finds one that was made so in an earlier run. */
-    char *(*find_overlay)(Storage *storage, const CachedFile *file, GError **error);
-    /* The original itself, or a copy of it for this run. */
-    char *(*take_original)(Storage *storage, const Original *original, GError **error);
-} StorageOperations;
-
-struct Storage {
-    const StorageOperations *operations;
     char *base_path; /* the image's disk, which overlays rest on */
     const char *base_format;
     bool is_base_foreign;   /* it is one whole file of the user's, which libvirt must leave alone */
@@ -57,16 +37,26 @@ struct Storage {
     Hypervisor *hypervisor;
     Workspace *workspace; /* of plain files */
     virStoragePool *pool; /* of volumes */
-};
+} Storage;
 
-/* The caller then sets `base_path`, by one of the operations. */
+/* The caller then sets `base_path`, by one of the functions below. */
 Storage *storage_open(Hypervisor *hypervisor, uint64_t base_bytes, const char *base_format,
                       GError **error);
 /* For a disk that is not prepared, so that overlays rest on the original or on a copy of it. */
 Storage *storage_open_original(Hypervisor *hypervisor, const Original *original, GError **error);
 void storage_close(Storage *storage);
 
-extern const StorageOperations storage_pool_operations;
+/* Each text here is the path by which QEMU opens the file. These two last until it is discarded. */
+char *storage_make_file(Storage *storage, FileSpec spec, GError **error);
+char *storage_name_file(const Storage *storage, const char *name); /* that libvirt makes */
+void storage_discard(const Storage *storage, const char *path);
+/* Anyone on the host may read what `is_public`. */
+char *storage_share(Storage *storage, const CachedFile *file, bool is_public, GError **error);
+/* Makes the file as an overlay on the original, for a guest to write to. */
+char *storage_begin_overlay(Storage *storage, const CachedFile *file, const Original *original,
+                            GError **error);
+/* Finds one that was made so in an earlier run. */
+char *storage_find_overlay(Storage *storage, const CachedFile *file, GError **error);
 
 /* The base's path if it is in the pool, or else NULL. */
 const char *storage_pool_base(const Storage *storage);

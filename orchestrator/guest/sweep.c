@@ -8,12 +8,10 @@
 #include "base/pattern.h"
 #include "guest/guest.h"
 
-#include <stdlib.h>
-
 #define POOL_NAME "vmtax-logs"
 #define SYSTEM_LOGS "/var/log/libvirt/qemu"
 #define PROFILE_PREFIX "/etc/apparmor.d/libvirt/libvirt-"
-#define LOG_SUFFIX ".log"
+#define GUEST_NAME GUEST_NAME_PREFIX "[0-9a-f]{8}-[0-9]+"
 #define KEPT_LOGS 10
 #define REMOVE_TIMEOUT_MS (60 * 1000)
 
@@ -24,12 +22,12 @@ typedef struct {
 
 bool sweep_knows_name(const char *name)
 {
-    return pattern_matches("^" GUEST_NAME_PREFIX "[0-9a-f]{8}-[0-9]+\\z", name);
+    return pattern_matches("^" GUEST_NAME "\\z", name);
 }
 
 GStrv sweep_guests(const Hypervisor *hypervisor, GError **error)
 {
-    virDomain **domains = NULL;
+    g_autofree virDomain **domains = NULL;
     int count = virConnectListAllDomains(hypervisor->connection, &domains,
                                          VIR_CONNECT_LIST_DOMAINS_TRANSIENT);
     if (count < 0)
@@ -41,7 +39,6 @@ GStrv sweep_guests(const Hypervisor *hypervisor, GError **error)
             g_ptr_array_add(destroyed, g_strdup(name));
         virDomainFree(domains[i]);
     }
-    free(domains);
     return texts_end(destroyed);
 }
 
@@ -68,35 +65,11 @@ void sweep_log(const Hypervisor *hypervisor, const char *guest_name)
     g_autoptr(virStoragePool) pool = open_logs(hypervisor);
     if (!pool)
         return;
-    g_autofree char *name = g_strconcat(guest_name, LOG_SUFFIX, NULL);
+    g_autofree char *name = g_strconcat(guest_name, ".log", NULL);
     g_autoptr(virStorageVol) log = virStorageVolLookupByName(pool, name);
     if (log)
         virStorageVolDelete(log, 0);
     virStoragePoolDestroy(pool);
-}
-
-/* Takes the handle. */
-static bool exists(virDomain *domain)
-{
-    if (!domain)
-        return false;
-    virDomainFree(domain);
-    return true;
-}
-
-static bool is_of_gone_guest(virConnect *connection, const char *file_name)
-{
-    if (!g_str_has_suffix(file_name, LOG_SUFFIX))
-        return false;
-    g_autofree char *name = g_strndup(file_name, strlen(file_name) - strlen(LOG_SUFFIX));
-    return sweep_knows_name(name) && !exists(virDomainLookupByName(connection, name));
-}
-
-static double read_time(virStorageVol *volume)
-{
-    g_autofree char *xml = virStorageVolGetXMLDesc(volume, 0);
-    g_autofree char *time = xml ? pattern_fetch("<mtime>([\\d.]+)<", xml, 1) : NULL;
-    return time ? g_ascii_strtod(time, NULL) : 0;
 }
 
 static int compare_newest_first(gconstpointer first, gconstpointer second)
@@ -110,8 +83,10 @@ static void remove_profile(const Hypervisor *hypervisor, const char *file_name)
 {
     g_autofree char *path = g_build_filename(SYSTEM_LOGS, file_name, NULL);
     g_autofree char *text = link_read_file(hypervisor->host, path, NULL);
-    g_autofree char *uuid = text ? pattern_fetch("\\s-uuid ([-0-9a-f]{36})\\s", text, 1) : NULL;
-    if (!uuid || exists(virDomainLookupByUUIDString(hypervisor->connection, uuid)))
+    g_autofree char *uuid = pattern_fetch("\\s-uuid ([-0-9a-f]{36})\\s", text, 1);
+    g_autoptr(virDomain) owner =
+        uuid ? virDomainLookupByUUIDString(hypervisor->connection, uuid) : NULL;
+    if (!uuid || owner)
         return;
     g_autofree char *profile = g_strconcat(PROFILE_PREFIX, uuid, NULL);
     g_autofree char *files = g_strconcat(profile, ".files", NULL);
@@ -124,13 +99,19 @@ void sweep_logs(const Hypervisor *hypervisor)
     g_autoptr(virStoragePool) pool = open_logs(hypervisor);
     if (!pool)
         return;
-    virStorageVol **volumes = NULL;
+    g_autofree virStorageVol **volumes = NULL;
     int count = virStoragePoolListAllVolumes(pool, &volumes, 0);
     g_autoptr(GArray) logs = g_array_new(false, false, sizeof(Log));
     for (int i = 0; i < count; i++) {
-        if (!is_of_gone_guest(hypervisor->connection, virStorageVolGetName(volumes[i])))
+        g_autofree char *name =
+            pattern_fetch("^(" GUEST_NAME ")\\.log\\z", virStorageVolGetName(volumes[i]), 1);
+        g_autoptr(virDomain) guest =
+            name ? virDomainLookupByName(hypervisor->connection, name) : NULL;
+        if (!name || guest)
             continue;
-        const Log log = { volumes[i], read_time(volumes[i]) };
+        g_autofree char *xml = virStorageVolGetXMLDesc(volumes[i], 0);
+        g_autofree char *time = pattern_fetch("<mtime>([\\d.]+)<", xml, 1);
+        const Log log = { volumes[i], g_ascii_strtod(text_or(time, "0"), NULL) };
         g_array_append_val(logs, log);
     }
     g_array_sort(logs, compare_newest_first);
@@ -143,6 +124,5 @@ void sweep_logs(const Hypervisor *hypervisor)
     }
     for (int i = 0; i < count; i++)
         virStorageVolFree(volumes[i]);
-    free(volumes);
     virStoragePoolDestroy(pool);
 }

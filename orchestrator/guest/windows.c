@@ -173,12 +173,6 @@ json_t *windows_describe(const WindowsFacts *facts)
         "speculation_control", describe_answer(&facts->speculation));
 }
 
-static bool add_files(Guest *guest, DomainSpec *domain, GError **error)
-{
-    domain->disk_path = guest_add_overlay(guest, error);
-    return domain->disk_path != NULL;
-}
-
 static GuestLogin describe_login(const Guest *guest)
 {
     GuestLogin login = login_describe(guest);
@@ -189,38 +183,6 @@ static GuestLogin describe_login(const Guest *guest)
 static bool log_in(Guest *guest, GError **error)
 {
     return login_with_users_key(guest, describe_login(guest), error);
-}
-
-static bool write_setting(const Guest *guest, GError **error)
-{
-    Link *link = guest->link;
-    WindowsFacts facts;
-    if (!link_inspect_windows(link, &facts, error))
-        return false;
-    if (!facts.is_elevated)
-        return refuse(error, "the user '%s' may not restart the guest; log in as an administrator",
-                      guest->request.disk->spec->user);
-    const WindowsSetting *setting = &guest->request.configuration->windows;
-    if (!setting->kva_shadow && !setting->spectre_v2)
-        return true;
-    Overrides overrides = windows_overrides(setting, &facts);
-    return link_set_windows_overrides(link, overrides.value, overrides.mask, error);
-}
-
-/* A restart, since with Fast Startup a power-off would resume the old kernel. */
-static bool begin_restart(Guest *guest, GError **error)
-{
-    const Command restart = { (const char *[]){ "shutdown", "/r", "/f", "/t", "0", NULL },
-                              .timeout_ms =
-                                  (int64_t)SHUTDOWN_TIMEOUT_MS * guest->request.patience };
-    if (!link_expect_windows_restart(guest->link, error))
-        return false;
-    /* The link may go before the answer comes. */
-    g_autoptr(GError) problem = NULL;
-    g_autofree char *output = link_run_checked(guest->link, &restart, &problem);
-    bool has_begun = output || link_is_broken(guest->link);
-    g_clear_pointer(&guest->link, link_close);
-    return has_begun || fail_as(error, problem->code, "%s", problem->message);
 }
 
 /* For a while the old boot still answers, and then a login may fail in any way. */
@@ -248,8 +210,29 @@ static bool await_next_boot(Guest *guest, GError **error)
 
 static bool apply_setting(Guest *guest, GError **error)
 {
-    return write_setting(guest, error) && begin_restart(guest, error) &&
-           await_next_boot(guest, error);
+    WindowsFacts facts;
+    if (!link_inspect_windows(guest->link, &facts, error))
+        return false;
+    if (!facts.is_elevated)
+        return refuse(error, "the user '%s' may not restart the guest; log in as an administrator",
+                      guest->request.disk->spec->user);
+    const WindowsSetting *setting = &guest->request.configuration->windows;
+    Overrides overrides = windows_overrides(setting, &facts);
+    if ((setting->kva_shadow || setting->spectre_v2) &&
+        !link_set_windows_overrides(guest->link, overrides.value, overrides.mask, error))
+        return false;
+
+    /* A restart, since with Fast Startup a power-off would resume the old kernel. */
+    if (!link_expect_windows_restart(guest->link, error))
+        return false;
+    const char *restart[] = { "shutdown", "/r", "/f", "/t", "0", NULL };
+    int64_t timeout_ms = (int64_t)SHUTDOWN_TIMEOUT_MS * guest->request.patience;
+    g_autoptr(GError) problem = NULL;
+    /* The link may go before the answer comes. */
+    bool has_begun =
+        link_run_tool(guest->link, restart, timeout_ms, &problem) || link_is_broken(guest->link);
+    g_clear_pointer(&guest->link, link_close);
+    return has_begun ? await_next_boot(guest, error) : fail_with(error, &problem);
 }
 
 static bool verify(const Guest *guest, WindowsFacts *facts, GError **error)
@@ -295,7 +278,7 @@ static char *describe(const Configuration *configuration)
 static const char *choose_card(const Chassis *chassis)
 {
     static const char *const known[] = { "e1000", "rtl8139", NULL };
-    const char *own = chassis->card_model ? chassis->card_model : "";
+    const char *own = text_or(chassis->card_model, "");
     if (g_str_has_prefix(own, "virtio"))
         return "virtio";
     return g_strv_contains(known, own) ? own : "e1000e";
@@ -342,7 +325,7 @@ const GuestKind windows_guest = {
     .booting = "booting Windows",
     .settling = "letting Windows settle",
     .plural = "Windows guests",
-    .add_files = add_files,
+    .add_files = guest_add_overlay,
     .log_in = log_in,
     .settle = apply_setting,
     .inspect = inspect,

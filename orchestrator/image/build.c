@@ -47,8 +47,8 @@ static bool add_file_to_hash(GChecksum *hash, const char *directory, const char 
 static char *compute_hash(const Image *image, uint64_t *disk_bytes, GError **error)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
-    for (char **kernel = image->kernels; *kernel; kernel++) {
-        g_autofree char *own = linux_kernel_directory(image->directory, *kernel);
+    for_each_text(kernel, image->kernels) {
+        g_autofree char *own = linux_kernel_directory(image->directory, kernel);
         if (!add_file_to_hash(hash, own, "kernel", disk_bytes, error))
             return NULL;
     }
@@ -92,9 +92,9 @@ bool build_check_tools(GError **error)
         { "fakeroot", "fakeroot", false },
     };
     g_autoptr(GString) missing = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
-        if ((tools[i].root_needs_it || geteuid() != 0) && !have_program(tools[i].program))
-            g_string_append_printf(missing, " %s", tools[i].package);
+    for_each_row(tool, tools)
+        if ((tool->root_needs_it || geteuid() != 0) && !have_program(tool->program))
+            g_string_append_printf(missing, " %s", tool->package);
     if (geteuid() != 0 && !have_program("newuidmap") && !have_program("fakechroot"))
         g_string_append(missing, " uidmap");
     if (!have_program("apt-get"))
@@ -111,35 +111,6 @@ static void detach_child(gpointer unused G_GNUC_UNUSED)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-}
-
-static bool write_recipe(const Recipe *recipe, const char *directory, GError **error)
-{
-    const char *scripts[] = { RECIPE_BUILD_SCRIPT, RECIPE_INSTALL_SCRIPT, "images/apt-sources.sh",
-                              NULL };
-    g_autoptr(GHashTable) files = recipe_list_files(recipe, scripts);
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, files);
-    for (gpointer name, text; g_hash_table_iter_next(&entries, &name, &text);) {
-        g_autofree char *path = g_build_filename(directory, name, NULL);
-        g_autofree char *parent = g_path_get_dirname(path);
-        if (!files_make_directory(parent, 0755, error) ||
-            !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0755, error))
-            return false;
-    }
-    return true;
-}
-
-static GSubprocess *start_recipe(const Recipe *recipe, const char *directory, GError **error)
-{
-    if (!write_recipe(recipe, directory, error))
-        return NULL;
-    g_autofree char *script = g_build_filename(directory, "build.sh", NULL);
-    g_autoptr(GSubprocessLauncher) launcher =
-        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE);
-    g_subprocess_launcher_set_child_setup(launcher, detach_child, NULL, NULL);
-    return g_subprocess_launcher_spawn(launcher, error, "/bin/sh", script, directory, recipe->suite,
-                                       NULL);
 }
 
 /* Tells of the whole lines after `*told`, and forgets all but the end of the log. */
@@ -190,22 +161,36 @@ static void follow_recipe(GSubprocess *process, GString *log)
 
 static bool run_recipe(const Recipe *recipe, const char *directory, GError **error)
 {
-    g_autoptr(GSubprocess) process = start_recipe(recipe, directory, error);
+    const char *scripts[] = { RECIPE_BUILD_SCRIPT, RECIPE_INSTALL_SCRIPT, "images/apt-sources.sh",
+                              NULL };
+    g_autoptr(GHashTable) files = recipe_list_files(recipe, scripts);
+    table_foreach(name, text, files) {
+        g_autofree char *path = g_build_filename(directory, name, NULL);
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (!files_make_directory(parent, 0755, error) ||
+            !g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0755, error))
+            return fail_prefix(error, "cannot start building the guest image");
+    }
+    g_autofree char *script = g_build_filename(directory, "build.sh", NULL);
+    g_autoptr(GSubprocessLauncher) launcher =
+        g_subprocess_launcher_new(G_SUBPROCESS_FLAGS_STDOUT_PIPE | G_SUBPROCESS_FLAGS_STDERR_MERGE);
+    g_subprocess_launcher_set_child_setup(launcher, detach_child, NULL, NULL);
+    g_autoptr(GSubprocess) process = g_subprocess_launcher_spawn(launcher, error, "/bin/sh", script,
+                                                                 directory, recipe->suite, NULL);
     if (!process)
         return fail_prefix(error, "cannot start building the guest image");
+
     g_autoptr(GString) log = g_string_new(NULL);
     follow_recipe(process, log);
     bool succeeded = g_subprocess_wait_check(process, NULL, NULL);
     if (!interrupt_check(error))
         return false;
-    if (!succeeded) {
-        g_autofree char *tail = text_tail(log->str, (gssize)log->len, 20);
-        return fail(error,
-                    "cannot build the guest image; check the suite '%s', the packages' names, the "
-                    "mirror and the free space. The build ended with:\n%s",
-                    recipe->suite, tail);
-    }
-    return true;
+    g_autofree char *tail = text_tail(log->str, (gssize)log->len, 20);
+    return succeeded ||
+           fail(error,
+                "cannot build the guest image; check the suite '%s', the packages' names, the "
+                "mirror and the free space. The build ended with:\n%s",
+                recipe->suite, tail);
 }
 
 /* The runs of a fleet start together, and one of them builds for all. Returns the lock, or -1. */
@@ -226,21 +211,6 @@ static int await_turn(const ImageDraft *draft, GError **error)
     return -1;
 }
 
-static Image *build_unless_there(const Recipe *recipe, const ImageDraft *draft, GError **error)
-{
-    Image *image = image_open(recipe->id, build_is_whole, NULL);
-    if (image)
-        return image;
-    progress_tell(PROGRESS_NOTE, "Building the guest image %s from Debian %s; this is done once.",
-                  recipe->id, recipe->suite);
-    g_autofree char *path = g_build_filename(draft->directory, "kernel-release", NULL);
-    g_autofree char *release = NULL;
-    if (!run_recipe(recipe, draft->directory, error) ||
-        !g_file_get_contents(path, &release, NULL, error))
-        return NULL;
-    return build_publish(recipe, draft, recipe->id, g_strstrip(release), error);
-}
-
 Image *build_ensure(const Recipe *recipe, GError **error)
 {
     Image *image = NULL;
@@ -250,7 +220,18 @@ Image *build_ensure(const Recipe *recipe, GError **error)
     int lock = draft ? await_turn(draft, error) : -1;
     if (lock < 0)
         return NULL;
-    image = build_unless_there(recipe, draft, error);
+    /* Whoever had the turn before may have built it. */
+    image = image_open(recipe->id, build_is_whole, NULL);
+    if (!image) {
+        progress_tell(PROGRESS_NOTE,
+                      "Building the guest image %s from Debian %s; this is done once.", recipe->id,
+                      recipe->suite);
+        g_autofree char *path = g_build_filename(draft->directory, "kernel-release", NULL);
+        g_autofree char *release = NULL;
+        if (run_recipe(recipe, draft->directory, error) &&
+            g_file_get_contents(path, &release, NULL, error))
+            image = build_publish(recipe, draft, recipe->id, g_strstrip(release), error);
+    }
     close(lock);
     return image;
 }
@@ -307,15 +288,17 @@ bool build_export(const Image *image, const char *path, GError **error)
 static bool has_only_files(const char *path, int depth)
 {
     GStatBuf status;
-    if (g_lstat(path, &status) != 0 || !S_ISDIR(status.st_mode))
-        return g_lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (g_lstat(path, &status) != 0)
+        return false;
+    if (!S_ISDIR(status.st_mode) || depth > DEEPEST_DIRECTORY)
+        return S_ISREG(status.st_mode);
     g_auto(GStrv) names = files_list(path);
-    for (char **name = names; depth <= DEEPEST_DIRECTORY && *name; name++) {
-        g_autofree char *child = g_build_filename(path, *name, NULL);
+    for_each_text(name, names) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
         if (!has_only_files(child, depth + 1))
             return false;
     }
-    return depth <= DEEPEST_DIRECTORY;
+    return true;
 }
 
 static Image *unpack(const char *path, const char *directory, GError **error)
@@ -341,11 +324,11 @@ static Image *unpack(const char *path, const char *directory, GError **error)
         return null_after(fail(error, "it holds no image"));
     uint64_t disk_bytes = 0;
     g_autofree char *hash = compute_hash(image, &disk_bytes, error);
-    if (hash && g_str_equal(hash, image->hash) && disk_bytes == image->disk_bytes)
-        return g_steal_pointer(&image);
-    if (hash)
-        fail(error, "its image has changed since it was built");
-    return NULL;
+    if (!hash)
+        return NULL;
+    if (!g_str_equal(hash, image->hash) || disk_bytes != image->disk_bytes)
+        return null_after(fail(error, "its image has changed since it was built"));
+    return g_steal_pointer(&image);
 }
 
 Image *build_import(const char *path, GError **error)

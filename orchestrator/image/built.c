@@ -21,7 +21,6 @@
 #define OPEN_ROUTE                                                                                 \
     "busybox ip route replace default via 10.0.2.2 && echo nameserver 10.0.2.3 >/etc/resolv.conf"
 #define ROUTE_TIMEOUT_MS (60 * 1000)
-#define LAYER_SCRIPT "images/guest/layer.sh"
 #define LAYER_TIMEOUT_MS (3600 * 1000)
 
 static char *describe(const ImageSource *source, const Recipe *recipe, bool is_snapshot)
@@ -46,9 +45,9 @@ static GuestDisk *open_disk(const ImageSource *source G_GNUC_UNUSED, const Image
     if (!disk)
         return NULL;
     disk->directory = image->directory;
-    storage->base_path = storage->operations->share(storage, &root, true, error);
+    storage->base_path = storage_share(storage, &root, true, error);
     if (storage->base_path)
-        disk->kernel_path = storage->operations->share(storage, &kernel, true, error);
+        disk->kernel_path = storage_share(storage, &kernel, true, error);
     return disk->kernel_path ? g_steal_pointer(&disk) : NULL;
 }
 
@@ -66,21 +65,6 @@ static char *archive_path(const Image *base, const GuestInstall *install)
     return g_build_filename(base->directory, "profiles", name, NULL);
 }
 
-static bool keep_archive(const GuestInstall *install, const Guest *guest, const char *path,
-                         GError **error)
-{
-    g_autofree char *source = guest_install_archive(install, ARCHIVES);
-    g_autofree char *unfinished = g_strdup_printf("%s.%d.part", path, getpid());
-    progress_tell(PROGRESS_STEP, "keeping what %s installed", install->name);
-    g_autofree char *directory = g_path_get_dirname(path);
-    bool is_kept = files_make_directory(directory, 0755, error) &&
-                   installer_fetch_file(guest->link, source, unfinished, guest->request.scratch_mib,
-                                        guest->request.patience, error) &&
-                   (g_rename(unfinished, path) == 0 || fail_errno(error, "cannot write %s", path));
-    g_unlink(unfinished);
-    return is_kept;
-}
-
 /* Each profile has a guest to itself, so that none can change another. */
 static bool install_in_new_guest(const GuestInstall *install, GuestRequest request,
                                  GHashTable *downloads, const char *path, GError **error)
@@ -96,10 +80,20 @@ static bool install_in_new_guest(const GuestInstall *install, GuestRequest reque
     g_autoptr(Guest) guest = guest_boot(&request, error);
     const Command open_route = { (const char *[]){ "sh", "-c", OPEN_ROUTE, NULL },
                                  .timeout_ms = (int64_t)ROUTE_TIMEOUT_MS * request.patience };
-    return guest &&
-           (!install->is_online || installer_run_script(guest->link, &open_route, error)) &&
-           installer_run(install, guest, downloads, ARCHIVES, error) &&
-           keep_archive(install, guest, path, error) && guest_stop(guest, error);
+    if (!guest || (install->is_online && !installer_run_script(guest->link, &open_route, error)) ||
+        !installer_run(install, guest, downloads, ARCHIVES, error))
+        return false;
+
+    progress_tell(PROGRESS_STEP, "keeping what %s installed", install->name);
+    g_autofree char *source = guest_install_archive(install, ARCHIVES);
+    g_autofree char *unfinished = g_strdup_printf("%s.%d.part", path, getpid());
+    g_autofree char *directory = g_path_get_dirname(path);
+    bool is_kept = files_make_directory(directory, 0755, error) &&
+                   installer_fetch_file(guest->link, source, unfinished, request.scratch_mib,
+                                        request.patience, error) &&
+                   (g_rename(unfinished, path) == 0 || fail_errno(error, "cannot write %s", path));
+    g_unlink(unfinished);
+    return is_kept && guest_stop(guest, error);
 }
 
 static bool install_each(const GPtrArray *installs, const ImageRequest *request, const Image *base,
@@ -124,55 +118,26 @@ static bool install_each(const GPtrArray *installs, const ImageRequest *request,
     return true;
 }
 
-static GPtrArray *list_missing(const Recipe *recipe)
+/* Lays the archives over the bare image. */
+static Image *add_profiles(const Image *base, const Recipe *recipe, GError **error)
 {
-    g_autoptr(Image) base = image_open(recipe->id, build_is_whole, NULL);
-    GPtrArray *missing = g_ptr_array_new();
-    for_each(GuestInstall, install, recipe->guest_installs) {
-        g_autofree char *path = base ? archive_path(base, install) : NULL;
-        if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
-            g_ptr_array_add(missing, install);
-    }
-    return missing;
-}
-
-static bool run_layer_script(const Image *base, const Recipe *recipe, const char *directory,
-                             GError **error)
-{
-    const char *start[] = {
-        "sh", "-c", resource_find(LAYER_SCRIPT)->data, "layer.sh", base->directory, directory
-    };
-    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(start); i++)
-        g_ptr_array_add(argv, g_strdup(start[i]));
-    for_each(const GuestInstall, install, recipe->guest_installs) {
-        g_ptr_array_add(argv, recipe_name_archive(install));
-        g_ptr_array_add(argv, guest_install_archive(install, GUEST_INSTALL_HOME));
-    }
-    g_ptr_array_add(argv, NULL);
-    g_autoptr(Link) here = link_open_local(error);
-    return (here &&
-            link_run_tool(here, (const char *const *)argv->pdata, LAYER_TIMEOUT_MS, error)) ||
-           fail_prefix(error, "cannot add the profiles to the image");
-}
-
-static Image *add_profiles(const ImageRequest *request, GError **error)
-{
-    const Recipe *recipe = request->recipe;
-    g_autoptr(GPtrArray) missing = list_missing(recipe);
-    g_autoptr(GHashTable) downloads = installer_gather(missing, request->downloads, error);
-    g_autoptr(Image) base = downloads ? build_ensure(recipe, error) : NULL;
-    if (!base)
-        return NULL;
-    if (missing->len > 0 && !install_each(missing, request, base, downloads, error)) {
-        if (error && !error_is(*error, ERROR_INTERRUPTED))
-            fail_recode(error, ERROR_REFUSED);
-        return NULL;
-    }
     progress_tell(PROGRESS_STEP, "image: adding the profiles");
     g_autoptr(ImageDraft) draft = image_draft_new(error);
-    if (!draft || !run_layer_script(base, recipe, draft->directory, error))
+    if (!draft)
         return NULL;
+    const char *script = resource_find("images/guest/layer.sh")->data;
+    const char *start[] = { "sh", "-c", script, "layer.sh", base->directory, draft->directory };
+    GPtrArray *words = texts_new();
+    for_each_row(word, start)
+        texts_add(words, "%s", *word);
+    for_each(const GuestInstall, install, recipe->guest_installs) {
+        g_ptr_array_add(words, recipe_name_archive(install));
+        g_ptr_array_add(words, guest_install_archive(install, GUEST_INSTALL_HOME));
+    }
+    g_auto(GStrv) argv = texts_end(words);
+    g_autoptr(Link) here = link_open_local(error);
+    if (!here || !link_run_tool(here, TEXTS(argv), LAYER_TIMEOUT_MS, error))
+        return null_after(fail_prefix(error, "cannot add the profiles to the image"));
     return build_publish(recipe, draft, recipe->whole_id, base->kernel_release, error);
 }
 
@@ -183,9 +148,26 @@ static Image *obtain(const ImageSource *source G_GNUC_UNUSED, const ImageRequest
     if (recipe->guest_installs->len == 0)
         return build_ensure(recipe, error);
     Image *image = NULL;
-    if (!image_look_up(recipe->whole_id, build_is_whole, &image, error))
+    if (!image_look_up(recipe->whole_id, build_is_whole, &image, error) || image)
+        return image;
+
+    /* The downloads come before the build, which a missing one would waste. */
+    g_autoptr(Image) cached = image_open(recipe->id, build_is_whole, NULL);
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    for_each(GuestInstall, install, recipe->guest_installs) {
+        g_autofree char *path = cached ? archive_path(cached, install) : NULL;
+        if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
+            g_ptr_array_add(missing, install);
+    }
+    g_autoptr(GHashTable) downloads = installer_gather(missing, request->downloads, error);
+    g_autoptr(Image) base = downloads ? build_ensure(recipe, error) : NULL;
+    if (!base)
         return NULL;
-    return image ? image : add_profiles(request, error);
+    if (missing->len == 0 || install_each(missing, request, base, downloads, error))
+        return add_profiles(base, recipe, error);
+    if (error && !error_is(*error, ERROR_INTERRUPTED))
+        fail_recode(error, ERROR_REFUSED);
+    return NULL;
 }
 
 const ImageKind built_image = {

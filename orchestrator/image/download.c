@@ -10,7 +10,6 @@
 #include "base/progress.h"
 
 #include <curl/curl.h>
-#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
@@ -54,21 +53,16 @@ static int on_progress(void *context, curl_off_t total, curl_off_t done,
     return !interrupt_check(NULL);
 }
 
-/* A profile is someone else's, and must not name this machine's files. */
-static void limit_protocols(CURL *curl)
+static CURLcode transfer_once(const char *url, const char *step, FILE *file, char *complaint)
 {
+    g_autoptr(CURL) curl = curl_easy_init();
+    Transfer transfer = { .step = step };
+    /* A profile is someone else's, and must not name this machine's files. */
 #if LIBCURL_VERSION_NUM >= 0x075500
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp");
 #else
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS, CURLPROTO_HTTP | CURLPROTO_HTTPS | CURLPROTO_FTP);
 #endif
-}
-
-static CURLcode transfer_once(const char *url, const char *step, FILE *file, char *complaint)
-{
-    g_autoptr(CURL) curl = curl_easy_init();
-    Transfer transfer = { .step = step };
-    limit_protocols(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "vmtax/" VMTAX_VERSION);
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
@@ -142,16 +136,6 @@ static bool fetch_from_mirrors(const Download *download, const char *path, GStri
     return is_fetched;
 }
 
-/* Different files share a name, so each is kept under its sum, or else under its addresses'. */
-static char *name_in_cache(const Download *download, const char *cache)
-{
-    g_autofree char *urls = g_strjoinv(" ", download->urls);
-    g_autofree char *sum = download->sum
-                               ? g_strdup(download->sum)
-                               : g_compute_checksum_for_string(G_CHECKSUM_SHA256, urls, -1);
-    return g_strdup_printf("%s/%.16s-%.200s", cache, sum, download->name);
-}
-
 char *download_obtain(const Download *download, const char *directory, GError **error)
 {
     g_autoptr(GString) attempts = g_string_new(NULL);
@@ -159,7 +143,11 @@ char *download_obtain(const Download *download, const char *directory, GError **
     if (given && is_there(download, given, attempts))
         return g_steal_pointer(&given);
     g_autofree char *cache = files_cache_path("downloads");
-    g_autofree char *path = name_in_cache(download, cache);
+    /* Different files share a name, so each is kept under its sum, or else its addresses'. */
+    g_autofree char *urls = g_strjoinv(" ", download->urls);
+    g_autofree char *urls_sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, urls, -1);
+    g_autofree char *path =
+        g_strdup_printf("%s/%.16s-%.200s", cache, text_or(download->sum, urls_sum), download->name);
     if (!files_make_directory(cache, 0755, error))
         return null_after(fail_recode(error, ERROR_REFUSED));
     if (is_there(download, path, attempts) || fetch_from_mirrors(download, path, attempts))

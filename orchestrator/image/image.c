@@ -107,10 +107,7 @@ bool image_look_up(const char *id, ImageCheck *is_whole, Image **image, GError *
 {
     g_autoptr(GError) problem = NULL;
     *image = image_open(id, is_whole, &problem);
-    if (!problem || error_is(problem, ERROR_NOT_FOUND))
-        return true;
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return false;
+    return !problem || error_is(problem, ERROR_NOT_FOUND) || fail_with(error, &problem);
 }
 
 GPtrArray *image_list(ImageCheck *is_whole)
@@ -118,73 +115,26 @@ GPtrArray *image_list(ImageCheck *is_whole)
     GPtrArray *images = g_ptr_array_new_with_free_func((GDestroyNotify)image_free);
     g_autofree char *directory = files_cache_path("images");
     g_auto(GStrv) names = files_list(directory);
-    for (char **name = names; *name; name++) {
-        Image *image = **name == '.' ? NULL : image_open(*name, is_whole, NULL);
+    for_each_text(name, names) {
+        Image *image = *name == '.' ? NULL : image_open(name, is_whole, NULL);
         if (image)
             g_ptr_array_add(images, image);
     }
     return images;
 }
 
-static void remove_archives(const Image *image)
+bool image_remove(const Image *image, GError **error)
 {
     g_autofree char *path = g_build_filename(image->directory, "archives", NULL);
     g_autofree char *list = NULL;
-    g_auto(GStrv) names =
-        g_strsplit(g_file_get_contents(path, &list, NULL, NULL) ? list : "", "\n", -1);
-    for (char **name = names; *name; name++) {
-        g_autofree char *archive = g_build_filename(image->directory, "..", *name, NULL);
-        if (pattern_matches("^[0-9a-f]+/profiles/[0-9a-f]+\\z", *name))
+    g_file_get_contents(path, &list, NULL, NULL);
+    g_auto(GStrv) names = g_strsplit(text_or(list, ""), "\n", -1);
+    for_each_text(name, names) {
+        g_autofree char *archive = g_build_filename(image->directory, "..", name, NULL);
+        if (pattern_matches("^[0-9a-f]+/profiles/[0-9a-f]+\\z", name))
             g_unlink(archive);
     }
-}
-
-bool image_remove(const Image *image, GError **error)
-{
-    remove_archives(image);
     return files_remove_tree(image->directory, error);
-}
-
-/* A build holds a lock on its directory, so one that can be locked was killed. */
-static void remove_dead_builds(const char *images)
-{
-    g_auto(GStrv) names = files_list(images);
-    for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(images, *name, NULL);
-        int lock = g_str_has_prefix(*name, UNFINISHED_PREFIX) ? files_try_lock(path) : -1;
-        if (lock >= 0) {
-            files_remove_tree(path, NULL);
-            close(lock);
-        }
-    }
-}
-
-/*
- * Until a new directory is locked, another process may take it for a dead build's. That process
- * holds the lock while it removes the directory, so one that is there once we have the lock is
- * safe.
- */
-static ImageDraft *make_locked_draft(const char *images, GError **error)
-{
-    for (;;) {
-        g_autofree char *directory = g_build_filename(images, UNFINISHED_PREFIX "XXXXXX", NULL);
-        if (!g_mkdtemp_full(directory, 0755))
-            return null_after(fail_errno(error, "cannot build in %s", images));
-        int lock = files_try_lock(directory);
-        if (lock < 0 && errno != EWOULDBLOCK && errno != ENOENT) {
-            fail_errno(error, "cannot lock %s", directory);
-            g_rmdir(directory);
-            return NULL;
-        }
-        if (lock < 0)
-            continue;
-        if (g_access(directory, F_OK) == 0) {
-            ImageDraft *draft = g_new(ImageDraft, 1);
-            *draft = (ImageDraft){ .directory = g_steal_pointer(&directory), .lock = lock };
-            return draft;
-        }
-        close(lock);
-    }
 }
 
 ImageDraft *image_draft_new(GError **error)
@@ -192,8 +142,39 @@ ImageDraft *image_draft_new(GError **error)
     g_autofree char *images = files_cache_path("images");
     if (!files_make_directory(images, 0755, error))
         return null_after(fail_recode(error, ERROR_REFUSED));
-    remove_dead_builds(images);
-    return make_locked_draft(images, error);
+    /* A build holds a lock on its directory, so one that can be locked was killed. */
+    g_auto(GStrv) names = files_list(images);
+    for_each_text(name, names) {
+        g_autofree char *path = g_build_filename(images, name, NULL);
+        int lock = g_str_has_prefix(name, UNFINISHED_PREFIX) ? files_try_lock(path) : -1;
+        if (lock >= 0) {
+            files_remove_tree(path, NULL);
+            close(lock);
+        }
+    }
+
+    /*
+     * Until a new directory is locked, another process may take it for a dead build's. That process
+     * holds the lock while it removes it, so one that is there once we have the lock is safe.
+     */
+    for (;;) {
+        g_autofree char *directory = g_build_filename(images, UNFINISHED_PREFIX "XXXXXX", NULL);
+        if (!g_mkdtemp_full(directory, 0755))
+            return null_after(fail_errno(error, "cannot build in %s", images));
+        int lock = files_try_lock(directory);
+        if (lock >= 0 && g_access(directory, F_OK) == 0) {
+            ImageDraft *draft = g_new(ImageDraft, 1);
+            *draft = (ImageDraft){ g_steal_pointer(&directory), lock };
+            return draft;
+        }
+        if (lock >= 0) {
+            close(lock);
+        } else if (errno != EWOULDBLOCK && errno != ENOENT) {
+            fail_errno(error, "cannot lock %s", directory);
+            g_rmdir(directory);
+            return NULL;
+        }
+    }
 }
 
 Image *image_publish(const char *directory, const char *id, ImageCheck *is_whole, GError **error)
@@ -203,8 +184,7 @@ Image *image_publish(const char *directory, const char *id, ImageCheck *is_whole
     /* Where another process finished the same recipe first, its image is as good. */
     if (g_rename(directory, finished) == 0 || g_access(finished, F_OK) == 0)
         return image_open(id, is_whole, error);
-    fail_errno(error, "cannot move the image to %s", finished);
-    return NULL;
+    return null_after(fail_errno(error, "cannot move the image to %s", finished));
 }
 
 void image_draft_free(ImageDraft *draft)

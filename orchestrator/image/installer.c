@@ -69,35 +69,30 @@ bool installer_fetch_file(Link *link, const char *source, const char *target, ui
     return is_copied;
 }
 
-static bool gather(const GuestInstall *install, const char *directory, GHashTable *paths,
-                   GError **error)
-{
-    for_each(Download, download, install->downloads) {
-        g_autoptr(GError) problem = NULL;
-        char *path = download_obtain(download, directory, &problem);
-        if (path) {
-            g_hash_table_insert(paths, download, path);
-        } else if (download->is_optional && error_is(problem, ERROR_REFUSED)) {
-            progress_tell(PROGRESS_WARNING, "%s goes without its optional %s", install->name,
-                          download->name);
-        } else {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return fail_prefix(error, "profile %s", install->name);
-        }
-    }
-    return true;
-}
-
 GHashTable *installer_gather(const GPtrArray *installs, const char *directory, GError **error)
 {
     g_autoptr(GHashTable) paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for_each(const GuestInstall, install, installs)
-        if (!gather(install, directory, paths, error))
-            return NULL;
+    for_each(const GuestInstall, install, installs) {
+        for_each(Download, download, install->downloads) {
+            g_autoptr(GError) problem = NULL;
+            char *path = download_obtain(download, directory, &problem);
+            if (path) {
+                g_hash_table_insert(paths, download, path);
+            } else if (download->is_optional && error_is(problem, ERROR_REFUSED)) {
+                progress_tell(PROGRESS_WARNING, "%s goes without its optional %s", install->name,
+                              download->name);
+            } else {
+                fail_with(error, &problem);
+                return null_after(fail_prefix(error, "profile %s", install->name));
+            }
+        }
+    }
     return g_steal_pointer(&paths);
 }
 
-static bool send_files(const GuestInstall *install, Link *link, GError **error)
+/* Sends the profile's own files, the script that runs them, and the downloads that were found. */
+static bool send_files(const GuestInstall *install, Link *link, GHashTable *downloads,
+                       GError **error)
 {
     for_each(const WorkloadFile, file, install->files) {
         g_autofree char *path = g_build_filename(DIRECTORY, file->name, NULL);
@@ -105,28 +100,29 @@ static bool send_files(const GuestInstall *install, Link *link, GError **error)
             return false;
     }
     const Resource *runner = resource_find(INSTALLER_SCRIPT);
-    g_autoptr(GBytes) content = g_bytes_new_static(runner->data, resource_size(runner));
-    return link_write_file(link, DIRECTORY "/" GUEST_INSTALL_RUNNER, content, 0755, error);
-}
-
-static bool send_download(const Download *download, const char *source, Link *link, GError **error)
-{
-    g_autoptr(GMappedFile) file = source ? g_mapped_file_new(source, false, error) : NULL;
-    if (!file)
-        return !source;
-    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
-    g_autofree char *path = g_build_filename(DIRECTORY, download->directory, download->name, NULL);
-    g_autofree char *step = g_strconcat("sending ", download->name, NULL);
-    return link_send_file(link, path, content, step, error);
+    g_autoptr(GBytes) script = g_bytes_new_static(runner->data, resource_size(runner));
+    if (!link_write_file(link, DIRECTORY "/" GUEST_INSTALL_RUNNER, script, 0755, error))
+        return false;
+    for_each(const Download, download, install->downloads) {
+        const char *source = g_hash_table_lookup(downloads, download);
+        if (!source)
+            continue;
+        g_autofree char *path =
+            g_build_filename(DIRECTORY, download->directory, download->name, NULL);
+        g_autofree char *step = g_strconcat("sending ", download->name, NULL);
+        g_autoptr(GMappedFile) file = g_mapped_file_new(source, false, error);
+        g_autoptr(GBytes) content = file ? g_mapped_file_get_bytes(file) : NULL;
+        if (!content || !link_send_file(link, path, content, step, error))
+            return false;
+    }
+    return true;
 }
 
 static bool run(const Guest *guest, const char *const *argv, GError **error)
 {
-    const Command command = {
-        argv,
-        .environment = (const char *[]){ "TMPDIR=" DIRECTORY, NULL },
-        .timeout_ms = (int64_t)INSTALL_TIMEOUT_S * 1000 * guest->request.patience,
-    };
+    const char *environment[] = { "TMPDIR=" DIRECTORY, NULL };
+    int64_t timeout_ms = (int64_t)INSTALL_TIMEOUT_S * 1000 * guest->request.patience;
+    const Command command = { argv, environment, .timeout_ms = timeout_ms };
     return installer_run_script(guest->link, &command, error);
 }
 
@@ -135,11 +131,8 @@ bool installer_run(const GuestInstall *install, const Guest *guest, GHashTable *
 {
     static const char runner[] = DIRECTORY "/" GUEST_INSTALL_RUNNER;
     static const char directory[] = DIRECTORY;
-    if (!send_files(install, guest->link, error))
+    if (!send_files(install, guest->link, downloads, error))
         return false;
-    for_each(const Download, download, install->downloads)
-        if (!send_download(download, g_hash_table_lookup(downloads, download), guest->link, error))
-            return false;
     progress_tell(PROGRESS_STEP, "installing %s", install->name);
     g_autofree char *threads = g_strdup_printf("%d", guest->pinning->vcpus);
     g_autofree char *archive = guest_install_archive(install, archives);

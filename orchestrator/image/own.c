@@ -14,15 +14,13 @@
 
 #include <glib/gstdio.h>
 
-#define OWN_IMAGE_SCRIPTS "images/guest/own/"
 #define WORK_DIRECTORY "/run/vmtax-prepare"
 #define INSTALL_TIMEOUT_S (2 * 3600)
 #define LARGEST_INITRD_MIB 1024
 /* A cloud image is made as small as can be, and grows into its disk when it first boots. */
 #define CLOUD_ROOM_BYTES (UINT64_C(16) << 30)
 #define POWER_OFF_TIMEOUT_S 180
-#define ORIGINAL_MEMBERS "{s:b, s:s, s:s, s:s, s:s, s:s, s:s, s:b, s:o}"
-#define CHASSIS_MEMBERS "{s:s, s:b, s:i, s:s, s:s, s:i, s:i}"
+#define OVERLAY_MEMBERS "{sb ss ss ss ss ss ss sb s{ss sb si ss ss si si}}"
 
 /* What the manifest says beyond an Image's own. Its texts are the Image's. */
 typedef struct {
@@ -31,11 +29,6 @@ typedef struct {
     const char *host;         /* the machine id of the host that it was prepared on */
     bool is_in_pool;          /* then the overlay is a volume on that host, and not in the cache */
 } Overlay;
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
 
 static const char *or_null(const char *text)
 {
@@ -46,48 +39,37 @@ static json_t *describe_overlay(const Overlay *overlay)
 {
     const Original *original = &overlay->original;
     const Chassis *chassis = &original->chassis;
-    json_t *machine =
-        json_pack(CHASSIS_MEMBERS, "machine", or_empty(chassis->machine), "uefi", chassis->is_uefi,
-                  "disk_bus", chassis->disk_bus, "controllers", or_empty(chassis->controllers),
-                  "card_mac", or_empty(chassis->card_mac), "card_bus", chassis->card_bus,
-                  "card_slot", chassis->card_slot);
-    return json_pack(ORIGINAL_MEMBERS, "template", !original->is_local, "name", original->name,
+    return json_pack(OVERLAY_MEMBERS, "template", !original->is_local, "name", original->name,
                      "user", original->user, "disk", original->disk_path, "stamp", original->stamp,
                      "command_line", overlay->command_line, "host", overlay->host, "in_pool",
-                     overlay->is_in_pool, "chassis", machine);
-}
-
-static bool read_chassis(json_t *description, Chassis *chassis)
-{
-    int is_uefi = 0;
-    int bus = 0;
-    if (json_unpack(description, CHASSIS_MEMBERS, "machine", &chassis->machine, "uefi", &is_uefi,
-                    "disk_bus", &bus, "controllers", &chassis->controllers, "card_mac",
-                    &chassis->card_mac, "card_bus", &chassis->card_bus, "card_slot",
-                    &chassis->card_slot) != 0)
-        return false;
-    chassis->is_uefi = is_uefi;
-    chassis->disk_bus = CLAMP(bus, BUS_VIRTIO, BUS_IDE);
-    chassis->machine = or_null(chassis->machine);
-    chassis->controllers = or_null(chassis->controllers);
-    chassis->card_mac = or_null(chassis->card_mac);
-    return true;
+                     overlay->is_in_pool, "chassis", "machine", text_or(chassis->machine, ""),
+                     "uefi", chassis->is_uefi, "disk_bus", chassis->disk_bus, "controllers",
+                     text_or(chassis->controllers, ""), "card_mac", text_or(chassis->card_mac, ""),
+                     "card_bus", chassis->card_bus, "card_slot", chassis->card_slot);
 }
 
 static bool read_overlay(const Image *image, Overlay *overlay)
 {
     *overlay = (Overlay){ 0 };
     Original *original = &overlay->original;
-    int is_template, is_in_pool;
-    json_t *chassis;
-    if (json_unpack(image->origin, ORIGINAL_MEMBERS, "template", &is_template, "name",
+    Chassis *chassis = &original->chassis;
+    int is_template, is_in_pool, is_uefi, bus;
+    if (json_unpack(image->origin, OVERLAY_MEMBERS, "template", &is_template, "name",
                     &original->name, "user", &original->user, "disk", &original->disk_path, "stamp",
                     &original->stamp, "command_line", &overlay->command_line, "host",
-                    &overlay->host, "in_pool", &is_in_pool, "chassis", &chassis) != 0)
+                    &overlay->host, "in_pool", &is_in_pool, "chassis", "machine", &chassis->machine,
+                    "uefi", &is_uefi, "disk_bus", &bus, "controllers", &chassis->controllers,
+                    "card_mac", &chassis->card_mac, "card_bus", &chassis->card_bus, "card_slot",
+                    &chassis->card_slot) != 0)
         return false;
     original->is_local = !is_template;
     overlay->is_in_pool = is_in_pool;
-    return read_chassis(chassis, &original->chassis);
+    chassis->is_uefi = is_uefi;
+    chassis->disk_bus = CLAMP(bus, BUS_VIRTIO, BUS_IDE);
+    chassis->machine = or_null(chassis->machine);
+    chassis->controllers = or_null(chassis->controllers);
+    chassis->card_mac = or_null(chassis->card_mac);
+    return true;
 }
 
 static bool is_whole(const Image *image)
@@ -105,8 +87,17 @@ static Overlay overlay_of(const Image *image)
     return overlay;
 }
 
-static bool check_machines(const Study *study, const Original *original, GError **error)
+static bool find_original(const ImageSpec *spec, const Study *study, const Hypervisor *hypervisor,
+                          Original *original, GError **error)
 {
+    if (!spec->is_template) {
+        g_autofree char *tool =
+            original_find_cloud_image(spec, original, error) ? own_find_seed_tool(error) : NULL;
+        return tool != NULL;
+    }
+    if (!original_find_template(spec, hypervisor, original, error) ||
+        (spec->key_path && !link_key_check_file(spec->key_path, error)))
+        return false;
     for_each(const Configuration, configuration, study->configurations) {
         const char *machine = configuration->guest.machine;
         if (machine &&
@@ -117,16 +108,6 @@ static bool check_machines(const Study *study, const Original *original, GError 
                           original->name, original->chassis.machine, machine);
     }
     return true;
-}
-
-static bool find_original(const ImageSpec *spec, const Study *study, const Hypervisor *hypervisor,
-                          Original *original, GError **error)
-{
-    if (!spec->is_template)
-        return original_find_cloud_image(spec, original, error) && own_check_seed_tools(error);
-    return original_find_template(spec, hypervisor, original, error) &&
-           (!spec->key_path || link_key_check_file(spec->key_path, error)) &&
-           check_machines(study, original, error);
 }
 
 static bool check(const ImageSource *source, const ImageRequest *request, GError **error)
@@ -185,37 +166,22 @@ static GuestDisk *open_disk(const ImageSource *source, const Image *image, Hyper
     disk->chassis = overlay.original.chassis;
     disk->directory = image->directory;
     disk->command_line = overlay.command_line;
-    storage->base_path = storage->operations->find_overlay(storage, &root, error);
+    storage->base_path = storage_find_overlay(storage, &root, error);
     if (storage->base_path)
-        disk->kernel_path = storage->operations->share(storage, &kernel, false, error);
+        disk->kernel_path = storage_share(storage, &kernel, false, error);
     if (disk->kernel_path)
-        disk->initrd_path = storage->operations->share(storage, &initrd, false, error);
+        disk->initrd_path = storage_share(storage, &initrd, false, error);
     return disk->initrd_path ? g_steal_pointer(&disk) : NULL;
 }
 
-/* The names of the resources that prepare an image. Only the list is the caller's. */
-static const char **list_scripts(void)
+/* The names of the resources that prepare an image. */
+static GStrv list_scripts(void)
 {
-    GPtrArray *names = g_ptr_array_new();
+    GPtrArray *names = texts_new();
     for (const Resource *script = resources; script->name; script++)
-        if (g_str_has_prefix(script->name, OWN_IMAGE_SCRIPTS))
-            g_ptr_array_add(names, (gpointer)script->name);
-    return (const char **)texts_end(names);
-}
-
-static bool send_recipe(Link *link, const Recipe *recipe, GError **error)
-{
-    g_autofree const char **scripts = list_scripts();
-    g_autoptr(GHashTable) files = recipe_list_files(recipe, scripts);
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, files);
-    for (gpointer name, text; g_hash_table_iter_next(&entries, &name, &text);) {
-        g_autofree char *path = g_build_filename(WORK_DIRECTORY, name, NULL);
-        g_autoptr(GBytes) content = g_bytes_new(text, strlen(text));
-        if (!link_write_file(link, path, content, 0644, error))
-            return false;
-    }
-    return true;
+        if (g_str_has_prefix(script->name, "images/guest/own/"))
+            texts_add(names, "%s", script->name);
+    return texts_end(names);
 }
 
 /* Quiets the guest, gives it the recipe's programs, and lets later boots be logged in to. */
@@ -229,8 +195,15 @@ static bool prepare_system(const Guest *guest, const Recipe *recipe, GHashTable 
     const Command command = { argv, .timeout_ms = (int64_t)INSTALL_TIMEOUT_S * 1000 *
                                                   guest->request.patience };
     progress_tell(PROGRESS_STEP, "image: quieting it, and seeing to its packages");
-    if (!send_recipe(guest->link, recipe, error) ||
-        !installer_run_script(guest->link, &command, error))
+    g_auto(GStrv) scripts = list_scripts();
+    g_autoptr(GHashTable) files = recipe_list_files(recipe, TEXTS(scripts));
+    table_foreach(name, text, files) {
+        g_autofree char *path = g_build_filename(WORK_DIRECTORY, name, NULL);
+        g_autoptr(GBytes) content = g_bytes_new(text, strlen(text));
+        if (!link_write_file(guest->link, path, content, 0644, error))
+            return false;
+    }
+    if (!installer_run_script(guest->link, &command, error))
         return false;
     for_each(const GuestInstall, install, recipe->guest_installs)
         if (!installer_run(install, guest, downloads, GUEST_INSTALL_HOME, error))
@@ -244,20 +217,45 @@ static bool copy_kernel(const Guest *guest, const Image *image, const char *kern
     static const char *const parts[] = { "kernel", "initrd" };
     g_autofree char *there = linux_kernel_directory(WORK_DIRECTORY, kernel);
     g_autofree char *here = linux_kernel_directory(image->directory, kernel);
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *source = g_build_filename(there, parts[i], NULL);
-        g_autofree char *target = g_build_filename(here, parts[i], NULL);
+    for_each_row(part, parts) {
+        g_autofree char *source = g_build_filename(there, *part, NULL);
+        g_autofree char *target = g_build_filename(here, *part, NULL);
         if (!files_make_directory(here, 0700, error) ||
             !installer_fetch_file(guest->link, source, target, LARGEST_INITRD_MIB,
                                   guest->request.patience, error))
-            return fail_prefix(error, "cannot copy the guest's %s", parts[i]);
+            return fail_prefix(error, "cannot copy the guest's %s", *part);
     }
     return true;
 }
 
-/* Copies the kernels to the image's directory, to be booted directly, and fills in the manifest. */
-static bool take_kernels(const Guest *guest, Overlay overlay, Image *image, GError **error)
+static bool boot_and_prepare(const ImageSpec *spec, const ImageRequest *request, Overlay overlay,
+                             GHashTable *downloads, Image *image, GError **error)
 {
+    const Original *original = &overlay.original;
+    const CachedFile root = { image->hash, "disk", image->disk_path };
+    const GuestKind *kind = spec->is_template ? &template_first_boot : &cloud_image_first_boot;
+    Storage *storage = storage_open(request->hypervisor, image->disk_bytes, "qcow2", error);
+    g_autoptr(GuestDisk) disk = guest_disk_new(kind, spec, storage);
+    if (!disk)
+        return false;
+    disk->chassis = original->chassis;
+    disk->firmware = original->firmware;
+    storage->base_path = storage_begin_overlay(storage, &root, original, error);
+    if (!storage->base_path)
+        return false;
+    GuestRequest boot =
+        guest_request(disk, request->found, &request->study->baseline->guest, request->pinning);
+    const Recipe *recipe = request->recipe;
+    boot.domain.has_route_out = spec->may_install && (*recipe->packages || recipe->installs->len);
+    for_each(const GuestInstall, install, recipe->guest_installs)
+        boot.domain.has_route_out |= install->is_online;
+    progress_tell(PROGRESS_STEP, "image: booting it%s",
+                  boot.domain.has_route_out ? ", with a route out for its packages" : "");
+    g_autoptr(Guest) guest = guest_boot(&boot, error);
+    if (!guest || !prepare_system(guest, recipe, downloads, error))
+        return false;
+
+    /* Later boots are direct, with these kernels and the command line that the boot loader gave. */
     progress_tell(PROGRESS_STEP, "image: copying its kernel");
     g_autoptr(Facts) facts = facts_read(guest->link, error);
     if (!facts)
@@ -267,44 +265,10 @@ static bool take_kernels(const Guest *guest, Overlay overlay, Image *image, GErr
     image->origin = describe_overlay(&overlay);
     if (!image->origin)
         return fail(error, "the image's path, kernel or command line is not UTF-8");
-    for (char **kernel = image->kernels; *kernel; kernel++)
-        if (!copy_kernel(guest, image, *kernel, error))
+    for_each_text(kernel, image->kernels)
+        if (!copy_kernel(guest, image, kernel, error))
             return false;
-    return copy_kernel(guest, image, NULL, error);
-}
-
-static bool needs_route_out(const ImageSpec *spec, const Recipe *recipe)
-{
-    for_each(const GuestInstall, install, recipe->guest_installs)
-        if (install->is_online)
-            return true;
-    return spec->may_install && (*recipe->packages || recipe->installs->len);
-}
-
-static bool boot_and_prepare(const ImageSpec *spec, const ImageRequest *request,
-                             const Overlay *overlay, GHashTable *downloads, Image *image,
-                             GError **error)
-{
-    const Original *original = &overlay->original;
-    const CachedFile root = { image->hash, "disk", image->disk_path };
-    const GuestKind *kind = spec->is_template ? &template_first_boot : &cloud_image_first_boot;
-    Storage *storage = storage_open(request->hypervisor, image->disk_bytes, "qcow2", error);
-    g_autoptr(GuestDisk) disk = guest_disk_new(kind, spec, storage);
-    if (!disk)
-        return false;
-    disk->chassis = original->chassis;
-    disk->firmware = original->firmware;
-    storage->base_path = storage->operations->begin_overlay(storage, &root, original, error);
-    if (!storage->base_path)
-        return false;
-    GuestRequest boot =
-        guest_request(disk, request->found, &request->study->baseline->guest, request->pinning);
-    boot.domain.has_route_out = needs_route_out(spec, request->recipe);
-    progress_tell(PROGRESS_STEP, "image: booting it%s",
-                  boot.domain.has_route_out ? ", with a route out for its packages" : "");
-    g_autoptr(Guest) guest = guest_boot(&boot, error);
-    return guest && prepare_system(guest, request->recipe, downloads, error) &&
-           take_kernels(guest, *overlay, image, error) &&
+    return copy_kernel(guest, image, NULL, error) &&
            linux_power_off(guest, POWER_OFF_TIMEOUT_S * boot.patience, error) &&
            check_original(NULL, image, request->host, error) &&
            image_write_manifest(image, error) &&
@@ -333,7 +297,7 @@ static Image *prepare(const ImageSpec *spec, const ImageRequest *request, const 
     image->kernels = g_strdupv(recipe->kernels);
     image->disk_bytes = overlay->original.disk_bytes + (spec->is_template ? 0 : CLOUD_ROOM_BYTES);
     if ((g_chmod(draft->directory, 0700) == 0 || fail_errno(error, "cannot keep it private")) &&
-        boot_and_prepare(spec, request, overlay, downloads, image, error))
+        boot_and_prepare(spec, request, *overlay, downloads, image, error))
         return image_publish(draft->directory, id, is_whole, error);
     storage_pool_forget(request->hypervisor, image->hash, NULL);
     if (error && !error_is(*error, ERROR_INTERRUPTED)) {
@@ -352,10 +316,11 @@ static char *compute_id(const Recipe *recipe, const Overlay *overlay)
     g_string_printf(whole, "%s\n%s\n%d\n%s\n%s\n%s\n%d %d %d %d\n%s\n%s\n", recipe->whole_id,
                     overlay->host, overlay->is_in_pool, original->disk_path, original->stamp,
                     original->user, chassis->is_uefi, chassis->disk_bus, chassis->card_bus,
-                    chassis->card_slot, or_empty(chassis->machine), or_empty(chassis->card_mac));
-    g_autofree const char **scripts = list_scripts();
-    for (const char **script = scripts; *script; script++)
-        g_string_append(whole, resource_find(*script)->data);
+                    chassis->card_slot, text_or(chassis->machine, ""),
+                    text_or(chassis->card_mac, ""));
+    g_auto(GStrv) scripts = list_scripts();
+    for_each_text(script, scripts)
+        g_string_append(whole, resource_find(script)->data);
     return recipe_make_id(whole->str);
 }
 

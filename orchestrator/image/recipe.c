@@ -7,22 +7,20 @@
 #define ID_LENGTH 12
 #define DHCP_PACKAGE "busybox"
 
+/* Keeps the installs in the order of their names. */
 static bool add_install(Recipe *recipe, Install *install, GError **error)
 {
-    guint at = 0;
-    while (at < recipe->installs->len &&
-           strcmp(((const Install *)recipe->installs->pdata[at])->name, install->name) < 0)
-        at++;
-    const Install *other = at < recipe->installs->len ? recipe->installs->pdata[at] : NULL;
-    if (!other || !g_str_equal(other->name, install->name)) {
-        g_ptr_array_insert(recipe->installs, (int)at, install);
-        return true;
+    int before = 0;
+    for_each(const Install, other, recipe->installs) {
+        if (g_str_equal(other->name, install->name))
+            return (g_str_equal(other->script, install->script) &&
+                    g_strv_equal(TEXTS(other->sources), TEXTS(install->sources))) ||
+                   refuse(error, "two workloads have a different <install name=\"%s\">; rename one",
+                          install->name);
+        before += strcmp(other->name, install->name) < 0;
     }
-    return (g_str_equal(other->script, install->script) &&
-            g_strv_equal((const char *const *)other->sources,
-                         (const char *const *)install->sources)) ||
-           refuse(error, "two workloads have a different <install name=\"%s\">; rename one",
-                  install->name);
+    g_ptr_array_insert(recipe->installs, before, install);
+    return true;
 }
 
 char *recipe_make_id(const char *text)
@@ -31,40 +29,19 @@ char *recipe_make_id(const char *text)
     return g_strndup(hash, ID_LENGTH);
 }
 
-static char *compute_id(const Recipe *recipe)
-{
-    g_autoptr(GString) whole = g_string_new(NULL);
-    g_autofree char *packages = g_strjoinv(" ", recipe->packages);
-    g_autofree char *kernels = g_strjoinv(" ", recipe->kernels);
-    g_string_printf(whole, "%s\n%s\n%s\n%d\n", recipe->suite, packages, kernels,
-                    recipe->needs_non_free);
-    for_each(const Install, install, recipe->installs) {
-        g_autofree char *sources = g_strjoinv(" ", install->sources);
-        g_string_append_printf(whole, "%s\n%s\n%zu:%s", install->name, sources,
-                               strlen(install->script), install->script);
-    }
-    g_string_append(whole, resource_find(RECIPE_BUILD_SCRIPT)->data);
-    g_string_append(whole, resource_find(RECIPE_INSTALL_SCRIPT)->data);
-    return recipe_make_id(whole->str);
-}
-
-static int compare_guest_installs(gconstpointer first, gconstpointer second)
-{
-    return strcmp((*(GuestInstall *const *)first)->id, (*(GuestInstall *const *)second)->id);
-}
-
 /* Of the workloads that share one, the most demanding decides what its guest is like. */
 static void add_guest_install(Recipe *recipe, GuestInstall *install)
 {
+    int before = 0;
     for_each(GuestInstall, other, recipe->guest_installs) {
         if (g_str_equal(other->id, install->id)) {
             other->is_online |= install->is_online;
             other->scratch_mib = MAX(other->scratch_mib, install->scratch_mib);
             return;
         }
+        before += strcmp(other->id, install->id) < 0;
     }
-    g_ptr_array_add(recipe->guest_installs, install);
-    g_ptr_array_sort(recipe->guest_installs, compare_guest_installs);
+    g_ptr_array_insert(recipe->guest_installs, before, install);
 }
 
 char *recipe_name_archive(const GuestInstall *install)
@@ -74,24 +51,38 @@ char *recipe_name_archive(const GuestInstall *install)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
 }
 
+/* Sets both ids, anew if the recipe has them already. */
 static void name_recipe(Recipe *recipe)
 {
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *packages = g_strjoinv(" ", recipe->packages);
+    g_autofree char *kernels = g_strjoinv(" ", recipe->kernels);
+    g_string_printf(text, "%s\n%s\n%s\n%d\n", recipe->suite, packages, kernels,
+                    recipe->needs_non_free);
+    for_each(const Install, install, recipe->installs) {
+        g_autofree char *sources = g_strjoinv(" ", install->sources);
+        g_string_append_printf(text, "%s\n%s\n%zu:%s", install->name, sources,
+                               strlen(install->script), install->script);
+    }
+    g_string_append(text, resource_find(RECIPE_BUILD_SCRIPT)->data);
+    g_string_append(text, resource_find(RECIPE_INSTALL_SCRIPT)->data);
     g_free(recipe->id);
-    g_free(recipe->whole_id);
-    recipe->id = compute_id(recipe);
-    g_autoptr(GString) whole = g_string_new(recipe->id);
+    recipe->id = recipe_make_id(text->str);
+
+    g_string_assign(text, recipe->id);
     for_each(const GuestInstall, install, recipe->guest_installs) {
         g_autofree char *version = recipe_name_archive(install);
-        g_string_append(whole, version);
+        g_string_append(text, version);
     }
+    g_free(recipe->whole_id);
     recipe->whole_id =
-        recipe->guest_installs->len ? recipe_make_id(whole->str) : g_strdup(recipe->id);
+        recipe->guest_installs->len ? recipe_make_id(text->str) : g_strdup(recipe->id);
 }
 
 Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error)
 {
     g_autoptr(Recipe) recipe = g_new0(Recipe, 1);
-    recipe->suite = g_strdup(suite ? suite : IMAGE_USUAL_SUITE);
+    recipe->suite = g_strdup(text_or(suite, IMAGE_USUAL_SUITE));
     recipe->packages = study_packages(&(Study){ .workloads = (GPtrArray *)workloads });
     recipe->kernels = g_new0(char *, 1);
     recipe->installs = g_ptr_array_new();
@@ -108,19 +99,9 @@ Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error
     return g_steal_pointer(&recipe);
 }
 
-static void add_package(Recipe *recipe, const char *name)
-{
-    if (g_strv_contains((const char *const *)recipe->packages, name))
-        return;
-    guint count = g_strv_length(recipe->packages);
-    recipe->packages = g_renew(char *, recipe->packages, count + 2);
-    recipe->packages[count] = g_strdup(name);
-    recipe->packages[count + 1] = NULL;
-}
-
 Recipe *recipe_for_study(const Study *study, const char *suite, GError **error)
 {
-    Recipe *recipe = recipe_new(suite ? suite : study->image.suite, study->workloads, error);
+    Recipe *recipe = recipe_new(text_or(suite, study->image.suite), study->workloads, error);
     if (!recipe)
         return NULL;
     GPtrArray *kernels = g_ptr_array_new();
@@ -129,8 +110,12 @@ Recipe *recipe_for_study(const Study *study, const char *suite, GError **error)
             texts_add_once(kernels, configuration->guest_kernel);
     g_strfreev(recipe->kernels);
     recipe->kernels = texts_end(kernels);
-    if (study_joins_network(study))
-        add_package(recipe, DHCP_PACKAGE);
+    if (study_joins_network(study) && !g_strv_contains(TEXTS(recipe->packages), DHCP_PACKAGE)) {
+        guint count = g_strv_length(recipe->packages);
+        recipe->packages = g_renew(char *, recipe->packages, count + 2);
+        recipe->packages[count] = g_strdup(DHCP_PACKAGE);
+        recipe->packages[count + 1] = NULL;
+    }
     name_recipe(recipe);
     return recipe;
 }
@@ -152,9 +137,8 @@ void recipe_free(Recipe *recipe)
 GHashTable *recipe_list_files(const Recipe *recipe, const char *const *names)
 {
     GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (const char *const *name = names; *name; name++)
-        g_hash_table_insert(files, g_path_get_basename(*name),
-                            g_strdup(resource_find(*name)->data));
+    for_each_text(name, names)
+        g_hash_table_insert(files, g_path_get_basename(name), g_strdup(resource_find(name)->data));
     for_each(const Install, install, recipe->installs) {
         g_hash_table_insert(files, g_build_filename("installs", install->name, "script", NULL),
                             g_strdup(install->script));

@@ -19,8 +19,7 @@ typedef struct {
     char *whole_id;            /* and make this one; without any, it is `id` */
 } Recipe;
 
-/* `suite` is NULL for the usual one. Refuses workloads that install different things under one
- * name. */
+/* `suite` is NULL for the usual one. Refuses different installs that have one name. */
 Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error);
 /* With the kernels and the DHCP client that its configurations need. NULL is its own suite. */
 Recipe *recipe_for_study(const Study *study, const char *suite, GError **error);

@@ -6,10 +6,9 @@
 ImageSources sources_of_study(const Study *study)
 {
     const ImageKind *with_linux = study->image.original ? &own_image : &built_image;
-    return (
-        ImageSources){ study,
-                       { { with_linux, system_find("linux"), .spec = &study->image },
-                         { &windows_image, system_find("windows"), .spec = &study->windows } } };
+    const ImageSource first = { with_linux, system_find("linux"), .spec = &study->image };
+    const ImageSource second = { &windows_image, system_find("windows"), .spec = &study->windows };
+    return (ImageSources){ study, { first, second } };
 }
 
 const ImageKind *sources_kind_of(const Image *image)

@@ -6,6 +6,7 @@
 #include "sandbox/sandbox.h"
 
 #include "base/base.h"
+#include "base/pattern.h"
 #include "base/progress.h"
 #include "base/resource.h"
 #include "host/capacity.h"
@@ -29,13 +30,8 @@ static const struct {
 /* Whether a line of the file has a range with `id`. `pattern` captures its start and its length. */
 static bool is_in_a_range(GHashTable *files, const char *path, const char *pattern, unsigned id)
 {
-    const char *content = g_hash_table_lookup(files, path);
-    if (!content)
-        return false;
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    for (g_regex_match(regex, content, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
+    g_autoptr(GMatchInfo) match = pattern_find(pattern, g_hash_table_lookup(files, path));
+    for (; match && g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *start = g_match_info_fetch(match, 1);
         g_autofree char *length = g_match_info_fetch(match, 2);
         guint64 first = g_ascii_strtoull(start, NULL, 10);
@@ -45,41 +41,29 @@ static bool is_in_a_range(GHashTable *files, const char *path, const char *patte
     return false;
 }
 
-static bool is_free_to_use(GHashTable *files, unsigned id)
-{
-    static const char mapped[] = "^ *(\\d+) +\\d+ +(\\d+)$";
-    static const char delegated[] = "^[^:\n]*:(\\d+):(\\d+)";
-    return is_in_a_range(files, "/proc/self/uid_map", mapped, id) &&
-           is_in_a_range(files, "/proc/self/gid_map", mapped, id) &&
-           !is_in_a_range(files, "/etc/subuid", delegated, id) &&
-           !is_in_a_range(files, "/etc/subgid", delegated, id);
-}
-
-/* The static agent cannot ask a directory service itself. */
-static bool look_up(Link *host, unsigned id, bool *is_known, GError **error)
-{
-    g_autofree char *script = g_strdup_printf("getent passwd %u || getent group %u", id, id);
-    const Command command = { (const char *[]){ "sh", "-c", script, NULL },
-                              .timeout_ms = LOOKUP_TIMEOUT_MS };
-    g_autoptr(CommandResult) result = link_run(host, &command, error);
-    *is_known = result && command_succeeded(result);
-    return result != NULL;
-}
-
 static bool choose_spare(Link *host, unsigned *id, GError **error)
 {
+    static const char mapped[] = "(?m)^ *(\\d+) +\\d+ +(\\d+)$";
+    static const char delegated[] = "(?m)^[^:\n]*:(\\d+):(\\d+)";
     const char *paths[] = { "/proc/self/[ug]id_map", "/etc/sub[ug]id", NULL };
     g_autoptr(GHashTable) files = link_read_files(host, paths, error);
     if (!files)
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(spare_ranges); i++) {
-        for (unsigned offset = 0; offset < spare_ranges[i].count; offset++) {
-            bool is_known = true;
-            *id = spare_ranges[i].first + offset;
-            if (is_free_to_use(files, *id) && !look_up(host, *id, &is_known, error))
-                return false;
-            if (!is_known)
-                return true;
+    for_each_row(range, spare_ranges) {
+        for (*id = range->first; *id < range->first + range->count; ++*id) {
+            if (!is_in_a_range(files, "/proc/self/uid_map", mapped, *id) ||
+                !is_in_a_range(files, "/proc/self/gid_map", mapped, *id) ||
+                is_in_a_range(files, "/etc/subuid", delegated, *id) ||
+                is_in_a_range(files, "/etc/subgid", delegated, *id))
+                continue;
+            /* The static agent cannot ask a directory service itself. */
+            g_autofree char *script =
+                g_strdup_printf("getent passwd %u || getent group %u", *id, *id);
+            const Command look_up = { (const char *[]){ "sh", "-c", script, NULL },
+                                      .timeout_ms = LOOKUP_TIMEOUT_MS };
+            g_autoptr(CommandResult) result = link_run(host, &look_up, error);
+            if (!result || !command_succeeded(result))
+                return result != NULL;
         }
     }
     return refuse(error, "root has no spare user id to become");
@@ -98,15 +82,6 @@ static bool choose_identity(Link *host, unsigned *id, GError **error)
             refuse(error, "this user is the host's root"));
 }
 
-static bool check_tools(Link *host, GError **error)
-{
-    const char *argv[] = { "debugfs", "-V", NULL };
-    g_autoptr(CommandResult) result =
-        link_run(host, &(Command){ argv, .timeout_ms = TOOL_TIMEOUT_MS }, error);
-    return result && (command_succeeded(result) ||
-                      refuse(error, "place host needs debugfs; install the package e2fsprogs"));
-}
-
 static char *directory_of(const Link *host, const Image *image)
 {
     g_autofree char *name = g_strdup_printf("trees/%.16s", image->hash);
@@ -119,8 +94,15 @@ static bool remove_path(Link *host, const char *path, GError **error)
     return link_run_tool(host, argv, TOOL_TIMEOUT_MS, error);
 }
 
-static bool follow_unpacking(Link *host, int job, const char *tree, GError **error)
+static bool unpack(Link *host, const char *disk, const char *tree, unsigned owner, GError **error)
 {
+    g_autofree char *id = g_strdup_printf("%u", owner);
+    const char *script = resource_find("images/guest/unpack.sh")->data;
+    const char *argv[] = { "sh", "-c", script, "unpack.sh", disk, tree, id, NULL };
+    int job = 0;
+    if (!link_start_job(host, &(Command){ .argv = argv }, &job, error))
+        return false;
+    /* The script writes a line for each tenth. */
     g_autofree char *path = g_strconcat(tree, ".progress", NULL);
     uint64_t told = 0;
     for (bool running = true; running; g_usleep(PROGRESS_POLL_US)) {
@@ -133,18 +115,6 @@ static bool follow_unpacking(Link *host, int job, const char *tree, GError **err
         progress_advance("unpacking the image", told, tenths, 10);
         told = MAX(told, tenths);
     }
-    return true;
-}
-
-static bool unpack(Link *host, const char *disk, const char *tree, unsigned owner, GError **error)
-{
-    g_autofree char *id = g_strdup_printf("%u", owner);
-    const char *script = resource_find("images/guest/unpack.sh")->data;
-    const char *argv[] = { "sh", "-c", script, "unpack.sh", disk, tree, id, NULL };
-    int job = 0;
-    if (!link_start_job(host, &(Command){ .argv = argv }, &job, error) ||
-        !follow_unpacking(host, job, tree, error))
-        return false;
     g_autoptr(CommandResult) result = link_stop_job(host, job, error);
     if (!result || command_succeeded(result))
         return result != NULL;
@@ -152,21 +122,7 @@ static bool unpack(Link *host, const char *disk, const char *tree, unsigned owne
     return fail(error, "cannot unpack the image into %s:\n%s", tree, g_strchomp(complaint));
 }
 
-static bool send_and_unpack(Link *host, const Image *image, const char *tree, unsigned owner,
-                            GError **error)
-{
-    g_autoptr(GMappedFile) file = g_mapped_file_new(image->disk_path, false, error);
-    if (!file)
-        return false;
-    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
-    g_autofree char *disk = g_strconcat(tree, ".disk", NULL);
-    bool unpacked = link_send_file(host, disk, content, "sending the image", error) &&
-                    unpack(host, disk, tree, owner, error);
-    return remove_path(host, disk, unpacked ? error : NULL) && unpacked;
-}
-
-/* All of a tree's files are `owner`'s. The pool's copy saves sending the disk to a lab host again.
- */
+/* All of a tree's files are `owner`'s. The pool's copy saves sending a lab host the disk again. */
 static char *ensure_tree(Link *host, const Image *image, const char *pool_copy, unsigned owner,
                          GError **error)
 {
@@ -193,9 +149,18 @@ static char *ensure_tree(Link *host, const Image *image, const char *pool_copy, 
         return NULL;
     progress_tell(PROGRESS_NOTE, "Unpacking the image %s for place host; this is done once.",
                   image->id);
-    bool unpacked = disk ? unpack(host, disk, tree, owner, error)
-                         : send_and_unpack(host, image, tree, owner, error);
-    return unpacked ? g_steal_pointer(&tree) : NULL;
+    if (disk)
+        return unpack(host, disk, tree, owner, error) ? g_steal_pointer(&tree) : NULL;
+
+    g_autoptr(GMappedFile) file = g_mapped_file_new(image->disk_path, false, error);
+    if (!file)
+        return NULL;
+    g_autoptr(GBytes) content = g_mapped_file_get_bytes(file);
+    g_autofree char *sent = g_strconcat(tree, ".disk", NULL);
+    bool unpacked = link_send_file(host, sent, content, "sending the image", error) &&
+                    unpack(host, sent, tree, owner, error);
+    bool is_removed = remove_path(host, sent, unpacked ? error : NULL);
+    return unpacked && is_removed ? g_steal_pointer(&tree) : NULL;
 }
 
 bool sandbox_forget_image(Link *host, const Image *image, GError **error)
@@ -213,39 +178,39 @@ bool sandbox_check_available(Link *host, GError **error)
         return false;
     Confined confined;
     if (choose_identity(host, &trial.id, &problem) &&
-        link_enter_sandbox(link, &trial, &confined, &problem))
-        return check_tools(host, error);
+        link_enter_sandbox(link, &trial, &confined, &problem)) {
+        const Command version = { (const char *[]){ "debugfs", "-V", NULL },
+                                  .timeout_ms = TOOL_TIMEOUT_MS };
+        g_autoptr(CommandResult) result = link_run(host, &version, error);
+        return result && (command_succeeded(result) ||
+                          refuse(error, "place host needs debugfs; install the package e2fsprogs"));
+    }
     if (error_is(problem, ERROR_INTERRUPTED))
-        return fail_as(error, ERROR_INTERRUPTED, "%s", problem->message);
+        return fail_with(error, &problem);
     return refuse(error, "place host needs a sandbox, and there can be none here (%s); " WAY_OUT,
                   problem->message);
-}
-
-/* Only root can write to the pool. */
-static bool choose_scratch_parent(SandboxBase *base, const char *pool_copy, GError **error)
-{
-    base->scratch_parent = link_cache_path(base->host, "runs");
-    if (!pool_copy)
-        return true;
-    g_autofree char *pool = g_path_get_dirname(pool_copy);
-    PathFacts of_pool, of_cache;
-    if (!link_inspect_path(base->host, pool, &of_pool, error) ||
-        !link_inspect_path(base->host, base->scratch_parent, &of_cache, error))
-        return false;
-    if (of_pool.is_writable) {
-        g_free(base->scratch_parent);
-        base->scratch_parent = g_steal_pointer(&pool);
-    }
-    base->is_apart_from_pool = !of_pool.is_writable && of_pool.device != of_cache.device;
-    return true;
 }
 
 SandboxBase *sandbox_prepare(Link *host, const Image *image, const char *pool_copy, GError **error)
 {
     g_autoptr(SandboxBase) base = g_new0(SandboxBase, 1);
     base->host = host;
-    if (!choose_identity(host, &base->id, error) || !choose_scratch_parent(base, pool_copy, error))
+    if (!choose_identity(host, &base->id, error))
         return NULL;
+    base->scratch_parent = link_cache_path(host, "runs");
+    if (pool_copy) {
+        g_autofree char *pool = g_path_get_dirname(pool_copy);
+        PathFacts of_pool, of_cache;
+        if (!link_inspect_path(host, pool, &of_pool, error) ||
+            !link_inspect_path(host, base->scratch_parent, &of_cache, error))
+            return NULL;
+        /* Only root can write to the pool. */
+        if (of_pool.is_writable) {
+            g_free(base->scratch_parent);
+            base->scratch_parent = g_steal_pointer(&pool);
+        }
+        base->is_apart_from_pool = !of_pool.is_writable && of_pool.device != of_cache.device;
+    }
     base->tree = ensure_tree(host, image, pool_copy, base->id, error);
     return base->tree ? g_steal_pointer(&base) : NULL;
 }

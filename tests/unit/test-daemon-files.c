@@ -79,7 +79,7 @@ static void test_a_templates_overlay_rests_on_a_whole_copy(void)
                                 .disk_format = "qcow2",
                                 .disk_bytes = 4 << 20 };
     g_autoptr(Storage) storage = storage_open(&daemon_of_system, 4 << 20, "qcow2", NULL);
-    storage->base_path = storage->operations->begin_overlay(storage, &disk, &original, NULL);
+    storage->base_path = storage_begin_overlay(storage, &disk, &original, NULL);
     g_assert_true(storage->base_path && storage_pool_keep_overlay(storage, disk.hash, NULL));
     g_assert_true(storage_pool_has_overlay(&daemon_of_system, disk.hash));
     run("stat -c '%u %g %a %z' bottom top | cmp - before; mv bottom content; rm top\n"
