@@ -106,12 +106,19 @@ static char *suggest(const char *written, GStrv allowed)
                     : g_strdup("expected none");
 }
 
+/* The name of an element or an attribute as the user wrote it, which normalize() has kept. */
+static const char *typed_name(const xmlNode *node, const char *attribute)
+{
+    const xmlAttr *found = attribute ? xmlHasNsProp(node, BAD_CAST attribute, NULL) : NULL;
+    return found ? found->_private : node->_private;
+}
+
 static bool refuse_element(const Resource *schema, const xmlNode *node, GError **error)
 {
     g_auto(GStrv) names = query(schema, PARTS "//xs:element/@name", node->parent, "");
     g_autofree char *hint = suggest(node_name(node), names);
     return node_refuse(node, NULL, error, "<%s> has no element <%.40s>; %s",
-                       node_name(node->parent), node_name(node), hint);
+                       node_name(node->parent), typed_name(node, NULL), hint);
 }
 
 static bool refuse_attribute(const Resource *schema, const Violation *violation, GError **error)
@@ -126,7 +133,7 @@ static bool refuse_attribute(const Resource *schema, const Violation *violation,
     g_auto(GStrv) names = query(schema, PARTS "//xs:attribute/@name", node, "");
     g_autofree char *hint = suggest(name, names);
     return node_refuse(node, name, error, "<%s> has no attribute '%.40s'; %s", node_name(node),
-                       name, hint);
+                       typed_name(node, name), hint);
 }
 
 static bool refuse_value(const Resource *schema, const Violation *violation, GError **error)
@@ -185,9 +192,11 @@ static void normalize(xmlNode *node)
     if (text && !*text)
         xmlNodeSetContent(node, NULL);
     g_autofree char *name = g_ascii_strdown(node_name(node), -1);
+    node->_private = (void *)xmlDictLookup(node->doc->dict, node->name, -1);
     xmlNodeSetName(node, BAD_CAST name);
     for (xmlAttr *attribute = node->properties; attribute; attribute = attribute->next) {
         g_autofree char *lower = g_ascii_strdown((const char *)attribute->name, -1);
+        attribute->_private = (void *)xmlDictLookup(node->doc->dict, attribute->name, -1);
         if (!attribute->ns && !node_attribute(node, lower))
             xmlNodeSetName((xmlNode *)attribute, BAD_CAST lower);
     }
