@@ -14,6 +14,9 @@
 /* libxml2 compares all pairs of these, and has no limit of its own. */
 #define MOST_ATTRIBUTES 256
 #define MOST_NAMESPACES 256
+/* It does so before any callback sees the element, so a crowded tag is looked for in the text. */
+#define ATTRIBUTE "(?>[^<>\"']*=\\s*(?:\"[^\"<]*\"|'[^'<]*'))"
+#define CROWDED_TAG "<[^!<\\s](" ATTRIBUTE ")(?1){" G_STRINGIFY(MOST_ATTRIBUTES) "}"
 
 /* What the parser's callbacks share. */
 typedef struct {
@@ -94,10 +97,7 @@ static void on_element(void *parser, const xmlChar *name, const xmlChar *prefix,
 {
     Parsing *parsing = ((xmlParserCtxt *)parser)->_private;
     parsing->namespaces += namespace_count;
-    if (attribute_count > MOST_ATTRIBUTES)
-        stop_parser(parser, "an element has more than the limit of " G_STRINGIFY(
-                                MOST_ATTRIBUTES) " attributes");
-    else if (parsing->namespaces > MOST_NAMESPACES)
+    if (parsing->namespaces > MOST_NAMESPACES)
         stop_parser(parser,
                     "there are more than the limit of " G_STRINGIFY(MOST_NAMESPACES) " namespaces");
     else
@@ -119,6 +119,11 @@ static char *without_declaration(const char *text)
 
 Document *document_parse(const char *name, const char *text, GError **error)
 {
+    g_autoptr(GMatchInfo) crowded = pattern_find(CROWDED_TAG, text);
+    if (crowded)
+        return null_after(
+            refuse(error, "%s:%d: an element has more than the limit of %d attributes", name,
+                   source_line(text, text + pattern_group_start(crowded, 0)), MOST_ATTRIBUTES));
     g_autoptr(Document) document = g_new0(Document, 1);
     document->name = g_strdup(name);
     document->text = g_strdup(text);
