@@ -5,7 +5,6 @@
  */
 #include "study/catalog.h"
 
-#include "base/base.h"
 #include "base/resource.h"
 #include "study/workload-file.h"
 
@@ -86,19 +85,18 @@ const char *catalog_source(const char *name, GError **error)
 
     g_auto(GStrv) studies = names_in(STUDIES);
     g_auto(GStrv) families = names_in(WORKLOADS);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (char **study = studies; *study; study++)
-        g_ptr_array_add(names, *study);
-    for (char **family = families; *family; family++)
-        g_ptr_array_add(names, *family);
+    g_autoptr(GPtrArray) names = texts_new();
+    for_each_text(study, studies)
+        texts_add(names, "%s", study);
+    for_each_text(family, families)
+        texts_add(names, "%s", family);
     for_each(const Workload, workload, workloads) {
         if (g_str_equal(name, workload->name) || g_str_equal(name, workload->family))
             return source_in(WORKLOADS, workload->family);
-        if (!g_str_equal(workload->name, workload->family))
-            g_ptr_array_add(names, workload->name);
+        texts_add_once(names, workload->name);
     }
     g_ptr_array_add(names, NULL);
-    g_autofree char *hint = text_suggest(name, (const char *const *)names->pdata);
+    g_autofree char *hint = text_suggest(name, TEXTS(names->pdata));
     refuse(error, "no built-in study or workload is named '%.60s'; %s", name, hint);
     return NULL;
 }
@@ -111,6 +109,5 @@ GPtrArray *catalog_matching_workloads(const char *const *globs, WorkloadSize siz
     if (!unmatched)
         return g_steal_pointer(&workloads);
     g_autofree char *hint = workload_suggest(unmatched, workloads);
-    refuse(error, "no built-in workload matches '%s'; %s", unmatched, hint);
-    return NULL;
+    return null_after(refuse(error, "no built-in workload matches '%s'; %s", unmatched, hint));
 }

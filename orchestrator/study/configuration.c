@@ -5,11 +5,13 @@
  */
 #include "study/study-file.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 #include "mitigation/parameters.h"
 
 #define LONGEST_PARAMETERS 1024 /* half of the kernel's command line */
+
+static const char *const parameter_attributes[] = { "parameters", "host-parameters",
+                                                    "guest-parameters", NULL };
 
 static void empty_list(GStrv *list)
 {
@@ -73,17 +75,14 @@ bool configurations_boot_guest_alike(const Configuration *first, const Configura
            first->windows.kva_shadow == second->windows.kva_shadow &&
            first->windows.spectre_v2 == second->windows.spectre_v2 &&
            g_strcmp0(first->guest_kernel, second->guest_kernel) == 0 &&
-           g_strv_equal((const char *const *)first->guest_features,
-                        (const char *const *)second->guest_features) &&
-           g_strv_equal((const char *const *)first->guest_parameters,
-                        (const char *const *)second->guest_parameters);
+           g_strv_equal(TEXTS(first->guest_features), TEXTS(second->guest_features)) &&
+           g_strv_equal(TEXTS(first->guest_parameters), TEXTS(second->guest_parameters));
 }
 
 bool configurations_boot_host_alike(const Configuration *first, const Configuration *second)
 {
     return g_strcmp0(first->host_kernel, second->host_kernel) == 0 &&
-           g_strv_equal((const char *const *)first->host_parameters,
-                        (const char *const *)second->host_parameters);
+           g_strv_equal(TEXTS(first->host_parameters), TEXTS(second->host_parameters));
 }
 
 bool configuration_check_kernel(const char *name, GError **error)
@@ -95,19 +94,13 @@ bool configuration_check_kernel(const char *name, GError **error)
                   name);
 }
 
-/* These decide what a machine boots into, and how vmtax hears from it. */
-static bool is_reserved_parameter(const char *word)
+static bool check_parameters(const xmlNode *node, const char *attribute, GError **error)
 {
+    /* These decide what a machine boots into, and how vmtax hears from it. */
     static const char *const reserved[] = {
         "init",    "rdinit", "initrd", "noinitrd", "root",  "rootfstype", "rootflags",
         "nfsroot", "ro",     "rw",     "console",  "panic", NULL,
     };
-    g_autofree char *name = parameter_name(word);
-    return g_strv_contains(reserved, name) || g_str_has_prefix(name, "vmtax");
-}
-
-static bool check_parameters(const xmlNode *node, const char *attribute, GError **error)
-{
     const char *text = node_attribute(node, attribute);
     g_auto(GStrv) words = split_at_spaces(text);
     if (text && strlen(text) > LONGEST_PARAMETERS)
@@ -119,7 +112,8 @@ static bool check_parameters(const xmlNode *node, const char *attribute, GError 
                                "'%.60s' is not a kernel parameter; expected words such as "
                                "pti=off, with spaces between them and no quotes",
                                *word);
-        if (is_reserved_parameter(*word))
+        g_autofree char *name = parameter_name(*word);
+        if (g_strv_contains(reserved, name) || g_str_has_prefix(name, "vmtax"))
             return node_refuse(node, attribute, error,
                                "'%.60s' would change how vmtax boots the %s; remove it", *word,
                                g_str_has_prefix(attribute, "guest") ? "guest" : "host");
@@ -127,46 +121,24 @@ static bool check_parameters(const xmlNode *node, const char *attribute, GError 
     return true;
 }
 
-static bool check_spelling(const xmlNode *node, const char *attribute, GError **error)
-{
-    g_auto(GStrv) words = split_at_spaces(node_attribute(node, attribute));
-    for (char **word = words; *word; word++)
-        if (!parameter_check_spelling(*word, error))
-            return node_blame(node, attribute, error);
-    return true;
-}
-
 bool configurations_check_spelling(const xmlNode *root, GError **error)
 {
     node_foreach(node, root, "configuration")
-        if (!check_spelling(node, "parameters", error) ||
-            !check_spelling(node, "host-parameters", error) ||
-            !check_spelling(node, "guest-parameters", error))
-            return false;
+        for_each_text(attribute, parameter_attributes) {
+            g_auto(GStrv) words = split_at_spaces(node_attribute(node, attribute));
+            for_each_text(word, words)
+                if (!parameter_check_spelling(word, error))
+                    return node_blame(node, attribute, error);
+        }
     return true;
 }
 
 static void set_parameters(GStrv *list, const char *shared, const char *own)
 {
-    g_autofree char *text = g_strjoin(" ", shared ? shared : "", own, NULL);
+    g_autofree char *text = g_strjoin(" ", text_or(shared, ""), own, NULL);
     g_auto(GStrv) words = split_at_spaces(text);
     g_strfreev(*list);
-    *list = parameters_complete((const char *const *)words);
-}
-
-static bool read_parameters(const xmlNode *node, Configuration *configuration, GError **error)
-{
-    if (!check_parameters(node, "parameters", error) ||
-        !check_parameters(node, "host-parameters", error) ||
-        !check_parameters(node, "guest-parameters", error))
-        return false;
-    const char *shared = node_attribute(node, "parameters");
-    set_parameters(&configuration->host_parameters, shared,
-                   node_attribute(node, "host-parameters"));
-    set_parameters(&configuration->guest_parameters,
-                   configuration->place == PLACE_GUEST ? shared : NULL,
-                   node_attribute(node, "guest-parameters"));
-    return true;
+    *list = parameters_complete(TEXTS(words));
 }
 
 static bool read_kernel(const xmlNode *node, const char *attribute, char **kernel, GError **error)
@@ -236,43 +208,34 @@ static bool check_place(const xmlNode *node, const Configuration *configuration,
                        "%s acts only on guests, and the place is the host; remove it", useless);
 }
 
-static bool refuse_knob_name(const xmlNode *node, const char *name, GError **error)
-{
-    const char *names[MOST_KNOBS + 1] = { NULL };
-    knob_foreach(id)
-        names[id] = knob_table[id].name;
-    g_autofree char *hint = text_suggest(name, names);
-    return node_refuse(node, "knob", error, "there is no knob '%.60s'; %s", name, hint);
-}
-
-static bool refuse_knob_value(const xmlNode *node, KnobId id, const char *value, GError **error)
-{
-    const Knob *knob = &knob_table[id];
-    g_autofree char *hint = NULL;
-    if (knob->kind == KNOB_INTEGER)
-        hint = g_strdup_printf("expected a whole number from 0 to %" G_GINT64_FORMAT
-                               ", with no unit, sign or leading zero",
-                               knob->most);
-    else
-        hint = text_suggest(value, knob->choices);
-    return node_refuse(node, "value", error, "%s cannot be '%.60s'; %s", knob->name, value, hint);
-}
-
 /* `named` has the knobs that the configuration has set so far. */
 static bool read_set(const xmlNode *node, Configuration *configuration, bool *named, GError **error)
 {
     g_autofree char *name = g_ascii_strdown(node_attribute(node, "knob"), -1);
     g_autofree char *text = g_ascii_strdown(node_attribute(node, "value"), -1);
     KnobId id = knob_by_name(name);
-    if (id == KNOB_UNKNOWN)
-        return refuse_knob_name(node, name, error);
+    if (id == KNOB_UNKNOWN) {
+        const char *names[MOST_KNOBS + 1] = { NULL };
+        knob_foreach(each)
+            names[each] = knob_table[each].name;
+        g_autofree char *hint = text_suggest(name, names);
+        return node_refuse(node, "knob", error, "there is no knob '%.60s'; %s", name, hint);
+    }
+    const Knob *knob = &knob_table[id];
     KnobValue value = knob_parse(id, text);
-    if (value == KNOB_AS_FOUND && !g_str_equal(text, "as-found"))
-        return refuse_knob_value(node, id, text, error);
+    if (value == KNOB_AS_FOUND && !g_str_equal(text, "as-found")) {
+        g_autofree char *hint =
+            knob->kind == KNOB_INTEGER
+                ? g_strdup_printf("expected a whole number from 0 to %" G_GINT64_FORMAT
+                                  ", with no unit, sign or leading zero",
+                                  knob->most)
+                : text_suggest(text, knob->choices);
+        return node_refuse(node, "value", error, "%s cannot be '%.60s'; %s", knob->name, text,
+                           hint);
+    }
     if (named[id])
         return node_refuse(node, "knob", error, "%s is set twice; remove one", name);
-    if (value != KNOB_AS_FOUND && knob_table[id].is_for_guests &&
-        configuration->place == PLACE_HOST)
+    if (value != KNOB_AS_FOUND && knob->is_for_guests && configuration->place == PLACE_HOST)
         return node_refuse(node, "knob", error,
                            "%s acts only on guests, and the place is the host; remove it", name);
     named[id] = true;
@@ -304,58 +267,58 @@ static bool read_configuration(const xmlNode *node, Study *study, GError **error
     configuration->guest = study->guest;
     if (configuration->place == PLACE_HOST)
         configuration->guest.huge_page_mib = 0;
-    return read_setting(node, configuration, error) &&
-           guest_spec_read(node, &configuration->guest, error) &&
-           read_parameters(node, configuration, error) &&
-           read_kernel(node, "host-kernel", &configuration->host_kernel, error) &&
+    if (!read_setting(node, configuration, error) ||
+        !guest_spec_read(node, &configuration->guest, error))
+        return false;
+
+    for_each_text(attribute, parameter_attributes)
+        if (!check_parameters(node, attribute, error))
+            return false;
+    const char *shared = node_attribute(node, "parameters");
+    set_parameters(&configuration->host_parameters, shared,
+                   node_attribute(node, "host-parameters"));
+    set_parameters(&configuration->guest_parameters,
+                   configuration->place == PLACE_GUEST ? shared : NULL,
+                   node_attribute(node, "guest-parameters"));
+    return read_kernel(node, "host-kernel", &configuration->host_kernel, error) &&
            read_kernel(node, "guest-kernel", &configuration->guest_kernel, error) &&
            read_features(node, configuration, error) && read_system(node, configuration, error) &&
            check_place(node, configuration, error);
-}
-
-static bool is_first_of_group(const Mitigation *mitigation)
-{
-    const Mitigation *first = mitigation_rows;
-    while (!mitigation_is_coupled(first, mitigation))
-        first++;
-    return first == mitigation;
-}
-
-static char *list_off_parameters(const Mitigation *mitigation)
-{
-    if (!mitigation->combines)
-        return mitigation_off_parameter(mitigation);
-    GString *words = g_string_new(NULL);
-    mitigation_foreach(row) {
-        g_autofree char *off = mitigation_off_parameter(row);
-        if (mitigation_list_has(mitigation->combines, row->name))
-            g_string_append_printf(words, " %s", off);
-    }
-    return g_string_free(words, false);
 }
 
 /* Adds a configuration for each mitigation. Those that a host does not use are dropped later. */
 static bool add_each_mitigation(const xmlNode *node, Study *study, GError **error)
 {
     mitigation_foreach(row) {
-        if (row->is_apart || !is_first_of_group(row))
+        /* Coupled mitigations share the configuration of the first of them. */
+        const Mitigation *first = mitigation_rows;
+        while (!row->is_apart && !mitigation_is_coupled(first, row))
+            first++;
+        if (row->is_apart || first != row)
             continue;
         g_autofree char *name = g_strconcat("no-", row->group ? row->group : row->name, NULL);
+        bool is_taken = study_find_configuration(study, name, NULL);
         /* A study may have combined the switches by itself. */
-        if (row->combines && study_find_configuration(study, name, NULL))
+        if (is_taken && row->combines)
             continue;
-        g_autofree char *off = list_off_parameters(row);
+        if (is_taken)
+            return node_refuse(node, NULL, error,
+                               "this needs the name '%s', which a configuration has; rename it",
+                               name);
+        g_autoptr(GString) off = g_string_new(NULL);
+        mitigation_foreach(part) {
+            g_autofree char *word = mitigation_off_parameter(part);
+            if (word &&
+                (row->combines ? mitigation_list_has(row->combines, part->name) : part == row))
+                text_append_item(off, " ", "%s", word);
+        }
         Configuration *configuration = configuration_new(name);
         configuration->guest = study->guest;
         configuration->priced = row;
         configuration->is_optional = true;
-        set_parameters(&configuration->host_parameters, off, NULL);
-        set_parameters(&configuration->guest_parameters, row->is_for_hosts ? NULL : off, NULL);
+        set_parameters(&configuration->host_parameters, off->str, NULL);
+        set_parameters(&configuration->guest_parameters, row->is_for_hosts ? NULL : off->str, NULL);
         g_ptr_array_add(study->configurations, configuration);
-        if (study_find_configuration(study, name, NULL) != configuration)
-            return node_refuse(node, NULL, error,
-                               "this needs the name '%s', which a configuration has; rename it",
-                               name);
     }
     return true;
 }

@@ -4,7 +4,6 @@
  */
 #include "study/document.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
 
@@ -52,7 +51,7 @@ static const struct {
 
 static char *explain(XmlError *cause)
 {
-    const char *message = cause->message ? cause->message : "";
+    const char *message = text_or(cause->message, "");
     if (cause->code == XML_ERR_TAG_NAME_MISMATCH && cause->str1)
         return g_strdup_printf("expected </%.40s> to close the element of line %d, or '/>' there",
                                cause->str1, cause->int1);
@@ -63,9 +62,9 @@ static char *explain(XmlError *cause)
     /* This error's code differs between versions, and its advice is meant for programmers. */
     if (g_str_has_prefix(message, "Excessive depth"))
         return g_strdup("elements are nested deeper than the limit of 256");
-    for (size_t i = 0; i < G_N_ELEMENTS(plain_reasons); i++)
-        if ((int)plain_reasons[i].code == cause->code)
-            return g_strdup(plain_reasons[i].reason);
+    for_each_row(row, plain_reasons)
+        if ((int)row->code == cause->code)
+            return g_strdup(row->reason);
     return g_strdup_printf("expected well-formed XML (%.*s)", (int)strcspn(message, "\n"), message);
 }
 
@@ -105,18 +104,6 @@ static void on_element(void *parser, const xmlChar *name, const xmlChar *prefix,
                               attribute_count, default_count, attributes);
 }
 
-/* The text is UTF-8 by now, whatever its declaration says. Line numbers must stay the same. */
-static char *without_declaration(const char *text)
-{
-    char *copy = g_strdup(text);
-    char *start = copy + strspn(copy, " \t\n");
-    bool declared = g_str_has_prefix(start, "<?xml") && g_ascii_isspace(start[strlen("<?xml")]);
-    const char *end = declared ? strstr(start, "?>") : NULL;
-    for (char *at = start; end && at < end + 2; at++)
-        *at = *at == '\n' ? '\n' : ' ';
-    return copy;
-}
-
 Document *document_parse(const char *name, const char *text, GError **error)
 {
     g_autoptr(GMatchInfo) crowded = pattern_find(CROWDED_TAG, text);
@@ -128,8 +115,15 @@ Document *document_parse(const char *name, const char *text, GError **error)
     document->name = g_strdup(name);
     document->text = g_strdup(text);
 
+    /* The text is UTF-8 by now, whatever its declaration says. Line numbers must stay the same. */
+    g_autofree char *body = g_strdup(text);
+    char *start = body + strspn(body, " \t\n");
+    bool declared = g_str_has_prefix(start, "<?xml") && g_ascii_isspace(start[strlen("<?xml")]);
+    const char *end = declared ? strstr(start, "?>") : NULL;
+    for (char *at = start; end && at < end + 2; at++)
+        *at = *at == '\n' ? '\n' : ' ';
+
     Parsing parsing = { .line = 1 };
-    g_autofree char *body = without_declaration(text);
     xmlParserCtxt *parser = xmlNewParserCtxt();
     parser->_private = &parsing;
     parser->sax->serror = on_error;
@@ -142,8 +136,7 @@ Document *document_parse(const char *name, const char *text, GError **error)
     g_autofree char *reason = parsing.mistake;
     if (reason || !document->tree) {
         g_autofree char *printable = text_printable(reason ? reason : plain_reasons[0].reason, -1);
-        refuse(error, "%s:%d: %s", name, parsing.line, printable);
-        return NULL;
+        return null_after(refuse(error, "%s:%d: %s", name, parsing.line, printable));
     }
     document->tree->_private = document;
     document->root = xmlDocGetRootElement(document->tree);

@@ -4,11 +4,10 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "base/base.h"
+
 #include <libxml/tree.h>
 #include <libxml/xmlerror.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #define DOCUMENT_LARGEST_MIB 1
 

@@ -7,16 +7,12 @@
 
 #include "base/source.h"
 
-#define DEFAULT_CPU_PERCENT 80
 #define LEAST_MEMORY_MIB 128
 #define WINDOWS_SETTLE_S 180 /* its delayed services start two minutes after the others */
 
-GuestSpec guest_spec_usual(void)
-{
-    return (GuestSpec){ .cpu_percent = DEFAULT_CPU_PERCENT,
-                        .disk_cache = "none",
-                        .disk_io = "threads" };
-}
+const GuestSpec guest_spec_usual = { .cpu_percent = 80,
+                                     .disk_cache = "none",
+                                     .disk_io = "threads" };
 
 /* The value `nothing` stands for NULL. */
 static void read_word(const xmlNode *node, const char *attribute, const char *nothing,
@@ -24,7 +20,7 @@ static void read_word(const xmlNode *node, const char *attribute, const char *no
 {
     const char *value = node_attribute(node, attribute);
     if (value)
-        *word = nothing && g_str_equal(value, nothing) ? NULL : g_intern_string(value);
+        *word = g_strcmp0(value, nothing) == 0 ? NULL : g_intern_string(value);
 }
 
 static bool refuse_both(const xmlNode *node, const char *one, const char *other, GError **error)
@@ -37,7 +33,7 @@ static bool read_cpus(const xmlNode *node, GuestSpec *guest, GError **error)
 {
     if (guest->is_exact && (node_attribute(node, "cpus") || node_attribute(node, "max-vcpus"))) {
         guest->is_exact = false;
-        guest->cpu_percent = DEFAULT_CPU_PERCENT;
+        guest->cpu_percent = guest_spec_usual.cpu_percent;
         guest->max_vcpus = 0;
     }
     guest->cpu_percent = (int)node_number(node, "cpus", guest->cpu_percent);
@@ -71,8 +67,10 @@ static bool read_memory(const xmlNode *node, GuestSpec *guest, GError **error)
                        guest->huge_page_mib);
 }
 
-static bool read_devices(const xmlNode *node, GuestSpec *guest, GError **error)
+bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error)
 {
+    if (!read_cpus(node, guest, error) || !read_memory(node, guest, error))
+        return false;
     read_word(node, "machine", NULL, &guest->machine);
     read_word(node, "disk-cache", NULL, &guest->disk_cache);
     read_word(node, "disk-io", NULL, &guest->disk_io);
@@ -89,20 +87,14 @@ static bool read_devices(const xmlNode *node, GuestSpec *guest, GError **error)
     return refuse_both(node, "network", "bridge", error);
 }
 
-bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error)
-{
-    return read_cpus(node, guest, error) && read_memory(node, guest, error) &&
-           read_devices(node, guest, error);
-}
-
 const char *guest_spec_find_device(const xmlNode *node)
 {
     static const char *const devices[] = { "huge-pages", "machine", "cpu-model", "disk-cache",
                                            "disk-io",    "network", "bridge",    NULL };
-    const char *const *device = devices;
-    while (*device && !node_attribute(node, *device))
-        device++;
-    return *device;
+    for_each_text(device, devices)
+        if (node_attribute(node, device))
+            return device;
+    return NULL;
 }
 
 static const char *read_path(const Document *document, const xmlNode *node, const char *attribute)
@@ -148,27 +140,25 @@ static bool read_own_image(const Document *document, const xmlNode *node, ImageS
     return read_original(document, node, image, error) && refuse_both(node, "file", "key", error);
 }
 
-bool windows_spec_read(const Document *document, ImageSpec *image, GError **error)
-{
-    const xmlNode *node = node_child(document->root, "windows");
-    *image = (ImageSpec){ .user = "Administrator", .settle_s = WINDOWS_SETTLE_S };
-    read_word(node, "disk-bus", NULL, &image->disk_bus);
-    return read_original(document, node, image, error) &&
-           refuse_both(node, "template", "disk-bus", error) &&
-           node_duration(node, "settle", &image->settle_s, error);
-}
-
-bool image_spec_read(const Document *document, ImageSpec *image, GError **error)
+bool image_specs_read(const Document *document, Study *study, GError **error)
 {
     const xmlNode *guest = node_child(document->root, "guest");
     const xmlNode *own = node_child(document->root, "image");
-    *image = (ImageSpec){ .suite = own ? NULL : IMAGE_USUAL_SUITE };
-    read_word(guest, "suite", NULL, &image->suite);
+    study->image = (ImageSpec){ .suite = own ? NULL : IMAGE_USUAL_SUITE };
+    read_word(guest, "suite", NULL, &study->image.suite);
     if (own && node_attribute(guest, "suite"))
         return node_refuse(guest, "suite", error,
                            "suite is for the image that vmtax builds, and the study has an "
                            "<image>; remove one");
-    return !own || read_own_image(document, own, image, error);
+    if (own && !read_own_image(document, own, &study->image, error))
+        return false;
+
+    const xmlNode *windows = node_child(document->root, "windows");
+    study->windows = (ImageSpec){ .user = "Administrator", .settle_s = WINDOWS_SETTLE_S };
+    read_word(windows, "disk-bus", NULL, &study->windows.disk_bus);
+    return read_original(document, windows, &study->windows, error) &&
+           refuse_both(windows, "template", "disk-bus", error) &&
+           node_duration(windows, "settle", &study->windows.settle_s, error);
 }
 
 bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second)

@@ -1,7 +1,6 @@
 /* Reading the elements of a Document, and naming the file and line of a mistake in one. */
 #include "study/document.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
 
@@ -21,8 +20,7 @@ int node_line(const xmlNode *node, const char *attribute)
         line += *last == '\n';
     const char *tag = memrchr(text, '<', (size_t)(last - text));
 
-    g_autofree char *pattern =
-        g_strdup_printf(START_TAG, node_name(node), attribute ? attribute : "=");
+    g_autofree char *pattern = g_strdup_printf(START_TAG, node_name(node), text_or(attribute, "="));
     g_autoptr(GRegex) regex =
         g_regex_new(pattern, G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_ANCHORED, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -42,8 +40,8 @@ bool node_refuse(const xmlNode *node, const char *attribute, GError **error, con
     const Document *document = node->doc->_private;
     g_autofree char *message =
         g_strdup_printf("%s:%d: %s", document->name, node_line(node, attribute), reason);
-    g_autofree char *printable = text_printable(message, -1);
-    return refuse(error, "%s", g_strdelimit(printable, "\n\t", ' '));
+    g_autofree char *line = text_one_line(message);
+    return refuse(error, "%s", line);
 }
 
 bool node_blame(const xmlNode *node, const char *attribute, GError **error)
@@ -79,11 +77,10 @@ const xmlNode *node_next(const xmlNode *node, const char *name)
 bool node_limit_children(const xmlNode *parent, const char *name, int most, GError **error)
 {
     int count = 0;
-    node_foreach(node, parent, name) {
+    node_foreach(node, parent, name)
         if (++count > most)
             return node_refuse(node, NULL, error, "too many <%s> in <%s>; expected at most %d",
                                name, node_name(parent), most);
-    }
     return true;
 }
 
@@ -108,11 +105,6 @@ bool node_check_distinct(const xmlNode *parent, const char *name, GError **error
     return true;
 }
 
-static bool is_blank(const char *line)
-{
-    return !line[strspn(line, " \t")];
-}
-
 char *node_text(const xmlNode *node)
 {
     xmlChar *content = xmlNodeGetContent(node);
@@ -123,7 +115,7 @@ char *node_text(const xmlNode *node)
     int first = -1;
     int last = -2;
     for (int i = 0; lines[i]; i++) {
-        if (is_blank(lines[i]))
+        if (!lines[i][strspn(lines[i], " \t")])
             continue;
         /* Spaces only: a tab after them may be a makefile's. */
         indent = MIN(indent, strspn(lines[i], lines[i][0] == '\t' ? "\t" : " "));
@@ -139,13 +131,12 @@ char *node_text(const xmlNode *node)
 
 GStrv split_at_spaces(const char *text)
 {
-    g_auto(GStrv) pieces = g_strsplit_set(text ? text : "", " \t\n\r", -1);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    for (char **piece = pieces; *piece; piece++) {
-        if (**piece)
-            g_strv_builder_add(words, *piece);
-    }
-    return g_strv_builder_end(words);
+    g_auto(GStrv) pieces = g_strsplit_set(text_or(text, ""), " \t\n\r", -1);
+    GPtrArray *words = texts_new();
+    for_each_text(piece, pieces)
+        if (*piece)
+            g_ptr_array_add(words, g_strdup(piece));
+    return texts_end(words);
 }
 
 const char *node_attribute(const xmlNode *node, const char *attribute)
@@ -154,17 +145,15 @@ const char *node_attribute(const xmlNode *node, const char *attribute)
     if (!found)
         return NULL;
     /* With no DOCTYPE there are no entities, so a value is a single piece of text. */
-    return found->children && found->children->content ? (const char *)found->children->content
-                                                       : "";
+    return found->children ? text_or((const char *)found->children->content, "") : "";
 }
 
 int node_choice(const xmlNode *node, const char *attribute, const char *const *names, int absent)
 {
     const char *value = node_attribute(node, attribute);
-    for (int i = 0; value && names[i]; i++) {
+    for (int i = 0; value && names[i]; i++)
         if (g_str_equal(value, names[i]))
             return i;
-    }
     return absent;
 }
 

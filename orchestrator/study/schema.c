@@ -6,7 +6,6 @@
  */
 #include "study/document.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 #include "base/resource.h"
 
@@ -44,7 +43,7 @@ static void on_violation(void *violations, XmlError *cause)
     g_ptr_array_add(violations, violation);
     violation->code = cause->code;
     violation->element = cause->node;
-    g_autoptr(GMatchInfo) match = pattern_find(attribute, cause->message ? cause->message : "");
+    g_autoptr(GMatchInfo) match = pattern_find(attribute, text_or(cause->message, ""));
     if (!match)
         return;
     violation->attribute = g_match_info_fetch(match, 2);
@@ -54,26 +53,21 @@ static void on_violation(void *violations, XmlError *cause)
         violation->bad_value = g_strdup(node_attribute(cause->node, violation->attribute));
 }
 
-/* Compiling a schema costs more than reading a file, and the catalogue has dozens. */
-static xmlSchema *compiled_schema(const Resource *source)
-{
-    static GHashTable *schemas;
-    if (!schemas)
-        schemas = g_hash_table_new(NULL, NULL);
-    if (!g_hash_table_contains(schemas, source)) {
-        xmlSchemaParserCtxt *parser =
-            xmlSchemaNewMemParserCtxt(source->data, (int)resource_size(source));
-        g_hash_table_insert(schemas, (gpointer)source, xmlSchemaParse(parser));
-        xmlSchemaFreeParserCtxt(parser);
-    }
-    return g_hash_table_lookup(schemas, source);
-}
-
 /* Returns Violation, in the document's order. NULL if the document is valid. */
 static GPtrArray *validate(const Document *document, const Resource *schema)
 {
+    /* Compiling a schema costs more than reading a file, and the catalogue has dozens. */
+    static GHashTable *schemas;
+    if (!schemas)
+        schemas = g_hash_table_new(NULL, NULL);
+    if (!g_hash_table_contains(schemas, schema)) {
+        xmlSchemaParserCtxt *parser =
+            xmlSchemaNewMemParserCtxt(schema->data, (int)resource_size(schema));
+        g_hash_table_insert(schemas, (gpointer)schema, xmlSchemaParse(parser));
+        xmlSchemaFreeParserCtxt(parser);
+    }
     g_autoptr(GPtrArray) violations = g_ptr_array_new_with_free_func(violation_free);
-    xmlSchemaValidCtxt *validator = xmlSchemaNewValidCtxt(compiled_schema(schema));
+    xmlSchemaValidCtxt *validator = xmlSchemaNewValidCtxt(g_hash_table_lookup(schemas, schema));
     xmlSchemaSetValidStructuredErrors(validator, on_violation, violations);
     bool is_valid = xmlSchemaValidateDoc(validator, document->tree) == 0;
     xmlSchemaFreeValidCtxt(validator);
@@ -102,15 +96,7 @@ static GStrv query(const Resource *schema, const char *path, const xmlNode *elem
 
 static char *suggest(const char *written, GStrv allowed)
 {
-    return *allowed ? text_suggest(written, (const char *const *)allowed)
-                    : g_strdup("expected none");
-}
-
-/* The name of an element or an attribute as the user wrote it, which normalize() has kept. */
-static const char *typed_name(const xmlNode *node, const char *attribute)
-{
-    const xmlAttr *found = attribute ? xmlHasNsProp(node, BAD_CAST attribute, NULL) : NULL;
-    return found ? found->_private : node->_private;
+    return *allowed ? text_suggest(written, TEXTS(allowed)) : g_strdup("expected none");
 }
 
 static bool refuse_element(const Resource *schema, const xmlNode *node, GError **error)
@@ -118,34 +104,7 @@ static bool refuse_element(const Resource *schema, const xmlNode *node, GError *
     g_auto(GStrv) names = query(schema, PARTS "//xs:element/@name", node->parent, "");
     g_autofree char *hint = suggest(node_name(node), names);
     return node_refuse(node, NULL, error, "<%s> has no element <%.40s>; %s",
-                       node_name(node->parent), typed_name(node, NULL), hint);
-}
-
-static bool refuse_attribute(const Resource *schema, const Violation *violation, GError **error)
-{
-    const xmlNode *node = violation->element;
-    const char *name = violation->attribute;
-    if (violation->has_prefix)
-        return node_refuse(node, name, error, "expected '%.40s' without a prefix", name);
-    if (violation->code == XML_SCHEMAV_CVC_COMPLEX_TYPE_4)
-        return node_refuse(node, NULL, error, "<%s> needs the attribute '%s'", node_name(node),
-                           name);
-    g_auto(GStrv) names = query(schema, PARTS "//xs:attribute/@name", node, "");
-    g_autofree char *hint = suggest(name, names);
-    return node_refuse(node, name, error, "<%s> has no attribute '%.40s'; %s", node_name(node),
-                       typed_name(node, name), hint);
-}
-
-static bool refuse_value(const Resource *schema, const Violation *violation, GError **error)
-{
-    const xmlNode *node = violation->element;
-    const char *name = violation->attribute;
-    g_auto(GStrv) choices = query(schema, VALUE_TYPE "//xs:enumeration/@value", node, name);
-    g_auto(GStrv) described = query(schema, VALUE_TYPE "//xs:documentation", node, name);
-    g_autofree char *hint = *choices ? suggest(violation->bad_value, choices)
-                                     : g_strconcat("expected ", *described, NULL);
-    return node_refuse(node, name, error, "%s cannot be '%.60s'; %s", name, violation->bad_value,
-                       hint);
+                       node_name(node->parent), (const char *)node->_private, hint);
 }
 
 /* Where an element may hold no text, or nothing at all, libxml2 blames it and not the content. */
@@ -170,21 +129,37 @@ static bool refuse_content(const Resource *schema, const xmlNode *node, GError *
 static bool refuse_violation(const Resource *schema, const Violation *violation, GError **error)
 {
     const xmlNode *node = violation->element;
+    const char *name = violation->attribute;
     if (node->ns)
         return node_refuse(node, NULL, error, "expected <%s> without a namespace; remove xmlns",
                            node_name(node));
-    if (violation->bad_value)
-        return refuse_value(schema, violation, error);
-    if (violation->attribute)
-        return refuse_attribute(schema, violation, error);
-    if (violation->code == XML_SCHEMAV_ELEMENT_CONTENT)
-        return refuse_element(schema, node, error);
-    return refuse_content(schema, node, error);
+    if (violation->bad_value) {
+        g_auto(GStrv) choices = query(schema, VALUE_TYPE "//xs:enumeration/@value", node, name);
+        g_auto(GStrv) described = query(schema, VALUE_TYPE "//xs:documentation", node, name);
+        g_autofree char *hint = *choices ? suggest(violation->bad_value, choices)
+                                         : g_strconcat("expected ", *described, NULL);
+        return node_refuse(node, name, error, "%s cannot be '%.60s'; %s", name,
+                           violation->bad_value, hint);
+    }
+    if (!name)
+        return violation->code == XML_SCHEMAV_ELEMENT_CONTENT ? refuse_element(schema, node, error)
+                                                              : refuse_content(schema, node, error);
+    if (violation->has_prefix)
+        return node_refuse(node, name, error, "expected '%.40s' without a prefix", name);
+    if (violation->code == XML_SCHEMAV_CVC_COMPLEX_TYPE_4)
+        return node_refuse(node, NULL, error, "<%s> needs the attribute '%s'", node_name(node),
+                           name);
+    g_auto(GStrv) names = query(schema, PARTS "//xs:attribute/@name", node, "");
+    g_autofree char *hint = suggest(name, names);
+    const xmlAttr *typed = xmlHasNsProp(node, BAD_CAST name, NULL);
+    return node_refuse(node, name, error, "<%s> has no attribute '%.40s'; %s", node_name(node),
+                       typed ? (const char *)typed->_private : name, hint);
 }
 
 /*
- * Puts names in lower case. An attribute that the element also has in lower case keeps its name,
- * and is then refused. Blank content goes, since XSD would refuse it in an element that is empty.
+ * Puts names in lower case, and keeps each as it was typed in `_private`, for messages. An
+ * attribute that the element also has in lower case keeps its name, and is then refused. Blank
+ * content goes, since XSD would refuse it in an element that is empty.
  */
 static void normalize(xmlNode *node)
 {
@@ -204,17 +179,6 @@ static void normalize(xmlNode *node)
         normalize(child);
 }
 
-/* Only a value that was refused is put in lower case, so the user's own names stay as they are. */
-static void lower_bad_values(const GPtrArray *violations)
-{
-    for_each(const Violation, violation, violations) {
-        if (!violation->bad_value)
-            continue;
-        g_autofree char *lower = g_ascii_strdown(violation->bad_value, -1);
-        xmlSetProp(violation->element, BAD_CAST violation->attribute, BAD_CAST lower);
-    }
-}
-
 bool schema_validate(Document *document, const char *kind, GError **error)
 {
     if (g_ascii_strcasecmp(node_name(document->root), kind) != 0)
@@ -227,7 +191,14 @@ bool schema_validate(Document *document, const char *kind, GError **error)
     g_autoptr(GPtrArray) as_written = validate(document, schema);
     if (!as_written)
         return true;
-    lower_bad_values(as_written);
+
+    /* Only a value that was refused is put in lower case, so the user's own names stay. */
+    for_each(const Violation, violation, as_written) {
+        if (!violation->bad_value)
+            continue;
+        g_autofree char *lower = g_ascii_strdown(violation->bad_value, -1);
+        xmlSetProp(violation->element, BAD_CAST violation->attribute, BAD_CAST lower);
+    }
     g_autoptr(GPtrArray) left = validate(document, schema);
     if (!left)
         return true;

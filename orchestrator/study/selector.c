@@ -4,24 +4,16 @@
  */
 #include "study/selector.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 
 /* A key, bare or as ["key"] or ['key'], in group 1; or [index] in group 2; or [*]. */
 #define KEY "(?|([^][.|* \"']+)|\\[\"([^\"]*)\"]|\\['([^']*)'])"
 #define STEP "^\\.?(?:" KEY "|\\[([0-9]{1,9})]|\\[\\*])"
 
-static Selector *selector_new(const char *text, Stream stream)
-{
-    Selector *selector = g_new0(Selector, 1);
-    selector->text = g_strdup(text);
-    selector->stream = stream;
-    return selector;
-}
-
 Selector *selector_new_pattern(const char *text, Stream stream, GError **error)
 {
-    g_autoptr(Selector) selector = selector_new(text, stream);
+    g_autoptr(Selector) selector = g_new(Selector, 1);
+    *selector = (Selector){ .text = g_strdup(text), .stream = stream };
     /* PCRE2 is used without GRegex, which lacks the callouts by which a search is stopped. */
     uint32_t options =
         PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C | PCRE2_AUTO_CALLOUT;
@@ -35,8 +27,8 @@ Selector *selector_new_pattern(const char *text, Stream stream, GError **error)
     if (!selector->pattern) {
         PCRE2_UCHAR reason[256] = "";
         pcre2_get_error_message(cause, reason, sizeof reason);
-        refuse(error, "'%.80s' is not a regular expression: %s", text, (const char *)reason);
-        return NULL;
+        return null_after(
+            refuse(error, "'%.80s' is not a regular expression: %s", text, (const char *)reason));
     }
     pcre2_pattern_info(selector->pattern, PCRE2_INFO_CAPTURECOUNT, &selector->group_count);
     return g_steal_pointer(&selector);
@@ -69,7 +61,8 @@ static const char *read_step(const char *at, bool first, PathStep *step)
 
 Selector *selector_new_json(const char *text, Stream stream, GError **error)
 {
-    g_autoptr(Selector) selector = selector_new(text, stream);
+    g_autoptr(Selector) selector = g_new(Selector, 1);
+    *selector = (Selector){ .text = g_strdup(text), .stream = stream };
     selector->path = g_array_new(false, false, sizeof(PathStep));
     bool first = true;
     for (const char *at = text; *at || first;) {

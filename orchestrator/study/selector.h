@@ -1,11 +1,10 @@
 /* Says where in a command's output something is: by a regular expression or by a JSON path. */
 #pragma once
 
-#define PCRE2_CODE_UNIT_WIDTH 8
+#include "base/base.h"
 
-#include <glib.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
-#include <stdbool.h>
 
 typedef enum {
     STREAM_BOTH,

@@ -8,8 +8,6 @@
  */
 #include "study/study-file.h"
 
-#include "base/base.h"
-
 static Configuration *find_counterpart(const Study *study, Place place, const Configuration *of)
 {
     Setting setting = setting_without_guests(&of->setting);
@@ -23,27 +21,16 @@ static Configuration *find_counterpart(const Study *study, Place place, const Co
     return NULL;
 }
 
-static bool has_several_sizes(const Study *study)
-{
-    for_each(const Configuration, configuration, study->configurations)
-        if (!guests_are_sized_alike(&configuration->guest, &study->baseline->guest))
-            return true;
-    return false;
-}
-
-static bool sets_other_host_knob(const Study *study)
-{
-    plain_knob_foreach(id)
-        if (!knob_table[id].is_for_guests && study_sets_knob(study, id))
-            return true;
-    return false;
-}
-
 /* "host"; "host-smt-off" among several states of SMT; "host-nopti" where more than that differs. */
 static char *name_counterpart(const Study *study, Place place, const Configuration *of)
 {
     SmtMode smt = of->setting.values[KNOB_SMT];
-    if (study_reboots(study) || has_several_sizes(study) || sets_other_host_knob(study))
+    bool differs_in_more = study_reboots(study);
+    for_each(const Configuration, other, study->configurations)
+        differs_in_more |= !guests_are_sized_alike(&other->guest, &study->baseline->guest);
+    plain_knob_foreach(id)
+        differs_in_more |= !knob_table[id].is_for_guests && study_sets_knob(study, id);
+    if (differs_in_more)
         return g_strjoin("-", place_names[place], of->name, NULL);
     for_each(const Configuration, other, study->configurations)
         if (smt != SMT_AS_FOUND && other->setting.values[KNOB_SMT] != smt)
@@ -91,11 +78,11 @@ static void keep_only(Study *study, Place place)
 /* Refuses any name but "guest" and "host". `what` is the message's word for one. */
 static bool check_place_names(const char *what, const char *const *names, GError **error)
 {
-    for (const char *const *name = names; *name; name++) {
-        if (g_strv_contains(place_names, *name))
+    for_each_text(name, names) {
+        if (g_strv_contains(place_names, name))
             continue;
-        g_autofree char *hint = text_suggest(*name, place_names);
-        return refuse(error, "there is no %s '%.60s'; %s", what, *name, hint);
+        g_autofree char *hint = text_suggest(name, place_names);
+        return refuse(error, "there is no %s '%.60s'; %s", what, name, hint);
     }
     return true;
 }
@@ -126,7 +113,7 @@ char *study_drop_optional_host(Study *study)
             continue;
         if (!configuration->is_optional || configuration == study->baseline)
             return NULL;
-        g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", configuration->name);
+        text_append_item(names, ", ", "'%s'", configuration->name);
     }
     keep_only(study, PLACE_GUEST);
     return g_strdup(names->str);
@@ -168,7 +155,8 @@ static bool limit_sides(Study *study, const char *const *sides, GError **error)
     return true;
 }
 
-static bool check_kernels(const Study *study, const char *const *kernels, GError **error)
+/* Every configuration on each of these kernels: the host's, or the guest's if it is alone. */
+static bool cross_kernels(Study *study, const char *const *kernels, GError **error)
 {
     for (const char *const *kernel = kernels; *kernel; kernel++) {
         if (!configuration_check_kernel(*kernel, error))
@@ -180,14 +168,7 @@ static bool check_kernels(const Study *study, const char *const *kernels, GError
         if (study->is_for_guest_alone ? configuration->guest_kernel : configuration->host_kernel)
             return refuse(error, "'%s' names a kernel of its own; name kernels in one way only",
                           configuration->name);
-    return true;
-}
 
-/* Every configuration on each of these kernels: the host's, or the guest's if it is alone. */
-static bool cross_kernels(Study *study, const char *const *kernels, GError **error)
-{
-    if (!check_kernels(study, kernels, error))
-        return false;
     g_autoptr(GPtrArray) originals = study->configurations;
     study->configurations = g_ptr_array_new_with_free_func(configuration_free);
     for (const char *const *kernel = kernels; *kernel; kernel++) {
@@ -233,13 +214,18 @@ static bool choose(Study *study, ListChoice apply, const xmlNode *root, const ch
     if (chosen && *chosen)
         return apply(study, chosen, error) || fail_prefix(error, "%s", option);
     g_auto(GStrv) words = split_at_spaces(node_attribute(root, attribute));
-    return !*words || apply(study, (const char *const *)words, error) ||
-           node_blame(root, attribute, error);
+    return !*words || apply(study, TEXTS(words), error) || node_blame(root, attribute, error);
 }
 
-/* Applies --baseline and --configuration, which may name what crossing has added. */
-static bool override_configurations(Study *study, const StudyOverrides *overrides, GError **error)
+bool study_columns_choose(Study *study, const xmlNode *root, const StudyOverrides *overrides,
+                          GError **error)
 {
+    if (!choose(study, limit_sides, root, "sides", "--side", overrides->sides, error) ||
+        !choose(study, cross_kernels, root, "kernels", "--kernel", overrides->kernels, error) ||
+        !choose(study, cross_places, root, "places", "--place", overrides->places, error))
+        return false;
+
+    /* --baseline and --configuration may name what crossing has added. */
     if (overrides->baseline) {
         study->baseline = study_find_configuration(study, overrides->baseline, error);
         if (!study->baseline)
@@ -248,10 +234,9 @@ static bool override_configurations(Study *study, const StudyOverrides *override
     const char *const *chosen = overrides->configurations;
     if (!chosen || !*chosen)
         return true;
-    for (const char *const *name = chosen; *name; name++) {
-        if (!study_find_configuration(study, *name, error))
+    for_each_text(name, chosen)
+        if (!study_find_configuration(study, name, error))
             return fail_prefix(error, "--configuration");
-    }
     bool keeps_baseline = g_strv_contains(chosen, study->baseline->name);
     if (overrides->baseline && !keeps_baseline)
         return refuse(error, "the baseline is not among those chosen; add --configuration %s",
@@ -268,17 +253,24 @@ static bool override_configurations(Study *study, const StudyOverrides *override
     return true;
 }
 
-bool study_columns_choose(Study *study, const xmlNode *root, const StudyOverrides *overrides,
-                          GError **error)
+bool study_settle_systems(Study *study, GError **error)
 {
-    return choose(study, limit_sides, root, "sides", "--side", overrides->sides, error) &&
-           choose(study, cross_kernels, root, "kernels", "--kernel", overrides->kernels, error) &&
-           choose(study, cross_places, root, "places", "--place", overrides->places, error) &&
-           override_configurations(study, overrides, error);
-}
+    g_autoptr(GString) names = g_string_new(study->left_out);
+    g_free(study->left_out);
+    for (guint i = 0; i < study->workloads->len;) {
+        const Workload *workload = study->workloads->pdata[i];
+        bool has_its_system = false;
+        system_foreach(system)
+            has_its_system |= workload_on(workload, system) && study_has_system(study, system);
+        if (has_its_system) {
+            i++;
+            continue;
+        }
+        text_append_item(names, ", ", "%s", workload->name);
+        g_ptr_array_remove_index(study->workloads, i);
+    }
+    study->left_out = names->len ? g_strdup(names->str) : NULL;
 
-static bool check_guests(const Study *study, GError **error)
-{
     for_each(const Configuration, configuration, study->configurations) {
         const char *asked = configuration->guest_kernel ? configuration->guest_kernel
                                                         : configuration->guest_parameters[0];
@@ -289,33 +281,6 @@ static bool check_guests(const Study *study, GError **error)
                           "the guest, as the study meltdown-windows does",
                           configuration->name, asked);
     }
-    return true;
-}
-
-static bool has_its_system(const Study *study, const Workload *workload)
-{
-    system_foreach(system)
-        if (workload_on(workload, system) && study_has_system(study, system))
-            return true;
-    return false;
-}
-
-bool study_settle_systems(Study *study, GError **error)
-{
-    g_autoptr(GString) names = g_string_new(study->left_out);
-    g_free(study->left_out);
-    for (guint i = 0; i < study->workloads->len;) {
-        const Workload *workload = study->workloads->pdata[i];
-        if (has_its_system(study, workload)) {
-            i++;
-            continue;
-        }
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", workload->name);
-        g_ptr_array_remove_index(study->workloads, i);
-    }
-    study->left_out = names->len ? g_strdup(names->str) : NULL;
-    if (!check_guests(study, error))
-        return false;
     const System *last = SYSTEM_DEFAULT;
     system_foreach(system)
         if (study_has_system(study, system))

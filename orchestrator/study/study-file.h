@@ -6,13 +6,13 @@
 
 #define STUDY_MOST_WORKLOADS 1024
 
-GuestSpec guest_spec_usual(void);
+extern const GuestSpec guest_spec_usual;
 /* Changes `guest` by the attributes of a <guest> or a <configuration>. */
 bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error);
 /* The first of the node's attributes that a sandbox has no use for, or NULL. */
 const char *guest_spec_find_device(const xmlNode *node);
-bool image_spec_read(const Document *document, ImageSpec *image, GError **error);
-bool windows_spec_read(const Document *document, ImageSpec *image, GError **error);
+/* Reads the study's <image> and <windows>, and the suite of its <guest>. */
+bool image_specs_read(const Document *document, Study *study, GError **error);
 
 /* Sets the study's configurations and its baseline. */
 bool configurations_read(const xmlNode *root, Study *study, GError **error);

@@ -5,7 +5,6 @@
  */
 #include "study/study-file.h"
 
-#include "base/base.h"
 #include "study/catalog.h"
 #include "study/profile/profile.h"
 #include "study/windows.h"
@@ -43,41 +42,34 @@ static bool read_vulnerability(const xmlNode *root, Study *study, GError **error
         if (row->vulnerability && mitigation_of_file(row->vulnerability) == row)
             g_ptr_array_add(names, (char *)row->vulnerability);
     g_ptr_array_add(names, NULL);
-    g_autofree char *hint = text_suggest(name, (const char *const *)names->pdata);
+    g_autofree char *hint = text_suggest(name, TEXTS(names->pdata));
     return node_refuse(root, "vulnerability", error, "vulnerability cannot be '%.60s'; %s", name,
                        hint);
 }
 
-static bool check_counts(const xmlNode *root, GError **error)
-{
-    return node_limit_children(root, "guest", 1, error) &&
-           node_limit_children(root, "image", 1, error) &&
-           node_limit_children(root, "windows", 1, error) &&
-           node_limit_children(root, "method", 1, error) &&
-           node_limit_children(root, "each-mitigation", 1, error) &&
-           node_limit_children(root, "configuration", MOST_CONFIGURATIONS, error) &&
-           node_limit_children(root, "workload", STUDY_MOST_WORKLOADS, error) &&
-           node_limit_children(root, "profile", STUDY_MOST_WORKLOADS, error) &&
-           node_check_distinct(root, "configuration", error);
-}
-
-/* The study as its file has it. `size` replaces the file's own. It and the two texts may be NULL.
- */
+/* The study as its file has it. `size` replaces the file's. It and the two texts may be NULL. */
 static Study *read_file(const Document *document, const WorkloadSize *size, const char *profiles,
                         const char *windows, GError **error)
 {
     const xmlNode *root = document->root;
     g_autoptr(Study) study = g_new0(Study, 1);
     study->name = document_given_name(document, error);
-    const char *title = node_attribute(root, "title");
-    study->title = g_strdup(title ? title : study->name);
+    study->title = g_strdup(text_or(node_attribute(root, "title"), study->name));
     study->source = g_strdup(document->text);
     study->profiles = profiles ? g_canonicalize_filename(profiles, NULL) : NULL;
-    study->guest = guest_spec_usual();
-    if (!study->name || !check_counts(root, error) ||
-        !guest_spec_read(node_child(root, "guest"), &study->guest, error) ||
-        !image_spec_read(document, &study->image, error) ||
-        !windows_spec_read(document, &study->windows, error) ||
+    study->guest = guest_spec_usual;
+    if (!study->name || !node_limit_children(root, "guest", 1, error) ||
+        !node_limit_children(root, "image", 1, error) ||
+        !node_limit_children(root, "windows", 1, error) ||
+        !node_limit_children(root, "method", 1, error) ||
+        !node_limit_children(root, "each-mitigation", 1, error) ||
+        !node_limit_children(root, "configuration", MOST_CONFIGURATIONS, error) ||
+        !node_limit_children(root, "workload", STUDY_MOST_WORKLOADS, error) ||
+        !node_limit_children(root, "profile", STUDY_MOST_WORKLOADS, error) ||
+        !node_check_distinct(root, "configuration", error))
+        return NULL;
+    if (!guest_spec_read(node_child(root, "guest"), &study->guest, error) ||
+        !image_specs_read(document, study, error) ||
         !read_method(node_child(root, "method"), &study->method, error) ||
         !read_vulnerability(root, study, error) || !configurations_read(root, study, error) ||
         !windows_choose_image(study, windows, error))
@@ -98,9 +90,9 @@ static Document *find_document(const char *name, GError **error)
         return document_load_file(name, "study", error);
 
     g_auto(GStrv) names = catalog_study_names();
-    g_autofree char *hint = text_suggest(name, (const char *const *)names);
-    refuse(error, "'%.60s' is neither a file nor a built-in study; %s", name, hint);
-    return NULL;
+    g_autofree char *hint = text_suggest(name, TEXTS(names));
+    return null_after(
+        refuse(error, "'%.60s' is neither a file nor a built-in study; %s", name, hint));
 }
 
 static bool override_method(Method *method, const StudyOverrides *overrides, GError **error)
@@ -121,21 +113,28 @@ static bool override_method(Method *method, const StudyOverrides *overrides, GEr
     return true;
 }
 
-static bool override_workloads(Study *study, const char *const *globs, GError **error)
+/* Keeps the workloads that were chosen and that a configuration can run. */
+static bool choose_workloads(Study *study, const StudyOverrides *overrides, GError **error)
 {
-    if (!globs || !*globs)
-        return true;
-    const char *unmatched = workload_list_keep_matching(study->workloads, globs);
-    if (!unmatched)
-        return true;
-    g_autofree char *hint = workload_suggest(unmatched, study->workloads);
-    return refuse(error, "--workload: no workload of study %s matches '%.60s'; %s", study->name,
-                  unmatched, hint);
-}
+    GPtrArray *workloads = study->workloads;
+    const char *const *globs = overrides->workload_globs;
+    const char *unmatched = globs && *globs ? workload_list_keep_matching(workloads, globs) : NULL;
+    if (unmatched) {
+        g_autofree char *hint = workload_suggest(unmatched, workloads);
+        return refuse(error, "--workload: no workload of study %s matches '%.60s'; %s", study->name,
+                      unmatched, hint);
+    }
 
-static bool check_any_can_run(const Study *study, GError **error)
-{
-    for_each(const Workload, workload, study->workloads)
+    const char *const *names = overrides->workload_names;
+    for (guint i = workloads->len; names && i-- > 0;)
+        if (!g_strv_contains(names, ((const Workload *)workloads->pdata[i])->name))
+            g_ptr_array_remove_index(workloads, i);
+    if (names && (workloads->len == 0 || workloads->len != g_strv_length((char **)names)))
+        return refuse(error, "some of its workloads are gone");
+
+    if (!study_settle_systems(study, error))
+        return false;
+    for_each(const Workload, workload, workloads)
         if (!workload->guest_only)
             return true;
     return study_has_place(study, PLACE_GUEST) ||
@@ -143,41 +142,21 @@ static bool check_any_can_run(const Study *study, GError **error)
                   "these workloads run only in a guest, and there is none; add --place guest");
 }
 
-static bool keep_named_workloads(Study *study, const char *const *names, GError **error)
-{
-    if (!names)
-        return true;
-    GPtrArray *workloads = study->workloads;
-    for (guint i = workloads->len; i-- > 0;)
-        if (!g_strv_contains(names, ((const Workload *)workloads->pdata[i])->name))
-            g_ptr_array_remove_index(workloads, i);
-    return (workloads->len > 0 && workloads->len == g_strv_length((char **)names)) ||
-           refuse(error, "some of its workloads are gone");
-}
-
-static bool check_profiles(const char *directory, GError **error)
-{
-    return profile_is_collection(directory) ||
-           refuse(error,
-                  "--profiles takes a directory that has pts/, system/ or local/ in it, "
-                  "which %s has not",
-                  directory);
-}
-
 static Study *read_study(const Document *document, const StudyOverrides *overrides, GError **error)
 {
     WorkloadSize size = SIZE_STANDARD;
     if (overrides->size && !workload_size_parse(overrides->size, &size, error))
         return NULL;
-    if (overrides->profiles && !check_profiles(overrides->profiles, error))
-        return NULL;
+    if (overrides->profiles && !profile_is_collection(overrides->profiles))
+        return null_after(refuse(
+            error,
+            "--profiles takes a directory that has pts/, system/ or local/ in it, which %s has not",
+            overrides->profiles));
     g_autoptr(Study) study = read_file(document, overrides->size ? &size : NULL,
                                        overrides->profiles, overrides->windows, error);
     if (!study || !override_method(&study->method, overrides, error) ||
         !study_columns_choose(study, document->root, overrides, error) ||
-        !override_workloads(study, overrides->workload_globs, error) ||
-        !keep_named_workloads(study, overrides->workload_names, error) ||
-        !study_settle_systems(study, error) || !check_any_can_run(study, error))
+        !choose_workloads(study, overrides, error))
         return NULL;
     if (overrides->is_null)
         study_columns_make_null(study);

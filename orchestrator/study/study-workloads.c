@@ -5,7 +5,6 @@
  */
 #include "study/study-file.h"
 
-#include "base/base.h"
 #include "base/source.h"
 #include "study/catalog.h"
 #include "study/profile/profile.h"
@@ -39,26 +38,17 @@ static bool take_all(Study *study, GPtrArray *list, const xmlNode *node, GError 
     return true;
 }
 
-/* A stand-in that the user asked for by name is what the user gets. */
-static bool take_or_its_original(Study *study, Workload *workload, const Document *document,
-                                 const xmlNode *node, GError **error)
-{
-    bool is_replaced =
-        study->profiles && workload->original &&
-        (node_attribute(node, "reference") || catalog_is_study(document->name, document->text));
-    GPtrArray *originals = is_replaced ? profile_workloads_of_original(study, workload) : NULL;
-    return originals ? take_all(study, originals, node, error)
-                     : take_workload(study, workload, node, error);
-}
-
 /* A study of Linux alone is not missing the reference's Windows programs. */
-static bool is_of_reference(const Study *study, const Workload *workload, const char *reference)
+static bool is_of_reference(const Study *study, const Workload *workload, const char *name)
 {
-    return workload_has_reference(workload, reference) &&
-           (workload->system->is_implied || study_has_system(study, workload->system));
+    for_each(const Reference, reference, workload->references)
+        if (g_str_equal(reference->study, name))
+            return workload->system->is_implied || study_has_system(study, workload->system);
+    return false;
 }
 
-static bool take_matching(Study *study, const GPtrArray *candidates, const Document *document,
+/* A <workload>, which chooses among those of its file, or else among those of the catalogue. */
+static bool take_matching(Study *study, GPtrArray *catalog, const Document *document,
                           const xmlNode *node, GError **error)
 {
     const char *glob = node_attribute(node, "name");
@@ -67,14 +57,31 @@ static bool take_matching(Study *study, const GPtrArray *candidates, const Docum
     if (!glob && !file && !reference)
         return node_refuse(node, NULL, error,
                            "<workload> needs the attribute 'name', 'file' or 'reference'");
-    glob = glob ? glob : "*";
+    g_autofree char *path = file ? source_resolve(document->name, file) : NULL;
+    if (path && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return node_refuse(node, "file", error,
+                           "there is no file %s; expected a path from the study's directory", path);
+    g_autoptr(GPtrArray) candidates =
+        path ? workload_file_load(path, study->method.size, &study->quota, error)
+             : g_ptr_array_ref(catalog);
+    if (!candidates)
+        return false;
+
+    /* A stand-in that the user asked for by name is what the user gets. */
+    bool prefers_originals =
+        study->profiles && (reference || catalog_is_study(document->name, document->text));
+    glob = text_or(glob, "*");
     bool matched = false;
     for_each(Workload, workload, candidates) {
         if (!workload_matches(workload, glob) ||
             (reference && !is_of_reference(study, workload, reference)))
             continue;
         matched = true;
-        if (!take_or_its_original(study, workload, document, node, error))
+        GPtrArray *originals = prefers_originals && workload->original
+                                   ? profile_workloads_of_original(study, workload)
+                                   : NULL;
+        if (originals ? !take_all(study, originals, node, error)
+                      : !take_workload(study, workload, node, error))
             return false;
     }
     if (matched)
@@ -87,19 +94,7 @@ static bool take_matching(Study *study, const GPtrArray *candidates, const Docum
                            glob, glob);
     g_autofree char *hint = workload_suggest(glob, candidates);
     return node_refuse(node, "name", error, "no %s%s matches '%.60s'; %s",
-                       file ? "workload of " : "built-in workload", file ? file : "", glob, hint);
-}
-
-static bool take_from_file(Study *study, const Document *document, const xmlNode *node,
-                           GError **error)
-{
-    g_autofree char *path = source_resolve(document->name, node_attribute(node, "file"));
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return node_refuse(node, "file", error,
-                           "there is no file %s; expected a path from the study's directory", path);
-    g_autoptr(GPtrArray) variants =
-        workload_file_load(path, study->method.size, &study->quota, error);
-    return variants && take_matching(study, variants, document, node, error);
+                       file ? "workload of " : "built-in workload", text_or(file, ""), glob, hint);
 }
 
 bool study_workloads_read(const Document *document, Study *study, GError **error)
@@ -115,9 +110,7 @@ bool study_workloads_read(const Document *document, Study *study, GError **error
             taken = take_all(study, profile_workloads_of_element(study, document, node, error),
                              node, error);
         else if (g_str_equal(node_name(node), "workload"))
-            taken = node_attribute(node, "file")
-                        ? take_from_file(study, document, node, error)
-                        : take_matching(study, catalog, document, node, error);
+            taken = take_matching(study, catalog, document, node, error);
         if (!taken)
             return false;
     }

@@ -4,8 +4,6 @@
  */
 #include "study/study.h"
 
-#include "base/base.h"
-
 /* The words by which files, options and the store know each enum. */
 const char *const switch_names[] = { "as-found", "on", "off", NULL };
 const char *const place_names[] = { "guest", "host", NULL };
@@ -14,11 +12,11 @@ const char *const vcpu_policy_names[] = { "keep", "shrink", NULL };
 const Configuration *study_find_configuration(const Study *study, const char *name, GError **error)
 {
     g_autofree const char **names = g_new0(const char *, study->configurations->len + 1);
-    for (guint i = 0; i < study->configurations->len; i++) {
-        const Configuration *configuration = study->configurations->pdata[i];
+    guint count = 0;
+    for_each(const Configuration, configuration, study->configurations) {
         if (g_str_equal(configuration->name, name))
             return configuration;
-        names[i] = configuration->name;
+        names[count++] = configuration->name;
     }
     g_autofree char *hint = text_suggest(name, names);
     refuse(error, "study %s has no configuration '%.60s'; %s", study->name, name, hint);
@@ -70,8 +68,8 @@ GStrv study_packages(const Study *study)
 {
     GPtrArray *packages = texts_new();
     for_each(const Workload, workload, study->workloads)
-        for (char **name = workload->packages; *name; name++)
-            texts_add_once(packages, *name);
+        for_each_text(name, workload->packages)
+            texts_add_once(packages, name);
     return texts_end_sorted(packages);
 }
 

@@ -33,8 +33,7 @@ extern const char *const switch_names[];
 extern const char *const place_names[];
 extern const char *const vcpu_policy_names[];
 
-/* The guest's hardware. Its texts are libvirt's words. They are never freed, so it can be copied.
- */
+/* The guest's hardware. Its texts are libvirt's words, and never freed, so it can be copied. */
 typedef struct {
     int cpu_percent; /* of the host's online threads */
     int max_vcpus;   /* 0: no limit */
@@ -70,8 +69,7 @@ typedef struct {
 
 #define IMAGE_USUAL_SUITE "bookworm"
 
-/* What the guest boots. Its texts are never freed. All after `suite` is for the user's own image.
- */
+/* What the guest boots. Its texts are never freed. All after `suite` is for a user's own image. */
 typedef struct {
     const char *suite;    /* Debian's code name; NULL unless vmtax builds the image */
     const char *original; /* a file's absolute path, or a template's name */

@@ -6,8 +6,6 @@
  */
 #include "study/template.h"
 
-#include "base/base.h"
-
 #define LONGEST_EXPANSION (4 * 1024 * 1024)
 #define LARGEST_FACTOR 10000
 #define THREADS_TIMES "threads*"
@@ -27,7 +25,7 @@ static bool refuse_unknown(const char *name, const Bindings *bindings, GError **
     for (const GList *key = own; key; key = key->next)
         g_ptr_array_add(names, key->data);
     g_ptr_array_add(names, NULL);
-    g_autofree char *hint = text_suggest(name, (const char *const *)names->pdata);
+    g_autofree char *hint = text_suggest(name, TEXTS(names->pdata));
     return refuse(error, "unknown variable ${%.40s}; %s", name, hint);
 }
 
@@ -48,7 +46,7 @@ static char *site_value(const char *name, const Bindings *bindings, GError **err
         return null_after(
             refuse(error, "${%s} cannot be used here, since it is known only while running", name));
     if (is_peer)
-        return g_strdup(bindings->peer ? bindings->peer : LOOPBACK_PEER);
+        return g_strdup(text_or(bindings->peer, LOOPBACK_PEER));
     return is_scratch ? g_strdup(bindings->scratch)
                       : g_strdup_printf("%d", bindings->threads * (int)factor);
 }
@@ -60,10 +58,8 @@ static char *value_of(const char *name, const Bindings *bindings, GError **error
         return site_value(name, bindings, error);
     if (bindings->used)
         g_hash_table_add(bindings->used, g_strdup(name));
-    const Bindings site = { .scratch = bindings->scratch,
-                            .threads = bindings->threads,
-                            .peer = bindings->peer,
-                            .quota = bindings->quota };
+    Bindings site = *bindings;
+    site.variables = NULL;
     g_autofree char *value = template_expand(own, &site, error);
     return value && bindings->for_pattern ? g_regex_escape_string(value, -1)
                                           : g_steal_pointer(&value);
@@ -107,11 +103,11 @@ char *template_expand(const char *template, const Bindings *bindings, GError **e
 GStrv template_expand_words(const char *const *words, const Bindings *bindings, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (const char *const *word = words; *word; word++) {
-        g_autofree char *expanded = template_expand(*word, bindings, error);
+    for_each_text(word, words) {
+        g_autofree char *expanded = template_expand(word, bindings, error);
         if (!expanded)
             return NULL;
-        if (*expanded || !**word)
+        if (*expanded || !*word)
             g_strv_builder_add(builder, expanded);
     }
     return g_strv_builder_end(builder);
@@ -124,10 +120,9 @@ static const char *lookalike_at(const char *at)
         { "\u00a0", "space" }, { "\u202f", "space" }, { "\u2018", "quote" }, { "\u2019", "quote" },
         { "\u201c", "quote" }, { "\u201d", "quote" }, { "\u2013", "dash" },  { "\u2014", "dash" },
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(lookalikes); i++) {
-        if (g_str_has_prefix(at, lookalikes[i][0]))
-            return lookalikes[i][1];
-    }
+    for_each_row(row, lookalikes)
+        if (g_str_has_prefix(at, (*row)[0]))
+            return (*row)[1];
     return NULL;
 }
 

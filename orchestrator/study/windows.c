@@ -1,8 +1,6 @@
 /* The option --windows, which names the image that Windows guests boot. */
 #include "study/windows.h"
 
-#include "base/base.h"
-
 #define WINDOWS system_find("windows")
 
 bool windows_choose_image(Study *study, const char *choice, GError **error)

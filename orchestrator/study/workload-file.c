@@ -4,8 +4,6 @@
  */
 #include "study/workload-file.h"
 
-#include "base/base.h"
-
 #define DEFAULT_TIME_LIMIT_S 600
 #define DEFAULT_TYPICAL_S 10
 
@@ -58,35 +56,6 @@ static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError *
     return true;
 }
 
-/* Shared lines can be wrong for just one variant or size, so the message says which. */
-static void append_variant_to_error(const Workload *workload, const xmlNode *root,
-                                    const xmlNode *variant, GError **error)
-{
-    const System *system = workload->system;
-    if (!error || !(variant || node_child(root, "size") || !system->is_implied))
-        return;
-    g_autofree char *message = (*error)->message;
-    (*error)->message = g_strdup_printf(
-        "%s (for %s at size %s%s%s)", message, workload->name, workload_size_names[workload->size],
-        system->is_implied ? "" : " on ", system->is_implied ? "" : system->title);
-}
-
-static Workload *read_for_system(WorkloadReader *reader, const char *family, const xmlNode *variant,
-                                 WorkloadSize size, const System *system, GError **error)
-{
-    g_autoptr(Workload) workload = reader->workload = workload_new();
-    workload->family = g_strdup(family);
-    workload->name = g_strjoin("-", family, node_attribute(variant, "name"), NULL);
-    workload->size = size;
-    workload->system = system;
-    workload->packages = g_new0(char *, 1);
-    if (!read_layers(reader, variant, error)) {
-        append_variant_to_error(workload, reader->document->root, variant, error);
-        return NULL;
-    }
-    return g_steal_pointer(&workload);
-}
-
 /* The attribute `systems` decides. Without it a workload is for Linux, and for any <system>. */
 static bool is_written_for(const xmlNode *root, const xmlNode *variant, const System *system)
 {
@@ -120,15 +89,28 @@ static Workload *read_variant(WorkloadReader *reader, const char *family, const 
     system_foreach(system) {
         if (!is_written_for(root, variant, system))
             continue;
-        *end = read_for_system(reader, family, variant, size, system, error);
-        if (!*end)
-            return NULL;
-        if (!have_same_metrics(first, *end))
+        Workload *workload = *end = reader->workload = workload_new();
+        workload->family = g_strdup(family);
+        workload->name = g_strjoin("-", family, node_attribute(variant, "name"), NULL);
+        workload->size = size;
+        workload->system = system;
+        workload->packages = g_new0(char *, 1);
+        g_autoptr(GError) cause = NULL;
+        if (!read_layers(reader, variant, &cause)) {
+            if (!variant && !node_child(root, "size") && system->is_implied)
+                return null_after(fail_with(error, &cause));
+            /* Shared lines can be wrong for just one variant or size, so the message says which. */
+            return null_after(refuse(error, "%s (for %s at size %s%s%s)", cause->message,
+                                     workload->name, workload_size_names[size],
+                                     system->is_implied ? "" : " on ",
+                                     system->is_implied ? "" : system->title));
+        }
+        if (!have_same_metrics(first, workload))
             return null_after(
                 node_refuse(variant ? variant : root, NULL, error,
                             "the systems share a row of the result, so their metrics need the same "
                             "names, units, 'better' and order"));
-        end = &(*end)->next;
+        end = &workload->next;
     }
     return g_steal_pointer(&first);
 }
@@ -171,16 +153,6 @@ static void free_bytes(gpointer bytes)
     g_bytes_unref(bytes);
 }
 
-/* The files that variants share are hashed for each of them. */
-static bool add_hash(WorkloadReader *reader, Workload *workload, GError **error)
-{
-    for (const Workload *each = workload; each; each = each->next)
-        if (!workload_quota_charge_file(reader->quota, workload_files_size(each->files), error))
-            return node_blame(reader->document->root, NULL, error);
-    workload->hash = workload_compute_hash(workload);
-    return true;
-}
-
 static GPtrArray *read_variants(const Document *document, WorkloadSize size, WorkloadQuota *quota,
                                 GError **error)
 {
@@ -203,8 +175,11 @@ static GPtrArray *read_variants(const Document *document, WorkloadSize size, Wor
                 return NULL;
             if (each != size)
                 continue;
-            if (!add_hash(&reader, workload, error))
-                return NULL;
+            /* The files that variants share are hashed for each of them. */
+            for (const Workload *part = workload; part; part = part->next)
+                if (!workload_quota_charge_file(quota, workload_files_size(part->files), error))
+                    return null_after(node_blame(document->root, NULL, error));
+            workload->hash = workload_compute_hash(workload);
             g_ptr_array_add(workloads, g_steal_pointer(&workload));
         }
         variant = variant ? node_next(variant, "variant") : NULL;
@@ -222,9 +197,7 @@ GPtrArray *workload_file_load(const char *path, WorkloadSize size, WorkloadQuota
 {
     workload_quota_note_path(quota, path);
     g_autoptr(Document) document = document_load_file(path, "workload", error);
-    if (document && !workload_quota_charge_text(quota, strlen(document->text), error)) {
-        node_blame(document->root, NULL, error);
-        return NULL;
-    }
+    if (document && !workload_quota_charge_text(quota, strlen(document->text), error))
+        return null_after(node_blame(document->root, NULL, error));
     return document ? read_variants(document, size, quota, error) : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "study/document.h"
-#include "study/workload.h"
+#include "study/template.h"
 
 #define WORKLOAD_LAYERS 8
 
@@ -13,6 +13,7 @@ typedef struct {
     GHashTable *copies; /* path -> GBytes, so that all variants share a file that is copied in */
     Workload *workload; /* the variant and size being read */
     WorkloadQuota *quota;
+    Bindings bindings; /* with which its templates are tried */
 } WorkloadReader;
 
 /* One Workload for each variant, in the file's order. */

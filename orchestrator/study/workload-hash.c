@@ -5,8 +5,6 @@
  */
 #include "study/workload.h"
 
-#include "base/base.h"
-
 static void add_bytes(GChecksum *sum, const char *label, const void *data, size_t size)
 {
     g_autofree char *head = g_strdup_printf("%s %zu:", label, size);
@@ -46,8 +44,8 @@ static void add_step(GChecksum *sum, const char *label, const Step *step)
     add_text(sum, "step", label);
     add_number(sum, "shell", step->shell);
     add_text(sum, "script", step->script);
-    for (char **word = step->words; word && *word; word++)
-        add_text(sum, "word", *word);
+    for_each_text(word, step->words)
+        add_text(sum, "word", word);
 }
 
 static void add_steps(GChecksum *sum, const char *label, const GPtrArray *steps)
@@ -65,44 +63,27 @@ static void add_selector(GChecksum *sum, const char *label, const Selector *sele
     add_number(sum, "stream", selector->stream);
 }
 
-static void add_metric(GChecksum *sum, const Metric *metric)
-{
-    add_text(sum, "metric", metric->name);
-    add_text(sum, "unit", metric->unit);
-    add_number(sum, "better", metric->better);
-    add_selector(sum, "from", metric->selector);
-    add_number(sum, "matches", metric->matches);
-    add_number(sum, "combine", metric->combine);
-    add_number(sum, "separator", metric->separator);
-    add_number(sum, "invert", metric->invert);
-    add_number(sum, "scale", metric->scale);
-}
-
-static void add_file(GChecksum *sum, const WorkloadFile *file, bool with_copies)
-{
-    size_t size = 0;
-    const void *data = g_bytes_get_data(file->content, &size);
-    add_text(sum, "file", file->name);
-    if (with_copies || !file->is_copied)
-        add_bytes(sum, file->is_template ? "template" : "content", data, size);
-    add_number(sum, "executable", file->executable);
-}
-
 static char *compute(const Workload *workload, bool with_copies)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    for (char **package = workload->packages; *package; package++)
-        add_text(sum, "package", *package);
+    for_each_text(package, workload->packages)
+        add_text(sum, "package", package);
     for_each(const Install, install, workload->installs) {
         add_text(sum, "install", install->name);
-        for (char **source = install->sources; *source; source++)
-            add_text(sum, "source", *source);
+        for_each_text(source, install->sources)
+            add_text(sum, "source", source);
         add_text(sum, "script", install->script);
     }
     add_table(sum, "variable", workload->variables);
     add_table(sum, "environment", workload->environment);
-    for_each(const WorkloadFile, file, workload->files)
-        add_file(sum, file, with_copies);
+    for_each(const WorkloadFile, file, workload->files) {
+        size_t size = 0;
+        const void *data = g_bytes_get_data(file->content, &size);
+        add_text(sum, "file", file->name);
+        if (with_copies || !file->is_copied)
+            add_bytes(sum, file->is_template ? "template" : "content", data, size);
+        add_number(sum, "executable", file->executable);
+    }
     add_steps(sum, "setup", workload->setup);
     for_each(const Server, server, workload->servers) {
         add_step(sum, "start", server->start);
@@ -116,8 +97,17 @@ static char *compute(const Workload *workload, bool with_copies)
         add_selector(sum, rule->forbidden ? "fail-on" : "require", rule->selector);
         add_text(sum, "equals", rule->equals);
     }
-    for_each(const Metric, metric, workload->metrics)
-        add_metric(sum, metric);
+    for_each(const Metric, metric, workload->metrics) {
+        add_text(sum, "metric", metric->name);
+        add_text(sum, "unit", metric->unit);
+        add_number(sum, "better", metric->better);
+        add_selector(sum, "from", metric->selector);
+        add_number(sum, "matches", metric->matches);
+        add_number(sum, "combine", metric->combine);
+        add_number(sum, "separator", metric->separator);
+        add_number(sum, "invert", metric->invert);
+        add_number(sum, "scale", metric->scale);
+    }
     /* Steps for Windows count only where they differ from those for Linux. */
     const Workload *other = workload->next;
     g_autofree char *on_other = other ? compute(other, with_copies) : NULL;

@@ -2,11 +2,9 @@
  * The elements of a workload file that say how to read the output: <metric>, <require> and
  * <fail-on>.
  */
-#include "base/base.h"
 #include "study/workload-file.h"
 
 #include "base/pattern.h"
-#include "study/template.h"
 
 #include <math.h>
 
@@ -30,40 +28,12 @@ static const TimeUnit time_units[] = {
 
 static const TimeUnit *find_unit(const char *name)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++) {
-        g_autofree char *whole = g_strdup_printf("^ *(?:%s)\\.? *$", time_units[i].names);
+    for_each_row(unit, time_units) {
+        g_autofree char *whole = g_strdup_printf("^ *(?:%s)\\.? *$", unit->names);
         if (pattern_matches(whole, name))
-            return &time_units[i];
+            return unit;
     }
     return NULL;
-}
-
-/* The compatibility form has one letter for both of Unicode's micro signs, and one space. */
-static GStrv split_fraction(const char *unit)
-{
-    g_autofree char *plain = g_utf8_normalize(unit, -1, G_NORMALIZE_NFKC);
-    g_autofree char *lower = g_utf8_strdown(plain, -1);
-    return pattern_split("/|\\bper ", lower);
-}
-
-/* The seconds that a rate is counted over, as 60 for "runs/min". 0 if it is no such rate. */
-static double rate_unit_seconds(const char *unit)
-{
-    g_auto(GStrv) parts = split_fraction(unit);
-    for (guint i = 1; i < g_strv_length(parts); i++) {
-        const TimeUnit *time = find_unit(parts[i]);
-        if (time)
-            return time->seconds;
-    }
-    return 0;
-}
-
-/* How many of this unit make a second, as 1000 for "ms" or "ms/op". 0 if it is no time. */
-static double time_unit_per_second(const char *unit)
-{
-    g_auto(GStrv) parts = split_fraction(unit);
-    const TimeUnit *time = *parts ? find_unit(*parts) : NULL;
-    return time && rate_unit_seconds(unit) == 0 ? time->per_second : 0;
 }
 
 static const char *const stream_names[] = { "both", "stdout", "stderr", NULL };
@@ -72,16 +42,11 @@ static const char *const combine_names[] = { "sum", "mean", "last", NULL };
 static char *read_expanded(WorkloadReader *reader, const xmlNode *node, const char *attribute,
                            GError **error)
 {
-    const Bindings bindings = {
-        .variables = reader->workload->variables,
-        .for_pattern = g_str_equal(attribute, "pattern"),
-        .used = reader->used,
-        .quota = reader->quota,
-    };
+    Bindings bindings = reader->bindings;
+    bindings.scratch = NULL;
+    bindings.for_pattern = g_str_equal(attribute, "pattern");
     char *text = template_expand(node_attribute(node, attribute), &bindings, error);
-    if (!text)
-        node_blame(node, attribute, error);
-    return text;
+    return text ? text : null_after(node_blame(node, attribute, error));
 }
 
 Selector *workload_metrics_selector(WorkloadReader *reader, const xmlNode *node, bool captures,
@@ -95,10 +60,8 @@ Selector *workload_metrics_selector(WorkloadReader *reader, const xmlNode *node,
     Stream stream = node_choice(node, "stream", stream_names, json ? STREAM_STDOUT : STREAM_BOTH);
     g_autoptr(Selector) selector =
         json ? selector_new_json(text, stream, error) : selector_new_pattern(text, stream, error);
-    if (!selector) {
-        node_blame(node, attribute, error);
-        return NULL;
-    }
+    if (!selector)
+        return null_after(node_blame(node, attribute, error));
     if (!json && captures && selector->group_count != 1)
         return null_after(
             node_refuse(node, attribute, error,
@@ -108,87 +71,64 @@ Selector *workload_metrics_selector(WorkloadReader *reader, const xmlNode *node,
     return g_steal_pointer(&selector);
 }
 
-static int count_selectors(const xmlNode *node)
-{
-    return !!node_attribute(node, "pattern") + !!node_attribute(node, "json");
-}
-
-/* "60", "1e-3" or "1/1024". */
-static bool read_scale(const xmlNode *node, double *scale, GError **error)
-{
-    const char *text = node_attribute(node, "scale");
-    char *end = NULL;
-    *scale = g_ascii_strtod(text ? text : "1", &end);
-    if (*end == '/')
-        *scale /= g_ascii_strtod(end + 1, NULL);
-    return (isfinite(*scale) && *scale > 0) ||
-           node_refuse(node, "scale", error, "scale cannot be '%.40s'; expected a number above 0",
-                       text);
-}
-
-static bool read_source(WorkloadReader *reader, const xmlNode *node, Metric *metric, GError **error)
-{
-    static const char *const about_output[] = { "stream", "matches", "combine", "separator" };
-    bool wall_time = node_flag(node, "wall-time", false);
-    if (count_selectors(node) + wall_time != 1)
-        return node_refuse(node, NULL, error,
-                           "<metric> needs exactly one of pattern, json and wall-time=\"true\"");
-    for (size_t i = 0; wall_time && i < G_N_ELEMENTS(about_output); i++) {
-        if (node_attribute(node, about_output[i]))
-            return node_refuse(node, about_output[i], error,
-                               "'%s' does not apply to wall time; remove it", about_output[i]);
-    }
-    if (!wall_time)
-        metric->selector = workload_metrics_selector(reader, node, true, error);
-    return wall_time || metric->selector;
-}
-
 /*
  * Wall time is measured in seconds. A `scale` is the whole way from there to the unit, since it may
  * also hold a count of the work done; without one, the unit decides.
  */
 static bool convert_wall_time(const xmlNode *node, Metric *metric, GError **error)
 {
-    if (node_attribute(node, "scale"))
-        return true;
-    double per_second = time_unit_per_second(metric->unit);
-    double rate_seconds = rate_unit_seconds(metric->unit);
-    if (metric->invert && per_second > 0)
+    /* The compatibility form has one letter for both of Unicode's micro signs, and one space. */
+    g_autofree char *plain = g_utf8_normalize(metric->unit, -1, G_NORMALIZE_NFKC);
+    g_autofree char *lower = g_utf8_strdown(plain, -1);
+    g_auto(GStrv) parts = pattern_split("/|\\bper ", lower);
+    /* "runs/min" is a rate over a time. "ms" and "ms/op" are times. */
+    const TimeUnit *rate = NULL;
+    for (guint i = 1; !rate && i < g_strv_length(parts); i++)
+        rate = find_unit(parts[i]);
+    const TimeUnit *time = *parts && !rate ? find_unit(*parts) : NULL;
+    if (metric->invert && time)
         return node_refuse(node, "unit", error,
                            "inverted wall time is a rate, and '%s' is a time; remove invert, or "
                            "write a unit such as runs/s",
                            metric->unit);
-    if (!metric->invert && rate_seconds > 0)
+    if (!metric->invert && rate)
         return node_refuse(node, "unit", error,
                            "'%s' is a rate, and wall time is a time; add invert=\"true\", with the "
                            "amount of work as scale",
                            metric->unit);
-    if (metric->invert) {
-        metric->scale = rate_seconds > 0 ? rate_seconds : 1;
-        return true;
-    }
-    metric->scale = per_second;
-    return per_second > 0 ||
+    if (time || rate)
+        metric->scale = time ? time->per_second : rate->seconds;
+    return time || metric->invert ||
            node_refuse(node, "unit", error,
                        "wall time cannot be given in '%s'; expected ns, us, ms, s, min or h, or a "
                        "scale that turns seconds into that unit",
                        metric->unit);
 }
 
-static bool read_unit_and_direction(const xmlNode *node, Metric *metric, GError **error)
+static bool read_scale_and_unit(const xmlNode *node, Metric *metric, GError **error)
 {
+    /* "60", "1e-3" or "1/1024". */
+    const char *scale = node_attribute(node, "scale");
+    char *end = NULL;
+    metric->scale = g_ascii_strtod(text_or(scale, "1"), &end);
+    if (*end == '/')
+        metric->scale /= g_ascii_strtod(end + 1, NULL);
+    if (!isfinite(metric->scale) || metric->scale <= 0)
+        return node_refuse(node, "scale", error,
+                           "scale cannot be '%.40s'; expected a number above 0", scale);
+
     const char *unit = node_attribute(node, "unit");
     bool is_wall_time = !metric->selector;
-    bool is_in_seconds = is_wall_time && !metric->invert && !node_attribute(node, "scale");
+    bool is_in_seconds = is_wall_time && !metric->invert && !scale;
     if (!unit && !is_in_seconds)
         return node_refuse(node, NULL, error, "<metric> needs the attribute 'unit'%s",
                            is_wall_time ? " where it has scale or invert" : "");
     if (!is_wall_time && !node_attribute(node, "better"))
         return node_refuse(node, NULL, error, "<metric> needs the attribute 'better'");
-    metric->unit = g_strdup(unit ? unit : "s");
+    metric->unit = g_strdup(text_or(unit, "s"));
     metric->better =
         node_choice(node, "better", better_names, metric->invert ? BETTER_HIGHER : BETTER_LOWER);
-    return !is_wall_time || convert_wall_time(node, metric, error);
+    return !is_wall_time || scale || convert_wall_time(node, metric, error);
 }
 
 bool workload_metrics_read(WorkloadReader *reader, const xmlNode *node, GError **error)
@@ -201,13 +141,24 @@ bool workload_metrics_read(WorkloadReader *reader, const xmlNode *node, GError *
     metric->combine = node_choice(node, "combine", combine_names, COMBINE_SUM);
     metric->separator = separator ? separator[0] : '\0';
     metric->invert = node_flag(node, "invert", false);
-    if (!read_source(reader, node, metric, error))
+
+    static const char *const about_output[] = { "stream", "matches", "combine", "separator", NULL };
+    bool wall_time = node_flag(node, "wall-time", false);
+    if (!!node_attribute(node, "pattern") + !!node_attribute(node, "json") + wall_time != 1)
+        return node_refuse(node, NULL, error,
+                           "<metric> needs exactly one of pattern, json and wall-time=\"true\"");
+    for_each_text(attribute, about_output)
+        if (wall_time && node_attribute(node, attribute))
+            return node_refuse(node, attribute, error,
+                               "'%s' does not apply to wall time; remove it", attribute);
+    metric->selector = wall_time ? NULL : workload_metrics_selector(reader, node, true, error);
+    if (!wall_time && !metric->selector)
         return false;
     if ((metric->matches != 1) != !!node_attribute(node, "combine"))
         return node_refuse(node, NULL, error,
                            "'combine' and a 'matches' other than 1 go together; expected both or "
                            "neither");
-    return read_scale(node, &metric->scale, error) && read_unit_and_direction(node, metric, error);
+    return read_scale_and_unit(node, metric, error);
 }
 
 bool workload_metrics_read_rule(WorkloadReader *reader, const xmlNode *node, GError **error)
@@ -215,7 +166,7 @@ bool workload_metrics_read_rule(WorkloadReader *reader, const xmlNode *node, GEr
     OutputRule *rule = g_new0(OutputRule, 1);
     g_ptr_array_add(reader->workload->rules, rule);
     rule->forbidden = g_str_equal(node_name(node), "fail-on");
-    if (count_selectors(node) != 1)
+    if (!node_attribute(node, "pattern") == !node_attribute(node, "json"))
         return node_refuse(node, NULL, error, "<require> needs exactly one of pattern and json");
     if (node_attribute(node, "equals")) {
         rule->equals = read_expanded(reader, node, "equals", error);

@@ -5,11 +5,9 @@
  */
 #include "study/workload-file.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
 #include "study/profile/profile.h"
-#include "study/template.h"
 
 #define MOST_PACKAGES 64
 #define SERVER_TIME_LIMIT_S 60
@@ -61,33 +59,26 @@ static bool read_install(WorkloadReader *reader, const xmlNode *node, GError **e
     return add_package_names(&install->sources, node_attribute(node, "sources"), node, error);
 }
 
-static const Metric *find_metric(const Workload *workload, const xmlNode *node, GError **error)
-{
-    const char *name = node_attribute(node, "metric");
-    if (!name && workload->metrics->len == 1)
-        return workload->metrics->pdata[0];
-    g_autofree const char **names = g_new0(const char *, workload->metrics->len + 1);
-    for (guint i = 0; i < workload->metrics->len; i++) {
-        const Metric *metric = workload->metrics->pdata[i];
-        if (g_strcmp0(metric->name, name) == 0)
-            return metric;
-        names[i] = metric->name;
-    }
-    g_autofree char *hint = text_suggest(name ? name : "", names);
-    node_refuse(node, NULL, error, "<reference> must name its metric; %s", hint);
-    return NULL;
-}
-
 static bool read_reference(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
-    const Metric *metric = find_metric(reader->workload, node, error);
-    if (!metric)
-        return false;
+    const GPtrArray *metrics = reader->workload->metrics;
+    const char *name = node_attribute(node, "metric");
+    const Metric *metric = NULL;
+    g_autofree const char **names = g_new0(const char *, metrics->len + 1);
+    for (guint i = 0; i < metrics->len; i++) {
+        names[i] = ((const Metric *)metrics->pdata[i])->name;
+        if (name ? g_str_equal(names[i], name) : metrics->len == 1)
+            metric = metrics->pdata[i];
+    }
+    if (!metric) {
+        g_autofree char *hint = text_suggest(text_or(name, ""), names);
+        return node_refuse(node, NULL, error, "<reference> must name its metric; %s", hint);
+    }
     g_auto(GStrv) studies = split_at_spaces(node_attribute(node, "studies"));
     g_autofree char *result = node_text(node);
-    for (char **study = studies; *study; study++) {
+    for_each_text(study, studies) {
         Reference *reference = g_new0(Reference, 1);
-        *reference = (Reference){ g_strdup(*study), g_strdup(result), metric };
+        *reference = (Reference){ g_strdup(study), g_strdup(result), metric };
         g_ptr_array_add(reader->workload->references, reference);
     }
     return true;
@@ -101,13 +92,6 @@ static bool read_original(WorkloadReader *reader, const xmlNode *node, GError **
 }
 
 static const char *const shell_names[] = { "none", "sh", "bash", "powershell", NULL };
-
-/* Stands in for a real site, so that templates can be tried while the file is read. */
-static Bindings placeholder_bindings(const WorkloadReader *reader)
-{
-    return (Bindings){ reader->workload->variables, "/", 1, .used = reader->used,
-                       .quota = reader->quota };
-}
 
 static bool check_template(const char *template, const Bindings *bindings, const xmlNode *node,
                            const char *attribute, GError **error)
@@ -141,22 +125,9 @@ static bool read_variable(WorkloadReader *reader, const xmlNode *node, GError **
 static bool read_environment(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
     const char *value = node_attribute(node, "value");
-    const Bindings bindings = placeholder_bindings(reader);
     g_hash_table_insert(reader->workload->environment, g_strdup(node_attribute(node, "name")),
                         g_strdup(value));
-    return check_template(value, &bindings, node, "value", error);
-}
-
-/* A pipe could keep us waiting for good, and would give another content to a resumed run. */
-static GBytes *read_copy(WorkloadReader *reader, const char *path, GError **error)
-{
-    if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return null_after(refuse(error, "cannot read %s: it is not a regular file", path));
-    workload_quota_note_path(reader->quota, path);
-    g_autoptr(GBytes) content = source_read(path, LARGEST_COPY_MIB, error);
-    return content && workload_quota_charge_file(reader->quota, g_bytes_get_size(content), error)
-               ? g_steal_pointer(&content)
-               : NULL;
+    return check_template(value, &reader->bindings, node, "value", error);
 }
 
 static bool read_copied_file(WorkloadReader *reader, const xmlNode *node, WorkloadFile *file,
@@ -170,10 +141,17 @@ static bool read_copied_file(WorkloadReader *reader, const xmlNode *node, Worklo
     g_autofree char *path = source_resolve(reader->document->name, node_attribute(node, "from"));
     GBytes *content = g_hash_table_lookup(reader->copies, path);
     if (!content) {
-        content = read_copy(reader, path, error);
-        if (!content)
+        /* A pipe could keep us waiting for good, and would give a resumed run another content. */
+        if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return node_refuse(node, "from", error, "cannot read %s: it is not a regular file",
+                               path);
+        workload_quota_note_path(reader->quota, path);
+        content = source_read(path, LARGEST_COPY_MIB, error);
+        if (content)
+            g_hash_table_insert(reader->copies, g_steal_pointer(&path), content);
+        if (!content ||
+            !workload_quota_charge_file(reader->quota, g_bytes_get_size(content), error))
             return node_blame(node, "from", error);
-        g_hash_table_insert(reader->copies, g_steal_pointer(&path), content);
     }
     file->content = g_bytes_ref(content);
     file->is_copied = true;
@@ -184,10 +162,9 @@ static bool read_file(WorkloadReader *reader, const xmlNode *node, GError **erro
 {
     GPtrArray *files = reader->workload->files;
     const char *name = node_attribute(node, "name");
-    for (guint i = files->len; i-- > 0;) {
+    for (guint i = files->len; i-- > 0;)
         if (g_str_equal(((const WorkloadFile *)files->pdata[i])->name, name))
             g_ptr_array_remove_index(files, i);
-    }
     WorkloadFile *file = workload_files_add(files, name, NULL);
     file->executable = node_flag(node, "executable", false);
     if (node_attribute(node, "from"))
@@ -201,19 +178,7 @@ static bool read_file(WorkloadReader *reader, const xmlNode *node, GError **erro
         mark_words_used(reader, text);
         return true;
     }
-    const Bindings bindings = placeholder_bindings(reader);
-    return check_template(text, &bindings, node, NULL, error);
-}
-
-static bool check_shell(const xmlNode *node, const System *system, GError **error)
-{
-    const char *shell = shell_names[node_choice(node, "shell", shell_names, SHELL_NONE)];
-    const System *home = system_table;
-    while (!g_strv_contains(home->shells, shell))
-        home++;
-    return g_strv_contains(system->shells, shell) ||
-           node_refuse(node, "shell", error, "%s has no %s; put the step in <system name=\"%s\">",
-                       system->title, shell, home->name);
+    return check_template(text, &reader->bindings, node, NULL, error);
 }
 
 static bool read_step(WorkloadReader *reader, const xmlNode *node, Step **result, GError **error)
@@ -224,9 +189,16 @@ static bool read_step(WorkloadReader *reader, const xmlNode *node, Step **result
         return node_refuse(node, NULL, error, "expected a command of up to %d KiB inside <%s>",
                            LONGEST_STEP / 1024, node_name(node));
     step->shell = node_choice(node, "shell", shell_names, SHELL_NONE);
-    if (step->shell != SHELL_NONE && !check_shell(node, reader->workload->system, error))
-        return false;
     if (step->shell != SHELL_NONE) {
+        const char *shell = shell_names[step->shell];
+        const System *system = reader->workload->system;
+        const System *home = system_table;
+        while (!g_strv_contains(home->shells, shell))
+            home++;
+        if (!g_strv_contains(system->shells, shell))
+            return node_refuse(node, "shell", error,
+                               "%s has no %s; put the step in <system name=\"%s\">", system->title,
+                               shell, home->name);
         mark_words_used(reader, text);
         step->script = g_steal_pointer(&text);
         return true;
@@ -235,8 +207,7 @@ static bool read_step(WorkloadReader *reader, const xmlNode *node, Step **result
     step->words = template_split_command(text, error);
     if (!step->words)
         return node_blame(node, NULL, error);
-    const Bindings bindings = placeholder_bindings(reader);
-    g_auto(GStrv) argv = template_expand_words((const char *const *)step->words, &bindings, error);
+    g_auto(GStrv) argv = template_expand_words(TEXTS(step->words), &reader->bindings, error);
     if (!argv)
         return node_blame(node, NULL, error);
     if (!argv[0] || !*argv[0] || strchr(argv[0], '='))
@@ -329,19 +300,17 @@ static const Part parts[] = {
 
 bool workload_parts_check_counts(const xmlNode *layer, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        if (!node_limit_children(layer, parts[i].element, parts[i].most, error) ||
-            (parts[i].named && !node_check_distinct(layer, parts[i].element, error)))
+    for_each_row(part, parts)
+        if (!node_limit_children(layer, part->element, part->most, error) ||
+            (part->named && !node_check_distinct(layer, part->element, error)))
             return false;
-    }
     if (!node_limit_children(layer, "variant", MOST_VARIANTS, error) ||
         !node_check_distinct(layer, "variant", error) ||
         !node_check_distinct(layer, "size", error) || !node_check_distinct(layer, "system", error))
         return false;
-    node_foreach(node, layer, NULL) {
+    node_foreach(node, layer, NULL)
         if (!workload_parts_check_counts(node, error))
             return false;
-    }
     return true;
 }
 
@@ -357,29 +326,24 @@ static size_t estimate_size(const xmlNode *node)
     return bytes;
 }
 
-static bool read_part(WorkloadReader *reader, const Part *part, const xmlNode *const *layers,
-                      GError **error)
-{
-    int first = 0;
-    for (int i = 0; part->replaces && i < WORKLOAD_LAYERS; i++)
-        first = node_child(layers[i], part->element) ? i : first;
-    for (int i = first; i < WORKLOAD_LAYERS; i++) {
-        node_foreach(node, layers[i], part->element) {
-            if (!workload_quota_charge_text(reader->quota, estimate_size(node), error))
-                return node_blame(node, NULL, error);
-            if (!part->read(reader, node, error))
-                return false;
-        }
-    }
-    return true;
-}
-
 bool workload_parts_read(WorkloadReader *reader, const xmlNode *const *layers, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        bool applies = !parts[i].needs_packages || reader->workload->system->has_packages;
-        if (applies && !read_part(reader, &parts[i], layers, error))
-            return false;
+    /* A made-up site, so that templates can be tried while the file is read. */
+    reader->bindings = (Bindings){ reader->workload->variables, "/", 1, .used = reader->used,
+                                   .quota = reader->quota };
+    for_each_row(part, parts) {
+        if (part->needs_packages && !reader->workload->system->has_packages)
+            continue;
+        int first = 0;
+        for (int i = 0; part->replaces && i < WORKLOAD_LAYERS; i++)
+            first = node_child(layers[i], part->element) ? i : first;
+        for (int i = first; i < WORKLOAD_LAYERS; i++)
+            node_foreach(node, layers[i], part->element) {
+                if (!workload_quota_charge_text(reader->quota, estimate_size(node), error))
+                    return node_blame(node, NULL, error);
+                if (!part->read(reader, node, error))
+                    return false;
+            }
     }
     return true;
 }

@@ -4,8 +4,6 @@
  */
 #include "study/workload.h"
 
-#include "base/base.h"
-
 #define MOST_TEXT_MIB 64
 #define MOST_FILES_MIB 256
 
@@ -43,29 +41,9 @@ static void download_free(gpointer data)
     g_free(download);
 }
 
-GuestInstall *guest_install_new(const char *name)
-{
-    GuestInstall *install = g_new0(GuestInstall, 1);
-    install->name = g_strdup(name);
-    install->files = workload_files_new();
-    install->downloads = g_ptr_array_new_with_free_func(download_free);
-    return install;
-}
-
 char *guest_install_archive(const GuestInstall *install, const char *directory)
 {
     return g_strconcat(directory, "/", install->id, ".tar", NULL);
-}
-
-static void guest_install_free(GuestInstall *install)
-{
-    if (!install)
-        return;
-    g_free(install->name);
-    g_free(install->id);
-    g_ptr_array_unref(install->files);
-    g_ptr_array_unref(install->downloads);
-    g_free(install);
 }
 
 static void step_free(gpointer data)
@@ -157,8 +135,17 @@ GPtrArray *option_choices_new(void)
 void option_choices_add(GPtrArray *choices, const char *name, const char *value)
 {
     OptionChoice *choice = g_new(OptionChoice, 1);
-    *choice = (OptionChoice){ g_strdup(name ? name : ""), g_strdup(value ? value : "") };
+    *choice = (OptionChoice){ g_strdup(text_or(name, "")), g_strdup(text_or(value, "")) };
     g_ptr_array_add(choices, choice);
+}
+
+GuestInstall *guest_install_new(const char *name)
+{
+    GuestInstall *install = g_new0(GuestInstall, 1);
+    install->name = g_strdup(name);
+    install->files = workload_files_new();
+    install->downloads = g_ptr_array_new_with_free_func(download_free);
+    return install;
 }
 
 Workload *workload_new(void)
@@ -204,11 +191,18 @@ static void workload_clear(gpointer data)
     g_clear_pointer(&workload->original_choices, g_ptr_array_unref);
     g_free(workload->original);
     g_clear_pointer(&workload->next, workload_unref);
-    guest_install_free(workload->guest_install);
     step_free(workload->log);
     step_free(workload->command);
     step_free(workload->version);
     selector_free(workload->version_pattern);
+    GuestInstall *install = workload->guest_install;
+    if (install) {
+        g_free(install->name);
+        g_free(install->id);
+        g_ptr_array_unref(install->files);
+        g_ptr_array_unref(install->downloads);
+        g_free(install);
+    }
 }
 
 Workload *workload_ref(Workload *workload)
@@ -248,13 +242,13 @@ bool workload_matches(const Workload *workload, const char *glob)
 const char *workload_list_keep_matching(GPtrArray *workloads, const char *const *globs)
 {
     g_autofree bool *is_kept = g_new0(bool, workloads->len);
-    for (const char *const *glob = globs; *glob; glob++) {
+    for_each_text(glob, globs) {
         bool has_match = false;
         for (guint i = 0; i < workloads->len; i++)
-            if (workload_matches(workloads->pdata[i], *glob))
+            if (workload_matches(workloads->pdata[i], glob))
                 has_match = is_kept[i] = true;
         if (!has_match)
-            return *glob;
+            return glob;
     }
     for (guint i = workloads->len; i-- > 0;)
         if (!is_kept[i])
@@ -271,7 +265,7 @@ char *workload_suggest(const char *glob, const GPtrArray *workloads)
     for_each(const Workload, workload, workloads)
         texts_add_once(names, workload->name);
     g_ptr_array_add(names, NULL);
-    return text_suggest(glob, (const char *const *)names->pdata);
+    return text_suggest(glob, TEXTS(names->pdata));
 }
 
 bool workload_size_parse(const char *name, WorkloadSize *size, GError **error)
@@ -297,14 +291,6 @@ bool workload_needs_peer(const Workload *workload)
 {
     for_each(const Server, server, workload->servers)
         if (server->on_host)
-            return true;
-    return false;
-}
-
-bool workload_has_reference(const Workload *workload, const char *study)
-{
-    for_each(const Reference, reference, workload->references)
-        if (g_str_equal(reference->study, study))
             return true;
     return false;
 }

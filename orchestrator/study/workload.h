@@ -4,10 +4,6 @@
 #include "study/selector.h"
 #include "study/system.h"
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
 #define GUEST_INSTALL_ID_LENGTH 16
 #define GUEST_INSTALL_HOME "/opt/vmtax/profiles" /* of the archives, in the image */
 #define GUEST_INSTALL_RUNNER "profile.sh"        /* in each archive */
@@ -22,8 +18,7 @@ typedef struct {
     bool is_optional;
 } Download;
 
-/* An installation that runs someone else's code, and so is done in a guest: once, into an archive.
- */
+/* An installation that runs someone else's code, so is done in a guest: once, into an archive. */
 typedef struct {
     char *name;
     char *id;             /* the start of a hash of its files */
@@ -221,7 +216,6 @@ char *workload_suggest(const char *glob, const GPtrArray *workloads);
 /* Its steps on that system. NULL if it does not run there. */
 const Workload *workload_on(const Workload *workload, const System *system);
 bool workload_needs_peer(const Workload *workload);
-bool workload_has_reference(const Workload *workload, const char *study);
 /* For the option --size. */
 bool workload_size_parse(const char *name, WorkloadSize *size, GError **error);
 /* For `hash`. The histories in users' stores depend on it, so it must never change. */

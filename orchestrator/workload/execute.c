@@ -9,7 +9,6 @@
  */
 #include "workload/execute.h"
 
-#include "base/base.h"
 #include "base/interrupt.h"
 #include "study/template.h"
 #include "workload/output.h"
@@ -61,19 +60,17 @@ static GStrv make_argv(const Attempt *attempt, const Step *step, GError **error)
         return g_strdupv(
             (char *[]){ "powershell", "-NoProfile", "-NonInteractive", "-Command", script, NULL });
     }
-    return template_expand_words((const char *const *)step->words, &attempt->bindings, error);
+    return template_expand_words(TEXTS(step->words), &attempt->bindings, error);
 }
 
 static bool add_expanded(GStrv *environment, GHashTable *templates, const Attempt *attempt,
                          GError **error)
 {
-    g_autoptr(GList) names = g_hash_table_get_keys(templates);
-    for (const GList *name = names; name; name = name->next) {
-        g_autofree char *value =
-            template_expand(g_hash_table_lookup(templates, name->data), &attempt->bindings, error);
+    table_foreach(name, template, templates) {
+        g_autofree char *value = template_expand(template, &attempt->bindings, error);
         if (!value)
             return false;
-        *environment = g_environ_setenv(*environment, name->data, value, true);
+        *environment = g_environ_setenv(*environment, name, value, true);
     }
     return true;
 }
@@ -82,13 +79,13 @@ static bool add_expanded(GStrv *environment, GHashTable *templates, const Attemp
 static GStrv make_environment(const Attempt *attempt, const Step *step, GError **error)
 {
     g_auto(GStrv) environment = NULL;
-    for (const char *const *name = attempt->workload->system->scratch_variables; *name; name++)
-        environment = g_environ_setenv(environment, *name, attempt->directory, true);
+    for_each_text(name, attempt->workload->system->scratch_variables)
+        environment = g_environ_setenv(environment, name, attempt->directory, true);
     if (step->shell != SHELL_NONE) {
         const char *peer = attempt->site->peer_address;
         g_autofree char *threads = g_strdup_printf("%d", attempt->site->threads);
         environment = g_environ_setenv(environment, "scratch", attempt->directory, true);
-        environment = g_environ_setenv(environment, "peer", peer ? peer : LOOPBACK_PEER, true);
+        environment = g_environ_setenv(environment, "peer", text_or(peer, LOOPBACK_PEER), true);
         environment = g_environ_setenv(environment, "threads", threads, true);
         if (!add_expanded(&environment, attempt->workload->variables, attempt, error))
             return NULL;
@@ -96,17 +93,6 @@ static GStrv make_environment(const Attempt *attempt, const Step *step, GError *
     if (!add_expanded(&environment, attempt->workload->environment, attempt, error))
         return NULL;
     return g_steal_pointer(&environment);
-}
-
-static char *quote_to_read(char *const *argv)
-{
-    GString *text = g_string_new(NULL);
-    for (char *const *word = argv; *word; word++) {
-        bool plain = **word && !(*word)[strspn(*word, PLAIN_CHARACTERS)];
-        g_autofree char *quoted = plain ? g_strdup(*word) : g_shell_quote(*word);
-        g_string_append_printf(text, "%s%s", text->len ? " " : "", quoted);
-    }
-    return g_string_free(text, false);
 }
 
 static int64_t attempt_limit_ms(const Attempt *attempt, int64_t limit_s)
@@ -131,10 +117,16 @@ static Invocation *invocation_new(const Attempt *attempt, const Step *step, GErr
     invocation->environment = invocation->argv ? make_environment(attempt, step, error) : NULL;
     if (!invocation->environment)
         return NULL;
-    invocation->shown = quote_to_read(invocation->argv);
+    GString *shown = g_string_new(NULL);
+    for_each_text(word, invocation->argv) {
+        bool plain = *word && !word[strspn(word, PLAIN_CHARACTERS)];
+        g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+        text_append_item(shown, " ", "%s", quoted);
+    }
+    invocation->shown = g_string_free(shown, false);
     invocation->command = (Command){
-        .argv = (const char *const *)invocation->argv,
-        .environment = (const char *const *)invocation->environment,
+        .argv = TEXTS(invocation->argv),
+        .environment = TEXTS(invocation->environment),
         .directory = attempt->directory,
         .timeout_ms = attempt_limit_ms(attempt, attempt->workload->time_limit_s),
     };
@@ -156,20 +148,6 @@ static CommandResult *run_unrecorded(const Attempt *attempt, const Step *step, G
 {
     g_autoptr(Invocation) invocation = invocation_new(attempt, step, error);
     return invocation ? link_run(attempt->site->link, &invocation->command, error) : NULL;
-}
-
-/* Any status but 0 is an error, which calls the step `role`, and is recorded. */
-static bool attempt_run(Attempt *attempt, const Step *step, const char *role, GError **error)
-{
-    g_autoptr(Invocation) invocation = invocation_new(attempt, step, error);
-    if (!invocation)
-        return false;
-    g_autoptr(CommandResult) result = link_run(attempt->site->link, &invocation->command, error);
-    if (result && command_succeeded(result))
-        return true;
-    g_autofree char *end = result ? command_describe_end(result) : NULL;
-    attempt_record(attempt, invocation->shown, g_steal_pointer(&result));
-    return end && fail(error, "%s %s", role, end);
 }
 
 static char *first_line(const char *text)
@@ -208,21 +186,6 @@ static char *version_find(const Attempt *attempt)
                           workload->packages[0], NULL };
     char *version = ask_version(attempt, &(Step){ .words = words }, NULL);
     return version ? version : ask_version(attempt, &(Step){ .words = rpm_words }, NULL);
-}
-
-static bool check_nothing_answers(Attempt *attempt, const Invocation *probe, GError **error)
-{
-    g_autoptr(CommandResult) result = link_run(attempt->site->link, &probe->command, error);
-    if (result && result->end == COMMAND_EXITED && result->code != 0)
-        return true;
-    if (result && command_succeeded(result)) {
-        fail(error, "something answers the probe before the server is started");
-    } else if (result) {
-        g_autofree char *end = command_describe_end(result);
-        fail(error, "the probe %s before the server was started", end);
-    }
-    attempt_record(attempt, probe->shown, g_steal_pointer(&result));
-    return false;
 }
 
 /* Stops the server, and makes it the Execution's failed step. */
@@ -274,37 +237,35 @@ static bool await_answer(Attempt *attempt, RunningServer *running, const Invocat
                 (int)(limit_ms / 1000), probe->shown);
 }
 
-/* Returns once the server answers. server_stop() must follow, whatever the outcome. */
+/* Returns once the server answers. The caller must stop it, whatever the outcome. */
 static bool server_start(Attempt *attempt, const Server *server, RunningServer *running,
                          GError **error)
 {
     running->link =
         server->on_host && attempt->site->peer ? attempt->site->peer : attempt->site->link;
-    running->role = server->role ? server->role : "the server";
+    running->role = text_or(server->role, "the server");
     running->start = invocation_new(attempt, server->start, error);
     g_autoptr(Invocation) probe =
         running->start ? invocation_new(attempt, server->probe, error) : NULL;
     if (!probe)
         return false;
     probe->command.timeout_ms = attempt_limit_ms(attempt, server->time_limit_s);
-    if (!check_nothing_answers(attempt, probe, error))
+    g_autoptr(CommandResult) early = link_run(attempt->site->link, &probe->command, error);
+    if (!early || early->end != COMMAND_EXITED || early->code == 0) {
+        g_autofree char *end = early ? command_describe_end(early) : NULL;
+        if (early && command_succeeded(early))
+            fail(error, "something answers the probe before the server is started");
+        else if (early)
+            fail(error, "the probe %s before the server was started", end);
+        attempt_record(attempt, probe->shown, g_steal_pointer(&early));
         return false;
+    }
     if (!link_start_job(running->link, &running->start->command, &running->job, error)) {
         attempt_record(attempt, running->start->shown, NULL);
         return fail_prefix(error, "cannot start the server");
     }
     running->started = true;
     return await_answer(attempt, running, probe, error);
-}
-
-static void server_stop(RunningServer *running)
-{
-    /* This fails only with the link, and an agent that loses its link ends its jobs itself. */
-    if (running->started) {
-        command_result_free(link_stop_job(running->link, running->job, NULL));
-        running->started = false;
-    }
-    g_clear_pointer(&running->start, invocation_free);
 }
 
 typedef bool PathRequest(Link *link, const char *path, int64_t timeout_ms, GError **error);
@@ -320,12 +281,6 @@ static bool request_on_each_link(const Attempt *attempt, PathRequest *request, c
             request(site->peer, path, limit_ms, error));
 }
 
-static bool remove_directory(const Attempt *attempt, GError **error)
-{
-    return request_on_each_link(attempt, link_remove_tree, attempt->directory, error) ||
-           fail_prefix(error, "cannot empty the scratch directory");
-}
-
 /* Otherwise what was written earlier would reach the disk in the middle of a sample. */
 static bool sync_disk(const Attempt *attempt, GError **error)
 {
@@ -333,26 +288,21 @@ static bool sync_disk(const Attempt *attempt, GError **error)
            request_on_each_link(attempt, link_sync, attempt->site->scratch, error);
 }
 
-static bool write_file(const Attempt *attempt, const WorkloadFile *file, GError **error)
-{
-    g_autoptr(GBytes) expanded = NULL;
-    if (file->is_template) {
-        char *text =
-            template_expand(g_bytes_get_data(file->content, NULL), &attempt->bindings, error);
-        if (!text)
-            return false;
-        expanded = g_bytes_new_take(text, strlen(text));
-    }
-    g_autofree char *path = g_build_filename(attempt->directory, file->name, NULL);
-    return link_write_file(attempt->site->link, path, expanded ? expanded : file->content,
-                           file->executable ? 0755 : 0644, error);
-}
-
+/* Any status but 0 is an error, which calls the step `role`, and is recorded. */
 static bool run_steps(Attempt *attempt, const GPtrArray *steps, const char *role, GError **error)
 {
-    for_each(const Step, step, steps)
-        if (!attempt_run(attempt, step, role, error))
+    for_each(const Step, step, steps) {
+        g_autoptr(Invocation) invocation = invocation_new(attempt, step, error);
+        if (!invocation)
             return false;
+        g_autoptr(CommandResult) result =
+            link_run(attempt->site->link, &invocation->command, error);
+        if (result && command_succeeded(result))
+            continue;
+        g_autofree char *end = result ? command_describe_end(result) : NULL;
+        attempt_record(attempt, invocation->shown, g_steal_pointer(&result));
+        return end && fail(error, "%s %s", role, end);
+    }
     return true;
 }
 
@@ -361,25 +311,24 @@ static bool set_up(Attempt *attempt, GError **error)
     const Workload *workload = attempt->workload;
     if (!request_on_each_link(attempt, link_renew_directory, attempt->directory, error))
         return fail_prefix(error, "cannot make the scratch directory");
-    for_each(const WorkloadFile, file, workload->files)
-        if (!write_file(attempt, file, error))
+    for_each(const WorkloadFile, file, workload->files) {
+        g_autoptr(GBytes) expanded = NULL;
+        if (file->is_template) {
+            char *text =
+                template_expand(g_bytes_get_data(file->content, NULL), &attempt->bindings, error);
+            if (!text)
+                return false;
+            expanded = g_bytes_new_take(text, strlen(text));
+        }
+        g_autofree char *path = g_build_filename(attempt->directory, file->name, NULL);
+        if (!link_write_file(attempt->site->link, path, expanded ? expanded : file->content,
+                             file->executable ? 0755 : 0644, error))
             return false;
+    }
     if (!run_steps(attempt, workload->setup, "the set-up", error))
         return false;
     attempt->execution->version = version_find(attempt);
     return true;
-}
-
-static bool measure(Attempt *attempt, const Invocation *invocation, GError **error)
-{
-    const ExecutionSite *site = attempt->site;
-    if (site->before_command)
-        site->before_command(site->context);
-    CommandResult *result = link_run(site->link, &invocation->command, error);
-    if (site->after_command)
-        site->after_command(site->context);
-    attempt_record(attempt, invocation->shown, result);
-    return result;
 }
 
 /* A profile writes its figures to a log, which then replaces the command's output. */
@@ -401,36 +350,39 @@ static bool take_log(Attempt *attempt, GError **error)
     return true;
 }
 
-static bool read_result(Attempt *attempt, GError **error)
-{
-    Execution *execution = attempt->execution;
-    if (!command_succeeded(execution->result)) {
-        g_autofree char *end = command_describe_end(execution->result);
-        return fail(error, "the command %s", end);
-    }
-    if (attempt->workload->log && !take_log(attempt, error))
-        return false;
-    execution->values = metrics_read(attempt->workload, execution->result, error);
-    return execution->values;
-}
-
 static bool run_with_servers(Attempt *attempt, const Invocation *command, RunningServer *running,
                              GError **error)
 {
     const Workload *workload = attempt->workload;
-    for (guint i = 0; i < workload->servers->len; i++) {
+    const ExecutionSite *site = attempt->site;
+    for (guint i = 0; i < workload->servers->len; i++)
         if (!server_start(attempt, workload->servers->pdata[i], &running[i], error))
             return false;
-    }
     if (!run_steps(attempt, workload->prepare, "the preparation", error) ||
-        !sync_disk(attempt, error) || !measure(attempt, command, error))
+        !sync_disk(attempt, error))
         return false;
+
+    if (site->before_command)
+        site->before_command(site->context);
+    CommandResult *result = link_run(site->link, &command->command, error);
+    if (site->after_command)
+        site->after_command(site->context);
+    attempt_record(attempt, command->shown, result);
+    if (!result)
+        return false;
+
     /* First, since a server's death is the cause of whatever the command made of it. */
-    for (guint i = 0; i < workload->servers->len; i++) {
+    for (guint i = 0; i < workload->servers->len; i++)
         if (!server_check(attempt, &running[i], error))
             return false;
+    if (!command_succeeded(result)) {
+        g_autofree char *end = command_describe_end(result);
+        return fail(error, "the command %s", end);
     }
-    return read_result(attempt, error) && run_steps(attempt, workload->checks, "the check", error);
+    if (workload->log && !take_log(attempt, error))
+        return false;
+    attempt->execution->values = metrics_read(workload, result, error);
+    return attempt->execution->values && run_steps(attempt, workload->checks, "the check", error);
 }
 
 static bool run_attempt(Attempt *attempt, GError **error)
@@ -443,10 +395,16 @@ static bool run_attempt(Attempt *attempt, GError **error)
 
     g_autofree RunningServer *running = g_new0(RunningServer, workload->servers->len);
     bool done = set_up(attempt, error) && run_with_servers(attempt, command, running, error);
-    for (guint i = workload->servers->len; i-- > 0;)
-        server_stop(&running[i]);
+    for (guint i = workload->servers->len; i-- > 0;) {
+        /* This fails only with the link, and an agent that loses its link ends its jobs itself. */
+        if (running[i].started)
+            command_result_free(link_stop_job(running[i].link, running[i].job, NULL));
+        g_clear_pointer(&running[i].start, invocation_free);
+    }
     GError **later = done ? error : NULL;
-    return remove_directory(attempt, later) && sync_disk(attempt, later) && done;
+    if (!request_on_each_link(attempt, link_remove_tree, attempt->directory, later))
+        return fail_prefix(later, "cannot empty the scratch directory");
+    return sync_disk(attempt, later) && done;
 }
 
 Execution *workload_execute(const Workload *workload, const ExecutionSite *site, GError **error)

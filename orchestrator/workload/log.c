@@ -6,7 +6,6 @@
  */
 #include "workload/output.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 
 #include <math.h>
@@ -55,18 +54,6 @@ static bool find_word(GStrv words, const char *wanted, guint *index)
     return false;
 }
 
-/* For a marker that is only part of a word, PTS takes the first word i with its i-th character. */
-static guint find_position(GStrv words, const char *marker)
-{
-    guint position = 0;
-    if (find_word(words, marker, &position))
-        return position;
-    for (guint i = 0; words[i] && marker[i]; i++)
-        if (strchr(words[i], marker[i]))
-            return i;
-    return 0;
-}
-
 static void template_init(Template *template, const LogReader *reader)
 {
     const char *text = reader->template;
@@ -82,7 +69,14 @@ static void template_init(Template *template, const LogReader *reader)
     template->line = g_strndup(start, (size_t)(end - start));
     g_autofree char *loosened = replace(template->line, ":#", " #");
     template->words = split(template, loosened);
-    template->position = find_position(template->words, reader->marker);
+    if (find_word(template->words, reader->marker, &template->position))
+        return;
+    /* For a marker that is part of a word, PTS takes the first word i with its i-th character. */
+    guint i = 0;
+    while (template->words[i] && reader->marker[i] &&
+           !strchr(template->words[i], reader->marker[i]))
+        i++;
+    template->position = template->words[i] && reader->marker[i] ? i : 0;
 }
 
 static char *choose_search_text(const Template *template, const char *log)
@@ -110,17 +104,10 @@ static void add_lines(GPtrArray *found, const char *log, const char *text, int o
             g_ptr_array_add(found, g_strdup(lines[i + offset]));
 }
 
-static char *last_line(const char *log)
-{
-    g_autofree char *text = g_strchomp(g_strdup(log));
-    const char *before = strrchr(text, '\n');
-    return g_strdup(before ? before + 1 : text);
-}
-
 static GPtrArray *find_candidates(const Template *template, const char *log)
 {
     const LogReader *reader = template->reader;
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *lines = texts_new();
     const char *hint =
         reader->line_before_hint ? reader->line_before_hint : reader->line_after_hint;
     g_autofree char *text = hint ? g_strdup(hint) : choose_search_text(template, log);
@@ -129,8 +116,11 @@ static GPtrArray *find_candidates(const Template *template, const char *log)
         if (reader->combination == MATCHES_LAST && lines->len > 1)
             g_ptr_array_set_size(lines, 1);
         /* PTS takes this line instead of the one before the hint, and profiles rely on that. */
-        if (!reader->line_before_hint && reader->combination == MATCHES_LAST)
-            g_ptr_array_add(lines, last_line(log));
+        if (!reader->line_before_hint && reader->combination == MATCHES_LAST) {
+            g_autofree char *trimmed = g_strchomp(g_strdup(log));
+            const char *before = strrchr(trimmed, '\n');
+            g_ptr_array_add(lines, g_strdup(before ? before + 1 : trimmed));
+        }
     } else if (text[strspn(text, WHITE)]) {
         add_lines(lines, log, g_strstrip(text), 0);
     } else if (*text) {
@@ -208,20 +198,14 @@ static bool read_line(const Template *template, const char *candidate, double *v
     return true;
 }
 
-static char *cut_log(const LogReader *reader, const char *log)
-{
-    const char *start = reader->start ? strstr(log, reader->start) : NULL;
-    start = start ? start : log;
-    const char *end = reader->end ? strstr(start, reader->end) : NULL;
-    return end ? g_strndup(start, (size_t)(end - start)) : g_strdup(start);
-}
-
 /* The reader's value in the log, or 0 if there is none that a ratio could be made of. */
 static double read_value(const LogReader *reader, const char *whole_log)
 {
     g_auto(Template) template;
     template_init(&template, reader);
-    g_autofree char *text = cut_log(reader, whole_log);
+    const char *start = text_or(reader->start ? strstr(whole_log, reader->start) : NULL, whole_log);
+    const char *end = reader->end ? strstr(start, reader->end) : NULL;
+    g_autofree char *text = end ? g_strndup(start, (size_t)(end - start)) : g_strdup(start);
     g_autoptr(GPtrArray) lines = find_candidates(&template, text);
     MatchCombination how = reader->combination;
     double sum = 0;
@@ -242,14 +226,6 @@ static double read_value(const LogReader *reader, const char *whole_log)
     return isnormal(value) && value > 0 ? value : 0;
 }
 
-static bool is_among(const double *values, guint count, double value)
-{
-    for (guint i = 0; i < count; i++)
-        if (values[i] == value)
-            return true;
-    return false;
-}
-
 double *log_read(const Workload *workload, const GString *log, GError **error)
 {
     const GPtrArray *readers = workload->log_readers;
@@ -265,7 +241,10 @@ double *log_read(const Workload *workload, const GString *log, GError **error)
         double value = read_value(reader, text);
         may_repeat |= value > 0 && reader->may_repeat;
         /* Templates for several versions of a program's output may all find the one figure. */
-        if (value == 0 || (!may_repeat && is_among(found, found_count, value)))
+        bool is_repeat = false;
+        for (guint i = 0; i < found_count; i++)
+            is_repeat |= found[i] == value;
+        if (value == 0 || (is_repeat && !may_repeat))
             continue;
         found[found_count++] = value;
         values[reader->metric] += (value - values[reader->metric]) / ++counts[reader->metric];

@@ -5,8 +5,6 @@
  */
 #include "workload/output.h"
 
-#include "base/base.h"
-
 #include <math.h>
 
 #define MINUS_SIGN "\u2212"
@@ -86,7 +84,7 @@ static bool read_combined(const Metric *metric, const CommandResult *result, dou
         return fail(error, "nothing in the output matches '%s'", metric->selector->text);
     if (metric->matches > 0 && matches->len != (guint)metric->matches)
         return fail(error, "'%s' matches %u time%s; expected %d", metric->selector->text,
-                    matches->len, matches->len == 1 ? "" : "s", metric->matches);
+                    matches->len, text_plural(matches->len), metric->matches);
 
     *combined = 0;
     for (guint i = metric->combine == COMBINE_LAST ? matches->len - 1 : 0; i < matches->len; i++) {
@@ -100,18 +98,6 @@ static bool read_combined(const Metric *metric, const CommandResult *result, dou
     if (metric->combine == COMBINE_MEAN)
         *combined /= matches->len;
     return true;
-}
-
-static bool read_value(const Metric *metric, const CommandResult *result, double *value,
-                       GError **error)
-{
-    double figure = (double)result->duration_ns / 1e9;
-    if (metric->selector && !read_combined(metric, result, &figure, error))
-        return false;
-    if (figure <= 0)
-        return fail(error, "the figure is %g; expected one above 0", figure);
-    *value = metric->invert ? metric->scale / figure : metric->scale * figure;
-    return isnormal(*value) || fail(error, "the figure %g is out of range", figure);
 }
 
 static bool is_equal(const char *found, const char *expected)
@@ -140,6 +126,18 @@ static bool check_rule(const OutputRule *rule, const CommandResult *result, GErr
                         match->text, rule->equals);
     }
     return true;
+}
+
+static bool read_value(const Metric *metric, const CommandResult *result, double *value,
+                       GError **error)
+{
+    double figure = (double)result->duration_ns / 1e9;
+    if (metric->selector && !read_combined(metric, result, &figure, error))
+        return false;
+    if (figure <= 0)
+        return fail(error, "the figure is %g; expected one above 0", figure);
+    *value = metric->invert ? metric->scale / figure : metric->scale * figure;
+    return isnormal(*value) || fail(error, "the figure %g is out of range", figure);
 }
 
 double *metrics_read(const Workload *workload, const CommandResult *result, GError **error)

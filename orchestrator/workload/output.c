@@ -6,7 +6,6 @@
  */
 #include "workload/output.h"
 
-#include "base/base.h"
 #include "base/json.h"
 
 #include <time.h>
@@ -43,50 +42,40 @@ static const char *find_document(const char *text)
     return NULL;
 }
 
-/* A document that is broken is never skipped: a piece of it could pass for the whole. */
-static json_t *load_document(const char *start, GError **error)
-{
-    json_error_t problem;
-    g_autoptr(json_t) document = json_loads(start, ONE_VALUE, &problem);
-    if (!document)
-        return null_after(fail(error, "the output's JSON cannot be read: %s, on its line %d",
-                               problem.text, problem.line));
-    const char *rest = start + problem.position;
-    if (find_document(rest + strspn(rest, ", \t")))
-        return null_after(fail(error, "the output holds more than one JSON document"));
-    return g_steal_pointer(&document);
-}
-
-static bool add_value(const json_t *value, GStrvBuilder *found)
+/* A number keeps all its precision. */
+static char *format_value(const json_t *value)
 {
     char number[G_ASCII_DTOSTR_BUF_SIZE];
     if (json_is_number(value))
-        g_strv_builder_add(found, g_ascii_dtostr(number, sizeof(number), json_number_value(value)));
-    else if (json_is_string(value))
-        g_strv_builder_add(found, json_string_value(value));
-    else if (json_is_boolean(value))
-        g_strv_builder_add(found, json_is_true(value) ? "true" : "false");
-    else if (json_is_null(value))
-        g_strv_builder_add(found, "null");
-    else if (value)
-        g_strv_builder_add(found, json_is_array(value) ? "[...]" : "{...}");
-    return value;
+        return g_strdup(g_ascii_dtostr(number, sizeof(number), json_number_value(value)));
+    if (json_is_string(value))
+        return g_strdup(json_string_value(value));
+    if (json_is_boolean(value))
+        return g_strdup(json_is_true(value) ? "true" : "false");
+    if (json_is_null(value))
+        return g_strdup("null");
+    return g_strdup(json_is_array(value) ? "[...]" : "{...}");
 }
 
-/* False if any branch leads nowhere. */
-static bool follow_path(const json_t *value, const GArray *path, guint at, GStrvBuilder *found)
+/* Adds a Match for each value at the path's end. False if any branch leads nowhere. */
+static bool follow_path(const json_t *value, const GArray *path, guint at, GPtrArray *found)
 {
     const PathStep *step = at < path->len ? &g_array_index(path, PathStep, at) : NULL;
-    if (!step || step->kind == PATH_OR)
-        return add_value(value, found);
+    if (!value)
+        return false;
+    if (!step || step->kind == PATH_OR) {
+        Match *match = g_new(Match, 1);
+        *match = (Match){ format_value(value), g_strdup(""), g_strdup(""), true };
+        g_ptr_array_add(found, match);
+        return true;
+    }
     if (step->kind == PATH_KEY)
         return follow_path(json_object_get(value, step->key), path, at + 1, found);
     if (step->kind == PATH_INDEX)
         return follow_path(json_array_get(value, step->index), path, at + 1, found);
-    for (size_t i = 0; i < json_array_size(value); i++) {
+    for (size_t i = 0; i < json_array_size(value); i++)
         if (!follow_path(json_array_get(value, i), path, at + 1, found))
             return false;
-    }
     return json_array_size(value) > 0;
 }
 
@@ -128,36 +117,35 @@ static const char *find_repeated_key(const char *text, const GArray *path, guint
     return NULL;
 }
 
-static bool repeats_any_key(const char *start)
-{
-    g_autoptr(json_t) strict = json_loads(start, ONE_VALUE | JSON_REJECT_DUPLICATES, NULL);
-    return !strict;
-}
-
-/* The values at the selector's path, as text. A number keeps all its precision. */
-static GStrv select_json_values(const char *output, const Selector *selector, GError **error)
+static bool select_by_path(const Selector *selector, const char *output, GPtrArray *matches,
+                           GError **error)
 {
     const char *start = find_document(output);
     if (!start)
-        return null_after(fail(error, "the output holds no JSON"));
-    g_autoptr(json_t) document = load_document(start, error);
+        return fail(error, "the output holds no JSON");
+    /* A document that is broken is never skipped: a piece of it could pass for the whole. */
+    json_error_t problem;
+    g_autoptr(json_t) document = json_loads(start, ONE_VALUE, &problem);
     if (!document)
-        return NULL;
-    g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+        return fail(error, "the output's JSON cannot be read: %s, on its line %d", problem.text,
+                    problem.line);
+    const char *rest = start + problem.position;
+    if (find_document(rest + strspn(rest, ", \t")))
+        return fail(error, "the output holds more than one JSON document");
+
     const GArray *path = selector->path;
-    bool has_repeats = repeats_any_key(start);
+    g_autoptr(json_t) without_repeats = json_loads(start, ONE_VALUE | JSON_REJECT_DUPLICATES, NULL);
     for (guint i = 0; i < path->len; i++) {
         if (i > 0 && g_array_index(path, PathStep, i - 1).kind != PATH_OR)
             continue;
-        const char *repeated = has_repeats ? find_repeated_key(start, path, i) : NULL;
+        const char *repeated = without_repeats ? NULL : find_repeated_key(start, path, i);
         if (repeated)
-            return null_after(fail(error,
-                                   "the output's JSON has the duplicate key '%s' on the path %s",
-                                   repeated, selector->text));
-        if (!follow_path(document, path, i, found))
-            return null_after(fail(error, "the output's JSON has nothing at %s", selector->text));
+            return fail(error, "the output's JSON has the duplicate key '%s' on the path %s",
+                        repeated, selector->text);
+        if (!follow_path(document, path, i, matches))
+            return fail(error, "the output's JSON has nothing at %s", selector->text);
     }
-    return g_strv_builder_end(found);
+    return true;
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(pcre2_match_context, pcre2_match_context_free)
@@ -258,18 +246,6 @@ static bool select_by_pattern(const Selector *selector, const GString *text, GPt
         from = (bounds[1] > bounds[0] ? end : g_utf8_next_char(end)) - text->str;
     }
     return true;
-}
-
-static bool select_by_path(const Selector *selector, const char *text, GPtrArray *matches,
-                           GError **error)
-{
-    g_auto(GStrv) values = select_json_values(text, selector, error);
-    for (char **value = values; value && *value; value++) {
-        Match *match = g_new(Match, 1);
-        *match = (Match){ g_strdup(*value), g_strdup(""), g_strdup(""), true };
-        g_ptr_array_add(matches, match);
-    }
-    return values;
 }
 
 bool output_check_whole(const CommandResult *result, GError **error)

@@ -5,7 +5,6 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 #include "base/resource.h"
 
@@ -27,20 +26,6 @@ static const Profile *profile_next_installed(const Profile *profile)
     return is_used ? profile->extended : NULL;
 }
 
-static bool read_sum(const Profile *profile, const xmlNode *package, Download *download,
-                     GError **error)
-{
-    g_autofree char *strong = profile_child_word(package, "SHA256");
-    g_autofree char *weak = profile_child_word(package, "MD5");
-    if (!strong && !weak)
-        return true;
-    download->sum = g_ascii_strdown(strong ? strong : weak, -1);
-    download->sum_type = strong ? G_CHECKSUM_SHA256 : G_CHECKSUM_MD5;
-    return pattern_matches(strong ? "^[0-9a-f]{64}\\z" : "^[0-9a-f]{32}\\z", download->sum) ||
-           profile_refuse(profile, error, "'%.70s' is no %s sum", download->sum,
-                          strong ? "SHA256" : "MD5");
-}
-
 static bool read_download(const Profile *profile, const xmlNode *package, GPtrArray *downloads,
                           GError **error)
 {
@@ -52,7 +37,7 @@ static bool read_download(const Profile *profile, const xmlNode *package, GPtrAr
         return true;
     Download *download = g_new0(Download, 1);
     g_ptr_array_add(downloads, download);
-    download->urls = g_strsplit(urls ? urls : "", ",", -1);
+    download->urls = g_strsplit(text_or(urls, ""), ",", -1);
     for (char **url = download->urls; *url; url++)
         g_strstrip(*url);
     download->name = profile_child_word(package, "FileName");
@@ -62,24 +47,21 @@ static bool read_download(const Profile *profile, const xmlNode *package, GPtrAr
     download->is_optional = g_strcmp0(optional, "TRUE") == 0;
     if (!pattern_matches("^(?!\\.\\.?\\z)[^/\\x00-\\x1f\\x7f]{1,255}\\z", download->name))
         return profile_refuse(profile, error, "a download cannot be named '%.60s'", download->name);
-    return read_sum(profile, package, download, error);
-}
 
-static bool read_downloads(const Profile *profile, GPtrArray *downloads, GError **error)
-{
-    const xmlNode *list =
-        profile->downloads ? node_child(profile->downloads->root, "Downloads") : NULL;
-    if (!node_limit_children(list, "Package", MOST_DOWNLOADS, error))
-        return false;
-    node_foreach(node, list, "Package")
-        if (!read_download(profile, node, downloads, error))
-            return false;
-    return true;
+    g_autofree char *strong = profile_child_word(package, "SHA256");
+    g_autofree char *sum = strong ? g_strdup(strong) : profile_child_word(package, "MD5");
+    if (!sum)
+        return true;
+    download->sum = g_ascii_strdown(sum, -1);
+    download->sum_type = strong ? G_CHECKSUM_SHA256 : G_CHECKSUM_MD5;
+    return pattern_matches(strong ? "^[0-9a-f]{64}\\z" : "^[0-9a-f]{32}\\z", download->sum) ||
+           profile_refuse(profile, error, "'%.70s' is no %s sum", download->sum,
+                          strong ? "SHA256" : "MD5");
 }
 
 static void add_setting(GString *settings, const char *name, const char *value)
 {
-    g_autofree char *quoted = g_shell_quote(value ? value : "");
+    g_autofree char *quoted = g_shell_quote(text_or(value, ""));
     g_string_append_printf(settings, "%s=%s\n", name, quoted);
 }
 
@@ -104,22 +86,17 @@ static GBytes *write_settings(const Profile *profile)
     return g_string_free_to_bytes(settings);
 }
 
-static char *compute_id(const GPtrArray *files)
-{
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    for_each(const WorkloadFile, file, files) {
-        g_autofree char *content = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->content);
-        g_checksum_update(sum, (const guchar *)file->name, (gssize)strlen(file->name) + 1);
-        g_checksum_update(sum, (const guchar *)content, -1);
-    }
-    return g_strndup(g_checksum_get_string(sum), GUEST_INSTALL_ID_LENGTH);
-}
-
 bool profile_describe_install(const Profile *profile, GuestInstall *install, GError **error)
 {
-    for (const Profile *each = profile; each; each = profile_next_installed(each))
-        if (!read_downloads(each, install->downloads, error))
+    for (const Profile *each = profile; each; each = profile_next_installed(each)) {
+        const xmlNode *list =
+            each->downloads ? node_child(each->downloads->root, "Downloads") : NULL;
+        if (!node_limit_children(list, "Package", MOST_DOWNLOADS, error))
             return false;
+        node_foreach(node, list, "Package")
+            if (!read_download(each, node, install->downloads, error))
+                return false;
+    }
     for (const Profile *each = profile; each; each = each->extended) {
         for_each(const WorkloadFile, file, each->files) {
             g_autofree char *name =
@@ -128,7 +105,14 @@ bool profile_describe_install(const Profile *profile, GuestInstall *install, GEr
         }
     }
     workload_files_add(install->files, "settings", write_settings(profile));
-    install->id = compute_id(install->files);
+
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    for_each(const WorkloadFile, file, install->files) {
+        g_autofree char *content = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file->content);
+        g_checksum_update(sum, (const guchar *)file->name, (gssize)strlen(file->name) + 1);
+        g_checksum_update(sum, (const guchar *)content, -1);
+    }
+    install->id = g_strndup(g_checksum_get_string(sum), GUEST_INSTALL_ID_LENGTH);
     return true;
 }
 
@@ -143,14 +127,6 @@ static const struct {
     { "killall", "psmisc" },
 };
 
-/* The Debian packages that the table has for a dependency of PTS, or NULL. */
-static char *look_up(const char *dependency)
-{
-    g_autofree char *start = g_strconcat("\n", dependency, "\t", NULL);
-    const char *line = strcasestr(resource_find(TABLE)->data, start);
-    return line ? g_strndup(line + strlen(start), strcspn(line + strlen(start), "\n")) : NULL;
-}
-
 static void add_packages(GPtrArray *packages, const char *list)
 {
     g_auto(GStrv) names = split_at_spaces(list);
@@ -164,15 +140,18 @@ static bool add_dependencies(const Profile *profile, const char *path, bool may_
 {
     g_autofree char *list = profile_own_field(profile, path);
     g_auto(GStrv) dependencies = profile_split_list(list);
-    for (char **dependency = dependencies; *dependency; dependency++) {
-        g_autofree char *row = look_up(*dependency);
+    for_each_text(dependency, dependencies) {
+        g_autofree char *start = g_strconcat("\n", dependency, "\t", NULL);
+        const char *line = strcasestr(resource_find(TABLE)->data, start);
+        g_autofree char *row =
+            line ? g_strndup(line + strlen(start), strcspn(line + strlen(start), "\n")) : NULL;
         if (row && !g_str_equal(row, UNAVAILABLE))
             add_packages(packages, row);
         else if (!may_be_unknown)
             return profile_refuse(profile, error,
                                   "it depends on %.60s, which %s; name what stands for it, if "
                                   "anything, with packages=\"...\"",
-                                  *dependency,
+                                  dependency,
                                   row ? "a guest cannot get from Debian" : "vmtax does not know");
     }
     return true;
@@ -180,14 +159,14 @@ static bool add_dependencies(const Profile *profile, const char *path, bool may_
 
 GStrv profile_packages(const Profile *profile, const char *given, bool is_online, GError **error)
 {
-    g_autoptr(GPtrArray) packages = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) packages = texts_new();
     for (const Profile *each = profile; each; each = profile_next_installed(each)) {
         if (!add_dependencies(each, "TestProfile/SystemDependencies", given, packages, error) ||
             !add_dependencies(each, "TestProfile/ExternalDependencies", given, packages, error))
             return NULL;
-        for (size_t i = 0; i < G_N_ELEMENTS(undeclared); i++)
-            if (profile_mentions(each, undeclared[i].text))
-                add_packages(packages, undeclared[i].package);
+        for_each_row(use, undeclared)
+            if (profile_mentions(each, use->text))
+                add_packages(packages, use->package);
     }
     add_packages(packages, given);
     add_packages(packages, ALWAYS);
@@ -212,7 +191,8 @@ static bool needs_display(const Profile *profile)
            !(dependencies && profile_list_allows(dependencies, "opencl"));
 }
 
-static bool check_machine(const Profile *profile, GError **error)
+bool profile_check_supported(const Profile *profile, bool is_online, bool has_network,
+                             GError **error)
 {
     g_autofree char *platforms = profile_field(profile, "TestProfile/SupportedPlatforms");
     g_autofree char *machines = profile_field(profile, "TestProfile/SupportedArchitectures");
@@ -220,15 +200,8 @@ static bool check_machine(const Profile *profile, GError **error)
         return profile_refuse(profile, error, "it is not for Linux, only for %.60s", platforms);
     if (!profile_list_allows(machines, "x86_64"))
         return profile_refuse(profile, error, "it is not for x86_64, only for %.60s", machines);
-    return !needs_display(profile) ||
-           profile_refuse(profile, error, "it needs a display, and a guest has none");
-}
-
-bool profile_check_supported(const Profile *profile, bool is_online, bool has_network,
-                             GError **error)
-{
-    if (!check_machine(profile, error))
-        return false;
+    if (needs_display(profile))
+        return profile_refuse(profile, error, "it needs a display, and a guest has none");
     if (profile_flag(profile, "TestProfile/RequiresInternet") && !(is_online && has_network))
         return profile_refuse(profile, error,
                               "it needs the internet while it runs; give it online=\"true\", and "
@@ -236,10 +209,10 @@ bool profile_check_supported(const Profile *profile, bool is_online, bool has_ne
     g_autofree char *agreement = profile_field(profile, "TestInformation/InstallationAgreement");
     if (agreement)
         return profile_refuse(profile, error, "an InstallationAgreement is not supported");
-    for (size_t i = 0; i < G_N_ELEMENTS(unsupported_files); i++)
-        if (profile_mentions(profile, unsupported_files[i]))
+    for_each_row(file, unsupported_files)
+        if (profile_mentions(profile, *file))
             return profile_refuse(profile, error, "its scripts write %s, which is not supported",
-                                  unsupported_files[i]);
+                                  *file);
     if (profile_mentions(profile, "PTS_LAUNCHER"))
         return profile_refuse(profile, error, "it runs PTS itself, which is not supported");
     if (!profile_script(profile, "install") && !profile->extended)

@@ -4,7 +4,6 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 
 #define MOST_OPTIONS 64
@@ -34,11 +33,6 @@ static void selection_free(gpointer data)
     g_free(selection);
 }
 
-static const xmlNode *first_option(const Profile *profile)
-{
-    return node_child(node_child(profile->definition->root, "TestSettings"), "Option");
-}
-
 static bool is_named(const xmlNode *option, const char *name)
 {
     g_autofree char *identifier = profile_child_word(option, "Identifier");
@@ -64,58 +58,17 @@ static bool refuse_unknown(const Profile *profile, const char *what, const char 
                           *list ? "expected one of: '" : "it has none", list, *list ? "'" : "");
 }
 
-static bool check_known(const Profile *profile, const OptionChoice *choice, GError **error)
-{
-    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
-    for (const xmlNode *node = first_option(profile); node; node = node_next(node, "Option")) {
-        if (is_named(node, choice->name))
-            return true;
-        g_ptr_array_add(known, name_of(node));
-    }
-    return refuse_unknown(profile, "there is no option", choice->name, known, error);
-}
-
-static GPtrArray *read_menu(const xmlNode *option)
-{
-    GPtrArray *menu = option_choices_new();
-    node_foreach(node, node_child(option, "Menu"), "Entry") {
-        g_autofree char *name = profile_child_word(node, "Name");
-        g_autofree char *value = profile_child_text(node, "Value");
-        if (name || value)
-            option_choices_add(menu, name ? name : value, value);
-    }
-    return menu;
-}
-
-/* A name wins over a value. */
-static const OptionChoice *find_entry(const GPtrArray *menu, const char *wanted)
-{
-    const OptionChoice *by_value = NULL;
-    for_each(const OptionChoice, entry, menu) {
-        if (g_ascii_strcasecmp(entry->name, wanted) == 0)
-            return entry;
-        if (!by_value && g_str_equal(entry->value, wanted))
-            by_value = entry;
-    }
-    return by_value;
-}
-
-static bool fill_open_menu(const char *name, GPtrArray *menu)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(open_options); i++) {
-        if (g_str_equal(name, open_options[i].identifier)) {
-            g_ptr_array_set_size(menu, 0);
-            option_choices_add(menu, open_options[i].name, open_options[i].value);
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool take_choice(const Profile *profile, const char *name, const GPtrArray *menu,
                         bool is_open, const char *wanted, GPtrArray *taken, GError **error)
 {
-    const OptionChoice *entry = find_entry(menu, wanted);
+    /* A name wins over a value. */
+    const OptionChoice *entry = NULL;
+    for_each(const OptionChoice, each, menu)
+        if (!entry && g_ascii_strcasecmp(each->name, wanted) == 0)
+            entry = each;
+    for_each(const OptionChoice, each, menu)
+        if (!entry && g_str_equal(each->value, wanted))
+            entry = each;
     if (entry || is_open) {
         g_autofree char *quoted =
             pattern_matches("^[\\w.,:/=+-]+\\z", wanted) ? g_strdup(wanted) : g_shell_quote(wanted);
@@ -134,12 +87,22 @@ static GPtrArray *choose_entries(const Profile *profile, const xmlNode *option,
                                  const GPtrArray *choices, bool *is_chosen, GError **error)
 {
     g_autofree char *name = name_of(option);
-    g_autoptr(GPtrArray) menu = read_menu(option);
-    g_autoptr(GPtrArray) taken = option_choices_new();
-    bool is_open = fill_open_menu(name, menu);
+    g_autoptr(GPtrArray) menu = option_choices_new();
+    for_each_row(open, open_options)
+        if (g_str_equal(name, open->identifier))
+            option_choices_add(menu, open->name, open->value);
+    bool is_open = menu->len > 0;
+    node_foreach(node, node_child(option, "Menu"), "Entry") {
+        g_autofree char *shown = profile_child_word(node, "Name");
+        g_autofree char *value = profile_child_text(node, "Value");
+        if (!is_open && (shown || value))
+            option_choices_add(menu, text_or(shown, value), value);
+    }
     if (!is_open && g_str_has_prefix(name, "auto-") && !g_str_equal(name, "auto-disks"))
         return null_after(
             profile_refuse(profile, error, "the option %.60s is not supported", name));
+
+    g_autoptr(GPtrArray) taken = option_choices_new();
     for_each(const OptionChoice, choice, choices)
         if (is_named(option, choice->name) &&
             !take_choice(profile, name, menu, is_open || menu->len == 0, choice->value, taken,
@@ -152,7 +115,7 @@ static GPtrArray *choose_entries(const Profile *profile, const xmlNode *option,
     g_autofree char *usual = profile_child_word(option, "DefaultEntry");
     guint64 number = 1;
     if (!*is_chosen) {
-        g_ascii_string_to_unsigned(usual ? usual : "", 10, 1, menu->len, &number, NULL);
+        g_ascii_string_to_unsigned(text_or(usual, ""), 10, 1, menu->len, &number, NULL);
         g_ptr_array_add(taken, g_ptr_array_steal_index(menu, number - 1));
     }
     return g_steal_pointer(&taken);
@@ -169,9 +132,9 @@ static Selection *extend(const Selection *start, const xmlNode *option, const Op
     g_autofree char *slug = profile_slug(entry->name);
     Selection *longer = g_new(Selection, 1);
     longer->arguments = g_strconcat(start->arguments, *start->arguments ? " " : "",
-                                    prefix ? prefix : "", entry->value, postfix, NULL);
+                                    text_or(prefix, ""), entry->value, postfix, NULL);
     longer->description = g_strconcat(start->description, *start->description ? " - " : "",
-                                      shown ? shown : "", shown ? ": " : "", name, NULL);
+                                      text_or(shown, ""), shown ? ": " : "", name, NULL);
     longer->suffix = g_strconcat(start->suffix, is_chosen && *slug ? "-" : NULL, slug, NULL);
     return longer;
 }
@@ -183,42 +146,44 @@ bool profile_check_arguments(const Profile *profile, const char *arguments, GErr
                           LONGEST_ARGUMENTS_KIB);
 }
 
-/* Replaces each selection with one for each entry. */
-static bool multiply(const Profile *profile, GPtrArray *selections, const xmlNode *option,
-                     const GPtrArray *entries, bool is_chosen, GError **error)
-{
-    guint count = selections->len;
-    if (count * entries->len > MOST_SELECTIONS)
-        return profile_refuse(profile, error, "the options make over %d workloads; choose fewer",
-                              MOST_SELECTIONS);
-    for (guint i = 0; i < count * entries->len; i++) {
-        const OptionChoice *entry = entries->pdata[i % entries->len];
-        Selection *longer = extend(selections->pdata[i / entries->len], option, entry, is_chosen);
-        g_ptr_array_add(selections, longer);
-        if (!profile_check_arguments(profile, longer->arguments, error))
-            return false;
-    }
-    g_ptr_array_remove_range(selections, 0, count);
-    return true;
-}
-
 GPtrArray *profile_select(const Profile *profile, const GPtrArray *choices, GError **error)
 {
     const xmlNode *settings = node_child(profile->definition->root, "TestSettings");
     if (!node_limit_children(settings, "Option", MOST_OPTIONS, error))
         return NULL;
-    for_each(const OptionChoice, choice, choices)
-        if (!check_known(profile, choice, error))
-            return NULL;
+    for_each(const OptionChoice, choice, choices) {
+        g_autoptr(GPtrArray) known = texts_new();
+        const xmlNode *option = node_child(settings, "Option");
+        for (; option && !is_named(option, choice->name); option = node_next(option, "Option"))
+            g_ptr_array_add(known, name_of(option));
+        if (!option)
+            return null_after(
+                refuse_unknown(profile, "there is no option", choice->name, known, error));
+    }
+
     g_autoptr(GPtrArray) selections = g_ptr_array_new_with_free_func(selection_free);
     Selection *none = g_new(Selection, 1);
     *none = (Selection){ g_strdup(""), g_strdup(""), g_strdup("") };
     g_ptr_array_add(selections, none);
-    for (const xmlNode *node = first_option(profile); node; node = node_next(node, "Option")) {
+    node_foreach(node, settings, "Option") {
         bool is_chosen = false;
         g_autoptr(GPtrArray) entries = choose_entries(profile, node, choices, &is_chosen, error);
-        if (!entries || !multiply(profile, selections, node, entries, is_chosen, error))
+        if (!entries)
             return NULL;
+        /* Each selection is replaced by one for each entry. */
+        guint count = selections->len;
+        if (count * entries->len > MOST_SELECTIONS)
+            return null_after(profile_refuse(profile, error,
+                                             "the options make over %d workloads; choose fewer",
+                                             MOST_SELECTIONS));
+        for (guint i = 0; i < count; i++)
+            for_each(const OptionChoice, entry, entries) {
+                Selection *longer = extend(selections->pdata[i], node, entry, is_chosen);
+                g_ptr_array_add(selections, longer);
+                if (!profile_check_arguments(profile, longer->arguments, error))
+                    return NULL;
+            }
+        g_ptr_array_remove_range(selections, 0, count);
     }
     return g_steal_pointer(&selections);
 }

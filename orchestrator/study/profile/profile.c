@@ -5,7 +5,6 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/base.h"
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/source.h"
@@ -28,42 +27,37 @@ static char *without_version(const char *name)
 
 bool profile_is_collection(const char *directory)
 {
-    for (const char *const *each = repositories; *each; each++) {
-        g_autofree char *repository = g_build_filename(directory, *each, NULL);
+    for_each_text(each, repositories) {
+        g_autofree char *repository = g_build_filename(directory, each, NULL);
         if (g_file_test(repository, G_FILE_TEST_IS_DIR))
             return true;
     }
     return false;
 }
 
-static char *find_newest(const char *repository, const char *wanted, GPtrArray *known)
-{
-    g_auto(GStrv) names = files_list(repository);
-    const char *newest = NULL;
-    for (char **name = names; *name; name++) {
-        char *bare = without_version(*name);
-        g_ptr_array_add(known, bare);
-        if ((g_str_equal(*name, wanted) || g_str_equal(bare, wanted)) &&
-            (!newest || strverscmp(*name, newest) > 0))
-            newest = *name;
-    }
-    return newest ? g_build_filename(repository, newest, NULL) : NULL;
-}
-
 char *profile_find(const char *collection, const char *reference, GError **error)
 {
-    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) known = texts_new();
     g_autofree char *name = g_path_get_basename(reference);
     g_autofree char *named = strchr(reference, '/') ? g_path_get_dirname(reference) : NULL;
-    for (const char *const *each = repositories; *each; each++) {
-        g_autofree char *repository = g_build_filename(collection, *each, NULL);
-        char *found =
-            !named || g_str_equal(named, *each) ? find_newest(repository, name, known) : NULL;
-        if (found)
-            return found;
+    for_each_text(each, repositories) {
+        if (named && !g_str_equal(named, each))
+            continue;
+        g_autofree char *repository = g_build_filename(collection, each, NULL);
+        g_auto(GStrv) entries = files_list(repository);
+        const char *newest = NULL;
+        for_each_text(entry, entries) {
+            char *bare = without_version(entry);
+            g_ptr_array_add(known, bare);
+            if ((g_str_equal(entry, name) || g_str_equal(bare, name)) &&
+                (!newest || strverscmp(entry, newest) > 0))
+                newest = entry;
+        }
+        if (newest)
+            return g_build_filename(repository, newest, NULL);
     }
     g_ptr_array_add(known, NULL);
-    const char *nearest = text_nearest(name, (const char *const *)known->pdata);
+    const char *nearest = text_nearest(name, TEXTS(known->pdata));
     g_autofree char *hint = nearest
                                 ? g_strdup_printf("did you mean '%s'?", nearest)
                                 : g_strdup("expected directories such as pts/redis-1.4.0 there");
@@ -103,8 +97,7 @@ static bool read_files(Profile *profile, GError **error)
     return true;
 }
 
-static bool parse_file(const Profile *profile, const char *name, Document **document,
-                       GError **error)
+static bool parse_file(Profile *profile, const char *name, Document **document, GError **error)
 {
     const WorkloadFile *file = find_file(profile, name);
     if (!file)
@@ -113,6 +106,7 @@ static bool parse_file(const Profile *profile, const char *name, Document **docu
     if (g_bytes_get_size(file->content) > (size_t)DOCUMENT_LARGEST_MIB << 20)
         return refuse(error, "%s is larger than the limit of %d MiB", path, DOCUMENT_LARGEST_MIB);
     g_autofree char *text = source_decode(path, file->content, error);
+    profile->xml_bytes += text ? strlen(text) : 0;
     *document = text ? document_parse(path, text, error) : NULL;
     return *document && (g_str_equal(node_name((*document)->root), "PhoronixTestSuite") ||
                          node_refuse((*document)->root, NULL, error,
@@ -135,22 +129,7 @@ static bool identify(Profile *profile, GError **error)
                   profile->directory);
 }
 
-static char *find_extended(const Profile *profile, const char *reference, const char *collection,
-                           GError **error)
-{
-    g_autofree char *own_collection = g_canonicalize_filename("../..", profile->directory);
-    char *found = profile_find(own_collection, reference, NULL);
-    if (!found && collection)
-        found = profile_find(collection, reference, NULL);
-    if (!found)
-        profile_refuse(profile, error,
-                       "it extends %.60s, which is not in %s; name a directory that has it with "
-                       "--profiles",
-                       reference, collection ? collection : own_collection);
-    return found;
-}
-
-static Profile *load(const char *directory, const char *collection, int depth, GError **error)
+Profile *profile_load(const char *directory, const char *collection, int depth, GError **error)
 {
     g_autoptr(Profile) profile = g_new0(Profile, 1);
     profile->directory = g_canonicalize_filename(directory, NULL);
@@ -171,14 +150,17 @@ static Profile *load(const char *directory, const char *collection, int depth, G
     if (depth == DEEPEST_EXTENSION)
         return null_after(
             profile_refuse(profile, error, "it is one of over %d that extend each other", depth));
-    g_autofree char *other = find_extended(profile, reference, collection, error);
-    profile->extended = other ? load(other, collection, depth + 1, error) : NULL;
+    g_autofree char *own_collection = g_canonicalize_filename("../..", profile->directory);
+    g_autofree char *other = profile_find(own_collection, reference, NULL);
+    if (!other && collection)
+        other = profile_find(collection, reference, NULL);
+    if (!other)
+        return null_after(profile_refuse(
+            profile, error,
+            "it extends %.60s, which is not in %s; name a directory that has it with --profiles",
+            reference, text_or(collection, own_collection)));
+    profile->extended = profile_load(other, collection, depth + 1, error);
     return profile->extended ? g_steal_pointer(&profile) : NULL;
-}
-
-Profile *profile_load(const char *directory, const char *collection, GError **error)
-{
-    return load(directory, collection, 0, error);
 }
 
 void profile_free(Profile *profile)
@@ -250,7 +232,7 @@ GStrv profile_split_list(const char *text)
 bool profile_list_allows(const char *list, const char *item)
 {
     g_auto(GStrv) items = profile_split_list(list);
-    return !*items || g_strv_contains((const char *const *)items, item);
+    return !*items || g_strv_contains(TEXTS(items), item);
 }
 
 char *profile_slug(const char *text)
@@ -277,8 +259,8 @@ const WorkloadFile *profile_script(const Profile *profile, const char *stage)
 bool profile_mentions(const Profile *profile, const char *text)
 {
     static const char *const stages[] = { "install", "pre", "interim", "post" };
-    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
-        const WorkloadFile *script = profile_script(profile, stages[i]);
+    for_each_row(stage, stages) {
+        const WorkloadFile *script = profile_script(profile, *stage);
         size_t size = 0;
         const char *content = script ? g_bytes_get_data(script->content, &size) : NULL;
         if (content && memmem(content, size, text, strlen(text)))

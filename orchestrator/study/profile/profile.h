@@ -17,6 +17,7 @@ struct Profile {
     Document *definition;
     Document *results;   /* may be NULL */
     Document *downloads; /* may be NULL */
+    size_t xml_bytes;    /* of those three */
     GPtrArray *files;    /* WorkloadFile: all that the directory holds */
     Profile *extended;   /* may be NULL */
 };
@@ -27,8 +28,11 @@ bool profile_is_collection(const char *directory);
  * "redis" for the newest. ERROR_NOT_FOUND if there is none.
  */
 char *profile_find(const char *collection, const char *reference, GError **error);
-/* What it extends is looked for beside it, and then in `collection`, which may be NULL. */
-Profile *profile_load(const char *directory, const char *collection, GError **error);
+/*
+ * What it extends is looked for beside it, and then in `collection`, which may be NULL. `depth`
+ * counts the profiles that extend it.
+ */
+Profile *profile_load(const char *directory, const char *collection, int depth, GError **error);
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 

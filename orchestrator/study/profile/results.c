@@ -5,7 +5,6 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 
 #include <math.h>
@@ -66,8 +65,8 @@ static bool find_metric(const Profile *profile, const xmlNode *block, Workload *
                               "a result with no better direction (Proportion) is not supported");
     g_autofree char *whole = profile_child_word(block, "ArgumentsDescription");
     g_autofree char *added = profile_child_word(block, "AppendToArgumentsDescription");
-    g_autofree char *label = g_strconcat(whole ? whole : "", added ? " " : NULL, added, NULL);
-    g_autofree char *unit = text_printable(scale ? scale : "", -1);
+    g_autofree char *label = g_strconcat(text_or(whole, ""), added ? " " : NULL, added, NULL);
+    g_autofree char *unit = text_printable(text_or(scale, ""), -1);
     g_autofree char *key = g_strjoin("\n", label, unit, NULL);
     if (g_ptr_array_find_with_equal_func(keys, key, g_str_equal, index))
         return true;
@@ -92,9 +91,29 @@ static double read_factor(const xmlNode *block, const char *name)
     return isfinite(factor) ? factor : 0;
 }
 
-static bool read_format_and_combination(const Profile *profile, const xmlNode *block,
-                                        LogReader *reader, GError **error)
+static bool read_block(const Profile *profile, const xmlNode *block, const char *template,
+                       const char *marker, LogReader *reader, GError **error)
 {
+    *reader = (LogReader){
+        .template = g_strdup(template),
+        .marker = g_strdup(marker),
+        .line_hint = profile_child_text(block, "LineHint"),
+        .line_before_hint = profile_child_text(block, "LineBeforeHint"),
+        .line_after_hint = profile_child_text(block, "LineAfterHint"),
+        .word_after = profile_child_text(block, "ResultBeforeString"),
+        .word_before = profile_child_text(block, "ResultAfterString"),
+        .start = profile_child_text(block, "DeleteOutputBefore"),
+        .end = profile_child_text(block, "DeleteOutputAfter"),
+        .blank = profile_child_text(block, "TurnCharsToSpace"),
+        .strip = profile_child_text(block, "StripFromResult"),
+        .strip_postfix = profile_child_text(block, "StripResultPostfix"),
+        .divisor = read_factor(block, "DivideResultBy"),
+        .dividend = read_factor(block, "DivideResultDivisor"),
+        .factor = read_factor(block, "MultiplyResultBy"),
+    };
+    g_autofree char *added = profile_child_word(block, "AppendToArgumentsDescription");
+    reader->may_repeat = added != NULL;
+
     g_autofree char *format = profile_child_word(block, "FileFormat");
     g_autofree char *matches = profile_child_word(block, "MultiMatch");
     reader->is_csv = g_strcmp0(format, "CSV") == 0;
@@ -102,7 +121,7 @@ static bool read_format_and_combination(const Profile *profile, const xmlNode *b
         return profile_refuse(profile, error, "the FileFormat %.40s is not supported", format);
     if (pattern_matches("^(libframetime-output|csv-dump-frame)", reader->template))
         return profile_refuse(profile, error, "frame times are not supported");
-    const char *wanted = matches ? matches : "NONE";
+    const char *wanted = text_or(matches, "NONE");
     if (g_str_equal(wanted, "MEAN"))
         wanted = "AVERAGE";
     for (MatchCombination each = 0; each < G_N_ELEMENTS(combination_names); each++) {
@@ -126,45 +145,9 @@ static char *choose_marker(const xmlNode *block, const char *template, const cha
         arguments = command_line;
     else if (g_strcmp0(key, "PTS_USER_SET_ARGUMENTS") == 0)
         arguments = selection->arguments;
-    g_autofree char *inside = pattern_replace(" ", arguments ? arguments : "RESULT", "");
+    g_autofree char *inside = pattern_replace(" ", text_or(arguments, "RESULT"), "");
     g_autofree char *marker = g_strconcat("#_", inside, "_#", NULL);
     return !arguments || strstr(template, marker) ? g_steal_pointer(&marker) : NULL;
-}
-
-static LogReader *read_block(const xmlNode *block, const char *template, const char *marker)
-{
-    LogReader *reader = g_new(LogReader, 1);
-    *reader = (LogReader){
-        .template = g_strdup(template),
-        .marker = g_strdup(marker),
-        .line_hint = profile_child_text(block, "LineHint"),
-        .line_before_hint = profile_child_text(block, "LineBeforeHint"),
-        .line_after_hint = profile_child_text(block, "LineAfterHint"),
-        .word_after = profile_child_text(block, "ResultBeforeString"),
-        .word_before = profile_child_text(block, "ResultAfterString"),
-        .start = profile_child_text(block, "DeleteOutputBefore"),
-        .end = profile_child_text(block, "DeleteOutputAfter"),
-        .blank = profile_child_text(block, "TurnCharsToSpace"),
-        .strip = profile_child_text(block, "StripFromResult"),
-        .strip_postfix = profile_child_text(block, "StripResultPostfix"),
-        .divisor = read_factor(block, "DivideResultBy"),
-        .dividend = read_factor(block, "DivideResultDivisor"),
-        .factor = read_factor(block, "MultiplyResultBy"),
-    };
-    g_autofree char *added = profile_child_word(block, "AppendToArgumentsDescription");
-    reader->may_repeat = added != NULL;
-    return reader;
-}
-
-static bool read_monitors(const Profile *profile, const xmlNode *root, GError **error)
-{
-    node_foreach(node, root, "SystemMonitor") {
-        g_autofree char *sensor = profile_child_word(node, "Sensor");
-        if (g_strcmp0(sensor, "sys.time") != 0)
-            return profile_refuse(profile, error, "the sensor %.40s is not supported",
-                                  sensor ? sensor : "without a name");
-    }
-    return true;
 }
 
 bool profile_read_results(const Profile *profile, const char *command_line,
@@ -177,10 +160,15 @@ bool profile_read_results(const Profile *profile, const char *command_line,
         return profile_refuse(profile, error,
                               "it has no results-definition.xml, so measures nothing");
     const xmlNode *root = owner->results->root;
-    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) keys = texts_new();
     guint index = 0;
-    if (!read_monitors(profile, root, error) ||
-        !node_limit_children(root, "ResultsParser", MOST_READERS, error))
+    node_foreach(node, root, "SystemMonitor") {
+        g_autofree char *sensor = profile_child_word(node, "Sensor");
+        if (g_strcmp0(sensor, "sys.time") != 0)
+            return profile_refuse(profile, error, "the sensor %.40s is not supported",
+                                  text_or(sensor, "without a name"));
+    }
+    if (!node_limit_children(root, "ResultsParser", MOST_READERS, error))
         return false;
     if (node_child(root, "SystemMonitor"))
         return find_metric(profile, NULL, workload, keys, &index, error);
@@ -191,9 +179,9 @@ bool profile_read_results(const Profile *profile, const char *command_line,
             template ? choose_marker(block, template, command_line, selection) : NULL;
         if (!marker)
             continue;
-        LogReader *reader = read_block(block, template, marker);
+        LogReader *reader = g_new(LogReader, 1);
         g_ptr_array_add(workload->log_readers, reader);
-        if (!read_format_and_combination(profile, block, reader, error) ||
+        if (!read_block(profile, block, template, marker, reader, error) ||
             !find_metric(profile, block, workload, keys, &reader->metric, error))
             return false;
     }

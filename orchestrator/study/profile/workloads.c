@@ -5,7 +5,6 @@
  */
 #include "study/profile/profile.h"
 
-#include "base/base.h"
 #include "base/pattern.h"
 #include "base/progress.h"
 #include "base/source.h"
@@ -42,17 +41,6 @@ static bool has_script(const Profile *profile, const char *stage)
     return profile && (profile_script(profile, stage) || has_script(profile->extended, stage));
 }
 
-/* PTS numbers the runs whose results it throws away. Each sample here is the first one kept. */
-static int count_warm_ups(const Profile *profile)
-{
-    g_autofree char *ignored = profile_field(profile, "TestInformation/IgnoreRuns");
-    int count = 0;
-    for (char number[] = "1";
-         ignored && count < MOST_WARM_UPS && profile_list_allows(ignored, number); number[0]++)
-        count++;
-    return count;
-}
-
 static void add_steps(const Profile *profile, const char *command_line, Workload *workload)
 {
     g_autofree char *arguments = pattern_replace("\\$\\{", command_line, "$${");
@@ -67,7 +55,11 @@ static void add_steps(const Profile *profile, const char *command_line, Workload
                             workload->time_limit_s, .role = "pre.sh" };
         g_ptr_array_add(workload->servers, server);
     }
-    for (int i = count_warm_ups(profile); i > 0; i--) {
+    /* PTS numbers the runs whose results it throws away. Each sample here is the first one kept. */
+    g_autofree char *ignored = profile_field(profile, "TestInformation/IgnoreRuns");
+    for (char number[] = "1";
+         ignored && number[0] <= '0' + MOST_WARM_UPS && profile_list_allows(ignored, number);
+         number[0]++) {
         g_ptr_array_add(workload->prepare, verb_step("run", arguments));
         g_ptr_array_add(workload->prepare, verb_step("interim", arguments));
     }
@@ -76,20 +68,6 @@ static void add_steps(const Profile *profile, const char *command_line, Workload
     workload->version = verb_step("version", NULL);
     if (has_script(profile, "post"))
         g_ptr_array_add(workload->checks, verb_step("post", arguments));
-}
-
-static void add_names(const Request *request, const Selection *selection, Workload *workload)
-{
-    const Profile *profile = request->profile;
-    const char *given = node_attribute(request->node, "as");
-    g_autofree char *whole = g_strjoin(" ", profile->repository, profile->name, NULL);
-    workload->family = given ? g_strdup(given) : profile_slug(whole);
-    workload->name = g_strconcat(workload->family, selection->suffix, NULL);
-    g_autofree char *program = profile_field(profile, "TestInformation/Title");
-    g_autofree char *subtitle = profile_own_field(profile, "TestInformation/SubTitle");
-    const char *detail = *selection->description ? selection->description : subtitle;
-    g_autofree char *title = g_strjoin(": ", program ? program : profile->name, detail, NULL);
-    workload->title = text_one_line(title);
 }
 
 static bool add_limits(const Request *request, Workload *workload, GError **error)
@@ -107,39 +85,24 @@ static bool add_limits(const Request *request, Workload *workload, GError **erro
            node_mib(request->node, "scratch", &workload->scratch_mib, error);
 }
 
-static char *join_command_line(const Profile *profile, const Selection *selection)
-{
-    g_autofree char *before = profile_field(profile, "TestSettings/Default/Arguments");
-    g_autofree char *after = profile_field(profile, "TestSettings/Default/PostArguments");
-    return g_strstrip(g_strjoin(" ", before ? before : "", selection->arguments, after, NULL));
-}
-
-static size_t text_size(const Document *document)
-{
-    return document ? strlen(document->text) : 0;
-}
-
-/* Each workload reads the profile's XML again, and hashes its files. */
-static bool charge_quota(const Request *request, GError **error)
-{
-    for (const Profile *each = request->profile; each; each = each->extended) {
-        workload_quota_note_path(request->quota, each->directory);
-        size_t text =
-            text_size(each->definition) + text_size(each->results) + text_size(each->downloads);
-        if (!workload_quota_charge_text(request->quota, text, error) ||
-            !workload_quota_charge_file(request->quota, workload_files_size(each->files), error))
-            return false;
-    }
-    return true;
-}
-
 static Workload *make_workload(const Request *request, const Selection *selection, GError **error)
 {
     const Profile *profile = request->profile;
+    /* Each workload reads the profile's XML again, and hashes its files. */
+    for (const Profile *each = profile; each; each = each->extended) {
+        workload_quota_note_path(request->quota, each->directory);
+        if (!workload_quota_charge_text(request->quota, each->xml_bytes, error) ||
+            !workload_quota_charge_file(request->quota, workload_files_size(each->files), error))
+            return NULL;
+    }
+
     bool is_online = node_flag(request->node, "online", false);
     g_autoptr(Workload) workload = workload_new();
-    g_autofree char *command_line = join_command_line(profile, selection);
-    if (!charge_quota(request, error) || !profile_check_arguments(profile, command_line, error) ||
+    g_autofree char *before = profile_field(profile, "TestSettings/Default/Arguments");
+    g_autofree char *after = profile_field(profile, "TestSettings/Default/PostArguments");
+    g_autofree char *command_line =
+        g_strstrip(g_strjoin(" ", text_or(before, ""), selection->arguments, after, NULL));
+    if (!profile_check_arguments(profile, command_line, error) ||
         !profile_read_results(profile, command_line, selection, workload, error) ||
         !add_limits(request, workload, error))
         return NULL;
@@ -152,7 +115,16 @@ static Workload *make_workload(const Request *request, const Selection *selectio
     workload->guest_install->is_online = is_online;
     workload->guest_install->scratch_mib = workload->scratch_mib;
     workload->guest_only = profile_flag(profile, "TestProfile/RequiresInternet");
-    add_names(request, selection, workload);
+
+    const char *given = node_attribute(request->node, "as");
+    g_autofree char *whole = g_strjoin(" ", profile->repository, profile->name, NULL);
+    workload->family = given ? g_strdup(given) : profile_slug(whole);
+    workload->name = g_strconcat(workload->family, selection->suffix, NULL);
+    g_autofree char *program = profile_field(profile, "TestInformation/Title");
+    g_autofree char *subtitle = profile_own_field(profile, "TestInformation/SubTitle");
+    const char *detail = *selection->description ? selection->description : subtitle;
+    g_autofree char *title = g_strjoin(": ", program ? program : profile->name, detail, NULL);
+    workload->title = text_one_line(title);
     add_steps(profile, command_line, workload);
     workload->hash = workload_compute_hash(workload);
     return g_steal_pointer(&workload);
@@ -161,7 +133,7 @@ static Workload *make_workload(const Request *request, const Selection *selectio
 static GPtrArray *make_workloads(const char *directory, const char *collection, Request request,
                                  GError **error)
 {
-    g_autoptr(Profile) profile = profile_load(directory, collection, error);
+    g_autoptr(Profile) profile = profile_load(directory, collection, 0, error);
     request.profile = profile;
     if (!profile || !profile_check_supported(profile, node_flag(request.node, "online", false),
                                              request.has_network, error))
@@ -179,22 +151,6 @@ static GPtrArray *make_workloads(const char *directory, const char *collection, 
     return g_steal_pointer(&workloads);
 }
 
-static char *locate(const Document *study, const xmlNode *node, const char *collection,
-                    GError **error)
-{
-    const char *directory = node_attribute(node, "directory");
-    const char *name = node_attribute(node, "name");
-    if (!directory == !name)
-        refuse(error, "<profile> needs either the attribute 'directory' or 'name'");
-    else if (directory)
-        return source_resolve(study->name, directory);
-    else if (collection)
-        return profile_find(collection, name, error);
-    else
-        refuse(error, "say where the profile '%.60s' is, with --profiles DIRECTORY", name);
-    return NULL;
-}
-
 GPtrArray *profile_workloads_of_element(Study *study, const Document *document, const xmlNode *node,
                                         GError **error)
 {
@@ -202,7 +158,17 @@ GPtrArray *profile_workloads_of_element(Study *study, const Document *document, 
     if (!choices)
         return NULL;
     const char *collection = study->profiles;
-    g_autofree char *directory = locate(document, node, collection, error);
+    const char *path = node_attribute(node, "directory");
+    const char *name = node_attribute(node, "name");
+    g_autofree char *directory = NULL;
+    if (!path == !name)
+        refuse(error, "<profile> needs either the attribute 'directory' or 'name'");
+    else if (path)
+        directory = source_resolve(document->name, path);
+    else if (collection)
+        directory = profile_find(collection, name, error);
+    else
+        refuse(error, "say where the profile '%.60s' is, with --profiles DIRECTORY", name);
     const Request request = { NULL, choices, node, study_joins_network(study), &study->quota };
     GPtrArray *workloads = directory ? make_workloads(directory, collection, request, error) : NULL;
     if (!workloads) {
