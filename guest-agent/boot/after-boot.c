@@ -2,19 +2,12 @@
 #include "boot/trial.h"
 #include "guardian/guardian.h"
 #include "guardian/host-lock.h"
-#include "platform/platform.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define POLL_NS (500 * NS_PER_MS)
 #define NOT_RESTORED_STATUS 4
-
-typedef enum {
-    WAIT_CLAIMED,
-    WAIT_LAPSED,
-    WAIT_TERMINATED,
-} WaitEnd;
 
 static bool is_from_earlier_boot(const BootRecord *record, BootState state)
 {
@@ -37,31 +30,25 @@ static int start_run(const BootRecord *record)
     return pid;
 }
 
-static WaitEnd await_claim(int64_t lease_s, int run)
-{
-    int64_t deadline_ns = platform_monotonic_ns() + lease_s * NS_PER_S;
-    for (;;) {
-        bool has_ended = run < 0 || (run > 0 && platform_child_has_ended(run));
-        ScopedBootRecord record = { 0 };
-        boot_record_load(&record);
-        if (!is_from_earlier_boot(&record, BOOT_REBOOTING))
-            return WAIT_CLAIMED;
-        if (has_ended || platform_monotonic_ns() > deadline_ns)
-            return WAIT_LAPSED;
-        if (platform_wait(NULL, 0, platform_monotonic_ns() + POLL_NS) == PLATFORM_TERMINATED)
-            return WAIT_TERMINATED;
-    }
-}
-
+/* Waits until the run's new guardian has claimed the record, or we are told to stop. */
 static int expect_run(const BootRecord *record)
 {
     int run = start_run(record);
     int status = 0;
-    if (await_claim(record->lease_s, run) == WAIT_LAPSED) {
-        puts("the run has not come back, so the host is restored");
-        platform_write_file(LAPSED_PATH, 0, "", 0, 0644);
-        status = guardian_restore_main();
-    }
+    int64_t deadline_ns = platform_monotonic_ns() + record->lease_s * NS_PER_S;
+    do {
+        bool has_ended = run < 0 || (run > 0 && platform_child_has_ended(run));
+        ScopedBootRecord latest = { 0 };
+        boot_record_load(&latest);
+        if (!is_from_earlier_boot(&latest, BOOT_REBOOTING))
+            break;
+        if (has_ended || platform_monotonic_ns() > deadline_ns) {
+            puts("the run has not come back, so the host is restored");
+            platform_write_file(LAPSED_PATH, 0, "", 0, 0644);
+            status = guardian_restore_main();
+            break;
+        }
+    } while (platform_wait(NULL, 0, platform_monotonic_ns() + POLL_NS) != PLATFORM_TERMINATED);
     /* systemd would stop the run together with this process. */
     if (run > 0)
         platform_await_child(run);

@@ -7,8 +7,6 @@
  */
 #include "boot/method.h"
 
-#include "platform/platform.h"
-
 #include <errno.h>
 #include <string.h>
 
@@ -27,16 +25,12 @@ bool boot_run_tool(const char *const *argv, Buffer *why)
     ScopedBuffer output = { 0 };
     int problem = platform_run_tool(argv, &output);
     const char *said = output.length ? output.data : strerror(problem);
-    if (problem)
-        buffer_printf(why, "%s failed: %.*s", argv[0], (int)strcspn(said, "\n"), said);
-    return !problem;
+    return !problem || boot_fail(why, "%s failed: %.*s", argv[0], (int)strcspn(said, "\n"), said);
 }
 
 bool boot_check(int problem, const char *action, const char *path, Buffer *why)
 {
-    if (problem)
-        buffer_printf(why, "cannot %s %s: %s", action, path, strerror(problem));
-    return !problem;
+    return !problem || boot_fail(why, "cannot %s %s: %s", action, path, strerror(problem));
 }
 
 static bool is_loaded(void)
@@ -44,21 +38,14 @@ static bool is_loaded(void)
     return kernel_file_holds(LOADED_PATH, "1");
 }
 
-static bool is_locked_down(void)
-{
-    ScopedBuffer modes = { 0 };
-    return platform_read_file(LOCKDOWN_PATH, &modes) == 0 && !strstr(buffer_text(&modes), "[none]");
-}
-
 /* The entry is the kernel's path, the initrd's and the command line. */
 static bool arm_kexec(const BootRecord *record, const char *const *entry, Buffer *why)
 {
     (void)record;
-    if (!entry[0] || !entry[1] || !entry[2] || is_loaded()) {
-        buffer_printf(why, is_loaded() ? "someone else has loaded a kernel for kexec"
-                                       : "the entry is incomplete");
-        return false;
-    }
+    if (is_loaded())
+        return boot_fail(why, "someone else has loaded a kernel for kexec");
+    if (!entry[0] || !entry[1] || !entry[2])
+        return boot_fail(why, "the entry is incomplete");
     const char *const argv[] = { "kexec",  "--kexec-syscall-auto", "--load", entry[0], "--initrd",
                                  entry[1], "--command-line",       entry[2], NULL };
     if (!boot_check(platform_write_file(OUR_KEXEC_PATH, 0, "", 0, 0600), "make", OUR_KEXEC_PATH,
@@ -66,7 +53,8 @@ static bool arm_kexec(const BootRecord *record, const char *const *entry, Buffer
         return false;
     if (boot_run_tool(argv, why))
         return true;
-    if (is_locked_down())
+    ScopedBuffer modes = { 0 };
+    if (platform_read_file(LOCKDOWN_PATH, &modes) == 0 && !strstr(buffer_text(&modes), "[none]"))
         buffer_printf(why, "; under lockdown, kexec loads only a kernel with a trusted signature");
     return false;
 }
@@ -121,8 +109,7 @@ static bool set_next_entry(const BootRecord *record, Buffer *why)
     read_next_entry(record, &value);
     if (value.length == 0)
         return edit_environment(record, "set", "next_entry=" WIRE_TRIAL_ENTRY, why);
-    buffer_printf(why, "someone else has set GRUB's next_entry, to '%s'", value.data);
-    return false;
+    return boot_fail(why, "someone else has set GRUB's next_entry, to '%s'", value.data);
 }
 
 /* GRUB leaves the variable empty once it has used it. */

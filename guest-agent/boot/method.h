@@ -14,6 +14,9 @@ typedef struct {
     bool (*disarm)(const BootRecord *record, Buffer *why);
 } BootMethod;
 
+/* Appends to `why`, and is false. */
+#define boot_fail(why, ...) (buffer_printf(why, __VA_ARGS__), false)
+
 const BootMethod *boot_method_find(const char *name);
 bool boot_run_tool(const char *const *argv, Buffer *why);
 /* Turns an errno value into a result, with the action and the path in `why`. */

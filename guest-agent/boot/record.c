@@ -1,9 +1,6 @@
 #include "boot/record.h"
 
-#include "platform/platform.h"
-
 #include <errno.h>
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,52 +38,46 @@ void boot_record_clear(BootRecord *record)
     *record = (BootRecord){ 0 };
 }
 
-/* What follows the key and a space, or NULL for another line. */
-static const char *value_of(const char *line, const char *key)
+/* The text is "NAME BOOT_ID UPTIME". */
+static void parse_state(BootRecord *record, char *text)
 {
-    size_t length = strlen(key);
-    return strncmp(line, key, length) == 0 && line[length] == ' ' ? line + length + 1 : NULL;
-}
-
-static void parse_state(BootRecord *record, const char *text)
-{
-    for (BootState state = 0; state < BOOT_STATES; state++) {
-        const char *rest = value_of(text, state_names[state]);
-        if (!rest)
+    const char *name = strsep(&text, " ");
+    const char *id = strsep(&text, " ");
+    for (BootState state = 0; id && state < BOOT_STATES; state++) {
+        if (strcmp(name, state_names[state]) != 0)
             continue;
-        size_t id_length = strcspn(rest, " ");
         record->state = state;
-        buffer_clear(&record->state_boot_id);
-        buffer_append(&record->state_boot_id, rest, id_length);
-        record->state_uptime_s = (int32_t)strtol(rest + id_length, NULL, 10);
+        buffer_set(&record->state_boot_id, id);
+        record->state_uptime_s = text ? (int32_t)strtol(text, NULL, 10) : 0;
     }
-}
-
-static void parse_line(BootRecord *record, const char *line)
-{
-    for (size_t i = 0; i < TEXT_FIELDS; i++)
-        if (value_of(line, text_fields[i].key) && text_field(record, i)->length == 0)
-            buffer_printf(text_field(record, i), "%s", value_of(line, text_fields[i].key));
-    if (value_of(line, "lease"))
-        record->lease_s = (int32_t)strtol(value_of(line, "lease"), NULL, 10);
-    if (value_of(line, "argument"))
-        wire_put_text(&record->command, value_of(line, "argument"));
-    if (value_of(line, "found"))
-        buffer_printf(&record->knobs, "%s\n", line);
-    if (value_of(line, "state"))
-        parse_state(record, value_of(line, "state"));
-    record->keeps_variable |= strcmp(line, "keep next_entry") == 0;
 }
 
 void boot_record_parse(BootRecord *record, const Buffer *text)
 {
-    const char *start = buffer_text(text);
     record->exists = true;
-    record->unknown_format = strncmp(start, HEADER "\n", strlen(HEADER "\n")) != 0;
-    for (const char *end; !record->unknown_format && (end = strchr(start, '\n')); start = end + 1) {
-        ScopedBuffer line = { 0 };
-        buffer_append(&line, start, (size_t)(end - start));
-        parse_line(record, buffer_text(&line));
+    record->unknown_format = strncmp(buffer_text(text), HEADER "\n", strlen(HEADER "\n")) != 0;
+    if (record->unknown_format)
+        return;
+    ScopedBuffer copy = { 0 };
+    buffer_set(&copy, buffer_text(text));
+    /* What follows the last line break is no whole line. */
+    for (char *rest = copy.data, *value; (value = strsep(&rest, "\n")) && rest;) {
+        const char *key = strsep(&value, " ");
+        if (!value)
+            continue;
+        for (size_t i = 0; i < TEXT_FIELDS; i++)
+            if (strcmp(key, text_fields[i].key) == 0 && text_field(record, i)->length == 0)
+                buffer_set(text_field(record, i), value);
+        if (strcmp(key, "lease") == 0)
+            record->lease_s = (int32_t)strtol(value, NULL, 10);
+        else if (strcmp(key, "argument") == 0)
+            wire_put_text(&record->command, value);
+        else if (strcmp(key, "found") == 0)
+            buffer_printf(&record->knobs, "found %s\n", value);
+        else if (strcmp(key, "state") == 0)
+            parse_state(record, value);
+        else if (strcmp(key, "keep") == 0 && strcmp(value, "next_entry") == 0)
+            record->keeps_variable = true;
     }
 }
 

@@ -13,9 +13,8 @@
 #include "boot/trial.h"
 
 #include "boot/method.h"
-#include "guardian/other-vms.h"
 #include "guardian/replay.h"
-#include "platform/platform.h"
+#include "guardian/survey.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,21 +71,6 @@ static bool install_unit(Buffer *why)
            boot_check(platform_make_link(UNIT_PATH, LINK_PATH), "make", LINK_PATH, why);
 }
 
-static bool remove_unit(Buffer *why)
-{
-    ScopedBuffer mark = { 0 };
-    platform_read_file(COLD_REBOOT_PATH, &mark);
-    if (buffer_is(&mark, OUR_MARK))
-        platform_remove_file(COLD_REBOOT_PATH);
-    if (!boot_check(platform_remove_file(LINK_PATH), "remove", LINK_PATH, why) ||
-        !boot_check(platform_remove_file(UNIT_PATH), "remove", UNIT_PATH, why))
-        return false;
-    /* Only so that systemd forgets it now rather than at the next boot. */
-    ScopedBuffer ignored = { 0 };
-    platform_run_tool((const char *[]){ "systemctl", "daemon-reload", NULL }, &ignored);
-    return true;
-}
-
 static bool start_timer(const char *description, int64_t delay_s, const char *program,
                         const char *argument, Buffer *why)
 {
@@ -115,15 +99,6 @@ static bool schedule_reboot(const char *verb, Buffer *why)
         !platform_path_exists(COLD_REBOOT_PATH))
         platform_write_file(COLD_REBOOT_PATH, 0, OUR_MARK, strlen(OUR_MARK), 0644);
     return start_timer("vmtax reboots this host", MOMENT_S, "systemctl", verb, why);
-}
-
-/* For once the lease has run out. A reboot forgets it. */
-static bool schedule_restore(int64_t lease_s, Buffer *why)
-{
-    ScopedBuffer program = { 0 };
-    return install_agent(&program, why) &&
-           start_timer("vmtax withdraws a trial boot that did not happen", lease_s + MOMENT_S,
-                       buffer_text(&program), "restore", why);
 }
 
 static int64_t uptime_s(void)
@@ -173,56 +148,58 @@ bool trial_claim(const char *guests)
            boot_record_set_state(BOOT_CLAIMED) == 0;
 }
 
-static bool compose_command(const BootOrder *order, Buffer *command, Buffer *why)
-{
-    if (!*order->program)
-        return true;
-    ScopedBuffer copy = { 0 };
-    int problem =
-        platform_install_program(STATE_DIRECTORY, order->program, ORCHESTRATOR_PROGRAM, &copy);
-    wire_put_text(command, "env");
-    for (const char **word = order->environment; *word; word++)
-        wire_put_text(command, *word);
-    wire_put_text(command, buffer_text(&copy));
-    for (const char **word = order->arguments; *word; word++)
-        wire_put_text(command, *word);
-    return boot_check(problem, "write", buffer_text(&copy), why);
-}
-
 static bool create_record(BootRecord *record, const BootOrder *order, const BootMethod *method,
                           Buffer *why)
 {
-    buffer_printf(&record->method, "%s", method->name);
-    buffer_printf(&record->directory, "%s", order->directory);
+    buffer_set(&record->method, method->name);
+    buffer_set(&record->directory, order->directory);
     record->lease_s = order->lease_s;
     /* A reboot loses what was set by hand, so it is set again at the end. */
     journal_format_settings(&record->knobs);
     if (method->survey)
         method->survey(record);
-    return boot_check(kernel_file_read(BOOT_ID_PATH, &record->origin), "read", BOOT_ID_PATH, why) &&
-           compose_command(order, &record->command, why) &&
-           boot_check(boot_record_create(record), "write", BOOT_RECORD_PATH, why);
+    if (!boot_check(kernel_file_read(BOOT_ID_PATH, &record->origin), "read", BOOT_ID_PATH, why))
+        return false;
+    if (*order->program) {
+        ScopedBuffer copy = { 0 };
+        int problem =
+            platform_install_program(STATE_DIRECTORY, order->program, ORCHESTRATOR_PROGRAM, &copy);
+        if (!boot_check(problem, "write", buffer_text(&copy), why))
+            return false;
+        wire_put_text(&record->command, "env");
+        for (const char **word = order->environment; *word; word++)
+            wire_put_text(&record->command, *word);
+        wire_put_text(&record->command, buffer_text(&copy));
+        for (const char **word = order->arguments; *word; word++)
+            wire_put_text(&record->command, *word);
+    }
+    return boot_check(boot_record_create(record), "write", BOOT_RECORD_PATH, why);
 }
 
-/* The record and the unit come first, so that whatever boots next is looked after. */
+/*
+ * The record and the unit come first, so that whatever boots next is looked after. A timer restores
+ * the host once the lease has run out, unless the reboot has made systemd forget it.
+ */
 static bool carry_out(const BootOrder *order, const char *holder, const char *guests, Buffer *why)
 {
     const BootMethod *method = boot_method_find(order->method);
     ScopedBootRecord record = { 0 };
     boot_record_load(&record);
-    if (!method || (record.exists && !buffer_is(&record.method, method->name))) {
-        buffer_printf(why, "'%s' is not this run's way to boot", order->method);
-        return false;
-    }
+    if (!method || (record.exists && !buffer_is(&record.method, method->name)))
+        return boot_fail(why, "'%s' is not this run's way to boot", order->method);
     if (!record.exists) {
         buffer_printf(&record.holder, "%.*s", (int)strcspn(holder, "\n"), holder);
-        buffer_printf(&record.guests, "%s", guests);
+        buffer_set(&record.guests, guests);
         if (!create_record(&record, order, method, why))
             return false;
     }
+    ScopedBuffer agent = { 0 };
     if (install_unit(why) && method->arm(&record, order->entry, why) &&
         boot_check(boot_record_set_state(BOOT_REBOOTING), "write", BOOT_RECORD_PATH, why) &&
-        schedule_restore(record.lease_s, why) && schedule_reboot(method->verb, why))
+        install_agent(&agent, why) &&
+        start_timer("vmtax withdraws a trial boot that did not happen", record.lease_s + MOMENT_S,
+                    buffer_text(&agent), "restore", why) &&
+        schedule_reboot(method->verb, why))
         return true;
     ScopedBuffer ignored = { 0 };
     boot_record_set_state(BOOT_CLAIMED);
@@ -241,9 +218,9 @@ WireType trial_begin(const char *holder, const char *guests, const Buffer *reque
     order.environment = wire_get_texts(&reader);
     order.arguments = wire_get_texts(&reader);
     ScopedBuffer why = { 0 };
-    if (!wire_finished(&reader))
-        buffer_printf(&why, "the guardian received a malformed request");
-    bool begun = wire_finished(&reader) && carry_out(&order, holder, guests, &why);
+    bool begun = wire_finished(&reader)
+                     ? carry_out(&order, holder, guests, &why)
+                     : boot_fail(&why, "the guardian received a malformed request");
     free(order.entry);
     free(order.environment);
     free(order.arguments);
@@ -255,15 +232,14 @@ static bool return_to_normal(const BootRecord *record, Buffer *report, Buffer *w
     bool is_under_way = record->state == BOOT_RETURNING &&
                         boot_is_present(&record->state_boot_id) &&
                         uptime_s() < record->state_uptime_s + REBOOT_PATIENCE_S;
-    ScopedBuffer other = { 0 };
-    if (!is_under_way && other_vms_find(buffer_text(&record->guests), &other)) {
-        buffer_printf(why,
-                      "the host is on a trial boot, and is not rebooted under another VM: %s; stop "
-                      "that or move it away",
-                      buffer_text(&other));
-        return false;
-    }
     if (!is_under_way) {
+        ScopedBuffer other = { 0 };
+        if (survey_other_vms(buffer_text(&record->guests), &other))
+            return boot_fail(
+                why,
+                "the host is on a trial boot, and is not rebooted under another VM: %s; stop "
+                "that or move it away",
+                buffer_text(&other));
         if (!schedule_reboot("reboot", why))
             return false;
         boot_record_set_state(BOOT_RETURNING);
@@ -293,16 +269,24 @@ static bool remove_traces(const BootRecord *record, Buffer *why)
             break;
         }
     }
-    return remove_unit(why) &&
-           boot_check(platform_remove_file(BOOT_RECORD_PATH), "remove", BOOT_RECORD_PATH, why);
+    ScopedBuffer mark = { 0 };
+    platform_read_file(COLD_REBOOT_PATH, &mark);
+    if (buffer_is(&mark, OUR_MARK))
+        platform_remove_file(COLD_REBOOT_PATH);
+    if (!boot_check(platform_remove_file(LINK_PATH), "remove", LINK_PATH, why) ||
+        !boot_check(platform_remove_file(UNIT_PATH), "remove", UNIT_PATH, why))
+        return false;
+    /* Only so that systemd forgets the unit now rather than at the next boot. */
+    ScopedBuffer ignored = { 0 };
+    platform_run_tool((const char *[]){ "systemctl", "daemon-reload", NULL }, &ignored);
+    return boot_check(platform_remove_file(BOOT_RECORD_PATH), "remove", BOOT_RECORD_PATH, why);
 }
 
 static bool wind_up(const BootRecord *record, Buffer *report, Buffer *why)
 {
-    if (record->unknown_format) {
-        buffer_printf(why, "cannot read " BOOT_RECORD_PATH ": a newer vmtax may have written it");
-        return false;
-    }
+    if (record->unknown_format)
+        return boot_fail(why,
+                         "cannot read " BOOT_RECORD_PATH ": a newer vmtax may have written it");
     if (!disarm(record, why))
         return false;
     if (trial_is_present_boot())

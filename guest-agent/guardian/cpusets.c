@@ -1,18 +1,11 @@
 #include "guardian/cpusets.h"
 
+#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 
 #define TOP_TIMEOUT_NS (2 * NS_PER_S)
 #define TOP_POLL_MS 20
-
-static bool has_option(const char *options, const char *option)
-{
-    char list[1024], wanted[32];
-    snprintf(list, sizeof list, ",%s,", options);
-    snprintf(wanted, sizeof wanted, ",%s,", option);
-    return strstr(list, wanted) != NULL;
-}
 
 CpusetFiles cpusets_find(void)
 {
@@ -22,10 +15,10 @@ CpusetFiles cpusets_find(void)
         strsep(&line, " ");
         const char *place = strsep(&line, " ");
         const char *type = strsep(&line, " ");
-        const char *options = strsep(&line, " ");
-        if (!options || strcmp(type, "cgroup") != 0 || !has_option(options, "cpuset"))
+        const struct mntent mount = { .mnt_opts = strsep(&line, " ") };
+        if (!mount.mnt_opts || strcmp(type, "cgroup") != 0 || !hasmntopt(&mount, "cpuset"))
             continue;
-        bool is_bare = has_option(options, "noprefix");
+        bool is_bare = hasmntopt(&mount, "noprefix") != NULL;
         CpusetFiles v1 = { .is_v1 = true,
                            .list_name = is_bare ? "cpus" : "cpuset.cpus",
                            .effective_name = is_bare ? "effective_cpus" : "cpuset.effective_cpus" };
@@ -73,21 +66,6 @@ bool cpusets_match_parent(const char *path)
            buffer_is(&own, buffer_text(&parents));
 }
 
-/* Older kernels widen the top cpuset only some time after the CPUs come online. */
-static void await_top(void)
-{
-    ScopedBuffer path = { 0 };
-    ScopedBuffer top = { 0 };
-    ScopedBuffer online = { 0 };
-    const char *name = find_v1_cpusets(&path);
-    buffer_printf(&path, "/%s", name);
-    int64_t deadline_ns = platform_monotonic_ns() + TOP_TIMEOUT_NS;
-    while (kernel_file_read(buffer_text(&path), &top) == 0 &&
-           kernel_file_read(ONLINE_CPUS_PATH, &online) == 0 &&
-           !buffer_is(&top, buffer_text(&online)) && platform_monotonic_ns() < deadline_ns)
-        platform_sleep_ms(TOP_POLL_MS);
-}
-
 /* One that cannot be read has gone. */
 static bool widen(const char *path, Buffer *changes, Buffer *findings)
 {
@@ -109,8 +87,20 @@ static bool widen(const char *path, Buffer *changes, Buffer *findings)
 
 bool cpusets_widen(const Buffer *child_cpusets, Buffer *changes, Buffer *findings)
 {
-    if (child_cpusets->length > 0)
-        await_top();
+    if (child_cpusets->length == 0)
+        return true;
+    /* Older kernels widen the top cpuset only some time after the CPUs come online. */
+    ScopedBuffer path = { 0 };
+    ScopedBuffer top = { 0 };
+    ScopedBuffer online = { 0 };
+    const char *name = find_v1_cpusets(&path);
+    buffer_printf(&path, "/%s", name);
+    int64_t deadline_ns = platform_monotonic_ns() + TOP_TIMEOUT_NS;
+    while (kernel_file_read(buffer_text(&path), &top) == 0 &&
+           kernel_file_read(ONLINE_CPUS_PATH, &online) == 0 &&
+           !buffer_is(&top, buffer_text(&online)) && platform_monotonic_ns() < deadline_ns)
+        platform_sleep_ms(TOP_POLL_MS);
+
     bool widened = true;
     for (WireReader list = wire_reader(child_cpusets); wire_has_more(&list);)
         widened &= widen(wire_get_text(&list), changes, findings);

@@ -23,14 +23,17 @@
 #include "cpus.h"
 #include "frame.h"
 #include "guardian/host-lock.h"
-#include "guardian/other-vms.h"
-#include "platform/platform.h"
+#include "guardian/survey.h"
 
 #include <stdio.h>
 #include <string.h>
 
 /* Loading a kernel or editing GRUB's files takes seconds, unless a disk has stopped. */
 #define LONGEST_REBOOT_ORDER_NS (120 * NS_PER_S)
+/* The kernel announces a VM before its process holds it, so one look could be too early. */
+#define LOOKS_AFTER_NEWS 3
+#define FIRST_LOOK_NS (100 * NS_PER_MS)
+#define LOOK_INTERVAL_NS (500 * NS_PER_MS)
 
 typedef struct {
     Stream link;
@@ -39,13 +42,25 @@ typedef struct {
     int64_t duration_s;
     int64_t expiry_ns;
     HostLock lock;
-    VmWatch other_vms;
+    Stream vm_news;
+    int64_t next_look_ns; /* for other VMs */
+    int looks_left;
     Buffer ending; /* why it is over; empty while it lasts */
 } Lease;
 
 static void renew(Lease *lease)
 {
     lease->expiry_ns = platform_monotonic_ns() + lease->duration_s * NS_PER_S;
+}
+
+/*
+ * Looking through every process is costly, so it is done only after the kernel has announced a VM,
+ * and by the clock only where the kernel announces nothing.
+ */
+static void schedule_look(Lease *lease)
+{
+    bool due = lease->vm_news == STREAM_NONE || lease->looks_left > 0;
+    lease->next_look_ns = due ? platform_monotonic_ns() + LOOK_INTERVAL_NS : PLATFORM_NEVER;
 }
 
 static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
@@ -63,8 +78,9 @@ static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
 
     /* This run has no guest yet, so one with a name like ours belongs to some other run. */
     ScopedBuffer other = { 0 };
-    lease->other_vms = other_vms_watch();
-    if (!other_vms_find("", &other))
+    lease->vm_news = platform_watch_vms();
+    schedule_look(lease);
+    if (!survey_other_vms("", &other))
         return WIRE_OK;
     host_lock_release(&lease->lock, reply);
     if (trial_is_present_boot())
@@ -77,37 +93,26 @@ static WireType grant(Lease *lease, const Buffer *terms, Buffer *reply)
                           buffer_text(&other));
 }
 
-static void end_for_other_vm(Lease *lease, const Buffer *other)
-{
-    buffer_printf(&lease->ending, "another VM appeared: %s", buffer_text(other));
-}
-
 static bool ends_for_other_vm(Lease *lease)
 {
     ScopedBuffer other = { 0 };
-    bool is_found = other_vms_find(lease->own_guest, &other);
+    bool is_found = survey_other_vms(lease->own_guest, &other);
     if (is_found)
-        end_for_other_vm(lease, &other);
+        buffer_printf(&lease->ending, "another VM appeared: %s", buffer_text(&other));
     return is_found;
 }
 
-static void end_after_intrusion(Lease *lease)
+static WireType write_knob(Lease *lease, WireReader *request, Buffer *reply)
 {
-    buffer_printf(&lease->ending, "%s", buffer_text(&lease->lock.intrusion));
-}
-
-static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
-{
-    WireReader reader = wire_reader(request);
-    const char *path = wire_get_text(&reader);
-    const char *value = wire_get_text(&reader);
-    if (!wire_finished(&reader))
+    const char *path = wire_get_text(request);
+    const char *value = wire_get_text(request);
+    if (!wire_finished(request))
         return wire_put_error(reply, WIRE_FAILED, "the guardian received a malformed request");
     platform_heartbeat_promise(LONGEST_CHANGE_NS);
     if (ends_for_other_vm(lease))
         return WIRE_OK;
     WireType outcome = host_lock_write(&lease->lock, path, value, reply);
-    end_after_intrusion(lease);
+    buffer_set(&lease->ending, buffer_text(&lease->lock.intrusion));
     return outcome;
 }
 
@@ -123,28 +128,24 @@ static WireType reboot(Lease *lease, const Buffer *order, Buffer *reply)
     return WIRE_OK;
 }
 
-static WireType set_cpus(const Buffer *request, Buffer *reply)
-{
-    WireReader reader = wire_reader(request);
-    return cpus_move_to(&reader, reply);
-}
-
 static void serve_request(Lease *lease)
 {
     WireType type;
     WireType outcome = WIRE_OK;
     ScopedBuffer request = { 0 };
     ScopedBuffer reply = { 0 };
-    if (!frame_receive(lease->link, &type, &request))
+    bool is_received = frame_receive(lease->link, &type, &request);
+    WireReader reader = wire_reader(&request);
+    if (!is_received)
         buffer_printf(&lease->ending, "the link closed");
     else if (type == WIRE_LEASE_RELEASE)
         buffer_printf(&lease->ending, "it was released");
     else if (type == WIRE_LEASE_WRITE)
-        outcome = write_knob(lease, &request, &reply);
+        outcome = write_knob(lease, &reader, &reply);
     else if (type == WIRE_LEASE_REBOOT)
         outcome = reboot(lease, &request, &reply);
     else if (type == WIRE_SET_CPUS)
-        outcome = set_cpus(&request, &reply);
+        outcome = cpus_move_to(&reader, &reply);
     else if (type == WIRE_CANCEL)
         return;
     else if (type != WIRE_LEASE_RENEW)
@@ -156,35 +157,38 @@ static void serve_request(Lease *lease)
     renew(lease);
 }
 
-static void check_settings(Lease *lease)
-{
-    host_lock_check_settings(&lease->lock);
-    end_after_intrusion(lease);
-}
-
 static void serve_next_event(Lease *lease)
 {
-    VmWatch *watch = &lease->other_vms;
-    const Stream streams[] = { watch->news, lease->lock.watch, lease->link };
+    const Stream streams[] = { lease->vm_news, lease->lock.watch, lease->link };
     int64_t wake_ns =
-        watch->next_look_ns < lease->expiry_ns ? watch->next_look_ns : lease->expiry_ns;
+        lease->next_look_ns < lease->expiry_ns ? lease->next_look_ns : lease->expiry_ns;
     platform_heartbeat_promise(wake_ns - platform_monotonic_ns() + lease->duration_s * NS_PER_S);
     int ready = platform_wait(streams, 3, wake_ns);
     int64_t now_ns = platform_monotonic_ns();
 
-    ScopedBuffer other = { 0 };
-    if (ready == PLATFORM_TERMINATED)
+    if (ready == PLATFORM_TERMINATED) {
         buffer_printf(&lease->ending, "the guardian was told to stop");
-    else if (now_ns >= lease->expiry_ns && ready == PLATFORM_DEADLINE)
+    } else if (now_ns >= lease->expiry_ns && ready == PLATFORM_DEADLINE) {
         buffer_printf(&lease->ending, "it was not renewed within %d s", (int)lease->duration_s);
-    else if (now_ns >= watch->next_look_ns && other_vms_look(watch, lease->own_guest, &other))
-        end_for_other_vm(lease, &other);
-    else if (ready == 0)
-        other_vms_take_news(watch);
-    else if (ready == 1)
-        check_settings(lease);
-    else if (ready == 2)
+    } else if (now_ns >= lease->next_look_ns && !ends_for_other_vm(lease)) {
+        if (lease->looks_left > 0)
+            lease->looks_left--;
+        schedule_look(lease);
+    }
+    if (lease->ending.length > 0 || lease->ending.failed)
+        return;
+
+    if (ready == 0 && platform_vm_was_created(lease->vm_news)) {
+        int64_t soon_ns = platform_monotonic_ns() + FIRST_LOOK_NS;
+        lease->looks_left = LOOKS_AFTER_NEWS;
+        if (soon_ns < lease->next_look_ns)
+            lease->next_look_ns = soon_ns;
+    } else if (ready == 1) {
+        host_lock_check_settings(&lease->lock);
+        buffer_set(&lease->ending, buffer_text(&lease->lock.intrusion));
+    } else if (ready == 2) {
         serve_request(lease);
+    }
 }
 
 int guardian_main(const char *address)

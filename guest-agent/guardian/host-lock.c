@@ -1,10 +1,8 @@
 #include "guardian/host-lock.h"
 
 #include "boot/trial.h"
-#include "guardian/cpusets.h"
 #include "guardian/replay.h"
 #include "guardian/survey.h"
-#include "platform/platform.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,24 +11,6 @@
 #define LOCK_TIMEOUT_NS (60 * NS_PER_S)
 #define LOCK_POLL_MS 50
 #define DEATH_TIMEOUT_NS NS_PER_S
-
-typedef struct {
-    int problem;
-    const char *path;
-    bool is_outstanding; /* it is of this boot, and nobody has finished replaying it */
-} Loaded;
-
-static Loaded load_journal(Journal *journal)
-{
-    Loaded loaded = { 0 };
-    ScopedBuffer boot_id = { 0 };
-    loaded.problem = journal_load(journal, &loaded.path);
-    if (!loaded.problem && kernel_file_read(BOOT_ID_PATH, &boot_id) != 0)
-        loaded.problem = EIO;
-    loaded.is_outstanding =
-        !loaded.problem && !journal->is_done && buffer_is(&journal->boot_id, buffer_text(&boot_id));
-    return loaded;
-}
 
 bool host_lock_guardian_is_stuck(void)
 {
@@ -43,7 +23,7 @@ static WireHostState inspect_journal(Buffer *holder)
     /* The hold is checked twice, so a run that starts or ends meanwhile is not taken for dead. */
     bool held = journal_is_held();
     ScopedJournal journal = { 0 };
-    Loaded loaded = load_journal(&journal);
+    int problem = journal_load(&journal);
     buffer_printf(holder, "%s", journal.holder.length ? journal.holder.data : "an unknown run");
     ProcessIdentity guardian;
     Heartbeat heartbeat = platform_heartbeat_read(HEARTBEAT_PATH, &guardian);
@@ -53,8 +33,8 @@ static WireHostState inspect_journal(Buffer *holder)
     }
     if (held || journal_is_held() || heartbeat == HEARTBEAT_ALIVE)
         return WIRE_ACTIVE;
-    bool is_unknown = !loaded.problem && journal.unknown_format;
-    return loaded.is_outstanding || is_unknown ? WIRE_ABANDONED : WIRE_IDLE;
+    bool is_unknown = !problem && journal.unknown_format;
+    return journal.is_outstanding || is_unknown ? WIRE_ABANDONED : WIRE_IDLE;
 }
 
 WireHostState host_lock_inspect(Buffer *holder)
@@ -96,8 +76,7 @@ WireType host_lock_prepare(Buffer *reply)
 
 /*
  * A process that waits for a frozen disk or a CPU cannot die, and keeps its locks. But once it has
- * been sent SIGKILL it runs no more code of its own, so new files may stand for those that it
- * holds.
+ * been sent SIGKILL it runs no more code of its own, so new files may stand for those it holds.
  */
 static void end_stuck_guardian(void)
 {
@@ -137,17 +116,17 @@ static WireType take_lock(Stream *lock, Buffer *reply)
 static bool replay_abandoned(Buffer *report)
 {
     ScopedJournal journal = { 0 };
-    Loaded loaded = load_journal(&journal);
-    if (loaded.problem == ENOENT)
+    int problem = journal_load(&journal);
+    if (problem == ENOENT)
         return true;
-    if (loaded.problem || journal.unknown_format) {
-        wire_put_line(report, WIRE_LINE_DIFFERENCE, "cannot read %s: %s", loaded.path,
-                      loaded.problem ? strerror(loaded.problem) : "a newer vmtax wrote it");
+    if (problem || journal.unknown_format) {
+        wire_put_line(report, WIRE_LINE_DIFFERENCE, "cannot read %s: %s", journal.path,
+                      problem ? strerror(problem) : "a newer vmtax wrote it");
         return false;
     }
-    if (loaded.is_outstanding && !replay(&journal, report))
+    if (journal.is_outstanding && !replay(&journal, report))
         return false;
-    if (!loaded.is_outstanding && journal.entry_count > 0)
+    if (!journal.is_outstanding && journal.entry_count > 0)
         wire_put_line(report, WIRE_LINE_REMARK,
                       "discarded the journal of an earlier boot, whose changes ended with it");
     journal_remove(&journal, report);
@@ -202,10 +181,9 @@ static WireType start_journal(HostLock *lock, const char *holder, int64_t lease_
         return wire_put_error(reply, WIRE_FAILED, "cannot read " BOOT_ID_PATH ": %s",
                               strerror(problem));
     renew_watch(lock, NULL);
-    const char *path = NULL;
-    problem = journal_create(&lock->journal, buffer_text(&boot_id), holder, &path);
+    problem = journal_create(&lock->journal, buffer_text(&boot_id), holder);
     if (problem)
-        return cannot_write(path, problem, reply);
+        return cannot_write(lock->journal.path, problem, reply);
     problem = platform_heartbeat_start(HEARTBEAT_PATH, lease_ns);
     if (!problem)
         return WIRE_OK;
@@ -308,22 +286,6 @@ static int record_intent(HostLock *lock, const char *path, const char *now, cons
     return journal_append(journal, &records);
 }
 
-/* Without this record, replay takes the older value for ours too, which is safe. */
-static void record_outcome(HostLock *lock, const char *path)
-{
-    ScopedBuffer now = { 0 };
-    if (kernel_file_read(path, &now) == 0 && kernel_file_accepts(path, buffer_text(&now)))
-        journal_append_record(&lock->journal, RECORD_LEFT, path, buffer_text(&now));
-}
-
-/* Repairing the side effects may itself take a CPU offline again, which is no intrusion. */
-static void repair(HostLock *lock, FileRole changed, const Buffer *child_cpusets)
-{
-    ScopedBuffer own_writes = { 0 };
-    replay_side_effects(&lock->journal, changed, child_cpusets);
-    renew_watch(lock, &own_writes);
-}
-
 WireType host_lock_write(HostLock *lock, const char *path, const char *value, Buffer *reply)
 {
     FileRole role = kernel_file_role(path);
@@ -350,13 +312,19 @@ WireType host_lock_write(HostLock *lock, const char *path, const char *value, Bu
     if (role_switches_cpus(role))
         survey_child_cpusets(&lock->journal, &child_cpusets);
     problem = platform_write_setting(path, value);
-    record_outcome(lock, path);
+    /* Without this record, replay takes the older value for ours too, which is safe. */
+    if (kernel_file_read(path, &now) == 0 && kernel_file_accepts(path, buffer_text(&now)))
+        journal_append_record(&lock->journal, RECORD_LEFT, path, buffer_text(&now));
     take_writes(lock, path);
     if (problem)
         return wire_put_error(reply, WIRE_FAILED, "cannot write '%s' to %s: %s", value, path,
                               strerror(problem));
-    if (role_switches_cpus(role))
-        repair(lock, role, &child_cpusets);
+    if (role_switches_cpus(role)) {
+        /* Repairing the side effects may itself take a CPU offline again, which is no intrusion. */
+        ScopedBuffer own_writes = { 0 };
+        replay_side_effects(&lock->journal, role, &child_cpusets);
+        renew_watch(lock, &own_writes);
+    }
     return WIRE_OK;
 }
 

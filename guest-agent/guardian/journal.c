@@ -1,7 +1,5 @@
 #include "guardian/journal.h"
 
-#include "platform/platform.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,20 +70,19 @@ Entry *journal_find(const Journal *journal, const char *path)
     return NULL;
 }
 
-static Entry *add_entry(Journal *journal, const char *path)
+static bool add_entry(Journal *journal, const char *path, const char *value)
 {
     Entry *entries = realloc(journal->entries, (journal->entry_count + 1) * sizeof *entries);
     if (!entries)
-        return NULL;
+        return false;
     journal->entries = entries;
-    entries[journal->entry_count] = (Entry){ .role = kernel_file_role(path), .path = strdup(path) };
-    return entries[journal->entry_count].path ? &entries[journal->entry_count++] : NULL;
-}
-
-static void set_text(Buffer *buffer, const char *text)
-{
-    buffer_clear(buffer);
-    buffer_append(buffer, text, strlen(text));
+    Entry entry = { .role = kernel_file_role(path), .path = strdup(path) };
+    if (!entry.path)
+        return false;
+    buffer_set(&entry.found, value);
+    buffer_set(&entry.wanted, value);
+    entries[journal->entry_count++] = entry;
+    return true;
 }
 
 static bool add_record(Journal *journal, RecordKind kind, const char *path, const char *value)
@@ -94,14 +91,11 @@ static bool add_record(Journal *journal, RecordKind kind, const char *path, cons
         return false;
     Entry *entry = journal_find(journal, path);
     if (kind == RECORD_FOUND)
-        entry = entry ? NULL : add_entry(journal, path);
+        return !entry && add_entry(journal, path, value);
     if (!entry)
         return false;
-
-    if (kind == RECORD_FOUND || kind == RECORD_RAISED) {
-        set_text(&entry->wanted, value);
-        if (kind == RECORD_FOUND)
-            set_text(&entry->found, value);
+    if (kind == RECORD_RAISED) {
+        buffer_set(&entry->wanted, value);
         return true;
     }
     if (kind == RECORD_TRYING && role_switches_cpus(entry->role))
@@ -122,30 +116,26 @@ static char *split_word(char *text)
     return space + 1;
 }
 
+/* False for a line that is damaged. */
 static bool parse_line(Journal *journal, char *line)
 {
     char *rest = split_word(line);
-    if (strcmp(line, "vmtax-journal") == 0) {
-        journal->unknown_format = strcmp(rest, FORMAT) != 0;
-        return true;
-    }
-    if (strcmp(line, "boot") == 0 || strcmp(line, "holder") == 0) {
-        set_text(line[0] == 'b' ? &journal->boot_id : &journal->holder, rest);
-        return true;
-    }
-    if (strcmp(line, JOURNAL_SETTLED) == 0 || strcmp(line, JOURNAL_UNSETTLED) == 0) {
-        journal->is_settled = strcmp(line, JOURNAL_SETTLED) == 0;
-        return true;
-    }
-    if (strcmp(line, JOURNAL_DONE) == 0) {
-        journal->is_done = true;
-        return true;
-    }
-    const char *path = split_word(rest);
     for (RecordKind kind = 0; kind < RECORD_KINDS; kind++)
         if (strcmp(line, kind_names[kind]) == 0)
-            return add_record(journal, kind, path, rest);
-    return false;
+            return add_record(journal, kind, split_word(rest), rest);
+    if (strcmp(line, "vmtax-journal") == 0)
+        journal->unknown_format = strcmp(rest, FORMAT) != 0;
+    else if (strcmp(line, "boot") == 0)
+        buffer_set(&journal->boot_id, rest);
+    else if (strcmp(line, "holder") == 0)
+        buffer_set(&journal->holder, rest);
+    else if (strcmp(line, JOURNAL_SETTLED) == 0 || strcmp(line, JOURNAL_UNSETTLED) == 0)
+        journal->is_settled = strcmp(line, JOURNAL_SETTLED) == 0;
+    else if (strcmp(line, JOURNAL_DONE) == 0)
+        journal->is_done = true;
+    else
+        return false;
+    return true;
 }
 
 void journal_parse(Journal *journal, const Buffer *text)
@@ -184,8 +174,9 @@ bool entry_was_strengthened(const Entry *entry, const char *value)
            kernel_file_is_stronger(entry->path, value, buffer_text(&entry->wanted));
 }
 
-static int create_log(const char *path, const Buffer *text, Stream *log)
+static int create_log(Journal *journal, const char *path, const Buffer *text, Stream *log)
 {
+    journal->path = path;
     int problem = platform_remove_file(path);
     if (!problem)
         problem = platform_log_create(path, log);
@@ -194,7 +185,7 @@ static int create_log(const char *path, const Buffer *text, Stream *log)
     return problem;
 }
 
-int journal_create(Journal *journal, const char *boot_id, const char *holder, const char **path)
+int journal_create(Journal *journal, const char *boot_id, const char *holder)
 {
     ScopedBuffer text = { 0 };
     journal_format_header(&text, boot_id, holder);
@@ -202,12 +193,9 @@ int journal_create(Journal *journal, const char *boot_id, const char *holder, co
     buffer_printf(&text, JOURNAL_SETTLED "\n");
     *journal = (Journal){ .is_open = true, .log = STREAM_NONE, .disk_log = STREAM_NONE };
     platform_remove_file(THREADS_PATH);
-    *path = DISK_JOURNAL_PATH;
-    int problem = create_log(*path, &text, &journal->disk_log);
-    if (!problem) {
-        *path = JOURNAL_PATH;
-        problem = create_log(*path, &text, &journal->log);
-    }
+    int problem = create_log(journal, DISK_JOURNAL_PATH, &text, &journal->disk_log);
+    if (!problem)
+        problem = create_log(journal, JOURNAL_PATH, &text, &journal->log);
     if (problem) {
         platform_remove_file(JOURNAL_PATH);
         platform_remove_file(DISK_JOURNAL_PATH);
@@ -224,32 +212,32 @@ static int read_journal(const char *path, Journal *journal)
     ScopedBuffer text = { 0 };
     int problem = platform_read_file(path, &text);
     journal_parse(journal, &text);
+    journal->path = path;
     return problem;
 }
 
-/* A mark that one run is done with says nothing of another's journal on the disk. */
-static bool has_other_run_on_disk(const Journal *mark)
+int journal_load(Journal *journal)
 {
+    int problem = read_journal(JOURNAL_PATH, journal);
+    /* A mark that one run is done with says nothing of another's journal on the disk. */
     ScopedJournal on_disk = { 0 };
-    return read_journal(DISK_JOURNAL_PATH, &on_disk) == 0 &&
-           !buffer_is(&on_disk.holder, buffer_text(&mark->holder));
-}
-
-int journal_load(Journal *journal, const char **path)
-{
-    *path = JOURNAL_PATH;
-    int problem = read_journal(*path, journal);
-    journal->is_current =
-        problem != ENOENT && !(journal->is_done && has_other_run_on_disk(journal));
+    bool disk_has_other_run = journal->is_done && read_journal(DISK_JOURNAL_PATH, &on_disk) == 0 &&
+                              !buffer_is(&on_disk.holder, buffer_text(&journal->holder));
+    journal->is_current = problem != ENOENT && !disk_has_other_run;
     if (!journal->is_current) {
         journal_clear(journal);
-        *path = DISK_JOURNAL_PATH;
-        problem = read_journal(*path, journal);
+        problem = read_journal(DISK_JOURNAL_PATH, journal);
     }
     journal->has_files = true;
     ScopedBuffer threads = { 0 };
     platform_read_file(THREADS_PATH, &threads);
     threads_parse(&journal->threads, &threads);
+
+    ScopedBuffer boot_id = { 0 };
+    if (!problem && kernel_file_read(BOOT_ID_PATH, &boot_id) != 0)
+        problem = EIO;
+    journal->is_outstanding =
+        !problem && !journal->is_done && buffer_is(&journal->boot_id, buffer_text(&boot_id));
     return problem;
 }
 
@@ -299,23 +287,15 @@ int journal_save_threads(const Journal *journal)
                        : platform_replace_file(THREADS_PATH, buffer_text(&text), text.length, 0600);
 }
 
-static void append_word(Journal *journal, const char *word)
+void journal_set_settled(Journal *journal, bool is_settled)
 {
     ScopedBuffer record = { 0 };
-    buffer_printf(&record, "%s\n", word);
+    buffer_printf(&record, "%s\n", is_settled ? JOURNAL_SETTLED : JOURNAL_UNSETTLED);
     journal_append(journal, &record);
-}
-
-void journal_unsettle(Journal *journal)
-{
-    append_word(journal, JOURNAL_UNSETTLED);
-}
-
-void journal_settle(Journal *journal)
-{
-    append_word(journal, JOURNAL_SETTLED);
-    threads_clear(&journal->threads);
-    platform_remove_file(THREADS_PATH);
+    if (is_settled) {
+        threads_clear(&journal->threads);
+        platform_remove_file(THREADS_PATH);
+    }
 }
 
 void journal_remove(const Journal *journal, Buffer *report)

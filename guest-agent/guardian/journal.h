@@ -46,6 +46,8 @@ typedef struct {
     bool is_done;    /* the host has been restored, and only the files are left */
 
     ThreadTable threads; /* in a file of its own, which is replaced whole */
+    const char *path;    /* of the file that was loaded, or that could not be made */
+    bool is_outstanding; /* as loaded, it is of this boot and nobody has finished replaying it */
     bool has_files;      /* else it only serves one replay */
     bool is_current;     /* it has every record, which the disk's copy may not */
     bool is_open;        /* only in the guardian, which holds the two streams */
@@ -64,10 +66,10 @@ void journal_format_settings(Buffer *text);
 /* Adds the whole lines of `text`. A record that the guardian cannot have made counts as damage. */
 void journal_parse(Journal *journal, const Buffer *text);
 
-/* Makes both files, with each setting as it is now. Sets `path` to the one that failed. */
-int journal_create(Journal *journal, const char *boot_id, const char *holder, const char **path);
-/* ENOENT if there is none. Sets `path` to the file that it comes from. */
-int journal_load(Journal *journal, const char **path);
+/* Makes both files, with each setting as it is now. */
+int journal_create(Journal *journal, const char *boot_id, const char *holder);
+/* ENOENT if there is none. */
+int journal_load(Journal *journal);
 /* Whether a guardian holds the journal. */
 bool journal_is_held(void);
 /* For a guardian that has been killed and cannot die: the journal is then no longer held. */
@@ -77,10 +79,8 @@ void journal_break_hold(void);
 int journal_append(Journal *journal, const Buffer *records);
 int journal_append_record(Journal *journal, RecordKind kind, const char *path, const char *value);
 int journal_save_threads(const Journal *journal);
-/* Records that the CPUs are about to change, by a write that has no record of its own. */
-void journal_unsettle(Journal *journal);
-/* Records that nothing is left to put back after a change of the CPUs. */
-void journal_settle(Journal *journal);
+/* Records that the CPUs are about to change, or that nothing is left to put back after that. */
+void journal_set_settled(Journal *journal, bool is_settled);
 
 /* For when the host is restored. What cannot be removed is marked as done with. */
 void journal_remove(const Journal *journal, Buffer *report);

@@ -10,20 +10,12 @@
 #include "guardian/survey.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Older kernels give a cpuset's parent its CPUs back only some time after they come online. */
 #define MOST_PASSES 20
 #define PASS_PAUSE_MS 100
-
-/* A cgroup, an interrupt or a module that has gone took our change with it. */
-static bool has_gone(const Entry *entry, int problem)
-{
-    /* cpufreq keeps the files of a CPU that is offline, and refuses to read them. */
-    if (entry->role == ROLE_CPU_KNOB && problem == EBUSY)
-        return true;
-    return (problem == ENOENT || problem == ENODEV) && entry->role != ROLE_SMT;
-}
 
 /* Adds the changes that it made to `changes`, and all else to `findings`. */
 static bool restore_entry(const Entry *entry, Buffer *changes, Buffer *findings)
@@ -33,7 +25,11 @@ static bool restore_entry(const Entry *entry, Buffer *changes, Buffer *findings)
     ScopedBuffer before = { 0 };
     ScopedBuffer after = { 0 };
     int problem = kernel_file_read(path, &before);
-    if (has_gone(entry, problem) || (!problem && entry_wants(entry, buffer_text(&before))))
+    /* A cgroup, an interrupt or a module that has gone took our change with it. */
+    bool has_gone = (problem == ENOENT || problem == ENODEV) && entry->role != ROLE_SMT;
+    /* cpufreq keeps the files of a CPU that is offline, and refuses to read them. */
+    has_gone |= problem == EBUSY && entry->role == ROLE_CPU_KNOB;
+    if (has_gone || (!problem && entry_wants(entry, buffer_text(&before))))
         return true;
     if (entry_was_strengthened(entry, buffer_text(&before))) {
         wire_put_line(findings, WIRE_LINE_KEPT, "%s", path);
@@ -61,22 +57,13 @@ static bool restore_entry(const Entry *entry, Buffer *changes, Buffer *findings)
     return false;
 }
 
-/* The CPUs are then as that switch left them, and whatever named others cannot be put back. */
-static bool others_switched_smt(const Journal *journal)
-{
-    const Entry *smt = journal_find(journal, SMT_CONTROL_PATH);
-    ScopedBuffer now = { 0 };
-    return smt && kernel_file_read(smt->path, &now) == 0 &&
-           (entry_is_raised(smt) || entry_was_strengthened(smt, buffer_text(&now)));
-}
-
 /* The run had that CPU online for a while, or someone else has since taken it offline. */
 static bool names_offline_cpu(const Journal *journal, const Entry *list)
 {
     CpuMask cpus = mask_parse(buffer_text(&list->wanted));
     journal_foreach(cpu, journal)
         if (cpu->role == ROLE_CPU_ONLINE && entry_wants(cpu, "0") &&
-            mask_has(&cpus, kernel_file_cpu(cpu->path)))
+            mask_has(&cpus, strtol(cpu->path + strcspn(EACH_CPU, "["), NULL, 10)))
             return true;
     return false;
 }
@@ -94,7 +81,11 @@ static void restore_online_part(const Entry *list)
 
 static bool restore_role(const Journal *journal, FileRole role, Buffer *changes, Buffer *findings)
 {
-    bool is_excused = role > ROLE_SMT && others_switched_smt(journal);
+    /* If others switched SMT, the CPUs stay so, and a list of absent ones cannot be put back. */
+    const Entry *smt = journal_find(journal, SMT_CONTROL_PATH);
+    ScopedBuffer now = { 0 };
+    bool is_excused = role > ROLE_SMT && smt && kernel_file_read(smt->path, &now) == 0 &&
+                      (entry_is_raised(smt) || entry_was_strengthened(smt, buffer_text(&now)));
     bool restored = true;
     journal_foreach(entry, journal) {
         if (entry->role != role ||
@@ -154,25 +145,6 @@ static void report_kept(const Journal *journal, Buffer *report)
             interrupts, interrupt->path, buffer_text(&interrupt->wanted));
 }
 
-static bool will_switch_cpus(const Journal *journal)
-{
-    journal_foreach(entry, journal) {
-        ScopedBuffer now = { 0 };
-        if (role_switches_cpus(entry->role) && kernel_file_read(entry->path, &now) == 0 &&
-            !entry_wants(entry, buffer_text(&now)))
-            return true;
-    }
-    return false;
-}
-
-static bool has_lists(const Journal *journal)
-{
-    journal_foreach(entry, journal)
-        if (!role_is_settable(entry->role))
-            return true;
-    return false;
-}
-
 bool replay(Journal *journal, Buffer *report)
 {
     if (journal->damaged_lines > 0)
@@ -185,15 +157,23 @@ bool replay(Journal *journal, Buffer *report)
     /* A CPU that the run brought online must have its knobs back before it goes again. */
     restore_role(journal, ROLE_CPU_KNOB, report, &ignored);
 
-    ScopedBuffer child_cpusets = { 0 };
-    bool switches = will_switch_cpus(journal);
-    if (switches || has_lists(journal))
+    bool will_switch_cpus = false;
+    bool has_lists = false;
+    journal_foreach(entry, journal) {
+        ScopedBuffer now = { 0 };
+        has_lists |= !role_is_settable(entry->role);
+        if (!will_switch_cpus && role_switches_cpus(entry->role) &&
+            kernel_file_read(entry->path, &now) == 0)
+            will_switch_cpus = !entry_wants(entry, buffer_text(&now));
+    }
+    if (will_switch_cpus || has_lists)
         survey_lists(journal);
-    if (switches) {
+    ScopedBuffer child_cpusets = { 0 };
+    if (will_switch_cpus) {
         survey_threads(journal);
         survey_child_cpusets(journal, &child_cpusets);
         /* Should this replay be cut short, the next must not take its side effects for others'. */
-        journal_unsettle(journal);
+        journal_set_settled(journal, false);
     }
     bool restored = restore_from(journal, ROLE_KNOB, &child_cpusets, report);
     report_kept(journal, report);
@@ -215,6 +195,6 @@ void replay_side_effects(Journal *journal, FileRole changed, const Buffer *child
         threads_restore(&journal->threads, &ignored, &ignored);
     } else if (restore_from(journal, is_back_on ? ROLE_CPU_ONLINE : ROLE_CPU_KNOB, child_cpusets,
                             &ignored)) {
-        journal_settle(journal);
+        journal_set_settled(journal, true);
     }
 }

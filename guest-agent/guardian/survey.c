@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* libvirt holds an empty VM for an instant, to ask the kernel about the CPU. */
+#define CONFIRMATION_MS 100
+
 bool survey_misses_cpus(const Journal *journal)
 {
     journal_foreach(entry, journal)
@@ -32,14 +35,6 @@ static bool smt_is_as_wanted(const Journal *journal)
            (!entry_is_raised(smt) && kernel_file_holds(smt->path, buffer_text(&smt->wanted)));
 }
 
-/* A CPU that comes or goes changes these files by itself, so a difference may be our doing. */
-static bool may_be_side_effect(const Journal *journal, const Entry *entry)
-{
-    if (entry->role == ROLE_CPU_ONLINE)
-        return !journal->is_settled || !smt_is_as_wanted(journal);
-    return entry->role == ROLE_CPU_KNOB && !journal->is_settled;
-}
-
 const Entry *survey_settings(Journal *journal)
 {
     const Entry *first = NULL;
@@ -51,7 +46,12 @@ const Entry *survey_settings(Journal *journal)
             continue;
         const char *value = buffer_text(&now);
         if (entry_wants(entry, value) || entry_may_have_left(entry, value) ||
-            !kernel_file_accepts(entry->path, value) || may_be_side_effect(journal, entry))
+            !kernel_file_accepts(entry->path, value))
+            continue;
+        /* A CPU that comes or goes changes these files by itself, so this may be our doing. */
+        bool is_of_cpu = entry->role == ROLE_CPU_ONLINE || entry->role == ROLE_CPU_KNOB;
+        if ((is_of_cpu && !journal->is_settled) ||
+            (entry->role == ROLE_CPU_ONLINE && !smt_is_as_wanted(journal)))
             continue;
         journal_append_record(journal, RECORD_RAISED, entry->path, value);
         first = first ? first : entry;
@@ -135,4 +135,31 @@ void survey_child_cpusets(const Journal *journal, Buffer *child_cpusets)
         if (!journal_find(journal, path) && cpusets_match_parent(path))
             wire_put_text(child_cpusets, path);
     }
+}
+
+static bool find_vm(const char *own_prefix, Buffer *description)
+{
+    ScopedBuffer vms = { 0 };
+    buffer_clear(description);
+    platform_list_vms(&vms);
+    for (WireReader list = wire_reader(&vms); wire_has_more(&list);) {
+        int pid = (int)wire_get_int(&list);
+        const char *name = wire_get_text(&list);
+        if (own_prefix[0] == '\0' || strncmp(name, own_prefix, strlen(own_prefix)) != 0) {
+            buffer_printf(description, "%s (process %d)", name, pid);
+            return true;
+        }
+    }
+    /* A host that cannot be seen is not known to be empty. */
+    if (vms.failed)
+        buffer_printf(description, "unknown, since /proc cannot be read");
+    return vms.failed;
+}
+
+bool survey_other_vms(const char *own_prefix, Buffer *description)
+{
+    if (!find_vm(own_prefix, description))
+        return false;
+    platform_sleep_ms(CONFIRMATION_MS);
+    return find_vm(own_prefix, description);
 }

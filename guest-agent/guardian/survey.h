@@ -14,3 +14,5 @@ int survey_threads(Journal *journal);
 bool survey_misses_cpus(const Journal *journal);
 /* Appends the cpusets that copied a shrunken parent, as wire texts. Call it before CPUs return. */
 void survey_child_cpusets(const Journal *journal, Buffer *child_cpusets);
+/* Describes a VM whose name does not start with `own_prefix`; if that is empty, any VM. */
+bool survey_other_vms(const char *own_prefix, Buffer *description);

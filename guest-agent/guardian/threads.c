@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 /* One that asks for all CPUs while some are away gets only the rest, and would keep to those. */
 #define UNPINNED_WHILE_AWAY "all"
 #define MOST_ANCESTORS 16
+#define EACH_THREAD "/proc/[0-9]*/task/[0-9]*"
 
 /* The fields of /proc/PID/stat, counted from 1, and the kernel's flags in one of them. */
 enum {
@@ -26,51 +28,31 @@ enum {
 /* A thread as it is now. */
 typedef struct {
     int id;
+    int process;
     int creator; /* its process, or for the first thread that process's parent */
     int64_t started;
     bool is_kernels;
     CpuMask cpus;
-    Buffer cpuset;
+    char cpuset[PATH_MAX]; /* the kernel shows no longer one */
 } Thread;
-
-static void thread_clear(Thread *thread)
-{
-    buffer_clear(&thread->cpuset);
-}
-
-#define ScopedThread __attribute__((cleanup(thread_clear))) Thread
 
 /* What is the same for many threads in a row. */
 typedef struct {
     CpusetFiles files;
     CpuMask online;
-    Buffer cpuset; /* the last that was asked for, and its CPUs */
+    char cpuset[PATH_MAX]; /* the last that was asked for, and its CPUs */
     CpuMask cpuset_cpus;
 } CpusetCache;
 
-static CpusetCache cache_new(void)
-{
-    return (CpusetCache){ .files = cpusets_find(), .online = mask_online() };
-}
-
-static void cache_clear(CpusetCache *cache)
-{
-    buffer_clear(&cache->cpuset);
-}
-
-#define ScopedCpusetCache __attribute__((cleanup(cache_clear))) CpusetCache
-
 /* The CPUs that a thread in this cpuset has unless it is pinned. */
-static CpuMask find_available(CpusetCache *cache, const Buffer *cpuset)
+static CpuMask find_available(CpusetCache *cache, const char *cpuset)
 {
-    if (cache->cpuset.length > 0 && strcmp(cache->cpuset.data, buffer_text(cpuset)) == 0)
+    if (cache->cpuset[0] && strcmp(cache->cpuset, cpuset) == 0)
         return cache->cpuset_cpus;
     ScopedBuffer path = { 0 };
-    buffer_printf(&path, "%s%s/%s", cache->files.top, buffer_text(cpuset),
-                  cache->files.effective_name);
+    buffer_printf(&path, "%s%s/%s", cache->files.top, cpuset, cache->files.effective_name);
     CpuMask cpus = mask_read(buffer_text(&path));
-    buffer_clear(&cache->cpuset);
-    buffer_printf(&cache->cpuset, "%s", buffer_text(cpuset));
+    snprintf(cache->cpuset, sizeof cache->cpuset, "%s", cpuset);
     cache->cpuset_cpus = mask_is_empty(&cpus) ? cache->online : cpus;
     return cache->cpuset_cpus;
 }
@@ -94,26 +76,23 @@ static bool thread_read(int process, int id, Thread *thread)
     if (!after_name || strncmp(after_name, ") Z", 3) == 0 || flags & FIXED_BY_KERNEL)
         return false;
     thread->id = id;
+    thread->process = process;
     thread->creator = process == id ? (int)stat_field(after_name, STAT_PARENT) : process;
     thread->started = stat_field(after_name, STAT_STARTED);
     thread->is_kernels = flags & KERNEL_THREAD;
     snprintf(path, sizeof path, "/proc/%d/task/%d/cpuset", process, id);
-    if (kernel_file_read(path, &thread->cpuset) != 0)
-        buffer_printf(&thread->cpuset, "/");
+    ScopedBuffer cpuset = { 0 };
+    int problem = kernel_file_read(path, &cpuset);
+    snprintf(thread->cpuset, sizeof thread->cpuset, "%s", problem ? "/" : buffer_text(&cpuset));
     return platform_get_thread_cpus(id, &thread->cpus) == 0;
 }
 
-/* Takes the next of the paths that list_threads() gave. */
-static bool thread_read_next(WireReader *paths, int *process, Thread *thread)
+/* Takes the next of the paths that match EACH_THREAD. */
+static bool thread_read_next(WireReader *paths, Thread *thread)
 {
     const char *path = wire_get_text(paths);
-    *process = (int)strtol(path + strlen("/proc/"), NULL, 10);
-    return thread_read(*process, (int)strtol(strrchr(path, '/') + 1, NULL, 10), thread);
-}
-
-static void list_threads(Buffer *paths)
-{
-    platform_glob("/proc/[0-9]*/task/[0-9]*", paths);
+    int process = (int)strtol(path + strlen("/proc/"), NULL, 10);
+    return thread_read(process, (int)strtol(strrchr(path, '/') + 1, NULL, 10), thread);
 }
 
 static int compare_records(const void *first, const void *second)
@@ -167,7 +146,7 @@ static bool is_pinned(const ThreadRecord *record)
 /* Cgroup v1 moves the threads of a cpuset without CPUs to the nearest ancestor that has some. */
 static bool was_evicted(const CpusetCache *cache, const char *recorded, const Thread *thread)
 {
-    const char *now = buffer_text(&thread->cpuset);
+    const char *now = thread->cpuset;
     size_t length = strcmp(now, "/") == 0 ? 0 : strlen(now);
     return cache->files.is_v1 && strncmp(recorded, now, length) == 0 && recorded[length] == '/' &&
            recorded[length + 1];
@@ -179,10 +158,10 @@ static const ThreadRecord *find_ancestor(const ThreadTable *table, const Thread 
 {
     int creator = thread->creator;
     for (int depth = 0; depth < MOST_ANCESTORS && creator > 0; depth++) {
-        ScopedThread ancestor = { 0 };
+        Thread ancestor = { 0 };
         if (!thread_read(creator, creator, &ancestor) || !mask_equal(&ancestor.cpus, &thread->cpus))
             return NULL;
-        if (has_all && !buffer_is(&ancestor.cpuset, buffer_text(&thread->cpuset)))
+        if (has_all && strcmp(ancestor.cpuset, thread->cpuset) != 0)
             return NULL;
         const ThreadRecord *record = find_record(table, &ancestor);
         if (record)
@@ -199,11 +178,11 @@ static bool note_thread(const ThreadTable *old, ThreadTable *table, const Thread
     if (earlier && phase == CPUS_OUTSTANDING)
         return add_record(table, thread->id, thread->started, earlier->cpus, earlier->cpuset);
 
-    CpuMask available = find_available(cache, &thread->cpuset);
+    CpuMask available = find_available(cache, thread->cpuset);
     bool has_all = mask_contains(&thread->cpus, &available);
     if (!earlier && phase == CPUS_AWAY)
         earlier = find_ancestor(old, thread, has_all);
-    const char *cpuset = buffer_text(&thread->cpuset);
+    const char *cpuset = thread->cpuset;
     if (earlier && was_evicted(cache, earlier->cpuset, thread))
         cpuset = earlier->cpuset;
 
@@ -220,16 +199,15 @@ static bool note_thread(const ThreadTable *old, ThreadTable *table, const Thread
 
 bool threads_note(ThreadTable *table, CpuPhase phase)
 {
-    ScopedCpusetCache cache = cache_new();
+    CpusetCache cache = { .files = cpusets_find(), .online = mask_online() };
     ScopedBuffer paths = { 0 };
     if (!mask_is_empty(&cache.online))
-        list_threads(&paths);
+        platform_glob(EACH_THREAD, &paths);
     ThreadTable fresh = { 0 };
     bool noted = !paths.failed;
     for (WireReader list = wire_reader(&paths); noted && wire_has_more(&list);) {
-        ScopedThread thread = { 0 };
-        int process;
-        if (thread_read_next(&list, &process, &thread))
+        Thread thread = { 0 };
+        if (thread_read_next(&list, &thread))
             noted = note_thread(table, &fresh, &thread, &cache, phase);
     }
     threads_clear(noted ? table : &fresh);
@@ -240,21 +218,7 @@ bool threads_note(ThreadTable *table, CpuPhase phase)
     return true;
 }
 
-/* A cpuset that has gone, or that still has no CPU, cannot take the thread and is no fault. */
-static int move_back(const CpusetCache *cache, const ThreadRecord *record, Thread *thread)
-{
-    ScopedBuffer path = { 0 };
-    char id[16];
-    buffer_printf(&path, "%s%s/tasks", cache->files.top, record->cpuset);
-    snprintf(id, sizeof id, "%d", record->id);
-    int problem = platform_write_setting(buffer_text(&path), id);
-    if (!problem)
-        thread_read(record->id, record->id, thread);
-    return problem == ENOENT || problem == ENOSPC ? 0 : problem;
-}
-
-/* Sets `wanted` and returns true if the kernel has left the thread other CPUs than it should have.
- */
+/* Sets `wanted`, and tells whether the kernel has left the thread other CPUs than those. */
 static bool needs_cpus(const ThreadRecord *record, const Thread *thread, const CpuMask *available,
                        CpuMask *wanted)
 {
@@ -272,18 +236,26 @@ static bool needs_cpus(const ThreadRecord *record, const Thread *thread, const C
 
 static int restore_thread(const ThreadRecord *record, CpusetCache *cache, bool *was_changed)
 {
-    ScopedThread thread = { 0 };
+    Thread thread = { 0 };
     bool may_have_changed = cache->files.is_v1 || strcmp(record->cpus, UNPINNED) != 0;
     if (!may_have_changed || !thread_read(record->id, record->id, &thread) ||
         thread.started != record->started)
         return 0;
     if (was_evicted(cache, record->cpuset, &thread)) {
-        int problem = move_back(cache, record, &thread);
-        if (problem || was_evicted(cache, record->cpuset, &thread))
-            return problem;
+        ScopedBuffer path = { 0 };
+        char id[16];
+        buffer_printf(&path, "%s%s/tasks", cache->files.top, record->cpuset);
+        snprintf(id, sizeof id, "%d", record->id);
+        int problem = platform_write_setting(buffer_text(&path), id);
+        /* A cpuset that has gone, or that still has no CPU, cannot take it and is no fault. */
+        if (problem)
+            return problem == ENOENT || problem == ENOSPC ? 0 : problem;
+        thread_read(record->id, record->id, &thread);
+        if (was_evicted(cache, record->cpuset, &thread))
+            return 0;
         *was_changed = true;
     }
-    CpuMask available = find_available(cache, &thread.cpuset);
+    CpuMask available = find_available(cache, thread.cpuset);
     CpuMask wanted;
     if (!needs_cpus(record, &thread, &available, &wanted))
         return 0;
@@ -295,7 +267,7 @@ bool threads_restore(const ThreadTable *table, Buffer *changes, Buffer *findings
 {
     if (table->count == 0)
         return true;
-    ScopedCpusetCache cache = cache_new();
+    CpusetCache cache = { .files = cpusets_find(), .online = mask_online() };
     int changed = 0;
     bool restored = true;
     for (const ThreadRecord *record = table->records; record < table->records + table->count;
@@ -328,7 +300,7 @@ void threads_format(const ThreadTable *table, Buffer *text)
 void threads_parse(ThreadTable *table, const Buffer *text)
 {
     ScopedBuffer copy = { 0 };
-    buffer_append(&copy, buffer_text(text), text->length);
+    buffer_set(&copy, buffer_text(text));
     /* What follows the last line break is no whole line. */
     for (char *rest = copy.data, *line; (line = strsep(&rest, "\n")) && rest;) {
         long id = strtol(strsep(&line, " "), NULL, 10);
@@ -372,21 +344,20 @@ void threads_list_bound(Buffer *reply)
 {
     CpuMask online = mask_online();
     ScopedBuffer paths = { 0 };
-    list_threads(&paths);
+    platform_glob(EACH_THREAD, &paths);
     int last_process = 0;
     CpuMask last_cpus = { 0 };
     for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
-        ScopedThread thread = { 0 };
-        int process;
-        if (!thread_read_next(&list, &process, &thread) || thread.is_kernels ||
+        Thread thread = { 0 };
+        if (!thread_read_next(&list, &thread) || thread.is_kernels ||
             mask_contains(&thread.cpus, &online) ||
-            (process == last_process && mask_equal(&thread.cpus, &last_cpus)))
+            (thread.process == last_process && mask_equal(&thread.cpus, &last_cpus)))
             continue;
-        last_process = process;
+        last_process = thread.process;
         last_cpus = thread.cpus;
         ScopedBuffer name = { 0 };
         ScopedBuffer cpus = { 0 };
-        name_process(process, &name);
+        name_process(thread.process, &name);
         mask_format(&thread.cpus, &cpus);
         wire_put_text(reply, buffer_text(&name));
         wire_put_text(reply, buffer_text(&cpus));

@@ -90,8 +90,7 @@ KnobId knob_by_path(const char *path);
 const char *knob_key(KnobId id);
 const char *knob_title(KnobId id);
 bool knob_is_per_cpu(KnobId id);
-/* Whether `path` is `pattern`, with a number in the place of the pattern's "[0-9]*" if it has one.
- */
+/* Whether `path` is `pattern`, with a number in place of the pattern's "[0-9]*" if it has one. */
 bool knob_path_matches(const char *pattern, const char *path);
 
 /* KNOB_AS_FOUND unless `text` is a value of the knob, spelt as the kernel prints it. */

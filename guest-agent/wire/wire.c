@@ -52,6 +52,12 @@ void buffer_printf(Buffer *buffer, const char *format, ...)
     va_end(arguments);
 }
 
+void buffer_set(Buffer *buffer, const char *text)
+{
+    buffer_clear(buffer);
+    buffer_append(buffer, text, strlen(text));
+}
+
 void buffer_truncate(Buffer *buffer, size_t length)
 {
     if (length >= buffer->length)

@@ -74,8 +74,7 @@ typedef enum {
     WIRE_ABANDONED = 2,
 } WireHostState;
 
-/* The first field of the guardian's last frame: what becomes of the host now that the lease is
- * over. */
+/* The first field of the guardian's last frame: what becomes of the host after the lease. */
 typedef enum {
     WIRE_HOST_RELEASED = 0,
     WIRE_HOST_REBOOTING = 1, /* into a trial, and it stays reserved for the run */
@@ -108,6 +107,8 @@ typedef struct {
 char *buffer_extend(Buffer *buffer, size_t count);
 void buffer_append(Buffer *buffer, const char *bytes, size_t count);
 void buffer_printf(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Replaces what it holds. */
+void buffer_set(Buffer *buffer, const char *text);
 void buffer_truncate(Buffer *buffer, size_t length);
 /* Never NULL. */
 const char *buffer_text(const Buffer *buffer);
