@@ -1,5 +1,4 @@
-/* The claim has an agent of its own, and goes with that agent. Renewing it is asking for it again.
- */
+/* The claim has an agent of its own, and goes with it. Renewing it is asking for it again. */
 #include "link/claim.h"
 
 #include "base/base.h"
@@ -27,7 +26,10 @@ struct Claim {
 /* Root may have given notice meanwhile, and another user may have taken what root could not. */
 static bool renew(Claim *claim, GError **error)
 {
-    return link_call(claim->link, WIRE_CLAIM, &claim->request, 0, error) != NULL;
+    WireReader *reply = link_call(claim->link, WIRE_CLAIM, &claim->request, 0);
+    wire_get_text(reply);
+    wire_get_int(reply);
+    return link_check_reply(claim->link, error);
 }
 
 static gpointer keep_claim(gpointer data)
@@ -40,28 +42,22 @@ static gpointer keep_claim(gpointer data)
     return NULL;
 }
 
-static bool take_reply(Claim *claim, WireReader *reply, GError **error)
-{
-    g_autofree char *displaced = text_one_line(wire_get_text(reply));
-    claim->displaced_user = wire_get_int_between(reply, -1, G_MAXUINT);
-    if (!link_check_reply(claim->link, error))
-        return false;
-    if (*displaced)
-        progress_tell(PROGRESS_WARNING,
-                      "an unprivileged user had claimed the host (%s); root goes first, and that "
-                      "run ends",
-                      displaced);
-    return true;
-}
-
 static bool request_claim(Claim *claim, GError **error)
 {
     int64_t deadline_us = g_get_monotonic_time() + HANDOVER_TIMEOUT_US;
     for (; interrupt_check(error); g_usleep(HANDOVER_POLL_US)) {
         g_autoptr(GError) problem = NULL;
-        WireReader *reply = link_call(claim->link, WIRE_CLAIM, &claim->request, 0, &problem);
-        if (reply)
-            return take_reply(claim, reply, error);
+        WireReader *reply = link_call(claim->link, WIRE_CLAIM, &claim->request, 0);
+        g_autofree char *displaced = text_one_line(wire_get_text(reply));
+        claim->displaced_user = wire_get_int_between(reply, -1, G_MAXUINT);
+        if (link_check_reply(claim->link, &problem)) {
+            if (*displaced)
+                progress_tell(PROGRESS_WARNING,
+                              "an unprivileged user had claimed the host (%s); root goes first, "
+                              "and that run ends",
+                              displaced);
+            return true;
+        }
         if (!error_is(problem, ERROR_BUSY))
             return fail(error, "%s", problem->message);
         if (g_get_monotonic_time() > deadline_us)

@@ -41,8 +41,8 @@ struct Guardian {
 };
 
 /* Takes the rest of a reply. Fails with the lines that say what still differs. */
-static bool read_account(Link *link, WireReader *reader, bool with_changes, GPtrArray *notes,
-                         GPtrArray *kept, GError **error)
+static bool read_report(Link *link, WireReader *reader, bool with_changes, GPtrArray *notes,
+                        GPtrArray *kept, GError **error)
 {
     g_autoptr(GString) differences = g_string_new(NULL);
     while (wire_has_more(reader)) {
@@ -65,17 +65,13 @@ static bool read_account(Link *link, WireReader *reader, bool with_changes, GPtr
                    differences->str);
 }
 
-static bool request_restore(Link *link, bool with_changes, GPtrArray *notes, GPtrArray *kept,
-                            GError **error)
-{
-    WireReader *reply = link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS, error);
-    return reply && read_account(link, reply, with_changes, notes, kept, error);
-}
-
 bool guardian_restore(Link *host, GPtrArray *notes, GError **error)
 {
     g_autoptr(Link) link = link_open_uninterruptible(host, error);
-    return link && request_restore(link, true, notes, NULL, error);
+    if (!link)
+        return false;
+    WireReader *reply = link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS);
+    return read_report(link, reply, true, notes, NULL, error);
 }
 
 bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **error)
@@ -85,9 +81,7 @@ bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **
         [WIRE_ACTIVE] = GUARDIAN_ACTIVE,
         [WIRE_ABANDONED] = GUARDIAN_ABANDONED,
     };
-    WireReader *reply = link_call(host, WIRE_GUARDIAN_INSPECT, NULL, 0, error);
-    if (!reply)
-        return false;
+    WireReader *reply = link_call(host, WIRE_GUARDIAN_INSPECT, NULL, 0);
     GuardianState found = states[wire_get_int_between(reply, 0, G_N_ELEMENTS(states) - 1)];
     const char *name = wire_get_text(reply);
     if (!link_check_reply(host, error))
@@ -114,26 +108,16 @@ static bool restore_without_guardian(Guardian *guardian, GError **error)
         if (state == GUARDIAN_ACTIVE && !g_str_equal(holder, guardian->holder))
             return true;
         if (state != GUARDIAN_ACTIVE || g_get_monotonic_time() > deadline_us)
-            return request_restore(link, false, guardian->remarks, guardian->kept, error);
+            break;
     }
+    WireReader *reply = link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS);
+    return read_report(link, reply, false, guardian->remarks, guardian->kept, error);
 }
 
 static void note_ending(Guardian *guardian, const char *reason)
 {
     guardian->ending = text_printable(reason, -1);
     eventfd_write(guardian->lost_fd, 1);
-}
-
-static void take_last_frame(Guardian *guardian, WireReader *reply)
-{
-    WireLeaseEnd end = wire_get_int_between(reply, 0, WIRE_HOST_REBOOTING);
-    guardian->is_rebooting = end == WIRE_HOST_REBOOTING;
-    const char *reason = wire_get_text(reply);
-    note_ending(guardian, guardian->has_hung
-                              ? "vmtax hung, as it does on a stuck libvirt or a blocked terminal"
-                              : reason);
-    read_account(guardian->link, reply, false, guardian->remarks, guardian->kept,
-                 &guardian->not_restored);
 }
 
 static void take_over(Guardian *guardian)
@@ -151,16 +135,22 @@ static bool call_guardian(Guardian *guardian, WireType type, const Buffer *reque
     if (!guardian->ending) {
         g_autoptr(GError) problem = NULL;
         int64_t work_ms = type == WIRE_LEASE_RENEW || type == WIRE_SET_CPUS ? 0 : CHANGE_TIME_MS;
-        WireReader *reply = link_call(guardian->link, type, request, work_ms, &problem);
-        if (reply) {
-            if (!wire_has_more(reply))
-                return true;
-            take_last_frame(guardian, reply);
+        WireReader *reply = link_call(guardian->link, type, request, work_ms);
+        if (wire_has_more(reply)) {
+            WireLeaseEnd end = wire_get_int_between(reply, 0, WIRE_HOST_REBOOTING);
+            guardian->is_rebooting = end == WIRE_HOST_REBOOTING;
+            const char *reason = wire_get_text(reply);
+            if (guardian->has_hung)
+                reason = "vmtax hung, as it does on a stuck libvirt or a blocked terminal";
+            note_ending(guardian, reason);
+            read_report(guardian->link, reply, false, guardian->remarks, guardian->kept,
+                        &guardian->not_restored);
+        } else if (link_check_reply(guardian->link, &problem)) {
+            return true;
         } else if (link_is_broken(guardian->link)) {
             take_over(guardian);
         } else {
-            g_propagate_error(error, g_steal_pointer(&problem));
-            return false;
+            return fail_with(error, &problem);
         }
     }
     return fail(error, "lost the lease on the host: %s", guardian->ending);
@@ -199,32 +189,26 @@ static gpointer keep_lease(gpointer data)
     return NULL;
 }
 
-static bool warn_if_outside_systemd(Link *link, WireReader *reply, GError **error)
-{
-    g_autofree char *reason = text_printable(wire_get_text(reply), -1);
-    if (!link_check_reply(link, error))
-        return false;
-    if (*reason)
-        progress_tell(PROGRESS_WARNING,
-                      "the guardian runs outside systemd, since %s; if it and vmtax are both "
-                      "killed, the host stays changed until 'vmtax restore'",
-                      reason);
-    return true;
-}
-
 Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
 {
     if (!interrupt_check(error))
         return NULL;
     ScopedBuffer request = { 0 };
     wire_put_text(&request, terms->holder);
-    wire_put_text(&request, terms->own_guest ? terms->own_guest : "");
+    wire_put_text(&request, text_or(terms->own_guest, ""));
     wire_put_int(&request, terms->lease_s);
     g_autoptr(Link) link = link_open_uninterruptible(host, error);
-    WireReader *reply =
-        link ? link_call(link, WIRE_GUARDIAN_START, &request, CHANGE_TIME_MS, error) : NULL;
-    if (!reply || !warn_if_outside_systemd(link, reply, error))
+    if (!link)
         return NULL;
+    WireReader *reply = link_call(link, WIRE_GUARDIAN_START, &request, CHANGE_TIME_MS);
+    g_autofree char *systemd_problem = text_printable(wire_get_text(reply), -1);
+    if (!link_check_reply(link, error))
+        return NULL;
+    if (*systemd_problem)
+        progress_tell(PROGRESS_WARNING,
+                      "the guardian runs outside systemd, since %s; if it and vmtax are both "
+                      "killed, the host stays changed until 'vmtax restore'",
+                      systemd_problem);
     int lost_fd = eventfd(0, EFD_CLOEXEC);
     if (lost_fd < 0)
         return null_after(fail_errno(error, "cannot watch the lease"));
@@ -235,8 +219,8 @@ Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
     guardian->longest_hang_s = terms->longest_hang_s;
     guardian->lost_fd = lost_fd;
     guardian->link = g_steal_pointer(&link);
-    guardian->remarks = g_ptr_array_new_with_free_func(g_free);
-    guardian->kept = g_ptr_array_new_with_free_func(g_free);
+    guardian->remarks = texts_new();
+    guardian->kept = texts_new();
     g_mutex_init(&guardian->mutex);
     guardian->heartbeat = g_thread_new("lease", keep_lease, guardian);
     return guardian;
@@ -322,11 +306,11 @@ GuardianResult guardian_reboot(Guardian *guardian, const BootOrder *order, GErro
     ScopedBuffer request = { 0 };
     wire_put_text(&request, order->method);
     wire_put_text(&request, order->directory);
-    wire_put_texts(&request, (const char *const *)order->entry);
+    wire_put_texts(&request, TEXTS(order->entry));
     wire_put_int(&request, order->lease_s);
-    wire_put_text(&request, order->program ? order->program : "");
-    wire_put_texts(&request, (const char *const *)order->environment);
-    wire_put_texts(&request, (const char *const *)order->arguments);
+    wire_put_text(&request, text_or(order->program, ""));
+    wire_put_texts(&request, TEXTS(order->environment));
+    wire_put_texts(&request, TEXTS(order->arguments));
     if (!interrupt_check(error))
         return GUARDIAN_FAILED;
     g_autoptr(GError) ended = NULL;

@@ -21,6 +21,13 @@
 
 #define PLATFORM "Linux x86_64"
 
+struct Lab {
+    Link *local;        /* removes the sockets if we are killed */
+    Workspace *sockets; /* in /tmp, since their paths must be short */
+    OpenSsh ssh;
+    LabAgent agent;
+};
+
 static const char survey_script[] =
     "uname -sm; if [ $(id -u) = 0 ]; then echo root; "
     "elif sudo -n sh -c : 2>/dev/null; then echo sudo; else echo user; fi; "
@@ -53,22 +60,17 @@ static const char sweep_script[] =
     "rm -f \"$old\"/" LINK_AGENT_PROGRAM " \"$old\"/.new-*; rmdir \"$old\"; "
     "done; done; exit 0";
 
-static void append_quoted(GString *line, const char *const *words)
-{
-    for (; words && *words; words++) {
-        g_autofree char *quoted = g_shell_quote(*words);
-        g_string_append_printf(line, " %s", quoted);
-    }
-}
-
 /* The line for the login's shell. Both lists end with NULL, and `arguments` may be NULL. */
 static char *make_line(LabPrivilege privilege, const char *const *command,
                        const char *const *arguments)
 {
-    GString *line = g_string_new(privilege == LAB_SUDO ? "exec sudo -n" : "exec");
-    append_quoted(line, command);
-    append_quoted(line, arguments);
-    return g_string_free(line, false);
+    GPtrArray *words = texts_new();
+    texts_add(words, privilege == LAB_SUDO ? "exec sudo -n" : "exec");
+    for_each_text(word, command)
+        g_ptr_array_add(words, g_shell_quote(word));
+    for_each_text(word, arguments)
+        g_ptr_array_add(words, g_shell_quote(word));
+    return texts_join(words, " ");
 }
 
 char *lab_agent_sweep_command(LabPrivilege privilege, const char *const *directories)
@@ -77,31 +79,23 @@ char *lab_agent_sweep_command(LabPrivilege privilege, const char *const *directo
                      directories);
 }
 
-static char *make_agent_line(const LabAgent *agent, const char *subcommand,
-                             const char *const *arguments)
+static bool survey(Lab *lab, GError **error)
 {
-    return make_line(agent->privilege, (const char *[]){ agent->path, subcommand, NULL },
-                     arguments);
-}
-
-static bool survey(const OpenSsh *ssh, LabAgent *agent, GError **error)
-{
-    const char *name = openssh_destination(ssh);
+    const char *name = lab_name(lab);
     g_autofree char *line =
         make_line(LAB_USER, (const char *[]){ "sh", "-c", survey_script, NULL }, NULL);
-    g_autofree char *output = openssh_run(ssh, line, NULL, error);
-    if (!output && error_is(*error, ERROR_FAILED))
-        fail_prefix(error, "cannot run sh on %s", name);
+    g_autofree char *output = openssh_run(&lab->ssh, line, NULL, error);
     if (!output)
-        return false;
+        return error_is(*error, ERROR_FAILED) && fail_prefix(error, "cannot run sh on %s", name);
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
     if (g_strv_length(lines) != 3)
         return refuse(error,
                       "the login on %s prints '%.60s' by itself; its shell's start-up files must "
                       "be silent when there is no terminal",
-                      name, *lines ? *lines : "");
+                      name, text_or(*lines, ""));
     if (!g_str_equal(lines[0], PLATFORM))
         return refuse(error, "%s is %.60s, and vmtax drives " PLATFORM " alone", name, lines[0]);
+    LabAgent *agent = &lab->agent;
     agent->privilege = g_str_equal(lines[1], "root") ? LAB_ROOT : LAB_USER;
     if (g_str_equal(lines[1], "sudo"))
         agent->privilege = LAB_SUDO;
@@ -110,81 +104,61 @@ static bool survey(const OpenSsh *ssh, LabAgent *agent, GError **error)
     return true;
 }
 
-/* Root runs nothing from a place that others can write to. /run serves when the disk is full. */
-static GStrv list_directories(const LabAgent *agent, const char *hash)
-{
-    const char *for_root[] = { "/var/lib/vmtax", "/usr/local/libexec/vmtax", "/run/vmtax", NULL };
-    const char *for_user[] = { agent->cache, NULL };
-    GPtrArray *directories = g_ptr_array_new();
-    for (const char **top = agent->privilege == LAB_USER ? for_user : for_root; *top; top++)
-        g_ptr_array_add(directories, g_strdup_printf("%s/agents/%.16s", *top, hash));
-    return texts_end(directories);
-}
-
-static bool search(const OpenSsh *ssh, LabAgent *agent, const char *hash, GError **error)
-{
-    g_autoptr(GPtrArray) paths = texts_new();
-    g_ptr_array_add(paths, g_strdup("/usr/libexec/vmtax/" LINK_AGENT_PROGRAM));
-    g_ptr_array_add(paths, g_strdup("/usr/local/libexec/vmtax/" LINK_AGENT_PROGRAM));
-    g_auto(GStrv) directories = list_directories(agent, hash);
-    for (char **directory = directories; *directory; directory++)
-        g_ptr_array_add(paths, g_build_filename(*directory, LINK_AGENT_PROGRAM, NULL));
-    g_ptr_array_add(paths, NULL);
-
-    const char *const command[] = { "sh", "-c", search_script, "sh", hash, NULL };
-    g_autofree char *line = make_line(agent->privilege, command, (const char **)paths->pdata);
-    g_autofree char *path = openssh_run(ssh, line, NULL, error);
-    if (path && *path)
-        agent->path = g_strdup(path);
-    return path != NULL;
-}
-
 /* Agents pile up only by being sent, so that is when the old ones go. */
-static bool upload(const OpenSsh *ssh, LabAgent *agent, const char *hash, GBytes *program,
-                   GError **error)
+static char *upload(const Lab *lab, GStrv directories, const char *hash, GBytes *program,
+                    GError **error)
 {
-    progress_tell(PROGRESS_STEP, "sending the agent to %s", openssh_destination(ssh));
+    progress_tell(PROGRESS_STEP, "sending the agent to %s", lab_name(lab));
     g_autoptr(GString) reasons = g_string_new(NULL);
-    g_auto(GStrv) directories = list_directories(agent, hash);
-    g_autofree char *sweep =
-        lab_agent_sweep_command(agent->privilege, (const char *const *)directories);
-    g_free(openssh_run(ssh, sweep, NULL, NULL));
-    for (char **directory = directories; *directory; directory++) {
-        const char *command[] = { "sh", "-c", upload_script, "sh", hash, *directory, NULL };
-        g_autofree char *line = make_line(agent->privilege, command, NULL);
+    g_autofree char *sweep = lab_agent_sweep_command(lab->agent.privilege, TEXTS(directories));
+    g_free(openssh_run(&lab->ssh, sweep, NULL, NULL));
+    for_each_text(directory, directories) {
+        const char *command[] = { "sh", "-c", upload_script, "sh", hash, directory, NULL };
+        g_autofree char *line = make_line(lab->agent.privilege, command, NULL);
         g_autoptr(GError) problem = NULL;
-        g_autofree char *output = openssh_run(ssh, line, program, &problem);
-        if (output) {
-            agent->path = g_build_filename(*directory, LINK_AGENT_PROGRAM, NULL);
-            return true;
-        }
+        g_autofree char *output = openssh_run(&lab->ssh, line, program, &problem);
+        if (output)
+            return g_build_filename(directory, LINK_AGENT_PROGRAM, NULL);
         if (!error_is(problem, ERROR_FAILED))
-            return fail_with(error, &problem);
-        g_string_append_printf(reasons, "\n    %s: %.*s", *directory,
+            return null_after(fail_with(error, &problem));
+        g_string_append_printf(reasons, "\n    %s: %.*s", directory,
                                (int)strcspn(problem->message, "\n"), problem->message);
     }
-    return refuse(error,
-                  "the agent can run from nowhere on %s; make room in one of these, or mount it "
-                  "without noexec:%s",
-                  openssh_destination(ssh), reasons->str);
+    refuse(error,
+           "the agent can run from nowhere on %s; make room in one of these, or mount it "
+           "without noexec:%s",
+           lab_name(lab), reasons->str);
+    return NULL;
 }
 
-/* Fills `agent`, also in part on failure. */
-static bool provide_agent(const OpenSsh *ssh, LabAgent *agent, GError **error)
+/* The path of this very agent on the host: installed, sent earlier, or else sent now. */
+static char *provide_agent(const Lab *lab, GError **error)
 {
     const Resource *resource = resource_find(LINK_AGENT_PROGRAM);
     g_autoptr(GBytes) program = g_bytes_new_static(resource->data, resource_size(resource));
     g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, program);
-    return survey(ssh, agent, error) && search(ssh, agent, hash, error) &&
-           (agent->path || upload(ssh, agent, hash, program, error));
-}
 
-struct Lab {
-    Link *local;        /* removes the sockets if we are killed */
-    Workspace *sockets; /* in /tmp, since their paths must be short */
-    OpenSsh ssh;
-    LabAgent agent;
-};
+    /* Root runs nothing from a place that others can write to. /run serves a full disk. */
+    const char *for_root[] = { "/var/lib/vmtax", "/usr/local/libexec/vmtax", "/run/vmtax", NULL };
+    const char *for_user[] = { lab->agent.cache, NULL };
+    GPtrArray *places = texts_new();
+    for_each_text(top, lab->agent.privilege == LAB_USER ? for_user : for_root)
+        texts_add(places, "%s/agents/%.16s", top, hash);
+    g_auto(GStrv) directories = texts_end(places);
+
+    GPtrArray *programs = texts_new();
+    texts_add(programs, "/usr/libexec/vmtax/" LINK_AGENT_PROGRAM);
+    texts_add(programs, "/usr/local/libexec/vmtax/" LINK_AGENT_PROGRAM);
+    for_each_text(directory, directories)
+        texts_add(programs, "%s/" LINK_AGENT_PROGRAM, directory);
+    g_auto(GStrv) paths = texts_end(programs);
+    const char *const command[] = { "sh", "-c", search_script, "sh", hash, NULL };
+    g_autofree char *line = make_line(lab->agent.privilege, command, TEXTS(paths));
+    g_autofree char *path = openssh_run(&lab->ssh, line, NULL, error);
+    if (path && !*path)
+        return upload(lab, directories, hash, program, error);
+    return g_steal_pointer(&path);
+}
 
 static void clear_lab(gpointer data)
 {
@@ -214,8 +188,8 @@ static int start_agent(const Lab *lab, const char *subcommand, const char *argum
     ScopedFd theirs = -1;
     if (!link_make_socket_pair(&ours, &theirs, error))
         return -1;
-    g_autofree char *command =
-        make_agent_line(&lab->agent, subcommand, (const char *[]){ argument, NULL });
+    const char *const words[] = { lab->agent.path, subcommand, argument, NULL };
+    g_autofree char *command = make_line(lab->agent.privilege, words, NULL);
     return openssh_start(&lab->ssh, command, theirs, errors_fd, error) ? fd_take(&ours) : -1;
 }
 
@@ -226,15 +200,9 @@ static void free_transport(Transport *transport)
     g_free(transport);
 }
 
-static Link *open_link(Lab *lab, bool interruptible, GError **error);
-
-static Link *open_another(const Transport *sibling, bool interruptible, GError **error)
+static Link *open_link(const Transport *sibling, bool interruptible, GError **error)
 {
-    return open_link(sibling->lab, interruptible, error);
-}
-
-static Link *open_link(Lab *lab, bool interruptible, GError **error)
-{
+    Lab *lab = sibling->lab;
     ScopedFd errors_fd = openssh_make_capture();
     if (errors_fd < 0)
         return null_after(fail_errno(error, "cannot make ssh's streams"));
@@ -243,7 +211,7 @@ static Link *open_link(Lab *lab, bool interruptible, GError **error)
     if (socket >= 0) {
         const SocketTransport stream = {
             .transport = { .free = free_transport,
-                           .open_another = open_another,
+                           .open_another = open_link,
                            .lab = g_atomic_rc_box_acquire(lab) },
             .socket = socket,
             .end_reason = "the SSH connection has closed",
@@ -258,24 +226,20 @@ static Link *open_link(Lab *lab, bool interruptible, GError **error)
     return link;
 }
 
-static Link *log_in(Lab *lab, const char *uri, GError **error)
-{
-    lab->ssh.address = openssh_parse_address(uri, error);
-    lab->local = lab->ssh.address ? link_open_local(error) : NULL;
-    lab->sockets = lab->local ? workspace_new(lab->local, "/tmp", error) : NULL;
-    if (!lab->sockets)
-        return NULL;
-    lab->ssh.control_path = g_build_filename(lab->sockets->path, "ssh", NULL);
-    return provide_agent(&lab->ssh, &lab->agent, error) ? open_link(lab, true, error) : NULL;
-}
-
 Link *link_open_host(const char *uri, GError **error)
 {
     if (!openssh_takes_uri(uri))
         return link_open_local(error);
     g_autoptr(Lab) lab = g_atomic_rc_box_new0(Lab);
     g_autoptr(GError) problem = NULL;
-    Link *link = log_in(lab, uri, &problem);
+    lab->ssh.address = openssh_parse_address(uri, &problem);
+    lab->local = lab->ssh.address ? link_open_local(&problem) : NULL;
+    lab->sockets = lab->local ? workspace_new(lab->local, "/tmp", &problem) : NULL;
+    if (lab->sockets) {
+        lab->ssh.control_path = g_build_filename(lab->sockets->path, "ssh", NULL);
+        lab->agent.path = survey(lab, &problem) ? provide_agent(lab, &problem) : NULL;
+    }
+    Link *link = lab->agent.path ? open_link(&(Transport){ .lab = lab }, true, &problem) : NULL;
     if (!link)
         fail_as(error, error_is(problem, ERROR_INTERRUPTED) ? ERROR_INTERRUPTED : ERROR_REFUSED,
                 "%s", problem->message);
@@ -333,10 +297,11 @@ static gpointer accept_once(gpointer data)
 
 LabTunnel *lab_tunnel_open(const Lab *lab, const char *const *targets, GError **error)
 {
+    const char *const words[] = { lab->agent.path, "relay", NULL };
     g_autoptr(LabTunnel) tunnel = g_new(LabTunnel, 1);
     *tunnel = (LabTunnel){
         .lab = lab,
-        .command = make_agent_line(&lab->agent, "relay", targets),
+        .command = make_line(lab->agent.privilege, words, targets),
         .address = { .sun_family = AF_UNIX },
         .listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0),
         .errors_fd = openssh_make_capture(),

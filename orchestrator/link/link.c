@@ -29,6 +29,7 @@ struct Link {
     unsigned uid;
     Buffer reply; /* the last one */
     WireReader reader;
+    GError *call_error; /* of the last call, until link_check_reply() takes it */
     GError *failure;
 };
 
@@ -82,52 +83,33 @@ static bool check_header(const GByteArray *inbox, WireHeader *header, GError **e
     return true;
 }
 
-/* Leaves a whole frame at the start of the inbox. */
-static bool await_frame(Link *link, bool interruptible, int64_t deadline_us, WireHeader *header,
-                        GError **error)
-{
-    Transport *transport = link->transport;
-    for (;;) {
-        /* An agent's last frame may come together with the end of its stream. */
-        g_autoptr(GError) ended = NULL;
-        transport->pump(transport, link->outbox, link->inbox, &ended);
-        if (link->inbox->len >= WIRE_HEADER_SIZE) {
-            if (!check_header(link->inbox, header, error))
-                return false;
-            if (link->inbox->len >= WIRE_HEADER_SIZE + header->length)
-                return true;
-        }
-        if (ended)
-            return fail(error, "%s", ended->message);
-        if (!link_wait(transport->awaited(transport, link->outbox->len > 0), interruptible,
-                       link->abort_fd, deadline_us, error))
-            return false;
-    }
-}
-
 /* Skips the replies to interrupted requests, and keeps the last one. */
 static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, WireType *type,
                         GError **error)
 {
-    for (; link->unanswered > 0; link->unanswered--) {
+    Transport *transport = link->transport;
+    while (link->unanswered > 0) {
+        /* An agent's last frame may come together with the end of its stream. */
+        g_autoptr(GError) ended = NULL;
+        transport->pump(transport, link->outbox, link->inbox, &ended);
         WireHeader header = { 0 };
-        if (!await_frame(link, interruptible, deadline_us, &header, error))
+        if (link->inbox->len >= WIRE_HEADER_SIZE && !check_header(link->inbox, &header, error))
             return false;
-        *type = header.type;
-        buffer_clear(&link->reply);
-        buffer_append(&link->reply, (const char *)link->inbox->data + WIRE_HEADER_SIZE,
-                      header.length);
-        g_byte_array_remove_range(link->inbox, 0, WIRE_HEADER_SIZE + header.length);
+        if (link->inbox->len >= WIRE_HEADER_SIZE + header.length) {
+            *type = header.type;
+            buffer_clear(&link->reply);
+            buffer_append(&link->reply, (const char *)link->inbox->data + WIRE_HEADER_SIZE,
+                          header.length);
+            g_byte_array_remove_range(link->inbox, 0, WIRE_HEADER_SIZE + header.length);
+            link->unanswered--;
+        } else if (ended) {
+            return fail_with(error, &ended);
+        } else if (!link_wait(transport->awaited(transport, link->outbox->len > 0), interruptible,
+                              link->abort_fd, deadline_us, error)) {
+            return false;
+        }
     }
     return true;
-}
-
-/* Keeps the link usable, for cleaning up. A reply that is slow to come is skipped later. */
-static void cancel_request(Link *link)
-{
-    WireType type;
-    queue_frame(link, WIRE_CANCEL, NULL);
-    await_reply(link, false, g_get_monotonic_time() + CANCEL_TIMEOUT_US, &type, NULL);
 }
 
 static bool break_link(Link *link, const char *reason, GError **error)
@@ -140,6 +122,8 @@ static bool break_link(Link *link, const char *reason, GError **error)
 
 bool link_check_reply(Link *link, GError **error)
 {
+    if (link->call_error)
+        return fail_with(error, &link->call_error);
     return wire_finished(&link->reader) || break_link(link, "it sent a malformed reply", error);
 }
 
@@ -182,15 +166,18 @@ static bool exchange(Link *link, WireType type, const Buffer *request, int64_t w
     }
     if (!error_is(problem, ERROR_INTERRUPTED))
         return break_link(link, problem->message, error);
-    cancel_request(link);
-    g_propagate_error(error, g_steal_pointer(&problem));
-    return false;
+    /* This keeps the link usable, for cleaning up. A reply that is slow is skipped later. */
+    queue_frame(link, WIRE_CANCEL, NULL);
+    await_reply(link, false, g_get_monotonic_time() + CANCEL_TIMEOUT_US, &outcome, NULL);
+    return fail_with(error, &problem);
 }
 
-WireReader *link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms,
-                      GError **error)
+WireReader *link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms)
 {
-    return exchange(link, type, request, work_ms, error) ? &link->reader : NULL;
+    g_clear_error(&link->call_error);
+    if (!exchange(link, type, request, work_ms, &link->call_error))
+        link->reader = (WireReader){ .failed = true };
+    return &link->reader;
 }
 
 bool link_greet(Link *link, GError **error)
@@ -221,8 +208,7 @@ static Link *open_another(const Link *link, bool interruptible, GError **error)
 {
     if (link->transport->open_another)
         return link->transport->open_another(link->transport, interruptible, error);
-    fail(error, "a guest has only one agent");
-    return NULL;
+    return null_after(fail(error, "a guest has only one agent"));
 }
 
 Link *link_open_uninterruptible(const Link *link, GError **error)
@@ -235,30 +221,27 @@ Link *link_open_beside(const Link *link, GError **error)
     return open_another(link, true, error);
 }
 
-/* The stream ends when the agent has cleaned up and exited. */
-static void await_end(Link *link)
-{
-    Transport *transport = link->transport;
-    int64_t deadline_us =
-        g_get_monotonic_time() + MIN(CLOSE_TIMEOUT_US, link->timeout_s * G_TIME_SPAN_SECOND);
-    g_byte_array_set_size(link->outbox, 0);
-    transport->end_output(transport);
-    while (
-        transport->pump(transport, link->outbox, link->inbox, NULL) &&
-        link_wait(transport->awaited(transport, false), false, link->abort_fd, deadline_us, NULL))
-        g_byte_array_set_size(link->inbox, 0);
-}
-
 void link_close(Link *link)
 {
     if (!link)
         return;
-    if (!link->failure)
-        await_end(link);
-    link->transport->free(link->transport);
+    Transport *transport = link->transport;
+    if (!link->failure) {
+        /* The stream ends when the agent has cleaned up and exited. */
+        int64_t deadline_us =
+            g_get_monotonic_time() + MIN(CLOSE_TIMEOUT_US, link->timeout_s * G_TIME_SPAN_SECOND);
+        g_byte_array_set_size(link->outbox, 0);
+        transport->end_output(transport);
+        while (transport->pump(transport, link->outbox, link->inbox, NULL) &&
+               link_wait(transport->awaited(transport, false), false, link->abort_fd, deadline_us,
+                         NULL))
+            g_byte_array_set_size(link->inbox, 0);
+    }
+    transport->free(transport);
     g_byte_array_unref(link->outbox);
     g_byte_array_unref(link->inbox);
     buffer_clear(&link->reply);
+    g_clear_error(&link->call_error);
     g_clear_error(&link->failure);
     g_free(link);
 }

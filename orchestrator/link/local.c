@@ -23,36 +23,13 @@ static void local_free(Transport *transport)
         g_usleep(1000);
 }
 
-/* Sealed, since a sandbox runs the very file that its supervisor does. */
-static int load_agent(GError **error)
+/* The agent may outlive us, so it gets none of our streams: a pipeline would wait for it. */
+static int spawn_agent(int program_fd, int socket, pid_t *pid)
 {
-    ScopedFd fd =
-        memfd_create(LINK_AGENT_PROGRAM, MFD_CLOEXEC | MFD_ALLOW_SEALING | MEMFD_EXECUTABLE);
-    if (fd < 0 && errno == EINVAL)
-        fd = memfd_create(LINK_AGENT_PROGRAM, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    const Resource *agent = resource_find(LINK_AGENT_PROGRAM);
-    if (fd >= 0 && write(fd, agent->data, resource_size(agent)) == (ssize_t)resource_size(agent) &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0)
-        return fd_take(&fd);
-    fail_errno(error, "cannot load the agent into memory");
-    return -1;
-}
-
-/*
- * Returns our end of its socket, or -1. The agent may outlive us, so it gets none of our streams: a
- * pipeline would wait for it.
- */
-static int spawn_agent(pid_t *pid, GError **error)
-{
-    ScopedFd program_fd = load_agent(error);
-    ScopedFd ours = -1;
-    ScopedFd theirs = -1;
-    if (program_fd < 0 || !link_make_socket_pair(&ours, &theirs, error))
-        return -1;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, theirs, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, theirs, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, socket, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -60,25 +37,40 @@ static int spawn_agent(pid_t *pid, GError **error)
 
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", program_fd);
     char *const argv[] = { LINK_AGENT_PROGRAM, "serve", NULL };
-    char *const environment[] = { NULL };
-    int problem = posix_spawn(pid, path, &actions, &attributes, argv, environment);
+    int problem = posix_spawn(pid, path, &actions, &attributes, argv, (char *[]){ NULL });
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    if (!problem)
-        return fd_take(&ours);
-    fail(error, "cannot start the agent: %s", g_strerror(problem));
-    return -1;
+    return problem;
 }
 
 static Link *local_open(const Transport *sibling, bool interruptible, GError **error)
 {
     (void)sibling;
+    /* Sealed, since a sandbox runs the very file that its supervisor does. */
+    const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
+    ScopedFd program = memfd_create(LINK_AGENT_PROGRAM, flags | MEMFD_EXECUTABLE);
+    if (program < 0 && errno == EINVAL)
+        program = memfd_create(LINK_AGENT_PROGRAM, flags);
+    const Resource *agent = resource_find(LINK_AGENT_PROGRAM);
+    if (program < 0 ||
+        write(program, agent->data, resource_size(agent)) != (ssize_t)resource_size(agent) ||
+        fcntl(program, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) != 0)
+        return null_after(fail_errno(error, "cannot load the agent into memory"));
+
+    ScopedFd ours = -1;
+    int theirs;
+    if (!link_make_socket_pair(&ours, &theirs, error))
+        return NULL;
     SocketTransport stream = {
         .transport = { .free = local_free, .open_another = local_open },
         .end_reason = "its process has ended",
     };
-    stream.socket = spawn_agent(&stream.child, error);
-    return stream.socket < 0 ? NULL : link_new_on_socket(stream, interruptible, error);
+    int problem = spawn_agent(program, theirs, &stream.child);
+    close(theirs);
+    if (problem)
+        return null_after(fail(error, "cannot start the agent: %s", g_strerror(problem)));
+    stream.socket = fd_take(&ours);
+    return link_new_on_socket(stream, interruptible, error);
 }
 
 Link *link_open_local(GError **error)

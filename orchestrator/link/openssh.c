@@ -14,6 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define SSH_FAILED 255
+#define CAPTURED_BYTES 16384
+#define EXIT_POLL_US (5 * G_TIME_SPAN_MILLISECOND)
+
 bool openssh_takes_uri(const char *uri)
 {
     return uri && g_str_has_prefix(uri, "qemu+ssh:");
@@ -40,7 +44,7 @@ static bool add_parameters(const char *query, GPtrArray *words, GError **error)
                           "--connect takes no URI parameter but keyfile=PATH, and '%s' has "
                           "another; SSH's options go in ~/.ssh/config",
                           query);
-        g_ptr_array_add(words, g_strdup("-i"));
+        texts_add(words, "-i");
         g_ptr_array_add(words, g_canonicalize_filename(value, NULL));
     }
 }
@@ -56,12 +60,12 @@ GStrv openssh_parse_address(const char *text, GError **error)
         !g_str_equal(g_uri_get_path(uri), "/system"))
         return null_after(
             refuse(error, "cannot drive '%s': a lab host is named as " LAB_URI_FORM, text));
-    g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) words = texts_new();
     if (g_uri_get_query(uri) && !add_parameters(g_uri_get_query(uri), words, error))
         return NULL;
     if (g_uri_get_port(uri) > 0) {
-        g_ptr_array_add(words, g_strdup("-p"));
-        g_ptr_array_add(words, g_strdup_printf("%d", g_uri_get_port(uri)));
+        texts_add(words, "-p");
+        texts_add(words, "%d", g_uri_get_port(uri));
     }
     g_ptr_array_add(words, user ? g_strjoin("@", user, host, NULL) : g_strdup(host));
     return texts_end(g_steal_pointer(&words));
@@ -69,18 +73,13 @@ GStrv openssh_parse_address(const char *text, GError **error)
 
 char *openssh_quote_address(GStrv words)
 {
-    GString *text = g_string_new(NULL);
-    for (char **word = words; *word; word++) {
-        size_t plain = strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "@:./_-");
-        g_autofree char *quoted = (*word)[plain] ? g_shell_quote(*word) : g_strdup(*word);
-        g_string_append_printf(text, "%s%s", text->len ? " " : "", quoted);
+    GPtrArray *quoted = texts_new();
+    for_each_text(word, words) {
+        size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "@:./_-");
+        g_ptr_array_add(quoted, word[plain] ? g_shell_quote(word) : g_strdup(word));
     }
-    return g_string_free(text, false);
+    return texts_join(quoted, " ");
 }
-
-#define SSH_FAILED 255
-#define CAPTURED_BYTES 16384
-#define EXIT_POLL_US (5 * G_TIME_SPAN_MILLISECOND)
 
 /* These win over the user's configuration: no key is taken on trust, and no port is opened. */
 static const char *const fixed_options[] = {
@@ -106,34 +105,30 @@ const char *openssh_destination(const OpenSsh *ssh)
 /* `command` may be NULL. */
 static GStrv make_argv(const OpenSsh *ssh, const char *const *options, const char *command)
 {
-    GPtrArray *argv = g_ptr_array_new();
-    g_ptr_array_add(argv, g_strdup("ssh"));
-    g_ptr_array_add(argv, g_strconcat("-oControlPath=", ssh->control_path, NULL));
-    for (size_t i = 0; i < G_N_ELEMENTS(fixed_options); i++)
-        g_ptr_array_add(argv, g_strconcat("-o", fixed_options[i], NULL));
-    for (; *options; options++)
-        g_ptr_array_add(argv, g_strdup(*options));
-    for (char **word = ssh->address; *word; word++)
-        g_ptr_array_add(argv, g_strdup(*word));
+    GPtrArray *argv = texts_new();
+    texts_add(argv, "ssh");
+    texts_add(argv, "-oControlPath=%s", ssh->control_path);
+    for_each_row(option, fixed_options)
+        texts_add(argv, "-o%s", *option);
+    for_each_text(option, options)
+        texts_add(argv, "%s", option);
+    for_each_text(word, ssh->address)
+        texts_add(argv, "%s", word);
     if (command)
-        g_ptr_array_add(argv, g_strdup(command));
+        texts_add(argv, "%s", command);
     return texts_end(argv);
 }
 
 /* Ctrl-C must not end ssh or its proxy, since the host is then restored over that connection. */
-static void shield_from_terminal(gpointer unused G_GNUC_UNUSED)
+static void shield_from_terminal(gpointer is_detached)
 {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGINT, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
-}
-
-static void leave_terminal(gpointer unused)
-{
-    shield_from_terminal(unused);
-    setsid();
+    if (is_detached)
+        setsid();
 }
 
 /* Without `pid` it is detached, and needs no reaping. */
@@ -141,8 +136,8 @@ static bool spawn(GStrv argv, const int streams[3], GPid *pid, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     GSpawnFlags flags = G_SPAWN_SEARCH_PATH | (pid ? G_SPAWN_DO_NOT_REAP_CHILD : 0);
-    if (g_spawn_async_with_fds(NULL, argv, NULL, flags, pid ? shield_from_terminal : leave_terminal,
-                               NULL, pid, streams[0], streams[1], streams[2], &problem))
+    if (g_spawn_async_with_fds(NULL, argv, NULL, flags, shield_from_terminal, GINT_TO_POINTER(!pid),
+                               pid, streams[0], streams[1], streams[2], &problem))
         return true;
     if (g_error_matches(problem, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT))
         return refuse(error, "a lab host is reached with ssh; install the package openssh-client");
@@ -200,18 +195,6 @@ static bool refuse_login(const OpenSsh *ssh, const char *complaint, GError **err
                   address, g_strchomp(tail));
 }
 
-static bool await_exit(GPid pid, int *status, GError **error)
-{
-    for (; waitpid(pid, status, WNOHANG) == 0; g_usleep(EXIT_POLL_US)) {
-        if (!interrupt_check(error)) {
-            kill(pid, SIGTERM);
-            waitpid(pid, NULL, 0);
-            return false;
-        }
-    }
-    return true;
-}
-
 char *openssh_run(const OpenSsh *ssh, const char *command, GBytes *input, GError **error)
 {
     ScopedFd input_fd = openssh_make_capture();
@@ -227,10 +210,16 @@ char *openssh_run(const OpenSsh *ssh, const char *command, GBytes *input, GError
                               NULL };
     g_auto(GStrv) argv = make_argv(ssh, options, command);
     GPid pid = 0;
-    int status = 0;
-    if (!spawn(argv, (const int[]){ input_fd, output_fd, errors_fd }, &pid, error) ||
-        !await_exit(pid, &status, error))
+    if (!spawn(argv, (const int[]){ input_fd, output_fd, errors_fd }, &pid, error))
         return NULL;
+    int status = 0;
+    for (; waitpid(pid, &status, WNOHANG) == 0; g_usleep(EXIT_POLL_US)) {
+        if (!interrupt_check(error)) {
+            kill(pid, SIGTERM);
+            waitpid(pid, NULL, 0);
+            return NULL;
+        }
+    }
     if (status == 0)
         return openssh_read_capture(output_fd);
     g_autofree char *complaint = openssh_read_capture(errors_fd);

@@ -12,8 +12,7 @@
 
 /* Whether the URI starts as that of a lab host does. NULL does not. */
 bool openssh_takes_uri(const char *uri);
-/* The arguments with which ssh reaches that host; the last is "[USER@]HOST". Refuses any other URI.
- */
+/* The arguments with which ssh reaches that host, "[USER@]HOST" last. Refuses any other URI. */
 GStrv openssh_parse_address(const char *text, GError **error);
 /* Those arguments as a user would type them. */
 char *openssh_quote_address(GStrv words);

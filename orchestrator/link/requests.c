@@ -1,7 +1,4 @@
-/*
- * The requests of link.h, each as a function that checks its reply. docs/protocol.md has their
- * fields.
- */
+/* The requests of link.h, each of which checks its reply. docs/protocol.md has their fields. */
 #include "base/base.h"
 #include "base/progress.h"
 #include "link/transport.h"
@@ -12,11 +9,11 @@
 
 G_STATIC_ASSERT(LINK_OUTPUT_LIMIT == WIRE_OUTPUT_LIMIT);
 
-/* A call whose reply is empty. */
-static bool call_for_nothing(Link *link, WireType type, const Buffer *request, int64_t work_ms,
-                             GError **error)
+bool link_call_for_nothing(Link *link, WireType type, const Buffer *request, int64_t work_ms,
+                           GError **error)
 {
-    return link_call(link, type, request, work_ms, error) && link_check_reply(link, error);
+    link_call(link, type, request, work_ms);
+    return link_check_reply(link, error);
 }
 
 static bool call_with_path(Link *link, WireType type, const char *path, int64_t timeout_ms,
@@ -24,35 +21,21 @@ static bool call_with_path(Link *link, WireType type, const char *path, int64_t 
 {
     ScopedBuffer request = { 0 };
     wire_put_text(&request, path);
-    return call_for_nothing(link, type, &request, CLAMP(timeout_ms, 0, LONGEST_WORK_MS), error);
+    return link_call_for_nothing(link, type, &request, CLAMP(timeout_ms, 0, LONGEST_WORK_MS),
+                                 error);
 }
 
-/* A call whose reply is one number, from `lowest` to `highest`. Returns -1 on failure. */
-static int64_t call_for_number(Link *link, WireType type, const Buffer *request, int64_t lowest,
-                               int64_t highest, GError **error)
-{
-    WireReader *reply = link_call(link, type, request, 0, error);
-    if (!reply)
-        return -1;
-    int64_t number = wire_get_int_between(reply, lowest, highest);
-    return link_check_reply(link, error) ? number : -1;
-}
-
-/* A call whose request and reply are both a row of texts. `texts` ends with NULL. */
+/* A call whose request and reply are both a row of texts. `texts` may be NULL. */
 static GStrv call_with_texts(Link *link, WireType type, const char *const *texts, GError **error)
 {
     ScopedBuffer request = { 0 };
-    for (; *texts; texts++)
-        wire_put_text(&request, *texts);
-    WireReader *reply = link_call(link, type, &request, 0, error);
-    if (!reply)
-        return NULL;
-    g_autoptr(GPtrArray) answers = g_ptr_array_new_with_free_func(g_free);
+    for_each_text(text, texts)
+        wire_put_text(&request, text);
+    WireReader *reply = link_call(link, type, &request, 0);
+    g_autoptr(GPtrArray) answers = texts_new();
     while (wire_has_more(reply))
         g_ptr_array_add(answers, text_printable(wire_get_text(reply), -1));
-    if (!link_check_reply(link, error))
-        return NULL;
-    return texts_end(g_steal_pointer(&answers));
+    return link_check_reply(link, error) ? texts_end(g_steal_pointer(&answers)) : NULL;
 }
 
 char *link_read_part(Link *link, const char *path, int64_t offset, size_t *count, int64_t work_ms,
@@ -62,9 +45,7 @@ char *link_read_part(Link *link, const char *path, int64_t offset, size_t *count
     wire_put_text(&request, path);
     wire_put_int(&request, offset);
     wire_put_int(&request, (int64_t)*count);
-    WireReader *reply = link_call(link, WIRE_READ_FILE, &request, work_ms, error);
-    if (!reply)
-        return NULL;
+    WireReader *reply = link_call(link, WIRE_READ_FILE, &request, work_ms);
     const char *content = wire_get_bytes(reply, count);
     return link_check_reply(link, error) ? g_memdup2(content, *count + 1) : NULL;
 }
@@ -77,12 +58,9 @@ char *link_read_file(Link *link, const char *path, GError **error)
 GHashTable *link_read_files(Link *link, const char *const *patterns, GError **error)
 {
     ScopedBuffer request = { 0 };
-    for (; *patterns; patterns++)
-        wire_put_text(&request, *patterns);
-    WireReader *reply = link_call(link, WIRE_READ_FILES, &request, 0, error);
-    if (!reply)
-        return NULL;
-
+    for_each_text(pattern, patterns)
+        wire_put_text(&request, pattern);
+    WireReader *reply = link_call(link, WIRE_READ_FILES, &request, 0);
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     while (wire_has_more(reply)) {
         const char *path = wire_get_text(reply);
@@ -109,7 +87,7 @@ static bool write_pieces(Link *link, const char *path, GBytes *content, unsigned
         wire_put_int(&request, offset + count < size ? mode | 0200 : mode);
         wire_put_int(&request, (int64_t)offset);
         wire_put_bytes(&request, bytes ? bytes + offset : "", count);
-        if (!call_for_nothing(link, WIRE_WRITE_FILE, &request, 0, error))
+        if (!link_call_for_nothing(link, WIRE_WRITE_FILE, &request, 0, error))
             return false;
         if (step)
             progress_advance(step, offset, offset + count, size);
@@ -147,9 +125,7 @@ bool link_inspect_path(Link *link, const char *path, PathFacts *facts, GError **
 {
     ScopedBuffer request = { 0 };
     wire_put_text(&request, path);
-    WireReader *reply = link_call(link, WIRE_INSPECT_PATH, &request, 0, error);
-    if (!reply)
-        return false;
+    WireReader *reply = link_call(link, WIRE_INSPECT_PATH, &request, 0);
     facts->exists = wire_get_int_between(reply, 0, 1);
     facts->is_readable = wire_get_int_between(reply, 0, 1);
     facts->is_writable = wire_get_int_between(reply, 0, 1);
@@ -167,13 +143,13 @@ GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error)
 
 GStrv link_list_bound(Link *link, GError **error)
 {
-    return call_with_texts(link, WIRE_LIST_BOUND, (const char *[]){ NULL }, error);
+    return call_with_texts(link, WIRE_LIST_BOUND, NULL, error);
 }
 
 bool link_monotonic_ns(Link *link, int64_t *now_ns, GError **error)
 {
-    *now_ns = call_for_number(link, WIRE_CLOCK, NULL, 0, INT64_MAX, error);
-    return *now_ns >= 0;
+    *now_ns = wire_get_int_between(link_call(link, WIRE_CLOCK, NULL, 0), 0, INT64_MAX);
+    return link_check_reply(link, error);
 }
 
 bool link_set_cpus(Link *link, const CpuSet *cpus, GError **error)
@@ -181,7 +157,7 @@ bool link_set_cpus(Link *link, const CpuSet *cpus, GError **error)
     ScopedBuffer request = { 0 };
     cpuset_foreach(cpu, cpus)
         wire_put_int(&request, cpu);
-    if (call_for_nothing(link, WIRE_SET_CPUS, &request, 0, error))
+    if (link_call_for_nothing(link, WIRE_SET_CPUS, &request, 0, error))
         return true;
     g_autofree char *list = cpuset_format(cpus);
     return fail_prefix(error, "cannot move the agent to CPUs %s", list);
@@ -191,7 +167,7 @@ bool link_own_process(Link *link, int pid, GError **error)
 {
     ScopedBuffer request = { 0 };
     wire_put_int(&request, pid);
-    return call_for_nothing(link, WIRE_OWN_PROCESS, &request, 0, error);
+    return link_call_for_nothing(link, WIRE_OWN_PROCESS, &request, 0, error);
 }
 
 bool link_own_directory(Link *link, const char *path, GError **error)
@@ -208,9 +184,7 @@ static void running_vm_free(gpointer data)
 
 GPtrArray *link_list_vms(Link *link, GError **error)
 {
-    WireReader *reply = link_call(link, WIRE_LIST_VMS, NULL, 0, error);
-    if (!reply)
-        return NULL;
+    WireReader *reply = link_call(link, WIRE_LIST_VMS, NULL, 0);
     g_autoptr(GPtrArray) vms = g_ptr_array_new_with_free_func(running_vm_free);
     while (wire_has_more(reply)) {
         RunningVm *vm = g_new(RunningVm, 1);
@@ -229,9 +203,7 @@ bool link_enter_sandbox(Link *link, const Confinement *confinement, Confined *co
     wire_put_text(&request, confinement->workspace);
     wire_put_int(&request, confinement->id);
     wire_put_int(&request, (int64_t)confinement->memory_mib);
-    WireReader *reply = link_call(link, WIRE_ENTER_SANDBOX, &request, 0, error);
-    if (!reply)
-        return false;
+    WireReader *reply = link_call(link, WIRE_ENTER_SANDBOX, &request, 0);
     confined->pid = (int)wire_get_int_between(reply, 2, G_MAXINT);
     confined->has_memory_limit = wire_get_int_between(reply, 0, 1);
     return link_check_reply(link, error) && link_greet(link, error);
@@ -249,9 +221,8 @@ Workspace *workspace_new(Link *owner, const char *parent, GError **error)
         g_strdup_printf("%s/" WIRE_WORKSPACE_PREFIX "%06x", parent, g_random_int() >> 8);
     if (!swept || !link_own_directory(owner, path, error))
         return NULL;
-    Workspace *workspace = g_new(Workspace, 1);
-    *workspace = (Workspace){ owner, g_steal_pointer(&path) };
-    return workspace;
+    const Workspace workspace = { owner, g_steal_pointer(&path) };
+    return g_memdup2(&workspace, sizeof workspace);
 }
 
 void workspace_free(Workspace *workspace)
@@ -270,7 +241,7 @@ static void put_command(Buffer *request, const Command *command, int64_t timeout
 {
     wire_put_texts(request, command->argv);
     wire_put_texts(request, command->environment);
-    wire_put_text(request, command->directory ? command->directory : "");
+    wire_put_text(request, text_or(command->directory, ""));
     wire_put_int(request, timeout_ms);
 }
 
@@ -292,9 +263,7 @@ static CommandResult *call_for_result(Link *link, WireType type, const Buffer *r
         [WIRE_TIMED_OUT] = COMMAND_TIMED_OUT,
         [WIRE_NOT_STARTED] = COMMAND_NOT_STARTED,
     };
-    WireReader *reply = link_call(link, type, request, work_ms, error);
-    if (!reply)
-        return NULL;
+    WireReader *reply = link_call(link, type, request, work_ms);
     g_autoptr(CommandResult) result = g_new(CommandResult, 1);
     result->end = ends[wire_get_int_between(reply, 0, G_N_ELEMENTS(ends) - 1)];
     result->code = (int)wire_get_int_between(reply, G_MININT, G_MAXINT);
@@ -366,10 +335,8 @@ void command_result_free(CommandResult *result)
 {
     if (!result)
         return;
-    if (result->out)
-        g_string_free(result->out, true);
-    if (result->err)
-        g_string_free(result->err, true);
+    g_string_free(result->out, true);
+    g_string_free(result->err, true);
     g_free(result);
 }
 
@@ -377,19 +344,19 @@ bool link_start_job(Link *link, const Command *command, int *job, GError **error
 {
     ScopedBuffer request = { 0 };
     put_command(&request, command, 0);
-    int id = (int)call_for_number(link, WIRE_START_JOB, &request, 1, G_MAXINT, error);
-    if (id > 0)
-        *job = id;
-    return id > 0;
+    int id = (int)wire_get_int_between(link_call(link, WIRE_START_JOB, &request, 0), 1, G_MAXINT);
+    if (!link_check_reply(link, error))
+        return false;
+    *job = id;
+    return true;
 }
 
 bool link_job_is_running(Link *link, int job, bool *running, GError **error)
 {
     ScopedBuffer request = { 0 };
     wire_put_int(&request, job);
-    int64_t answer = call_for_number(link, WIRE_POLL_JOB, &request, 0, 1, error);
-    *running = answer == 1;
-    return answer >= 0;
+    *running = wire_get_int_between(link_call(link, WIRE_POLL_JOB, &request, 0), 0, 1);
+    return link_check_reply(link, error);
 }
 
 CommandResult *link_stop_job(Link *link, int job, GError **error)

@@ -2,8 +2,9 @@
  * Sends a program to a guest that has no shell to be counted on. libssh's SFTP blocks, so a thread
  * does it, while the caller waits as for anything else on a link.
  */
+#include "link/sftp.h"
+
 #include "base/base.h"
-#include "link/ssh.h"
 #include "link/transport.h"
 
 #include <fcntl.h>
@@ -61,16 +62,6 @@ static gpointer run_upload(gpointer data)
     return NULL;
 }
 
-static bool await_upload(const Upload *upload, int timeout_s, int abort_fd, GError **error)
-{
-    int64_t deadline_us = g_get_monotonic_time() + timeout_s * G_TIME_SPAN_SECOND;
-    const struct pollfd done = { .fd = upload->done_fd, .events = POLLIN };
-    for (eventfd_t count; eventfd_read(upload->done_fd, &count) != 0;)
-        if (!link_wait(done, true, abort_fd, deadline_us, error))
-            return false;
-    return true;
-}
-
 bool link_sftp_upload(ssh_session session, const char *name, GBytes *content, int timeout_s,
                       int abort_fd, GError **error)
 {
@@ -83,7 +74,11 @@ bool link_sftp_upload(ssh_session session, const char *name, GBytes *content, in
     Upload upload = { session, name, content, .done_fd = done_fd };
     ssh_set_blocking(session, 1);
     GThread *thread = g_thread_new("sftp", run_upload, &upload);
-    bool finished = await_upload(&upload, timeout_s, abort_fd, error);
+    int64_t deadline_us = g_get_monotonic_time() + timeout_s * G_TIME_SPAN_SECOND;
+    const struct pollfd done = { .fd = done_fd, .events = POLLIN };
+    bool finished = true;
+    for (eventfd_t count; finished && eventfd_read(done_fd, &count) != 0;)
+        finished = link_wait(done, true, abort_fd, deadline_us, error);
     if (!finished)
         shutdown(socket_fd, SHUT_RDWR);
     g_thread_join(thread);

@@ -2,9 +2,9 @@
  * An agent in a guest, over one SSH channel. The session never blocks: every wait is ours, so that
  * it has a deadline and can be interrupted. Nothing is sent while a command runs.
  */
-#include "link/ssh.h"
 #include "base/base.h"
 #include "link/lab.h"
+#include "link/sftp.h"
 #include "link/transport.h"
 
 #include <fcntl.h>
@@ -12,12 +12,78 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define KEY_TYPE "ssh-ed25519"
 #define KEPT_COMPLAINT_SIZE 400
 #define WRITE_PIECE_SIZE 32768
 #define BANNER_LIMIT_KIB 64
 #define SHOWN_BANNER_LINES 10
 #define SHOWN_BANNER_SIZE 1000
 #define MAGIC_SIZE 2
+
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(ssh_key, ssh_key_free, NULL)
+
+struct LinkKey {
+    ssh_key pair;
+    char *public_line;
+};
+
+/* "ssh-ed25519 AAAA...", or NULL. */
+static char *format_public_key(ssh_key key)
+{
+    char *encoded = NULL;
+    if (ssh_pki_export_pubkey_base64(key, &encoded) != SSH_OK)
+        return NULL;
+    char *line = g_strconcat(ssh_key_type_to_char(ssh_key_type(key)), " ", encoded, NULL);
+    ssh_string_free_char(encoded);
+    return line;
+}
+
+LinkKey *link_key_new(GError **error)
+{
+    g_autoptr(LinkKey) key = g_new0(LinkKey, 1);
+    /* Its successor is missing from the libssh of the systems that we support. */
+    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
+    int generated = ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, &key->pair);
+    G_GNUC_END_IGNORE_DEPRECATIONS
+    key->public_line = generated == SSH_OK ? format_public_key(key->pair) : NULL;
+    if (!key->public_line)
+        return null_after(fail(error, "libssh cannot make an ed25519 key"));
+    return g_steal_pointer(&key);
+}
+
+const char *link_key_public(const LinkKey *key)
+{
+    return key->public_line;
+}
+
+void link_key_free(LinkKey *key)
+{
+    if (!key)
+        return;
+    ssh_key_free(key->pair);
+    g_free(key->public_line);
+    g_free(key);
+}
+
+static ssh_key read_key_file(const char *path, GError **error)
+{
+    ssh_key key = NULL;
+    int status = ssh_pki_import_privkey_file(path, "", NULL, NULL, &key);
+    if (status == SSH_EOF)
+        refuse(error, "cannot read the key file %s", path);
+    else if (status != SSH_OK)
+        refuse(error,
+               "%s is no private key, or has a passphrase; for one that has, leave out key= and "
+               "use ssh-add",
+               path);
+    return key;
+}
+
+bool link_key_check_file(const char *path, GError **error)
+{
+    g_auto(ssh_key) key = read_key_file(path, error);
+    return key != NULL;
+}
 
 typedef struct {
     Transport transport;
@@ -33,6 +99,10 @@ typedef struct {
     bool flooded;
     int relay_fd; /* to a guest on a lab host; else -1 */
     ino_t relay_inode;
+
+    const GuestLogin *login; /* these are only for logging in */
+    int abort_fd;
+    ssh_key key; /* borrowed; NULL for ssh-agent's and the usual files */
 } Ssh;
 
 /* Leaves out Windows' carriage returns, and lets `text` grow to `limit` bytes at most. */
@@ -84,25 +154,19 @@ static bool send_some(Ssh *ssh, GByteArray *outbox)
     return sent != SSH_ERROR;
 }
 
-/* A code page may have the magic bytes as letters, but no text goes on with a version's number. */
-static const char *find_frame(const GString *text)
-{
-    char header[WIRE_HEADER_SIZE];
-    wire_format_header(header, WIRE_OK, 0);
-    for (size_t i = 0; i + MAGIC_SIZE < text->len; i++)
-        if (memcmp(text->str + i, header, MAGIC_SIZE) == 0 &&
-            (guint8)text->str[i + MAGIC_SIZE] < '\t')
-            return text->str + i;
-    return NULL;
-}
-
 /* Moves what precedes the first frame from `received` to `banner`, and drops it once that comes. */
 static bool skip_banner(Ssh *ssh, GError **error)
 {
     GString *text =
         g_string_append_len(ssh->banner, (const char *)ssh->received->data, ssh->received->len);
     g_byte_array_set_size(ssh->received, 0);
-    const char *frame = find_frame(text);
+    /* A code page may have the magic bytes as letters, but no text goes on with a version. */
+    char header[WIRE_HEADER_SIZE];
+    wire_format_header(header, WIRE_OK, 0);
+    const char *frame = NULL;
+    for (const char *at = text->str; !frame && at + MAGIC_SIZE < text->str + text->len; at++)
+        if (memcmp(at, header, MAGIC_SIZE) == 0 && (guint8)at[MAGIC_SIZE] < '\t')
+            frame = at;
     size_t length = frame ? (size_t)(frame - text->str) : text->len;
     if (length > (size_t)BANNER_LIMIT_KIB * 1024)
         return fail(error, "more than %d KiB came before its first reply", BANNER_LIMIT_KIB);
@@ -171,40 +235,24 @@ static void ssh_transport_free(Transport *transport)
     g_free(ssh);
 }
 
-static Ssh *ssh_transport_new(void)
+static Ssh *ssh_transport_new(const GuestLogin *login)
 {
-    Ssh *ssh = g_new0(Ssh, 1);
-    ssh->transport = (Transport){
-        .pump = ssh_pump,
-        .awaited = ssh_awaited,
-        .end_output = ssh_end_output,
-        .free = ssh_transport_free,
-    };
-    ssh->session = ssh_new();
-    ssh->relay_fd = -1;
-    ssh->upload = g_byte_array_new();
-    ssh->received = g_byte_array_new();
-    ssh->complaint = g_string_new(NULL);
-    ssh->callbacks = (struct ssh_channel_callbacks_struct){
-        .size = sizeof ssh->callbacks,
-        .userdata = ssh,
-        .channel_data_function = on_data,
-        .channel_close_function = on_close,
+    Ssh *ssh = g_new(Ssh, 1);
+    *ssh = (Ssh){
+        .transport = { ssh_pump, ssh_awaited, ssh_end_output, .free = ssh_transport_free },
+        .session = ssh_new(),
+        .callbacks = { .size = sizeof ssh->callbacks,
+                       .userdata = ssh,
+                       .channel_data_function = on_data,
+                       .channel_close_function = on_close },
+        .upload = g_byte_array_new(),
+        .received = g_byte_array_new(),
+        .complaint = g_string_new(NULL),
+        .relay_fd = -1,
+        .login = login,
+        .abort_fd = login->abort_fd > 0 ? login->abort_fd : -1,
     };
     return ssh;
-}
-
-static bool use_relay(Ssh *ssh, const GuestLogin *login, GError **error)
-{
-    ssh->relay_fd = lab_connect(login->lab, login->port, error);
-    if (ssh->relay_fd < 0)
-        return false;
-    struct stat status;
-    if (fstat(ssh->relay_fd, &status) != 0 || fcntl(ssh->relay_fd, F_SETFL, O_NONBLOCK) != 0)
-        return fail_errno(error, "cannot use the relay");
-    ssh->relay_inode = status.st_ino;
-    return ssh_options_set(ssh->session, SSH_OPTIONS_FD, &ssh->relay_fd) == 0 ||
-           fail_ssh(ssh, "libssh rejects the relay", error);
 }
 
 /* The algorithms are those that cost least on an emulated CPU. */
@@ -228,168 +276,159 @@ static bool configure(Ssh *ssh, const GuestLogin *login, GError **error)
         { SSH_OPTIONS_USER, login->user },
         { SSH_OPTIONS_TIMEOUT, &timeout_s },
         { SSH_OPTIONS_NODELAY, &no_delay },
-        { SSH_OPTIONS_HOSTKEYS, login->host_key || login->seen_host_key ? "ssh-ed25519" : NULL },
+        { SSH_OPTIONS_HOSTKEYS, login->host_key || login->seen_host_key ? KEY_TYPE : NULL },
         { SSH_OPTIONS_KEY_EXCHANGE, "curve25519-sha256" },
         { SSH_OPTIONS_CIPHERS_C_S, ciphers },
         { SSH_OPTIONS_CIPHERS_S_C, ciphers },
         { SSH_OPTIONS_COMPRESSION, "no" },
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
-        if (options[i].value &&
-            ssh_options_set(ssh->session, options[i].option, options[i].value) < 0)
+    for_each_row(row, options)
+        if (row->value && ssh_options_set(ssh->session, row->option, row->value) < 0)
             return fail_ssh(ssh, "libssh rejects an option", error);
     ssh_set_blocking(ssh->session, 0);
-    return !login->lab || use_relay(ssh, login, error);
+    if (!login->lab)
+        return true;
+
+    ssh->relay_fd = lab_connect(login->lab, login->port, error);
+    if (ssh->relay_fd < 0)
+        return false;
+    struct stat status;
+    if (fstat(ssh->relay_fd, &status) != 0 || fcntl(ssh->relay_fd, F_SETFL, O_NONBLOCK) != 0)
+        return fail_errno(error, "cannot use the relay");
+    ssh->relay_inode = status.st_ino;
+    return ssh_options_set(ssh->session, SSH_OPTIONS_FD, &ssh->relay_fd) == 0 ||
+           fail_ssh(ssh, "libssh rejects the relay", error);
 }
 
-typedef enum {
-    STEP_DONE,
-    STEP_AGAIN,
-    STEP_FAILED,
-} StepResult;
+/* The steps of logging in. Each gives SSH_OK, SSH_ERROR, or SSH_AGAIN to be called again. */
 
-/* A step of logging in is called again whenever the session is ready, until it is done or fails. */
-typedef StepResult LoginStep(Ssh *ssh, const GuestLogin *login, GError **error);
-
-static StepResult step_result(const Ssh *ssh, int status, const char *failure, GError **error)
+static int connect_session(Ssh *ssh)
 {
-    if (status == SSH_OK)
-        return STEP_DONE;
-    if (status == SSH_AGAIN)
-        return STEP_AGAIN;
-    fail_ssh(ssh, failure, error);
-    return STEP_FAILED;
-}
-
-static StepResult connect_session(Ssh *ssh, const GuestLogin *login, GError **error)
-{
-    (void)login;
     int status = ssh_connect(ssh->session);
     if (status != SSH_ERROR)
         fcntl(ssh_get_fd(ssh->session), F_SETFD, FD_CLOEXEC);
-    return step_result(ssh, status, "no SSH connection", error);
+    return status;
 }
 
-static StepResult check_host_key(Ssh *ssh, const GuestLogin *login, GError **error)
+static int authenticate(Ssh *ssh)
 {
-    if (!login->host_key)
-        return STEP_DONE;
-    g_auto(ssh_key) expected = link_key_parse_public(login->host_key, error);
-    g_auto(ssh_key) offered = NULL;
-    if (!expected)
-        return STEP_FAILED;
-    if (ssh_get_server_publickey(ssh->session, &offered) == SSH_OK &&
-        ssh_key_cmp(expected, offered, SSH_KEY_CMP_PUBLIC) == 0)
-        return STEP_DONE;
-    fail(error, "the server on port %d has another host key than the guest", login->port);
-    return STEP_FAILED;
-}
-
-static StepResult authenticate(Ssh *ssh, const GuestLogin *login, GError **error)
-{
-    g_auto(ssh_key) from_file = NULL;
-    if (!login->key && login->key_path && !(from_file = link_key_read_file(login->key_path, error)))
-        return STEP_FAILED;
-    ssh_key key = login->key ? login->key->pair : from_file;
-    int answer = key ? ssh_userauth_publickey(ssh->session, NULL, key)
-                     : ssh_userauth_publickey_auto(ssh->session, NULL, "");
-    if (answer == SSH_AUTH_SUCCESS)
-        return STEP_DONE;
+    int answer = ssh->key ? ssh_userauth_publickey(ssh->session, NULL, ssh->key)
+                          : ssh_userauth_publickey_auto(ssh->session, NULL, "");
     if (answer == SSH_AUTH_AGAIN)
-        return STEP_AGAIN;
-    fail_ssh(ssh, "our key was not accepted", error);
-    fail_recode(error, ERROR_REFUSED);
-    return STEP_FAILED;
+        return SSH_AGAIN;
+    return answer == SSH_AUTH_SUCCESS ? SSH_OK : SSH_ERROR;
 }
 
-static StepResult open_channel(Ssh *ssh, const GuestLogin *login, GError **error)
+static int open_channel(Ssh *ssh)
 {
-    (void)login;
     if (!ssh->channel) {
         ssh->channel = ssh_channel_new(ssh->session);
         ssh_set_channel_callbacks(ssh->channel, &ssh->callbacks);
     }
-    return step_result(ssh, ssh_channel_open_session(ssh->channel), "no SSH channel", error);
+    return ssh_channel_open_session(ssh->channel);
 }
 
-/* In memory of its own, since /run and /tmp may forbid programs. dd reads no byte too many. */
-static char *compose_upload(const GuestLogin *login)
+static int start_agent(Ssh *ssh)
 {
-    g_autofree char *script = g_strdup_printf(
-        "mkdir -p \"${0%%/*}\" && mount -t tmpfs -o mode=755 vmtax \"${0%%/*}\" && "
-        "dd bs=%zu count=1 iflag=fullblock status=none of=\"$0\" && chmod 755 \"$0\" && "
-        "exec \"$0\" serve",
-        g_bytes_get_size(login->agent));
-    g_autofree char *quoted = g_shell_quote(login->agent_path);
-    return g_strdup_printf("exec %ssh -c '%s' %s",
-                           g_str_equal(login->user, "root") ? "" : "sudo -n ", script, quoted);
-}
-
-static char *compose_command(const GuestLogin *login)
-{
+    const GuestLogin *login = ssh->login;
     if (login->command)
-        return g_strdup(login->command);
+        return ssh_channel_request_exec(ssh->channel, login->command);
     g_autofree char *quoted = g_shell_quote(login->agent_path);
-    return login->agent ? compose_upload(login) : g_strconcat("exec ", quoted, " serve", NULL);
+    g_autofree char *command = NULL;
+    if (!login->agent)
+        command = g_strconcat("exec ", quoted, " serve", NULL);
+    else
+        /* In memory of its own, since /run and /tmp may forbid programs. dd reads no byte more. */
+        command = g_strdup_printf(
+            "exec %ssh -c 'mkdir -p \"${0%%/*}\" && mount -t tmpfs -o mode=755 vmtax \"${0%%/*}\" "
+            "&& dd bs=%zu count=1 iflag=fullblock status=none of=\"$0\" && chmod 755 \"$0\" && "
+            "exec \"$0\" serve' %s",
+            g_str_equal(login->user, "root") ? "" : "sudo -n ", g_bytes_get_size(login->agent),
+            quoted);
+    return ssh_channel_request_exec(ssh->channel, command);
 }
 
-static StepResult start_agent(Ssh *ssh, const GuestLogin *login, GError **error)
-{
-    g_autofree char *command = compose_command(login);
-    return step_result(ssh, ssh_channel_request_exec(ssh->channel, command),
-                       "the agent was not started", error);
-}
-
-static bool take_step(Ssh *ssh, LoginStep *step, const GuestLogin *login, int abort_fd,
+/* `failure` and `code` are for the step's own failure, not for that of a wait. */
+static bool take_step(Ssh *ssh, int (*step)(Ssh *ssh), const char *failure, ErrorCode code,
                       GError **error)
 {
-    int64_t deadline_us = g_get_monotonic_time() + login->timeout_s * G_TIME_SPAN_SECOND;
-    StepResult result;
-    while ((result = step(ssh, login, error)) == STEP_AGAIN)
-        if (!link_wait(ssh_awaited(&ssh->transport, false), true, abort_fd, deadline_us, error))
-            break;
-    return result == STEP_DONE;
-}
-
-static bool deliver_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GError **error)
-{
-    if (!login->agent)
+    int64_t deadline_us = g_get_monotonic_time() + ssh->login->timeout_s * G_TIME_SPAN_SECOND;
+    int status;
+    while ((status = step(ssh)) == SSH_AGAIN)
+        if (!link_wait(ssh_awaited(&ssh->transport, false), true, ssh->abort_fd, deadline_us,
+                       error))
+            return false;
+    if (status == SSH_OK)
         return true;
-    if (login->sftp_name)
-        return link_sftp_upload(ssh->session, login->sftp_name, login->agent, login->timeout_s,
-                                abort_fd, error);
-    g_byte_array_append(ssh->upload, g_bytes_get_data(login->agent, NULL),
-                        g_bytes_get_size(login->agent));
-    return true;
+    fail_ssh(ssh, failure, error);
+    return fail_recode(error, code);
 }
 
-static bool log_in(Ssh *ssh, const GuestLogin *login, int abort_fd, GError **error)
+/* `line` is "ssh-ed25519 AAAA...", with or without a comment. */
+static bool check_host_key(const Ssh *ssh, const char *line, GError **error)
 {
-    if (!take_step(ssh, connect_session, login, abort_fd, error)) {
+    g_auto(GStrv) words = g_strsplit_set(line, " \r\n", 3);
+    g_auto(ssh_key) expected = NULL;
+    g_auto(ssh_key) offered = NULL;
+    if (g_strv_length(words) < 2 || !g_str_equal(words[0], KEY_TYPE) ||
+        ssh_pki_import_pubkey_base64(words[1], SSH_KEYTYPE_ED25519, &expected) != SSH_OK)
+        return fail(error, "its host key is not an " KEY_TYPE " key");
+    if (ssh_get_server_publickey(ssh->session, &offered) == SSH_OK &&
+        ssh_key_cmp(expected, offered, SSH_KEY_CMP_PUBLIC) == 0)
+        return true;
+    return fail(error, "the server on port %d has another host key than the guest",
+                ssh->login->port);
+}
+
+static bool log_in(Ssh *ssh, const GuestLogin *login, GError **error)
+{
+    if (!take_step(ssh, connect_session, "no SSH connection", ERROR_NOT_FOUND, error)) {
         if (error && !error_is(*error, ERROR_INTERRUPTED))
             fail_recode(error, ERROR_NOT_FOUND);
         return false;
     }
-    if (!take_step(ssh, check_host_key, login, abort_fd, error) ||
-        !take_step(ssh, authenticate, login, abort_fd, error) ||
-        !deliver_agent(ssh, login, abort_fd, error) ||
-        !take_step(ssh, open_channel, login, abort_fd, error) ||
-        !take_step(ssh, start_agent, login, abort_fd, error))
+    if (login->host_key && !check_host_key(ssh, login->host_key, error))
+        return false;
+    g_auto(ssh_key) from_file = NULL;
+    if (!login->key && login->key_path && !(from_file = read_key_file(login->key_path, error)))
+        return false;
+    ssh->key = login->key ? login->key->pair : from_file;
+    if (!take_step(ssh, authenticate, "our key was not accepted", ERROR_REFUSED, error))
+        return false;
+
+    if (login->agent && !login->sftp_name)
+        g_byte_array_append(ssh->upload, g_bytes_get_data(login->agent, NULL),
+                            g_bytes_get_size(login->agent));
+    else if (login->agent && !link_sftp_upload(ssh->session, login->sftp_name, login->agent,
+                                               login->timeout_s, ssh->abort_fd, error))
+        return false;
+    if (!take_step(ssh, open_channel, "no SSH channel", ERROR_FAILED, error) ||
+        !take_step(ssh, start_agent, "the agent was not started", ERROR_FAILED, error))
         return false;
     ssh->event = ssh_event_new();
     return ssh_event_add_session(ssh->event, ssh->session) == SSH_OK ||
            fail_ssh(ssh, "libssh cannot watch the session", error);
 }
 
-/* Takes `ssh`. If the agent never answers, the error shows what was printed instead. */
-static Link *greet_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GError **error)
+Link *link_open_guest(const GuestLogin *login, GError **error)
 {
+    Ssh *ssh = ssh_transport_new(login);
+    if (!configure(ssh, login, error) || !log_in(ssh, login, error)) {
+        ssh_transport_free(&ssh->transport);
+        return null_after(fail_prefix(error, "cannot log in to the guest"));
+    }
     g_autoptr(GString) banner = g_string_new(NULL);
     ssh->banner = login->may_print_first ? banner : NULL;
-    Link *link = link_new(&ssh->transport, login->timeout_s, true, abort_fd, error);
+    Link *link = link_new(&ssh->transport, login->timeout_s, true, ssh->abort_fd, error);
+    if (link && login->seen_host_key) {
+        g_auto(ssh_key) key = NULL;
+        bool is_known = ssh_get_server_publickey(ssh->session, &key) == SSH_OK;
+        *login->seen_host_key = is_known ? format_public_key(key) : NULL;
+    }
     if (link || banner->len == 0 || !error || error_is(*error, ERROR_INTERRUPTED))
         return link;
 
+    /* The agent never answered, so the error shows what was printed instead. */
     size_t shown = MIN(banner->len, SHOWN_BANNER_SIZE);
     g_autoptr(GString) end = g_string_new(NULL);
     append_without_returns(end, banner->str + banner->len - shown, shown, shown);
@@ -398,19 +437,4 @@ static Link *greet_agent(Ssh *ssh, const GuestLogin *login, int abort_fd, GError
     (*error)->message =
         g_strdup_printf("%s; the login shell printed:\n%s", before, g_strchomp(tail));
     return NULL;
-}
-
-Link *link_open_guest(const GuestLogin *login, GError **error)
-{
-    int abort_fd = login->abort_fd > 0 ? login->abort_fd : -1;
-    Ssh *ssh = ssh_transport_new();
-    if (!configure(ssh, login, error) || !log_in(ssh, login, abort_fd, error)) {
-        ssh_transport_free(&ssh->transport);
-        fail_prefix(error, "cannot log in to the guest");
-        return NULL;
-    }
-    Link *link = greet_agent(ssh, login, abort_fd, error);
-    if (link && login->seen_host_key)
-        *login->seen_host_key = link_key_of_server(ssh->session);
-    return link;
 }

@@ -47,12 +47,15 @@ void link_hang_up(Link *link);
 
 /*
  * Sends a request, which may be NULL, and returns a reader of its reply that lasts until the next
- * call. `work_ms` is how long the agent may need beyond the link's own time limit.
+ * call. `work_ms` is how long the agent may need beyond the link's own time limit. If the call
+ * fails, the reader gives only 0 and "". So the caller reads all fields, and then checks once.
  */
-WireReader *link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms,
-                      GError **error);
-/* Breaks the link unless that reader has taken a whole, well-formed reply. */
+WireReader *link_call(Link *link, WireType type, const Buffer *request, int64_t work_ms);
+/* Gives that call's error. Else breaks the link unless its reader took a whole, sound reply. */
 bool link_check_reply(Link *link, GError **error);
+/* Both, for a call whose reply is empty. */
+bool link_call_for_nothing(Link *link, WireType type, const Buffer *request, int64_t work_ms,
+                           GError **error);
 /* Becomes ready when the agent speaks unasked or goes away. */
 struct pollfd link_awaited(const Link *link);
 

@@ -8,6 +8,7 @@
 void link_adapt_to_windows(GuestLogin *login)
 {
     login->sftp_name = LINK_WINDOWS_AGENT;
+    /* Both cmd.exe and PowerShell take this, and sshd starts them in the user's home. */
     login->command = ".\\" LINK_WINDOWS_AGENT " serve";
     login->may_print_first = true;
 }
@@ -31,9 +32,7 @@ static void get_answer(WireReader *reader, KernelAnswer *answer)
 
 bool link_inspect_windows(Link *link, WindowsFacts *facts, GError **error)
 {
-    WireReader *reply = link_call(link, WIRE_INSPECT_WINDOWS, NULL, 0, error);
-    if (!reply)
-        return false;
+    WireReader *reply = link_call(link, WIRE_INSPECT_WINDOWS, NULL, 0);
     WindowsFacts told = { 0 };
     get_text(reply, told.product);
     get_text(reply, told.release);
@@ -57,10 +56,10 @@ bool link_set_windows_overrides(Link *link, uint32_t override, uint32_t mask, GE
     ScopedBuffer request = { 0 };
     wire_put_int(&request, override);
     wire_put_int(&request, mask);
-    return link_call(link, WIRE_SET_OVERRIDES, &request, 0, error) && link_check_reply(link, error);
+    return link_call_for_nothing(link, WIRE_SET_OVERRIDES, &request, 0, error);
 }
 
 bool link_expect_windows_restart(Link *link, GError **error)
 {
-    return link_call(link, WIRE_MARK_BOOT, NULL, 0, error) && link_check_reply(link, error);
+    return link_call_for_nothing(link, WIRE_MARK_BOOT, NULL, 0, error);
 }
