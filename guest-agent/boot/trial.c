@@ -282,25 +282,21 @@ static bool remove_traces(const BootRecord *record, Buffer *why)
     return boot_check(platform_remove_file(BOOT_RECORD_PATH), "remove", BOOT_RECORD_PATH, why);
 }
 
-static bool wind_up(const BootRecord *record, Buffer *report, Buffer *why)
-{
-    if (record->unknown_format)
-        return boot_fail(why,
-                         "cannot read " BOOT_RECORD_PATH ": a newer vmtax may have written it");
-    if (!disarm(record, why))
-        return false;
-    if (trial_is_present_boot())
-        return return_to_normal(record, report, why);
-    return !record->exists || ((boot_is_present(&record->origin) || replay_knobs(record, report)) &&
-                               remove_traces(record, why));
-}
-
 bool trial_wind_up(Buffer *report)
 {
     ScopedBootRecord record = { 0 };
     ScopedBuffer why = { 0 };
     boot_record_load(&record);
-    bool done = wind_up(&record, report, &why);
+    bool done = false;
+    if (record.unknown_format)
+        buffer_printf(&why, "cannot read " BOOT_RECORD_PATH ": a newer vmtax may have written it");
+    else
+        done = disarm(&record, &why);
+    if (done && trial_is_present_boot())
+        done = return_to_normal(&record, report, &why);
+    else if (done && record.exists)
+        done = (boot_is_present(&record.origin) || replay_knobs(&record, report)) &&
+               remove_traces(&record, &why);
     if (why.length > 0)
         wire_put_line(report, WIRE_LINE_DIFFERENCE, "%s", why.data);
     return done;

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORDS (PLATFORM_MOST_CPUS / 64)
-
 CpuMask mask_parse(const char *list)
 {
     CpuMask mask = { 0 };
@@ -78,7 +76,7 @@ bool mask_contains(const CpuMask *whole, const CpuMask *part)
 CpuMask mask_intersection(const CpuMask *first, const CpuMask *second)
 {
     CpuMask both;
-    for (int i = 0; i < WORDS; i++)
+    for (int i = 0; i < PLATFORM_MOST_CPUS / 64; i++)
         both.words[i] = first->words[i] & second->words[i];
     return both;
 }

@@ -74,29 +74,24 @@ WireType host_lock_prepare(Buffer *reply)
     return WIRE_OK;
 }
 
-/*
- * A process that waits for a frozen disk or a CPU cannot die, and keeps its locks. But once it has
- * been sent SIGKILL it runs no more code of its own, so new files may stand for those it holds.
- */
-static void end_stuck_guardian(void)
-{
-    ProcessIdentity guardian;
-    if (platform_heartbeat_read(HEARTBEAT_PATH, &guardian) != HEARTBEAT_STUCK)
-        return;
-    if (!platform_kill_process_within(&guardian, DEATH_TIMEOUT_NS) &&
-        host_lock_guardian_is_stuck()) {
-        journal_break_hold();
-        platform_remove_file(LOCK_PATH);
-        platform_remove_file(HEARTBEAT_PATH);
-    }
-}
-
 /* A holder that is no run is restoring the host, and soon done. */
 static WireType take_lock(Stream *lock, Buffer *reply)
 {
     if (host_lock_prepare(reply) != WIRE_OK)
         return WIRE_ERROR;
-    end_stuck_guardian();
+    /*
+     * A stuck guardian that waits for a frozen disk or a CPU cannot die, and keeps its locks. But
+     * after SIGKILL it runs no more code of its own, so new files may stand for those it holds.
+     */
+    ProcessIdentity guardian;
+    if (platform_heartbeat_read(HEARTBEAT_PATH, &guardian) == HEARTBEAT_STUCK &&
+        !platform_kill_process_within(&guardian, DEATH_TIMEOUT_NS) &&
+        host_lock_guardian_is_stuck()) {
+        journal_break_hold();
+        platform_remove_file(LOCK_PATH);
+        platform_remove_file(HEARTBEAT_PATH);
+    }
+
     int64_t deadline_ns = platform_monotonic_ns() + LOCK_TIMEOUT_NS;
     int problem;
     while ((problem = platform_lock(LOCK_PATH, lock)) == EAGAIN) {

@@ -109,11 +109,10 @@ static bool add_record(Journal *journal, RecordKind kind, const char *path, cons
 /* Ends `text` at its first space, and returns what follows. */
 static char *split_word(char *text)
 {
-    char *space = strchr(text, ' ');
-    if (!space)
-        return text + strlen(text);
-    *space = '\0';
-    return space + 1;
+    char *rest = text + strcspn(text, " ");
+    if (*rest)
+        *rest++ = '\0';
+    return rest;
 }
 
 /* False for a line that is damaged. */

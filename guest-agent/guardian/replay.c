@@ -68,17 +68,6 @@ static bool names_offline_cpu(const Journal *journal, const Entry *list)
     return false;
 }
 
-static void restore_online_part(const Entry *list)
-{
-    CpuMask wanted = mask_parse(buffer_text(&list->wanted));
-    CpuMask online = mask_online();
-    CpuMask part = mask_intersection(&wanted, &online);
-    ScopedBuffer text = { 0 };
-    mask_format(&part, &text);
-    if (text.length > 0)
-        platform_write_setting(list->path, buffer_text(&text));
-}
-
 static bool restore_role(const Journal *journal, FileRole role, Buffer *changes, Buffer *findings)
 {
     /* If others switched SMT, the CPUs stay so, and a list of absent ones cannot be put back. */
@@ -94,7 +83,14 @@ static bool restore_role(const Journal *journal, FileRole role, Buffer *changes,
         ScopedBuffer found = { 0 };
         bool done = restore_entry(entry, changes, &found);
         if (!done && role >= ROLE_CPUSET && (is_excused || names_offline_cpu(journal, entry))) {
-            restore_online_part(entry);
+            /* It gets those of its CPUs that are online. */
+            CpuMask wanted = mask_parse(buffer_text(&entry->wanted));
+            CpuMask online = mask_online();
+            CpuMask part = mask_intersection(&wanted, &online);
+            ScopedBuffer list = { 0 };
+            mask_format(&part, &list);
+            if (list.length > 0)
+                platform_write_setting(entry->path, buffer_text(&list));
             continue;
         }
         buffer_append(findings, buffer_text(&found), found.length);

@@ -82,18 +82,6 @@ void survey_written(Journal *journal, const char *path)
         journal_append_record(journal, RECORD_RAISED, entry->path, value);
 }
 
-static bool was_changed_by_others(const Entry *entry, const char *value, CpuPhase phase,
-                                  const CpuMask *online)
-{
-    if (entry_wants(entry, value) || phase == CPUS_OUTSTANDING)
-        return false;
-    if (phase == CPUS_SETTLED)
-        return true;
-    CpuMask now = mask_parse(value);
-    CpuMask wanted = mask_parse(buffer_text(&entry->wanted));
-    return !mask_follows_from(&now, &wanted, online);
-}
-
 int survey_lists(Journal *journal)
 {
     CpuPhase phase = find_phase(journal);
@@ -109,12 +97,17 @@ int survey_lists(Journal *journal)
         if (kernel_file_read(path, &now) != 0 || !kernel_file_accepts(path, buffer_text(&now)))
             continue;
         const Entry *entry = journal_find(journal, path);
+        const char *value = buffer_text(&now);
         /* A list that a new cpuset has copied from its shrunken parent is not one to go back to. */
         if (!entry &&
             !(misses_cpus && kernel_file_role(path) == ROLE_CPUSET && cpusets_match_parent(path)))
-            journal_format_record(&records, RECORD_FOUND, path, buffer_text(&now));
-        else if (entry && was_changed_by_others(entry, buffer_text(&now), phase, &online))
-            journal_format_record(&records, RECORD_RAISED, path, buffer_text(&now));
+            journal_format_record(&records, RECORD_FOUND, path, value);
+        if (!entry || entry_wants(entry, value) || phase == CPUS_OUTSTANDING)
+            continue;
+        CpuMask cpus = mask_parse(value);
+        CpuMask wanted = mask_parse(buffer_text(&entry->wanted));
+        if (phase == CPUS_SETTLED || !mask_follows_from(&cpus, &wanted, &online))
+            journal_format_record(&records, RECORD_RAISED, path, value);
     }
     return paths.failed ? ENOMEM : journal_append(journal, &records);
 }

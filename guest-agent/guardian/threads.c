@@ -270,8 +270,8 @@ bool threads_restore(const ThreadTable *table, Buffer *changes, Buffer *findings
     CpusetCache cache = { .files = cpusets_find(), .online = mask_online() };
     int changed = 0;
     bool restored = true;
-    for (const ThreadRecord *record = table->records; record < table->records + table->count;
-         record++) {
+    for (size_t i = 0; i < table->count; i++) {
+        const ThreadRecord *record = &table->records[i];
         bool was_changed = false;
         int problem = restore_thread(record, &cache, &was_changed);
         changed += was_changed && !problem;
@@ -322,8 +322,9 @@ void threads_clear(ThreadTable *table)
     *table = (ThreadTable){ 0 };
 }
 
-/* Its systemd service, which is the last part of a cgroup's path, or else its program. */
-static void name_process(int process, Buffer *name)
+/* Appends a wire text with its program and its systemd service, the last part of a cgroup's path.
+ */
+static void put_process_name(int process, Buffer *reply)
 {
     char path[64];
     ScopedBuffer groups = { 0 };
@@ -332,12 +333,13 @@ static void name_process(int process, Buffer *name)
     const char *end = strstr(buffer_text(&groups), ".service\n");
     const char *start = end ? memrchr(groups.data, '/', end - groups.data) : NULL;
     snprintf(path, sizeof path, "/proc/%d/comm", process);
-    ScopedBuffer program = { 0 };
-    kernel_file_read(path, &program);
-    buffer_printf(name, "%s (process %d", buffer_text(&program), process);
+    ScopedBuffer name = { 0 };
+    kernel_file_read(path, &name);
+    buffer_printf(&name, " (process %d", process);
     if (start)
-        buffer_printf(name, " of %.*s.service", (int)(end - start - 1), start + 1);
-    buffer_printf(name, ")");
+        buffer_printf(&name, " of %.*s.service", (int)(end - start - 1), start + 1);
+    buffer_printf(&name, ")");
+    wire_put_text(reply, buffer_text(&name));
 }
 
 void threads_list_bound(Buffer *reply)
@@ -355,11 +357,9 @@ void threads_list_bound(Buffer *reply)
             continue;
         last_process = thread.process;
         last_cpus = thread.cpus;
-        ScopedBuffer name = { 0 };
+        put_process_name(thread.process, reply);
         ScopedBuffer cpus = { 0 };
-        name_process(thread.process, &name);
         mask_format(&thread.cpus, &cpus);
-        wire_put_text(reply, buffer_text(&name));
         wire_put_text(reply, buffer_text(&cpus));
     }
 }

@@ -1,7 +1,6 @@
 #include "wire/wire.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -76,13 +76,8 @@ bool guardian_restore(Link *host, GPtrArray *notes, GError **error)
 
 bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **error)
 {
-    static const GuardianState states[] = {
-        [WIRE_IDLE] = GUARDIAN_IDLE,
-        [WIRE_ACTIVE] = GUARDIAN_ACTIVE,
-        [WIRE_ABANDONED] = GUARDIAN_ABANDONED,
-    };
     WireReader *reply = link_call(host, WIRE_GUARDIAN_INSPECT, NULL, 0);
-    GuardianState found = states[wire_get_int_between(reply, 0, G_N_ELEMENTS(states) - 1)];
+    GuardianState found = wire_get_int_between(reply, 0, GUARDIAN_ABANDONED);
     const char *name = wire_get_text(reply);
     if (!link_check_reply(host, error))
         return false;
@@ -92,40 +87,36 @@ bool guardian_inspect(Link *host, GuardianState *state, char **holder, GError **
     return true;
 }
 
-/* A guardian that is only cut off from us is restoring the host itself, and is given time to. */
-static bool restore_without_guardian(Guardian *guardian, GError **error)
-{
-    g_autoptr(Link) link = link_open_uninterruptible(guardian->link, error);
-    if (!link)
-        return false;
-    int64_t deadline_us = g_get_monotonic_time() + HANDOVER_TIMEOUT_US;
-    for (;; g_usleep(HANDOVER_POLL_US)) {
-        GuardianState state;
-        g_autofree char *holder = NULL;
-        if (!guardian_inspect(link, &state, &holder, error))
-            return false;
-        /* No other run gets the lock before our journal has been replayed. */
-        if (state == GUARDIAN_ACTIVE && !g_str_equal(holder, guardian->holder))
-            return true;
-        if (state != GUARDIAN_ACTIVE || g_get_monotonic_time() > deadline_us)
-            break;
-    }
-    WireReader *reply = link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS);
-    return read_report(link, reply, false, guardian->remarks, guardian->kept, error);
-}
-
 static void note_ending(Guardian *guardian, const char *reason)
 {
     guardian->ending = text_printable(reason, -1);
     eventfd_write(guardian->lost_fd, 1);
 }
 
+/* A guardian that is only cut off from us is restoring the host itself, and is given time to. */
 static void take_over(Guardian *guardian)
 {
     note_ending(guardian, "the guardian died or was cut off");
     /* If the guardian still lives, the end of its link makes it restore the host. */
     link_hang_up(guardian->link);
-    restore_without_guardian(guardian, &guardian->not_restored);
+    GError **error = &guardian->not_restored;
+    g_autoptr(Link) link = link_open_uninterruptible(guardian->link, error);
+    if (!link)
+        return;
+    int64_t deadline_us = g_get_monotonic_time() + HANDOVER_TIMEOUT_US;
+    for (;; g_usleep(HANDOVER_POLL_US)) {
+        GuardianState state;
+        g_autofree char *holder = NULL;
+        if (!guardian_inspect(link, &state, &holder, error))
+            return;
+        /* No other run gets the lock before our journal has been replayed. */
+        if (state == GUARDIAN_ACTIVE && !g_str_equal(holder, guardian->holder))
+            return;
+        if (state != GUARDIAN_ACTIVE || g_get_monotonic_time() > deadline_us)
+            break;
+    }
+    WireReader *reply = link_call(link, WIRE_GUARDIAN_RESTORE, NULL, CHANGE_TIME_MS);
+    read_report(link, reply, false, guardian->remarks, guardian->kept, error);
 }
 
 /* Whatever ends the lease, the host has been restored, or that has failed, when this returns. */
@@ -282,15 +273,12 @@ bool guardian_release(Guardian *guardian, GPtrArray *notes, GPtrArray *kept, GEr
         g_ptr_array_add(notes, g_strdup(guardian->remarks->pdata[i]));
     for (guint i = 0; kept && i < guardian->kept->len; i++)
         g_ptr_array_add(kept, g_strdup(guardian->kept->pdata[i]));
-    const GError *problem = guardian->not_restored;
-    bool restored = !problem;
-    if (problem && error_is(problem, ERROR_NOT_RESTORED))
-        fail_as(error, ERROR_NOT_RESTORED, "%s", problem->message);
-    else if (problem)
-        fail_as(error, ERROR_NOT_RESTORED, "the host may not be restored: %s; run 'vmtax restore'",
-                problem->message);
+    g_autoptr(GError) problem = g_steal_pointer(&guardian->not_restored);
     guardian_free(guardian);
-    return restored;
+    if (problem && !error_is(problem, ERROR_NOT_RESTORED))
+        return fail_as(error, ERROR_NOT_RESTORED,
+                       "the host may not be restored: %s; run 'vmtax restore'", problem->message);
+    return !problem || fail_with(error, &problem);
 }
 
 void boot_order_clear(BootOrder *order)

@@ -65,10 +65,9 @@ typedef enum {
 GuardianResult guardian_reboot(Guardian *guardian, const BootOrder *order, GError **error);
 
 typedef enum {
-    GUARDIAN_IDLE,
-    GUARDIAN_ACTIVE,    /* a run holds the lock */
-    GUARDIAN_ABANDONED, /* a journal of this boot, or a trial boot, with nobody behind it who
-                           answers */
+    GUARDIAN_IDLE = WIRE_IDLE,
+    GUARDIAN_ACTIVE = WIRE_ACTIVE,       /* a run holds the lock */
+    GUARDIAN_ABANDONED = WIRE_ABANDONED, /* nobody answers for this boot's journal or trial */
 } GuardianState;
 
 /* Changes nothing and needs no privilege. `holder` is set unless the state is idle. */

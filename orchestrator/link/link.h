@@ -3,19 +3,18 @@
  * is bounded in size and in time. A wait ends with ERROR_INTERRUPTED when a signal comes. A link
  * that has lost its agent fails every later call.
  *
- * local.c, lab.c and ssh.c open links, link.c carries their frames, and requests.c has the
- * requests.
+ * link.c carries the frames and opens links to this machine, lab.c and ssh.c open the others, and
+ * requests.c has the requests.
  */
 #pragma once
 
 #include "base/cpuset.h"
+#include "wire/wire.h"
 
 #include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-#define LINK_OUTPUT_LIMIT (1024 * 1024)  /* bytes kept of each stream of a command */
-#define LINK_AGENT_PROGRAM "vmtax-agent" /* as argv[0], the agent runs its own binary */
+#define LINK_OUTPUT_LIMIT (1024 * 1024)       /* bytes kept of each stream of a command */
+#define LINK_AGENT_PROGRAM WIRE_AGENT_PROGRAM /* as argv[0], the agent runs its own binary */
 
 typedef struct Link Link;
 typedef struct Lab Lab;
@@ -134,10 +133,10 @@ typedef struct {
 } Command;
 
 typedef enum {
-    COMMAND_EXITED,
-    COMMAND_SIGNALLED,
-    COMMAND_TIMED_OUT,
-    COMMAND_NOT_STARTED, /* `err` says why */
+    COMMAND_EXITED = WIRE_EXITED,
+    COMMAND_SIGNALLED = WIRE_SIGNALLED,
+    COMMAND_TIMED_OUT = WIRE_TIMED_OUT,
+    COMMAND_NOT_STARTED = WIRE_NOT_STARTED, /* `err` says why */
 } CommandEnd;
 
 typedef struct {

@@ -257,15 +257,9 @@ static GString *get_output(WireReader *reader)
 static CommandResult *call_for_result(Link *link, WireType type, const Buffer *request,
                                       int64_t work_ms, GError **error)
 {
-    static const CommandEnd ends[] = {
-        [WIRE_EXITED] = COMMAND_EXITED,
-        [WIRE_SIGNALLED] = COMMAND_SIGNALLED,
-        [WIRE_TIMED_OUT] = COMMAND_TIMED_OUT,
-        [WIRE_NOT_STARTED] = COMMAND_NOT_STARTED,
-    };
     WireReader *reply = link_call(link, type, request, work_ms);
     g_autoptr(CommandResult) result = g_new(CommandResult, 1);
-    result->end = ends[wire_get_int_between(reply, 0, G_N_ELEMENTS(ends) - 1)];
+    result->end = wire_get_int_between(reply, 0, COMMAND_NOT_STARTED);
     result->code = (int)wire_get_int_between(reply, G_MININT, G_MAXINT);
     result->duration_ns = wire_get_int_between(reply, 0, INT64_MAX);
     result->truncated = wire_get_int_between(reply, 0, 1);

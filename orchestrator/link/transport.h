@@ -3,7 +3,6 @@
 
 #include "link/link.h"
 #include "wire/fd.h"
-#include "wire/wire.h"
 
 #include <poll.h>
 
