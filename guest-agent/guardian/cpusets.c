@@ -1,6 +1,5 @@
 #include "guardian/cpusets.h"
 
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -15,10 +14,12 @@ CpusetFiles cpusets_find(void)
         strsep(&line, " ");
         const char *place = strsep(&line, " ");
         const char *type = strsep(&line, " ");
-        const struct mntent mount = { .mnt_opts = strsep(&line, " ") };
-        if (!mount.mnt_opts || strcmp(type, "cgroup") != 0 || !hasmntopt(&mount, "cpuset"))
+        const char *options = strsep(&line, " ");
+        char list[1024];
+        snprintf(list, sizeof list, ",%s,", options ? options : "");
+        if (!strstr(list, ",cpuset,") || strcmp(type, "cgroup") != 0)
             continue;
-        bool is_bare = hasmntopt(&mount, "noprefix") != NULL;
+        bool is_bare = strstr(list, ",noprefix,") != NULL;
         CpusetFiles v1 = { .is_v1 = true,
                            .list_name = is_bare ? "cpus" : "cpuset.cpus",
                            .effective_name = is_bare ? "effective_cpus" : "cpuset.effective_cpus" };
