@@ -130,32 +130,29 @@ static char *find_loading(const char *text, const char *kernel)
     return pattern_capture(pattern, text);
 }
 
-static char *copy_menu_entry(char **lines, const char *kernel, const char *line)
-{
-    g_autoptr(GString) entry =
-        g_string_new("menuentry '" TITLE "' --unrestricted --id " WIRE_TRIAL_ENTRY " {\n");
-    bool loads_kernel = false;
-    for (; *lines && !pattern_matches("(?m)^\\s*}\\s*$", *lines); lines++) {
-        g_autofree char *loading = find_loading(*lines, kernel);
-        if (pattern_matches("(?m)^\\s*(savedefault|recordfail|initrdfail)\\b", *lines))
-            continue;
-        g_string_append_printf(entry, "\t%s", loading ? loading : g_strstrip(*lines));
-        if (loading)
-            add_arguments(entry, line);
-        g_string_append_c(entry, '\n');
-        loads_kernel |= loading != NULL;
-    }
-    return loads_kernel ? g_strconcat(entry->str, "}\n", NULL) : NULL;
-}
-
 static char *describe_in_menu(const BootFacts *facts, const char *kernel, const char *line)
 {
     g_auto(GStrv) lines = g_strsplit(read_own(facts, "grub.cfg"), "\n", -1);
-    char *entry = NULL;
-    for (char **start = lines; *start && !entry; start++)
-        if (pattern_matches("(?m)^\\s*menuentry\\s.*\\{\\s*$", *start))
-            entry = copy_menu_entry(start + 1, kernel, line);
-    return entry;
+    for (char **start = lines; *start; start++) {
+        if (!pattern_matches("(?m)^\\s*menuentry\\s.*\\{\\s*$", *start))
+            continue;
+        g_autoptr(GString) entry =
+            g_string_new("menuentry '" TITLE "' --unrestricted --id " WIRE_TRIAL_ENTRY " {\n");
+        bool loads_kernel = false;
+        for (char **at = start + 1; *at && !pattern_matches("(?m)^\\s*}\\s*$", *at); at++) {
+            g_autofree char *loading = find_loading(*at, kernel);
+            if (pattern_matches("(?m)^\\s*(savedefault|recordfail|initrdfail)\\b", *at))
+                continue;
+            g_string_append_printf(entry, "\t%s", loading ? loading : g_strstrip(*at));
+            if (loading)
+                add_arguments(entry, line);
+            g_string_append_c(entry, '\n');
+            loads_kernel |= loading != NULL;
+        }
+        if (loads_kernel)
+            return g_strconcat(entry->str, "}\n", NULL);
+    }
+    return NULL;
 }
 
 static char *describe_as_file(const BootFacts *facts, const char *kernel, const char *line)

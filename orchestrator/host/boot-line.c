@@ -98,8 +98,8 @@ GString *boot_line_name_conflicts(const NormalBoot *normal, const Study *study)
 }
 
 /*
- * The kernel's `words` that a trial keeps, then `asked` and `added`, then those for
- * init. With `is_smt_off` it has a nosmt of its own, since a kernel may ignore one within a word.
+ * The kernel's `words` that a trial keeps, then `asked` and `added`, then the words for init.
+ * `is_smt_off` asks for a plain nosmt, since a kernel may ignore one that is part of another word.
  */
 static GStrv compose(char **words, const Study *study, Place side, GStrv asked, bool is_smt_off,
                      const char *const *added)

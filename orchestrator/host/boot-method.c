@@ -42,9 +42,9 @@ static bool check_kexec_study(const Study *study, const Facts *found, GError **e
 
     /* The flag is there even on a boot that does not use it, after which a trial would. */
     const char *line = facts_vulnerability(found, "spectre_v2");
-    bool has_it = pattern_matches("Automatic IBRS|Vulnerable: eIBRS", line) ||
-                  facts_has_cpu_flag(found, "ibrs_enhanced");
-    if (names->len == 0 || !has_it || mitigations_cpu_vendor(found) != VENDOR_AMD)
+    bool is_automatic = pattern_matches("Automatic IBRS|Vulnerable: eIBRS", line) ||
+                        facts_has_cpu_flag(found, "ibrs_enhanced");
+    if (names->len == 0 || !is_automatic || mitigations_cpu_vendor(found) != VENDOR_AMD)
         return true;
     return refuse(error,
                   "this CPU's Automatic IBRS would stay on under %s, since only a reset turns it "
@@ -117,27 +117,27 @@ const char *boot_method_condition(const BootMethod *method, const BootFacts *fac
 const BootMethod *boot_method_for_study(const char *name, const BootFacts *facts,
                                         const Study *study, const Facts *found, GError **error)
 {
-    const BootMethod *last_resort = NULL;
     if (name && !boot_method_find(name, error))
         return NULL;
+    const BootMethod *last_resort = NULL;
     g_autoptr(GString) reasons = g_string_new(NULL);
-    for (const BootMethod *const *method = boot_methods; *method; method++) {
+    for (size_t i = 0; boot_methods[i]; i++) {
+        const BootMethod *method = boot_methods[i];
         g_autoptr(GError) reason = NULL;
-        if (name && !g_str_equal(name, (*method)->name))
+        if (name && !g_str_equal(name, method->name))
             continue;
-        if (!boot_method_check(*method, facts, &reason) ||
-            ((*method)->check_study && !(*method)->check_study(study, found, &reason)))
-            g_string_append_printf(reasons, "\n    %s: %s", (*method)->name, reason->message);
-        else if (!boot_method_condition(*method, facts))
-            return *method;
+        if (!boot_method_check(method, facts, &reason) ||
+            (method->check_study && !method->check_study(study, found, &reason)))
+            g_string_append_printf(reasons, "\n    %s: %s", method->name, reason->message);
+        else if (!boot_method_condition(method, facts))
+            return method;
         else if (!last_resort)
-            last_resort = *method;
+            last_resort = method;
     }
     if (!last_resort)
-        refuse(
-            error,
-            "the study needs other boots of the host, and cannot have them:%s\n--side guest runs "
-            "the guest's side alone, with no reboot",
-            reasons->str);
+        refuse(error,
+               "the study needs other boots of the host, and cannot have them:%s\n"
+               "--side guest runs the guest's side alone, with no reboot",
+               reasons->str);
     return last_resort;
 }

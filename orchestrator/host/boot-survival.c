@@ -54,16 +54,6 @@ static GPtrArray *parse_mounts(GHashTable *files, const char *path)
     return mounts;
 }
 
-/* NULL unless it is a symbolic link. */
-static char *read_link(Link *machine, const char *path)
-{
-    if (!link_lab(machine))
-        return g_file_read_link(path, NULL);
-    const Command command = { (const char *[]){ "readlink", "-n", "--", path, NULL },
-                              .timeout_ms = READLINK_TIMEOUT_MS };
-    return link_run_checked(machine, &command, NULL);
-}
-
 /* The place of each symbolic link on the way, and last the path's end. None has a link in it. */
 static GPtrArray *list_places(Link *machine, const char *path)
 {
@@ -75,7 +65,12 @@ static GPtrArray *list_places(Link *machine, const char *path)
         g_autofree char *name = g_strndup(rest->str, length);
         g_string_erase(rest, 0, (gssize)MIN(length + 1, rest->len));
         char *next = g_canonicalize_filename(name, reached);
-        g_autofree char *target = places->len < MOST_LINKS ? read_link(machine, next) : NULL;
+        const Command command = { (const char *[]){ "readlink", "-n", "--", next, NULL },
+                                  .timeout_ms = READLINK_TIMEOUT_MS };
+        g_autofree char *target = NULL;
+        if (places->len < MOST_LINKS)
+            target = link_lab(machine) ? link_run_checked(machine, &command, NULL)
+                                       : g_file_read_link(next, NULL);
         if (!target) {
             g_free(reached);
             reached = next;

@@ -135,31 +135,27 @@ bool mitigations_verify_parameters(const char *const *parameters, const Facts *f
     return true;
 }
 
-/* NULL for the bits of a register, which /proc/cpuinfo lacks. */
-static char *name_flag(const char *feature)
+bool mitigations_verify_features(const char *const *features, const Facts *guest, GError **error)
 {
     static const char *const renamed[][2] = {
         { "spec-ctrl", "ibrs" },     { "amd-stibp", "stibp" },
         { "amd-ssbd", "ssbd" },      { "pclmuldq", "pclmulqdq" },
         { "invtsc", "nonstop_tsc" }, { "tsc-deadline", "tsc_deadline_timer" },
     };
+    /* These, and those that end in "-no", are bits of a register that /proc/cpuinfo lacks. */
     static const char unseen[] = "rsba ibrs-all tsx-ctrl skip-l1dfl-vmentry fb-clear rfds-clear";
-    if (g_str_has_suffix(feature, "-no") || mitigation_list_has(unseen, feature))
-        return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(renamed); i++)
-        if (g_str_equal(feature, renamed[i][0]))
-            return g_strdup(renamed[i][1]);
-    return g_strdelimit(g_strdup(feature), "-.", '_');
-}
-
-bool mitigations_verify_features(const char *const *features, const Facts *guest, GError **error)
-{
-    for (; *features; features++) {
-        g_autofree char *flag = name_flag(*features + 1);
-        bool is_wanted = **features == '+';
-        if (flag && facts_has_cpu_flag(guest, flag) != is_wanted)
+    for_each_text(feature, features) {
+        const char *name = feature + 1;
+        if (g_str_has_suffix(name, "-no") || mitigation_list_has(unseen, name))
+            continue;
+        for (size_t i = 0; i < G_N_ELEMENTS(renamed); i++)
+            if (g_str_equal(name, renamed[i][0]))
+                name = renamed[i][1];
+        g_autofree char *flag = g_strdelimit(g_strdup(name), "-.", '_');
+        bool is_wanted = *feature == '+';
+        if (facts_has_cpu_flag(guest, flag) != is_wanted)
             return fail(error, "the guest's CPU flags %s '%s' in spite of %s%s",
-                        is_wanted ? "lack" : "include", flag, *features,
+                        is_wanted ? "lack" : "include", flag, feature,
                         is_wanted ? ": this host's CPU or QEMU cannot give it" : "");
     }
     return true;

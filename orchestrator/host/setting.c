@@ -64,33 +64,22 @@ bool setting_changes_host(const Study *study, const Facts *found)
     return setting_find_changed_knob(study, found) != KNOB_UNKNOWN || study_reboots(study);
 }
 
-static void free_mismatch(gpointer data)
-{
-    KnobMismatch *mismatch = data;
-    g_free(mismatch->path);
-    g_free(mismatch->actual);
-    g_free(mismatch->expected);
-    g_free(mismatch);
-}
-
 GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, const Facts *now)
 {
-    GPtrArray *mismatches = g_ptr_array_new_with_free_func(free_mismatch);
+    GPtrArray *mismatches = g_ptr_array_new_with_free_func(g_free);
     knob_foreach(id) {
+        KnobText asked = knob_format(id, setting->values[id]);
         g_auto(GStrv) paths = facts_knob_paths(now, id);
-        for (char **path = paths; *path; path++) {
-            KnobMismatch *file = g_new(KnobMismatch, 1);
-            *file = (KnobMismatch){ id, g_strdup(*path), facts_knob_file(now, id, *path), NULL };
-            if (setting->values[id] == KNOB_AS_FOUND)
-                file->expected = facts_knob_file(found, id, *path);
-            else
-                file->expected = g_strdup(knob_format(id, setting->values[id]).text);
+        for_each_text(path, paths) {
+            g_autofree char *before = facts_knob_file(found, id, path);
+            g_autofree char *actual = facts_knob_file(now, id, path);
+            const char *expected = setting->values[id] == KNOB_AS_FOUND ? before : asked.text;
             /* KVM's module may be loaded only once the first guest starts. */
-            bool is_new = id >= KNOB_FIRST_PLAIN && !*file->expected;
-            if (is_new || g_str_equal(file->actual, file->expected))
-                free_mismatch(file);
-            else
-                g_ptr_array_add(mismatches, file);
+            if ((id >= KNOB_FIRST_PLAIN && !*expected) || g_str_equal(actual, expected))
+                continue;
+            const KnobMismatch file = { id, g_intern_string(path), g_intern_string(actual),
+                                        g_intern_string(expected) };
+            g_ptr_array_add(mismatches, g_memdup2(&file, sizeof file));
         }
     }
     return mismatches;

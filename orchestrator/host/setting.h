@@ -17,9 +17,9 @@ bool setting_changes_host(const Study *study, const Facts *found);
 /* One of a knob's files that does not hold what it should. An absent file holds "". */
 typedef struct {
     KnobId id;
-    char *path;
-    char *actual;
-    char *expected;
+    const char *path; /* all three are interned */
+    const char *actual;
+    const char *expected;
 } KnobMismatch;
 
 /* Each KnobMismatch of `now`, in the table's order. "As found" is judged file by file. */

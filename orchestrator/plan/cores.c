@@ -79,18 +79,13 @@ CpuSet cores_of_other_kinds(const Topology *found)
     return cpuset_difference(&found->online, &usual);
 }
 
-/* In an APIC ID, the threads of a core and the cores of a socket each take whole bits. */
-static int round_up_to_power_of_two(int count)
-{
-    return count > 1 ? 1 << g_bit_storage((gulong)count - 1) : 1;
-}
-
 bool cores_need_iommu(int sockets, int cores_per_socket, int threads_per_core)
 {
-    int ids_per_core = round_up_to_power_of_two(threads_per_core);
-    int ids_per_socket = round_up_to_power_of_two(cores_per_socket) * ids_per_core;
-    int highest = (sockets - 1) * ids_per_socket + (cores_per_socket - 1) * ids_per_core +
-                  threads_per_core - 1;
+    /* In an APIC ID, the threads of a core and the cores of a socket each take whole bits. */
+    int thread_bits = g_bit_nth_msf((gulong)threads_per_core - 1, -1) + 1;
+    int core_bits = g_bit_nth_msf((gulong)cores_per_socket - 1, -1) + 1;
+    int highest_core = ((sockets - 1) << core_bits) + cores_per_socket - 1;
+    int highest = (highest_core << thread_bits) + threads_per_core - 1;
     return highest > HIGHEST_PLAIN_APIC_ID;
 }
 
@@ -194,17 +189,6 @@ static int choose_nodes(GArray *by_node, int most_cores, int threads, bool is_ex
     return per_node[nodes];
 }
 
-static void take_cores(GArray *cores, GArray *candidates, int count)
-{
-    g_array_set_size(candidates, count);
-    for_each_struct(Candidate, candidate, candidates)
-        for_each_struct(const Candidate, other, candidates)
-            candidate->cores_on_cache += other->core->cache == candidate->core->cache;
-    g_array_sort(candidates, compare_for_numbering);
-    for_each_struct(const Candidate, candidate, candidates)
-        g_array_append_vals(cores, candidate->core, 1);
-}
-
 GArray *cores_choose(const Topology *found, const GuestSpec *guest, const GuestLimits *limits)
 {
     const Core *model = find_usual_core(found);
@@ -230,7 +214,14 @@ GArray *cores_choose(const Topology *found, const GuestSpec *guest, const GuestL
 
     g_array_sort(by_node, compare_by_id);
     GArray *cores = g_array_new(false, false, sizeof(Core));
-    for_each_struct(const NodeCores, node, by_node)
-        take_cores(cores, node->candidates, count);
+    for_each_struct(const NodeCores, node, by_node) {
+        GArray *taken = g_array_set_size(node->candidates, count);
+        for_each_struct(Candidate, candidate, taken)
+            for_each_struct(const Candidate, other, taken)
+                candidate->cores_on_cache += other->core->cache == candidate->core->cache;
+        g_array_sort(taken, compare_for_numbering);
+        for_each_struct(const Candidate, candidate, taken)
+            g_array_append_vals(cores, candidate->core, 1);
+    }
     return cores;
 }
