@@ -4,6 +4,7 @@
 #include "support/host-files.h"
 
 #define L1TF_PATH CPU_DIRECTORY "/vulnerabilities/l1tf"
+#define HALT_POLL_PATH "/sys/module/kvm/parameters/halt_poll_ns"
 #define VMX "Mitigation: PTE Inversion; VMX: "
 
 /* As a real kernel showed them. */
@@ -86,6 +87,27 @@ static void test_drift_from_as_found_is_seen(void)
     }
 }
 
+static void test_a_late_kvm_module_is_no_drift_on_a_large_host(void)
+{
+    static const char *const paths[] = { NX_HUGE_PAGES_PATH, HALT_POLL_PATH };
+    g_autoptr(GHashTable) before = host_files_load("not-affected");
+    g_autoptr(GHashTable) after = host_files_load("not-affected");
+    host_files_shape(before, &(HostShape){ 2, 128, .threads = 2 });
+    host_files_shape(after, &(HostShape){ 2, 128, .threads = 2 });
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        g_hash_table_remove(before, paths[i]);
+    host_files_set(after, NX_HUGE_PAGES_PATH, "N");
+    host_files_set(after, HALT_POLL_PATH, "200000");
+    g_autoptr(Facts) unloaded = host_facts(before);
+    g_autoptr(Facts) loaded = host_facts(after);
+    assert_cpus(&loaded->topology.online, "0-511");
+    g_assert_true(setting_verify(&(Setting){ 0 }, unloaded, loaded, NULL));
+
+    GError *error = NULL;
+    g_assert_false(setting_verify(&(Setting){ 0 }, loaded, unloaded, &error));
+    assert_error_says(&error, ERROR_FAILED, "nx_huge_pages reads '' and should read 'N'");
+}
+
 static void test_host_without_smt_is_both_on_and_off(void)
 {
     g_autoptr(Facts) found = host_facts_load("no-smt");
@@ -155,6 +177,8 @@ int main(int argc, char **argv)
                     test_every_untouched_host_is_as_found);
     g_test_add_func("/setting-verify/drift-from-as-found-is-seen",
                     test_drift_from_as_found_is_seen);
+    g_test_add_func("/setting-verify/a-late-kvm-module-is-no-drift-on-a-large-host",
+                    test_a_late_kvm_module_is_no_drift_on_a_large_host);
     g_test_add_func("/setting-verify/host-without-smt-is-both-on-and-off",
                     test_host_without_smt_is_both_on_and_off);
     g_test_add_func("/setting-verify/counters-witness-the-flush-mode",
