@@ -1,7 +1,7 @@
 /*
  * Reports and checks as JSON, in ASCII. Scripts depend on both: members may be added, and none
- * changed. What is not known is null. A report is dumped a member at a time, and its results one by
- * one, since the tree of a large import would be many times its size.
+ * changed. What is not known is null. A report's results are dumped one by one into the rest of it,
+ * since the tree of a large import would be many times its size.
  */
 #include "report/check.h"
 #include "report/differences.h"
@@ -10,9 +10,10 @@
 #include <math.h>
 
 #define SCHEMA 1
-#define INDENT 2
 /* More would show the rounding of the machine's mathematics library. The CSV is exact. */
 #define DIGITS 12
+/* No text has a bare line break, so this occurs once in a report. */
+#define RESULTS_OPENING "\n  \"results\": ["
 
 /* Takes `value`. NULL, which json_real() gives for what is not finite, becomes null. */
 static void json_put(json_t *object, const char *name, json_t *value)
@@ -39,27 +40,14 @@ static json_t *json_positive(int64_t value)
     return value > 0 ? json_integer(value) : json_null();
 }
 
-/* Takes `value`, and appends it as it would stand inside `depth` objects or arrays. */
-static void dump(json_t *value, int depth, GString *out)
+static GString *dump(const json_t *value)
 {
-    g_autoptr(json_t) owned = value ? value : json_null();
-    g_autofree char *text = json_dumps(owned, JSON_ENCODE_ANY | JSON_INDENT(INDENT) |
-                                                  JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS));
-    for (const char *at = text; *at; at++) {
-        if (*at == '\x7f') /* the one control character that Jansson leaves as it is */
-            g_string_append(out, "\\u007F");
-        else
-            g_string_append_c(out, *at);
-        for (int i = 0; *at == '\n' && i < depth * INDENT; i++)
-            g_string_append_c(out, ' ');
-    }
-}
-
-/* Any member of the document but its first. */
-static void dump_member(const char *name, json_t *value, GString *out)
-{
-    g_string_append_printf(out, ",\n  \"%s\": ", name);
-    dump(value, 1, out);
+    g_autofree char *dumped =
+        json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS));
+    GString *text = g_string_new(dumped);
+    /* The one control character that Jansson leaves as it is. */
+    g_string_replace(text, "\x7f", "\\u007F", 0);
+    return text;
 }
 
 static json_t *run_json(const RunData *run)
@@ -152,8 +140,14 @@ static void put_estimate(json_t *object, const Estimate *estimate)
     json_put(object, "verdict", json_text(verdict_names[estimate->verdict]));
 }
 
-static void put_counters(json_t *object, const RunData *run, const Cell *cell)
+static void put_value(json_t *object, const RunData *run, const ComparedValue *value)
 {
+    const Cell *cell = value->cell;
+    json_put(object, "configuration", json_text(value->configuration->record.name));
+    json_put(object, "mean", json_real(cell_mean(cell)));
+    json_put(object, "rounds", json_integer(value->estimate.rounds));
+    put_estimate(object, &value->estimate);
+    json_put(object, "samples", json_integer(cell->samples));
     for (const CounterKind *kind = counter_kinds; kind->name; kind++)
         json_put(object, kind->name, json_real(cell_counter(cell, kind->name).per_sample));
     json_put(object, "flushes_per_exit", json_real(cell_counter(cell, COUNTER_FLUSHES).per_exit));
@@ -162,51 +156,51 @@ static void put_counters(json_t *object, const RunData *run, const Cell *cell)
         json_put(object, name, json_real(cell_counter(cell, kind->name).per_s));
     }
     /* Those that the table lacks stand apart, since they could be named like any other member. */
-    g_autoptr(json_t) others = json_object();
     for_each(const char, name, run->counter_names) {
+        if (counter_kind(name))
+            continue;
         const CounterRates rates = cell_counter(cell, name);
-        if (!counter_kind(name))
-            json_put(others, name,
-                     json_pack("{so?so?}", "mean", json_real(rates.per_sample), "per_second",
-                               json_real(rates.per_s)));
+        if (!json_object_get(object, "other_counters"))
+            json_put(object, "other_counters", json_object());
+        json_put(json_object_get(object, "other_counters"), name,
+                 json_pack("{so?so?}", "mean", json_real(rates.per_sample), "per_second",
+                           json_real(rates.per_s)));
     }
-    if (json_object_size(others) > 0)
-        json_object_set(object, "other_counters", others);
 }
 
-static json_t *result_json(const RunData *run, const ComparedResult *result)
-{
-    json_t *values = json_array();
-    for_each_struct(const ComparedValue, value, result->values) {
-        json_t *object = add_object(values);
-        json_put(object, "configuration", json_text(value->configuration->record.name));
-        json_put(object, "mean", json_real(cell_mean(value->cell)));
-        json_put(object, "rounds", json_integer(value->estimate.rounds));
-        put_estimate(object, &value->estimate);
-        json_put(object, "samples", json_integer(value->cell->samples));
-        put_counters(object, run, value->cell);
-    }
-    const Series *series = result->series;
-    json_t *object = json_object();
-    put_result_name(object, series->workload, series->metric);
-    json_put(object, "unit", json_text(series->unit));
-    json_put(object, "better", json_text(better_names[series->better]));
-    json_put(object, "origin", json_text(workload_origin_names[series->origin]));
-    json_put(object, "version", json_text(series->version));
-    json_put(object, "values", values);
-    return object;
-}
-
+/*
+ * Appends the elements of "results". All have the same members, so one tree is filled again for
+ * each, which is much quicker than a new one. Two arrays around it make Jansson indent it as deep
+ * as it stands in the report.
+ */
 static void dump_results(const Report *report, GString *out)
 {
-    const GArray *results = report->comparison->results;
-    g_string_append(out, ",\n  \"results\": [");
-    for (guint i = 0; i < results->len; i++) {
-        g_string_append(out, i > 0 ? ",\n    " : "\n    ");
-        dump(result_json(report->run, &g_array_index(results, ComparedResult, i)), 2, out);
+    json_t *object = json_object();
+    g_autoptr(json_t) nested = json_pack("[[o]]", object);
+    g_autoptr(json_t) values = json_array();
+    const char *separator = "";
+    for_each_struct(const ComparedResult, result, report->comparison->results) {
+        const Series *series = result->series;
+        put_result_name(object, series->workload, series->metric);
+        json_put(object, "unit", json_text(series->unit));
+        json_put(object, "better", json_text(better_names[series->better]));
+        json_put(object, "origin", json_text(workload_origin_names[series->origin]));
+        json_put(object, "version", json_text(series->version));
+        json_object_set(object, "values", values);
+        while (json_array_size(values) > result->values->len)
+            json_array_remove(values, json_array_size(values) - 1);
+        for (guint i = 0; i < result->values->len; i++)
+            put_value(i < json_array_size(values) ? json_array_get(values, i) : add_object(values),
+                      report->run, &g_array_index(result->values, ComparedValue, i));
+
+        g_autoptr(GString) text = dump(nested);
+        g_string_truncate(text, text->len - strlen("\n  ]\n]"));
+        g_string_append(g_string_append(out, separator), text->str + strlen("[\n  ["));
+        separator = ",";
         report_drain(report, out);
     }
-    g_string_append(out, results->len > 0 ? "\n  ]" : "]");
+    if (report->comparison->results->len > 0)
+        g_string_append(out, "\n  ");
 }
 
 static json_t *summary_json(const Comparison *comparison)
@@ -222,17 +216,6 @@ static json_t *summary_json(const Comparison *comparison)
         json_put(object, "results", json_integer(comparison->summarized));
         json_put(object, "headline", headline);
     }
-    return array;
-}
-
-static json_t *left_out_json(const Comparison *comparison)
-{
-    json_t *array = json_array();
-    for_each_struct(const ComparedResult, result, comparison->results)
-        if (!result->in_summary)
-            put_result_name(add_object(array), result->series->workload, result->series->metric);
-    for_each(const RunWorkload, workload, comparison->empty_workloads)
-        put_result_name(add_object(array), workload->name, NULL);
     return array;
 }
 
@@ -297,23 +280,35 @@ void report_json(const Report *report, GString *out)
     for_each_struct(const ReportColumn, column, report->columns)
         json_array_append_new(configurations,
                               configuration_json(report, column->configuration, column->state));
+    json_t *left_out = json_array();
+    for_each_struct(const ComparedResult, result, comparison->results)
+        if (!result->in_summary)
+            put_result_name(add_object(left_out), result->series->workload, result->series->metric);
+    for_each(const RunWorkload, workload, comparison->empty_workloads)
+        put_result_name(add_object(left_out), workload->name, NULL);
 
-    g_string_append_printf(out, "{\n  \"schema\": %d", SCHEMA);
-    dump_member("run", run_json(report->run), out);
-    dump_member("baseline", baseline_json(comparison), out);
-    dump_member("margin", json_real(comparison->margin), out);
-    dump_member("configurations", configurations, out);
-    dump_member("places", places_json(report), out);
+    g_autoptr(json_t) document = json_object();
+    json_put(document, "schema", json_integer(SCHEMA));
+    json_put(document, "run", run_json(report->run));
+    json_put(document, "baseline", baseline_json(comparison));
+    json_put(document, "margin", json_real(comparison->margin));
+    json_put(document, "configurations", configurations);
+    json_put(document, "places", places_json(report));
+    json_put(document, "results", json_array());
+    json_put(document, "summary", summary_json(comparison));
+    json_put(document, "left_out", left_out);
+    json_put(document, "warnings",
+             texts_json(texts_json(json_array(), report->caveats), report->warnings));
+    json_put(document, "failures", failures_json(report->failures));
+    json_put(document, "void_visits", visits_json(report->void_visits));
+    json_put(document, "disturbed_visits", visits_json(report->disturbed_visits));
+    json_put(document, "disturbed_samples", disturbed_samples_json(report->disturbed_samples));
+
+    g_autoptr(GString) text = dump(document);
+    const char *rest = strstr(text->str, RESULTS_OPENING) + strlen(RESULTS_OPENING);
+    g_string_append_len(out, text->str, rest - text->str);
     dump_results(report, out);
-    dump_member("summary", summary_json(comparison), out);
-    dump_member("left_out", left_out_json(comparison), out);
-    dump_member("warnings", texts_json(texts_json(json_array(), report->caveats), report->warnings),
-                out);
-    dump_member("failures", failures_json(report->failures), out);
-    dump_member("void_visits", visits_json(report->void_visits), out);
-    dump_member("disturbed_visits", visits_json(report->disturbed_visits), out);
-    dump_member("disturbed_samples", disturbed_samples_json(report->disturbed_samples), out);
-    g_string_append(out, "\n}\n");
+    g_string_append_printf(out, "%s\n", rest);
 }
 
 static json_t *mark_json(const RunMark *mark, const char *workload)
@@ -323,30 +318,7 @@ static json_t *mark_json(const RunMark *mark, const char *workload)
     g_auto(GStrv) changes = history_mark_changes(mark, workload);
     return json_pack("{s:o, s:o, s:o, s:o}", "id", json_text(mark->id), "number",
                      json_positive(mark->number), "started", json_text(mark->started), "changes",
-                     json_text_array((const char *const *)changes));
-}
-
-static json_t *former_json(const Watched *watched)
-{
-    double level = watched_former_level(watched);
-    if (isnan(level))
-        return json_null();
-    return json_pack("{s:o?, s:o}", "normal", json_real(watched_plain(watched, level)), "version",
-                     json_text(watched->former->version));
-}
-
-static json_t *vanished_json(const History *history)
-{
-    json_t *array = json_array();
-    for_each(const Vanished, value, history->vanished) {
-        json_t *object = add_object(array);
-        put_result_name(object, value->workload, value->metric);
-        json_put(object, "unit", json_text(value->unit));
-        json_put(object, "configuration", json_text(value->configuration));
-        json_put(object, "kind", json_text(value->is_cost ? "cost" : "value"));
-        json_put(object, "last", mark_json(history_mark(history, value->last_mark), NULL));
-    }
-    return array;
+                     json_text_array(TEXTS(changes)));
 }
 
 static json_t *figure_json(const History *history, const Watched *watched)
@@ -369,7 +341,12 @@ static json_t *figure_json(const History *history, const Watched *watched)
     const RunConfiguration *mover = check_mover(history, watched);
     json_put(object, "drifted", json_boolean(nights->has_drifted));
     json_put(object, "moved", json_text(mover ? mover->record.name : NULL));
-    json_put(object, "former", former_json(watched));
+    double level = watched_former_level(watched);
+    json_t *former = NULL;
+    if (!isnan(level))
+        former = json_pack("{s:o?, s:o}", "normal", json_real(watched_plain(watched, level)),
+                           "version", json_text(watched->former->version));
+    json_put(object, "former", former);
     return object;
 }
 
@@ -381,8 +358,18 @@ void report_json_check(const History *history, GString *out)
         json_array_append_new(figures, figure_json(history, watched));
         worst = MAX(worst, watched->nights.trend);
     }
+    json_t *vanished = json_array();
+    for_each(const Vanished, value, history->vanished) {
+        json_t *object = add_object(vanished);
+        put_result_name(object, value->workload, value->metric);
+        json_put(object, "unit", json_text(value->unit));
+        json_put(object, "configuration", json_text(value->configuration));
+        json_put(object, "kind", json_text(value->is_cost ? "cost" : "value"));
+        json_put(object, "last", mark_json(history_mark(history, value->last_mark), NULL));
+    }
+
     g_autofree char *conclusion = check_conclude(history);
-    json_t *document = json_object();
+    g_autoptr(json_t) document = json_object();
     json_put(document, "schema", json_integer(SCHEMA));
     json_put(document, "run", run_json(history->run));
     json_put(document, "baseline", baseline_json(history->comparison));
@@ -391,7 +378,7 @@ void report_json_check(const History *history, GString *out)
     json_put(document, "accepted", json_boolean(history->run->is_accepted));
     json_put(document, "history", json_integer(history->marks.list->len - 1));
     json_put(document, "figures", figures);
-    json_put(document, "vanished", vanished_json(history));
-    dump(document, 0, out);
-    g_string_append_c(out, '\n');
+    json_put(document, "vanished", vanished);
+    g_autoptr(GString) text = dump(document);
+    g_string_append_printf(out, "%s\n", text->str);
 }
