@@ -16,7 +16,7 @@ char *answer_name_run(const RunData *run, int longest_label)
     const RunRecord *record = &run->record;
     GString *name = g_string_new(record->imported ? "Imported run" : "Run");
     if (run->number > 0)
-        g_string_append_printf(name, " %" G_GINT64_FORMAT, run->number);
+        g_string_append_printf(name, " %" PRId64, run->number);
     if (run_data_id(run))
         g_string_append_printf(name, " (%.*s)", record->label ? longest_label : UUID_SHOWN,
                                run_data_id(run));
@@ -37,14 +37,6 @@ char *answer_title(const RunData *run)
     return g_string_free(title, false);
 }
 
-static bool has_overall_interval(const Comparison *comparison)
-{
-    for_each_struct(const OverallValue, overall, comparison->summary)
-        if (!isnan(overall->estimate.low))
-            return true;
-    return false;
-}
-
 Headline answer_headline(const Comparison *comparison, const RunConfiguration *configuration)
 {
     const OverallValue *overall = comparison_overall(comparison, configuration);
@@ -57,11 +49,14 @@ Headline answer_headline(const Comparison *comparison, const RunConfiguration *c
 
 char *answer_heading(const Comparison *comparison)
 {
-    const char *interval = has_overall_interval(comparison) ? " (95% interval)" : "";
+    const char *interval = "";
     guint most = 0;
-    for_each_struct(const OverallValue, overall, comparison->summary)
+    for_each_struct(const OverallValue, overall, comparison->summary) {
+        if (!isnan(overall->estimate.low))
+            interval = " (95% interval)";
         if (overall->configuration != comparison->baseline)
             most = MAX(most, overall->results);
+    }
     if (comparison->results->len == 0)
         return g_strdup("There are no verified samples, so nothing to compare.");
     if (comparison->configurations->len == 1)
@@ -101,21 +96,15 @@ char *answer_left_out(const Comparison *comparison)
     for_each_struct(const ComparedResult, result, comparison->results) {
         g_autofree char *title = result->in_summary ? NULL : answer_name_series(result->series);
         if (title)
-            g_string_append_printf(names, "%s%s", names->len ? "; " : "", title);
+            text_append_item(names, "; ", "%s", title);
     }
     for_each(const RunWorkload, workload, comparison->empty_workloads)
-        g_string_append_printf(names, "%s%s", names->len ? "; " : "", workload->name);
+        text_append_item(names, "; ", "%s", workload->name);
     if (names->len == 0 || comparison->results->len == 0)
         return NULL;
     return g_strdup_printf("Left out of the overall figure of each configuration that has no "
                            "ratio for them: %s.",
                            names->str);
-}
-
-static bool is_loss(const Estimate *estimate)
-{
-    return estimate->ratio < GREATEST_RATIO_OF_A_LOSS &&
-           (isnan(estimate->low) || estimate->verdict == VERDICT_SLOWER);
 }
 
 static int compare_hits(gconstpointer first, gconstpointer second)
@@ -138,7 +127,8 @@ GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration 
     g_autoptr(GArray) losses = g_array_new(false, false, sizeof(Hit));
     for_each_struct(const ComparedResult, result, comparison->results) {
         const ComparedValue *value = compared_result_value(result, configuration);
-        if (value && is_loss(&value->estimate))
+        if (value && value->estimate.ratio < GREATEST_RATIO_OF_A_LOSS &&
+            (isnan(value->estimate.low) || value->estimate.verdict == VERDICT_SLOWER))
             g_array_append_vals(losses, &(Hit){ result->series, &value->estimate }, 1);
     }
     g_array_sort(losses, compare_hits);
@@ -160,16 +150,15 @@ GPtrArray *answer_remarks(const Report *report, const ReportColumn *column)
         g_ptr_array_insert(lines, 0, coverage);
     double flush_ns = differences_flush_ns(report, configuration);
     if (flush_ns > 0)
-        g_ptr_array_add(
-            lines, g_strdup_printf("a flush takes %s ns, by vm-exit", figure_mean(flush_ns).text));
+        texts_add(lines, "a flush takes %s ns, by vm-exit", figure_mean(flush_ns).text);
 
     /* A single result's loss is the overall figure. */
     g_autoptr(GArray) hits = answer_hardest_hit(comparison, configuration);
     for (guint i = 0; comparison->results->len > 1 && i < hits->len; i++) {
         const Hit *hit = &g_array_index(hits, Hit, i);
         g_autofree char *title = answer_name_series(hit->series);
-        g_ptr_array_add(lines, g_strdup_printf("%s %s on %s", i ? "then" : "hit hardest:",
-                                               figure_loss(hit->estimate->ratio).text, title));
+        texts_add(lines, "%s %s on %s",
+                  i ? "then" : "hit hardest:", figure_loss(hit->estimate->ratio).text, title);
     }
     return lines;
 }

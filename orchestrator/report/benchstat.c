@@ -5,15 +5,13 @@
 #include "report/contents.h"
 #include "report/figures.h"
 
-#include <string.h>
-
 /*
  * With %HH for each byte of what is `reserved`, unprintable or, unless it is allowed, a space.
  * So no name ends its field, and each can be read back.
  */
 static char *encode(const char *text, const char *reserved, bool allows_spaces)
 {
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    g_autofree char *valid = g_utf8_make_valid(text_or(text, ""), -1);
     GString *encoded = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         bool is_inner_space = *at == ' ' && allows_spaces && at > valid && at[1];
@@ -48,16 +46,6 @@ static void append_part(GString *name, const char *key, const char *text)
         g_string_append_printf(name, "/%s=%s", key, encoded);
 }
 
-static char *name_of(const Series *series, bool with_version)
-{
-    GString *name = g_string_new("Benchmark");
-    append_part(name, "workload", series->workload);
-    append_part(name, "metric", series->metric);
-    if (with_version)
-        append_part(name, "version", series->version);
-    return g_string_free(name, false);
-}
-
 static void write_cell(const char *name, const char *unit, const Cell *cell, GString *out)
 {
     const Sample *samples = cell->values;
@@ -75,27 +63,17 @@ static void write_cell(const char *name, const char *unit, const Cell *cell, GSt
 static void write_configuration(const Report *report, const RunConfiguration *configuration,
                                 GString *out)
 {
-    const GArray *results = report->comparison->results;
     g_string_append_c(out, '\n');
     write_key("configuration", configuration->record.name, out);
-    for_each_struct(const ComparedResult, result, results) {
+    for_each_struct(const ComparedResult, result, report->comparison->results) {
         const Series *series = result->series;
-        const Cell *cell = &series->cells[configuration->position];
-        g_autofree char *name = name_of(series, report->run->record.imported);
+        g_autoptr(GString) name = g_string_new("Benchmark");
+        append_part(name, "workload", series->workload);
+        append_part(name, "metric", series->metric);
+        if (report->run->record.imported)
+            append_part(name, "version", series->version);
         g_autofree char *unit = unit_of(series);
-        if (cell->samples > 0)
-            write_cell(name, unit, cell, out);
-    }
-}
-
-static void write_units(const GArray *results, GString *out)
-{
-    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for_each_struct(const ComparedResult, result, results) {
-        const Series *series = result->series;
-        char *unit = unit_of(series);
-        if (g_hash_table_add(told, unit))
-            g_string_append_printf(out, "Unit %s better=%s\n", unit, better_names[series->better]);
+        write_cell(name->str, unit, &series->cells[configuration->position], out);
     }
 }
 
@@ -108,7 +86,15 @@ void report_benchstat(const Report *report, GString *out)
     write_key("study", record->study, out);
     write_key("run", run_data_id(report->run), out);
     write_key("emulated", record->emulated ? "true" : "false", out);
-    write_units(comparison->results, out);
+
+    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        const Series *series = result->series;
+        char *unit = unit_of(series);
+        if (g_hash_table_add(told, unit))
+            g_string_append_printf(out, "Unit %s better=%s\n", unit, better_names[series->better]);
+    }
+
     if (comparison->baseline)
         write_configuration(report, comparison->baseline, out);
     for_each(const RunConfiguration, configuration, comparison->configurations)

@@ -6,7 +6,6 @@
 
 #include "report/answer.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 int check_id_length(const RunMark *mark, int longest_label)
@@ -20,7 +19,7 @@ static char *name_run(const RunMark *mark)
     if (mark->number > 0)
         g_string_append_printf(name, " %" PRId64, mark->number);
     g_string_append_printf(name, " (%.*s%s%s)", check_id_length(mark, LABEL_SHOWN), mark->id,
-                           mark->started ? ", " : "", mark->started ? mark->started : "");
+                           mark->started ? ", " : "", text_or(mark->started, ""));
     return g_string_free(name, false);
 }
 
@@ -40,9 +39,18 @@ static Figure show(const Watched *watched, double logarithm)
     return watched->is_cost ? figure_ratio(value) : figure_mean(value);
 }
 
-static char *describe_new(const Watched *watched, const char *latest)
+char *check_describe(const Watched *watched)
 {
-    GString *text = g_string_new(latest);
+    const Nights *nights = &watched->nights;
+    const char *unit = watched->is_cost ? "" : watched->series->unit;
+    GString *text = g_string_new(NULL);
+    double change = watched_change(watched);
+    if (nights->trend != TREND_NEW)
+        g_string_printf(text, "%s %s: ", figure_percent(fabs(change - 1)).text,
+                        change < 1 ? "worse" : "better");
+    g_string_append_printf(text, "%s%s%s%s", watched->is_cost ? "the ratio " : "",
+                           show(watched, nights->latest).text, *unit ? " " : "", unit);
+
     double former = watched_former_level(watched);
     if (!isnan(former)) {
         const char *version = watched->former->version;
@@ -52,28 +60,16 @@ static char *describe_new(const Watched *watched, const char *latest)
         else
             g_string_append(text, "before the workload was changed");
     }
-    g_string_append_printf(text, "; it has %d of the %d earlier runs that are needed",
-                           watched->earlier, FEWEST_NIGHTS);
-    return g_string_free(text, false);
-}
-
-char *check_describe(const Watched *watched)
-{
-    const Nights *nights = &watched->nights;
-    const char *unit = watched->is_cost ? "" : watched->series->unit;
-    g_autofree char *latest =
-        g_strdup_printf("%s%s%s%s", watched->is_cost ? "the ratio " : "",
-                        show(watched, nights->latest).text, *unit ? " " : "", unit);
+    const Figure normal = show(watched, nights->mean);
     if (nights->trend == TREND_NEW)
-        return describe_new(watched, latest);
-    double change = watched_change(watched);
-    g_autofree char *distance = g_strdup_printf("%s %s", figure_percent(fabs(change - 1)).text,
-                                                change < 1 ? "worse" : "better");
-    if (nights->has_drifted)
-        return g_strdup_printf("%s: %s, to which it has drifted from %s", distance, latest,
-                               show(watched, nights->mean).text);
-    return g_strdup_printf("%s: %s, where %s is normal, give or take %s", distance, latest,
-                           show(watched, nights->mean).text, figure_percent(nights->spread).text);
+        g_string_append_printf(text, "; it has %d of the %d earlier runs that are needed",
+                               watched->earlier, FEWEST_NIGHTS);
+    else if (nights->has_drifted)
+        g_string_append_printf(text, ", to which it has drifted from %s", normal.text);
+    else
+        g_string_append_printf(text, ", where %s is normal, give or take %s", normal.text,
+                               figure_percent(nights->spread).text);
+    return g_string_free(text, false);
 }
 
 const RunMark *check_start_of(const History *history, const Watched *watched)
@@ -99,20 +95,6 @@ static char *describe_move(const RunConfiguration *configuration, double change)
                            figure_percent(fabs(change - 1)).text);
 }
 
-static void add_movement(const History *history, const Watched *watched, GString *text)
-{
-    const RunConfiguration *mover = check_mover(history, watched);
-    if (!mover)
-        return;
-    const Movement movement = history_movement(history, watched);
-    g_autofree char *own = describe_move(watched->configuration, movement.own);
-    g_autofree char *baseline = describe_move(history->comparison->baseline, movement.baseline);
-    bool own_leads = mover == watched->configuration;
-    g_string_append_printf(text, " The gap has %s since: %s, while %s.",
-                           watched->nights.trend == TREND_IMPROVED ? "narrowed" : "widened",
-                           own_leads ? own : baseline, own_leads ? baseline : own);
-}
-
 char *check_describe_start(const History *history, const Watched *watched)
 {
     const RunMark *mark = check_start_of(history, watched);
@@ -125,7 +107,17 @@ char *check_describe_start(const History *history, const Watched *watched)
     g_string_printf(text, "It began %swith %s, which %s%s.",
                     watched->nights.has_drifted ? "at the latest " : "", name,
                     *changes ? "changed " : "recorded no change of software", changes);
-    add_movement(history, watched, text);
+
+    const RunConfiguration *mover = check_mover(history, watched);
+    if (!mover)
+        return g_string_free(text, false);
+    const Movement movement = history_movement(history, watched);
+    g_autofree char *own = describe_move(watched->configuration, movement.own);
+    g_autofree char *baseline = describe_move(history->comparison->baseline, movement.baseline);
+    bool own_leads = mover == watched->configuration;
+    g_string_append_printf(text, " The gap has %s since: %s, while %s.",
+                           watched->nights.trend == TREND_IMPROVED ? "narrowed" : "widened",
+                           own_leads ? own : baseline, own_leads ? baseline : own);
     return g_string_free(text, false);
 }
 
@@ -150,11 +142,6 @@ char *check_describe_vanished(const History *history, const Vanished *value)
                            has_unit ? value->unit : "", name);
 }
 
-static const char *figures(guint count)
-{
-    return count == 1 ? "figure" : "figures";
-}
-
 char *check_what_lacks(const History *history)
 {
     const RunData *run = history->run;
@@ -165,12 +152,15 @@ char *check_what_lacks(const History *history)
     if (baseline)
         return g_strdup_printf("its baseline, %s, has no sample", baseline);
     if (vanished > 0)
-        return g_strdup_printf("it lacks %u %s that earlier runs had", vanished, figures(vanished));
+        return g_strdup_printf("it lacks %u figure%s that earlier runs had", vanished,
+                               text_plural(vanished));
     return NULL;
 }
 
-static void conclude_figures(const History *history, GString *text)
+char *check_conclude(const History *history)
 {
+    const RunData *run = history->run;
+    GString *text = g_string_new(NULL);
     guint all = history->watched->len;
     guint regressed = history_count(history, TREND_REGRESSED);
     guint suspect = history_count(history, TREND_SUSPECT);
@@ -178,28 +168,23 @@ static void conclude_figures(const History *history, GString *text)
     guint fresh = history_count(history, TREND_NEW);
     if (regressed > 0)
         g_string_append_printf(text,
-                               "Regression in %u of %u %s. If the new level is right, run "
+                               "Regression in %u of %u figure%s. If the new level is right, run "
                                "'vmtax check --accept'.",
-                               regressed, all, figures(all));
+                               regressed, all, text_plural(all));
     else if (fresh < all)
-        g_string_append_printf(text, "No regression in %u %s.", all - fresh, figures(all - fresh));
+        g_string_append_printf(text, "No regression in %u figure%s.", all - fresh,
+                               text_plural(all - fresh));
     if (suspect > 0)
         g_string_append_printf(text, " %u suspect, until the next run tells.", suspect);
     if (improved > 0)
         g_string_append_printf(text, " %u improved.", improved);
     if (fresh > 0)
         g_string_append_printf(text,
-                               " The history is too short for %u %s: each needs %d earlier "
+                               " The history is too short for %u figure%s: each needs %d earlier "
                                "runs with the same benchmark version.",
-                               fresh, figures(fresh), FEWEST_NIGHTS);
-}
+                               fresh, text_plural(fresh), FEWEST_NIGHTS);
 
-char *check_conclude(const History *history)
-{
-    const RunData *run = history->run;
-    GString *text = g_string_new(NULL);
-    conclude_figures(history, text);
-    if (history->watched->len == 0)
+    if (all == 0)
         g_string_append(text, "The run has no verified sample.");
     if (run->is_accepted)
         g_string_append(text, " This run's levels are accepted as normal.");
@@ -218,10 +203,10 @@ char *check_heading(const History *history)
     const RunRecord *record = &history->run->record;
     guint earlier = history->marks.list->len - 1;
     g_autofree char *name = name_run(history_mark(history, earlier));
-    return g_strdup_printf(
-        "Check of %s%s%s%s%s against %u earlier run%s", name, record->study ? " of " : "",
-        record->study ? record->study : "", record->host_name ? " on " : "",
-        record->host_name ? record->host_name : "", earlier, earlier == 1 ? "" : "s");
+    return g_strdup_printf("Check of %s%s%s%s%s against %u earlier run%s", name,
+                           record->study ? " of " : "", text_or(record->study, ""),
+                           record->host_name ? " on " : "", text_or(record->host_name, ""), earlier,
+                           text_plural(earlier));
 }
 
 static void clear_finding(gpointer data)

@@ -2,8 +2,6 @@
 #include "report/contents.h"
 #include "report/figures.h"
 
-#include <string.h>
-
 #define HEADER                                                                                     \
     "host,study,run,time,configuration,baseline,place,round,workload,version,metric,unit,better,"  \
     "value,status,emulated,origin,exits,flushes,run_status,seconds,image,kernel,microcode,qemu,"   \
@@ -35,7 +33,7 @@ static bool needs_guard(const char *text)
  * An apostrophe, then the text with \\ and \u{HEX} as escapes: inert, and yet nothing is lost. A
  * semicolon is escaped because some spreadsheets begin a new cell after one, even within quotes.
  */
-static char *guard(const char *text)
+static GString *guard(const char *text)
 {
     GString *guarded = g_string_new("'");
     for (const char *at = text; *at; at = g_utf8_next_char(at)) {
@@ -47,28 +45,25 @@ static char *guard(const char *text)
         else
             g_string_append_unichar(guarded, character);
     }
-    return g_string_free(guarded, false);
+    return guarded;
 }
 
 /* Each of these writes a field and the comma after it. */
 static void add_text(GString *out, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
-    g_autofree char *field = needs_guard(valid) ? guard(valid) : g_strdup(valid);
-    bool quoted = strpbrk(field, ",\"") || *field == ' ' || g_str_has_suffix(field, " ");
-    g_string_append(out, quoted ? "\"" : "");
-    for (const char *at = field; *at; at++) {
-        if (*at == '"')
-            g_string_append_c(out, '"');
-        g_string_append_c(out, *at);
-    }
+    g_autofree char *valid = g_utf8_make_valid(text_or(text, ""), -1);
+    g_autoptr(GString) field = needs_guard(valid) ? guard(valid) : g_string_new(valid);
+    bool quoted =
+        strpbrk(field->str, ",\"") || *field->str == ' ' || g_str_has_suffix(field->str, " ");
+    g_string_replace(field, "\"", "\"\"", 0);
+    g_string_append(g_string_append(out, quoted ? "\"" : ""), field->str);
     g_string_append(out, quoted ? "\"," : ",");
 }
 
 static void add_integer(GString *out, bool is_known, int64_t value)
 {
     if (is_known)
-        g_string_append_printf(out, "%" G_GINT64_FORMAT, value);
+        g_string_append_printf(out, "%" PRId64, value);
     g_string_append_c(out, ',');
 }
 
@@ -139,21 +134,17 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     out->str[out->len - 1] = '\n';
 }
 
-static void add_header(GString *out, const GPtrArray *counter_names)
-{
-    g_string_append(out, HEADER);
-    for_each(const char, name, counter_names) {
-        g_autofree char *column = g_strconcat(COUNTER_COLUMN_PREFIX, name, NULL);
-        if (!counter_is_witness(name))
-            add_text(out, column);
-    }
-    out->str[out->len - 1] = '\n';
-}
-
 void report_csv(const Report *report, GString *out)
 {
-    if (out->len == 0)
-        add_header(out, report->counter_names);
+    if (out->len == 0) {
+        g_string_append(out, HEADER);
+        for_each(const char, name, report->counter_names) {
+            g_autofree char *column = g_strconcat(COUNTER_COLUMN_PREFIX, name, NULL);
+            if (!counter_is_witness(name))
+                add_text(out, column);
+        }
+        out->str[out->len - 1] = '\n';
+    }
     for_each(const RunExecution, execution, report->executions) {
         if (execution->status == SAMPLE_FAILED)
             add_row(out, report, execution, NULL);

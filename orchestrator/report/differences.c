@@ -33,134 +33,112 @@ static bool lists_equal(const char *const *first, const char *const *second)
     return first && second ? g_strv_equal(first, second) : first == second;
 }
 
-/* What describing one configuration needs. Every line goes to `lines`. */
-typedef struct {
-    const VisitState *own;
-    const GArray *columns;
-    GPtrArray *lines;
-} Describer;
-
-static void add_kernel(const Describer *describer, Place side)
-{
-    const char *kernel = describer->own->facts[side].kernel;
-    bool differs = false;
-    for_each_struct(const ReportColumn, other, describer->columns)
-        differs |= other->state->facts[side].all.json &&
-                   g_strcmp0(other->state->facts[side].kernel, kernel) != 0;
-    if (kernel && differs)
-        g_ptr_array_add(describer->lines,
-                        g_strdup_printf("%s kernel: %s", place_names[side], kernel));
-}
-
-static void add_vulnerabilities(const Describer *describer, Place side)
-{
-    text_map_foreach(name, line, describer->own->facts[side].vulnerabilities) {
-        bool differs = false;
-        for_each_struct(const ReportColumn, other, describer->columns)
-            differs |=
-                other->state->facts[side].all.json &&
-                g_strcmp0(text_map_get(other->state->facts[side].vulnerabilities, name), line) != 0;
-        if (differs)
-            g_ptr_array_add(describer->lines,
-                            g_strdup_printf("%s %s: %s", place_names[side], name, line));
-    }
-}
-
-static void add_list(const Describer *describer, Place side, const char *noun,
-                     const char *const *words)
+static void add_list(GPtrArray *lines, Place side, const char *noun, const char *const *words)
 {
     g_autofree char *joined = *words ? g_strjoinv(" ", (char **)words) : g_strdup("none");
-    g_ptr_array_add(describer->lines,
-                    g_strdup_printf("%s %s: %s", place_names[side], noun, joined));
+    texts_add(lines, "%s %s: %s", place_names[side], noun, joined);
 }
 
-/* The kernel's own words say more than the parameters that led to them. */
-static void add_side(const Describer *describer, Place side)
+/* Whether a column that has facts of that side lacks this line on a vulnerability. */
+static bool line_differs(const Report *report, Place side, const char *name, const char *line)
 {
-    add_kernel(describer, side);
-    guint before = describer->lines->len;
-    add_vulnerabilities(describer, side);
-    const char *const *parameters = describer->own->parameters[side];
-    bool differs = false;
-    for_each_struct(const ReportColumn, other, describer->columns)
-        differs |= other->state->parameters[side] &&
-                   !lists_equal(other->state->parameters[side], parameters);
-    if (parameters && differs && describer->lines->len == before)
-        add_list(describer, side, "parameters", parameters);
+    for_each_struct(const ReportColumn, other, report->columns) {
+        const FactsRecord *facts = &other->state->facts[side];
+        if (facts->all.json && g_strcmp0(text_map_get(facts->vulnerabilities, name), line) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void add_side(GPtrArray *lines, const Report *report, const VisitState *own, Place side)
+{
+    const char *kernel = own->facts[side].kernel;
+    const char *const *parameters = own->parameters[side];
+    bool kernel_differs = false;
+    bool parameters_differ = false;
+    for_each_struct(const ReportColumn, other, report->columns) {
+        const VisitState *state = other->state;
+        kernel_differs |=
+            state->facts[side].all.json && g_strcmp0(state->facts[side].kernel, kernel) != 0;
+        parameters_differ |=
+            state->parameters[side] && !lists_equal(state->parameters[side], parameters);
+    }
+    if (kernel && kernel_differs)
+        texts_add(lines, "%s kernel: %s", place_names[side], kernel);
+
+    guint before = lines->len;
+    text_map_foreach(name, line, own->facts[side].vulnerabilities)
+        if (line_differs(report, side, name, line))
+            texts_add(lines, "%s %s: %s", place_names[side], name, line);
+    /* The kernel's own words say more than the parameters that led to them. */
+    if (parameters && parameters_differ && lines->len == before)
+        add_list(lines, side, "parameters", parameters);
 }
 
 /* The flush mode and SMT show in the kernel's own lines, as does a knob that a boot has changed. */
-static void add_knobs(const Describer *describer, const RunSpec *spec)
+static void add_knobs(GPtrArray *lines, const Report *report, const VisitState *own)
 {
+    const RunSpec *spec = report->run->spec;
     plain_knob_foreach(id) {
-        const char *value = text_map_get(describer->own->facts[PLACE_HOST].all, knob_key(id));
+        const char *value = text_map_get(own->facts[PLACE_HOST].all, knob_key(id));
         bool is_set = false;
         for (guint i = 0; i < spec->configuration_count; i++)
             is_set |= text_map_get(spec->configurations[i].setting, knob_table[id].name) != NULL;
         bool differs = false;
-        for_each_struct(const ReportColumn, other, describer->columns) {
+        for_each_struct(const ReportColumn, other, report->columns) {
             TextMap facts = other->state->facts[PLACE_HOST].all;
             differs |= facts.json && g_strcmp0(text_map_get(facts, knob_key(id)), value) != 0;
         }
         if (value && is_set && differs)
-            g_ptr_array_add(describer->lines,
-                            g_strdup_printf("host %s: %s", knob_table[id].name, value));
+            texts_add(lines, "host %s: %s", knob_table[id].name, value);
     }
 }
 
-static void add_cpus_and_memory(const Describer *describer, const char *unit)
+static void add_cpus_and_memory(GPtrArray *lines, const Report *report, const VisitState *state,
+                                const char *unit)
 {
-    const char *const *features = describer->own->guest_features;
-    const PinningRecord *own = &describer->own->pinning;
+    const char *const *features = state->guest_features;
+    const PinningRecord *own = &state->pinning;
     bool features_differ = false;
     bool vcpus_differ = false;
     bool memory_differs = false;
-    for_each_struct(const ReportColumn, other, describer->columns) {
+    for_each_struct(const ReportColumn, other, report->columns) {
         features_differ |=
             other->state->guest_features && !lists_equal(other->state->guest_features, features);
         vcpus_differ |= other->state->pinning.all.json && other->state->pinning.vcpus != own->vcpus;
         memory_differs |= other->state->pinning.memory_mib > 0 &&
                           other->state->pinning.memory_mib != own->memory_mib;
     }
-    GPtrArray *lines = describer->lines;
     if (features && features_differ)
-        add_list(describer, PLACE_GUEST, "features", features);
+        add_list(lines, PLACE_GUEST, "features", features);
     if (own->overcommit > 1)
-        g_ptr_array_add(lines, g_strdup_printf("%d %ss, overcommitted %s:1", own->vcpus, unit,
-                                               figure_plain(own->overcommit).text));
+        texts_add(lines, "%d %ss, overcommitted %s:1", own->vcpus, unit,
+                  figure_plain(own->overcommit).text);
     else if (own->vcpus > 0 && vcpus_differ)
-        g_ptr_array_add(lines,
-                        g_strdup_printf("%d %s%s", own->vcpus, unit, own->vcpus == 1 ? "" : "s"));
+        texts_add(lines, "%d %s%s", own->vcpus, unit, text_plural(own->vcpus));
     if (own->memory_mib > 0 && memory_differs)
-        g_ptr_array_add(lines,
-                        g_strdup_printf("memory: %" G_GINT64_FORMAT " MiB", own->memory_mib));
-}
-
-static void add_devices(const Describer *describer)
-{
-    text_map_foreach(name, value, describer->own->devices) {
-        g_autofree char *label = g_strdelimit(g_strdup(name), "_", ' ');
-        bool differs = false;
-        for_each_struct(const ReportColumn, other, describer->columns)
-            differs |= other->state->devices.json &&
-                       g_strcmp0(text_map_get(other->state->devices, name), value) != 0;
-        if (differs)
-            g_ptr_array_add(describer->lines, g_strdup_printf("%s: %s", label, value));
-    }
+        texts_add(lines, "memory: %" PRId64 " MiB", own->memory_mib);
 }
 
 GPtrArray *differences_describe(const Report *report, const ReportColumn *column)
 {
-    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    const Describer describer = { column->state, report->columns, lines };
+    GPtrArray *lines = texts_new();
     bool in_guest = column->configuration->record.place == PLACE_GUEST;
     if (!in_guest && (!report->run->record.imported || comparison_has_guests(report->comparison)))
-        g_ptr_array_add(lines, g_strdup("on the host, in no guest"));
-    add_side(&describer, PLACE_HOST);
-    add_knobs(&describer, report->run->spec);
-    add_side(&describer, PLACE_GUEST);
-    add_cpus_and_memory(&describer, in_guest ? "vCPU" : "thread");
-    add_devices(&describer);
+        texts_add(lines, "on the host, in no guest");
+    add_side(lines, report, column->state, PLACE_HOST);
+    add_knobs(lines, report, column->state);
+    add_side(lines, report, column->state, PLACE_GUEST);
+    add_cpus_and_memory(lines, report, column->state, in_guest ? "vCPU" : "thread");
+    text_map_foreach(name, value, column->state->devices) {
+        g_autofree char *label = g_strdelimit(g_strdup(name), "_", ' ');
+        bool differs = false;
+        for_each_struct(const ReportColumn, other, report->columns)
+            differs |= other->state->devices.json &&
+                       g_strcmp0(text_map_get(other->state->devices, name), value) != 0;
+        if (differs)
+            texts_add(lines, "%s: %s", label, value);
+    }
     return lines;
 }
 
@@ -179,8 +157,8 @@ static bool are_alike_but_for_flushing(const FactsRecord *first, const FactsReco
 static bool asks_only_for_mitigations(const VisitState *state)
 {
     for (Place side = 0; side <= PLACE_HOST; side++)
-        for (const char *const *word = state->parameters[side]; word && *word; word++)
-            if (!parameter_mitigation(*word) && !g_str_has_prefix(*word, "mitigations="))
+        for_each_text(word, state->parameters[side])
+            if (!parameter_mitigation(word) && !g_str_has_prefix(word, "mitigations="))
                 return false;
     return !state->guest_features || !state->guest_features[0];
 }
@@ -225,9 +203,9 @@ static bool clears_in_place_of_flushing(const FactsRecord *host)
 static char *join_other_host_parameters(const VisitState *state)
 {
     GString *others = g_string_new(NULL);
-    for (const char *const *word = state->parameters[PLACE_HOST]; word && *word; word++)
-        if (!pattern_matches("^(l1tf|kvm[-_]intel\\.vmentry[-_]l1d[-_]flush)=", *word))
-            g_string_append_printf(others, "%s\n", *word);
+    for_each_text(word, state->parameters[PLACE_HOST])
+        if (!pattern_matches("^(l1tf|kvm[-_]intel\\.vmentry[-_]l1d[-_]flush)=", word))
+            g_string_append_printf(others, "%s\n", word);
     return g_string_free(others, false);
 }
 

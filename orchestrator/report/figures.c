@@ -8,8 +8,7 @@
 #define LEAST_FACTOR 5
 #define MOST_DIGITS 7
 
-static Figure figure(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
+G_GNUC_PRINTF(1, 2)
 static Figure figure(const char *format, ...)
 {
     Figure result;

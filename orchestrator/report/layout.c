@@ -160,28 +160,6 @@ GString *table_prose(Table *table)
     return table->prose;
 }
 
-/* That of the longest name that leaves room for the figures. */
-static int name_column_width(const Table *table)
-{
-    int room = PAGE_COLUMNS - GAP;
-    for (size_t i = 0; table->alignment[i]; i++)
-        room -= table->widths[i] ? GAP + table->widths[i] : 0;
-    int longest = 0;
-    for (guint i = 0; i < table->rows->len; i++) {
-        int width = text_width(table->texts->str + g_array_index(table->rows, Row, i).name);
-        if (width <= room)
-            longest = MAX(longest, width);
-    }
-    return MAX(longest, MIN(room, GAP));
-}
-
-static void append_cell(GString *line, const char *cell, int width, char alignment)
-{
-    int padding = MAX(width - (int)strlen(cell), 0);
-    append_spaces(line, (width ? GAP : 0) + (alignment == 'l' ? 0 : padding));
-    append_spaces(g_string_append(line, cell), alignment == 'l' ? padding : 0);
-}
-
 static void write_row(const Table *table, const Row *row, int name_width, GString *out)
 {
     const char *text = table->texts->str + row->name;
@@ -194,14 +172,27 @@ static void write_row(const Table *table, const Row *row, int name_width, GStrin
     append_spaces(line, name_width - text_width(name));
     for (int i = 0; i < row->cell_count; i++) {
         text += strlen(text) + 1;
-        append_cell(line, text, table->widths[i], table->alignment[i]);
+        int width = table->widths[i];
+        int padding = MAX(width - (int)strlen(text), 0);
+        append_spaces(line, (width ? GAP : 0) + (table->alignment[i] == 'l' ? 0 : padding));
+        append_spaces(g_string_append(line, text), table->alignment[i] == 'l' ? padding : 0);
     }
     wrap(out, GAP, 2 * GAP, line->str);
 }
 
 void table_write(const Table *table, GString *out)
 {
-    int name_width = name_column_width(table);
+    /* The names' column is as wide as the longest name that leaves room for the figures. */
+    int room = PAGE_COLUMNS - GAP;
+    for (size_t i = 0; table->alignment[i]; i++)
+        room -= table->widths[i] ? GAP + table->widths[i] : 0;
+    int name_width = MIN(room, GAP);
+    for_each_struct(const Row, row, table->rows) {
+        int width = text_width(table->texts->str + row->name);
+        if (width <= room)
+            name_width = MAX(name_width, width);
+    }
+
     gsize written = 0;
     for_each_struct(const Row, row, table->rows) {
         g_string_append_len(out, table->prose->str + written, (gssize)(row->prose - written));

@@ -3,7 +3,6 @@
  * summary. All of a run's own text goes through add_text(), so no markup, link or mention comes of
  * it.
  */
-#include "base/base.h"
 #include "report/answer.h"
 #include "report/check.h"
 
@@ -46,7 +45,7 @@ static const char *end_of_code(const char *line, const char *at)
 /* Writes `text` as one line, which may stand in a table's cell, between two pieces of markup. */
 static void add_text(GString *out, const char *before, const char *text, const char *after)
 {
-    g_autofree char *line = g_strstrip(text_one_line(text ? text : ""));
+    g_autofree char *line = g_strstrip(text_one_line(text_or(text, "")));
     g_string_append(out, before);
     const char *last_colon = NULL;
     for (const char *at = line; *at; at++) {
@@ -69,25 +68,22 @@ static void write_sentences(const GPtrArray *sentences, const char *before, cons
         add_text(out, before, sentence, after);
 }
 
-static void write_overall_row(const Comparison *comparison, const RunConfiguration *configuration,
-                              GString *out)
-{
-    const Headline headline = answer_headline(comparison, configuration);
-    add_text(out, "| ", configuration->record.name, " | ");
-    if (configuration == comparison->baseline || !comparison_overall(comparison, configuration)) {
-        add_text(out, " | ", headline.lead.text, " |\n");
-        return;
-    }
-    g_autofree char *cost = g_strjoin(" ", headline.lead.text, headline.detail.text, NULL);
-    add_text(out, "", cost, " | ");
-    add_text(out, "", headline.verdict.text, " |\n");
-}
-
 static void write_overall(const Report *report, GString *out)
 {
+    const Comparison *comparison = report->comparison;
     g_string_append(out, "\n| Configuration | Overall | Verdict |\n|---|---|---|\n");
-    for_each_struct(const ReportColumn, column, report->columns)
-        write_overall_row(report->comparison, column->configuration, out);
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
+        const Headline headline = answer_headline(comparison, configuration);
+        add_text(out, "| ", configuration->record.name, " | ");
+        if (configuration == comparison->baseline ||
+            !comparison_overall(comparison, configuration)) {
+            add_text(out, " | ", headline.lead.text, " |\n");
+            continue;
+        }
+        g_autofree char *cost = g_strjoin(" ", headline.lead.text, headline.detail.text, NULL);
+        add_text(out, "", cost, " | ");
+        add_text(out, "", headline.verdict.text, " |\n");
+    }
     const char *gap = "\n- ";
     for_each_struct(const ReportColumn, column, report->columns) {
         g_autoptr(GPtrArray) lines = answer_remarks(report, column);
@@ -144,17 +140,6 @@ static void write_failure(const char *what, const RunVisit *visit, const char *r
     add_text(out, reason ? ": " : "", reason, "\n");
 }
 
-static void write_failures(const Report *report, GString *out)
-{
-    if (report->failures->len + report->void_visits->len > 0)
-        g_string_append(out, "\n### Failures\n\n");
-    for_each(const RunExecution, execution, report->failures)
-        write_failure(execution->invocation->workload, execution->visit,
-                      execution->invocation->failure, out);
-    for_each(const RunVisit, visit, report->void_visits)
-        write_failure("A void visit", visit, visit->outcome.reason, out);
-}
-
 void report_markdown(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
@@ -176,7 +161,14 @@ void report_markdown(const Report *report, GString *out)
         add_text(out, "\n", left_out, "\n");
     if (comparison->results->len > 0)
         write_results(comparison, out);
-    write_failures(report, out);
+
+    if (report->failures->len + report->void_visits->len > 0)
+        g_string_append(out, "\n### Failures\n\n");
+    for_each(const RunExecution, execution, report->failures)
+        write_failure(execution->invocation->workload, execution->visit,
+                      execution->invocation->failure, out);
+    for_each(const RunVisit, visit, report->void_visits)
+        write_failure("A void visit", visit, visit->outcome.reason, out);
 }
 
 void report_markdown_fleet(const GPtrArray *reports, GString *out)

@@ -1,7 +1,6 @@
 /* Gathers each aspect's values by place, from the states and the executions, and compares them. */
 #include "report/places.h"
 
-#include "base/base.h"
 #include "base/cpuset.h"
 
 typedef struct {
@@ -55,39 +54,48 @@ static void add_value(PlaceAspect *aspect, Place place, const char *value)
         texts_add_once(aspect->values[place], value);
 }
 
-static char *format_cpus(const PinningRecord *pinning)
-{
-    CpuSet cpus = { 0 };
-    for (guint i = 0; i < pinning->host_cpu_count; i++)
-        if (pinning->host_cpus[i] >= 0 && pinning->host_cpus[i] < CPUSET_CAPACITY)
-            cpuset_add(&cpus, pinning->host_cpus[i]);
-    return pinning->host_cpu_count > 0 ? cpuset_format(&cpus) : NULL;
-}
-
-static char *format_memory(int64_t mib)
-{
-    if (mib == NO_LIMIT)
-        return g_strdup("none");
-    return mib ? g_strdup_printf("%" G_GINT64_FORMAT " MiB", mib) : NULL;
-}
-
 static void add_state(GPtrArray *aspects, Place place, const VisitState *state)
 {
-    g_autofree char *cpus = format_cpus(&state->pinning);
-    g_autofree char *memory = format_memory(state->pinning.memory_mib);
+    const PinningRecord *pinning = &state->pinning;
+    CpuSet set = { 0 };
+    for (guint i = 0; i < pinning->host_cpu_count; i++)
+        if (pinning->host_cpus[i] >= 0 && pinning->host_cpus[i] < CPUSET_CAPACITY)
+            cpuset_add(&set, pinning->host_cpus[i]);
+    g_autofree char *cpus = pinning->host_cpu_count > 0 ? cpuset_format(&set) : NULL;
+    int64_t mib = pinning->memory_mib;
+    g_autofree char *memory = mib ? g_strdup_printf("%" PRId64 " MiB", mib) : NULL;
     const char *disk = place == PLACE_GUEST ? " on a virtual disk" : "";
     g_autofree char *file_system =
         state->file_system ? g_strconcat(state->file_system, disk, NULL) : NULL;
     add_value(find_aspect(aspects, &cpus_kind, NULL), place, cpus);
-    add_value(find_aspect(aspects, &memory_kind, NULL), place, memory);
+    add_value(find_aspect(aspects, &memory_kind, NULL), place, mib == NO_LIMIT ? "none" : memory);
     add_value(find_aspect(aspects, &kernel_kind, NULL), place, state->facts[place].kernel);
     add_value(find_aspect(aspects, &file_system_kind, NULL), place, file_system);
     text_map_foreach(name, line, state->facts[place].vulnerabilities)
         add_value(find_aspect(aspects, &mitigation_kind, name), place, line);
 }
 
-static void add_programs(GPtrArray *aspects, const Report *report)
+static void compare_values(PlaceAspect *aspect)
 {
+    GPtrArray *on_host = aspect->values[PLACE_HOST];
+    aspect->is_same = aspect->values[PLACE_GUEST]->len == on_host->len;
+    for_each(const char, value, aspect->values[PLACE_GUEST])
+        aspect->is_same &= g_ptr_array_find_with_equal_func(on_host, value, g_str_equal, NULL);
+    for (Place place = 0; place <= PLACE_HOST; place++) {
+        GString *text = g_string_new(NULL);
+        const GPtrArray *values = aspect->values[place];
+        for (guint i = 0; i < values->len; i++)
+            g_string_append_printf(text, "%s%s", i ? " or " : "", (const char *)values->pdata[i]);
+        aspect->joined[place] = g_string_free(text, false);
+    }
+}
+
+GPtrArray *places_compare(const Report *report)
+{
+    g_autoptr(GPtrArray) aspects = g_ptr_array_new();
+    for_each_struct(const ReportColumn, column, report->columns)
+        add_state(aspects, column->configuration->record.place, column->state);
+
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for_each(const RunWorkload, workload, report->run->workloads)
         g_hash_table_insert(by_name, (char *)workload->name,
@@ -97,32 +105,6 @@ static void add_programs(GPtrArray *aspects, const Report *report)
             add_value(g_hash_table_lookup(by_name, execution->invocation->workload),
                       execution->visit->configuration->record.place,
                       execution->invocation->version);
-}
-
-static char *join_values(const GPtrArray *values)
-{
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < values->len; i++)
-        g_string_append_printf(text, "%s%s", i ? " or " : "", (const char *)values->pdata[i]);
-    return g_string_free(text, false);
-}
-
-static void compare_values(PlaceAspect *aspect)
-{
-    GPtrArray *on_host = aspect->values[PLACE_HOST];
-    aspect->is_same = aspect->values[PLACE_GUEST]->len == on_host->len;
-    for_each(const char, value, aspect->values[PLACE_GUEST])
-        aspect->is_same &= g_ptr_array_find_with_equal_func(on_host, value, g_str_equal, NULL);
-    for (Place place = 0; place <= PLACE_HOST; place++)
-        aspect->joined[place] = join_values(aspect->values[place]);
-}
-
-GPtrArray *places_compare(const Report *report)
-{
-    g_autoptr(GPtrArray) aspects = g_ptr_array_new();
-    for_each_struct(const ReportColumn, column, report->columns)
-        add_state(aspects, column->configuration->record.place, column->state);
-    add_programs(aspects, report);
 
     GPtrArray *known = g_ptr_array_new_with_free_func(aspect_free);
     for_each(PlaceAspect, aspect, aspects) {

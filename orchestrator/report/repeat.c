@@ -1,9 +1,8 @@
 /* Turns a run's record back into options, leaving out the choices that its study makes anyway. */
 #include "report/repeat.h"
 
+#include "base/base.h"
 #include "study/catalog.h"
-
-#include <string.h>
 
 #define LONGEST_UNBROKEN_LINE 64
 /* A study's file may ask for a finer one than --precision takes. */
@@ -43,8 +42,8 @@ static void add_number(GString *command, const char *name, double value, const c
 
 static void add_list(GString *command, const char *option, const char *const *values)
 {
-    for (; values && *values; values++)
-        add_option(command, option, *values);
+    for_each_text(value, values)
+        add_option(command, option, value);
 }
 
 const char *repeat_source(const RunData *run)
@@ -95,21 +94,6 @@ static void add_choices(GString *command, const RunData *run)
         add_list(command, "workload", options->workload_names);
 }
 
-static void add_method(GString *command, const RunData *run)
-{
-    const StudyOverrides *options = &run->spec->options;
-    add_option(command, "size", options->size);
-    if (options->rounds > 0)
-        add_number(command, "rounds", options->rounds, "");
-    if (run->record.precision >= FINEST_PRECISION_OPTION)
-        add_number(command, "precision", 100 * run->record.precision, "");
-    if (options->budget_s > 0 && options->budget_s % 3600 == 0)
-        add_number(command, "budget", (double)options->budget_s / 3600, "h");
-    else if (options->budget_s > 0)
-        add_number(command, "budget", (double)options->budget_s, "s");
-    add_number(command, "seed", run->record.seed, "");
-}
-
 char *repeat_command(const RunData *run)
 {
     const RunSpec *spec = run->spec;
@@ -122,7 +106,19 @@ char *repeat_command(const RunData *run)
     add_option(command, "profiles", spec->options.profiles);
     add_option(command, "downloads", spec->downloads);
     add_choices(command, run);
-    add_method(command, run);
+
+    const StudyOverrides *options = &run->spec->options;
+    add_option(command, "size", options->size);
+    if (options->rounds > 0)
+        add_number(command, "rounds", options->rounds, "");
+    if (run->record.precision >= FINEST_PRECISION_OPTION)
+        add_number(command, "precision", 100 * run->record.precision, "");
+    if (options->budget_s > 0 && options->budget_s % 3600 == 0)
+        add_number(command, "budget", (double)options->budget_s / 3600, "h");
+    else if (options->budget_s > 0)
+        add_number(command, "budget", (double)options->budget_s, "s");
+    add_number(command, "seed", run->record.seed, "");
+
     if (spec->lease_s > 0)
         add_number(command, "lease", spec->lease_s, "s");
     add_option(command, "boot-method", spec->boot_method);

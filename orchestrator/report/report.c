@@ -5,7 +5,6 @@
  */
 #include "report/contents.h"
 
-#include "base/base.h"
 #include "report/differences.h"
 
 #include <fnmatch.h>
@@ -41,16 +40,16 @@ static const Format formats[] = {
 static const Format *find_format(const char *name, bool is_for_check, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
-    for (const Format *format = formats; format < formats + G_N_ELEMENTS(formats); format++) {
+    for_each_row(format, formats) {
         if (is_for_check ? !format->write_check : !format->write && !format->write_all)
             continue;
         if (!name || g_ascii_strcasecmp(name, format->name) == 0)
             return format;
-        g_string_append_printf(known, "%s%s", known->len ? ", " : "", format->name);
+        text_append_item(known, ", ", "%s", format->name);
     }
     g_autofree char *printable = text_printable(name, -1);
-    refuse(error, "unknown format '%s'; expected one of: %s", printable, known->str);
-    return NULL;
+    return null_after(
+        refuse(error, "unknown format '%s'; expected one of: %s", printable, known->str));
 }
 
 bool report_validate_format(const char *format, GError **error)
@@ -68,26 +67,18 @@ static bool is_given(const char *const *list)
     return list && list[0];
 }
 
-typedef char *Suggest(const char *name, const char *const *candidates);
-
-/* An import's configurations are listed nowhere else, and their names may hold commas. */
-static char *list_all(const char *name, const char *const *candidates)
+static bool matches(const char *glob, const char *name)
 {
-    const char *nearest = text_nearest(name, candidates);
-    g_autofree char *guess = nearest ? g_strdup_printf("did you mean '%s'? It", nearest) : NULL;
-    g_autofree char *all = g_strjoinv("', '", (char **)candidates);
-    return g_strdup_printf("%s has '%s'", guess ? guess : "it", all);
+    return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }
 
-/* Takes `known`, an array of names. */
-static bool refuse_unknown(const char *what, const char *name, GPtrArray *known, Suggest *suggest,
-                           GError **error)
+/* Takes `way_out`. */
+static bool refuse_unknown(const char *what, const char *name, char *way_out, GError **error)
 {
-    g_ptr_array_add(known, NULL);
-    g_autofree const char **names = (const char **)g_ptr_array_free(known, false);
-    g_autofree char *way_out = !names[0] ? g_strdup("it has none") : suggest(name, names);
-    g_autofree char *message = g_strdup_printf("the run has no %s '%s'; %s", what, name, way_out);
+    g_autofree char *message =
+        g_strdup_printf("the run has no %s '%s'; %s", what, name, text_or(way_out, "it has none"));
     g_autofree char *printable = g_strdelimit(text_printable(message, -1), "\n", ' ');
+    g_free(way_out);
     return refuse(error, "%s", printable);
 }
 
@@ -95,15 +86,16 @@ static bool check_configuration(const RunData *run, const char *name, GError **e
 {
     if (run_data_configuration(run, name))
         return true;
-    GPtrArray *known = g_ptr_array_new();
+    /* An import's configurations are listed nowhere else, and their names may hold commas. */
+    GPtrArray *names = texts_new();
     for_each(const RunConfiguration, configuration, run->configurations)
-        g_ptr_array_add(known, (char *)configuration->record.name);
-    return refuse_unknown("configuration", name, known, list_all, error);
-}
-
-static bool matches(const char *glob, const char *name)
-{
-    return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+        texts_add(names, "%s", configuration->record.name);
+    g_auto(GStrv) known = texts_end(names);
+    const char *nearest = text_nearest(name, TEXTS(known));
+    g_autofree char *guess = nearest ? g_strdup_printf("did you mean '%s'? It", nearest) : NULL;
+    g_autofree char *all = g_strjoinv("', '", known);
+    char *way_out = *known ? g_strdup_printf("%s has '%s'", text_or(guess, "it"), all) : NULL;
+    return refuse_unknown("configuration", name, way_out, error);
 }
 
 static bool check_glob(const RunData *run, const char *glob, GError **error)
@@ -114,26 +106,28 @@ static bool check_glob(const RunData *run, const char *glob, GError **error)
             return true;
         g_ptr_array_add(known, (char *)workload->name);
     }
-    return refuse_unknown("workload", glob, g_steal_pointer(&known), text_suggest, error);
+    g_ptr_array_add(known, NULL);
+    char *way_out = known->len > 1 ? text_suggest(glob, TEXTS(known->pdata)) : NULL;
+    return refuse_unknown("workload", glob, way_out, error);
 }
 
 static bool check_options(const RunData *run, const ReportOptions *options, GError **error)
 {
     if (options->baseline && !check_configuration(run, options->baseline, error))
         return fail_prefix(error, "unknown baseline");
-    for (const char *const *name = options->configurations; is_given(name); name++)
-        if (!check_configuration(run, *name, error))
+    for_each_text(name, options->configurations)
+        if (!check_configuration(run, name, error))
             return false;
-    for (const char *const *glob = options->workload_globs; is_given(glob); glob++)
-        if (!check_glob(run, *glob, error))
+    for_each_text(glob, options->workload_globs)
+        if (!check_glob(run, glob, error))
             return false;
     return true;
 }
 
 static bool wants_workload(const ReportOptions *options, const char *name)
 {
-    for (const char *const *glob = options->workload_globs; is_given(glob); glob++)
-        if (matches(*glob, name))
+    for_each_text(glob, options->workload_globs)
+        if (matches(glob, name))
             return true;
     return !is_given(options->workload_globs);
 }
@@ -154,17 +148,6 @@ static Comparison *compare(const RunData *run, const ReportOptions *options)
         if (wants_workload(options, workload->name))
             g_ptr_array_add(workloads, workload);
     return comparison_new(run, baseline, configurations, workloads);
-}
-
-static GArray *list_columns(const RunData *run, const Comparison *comparison)
-{
-    GArray *columns = g_array_new(false, false, sizeof(ReportColumn));
-    for_each(const RunConfiguration, configuration, comparison->configurations) {
-        const ReportColumn column = { configuration,
-                                      differences_load_state(run, configuration->position) };
-        g_array_append_val(columns, column);
-    }
-    return columns;
 }
 
 static void add_visit(Report *report, RunVisit *visit, const ReportOptions *options)
@@ -193,7 +176,7 @@ static guint hash_failure(gconstpointer data)
     const RunExecution *execution = data;
     const RunInvocation *invocation = execution->invocation;
     return g_str_hash(invocation->workload) + 31 * execution->visit->configuration->position +
-           g_str_hash(invocation->failure ? invocation->failure : "");
+           g_str_hash(text_or(invocation->failure, ""));
 }
 
 static gboolean fail_alike(gconstpointer one, gconstpointer other)
@@ -232,15 +215,20 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .colour = options->colour,
         .drain = options->drain,
         .comparison = comparison,
-        .columns = list_columns(run, comparison),
+        .columns = g_array_new(false, false, sizeof(ReportColumn)),
         .executions = g_ptr_array_new(),
         .failures = g_ptr_array_new(),
         .void_visits = g_ptr_array_new(),
         .disturbed_visits = g_ptr_array_new(),
         .disturbed_samples = g_ptr_array_new(),
-        .caveats = g_ptr_array_new_with_free_func(g_free),
-        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .caveats = texts_new(),
+        .warnings = texts_new(),
     };
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
+        const ReportColumn column = { configuration,
+                                      differences_load_state(run, configuration->position) };
+        g_array_append_val(report->columns, column);
+    }
     for_each(RunVisit, visit, run->visits)
         add_visit(report, visit, options);
     report->failure_groups = group_failures(report);
@@ -331,28 +319,14 @@ static bool is_fleet(const RunData *const *runs, guint count)
     return count > 1;
 }
 
+/* The options must have been checked. */
 static GPtrArray *make_reports(const RunData *const *runs, guint count,
-                               const ReportOptions *options, GError **error)
+                               const ReportOptions *options)
 {
-    g_autoptr(GPtrArray) reports = g_ptr_array_new_with_free_func((GDestroyNotify)report_free);
-    for (guint i = 0; i < count; i++) {
-        Report *report = report_new(runs[i], options, error);
-        if (!report)
-            return NULL;
-        g_ptr_array_add(reports, report);
-    }
-    return g_steal_pointer(&reports);
-}
-
-static GString *render_together(const Format *format, const RunData *const *runs, guint count,
-                                const ReportOptions *options, GError **error)
-{
-    g_autoptr(GPtrArray) reports = make_reports(runs, count, options, error);
-    if (!reports || !add_histories(reports, options->store, error))
-        return NULL;
-    GString *out = g_string_new(NULL);
-    format->write_all(reports, out);
-    return out;
+    GPtrArray *reports = g_ptr_array_new_with_free_func((GDestroyNotify)report_free);
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(reports, report_new(runs[i], options, NULL));
+    return reports;
 }
 
 GString *report_render(const RunData *const *runs, guint count, const ReportOptions *options,
@@ -361,9 +335,7 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
     const Format *format = find_format(options->format, false, error);
     if (!format)
         return NULL;
-    if (format->write_all)
-        return render_together(format, runs, count, options, error);
-    if (count > 1 && !format->separator)
+    if (count > 1 && format->write && !format->separator)
         return null_after(refuse(
             error,
             "the format %s holds one run, not %u; import them, and report each by its number",
@@ -371,18 +343,22 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
     for (guint i = 0; i < count; i++)
         if (!check_options(runs[i], options, error))
             return NULL;
+
     g_autoptr(GString) out = g_string_new(count > 1 ? format->opening : "");
-    if (format->write_fleet && is_fleet(runs, count)) {
-        g_autoptr(GPtrArray) reports = make_reports(runs, count, options, error);
-        if (!reports)
+    if (format->write_all) {
+        g_autoptr(GPtrArray) reports = make_reports(runs, count, options);
+        if (!add_histories(reports, options->store, error))
             return NULL;
+        format->write_all(reports, out);
+        return g_steal_pointer(&out);
+    }
+    if (format->write_fleet && is_fleet(runs, count)) {
+        g_autoptr(GPtrArray) reports = make_reports(runs, count, options);
         format->write_fleet(reports, out);
     }
     g_autoptr(GPtrArray) counter_names = run_data_list_counters(runs, count);
     for (guint i = 0; i < count; i++) {
-        g_autoptr(Report) report = report_new(runs[i], options, error);
-        if (!report)
-            return NULL;
+        g_autoptr(Report) report = report_new(runs[i], options, NULL);
         report->counter_names = counter_names;
         format->write(report, out);
         if (count > 1)

@@ -2,7 +2,6 @@
  * Reports and checks for a terminal. A report has the answer, what qualifies it, the table, and
  * what went wrong. All of a run's own text goes through layout.c, which makes it harmless.
  */
-#include "base/base.h"
 #include "report/answer.h"
 #include "report/check.h"
 #include "report/layout.h"
@@ -20,16 +19,6 @@ static Tone tone_of_verdict(const Report *report, Verdict verdict)
     if (verdict == VERDICT_SLOWER)
         return tone_of(report, TONE_WORSE);
     return tone_of(report, verdict == VERDICT_FASTER ? TONE_BETTER : TONE_PLAIN);
-}
-
-static void write_title(const Report *report, GString *out)
-{
-    g_autofree char *title = answer_title(report->run);
-    gsize start = out->len;
-    if (run_data_title(report->run))
-        layout_paragraph(out, 0, 2, "%s", run_data_title(report->run));
-    layout_paragraph(out, 0, 2, "%s", title);
-    layout_colour(out, start, tone_of(report, TONE_STRONG));
 }
 
 static void write_sentences(const Report *report, const GPtrArray *sentences, const char *label,
@@ -67,22 +56,6 @@ static void write_overall(const Report *report, GString *out)
     table_write(table, out);
 }
 
-static void write_answer(const Report *report, GString *out)
-{
-    g_autofree char *heading = answer_heading(report->comparison);
-    g_autofree char *left_out = answer_left_out(report->comparison);
-    layout_paragraph(out, 0, 0, "%s", heading);
-    if (report->comparison->results->len > 0)
-        write_overall(report, out);
-    if (report->warnings->len > 0)
-        g_string_append_c(out, '\n');
-    write_sentences(report, report->warnings, "Warning: ", out);
-    if (left_out) {
-        g_string_append_c(out, '\n');
-        layout_paragraph(out, 0, 2, "%s", left_out);
-    }
-}
-
 /* Which of KVM's counters the table has columns for. */
 typedef enum {
     COUNTED_NOTHING,
@@ -104,28 +77,17 @@ static Counted find_counted(const Comparison *comparison)
     return seen;
 }
 
-static bool has_rounds(const RunData *run)
-{
-    for_each(const RunVisit, visit, run->visits)
-        if (visit->record.round > 0)
-            return true;
-    return false;
-}
-
-/* Without rounds there is no interval, and so no verdict. */
-static void add_bare_row(Table *table, const ComparedValue *value)
-{
-    const Figure mean = figure_mean(cell_mean(value->cell));
-    const Figure ratio = figure_ratio(value->estimate.ratio);
-    table_add_row(table, value->configuration->record.name,
-                  (const char *[]){ mean.text, ratio.text, NULL });
-}
-
-static void add_value_row(Table *table, const ComparedValue *value, double margin, Counted counted)
+static void add_value_row(Table *table, const ComparedValue *value, double margin, Counted counted,
+                          bool is_bare)
 {
     const Estimate *estimate = &value->estimate;
     const Figure mean = figure_mean(cell_mean(value->cell));
     const Figure ratio = figure_ratio(estimate->ratio);
+    if (is_bare) {
+        table_add_row(table, value->configuration->record.name,
+                      (const char *[]){ mean.text, ratio.text, NULL });
+        return;
+    }
     const Figure interval = figure_interval(estimate);
     const Figure verdict = figure_verdict(estimate->verdict, margin);
     const Figure exits = figure_rate(cell_counter(value->cell, COUNTER_EXITS).per_s);
@@ -154,10 +116,8 @@ static void add_result(Table *table, const Report *report, const ComparedResult 
 
     for_each(const RunConfiguration, configuration, comparison->configurations) {
         const ComparedValue *value = compared_result_value(result, configuration);
-        if (value && is_bare) {
-            add_bare_row(table, value);
-        } else if (value) {
-            add_value_row(table, value, comparison->margin, counted);
+        if (value) {
+            add_value_row(table, value, comparison->margin, counted, is_bare);
             table_colour_row(table, tone_of_verdict(report, value->estimate.verdict));
         } else {
             table_add_row(table, configuration->record.name,
@@ -170,7 +130,10 @@ static void write_results(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
     Counted counted = find_counted(comparison);
-    bool is_bare = counted == COUNTED_NOTHING && !has_rounds(report->run);
+    /* Without rounds there is no interval, and so no verdict. */
+    bool is_bare = counted == COUNTED_NOTHING;
+    for_each(const RunVisit, visit, report->run->visits)
+        is_bare &= visit->record.round <= 0;
     g_autoptr(Table) table = table_new("rrllrrr");
     table_add_row(table, "",
                   (const char *[]){ "mean", "ratio", is_bare ? NULL : "95% interval", "verdict",
@@ -204,7 +167,7 @@ static void write_aspects(const GPtrArray *aspects, bool same, const char *headi
         if (aspect->is_same != same || (same && aspect->is_mitigation))
             continue;
         if (aspect->is_mitigation)
-            g_string_append_printf(mitigations, "%s%s", mitigations->len ? ", " : "", aspect->name);
+            text_append_item(mitigations, ", ", "%s", aspect->name);
         else if (same)
             layout_paragraph(list, 2, 4, "%s: %s", aspect->label, aspect->joined[PLACE_GUEST]);
         else
@@ -256,10 +219,28 @@ static void write_failures(const Report *report, GString *out)
 
 void report_text(const Report *report, GString *out)
 {
-    write_title(report, out);
+    g_autofree char *title = answer_title(report->run);
+    gsize start = out->len;
+    if (run_data_title(report->run))
+        layout_paragraph(out, 0, 2, "%s", run_data_title(report->run));
+    layout_paragraph(out, 0, 2, "%s", title);
+    layout_colour(out, start, tone_of(report, TONE_STRONG));
     write_sentences(report, report->caveats, "", out);
     g_string_append_c(out, '\n');
-    write_answer(report, out);
+
+    g_autofree char *heading = answer_heading(report->comparison);
+    g_autofree char *left_out = answer_left_out(report->comparison);
+    layout_paragraph(out, 0, 0, "%s", heading);
+    if (report->comparison->results->len > 0)
+        write_overall(report, out);
+    if (report->warnings->len > 0)
+        g_string_append_c(out, '\n');
+    write_sentences(report, report->warnings, "Warning: ", out);
+    if (left_out) {
+        g_string_append_c(out, '\n');
+        layout_paragraph(out, 0, 2, "%s", left_out);
+    }
+
     if (report->comparison->results->len > 0)
         write_results(report, out);
     g_autoptr(GPtrArray) aspects = places_compare(report);

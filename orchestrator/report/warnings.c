@@ -4,35 +4,9 @@
  */
 #include "report/contents.h"
 
-#include "base/base.h"
 #include "report/differences.h"
 
 #include <math.h>
-
-static void add(GPtrArray *sentences, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-static void add(GPtrArray *sentences, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_ptr_array_add(sentences, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
-static void add_emulation(Report *report)
-{
-    const GPtrArray *configurations = report->comparison->configurations;
-    guint real = 0;
-    for_each(const RunConfiguration, configuration, configurations)
-        real += !run_data_is_emulated_in(report->run, configuration);
-    if (real == 0)
-        add(report->caveats, "These figures are emulated: they come from a CPU in software, and do "
-                             "not tell what real hardware would do.");
-    else if (real < configurations->len)
-        add(report->caveats, "The guest's figures are emulated: they come from a CPU in software. "
-                             "The host's do not, so a ratio between the two shows what emulation "
-                             "costs, not what KVM would.");
-}
 
 static void add_caveats(Report *report)
 {
@@ -43,12 +17,25 @@ static void add_caveats(Report *report)
         [RUN_FAILED] = "it failed",
     };
     const RunData *run = report->run;
-    if (run->record.emulated)
-        add_emulation(report);
+    if (run->record.emulated) {
+        const GPtrArray *configurations = report->comparison->configurations;
+        guint real = 0;
+        for_each(const RunConfiguration, configuration, configurations)
+            real += !run_data_is_emulated_in(report->run, configuration);
+        if (real == 0)
+            texts_add(report->caveats,
+                      "These figures are emulated: they come from a CPU in software, and do "
+                      "not tell what real hardware would do.");
+        else if (real < configurations->len)
+            texts_add(report->caveats,
+                      "The guest's figures are emulated: they come from a CPU in software. "
+                      "The host's do not, so a ratio between the two shows what emulation "
+                      "costs, not what KVM would.");
+    }
     /* A reason may go on with the end of a console, which the void visit shows. */
-    const char *why = run->reason ? run->reason : endings[run->status];
+    const char *why = text_or(run->reason, endings[run->status]);
     if (run->status != RUN_COMPLETE)
-        add(report->caveats, "The run is not complete: %.*s.", (int)strcspn(why, "\n"), why);
+        texts_add(report->caveats, "The run is not complete: %.*s.", (int)strcspn(why, "\n"), why);
 }
 
 static void warn_of_origin(Report *report, WorkloadOrigin origin, const char *sentence)
@@ -63,19 +50,7 @@ static void warn_of_origin(Report *report, WorkloadOrigin origin, const char *se
         }
     }
     if (previous)
-        add(report->warnings, "%s: %s.", sentence, names->str);
-}
-
-static void warn_of_losses(Report *report)
-{
-    guint failures = report->failures->len;
-    guint visits = report->void_visits->len;
-    if (failures > 0)
-        add(report->warnings, "%u %s failed, and %s left out of the figures.", failures,
-            failures == 1 ? "execution" : "executions", failures == 1 ? "is" : "are");
-    if (visits > 0)
-        add(report->warnings, "%u %s void, and left out of the figures.", visits,
-            visits == 1 ? "visit is" : "visits are");
+        texts_add(report->warnings, "%s: %s.", sentence, names->str);
 }
 
 static void warn_of_disturbed_samples(Report *report)
@@ -89,13 +64,14 @@ static void warn_of_disturbed_samples(Report *report)
             example = execution;
     }
     if (replaced > 0)
-        add(report->warnings, "%u disturbed %s taken again, and left out of the figures.", replaced,
-            replaced == 1 ? "sample was" : "samples were");
+        texts_add(report->warnings, "%u disturbed %s taken again, and left out of the figures.",
+                  replaced, replaced == 1 ? "sample was" : "samples were");
     if (example)
-        add(report->warnings, "%u disturbed %s in the figures. In round %d of %s, during %s, %s.",
-            kept, kept == 1 ? "sample is" : "samples are", example->visit->record.round,
-            example->visit->record.configuration, example->invocation->workload,
-            example->invocation->disturbance);
+        texts_add(report->warnings,
+                  "%u disturbed %s in the figures. In round %d of %s, during %s, %s.", kept,
+                  kept == 1 ? "sample is" : "samples are", example->visit->record.round,
+                  example->visit->record.configuration, example->invocation->workload,
+                  example->invocation->disturbance);
 }
 
 static void warn_of_disturbed_visits(Report *report)
@@ -112,12 +88,12 @@ static void warn_of_disturbed_visits(Report *report)
             example = visit;
     }
     if (redone > 0)
-        add(report->warnings, "%u disturbed %s made again, and left out of the figures.", redone,
-            redone == 1 ? "visit was" : "visits were");
+        texts_add(report->warnings, "%u disturbed %s made again, and left out of the figures.",
+                  redone, redone == 1 ? "visit was" : "visits were");
     if (example)
-        add(report->warnings, "%u disturbed %s in the figures. In round %d of %s, %s.", kept,
-            kept == 1 ? "visit is" : "visits are", example->record.round,
-            example->record.configuration, example->outcome.reason);
+        texts_add(report->warnings, "%u disturbed %s in the figures. In round %d of %s, %s.", kept,
+                  kept == 1 ? "visit is" : "visits are", example->record.round,
+                  example->record.configuration, example->outcome.reason);
 }
 
 static void warn_of_missing_intervals(Report *report)
@@ -134,17 +110,18 @@ static void warn_of_missing_intervals(Report *report)
         }
     }
     if (has_no_rounds)
-        add(report->warnings,
-            "Samples without rounds do not show how much boots differ, so a ratio "
-            "that rests on any has no interval, nor has a summary that includes it.");
+        texts_add(report->warnings,
+                  "Samples without rounds do not show how much boots differ, so a ratio "
+                  "that rests on any has no interval, nor has a summary that includes it.");
     if (has_one_round)
-        add(report->warnings, "One round cannot tell an effect from noise, so a ratio that rests "
-                              "on one has no interval, nor has a summary that includes it.");
+        texts_add(report->warnings,
+                  "One round cannot tell an effect from noise, so a ratio that rests "
+                  "on one has no interval, nor has a summary that includes it.");
     if (comparison->results->len > 0 && !comparison_overall(comparison, comparison->baseline))
-        add(report->warnings,
-            "The baseline, %s, has no samples, so there are no ratios; choose another with "
-            "--baseline.",
-            comparison->baseline->record.name);
+        texts_add(report->warnings,
+                  "The baseline, %s, has no samples, so there are no ratios; choose another with "
+                  "--baseline.",
+                  comparison->baseline->record.name);
 }
 
 static void warn_of_equal_states(Report *report)
@@ -154,7 +131,8 @@ static void warn_of_equal_states(Report *report)
         while (earlier < column && !differences_had_no_effect(earlier->state, column->state))
             earlier++;
         if (earlier < column)
-            add(report->warnings,
+            texts_add(
+                report->warnings,
                 "The kernels report the same state under '%s' and '%s', so their ratio is not the "
                 "cost of a mitigation.",
                 earlier->configuration->record.name, column->configuration->record.name);
@@ -200,10 +178,10 @@ static void warn_of_microcode(Report *report)
 {
     static const Place sides[] = { PLACE_HOST, PLACE_GUEST };
     mitigation_foreach(row) {
-        for (size_t i = 0; i < G_N_ELEMENTS(sides); i++) {
-            const VisitState *state = find_state(report, sides[i], row, STATE_ATTEMPTED);
-            if (!state || !find_state(report, sides[i], row, STATE_OFF) ||
-                follows_coupled(&state->facts[sides[i]], row))
+        for_each_row(side, sides) {
+            const VisitState *state = find_state(report, *side, row, STATE_ATTEMPTED);
+            if (!state || !find_state(report, *side, row, STATE_OFF) ||
+                follows_coupled(&state->facts[*side], row))
                 continue;
             g_autofree char *warning = describe_attempt(state, row);
             texts_add_once(report->warnings, warning);
@@ -215,13 +193,22 @@ void warnings_add(Report *report)
 {
     add_caveats(report);
     for_each(const char, warning, report->run->warnings)
-        add(report->warnings, "%s", warning);
+        texts_add(report->warnings, "%s", warning);
     warn_of_origin(report, ORIGIN_STAND_IN, "Measured by a stand-in, not the program named");
     warn_of_origin(report, ORIGIN_REIMPLEMENTATION,
                    "Measured by a re-implementation, not the original program");
     warn_of_equal_states(report);
     warn_of_microcode(report);
-    warn_of_losses(report);
+
+    guint failures = report->failures->len;
+    guint visits = report->void_visits->len;
+    if (failures > 0)
+        texts_add(report->warnings, "%u execution%s failed, and %s left out of the figures.",
+                  failures, text_plural(failures), failures == 1 ? "is" : "are");
+    if (visits > 0)
+        texts_add(report->warnings, "%u %s void, and left out of the figures.", visits,
+                  visits == 1 ? "visit is" : "visits are");
+
     warn_of_disturbed_samples(report);
     warn_of_disturbed_visits(report);
     warn_of_missing_intervals(report);

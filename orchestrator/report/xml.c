@@ -3,7 +3,6 @@
  * each configuration. A check is JUnit's, with a test for each figure and one for the run's being
  * complete.
  */
-#include "base/base.h"
 #include "report/answer.h"
 #include "report/check.h"
 #include "report/differences.h"
@@ -14,7 +13,7 @@
 /* XML has no way to hold a control character, U+FFFE or U+FFFF. */
 static char *escape_xml(const char *text)
 {
-    g_autofree char *printable = text_printable(text ? text : "", -1);
+    g_autofree char *printable = text_printable(text, -1);
     return g_markup_escape_text(printable, -1);
 }
 
@@ -44,31 +43,19 @@ static void write_extras(GString *out, int depth, const json_t *extras)
     write_element(out, depth, "JSON", text->str);
 }
 
-/* "2026-01-15 02:00:00", or empty. */
-static char *time_of(const RunData *run)
-{
-    g_autoptr(GDateTime) time =
-        run->record.started ? g_date_time_new_from_iso8601(run->record.started, NULL) : NULL;
-    return time ? g_date_time_format(time, "%Y-%m-%d %H:%M:%S") : g_strdup("");
-}
-
-static void append_sentences(GString *text, const GPtrArray *sentences)
-{
-    for_each(const char, sentence, sentences)
-        g_string_append_printf(text, " %s", sentence);
-}
-
 static void write_generated(const Report *report, const char *time, GString *out)
 {
     g_autofree char *title = answer_title(report->run);
     g_autoptr(GString) about = g_string_append_c(g_string_new(title), '.');
-    append_sentences(about, report->caveats);
-    append_sentences(about, report->warnings);
+    for_each(const char, caveat, report->caveats)
+        g_string_append_printf(about, " %s", caveat);
+    for_each(const char, warning, report->warnings)
+        g_string_append_printf(about, " %s", warning);
     g_autofree char *valid = g_utf8_make_valid(about->str, -1);
     g_autofree char *description =
         g_utf8_substring(valid, 0, MIN(DESCRIPTION_CHARACTERS, g_utf8_strlen(valid, -1)));
     g_string_append(out, "  <Generated>\n");
-    write_element(out, 2, "Title", report->run->record.study ? report->run->record.study : "vmtax");
+    write_element(out, 2, "Title", text_or(report->run->record.study, "vmtax"));
     write_element(out, 2, "LastModified", time);
     write_element(out, 2, "TestClient", "vmtax " VMTAX_VERSION);
     write_element(out, 2, "Description", description);
@@ -81,7 +68,7 @@ static void append_item(GString *list, const char *key, const char *value)
     if (!value)
         return;
     g_autofree char *plain = g_strdelimit(g_strdup(value), ",:", ' ');
-    g_string_append_printf(list, "%s%s: %s", list->len ? ", " : "", key, plain);
+    text_append_item(list, ", ", "%s: %s", key, plain);
 }
 
 static void write_system(const Report *report, const ReportColumn *column, const char *time,
@@ -93,9 +80,7 @@ static void write_system(const Report *report, const ReportColumn *column, const
     g_autoptr(GString) software = g_string_new(NULL);
     append_item(hardware, "Processor", state->facts[PLACE_HOST].cpu_model);
     append_item(software, "Kernel", state->facts[configuration->record.place].kernel);
-    g_autoptr(GPtrArray) differences = differences_describe(report, column);
-    g_ptr_array_add(differences, NULL);
-    g_autofree char *notes = g_strjoinv(" + ", (char **)differences->pdata);
+    g_autofree char *notes = texts_join(differences_describe(report, column), " + ");
     g_autoptr(json_t) extras =
         json_pack("{ss ss*}", "vmtax-place", place_names[configuration->record.place], "vmtax-role",
                   configuration == report->comparison->baseline ? "baseline" : NULL);
@@ -114,21 +99,15 @@ static void write_system(const Report *report, const ReportColumn *column, const
     g_string_append(out, "  </System>\n");
 }
 
-/* A result has no JSON of its own. */
-static json_t *extras_of_entry(const Series *series, const ComparedValue *value)
+static void write_entry(const Series *series, const ComparedValue *value, GString *out)
 {
-    json_t *extras = json_object();
+    /* A result has no JSON of its own, so each entry has its names. */
+    g_autoptr(json_t) extras = json_object();
     keep_exact(extras, "vmtax-Identifier", value->configuration->record.name);
     keep_exact(extras, "vmtax-Title", series->workload);
     keep_exact(extras, "vmtax-AppVersion", series->version);
     keep_exact(extras, "vmtax-Description", series->metric);
     keep_exact(extras, "vmtax-Scale", series->unit);
-    return extras;
-}
-
-static void write_entry(const Series *series, const ComparedValue *value, GString *out)
-{
-    g_autoptr(json_t) extras = extras_of_entry(series, value);
     const Cell *cell = value->cell;
     g_autoptr(GString) raw = g_string_new(NULL);
     for (int i = 0; cell->samples > 1 && i < cell->samples; i++)
@@ -141,34 +120,32 @@ static void write_entry(const Series *series, const ComparedValue *value, GStrin
     g_string_append(out, "      </Entry>\n");
 }
 
-static void write_result(const ComparedResult *result, GString *out)
-{
-    const Series *series = result->series;
-    g_string_append(out, "  <Result>\n");
-    write_element(out, 2, "Identifier", "");
-    write_element(out, 2, "Title", series->workload);
-    write_element(out, 2, "AppVersion", series->version);
-    write_element(out, 2, "Arguments", "");
-    write_element(out, 2, "Description", series->metric);
-    write_element(out, 2, "Scale", series->unit);
-    write_element(out, 2, "Proportion", series->better == BETTER_HIGHER ? "HIB" : "LIB");
-    write_element(out, 2, "DisplayFormat", "BAR_GRAPH");
-    g_string_append(out, "    <Data>\n");
-    for_each_struct(const ComparedValue, value, result->values)
-        write_entry(series, value, out);
-    g_string_append(out, "    </Data>\n  </Result>\n");
-}
-
 void report_xml_pts(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
-    g_autofree char *time = time_of(report->run);
+    const char *started = report->run->record.started;
+    g_autoptr(GDateTime) start = started ? g_date_time_new_from_iso8601(started, NULL) : NULL;
+    g_autofree char *time = start ? g_date_time_format(start, "%Y-%m-%d %H:%M:%S") : NULL;
     g_string_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<PhoronixTestSuite>\n");
     write_generated(report, time, out);
     for_each_struct(const ReportColumn, column, report->columns)
         write_system(report, column, time, out);
-    for_each_struct(const ComparedResult, result, comparison->results)
-        write_result(result, out);
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        const Series *series = result->series;
+        g_string_append(out, "  <Result>\n");
+        write_element(out, 2, "Identifier", "");
+        write_element(out, 2, "Title", series->workload);
+        write_element(out, 2, "AppVersion", series->version);
+        write_element(out, 2, "Arguments", "");
+        write_element(out, 2, "Description", series->metric);
+        write_element(out, 2, "Scale", series->unit);
+        write_element(out, 2, "Proportion", series->better == BETTER_HIGHER ? "HIB" : "LIB");
+        write_element(out, 2, "DisplayFormat", "BAR_GRAPH");
+        g_string_append(out, "    <Data>\n");
+        for_each_struct(const ComparedValue, value, result->values)
+            write_entry(series, value, out);
+        g_string_append(out, "    </Data>\n  </Result>\n");
+    }
     g_string_append(out, "</PhoronixTestSuite>\n");
 }
 
@@ -189,26 +166,10 @@ static void add_case(GString *out, const char *group, const char *name, const ch
     g_string_append(out, "    </testcase>\n");
 }
 
-static void add_figure(GString *out, const History *history, const Watched *watched,
-                       const char *group)
-{
-    Trend trend = watched->nights.trend;
-    g_autofree char *title = check_title(history, watched);
-    g_autofree char *description = check_describe(watched);
-    g_autofree char *start = check_describe_start(history, watched);
-    g_autofree char *text = g_strdup_printf("%s: %s.%s%s", trend_names[trend], description,
-                                            start ? " " : "", start ? start : "");
-    static const char *const elements[] = {
-        [TREND_NEW] = "skipped", [TREND_REGRESSED] = "failure"
-    };
-    add_case(out, group, title, elements[trend], text);
-}
-
 void report_xml_junit(const History *history, GString *out)
 {
     const RunRecord *record = &history->run->record;
     g_autofree char *lack = check_what_lacks(history);
-    bool is_complete = lack == NULL;
     g_autofree char *group = g_strjoin(".", "vmtax", record->study, NULL);
     g_autofree char *safe_group = escape_xml(group);
     g_autofree char *host = escape_xml(record->host_name);
@@ -218,10 +179,20 @@ void report_xml_junit(const History *history, GString *out)
                            "  <testsuite name=\"%s\" hostname=\"%s\" tests=\"%u\" failures=\"%u\" "
                            "errors=\"%d\" skipped=\"%u\">\n",
                            safe_group, host, history->watched->len + 1,
-                           history_count(history, TREND_REGRESSED), !is_complete,
+                           history_count(history, TREND_REGRESSED), lack != NULL,
                            history_count(history, TREND_NEW));
-    add_case(out, group, "the run is complete", is_complete ? NULL : "error", conclusion);
-    for_each_struct(const Watched, watched, history->watched)
-        add_figure(out, history, watched, group);
+    add_case(out, group, "the run is complete", lack ? "error" : NULL, conclusion);
+    for_each_struct(const Watched, watched, history->watched) {
+        Trend trend = watched->nights.trend;
+        g_autofree char *title = check_title(history, watched);
+        g_autofree char *description = check_describe(watched);
+        g_autofree char *start = check_describe_start(history, watched);
+        g_autofree char *text = g_strdup_printf("%s: %s.%s%s", trend_names[trend], description,
+                                                start ? " " : "", text_or(start, ""));
+        static const char *const elements[] = {
+            [TREND_NEW] = "skipped", [TREND_REGRESSED] = "failure"
+        };
+        add_case(out, group, title, elements[trend], text);
+    }
     g_string_append(out, "  </testsuite>\n</testsuites>\n");
 }

@@ -29,11 +29,9 @@ bool comparison_has_guests(const Comparison *comparison)
 
 bool comparison_has_headline(const Comparison *comparison)
 {
-    for (guint i = 0; i < comparison->summary->len; i++) {
-        const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+    for_each_struct(const OverallValue, overall, comparison->summary)
         if (overall->configuration != comparison->baseline && overall->results > 0)
             return true;
-    }
     return false;
 }
 
@@ -46,18 +44,18 @@ bool comparison_has_two_figures(const Comparison *comparison, const OverallValue
 const OverallValue *comparison_overall(const Comparison *comparison,
                                        const RunConfiguration *configuration)
 {
-    for (guint i = 0; i < comparison->summary->len; i++)
-        if (g_array_index(comparison->summary, OverallValue, i).configuration == configuration)
-            return &g_array_index(comparison->summary, OverallValue, i);
+    for_each_struct(const OverallValue, overall, comparison->summary)
+        if (overall->configuration == configuration)
+            return overall;
     return NULL;
 }
 
 const ComparedValue *compared_result_value(const ComparedResult *result,
                                            const RunConfiguration *configuration)
 {
-    for (guint i = 0; i < result->values->len; i++)
-        if (g_array_index(result->values, ComparedValue, i).configuration == configuration)
-            return &g_array_index(result->values, ComparedValue, i);
+    for_each_struct(const ComparedValue, value, result->values)
+        if (value->configuration == configuration)
+            return value;
     return NULL;
 }
 
@@ -83,100 +81,68 @@ static void add_result(Comparison *comparison, const Series *series)
         g_array_unref(result.values);
 }
 
-static void add_workload(Comparison *comparison, const RunData *run, RunWorkload *workload)
-{
-    GPtrArray *collection = series_collect(run, workload);
-    g_hash_table_insert(comparison->collections, workload, collection);
-    guint before = comparison->results->len;
-    for (guint i = 0; i < collection->len; i++)
-        add_result(comparison, collection->pdata[i]);
-    if (comparison->results->len == before)
-        g_ptr_array_add(comparison->empty_workloads, workload);
-}
-
 static bool has_samples(const Comparison *comparison, const RunConfiguration *configuration)
 {
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const Series *series = g_array_index(comparison->results, ComparedResult, i).series;
-        if (series->cells[configuration->position].samples > 0)
+    for_each_struct(const ComparedResult, result, comparison->results)
+        if (result->series->cells[configuration->position].samples > 0)
             return true;
-    }
     return false;
-}
-
-static guint count_ratios(const ComparedResult *result)
-{
-    guint count = 0;
-    for (guint i = 0; i < result->values->len; i++)
-        count += !isnan(g_array_index(result->values, ComparedValue, i).estimate.ratio);
-    return count;
-}
-
-static void summarize_configuration(const Comparison *comparison, const GPtrArray *shared,
-                                    OverallValue *overall)
-{
-    g_autoptr(GPtrArray) own = g_ptr_array_new();
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
-        const ComparedValue *value = compared_result_value(result, overall->configuration);
-        if (value && !isnan(value->estimate.ratio))
-            g_ptr_array_add(own, (Series *)result->series);
-    }
-    overall->results = own->len;
-    if (overall->configuration == comparison->baseline)
-        return;
-    guint position = overall->configuration->position;
-    overall->estimate = estimate_summary(own, position, comparison->baseline->position);
-    overall->shared = own->len == shared->len
-                          ? overall->estimate
-                          : estimate_summary(shared, position, comparison->baseline->position);
 }
 
 static void summarize(Comparison *comparison)
 {
-    for (guint i = 0; i < comparison->configurations->len; i++) {
-        const OverallValue overall = { comparison->configurations->pdata[i], estimate_baseline(), 0,
-                                       estimate_baseline() };
-        if (has_samples(comparison, overall.configuration))
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
+        const OverallValue overall = { configuration, estimate_baseline(), 0, estimate_baseline() };
+        if (has_samples(comparison, configuration))
             g_array_append_val(comparison->summary, overall);
     }
 
-    g_autoptr(GPtrArray) complete = g_ptr_array_new();
-    for (guint i = 0; i < comparison->results->len; i++) {
-        ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
-        result->in_summary = count_ratios(result) == comparison->summary->len;
+    g_autoptr(GPtrArray) shared = g_ptr_array_new();
+    for_each_struct(ComparedResult, result, comparison->results) {
+        guint ratios = 0;
+        for_each_struct(const ComparedValue, value, result->values)
+            ratios += !isnan(value->estimate.ratio);
+        result->in_summary = ratios == comparison->summary->len;
         if (result->in_summary)
-            g_ptr_array_add(complete, (Series *)result->series);
+            g_ptr_array_add(shared, (Series *)result->series);
     }
-    comparison->summarized = complete->len;
+    comparison->summarized = shared->len;
 
-    for (guint i = 0; i < comparison->summary->len; i++)
-        summarize_configuration(comparison, complete,
-                                &g_array_index(comparison->summary, OverallValue, i));
+    for_each_struct(OverallValue, overall, comparison->summary) {
+        g_autoptr(GPtrArray) own = g_ptr_array_new();
+        for_each_struct(const ComparedResult, result, comparison->results) {
+            const ComparedValue *value = compared_result_value(result, overall->configuration);
+            if (value && !isnan(value->estimate.ratio))
+                g_ptr_array_add(own, (Series *)result->series);
+        }
+        overall->results = own->len;
+        if (overall->configuration == comparison->baseline)
+            continue;
+        guint position = overall->configuration->position;
+        overall->shared = overall->estimate =
+            estimate_summary(own, position, comparison->baseline->position);
+        if (own->len != shared->len)
+            overall->shared = estimate_summary(shared, position, comparison->baseline->position);
+    }
 }
 
 /* The summary's claims are among those whose error rate is held. */
 static void judge(Comparison *comparison)
 {
     g_autoptr(GPtrArray) estimates = g_ptr_array_new();
-    for (guint i = 0; i < comparison->results->len; i++) {
-        GArray *values = g_array_index(comparison->results, ComparedResult, i).values;
-        for (guint j = 0; j < values->len; j++)
-            g_ptr_array_add(estimates, &g_array_index(values, ComparedValue, j).estimate);
-    }
-    for (guint i = 0; i < comparison->summary->len; i++) {
-        OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+    for_each_struct(const ComparedResult, result, comparison->results)
+        for_each_struct(ComparedValue, value, result->values)
+            g_ptr_array_add(estimates, &value->estimate);
+    for_each_struct(OverallValue, overall, comparison->summary) {
         g_ptr_array_add(estimates, &overall->estimate);
         if (comparison_has_two_figures(comparison, overall))
             g_ptr_array_add(estimates, &overall->shared);
     }
     estimates_judge(estimates, comparison->margin);
     /* Where both are one figure, it is one claim. */
-    for (guint i = 0; i < comparison->summary->len; i++) {
-        OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
+    for_each_struct(OverallValue, overall, comparison->summary)
         if (overall->results == comparison->summarized)
             overall->shared = overall->estimate;
-    }
 }
 
 Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
@@ -192,8 +158,15 @@ Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
         .summary = g_array_new(false, false, sizeof(OverallValue)),
         .collections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
     };
-    for (guint i = 0; i < workloads->len; i++)
-        add_workload(comparison, run, workloads->pdata[i]);
+    for_each(RunWorkload, workload, workloads) {
+        GPtrArray *collection = series_collect(run, workload);
+        g_hash_table_insert(comparison->collections, workload, collection);
+        guint before = comparison->results->len;
+        for_each(const Series, series, collection)
+            add_result(comparison, series);
+        if (comparison->results->len == before)
+            g_ptr_array_add(comparison->empty_workloads, workload);
+    }
     summarize(comparison);
     judge(comparison);
     return comparison;
@@ -203,8 +176,8 @@ void comparison_free(Comparison *comparison)
 {
     if (!comparison)
         return;
-    for (guint i = 0; i < comparison->results->len; i++)
-        g_array_unref(g_array_index(comparison->results, ComparedResult, i).values);
+    for_each_struct(ComparedResult, result, comparison->results)
+        g_array_unref(result->values);
     g_array_unref(comparison->results);
     g_array_unref(comparison->summary);
     g_ptr_array_unref(comparison->empty_workloads);

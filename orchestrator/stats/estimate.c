@@ -31,10 +31,7 @@ Estimate estimate_unknown(void)
 
 Estimate estimate_baseline(void)
 {
-    Estimate estimate = estimate_unknown();
-    estimate.ratio = 1;
-    estimate.verdict = VERDICT_BASELINE;
-    return estimate;
+    return (Estimate){ .ratio = 1, .low = NAN, .high = NAN, .p = NAN, .verdict = VERDICT_BASELINE };
 }
 
 /* Nearly all intervals have one of a few whole degrees, and the quantile is dear to find. */
@@ -155,8 +152,8 @@ Estimate estimate_ratio(const Cell *cell, const Cell *baseline, Better better)
     g_autoptr(GArray) pairs = estimate_pair_rounds(cell, baseline, better);
     double mean = rounds_mean(pairs);
     double squares = 0;
-    for (guint i = 0; i < pairs->len; i++)
-        squares += pow(g_array_index(pairs, RoundLog, i).log - mean, 2);
+    for_each_struct(const RoundLog, pair, pairs)
+        squares += pow(pair->log - mean, 2);
     return estimate_from_spread(mean, squares, (int)pairs->len, pair_rounding(cell, baseline));
 }
 
@@ -233,8 +230,7 @@ Estimate estimate_summary(const GPtrArray *results, guint position, guint baseli
         double mean = rounds_mean(pairs);
         sum += mean;
         rounding_squares += pow(pair_rounding(cell, base), 2);
-        for (guint i = 0; i < pairs->len; i++) {
-            const RoundLog *pair = &g_array_index(pairs, RoundLog, i);
+        for_each_struct(const RoundLog, pair, pairs) {
             const Influence influence = { pair->round,
                                           (mean - pair->log) / (pairs->len - 1) / count,
                                           1.0 / pairs->len / count };
@@ -253,25 +249,19 @@ static int compare_numbers(gconstpointer first, gconstpointer second)
     return (a > b) - (a < b);
 }
 
-/* Benjamini-Hochberg: the largest p that is a discovery, or -1 if none is. */
-static double discovery_threshold(const GPtrArray *estimates)
+void estimates_judge(const GPtrArray *estimates, double margin)
 {
     g_autoptr(GArray) tested = g_array_new(false, false, sizeof(double));
     for_each(const Estimate, estimate, estimates)
         if (!isnan(estimate->p))
             g_array_append_val(tested, estimate->p);
     g_array_sort(tested, compare_numbers);
-    for (guint rank = tested->len; rank > 0; rank--) {
-        double p = g_array_index(tested, double, rank - 1);
-        if (p <= FALSE_DISCOVERY_RATE * rank / tested->len)
-            return p;
-    }
-    return -1;
-}
+    /* Benjamini-Hochberg: the largest p that is a discovery, or -1 if none is. */
+    double threshold = -1;
+    for (guint rank = 1; rank <= tested->len; rank++)
+        if (g_array_index(tested, double, rank - 1) <= FALSE_DISCOVERY_RATE * rank / tested->len)
+            threshold = g_array_index(tested, double, rank - 1);
 
-void estimates_judge(const GPtrArray *estimates, double margin)
-{
-    double threshold = discovery_threshold(estimates);
     for_each(Estimate, estimate, estimates) {
         if (isnan(estimate->p))
             continue;

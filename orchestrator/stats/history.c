@@ -50,40 +50,33 @@ static void compare_version(RunMarks *marks, const char *name, const char *befor
         add_change(marks, NULL, "%s from %s to %s", name, before, now);
 }
 
-static void compare_sources(RunMarks *marks, const char *before, const char *now)
-{
-    if (!has_changed(before, now))
-        return;
-    int line = 1;
-    for (; *before == *now; before++, now++)
-        line += *now == '\n';
-    add_change(marks, NULL, "the study, first in line %d", line);
-}
-
-static void compare_copied_files(RunMarks *marks, const RunSpec *spec, const char *workload)
-{
-    const TextMap files = run_spec_workload(spec, workload)->copied;
-    text_map_foreach(name, hash, files) {
-        const char *before =
-            text_map_get(run_spec_workload(marks->last_spec, workload)->copied, name);
-        if (has_changed(before, hash))
-            add_change(marks, workload, "the file %s from SHA-256 %.*s to %.*s", name, HASH_SHOWN,
-                       before, HASH_SHOWN, hash);
-    }
-}
-
 static void compare_with_last(RunMarks *marks, const RunData *run, const char *image)
 {
     const RunSpec *last = marks->last_spec;
-    text_map_foreach(name, version, run->spec->software.all)
+    const RunSpec *spec = run->spec;
+    text_map_foreach(name, version, spec->software.all)
         compare_version(marks, name, text_map_get(last->software.all, name), version);
     compare_version(marks, "image", marks->last_image, image);
-    compare_version(marks, "command line", last->host.command_line, run->spec->host.command_line);
-    compare_sources(marks, last->source, run->spec->source);
-    for_each(const RunWorkload, workload, run->workloads)
-        compare_copied_files(marks, run->spec, workload->name);
+    compare_version(marks, "command line", last->host.command_line, spec->host.command_line);
+    if (has_changed(last->source, spec->source)) {
+        int line = 1;
+        for (size_t i = 0; last->source[i] == spec->source[i]; i++)
+            line += spec->source[i] == '\n';
+        add_change(marks, NULL, "the study, first in line %d", line);
+    }
+    for_each(const RunWorkload, workload, run->workloads) {
+        const TextMap files = run_spec_workload(spec, workload->name)->copied;
+        text_map_foreach(name, hash, files) {
+            const char *before =
+                text_map_get(run_spec_workload(last, workload->name)->copied, name);
+            if (has_changed(before, hash))
+                add_change(marks, workload->name, "the file %s from SHA-256 %.*s to %.*s", name,
+                           HASH_SHOWN, before, HASH_SHOWN, hash);
+        }
+    }
 }
 
+/* Adds the run's mark, with what it changed since the run before. */
 static void add_mark(RunMarks *marks, const RunData *run)
 {
     const RunMark mark = { run->number, keep(marks, run_data_id(run)),
@@ -119,11 +112,6 @@ GStrv history_mark_changes(const RunMark *mark, const char *workload)
             g_ptr_array_add(texts, g_strdup(change->text));
     }
     return texts_end(texts);
-}
-
-const Watched *history_watched(const History *history, guint index)
-{
-    return &g_array_index(history->watched, Watched, index);
 }
 
 static void watch(History *history, const Series *series, const RunConfiguration *configuration,
@@ -168,10 +156,10 @@ static void note_figure(History *history, Vanished figure)
         known->last_mark = MAX(known->last_mark, figure.last_mark);
         return;
     }
-    const char **names[] = { &figure.workload, &figure.metric, &figure.unit,
-                             &figure.configuration };
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        *names[i] = keep(&history->marks, *names[i]);
+    figure.workload = keep(&history->marks, figure.workload);
+    figure.metric = keep(&history->marks, figure.metric);
+    figure.unit = keep(&history->marks, figure.unit);
+    figure.configuration = keep(&history->marks, figure.configuration);
     known = g_memdup2(&figure, sizeof figure);
     g_hash_table_add(history->known, known);
     if (figure.last_mark != IS_PRESENT)
@@ -215,40 +203,11 @@ static void note_figures(History *history, const RunData *run, const Series *ser
     }
 }
 
-static void forget_vanished_before(History *history, guint mark)
-{
-    guint kept = 0;
-    for_each(Vanished, value, history->vanished) {
-        if (value->last_mark == mark)
-            history->vanished->pdata[kept++] = value;
-        else
-            g_hash_table_remove(history->known, value);
-    }
-    g_ptr_array_set_size(history->vanished, (int)kept);
-}
-
 /* The comparison has collected the series of its own run already, for the workloads it shows. */
 static GPtrArray *collect(const History *history, const RunData *run, const RunWorkload *workload)
 {
     GPtrArray *known = g_hash_table_lookup(history->comparison->collections, workload);
     return known ? g_ptr_array_ref(known) : series_collect(run, workload);
-}
-
-static void watch_comparison(History *history)
-{
-    const Comparison *comparison = history->comparison;
-    for (guint i = 0; i < comparison->results->len; i++) {
-        const ComparedResult *result = &g_array_index(comparison->results, ComparedResult, i);
-        for (guint j = 0; j < result->values->len; j++) {
-            const RunConfiguration *own =
-                g_array_index(result->values, ComparedValue, j).configuration;
-            watch(history, result->series, own, false);
-            if (own != comparison->baseline)
-                watch(history, result->series, own, true);
-        }
-    }
-    for (guint i = 0; i < history->watched->len; i++)
-        g_array_index(history->watched, Watched, i).nights.rules.figures = history->watched->len;
 }
 
 History *history_of_comparison(const RunData *run, const Comparison *comparison)
@@ -266,12 +225,22 @@ History *history_of_comparison(const RunData *run, const Comparison *comparison)
     };
     g_array_set_clear_func(history->watched, (GDestroyNotify)watched_clear);
     g_array_set_clear_func(history->marks.list, clear_mark);
-    watch_comparison(history);
+
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        for_each_struct(const ComparedValue, value, result->values) {
+            watch(history, result->series, value->configuration, false);
+            if (value->configuration != comparison->baseline)
+                watch(history, result->series, value->configuration, true);
+        }
+    }
+    for_each_struct(Watched, watched, history->watched)
+        watched->nights.rules.figures = history->watched->len;
+
     /* What the comparison leaves out has not vanished, so this asks the whole run. */
-    for (guint i = 0; i < run->workloads->len; i++) {
-        g_autoptr(GPtrArray) collection = collect(history, run, run->workloads->pdata[i]);
-        for (guint j = 0; j < collection->len; j++)
-            note_figures(history, run, collection->pdata[j], IS_PRESENT);
+    for_each(const RunWorkload, workload, run->workloads) {
+        g_autoptr(GPtrArray) collection = collect(history, run, workload);
+        for_each(const Series, series, collection)
+            note_figures(history, run, series, IS_PRESENT);
     }
     return history;
 }
@@ -338,20 +307,13 @@ static const Series *find_same(const GPtrArray *collection, const Series *wanted
     return NULL;
 }
 
-static double read_night(const History *history, const Watched *watched, const RunData *run,
-                         const Series *series)
-{
-    const RunConfiguration *own = run_data_configuration(run, watched->configuration->record.name);
-    const RunConfiguration *baseline = find_baseline(history, run);
-    if (!series || !own || (watched->is_cost && !baseline))
-        return NAN;
-    return watched_read_figure(series, own, watched->is_cost ? baseline : NULL);
-}
-
 static void add_night(const History *history, Watched *watched, const RunData *run,
                       const Series *series)
 {
-    double value = read_night(history, watched, run, series);
+    const RunConfiguration *own = run_data_configuration(run, watched->configuration->record.name);
+    const RunConfiguration *baseline = watched->is_cost ? find_baseline(history, run) : NULL;
+    bool has_figure = series && own && (baseline || !watched->is_cost);
+    double value = has_figure ? watched_read_figure(series, own, baseline) : NAN;
     Likeness likeness = isfinite(value) ? find_likeness(history, watched->series, run, series)
                                         : LIKENESS_OTHER_DEFINITION;
     const double point = likeness == LIKENESS_OTHER_DEFINITION ? NAN : value;
@@ -381,17 +343,26 @@ void history_add(History *history, const RunData *run)
     for_each(const RunWorkload, workload, run->workloads) {
         GPtrArray *collection = collect(history, run, workload);
         g_hash_table_insert(collections, (char *)workload->name, collection);
-        for (guint j = 0; j < collection->len; j++)
-            note_figures(history, run, collection->pdata[j], mark);
+        for_each(const Series, series, collection)
+            note_figures(history, run, series, mark);
         if (collection->len > 0)
             note_version(&history->marks, collection->pdata[0]);
     }
-    if (run->is_accepted)
-        forget_vanished_before(history, mark);
+    if (run->is_accepted) {
+        /* Accepting a run accepts that it lacks what earlier ones had. */
+        guint kept = 0;
+        for_each(Vanished, value, history->vanished) {
+            if (value->last_mark == mark)
+                history->vanished->pdata[kept++] = value;
+            else
+                g_hash_table_remove(history->known, value);
+        }
+        g_ptr_array_set_size(history->vanished, (int)kept);
+    }
     if (run->is_accepted || history->may_lack_baseline)
         history->may_lack_baseline = !has_baseline_sample(history, run);
-    for (guint i = 0, at = 0; i < history->watched->len; i++) {
-        Watched *watched = &g_array_index(history->watched, Watched, i);
+    guint at = 0;
+    for_each_struct(Watched, watched, history->watched) {
         const GPtrArray *collection = g_hash_table_lookup(collections, watched->series->workload);
         add_night(history, watched, run, find_same(collection, watched->series, &at));
     }
@@ -400,8 +371,8 @@ void history_add(History *history, const RunData *run)
 guint history_count(const History *history, Trend trend)
 {
     guint count = 0;
-    for (guint i = 0; i < history->watched->len; i++)
-        count += history_watched(history, i)->nights.trend == trend;
+    for_each_struct(const Watched, watched, history->watched)
+        count += watched->nights.trend == trend;
     return count;
 }
 
@@ -424,8 +395,7 @@ Movement history_movement(const History *history, const Watched *cost)
 {
     Movement movement = { NAN, NAN };
     guint began = (guint)cost->nights.began;
-    for (guint i = 0; i < history->watched->len; i++) {
-        const Watched *value = history_watched(history, i);
+    for_each_struct(const Watched, value, history->watched) {
         if (value->series != cost->series || value->is_cost)
             continue;
         double change =

@@ -55,7 +55,6 @@ void history_free(History *history);
 void history_add(History *history, const RunData *run);
 
 guint history_count(const History *history, Trend trend);
-const Watched *history_watched(const History *history, guint index);
 const RunMark *history_mark(const History *history, guint index);
 /* The texts of the changes that concern this workload, or with NULL those that concern all. */
 GStrv history_mark_changes(const RunMark *mark, const char *workload);

@@ -145,14 +145,6 @@ static guint choose_stretch(const GArray *anchor, const GArray *recent, double l
     return best;
 }
 
-/* A long stretch is not far away on the whole, so noise alone could keep a repair inside it. */
-static bool has_just_come_back(const GArray *recent, guint count, double anchor)
-{
-    const Night *latest = night_at(recent, recent->len - 1);
-    guint before = MIN(count - 1, NIGHTS_BEFORE_A_REPAIR);
-    return fabs(latest->value - anchor) < fabs(normal_median(latest - before, before) - anchor) / 2;
-}
-
 /* Of the nights that are within reach of their median. */
 static Level average_inliers(const Night *nights, guint count, const Normal *normal)
 {
@@ -182,22 +174,14 @@ static bool find_departure(const GArray *anchor, GArray *recent, double least, D
     const Level earlier = average_inliers((const Night *)anchor->data,
                                           count_before(anchor, stretch->number), &normal);
     *departure = (Departure){ earlier, later.mean, (guint)later.count, stretch->number };
-    return later.count >= NIGHTS_OF_A_LEVEL && earlier.count >= NIGHTS_OF_A_LEVEL &&
-           fabs(later.mean - earlier.mean) >= least &&
-           !has_just_come_back(recent, count, earlier.mean);
-}
-
-static GArray *list_recent(const Nights *nights)
-{
-    GArray *recent = g_array_sized_new(false, false, sizeof(Night), MOST_NIGHTS);
-    guint unusual = MIN(nights->unusual->len, MOST_NIGHTS);
-    guint normal = MIN(nights->normal->len, MOST_NIGHTS - unusual);
-    if (normal > 0)
-        g_array_append_vals(recent, night_at(nights->normal, nights->normal->len - normal), normal);
-    if (unusual > 0)
-        g_array_append_vals(recent, night_at(nights->unusual, nights->unusual->len - unusual),
-                            unusual);
-    return recent;
+    if (later.count < NIGHTS_OF_A_LEVEL || earlier.count < NIGHTS_OF_A_LEVEL ||
+        fabs(later.mean - earlier.mean) < least)
+        return false;
+    /* A long stretch is not far away on the whole, so noise alone could keep a repair inside it. */
+    const Night *latest = &stretch[count - 1];
+    guint before = MIN(count - 1, NIGHTS_BEFORE_A_REPAIR);
+    return fabs(latest->value - earlier.mean) >=
+           fabs(normal_median(latest - before, before) - earlier.mean) / 2;
 }
 
 /* A gap that has only changed its side is as wide as before. */
@@ -207,18 +191,14 @@ static double on_side_of(const Nights *nights, const Level *level, double value)
                                                                  : value;
 }
 
-/* Nights from after a departure must not become the anchor that they are judged by. */
-static void close_anchor(Nights *nights, int began)
-{
-    GArray *anchor = nights->anchor;
-    while (night_at(anchor, anchor->len - 1)->number >= began)
-        g_array_set_size(anchor, anchor->len - 1);
-    nights->is_anchor_closed = true;
-}
-
 static void judge_drift(Nights *nights, int number)
 {
-    g_autoptr(GArray) recent = list_recent(nights);
+    /* The last MOST_NIGHTS, whether they were normal or not. */
+    g_autoptr(GArray) recent = g_array_sized_new(false, false, sizeof(Night), MOST_NIGHTS);
+    g_array_append_vals(recent, nights->normal->data, nights->normal->len);
+    g_array_append_vals(recent, nights->unusual->data, nights->unusual->len);
+    if (recent->len > MOST_NIGHTS)
+        g_array_remove_range(recent, 0, recent->len - MOST_NIGHTS);
     Departure away;
     if (!find_departure(nights->anchor, recent, nights->rules.least_drift, &away))
         return;
@@ -230,8 +210,13 @@ static void judge_drift(Nights *nights, int number)
     bool is_worse = nights_gain(nights, away.anchor.mean, away.mean) < 0;
     if (!is_worse && nights->step != TREND_STEADY)
         return;
-    if (is_worse)
-        close_anchor(nights, away.began);
+    if (is_worse) {
+        /* Nights from after a departure must not become the anchor that they are judged by. */
+        GArray *anchor = nights->anchor;
+        while (night_at(anchor, anchor->len - 1)->number >= away.began)
+            g_array_set_size(anchor, anchor->len - 1);
+        nights->is_anchor_closed = true;
+    }
     nights->trend = is_worse ? TREND_REGRESSED : TREND_IMPROVED;
     nights->has_drifted = true;
     /* A stretch reaches back only so far, and the drift may have been found before that. */

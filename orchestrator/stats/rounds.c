@@ -49,15 +49,14 @@ void sums_free(Sums *sums)
 
 static void add_rounds(Moments *moments, const GArray *rounds)
 {
-    for (guint i = 0; i < rounds->len; i++) {
-        double value = g_array_index(rounds, RoundLog, i).log;
-        double step = value - moments->mean;
+    for_each_struct(const RoundLog, round, rounds) {
+        double step = round->log - moments->mean;
         moments->mean += step / ++moments->count;
-        moments->squares += step * (value - moments->mean);
+        moments->squares += step * (round->log - moments->mean);
     }
 }
 
-static CellSums *cells_of(Sums *sums, const Series *series)
+static void add_series(Sums *sums, const Series *series)
 {
     GHashTable *metrics = g_hash_table_lookup(sums->workloads, series->workload);
     if (!metrics) {
@@ -65,17 +64,9 @@ static CellSums *cells_of(Sums *sums, const Series *series)
         g_hash_table_insert(sums->workloads, g_strdup(series->workload), metrics);
     }
     g_autofree char *key = g_strjoin("\n", series->metric, series->unit, NULL);
+    if (!g_hash_table_contains(metrics, key))
+        g_hash_table_insert(metrics, g_strdup(key), g_new0(CellSums, sums->configurations));
     CellSums *cells = g_hash_table_lookup(metrics, key);
-    if (!cells) {
-        cells = g_new0(CellSums, sums->configurations);
-        g_hash_table_insert(metrics, g_steal_pointer(&key), cells);
-    }
-    return cells;
-}
-
-static void add_series(Sums *sums, const Series *series)
-{
-    CellSums *cells = cells_of(sums, series);
     for (guint i = 0; i < MIN(series->cell_count, sums->configurations); i++) {
         g_autoptr(GArray) pairs =
             estimate_pair_rounds(&series->cells[i], &series->cells[sums->baseline], series->better);
@@ -90,10 +81,10 @@ void sums_add(Sums *sums, const RunData *rounds)
         sums->configurations = rounds->configurations->len;
         sums->baseline = comparison_default_baseline(rounds)->position;
     }
-    for (guint i = 0; i < rounds->workloads->len; i++) {
-        g_autoptr(GPtrArray) collection = series_collect(rounds, rounds->workloads->pdata[i]);
-        for (guint j = 0; j < collection->len; j++)
-            add_series(sums, collection->pdata[j]);
+    for_each(const RunWorkload, workload, rounds->workloads) {
+        g_autoptr(GPtrArray) collection = series_collect(rounds, workload);
+        for_each(const Series, series, collection)
+            add_series(sums, series);
     }
 }
 
@@ -142,21 +133,17 @@ static bool is_precise(Certainty certainty, double precision)
     return certainty.rounds >= MINIMUM_ROUNDS && certainty.width <= precision;
 }
 
-/* An interval narrows with the root of the rounds. */
-static double rounds_to_reach(Certainty certainty, double width, int rounds_left)
-{
-    double needed = isinf(certainty.width) ? 0 : certainty.rounds * pow(certainty.width / width, 2);
-    double more = ceil(fmax(needed, MINIMUM_ROUNDS)) - certainty.rounds;
-    return CLAMP(more, isinf(certainty.width) ? 1 : 0, rounds_left);
-}
-
 static double time_to_reach(const GPtrArray *wanted, const RoundBudget *outlook, double width)
 {
     double total_s = 0;
     double most_rounds = 0;
     for_each(RoundCandidate, candidate, wanted) {
+        /* An interval narrows with the root of the rounds. */
+        const Certainty now = candidate->certainty;
+        double needed = isinf(now.width) ? 0 : now.rounds * pow(now.width / width, 2);
+        double more = ceil(fmax(needed, MINIMUM_ROUNDS)) - now.rounds;
         double rounds =
-            rounds_to_reach(candidate->certainty, width, MAXIMUM_ROUNDS - outlook->rounds_done);
+            CLAMP(more, isinf(now.width) ? 1 : 0, MAXIMUM_ROUNDS - outlook->rounds_done);
         total_s += rounds * candidate->round_s;
         most_rounds = fmax(most_rounds, rounds);
     }
@@ -189,23 +176,6 @@ static int compare_urgency(gconstpointer first, gconstpointer second)
     return by_rounds ? by_rounds : (one.width < other.width) - (one.width > other.width);
 }
 
-static bool fill_round(const GPtrArray *wanted, const RoundBudget *outlook)
-{
-    double width = affordable_width(wanted, outlook);
-    double left_s = outlook->left_s - outlook->boots_s;
-    bool has_any = false;
-    for_each(RoundCandidate, candidate, wanted) {
-        bool can_wait = has_any && width > 0 && is_precise(candidate->certainty, width);
-        /* What a first round takes is only a guess, so it is always tried. */
-        bool fits = candidate->round_s <= left_s || (!has_any && outlook->rounds_done == 0);
-        if (can_wait || !fits)
-            continue;
-        candidate->is_chosen = has_any = true;
-        left_s -= candidate->round_s;
-    }
-    return has_any;
-}
-
 RoundChoice rounds_choose(const RoundBudget *outlook, RoundCandidate *candidates, guint count)
 {
     const Method *method = outlook->method;
@@ -223,7 +193,20 @@ RoundChoice rounds_choose(const RoundBudget *outlook, RoundCandidate *candidates
         outlook->rounds_done >= (method->rounds ? method->rounds : MAXIMUM_ROUNDS))
         return ROUNDS_DONE;
     g_ptr_array_sort(wanted, compare_urgency);
-    return fill_round(wanted, outlook) ? ROUND_FOLLOWS : BUDGET_SPENT;
+
+    double width = affordable_width(wanted, outlook);
+    double left_s = outlook->left_s - outlook->boots_s;
+    bool has_any = false;
+    for_each(RoundCandidate, candidate, wanted) {
+        bool can_wait = has_any && width > 0 && is_precise(candidate->certainty, width);
+        /* What a first round takes is only a guess, so it is always tried. */
+        bool fits = candidate->round_s <= left_s || (!has_any && outlook->rounds_done == 0);
+        if (can_wait || !fits)
+            continue;
+        candidate->is_chosen = has_any = true;
+        left_s -= candidate->round_s;
+    }
+    return has_any ? ROUND_FOLLOWS : BUDGET_SPENT;
 }
 
 static bool choose_workloads(Rounds *rounds, RoundChoice *choice, GError **error)

@@ -36,28 +36,6 @@ static void free_series(gpointer data)
     g_free(series);
 }
 
-static Series *new_series(const RunData *run, const RunInvocation *invocation,
-                          const ValueRecord *value)
-{
-    Series *series = g_new(Series, 1);
-    *series = (Series){
-        .workload = invocation->workload,
-        .version = invocation->version,
-        .definition = invocation->definition_hash,
-        .origin = invocation->origin,
-        .metric = value->metric,
-        .unit = value->unit,
-        .better = value->better,
-        .cells = g_new0(Cell, run->configurations->len),
-        .cell_count = run->configurations->len,
-    };
-    /* Most cells of a large import have no rounds, so the empty ones share an array. */
-    g_autoptr(GArray) no_rounds = g_array_new(false, false, sizeof(RoundLog));
-    for (guint i = 0; i < series->cell_count; i++)
-        series->cells[i].rounds = g_array_ref(no_rounds);
-    return series;
-}
-
 /* A run keeps equal texts once, so their addresses can be compared. */
 static guint hash_name(gconstpointer data)
 {
@@ -78,16 +56,28 @@ static gboolean have_one_version(gconstpointer first, gconstpointer second)
            ((const Series *)first)->version == ((const Series *)second)->version;
 }
 
+/* Adds the series to `all` and `index` if it is new. */
 static Series *series_of(GPtrArray *all, GHashTable *index, const RunData *run,
                          const RunInvocation *invocation, const ValueRecord *value)
 {
-    const Series wanted = { .metric = value->metric,
-                            .unit = value->unit,
-                            .better = value->better,
-                            .version = invocation->version };
+    const Series wanted = {
+        .workload = invocation->workload,
+        .version = invocation->version,
+        .definition = invocation->definition_hash,
+        .origin = invocation->origin,
+        .metric = value->metric,
+        .unit = value->unit,
+        .better = value->better,
+        .cell_count = run->configurations->len,
+    };
     Series *series = g_hash_table_lookup(index, &wanted);
     if (!series) {
-        series = new_series(run, invocation, value);
+        series = g_memdup2(&wanted, sizeof wanted);
+        series->cells = g_new0(Cell, series->cell_count);
+        /* Most cells of a large import have no rounds, so the empty ones share an array. */
+        g_autoptr(GArray) no_rounds = g_array_new(false, false, sizeof(RoundLog));
+        for (guint i = 0; i < series->cell_count; i++)
+            series->cells[i].rounds = g_array_ref(no_rounds);
         g_ptr_array_add(all, series);
         g_hash_table_add(index, series);
     }
@@ -110,30 +100,6 @@ static void mark_namesakes(const GPtrArray *all)
     }
 }
 
-/* The room doubles, so it is used up whenever the count is a power of two. */
-static void append_sample(Cell *cell, Sample sample)
-{
-    size_t count = cell->samples++;
-    if (count == 0 || (count >= SAMPLES_AT_FIRST && (count & (count - 1)) == 0))
-        cell->values = g_renew(Sample, cell->values, MAX(2 * count, SAMPLES_AT_FIRST));
-    cell->values[count] = sample;
-}
-
-/* Rounds must not fall from one call to the next. */
-static void add_to_round(Cell *cell, int round, double value)
-{
-    if (cell->rounds->len == 0) {
-        g_array_unref(cell->rounds);
-        cell->rounds = g_array_sized_new(false, false, sizeof(RoundLog), ROUNDS_AT_FIRST);
-    }
-    GArray *rounds = cell->rounds;
-    if (rounds->len == 0 || g_array_index(rounds, RoundLog, rounds->len - 1).round != round)
-        g_array_append_val(rounds, ((RoundLog){ .round = round }));
-    RoundLog *entry = &g_array_index(rounds, RoundLog, rounds->len - 1);
-    entry->samples++;
-    entry->log += (log(value) - entry->log) / entry->samples;
-}
-
 static int compare_rounds(gconstpointer first, gconstpointer second)
 {
     return ((const Sample *)first)->round - ((const Sample *)second)->round;
@@ -146,20 +112,32 @@ static void collect_rounds(Cell *cell)
         return;
     g_autoptr(GArray) sorted = g_array_sized_new(false, false, sizeof(Sample), cell->samples);
     g_array_sort(g_array_append_vals(sorted, cell->values, cell->samples), compare_rounds);
-    for (guint i = 0; i < sorted->len; i++) {
-        const Sample *sample = &g_array_index(sorted, Sample, i);
-        if (sample->round > 0 && sample->value > 0)
-            add_to_round(cell, sample->round, sample->value);
+    g_array_unref(cell->rounds);
+    GArray *rounds = cell->rounds =
+        g_array_sized_new(false, false, sizeof(RoundLog), ROUNDS_AT_FIRST);
+    RoundLog *entry = NULL;
+    for_each_struct(const Sample, sample, sorted) {
+        if (sample->round <= 0 || !(sample->value > 0))
+            continue;
+        if (!entry || entry->round != sample->round) {
+            g_array_append_val(rounds, ((RoundLog){ .round = sample->round }));
+            entry = &g_array_index(rounds, RoundLog, rounds->len - 1);
+        }
+        entry->samples++;
+        entry->log += (log(sample->value) - entry->log) / entry->samples;
     }
 }
 
-/* A mean that an import states is the one to report, to its last digit. */
 static void add_value(Cell *cell, int round, double value, double stated_mean)
 {
-    append_sample(cell, (Sample){ round, value });
+    /* The room doubles, so it is used up whenever the count is a power of two. */
+    size_t count = cell->samples++;
+    if (count == 0 || (count >= SAMPLES_AT_FIRST && (count & (count - 1)) == 0))
+        cell->values = g_renew(Sample, cell->values, MAX(2 * count, SAMPLES_AT_FIRST));
+    cell->values[count] = (Sample){ round, value };
+    /* A mean that an import states is the one to report, to its last digit. */
     cell->sum += stated_mean > 0 ? stated_mean : value;
-    if (round <= 0)
-        cell->samples_without_round++;
+    cell->samples_without_round += round <= 0;
 }
 
 static void add_to_quotient(Quotient *quotient, double dividend, double divisor)
@@ -173,13 +151,11 @@ static CounterSums *sums_of(Cell *cell, const char *name)
 {
     if (!cell->counters)
         cell->counters = g_array_new(false, false, sizeof(CounterSums));
-    guint index = 0;
-    while (index < cell->counters->len &&
-           g_array_index(cell->counters, CounterSums, index).name != name)
-        index++;
-    if (index == cell->counters->len)
-        g_array_append_val(cell->counters, ((CounterSums){ .name = name }));
-    return &g_array_index(cell->counters, CounterSums, index);
+    for_each_struct(CounterSums, sums, cell->counters)
+        if (sums->name == name)
+            return sums;
+    g_array_append_val(cell->counters, ((CounterSums){ .name = name }));
+    return &g_array_index(cell->counters, CounterSums, cell->counters->len - 1);
 }
 
 static void add_counters(Cell *cell, const RunExecution *execution)
@@ -229,8 +205,8 @@ double cell_mean(const Cell *cell)
 double rounds_mean(const GArray *rounds)
 {
     double sum = 0;
-    for (guint i = 0; i < rounds->len; i++)
-        sum += g_array_index(rounds, RoundLog, i).log;
+    for_each_struct(const RoundLog, round, rounds)
+        sum += round->log;
     return rounds->len ? sum / rounds->len : NAN;
 }
 

@@ -54,19 +54,16 @@ double t_two_sided_p(double t, double degrees)
                            0.5);
 }
 
-static double t_density(double t, double degrees)
-{
-    return exp(-(degrees + 1) / 2 * log1p(t * t / degrees) - log_beta(degrees / 2, 0.5)) /
-           sqrt(degrees);
-}
-
 /* The tail is convex, so Newton's steps from 0 rise to the answer and never pass it. */
 double t_quantile(double probability, double degrees)
 {
     double tail = fmin(probability, 1 - probability);
     double t = 0;
     for (int i = 0; i < MOST_STEPS; i++) {
-        double step = (t_two_sided_p(t, degrees) / 2 - tail) / t_density(t, degrees);
+        double density =
+            exp(-(degrees + 1) / 2 * log1p(t * t / degrees) - log_beta(degrees / 2, 0.5)) /
+            sqrt(degrees);
+        double step = (t_two_sided_p(t, degrees) / 2 - tail) / density;
         t += step;
         if (step <= 1e-12 * t)
             break;

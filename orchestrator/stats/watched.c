@@ -67,16 +67,6 @@ void watched_add_former_night(Watched *watched, const Series *series, double val
         nights_accept(&watched->former->nights);
 }
 
-/* A run that recorded no lineage is known to be of ours once a run with its very files has. */
-static void adopt_former_nights(Watched *watched)
-{
-    const Nights none = watched->nights;
-    watched->nights = watched->former->nights;
-    watched->earlier = watched->former->runs;
-    watched->former->nights = none;
-    g_clear_pointer(&watched->former, free_former);
-}
-
 double watched_median(const Watched *watched, guint first, guint end)
 {
     const GArray *points = watched->points;
@@ -121,8 +111,15 @@ void watched_judge_night(Watched *watched, const Series *series, bool is_accepte
     double value = g_array_index(watched->points, double, count - 1);
     if (watched->earlier == 0)
         watched->first = (int)count - 1;
-    if (watched->earlier == 0 && is_former(watched, series))
-        adopt_former_nights(watched);
+    if (watched->earlier == 0 && is_former(watched, series)) {
+        /* A run that recorded no lineage is known to be of ours once a run with its very files has.
+         */
+        const Nights none = watched->nights;
+        watched->nights = watched->former->nights;
+        watched->earlier = watched->former->runs;
+        watched->former->nights = none;
+        g_clear_pointer(&watched->former, free_former);
+    }
     int level = nights->level;
     nights_add(nights, value, (int)count - 1);
     note_new_level(watched, level);

@@ -14,8 +14,7 @@ typedef struct {
 } FactRow;
 
 typedef struct {
-    GArray
-        *rows; /* FactRow: those of one label are neighbours, and all are in the order first met */
+    GArray *rows;        /* FactRow, in the order first met; those of one label are neighbours */
     GStringChunk *texts; /* each once, so the rows' texts can be compared by their addresses */
     const char *configuration; /* whose facts are being added */
 } FactTable;
@@ -49,19 +48,6 @@ static void add_fact(const char *label, const char *value, void *context)
 }
 
 /* Of the hundred flags of a CPU, those that some other configuration lacks. */
-static char *list_rare_flags(const Report *report, const VisitState *state, Place side)
-{
-    GString *text = g_string_new(NULL);
-    for (const char *const *flag = state->facts[side].cpu_flags; *flag; flag++) {
-        bool is_rare = false;
-        for_each_struct(const ReportColumn, other, report->columns)
-            is_rare |= facts_record_lacks_flag(&other->state->facts[side], *flag);
-        if (is_rare)
-            g_string_append_printf(text, "%s%s", text->len ? " " : "", *flag);
-    }
-    return g_string_free(text->len ? text : g_string_append(text, "none"), false);
-}
-
 static void add_flags(FactTable *table, const Report *report, Place side)
 {
     g_autofree char *label = g_strconcat(place_names[side], " CPU flags that not all have", NULL);
@@ -70,26 +56,19 @@ static void add_flags(FactTable *table, const Report *report, Place side)
         const VisitState *state = column->state;
         if (!state->facts[side].cpu_flags || !state->facts[side].cpu_flags[0])
             continue;
-        g_autofree char *flags = list_rare_flags(report, state, side);
+        g_autoptr(GString) rare = g_string_new(NULL);
+        for_each_text(flag, state->facts[side].cpu_flags) {
+            bool is_rare = false;
+            for_each_struct(const ReportColumn, other, report->columns)
+                is_rare |= facts_record_lacks_flag(&other->state->facts[side], flag);
+            if (is_rare)
+                text_append_item(rare, " ", "%s", flag);
+        }
         table->configuration = column->configuration->record.name;
-        add_fact(label, flags, table);
+        add_fact(label, rare->len ? rare->str : "none", table);
     }
     if (table->rows->len == start + 1)
         g_array_remove_index(table->rows, start);
-}
-
-static void add_states(FactTable *table, const Report *report)
-{
-    bool has_host = false;
-    for_each_struct(const ReportColumn, column, report->columns)
-        has_host |= column->configuration->record.place == PLACE_HOST;
-    bool has_two_places = has_host && comparison_has_guests(report->comparison);
-    for_each_struct(const ReportColumn, column, report->columns) {
-        table->configuration = column->configuration->record.name;
-        if (has_two_places)
-            add_fact("place", place_names[column->configuration->record.place], table);
-        visit_state_list(column->state, add_fact, table);
-    }
 }
 
 static void write_different(const FactRow *rows, guint count, GString *out)
@@ -102,11 +81,14 @@ static void write_different(const FactRow *rows, guint count, GString *out)
     html(out, "</tbody>");
 }
 
-/* Both are markup. Where anything differs, the caller has begun the table's head. */
-static void write_lists(const GString *different, const GString *same, GString *out)
+/* All three are markup. `head` has the cells of the table's head. */
+static void write_lists(const char *head, const GString *different, const GString *same,
+                        GString *out)
 {
     if (different->len > 0)
-        g_string_append_printf(out, "</thead>\n%s</table>\n", different->str);
+        g_string_append_printf(out,
+                               "<table class=\"facts\"><thead><tr>%s</tr></thead>\n%s</table>\n",
+                               head, different->str);
     else if (same->len > 0)
         html(out, "<p class=\"key\">Nothing that was recorded differed.</p>\n");
     if (same->len > 0)
@@ -121,7 +103,16 @@ void html_differences(const Report *report, GString *out)
     g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
     g_array_set_clear_func(rows, clear_row);
     FactTable table = { .rows = rows, .texts = texts };
-    add_states(&table, report);
+    bool has_host = false;
+    for_each_struct(const ReportColumn, column, report->columns)
+        has_host |= column->configuration->record.place == PLACE_HOST;
+    bool has_two_places = has_host && comparison_has_guests(report->comparison);
+    for_each_struct(const ReportColumn, column, report->columns) {
+        table.configuration = column->configuration->record.name;
+        if (has_two_places)
+            add_fact("place", place_names[column->configuration->record.place], &table);
+        visit_state_list(column->state, add_fact, &table);
+    }
     add_flags(&table, report, PLACE_HOST);
     add_flags(&table, report, PLACE_GUEST);
 
@@ -136,9 +127,7 @@ void html_differences(const Report *report, GString *out)
         else
             html_fact(row->label, row->value, same);
     }
-    if (different->len > 0)
-        html(out, "<table class=\"facts\"><thead><tr><th>What</th><th>In</th><th>Was</th></tr>");
-    write_lists(different, same, out);
+    write_lists("<th>What</th><th>In</th><th>Was</th>", different, same, out);
 }
 
 void html_places(const Report *report, GString *out)
@@ -155,10 +144,8 @@ void html_places(const Report *report, GString *out)
                  "<td data-place=\"host\"><samp>%s</samp></td></tr></tbody>\n",
                  aspect->label, aspect->joined[PLACE_GUEST], aspect->joined[PLACE_HOST]);
     }
-    if (different->len > 0)
-        html(out, "<table class=\"facts\"><thead><tr><th>What still differs</th>"
-                  "<th>In the guest</th><th>On the host</th></tr>");
-    write_lists(different, same, out);
+    write_lists("<th>What still differs</th><th>In the guest</th><th>On the host</th>", different,
+                same, out);
 }
 
 static void write_output(const char *name, const GString *output, GString *out)

@@ -1,6 +1,7 @@
 /* Chooses a forest plot's axis and its ticks, and draws the axis and the rows. */
 #include "report/html/forest.h"
 
+#include "base/base.h"
 #include "report/figures.h"
 #include "report/html/markup.h"
 
@@ -31,19 +32,10 @@ static double round_step(double size)
 {
     double power = pow(10, floor(log10(size)));
     static const int multiples[] = { 1, 2, 5 };
-    for (size_t i = 0; i < G_N_ELEMENTS(multiples); i++)
-        if (size <= multiples[i] * power)
-            return multiples[i] * power;
+    for_each_row(multiple, multiples)
+        if (size <= *multiple * power)
+            return *multiple * power;
     return 10 * power;
-}
-
-/* Those at the very edge would have their labels cut. */
-static void add_tick(Forest *forest, double ratio)
-{
-    double edge = PADDING / 2 * (forest->right - forest->left);
-    bool fits = log(ratio) >= forest->left + edge && log(ratio) <= forest->right - edge;
-    if (fits && forest->tick_count < MOST_TICKS)
-        forest->ticks[forest->tick_count++] = ratio;
 }
 
 /* The tick that is `index` steps from 1: even steps over a narrow range, and else multiples. */
@@ -74,8 +66,14 @@ void forest_fit_axis(Forest *forest)
     right = fmax(right, fmin(forest->most, WIDEST_REACH));
     forest->left = left - PADDING * (right - left);
     forest->right = right + PADDING * (right - left);
-    for (int i = -MOST_TICKS; i <= MOST_TICKS; i++)
-        add_tick(forest, tick_at(forest, i));
+    for (int i = -MOST_TICKS; i <= MOST_TICKS; i++) {
+        /* Ticks at the very edge would have their labels cut. */
+        double ratio = tick_at(forest, i);
+        double edge = PADDING / 2 * (forest->right - forest->left);
+        bool fits = log(ratio) >= forest->left + edge && log(ratio) <= forest->right - edge;
+        if (fits && forest->tick_count < MOST_TICKS)
+            forest->ticks[forest->tick_count++] = ratio;
+    }
 }
 
 static double position(const Forest *forest, double ratio)
@@ -91,26 +89,23 @@ static Figure show_tick(double ratio)
     return ratio >= 1000 && ratio < 1e6 ? figure_mean(ratio) : figure_plain(ratio);
 }
 
-static void write_tick(const Forest *forest, double ratio, GString *out)
-{
-    const Figure plain = show_tick(ratio);
-    html(out, "<text x=\"%f%%\" y=\"70%%\">", position(forest, ratio));
-    if (forest->kind == FOREST_RATIOS)
-        html(out, "%s", plain.text);
-    else if (ratio == 1)
-        html(out, "0");
-    else if (ratio > 0.05 && ratio < 5)
-        html(out, "%s%s%%", ratio < 1 ? "−" : "+", figure_plain(100 * fabs(ratio - 1)).text);
-    else
-        html(out, "×%s", plain.text);
-    html(out, "</text>");
-}
-
 void forest_write_axis(const Forest *forest, GString *out)
 {
     html(out, "<svg class=\"axis\" aria-hidden=\"true\">");
-    for (int i = 0; i < forest->tick_count; i++)
-        write_tick(forest, forest->ticks[i], out);
+    for (int i = 0; i < forest->tick_count; i++) {
+        double ratio = forest->ticks[i];
+        const Figure plain = show_tick(ratio);
+        html(out, "<text x=\"%f%%\" y=\"70%%\">", position(forest, ratio));
+        if (forest->kind == FOREST_RATIOS)
+            html(out, "%s", plain.text);
+        else if (ratio == 1)
+            html(out, "0");
+        else if (ratio > 0.05 && ratio < 5)
+            html(out, "%s%s%%", ratio < 1 ? "−" : "+", figure_plain(100 * fabs(ratio - 1)).text);
+        else
+            html(out, "×%s", plain.text);
+        html(out, "</text>");
+    }
     html(out, "</svg>");
 }
 
@@ -120,8 +115,12 @@ static void write_span(const char *kind, double from, double to, GString *out)
          to);
 }
 
-static void write_grid(const Forest *forest, GString *out)
+void forest_write_row(const Forest *forest, const Estimate *estimate, GString *out)
 {
+    bool has_interval = !isnan(estimate->low);
+    html(out, "<svg role=\"img\" aria-label=\"ratio %s%s%s\">", figure_ratio(estimate->ratio).text,
+         has_interval ? ", interval " : "", has_interval ? figure_interval(estimate).text : "");
+
     html(out, "<svg viewBox=\"0 0 100 1\" preserveAspectRatio=\"none\">");
     if (forest->margin > 0)
         html(out, "<path class=\"band\" d=\"M%f 0v1H%fV0\"/>",
@@ -130,31 +129,22 @@ static void write_grid(const Forest *forest, GString *out)
     for (int i = 0; i < forest->tick_count; i++)
         html(out, "M%f 0v1", position(forest, forest->ticks[i]));
     html(out, "\"/><path class=\"one\" d=\"M%f 0v1\"/></svg>", position(forest, 1));
-}
 
-static void write_interval(const Forest *forest, const Estimate *estimate, GString *out)
-{
-    double low = position(forest, estimate->low);
-    double high = position(forest, estimate->high);
-    write_span("interval", low, high, out);
-    if (low == 0)
-        html(out, "<svg y=\"50%%\"><path class=\"arrow\" d=\"M0 0l8-5v10\"/></svg>");
-    if (high == 100)
-        html(out, "<svg x=\"100%%\" y=\"50%%\"><path class=\"arrow\" d=\"M0 0l-8-5v10\"/></svg>");
-}
-
-void forest_write_row(const Forest *forest, const Estimate *estimate, GString *out)
-{
-    bool has_interval = !isnan(estimate->low);
-    html(out, "<svg role=\"img\" aria-label=\"ratio %s%s%s\">", figure_ratio(estimate->ratio).text,
-         has_interval ? ", interval " : "", has_interval ? figure_interval(estimate).text : "");
-    write_grid(forest, out);
     if (can_draw(estimate)) {
         double at = position(forest, estimate->ratio);
         if (forest->kind == FOREST_COSTS)
             write_span("cost-bar", position(forest, 1), at, out);
-        if (has_interval)
-            write_interval(forest, estimate, out);
+        if (has_interval) {
+            double low = position(forest, estimate->low);
+            double high = position(forest, estimate->high);
+            write_span("interval", low, high, out);
+            if (low == 0)
+                html(out, "<svg y=\"50%%\"><path class=\"arrow\" d=\"M0 0l8-5v10\"/></svg>");
+            if (high == 100)
+                html(
+                    out,
+                    "<svg x=\"100%%\" y=\"50%%\"><path class=\"arrow\" d=\"M0 0l-8-5v10\"/></svg>");
+        }
         html(out, "<circle class=\"mark\" cx=\"%f%%\" cy=\"50%%\" r=\"4\"/>", at);
     }
     html(out, "</svg>");

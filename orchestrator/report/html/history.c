@@ -14,18 +14,11 @@ typedef struct {
     GString *headings; /* markup: that table's, one for each chart */
 } Card;
 
+/* close_card() frees what it holds. */
 static Card card_new(const Timeline *timeline)
 {
     return (Card){ timeline, g_array_new(false, false, sizeof(Chart)), g_string_new(NULL) };
 }
-
-static void card_clear(Card *card)
-{
-    g_array_unref(card->charts);
-    g_string_free(card->headings, true);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Card, card_clear)
 
 static guint count_steps(const Watched *watched)
 {
@@ -92,38 +85,6 @@ static double level_at(const Watched *watched, int mark)
     return watched->nights.mean;
 }
 
-static Chart chart_watched(const Timeline *timeline, const Watched *watched)
-{
-    Chart chart = { .show = watched->is_cost ? figure_ratio : figure_mean };
-    for (guint i = 0; i < timeline->count; i++) {
-        chart.values[i] = watched_plain(watched, point_at(timeline, watched, i));
-        chart.normal[i] = watched_plain(watched, level_at(watched, (int)(timeline->first + i)));
-    }
-    mark_changes(timeline, watched->series->workload, &chart);
-    return chart;
-}
-
-static void write_step(const Timeline *timeline, const Watched *watched, const LevelStep *step,
-                       GString *out)
-{
-    double change = exp(nights_gain(&watched->nights, step->from, step->to));
-    bool is_one_run = step->ending == STEP_OPEN && step->last == step->began;
-    html(out, "<p class=\"step\">%s %s ", figure_percent(fabs(change - 1)).text,
-         change < 1 ? "worse" : "better");
-    if (step->ending != STEP_OPEN)
-        html(out, "since ");
-    else
-        html(out, "%s ", is_one_run ? "at" : "from");
-    timeline_name(timeline, (guint)step->began, out);
-    if (step->ending == STEP_ACCEPTED)
-        html(out, ", accepted");
-    else if (step->ending == STEP_HELD)
-        html(out, ", and normal now");
-    else if (!is_one_run)
-        timeline_name(timeline, (guint)step->last, g_string_append(out, " to "));
-    html(out, ".</p>\n");
-}
-
 /* The step that the run is still in is left to the gate's own words. */
 static void write_steps(const Timeline *timeline, const Watched *watched, GString *out)
 {
@@ -134,21 +95,25 @@ static void write_steps(const Timeline *timeline, const Watched *watched, GStrin
         bool is_present = step->ending == STEP_OPEN && step->last + 1 == (int)watched->points->len;
         if (is_present || step->last < (int)timeline->first)
             continue;
-        write_step(timeline, watched, step, notes);
+        double change = exp(nights_gain(&watched->nights, step->from, step->to));
+        bool is_one_run = step->ending == STEP_OPEN && step->last == step->began;
+        html(notes, "<p class=\"step\">%s %s ", figure_percent(fabs(change - 1)).text,
+             change < 1 ? "worse" : "better");
+        if (step->ending != STEP_OPEN)
+            html(notes, "since ");
+        else
+            html(notes, "%s ", is_one_run ? "at" : "from");
+        timeline_name(timeline, (guint)step->began, notes);
+        if (step->ending == STEP_ACCEPTED)
+            html(notes, ", accepted");
+        else if (step->ending == STEP_HELD)
+            html(notes, ", and normal now");
+        else if (!is_one_run)
+            timeline_name(timeline, (guint)step->last, g_string_append(notes, " to "));
+        html(notes, ".</p>\n");
         count++;
     }
     write_notes(notes, count, "earlier step", out);
-}
-
-static void write_verdict_details(const History *history, const Watched *watched, GString *out)
-{
-    if (!check_is_listed(watched, watched->nights.trend))
-        return;
-    g_autofree char *description = check_describe(watched);
-    g_autofree char *start = check_describe_start(history, watched);
-    description[0] = g_ascii_toupper(description[0]);
-    html(out, "<p class=\"key\">%s.%s%s%s</p>\n", description, start ? " " : "", start,
-         watched->nights.has_drifted ? " The grey line is its anchor." : "");
 }
 
 /* Leaves the figure's <div> open. `trend` is NULL for a figure that the gate does not judge. */
@@ -180,23 +145,33 @@ static void close_card(const Card *card, const char *workload, GString *out)
     html(g_string_append(out, card->headings->str), "</tr></thead><tbody>\n");
     timeline_write_rows(card->timeline, card->charts, out);
     html(out, "</tbody></table></details></figure>\n");
-}
-
-static char *name_kind(const History *history, const Watched *watched)
-{
-    if (watched->is_cost)
-        return g_strconcat("ratio to ", history->comparison->baseline->record.name, NULL);
-    return g_strdup(watched_is_geometric(watched) ? "geometric mean" : "arithmetic mean");
+    g_array_unref(card->charts);
+    g_string_free(card->headings, true);
 }
 
 static void write_watched(Card *card, const Watched *watched, GString *out)
 {
-    const History *history = card->timeline->history;
-    const Chart chart = chart_watched(card->timeline, watched);
-    g_autofree char *kind = name_kind(history, watched);
-    add_chart(card, watched->configuration, kind, trend_names[watched->nights.trend], &chart, out);
-    write_verdict_details(history, watched, out);
-    write_steps(card->timeline, watched, out);
+    const Timeline *timeline = card->timeline;
+    const History *history = timeline->history;
+    Chart chart = { .show = watched->is_cost ? figure_ratio : figure_mean };
+    for (guint i = 0; i < timeline->count; i++) {
+        chart.values[i] = watched_plain(watched, point_at(timeline, watched, i));
+        chart.normal[i] = watched_plain(watched, level_at(watched, (int)(timeline->first + i)));
+    }
+    mark_changes(timeline, watched->series->workload, &chart);
+    const char *mean = watched_is_geometric(watched) ? "geometric mean" : "arithmetic mean";
+    g_autofree char *ratio =
+        g_strconcat("ratio to ", history->comparison->baseline->record.name, NULL);
+    add_chart(card, watched->configuration, watched->is_cost ? ratio : mean,
+              trend_names[watched->nights.trend], &chart, out);
+    if (check_is_listed(watched, watched->nights.trend)) {
+        g_autofree char *description = check_describe(watched);
+        g_autofree char *start = check_describe_start(history, watched);
+        description[0] = g_ascii_toupper(description[0]);
+        html(out, "<p class=\"key\">%s.%s%s%s</p>\n", description, start ? " " : "", start,
+             watched->nights.has_drifted ? " The grey line is its anchor." : "");
+    }
+    write_steps(timeline, watched, out);
     html(out, "</div>\n");
 }
 
@@ -204,18 +179,19 @@ static void write_watched(Card *card, const Watched *watched, GString *out)
 static void write_results(const Timeline *timeline, GString *out)
 {
     const History *history = timeline->history;
+    const Watched *watched = (const Watched *)history->watched->data;
     guint next = 0;
     for (guint result = 0; result < history->comparison->results->len; result++) {
         const Series *series = result_at(history->comparison, result)->series;
         guint end = next;
-        while (end < history->watched->len && history_watched(history, end)->series == series)
+        while (end < history->watched->len && watched[end].series == series)
             end++;
         if (next == end)
             continue;
-        g_auto(Card) card = card_new(timeline);
+        Card card = card_new(timeline);
         html_open_card(history->comparison, result, out);
         for (; next < end; next++)
-            write_watched(&card, history_watched(history, next), out);
+            write_watched(&card, &watched[next], out);
         close_card(&card, series->workload, out);
     }
 }
@@ -225,8 +201,7 @@ static Chart chart_overall(const Timeline *timeline, const OverallValue *overall
 {
     const History *history = timeline->history;
     Chart chart = { .show = figure_ratio };
-    for (guint i = 0; i < history->watched->len; i++) {
-        const Watched *watched = history_watched(history, i);
+    for_each_struct(const Watched, watched, history->watched) {
         if (!watched->is_cost || watched->configuration != overall->configuration)
             continue;
         for (guint j = 0; j < timeline->count; j++)
@@ -245,7 +220,7 @@ static void write_overall(const Timeline *timeline, GString *out)
     const Comparison *comparison = timeline->history->comparison;
     if (!comparison_has_headline(comparison))
         return;
-    g_auto(Card) card = card_new(timeline);
+    Card card = card_new(timeline);
     html(out,
          "<figure class=\"card overall\"><figcaption><b>Overall</b> <small>ratio to %s, higher is "
          "better</small></figcaption>\n",
@@ -262,17 +237,6 @@ static void write_overall(const Timeline *timeline, GString *out)
     close_card(&card, NULL, out);
 }
 
-static void write_vanished(const History *history, GString *out)
-{
-    g_autoptr(GString) notes = g_string_new(NULL);
-    for_each(const Vanished, value, history->vanished) {
-        g_autofree char *title = check_title_vanished(value);
-        g_autofree char *last = check_describe_vanished(history, value);
-        html(notes, "<p class=\"vanished\"><b>Vanished:</b> %s. %s</p>\n", title, last);
-    }
-    write_notes(notes, history->vanished->len, "vanished figure", out);
-}
-
 void html_history(const Report *report, GString *out)
 {
     const History *history = report->history;
@@ -281,7 +245,15 @@ void html_history(const Report *report, GString *out)
     const Timeline timeline = timeline_new(history);
     g_autofree char *conclusion = check_conclude(history);
     html(out, "<p>%s</p>\n", conclusion);
-    write_vanished(history, out);
+
+    g_autoptr(GString) notes = g_string_new(NULL);
+    for_each(const Vanished, value, history->vanished) {
+        g_autofree char *title = check_title_vanished(value);
+        g_autofree char *last = check_describe_vanished(history, value);
+        html(notes, "<p class=\"vanished\"><b>Vanished:</b> %s. %s</p>\n", title, last);
+    }
+    write_notes(notes, history->vanished->len, "vanished figure", out);
+
     html(out,
          "<p class=\"key\">The last %u runs of this study on this host, ending with this one, %s. "
          "Each chart has its own scale. A grey line is a normal level, and a dashed one a change "

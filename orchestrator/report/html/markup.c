@@ -5,24 +5,18 @@
 
 #include <math.h>
 
-static void append_escaped(GString *out, const char *text, gsize length)
-{
-    static const char *const entities[128] = {
-        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
-    };
-    for (gsize i = 0; i < length; i++) {
-        guchar byte = text[i];
-        if (byte < G_N_ELEMENTS(entities) && entities[byte])
-            g_string_append(out, entities[byte]);
-        else
-            g_string_append_c(out, text[i]);
-    }
-}
-
 void html_bytes(GString *out, const char *text, gsize length)
 {
+    static const char *const entities[256] = {
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
+    };
     g_autofree char *printable = text_printable(text, (gssize)length);
-    append_escaped(out, printable, strlen(printable));
+    for (const char *at = printable; *at; at++) {
+        if (entities[(guchar)*at])
+            g_string_append(out, entities[(guchar)*at]);
+        else
+            g_string_append_c(out, *at);
+    }
 }
 
 static void append_whole(GString *out, guint number)
@@ -63,7 +57,7 @@ void html(GString *out, const char *format, ...)
 
 void html_count(GString *out, guint count, const char *noun)
 {
-    html(out, "%u %s%s", count, noun, count == 1 ? "" : "s");
+    html(out, "%u %s%s", count, noun, text_plural(count));
 }
 
 void html_fact(const char *name, const char *value, GString *out)

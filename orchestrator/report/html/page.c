@@ -11,32 +11,6 @@
 #define SCRIPT "orchestrator/report/html/script.js"
 #define LONGEST_SHORT_NAME 20
 
-static void write_configuration_choice(const Comparison *comparison, GString *out)
-{
-    html(out, "<label>Configuration <select name=\"column\" autocomplete=\"off\">"
-              "<option value=\"\">all</option>");
-    for_each(const RunConfiguration, configuration, comparison->configurations)
-        if (configuration != comparison->baseline)
-            html(out, "<option value=\"%u\">%s</option>", configuration->position,
-                 configuration->record.name);
-    html(out, "</select></label>\n");
-}
-
-/* A ratio without an interval has no verdict, but it still is a cost or a gain. */
-static void write_verdict_choice(const Comparison *comparison, GString *out)
-{
-    static const Verdict verdicts[] = { VERDICT_SLOWER, VERDICT_FASTER, VERDICT_SAME,
-                                        VERDICT_UNCLEAR };
-    bool has_verdicts = html_has_intervals(comparison);
-    html(out, "<label>Show <select name=\"verdict\" autocomplete=\"off\">"
-              "<option value=\"\">all</option>");
-    for (size_t i = 0; has_verdicts && i < G_N_ELEMENTS(verdicts); i++)
-        html(out, "<option value=\"%s\">%s</option>", verdict_names[verdicts[i]],
-             figure_verdict(verdicts[i], comparison->margin).text);
-    html(out, "<option value=\"cost\">costs, by ratio</option>"
-              "<option value=\"gain\">gains, by ratio</option></select></label>\n");
-}
-
 static bool has_choices(const Report *report)
 {
     const Comparison *comparison = report->comparison;
@@ -52,10 +26,28 @@ static void write_controls(const Report *report, GString *out)
          "<div class=\"controls\" role=\"search\" data-baseline=\"%u\" hidden>\n"
          "<label>Find <input name=\"words\" type=\"search\" autocomplete=\"off\"></label>\n",
          comparison->baseline->position);
-    if (comparison->configurations->len > 2)
-        write_configuration_choice(comparison, out);
-    if (html_has_ratios(report))
-        write_verdict_choice(comparison, out);
+    if (comparison->configurations->len > 2) {
+        html(out, "<label>Configuration <select name=\"column\" autocomplete=\"off\">"
+                  "<option value=\"\">all</option>");
+        for_each(const RunConfiguration, configuration, comparison->configurations)
+            if (configuration != comparison->baseline)
+                html(out, "<option value=\"%u\">%s</option>", configuration->position,
+                     configuration->record.name);
+        html(out, "</select></label>\n");
+    }
+    if (html_has_ratios(report)) {
+        /* A ratio without an interval has no verdict, but it still is a cost or a gain. */
+        static const Verdict verdicts[] = { VERDICT_SLOWER, VERDICT_FASTER, VERDICT_SAME,
+                                            VERDICT_UNCLEAR };
+        bool has_verdicts = html_has_intervals(comparison);
+        html(out, "<label>Show <select name=\"verdict\" autocomplete=\"off\">"
+                  "<option value=\"\">all</option>");
+        for (size_t i = 0; has_verdicts && i < G_N_ELEMENTS(verdicts); i++)
+            html(out, "<option value=\"%s\">%s</option>", verdict_names[verdicts[i]],
+                 figure_verdict(verdicts[i], comparison->margin).text);
+        html(out, "<option value=\"cost\">costs, by ratio</option>"
+                  "<option value=\"gain\">gains, by ratio</option></select></label>\n");
+    }
     html(out, "<label>Sort <select name=\"order\" autocomplete=\"off\">"
               "<option value=\"study\">as in the study</option>"
               "<option value=\"cost\">greatest cost first</option>"
@@ -119,7 +111,7 @@ static const struct {
 static void write_run_name(const RunData *run, GString *out)
 {
     const RunRecord *record = &run->record;
-    html(out, "%s", record->study ? record->study : "Results");
+    html(out, "%s", text_or(record->study, "Results"));
     if (record->host_name)
         html(out, " on %s", record->host_name);
 }
@@ -130,22 +122,6 @@ static void write_run_title(const RunData *run, GString *out)
         html(out, "%s", run_data_title(run));
     else
         write_run_name(run, out);
-}
-
-/* Which run it is, without what the heading has said. */
-static void write_subtitle(const RunData *run, GString *out)
-{
-    const RunRecord *record = &run->record;
-    const char *cpu = run->spec->host.cpu_model;
-    g_autofree char *name = answer_name_run(run, -1);
-    html(out, "<p class=\"key\">%s", name);
-    if (run_data_title(run))
-        write_run_name(run, g_string_append(out, " of "));
-    if (record->started)
-        html(out, ", %s", record->started);
-    if (cpu && *cpu)
-        html(out, " · %s", cpu);
-    html(out, "</p>\n");
 }
 
 static void write_caveats(const Report *report, guint number, GString *out)
@@ -159,10 +135,10 @@ static void write_caveats(const Report *report, guint number, GString *out)
             html(out, " See the <a href=\"#failures-%u\">failures</a>.", number);
         html(out, "</p>\n");
     }
-}
 
-static void write_alarms(const History *history, guint number, GString *out)
-{
+    const History *history = report->history;
+    if (!history)
+        return;
     guint regressed = history_count(history, TREND_REGRESSED);
     if (regressed > 0) {
         html_count(g_string_append(out, "<p class=\"caveat\">A regression in "), regressed,
@@ -184,7 +160,20 @@ static void write_header(const Report *report, guint number, GString *const *bod
     html(out, "</h1>\n");
     if (rest)
         html(out, "<p class=\"rest\">%s</p>\n", rest);
-    write_subtitle(run, out);
+
+    /* Which run it is, without what the heading has said. */
+    const RunRecord *record = &run->record;
+    const char *cpu = run->spec->host.cpu_model;
+    g_autofree char *name = answer_name_run(run, -1);
+    html(out, "<p class=\"key\">%s", name);
+    if (run_data_title(run))
+        write_run_name(run, g_string_append(out, " of "));
+    if (record->started)
+        html(out, ", %s", record->started);
+    if (cpu && *cpu)
+        html(out, " · %s", cpu);
+    html(out, "</p>\n");
+
     html(out, "<nav>");
     for (size_t i = 1; i < G_N_ELEMENTS(sections); i++)
         if (bodies[i])
@@ -192,36 +181,26 @@ static void write_header(const Report *report, guint number, GString *const *bod
                  number, sections[i].title);
     html(out, "</nav></header>\n");
     write_caveats(report, number, out);
-    if (report->history)
-        write_alarms(report->history, number, out);
-}
-
-static bool has_long_names(const Comparison *comparison)
-{
-    for_each(const RunConfiguration, configuration, comparison->configurations)
-        if (strlen(configuration->record.name) > LONGEST_SHORT_NAME)
-            return true;
-    return false;
-}
-
-/* NULL if the section has nothing to say, and empty if it is written in its place. */
-static GString *write_ahead(const Report *report, size_t index)
-{
-    if (sections[index].is_there)
-        return sections[index].is_there(report) ? g_string_new(NULL) : NULL;
-    g_autoptr(GString) body = g_string_new(NULL);
-    sections[index].write(report, body);
-    return body->len > 0 ? g_steal_pointer(&body) : NULL;
 }
 
 /* `number` is the run's place on the page, from 1. */
 static void write_run(const Report *report, guint number, GString *out)
 {
+    /* NULL if the section has nothing to say, and empty if it is written in its place. */
     GString *bodies[G_N_ELEMENTS(sections)];
-    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
-        bodies[i] = write_ahead(report, i);
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+        g_autoptr(GString) body = g_string_new(NULL);
+        if (!sections[i].is_there)
+            sections[i].write(report, body);
+        bool is_there = sections[i].is_there ? sections[i].is_there(report) : body->len > 0;
+        bodies[i] = is_there ? g_steal_pointer(&body) : NULL;
+    }
+    bool has_long_names = false;
+    for_each(const RunConfiguration, configuration, report->comparison->configurations)
+        has_long_names |= strlen(configuration->record.name) > LONGEST_SHORT_NAME;
+
     html(out, "<article id=\"run-%u\" class=\"%s-names\">\n", number,
-         has_long_names(report->comparison) ? "long" : "short");
+         has_long_names ? "long" : "short");
     write_header(report, number, bodies, out);
     bool is_controlled = false;
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
@@ -269,22 +248,6 @@ static void write_title(const GPtrArray *latest, GString *out)
         html_count(out, latest->len, "run");
 }
 
-/* The policy lets only these two blocks act, whatever else might find its way into the page. */
-static void write_head(const GPtrArray *latest, GString *out)
-{
-    g_autofree char *style = hash_resource(STYLE);
-    g_autofree char *script = hash_resource(SCRIPT);
-    html(out,
-         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-         "base-uri 'none'; form-action 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'\">\n"
-         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
-         style, script);
-    write_title(latest, out);
-    html(out, " · vmtax</title>\n");
-    g_string_append_printf(out, "<style>%s</style>\n</head>\n", resource_find(STYLE)->data);
-}
-
 static void write_index(const GPtrArray *latest, GString *out)
 {
     write_title(latest, g_string_append(out, "<header><h1>"));
@@ -325,7 +288,20 @@ void report_html(const GPtrArray *reports, GString *out)
     for_each(Report, report, reports)
         if (!report->has_successor)
             g_ptr_array_add(latest, report);
-    write_head(latest, out);
+
+    /* The policy lets only these two blocks act, whatever else might find its way into the page. */
+    g_autofree char *style = hash_resource(STYLE);
+    g_autofree char *script = hash_resource(SCRIPT);
+    html(out,
+         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+         "base-uri 'none'; form-action 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'\">\n"
+         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
+         style, script);
+    write_title(latest, out);
+    html(out, " · vmtax</title>\n");
+    g_string_append_printf(out, "<style>%s</style>\n</head>\n", resource_find(STYLE)->data);
+
     html(out, "<body>\n<main>\n");
     if (latest->len > 1)
         write_index(latest, out);

@@ -26,34 +26,6 @@ static const char *why_unclear(const Estimate *estimate)
            "comparisons.";
 }
 
-static Forest make_forest(const Comparison *comparison)
-{
-    Forest forest = { .kind = FOREST_COSTS };
-    for_each_struct(const OverallValue, overall, comparison->summary) {
-        forest_include(&forest, &overall->estimate);
-        if (!isnan(overall->estimate.low))
-            forest.margin = comparison->margin;
-    }
-    forest_fit_axis(&forest);
-    return forest;
-}
-
-static void write_hits(const Comparison *comparison, const RunConfiguration *configuration,
-                       GString *out)
-{
-    g_autoptr(GArray) hits = answer_hardest_hit(comparison, configuration);
-    if (comparison->results->len == 1 || hits->len == 0)
-        return;
-    html(out, "<p class=\"hits\">Hit hardest:");
-    for (guint i = 0; i < hits->len; i++) {
-        const Hit *hit = &g_array_index(hits, Hit, i);
-        g_autofree char *title = answer_name_series(hit->series);
-        html(out, "%s <b>%s</b> on %s", i ? ";" : "", figure_loss(hit->estimate->ratio).text,
-             title);
-    }
-    html(out, "</p>");
-}
-
 static void write_remarks(const Report *report, const ReportColumn *column, GString *out)
 {
     const RunConfiguration *configuration = column->configuration;
@@ -64,17 +36,24 @@ static void write_remarks(const Report *report, const ReportColumn *column, GStr
     const OverallValue *overall = comparison_overall(report->comparison, configuration);
     if (overall && why_unclear(&overall->estimate))
         html(remarks, "<p>%s</p>", why_unclear(&overall->estimate));
-    write_hits(report->comparison, configuration, remarks);
+    g_autoptr(GArray) hits = answer_hardest_hit(report->comparison, configuration);
+    for (guint i = 0; report->comparison->results->len > 1 && i < hits->len; i++) {
+        const Hit *hit = &g_array_index(hits, Hit, i);
+        g_autofree char *title = answer_name_series(hit->series);
+        html(remarks, i == 0 ? "<p class=\"hits\">Hit hardest:" : ";");
+        html(remarks, " <b>%s</b> on %s", figure_loss(hit->estimate->ratio).text, title);
+        if (i + 1 == hits->len)
+            html(remarks, "</p>");
+    }
     double flush_ns = differences_flush_ns(report, configuration);
     if (flush_ns > 0)
         html(remarks, "<p>A flush takes <b>%s ns</b>, by vm-exit.</p>", figure_mean(flush_ns).text);
     g_autoptr(GPtrArray) lines = differences_describe(report, column);
     for_each(const char, line, lines)
         html(remarks, "<p><samp>%s</samp></p>", line);
-    if (remarks->len == 0)
-        return;
-    html(out, "<tr><td class=\"remark\" colspan=\"4\">");
-    html(g_string_append(out, remarks->str), "</td></tr>");
+    if (remarks->len > 0)
+        g_string_append_printf(out, "<tr><td class=\"remark\" colspan=\"4\">%s</td></tr>",
+                               remarks->str);
 }
 
 static void write_configuration(const Report *report, const ReportColumn *column,
@@ -110,7 +89,14 @@ void html_answer(const Report *report, GString *out)
     html(out, "<p class=\"key\">%s</p>\n", heading);
     if (comparison->results->len == 0)
         return;
-    const Forest forest = make_forest(comparison);
+    Forest forest = { .kind = FOREST_COSTS };
+    for_each_struct(const OverallValue, overall, comparison->summary) {
+        forest_include(&forest, &overall->estimate);
+        if (!isnan(overall->estimate.low))
+            forest.margin = comparison->margin;
+    }
+    forest_fit_axis(&forest);
+
     html(out, "<table class=\"answer\"><thead><tr><th>Configuration</th><th>Overall</th>"
               "<th class=\"plot\" aria-label=\"Plot\">");
     if (comparison_has_headline(comparison))
@@ -197,20 +183,6 @@ bool html_has_intervals(const Comparison *comparison)
     return false;
 }
 
-static Ratios plan_ratios(const Report *report)
-{
-    const Comparison *comparison = report->comparison;
-    Ratios ratios = { .report = report,
-                      .forest.kind = FOREST_RATIOS,
-                      .has_intervals = html_has_intervals(comparison) };
-    for_each_struct(const ComparedResult, result, comparison->results)
-        for_each_struct(const ComparedValue, value, result->values)
-            forest_include(&ratios.forest, &value->estimate);
-    ratios.forest.margin = ratios.has_intervals ? comparison->margin : 0;
-    forest_fit_axis(&ratios.forest);
-    return ratios;
-}
-
 void html_name_result(const Report *report, const Series *series, GString *out)
 {
     g_autofree char *title = answer_name_series(series);
@@ -278,37 +250,39 @@ static void write_result(const Ratios *ratios, guint index, GString *out)
     report_drain(ratios->report, out);
 }
 
-static void write_key(const Ratios *ratios, GString *out)
-{
-    const Comparison *comparison = ratios->report->comparison;
-    const GPtrArray *configurations = comparison->configurations;
-    const RunConfiguration *other =
-        configurations->pdata[configurations->pdata[0] == comparison->baseline];
-    html(out, "<p class=\"key\">Performance");
-    if (is_pair(ratios))
-        html(out, " of <b>%s</b>", other->record.name);
-    html(out, " relative to <b>%s</b>: below 1, to the left, is worse.",
-         comparison->baseline->record.name);
-    if (ratios->has_intervals)
-        html(out,
-             " Lines are 95%% intervals. A dot is filled where there is a verdict, and the band "
-             "is ±%s%%.",
-             figure_plain(100 * comparison->margin).text);
-    html(out, "</p>\n");
-}
-
 bool html_has_ratios(const Report *report)
 {
-    for (guint i = 0; i < report->comparison->results->len; i++)
-        if (has_ratio(result_at(report->comparison, i)))
+    for_each_struct(const ComparedResult, result, report->comparison->results)
+        if (has_ratio(result))
             return true;
     return false;
 }
 
 void html_ratios(const Report *report, GString *out)
 {
-    const Ratios ratios = plan_ratios(report);
-    write_key(&ratios, out);
+    const Comparison *comparison = report->comparison;
+    Ratios ratios = { report, { .kind = FOREST_RATIOS }, html_has_intervals(comparison) };
+    for_each_struct(const ComparedResult, result, comparison->results)
+        for_each_struct(const ComparedValue, value, result->values)
+            forest_include(&ratios.forest, &value->estimate);
+    ratios.forest.margin = ratios.has_intervals ? comparison->margin : 0;
+    forest_fit_axis(&ratios.forest);
+
+    const GPtrArray *configurations = comparison->configurations;
+    const RunConfiguration *other =
+        configurations->pdata[configurations->pdata[0] == comparison->baseline];
+    html(out, "<p class=\"key\">Performance");
+    if (is_pair(&ratios))
+        html(out, " of <b>%s</b>", other->record.name);
+    html(out, " relative to <b>%s</b>: below 1, to the left, is worse.",
+         comparison->baseline->record.name);
+    if (ratios.has_intervals)
+        html(out,
+             " Lines are 95%% intervals. A dot is filled where there is a verdict, and the band "
+             "is ±%s%%.",
+             figure_plain(100 * comparison->margin).text);
+    html(out, "</p>\n");
+
     html(out, "<table class=\"forest\"><thead><tr><th>Result</th>"
               "<th class=\"plot\" aria-label=\"Plot\">");
     forest_write_axis(&ratios.forest, out);

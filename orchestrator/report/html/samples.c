@@ -5,7 +5,6 @@
 #include "report/html/sections.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Positions are written to a tenth of a percent. A dot that would hide another is left out. */
 #define POSITIONS 1001
@@ -55,20 +54,6 @@ static double position(const Range *scale, double value)
     return share > 0 ? 100 * fmin((double)share, 1) : 0;
 }
 
-/* Dots take turns in lanes, so that samples which agree can still be counted. */
-static void write_dots(const Range *scale, const Cell *cell, GString *out)
-{
-    static const guint lane_percent[LANES] = { 50, 28, 72 };
-    guint8 lanes_taken[POSITIONS] = { 0 };
-    for (int i = 0; i < cell->samples; i++) {
-        double at = position(scale, cell->values[i].value);
-        guint8 *taken = &lanes_taken[lround(10 * at)];
-        if (!(*taken & (1 << (i % LANES))))
-            html(out, "<circle cx=\"%f%%\" cy=\"%u%%\" r=\"2.5\"/>", at, lane_percent[i % LANES]);
-        *taken |= 1 << (i % LANES);
-    }
-}
-
 static void write_bar(const Range *scale, const Cell *cell, GString *out)
 {
     const Range own = widen((Range){ NAN, NAN, false }, cell);
@@ -86,20 +71,18 @@ static void write_bar(const Range *scale, const Cell *cell, GString *out)
         html(out, "<rect x=\"%f%%\" width=\"%f%%\" height=\"100%%\"/>", fmin(zero, end),
              fabs(end - zero));
     }
-    write_dots(scale, cell, out);
-    html(out, "</svg>");
-}
 
-static void write_row(const Range *scale, const ComparedValue *value, GString *out)
-{
-    const Estimate *estimate = &value->estimate;
-    html(out, "<tr class=\"%s\" data-column=\"%u\"", verdict_names[estimate->verdict],
-         value->configuration->position);
-    if (estimate->verdict != VERDICT_BASELINE && isfinite(estimate->ratio))
-        html(out, " data-ratio=\"%s\"", figure_exact(estimate->ratio).text);
-    html(out, "><th scope=\"row\">%s</th><td class=\"plot\">", value->configuration->record.name);
-    write_bar(scale, value->cell, out);
-    html(out, "</td><td>%s</td></tr>\n", figure_mean(cell_mean(value->cell)).text);
+    /* Dots take turns in lanes, so that samples which agree can still be counted. */
+    static const guint lane_percent[LANES] = { 50, 28, 72 };
+    guint8 lanes_taken[POSITIONS] = { 0 };
+    for (int i = 0; i < cell->samples; i++) {
+        double at = position(scale, cell->values[i].value);
+        guint8 *taken = &lanes_taken[lround(10 * at)];
+        if (!(*taken & (1 << (i % LANES))))
+            html(out, "<circle cx=\"%f%%\" cy=\"%u%%\" r=\"2.5\"/>", at, lane_percent[i % LANES]);
+        *taken |= 1 << (i % LANES);
+    }
+    html(out, "</svg>");
 }
 
 static void write_absent(const Comparison *comparison, const ComparedResult *result, GString *out)
@@ -118,13 +101,6 @@ static void write_absent(const Comparison *comparison, const ComparedResult *res
     html(out, ".</p>");
 }
 
-/* As the benchmark gave it, unless it is a quotient with endless digits. */
-static Figure show_sample(double value)
-{
-    const Figure exact = figure_exact(value);
-    return strlen(exact.text) <= LONGEST_EXACT_VALUE ? exact : figure_mean(value);
-}
-
 static void list_samples(const Cell *cell, GString *out)
 {
     for (int i = 0; i < MIN(cell->samples, MOST_SAMPLES_LISTED); i++) {
@@ -136,7 +112,10 @@ static void list_samples(const Cell *cell, GString *out)
                  (guint)sample->round);
         else
             html(out, "; <small>no&nbsp;round:</small>&nbsp;");
-        html(out, "%s", show_sample(sample->value).text);
+        /* As the benchmark gave it, unless it is a quotient with endless digits. */
+        const Figure exact = figure_exact(sample->value);
+        bool is_short = strlen(exact.text) <= LONGEST_EXACT_VALUE;
+        html(out, "%s", is_short ? exact.text : figure_mean(sample->value).text);
     }
     if (cell->samples > MOST_SAMPLES_LISTED)
         html(out, " <small>and %u more, which --format csv has</small>",
@@ -179,8 +158,17 @@ static void write_card(const Comparison *comparison, guint index, GString *out)
     const Range scale = choose_scale(result);
     html_open_card(comparison, index, out);
     html(out, "<table>");
-    for_each_struct(const ComparedValue, value, result->values)
-        write_row(&scale, value, out);
+    for_each_struct(const ComparedValue, value, result->values) {
+        const Estimate *estimate = &value->estimate;
+        html(out, "<tr class=\"%s\" data-column=\"%u\"", verdict_names[estimate->verdict],
+             value->configuration->position);
+        if (estimate->verdict != VERDICT_BASELINE && isfinite(estimate->ratio))
+            html(out, " data-ratio=\"%s\"", figure_exact(estimate->ratio).text);
+        html(out, "><th scope=\"row\">%s</th><td class=\"plot\">",
+             value->configuration->record.name);
+        write_bar(&scale, value->cell, out);
+        html(out, "</td><td>%s</td></tr>\n", figure_mean(cell_mean(value->cell)).text);
+    }
     html(out, "</table>");
     if (scale.is_logarithmic)
         html(out, "<p class=\"key\">The scale is logarithmic, and a stroke is the mean.</p>");
@@ -206,13 +194,6 @@ void html_samples(const Report *report, GString *out)
     html(out, "</div>\n");
 }
 
-/* A table for one counter, which keeps it narrow enough for a phone. */
-typedef struct {
-    const char *name;
-    const char *label;
-    bool has_flushes; /* the table of exits has columns for flushes too */
-} CounterTable;
-
 /* The greatest count per sample of any result. NAN if the counter is unavailable throughout. */
 static double most_counted(const Comparison *comparison, const char *name)
 {
@@ -223,88 +204,72 @@ static double most_counted(const Comparison *comparison, const char *name)
     return most;
 }
 
-static void write_counter_row(const ComparedValue *value, const CounterTable *table, GString *out)
-{
-    const CounterRates rates = cell_counter(value->cell, table->name);
-    const CounterRates flushes = cell_counter(value->cell, COUNTER_FLUSHES);
-    html(out, "<tr data-column=\"%u\"><th scope=\"row\">%s</th><td>%s</td><td>%s</td>",
-         value->configuration->position, value->configuration->record.name,
-         figure_rate(rates.per_sample).text, figure_rate(rates.per_s).text);
-    if (table->has_flushes)
-        html(out, "<td>%s</td><td>%s</td><td>%s</td>", figure_rate(flushes.per_sample).text,
-             figure_rate(flushes.per_s).text,
-             figure_plain(round(1000 * flushes.per_exit) / 1000).text);
-    html(out, "</tr>\n");
-}
-
-static void write_counted_result(const Report *report, guint index, const CounterTable *table,
-                                 GString *out)
+static void write_counted_result(const Report *report, guint index, const char *name,
+                                 bool has_flushes, GString *out)
 {
     const ComparedResult *result = result_at(report->comparison, index);
     g_autoptr(GString) rows = g_string_new(NULL);
     for_each_struct(const ComparedValue, value, result->values)
-        if (value->cell->counters)
-            write_counter_row(value, table, rows);
+        if (value->cell->counters) {
+            const CounterRates rates = cell_counter(value->cell, name);
+            const CounterRates flushes = cell_counter(value->cell, COUNTER_FLUSHES);
+            html(rows, "<tr data-column=\"%u\"><th scope=\"row\">%s</th><td>%s</td><td>%s</td>",
+                 value->configuration->position, value->configuration->record.name,
+                 figure_rate(rates.per_sample).text, figure_rate(rates.per_s).text);
+            if (has_flushes)
+                html(rows, "<td>%s</td><td>%s</td><td>%s</td>",
+                     figure_rate(flushes.per_sample).text, figure_rate(flushes.per_s).text,
+                     figure_plain(round(1000 * flushes.per_exit) / 1000).text);
+            html(rows, "</tr>\n");
+        }
     if (rows->len == 0)
         return;
     html(out, "<tbody data-result=\"%u\"><tr><th scope=\"rowgroup\" colspan=\"%u\">", index,
-         table->has_flushes ? 6 : 3);
+         has_flushes ? 6 : 3);
     html_name_result(report, result->series, out);
-    html(out, "</th></tr>\n");
-    html(g_string_append(out, rows->str), "</tbody>\n");
+    g_string_append_printf(out, "</th></tr>\n%s</tbody>\n", rows->str);
 }
 
-static void write_counter_table(const Report *report, const CounterTable *table, GString *out)
+/* A table is for one counter, which keeps it narrow enough for a phone. Flushes go with exits. */
+static void write_counter_table(const Report *report, const char *name, bool has_flushes,
+                                GString *out)
 {
+    const char *label = counter_kind(name) ? counter_kind(name)->label : name;
     html(out,
          "<table class=\"counters\"><thead><tr><th>Result</th><th>%s per sample</th><th>%s/s</th>",
-         table->label, table->label);
-    if (table->has_flushes)
+         label, label);
+    if (has_flushes)
         html(out, "<th>Flushes per sample</th><th>Flushes/s</th><th>Flushes per exit</th>");
     html(out, "</tr></thead>\n");
     for (guint i = 0; i < report->comparison->results->len; i++)
-        write_counted_result(report, i, table, out);
+        write_counted_result(report, i, name, has_flushes, out);
     html(out, "</table>\n");
-}
-
-static void write_counter_key(double flushes, GString *out)
-{
-    html(out,
-         "<p class=\"key\">KVM’s counts of VM exits%s over the measured command. One that reads - "
-         "is unavailable.",
-         flushes > 0 ? " and L1D flushes" : "");
-    if (flushes == 0)
-        html(out, " It counted no L1D flush.");
-    else if (isnan(flushes))
-        html(out, " So are its counts of L1D flushes.");
-    html(out, "</p>\n");
-}
-
-static bool has_guest_samples(const Comparison *comparison)
-{
-    for_each_struct(const OverallValue, overall, comparison->summary)
-        if (overall->configuration->record.place == PLACE_GUEST)
-            return true;
-    return false;
 }
 
 void html_counters(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
+    bool has_guest_samples = false;
+    for_each_struct(const OverallValue, overall, comparison->summary)
+        has_guest_samples |= overall->configuration->record.place == PLACE_GUEST;
     double flushes = most_counted(comparison, COUNTER_FLUSHES);
     if (flushes >= 0 || most_counted(comparison, COUNTER_EXITS) >= 0) {
-        write_counter_key(flushes, out);
-        write_counter_table(
-            report,
-            &(CounterTable){ COUNTER_EXITS, counter_kind(COUNTER_EXITS)->label, flushes > 0 }, out);
-    } else if (!report->run->record.imported && has_guest_samples(comparison)) {
+        html(out,
+             "<p class=\"key\">KVM’s counts of VM exits%s over the measured command. One that "
+             "reads - "
+             "is unavailable.",
+             flushes > 0 ? " and L1D flushes" : "");
+        if (flushes == 0)
+            html(out, " It counted no L1D flush.");
+        else if (isnan(flushes))
+            html(out, " So are its counts of L1D flushes.");
+        html(out, "</p>\n");
+        write_counter_table(report, COUNTER_EXITS, flushes > 0, out);
+    } else if (!report->run->record.imported && has_guest_samples) {
         html(out, "<p class=\"key\">KVM’s counts of exits and flushes are unavailable.</p>\n");
     }
     g_autoptr(GPtrArray) names = run_data_list_counters(&report->run, 1);
-    for_each(const char, name, names) {
-        const CounterKind *kind = counter_kind(name);
+    for_each(const char, name, names)
         if (!counter_is_witness(name) && most_counted(comparison, name) >= 0)
-            write_counter_table(report, &(CounterTable){ name, kind ? kind->label : name, false },
-                                out);
-    }
+            write_counter_table(report, name, false, out);
 }

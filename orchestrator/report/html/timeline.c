@@ -1,5 +1,4 @@
-/* Places the runs on an axis of time, and draws a chart as SVG whose coordinates are percentages.
- */
+/* Places the runs on an axis of time, and draws charts as SVG, with percentages as coordinates. */
 #include "report/html/timeline.h"
 
 #include "base/base.h"
@@ -28,18 +27,6 @@ static GDateTime *read_time(const RunMark *mark)
     return mark->started ? g_date_time_new_from_iso8601(mark->started, utc) : NULL;
 }
 
-/* A run whose clock was ahead has a later date than the runs after it, and counts as undated. */
-static void read_times(const Timeline *timeline, double *seconds)
-{
-    double next = INFINITY;
-    for (guint i = timeline->count; i-- > 0;) {
-        g_autoptr(GDateTime) time = read_time(history_mark(timeline->history, timeline->first + i));
-        seconds[i] = NAN;
-        if (time && (double)g_date_time_to_unix(time) <= next)
-            seconds[i] = next = (double)g_date_time_to_unix(time);
-    }
-}
-
 /* Puts each undated run between its neighbours. The first and the last have dates. */
 static void fill_times(double *seconds, guint count)
 {
@@ -51,26 +38,27 @@ static void fill_times(double *seconds, guint count)
     }
 }
 
-static bool has_two_of_a_day(const Timeline *timeline)
-{
-    for (guint i = 1; i < timeline->count; i++) {
-        const char *before = history_mark(timeline->history, timeline->first + i - 1)->started;
-        const char *own = history_mark(timeline->history, timeline->first + i)->started;
-        if (before && own && strncmp(before, own, DAY_LENGTH) == 0)
-            return true;
-    }
-    return false;
-}
-
 Timeline timeline_new(const History *history)
 {
     guint count = MIN(history->marks.list->len, MOST_RUNS_SHOWN);
     Timeline timeline = { history, history->marks.list->len - count, .count = count };
     double seconds[MOST_RUNS_SHOWN] = { 0 };
-    read_times(&timeline, seconds);
+    /* A run whose clock was ahead has a later date than the runs after it, and counts as undated.
+     */
+    double next = INFINITY;
+    for (guint i = timeline.count; i-- > 0;) {
+        g_autoptr(GDateTime) time = read_time(history_mark(history, timeline.first + i));
+        seconds[i] = NAN;
+        if (time && (double)g_date_time_to_unix(time) <= next)
+            seconds[i] = next = (double)g_date_time_to_unix(time);
+    }
     double span = count > 1 ? seconds[count - 1] - seconds[0] : 0;
     timeline.is_dated = span > 0;
-    timeline.needs_hours = has_two_of_a_day(&timeline);
+    for (guint i = 1; i < count; i++) {
+        const char *earlier = history_mark(history, timeline.first + i - 1)->started;
+        const char *own = history_mark(history, timeline.first + i)->started;
+        timeline.needs_hours |= earlier && own && strncmp(earlier, own, DAY_LENGTH) == 0;
+    }
     if (timeline.is_dated)
         fill_times(seconds, count);
     for (guint i = 1; i < count; i++)
@@ -87,7 +75,7 @@ void timeline_name(const Timeline *timeline, guint mark, GString *out)
     if (time)
         name = g_date_time_format(time, timeline->needs_hours ? "%Y-%m-%d %H:%M" : "%Y-%m-%d");
     else if (run->number > 0)
-        name = g_strdup_printf("run %" G_GINT64_FORMAT, run->number);
+        name = g_strdup_printf("run %" PRId64, run->number);
     else
         name = g_strdup_printf("run %.*s", check_id_length(run, ID_SHOWN), run->id);
     html(out, "%s", name);
@@ -116,20 +104,6 @@ static double before(const Timeline *timeline, guint shown)
     return shown == 0 ? 0 : (timeline->across[shown - 1] + timeline->across[shown]) / 2;
 }
 
-static void write_levels(const Timeline *timeline, const Chart *chart, const Extent *scale,
-                         GString *out)
-{
-    html(out, "<path class=\"normal\" d=\"");
-    for (guint first = 0, end = 1; first < timeline->count; first = end++) {
-        while (end < timeline->count && chart->normal[end] == chart->normal[first])
-            end++;
-        if (isfinite(chart->normal[first]))
-            html(out, "M%f %fH%f", before(timeline, first), down(scale, chart->normal[first]),
-                 before(timeline, end));
-    }
-    html(out, "\"/>");
-}
-
 static void write_lines(const Timeline *timeline, const Chart *chart, const Extent *scale,
                         GString *out)
 {
@@ -139,7 +113,15 @@ static void write_lines(const Timeline *timeline, const Chart *chart, const Exte
         if (chart->has_change[i])
             html(out, "M%f 0v100", before(timeline, i));
     html(out, "\"/>");
-    write_levels(timeline, chart, scale, out);
+    html(out, "<path class=\"normal\" d=\"");
+    for (guint first = 0, end = 1; first < timeline->count; first = end++) {
+        while (end < timeline->count && chart->normal[end] == chart->normal[first])
+            end++;
+        if (isfinite(chart->normal[first]))
+            html(out, "M%f %fH%f", before(timeline, first), down(scale, chart->normal[first]),
+                 before(timeline, end));
+    }
+    html(out, "\"/>");
     html(out, "<path class=\"line\" d=\"");
     for (guint i = 0; i < timeline->count; i++)
         if (isfinite(chart->values[i]))
