@@ -5,7 +5,6 @@
  */
 #include "report/check.h"
 #include "report/differences.h"
-#include "report/places.h"
 
 #include <math.h>
 
@@ -137,17 +136,22 @@ static void put_estimate(json_t *object, const Estimate *estimate)
     json_put(object, "ratio", json_real(estimate->ratio));
     json_put(object, "low", json_real(estimate->low));
     json_put(object, "high", json_real(estimate->high));
-    json_put(object, "verdict", json_text(verdict_names[estimate->verdict]));
+    json_put(object, "verdict", json_string(verdict_names[estimate->verdict]));
 }
 
 static void put_value(json_t *object, const RunData *run, const ComparedValue *value)
 {
     const Cell *cell = value->cell;
+    bool is_refilled = json_object_size(object) > 0;
     json_put(object, "configuration", json_text(value->configuration->record.name));
     json_put(object, "mean", json_real(cell_mean(cell)));
     json_put(object, "rounds", json_integer(value->estimate.rounds));
     put_estimate(object, &value->estimate);
     json_put(object, "samples", json_integer(cell->samples));
+    /* In a run without counters, such as an import from PTS, the rest stays null. */
+    if (is_refilled && run->counter_names->len == 0)
+        return;
+
     for (const CounterKind *kind = counter_kinds; kind->name; kind++)
         json_put(object, kind->name, json_real(cell_counter(cell, kind->name).per_sample));
     json_put(object, "flushes_per_exit", json_real(cell_counter(cell, COUNTER_FLUSHES).per_exit));
@@ -156,16 +160,16 @@ static void put_value(json_t *object, const RunData *run, const ComparedValue *v
         json_put(object, name, json_real(cell_counter(cell, kind->name).per_s));
     }
     /* Those that the table lacks stand apart, since they could be named like any other member. */
+    g_autoptr(json_t) others = json_object();
     for_each(const char, name, run->counter_names) {
-        if (counter_kind(name))
-            continue;
         const CounterRates rates = cell_counter(cell, name);
-        if (!json_object_get(object, "other_counters"))
-            json_put(object, "other_counters", json_object());
-        json_put(json_object_get(object, "other_counters"), name,
-                 json_pack("{so?so?}", "mean", json_real(rates.per_sample), "per_second",
-                           json_real(rates.per_s)));
+        if (!counter_kind(name))
+            json_put(others, name,
+                     json_pack("{so?so?}", "mean", json_real(rates.per_sample), "per_second",
+                               json_real(rates.per_s)));
     }
+    if (json_object_size(others) > 0)
+        json_object_set(object, "other_counters", others);
 }
 
 /*
