@@ -46,20 +46,6 @@ static void append_part(GString *name, const char *key, const char *text)
         g_string_append_printf(name, "/%s=%s", key, encoded);
 }
 
-static void write_cell(const char *name, const char *unit, const Cell *cell, GString *out)
-{
-    const Sample *samples = cell->values;
-    for (int first = 0, end = 0; first < cell->samples; first = end) {
-        long double sum = samples[first].value;
-        for (end = first + 1; end < cell->samples && samples[first].round > 0 &&
-                              samples[end].round == samples[first].round;
-             end++)
-            sum += samples[end].value;
-        g_string_append_printf(out, "%s %d %s %s\n", name, end - first,
-                               figure_exact((double)(sum / (end - first))).text, unit);
-    }
-}
-
 static void write_configuration(const Report *report, const RunConfiguration *configuration,
                                 GString *out)
 {
@@ -73,7 +59,17 @@ static void write_configuration(const Report *report, const RunConfiguration *co
         if (report->run->record.imported)
             append_part(name, "version", series->version);
         g_autofree char *unit = unit_of(series);
-        write_cell(name->str, unit, &series->cells[configuration->position], out);
+        const Cell *cell = &series->cells[configuration->position];
+        const Sample *samples = cell->values;
+        for (int first = 0, end = 0; first < cell->samples; first = end) {
+            long double sum = samples[first].value;
+            for (end = first + 1; end < cell->samples && samples[first].round > 0 &&
+                                  samples[end].round == samples[first].round;
+                 end++)
+                sum += samples[end].value;
+            g_string_append_printf(out, "%s %d %s %s\n", name->str, end - first,
+                                   figure_exact((double)(sum / (end - first))).text, unit);
+        }
     }
 }
 

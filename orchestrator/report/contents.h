@@ -37,6 +37,20 @@ void report_free(Report *report);
 /* Fills `caveats` and `warnings` from the rest. */
 void warnings_add(Report *report);
 
+/* Something that the guest and the host had in common in a run, or in which they still differed. */
+typedef struct {
+    const char *key;                   /* its kind, for scripts */
+    const char *name;                  /* of the vulnerability or the workload; else NULL */
+    char *label;                       /* for people */
+    GPtrArray *values[PLACE_HOST + 1]; /* char: by place, each that was seen, once */
+    char *joined[PLACE_HOST + 1];      /* the same, with "or" between them */
+    bool is_mitigation;
+    bool is_same;
+} PlaceAspect;
+
+/* PlaceAspect: those that are known of both places, so none unless both have samples. */
+GPtrArray *places_compare(const Report *report);
+
 /* May empty `out`, which must be the very text that the format was given. */
 static inline void report_drain(const Report *report, GString *out)
 {

@@ -1,5 +1,5 @@
 /* Gathers each aspect's values by place, from the states and the executions, and compares them. */
-#include "report/places.h"
+#include "report/contents.h"
 
 #include "base/cpuset.h"
 
@@ -83,9 +83,9 @@ static void compare_values(PlaceAspect *aspect)
         aspect->is_same &= g_ptr_array_find_with_equal_func(on_host, value, g_str_equal, NULL);
     for (Place place = 0; place <= PLACE_HOST; place++) {
         GString *text = g_string_new(NULL);
-        const GPtrArray *values = aspect->values[place];
-        for (guint i = 0; i < values->len; i++)
-            g_string_append_printf(text, "%s%s", i ? " or " : "", (const char *)values->pdata[i]);
+        for_each(const char, value, aspect->values[place])
+            g_string_append_printf(text, "%s%s",
+                                   value == aspect->values[place]->pdata[0] ? "" : " or ", value);
         aspect->joined[place] = g_string_free(text, false);
     }
 }

@@ -189,21 +189,6 @@ static gboolean fail_alike(gconstpointer one, gconstpointer other)
            g_strcmp0(first->invocation->ending, second->invocation->ending) == 0;
 }
 
-static GPtrArray *group_failures(const Report *report)
-{
-    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) by_failure = g_hash_table_new(hash_failure, fail_alike);
-    for_each(RunExecution, execution, report->failures) {
-        GPtrArray *group = g_hash_table_lookup(by_failure, execution);
-        if (!group) {
-            g_ptr_array_add(groups, group = g_ptr_array_new());
-            g_hash_table_insert(by_failure, execution, group);
-        }
-        g_ptr_array_add(group, execution);
-    }
-    return groups;
-}
-
 Report *report_new(const RunData *run, const ReportOptions *options, GError **error)
 {
     if (!check_options(run, options, error))
@@ -218,6 +203,7 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .columns = g_array_new(false, false, sizeof(ReportColumn)),
         .executions = g_ptr_array_new(),
         .failures = g_ptr_array_new(),
+        .failure_groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
         .void_visits = g_ptr_array_new(),
         .disturbed_visits = g_ptr_array_new(),
         .disturbed_samples = g_ptr_array_new(),
@@ -231,7 +217,16 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
     }
     for_each(RunVisit, visit, run->visits)
         add_visit(report, visit, options);
-    report->failure_groups = group_failures(report);
+
+    g_autoptr(GHashTable) by_failure = g_hash_table_new(hash_failure, fail_alike);
+    for_each(RunExecution, execution, report->failures) {
+        GPtrArray *group = g_hash_table_lookup(by_failure, execution);
+        if (!group) {
+            g_ptr_array_add(report->failure_groups, group = g_ptr_array_new());
+            g_hash_table_insert(by_failure, execution, group);
+        }
+        g_ptr_array_add(group, execution);
+    }
     warnings_add(report);
     return report;
 }
@@ -264,19 +259,6 @@ static void add_earlier(const RunData *earlier, gpointer data)
     history_add(report->history, earlier);
 }
 
-static void add_earlier_reports(const GPtrArray *reports, guint index)
-{
-    Report *report = reports->pdata[index];
-    for (guint i = 0; i < index; i++) {
-        Report *earlier = reports->pdata[i];
-        if (!run_data_share_history(&report->run->record, &earlier->run->record))
-            continue;
-        earlier->has_successor = true;
-        if (run_data_reached_end(earlier->run))
-            add_earlier(earlier->run, report);
-    }
-}
-
 static int compare_starts(gconstpointer first, gconstpointer second)
 {
     return run_data_compare_starts(&(*(const Report *const *)first)->run,
@@ -294,10 +276,16 @@ static bool add_histories(GPtrArray *reports, Store *store, GError **error)
         Report *report = reports->pdata[i];
         if (report->has_successor)
             continue;
-        if (!store)
-            add_earlier_reports(reports, i);
-        else if (!store_read_history(store, report->run, add_earlier, report, error))
+        if (store && !store_read_history(store, report->run, add_earlier, report, error))
             return false;
+        for (guint j = 0; !store && j < i; j++) {
+            Report *earlier = reports->pdata[j];
+            if (!run_data_share_history(&report->run->record, &earlier->run->record))
+                continue;
+            earlier->has_successor = true;
+            if (run_data_reached_end(earlier->run))
+                add_earlier(earlier->run, report);
+        }
         if (report->history)
             history_add(report->history, report->run);
     }

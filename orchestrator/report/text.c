@@ -5,7 +5,6 @@
 #include "report/answer.h"
 #include "report/check.h"
 #include "report/layout.h"
-#include "report/places.h"
 
 #define OUTPUT_LINES 8
 
@@ -16,9 +15,8 @@ static Tone tone_of(const Report *report, Tone tone)
 
 static Tone tone_of_verdict(const Report *report, Verdict verdict)
 {
-    if (verdict == VERDICT_SLOWER)
-        return tone_of(report, TONE_WORSE);
-    return tone_of(report, verdict == VERDICT_FASTER ? TONE_BETTER : TONE_PLAIN);
+    static const Tone tones[] = { [VERDICT_SLOWER] = TONE_WORSE, [VERDICT_FASTER] = TONE_BETTER };
+    return tone_of(report, tones[verdict]);
 }
 
 static void write_sentences(const Report *report, const GPtrArray *sentences, const char *label,
@@ -106,26 +104,6 @@ static void add_value_row(Table *table, const ComparedValue *value, double margi
     table_add_row(table, value->configuration->record.name, cells);
 }
 
-static void add_result(Table *table, const Report *report, const ComparedResult *result,
-                       Counted counted, bool is_bare)
-{
-    const Comparison *comparison = report->comparison;
-    g_autofree char *title = answer_name_series(result->series);
-    g_autofree char *description = answer_describe_series(result->series);
-    layout_paragraph(table_prose(table), 0, 4, "%s (%s)", title, description);
-
-    for_each(const RunConfiguration, configuration, comparison->configurations) {
-        const ComparedValue *value = compared_result_value(result, configuration);
-        if (value) {
-            add_value_row(table, value, comparison->margin, counted, is_bare);
-            table_colour_row(table, tone_of_verdict(report, value->estimate.verdict));
-        } else {
-            table_add_row(table, configuration->record.name,
-                          (const char *[]){ "-", "-", "no samples", NULL });
-        }
-    }
-}
-
 static void write_results(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
@@ -140,8 +118,22 @@ static void write_results(const Report *report, GString *out)
                                     counted == COUNTED_FLUSHES ? "n" : "rounds",
                                     counted >= COUNTED_EXITS ? "exits/s" : NULL,
                                     counted == COUNTED_FLUSHES ? "flush/s" : NULL, NULL });
-    for_each_struct(const ComparedResult, result, comparison->results)
-        add_result(table, report, result, counted, is_bare);
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        g_autofree char *title = answer_name_series(result->series);
+        g_autofree char *description = answer_describe_series(result->series);
+        layout_paragraph(table_prose(table), 0, 4, "%s (%s)", title, description);
+
+        for_each(const RunConfiguration, configuration, comparison->configurations) {
+            const ComparedValue *value = compared_result_value(result, configuration);
+            if (value) {
+                add_value_row(table, value, comparison->margin, counted, is_bare);
+                table_colour_row(table, tone_of_verdict(report, value->estimate.verdict));
+            } else {
+                table_add_row(table, configuration->record.name,
+                              (const char *[]){ "-", "-", "no samples", NULL });
+            }
+        }
+    }
     g_string_append_c(out, '\n');
     table_write(table, out);
 

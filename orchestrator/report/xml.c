@@ -43,25 +43,6 @@ static void write_extras(GString *out, int depth, const json_t *extras)
     write_element(out, depth, "JSON", text->str);
 }
 
-static void write_generated(const Report *report, const char *time, GString *out)
-{
-    g_autofree char *title = answer_title(report->run);
-    g_autoptr(GString) about = g_string_append_c(g_string_new(title), '.');
-    for_each(const char, caveat, report->caveats)
-        g_string_append_printf(about, " %s", caveat);
-    for_each(const char, warning, report->warnings)
-        g_string_append_printf(about, " %s", warning);
-    g_autofree char *valid = g_utf8_make_valid(about->str, -1);
-    g_autofree char *description =
-        g_utf8_substring(valid, 0, MIN(DESCRIPTION_CHARACTERS, g_utf8_strlen(valid, -1)));
-    g_string_append(out, "  <Generated>\n");
-    write_element(out, 2, "Title", text_or(report->run->record.study, "vmtax"));
-    write_element(out, 2, "LastModified", time);
-    write_element(out, 2, "TestClient", "vmtax " VMTAX_VERSION);
-    write_element(out, 2, "Description", description);
-    g_string_append(out, "  </Generated>\n");
-}
-
 /* These lists have no escapes: PTS splits them at ", " and then at ": ". */
 static void append_item(GString *list, const char *key, const char *value)
 {
@@ -127,7 +108,23 @@ void report_xml_pts(const Report *report, GString *out)
     g_autoptr(GDateTime) start = started ? g_date_time_new_from_iso8601(started, NULL) : NULL;
     g_autofree char *time = start ? g_date_time_format(start, "%Y-%m-%d %H:%M:%S") : NULL;
     g_string_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<PhoronixTestSuite>\n");
-    write_generated(report, time, out);
+
+    g_autofree char *title = answer_title(report->run);
+    g_autoptr(GString) about = g_string_append_c(g_string_new(title), '.');
+    for_each(const char, caveat, report->caveats)
+        g_string_append_printf(about, " %s", caveat);
+    for_each(const char, warning, report->warnings)
+        g_string_append_printf(about, " %s", warning);
+    g_autofree char *valid = g_utf8_make_valid(about->str, -1);
+    g_autofree char *description =
+        g_utf8_substring(valid, 0, MIN(DESCRIPTION_CHARACTERS, g_utf8_strlen(valid, -1)));
+    g_string_append(out, "  <Generated>\n");
+    write_element(out, 2, "Title", text_or(report->run->record.study, "vmtax"));
+    write_element(out, 2, "LastModified", time);
+    write_element(out, 2, "TestClient", "vmtax " VMTAX_VERSION);
+    write_element(out, 2, "Description", description);
+    g_string_append(out, "  </Generated>\n");
+
     for_each_struct(const ReportColumn, column, report->columns)
         write_system(report, column, time, out);
     for_each_struct(const ComparedResult, result, comparison->results) {

@@ -14,11 +14,6 @@
 #define IS_PRESENT G_MAXUINT
 #define HASH_SHOWN 12
 
-static void clear_mark(gpointer data)
-{
-    g_clear_pointer(&((RunMark *)data)->changes, g_array_unref);
-}
-
 static char *keep(RunMarks *marks, const char *text)
 {
     return text ? g_string_chunk_insert_const(marks->texts, text) : NULL;
@@ -32,8 +27,6 @@ static void add_change(RunMarks *marks, const char *workload, const char *format
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     RunMark *mark = &g_array_index(marks->list, RunMark, marks->list->len - 1);
-    if (!mark->changes)
-        mark->changes = g_array_new(false, false, sizeof(RunChange));
     const RunChange change = { keep(marks, workload), keep(marks, text) };
     g_array_append_val(mark->changes, change);
 }
@@ -80,7 +73,8 @@ static void compare_with_last(RunMarks *marks, const RunData *run, const char *i
 static void add_mark(RunMarks *marks, const RunData *run)
 {
     const RunMark mark = { run->number, keep(marks, run_data_id(run)),
-                           keep(marks, run->record.started), NULL };
+                           keep(marks, run->record.started),
+                           g_array_new(false, false, sizeof(RunChange)) };
     g_array_append_val(marks->list, mark);
     g_autofree char *image = g_strndup(run->record.image_hash, HASH_SHOWN);
     if (marks->last_spec)
@@ -106,11 +100,9 @@ static void note_version(RunMarks *marks, const Series *series)
 GStrv history_mark_changes(const RunMark *mark, const char *workload)
 {
     GPtrArray *texts = g_ptr_array_new();
-    for (guint i = 0; mark->changes && i < mark->changes->len; i++) {
-        const RunChange *change = &g_array_index(mark->changes, RunChange, i);
+    for_each_struct(const RunChange, change, mark->changes)
         if (!change->workload || g_strcmp0(change->workload, workload) == 0)
             g_ptr_array_add(texts, g_strdup(change->text));
-    }
     return texts_end(texts);
 }
 
@@ -126,6 +118,7 @@ static void watch(History *history, const Series *series, const RunConfiguration
         .configuration = configuration,
         .is_cost = is_cost,
         .nights = nights_new((NightRules){ is_cost, .least_drift = comparison->margin / 2 }),
+        .steps = g_array_new(false, false, sizeof(LevelStep)),
         .points = g_array_new(false, false, sizeof(double)),
     };
     g_array_append_val(history->watched, watched);
@@ -224,7 +217,6 @@ History *history_of_comparison(const RunData *run, const Comparison *comparison)
         .known = g_hash_table_new_full(hash_figure, are_one_figure, g_free, NULL),
     };
     g_array_set_clear_func(history->watched, (GDestroyNotify)watched_clear);
-    g_array_set_clear_func(history->marks.list, clear_mark);
 
     for_each_struct(const ComparedResult, result, comparison->results) {
         for_each_struct(const ComparedValue, value, result->values) {
@@ -262,6 +254,8 @@ void history_free(History *history)
     g_array_unref(history->watched);
     g_ptr_array_unref(history->vanished);
     g_hash_table_unref(history->known);
+    for_each_struct(RunMark, mark, history->marks.list)
+        g_array_unref(mark->changes);
     g_array_unref(history->marks.list);
     g_hash_table_unref(history->marks.last_versions);
     g_string_chunk_free(history->marks.texts);

@@ -14,7 +14,7 @@ typedef struct {
     int64_t number; /* 0 if it is not from a store */
     const char *id;
     const char *started;
-    GArray *changes; /* RunChange; NULL without any */
+    GArray *changes; /* RunChange */
 } RunMark;
 
 typedef struct {

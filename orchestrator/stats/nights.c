@@ -281,23 +281,18 @@ static void begin_level(Nights *nights, bool moves_anchor)
         add_normal(nights, last[i]);
 }
 
-/* The figure is not known to have moved, so only its anchor starts anew, with the latest night. */
-static void accept_as_it_is(Nights *nights)
-{
-    reset_anchor(nights);
-    if (nights->unusual->len > 0)
-        return;
-    Night *latest = night_at(nights->normal, nights->normal->len - 1);
-    /* Among so few nights a step cannot be told, so there may have been one. */
-    if (nights->trend == TREND_NEW && nights->normal->len > 1)
-        latest->level = ++nights->level;
-    g_array_append_vals(nights->anchor, latest, 1);
-}
-
 void nights_accept(Nights *nights)
 {
     if (nights->trend <= TREND_STEADY) {
-        accept_as_it_is(nights);
+        /* It is not known to have moved, so only its anchor starts anew, with the latest night. */
+        reset_anchor(nights);
+        if (nights->unusual->len > 0)
+            return;
+        Night *latest = night_at(nights->normal, nights->normal->len - 1);
+        /* Among so few nights a step cannot be told, so there may have been one. */
+        if (nights->trend == TREND_NEW && nights->normal->len > 1)
+            latest->level = ++nights->level;
+        g_array_append_vals(nights->anchor, latest, 1);
         return;
     }
     begin_level(nights, true);
@@ -331,16 +326,6 @@ static bool is_ordinary(const Nights *nights, const Level *level, double value)
                fmin(SUSPICION / count_tests(nights, level), WEAKEST_SUSPICION);
 }
 
-static bool continues(const Nights *nights, const Level *level, double value)
-{
-    if (nights->unusual->len == 0)
-        return false;
-    double step = mean_of_last(nights->unusual, nights->unusual->len) - level->mean;
-    double own = value - level->mean;
-    return own * step > 0 && (normal_chance(level, value, 1) < WEAKEST_SUSPICION ||
-                              (is_established(nights->step) && fabs(own) > fabs(step) / 2));
-}
-
 static Trend judge_unusual(const Nights *nights, const Level *level)
 {
     guint count = nights->unusual->len;
@@ -357,7 +342,15 @@ static Trend judge_unusual(const Nights *nights, const Level *level)
 
 static void judge_step(Nights *nights, const Level *level, Night night)
 {
-    if (!continues(nights, level, night.value)) {
+    bool continues = false;
+    if (nights->unusual->len > 0) {
+        double step = mean_of_last(nights->unusual, nights->unusual->len) - level->mean;
+        double own = night.value - level->mean;
+        continues =
+            own * step > 0 && (normal_chance(level, night.value, 1) < WEAKEST_SUSPICION ||
+                               (is_established(nights->step) && fabs(own) > fabs(step) / 2));
+    }
+    if (!continues) {
         end_unusual(nights);
         if (is_ordinary(nights, level, night.value)) {
             add_normal(nights, night);

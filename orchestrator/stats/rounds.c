@@ -97,34 +97,27 @@ static void include(Certainty *least, const Moments *moments)
     least->rounds = MIN(least->rounds, estimate.rounds);
 }
 
-/*
- * A column that no longer runs cannot get any more certain, so it does not count. With nothing to
- * compare, it is the value itself that must be known.
- */
-static void include_metric(Certainty *least, const Sums *sums, const CellSums *cells,
-                           const bool *runs_in)
-{
-    const Moments *base = &cells[sums->baseline].own;
-    bool has_base = runs_in[sums->baseline] && base->count > 0;
-    bool compared = false;
-    for (guint i = 0; i < sums->configurations; i++) {
-        /* Some metrics are not there in every place. */
-        if (i == sums->baseline || !runs_in[i] || cells[i].own.count == 0)
-            continue;
-        compared = true;
-        include(least, has_base ? &cells[i].paired : &cells[i].own);
-    }
-    if (!compared && has_base)
-        include(least, base);
-}
-
 Certainty sums_certainty(const Sums *sums, const char *workload, const bool *runs_in)
 {
     GHashTable *metrics = g_hash_table_lookup(sums->workloads, workload);
     Certainty least = { 0, INT_MAX };
     g_autoptr(GList) all = metrics ? g_hash_table_get_values(metrics) : NULL;
-    for (const GList *cells = all; cells; cells = cells->next)
-        include_metric(&least, sums, cells->data, runs_in);
+    for (const GList *metric = all; metric; metric = metric->next) {
+        const CellSums *cells = metric->data;
+        const Moments *base = &cells[sums->baseline].own;
+        bool has_base = runs_in[sums->baseline] && base->count > 0;
+        bool compared = false;
+        for (guint i = 0; i < sums->configurations; i++) {
+            /* A column that no longer runs gets no more certain. Some places lack a metric. */
+            if (i == sums->baseline || !runs_in[i] || cells[i].own.count == 0)
+                continue;
+            compared = true;
+            include(&least, has_base ? &cells[i].paired : &cells[i].own);
+        }
+        /* With nothing to compare, it is the value itself that must be known. */
+        if (!compared && has_base)
+            include(&least, base);
+    }
     return least.rounds == INT_MAX ? (Certainty){ INFINITY, 0 } : least;
 }
 

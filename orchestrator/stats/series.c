@@ -88,18 +88,6 @@ static Series *series_of(GPtrArray *all, GHashTable *index, const RunData *run,
     return series;
 }
 
-static void mark_namesakes(const GPtrArray *all)
-{
-    g_autoptr(GHashTable) names = g_hash_table_new(hash_name, have_one_name);
-    for_each(Series, series, all) {
-        Series *earlier = g_hash_table_lookup(names, series);
-        if (earlier)
-            earlier->has_namesake = series->has_namesake = true;
-        else
-            g_hash_table_add(names, series);
-    }
-}
-
 static int compare_rounds(gconstpointer first, gconstpointer second)
 {
     return ((const Sample *)first)->round - ((const Sample *)second)->round;
@@ -192,8 +180,16 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
     for_each(Series, series, all)
         for (guint j = 0; j < series->cell_count; j++)
             collect_rounds(&series->cells[j]);
-    if (run->record.imported)
-        mark_namesakes(all);
+    if (run->record.imported) {
+        g_autoptr(GHashTable) names = g_hash_table_new(hash_name, have_one_name);
+        for_each(Series, series, all) {
+            Series *earlier = g_hash_table_lookup(names, series);
+            if (earlier)
+                earlier->has_namesake = series->has_namesake = true;
+            else
+                g_hash_table_add(names, series);
+        }
+    }
     return all;
 }
 

@@ -41,7 +41,7 @@ void watched_clear(Watched *watched)
 {
     nights_clear(&watched->nights);
     g_clear_pointer(&watched->former, free_former);
-    g_clear_pointer(&watched->steps, g_array_unref);
+    g_array_unref(watched->steps);
     g_array_unref(watched->points);
 }
 
@@ -81,8 +81,6 @@ double watched_median(const Watched *watched, guint first, guint end)
 /* The last step, if it reaches to `began` and has the same direction. Otherwise a new one. */
 static LevelStep *find_step(Watched *watched, int began, double from, double to)
 {
-    if (!watched->steps)
-        watched->steps = g_array_new(false, false, sizeof(LevelStep));
     GArray *steps = watched->steps;
     LevelStep *last = steps->len > 0 ? &g_array_index(steps, LevelStep, steps->len - 1) : NULL;
     if (last && last->ending == STEP_OPEN && last->last >= began &&
@@ -112,8 +110,7 @@ void watched_judge_night(Watched *watched, const Series *series, bool is_accepte
     if (watched->earlier == 0)
         watched->first = (int)count - 1;
     if (watched->earlier == 0 && is_former(watched, series)) {
-        /* A run that recorded no lineage is known to be of ours once a run with its very files has.
-         */
+        /* Runs without a lineage are known to be ours once a run with their very files has one. */
         const Nights none = watched->nights;
         watched->nights = watched->former->nights;
         watched->earlier = watched->former->runs;

@@ -34,7 +34,7 @@ typedef struct {
     Nights nights;
     int earlier;    /* runs that it is judged by */
     int first;      /* the mark of the first of those, or else the run's own */
-    GArray *steps;  /* LevelStep, oldest first; NULL without any */
+    GArray *steps;  /* LevelStep, oldest first */
     Former *former; /* NULL if it has always been the same benchmark */
     /* double: its logarithm in each run that `marks` has, of any version; NAN where absent. */
     GArray *points;

@@ -4,7 +4,6 @@
  * configurations that had it, so the table is as narrow for dozens of them as for two.
  */
 #include "report/html/sections.h"
-#include "report/places.h"
 
 /* One value of a fact, and the configurations that had it. */
 typedef struct {

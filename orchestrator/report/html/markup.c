@@ -1,7 +1,5 @@
 /* The one place where a run's text enters a page, so the one place that escapes it. */
-#include "report/html/markup.h"
-
-#include "base/base.h"
+#include "report/html/sections.h"
 
 #include <math.h>
 

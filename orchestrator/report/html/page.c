@@ -265,23 +265,6 @@ static void write_index(const GPtrArray *latest, GString *out)
     html(out, "</table>\n");
 }
 
-static void write_earlier(const GPtrArray *reports, guint number, GString *out)
-{
-    html(out, "<section class=\"earlier\"><h2>Earlier runs</h2>\n");
-    for (guint i = reports->len; i-- > 0;) {
-        const Report *report = reports->pdata[i];
-        if (!report->has_successor)
-            continue;
-        g_autofree char *title = answer_title(report->run);
-        html(out, "<details><summary>%s ", title);
-        html_answer_briefly(report, out);
-        html(out, "</summary>\n");
-        write_run(report, ++number, out);
-        html(out, "</details>\n");
-    }
-    html(out, "</section>\n");
-}
-
 void report_html(const GPtrArray *reports, GString *out)
 {
     g_autoptr(GPtrArray) latest = g_ptr_array_new();
@@ -307,8 +290,22 @@ void report_html(const GPtrArray *reports, GString *out)
         write_index(latest, out);
     for (guint i = 0; i < latest->len; i++)
         write_run(latest->pdata[i], i + 1, out);
-    if (latest->len < reports->len)
-        write_earlier(reports, latest->len, out);
+    if (latest->len < reports->len) {
+        guint number = latest->len;
+        html(out, "<section class=\"earlier\"><h2>Earlier runs</h2>\n");
+        for (guint i = reports->len; i-- > 0;) {
+            const Report *report = reports->pdata[i];
+            if (!report->has_successor)
+                continue;
+            g_autofree char *title = answer_title(report->run);
+            html(out, "<details><summary>%s ", title);
+            html_answer_briefly(report, out);
+            html(out, "</summary>\n");
+            write_run(report, ++number, out);
+            html(out, "</details>\n");
+        }
+        html(out, "</section>\n");
+    }
     html(out, "</main>\n<footer>Written by vmtax %s</footer>\n", VMTAX_VERSION);
     g_string_append_printf(out, "<script>%s</script>\n</body>\n</html>\n",
                            resource_find(SCRIPT)->data);

@@ -152,31 +152,6 @@ void html_open_card(const Comparison *comparison, guint index, GString *out)
     html(out, "</small></figcaption>\n");
 }
 
-static void write_card(const Comparison *comparison, guint index, GString *out)
-{
-    const ComparedResult *result = result_at(comparison, index);
-    const Range scale = choose_scale(result);
-    html_open_card(comparison, index, out);
-    html(out, "<table>");
-    for_each_struct(const ComparedValue, value, result->values) {
-        const Estimate *estimate = &value->estimate;
-        html(out, "<tr class=\"%s\" data-column=\"%u\"", verdict_names[estimate->verdict],
-             value->configuration->position);
-        if (estimate->verdict != VERDICT_BASELINE && isfinite(estimate->ratio))
-            html(out, " data-ratio=\"%s\"", figure_exact(estimate->ratio).text);
-        html(out, "><th scope=\"row\">%s</th><td class=\"plot\">",
-             value->configuration->record.name);
-        write_bar(&scale, value->cell, out);
-        html(out, "</td><td>%s</td></tr>\n", figure_mean(cell_mean(value->cell)).text);
-    }
-    html(out, "</table>");
-    if (scale.is_logarithmic)
-        html(out, "<p class=\"key\">The scale is logarithmic, and a stroke is the mean.</p>");
-    write_absent(comparison, result, out);
-    write_fold(result, out);
-    html(out, "</figure>\n");
-}
-
 bool html_has_samples(const Report *report)
 {
     return report->comparison->results->len > 0;
@@ -184,11 +159,32 @@ bool html_has_samples(const Report *report)
 
 void html_samples(const Report *report, GString *out)
 {
+    const Comparison *comparison = report->comparison;
     html(out,
          "<p class=\"key\">A bar and its number are the arithmetic mean, and a dot is a sample. "
          "Bars start at zero, and the baseline’s is hollow.</p>\n<div class=\"cards samples\">\n");
-    for (guint i = 0; i < report->comparison->results->len; i++) {
-        write_card(report->comparison, i, out);
+    for (guint i = 0; i < comparison->results->len; i++) {
+        const ComparedResult *result = result_at(comparison, i);
+        const Range scale = choose_scale(result);
+        html_open_card(comparison, i, out);
+        html(out, "<table>");
+        for_each_struct(const ComparedValue, value, result->values) {
+            const Estimate *estimate = &value->estimate;
+            html(out, "<tr class=\"%s\" data-column=\"%u\"", verdict_names[estimate->verdict],
+                 value->configuration->position);
+            if (estimate->verdict != VERDICT_BASELINE && isfinite(estimate->ratio))
+                html(out, " data-ratio=\"%s\"", figure_exact(estimate->ratio).text);
+            html(out, "><th scope=\"row\">%s</th><td class=\"plot\">",
+                 value->configuration->record.name);
+            write_bar(&scale, value->cell, out);
+            html(out, "</td><td>%s</td></tr>\n", figure_mean(cell_mean(value->cell)).text);
+        }
+        html(out, "</table>");
+        if (scale.is_logarithmic)
+            html(out, "<p class=\"key\">The scale is logarithmic, and a stroke is the mean.</p>");
+        write_absent(comparison, result, out);
+        write_fold(result, out);
+        html(out, "</figure>\n");
         report_drain(report, out);
     }
     html(out, "</div>\n");
@@ -204,32 +200,6 @@ static double most_counted(const Comparison *comparison, const char *name)
     return most;
 }
 
-static void write_counted_result(const Report *report, guint index, const char *name,
-                                 bool has_flushes, GString *out)
-{
-    const ComparedResult *result = result_at(report->comparison, index);
-    g_autoptr(GString) rows = g_string_new(NULL);
-    for_each_struct(const ComparedValue, value, result->values)
-        if (value->cell->counters) {
-            const CounterRates rates = cell_counter(value->cell, name);
-            const CounterRates flushes = cell_counter(value->cell, COUNTER_FLUSHES);
-            html(rows, "<tr data-column=\"%u\"><th scope=\"row\">%s</th><td>%s</td><td>%s</td>",
-                 value->configuration->position, value->configuration->record.name,
-                 figure_rate(rates.per_sample).text, figure_rate(rates.per_s).text);
-            if (has_flushes)
-                html(rows, "<td>%s</td><td>%s</td><td>%s</td>",
-                     figure_rate(flushes.per_sample).text, figure_rate(flushes.per_s).text,
-                     figure_plain(round(1000 * flushes.per_exit) / 1000).text);
-            html(rows, "</tr>\n");
-        }
-    if (rows->len == 0)
-        return;
-    html(out, "<tbody data-result=\"%u\"><tr><th scope=\"rowgroup\" colspan=\"%u\">", index,
-         has_flushes ? 6 : 3);
-    html_name_result(report, result->series, out);
-    g_string_append_printf(out, "</th></tr>\n%s</tbody>\n", rows->str);
-}
-
 /* A table is for one counter, which keeps it narrow enough for a phone. Flushes go with exits. */
 static void write_counter_table(const Report *report, const char *name, bool has_flushes,
                                 GString *out)
@@ -241,8 +211,30 @@ static void write_counter_table(const Report *report, const char *name, bool has
     if (has_flushes)
         html(out, "<th>Flushes per sample</th><th>Flushes/s</th><th>Flushes per exit</th>");
     html(out, "</tr></thead>\n");
-    for (guint i = 0; i < report->comparison->results->len; i++)
-        write_counted_result(report, i, name, has_flushes, out);
+    for (guint i = 0; i < report->comparison->results->len; i++) {
+        const ComparedResult *result = result_at(report->comparison, i);
+        g_autoptr(GString) rows = g_string_new(NULL);
+        for_each_struct(const ComparedValue, value, result->values) {
+            if (!value->cell->counters)
+                continue;
+            const CounterRates rates = cell_counter(value->cell, name);
+            const CounterRates flushes = cell_counter(value->cell, COUNTER_FLUSHES);
+            html(rows, "<tr data-column=\"%u\"><th scope=\"row\">%s</th><td>%s</td><td>%s</td>",
+                 value->configuration->position, value->configuration->record.name,
+                 figure_rate(rates.per_sample).text, figure_rate(rates.per_s).text);
+            if (has_flushes)
+                html(rows, "<td>%s</td><td>%s</td><td>%s</td>",
+                     figure_rate(flushes.per_sample).text, figure_rate(flushes.per_s).text,
+                     figure_plain(round(1000 * flushes.per_exit) / 1000).text);
+            html(rows, "</tr>\n");
+        }
+        if (rows->len == 0)
+            continue;
+        html(out, "<tbody data-result=\"%u\"><tr><th scope=\"rowgroup\" colspan=\"%u\">", i,
+             has_flushes ? 6 : 3);
+        html_name_result(report, result->series, out);
+        g_string_append_printf(out, "</th></tr>\n%s</tbody>\n", rows->str);
+    }
     html(out, "</table>\n");
 }
 
@@ -255,9 +247,8 @@ void html_counters(const Report *report, GString *out)
     double flushes = most_counted(comparison, COUNTER_FLUSHES);
     if (flushes >= 0 || most_counted(comparison, COUNTER_EXITS) >= 0) {
         html(out,
-             "<p class=\"key\">KVM’s counts of VM exits%s over the measured command. One that "
-             "reads - "
-             "is unavailable.",
+             "<p class=\"key\">KVM’s counts of VM exits%s over the measured command. "
+             "One that reads - is unavailable.",
              flushes > 0 ? " and L1D flushes" : "");
         if (flushes == 0)
             html(out, " It counted no L1D flush.");

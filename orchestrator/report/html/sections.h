@@ -8,7 +8,21 @@
 #pragma once
 
 #include "report/answer.h"
-#include "report/html/markup.h"
+
+/*
+ * markup.c. Appends `format` as markup; all else is text, and stays text. It may hold only these:
+ *   %s  text, made printable and escaped for an element or a quoted attribute; NULL is nothing
+ *   %u  an unsigned int
+ *   %f  a coordinate, to a tenth, the same in every locale
+ *   %%  itself
+ */
+void html(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Text of any bytes, NUL among them. */
+void html_bytes(GString *out, const char *text, gsize length);
+/* "1 result", "2 results". */
+void html_count(GString *out, guint count, const char *noun);
+/* An entry of a <dl>; nothing if the value is NULL or empty. */
+void html_fact(const char *name, const char *value, GString *out);
 
 /* ratios.c */
 void html_answer(const Report *report, GString *out);
