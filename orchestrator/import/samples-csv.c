@@ -188,7 +188,7 @@ static void hash_row(GChecksum *content, const SampleRow *row)
         if (counter->value == COUNTER_UNAVAILABLE || counter_is_witness(counter->name))
             continue;
         g_autofree char *text =
-            g_strdup_printf("%s=%" G_GINT64_FORMAT ";", counter->name, counter->value);
+            g_strdup_printf("%s=%" PRId64 ";", counter->name, counter->value);
         g_checksum_update(content, (const guchar *)text, -1);
     }
 }

@@ -202,7 +202,7 @@ static bool read_whole(const char *column, const char *text, const Dialect *dial
     }
     return refuse(
         error,
-        "%s cannot be '%.40s'; expected a whole number from 0 to the limit of %" G_GINT64_FORMAT,
+        "%s cannot be '%.40s'; expected a whole number from 0 to the limit of %" PRId64,
         column, text, most);
 }
 

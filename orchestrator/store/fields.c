@@ -1,6 +1,6 @@
 #include "store/fields.h"
 
-#include <string.h>
+#include "base/base.h"
 
 /* The member at that offset of a struct. Only this file sees members without their types. */
 #define MEMBER(Type, record, offset) (*(Type *)((char *)(record) + (offset)))
@@ -31,22 +31,48 @@ bool text_map_next(TextMap map, const char **name, const char **text)
     return at != NULL;
 }
 
+typedef struct {
+    void *object;
+    GDestroyNotify release;
+} Owned;
+
+void *arena_own(Arena *arena, void *object, GDestroyNotify release)
+{
+    if (!arena->owned)
+        arena->owned = g_array_new(false, false, sizeof(Owned));
+    if (object)
+        g_array_append_val(arena->owned, ((Owned){ object, release }));
+    return object;
+}
+
 void *arena_keep(Arena *arena, void *block)
 {
-    arena->blocks = g_slist_prepend(arena->blocks, block);
-    return block;
+    return arena_own(arena, block, g_free);
 }
 
 TextMap arena_keep_json(Arena *arena, json_t *json)
 {
-    arena->documents = g_slist_prepend(arena->documents, json);
-    return (TextMap){ json };
+    return (TextMap){ arena_own(arena, json, (GDestroyNotify)json_decref) };
+}
+
+GPtrArray *arena_list(Arena *arena, GDestroyNotify free_item)
+{
+    return arena_own(arena, g_ptr_array_new_with_free_func(free_item),
+                     (GDestroyNotify)g_ptr_array_unref);
+}
+
+GHashTable *arena_table(Arena *arena, GDestroyNotify free_key, GDestroyNotify free_value)
+{
+    return arena_own(arena, g_hash_table_new_full(g_str_hash, g_str_equal, free_key, free_value),
+                     (GDestroyNotify)g_hash_table_unref);
 }
 
 void arena_clear(Arena *arena)
 {
-    g_clear_slist(&arena->blocks, g_free);
-    g_clear_slist(&arena->documents, (GDestroyNotify)json_decref);
+    g_autoptr(GArray) all = g_steal_pointer(&arena->owned);
+    if (all)
+        for_each_struct(const Owned, owned, all)
+            owned->release(owned->object);
 }
 
 static const char *const *read_texts(const json_t *array, Arena *arena)

@@ -29,14 +29,17 @@ bool text_map_next(TextMap map, const char **name, const char **text);
 
 /* Owns what a struct points to, and frees it all at once. All zeros are an empty one. */
 typedef struct {
-    GSList *blocks;
-    GSList *documents;
+    GArray *owned;
 } Arena;
 
-/* These two take their argument, which may be NULL, and return it. */
+/* These three take their argument, which may be NULL, and return it. */
+void *arena_own(Arena *arena, void *object, GDestroyNotify release);
 void *arena_keep(Arena *arena, void *block);
 TextMap arena_keep_json(Arena *arena, json_t *json);
 #define arena_array(arena, Type, count) ((Type *)arena_keep(arena, g_new0(Type, count)))
+/* An empty list, and an empty table by text. The functions may be NULL. */
+GPtrArray *arena_list(Arena *arena, GDestroyNotify free_item);
+GHashTable *arena_table(Arena *arena, GDestroyNotify free_key, GDestroyNotify free_value);
 void arena_clear(Arena *arena);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arena, arena_clear)

@@ -18,10 +18,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* In SQLite's file header. */
-#define HEADER_WRITE_VERSION 18
-#define VERSION_WITH_LOG 2
-
 /* SQLite's own locks are near the first gigabyte. */
 #define FIRST_RUN_BYTE ((int64_t)1 << 40)
 
@@ -54,10 +50,11 @@ static bool file_is_still(const Store *store, const char *suffix, const struct s
            now.st_ino == known->st_ino;
 }
 
+/* Byte 18 of SQLite's header is the version that writing needs, which is 2 with a log. */
 bool file_declares_log(const Store *store)
 {
     uint8_t version = 0;
-    return file_read(store, &version, 1, HEADER_WRITE_VERSION) && version == VERSION_WITH_LOG;
+    return file_read(store, &version, 1, 18) && version == 2;
 }
 
 bool file_log_has_content(const Store *store)
@@ -110,8 +107,8 @@ bool file_is_on_network(const Store *store)
     struct statfs status;
     if (statfs(sqlite3_db_filename(store->database, "main"), &status) != 0)
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
-        if ((uint32_t)status.f_type == types[i])
+    for_each_row(type, types)
+        if ((uint32_t)status.f_type == *type)
             return true;
     return false;
 }
@@ -126,40 +123,36 @@ void file_remove_own_log(const Store *store)
         unlink(index);
 }
 
-static Vanishing find_vanishing(const Store *store)
+static const char overwritten[] = "another file was copied over it";
+
+/* Why the store is no longer at its path, or NULL. */
+static const char *find_vanishing(const Store *store)
 {
     struct stat now;
     if (!file_stat(store, "", &now))
-        return VANISHING_GONE;
+        return "it was deleted or moved, or its disk was unmounted";
     if (!file_is_still(store, "", &store->file))
-        return VANISHING_REPLACED;
-    if (!store->is_logging)
-        return VANISHING_NONE;
+        return "another file has taken its place";
     /* No other connection can take the store out of this mode while ours is open. */
-    if (!file_declares_log(store))
-        return VANISHING_OVERWRITTEN;
-    return file_is_still(store, LOG_SUFFIX, &store->log) ? VANISHING_NONE : VANISHING_OF_LOG;
+    if (store->is_logging && !file_declares_log(store))
+        return overwritten;
+    if (store->is_logging && !file_is_still(store, LOG_SUFFIX, &store->log))
+        return "its -wal file, which had the latest samples, was deleted";
+    return NULL;
 }
 
 bool store_check_in_place(Store *store, GError **error)
 {
-    static const char *const causes[] = {
-        [VANISHING_GONE] = "it was deleted or moved, or its disk was unmounted",
-        [VANISHING_REPLACED] = "another file has taken its place",
-        [VANISHING_OVERWRITTEN] = "another file was copied over it",
-        [VANISHING_OF_LOG] = "its -wal file, which had the latest samples, was deleted",
-    };
-    if (store->is_writer && store->vanishing == VANISHING_NONE)
+    if (store->is_writer && !store->vanishing)
         store->vanishing = find_vanishing(store);
-    if (store->vanishing == VANISHING_NONE)
-        return true;
-    return fail(error, "the store %s has vanished: %s", store->path, causes[store->vanishing]);
+    return !store->vanishing ||
+           fail(error, "the store %s has vanished: %s", store->path, store->vanishing);
 }
 
 bool file_check_not_overwritten(Store *store, GError **error)
 {
     store_check_in_place(store, NULL);
-    return store->vanishing != VANISHING_OVERWRITTEN || store_check_in_place(store, error);
+    return store->vanishing != overwritten || store_check_in_place(store, error);
 }
 
 bool file_check_unchanged(const Store *store, GError **error)
@@ -175,7 +168,7 @@ bool file_check_unchanged(const Store *store, GError **error)
 
 char *store_rescue(Store *store, const char *directory, GError **error)
 {
-    if (store->vanishing == VANISHING_OVERWRITTEN)
+    if (store->vanishing == overwritten)
         return null_after(fail(error, "what it held was overwritten"));
     g_autofree char *path = g_build_filename(directory, "results-XXXXXX.db", NULL);
     int fd = g_mkdir_with_parents(directory, 0777) == 0 ? g_mkstemp(path) : -1;
@@ -222,7 +215,7 @@ bool store_lock_run(Store *store, int64_t run, GError **error)
         return true;
     if (errno == EAGAIN)
         return fail_as(error, ERROR_BUSY,
-                       "run %" G_GINT64_FORMAT " in %s is still going on, here or in another "
+                       "run %" PRId64 " in %s is still going on, here or in another "
                        "container; let it end, or stop it first",
                        run, store->path);
     return refuse(error, "cannot lock the store %s: %s", store->path, g_strerror(errno));

@@ -9,18 +9,10 @@
 #define LOG_SUFFIX "-wal"
 #define LOG_INDEX_SUFFIX "-shm"
 
-typedef enum {
-    VANISHING_NONE,
-    VANISHING_GONE,
-    VANISHING_REPLACED,
-    VANISHING_OVERWRITTEN,
-    VANISHING_OF_LOG
-} Vanishing;
-
 struct Store {
     sqlite3 *database;
     char *path;
-    GHashTable *statements; /* SQL -> sqlite3_stmt, prepared and not in use; may be NULL */
+    GHashTable *statements; /* SQL -> sqlite3_stmt, prepared and not in use */
     bool is_in_batch;       /* one transaction spans the calls that would each be one */
     bool has_written;       /* from then on an error is no longer a refusal with nothing done */
     bool is_sound; /* it has passed the checks of opening, so closing may change the file */
@@ -31,8 +23,8 @@ struct Store {
     bool is_unlocked; /* it is read without SQLite's locks */
     bool is_logging;  /* store_start_log() has opened the log */
     bool keeps_log;
-    int lock_fd; /* holds the locks of runs, or is -1 */
-    Vanishing vanishing;
+    int lock_fd;                      /* holds the locks of runs, or is -1 */
+    const char *vanishing;            /* how the file has left its path; else NULL */
     struct stat file, log, log_index; /* as they were when they were opened */
 };
 

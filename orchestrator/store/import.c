@@ -4,7 +4,6 @@
  * since a RunData lacks outputs, evidence and times.
  */
 #include "base/base.h"
-#include "base/json.h"
 #include "store/overlap.h"
 #include "store/sql.h"
 
@@ -24,6 +23,7 @@ typedef struct {
     Store *store;
     Store *source; /* that the last run was copied from; opening one of an older format is slow */
     Table *runs;   /* NULL until a run is copied */
+    Arena arena;   /* has the tables */
 } Importer;
 
 /* The stored run that an arriving one may be a part of. */
@@ -34,18 +34,9 @@ typedef struct {
     bool has_other_time;
 } Match;
 
-static void free_table(gpointer data)
-{
-    Table *table = data;
-    g_free(table->read);
-    g_free(table->write);
-    g_ptr_array_unref(table->children);
-    g_free(table);
-}
-
 /* `link` is the column that names the parent row, and `key` the one that selects the rows. */
-static bool describe_table(Store *model, const char *name, const char *link, const char *key,
-                           Table **described, GError **error)
+static Table *describe_table(Store *model, const char *name, const char *link, const char *key,
+                             Arena *arena, GError **error)
 {
     g_autoptr(GString) columns = g_string_new(NULL);
     g_autoptr(GString) places = g_string_new(NULL);
@@ -61,37 +52,28 @@ static bool describe_table(Store *model, const char *name, const char *link, con
         g_string_append_printf(columns, ", %s", query_text(&names, 0));
         g_string_append_printf(places, ", ?%d", place++);
     }
-    Table *table = *described = g_new(Table, 1);
-    *table = (Table){
-        .read = g_strdup_printf("SELECT %s%s FROM %s WHERE %s = ? ORDER BY 1", has_id ? "id" : "0",
-                                columns->str, name, key),
-        .write =
-            g_strdup_printf("INSERT INTO %s (%s%s%s) VALUES (?1%s%s)", name, link,
-                            has_id ? ", id" : "", columns->str, has_id ? ", ?2" : "", places->str),
-        .children = g_ptr_array_new_with_free_func(free_table),
-    };
+    Table *table = arena_array(arena, Table, 1);
+    table->read = arena_keep(arena, g_strdup_printf("SELECT %s%s FROM %s WHERE %s = ? ORDER BY 1",
+                                                    has_id ? "id" : "0", columns->str, name, key));
+    table->write = arena_keep(arena, g_strdup_printf("INSERT INTO %s (%s%s%s) VALUES (?1%s%s)",
+                                                     name, link, has_id ? ", id" : "", columns->str,
+                                                     has_id ? ", ?2" : "", places->str));
+    table->children = arena_list(arena, NULL);
     /* In the order of their creation, in which a table follows those that it refers to. */
     g_auto(Query) children =
         query_start(model,
                     "SELECT name, \"from\" FROM sqlite_master, pragma_foreign_key_list(name)"
                     " WHERE \"table\" = ? AND on_delete = 'CASCADE' ORDER BY sqlite_master.rowid",
                     SQL_WITH(SQL_TEXT(name)));
-    bool ok = query_finish(&names, error);
-    while (ok && query_next(&children)) {
-        Table *child = NULL;
+    while (query_next(&children)) {
         const char *parent = query_text(&children, 1);
-        ok = describe_table(model, query_text(&children, 0), parent, parent, &child, error);
+        Table *child =
+            describe_table(model, query_text(&children, 0), parent, parent, arena, error);
+        if (!child)
+            return NULL;
         g_ptr_array_add(table->children, child);
     }
-    return ok && query_finish(&children, error);
-}
-
-/* An empty store is asked for the tables, since users may have added their own to theirs. */
-static bool describe_runs(Importer *importer, GError **error)
-{
-    g_autoptr(Store) model = store_open_private(importer->store->path, error);
-    return model && sql_migrate(model, error) &&
-           describe_table(model, "run", "host_id", "id", &importer->runs, error);
+    return query_finish(&names, error) && query_finish(&children, error) ? table : NULL;
 }
 
 /* Copies the rows that `key` selects, with all that belongs to them. A `*id` of 0 is assigned. */
@@ -119,16 +101,6 @@ static bool copy_rows(const Importer *importer, const Table *table, int64_t key,
     return query_finish(&rows, error);
 }
 
-/* `id` is 0 for a run without a host. */
-static bool copy_host(Store *store, const RunRecord *run, int64_t *id, GError **error)
-{
-    return (!run->host_uuid ||
-            sql_run(store, "INSERT INTO host (uuid, name) VALUES (?, ?) ON CONFLICT DO NOTHING",
-                    SQL_WITH(SQL_TEXT(run->host_uuid), SQL_TEXT(run->host_name)), error)) &&
-           sql_integer(store, "SELECT id FROM host WHERE uuid = ?",
-                       SQL_WITH(SQL_TEXT(run->host_uuid)), id, error);
-}
-
 /* The run gets `number`, which must be free, or with 0 the store's next. */
 static bool copy_run(Importer *importer, RunData *run, int64_t number, GError **error)
 {
@@ -136,31 +108,28 @@ static bool copy_run(Importer *importer, RunData *run, int64_t number, GError **
         store_close(importer->source);
         importer->source = store_open_for_reading(run->source, error);
     }
-    if (!importer->source || (!importer->runs && !describe_runs(importer, error)))
+    if (importer->source && !importer->runs) {
+        /* An empty store is asked for the tables, since users may have added their own to theirs.
+         */
+        g_autoptr(Store) model = store_open_private(importer->store->path, error);
+        if (model && sql_migrate(model, error))
+            importer->runs = describe_table(model, "run", "host_id", "id", &importer->arena, error);
+    }
+    if (!importer->source || !importer->runs)
         return false;
-    int64_t host = 0;
-    bool ok = sql_begin_reading(importer->source, error) &&
-              copy_host(importer->store, &run->record, &host, error) &&
-              copy_rows(importer, importer->runs, run->number, host, &number, error);
+
+    int64_t host = 0; /* for a run without one */
+    const Parameter uuid = SQL_TEXT(run->record.host_uuid);
+    bool ok =
+        sql_begin_reading(importer->source, error) &&
+        (!uuid.text || sql_run(importer->store,
+                               "INSERT INTO host (uuid, name) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                               SQL_WITH(uuid, SQL_TEXT(run->record.host_name)), error)) &&
+        sql_integer(importer->store, "SELECT id FROM host WHERE uuid = ?", SQL_WITH(uuid), &host,
+                    error) &&
+        copy_rows(importer, importer->runs, run->number, host, &number, error);
     run->number = number;
     return sql_end(importer->source, ok, error);
-}
-
-static json_t *restore_evidence(const ExecutionRecord *record)
-{
-    if (record->disturbance)
-        return json_pack("{so}", DISTURBANCE_KEY, json_text(record->disturbance));
-    return record->stated_mean > 0 ? json_pack("{sf}", STATED_MEAN_KEY, record->stated_mean) : NULL;
-}
-
-static bool insert_execution(Store *store, int64_t id, const RunVisit *visit, guint index,
-                             GError **error)
-{
-    ExecutionRecord record = execution_record(visit->executions->pdata[index]);
-    g_autoptr(json_t) evidence = restore_evidence(&record);
-    record.evidence = evidence;
-    record.is_retake = index > 0 && execution_was_replaced(visit->executions->pdata[index - 1]);
-    return store_add_execution(store, id, &record, error);
 }
 
 static bool insert_visit(Store *store, int64_t run, const RunVisit *visit, GError **error)
@@ -170,37 +139,42 @@ static bool insert_visit(Store *store, int64_t run, const RunVisit *visit, GErro
         visit->outcome.state ? json_loads(visit->outcome.state, 0, NULL) : NULL;
     bool ok = store_begin_visit(store, run, &visit->record, &id, error) &&
               (!state || store_set_visit_state(store, id, state, error));
-    for (guint i = 0; ok && i < visit->executions->len; i++)
-        ok = insert_execution(store, id, visit, i, error);
+    for (guint i = 0; ok && i < visit->executions->len; i++) {
+        ExecutionRecord record = execution_record(visit->executions->pdata[i]);
+        /* A RunData keeps only this much of the evidence. */
+        g_autoptr(json_t) evidence = NULL;
+        if (record.disturbance)
+            evidence = json_pack("{so}", DISTURBANCE_KEY, json_text(record.disturbance));
+        else if (record.stated_mean > 0)
+            evidence = json_pack("{sf}", STATED_MEAN_KEY, record.stated_mean);
+        record.evidence = evidence;
+        record.is_retake = i > 0 && execution_was_replaced(visit->executions->pdata[i - 1]);
+        ok = store_add_execution(store, id, &record, error);
+    }
     return ok && store_end_visit(store, id, visit->outcome.status, visit->outcome.reason, error);
 }
 
 /* Joining only appends configurations and workloads, so the stored ones keep their positions. */
-static bool insert_names(Store *store, const RunData *run, GError **error)
+static bool insert_contents(Store *store, const RunData *run, GError **error)
 {
     const Parameter number = SQL_INTEGER(run->number);
+    bool ok = true;
     for_each(const RunConfiguration, configuration, run->configurations)
-        if (!sql_run(store,
+        ok = ok &&
+             sql_run(store,
                      "INSERT INTO configuration (run_id, position, name, place)"
                      " VALUES (?1, ?2, ?3, ?4) ON CONFLICT (run_id, name) DO UPDATE SET place = ?4",
                      SQL_WITH(number, SQL_INTEGER(configuration->position + 1),
                               SQL_TEXT(configuration->record.name),
                               SQL_TEXT(place_names[configuration->record.place])),
-                     error))
-            return false;
+                     error);
     int position = 0;
     for_each(const RunWorkload, workload, run->workloads)
-        if (!sql_run(store,
+        ok = ok &&
+             sql_run(store,
                      "INSERT INTO workload (run_id, position, name) VALUES (?, ?, ?)"
                      " ON CONFLICT DO NOTHING",
-                     SQL_WITH(number, SQL_INTEGER(++position), SQL_TEXT(workload->name)), error))
-            return false;
-    return true;
-}
-
-static bool insert_contents(Store *store, const RunData *run, GError **error)
-{
-    bool ok = insert_names(store, run, error);
+                     SQL_WITH(number, SQL_INTEGER(++position), SQL_TEXT(workload->name)), error);
     for (guint i = 0; ok && i < run->warnings->len; i++)
         ok = store_add_warning(store, run->number, run->warnings->pdata[i], error);
     for (guint i = 0; ok && i < run->visits->len; i++)
@@ -208,23 +182,18 @@ static bool insert_contents(Store *store, const RunData *run, GError **error)
     return ok && store_end_run(store, run->number, run->status, run->reason, error);
 }
 
-static json_t *list_parts(const Overlap *overlap)
+/* All visits are written again, so that the rows of each lie together on the disk. */
+static bool write_joined(Store *store, const Overlap *overlap, GError **error)
 {
     const RunRecord *arriving = &overlap->arriving->record;
     json_t *parts = json_array();
     json_array_extend(parts, json_object_get(overlap->known->record.resolved_study, PARTS_KEY));
     json_array_extend(parts, json_object_get(arriving->resolved_study, PARTS_KEY));
     json_array_append_new(parts, json_text(arriving->content_hash));
-    json_t *resolved_study = json_pack("{so}", PARTS_KEY, parts);
+    g_autoptr(json_t) resolved_study = json_pack("{so}", PARTS_KEY, parts);
     json_object_update_missing(resolved_study, overlap->known->record.resolved_study);
-    return resolved_study;
-}
 
-/* All visits are written again, so that the rows of each lie together on the disk. */
-static bool write_joined(Store *store, const Overlap *overlap, GError **error)
-{
     g_autoptr(RunData) run = overlap_join(overlap);
-    g_autoptr(json_t) parts = list_parts(overlap);
     const RunRecord *record = &run->record;
     run->number = overlap->known->number;
     return sql_run(store,
@@ -232,22 +201,11 @@ static bool write_joined(Store *store, const Overlap *overlap, GError **error)
                    " resolved_study = ? WHERE id = ?",
                    SQL_WITH(SQL_TEXT(record->started), SQL_TEXT(record->baseline),
                             SQL_TEXT(record->image_hash), SQL_JSON(record->software),
-                            SQL_JSON(parts), SQL_INTEGER(run->number)),
+                            SQL_JSON(resolved_study), SQL_INTEGER(run->number)),
                    error) &&
            sql_run(store, "DELETE FROM visit WHERE run_id = ?", SQL_WITH(SQL_INTEGER(run->number)),
                    error) &&
            insert_contents(store, run, error);
-}
-
-/* The lock keeps this from a run that has been resumed in this store and is going on. */
-static bool replace_by_copy(Importer *importer, const RunData *known, RunData *run, GError **error)
-{
-    Store *store = importer->store;
-    return store_lock_run(store, known->number, error) &&
-           sql_run(store, "DELETE FROM run WHERE id = ?", SQL_WITH(SQL_INTEGER(known->number)),
-                   error) &&
-           copy_run(importer, run, known->number, error) &&
-           (!known->is_accepted || store_accept_run(store, known->number, error));
 }
 
 static bool refuse_run(const Store *store, const Overlap *overlap, const char *reason,
@@ -257,7 +215,7 @@ static bool refuse_run(const Store *store, const Overlap *overlap, const char *r
     g_autofree char *message = g_strdup_printf(
         "%s contradicts an earlier account of the run '%.60s': %s. Nothing was imported into %s; "
         "correct the file, or name another store with --store",
-        run->file ? run->file : "a file", run_data_id(overlap->known), reason, store->path);
+        text_or(run->file, "a file"), run_data_id(overlap->known), reason, store->path);
     g_autofree char *line = text_one_line(message);
     return refuse(error, "%s", line);
 }
@@ -276,19 +234,12 @@ static bool update(Importer *importer, const Overlap *overlap, RunData *run, GEr
                           error);
     if (overlap->missing > 0 || (!known->record.imported && !overlap->is_later))
         return refuse_run(store, overlap, "the two have not gone on in the same way", error);
-    return replace_by_copy(importer, known, run, error);
-}
-
-static bool find_by_id(Store *store, const RunRecord *run, Match *match, GError **error)
-{
-    g_auto(Query) row = query_start(
-        store, "SELECT id, content_hash = ?2 FROM run WHERE uuid = ?1 OR content_hash = ?2",
-        SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->content_hash)));
-    if (query_next(&row))
-        *match = (Match){ .number = query_integer(&row, 0, 0),
-                          .has_content = query_integer(&row, 1, 0),
-                          .is_certain = true };
-    return query_finish(&row, error);
+    /* The lock keeps this from a run that has been resumed in this store and is going on. */
+    return store_lock_run(store, known->number, error) &&
+           sql_run(store, "DELETE FROM run WHERE id = ?", SQL_WITH(SQL_INTEGER(known->number)),
+                   error) &&
+           copy_run(importer, run, known->number, error) &&
+           (!known->is_accepted || store_accept_run(store, known->number, error));
 }
 
 /* Of the imports from CSV, which alone have `software`. The conditions suit the table's index. */
@@ -303,9 +254,22 @@ static bool find_by_id(Store *store, const RunRecord *run, Match *match, GError 
               " AND started < strftime('%Y-%m-%dT%H:%M:%SZ', ?4, '+" PARTS_WITHIN "')"             \
               " ORDER BY has_content DESC, abs(julianday(started) - julianday(?4)), id DESC"
 
-static bool find_by_name(Store *store, const RunData *run, Match *match, GError **error)
+/* By its uuid or its content, and else by its name and time. */
+static bool find_match(Store *store, const RunData *run, Match *match, GError **error)
 {
     const RunRecord *record = &run->record;
+    g_auto(Query) same = query_start(
+        store, "SELECT id, content_hash = ?2 FROM run WHERE uuid = ?1 OR content_hash = ?2",
+        SQL_WITH(SQL_TEXT(record->uuid), SQL_TEXT(record->content_hash)));
+    if (query_next(&same))
+        *match = (Match){ .number = query_integer(&same, 0, 0),
+                          .has_content = query_integer(&same, 1, 0),
+                          .is_certain = true };
+    bool is_known_by_time =
+        record->software && record->started && !run->source && !run_data_has_own_id(run);
+    if (same.error || match->number != 0 || (!record->label && !is_known_by_time))
+        return query_finish(&same, error);
+
     /* Another store has kept its runs apart for a reason, and its times may be those of imports. */
     bool is_named_by_file = record->label && !run->source;
     const char *sql = NAMESAKE_AT_THAT_TIME;
@@ -323,18 +287,6 @@ static bool find_by_name(Store *store, const RunData *run, Match *match, GError 
                           .has_other_time = record->started && !has_same_time };
     }
     return query_finish(&row, error);
-}
-
-static bool find_match(Store *store, const RunData *run, Match *match, GError **error)
-{
-    const RunRecord *record = &run->record;
-    if (!find_by_id(store, record, match, error))
-        return false;
-    bool is_known_by_time =
-        record->software && record->started && !run->source && !run_data_has_own_id(run);
-    if (match->number != 0 || (!record->label && !is_known_by_time))
-        return true;
-    return find_by_name(store, run, match, error);
 }
 
 static bool is_another_run(const Match *match, const Overlap *overlap)
@@ -403,6 +355,6 @@ bool store_import(Store *store, const GPtrArray *runs, ImportOutcome *outcomes, 
     store->is_in_batch = false;
     store->has_written = had_written;
     store_close(importer.source);
-    g_clear_pointer(&importer.runs, free_table);
+    arena_clear(&importer.arena);
     return sql_end(store, ok, error);
 }

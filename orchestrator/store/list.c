@@ -3,9 +3,6 @@
 #include "store/run-data.h"
 #include "store/sql.h"
 
-/* Fewer digits are a mistyped number sooner than the start of a uuid. */
-#define SHORTEST_NUMERIC_PREFIX 5
-
 static void free_listing(gpointer data)
 {
     RunListing *listing = data;
@@ -42,55 +39,48 @@ GPtrArray *store_list_runs(Store *store, GError **error)
     return query_finish(&rows, error) ? g_steal_pointer(&runs) : NULL;
 }
 
-/* Leaves `number` alone if no run matches. */
-static bool find_by_prefix(Store *store, const char *prefix, int64_t *number, GError **error)
-{
-    g_auto(Query) rows = query_start(store,
-                                     "SELECT count(*), min(id), max(id) FROM run"
-                                     " WHERE lower(substr(uuid, 1, length(?1))) = lower(?1)",
-                                     SQL_WITH(SQL_TEXT(prefix)));
-    int64_t matches = query_next(&rows) ? query_integer(&rows, 0, 0) : 0;
-    if (matches > 1)
-        return refuse(error,
-                      "'%s' matches %" G_GINT64_FORMAT " runs, among them %" G_GINT64_FORMAT
-                      " and %" G_GINT64_FORMAT "; give the run's number, or more of its uuid",
-                      prefix, matches, query_integer(&rows, 1, 0), query_integer(&rows, 2, 0));
-    if (matches == 1)
-        *number = query_integer(&rows, 1, 0);
-    return query_finish(&rows, error);
-}
-
 static bool find_by_name(Store *store, const char *name, int64_t *number, GError **error)
 {
     guint64 wanted = 0;
-    int64_t found = 0;
     bool is_number = g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT64, &wanted, NULL);
-    if (is_number && !sql_integer(store, "SELECT id FROM run WHERE id = ?",
-                                  SQL_WITH(SQL_INTEGER(wanted)), &found, error))
+    if (!sql_integer(
+            store,
+            "SELECT coalesce((SELECT id FROM run WHERE id = ?), max(id)) FROM run WHERE label = ?",
+            SQL_WITH(SQL_INTEGER_IF(is_number, wanted), SQL_TEXT(name)), number, error))
         return false;
-    if (!found && !sql_integer(store, "SELECT max(id) FROM run WHERE label = ?",
-                               SQL_WITH(SQL_TEXT(name)), &found, error))
-        return false;
-    bool may_be_prefix = strlen(name) >= (is_number ? SHORTEST_NUMERIC_PREFIX : 1);
-    if (!found && may_be_prefix && !find_by_prefix(store, name, &found, error))
-        return false;
-    if (!found)
-        return refuse(error, "the store %s has no run '%s'; `vmtax list runs` shows what it has",
-                      store->path, name);
-    *number = found;
-    return true;
+    if (*number)
+        return true;
+
+    /* Fewer than five digits are a mistyped number sooner than the start of a uuid. */
+    bool may_be_prefix = strlen(name) >= (is_number ? 5 : 1);
+    g_auto(Query) rows = query_start(store,
+                                     "SELECT count(*), min(id), max(id) FROM run"
+                                     " WHERE lower(substr(uuid, 1, length(?1))) = lower(?1)",
+                                     SQL_WITH(SQL_TEXT(name)));
+    int64_t matches = may_be_prefix && query_next(&rows) ? query_integer(&rows, 0, 0) : 0;
+    if (matches > 1)
+        return refuse(error,
+                      "'%s' matches %" PRId64 " runs, among them %" PRId64 " and %" PRId64
+                      "; give the run's number, or more of its uuid",
+                      name, matches, query_integer(&rows, 1, 0), query_integer(&rows, 2, 0));
+    if (matches == 1)
+        *number = query_integer(&rows, 1, 0);
+    return query_finish(&rows, error) &&
+           (matches == 1 ||
+            refuse(error, "the store %s has no run '%s'; `vmtax list runs` shows what it has",
+                   store->path, name));
 }
 
 bool store_find_run(Store *store, const char *name, int64_t *number, GError **error)
 {
-    int64_t newest = 0;
-    if (!sql_integer(store, "SELECT max(id) FROM run", NULL, &newest, error))
+    int64_t found = 0;
+    if (!sql_integer(store, "SELECT max(id) FROM run", NULL, &found, error))
         return false;
-    if (!newest)
+    if (!found)
         return fail_as(error, ERROR_NOT_FOUND, "the store %s has no runs", store->path);
-    if (name)
-        return find_by_name(store, name, number, error);
-    *number = newest;
+    if (name && !find_by_name(store, name, &found, error))
+        return false;
+    *number = found;
     return true;
 }
 

@@ -20,7 +20,6 @@ typedef struct {
     Store *store;
     RunData *run;
     bool is_whole;       /* rather than only what its figures rest on */
-    GHashTable *stated;  /* the names of the configurations whose state has been read */
     GArray *values;      /* ValueRecord, of the execution at hand */
     GArray *counters;    /* Counter, of the same */
     GStringChunk *names; /* of the values and counters of the visit at hand */
@@ -37,7 +36,7 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
         SQL_WITH(SQL_INTEGER(number)));
     if (!query_next(&row)) {
         if (query_finish(&row, error))
-            refuse(error, "the store %s has no run %" G_GINT64_FORMAT, store->path, number);
+            refuse(error, "the store %s has no run %" PRId64, store->path, number);
         return NULL;
     }
 
@@ -70,11 +69,12 @@ static RunData *load_record(Store *store, int64_t number, GError **error)
     return query_finish(&row, error) ? g_steal_pointer(&run) : NULL;
 }
 
-static bool load_configurations(Store *store, RunData *run, GError **error)
+static bool load_lists(Store *store, RunData *run, GError **error)
 {
+    const Parameter *number = SQL_WITH(SQL_INTEGER(run->number));
     g_auto(Query) rows = query_start(
         store, "SELECT name, place, dropped FROM configuration WHERE run_id = ? ORDER BY position",
-        SQL_WITH(SQL_INTEGER(run->number)));
+        number);
     while (query_next(&rows)) {
         const ConfigurationRecord record = {
             .name = query_required_text(&rows, 0),
@@ -82,27 +82,17 @@ static bool load_configurations(Store *store, RunData *run, GError **error)
         };
         run_data_add_configuration(run, &record)->is_dropped = query_integer(&rows, 2, 0);
     }
-    return query_finish(&rows, error);
-}
-
-static bool load_workloads(Store *store, RunData *run, GError **error)
-{
-    g_auto(Query) rows =
-        query_start(store, "SELECT name, in_round FROM workload WHERE run_id = ? ORDER BY position",
-                    SQL_WITH(SQL_INTEGER(run->number)));
-    while (query_next(&rows))
-        run_data_add_workload(run, query_required_text(&rows, 0))->is_in_round =
-            query_integer(&rows, 1, 0);
-    return query_finish(&rows, error);
-}
-
-static bool load_warnings(Store *store, RunData *run, GError **error)
-{
-    g_auto(Query) rows = query_start(store, "SELECT text FROM warning WHERE run_id = ? ORDER BY id",
-                                     SQL_WITH(SQL_INTEGER(run->number)));
-    while (query_next(&rows))
-        run_data_add_warning(run, query_required_text(&rows, 0));
-    return query_finish(&rows, error);
+    g_auto(Query) workloads = query_start(
+        store, "SELECT name, in_round FROM workload WHERE run_id = ? ORDER BY position", number);
+    while (query_next(&workloads))
+        run_data_add_workload(run, query_required_text(&workloads, 0))->is_in_round =
+            query_integer(&workloads, 1, 0);
+    g_auto(Query) warnings =
+        query_start(store, "SELECT text FROM warning WHERE run_id = ? ORDER BY id", number);
+    while (query_next(&warnings))
+        run_data_add_warning(run, query_required_text(&warnings, 0));
+    return query_finish(&rows, error) && query_finish(&workloads, error) &&
+           query_finish(&warnings, error);
 }
 
 static bool load_output(Store *store, int64_t execution, GString **out, GString **err,
@@ -208,27 +198,13 @@ static bool load_executions(Loader *loader, int64_t visit_id, RunVisit *visit, G
     return query_finish(&values, error) && query_finish(&rows, error);
 }
 
-/* A state is kilobytes long, and a report shows only one for each configuration. */
-static bool load_state(Loader *loader, int64_t visit_id, RunVisit *visit, GError **error)
-{
-    if (!loader->is_whole || visit->outcome.status != SAMPLE_OK ||
-        g_hash_table_contains(loader->stated, visit->record.configuration))
-        return true;
-    g_auto(Query) row = query_start(loader->store, "SELECT state FROM visit WHERE id = ?",
-                                    SQL_WITH(SQL_INTEGER(visit_id)));
-    if (query_next(&row))
-        visit->outcome.state = run_data_keep(loader->run, query_text(&row, 0));
-    if (visit->outcome.state)
-        g_hash_table_add(loader->stated, (char *)visit->record.configuration);
-    return query_finish(&row, error);
-}
-
 #define VISITS_OF_RUN                                                                              \
     "SELECT id, round, configuration, attempt, boot_id, status, reason, segment FROM visit"        \
     " WHERE run_id = ?"
 
 static bool load_visits(Loader *loader, int round, GError **error)
 {
+    g_autoptr(GHashTable) has_state = g_hash_table_new(NULL, NULL); /* RunConfiguration */
     const Parameter run = SQL_INTEGER(loader->run->number);
     g_auto(Query) rows =
         round ? query_start(loader->store, VISITS_OF_RUN " AND round = ? ORDER BY id",
@@ -248,7 +224,19 @@ static bool load_visits(Loader *loader, int round, GError **error)
         };
         int64_t id = query_integer(&rows, 0, 0);
         RunVisit *visit = run_data_add_visit(loader->run, &record, &outcome);
-        if (!load_state(loader, id, visit, error) || !load_executions(loader, id, visit, error))
+        /* A state is kilobytes long, and a report shows only one for each configuration. */
+        if (loader->is_whole && outcome.status == SAMPLE_OK &&
+            !g_hash_table_contains(has_state, visit->configuration)) {
+            g_auto(Query) row = query_start(loader->store, "SELECT state FROM visit WHERE id = ?",
+                                            SQL_WITH(SQL_INTEGER(id)));
+            if (query_next(&row))
+                visit->outcome.state = run_data_keep(loader->run, query_text(&row, 0));
+            if (visit->outcome.state)
+                g_hash_table_add(has_state, (gpointer)visit->configuration);
+            if (!query_finish(&row, error))
+                return false;
+        }
+        if (!load_executions(loader, id, visit, error))
             return false;
     }
     return query_finish(&rows, error);
@@ -258,13 +246,11 @@ static RunData *load(Store *store, int64_t number, int round, bool is_whole, GEr
 {
     bool has_begun = sql_begin_reading(store, error);
     g_autoptr(RunData) run = has_begun ? load_record(store, number, error) : NULL;
-    g_autoptr(GHashTable) stated = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(ValueRecord));
     g_autoptr(GArray) counters = g_array_new(false, false, sizeof(Counter));
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
-    Loader loader = { store, run, is_whole, stated, values, counters, names };
-    bool ok = run && load_configurations(store, run, error) && load_workloads(store, run, error) &&
-              load_warnings(store, run, error) && load_visits(&loader, round, error);
+    Loader loader = { store, run, is_whole, values, counters, names };
+    bool ok = run && load_lists(store, run, error) && load_visits(&loader, round, error);
     return sql_end(store, ok, error) ? g_steal_pointer(&run) : NULL;
 }
 

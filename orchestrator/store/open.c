@@ -23,29 +23,30 @@
 #define PAUSE_MS 150
 #define OPENING_PATIENCE_MS 10000
 
-/* SQLite's file header. */
-#define HEADER_BYTES 100
-#define HEADER_MAGIC "SQLite format 3"
-#define HEADER_USER_VERSION 60
-#define HEADER_APPLICATION_ID 68
+/* SQLite's file header, with its numbers in big-endian order. */
+typedef struct {
+    char magic[60];
+    uint32_t user_version, vacuum_mode, application_id;
+    char rest[28];
+} Header;
 
 static int execute(const Store *store, const char *sql)
 {
     return sqlite3_exec(store->database, sql, NULL, NULL, NULL);
 }
 
-/* The query opens the log. Until then, a connection that closes can change the mode back. */
-static int try_to_start(const Store *store)
-{
-    int status = execute(store, "PRAGMA journal_mode = WAL; SELECT count(*) FROM sqlite_master");
-    return status == SQLITE_OK && !file_declares_log(store) ? SQLITE_BUSY : status;
-}
-
 static bool await_start(Store *store, int patience_s, GError **error)
 {
     int64_t deadline_us = g_get_monotonic_time() + (int64_t)patience_s * G_USEC_PER_SEC;
-    int status;
-    for (int attempt = 1; (status = try_to_start(store)) == SQLITE_BUSY; attempt++) {
+    for (int attempt = 1;; attempt++) {
+        /* The query opens the log. Until then, a connection that closes can change the mode back.
+         */
+        int status =
+            execute(store, "PRAGMA journal_mode = WAL; SELECT count(*) FROM sqlite_master");
+        if (status != SQLITE_OK && status != SQLITE_BUSY)
+            return sql_fail(store, error);
+        if (status == SQLITE_OK && file_declares_log(store))
+            return true;
         if (g_get_monotonic_time() >= deadline_us)
             return refuse(error, "the store %s is locked by another program; let that finish",
                           store->path);
@@ -57,7 +58,6 @@ static bool await_start(Store *store, int patience_s, GError **error)
         if (!interrupt_check(error))
             return false;
     }
-    return status == SQLITE_OK || sql_fail(store, error);
 }
 
 bool store_start_log(Store *store, int patience_s, GError **error)
@@ -83,16 +83,6 @@ void store_keep_log(Store *store)
     store->keeps_log = true;
 }
 
-/* A run makes its own checkpoints, between visits, where their writes disturb no sample. */
-static bool another_may_be_measuring(Store *store)
-{
-    int64_t is_running = 1;
-    sql_integer(store,
-                "SELECT status = 'running' FROM run WHERE kind = 'measured' ORDER BY id DESC", NULL,
-                &is_running, NULL);
-    return is_running && !store->is_logging;
-}
-
 static void end_log(Store *store)
 {
     if (!store_check_in_place(store, NULL)) {
@@ -104,10 +94,16 @@ static void end_log(Store *store)
         !file_declares_log(store))
         return;
     sqlite3_busy_timeout(store->database, 0);
-    bool has_ended =
-        !store->keeps_log && execute(store, "PRAGMA query_only = OFF; PRAGMA synchronous = EXTRA;"
-                                            "PRAGMA journal_mode = DELETE") == SQLITE_OK;
-    if (!has_ended && !another_may_be_measuring(store))
+    if (!store->keeps_log && execute(store, "PRAGMA query_only = OFF; PRAGMA synchronous = EXTRA;"
+                                            "PRAGMA journal_mode = DELETE") == SQLITE_OK)
+        return;
+
+    /* Another's run makes its own checkpoints, between visits, where they disturb no sample. */
+    int64_t is_running = 1;
+    sql_integer(store,
+                "SELECT status = 'running' FROM run WHERE kind = 'measured' ORDER BY id DESC", NULL,
+                &is_running, NULL);
+    if (!is_running || store->is_logging)
         sql_checkpoint(store);
 }
 
@@ -117,7 +113,7 @@ void store_close(Store *store)
         return;
     if (store->is_sound)
         end_log(store);
-    g_clear_pointer(&store->statements, g_hash_table_unref);
+    g_hash_table_unref(store->statements);
     sqlite3_close(store->database);
     /* Any earlier, this would drop SQLite's locks too. */
     if (store->lock_fd >= 0)
@@ -142,78 +138,66 @@ static bool check_marks(const Store *store, int64_t application, int64_t format,
         return refuse_foreign(store->path, error);
     if (format > schema_format)
         return refuse(error,
-                      "the store %s is from a newer vmtax (format %" G_GINT64_FORMAT
+                      "the store %s is from a newer vmtax (format %" PRId64
                       "; this one knows up to %d); upgrade vmtax, or name another with --store",
                       store->path, format, schema_format);
     return true;
 }
 
-static int64_t header_field(const char *header, size_t offset)
-{
-    uint32_t field;
-    memcpy(&field, header + offset, sizeof(field));
-    return GUINT32_FROM_BE(field);
-}
-
 /* Any query would replay a journal or log that lies beside the file, whoever it belongs to. */
 static bool check_header(Store *store, GError **error)
 {
-    char header[HEADER_BYTES];
+    Header header;
     if (!file_stat(store, "", &store->file))
         return refuse(error, "cannot read the store %s", store->path);
     /* SQLite itself takes a file of one byte for an empty one. */
     if (store->file.st_size == 0)
         return true;
-    if (!file_read(store, header, sizeof(header), 0) ||
-        memcmp(header, HEADER_MAGIC, sizeof(HEADER_MAGIC)) != 0)
+    if (!file_read(store, &header, sizeof(header), 0) ||
+        strncmp(header.magic, "SQLite format 3", sizeof(header.magic)) != 0)
         return refuse_foreign(store->path, error);
-    return check_marks(store, header_field(header, HEADER_APPLICATION_ID),
-                       header_field(header, HEADER_USER_VERSION), error) &&
+    return check_marks(store, GUINT32_FROM_BE(header.application_id),
+                       GUINT32_FROM_BE(header.user_version), error) &&
            file_check_log_is_own(store, error);
 }
 
-/*
- * SQLite would take what a last page lacks for zeros. By now it has undone any crashed write, and a
- * page that a checkpoint left unfinished is still in the log.
- */
-static bool check_whole_pages(Store *store, GError **error)
-{
-    struct stat status;
-    int64_t page_bytes = 0;
-    return sql_integer(store, "PRAGMA page_size", NULL, &page_bytes, error) &&
-           (stat(store->path, &status) != 0 || status.st_size % page_bytes == 0 ||
-            file_log_has_content(store) || sql_fail_damaged(store, "it ends within a page", error));
-}
-
 /* Asked again under a lock, since the header may have been half-way through a change. */
-static bool read_format(Store *store, int *format, GError **error)
+static bool read_format(Store *store, int64_t *format, GError **error)
 {
-    int64_t application = 0;
-    int64_t version = 0;
-    int64_t objects = 0;
+    int64_t application = 0, objects = 0, page_bytes = 0;
     if (!sql_integer(store, "PRAGMA application_id", NULL, &application, error) ||
-        !sql_integer(store, "PRAGMA user_version", NULL, &version, error) ||
+        !sql_integer(store, "PRAGMA user_version", NULL, format, error) ||
         !sql_integer(store, "SELECT count(*) FROM sqlite_master", NULL, &objects, error))
         return false;
-    bool is_empty = application == 0 && version == 0 && objects == 0;
-    if (!is_empty &&
-        (!check_marks(store, application, version, error) || !check_whole_pages(store, error)))
+    if (application == 0 && *format == 0 && objects == 0)
+        return true;
+    if (!check_marks(store, application, *format, error) ||
+        !sql_integer(store, "PRAGMA page_size", NULL, &page_bytes, error))
         return false;
-    *format = (int)version;
-    return true;
+    /*
+     * SQLite would take what a last page lacks for zeros. By now it has undone any crashed write,
+     * and a page that a checkpoint left unfinished is still in the log.
+     */
+    struct stat status;
+    return stat(store->path, &status) != 0 || status.st_size % page_bytes == 0 ||
+           file_log_has_content(store) || sql_fail_damaged(store, "it ends within a page", error);
+}
+
+static void finalize(gpointer statement)
+{
+    sqlite3_finalize(statement);
 }
 
 static Store *open_uri(const char *path, const char *uri, int flags, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_strdup(path);
+    store->statements = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, finalize);
     store->lock_fd = -1;
     store->is_private = !*uri;
     if (sqlite3_open_v2(uri, &store->database, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX,
-                        NULL) != SQLITE_OK) {
-        sql_fail(store, error);
-        return NULL;
-    }
+                        NULL) != SQLITE_OK)
+        return null_after(sql_fail(store, error));
     sqlite3_busy_timeout(store->database, OPENING_PATIENCE_MS);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
@@ -276,45 +260,39 @@ static Store *connect_for_reading(const char *path, GError **error)
     return g_steal_pointer(&unlocked);
 }
 
-/* Within a transaction of the original, which ends before the slower migration begins. */
-static Store *migrate_copy(Store *original, GError **error)
-{
-    g_autoptr(Store) copy = store_open_private(original->path, error);
-    if (!copy)
-        return NULL;
-    sqlite3_backup *backup =
-        sqlite3_backup_init(copy->database, "main", original->database, "main");
-    bool is_whole = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
-    sqlite3_backup_finish(backup);
-    bool ok = sql_end(original, is_whole || sql_fail(copy, error), error) &&
-              sql_migrate(copy, error) && sql_script(copy, "PRAGMA query_only = ON", error);
-    return ok ? g_steal_pointer(&copy) : NULL;
-}
-
 Store *store_open_for_reading(const char *path, GError **error)
 {
-    if (access(path, R_OK) != 0) {
-        if (errno == ENOENT)
-            fail_as(error, ERROR_NOT_FOUND, "there is no store at %s", path);
-        else
-            refuse(error, "cannot read the store %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
+    int cause = access(path, R_OK) == 0 ? 0 : errno;
+    if (cause == ENOENT)
+        return null_after(fail_as(error, ERROR_NOT_FOUND, "there is no store at %s", path));
+    if (cause != 0)
+        return null_after(refuse(error, "cannot read the store %s: %s", path, g_strerror(cause)));
 
     g_autoptr(Store) store = connect_for_reading(path, error);
-    int format = 0;
+    int64_t format = 0;
     if (!store || !sql_script(store, "PRAGMA query_only = ON; BEGIN", error) ||
         !read_format(store, &format, error))
         return NULL;
     if (format == 0)
         return null_after(fail_as(error, ERROR_NOT_FOUND, "the store %s has no runs", path));
-    if (format < schema_format)
-        return migrate_copy(store, error);
-    store->is_sound = sql_end(store, true, error);
-    return store->is_sound ? g_steal_pointer(&store) : NULL;
+    if (format == schema_format) {
+        store->is_sound = sql_end(store, true, error);
+        return store->is_sound ? g_steal_pointer(&store) : NULL;
+    }
+
+    /* The transaction ends once the store is copied, before the slower migration begins. */
+    g_autoptr(Store) copy = store_open_private(path, error);
+    if (!copy)
+        return NULL;
+    sqlite3_backup *backup = sqlite3_backup_init(copy->database, "main", store->database, "main");
+    bool is_whole = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    sqlite3_backup_finish(backup);
+    bool ok = sql_end(store, is_whole || sql_fail(copy, error), error) &&
+              sql_migrate(copy, error) && sql_script(copy, "PRAGMA query_only = ON", error);
+    return ok ? g_steal_pointer(&copy) : NULL;
 }
 
-static bool check_writable(Store *store, GError **error)
+static bool prepare_for_writing(Store *store, GError **error)
 {
     if (sqlite3_db_readonly(store->database, "main"))
         return refuse(error, "the store %s is read-only; name another with --store", store->path);
@@ -323,22 +301,15 @@ static bool check_writable(Store *store, GError **error)
                       "the store %s is in a read-only directory, where its journal cannot go; "
                       "name another with --store",
                       store->path);
-    return true;
-}
-
-/* Writing to a damaged file spreads the damage, and would fail hours into a run. */
-static bool check_intact(Store *store, GError **error)
-{
+    if (!sql_script(store, "PRAGMA synchronous = EXTRA", error))
+        return false;
+    /* Writing to a damaged file spreads the damage, and would fail hours into a run. */
     g_auto(Query) check = query_start(store, "PRAGMA quick_check(1)", NULL);
     if (query_next(&check) && g_strcmp0(query_text(&check, 0), "ok") != 0)
         return sql_fail_damaged(store, "it fails SQLite's integrity check", error);
-    return query_finish(&check, error);
-}
 
-static bool prepare_tables(Store *store, GError **error)
-{
-    int format = 0;
-    if (!sql_begin_writing(store, error))
+    int64_t format = 0;
+    if (!query_finish(&check, error) || !sql_begin_writing(store, error))
         return false;
     bool ok = read_format(store, &format, error) && (format > 0 || sql_migrate(store, error));
     if (ok)
@@ -373,8 +344,7 @@ static Store *open_writer(const char *path, Purpose purpose, GError **error)
     store->is_for_run = purpose == FOR_RUN;
     if (purpose == FOR_IMPORT)
         file_await_imports(store);
-    if (!check_writable(store, error) || !sql_script(store, "PRAGMA synchronous = EXTRA", error) ||
-        !check_intact(store, error) || !prepare_tables(store, error))
+    if (!prepare_for_writing(store, error))
         return NULL;
     store->is_sound = true;
     sqlite3_busy_timeout(store->database, WRITING_PATIENCE_MS);

@@ -10,7 +10,6 @@
 #include "store/overlap.h"
 
 #include "base/base.h"
-#include "base/json.h"
 
 typedef struct Row {
     const RunExecution *execution;
@@ -40,11 +39,6 @@ static GArray *list_rows(const RunData *run)
     return rows;
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 static int order_by_slot(const Row *one, const Row *other)
 {
     const VisitRecord *visits[] = { &one->execution->visit->record,
@@ -56,7 +50,7 @@ static int order_by_slot(const Row *one, const Row *other)
     if (order == 0)
         order = strcmp(calls[0]->workload, calls[1]->workload);
     if (order == 0)
-        order = strcmp(or_empty(calls[0]->version), or_empty(calls[1]->version));
+        order = strcmp(text_or(calls[0]->version, ""), text_or(calls[1]->version, ""));
     if (order != 0)
         return order;
     if (!one->value || !other->value)
@@ -90,8 +84,8 @@ static int compare_rows(gconstpointer first, gconstpointer second)
 static GPtrArray *sort_rows(GArray *rows)
 {
     GPtrArray *sorted = g_ptr_array_sized_new(rows->len);
-    for (guint i = 0; i < rows->len; i++)
-        g_ptr_array_add(sorted, &g_array_index(rows, Row, i));
+    for_each_struct(Row, row, rows)
+        g_ptr_array_add(sorted, row);
     g_ptr_array_sort(sorted, compare_rows);
     return sorted;
 }
@@ -130,17 +124,6 @@ static char *describe_slot(const Row *row)
     return g_string_free(text, false);
 }
 
-static char *describe_values(const Row *known, const Row *arriving)
-{
-    g_autofree char *slot = describe_slot(known);
-    if (known->value->better != arriving->value->better)
-        return g_strdup_printf("for %s %s is better and not %s", slot,
-                               better_names[arriving->value->better],
-                               better_names[known->value->better]);
-    return g_strdup_printf("%s is %.15g and not %.15g", slot, arriving->value->value,
-                           known->value->value);
-}
-
 /* Whether it would count in the joined run, and the other run does not count it. */
 static bool is_own_sample(const Row *row, bool overrules_twin)
 {
@@ -154,12 +137,19 @@ static char *find_other_value(const GPtrArray *known, const GPtrArray *arriving,
     for (guint i = 0, j = 0; i < known->len && j < arriving->len;) {
         const Row *one = known->pdata[i];
         const Row *other = arriving->pdata[j];
-        if (!is_own_sample(one, !is_later) || order_by_slot(one, other) < 0)
+        if (!is_own_sample(one, !is_later) || order_by_slot(one, other) < 0) {
             i++;
-        else if (!is_own_sample(other, is_later) || order_by_slot(one, other) > 0)
+        } else if (!is_own_sample(other, is_later) || order_by_slot(one, other) > 0) {
             j++;
-        else
-            return describe_values(one, other);
+        } else {
+            g_autofree char *slot = describe_slot(one);
+            if (one->value->better != other->value->better)
+                return g_strdup_printf("for %s %s is better and not %s", slot,
+                                       better_names[other->value->better],
+                                       better_names[one->value->better]);
+            return g_strdup_printf("%s is %.15g and not %.15g", slot, other->value->value,
+                                   one->value->value);
+        }
     }
     return NULL;
 }
@@ -168,31 +158,13 @@ static char *find_other_status(const Overlap *overlap)
 {
     if (!run_data_reached_end(overlap->known) || !run_data_reached_end(overlap->arriving))
         return NULL;
-    for (guint i = 0; i < overlap->known_rows->len; i++) {
-        const Row *row = &g_array_index(overlap->known_rows, Row, i);
+    for_each_struct(const Row, row, overlap->known_rows) {
         if (!row->twin || row->twin->status == row->status)
             continue;
         g_autofree char *slot = describe_slot(row);
         return g_strdup_printf("a sample of %s is %s and not %s", slot,
                                sample_status_names[row->twin->status],
                                sample_status_names[row->status]);
-    }
-    return NULL;
-}
-
-/* Visits are asked, since a baseline that a file only names has no place there. */
-static char *find_other_place(const RunData *known, const RunData *arriving)
-{
-    g_autoptr(GHashTable) visited = g_hash_table_new(g_str_hash, g_str_equal);
-    for_each(RunVisit, visit, known->visits)
-        g_hash_table_insert(visited, (char *)visit->record.configuration, visit);
-    for_each(const RunVisit, visit, arriving->visits) {
-        const ConfigurationRecord *own = &visit->configuration->record;
-        const RunVisit *other = g_hash_table_lookup(visited, own->name);
-        if (other && other->configuration->record.place != own->place)
-            return g_strdup_printf("the place of '%.60s' is %s and not %s", own->name,
-                                   place_names[own->place],
-                                   place_names[other->configuration->record.place]);
     }
     return NULL;
 }
@@ -214,7 +186,22 @@ static char *find_other_setting(const Overlap *overlap)
     if (known->emulated != arriving->emulated)
         return g_strdup("only one of the two is emulated");
     conflict = find_other_name("study", known->study, arriving->study);
-    return conflict ? conflict : find_other_place(overlap->known, overlap->arriving);
+    if (conflict)
+        return conflict;
+
+    /* Visits are asked, since a baseline that a file only names has no place there. */
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    for_each(const RunVisit, visit, overlap->known->visits)
+        g_hash_table_insert(places, (char *)visit->record.configuration,
+                            (char *)place_names[visit->configuration->record.place]);
+    for_each(const RunVisit, visit, overlap->arriving->visits) {
+        const ConfigurationRecord *own = &visit->configuration->record;
+        const char *other = g_hash_table_lookup(places, own->name);
+        if (other && other != place_names[own->place])
+            return g_strdup_printf("the place of '%.60s' is %s and not %s", own->name,
+                                   place_names[own->place], other);
+    }
+    return NULL;
 }
 
 static bool has_come_further(const Overlap *overlap)
@@ -265,27 +252,6 @@ bool overlap_has_news(const Overlap *overlap)
     return overlap->added > 0 || overlap->is_later;
 }
 
-static RunData *join_records(const Overlap *overlap)
-{
-    const RunData *known = overlap->known;
-    const RunRecord *arriving = &overlap->arriving->record;
-    RunRecord record = known->record;
-    if (arriving->started && (!record.started || strcmp(arriving->started, record.started) < 0))
-        record.started = arriving->started;
-    if (!record.baseline)
-        record.baseline = arriving->baseline;
-    if (!record.image_hash)
-        record.image_hash = arriving->image_hash;
-    g_autoptr(json_t) software = json_copy(record.software);
-    json_object_update_missing(software, arriving->software);
-    record.software = software;
-
-    /* Of separate parts, the whole is complete only if each is. */
-    bool takes_over = known->status == RUN_COMPLETE || (overlap->is_later && overlap->shared > 0);
-    const RunData *ending = takes_over ? overlap->arriving : known;
-    return run_data_new(&record, ending->status, ending->reason);
-}
-
 /* `visits` holds those of the joined run, one for each round, attempt and configuration. */
 static RunVisit *join_visit(RunData *run, GHashTable *visits, const RunVisit *original)
 {
@@ -308,8 +274,8 @@ static void join_names(RunData *run, GHashTable *visits, const RunData *part)
         run_data_add_configuration(run, &configuration->record);
     for_each(const RunWorkload, workload, part->workloads)
         run_data_add_workload(run, workload->name);
-    for (guint i = 0; i < part->warnings->len; i++)
-        run_data_add_warning(run, part->warnings->pdata[i]);
+    for_each(const char, warning, part->warnings)
+        run_data_add_warning(run, warning);
     /* No row will bring these along. */
     for_each(const RunVisit, visit, part->visits)
         if (visit->executions->len == 0)
@@ -327,18 +293,29 @@ static void join_row(RunData *run, GHashTable *visits, const Row *row)
 
 RunData *overlap_join(const Overlap *overlap)
 {
-    RunData *run = join_records(overlap);
+    const RunData *known = overlap->known;
+    const RunRecord *arriving = &overlap->arriving->record;
+    RunRecord record = known->record;
+    if (arriving->started && (!record.started || strcmp(arriving->started, record.started) < 0))
+        record.started = arriving->started;
+    record.baseline = text_or(record.baseline, arriving->baseline);
+    record.image_hash = text_or(record.image_hash, arriving->image_hash);
+    g_autoptr(json_t) software = json_copy(record.software);
+    json_object_update_missing(software, arriving->software);
+    record.software = software;
+
+    /* Of separate parts, the whole is complete only if each is. */
+    bool takes_over = known->status == RUN_COMPLETE || (overlap->is_later && overlap->shared > 0);
+    const RunData *ending = takes_over ? overlap->arriving : known;
+    RunData *run = run_data_new(&record, ending->status, ending->reason);
+
     g_autoptr(GHashTable) visits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    join_names(run, visits, overlap->known);
+    join_names(run, visits, known);
     join_names(run, visits, overlap->arriving);
-    for (guint i = 0; i < overlap->known_rows->len; i++) {
-        const Row *row = &g_array_index(overlap->known_rows, Row, i);
+    for_each_struct(const Row, row, overlap->known_rows)
         join_row(run, visits, overlap->is_later && row->twin ? row->twin : row);
-    }
-    for (guint i = 0; i < overlap->arriving_rows->len; i++) {
-        const Row *row = &g_array_index(overlap->arriving_rows, Row, i);
+    for_each_struct(const Row, row, overlap->arriving_rows)
         if (!row->twin)
             join_row(run, visits, row);
-    }
     return run;
 }

@@ -8,8 +8,6 @@
 
 /* For an invocation to share. A command may differ from one configuration to the next. */
 #define EXECUTIONS_SEARCHED 16
-/* A file may hold thousands of runs, each with only a few short texts. */
-#define TEXT_BLOCK_BYTES 256
 
 const char *const run_status_names[] = { "running",     "complete", "incomplete",
                                          "interrupted", "failed",   NULL };
@@ -21,47 +19,19 @@ const char *run_data_keep(RunData *run, const char *text)
     return text ? g_string_chunk_insert_const(run->strings, text) : NULL;
 }
 
-static void free_output(GString *output)
-{
-    if (output)
-        g_string_free(output, true);
-}
-
-static void free_invocation(gpointer data)
-{
-    RunInvocation *invocation = data;
-    free_output(invocation->out);
-    free_output(invocation->err);
-    g_free(invocation);
-}
-
-static void free_visit(gpointer data)
-{
-    RunVisit *visit = data;
-    g_ptr_array_unref(visit->executions);
-    g_free(visit);
-}
-
-static void free_workload(gpointer data)
-{
-    RunWorkload *workload = data;
-    g_ptr_array_unref(workload->executions);
-    g_free(workload);
-}
-
 RunData *run_data_new(const RunRecord *record, RunStatus status, const char *reason)
 {
     RunData *run = g_new0(RunData, 1);
-    run->strings = g_string_chunk_new(TEXT_BLOCK_BYTES);
-    run->invocations = g_ptr_array_new_with_free_func(free_invocation);
-    run->configurations = g_ptr_array_new_with_free_func(g_free);
-    run->workloads = g_ptr_array_new_with_free_func(free_workload);
-    run->visits = g_ptr_array_new_with_free_func(free_visit);
-    run->warnings = g_ptr_array_new();
-    run->counter_names = g_ptr_array_new();
-    run->workloads_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    run->visits_by_round =
-        g_hash_table_new_full(g_int_hash, g_int_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    Arena *arena = &run->arena;
+    /* The blocks are small, since each of a file's runs may have only a few short texts. */
+    run->strings = arena_own(arena, g_string_chunk_new(256), (GDestroyNotify)g_string_chunk_free);
+    run->configurations = arena_list(arena, g_free);
+    run->workloads = arena_list(arena, g_free);
+    run->visits = arena_list(arena, g_free);
+    run->warnings = arena_list(arena, NULL);
+    run->counter_names = arena_list(arena, NULL);
+    run->workloads_by_name = arena_table(arena, NULL, NULL);
+    run->visits_by_round = g_hash_table_new(g_int_hash, g_int_equal);
     run->status = status;
     run->reason = run_data_keep(run, reason);
 
@@ -85,14 +55,7 @@ void run_data_free(RunData *run)
         return;
     run_spec_unref(run->spec);
     g_hash_table_unref(run->visits_by_round);
-    g_hash_table_unref(run->workloads_by_name);
-    g_ptr_array_unref(run->counter_names);
-    g_ptr_array_unref(run->warnings);
-    g_ptr_array_unref(run->visits);
-    g_ptr_array_unref(run->workloads);
-    g_ptr_array_unref(run->configurations);
-    g_ptr_array_unref(run->invocations);
-    g_string_chunk_free(run->strings);
+    arena_clear(&run->arena);
     g_free(run);
 }
 
@@ -106,7 +69,7 @@ void run_data_identify(RunData *run, GChecksum *content)
 
 const char *run_data_id(const RunData *run)
 {
-    return run->record.label ? run->record.label : run->record.uuid;
+    return text_or(run->record.label, run->record.uuid);
 }
 
 const char *run_data_title(const RunData *run)
@@ -135,7 +98,7 @@ bool run_data_is_emulated_in(const RunData *run, const RunConfiguration *configu
 
 static const char *time_for_sorting(const RunData *run)
 {
-    return run->sorts_at ? run->sorts_at : run->record.started;
+    return text_or(run->sorts_at, run->record.started);
 }
 
 int run_data_compare_starts(gconstpointer first, gconstpointer second)
@@ -178,11 +141,18 @@ bool visit_is_of_last_segment(const RunVisit *visit)
     return last && last->outcome.segment == visit->outcome.segment;
 }
 
+/* Adds the text to a list of the run, unless it is there. Returns the run's copy. */
+static const char *keep_once(RunData *run, GPtrArray *list, const char *text)
+{
+    const char *kept = run_data_keep(run, text);
+    if (!g_ptr_array_find(list, kept, NULL))
+        g_ptr_array_add(list, (char *)kept);
+    return kept;
+}
+
 void run_data_add_warning(RunData *run, const char *warning)
 {
-    const char *kept = run_data_keep(run, warning);
-    if (!g_ptr_array_find(run->warnings, kept, NULL))
-        g_ptr_array_add(run->warnings, (char *)kept);
+    keep_once(run, run->warnings, warning);
 }
 
 const RunConfiguration *run_data_configuration(const RunData *run, const char *name)
@@ -199,8 +169,8 @@ RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRe
     if (known)
         return run->configurations->pdata[known->position];
     RunConfiguration *configuration = g_new0(RunConfiguration, 1);
-    configuration->record = *record;
-    configuration->record.name = run_data_keep(run, record->name);
+    configuration->record =
+        (ConfigurationRecord){ run_data_keep(run, record->name), record->place };
     configuration->position = run->configurations->len;
     g_ptr_array_add(run->configurations, configuration);
     return configuration;
@@ -218,21 +188,10 @@ RunWorkload *run_data_add_workload(RunData *run, const char *name)
         return workload;
     workload = g_new0(RunWorkload, 1);
     workload->name = run_data_keep(run, name);
-    workload->executions = g_ptr_array_new();
+    workload->executions = arena_list(&run->arena, NULL);
     g_ptr_array_add(run->workloads, workload);
     g_hash_table_insert(run->workloads_by_name, (char *)workload->name, workload);
     return workload;
-}
-
-static void join_round(RunData *run, RunVisit *visit)
-{
-    GPtrArray *round = g_hash_table_lookup(run->visits_by_round, &visit->record.round);
-    if (!round) {
-        round = g_ptr_array_new();
-        g_hash_table_insert(run->visits_by_round, &visit->record.round, round);
-    }
-    g_ptr_array_add(round, visit);
-    visit->round = round;
 }
 
 RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome)
@@ -246,52 +205,54 @@ RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const Visi
     visit->outcome = *outcome;
     visit->outcome.reason = run_data_keep(run, outcome->reason);
     visit->outcome.state = run_data_keep(run, outcome->state);
-    visit->executions = g_ptr_array_new_with_free_func(g_free);
-    if (record->round > 0)
-        join_round(run, visit);
+    visit->executions = arena_list(&run->arena, g_free);
     g_ptr_array_add(run->visits, visit);
+    if (record->round > 0) {
+        GPtrArray *round = g_hash_table_lookup(run->visits_by_round, &record->round);
+        if (!round) {
+            round = arena_list(&run->arena, NULL);
+            g_hash_table_insert(run->visits_by_round, &visit->record.round, round);
+        }
+        g_ptr_array_add(round, visit);
+        visit->round = round;
+    }
     return visit;
 }
 
-static GString *copy_end(const GString *output)
+static void free_output(gpointer output)
+{
+    g_string_free(output, true);
+}
+
+static const GString *keep_end(RunData *run, const GString *output)
 {
     if (!output)
         return NULL;
     size_t length = MIN(output->len, FAILURE_OUTPUT_BYTES);
-    return g_string_new_len(output->str + output->len - length, (gssize)length);
-}
-
-static bool is_invocation_of(const RunInvocation *known, const ExecutionRecord *record)
-{
-    return !known->out && !known->err && known->origin == record->origin &&
-           g_strcmp0(known->command, record->command) == 0 &&
-           g_strcmp0(known->version, record->version) == 0 &&
-           g_strcmp0(known->definition_hash, record->definition_hash) == 0 &&
-           g_strcmp0(known->ending, record->ending) == 0 &&
-           g_strcmp0(known->failure, record->failure) == 0 &&
-           g_strcmp0(known->disturbance, record->disturbance) == 0;
-}
-
-static const RunInvocation *find_invocation(const RunWorkload *workload,
-                                            const ExecutionRecord *record)
-{
-    const GPtrArray *executions = workload->executions;
-    for (guint back = 1; back <= MIN(executions->len, EXECUTIONS_SEARCHED); back++) {
-        const RunExecution *earlier = executions->pdata[executions->len - back];
-        if (is_invocation_of(earlier->invocation, record))
-            return earlier->invocation;
-    }
-    return NULL;
+    return arena_own(&run->arena,
+                     g_string_new_len(output->str + output->len - length, (gssize)length),
+                     free_output);
 }
 
 static const RunInvocation *keep_invocation(RunData *run, const RunWorkload *workload,
                                             const ExecutionRecord *record, SampleStatus status)
 {
     bool has_output = status == SAMPLE_FAILED && (record->out || record->err);
-    const RunInvocation *known = has_output ? NULL : find_invocation(workload, record);
-    if (known)
-        return known;
-    RunInvocation *invocation = g_new(RunInvocation, 1);
+    const GPtrArray *earlier = workload->executions;
+    for (guint back = 1; !has_output && back <= MIN(earlier->len, EXECUTIONS_SEARCHED); back++) {
+        const RunExecution *execution = earlier->pdata[earlier->len - back];
+        const RunInvocation *known = execution->invocation;
+        if (!known->out && !known->err && known->origin == record->origin &&
+            g_strcmp0(known->command, record->command) == 0 &&
+            g_strcmp0(known->version, record->version) == 0 &&
+            g_strcmp0(known->definition_hash, record->definition_hash) == 0 &&
+            g_strcmp0(known->ending, record->ending) == 0 &&
+            g_strcmp0(known->failure, record->failure) == 0 &&
+            g_strcmp0(known->disturbance, record->disturbance) == 0)
+            return known;
+    }
+
+    RunInvocation *invocation = arena_array(&run->arena, RunInvocation, 1);
     *invocation = (RunInvocation){
         .workload = workload->name,
         .definition_hash = run_data_keep(run, record->definition_hash),
@@ -301,47 +262,17 @@ static const RunInvocation *keep_invocation(RunData *run, const RunWorkload *wor
         .ending = run_data_keep(run, record->ending),
         .failure = run_data_keep(run, record->failure),
         .disturbance = run_data_keep(run, record->disturbance),
-        .out = has_output ? copy_end(record->out) : NULL,
-        .err = has_output ? copy_end(record->err) : NULL,
+        .out = has_output ? keep_end(run, record->out) : NULL,
+        .err = has_output ? keep_end(run, record->err) : NULL,
     };
-    g_ptr_array_add(run->invocations, invocation);
     return invocation;
 }
 
 /* `guess` is a text of the run or NULL. Comparing with it is cheaper than hashing. */
 static const char *keep_name(RunData *run, const char *name, const char *guess)
 {
-    if (!name)
-        name = "";
+    name = text_or(name, "");
     return guess && strcmp(name, guess) == 0 ? guess : run_data_keep(run, name);
-}
-
-static void copy_values(RunData *run, const RunWorkload *workload, const ValueRecord *values,
-                        RunExecution *execution)
-{
-    const GPtrArray *earlier = workload->executions;
-    const RunExecution *last = earlier->len ? earlier->pdata[earlier->len - 1] : NULL;
-    for (guint i = 0; i < execution->value_count; i++) {
-        const ValueRecord *alike = last && i < last->value_count ? &last->values[i] : NULL;
-        ValueRecord *copy = &execution->values[i];
-        *copy = values[i];
-        copy->metric = keep_name(run, copy->metric, alike ? alike->metric : NULL);
-        copy->unit = keep_name(run, copy->unit, alike ? alike->unit : NULL);
-    }
-}
-
-static CounterList copy_counters(RunData *run, CounterList counters, Counter *room)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < counters.count; i++) {
-        if (counters.items[i].value < 0)
-            continue;
-        const char *name = run_data_keep(run, counters.items[i].name);
-        if (!g_ptr_array_find(run->counter_names, name, NULL))
-            g_ptr_array_add(run->counter_names, (char *)name);
-        room[count++] = (Counter){ name, counters.items[i].value };
-    }
-    return (CounterList){ room, count };
 }
 
 GPtrArray *run_data_list_counters(const RunData *const *runs, guint count)
@@ -370,62 +301,59 @@ void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord
         .visit = visit,
         .duration_ns = record->duration_ns,
         .elapsed_ms = record->elapsed_ms,
-        .counters = copy_counters(run, record->counters, counters),
+        .counters.items = counters,
         .stated_mean = record->stated_mean,
         .status = status,
         .value_count = (guint)record->value_count,
     };
-    copy_values(run, workload, record->values, execution);
+    for (size_t i = 0; i < record->counters.count; i++) {
+        const Counter *counter = &record->counters.items[i];
+        if (counter->value >= 0)
+            counters[execution->counters.count++] =
+                (Counter){ keep_once(run, run->counter_names, counter->name), counter->value };
+    }
+
+    const GPtrArray *earlier = workload->executions;
+    const RunExecution *last = earlier->len ? earlier->pdata[earlier->len - 1] : NULL;
+    for (guint i = 0; i < execution->value_count; i++) {
+        const ValueRecord *alike = last && i < last->value_count ? &last->values[i] : NULL;
+        ValueRecord *copy = &execution->values[i];
+        *copy = record->values[i];
+        copy->metric = keep_name(run, copy->metric, alike ? alike->metric : NULL);
+        copy->unit = keep_name(run, copy->unit, alike ? alike->unit : NULL);
+    }
     g_ptr_array_add(visit->executions, execution);
     g_ptr_array_add(workload->executions, execution);
 }
 
 ExecutionRecord execution_record(const RunExecution *execution)
 {
-    const RunInvocation *invocation = execution->invocation;
-    return (ExecutionRecord){
-        .workload = invocation->workload,
-        .definition_hash = invocation->definition_hash,
-        .origin = invocation->origin,
-        .version = invocation->version,
-        .command = invocation->command,
-        .ending = invocation->ending,
-        .failure = invocation->failure,
-        .disturbance = invocation->disturbance,
-        .out = invocation->out,
-        .err = invocation->err,
-        .duration_ns = execution->duration_ns,
-        .elapsed_ms = execution->elapsed_ms,
-        .counters = execution->counters,
-        .values = execution->values,
-        .value_count = execution->value_count,
-        .stated_mean = execution->stated_mean,
-    };
-}
-
-static bool has_ok_execution(const RunVisit *visit, const char *workload)
-{
-    for_each(const RunExecution, execution, visit->executions)
-        if (execution->status == SAMPLE_OK &&
-            strcmp(execution->invocation->workload, workload) == 0)
-            return true;
-    return false;
+    ExecutionRecord record = *execution->invocation;
+    record.duration_ns = execution->duration_ns;
+    record.elapsed_ms = execution->elapsed_ms;
+    record.counters = execution->counters;
+    record.values = execution->values;
+    record.value_count = execution->value_count;
+    record.stated_mean = execution->stated_mean;
+    return record;
 }
 
 bool execution_counts(const RunExecution *execution)
 {
-    if (execution->status != SAMPLE_OK)
-        return false;
     const RunVisit *visit = execution->visit;
-    for (guint i = 0; visit->round && i < visit->round->len; i++) {
-        const RunVisit *other = visit->round->pdata[i];
+    if (execution->status != SAMPLE_OK || !visit->round)
+        return execution->status == SAMPLE_OK;
+    for_each(const RunVisit, other, visit->round) {
         if (other->outcome.segment > visit->outcome.segment)
             return false;
-        if (other->outcome.segment == visit->outcome.segment &&
-            other->configuration == visit->configuration &&
-            other->record.attempt > visit->record.attempt &&
-            has_ok_execution(other, execution->invocation->workload))
-            return false;
+        if (other->outcome.segment < visit->outcome.segment ||
+            other->configuration != visit->configuration ||
+            other->record.attempt <= visit->record.attempt)
+            continue;
+        for_each(const RunExecution, later, other->executions)
+            if (later->status == SAMPLE_OK &&
+                g_str_equal(later->invocation->workload, execution->invocation->workload))
+                return false;
     }
     return true;
 }
@@ -440,8 +368,8 @@ bool visit_names_disturbed_samples(const RunVisit *visit)
 
 bool visit_counts(const RunVisit *visit)
 {
-    for (guint i = 0; i < visit->executions->len; i++)
-        if (execution_counts(visit->executions->pdata[i]))
+    for_each(const RunExecution, execution, visit->executions)
+        if (execution_counts(execution))
             return true;
     return false;
 }

@@ -37,19 +37,11 @@ typedef struct {
     const GPtrArray *round; /* RunVisit: all of its round, itself too; NULL without a round */
 } RunVisit;
 
-/* The part of an ExecutionRecord that comes again and again, and that executions share. */
-typedef struct {
-    const char *workload;
-    const char *definition_hash;
-    WorkloadOrigin origin;
-    const char *version;
-    const char *command;
-    const char *ending;
-    const char *failure;
-    const char *disturbance;
-    GString *out; /* these two only if it failed */
-    GString *err;
-} RunInvocation;
+/*
+ * An ExecutionRecord with only what comes again and again, and what executions therefore share: its
+ * texts, its origin and, if it failed, its output.
+ */
+typedef ExecutionRecord RunInvocation;
 
 /* With the rest of an ExecutionRecord, but for the evidence. */
 typedef struct {
@@ -82,7 +74,7 @@ struct RunData {
     GPtrArray *counter_names;  /* char: of all counters that any execution has */
 
     GStringChunk *strings;
-    GPtrArray *invocations;
+    Arena arena;
     GHashTable *workloads_by_name;
     GHashTable *visits_by_round;
 };

@@ -36,35 +36,26 @@ bool sql_fail(Store *store, GError **error)
                        store->path);
 
     int status = sqlite3_errcode(store->database);
-    if (store->is_private &&
-        (status == SQLITE_FULL || status == SQLITE_CANTOPEN || status == SQLITE_IOERR))
+    bool is_of_system = status == SQLITE_CANTOPEN || status == SQLITE_IOERR;
+    if (store->is_private && (is_of_system || status == SQLITE_FULL))
         return refuse(error,
                       "the store %s has an older format, and the temporary copy that is read in "
                       "its place cannot be made (%s); set TMPDIR to a directory with room for it",
                       store->path, message);
 
-    switch (status) {
-    case SQLITE_BUSY:
-    case SQLITE_LOCKED:
+    if (status == SQLITE_BUSY || status == SQLITE_LOCKED)
         return fail_as(error, code, "the store %s is locked by another program; let that finish",
                        store->path);
-    case SQLITE_CORRUPT:
-    case SQLITE_NOTADB:
-    case SQLITE_ERROR: /* a table or column is missing */
+    /* SQLITE_ERROR means that a table or column is missing. */
+    if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR)
         return sql_fail_damaged(store, message, error);
-    case SQLITE_READONLY:
+    if (status == SQLITE_READONLY)
         return fail_as(error, code, "the store %s is read-only; name another with --store",
                        store->path);
-    case SQLITE_FULL:
+    if (status == SQLITE_FULL)
         return fail_as(error, code, "the disk that holds the store %s is full", store->path);
-    case SQLITE_CANTOPEN:
-    case SQLITE_IOERR:
-        if (sqlite3_system_errno(store->database) != 0)
-            message = g_strerror(sqlite3_system_errno(store->database));
-        break;
-    default:
-        break;
-    }
+    if (is_of_system && sqlite3_system_errno(store->database) != 0)
+        message = g_strerror(sqlite3_system_errno(store->database));
     g_autofree char *printable = text_printable(message, -1);
     return fail_as(error, code, "cannot use the store %s: %s", store->path, printable);
 }
@@ -90,45 +81,26 @@ static int bind(sqlite3_stmt *statement, int index, const Parameter *parameter)
     return sqlite3_bind_null(statement, index);
 }
 
-static int bind_all(sqlite3_stmt *statement, const Parameter *parameters)
+static void put_back(Query *query)
 {
-    int status = SQLITE_OK;
-    for (int i = 0; status == SQLITE_OK && parameters && parameters[i].type != PARAMETER_END; i++)
-        status = bind(statement, i + 1, &parameters[i]);
-    return status;
-}
-
-static void finalize(gpointer statement)
-{
-    sqlite3_finalize(statement);
-}
-
-/* Preparing a small statement takes several times as long as running it, so each is kept. */
-static sqlite3_stmt *take_statement(Store *store, const char *sql)
-{
-    if (!store->statements)
-        store->statements = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, finalize);
-    gpointer kept = NULL;
-    if (g_hash_table_steal_extended(store->statements, sql, NULL, &kept))
-        return kept;
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL);
-    return statement;
-}
-
-static void put_back(Store *store, sqlite3_stmt *statement)
-{
+    sqlite3_stmt *statement = g_steal_pointer(&query->statement);
     if (!statement)
         return;
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
-    g_hash_table_replace(store->statements, (char *)sqlite3_sql(statement), statement);
+    g_hash_table_replace(query->store->statements, (char *)sqlite3_sql(statement), statement);
 }
 
+/* Preparing a small statement takes several times as long as running it, so each is kept. */
 Query query_start(Store *store, const char *sql, const Parameter *parameters)
 {
-    Query query = { .store = store, .statement = take_statement(store, sql) };
-    if (!query.statement || bind_all(query.statement, parameters) != SQLITE_OK)
+    Query query = { .store = store, .statement = g_hash_table_lookup(store->statements, sql) };
+    if (!g_hash_table_steal(store->statements, sql))
+        sqlite3_prepare_v2(store->database, sql, -1, &query.statement, NULL);
+    bool ok = query.statement != NULL;
+    for (int i = 0; ok && parameters && parameters[i].type != PARAMETER_END; i++)
+        ok = bind(query.statement, i + 1, &parameters[i]) == SQLITE_OK;
+    if (!ok)
         sql_fail(store, &query.error);
     return query;
 }
@@ -143,22 +115,20 @@ bool query_next(Query *query)
     if (status != SQLITE_DONE)
         sql_fail(query->store, &query->error);
     /* Another step would start the statement again. */
-    put_back(query->store, g_steal_pointer(&query->statement));
+    put_back(query);
     return false;
 }
 
 bool query_finish(Query *query, GError **error)
 {
-    put_back(query->store, g_steal_pointer(&query->statement));
-    if (!query->error)
-        return file_check_unchanged(query->store, error);
-    g_propagate_error(error, g_steal_pointer(&query->error));
-    return false;
+    put_back(query);
+    return query->error ? fail_with(error, &query->error)
+                        : file_check_unchanged(query->store, error);
 }
 
 void query_clear(Query *query)
 {
-    put_back(query->store, g_steal_pointer(&query->statement));
+    put_back(query);
     g_clear_error(&query->error);
 }
 
@@ -185,10 +155,9 @@ const char *query_text(const Query *query, int column)
 const char *query_required_text(Query *query, int column)
 {
     const char *text = query_text(query, column);
-    if (text)
-        return text;
-    reject_column(query, column);
-    return "";
+    if (!text)
+        reject_column(query, column);
+    return text_or(text, "");
 }
 
 double query_real(Query *query, int column)

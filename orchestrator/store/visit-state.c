@@ -5,7 +5,7 @@
  */
 #include "store/visit-state.h"
 
-#include <string.h>
+#include "base/base.h"
 
 #define FACT(member, name)                                                                         \
     {                                                                                              \
@@ -165,9 +165,9 @@ static void list_members(json_t *object, const char *outer, TakeFact *take, void
         if (g_strv_contains(unlisted, key) || json_is_null(member))
             continue;
         const char *own = key;
-        for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-            if (g_str_equal(key, labels[i].key))
-                own = labels[i].label;
+        for_each_row(row, labels)
+            if (g_str_equal(key, row->key))
+                own = row->label;
         g_autofree char *label = g_strconcat(outer, *outer && *own ? " " : "", own, NULL);
         g_autoptr(GString) text = g_string_new(NULL);
         append_words(text, member);
@@ -192,7 +192,7 @@ bool facts_record_lacks_flag(const FactsRecord *facts, const char *flag)
 void facts_list_change(const char *what, const char *then, const char *now, GString *changes)
 {
     g_autofree char *line =
-        g_strdup_printf("\n    %s was '%s' and is '%s'", what, then ? then : "", now ? now : "");
+        g_strdup_printf("\n    %s was '%s' and is '%s'", what, text_or(then, ""), text_or(now, ""));
     if (g_strcmp0(then, now) != 0 && !strstr(changes->str, line))
         g_string_append(changes, line);
 }

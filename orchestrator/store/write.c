@@ -13,18 +13,18 @@
 
 static bool commit(Store *store, bool succeeded, GError **error)
 {
-    if (!sql_end(store, succeeded, error))
-        return false;
-    store->has_written = true;
-    return true;
+    bool ok = sql_end(store, succeeded, error);
+    store->has_written |= ok;
+    return ok;
 }
 
-/* A statement that matches no row is no error to SQLite. */
-static bool check_changed(Store *store, const char *what, int64_t id, GError **error)
+/* For a statement that must change the `what` of that id. To SQLite, no match is no error. */
+static bool change(Store *store, const char *what, int64_t id, const char *sql,
+                   const Parameter *parameters, GError **error)
 {
-    if (sqlite3_changes(store->database) == 0)
-        return fail(error, "the store %s has no %s %" G_GINT64_FORMAT, store->path, what, id);
-    return true;
+    return sql_run(store, sql, parameters, error) &&
+           (sqlite3_changes(store->database) > 0 ||
+            fail(error, "the store %s has no %s %" PRId64, store->path, what, id));
 }
 
 static bool commit_statement(Store *store, const char *sql, const Parameter *parameters,
@@ -41,8 +41,8 @@ static bool insert_run(Store *store, const RunRecord *run, int64_t *number, GErr
                      SQL_WITH(SQL_TEXT(run->uuid), SQL_TEXT(run->content_hash)), &known, error))
         return false;
     if (known)
-        return refuse(error, "the store %s has this run already, as number %" G_GINT64_FORMAT,
-                      store->path, known);
+        return refuse(error, "the store %s has this run already, as number %" PRId64, store->path,
+                      known);
 
     if (run->host_uuid &&
         !sql_run(store,
@@ -117,24 +117,23 @@ bool store_end_run(Store *store, int64_t run, RunStatus status, const char *reas
                 "UPDATE visit SET status = 'void', reason = ?, ended = " SQL_NOW
                 " WHERE run_id = ? AND status = 'pending'",
                 SQL_WITH(SQL_TEXT(UNFINISHED_VISIT), SQL_INTEGER(run)), error) &&
-        sql_run(store, "UPDATE run SET status = ?, reason = ?, ended = " SQL_NOW " WHERE id = ?",
-                SQL_WITH(SQL_TEXT(run_status_names[status]), SQL_TEXT(reason), SQL_INTEGER(run)),
-                error) &&
-        check_changed(store, "run", run, error);
+        change(store, "run", run,
+               "UPDATE run SET status = ?, reason = ?, ended = " SQL_NOW " WHERE id = ?",
+               SQL_WITH(SQL_TEXT(run_status_names[status]), SQL_TEXT(reason), SQL_INTEGER(run)),
+               error);
     return commit(store, ok, error);
 }
 
 bool store_set_progress(Store *store, int64_t run, const RunProgress *progress, GError **error)
 {
     bool ok = sql_begin_writing(store, error) &&
-              sql_run(store,
-                      "UPDATE run SET rounds_done = ?, spent_s = ?, visits_done = ?, host_boots = "
-                      "? WHERE id = ?",
-                      SQL_WITH(SQL_INTEGER(progress->rounds), SQL_INTEGER(progress->spent_s),
-                               SQL_INTEGER(progress->visits), SQL_INTEGER(progress->host_boots),
-                               SQL_INTEGER(run)),
-                      error) &&
-              check_changed(store, "run", run, error);
+              change(store, "run", run,
+                     "UPDATE run SET rounds_done = ?, spent_s = ?, visits_done = ?, host_boots = ?"
+                     " WHERE id = ?",
+                     SQL_WITH(SQL_INTEGER(progress->rounds), SQL_INTEGER(progress->spent_s),
+                              SQL_INTEGER(progress->visits), SQL_INTEGER(progress->host_boots),
+                              SQL_INTEGER(run)),
+                     error);
     return commit(store, ok, error);
 }
 
@@ -156,36 +155,30 @@ bool store_drop_configuration(Store *store, int64_t run, const char *name, GErro
                             SQL_WITH(SQL_INTEGER(run), SQL_TEXT(name)), error);
 }
 
-static bool begin_segment(Store *store, const RunData *run, GError **error)
-{
-    if (!sql_run(store,
-                 "UPDATE run SET status = 'running', reason = NULL, ended = NULL, visits_done = 0,"
-                 " segment = segment + 1 WHERE id = ?1 AND uuid = ?2 AND rounds_done = ?3"
-                 " AND status NOT IN ('complete', 'incomplete')"
-                 " AND (SELECT count(*) FROM visit WHERE run_id = ?1) = ?4",
-                 SQL_WITH(SQL_INTEGER(run->number), SQL_TEXT(run->record.uuid),
-                          SQL_INTEGER(run->progress.rounds), SQL_INTEGER(run->visits->len)),
-                 error))
-        return false;
-    return sqlite3_changes(store->database) > 0 ||
-           refuse(error, "run %" G_GINT64_FORMAT " has gone on meanwhile; see 'vmtax list runs'",
-                  run->number);
-}
-
 bool store_resume_run(Store *store, const RunData *run, GError **error)
 {
+    const Parameter number = SQL_INTEGER(run->number), rounds = SQL_INTEGER(run->progress.rounds);
     bool ok =
-        sql_begin_writing(store, error) && begin_segment(store, run, error) &&
+        sql_begin_writing(store, error) &&
         sql_run(store,
-                "UPDATE execution SET status = 'void' WHERE status IN ('pending', 'ok')"
-                " AND visit_id IN (SELECT id FROM visit WHERE run_id = ? AND round > ?)",
-                SQL_WITH(SQL_INTEGER(run->number), SQL_INTEGER(run->progress.rounds)), error) &&
-        sql_run(store,
-                "UPDATE visit SET status = 'void', reason = ?"
-                " WHERE run_id = ? AND round > ? AND status IN ('pending', 'ok')",
-                SQL_WITH(SQL_TEXT(UNFINISHED_ROUND), SQL_INTEGER(run->number),
-                         SQL_INTEGER(run->progress.rounds)),
+                "UPDATE run SET status = 'running', reason = NULL, ended = NULL, visits_done = 0,"
+                " segment = segment + 1 WHERE id = ?1 AND uuid = ?2 AND rounds_done = ?3"
+                " AND status NOT IN ('complete', 'incomplete')"
+                " AND (SELECT count(*) FROM visit WHERE run_id = ?1) = ?4",
+                SQL_WITH(number, SQL_TEXT(run->record.uuid), rounds, SQL_INTEGER(run->visits->len)),
                 error);
+    if (ok && sqlite3_changes(store->database) == 0)
+        ok = refuse(error, "run %" PRId64 " has gone on meanwhile; see 'vmtax list runs'",
+                    run->number);
+    ok = ok &&
+         sql_run(store,
+                 "UPDATE execution SET status = 'void' WHERE status IN ('pending', 'ok')"
+                 " AND visit_id IN (SELECT id FROM visit WHERE run_id = ? AND round > ?)",
+                 SQL_WITH(number, rounds), error) &&
+         sql_run(store,
+                 "UPDATE visit SET status = 'void', reason = ?"
+                 " WHERE run_id = ? AND round > ? AND status IN ('pending', 'ok')",
+                 SQL_WITH(SQL_TEXT(UNFINISHED_ROUND), number, rounds), error);
     return commit(store, ok, error);
 }
 
@@ -194,8 +187,8 @@ bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int6
 {
     bool ok =
         sql_begin_writing(store, error) &&
-        sql_run(
-            store,
+        change(
+            store, "run", run,
             "INSERT INTO visit (run_id, round, configuration, attempt, boot_id, segment, started)"
             " SELECT id, ?1, ?2, ?3 + (SELECT coalesce(max(attempt), 0) FROM visit"
             "  WHERE run_id = ?5 AND round = ?1 AND configuration = ?2 AND segment < run.segment),"
@@ -203,8 +196,7 @@ bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int6
             SQL_WITH(SQL_INTEGER_IF(visit->round != 0, visit->round),
                      SQL_TEXT(visit->configuration), SQL_INTEGER(visit->attempt),
                      SQL_TEXT(visit->boot_id), SQL_INTEGER(run)),
-            error) &&
-        check_changed(store, "run", run, error);
+            error);
     if (!commit(store, ok, error))
         return false;
     *id = sqlite3_last_insert_rowid(store->database);
@@ -214,9 +206,8 @@ bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int6
 bool store_set_visit_state(Store *store, int64_t visit, const json_t *state, GError **error)
 {
     bool ok = sql_begin_writing(store, error) &&
-              sql_run(store, "UPDATE visit SET state = ? WHERE id = ?",
-                      SQL_WITH(SQL_JSON(state), SQL_INTEGER(visit)), error) &&
-              check_changed(store, "visit", visit, error);
+              change(store, "visit", visit, "UPDATE visit SET state = ? WHERE id = ?",
+                     SQL_WITH(SQL_JSON(state), SQL_INTEGER(visit)), error);
     return commit(store, ok, error);
 }
 
@@ -226,73 +217,58 @@ static bool insert_execution(Store *store, int64_t visit, const ExecutionRecord 
     SampleStatus status = execution->failure ? SAMPLE_FAILED : SAMPLE_PENDING;
     int64_t exits = counter_value(execution->counters, COUNTER_EXITS);
     int64_t flushes = counter_value(execution->counters, COUNTER_FLUSHES);
-    return sql_run(store,
-                   "INSERT INTO execution (visit_id, workload, definition_hash, origin, version,"
-                   " status, command, ending, failure, duration_ns, exits, flushes, evidence, "
-                   "elapsed_ms)"
-                   " SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
-                   " FROM visit WHERE id = ? AND status = 'pending'",
-                   SQL_WITH(SQL_TEXT(execution->workload), SQL_TEXT(execution->definition_hash),
-                            SQL_TEXT(workload_origin_names[execution->origin]),
-                            SQL_TEXT(execution->version), SQL_TEXT(sample_status_names[status]),
-                            SQL_TEXT(execution->command), SQL_TEXT(execution->ending),
-                            SQL_TEXT(execution->failure),
-                            SQL_INTEGER_IF(execution->duration_ns > 0, execution->duration_ns),
-                            SQL_INTEGER_IF(exits >= 0, exits),
-                            SQL_INTEGER_IF(flushes >= 0, flushes), SQL_JSON(execution->evidence),
-                            SQL_INTEGER_IF(execution->elapsed_ms > 0, execution->elapsed_ms),
-                            SQL_INTEGER(visit)),
-                   error) &&
-           check_changed(store, "pending visit", visit, error);
-}
-
-static bool insert_value(Store *store, int64_t execution, const ValueRecord *value, GError **error)
-{
-    const char *metric = value->metric ? value->metric : "";
-    if (!isfinite(value->value))
-        return fail(error, "the value of '%s' is not a finite number", metric);
-    return sql_run(
-        store,
-        "INSERT INTO value (execution_id, metric, unit, better, value) VALUES (?, ?, ?, ?, ?)",
-        SQL_WITH(SQL_INTEGER(execution), SQL_TEXT(metric), SQL_TEXT(value->unit ? value->unit : ""),
-                 SQL_TEXT(better_names[value->better]), SQL_REAL(value->value)),
-        error);
-}
-
-static bool insert_counter(Store *store, int64_t execution, const Counter *counter, GError **error)
-{
-    return counter->value == COUNTER_UNAVAILABLE ||
-           sql_run(store, "INSERT INTO counter (execution_id, name, value) VALUES (?, ?, ?)",
-                   SQL_WITH(SQL_INTEGER(execution), SQL_TEXT(counter->name),
-                            SQL_INTEGER(counter->value)),
-                   error);
-}
-
-static bool void_replaced(Store *store, int64_t visit, const ExecutionRecord *execution,
-                          GError **error)
-{
-    if (!execution->is_retake || execution->failure)
-        return true;
-    return sql_run(store,
-                   "UPDATE execution SET status = 'void'"
-                   " WHERE visit_id = ? AND workload = ? AND status = 'pending'",
-                   SQL_WITH(SQL_INTEGER(visit), SQL_TEXT(execution->workload)), error);
+    return change(store, "pending visit", visit,
+                  "INSERT INTO execution (visit_id, workload, definition_hash, origin, version,"
+                  " status, command, ending, failure, duration_ns, exits, flushes, evidence,"
+                  " elapsed_ms) SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+                  " FROM visit WHERE id = ? AND status = 'pending'",
+                  SQL_WITH(SQL_TEXT(execution->workload), SQL_TEXT(execution->definition_hash),
+                           SQL_TEXT(workload_origin_names[execution->origin]),
+                           SQL_TEXT(execution->version), SQL_TEXT(sample_status_names[status]),
+                           SQL_TEXT(execution->command), SQL_TEXT(execution->ending),
+                           SQL_TEXT(execution->failure),
+                           SQL_INTEGER_IF(execution->duration_ns > 0, execution->duration_ns),
+                           SQL_INTEGER_IF(exits >= 0, exits), SQL_INTEGER_IF(flushes >= 0, flushes),
+                           SQL_JSON(execution->evidence),
+                           SQL_INTEGER_IF(execution->elapsed_ms > 0, execution->elapsed_ms),
+                           SQL_INTEGER(visit)),
+                  error);
 }
 
 bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
                          GError **error)
 {
-    bool ok = sql_begin_writing(store, error) && void_replaced(store, visit, execution, error) &&
-              insert_execution(store, visit, execution, error);
-    int64_t id = sqlite3_last_insert_rowid(store->database);
+    bool ok = sql_begin_writing(store, error);
+    if (ok && execution->is_retake && !execution->failure)
+        ok = sql_run(store,
+                     "UPDATE execution SET status = 'void'"
+                     " WHERE visit_id = ? AND workload = ? AND status = 'pending'",
+                     SQL_WITH(SQL_INTEGER(visit), SQL_TEXT(execution->workload)), error);
+    ok = ok && insert_execution(store, visit, execution, error);
+
+    const Parameter id = SQL_INTEGER(sqlite3_last_insert_rowid(store->database));
     if (ok && (execution->out || execution->err))
         ok = sql_run(store, "INSERT INTO output (execution_id, stdout, stderr) VALUES (?, ?, ?)",
-                     SQL_WITH(SQL_INTEGER(id), SQL_BLOB(execution->out), SQL_BLOB(execution->err)),
-                     error);
-    for (size_t i = 0; ok && !execution->failure && i < execution->value_count; i++)
-        ok = insert_value(store, id, &execution->values[i], error);
-    for (size_t i = 0; ok && i < execution->counters.count; i++)
-        ok = insert_counter(store, id, &execution->counters.items[i], error);
+                     SQL_WITH(id, SQL_BLOB(execution->out), SQL_BLOB(execution->err)), error);
+    for (size_t i = 0; ok && !execution->failure && i < execution->value_count; i++) {
+        const ValueRecord *value = &execution->values[i];
+        const char *metric = text_or(value->metric, "");
+        if (!isfinite(value->value))
+            ok = fail(error, "the value of '%s' is not a finite number", metric);
+        else
+            ok = sql_run(store,
+                         "INSERT INTO value (execution_id, metric, unit, better, value)"
+                         " VALUES (?, ?, ?, ?, ?)",
+                         SQL_WITH(id, SQL_TEXT(metric), SQL_TEXT(text_or(value->unit, "")),
+                                  SQL_TEXT(better_names[value->better]), SQL_REAL(value->value)),
+                         error);
+    }
+    for (size_t i = 0; ok && i < execution->counters.count; i++) {
+        const Counter *counter = &execution->counters.items[i];
+        if (counter->value != COUNTER_UNAVAILABLE)
+            ok = sql_run(store, "INSERT INTO counter (execution_id, name, value) VALUES (?, ?, ?)",
+                         SQL_WITH(id, SQL_TEXT(counter->name), SQL_INTEGER(counter->value)), error);
+    }
     return commit(store, ok, error);
 }
 
@@ -304,13 +280,12 @@ bool store_end_visit(Store *store, int64_t visit, SampleStatus status, const cha
     SampleStatus of_samples = status == SAMPLE_OK ? SAMPLE_OK : SAMPLE_VOID;
     bool ok =
         sql_begin_writing(store, error) &&
-        sql_run(
-            store,
+        change(
+            store, "pending visit", visit,
             "UPDATE visit SET status = ?, reason = ?, ended = " SQL_NOW
             " WHERE id = ? AND status = 'pending'",
             SQL_WITH(SQL_TEXT(sample_status_names[status]), SQL_TEXT(reason), SQL_INTEGER(visit)),
             error) &&
-        check_changed(store, "pending visit", visit, error) &&
         sql_run(store, "UPDATE execution SET status = ? WHERE visit_id = ? AND status = 'pending'",
                 SQL_WITH(SQL_TEXT(sample_status_names[of_samples]), SQL_INTEGER(visit)), error);
     if (!commit(store, ok, error))
