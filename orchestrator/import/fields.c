@@ -10,6 +10,8 @@
 
 #include <math.h>
 
+#define MOST_CONFIGURATIONS 1000
+#define MOST_CELLS 2000000
 #define MOST_FIELDS 4096
 #define LONGEST_FIELD_KIB 16
 
@@ -37,35 +39,33 @@ static bool check_length(size_t length, GError **error)
            refuse(error, "a field is longer than the limit of %d KiB", LONGEST_FIELD_KIB);
 }
 
-static bool read_quoted(CsvReader *reader, GString *field, GError **error)
+static char *read_field(CsvReader *reader, GError **error)
 {
+    reader->next += strspn(reader->next, " ");
+    if (*reader->next != '"') {
+        const char ends[] = { reader->separator, '\n', '\0' };
+        size_t length = strcspn(reader->next, ends);
+        if (!check_length(length, error))
+            return NULL;
+        reader->next += length;
+        return g_strstrip(g_strndup(reader->next - length, length));
+    }
+
+    g_autoptr(GString) field = g_string_new(NULL);
     for (reader->next++; *reader->next != '"' || reader->next[1] == '"'; reader->next++) {
         if (!*reader->next)
-            return refuse(error, "a quote is never closed");
+            return null_after(refuse(error, "a quote is never closed"));
         if (!check_length(field->len, error))
-            return fail_prefix(error, "a quote may be left open");
+            return null_after(fail_prefix(error, "a quote may be left open"));
         reader->next += *reader->next == '"';
         reader->next_line += *reader->next == '\n';
         g_string_append_c(field, *reader->next);
     }
     reader->next += 1 + strspn(reader->next + 1, " ");
-    return *reader->next == reader->separator || strchr("\n", *reader->next) ||
-           refuse(error, "text follows a closing quote; write \"\" for a quote inside quotes");
-}
-
-static char *read_field(CsvReader *reader, GError **error)
-{
-    reader->next += strspn(reader->next, " ");
-    if (*reader->next == '"') {
-        GString *field = g_string_new(NULL);
-        return g_string_free(field, !read_quoted(reader, field, error));
-    }
-    const char ends[] = { reader->separator, '\n', '\0' };
-    size_t length = strcspn(reader->next, ends);
-    if (!check_length(length, error))
-        return NULL;
-    reader->next += length;
-    return g_strstrip(g_strndup(reader->next - length, length));
+    if (*reader->next != reader->separator && !strchr("\n", *reader->next))
+        return null_after(
+            refuse(error, "text follows a closing quote; write \"\" for a quote inside quotes"));
+    return g_string_free(g_steal_pointer(&field), false);
 }
 
 GStrv fields_read_row(CsvReader *reader, GError **error)
@@ -197,20 +197,14 @@ static char *read_day(const char *text, DateOrder order)
     return g_strdup_printf("%04d-%02d-%02d", year < 100 ? 2000 + year : year, month, day);
 }
 
-static char *read_clock(const GMatchInfo *clock)
+static GDateTime *read_time(const char *text, DateOrder order)
 {
-    g_autofree char *half = clock ? g_match_info_fetch(clock, 4) : NULL;
-    g_autofree char *offset = clock ? g_match_info_fetch(clock, 5) : NULL;
-    int hour = group_number(clock, 1);
-    if (half && *half && hour <= 12)
-        hour = hour % 12 + (g_ascii_tolower(*half) == 'p' ? 12 : 0);
-    return g_strdup_printf("T%02d:%02d:%02d%s", hour, group_number(clock, 2),
-                           group_number(clock, 3), offset ? offset : "");
-}
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    GDateTime *time = g_date_time_new_from_iso8601(text, utc);
+    if (time)
+        return time;
 
-/* Seconds or milliseconds since 1970, or a spreadsheet's days. For recent times they differ. */
-static GDateTime *read_count(const char *text)
-{
+    /* Seconds or milliseconds since 1970, or a spreadsheet's days. For recent times they differ. */
     g_autofree char *plain = g_strdelimit(g_strdup(text), ",", '.');
     double count = g_ascii_strtod(plain, NULL);
     if (pattern_matches("^[12]\\d{9}(\\.\\d+)?$", plain))
@@ -219,22 +213,22 @@ static GDateTime *read_count(const char *text)
         return g_date_time_new_from_unix_utc((gint64)(count / 1000));
     if (pattern_matches("^[3-6]\\d{4}(\\.\\d+)?$", plain))
         return g_date_time_new_from_unix_utc(llround((count - DAYS_BEFORE_UNIX) * 86400));
-    return NULL;
-}
 
-static GDateTime *read_time(const char *text, DateOrder order)
-{
-    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
-    GDateTime *time = g_date_time_new_from_iso8601(text, utc);
-    if (time || (time = read_count(text)))
-        return time;
-    g_autoptr(GMatchInfo) clock = pattern_find(CLOCK, text);
     g_autofree char *rest = pattern_replace(CLOCK, text, " ");
     g_autofree char *day =
         pattern_matches("^\\d{8}$", text) ? g_strdup(text) : read_day(rest, order);
-    g_autofree char *of_day = read_clock(clock);
-    g_autofree char *whole = day ? g_strconcat(day, of_day, NULL) : NULL;
-    return whole ? g_date_time_new_from_iso8601(whole, utc) : NULL;
+    if (!day)
+        return NULL;
+    g_autoptr(GMatchInfo) clock = pattern_find(CLOCK, text);
+    g_autofree char *half = clock ? g_match_info_fetch(clock, 4) : NULL;
+    g_autofree char *offset = clock ? g_match_info_fetch(clock, 5) : NULL;
+    int hour = group_number(clock, 1);
+    if (half && *half && hour <= 12)
+        hour = hour % 12 + (g_ascii_tolower(*half) == 'p' ? 12 : 0);
+    g_autofree char *whole =
+        g_strdup_printf("%sT%02d:%02d:%02d%s", day, hour, group_number(clock, 2),
+                        group_number(clock, 3), text_or(offset, ""));
+    return g_date_time_new_from_iso8601(whole, utc);
 }
 
 static char *format_time(const char *text, DateOrder order)
@@ -270,4 +264,18 @@ char *field_parse_date(const char *text, DateOrder order, GError **error)
     else
         refuse(error, "expected a time such as 2026-01-15T02:00:00Z");
     return NULL;
+}
+
+bool fields_check_width(const char *name, const RunData *run, GError **error)
+{
+    return run->configurations->len <= MOST_CONFIGURATIONS ||
+           refuse(error, "%s has more than the limit of %d configurations in one run; split it",
+                  name, MOST_CONFIGURATIONS);
+}
+
+bool fields_check_cells(const char *name, size_t results, size_t configurations, GError **error)
+{
+    return results * configurations <= MOST_CELLS ||
+           refuse(error, "%s has more than the limit of %d results times configurations; split it",
+                  name, MOST_CELLS);
 }

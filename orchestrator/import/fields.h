@@ -1,9 +1,14 @@
-/* Rows of CSV, and numbers and times as programs and people write them. For import/ alone. */
+/*
+ * What the readers share: rows of CSV, numbers and times as programs and people write them, and the
+ * limits of a run. For import/ alone.
+ */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "store/run-data.h"
 
+#define EXPECTED_KINDS                                                                             \
+    "expected a vmtax store, samples as CSV, or PTS's composite.xml or an export of it"
+#define NO_DIRECTION "Some rows do not say which is better, so higher is taken to be."
 #define AMBIGUOUS_NUMBER                                                                           \
     "no row shows whether that marks decimals or thousands, so write it with a fourth decimal or " \
     "without the mark"
@@ -33,6 +38,7 @@ typedef struct {
     char separator;
     DecimalMark mark;
     DateOrder order;
+    bool counts_from_zero; /* its rounds */
 } Dialect;
 
 /* The fields of the next row that has any text. NULL at the end, or with an error. */
@@ -55,3 +61,8 @@ bool field_is_ambiguous(const char *text, const Dialect *dialect);
 DateOrder field_date_order(const char *text);
 /* As ISO 8601 in UTC, the zone of a text that names none. The error says only what was expected. */
 char *field_parse_date(const char *text, DateOrder order, GError **error);
+
+/* Refuses a run with more configurations than can be compared. `name` is the file's. */
+bool fields_check_width(const char *name, const RunData *run, GError **error);
+/* A comparison has a cell for each result and configuration, whether or not that has a value. */
+bool fields_check_cells(const char *name, size_t results, size_t configurations, GError **error);

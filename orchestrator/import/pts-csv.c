@@ -10,7 +10,6 @@
 #include "base/base.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "import/fields.h"
 #include "import/pts.h"
 
 /* A cell that holds one space, then the systems' names. A spreadsheet may change the separator. */
@@ -34,16 +33,12 @@ typedef struct {
     GArray *results;       /* Row */
     int headers;           /* so far */
     bool has_units;
+    Arena *arena; /* has the fields of the rows */
 } Reading;
 
 bool pts_csv_matches(const char *text)
 {
     return pattern_matches(HEADER, text);
-}
-
-static void clear_row(gpointer data)
-{
-    g_strfreev(((Row *)data)->fields);
 }
 
 /* NULL for a line without text, or with an error. */
@@ -62,42 +57,6 @@ static GStrv split_line(const char *line, char separator, GError **error)
     return fields_read_row(&(CsvReader){ .next = mended->str, .separator = separator }, error);
 }
 
-static void read_title(Reading *reading, const char *above)
-{
-    g_autofree char *line = g_strndup(above, strcspn(above, "\n"));
-    const char separators[] = { reading->dialect.separator, '\0' };
-    g_autofree char *trimmed = g_strdup(line + strspn(line, separators));
-    for (size_t end = strlen(trimmed); end > 0 && trimmed[end - 1] == reading->dialect.separator;
-         end--)
-        trimmed[end - 1] = '\0';
-    g_autofree char *unquoted = pattern_fetch("^\"([^\"]*)\"$", trimmed, 1);
-    reading->file->title = pts_keep(reading->file, g_strstrip(unquoted ? unquoted : trimmed));
-    reading->file->description = pts_keep(reading->file, above + strlen(line));
-}
-
-static void read_systems(Reading *reading, GStrv fields)
-{
-    PtsFile *file = reading->file;
-    guint count = fields_count_filled(fields);
-    reading->first_component = *fields[1] ? 1 : FIRST_VALUE;
-    for (guint i = reading->first_component; i < count; i++)
-        pts_add_system(file, (PtsSystem){ .name = fields[i] });
-}
-
-/* The table does not say which are hardware, so both lists get them all. */
-static void read_component(const Reading *reading, GStrv fields)
-{
-    PtsFile *file = reading->file;
-    for (guint i = 0; i < file->systems->len; i++) {
-        PtsSystem *system = file->systems->pdata[i];
-        const char *value = fields[reading->first_component + i];
-        g_autofree char *items = g_strconcat(system->software, *system->software ? ", " : "",
-                                             fields[0], ": ", value, NULL);
-        if (*value)
-            system->hardware = system->software = pts_keep(file, items);
-    }
-}
-
 static bool refuse_width(guint count, guint wanted, GError **error)
 {
     return refuse(error, "the row has %u fields and the header %u; copy the file again", count,
@@ -107,44 +66,45 @@ static bool refuse_width(guint count, guint wanted, GError **error)
 /* Results are kept for later, since only all of them show the version and the decimal mark. */
 static bool read_line(Reading *reading, const char *line, int number, GError **error)
 {
+    PtsFile *file = reading->file;
     g_autoptr(GError) problem = NULL;
-    g_auto(GStrv) fields = split_line(line, reading->dialect.separator, &problem);
-    if (problem)
-        return refuse(error, "%s", problem->message);
+    GStrv fields = split_line(line, reading->dialect.separator, &problem);
     if (!fields)
-        return true;
-    if (!*g_strstrip(fields[0]) && pattern_matches(HEADER, line)) {
-        if (++reading->headers == 1)
-            read_systems(reading, fields);
+        return !problem || fail_with(error, &problem);
+    arena_own(reading->arena, fields, (GDestroyNotify)g_strfreev);
+    g_strstrip(fields[0]);
+    guint filled = fields_count_filled(fields);
+    if (!*fields[0] && pattern_matches(HEADER, line)) {
+        if (++reading->headers == 1) {
+            reading->first_component = *fields[1] ? 1 : FIRST_VALUE;
+            for (guint i = reading->first_component; i < filled; i++)
+                pts_add_system(file, (PtsSystem){ .name = fields[i] });
+        }
         return reading->headers <= 2 ||
                refuse(error, "another export begins here; give each in a file of its own");
     }
     if (reading->headers > 1) {
-        g_array_append_val(reading->results, ((Row){ g_steal_pointer(&fields), number }));
+        g_array_append_val(reading->results, ((Row){ fields, number }));
         return true;
     }
-    guint wanted = reading->first_component + reading->file->systems->len;
+    guint wanted = reading->first_component + file->systems->len;
     if (g_strv_length(fields) < wanted)
         return refuse_width(g_strv_length(fields), wanted, error);
     if (number > LAST_COMPONENT_LINE)
         return refuse(error, "the table of components is longer than the limit of %d lines",
                       LAST_COMPONENT_LINE);
     /* After a comma within a component, nothing tells which system has which. */
-    if (fields_count_filled(fields) <= wanted)
-        read_component(reading, fields);
-    return true;
-}
-
-static void survey_results(Reading *reading)
-{
-    reading->has_units = true;
-    reading->dialect.mark = reading->dialect.separator == ',' ? MARK_POINT : MARK_UNKNOWN;
-    for (guint i = 0; i < reading->results->len; i++) {
-        GStrv fields = g_array_index(reading->results, Row, i).fields;
-        reading->has_units &= g_str_has_suffix(fields[0], ")");
-        for (char **field = fields + 1; *field && reading->dialect.mark == MARK_UNKNOWN; field++)
-            reading->dialect.mark = field_decimal_mark(*field);
+    if (filled > wanted)
+        return true;
+    char **value = fields + reading->first_component;
+    for_each(PtsSystem, system, file->systems) {
+        g_autofree char *items = g_strconcat(system->software, *system->software ? ", " : "",
+                                             fields[0], ": ", *value, NULL);
+        /* The table does not say which are hardware, so both lists get them all. */
+        if (**value++)
+            system->hardware = system->software = pts_keep(file, items);
     }
+    return true;
 }
 
 /* Adds the result that a row's first field names. NULL if that is no heading. */
@@ -171,24 +131,6 @@ static PtsResult *add_result(const Reading *reading, const char *text)
     return result;
 }
 
-/* The entry gets its value as PTS would write it. */
-static bool add_entry(const Reading *reading, PtsResult *result, PtsEntry entry, GError **error)
-{
-    const Dialect *dialect = &reading->dialect;
-    char plain[G_ASCII_DTOSTR_BUF_SIZE];
-    double value = 0;
-    if (field_is_ambiguous(entry.value, dialect))
-        return refuse(error, "a value cannot be '%.40s'; " AMBIGUOUS_NUMBER, entry.value);
-    if (dialect->separator != ',' &&
-        field_parse_local(entry.value, field_usual_mark(dialect), &value))
-        entry.value = g_ascii_formatd(plain, sizeof plain, "%.15g", value);
-    if (pattern_matches("^(PASS|FAIL)", entry.value))
-        result->format = "PASS_FAIL";
-    if (*entry.value)
-        pts_add_entry(reading->file, result->entries, entry);
-    return true;
-}
-
 static bool read_result(const Reading *reading, const Row *row, GError **error)
 {
     PtsFile *file = reading->file;
@@ -203,11 +145,24 @@ static bool read_result(const Reading *reading, const Row *row, GError **error)
     result->proportion = pts_keep(file, row->fields[1]);
     if (is_series)
         result->format = "LINE_GRAPH";
-    char **value = row->fields + FIRST_VALUE;
-    for_each(const PtsSystem, system, file->systems)
-        if (!add_entry(reading, result, (PtsEntry){ system->name, *value++, .line = row->line },
-                       error))
-            return false;
+
+    const Dialect *dialect = &reading->dialect;
+    char **field = row->fields + FIRST_VALUE;
+    for_each(const PtsSystem, system, file->systems) {
+        const char *text = *field++;
+        if (field_is_ambiguous(text, dialect))
+            return refuse(error, "a value cannot be '%.40s'; " AMBIGUOUS_NUMBER, text);
+        /* The entry gets its value as PTS would write it. */
+        char plain[G_ASCII_DTOSTR_BUF_SIZE];
+        double value = 0;
+        if (dialect->separator != ',' && field_parse_local(text, field_usual_mark(dialect), &value))
+            text = g_ascii_formatd(plain, sizeof plain, "%.15g", value);
+        if (pattern_matches("^(PASS|FAIL)", text))
+            result->format = "PASS_FAIL";
+        if (*text)
+            pts_add_entry(file, result->entries,
+                          (PtsEntry){ system->name, text, .line = row->line });
+    }
     return true;
 }
 
@@ -217,9 +172,16 @@ static bool read_tables(Reading *reading, char *text, int *line, GError **error)
     for (const char *next; (next = strsep(&text, "\n")); ++*line)
         if (!pts_check_time(reading->file, error) || !read_line(reading, next, *line, error))
             return false;
-    survey_results(reading);
-    for (guint i = 0; i < reading->results->len; i++) {
-        const Row *row = &g_array_index(reading->results, Row, i);
+
+    Dialect *dialect = &reading->dialect;
+    dialect->mark = dialect->separator == ',' ? MARK_POINT : MARK_UNKNOWN;
+    reading->has_units = true;
+    for_each_struct(const Row, row, reading->results) {
+        reading->has_units &= g_str_has_suffix(row->fields[0], ")");
+        for (char **field = row->fields + 1; *field && dialect->mark == MARK_UNKNOWN; field++)
+            dialect->mark = field_decimal_mark(*field);
+    }
+    for_each_struct(const Row, row, reading->results) {
         *line = row->line;
         if (!pts_check_time(reading->file, error) || !read_result(reading, row, error))
             return false;
@@ -233,13 +195,22 @@ PtsFile *pts_csv_read(const char *name, const char *text, GError **error)
     g_autofree char *plain = pts_plain_spaces(text);
     g_autoptr(GMatchInfo) header = pattern_find(HEADER, plain);
     g_autoptr(GArray) results = g_array_new(false, false, sizeof(Row));
-    g_array_set_clear_func(results, clear_row);
-    Reading reading = { .file = file,
-                        .dialect.separator = plain[pattern_group_start(header, 1)],
-                        .results = results };
+    g_auto(Arena) arena = { 0 };
+    Reading reading = { .file = file, .results = results, .arena = &arena };
+    reading.dialect.separator = plain[pattern_group_start(header, 1)];
     char *tables = plain + pattern_group_start(header, 0);
     g_autofree char *above = g_strndup(plain, tables - plain);
-    read_title(&reading, above + strspn(above, "\n"));
+
+    const char *start = above + strspn(above, "\n");
+    size_t length = strcspn(start, "\n");
+    file->description = pts_keep(file, start + length);
+    for (; length > 0 && *start == reading.dialect.separator; length--)
+        start++;
+    while (length > 0 && start[length - 1] == reading.dialect.separator)
+        length--;
+    g_autofree char *title = g_strndup(start, length);
+    g_autofree char *unquoted = pattern_fetch("^\"([^\"]*)\"$", title, 1);
+    file->title = pts_keep(file, g_strstrip(unquoted ? unquoted : title));
 
     g_autoptr(GError) problem = NULL;
     int line = source_line(plain, tables);

@@ -3,22 +3,18 @@
  * that it has no systems, titles, versions or directions, only each test's profile and values.
  */
 #include "base/base.h"
-#include "base/json.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "import/limits.h"
 #include "import/pts.h"
 
 /* The scales of PTS's profiles in which lower is better. */
 #define UNIT_OF_TIME                                                                               \
-    "(?i)latency|^(total |average "                                                                \
-    ")?((milli|micro|nano)-?seconds?|[mun]?s(ecs?)?|seconds?|minutes|"                             \
-    "clocks)\\b"
+    "(?i)latency|^(total |average )?"                                                              \
+    "((milli|micro|nano)-?seconds?|[mun]?s(ecs?)?|seconds?|minutes|clocks)\\b"
 
 static const char *text_at(const json_t *object, const char *key)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+    return text_or(json_string_value(json_object_get(object, key)), "");
 }
 
 static void append_value(GString *text, const json_t *value)
@@ -48,21 +44,10 @@ static const char *items_at(PtsFile *file, const json_t *object, const char *key
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach(json_object_get(object, key), name, value) {
-        g_string_append_printf(text, "%s%s: ", text->len ? ", " : "", name);
+        text_append_item(text, ", ", "%s: ", name);
         append_value(text, value);
     }
     return pts_keep(file, text->str);
-}
-
-static void read_system(PtsFile *file, const char *name, const json_t *object)
-{
-    const PtsSystem system = {
-        .name = name,
-        .hardware = items_at(file, object, "hardware"),
-        .software = items_at(file, object, "software"),
-        .security = text_at(json_object_get(object, "data"), "security"),
-    };
-    pts_add_system(file, system);
 }
 
 static void read_entries(PtsFile *file, PtsResult *result, const json_t *object,
@@ -111,40 +96,9 @@ static void read_old_result(PtsFile *file, const char *profile, const json_t *ob
     }
 }
 
-static bool is_old_export(json_t *results)
-{
-    const json_t *first = json_array_get(results, 0);
-    void *member = json_object_iter(results);
-    return json_object_get(member ? json_object_iter_value(member) : first, "units") != NULL;
-}
-
-static void read_export(PtsFile *file, const json_t *root)
-{
-    json_t *results = json_object_get(root, "results");
-    file->title = pts_keep(file, text_at(root, "title"));
-    file->description = pts_keep(file, text_at(root, "description"));
-    file->modified = pts_keep(file, text_at(root, "last_modified"));
-    file->guesses_directions = is_old_export(results);
-    const char *key = NULL;
-    json_t *member = NULL;
-    if (!file->guesses_directions) {
-        json_object_foreach(json_object_get(root, "systems"), key, member)
-            read_system(file, key, member);
-        json_object_foreach(results, key, member)
-            read_result(file, member);
-        return;
-    }
-    /* Up to 8.6 the profile is the result's key, and later one of its members. */
-    json_object_foreach(results, key, member)
-        read_old_result(file, key, member);
-    size_t index = 0;
-    json_array_foreach(results, index, member)
-        read_old_result(file, text_at(member, "test"), member);
-}
-
 PtsFile *pts_json_read(const char *name, const char *text, GError **error)
 {
-    if (!pts_check_parts(name, text, (const char *[]){ "{", "[" }, "objects and arrays", error))
+    if (!pts_check_parts(name, text, "{", "[", "objects and arrays", error))
         return NULL;
     json_error_t problem;
     g_autoptr(json_t) root = json_loads(text, 0, &problem);
@@ -154,11 +108,38 @@ PtsFile *pts_json_read(const char *name, const char *text, GError **error)
                       is_cut ? "the file ends early" : problem.text);
         return NULL;
     }
-    if (!is_old_export(json_object_get(root, "results")) &&
-        !json_is_object(json_object_get(root, "systems")))
+    json_t *results = json_object_get(root, "results");
+    json_t *systems = json_object_get(root, "systems");
+    const json_t *first = json_is_object(results)
+                              ? json_object_iter_value(json_object_iter(results))
+                              : json_array_get(results, 0);
+    bool is_old = json_object_get(first, "units") != NULL;
+    if (!is_old && !json_is_object(systems))
         return null_after(
             refuse(error, "%s is JSON, but no export of PTS with results; " EXPECTED_KINDS, name));
+
     PtsFile *file = pts_file_new(name);
-    read_export(file, root);
+    file->title = pts_keep(file, text_at(root, "title"));
+    file->description = pts_keep(file, text_at(root, "description"));
+    file->modified = pts_keep(file, text_at(root, "last_modified"));
+    file->guesses_directions = is_old;
+    const char *key = NULL;
+    json_t *member = NULL;
+    if (is_old) {
+        /* Up to 8.6 the profile is the result's key, and later one of its members. */
+        json_object_foreach(results, key, member)
+            read_old_result(file, key, member);
+        size_t index = 0;
+        json_array_foreach(results, index, member)
+            read_old_result(file, text_at(member, "test"), member);
+        return file;
+    }
+    json_object_foreach(systems, key, member)
+        pts_add_system(
+            file, (PtsSystem){ key, items_at(file, member, "hardware"),
+                               items_at(file, member, "software"),
+                               .security = text_at(json_object_get(member, "data"), "security") });
+    json_object_foreach(results, key, member)
+        read_result(file, member);
     return file;
 }

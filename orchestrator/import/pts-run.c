@@ -4,15 +4,11 @@
  * before by the hash of its content, so what is hashed here, and in which order, must not change.
  */
 #include "base/base.h"
-#include "base/json.h"
 #include "base/pattern.h"
 #include "base/source.h"
-#include "import/fields.h"
-#include "import/limits.h"
 #include "import/pts.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The headings of the rows that PTS and its modules compute, or keep for their own books. */
 #define DERIVED                                                                                    \
@@ -70,89 +66,57 @@ static RowKind kind_of(const PtsFile *file, const PtsResult *result)
 
 static void hash(Builder *builder, const char *const *texts)
 {
-    for (; *texts; texts++)
-        g_checksum_update(builder->content, (const guchar *)*texts, (gssize)strlen(*texts) + 1);
-}
-
-/* Undoes PTS's changes to the kernel's words, but for the commas that it drops. */
-static json_t *read_vulnerabilities(const char *security)
-{
-    g_autoptr(json_t) lines = json_object();
-    g_auto(GStrv) items = g_strsplit(security, " + ", -1);
-    for (char **item = items; *item; item++) {
-        g_autofree char *name = pattern_fetch("^([a-z0-9_]+): ", *item, 1);
-        if (!name)
-            continue;
-        g_autofree char *line =
-            pattern_replace("Mitigation of ", *item + strlen(name) + 2, "Mitigation: ");
-        json_object_set_new(lines, name, json_text(line));
-    }
-    return json_object_size(lines) ? g_steal_pointer(&lines) : NULL;
+    for_each_text(text, texts)
+        g_checksum_update(builder->content, (const guchar *)text, (gssize)strlen(text) + 1);
 }
 
 /* A visit's state as text, or NULL if the system tells nothing of its kernel and CPU. */
-static char *describe(const PtsSystem *system, Place place)
+static char *describe(const PtsSystem *system, const char *software, Place place)
 {
-    g_autofree char *kernel = pattern_fetch("(?:^|, )Kernel: ([^ ,]+)", system->software, 1);
+    /* This undoes PTS's changes to the kernel's words, but for the commas that it drops. */
+    g_autoptr(json_t) lines = json_object();
+    g_autofree char *security = pts_plain_spaces(system->security);
+    g_auto(GStrv) items = g_strsplit(security, " + ", -1);
+    for_each_text(item, items) {
+        g_autofree char *name = pattern_fetch("^([a-z0-9_]+): ", item, 1);
+        if (!name)
+            continue;
+        g_autofree char *line =
+            pattern_replace("Mitigation of ", item + strlen(name) + 2, "Mitigation: ");
+        text_map_set((TextMap){ lines }, name, line);
+    }
+
+    g_autofree char *hardware = pts_plain_spaces(system->hardware);
+    g_autofree char *kernel = pattern_fetch("(?:^|, )Kernel: ([^ ,]+)", software, 1);
     g_autofree char *cpu =
-        pattern_fetch("(?:^|, )Processor: (.+?)(?: @ | \\(\\d|, |$)", system->hardware, 1);
-    g_autoptr(json_t) lines = read_vulnerabilities(system->security);
+        pattern_fetch("(?:^|, )Processor: (.+?)(?: @ | \\(\\d|, |$)", hardware, 1);
     VisitState told = { 0 };
-    told.facts[place] =
-        (FactsRecord){ .kernel = kernel, .cpu_model = cpu, .vulnerabilities = { lines } };
+    told.facts[place] = (FactsRecord){ .kernel = kernel, .cpu_model = cpu };
+    if (json_object_size(lines) > 0)
+        told.facts[place].vulnerabilities.json = lines;
     g_autoptr(json_t) state = json_object();
     visit_state_write(&told, state);
     return json_object_size(state) ? json_dumps(state, JSON_COMPACT) : NULL;
 }
 
-/* PTS names a layer unless it is on bare metal. A container hides what is beneath it. */
-static Place place_of(const PtsSystem *system)
-{
-    bool is_bare = pattern_matches("(^|, )OS: ", system->software) &&
-                   !strstr(system->software, "System Layer: ");
-    return is_bare || g_str_equal(system->place, place_names[PLACE_HOST]) ? PLACE_HOST
-                                                                          : PLACE_GUEST;
-}
-
-/* Adds the system's configuration, and the one visit that it stands for. */
-static RunVisit *add_system(RunData *run, const PtsSystem *system)
-{
-    g_autofree char *hardware = pts_plain_spaces(system->hardware);
-    g_autofree char *software = pts_plain_spaces(system->software);
-    g_autofree char *security = pts_plain_spaces(system->security);
-    const PtsSystem plain = { system->name, hardware, software, security, system->place };
-    Place place = place_of(&plain);
-    g_autofree char *text = describe(&plain, place);
-    run_data_add_configuration(run, &(ConfigurationRecord){ system->name, place });
-    return run_data_add_visit(run, &(VisitRecord){ .configuration = system->name, .attempt = 1 },
-                              &(VisitOutcome){ .status = SAMPLE_OK, .state = text, .segment = 1 });
-}
-
+/* The one visit that a system stands for. The first call adds it, with its configuration. */
 static RunVisit *visit_of(Builder *builder, const PtsSystem *system)
 {
     RunVisit *visit = g_hash_table_lookup(builder->visits, system->name);
-    if (!visit) {
-        visit = add_system(builder->run, system);
-        g_hash_table_insert(builder->visits, (char *)system->name, visit);
-    }
+    if (visit)
+        return visit;
+    /* PTS names a layer unless it is on bare metal. A container hides what is beneath it. */
+    g_autofree char *software = pts_plain_spaces(system->software);
+    bool is_bare = pattern_matches("(^|, )OS: ", software) && !strstr(software, "System Layer: ");
+    bool is_host = is_bare || g_str_equal(system->place, place_names[PLACE_HOST]);
+    Place place = is_host ? PLACE_HOST : PLACE_GUEST;
+    g_autofree char *state = describe(system, software, place);
+    run_data_add_configuration(builder->run, &(ConfigurationRecord){ system->name, place });
+    visit = run_data_add_visit(
+        builder->run, &(VisitRecord){ .configuration = system->name, .attempt = 1 },
+        &(VisitOutcome){ .status = SAMPLE_OK, .state = state, .segment = 1 });
+    g_hash_table_insert(builder->visits, (char *)system->name, visit);
     return visit;
-}
-
-static RunVisit *visit_of_entry(Builder *builder, const PtsEntry *entry)
-{
-    return visit_of(builder, &(PtsSystem){ entry->system, "", "", "", "" });
-}
-
-static GArray *uses_of(Builder *builder, const PtsResult *result)
-{
-    g_autofree char *key = g_strjoin("\x1f", result->title, result->version, result->metric,
-                                     result->scale, result->proportion, NULL);
-    GArray *uses = g_hash_table_lookup(builder->uses, key);
-    if (!uses) {
-        uses = g_array_new(false, true, sizeof(guint));
-        g_hash_table_insert(builder->uses, g_steal_pointer(&key), uses);
-    }
-    return uses;
 }
 
 /* Counts a use of the result by the system, or by any for NULL. The count is at least `lowest`. */
@@ -166,94 +130,80 @@ static guint count_use(GArray *uses, const RunVisit *system, guint lowest)
     return *use;
 }
 
-/* How far a value may be from its samples' mean: one in its last digit, since old PTS truncates. */
-static double rounding_of(const char *number, double value)
-{
-    const char *point = strchr(number, '.');
-    const char *exponent = strpbrk(number, "eE");
-    double decimals = point ? (double)strspn(point + 1, "0123456789") : 0;
-    return fmax(pow(10, (exponent ? g_ascii_strtod(exponent + 1, NULL) : 0) - decimals),
-                value * 1e-9);
-}
-
-/* False unless all are numbers above 0. */
-static bool parse_samples(const char *list, ValueRecord sample, GArray *samples)
-{
-    g_autofree char *copy = g_strdup(list);
-    for (char *rest = copy; rest;) {
-        if (!field_parse_number(strsep(&rest, ":"), &sample.value) || sample.value <= 0)
-            return false;
-        g_array_append_val(samples, sample);
-    }
-    return true;
-}
-
-static long double mean_of(const GArray *samples)
-{
-    long double sum = 0;
-    for (guint i = 0; i < samples->len; i++)
-        sum += g_array_index(samples, ValueRecord, i).value;
-    return sum / samples->len;
-}
-
 /* The samples, if the stated value is their mean. A profile may ask for their best instead. */
 static const GArray *read_samples(Builder *builder, const PtsEntry *entry,
                                   const ValueRecord *stated)
 {
     GArray *samples = g_array_set_size(builder->samples, 0);
-    if (parse_samples(entry->samples, *stated, samples) &&
-        fabsl(mean_of(samples) - stated->value) <= rounding_of(entry->value, stated->value))
+    g_autofree char *list = g_strdup(entry->samples);
+    long double sum = 0;
+    bool are_numbers = true;
+    for (char *rest = list; rest && are_numbers;) {
+        ValueRecord sample = *stated;
+        are_numbers = field_parse_number(strsep(&rest, ":"), &sample.value) && sample.value > 0;
+        g_array_append_val(samples, sample);
+        sum += sample.value;
+    }
+
+    /* The value may be off by one in its last digit, since old PTS truncates. */
+    const char *point = strchr(entry->value, '.');
+    const char *exponent = strpbrk(entry->value, "eE");
+    double decimals = point ? (double)strspn(point + 1, "0123456789") : 0;
+    double last_digit = pow(10, (exponent ? g_ascii_strtod(exponent + 1, NULL) : 0) - decimals);
+    if (are_numbers &&
+        fabsl(sum / samples->len - stated->value) <= fmax(last_digit, stated->value * 1e-9))
         return samples;
     builder->not_means += *entry->samples != '\0';
     return g_array_append_vals(g_array_set_size(samples, 0), stated, 1);
 }
 
-static void add_execution(Builder *builder, const PtsResult *result, const PtsEntry *entry,
-                          ExecutionRecord record)
+/* `value` is the entry's, which has failed unless that is above 0. See count_use() for the rest. */
+static void add_entry(Builder *builder, const PtsResult *result, const PtsEntry *entry,
+                      double value, GArray *uses, guint first_use)
 {
-    record.workload = result->title;
-    record.version = *result->version ? result->version : NULL;
-    run_data_add_execution(builder->run, visit_of_entry(builder, entry), &record,
-                           record.failure ? SAMPLE_FAILED : SAMPLE_OK);
-}
+    RunVisit *visit = visit_of(builder, &(PtsSystem){ entry->system, "", "", "", "" });
+    ExecutionRecord record = { .workload = result->title,
+                               .version = *result->version ? result->version : NULL };
+    if (value <= 0) {
+        g_autofree char *reason =
+            g_strconcat(result->metric, *result->metric ? ": " : "",
+                        *entry->error ? entry->error : "PTS has no value above 0 for it", NULL);
+        g_autofree char *command = g_strjoin(" ", result->profile, result->arguments, NULL);
+        record.failure = reason;
+        record.command = *result->profile ? g_strchomp(command) : NULL;
+        run_data_add_execution(builder->run, visit, &record, SAMPLE_FAILED);
+        builder->run->status = RUN_INCOMPLETE;
+        return;
+    }
 
-static void add_failure(Builder *builder, const PtsResult *result, const PtsEntry *entry)
-{
-    g_autofree char *reason =
-        g_strconcat(result->metric, *result->metric ? ": " : "",
-                    *entry->error ? entry->error : "PTS has no value above 0 for it", NULL);
-    g_autofree char *command =
-        *result->profile ? g_strjoin(" ", result->profile, result->arguments, NULL) : NULL;
-    add_execution(
-        builder, result, entry,
-        (ExecutionRecord){ .failure = reason, .command = command ? g_strchomp(command) : NULL });
-    builder->run->status = RUN_INCOMPLETE;
-}
-
-/* A second value of one system is from another sitting, so it is neither pooled nor dropped. */
-static void add_value(Builder *builder, const PtsResult *result, const PtsEntry *entry,
-                      double value, guint use)
-{
+    /* A second value of one system is from another sitting, so it is neither pooled nor dropped. */
+    guint use = count_use(uses, visit, first_use);
     g_autofree char *metric =
         use > 1 ? g_strchug(g_strdup_printf("%s [%u]", result->metric, use)) : NULL;
+    builder->repeats += use > 1;
     bool is_lower = g_ascii_strcasecmp(result->proportion, "LIB") == 0;
     if (!is_lower && g_ascii_strcasecmp(result->proportion, "HIB") != 0)
         run_data_add_warning(builder->run, NO_DIRECTION);
-    builder->repeats += use > 1;
-    const ValueRecord stated = { metric ? metric : result->metric, result->scale,
+    const ValueRecord stated = { text_or(metric, result->metric), result->scale,
                                  is_lower ? BETTER_LOWER : BETTER_HIGHER, value };
     const GArray *samples = read_samples(builder, entry, &stated);
-    add_execution(builder, result, entry,
-                  (ExecutionRecord){ .values = (const ValueRecord *)samples->data,
-                                     .value_count = samples->len,
-                                     .stated_mean = value });
+    record.values = (const ValueRecord *)samples->data;
+    record.value_count = samples->len;
+    record.stated_mean = value;
+    run_data_add_execution(builder->run, visit, &record, SAMPLE_OK);
 }
 
 static bool add_result(Builder *builder, const PtsResult *result, GError **error)
 {
     hash(builder, (const char *[]){ result->title, result->version, result->metric, result->scale,
                                     result->proportion, NULL });
-    GArray *uses = uses_of(builder, result);
+    g_autofree char *key = g_strjoin("\x1f", result->title, result->version, result->metric,
+                                     result->scale, result->proportion, NULL);
+    GArray *uses = g_hash_table_lookup(builder->uses, key);
+    if (!uses) {
+        uses = g_array_new(false, true, sizeof(guint));
+        g_hash_table_insert(builder->uses, g_steal_pointer(&key), uses);
+    }
     /* Results with one heading in a text export differ in what it does not show. */
     guint first_use = result->arguments ? 1 : count_use(uses, NULL, 1);
     for_each(const PtsEntry, entry, result->entries) {
@@ -264,32 +214,11 @@ static bool add_result(Builder *builder, const PtsResult *result, GError **error
                 "the value of %.60s cannot be '%.40s'; expected a number such as 12.5",
                 result->title, entry->value);
         hash(builder, (const char *[]){ entry->system, entry->value, entry->samples, NULL });
-        if (value > 0)
-            add_value(builder, result, entry, value,
-                      count_use(uses, visit_of_entry(builder, entry), first_use));
-        else
-            add_failure(builder, result, entry);
-        if (!limits_check_width(builder->file->name, builder->run, error))
+        add_entry(builder, result, entry, value, uses, first_use);
+        if (!fields_check_width(builder->file->name, builder->run, error))
             return false;
     }
     return true;
-}
-
-static char *describe_left_out(const Builder *builder)
-{
-    g_autoptr(GString) kinds = g_string_new(NULL);
-    guint total = 0;
-    for (RowKind kind = ROW_MEASUREMENT + 1; kind < ROW_KINDS; kind++) {
-        if (builder->rows[kind])
-            g_string_append_printf(kinds, "%s%u %s", total ? "; " : "", builder->rows[kind],
-                                   row_kind_names[kind]);
-        total += builder->rows[kind];
-    }
-    return total ? g_strdup_printf("%u %s left out: %s.", total,
-                                   total == 1 ? "row is not a measurement, and is"
-                                              : "rows are not measurements, and are",
-                                   kinds->str)
-                 : NULL;
 }
 
 static void warn_of_count(RunData *run, guint count, const char *sentence)
@@ -302,11 +231,21 @@ static void warn_of_count(RunData *run, guint count, const char *sentence)
 
 static bool finish(Builder *builder, GError **error)
 {
-    g_autofree char *left_out = describe_left_out(builder);
+    g_autoptr(GString) kinds = g_string_new(NULL);
+    guint total = 0;
+    for (RowKind kind = ROW_MEASUREMENT + 1; kind < ROW_KINDS; kind++) {
+        if (builder->rows[kind])
+            text_append_item(kinds, "; ", "%u %s", builder->rows[kind], row_kind_names[kind]);
+        total += builder->rows[kind];
+    }
+    g_autofree char *left_out = g_strdup_printf("%u %s left out: %s.", total,
+                                                total == 1 ? "row is not a measurement, and is"
+                                                           : "rows are not measurements, and are",
+                                                kinds->str);
     if (builder->rows[ROW_MEASUREMENT] == 0)
         return refuse(error, "%s has no results to compare. %s", builder->file->name,
-                      left_out ? left_out : "Was it saved before its first test had ended?");
-    if (left_out)
+                      total ? left_out : "Was it saved before its first test had ended?");
+    if (total)
         run_data_add_warning(builder->run, left_out);
     if (builder->file->guesses_directions)
         run_data_add_warning(builder->run,
@@ -318,25 +257,6 @@ static bool finish(Builder *builder, GError **error)
                   "not the mean of the samples, but perhaps the best; such samples are left out.");
     run_data_identify(builder->run, builder->content);
     return true;
-}
-
-static bool build(Builder *builder, GError **error)
-{
-    const PtsFile *file = builder->file;
-    hash(builder,
-         (const char *[]){ file->modified, builder->run->record.emulated ? "e" : "", NULL });
-    for_each(const PtsSystem, system, file->systems) {
-        visit_of(builder, system);
-        if (!limits_check_width(file->name, builder->run, error))
-            return false;
-    }
-    for_each(const PtsResult, result, file->results) {
-        RowKind kind = kind_of(file, result);
-        builder->rows[kind]++;
-        if (kind == ROW_MEASUREMENT && !add_result(builder, result, error))
-            return false;
-    }
-    return finish(builder, error);
 }
 
 /*
@@ -368,35 +288,39 @@ RunData *pts_run_new(const PtsFile *file, GError **error)
         .imported = true,
     };
     g_autoptr(RunData) run = run_data_new(&record, RUN_COMPLETE, NULL);
-    g_autoptr(GHashTable) visits = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) uses =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    g_auto(Arena) arena = { 0 };
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(ValueRecord));
     g_autoptr(GChecksum) content = g_checksum_new(G_CHECKSUM_SHA256);
-    Builder builder = {
-        .file = file,
-        .run = run,
-        .visits = visits,
-        .uses = uses,
-        .samples = samples,
-        .content = content,
-    };
-    return build(&builder, error) ? g_steal_pointer(&run) : NULL;
-}
+    Builder builder = { file,
+                        run,
+                        .visits = arena_table(&arena, NULL, NULL),
+                        .uses = arena_table(&arena, g_free, (GDestroyNotify)g_array_unref),
+                        .samples = samples,
+                        .content = content };
 
-static bool has_values(const RunVisit *visit)
-{
-    for_each(const RunExecution, execution, visit->executions)
-        if (execution->status == SAMPLE_OK)
-            return true;
-    return false;
+    hash(&builder, (const char *[]){ file->modified, record.emulated ? "e" : "", NULL });
+    for_each(const PtsSystem, system, file->systems) {
+        visit_of(&builder, system);
+        if (!fields_check_width(file->name, run, error))
+            return NULL;
+    }
+    for_each(const PtsResult, result, file->results) {
+        RowKind kind = kind_of(file, result);
+        builder.rows[kind]++;
+        if (kind == ROW_MEASUREMENT && !add_result(&builder, result, error))
+            return NULL;
+    }
+    return finish(&builder, error) ? g_steal_pointer(&run) : NULL;
 }
 
 void pts_run_choose_baseline(RunData *run)
 {
     const char *first = NULL;
     for_each(const RunVisit, visit, run->visits) {
-        if (run->record.baseline || !has_values(visit))
+        bool has_values = false;
+        for_each(const RunExecution, execution, visit->executions)
+            has_values |= execution->status == SAMPLE_OK;
+        if (run->record.baseline || !has_values)
             continue;
         if (!first)
             first = visit->record.configuration;

@@ -50,24 +50,22 @@ typedef struct {
     GHashTable *names;       /* of the systems, as far as their rows show them */
 } Restoring;
 
-static bool is_declared(const Restoring *restoring, const char *name)
-{
-    for_each(const char, declaration, restoring->declarations) {
-        size_t rest = strlen(declaration) - strlen(name);
-        if (g_str_has_suffix(declaration, name) && (rest == 0 || declaration[rest - 1] == ' '))
-            return true;
-    }
-    return false;
-}
-
-/* The longest system's name that the text ends with, or NULL. */
+/* The longest system's name that the text ends with, or NULL. A new one must have been declared. */
 static const char *find_name(const Restoring *restoring, const char *text, bool may_be_new)
 {
     size_t length = strlen(text);
-    for (const char *at = text + length - MIN(length, LONGEST_NAME); *at; at++)
-        if ((at == text || at[-1] == ' ') && (g_hash_table_contains(restoring->names, at) ||
-                                              (may_be_new && is_declared(restoring, at))))
+    for (const char *at = text + length - MIN(length, LONGEST_NAME); *at; at++) {
+        if (at != text && at[-1] != ' ')
+            continue;
+        if (g_hash_table_contains(restoring->names, at))
             return at;
+        for (guint i = 0; may_be_new && i < restoring->declarations->len; i++) {
+            const char *declaration = restoring->declarations->pdata[i];
+            size_t rest = strlen(declaration) - strlen(at);
+            if (g_str_has_suffix(declaration, at) && (rest == 0 || declaration[rest - 1] == ' '))
+                return at;
+        }
+    }
     return NULL;
 }
 
@@ -76,31 +74,20 @@ static void add_line(Restoring *restoring, const char *start, const char *end)
     g_string_append_c(g_string_append_len(restoring->out, start, end - start), '\n');
 }
 
-static void add_heading(Restoring *restoring, const char *heading, const char *direction)
-{
-    bool can_split = strlen(heading) <= LONGEST_LINE && pts_check_time(restoring->file, NULL);
-    g_autofree char *scale = can_split ? pattern_fetch(SCALE, heading, 0) : NULL;
-    g_autofree char *names = g_strndup(heading, strlen(heading) - (scale ? strlen(scale) : 0));
-    g_autofree char *title = can_split ? pattern_fetch(TITLE, names, 0) : NULL;
-    g_string_append_printf(restoring->out, "%s\n%s\n%s %s\n", title ? title : "",
-                           names + (title ? strlen(title) : 0), scale ? scale : "", direction);
-}
-
 /* One or more, since a result that failed everywhere has no rows. */
 static void add_headings(Restoring *restoring, const char *text)
 {
     g_auto(GStrv) pieces = pattern_split("(" DIRECTION ")", text);
-    for (char **piece = pieces; *piece && *g_strstrip(*piece); piece += piece[1] ? 2 : 1)
-        add_heading(restoring, piece[0], piece[1] ? piece[1] : "");
-}
-
-/* The title runs into the description, so it is cut short at a word. */
-static void add_title(Restoring *restoring, const char *start, const char *end)
-{
-    const char *cut = end - start > LONGEST_TITLE ? memrchr(start, ' ', LONGEST_TITLE) : NULL;
-    if (cut)
-        g_string_append_printf(restoring->out, "%.*s...\n", (int)(cut - start), start);
-    add_line(restoring, start, end);
+    for (char **piece = pieces; *piece && *g_strstrip(*piece); piece += piece[1] ? 2 : 1) {
+        const char *heading = piece[0];
+        bool can_split = strlen(heading) <= LONGEST_LINE && pts_check_time(restoring->file, NULL);
+        g_autofree char *scale = can_split ? pattern_fetch(SCALE, heading, 0) : NULL;
+        g_autofree char *names = g_strndup(heading, strlen(heading) - (scale ? strlen(scale) : 0));
+        g_autofree char *title = can_split ? pattern_fetch(TITLE, names, 0) : NULL;
+        g_string_append_printf(restoring->out, "%s\n%s\n%s %s\n", text_or(title, ""),
+                               names + (title ? strlen(title) : 0), text_or(scale, ""),
+                               text_or(piece[1], ""));
+    }
 }
 
 static void add_system(Restoring *restoring, const char *start, const char *end)
@@ -134,10 +121,16 @@ static const char *add_preamble(Restoring *restoring, const char *text)
         g_autofree char *piece = g_strndup(start, next - start);
         const char *name = find_name(restoring, piece, false);
         const char *end = name ? name : piece + strlen(piece);
-        if (start == text)
-            add_title(restoring, piece, end);
-        else
+        if (start == text) {
+            /* The title runs into the description, so it is cut short at a word. */
+            const char *cut =
+                end - piece > LONGEST_TITLE ? memrchr(piece, ' ', LONGEST_TITLE) : NULL;
+            if (cut)
+                g_string_append_printf(restoring->out, "%.*s...\n", (int)(cut - piece), piece);
+            add_line(restoring, piece, end);
+        } else {
             add_system(restoring, piece, end);
+        }
         if (name)
             g_string_append_printf(restoring->out, "%s:\n", name);
         g_free(previous);
@@ -154,20 +147,6 @@ static const char *add_preamble(Restoring *restoring, const char *text)
     return start + (end - last);
 }
 
-/* The name at the end of what comes before a row's dots, or NULL if they are no row's. */
-static const char *name_of_row(const Restoring *restoring, const char *before, bool has_value,
-                               bool is_first)
-{
-    const char *direction = g_strrstr(before, " Is Better ");
-    const char *name = find_name(restoring, before, true);
-    if (name || !has_value)
-        return name;
-    if (direction)
-        return direction + strlen(" Is Better ");
-    /* Dots and a number in the description are no row. */
-    return is_first ? NULL : before;
-}
-
 /* Returns what follows the last row. */
 static const char *walk_rows(Restoring *restoring)
 {
@@ -178,8 +157,14 @@ static const char *walk_rows(Restoring *restoring)
          more = g_match_info_next(match, NULL)) {
         const char *dots = text + pattern_group_start(match, 0);
         g_autofree char *before = g_strchug(g_strndup(start, dots - start));
-        const char *name =
-            name_of_row(restoring, before, pattern_group_start(match, 1) >= 0, start == text);
+        const char *name = find_name(restoring, before, true);
+        if (!name && pattern_group_start(match, 1) >= 0) {
+            const char *direction = g_strrstr(before, " Is Better ");
+            if (direction)
+                name = direction + strlen(" Is Better ");
+            else if (start != text) /* dots and a number in the description are no row */
+                name = before;
+        }
         if (!name)
             continue;
         if (restoring->out) {
@@ -196,7 +181,7 @@ static const char *walk_rows(Restoring *restoring)
     return start;
 }
 
-/* When the time is up it gives only a part, and read_lines() then refuses the file. */
+/* When the time is up it gives only a part, and pts_text_read() then refuses the file. */
 static char *restore_lines(const PtsFile *file, const char *collapsed)
 {
     g_autofree char *text = g_strstrip(pattern_replace("[ \\t\\n]{2,}|[\\t\\n]", collapsed, " "));
@@ -291,29 +276,14 @@ static void read_preamble(Reading *reading)
 }
 
 /* A heading is the title, a description unless that is empty, and the scale. */
-static bool has_description(const Reading *reading)
-{
-    guint count = reading->lines->len;
-    const char *before = count >= 2 ? reading->lines->pdata[count - 2] : NULL;
-    return before &&
-           (reading->result || (!is_system_line(before) && !g_str_has_suffix(before, ":")));
-}
-
-static void start_chart(Reading *reading)
-{
-    const Chart *ended = &reading->chart;
-    if (ended->longest_bar > 0) {
-        size_t width = ended->name_width + ended->value_width + (size_t)ended->longest_bar;
-        reading->has_uneven_charts |= reading->page_width && reading->page_width != width;
-        reading->page_width = width;
-    }
-    reading->chart = (Chart){ .longest_bar = NO_BAR };
-}
-
 static void start_result(Reading *reading)
 {
     const char *scale = take_last(reading);
-    const char *description = has_description(reading) ? take_last(reading) : "";
+    guint count = reading->lines->len;
+    const char *before = count >= 2 ? reading->lines->pdata[count - 2] : NULL;
+    bool has_description =
+        before && (reading->result || (!is_system_line(before) && !g_str_has_suffix(before, ":")));
+    const char *description = has_description ? take_last(reading) : "";
     const char *title = take_last(reading);
     g_autofree char *unit = g_strchomp(pattern_replace(DIRECTION "$", scale, ""));
     g_autofree char *version = pattern_fetch(" (" VERSION_WORD ")$", title, 1);
@@ -329,9 +299,16 @@ static void start_result(Reading *reading)
     else if (g_str_has_suffix(scale, "Higher Is Better"))
         result.proportion = "HIB";
     reading->result = pts_add_result(reading->file, result);
-    start_chart(reading);
     reading->is_in_rows = true;
     reading->is_after_prompt = false;
+
+    const Chart *ended = &reading->chart;
+    if (ended->longest_bar > 0) {
+        size_t width = ended->name_width + ended->value_width + (size_t)ended->longest_bar;
+        reading->has_uneven_charts |= reading->page_width && reading->page_width != width;
+        reading->page_width = width;
+    }
+    reading->chart = (Chart){ .longest_bar = NO_BAR };
 }
 
 static void add_row(Reading *reading, const GMatchInfo *row)
@@ -369,14 +346,6 @@ static bool last_bar_is_cut(const Reading *reading)
     return !reading->has_uneven_charts && chart->last_bar + 2 < room * chart->last / chart->largest;
 }
 
-/* A system that is described after results belongs to another export. */
-static bool starts_export(const Reading *reading, const char *line)
-{
-    const GPtrArray *lines = reading->lines;
-    return reading->result && lines->len > 0 &&
-           g_str_has_suffix(lines->pdata[lines->len - 1], ":") && is_system_line(line);
-}
-
 static bool start_export(Reading *reading, GError **error)
 {
     PtsFile *ended = reading->file;
@@ -396,20 +365,12 @@ static bool start_export(Reading *reading, GError **error)
     return true;
 }
 
-/* The lines since the last row are the terminal's too, unless a system is among them. */
-static void skip_prompt(Reading *reading)
-{
-    reading->is_in_rows = false;
-    for_each(const char, line, reading->lines)
-        if (is_system_line(line))
-            return;
-    g_ptr_array_set_size(reading->lines, 0);
-    reading->is_after_prompt = true;
-}
-
 static bool read_line(Reading *reading, const char *line, GError **error)
 {
-    if (starts_export(reading, line) && !start_export(reading, error))
+    /* A system that is described after results belongs to another export. */
+    GPtrArray *lines = reading->lines;
+    if (reading->result && lines->len > 0 && g_str_has_suffix(lines->pdata[lines->len - 1], ":") &&
+        is_system_line(line) && !start_export(reading, error))
         return false;
     bool is_short = strlen(line) <= LONGEST_LINE;
     g_autoptr(GMatchInfo) row = is_short ? pattern_find(ROW, line) : NULL;
@@ -420,30 +381,25 @@ static bool read_line(Reading *reading, const char *line, GError **error)
         add_row(reading, row);
         return true;
     }
+
+    reading->is_in_rows = false;
     if (is_short && pattern_matches(PROMPT, line)) {
-        skip_prompt(reading);
+        /* The lines since the last row are the terminal's too, unless a system is among them. */
+        for_each(const char, earlier, lines)
+            if (is_system_line(earlier))
+                return true;
+        g_ptr_array_set_size(lines, 0);
+        reading->is_after_prompt = true;
         return true;
     }
     if (reading->result && pattern_matches("\\|=+$", line))
         return source_refuse(reading->file->name, reading->line, error,
                              "cannot read '%.60s'; expected a name, dots, a number and its bar",
                              line);
-    reading->is_in_rows = false;
-    g_ptr_array_add(reading->lines, (char *)pts_keep(reading->file, line));
+    g_ptr_array_add(lines, (char *)pts_keep(reading->file, line));
     if (pattern_matches(DIRECTION "$", line))
         start_result(reading);
     return true;
-}
-
-/* Cut after its dots, a row would pass for a failure, and cut in its value for a smaller one. */
-static bool last_row_is_cut(const Reading *reading)
-{
-    const GPtrArray *entries = reading->result->entries;
-    const PtsEntry *last = entries->len ? entries->pdata[entries->len - 1] : NULL;
-    if (!last || !*last->value)
-        return reading->lacks_line_end || !reading->has_lines;
-    return reading->has_lines && reading->lacks_line_end && reading->chart.last > 0 &&
-           reading->chart.last_bar == NO_BAR;
 }
 
 static bool check_ending(const Reading *reading, GError **error)
@@ -458,25 +414,17 @@ static bool check_ending(const Reading *reading, GError **error)
             name, line, error,
             "the file ends early, or '%.40s' is no part of the export; copy it again",
             (const char *)reading->lines->pdata[0]);
-    bool is_row_cut = !reading->is_after_prompt && last_row_is_cut(reading);
-    return (!is_row_cut && !last_bar_is_cut(reading)) ||
-           source_refuse(name, line, error, "the file ends early, within a result; copy it again");
-}
 
-static bool read_lines(Reading *reading, char *text, GError **error)
-{
-    const PtsFile *first = reading->file;
-    int number = 1;
-    for (char *line; (line = strsep(&text, "\n")); number++) {
-        if (!pts_check_time(first, error))
-            return false;
-        if (!*g_strstrip(line))
-            continue;
-        reading->line = reading->has_lines ? number : 1;
-        if (!read_line(reading, line, error))
-            return false;
-    }
-    return check_ending(reading, error);
+    /* Cut after its dots, a row would pass for a failure, and cut in its value for a smaller one.
+     */
+    const GPtrArray *entries = reading->result->entries;
+    const PtsEntry *last = entries->len ? entries->pdata[entries->len - 1] : NULL;
+    bool is_row_cut = reading->lacks_line_end || !reading->has_lines;
+    if (last && *last->value)
+        is_row_cut = reading->has_lines && reading->lacks_line_end && reading->chart.last > 0 &&
+                     reading->chart.last_bar == NO_BAR;
+    return ((reading->is_after_prompt || !is_row_cut) && !last_bar_is_cut(reading)) ||
+           source_refuse(name, line, error, "the file ends early, within a result; copy it again");
 }
 
 PtsFile *pts_text_read(const char *name, const char *text, GError **error)
@@ -493,5 +441,15 @@ PtsFile *pts_text_read(const char *name, const char *text, GError **error)
                         .line = 1,
                         .exports = 1,
                         .lacks_line_end = !g_str_has_suffix(text, "\n") };
-    return read_lines(&reading, printed, error) ? g_steal_pointer(&file) : NULL;
+    int number = 1;
+    for (char *rest = printed, *line; (line = strsep(&rest, "\n")); number++) {
+        if (!pts_check_time(file, error))
+            return NULL;
+        if (!*g_strstrip(line))
+            continue;
+        reading.line = has_lines ? number : 1;
+        if (!read_line(&reading, line, error))
+            return NULL;
+    }
+    return check_ending(&reading, error) ? g_steal_pointer(&file) : NULL;
 }

@@ -5,9 +5,7 @@
  * it closes.
  */
 #include "base/base.h"
-#include "base/json.h"
 #include "base/source.h"
-#include "import/limits.h"
 #include "import/pts.h"
 #include "study/document.h"
 
@@ -18,8 +16,6 @@
 #define XML_DEEPEST 256
 #define MOST_ATTRIBUTES 256
 #define MOST_NAMESPACES 256
-/* The parser copies what it is given. */
-#define CHUNK_BYTES 65536
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlParserCtxt, xmlFreeParserCtxt)
 
@@ -60,8 +56,7 @@ static int current_line(const Reading *reading)
 
 static const char *field(const Element *element, const char *name)
 {
-    const char *text = g_hash_table_lookup(element->fields, name);
-    return text ? text : "";
+    return text_or(g_hash_table_lookup(element->fields, name), "");
 }
 
 static const char *json_field(Reading *reading, const char *text, const char *key)
@@ -117,7 +112,7 @@ static void read_entry(Reading *reading, const Element *element)
         .line = element->line,
     };
     if (!reading->entries) {
-        reading->entries = g_ptr_array_new_with_free_func(g_free);
+        reading->entries = arena_list(&reading->file->arena, g_free);
         reading->first_json = pts_keep(reading->file, json);
     }
     pts_add_entry(reading->file, reading->entries, entry);
@@ -178,9 +173,21 @@ static Element *owner_of_field(Reading *reading)
     return reading->depth == DEPTH_OF_ENTRY + 1 && reading->entry.name ? &reading->entry : NULL;
 }
 
-static void enter(Reading *reading, const char *name)
+static void on_start(void *context, const xmlChar *tag, const xmlChar *prefix G_GNUC_UNUSED,
+                     const xmlChar *uri G_GNUC_UNUSED, int namespace_count G_GNUC_UNUSED,
+                     const xmlChar **namespaces G_GNUC_UNUSED, int attribute_count G_GNUC_UNUSED,
+                     int default_count G_GNUC_UNUSED, const xmlChar **attributes G_GNUC_UNUSED)
 {
-    int depth = reading->depth;
+    Reading *reading = context;
+    int depth = ++reading->depth;
+    if (depth > XML_DEEPEST && !reading->error)
+        source_refuse(reading->file->name, current_line(reading), &reading->error,
+                      "elements are nested more than %d deep; expected PTS's composite.xml",
+                      XML_DEEPEST);
+    if (reading->error)
+        return;
+
+    const char *name = (const char *)tag;
     if (depth == DEPTH_OF_SECTION) {
         open_element(reading, &reading->section, name);
         reading->data_count = 0;
@@ -194,12 +201,16 @@ static void enter(Reading *reading, const char *name)
     }
 }
 
-static void leave(Reading *reading, const char *name)
+static void on_end(void *context, const xmlChar *tag, const xmlChar *prefix G_GNUC_UNUSED,
+                   const xmlChar *uri G_GNUC_UNUSED)
 {
-    int depth = reading->depth;
+    Reading *reading = context;
     Element *owner = owner_of_field(reading);
-    if (owner && !g_hash_table_contains(owner->fields, name)) {
-        g_hash_table_insert(owner->fields, (char *)name, g_strstrip(g_strdup(reading->text->str)));
+    int depth = reading->depth--;
+    if (reading->error)
+        return;
+    if (owner && !g_hash_table_contains(owner->fields, tag)) {
+        g_hash_table_insert(owner->fields, (char *)tag, g_strstrip(g_strdup(reading->text->str)));
         g_string_truncate(reading->text, 0);
     } else if (depth == DEPTH_OF_ENTRY && reading->entry.name) {
         read_entry(reading, &reading->entry);
@@ -211,29 +222,6 @@ static void leave(Reading *reading, const char *name)
     }
 }
 
-static void on_start(void *context, const xmlChar *name, const xmlChar *prefix G_GNUC_UNUSED,
-                     const xmlChar *uri G_GNUC_UNUSED, int namespace_count G_GNUC_UNUSED,
-                     const xmlChar **namespaces G_GNUC_UNUSED, int attribute_count G_GNUC_UNUSED,
-                     int default_count G_GNUC_UNUSED, const xmlChar **attributes G_GNUC_UNUSED)
-{
-    Reading *reading = context;
-    if (++reading->depth > XML_DEEPEST && !reading->error)
-        source_refuse(reading->file->name, current_line(reading), &reading->error,
-                      "elements are nested more than %d deep; expected PTS's composite.xml",
-                      XML_DEEPEST);
-    if (!reading->error)
-        enter(reading, (const char *)name);
-}
-
-static void on_end(void *context, const xmlChar *name, const xmlChar *prefix G_GNUC_UNUSED,
-                   const xmlChar *uri G_GNUC_UNUSED)
-{
-    Reading *reading = context;
-    if (!reading->error)
-        leave(reading, (const char *)name);
-    reading->depth--;
-}
-
 static void on_text(void *context, const xmlChar *text, int length)
 {
     Reading *reading = context;
@@ -243,24 +231,11 @@ static void on_text(void *context, const xmlChar *text, int length)
 static void on_error(void *context, XmlError *cause)
 {
     Reading *reading = context;
-    const char *message = cause->message ? cause->message : "";
+    const char *message = text_or(cause->message, "");
     if (!reading->error && cause->level >= XML_ERR_ERROR)
         source_refuse(reading->file->name, reading->first_line - 1 + MAX(cause->line, 1),
                       &reading->error, "expected well-formed XML (%.*s)",
                       (int)strcspn(message, "\n"), message);
-}
-
-/* Past white space, comments and instructions, the declaration among them. */
-static const char *skip_prolog(const char *text)
-{
-    for (;;) {
-        text += strspn(text, " \t\n");
-        if (!g_str_has_prefix(text, "<?") && !g_str_has_prefix(text, "<!--"))
-            return text;
-        const char *closing = text[1] == '?' ? "?>" : "-->";
-        const char *end = strstr(text, closing);
-        text = end ? end + strlen(closing) : text + strlen(text);
-    }
 }
 
 static bool check_outline(const char *name, const char *text, const char *root, GError **error)
@@ -279,30 +254,6 @@ static bool check_outline(const char *name, const char *text, const char *root, 
     return (closing && strchr(closing, '>')) || g_str_has_prefix(root, "<" ROOT "/>") ||
            source_refuse(name, source_line(text, root + strlen(root)), error,
                          "the file ends early, without </" ROOT ">; copy it again");
-}
-
-/* The parser starts at the root, so it never meets a DOCTYPE, and knows no entity to load. */
-static void parse(Reading *reading, const char *root)
-{
-    xmlSAXHandler handler = {
-        .initialized = XML_SAX2_MAGIC,
-        .startElementNs = on_start,
-        .endElementNs = on_end,
-        .characters = on_text,
-        .ignorableWhitespace = on_text,
-        .cdataBlock = on_text,
-        .serror = on_error,
-    };
-    g_autoptr(xmlParserCtxt) parser = xmlCreatePushParserCtxt(&handler, reading, NULL, 0, NULL);
-    reading->parser = parser;
-    xmlCtxtUseOptions(parser, XML_PARSE_NONET);
-    do {
-        size_t length = strnlen(root, CHUNK_BYTES);
-        xmlParseChunk(parser, root, (int)length, !root[length]);
-        root += length;
-    } while (*root && parser->wellFormed && !reading->error);
-    if (!parser->wellFormed && !reading->error)
-        refuse(&reading->error, "%s is not well-formed XML", reading->file->name);
 }
 
 /* Counts within the tag that starts at `at`, and returns where it stopped. */
@@ -347,29 +298,57 @@ static bool check_attribute_counts(const char *name, const char *text, GError **
     return true;
 }
 
+/* Past white space, comments and instructions, the declaration among them. */
+static const char *skip_prolog(const char *text)
+{
+    for (;;) {
+        text += strspn(text, " \t\n");
+        if (!g_str_has_prefix(text, "<?") && !g_str_has_prefix(text, "<!--"))
+            return text;
+        const char *closing = text[1] == '?' ? "?>" : "-->";
+        const char *end = strstr(text, closing);
+        text = end ? end + strlen(closing) : text + strlen(text);
+    }
+}
+
 PtsFile *pts_xml_read(const char *name, const char *text, GError **error)
 {
     const char *root = skip_prolog(text);
     if (!check_attribute_counts(name, text, error) ||
-        !pts_check_parts(name, text, (const char *[]){ "<Result", "<Entry" }, "results and entries",
-                         error) ||
+        !pts_check_parts(name, text, "<Result", "<Entry", "results and entries", error) ||
         !check_outline(name, text, root, error))
         return NULL;
     g_autoptr(PtsFile) file = pts_file_new(name);
-    g_autoptr(GHashTable) of_section = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_autoptr(GHashTable) of_entry = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GString) gathered = g_string_new(NULL);
     Reading reading = {
         .file = file,
         .first_line = source_line(text, root),
-        .section.fields = of_section,
-        .entry.fields = of_entry,
+        .section.fields = arena_table(&file->arena, NULL, g_free),
+        .entry.fields = arena_table(&file->arena, NULL, g_free),
         .text = gathered,
     };
-    parse(&reading, root);
-    g_clear_pointer(&reading.entries, g_ptr_array_unref);
-    if (!reading.error)
-        return g_steal_pointer(&file);
-    g_propagate_error(error, reading.error);
-    return NULL;
+    xmlSAXHandler handler = {
+        .initialized = XML_SAX2_MAGIC,
+        .startElementNs = on_start,
+        .endElementNs = on_end,
+        .characters = on_text,
+        .ignorableWhitespace = on_text,
+        .cdataBlock = on_text,
+        .serror = on_error,
+    };
+    g_autoptr(xmlParserCtxt) parser = xmlCreatePushParserCtxt(&handler, &reading, NULL, 0, NULL);
+    reading.parser = parser;
+    xmlCtxtUseOptions(parser, XML_PARSE_NONET);
+
+    /* The parser starts at the root, so it never meets a DOCTYPE, and knows no entity to load. */
+    do {
+        size_t length = strnlen(root, 65536); /* it copies what it is given */
+        xmlParseChunk(parser, root, (int)length, !root[length]);
+        root += length;
+    } while (*root && parser->wellFormed && !reading.error);
+    if (reading.error)
+        return null_after(fail_with(error, &reading.error));
+    if (!parser->wellFormed)
+        return null_after(refuse(error, "%s is not well-formed XML", name));
+    return g_steal_pointer(&file);
 }

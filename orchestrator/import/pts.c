@@ -3,32 +3,20 @@
 
 #include "base/base.h"
 #include "base/pattern.h"
-#include "import/limits.h"
 
 #define MOST_PARTS 1000000
 #define MOST_SAMPLES 5000000
 #define LONGEST_READING_S 3
 
-static void free_result(gpointer data)
-{
-    PtsResult *result = data;
-    g_ptr_array_unref(result->entries);
-    g_free(result);
-}
-
 PtsFile *pts_file_new(const char *name)
 {
-    PtsFile *file = g_new(PtsFile, 1);
-    *file = (PtsFile){
-        .title = "",
-        .description = "",
-        .modified = "",
-        .systems = g_ptr_array_new_with_free_func(g_free),
-        .results = g_ptr_array_new_with_free_func(free_result),
-        .strings = g_string_chunk_new(4096),
-        .deadline = clock() + LONGEST_READING_S * CLOCKS_PER_SEC,
-    };
+    PtsFile *file = g_new0(PtsFile, 1);
+    file->strings = g_string_chunk_new(4096);
     file->name = pts_keep(file, name);
+    file->title = file->description = file->modified = "";
+    file->systems = arena_list(&file->arena, g_free);
+    file->results = arena_list(&file->arena, g_free);
+    file->deadline = clock() + LONGEST_READING_S * CLOCKS_PER_SEC;
     return file;
 }
 
@@ -36,9 +24,8 @@ void pts_file_free(PtsFile *file)
 {
     if (!file)
         return;
-    g_ptr_array_unref(file->systems);
-    g_ptr_array_unref(file->results);
     g_string_chunk_free(file->strings);
+    arena_clear(&file->arena);
     pts_file_free(file->next);
     g_free(file);
 }
@@ -71,7 +58,7 @@ PtsResult *pts_add_result(PtsFile *file, PtsResult result)
     if (!*result.title)
         result.title = *result.profile ? result.profile : "untitled";
     if (!result.entries)
-        result.entries = g_ptr_array_new_with_free_func(g_free);
+        result.entries = arena_list(&file->arena, g_free);
     PtsResult *added = g_memdup2(&result, sizeof result);
     g_ptr_array_add(file->results, added);
     return added;
@@ -99,10 +86,10 @@ static size_t count_text(const char *text, const char *wanted)
     return count;
 }
 
-bool pts_check_parts(const char *name, const char *text, const char *const marks[2],
+bool pts_check_parts(const char *name, const char *text, const char *mark, const char *other_mark,
                      const char *parts, GError **error)
 {
-    return count_text(text, marks[0]) + count_text(text, marks[1]) <= MOST_PARTS ||
+    return count_text(text, mark) + count_text(text, other_mark) <= MOST_PARTS ||
            refuse(error, "%s has more than the limit of %d %s; split it", name, MOST_PARTS, parts);
 }
 
@@ -118,8 +105,8 @@ bool pts_check_time(const PtsFile *file, GError **error)
 static size_t total_length(const char *const *texts)
 {
     size_t length = 0;
-    for (; *texts; texts++)
-        length += strlen(*texts);
+    for_each_text(text, texts)
+        length += strlen(text);
     return length;
 }
 
@@ -151,7 +138,7 @@ bool pts_check_content(const PtsFile *file, GError **error)
     if (samples > MOST_SAMPLES)
         return refuse(error, "%s has more than the limit of %d samples; split it", file->name,
                       MOST_SAMPLES);
-    return limits_check_cells(file->name, file->results->len, g_hash_table_size(systems), error);
+    return fields_check_cells(file->name, file->results->len, g_hash_table_size(systems), error);
 }
 
 char *pts_result_heading(const PtsResult *result)
@@ -161,24 +148,15 @@ char *pts_result_heading(const PtsResult *result)
     return g_strstrip(pattern_replace("[ \\t\\n]{2,}|[\\t\\n]", joined, " "));
 }
 
-/*
- * A result's metric is its description. Where results of one heading differ in their arguments or
- * their profile, the metric ends with these, so that they are not compared.
- */
-typedef struct {
-    GHashTable *by_heading; /* a heading -> a PtsResult that has arguments */
-    GHashTable *arguments;  /* a name -> the arguments of all its results, or `differing` */
-    GHashTable *profiles;   /* likewise, for a name with its arguments */
-} Naming;
-
+/* In place of the value that note() has for a key, once it has seen two. */
 static const char differing[] = "(several)";
 
-static void note(GHashTable *seen, const char *key, const char *value)
+/* Takes `key`. */
+static void note(GHashTable *seen, char *key, const char *value)
 {
     const char *earlier = g_hash_table_lookup(seen, key);
-    if (earlier != differing)
-        g_hash_table_insert(seen, g_strdup(key),
-                            (char *)(!earlier || g_str_equal(earlier, value) ? value : differing));
+    bool differs = earlier == differing || (earlier && !g_str_equal(earlier, value));
+    g_hash_table_insert(seen, key, (char *)(differs ? differing : value));
 }
 
 static char *key_of(const PtsResult *result, const char *arguments)
@@ -194,58 +172,55 @@ static const char *profile_of(PtsFile *file, const PtsResult *result)
     return pts_keep(file, cut);
 }
 
-static void note_result(Naming *naming, PtsFile *file, PtsResult *result)
+/*
+ * A result's metric is its description. Where results of one heading differ in their arguments or
+ * their profile, the metric ends with these, so that they are not compared.
+ */
+static void name_result(PtsFile *file, PtsResult *result, GHashTable *arguments,
+                        GHashTable *profiles)
 {
-    if (!result->arguments)
-        return;
-    g_autofree char *name = key_of(result, "");
-    g_autofree char *invocation = key_of(result, result->arguments);
-    note(naming->arguments, name, result->arguments);
-    if (*result->profile)
-        note(naming->profiles, invocation, profile_of(file, result));
-    g_hash_table_insert(naming->by_heading, pts_result_heading(result), result);
-}
-
-/* A text export only hints at where a title ends, and XML beside it knows. */
-static void adopt_borders(const Naming *naming, PtsFile *file, PtsResult *result)
-{
-    g_autofree char *heading = pts_result_heading(result);
-    const PtsResult *exact = g_hash_table_lookup(naming->by_heading, heading);
-    if (!exact)
-        return;
-    result->title = pts_keep(file, exact->title);
-    result->version = pts_keep(file, exact->version);
-    result->description = pts_keep(file, exact->description);
-    result->scale = pts_keep(file, exact->scale);
-}
-
-static void name_result(const Naming *naming, PtsFile *file, PtsResult *result)
-{
-    if (!result->arguments) {
-        adopt_borders(naming, file, result);
-        result->metric = result->description;
-        return;
-    }
     g_autofree char *name = key_of(result, "");
     g_autofree char *invocation = key_of(result, result->arguments);
     g_autoptr(GString) metric = g_string_new(result->description);
-    if (*result->arguments && g_hash_table_lookup(naming->arguments, name) == differing)
-        g_string_append_printf(metric, "%s[%s]", metric->len ? " " : "", result->arguments);
-    if (*result->profile && g_hash_table_lookup(naming->profiles, invocation) == differing)
-        g_string_append_printf(metric, "%s[%s]", metric->len ? " " : "", profile_of(file, result));
+    if (*result->arguments && g_hash_table_lookup(arguments, name) == differing)
+        text_append_item(metric, " ", "[%s]", result->arguments);
+    if (*result->profile && g_hash_table_lookup(profiles, invocation) == differing)
+        text_append_item(metric, " ", "[%s]", profile_of(file, result));
     result->metric = pts_keep(file, metric->str);
 }
 
 void pts_name_results(const GPtrArray *files)
 {
-    g_autoptr(GHashTable) by_heading = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) arguments = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) profiles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Naming naming = { by_heading, arguments, profiles };
-    for_each(PtsFile, file, files)
-        for_each(PtsResult, result, file->results)
-            note_result(&naming, file, result);
-    for_each(PtsFile, file, files)
-        for_each(PtsResult, result, file->results)
-            name_result(&naming, file, result);
+    g_auto(Arena) arena = { 0 };
+    GHashTable *by_heading = arena_table(&arena, g_free, NULL); /* PtsResult, with arguments */
+    GHashTable *arguments = arena_table(&arena, g_free, NULL);  /* by the result's name */
+    GHashTable *profiles = arena_table(&arena, g_free, NULL);   /* by its name and arguments */
+    for_each(PtsFile, file, files) {
+        for_each(PtsResult, result, file->results) {
+            if (!result->arguments)
+                continue;
+            note(arguments, key_of(result, ""), result->arguments);
+            if (*result->profile)
+                note(profiles, key_of(result, result->arguments), profile_of(file, result));
+            g_hash_table_insert(by_heading, pts_result_heading(result), result);
+        }
+    }
+    for_each(PtsFile, file, files) {
+        for_each(PtsResult, result, file->results) {
+            if (result->arguments) {
+                name_result(file, result, arguments, profiles);
+                continue;
+            }
+            /* A text export only hints at where a title ends, and XML beside it knows. */
+            g_autofree char *heading = pts_result_heading(result);
+            const PtsResult *exact = g_hash_table_lookup(by_heading, heading);
+            if (exact) {
+                result->title = pts_keep(file, exact->title);
+                result->version = pts_keep(file, exact->version);
+                result->description = pts_keep(file, exact->description);
+                result->scale = pts_keep(file, exact->scale);
+            }
+            result->metric = result->description;
+        }
+    }
 }

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "store/run-data.h"
+#include "import/fields.h"
 
 #include <time.h>
 
@@ -55,6 +55,7 @@ typedef struct PtsFile {
     GPtrArray *systems;      /* PtsSystem */
     GPtrArray *results;      /* PtsResult */
     GStringChunk *strings;
+    Arena arena;
     clock_t deadline;     /* for reading it */
     struct PtsFile *next; /* a further export in the same text, which this one owns; or NULL */
 } PtsFile;
@@ -63,7 +64,7 @@ PtsFile *pts_file_new(const char *name);
 void pts_file_free(PtsFile *file);
 /* A copy that lasts as long as the file. NULL gives "". */
 const char *pts_keep(PtsFile *file, const char *text);
-/* These three copy the texts in that way. A result that comes with entries takes them over. */
+/* These three copy the texts in that way. A result's `entries` are a list of the file's arena. */
 void pts_add_system(PtsFile *file, PtsSystem system);
 PtsResult *pts_add_result(PtsFile *file, PtsResult result);
 void pts_add_entry(PtsFile *file, GPtrArray *entries, PtsEntry entry);
@@ -75,8 +76,8 @@ char *pts_result_heading(const PtsResult *result);
 /* Gives the results of these PtsFile metrics that are equal only where they can be compared. */
 void pts_name_results(const GPtrArray *files);
 
-/* Before parsing: refuses a text with too many of the two `marks` that begin a part of it. */
-bool pts_check_parts(const char *name, const char *text, const char *const marks[2],
+/* Before parsing: refuses a text with too many of the two marks that begin a part of it. */
+bool pts_check_parts(const char *name, const char *text, const char *mark, const char *other_mark,
                      const char *parts, GError **error);
 /* While parsing: the readers of text and CSV use patterns, which odd lines can keep busy. */
 bool pts_check_time(const PtsFile *file, GError **error);

@@ -4,13 +4,8 @@
  * and rounds, and then for their content.
  */
 #include "base/base.h"
-#include "base/json.h"
 #include "base/source.h"
-#include "import/fields.h"
-#include "import/limits.h"
 #include "import/samples.h"
-
-#include <limits.h>
 
 #define SEPARATORS ",;\t|"
 #define MOST_TITLE_LINES 50
@@ -33,30 +28,23 @@ typedef struct {
     Dialect dialect;
     GHashTable *times;     /* for samples-row.c */
     GHashTable *spellings; /* a column and a name in lower case -> the name as it first came */
-    bool counts_from_zero;
+    Arena *arena;          /* has the tables and the drafts */
 } Reading;
 
-static void free_draft(gpointer data)
+/* The row's run, which its first row starts. Hosts are never pooled, whatever they call the run. */
+static Draft *draft_of(Reading *reading, const SampleRow *row)
 {
-    Draft *draft = data;
-    g_hash_table_unref(draft->visits);
-    g_hash_table_unref(draft->results);
-    g_checksum_free(draft->content);
-    g_free(draft);
-}
+    const char *id = row->text[COLUMN_RUN];
+    g_autofree char *key = g_strjoin("\n", text_or(row->text[COLUMN_HOST], ""),
+                                     text_or(row->text[COLUMN_STUDY], ""), text_or(id, ""), NULL);
+    Draft *draft = g_hash_table_lookup(reading->drafts, key);
+    if (draft)
+        return draft;
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
-static Draft *start_run(Reading *reading, const SampleRow *row)
-{
     g_autoptr(json_t) software = json_object();
     for (Column column = COLUMN_KERNEL; column < COLUMNS; column++)
         if (row->text[column])
             json_object_set_new(software, column_names[column], json_text(row->text[column]));
-    const char *id = row->text[COLUMN_RUN];
     bool is_uuid = id && g_uuid_string_is_valid(id);
     const RunRecord record = {
         .uuid = is_uuid ? id : NULL,
@@ -68,35 +56,24 @@ static Draft *start_run(Reading *reading, const SampleRow *row)
         .software = software,
         .imported = true,
     };
-    Draft *draft = g_new0(Draft, 1);
+    draft = arena_array(reading->arena, Draft, 1);
     draft->run = run_data_new(&record, row->run_status < 0 ? RUN_COMPLETE : row->run_status, NULL);
-    draft->visits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    draft->results = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    draft->content = g_checksum_new(G_CHECKSUM_SHA256);
+    draft->visits = arena_table(reading->arena, g_free, NULL);
+    draft->results = arena_table(reading->arena, g_free, NULL);
+    draft->content = arena_own(reading->arena, g_checksum_new(G_CHECKSUM_SHA256),
+                               (GDestroyNotify)g_checksum_free);
     /* The baseline comes first, if the run's first row names it. */
     if (row->text[COLUMN_BASELINE])
         run_data_add_configuration(draft->run,
                                    &(ConfigurationRecord){ .name = row->text[COLUMN_BASELINE] });
     g_ptr_array_add(reading->runs, draft->run);
+    g_hash_table_insert(reading->drafts, g_steal_pointer(&key), draft);
     return draft;
 }
 
-/* Hosts are never pooled, whatever their rows call the run. */
-static Draft *draft_of(Reading *reading, const SampleRow *row)
+static RunVisit *visit_of(Draft *draft, const SampleRow *row)
 {
-    g_autofree char *key =
-        g_strjoin("\n", or_empty(row->text[COLUMN_HOST]), or_empty(row->text[COLUMN_STUDY]),
-                  or_empty(row->text[COLUMN_RUN]), NULL);
-    Draft *draft = g_hash_table_lookup(reading->drafts, key);
-    if (!draft) {
-        draft = start_run(reading, row);
-        g_hash_table_insert(reading->drafts, g_steal_pointer(&key), draft);
-    }
-    return draft;
-}
-
-static RunVisit *visit_of(Draft *draft, const SampleRow *row, int round)
-{
+    int round = (int)row->round;
     bool is_void = row->status == SAMPLE_VOID;
     const char *name = row->text[COLUMN_CONFIGURATION];
     g_autofree char *key = g_strdup_printf("%d %d %s", round, is_void, name);
@@ -104,7 +81,7 @@ static RunVisit *visit_of(Draft *draft, const SampleRow *row, int round)
     if (visit)
         return visit;
     g_autofree char *reason =
-        g_strdup_printf("its rows have the status '%.40s'", or_empty(row->text[COLUMN_STATUS]));
+        g_strdup_printf("its rows have the status '%.40s'", text_or(row->text[COLUMN_STATUS], ""));
     const VisitRecord record = { .round = round, .configuration = name, .attempt = 1 + is_void };
     const VisitOutcome outcome = { .status = is_void ? SAMPLE_VOID : SAMPLE_OK,
                                    .reason = is_void ? reason : NULL,
@@ -135,7 +112,7 @@ static void note_of_run(RunData *run, const SampleRow *row)
 /* Two names that differ only in letter case may be meant, but more likely one was mistyped. */
 static void warn_of_case(Reading *reading, RunData *run, Column kind, const char *name, int line)
 {
-    g_autofree char *normal = g_utf8_normalize(or_empty(name), -1, G_NORMALIZE_ALL);
+    g_autofree char *normal = g_utf8_normalize(text_or(name, ""), -1, G_NORMALIZE_ALL);
     g_autofree char *folded = g_utf8_casefold(g_strstrip(normal), -1);
     g_autofree char *key = g_strconcat(column_names[kind], " ", folded, NULL);
     const char *first = g_hash_table_lookup(reading->spellings, key);
@@ -152,43 +129,18 @@ static void warn_of_case(Reading *reading, RunData *run, Column kind, const char
     g_hash_table_insert(reading->spellings, g_steal_pointer(&key), g_strdup(first ? "" : name));
 }
 
-static void check_spellings(Reading *reading, RunData *run, const SampleRow *row, int line)
-{
-    static const Column named[] = { COLUMN_CONFIGURATION, COLUMN_WORKLOAD, COLUMN_METRIC,
-                                    COLUMN_HOST,          COLUMN_STUDY,    COLUMN_RUN };
-    for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
-        warn_of_case(reading, run, named[i], row->text[named[i]], line);
-    warn_of_case(reading, run, COLUMN_CONFIGURATION, row->text[COLUMN_BASELINE], line);
-}
-
-static bool check_size(const Reading *reading, Draft *draft, const SampleRow *row, GError **error)
-{
-    g_hash_table_add(draft->results,
-                     g_strjoin("\n", or_empty(row->text[COLUMN_WORKLOAD]),
-                               or_empty(row->text[COLUMN_METRIC]), or_empty(row->text[COLUMN_UNIT]),
-                               row->text[COLUMN_VERSION], NULL));
-    if (reading->runs->len > MOST_RUNS)
-        return refuse(error, "the file has more than the limit of %d runs; split it", MOST_RUNS);
-    if (draft->run->counter_names->len > MOST_COUNTERS)
-        return refuse(error, "the run has more than the limit of %d counters", MOST_COUNTERS);
-    return limits_check_width("the file", draft->run, error) &&
-           limits_check_cells("the file", g_hash_table_size(draft->results),
-                              draft->run->configurations->len, error);
-}
-
 /* Stores hold these hashes, so a row without further counters must always hash as it does now. */
 static void hash_row(GChecksum *content, const SampleRow *row)
 {
     for (Column column = 0; column < COLUMNS; column++) {
-        const char *text = or_empty(row->text[column]);
+        const char *text = text_or(row->text[column], "");
         g_checksum_update(content, (const guchar *)text, (gssize)strlen(text) + 1);
     }
     for (size_t i = 0; i < row->counters.count; i++) {
         const Counter *counter = &row->counters.items[i];
         if (counter->value == COUNTER_UNAVAILABLE || counter_is_witness(counter->name))
             continue;
-        g_autofree char *text =
-            g_strdup_printf("%s=%" PRId64 ";", counter->name, counter->value);
+        g_autofree char *text = g_strdup_printf("%s=%" PRId64 ";", counter->name, counter->value);
         g_checksum_update(content, (const guchar *)text, -1);
     }
 }
@@ -198,7 +150,12 @@ static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
     if (!sample_row_read(row, &reading->dialect, reading->times, error))
         return false;
     Draft *draft = draft_of(reading, row);
-    check_spellings(reading, draft->run, row, line);
+    static const Column named[] = { COLUMN_CONFIGURATION, COLUMN_WORKLOAD, COLUMN_METRIC,
+                                    COLUMN_HOST,          COLUMN_STUDY,    COLUMN_RUN };
+    for_each_row(column, named)
+        warn_of_case(reading, draft->run, *column, row->text[*column], line);
+    warn_of_case(reading, draft->run, COLUMN_CONFIGURATION, row->text[COLUMN_BASELINE], line);
+
     const ValueRecord value = { row->text[COLUMN_METRIC], row->text[COLUMN_UNIT], row->better,
                                 row->value };
     const ExecutionRecord execution = {
@@ -211,18 +168,19 @@ static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
         .values = &value,
         .value_count = row->has_value && row->status != SAMPLE_FAILED,
     };
-    int round = row->text[COLUMN_ROUND] ? row->round + reading->counts_from_zero : 0;
-    run_data_add_execution(draft->run, visit_of(draft, row, round), &execution, row->status);
+    run_data_add_execution(draft->run, visit_of(draft, row), &execution, row->status);
     note_of_run(draft->run, row);
     hash_row(draft->content, row);
-    return check_size(reading, draft, row, error);
-}
 
-static void survey_row(Reading *reading, const SampleRow *row)
-{
-    const char *round = row->text[COLUMN_ROUND];
-    reading->counts_from_zero |= round && !round[strspn(round, "+0.,")];
-    sample_row_survey(row, &reading->dialect, reading->times);
+    g_hash_table_add(draft->results, g_strjoin("\n", execution.workload, text_or(value.metric, ""),
+                                               text_or(value.unit, ""), execution.version, NULL));
+    if (reading->runs->len > MOST_RUNS)
+        return refuse(error, "the file has more than the limit of %d runs; split it", MOST_RUNS);
+    if (draft->run->counter_names->len > MOST_COUNTERS)
+        return refuse(error, "the run has more than the limit of %d counters", MOST_COUNTERS);
+    return fields_check_width("the file", draft->run, error) &&
+           fields_check_cells("the file", g_hash_table_size(draft->results),
+                              draft->run->configurations->len, error);
 }
 
 /* Sets a reader at the line that names most of the required columns, and says how many it names. */
@@ -247,37 +205,6 @@ static int find_header(const char *text, CsvReader *found)
     return best;
 }
 
-static char commonest_separator(const char *line)
-{
-    size_t counts[UCHAR_MAX + 1] = { 0 };
-    for (const char *at = line; *at; at++)
-        counts[(guchar)*at]++;
-    char commonest = SEPARATORS[0];
-    for (const char *separator = SEPARATORS; *separator; separator++)
-        if (counts[(guchar)*separator] > counts[(guchar)commonest])
-            commonest = *separator;
-    return commonest;
-}
-
-static bool mentions_required_columns(const char *line)
-{
-    for (Column column = 0; column <= COLUMN_VALUE; column++)
-        if (!strcasestr(line, column_names[column]))
-            return false;
-    return true;
-}
-
-static bool refuse_header(const char *name, int number, const char *line, GError **error)
-{
-    if (strlen(line) > LONGEST_HEADER_KIB << 10)
-        return source_refuse(name, number, error, "the header is longer than the limit of %d KiB",
-                             LONGEST_HEADER_KIB);
-    return source_refuse(name, number, error,
-                         "the header has more than the limit of %d lines above it, or %d with the "
-                         "empty ones; remove them",
-                         MOST_TITLE_LINES - 1, MOST_LINES_ABOVE - 1);
-}
-
 /* For a text in which find_header() found none: refuses it if a limit is the reason. */
 static bool check_no_header(const char *name, const char *text, GError **error)
 {
@@ -285,15 +212,33 @@ static bool check_no_header(const char *name, const char *text, GError **error)
         size_t length = strcspn(text, "\n");
         g_autofree char *line = g_strndup(text, length);
         text += length + (text[length] == '\n');
-        if (!mentions_required_columns(line))
+        if (!strcasestr(line, column_names[COLUMN_CONFIGURATION]) ||
+            !strcasestr(line, column_names[COLUMN_WORKLOAD]) ||
+            !strcasestr(line, column_names[COLUMN_VALUE]))
             continue;
+
+        /* The line is split at its commonest separator. */
+        CsvReader reader = { .next = line, .separator = SEPARATORS[0] };
+        size_t counts[UCHAR_MAX + 1] = { 0 };
+        for (const char *at = line; *at; at++)
+            counts[(guchar)*at]++;
+        for (const char *separator = SEPARATORS; *separator; separator++)
+            if (counts[(guchar)*separator] > counts[(guchar)reader.separator])
+                reader.separator = *separator;
         g_autoptr(GError) problem = NULL;
-        CsvReader reader = { .next = line, .separator = commonest_separator(line) };
         g_auto(GStrv) fields = fields_read_row(&reader, &problem);
         if (problem)
             return source_refuse(name, number, error, "%s", problem->message);
-        if (fields && sample_header_score(fields) > COLUMN_VALUE)
-            return refuse_header(name, number, line, error);
+        if (!fields || sample_header_score(fields) <= COLUMN_VALUE)
+            continue;
+        if (length > LONGEST_HEADER_KIB << 10)
+            return source_refuse(name, number, error,
+                                 "the header is longer than the limit of %d KiB",
+                                 LONGEST_HEADER_KIB);
+        return source_refuse(name, number, error,
+                             "the header has more than the limit of %d lines above it, or %d "
+                             "with the empty ones; remove them",
+                             MOST_TITLE_LINES - 1, MOST_LINES_ABOVE - 1);
     }
     return true;
 }
@@ -326,56 +271,48 @@ static bool read_rows(CsvReader reader, Reading *reading, bool is_survey, GError
         else if (!fields || !sample_row_split(&header, fields, &row, &problem))
             more = false;
         else if (is_survey)
-            survey_row(reading, &row);
+            sample_row_survey(&row, &reading->dialect, reading->times);
         else
             more = add_row(reading, &row, reader.line, &problem);
     }
     return !problem || source_refuse(reading->name, reader.line, error, "%s", problem->message);
 }
 
-static void finish_run(gpointer key G_GNUC_UNUSED, gpointer data, gpointer unused G_GNUC_UNUSED)
-{
-    const Draft *draft = data;
-    RunData *run = draft->run;
-    run_data_identify(run, draft->content);
-    if (run->record.baseline)
-        run_data_add_configuration(run, &(ConfigurationRecord){ .name = run->record.baseline });
-}
-
-static bool read_table(const char *text, Reading *reading, GError **error)
+bool samples_csv_read(const char *name, const char *text, GPtrArray *runs, GError **error)
 {
     CsvReader reader = { 0 };
     int score = find_header(text, &reader);
-    if (score <= COLUMN_VALUE && !check_no_header(reading->name, text, error))
+    if (score <= COLUMN_VALUE && !check_no_header(name, text, error))
         return false;
+    bool has_text = text[strspn(text, " \t\n")];
     if (score == 0)
-        return refuse(error, "%s %s; " EXPECTED_KINDS, reading->name,
-                      text[strspn(text, " \t\n")] ? "is no kind of results that vmtax knows"
-                                                  : "is empty");
+        return refuse(error, "%s %s; " EXPECTED_KINDS, name,
+                      has_text ? "is no kind of results that vmtax knows" : "is empty");
     if (source_line(text, text + strlen(text) - 1) > MOST_LINES)
-        return refuse(error, "%s has more than the limit of %d lines; split it", reading->name,
-                      MOST_LINES);
-    reading->dialect.separator = reader.separator;
-    if (!read_rows(reader, reading, true, error) || !read_rows(reader, reading, false, error))
-        return false;
-    return reading->runs->len > 0 ||
-           refuse(error, "%s has no samples; expected a header and a row for each", reading->name);
-}
+        return refuse(error, "%s has more than the limit of %d lines; split it", name, MOST_LINES);
 
-GPtrArray *samples_csv_read(const char *name, const char *text, GError **error)
-{
-    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
-    g_autoptr(GHashTable) drafts =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_draft);
-    g_autoptr(GHashTable) spellings =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GHashTable) times = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_auto(Arena) arena = { 0 };
     Reading reading = {
-        .times = times, .runs = runs, .drafts = drafts, .name = name, .spellings = spellings
+        .runs = runs,
+        .drafts = arena_table(&arena, g_free, NULL),
+        .name = name,
+        .dialect.separator = reader.separator,
+        .times = arena_table(&arena, g_free, g_free),
+        .spellings = arena_table(&arena, g_free, g_free),
+        .arena = &arena,
     };
-    if (!read_table(text, &reading, error))
-        return NULL;
-    g_hash_table_foreach(drafts, finish_run, NULL);
+    if (!read_rows(reader, &reading, true, error) || !read_rows(reader, &reading, false, error))
+        return false;
+    if (runs->len == 0)
+        return refuse(error, "%s has no samples; expected a header and a row for each", name);
+
+    table_foreach(key, value, reading.drafts) {
+        const Draft *draft = value;
+        run_data_identify(draft->run, draft->content);
+        const ConfigurationRecord baseline = { .name = draft->run->record.baseline };
+        if (baseline.name)
+            run_data_add_configuration(draft->run, &baseline);
+    }
     run_data_sort_by_time(runs);
-    return g_steal_pointer(&runs);
+    return true;
 }

@@ -8,7 +8,6 @@
 
 #define MOST_ROUNDS 1000000
 #define LONGEST_SAMPLE_S 1e9
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 const char *const column_names[] = {
     "configuration", "workload", "value",     "host",    "study",   "run",        "time",
@@ -29,22 +28,11 @@ static int find_name(const char *const *names, const char *text)
 /* Text that was pasted from a page has no-break spaces in it. */
 static char *plain_spaces(char *field)
 {
-    for (char *at = field; (at = strstr(at, NO_BREAK_SPACE));) {
+    for (char *at = field; (at = strstr(at, "\xc2\xa0"));) {
         *at = ' ';
         memmove(at + 1, at + 2, strlen(at + 1));
     }
     return g_strstrip(field);
-}
-
-/* Names are kept to the letter, with their no-break spaces. */
-static bool holds_name(Column column)
-{
-    static const bool names[COLUMNS] = {
-        [COLUMN_CONFIGURATION] = true, [COLUMN_WORKLOAD] = true, [COLUMN_HOST] = true,
-        [COLUMN_STUDY] = true,         [COLUMN_RUN] = true,      [COLUMN_BASELINE] = true,
-        [COLUMN_VERSION] = true,       [COLUMN_METRIC] = true,   [COLUMN_UNIT] = true,
-    };
-    return names[column];
 }
 
 static char *name_column(const char *field)
@@ -147,7 +135,7 @@ static void unescape(char *field)
 static bool refuse_field(const SampleRow *row, Column column, const char *expected, GError **error)
 {
     return refuse(error, "%s cannot be '%.40s'; %s", column_names[column],
-                  row->text[column] ? row->text[column] : "", expected);
+                  text_or(row->text[column], ""), expected);
 }
 
 /* Leaves `choice` alone for an empty field. */
@@ -192,18 +180,17 @@ static bool read_whole(const char *column, const char *text, const Dialect *dial
         mark = strchr(text, '.') ? MARK_COMMA : MARK_POINT;
     /* pandas writes 3.0 in a column with gaps, and a spreadsheet 1.2E+10. */
     const DecimalMark marks[] = { mark, mark == MARK_COMMA ? MARK_POINT : MARK_COMMA };
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+    for_each_row(tried, marks) {
         double real = 0;
-        if (field_parse_local(text, marks[i], &real) && real == floor(real) && real >= 0 &&
+        if (field_parse_local(text, *tried, &real) && real == floor(real) && real >= 0 &&
             real < (double)most + 1) {
             *number = (int64_t)real;
             return true;
         }
     }
-    return refuse(
-        error,
-        "%s cannot be '%.40s'; expected a whole number from 0 to the limit of %" PRId64,
-        column, text, most);
+    return refuse(error,
+                  "%s cannot be '%.40s'; expected a whole number from 0 to the limit of %" PRId64,
+                  column, text, most);
 }
 
 static bool read_counters(SampleRow *row, const Dialect *dialect, GError **error)
@@ -227,7 +214,7 @@ static bool read_counters(SampleRow *row, const Dialect *dialect, GError **error
 
 static bool read_value(SampleRow *row, const Dialect *dialect, GError **error)
 {
-    const char *text = row->text[COLUMN_VALUE] ? row->text[COLUMN_VALUE] : "";
+    const char *text = text_or(row->text[COLUMN_VALUE], "");
     DecimalMark mark = field_usual_mark(dialect);
     bool is_number = field_parse_local(text, mark, &row->value);
     row->has_value = is_number && row->value > 0;
@@ -244,42 +231,11 @@ static bool read_value(SampleRow *row, const Dialect *dialect, GError **error)
                         error);
 }
 
-static bool read_numbers(SampleRow *row, const Dialect *dialect, GError **error)
-{
-    DecimalMark mark = field_usual_mark(dialect);
-    int64_t round = 0;
-    double seconds = 0;
-    if (!read_whole(column_names[COLUMN_ROUND], row->text[COLUMN_ROUND], dialect, MOST_ROUNDS,
-                    &round, error) ||
-        !read_counters(row, dialect, error))
-        return false;
-    row->round = (int)round;
-    const char *duration = row->text[COLUMN_SECONDS];
-    if (field_is_ambiguous(duration, dialect))
-        return refuse_field(row, COLUMN_SECONDS, AMBIGUOUS_NUMBER, error);
-    if (duration && field_parse_local(duration, mark, &seconds) && seconds > 0 &&
-        seconds < LONGEST_SAMPLE_S)
-        row->duration_ns = llround(seconds * 1e9);
-    return read_value(row, dialect, error);
-}
-
-static bool read_time(SampleRow *row, const Dialect *dialect, GHashTable *times, GError **error)
-{
-    const char *text = row->text[COLUMN_TIME];
-    if (!text || (row->time = g_hash_table_lookup(times, text)))
-        return true;
-    g_autoptr(GError) problem = NULL;
-    char *time = field_parse_date(text, dialect->order, &problem);
-    if (!time)
-        return refuse_field(row, COLUMN_TIME, problem->message, error);
-    row->time = time;
-    g_hash_table_insert(times, g_strdup(text), time);
-    return true;
-}
-
 void sample_row_survey(const SampleRow *row, Dialect *dialect, GHashTable *times)
 {
+    const char *round = row->text[COLUMN_ROUND];
     const char *time = row->text[COLUMN_TIME];
+    dialect->counts_from_zero |= round && !round[strspn(round, "+0.,")];
     if (dialect->mark == MARK_UNKNOWN && row->text[COLUMN_VALUE])
         dialect->mark = field_decimal_mark(row->text[COLUMN_VALUE]);
     if (dialect->mark == MARK_UNKNOWN && row->text[COLUMN_SECONDS])
@@ -290,6 +246,12 @@ void sample_row_survey(const SampleRow *row, Dialect *dialect, GHashTable *times
 
 bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError **error)
 {
+    /* Names are kept to the letter, with their no-break spaces. */
+    static const bool holds_name[COLUMNS] = {
+        [COLUMN_CONFIGURATION] = true, [COLUMN_WORKLOAD] = true, [COLUMN_HOST] = true,
+        [COLUMN_STUDY] = true,         [COLUMN_RUN] = true,      [COLUMN_BASELINE] = true,
+        [COLUMN_VERSION] = true,       [COLUMN_METRIC] = true,   [COLUMN_UNIT] = true,
+    };
     guint count = g_strv_length(fields);
     if (count < header->field_count || fields_count_filled(fields) > header->field_count)
         return refuse(error, "the row has %u fields and the header %u; %s", count,
@@ -301,7 +263,7 @@ bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError
         char *field = header->index[column] >= 0 ? fields[header->index[column]] : NULL;
         if (field && *field == '\'')
             unescape(field);
-        if (field && !holds_name(column))
+        if (field && !holds_name[column])
             plain_spaces(field);
         row->text[column] = field && *field ? field : NULL;
         if (column < COLUMN_VALUE && !row->text[column])
@@ -312,6 +274,30 @@ bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError
 
 bool sample_row_read(SampleRow *row, const Dialect *dialect, GHashTable *times, GError **error)
 {
-    return read_choices(row, error) && read_numbers(row, dialect, error) &&
-           read_time(row, dialect, times, error);
+    if (!read_choices(row, error) ||
+        !read_whole(column_names[COLUMN_ROUND], row->text[COLUMN_ROUND], dialect, MOST_ROUNDS,
+                    &row->round, error) ||
+        !read_counters(row, dialect, error))
+        return false;
+    row->round += row->text[COLUMN_ROUND] && dialect->counts_from_zero;
+
+    const char *duration = row->text[COLUMN_SECONDS];
+    double seconds = 0;
+    if (field_is_ambiguous(duration, dialect))
+        return refuse_field(row, COLUMN_SECONDS, AMBIGUOUS_NUMBER, error);
+    if (duration && field_parse_local(duration, field_usual_mark(dialect), &seconds) &&
+        seconds > 0 && seconds < LONGEST_SAMPLE_S)
+        row->duration_ns = llround(seconds * 1e9);
+    if (!read_value(row, dialect, error))
+        return false;
+
+    const char *time = row->text[COLUMN_TIME];
+    if (!time || (row->time = g_hash_table_lookup(times, time)))
+        return true;
+    g_autoptr(GError) problem = NULL;
+    row->time = field_parse_date(time, dialect->order, &problem);
+    if (!row->time)
+        return refuse_field(row, COLUMN_TIME, problem->message, error);
+    g_hash_table_insert(times, g_strdup(time), (char *)row->time);
+    return true;
 }

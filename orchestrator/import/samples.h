@@ -2,7 +2,6 @@
 #pragma once
 
 #include "import/fields.h"
-#include "store/run-data.h"
 
 typedef enum {
     COLUMN_CONFIGURATION, /* the first three are required */
@@ -36,11 +35,9 @@ typedef enum {
 
 extern const char *const column_names[];
 
-#define COUNTER_COLUMN_BYTES 72
-
 /* A column whose name begins with COUNTER_COLUMN_PREFIX. */
 typedef struct {
-    char name[COUNTER_COLUMN_BYTES]; /* with that prefix */
+    char name[72]; /* that prefix, and up to 63 bytes */
     int index;
 } CounterColumn;
 
@@ -59,7 +56,7 @@ typedef struct {
     SampleStatus status;
     bool has_value;
     double value;
-    int round;
+    int64_t round; /* from 1; 0 without one */
     Place place;
     Better better;
     WorkloadOrigin origin;
@@ -82,5 +79,5 @@ bool sample_row_read(SampleRow *row, const Dialect *dialect, GHashTable *times, 
 
 /* Whether a line near the start names the columns that are required. */
 bool samples_csv_has_header(const char *text);
-/* RunData, oldest first, and never none. `text` is UTF-8, and `name` is for messages. */
-GPtrArray *samples_csv_read(const char *name, const char *text, GError **error);
+/* Adds at least one RunData to the empty `runs`, oldest first. `name` is for messages. */
+bool samples_csv_read(const char *name, const char *text, GPtrArray *runs, GError **error);

@@ -301,41 +301,34 @@ static bool is_another_run(const Match *match, const Overlap *overlap)
     return match->has_other_time && overlap->added == 0 && overlap->missing == 0;
 }
 
-static bool add(Importer *importer, RunData *run, ImportOutcome *outcome, GError **error)
-{
-    Store *store = importer->store;
-    *outcome = IMPORT_ADDED;
-    if (run->source)
-        return copy_run(importer, run, 0, error);
-    return store_begin_run(store, &run->record, NULL, 0, NULL, &run->number, error) &&
-           insert_contents(store, run, error);
-}
-
 static bool import_run(Importer *importer, RunData *run, ImportOutcome *outcome, GError **error)
 {
     Store *store = importer->store;
     Match match = { 0 };
     if (!find_match(store, run, &match, error))
         return false;
-    if (match.number == 0)
-        return add(importer, run, outcome, error);
     *outcome = IMPORT_KNOWN;
     /* In another store, a run keeps its hash when more is added to it. */
     if (match.has_content && !run->source) {
         run->number = match.number;
         return true;
     }
-    g_autoptr(RunData) known = store_load_run(store, match.number, error);
-    if (!known)
+    g_autoptr(RunData) known = NULL;
+    if (match.number != 0 && !(known = store_load_run(store, match.number, error)))
         return false;
-    g_autoptr(Overlap) overlap = overlap_new(known, run);
-    if (is_another_run(&match, overlap))
-        return add(importer, run, outcome, error);
+    g_autoptr(Overlap) overlap = known ? overlap_new(known, run) : NULL;
+    if (!known || is_another_run(&match, overlap)) {
+        *outcome = IMPORT_ADDED;
+        if (run->source)
+            return copy_run(importer, run, 0, error);
+        return store_begin_run(store, &run->record, NULL, 0, NULL, &run->number, error) &&
+               insert_contents(store, run, error);
+    }
     if (overlap->conflict)
         return refuse_run(store, overlap, overlap->conflict, error);
     /* The end of a measured run is for a store to bring, along with all else that it has. */
     bool is_export = !known->record.imported && run->record.imported;
-    if (is_export ? overlap->added > 0 : overlap_has_news(overlap)) {
+    if (is_export ? overlap->added > 0 : overlap->has_news) {
         *outcome = IMPORT_UPDATED;
         if (!update(importer, overlap, run, error))
             return false;

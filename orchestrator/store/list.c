@@ -129,8 +129,8 @@ bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointe
 {
     g_autoptr(GArray) numbers = store_list_history(store, &run->record, run->number, error);
     for (guint i = 0; numbers && i < numbers->len; i++) {
-        g_autoptr(RunData) earlier =
-            store_load_figures(store, g_array_index(numbers, int64_t, i), error);
+        int64_t number = g_array_index(numbers, int64_t, i);
+        g_autoptr(RunData) earlier = store_load_figures(store, number, error);
         if (!earlier)
             return false;
         take(earlier, taker);

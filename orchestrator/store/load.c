@@ -3,7 +3,6 @@
  * The gate loads hundreds of runs, so it asks only for the columns that their figures rest on.
  */
 #include "base/base.h"
-#include "base/json.h"
 #include "store/run-data.h"
 #include "store/sql.h"
 
@@ -95,20 +94,6 @@ static bool load_lists(Store *store, RunData *run, GError **error)
            query_finish(&warnings, error);
 }
 
-static bool load_output(Store *store, int64_t execution, GString **out, GString **err,
-                        GError **error)
-{
-    g_auto(Query) row = query_start(
-        store,
-        "SELECT substr(stdout, -?1), substr(stderr, -?1) FROM output WHERE execution_id = ?2",
-        SQL_WITH(SQL_INTEGER(FAILURE_OUTPUT_BYTES), SQL_INTEGER(execution)));
-    if (query_next(&row)) {
-        *out = query_blob(&row, 0);
-        *err = query_blob(&row, 1);
-    }
-    return query_finish(&row, error);
-}
-
 /* `rows` has the values of a visit in the order of their executions, and stands on the next one. */
 static void take_values(Loader *loader, Query *rows, int64_t execution)
 {
@@ -125,11 +110,17 @@ static void take_values(Loader *loader, Query *rows, int64_t execution)
     }
 }
 
-static bool load_counters(Loader *loader, int64_t execution, GError **error)
+/* Fills in what the figures do not rest on. The record's pointers last until the next call. */
+static bool load_details(Loader *loader, Query *row, ExecutionRecord *record, GError **error)
 {
-    g_auto(Query) rows =
-        query_start(loader->store, "SELECT name, value FROM counter WHERE execution_id = ?",
-                    SQL_WITH(SQL_INTEGER(execution)));
+    const Parameter id = SQL_INTEGER(query_integer(row, 0, 0));
+    record->command = query_text(row, 7);
+    record->ending = query_text(row, 8);
+    record->failure = query_text(row, 9);
+    record->duration_ns = query_integer(row, 10, 0);
+    record->elapsed_ms = query_integer(row, 11, 0);
+    g_auto(Query) rows = query_start(
+        loader->store, "SELECT name, value FROM counter WHERE execution_id = ?", SQL_WITH(id));
     g_array_set_size(loader->counters, 0);
     while (query_next(&rows)) {
         const Counter counter = {
@@ -138,6 +129,8 @@ static bool load_counters(Loader *loader, int64_t execution, GError **error)
         };
         g_array_append_val(loader->counters, counter);
     }
+    record->counters =
+        (CounterList){ (const Counter *)loader->counters->data, loader->counters->len };
     return query_finish(&rows, error);
 }
 
@@ -148,11 +141,18 @@ static bool load_execution(Loader *loader, Query *row, Query *values, RunVisit *
     SampleStatus status = query_enum(row, 1, sample_status_names);
     g_autoptr(GString) out = NULL;
     g_autoptr(GString) err = NULL;
-    if (loader->is_whole && status == SAMPLE_FAILED &&
-        !load_output(loader->store, id, &out, &err, error))
-        return false;
-    if (loader->is_whole && !load_counters(loader, id, error))
-        return false;
+    if (loader->is_whole && status == SAMPLE_FAILED) {
+        g_auto(Query) output = query_start(
+            loader->store,
+            "SELECT substr(stdout, -?1), substr(stderr, -?1) FROM output WHERE execution_id = ?2",
+            SQL_WITH(SQL_INTEGER(FAILURE_OUTPUT_BYTES), SQL_INTEGER(id)));
+        if (query_next(&output)) {
+            out = query_blob(&output, 0);
+            err = query_blob(&output, 1);
+        }
+        if (!query_finish(&output, error))
+            return false;
+    }
 
     g_autoptr(json_t) evidence = query_json(row, 6);
     take_values(loader, values, id);
@@ -163,19 +163,13 @@ static bool load_execution(Loader *loader, Query *row, Query *values, RunVisit *
         .version = query_text(row, 5),
         .out = out,
         .err = err,
-        .counters = { (const Counter *)loader->counters->data, loader->counters->len },
         .values = (const ValueRecord *)loader->values->data,
         .value_count = loader->values->len,
         .stated_mean = json_number_value(json_object_get(evidence, STATED_MEAN_KEY)),
         .disturbance = json_string_value(json_object_get(evidence, DISTURBANCE_KEY)),
     };
-    if (loader->is_whole) {
-        record.command = query_text(row, 7);
-        record.ending = query_text(row, 8);
-        record.failure = query_text(row, 9);
-        record.duration_ns = query_integer(row, 10, 0);
-        record.elapsed_ms = query_integer(row, 11, 0);
-    }
+    if (loader->is_whole && !load_details(loader, row, &record, error))
+        return false;
     run_data_add_execution(loader->run, visit, &record, status);
     return true;
 }

@@ -231,6 +231,7 @@ Overlap *overlap_new(const RunData *known, const RunData *arriving)
     overlap->added = others->len - overlap->shared;
     overlap->missing = ones->len - overlap->shared;
     overlap->is_later = has_come_further(overlap);
+    overlap->has_news = overlap->added > 0 || overlap->is_later;
     overlap->conflict = find_other_setting(overlap);
     if (!overlap->conflict)
         overlap->conflict = find_other_status(overlap);
@@ -245,11 +246,6 @@ void overlap_free(Overlap *overlap)
     g_array_unref(overlap->arriving_rows);
     g_free(overlap->conflict);
     g_free(overlap);
-}
-
-bool overlap_has_news(const Overlap *overlap)
-{
-    return overlap->added > 0 || overlap->is_later;
 }
 
 /* `visits` holds those of the joined run, one for each round, attempt and configuration. */

@@ -10,6 +10,7 @@ typedef struct {
     guint added;    /* rows that only the arriving one has */
     guint missing;  /* rows that only the known one has */
     bool is_later;  /* the known one is unfinished, and the arriving one has come further */
+    bool has_news;  /* joining would change the known one */
     char *conflict; /* how the arriving one contradicts the known one; NULL if it does not */
     GArray *known_rows;
     GArray *arriving_rows;
@@ -18,8 +19,6 @@ typedef struct {
 /* Both runs must outlive it. */
 Overlap *overlap_new(const RunData *known, const RunData *arriving);
 void overlap_free(Overlap *overlap);
-/* Whether joining would change the known run. */
-bool overlap_has_news(const Overlap *overlap);
 /* A new run with the known one's names, and each row once. For imported runs without a conflict. */
 RunData *overlap_join(const Overlap *overlap);
 

@@ -96,15 +96,11 @@ bool run_data_is_emulated_in(const RunData *run, const RunConfiguration *configu
            !(configuration->record.place == PLACE_HOST && run->spec->host.emulated == FLAG_NO);
 }
 
-static const char *time_for_sorting(const RunData *run)
-{
-    return text_or(run->sorts_at, run->record.started);
-}
-
 int run_data_compare_starts(gconstpointer first, gconstpointer second)
 {
-    const char *one = time_for_sorting(*(const RunData *const *)first);
-    const char *other = time_for_sorting(*(const RunData *const *)second);
+    const RunData *runs[] = { *(const RunData *const *)first, *(const RunData *const *)second };
+    const char *one = text_or(runs[0]->sorts_at, runs[0]->record.started);
+    const char *other = text_or(runs[1]->sorts_at, runs[1]->record.started);
     return one && other ? strcmp(one, other) : !one - !other;
 }
 
@@ -116,7 +112,7 @@ void run_data_sort_by_time(GPtrArray *runs)
     const char *earliest_since = NULL;
     for (guint i = runs->len; i-- > 0;) {
         RunData *run = runs->pdata[i];
-        const char *time = time_for_sorting(run);
+        const char *time = text_or(run->sorts_at, run->record.started);
         if (time && strcmp(time, now) > 0)
             run->sorts_at = run_data_keep(run, earliest_since);
         else if (time && (!earliest_since || strcmp(time, earliest_since) < 0))
