@@ -35,6 +35,7 @@ bool sql_fail(Store *store, GError **error)
                        "who may write to it",
                        store->path);
 
+    g_autofree char *printable = text_printable(message, -1);
     int status = sqlite3_errcode(store->database);
     bool is_of_system = status == SQLITE_CANTOPEN || status == SQLITE_IOERR;
     if (store->is_private && (is_of_system || status == SQLITE_FULL))
@@ -46,7 +47,13 @@ bool sql_fail(Store *store, GError **error)
     if (status == SQLITE_BUSY || status == SQLITE_LOCKED)
         return fail_as(error, code, "the store %s is locked by another program; let that finish",
                        store->path);
-    /* SQLITE_ERROR means that a table or column is missing. */
+    /* Only a migration makes tables, and so only it can find a name taken. */
+    if (status == SQLITE_ERROR && strstr(message, " already "))
+        return fail_as(error, code,
+                       "the store %s has an older format, and something that was added to it has "
+                       "a name that the new one needs (%s); rename or drop that with sqlite3",
+                       store->path, printable);
+    /* Any other SQLITE_ERROR means that a table or column is missing. */
     if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR)
         return sql_fail_damaged(store, message, error);
     if (status == SQLITE_READONLY)
@@ -54,10 +61,9 @@ bool sql_fail(Store *store, GError **error)
                        store->path);
     if (status == SQLITE_FULL)
         return fail_as(error, code, "the disk that holds the store %s is full", store->path);
-    if (is_of_system && sqlite3_system_errno(store->database) != 0)
-        message = g_strerror(sqlite3_system_errno(store->database));
-    g_autofree char *printable = text_printable(message, -1);
-    return fail_as(error, code, "cannot use the store %s: %s", store->path, printable);
+    int cause = is_of_system ? sqlite3_system_errno(store->database) : 0;
+    return fail_as(error, code, "cannot use the store %s: %s", store->path,
+                   cause ? g_strerror(cause) : printable);
 }
 
 static int bind(sqlite3_stmt *statement, int index, const Parameter *parameter)

@@ -103,4 +103,17 @@ test_a_refused_import_does_not_migrate() {
     cmp "$stores/format-1-imports.db" store.db
 }
 
+test_a_users_view_that_is_in_the_way_is_not_called_damage() {
+    cp "$original" store.db
+    sqlite3 store.db 'CREATE VIEW counter AS SELECT exits FROM sample'
+    cp store.db before.db
+    expect 2 "$vmtax" report --store store.db
+    has err "(view counter already exists); rename or drop that"
+    expect 2 "$vmtax" import "$stores/nights.csv" --store store.db
+    has err "(view counter already exists); rename or drop that"
+    cmp before.db store.db
+    sqlite3 store.db 'DROP VIEW counter'
+    expect 0 "$vmtax" report --store store.db
+}
+
 run_tests
