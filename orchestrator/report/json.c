@@ -11,8 +11,9 @@
 #define SCHEMA 1
 /* More would show the rounding of the machine's mathematics library. The CSV is exact. */
 #define DIGITS 12
-/* No text has a bare line break, so this occurs once in a report. */
+/* No text has a bare line break, so these are found only where they are meant. */
 #define RESULTS_OPENING "\n  \"results\": ["
+#define VALUE_CLOSING "\n        }"
 
 /* Takes `value`. NULL, which json_real() gives for what is not finite, becomes null. */
 static void json_put(json_t *object, const char *name, json_t *value)
@@ -139,19 +140,8 @@ static void put_estimate(json_t *object, const Estimate *estimate)
     json_put(object, "verdict", json_string(verdict_names[estimate->verdict]));
 }
 
-static void put_value(json_t *object, const RunData *run, const ComparedValue *value)
+static void put_counters(json_t *object, const RunData *run, const Cell *cell)
 {
-    const Cell *cell = value->cell;
-    bool is_refilled = json_object_size(object) > 0;
-    json_put(object, "configuration", json_text(value->configuration->record.name));
-    json_put(object, "mean", json_real(cell_mean(cell)));
-    json_put(object, "rounds", json_integer(value->estimate.rounds));
-    put_estimate(object, &value->estimate);
-    json_put(object, "samples", json_integer(cell->samples));
-    /* In a run without counters, such as an import from PTS, the rest stays null. */
-    if (is_refilled && run->counter_names->len == 0)
-        return;
-
     for (const CounterKind *kind = counter_kinds; kind->name; kind++)
         json_put(object, kind->name, json_real(cell_counter(cell, kind->name).per_sample));
     json_put(object, "flushes_per_exit", json_real(cell_counter(cell, COUNTER_FLUSHES).per_exit));
@@ -172,6 +162,17 @@ static void put_value(json_t *object, const RunData *run, const ComparedValue *v
         json_object_set(object, "other_counters", others);
 }
 
+/* How each value ends in a run without counters: a comma, the null counters and a brace. */
+static char *dump_null_counters(const RunData *run)
+{
+    json_t *counters = json_object();
+    put_counters(counters, run, &(Cell){ 0 });
+    g_autoptr(json_t) nested = json_pack("[[[[o]]]]", counters);
+    g_autoptr(GString) text = dump(nested);
+    const char *members = strchr(text->str, '{') + 1;
+    return g_strdup_printf(",%.*s}", (int)strcspn(members, "}"), members);
+}
+
 /*
  * Appends the elements of "results". All have the same members, so one tree is filled again for
  * each, which is much quicker than a new one. Two arrays around it make Jansson indent it as deep
@@ -182,6 +183,9 @@ static void dump_results(const Report *report, GString *out)
     json_t *object = json_object();
     g_autoptr(json_t) nested = json_pack("[[o]]", object);
     g_autoptr(json_t) values = json_array();
+    /* An import from PTS has none. They would be half of Jansson's work, and always the same. */
+    bool has_counters = report->run->counter_names->len > 0;
+    g_autofree char *null_counters = has_counters ? NULL : dump_null_counters(report->run);
     const char *separator = "";
     for_each_struct(const ComparedResult, result, report->comparison->results) {
         const Series *series = result->series;
@@ -193,11 +197,22 @@ static void dump_results(const Report *report, GString *out)
         json_object_set(object, "values", values);
         while (json_array_size(values) > result->values->len)
             json_array_remove(values, json_array_size(values) - 1);
-        for (guint i = 0; i < result->values->len; i++)
-            put_value(i < json_array_size(values) ? json_array_get(values, i) : add_object(values),
-                      report->run, &g_array_index(result->values, ComparedValue, i));
+        for (guint i = 0; i < result->values->len; i++) {
+            const ComparedValue *value = &g_array_index(result->values, ComparedValue, i);
+            json_t *entry =
+                i < json_array_size(values) ? json_array_get(values, i) : add_object(values);
+            json_put(entry, "configuration", json_text(value->configuration->record.name));
+            json_put(entry, "mean", json_real(cell_mean(value->cell)));
+            json_put(entry, "rounds", json_integer(value->estimate.rounds));
+            put_estimate(entry, &value->estimate);
+            json_put(entry, "samples", json_integer(value->cell->samples));
+            if (has_counters)
+                put_counters(entry, report->run, value->cell);
+        }
 
         g_autoptr(GString) text = dump(nested);
+        if (!has_counters)
+            g_string_replace(text, VALUE_CLOSING, null_counters, 0);
         g_string_truncate(text, text->len - strlen("\n  ]\n]"));
         g_string_append(g_string_append(out, separator), text->str + strlen("[\n  ["));
         separator = ",";
