@@ -46,6 +46,15 @@ test_an_unknown_counter_is_kept() {
     same "$(column out counter.mean)" "[1][3][0]"
 }
 
+test_a_run_without_counters_has_them_as_null() {
+    printf '%s\n' configuration,workload,value a,v,1 b,v,2 a,w,3 a,x,4 b,x,5 >bare.csv
+    sed '1s/$/,exits/; 1!s/$/,7/' bare.csv >counted.csv
+    expect 0 "$vmtax" report counted.csv --format json -o counted.json
+    expect 0 "$vmtax" report bare.csv --format json
+    holds out '[.results[].values | map(.mean)] == [[1, 2], [3], [4, 5]]'
+    same "$(jq -c .results out)" "$(jq -c '.results | .[].values[].exits = null' counted.json)"
+}
+
 test_the_runs_of_one_export_share_their_columns() {
     write_samples
     printf 'run,configuration,workload,value,counter.pings\ntwo,a,w,5,7\n' >>samples.csv
