@@ -4,7 +4,7 @@
 #include "cli/host-advice.h"
 #include "cli/terminal.h"
 #include "host/boot-line.h"
-#include "host/boot-wait.h"
+#include "host/boot.h"
 #include "link/guardian.h"
 #include "run/takeover.h"
 

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/progress.h"
 #include "host/boot-line.h"
-#include "host/boot-survival.h"
+#include "host/boot.h"
 #include "host/read-back.h"
 #include "run/places.h"
 #include "run/resume.h"

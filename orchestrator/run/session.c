@@ -3,7 +3,7 @@
 #include "base/base.h"
 #include "base/files.h"
 #include "base/progress.h"
-#include "host/boot-wait.h"
+#include "host/boot.h"
 #include "host/setting.h"
 #include "host/survey.h"
 #include "run/closing-check.h"

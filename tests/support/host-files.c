@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "host/snapshot.h"
-#include "host/sysfs-topology.h"
+#include "host/facts.h"
 
 #include <string.h>
 

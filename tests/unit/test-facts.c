@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "base/json.h"
-#include "host/sysfs-topology.h"
+#include "host/facts.h"
 #include "support/host-files.h"
 
 #include <fnmatch.h>

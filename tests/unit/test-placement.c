@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "host/sysfs-topology.h"
+#include "host/facts.h"
 #include "plan/placement.h"
 #include "support/host-files.h"
 

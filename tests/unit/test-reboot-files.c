@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "host/boot-survival.h"
+#include "host/boot.h"
 #include "run/plan.h"
 #include "support/host-files.h"
 
