@@ -1,8 +1,8 @@
 #include "support/host-files.h"
 
 #include "base/error.h"
-#include "host/snapshot.h"
 #include "host/facts.h"
+#include "host/snapshot.h"
 
 #include <string.h>
 

@@ -122,7 +122,7 @@ void release(Guardian *guardian)
 static void run_on_fresh_host(gconstpointer test)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(masked); i++)
-        g_assert_cmpint(mount("none", masked[i], "tmpfs", 0, "size=2m,mode=755"), ==, 0);
+        g_assert_cmpint(mount("none", masked[i], "tmpfs", 0, "size=8m,mode=755"), ==, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(as_found); i++)
         put(as_found[i][0], as_found[i][1]);
     notes = g_ptr_array_new_with_free_func(g_free);

@@ -235,7 +235,7 @@ static void test_guardian_and_relay_move(void)
 
 static void fill_disk(void)
 {
-    g_autofree char *filling = g_strnfill(4 << 20, 'x');
+    g_autofree char *filling = g_strnfill(9 << 20, 'x');
     g_assert_false(overwrite("/var/lib/filling", filling));
 }
 
