@@ -379,7 +379,7 @@ static Link *local_open(const Transport *sibling, bool interruptible, GError **e
         return null_after(fail_errno(error, "cannot load the agent into memory"));
 
     ScopedFd ours = -1;
-    int theirs;
+    int theirs = -1;
     if (!link_make_socket_pair(&ours, &theirs, error))
         return NULL;
     SocketTransport stream = {
