@@ -1,5 +1,6 @@
 #include "guardian/kernel-files.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define CPU_ONLINE_PATTERN EACH_CPU "/online"
@@ -40,6 +41,11 @@ bool kernel_file_is_stronger(const char *path, const char *value, const char *ot
     if (knob_table[id].locked && strcmp(value, knob_table[id].locked) == 0)
         return true;
     return knob_is_weaker(id, knob_parse(id, other), knob_parse(id, value));
+}
+
+long kernel_file_cpu(const char *path)
+{
+    return strtol(path + strcspn(EACH_CPU, "["), NULL, 10);
 }
 
 int kernel_file_read(const char *path, Buffer *value)

@@ -39,6 +39,8 @@ static inline bool role_switches_cpus(FileRole role)
 bool kernel_file_accepts(const char *path, const char *value);
 /* Whether `value` protects more than `other`. False unless both are known. */
 bool kernel_file_is_stronger(const char *path, const char *value, const char *other);
+/* The number of the CPU whose file this is. */
+long kernel_file_cpu(const char *path);
 
 /* Replaces `value` with any file's first line; of a bracketed choice, with the chosen word. */
 int kernel_file_read(const char *path, Buffer *value);

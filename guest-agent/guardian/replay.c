@@ -10,7 +10,6 @@
 #include "guardian/survey.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Older kernels give a cpuset's parent its CPUs back only some time after they come online. */
@@ -63,7 +62,7 @@ static bool names_offline_cpu(const Journal *journal, const Entry *list)
     CpuMask cpus = mask_parse(buffer_text(&list->wanted));
     journal_foreach(cpu, journal)
         if (cpu->role == ROLE_CPU_ONLINE && entry_wants(cpu, "0") &&
-            mask_has(&cpus, strtol(cpu->path + strcspn(EACH_CPU, "["), NULL, 10)))
+            mask_has(&cpus, kernel_file_cpu(cpu->path)))
             return true;
     return false;
 }

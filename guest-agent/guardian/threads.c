@@ -322,8 +322,7 @@ void threads_clear(ThreadTable *table)
     *table = (ThreadTable){ 0 };
 }
 
-/* Appends a wire text with its program and its systemd service, the last part of a cgroup's path.
- */
+/* Appends a wire text with its program and its systemd service, which ends a cgroup's path. */
 static void put_process_name(int process, Buffer *reply)
 {
     char path[64];
