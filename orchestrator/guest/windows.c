@@ -162,10 +162,10 @@ static json_t *describe_answer(const KernelAnswer *answer)
 
 json_t *windows_describe(const WindowsFacts *facts)
 {
-    g_autofree char *kernel =
-        *facts->wine
-            ? g_strconcat("Wine ", facts->wine, ", not Windows", NULL)
-            : g_strjoin(" ", *facts->product ? facts->product : "Windows", facts->release, NULL);
+    const char *product = *facts->product ? facts->product : "Windows";
+    g_autofree char *kernel = *facts->wine
+                                  ? g_strconcat("Wine ", facts->wine, ", not Windows", NULL)
+                                  : g_strjoin(" ", product, facts->release, NULL);
     return json_pack(
         "{s:o, s:{s:s, s:s, s:s}, s:o, s:o}", "kernel", json_text(kernel), "vulnerabilities",
         "meltdown", describe_meltdown(facts), "spectre_v2", describe_spectre(&facts->speculation),

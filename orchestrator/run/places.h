@@ -76,8 +76,7 @@ struct PlaceOperations {
 extern const PlaceOperations guest_place;
 extern const PlaceOperations host_place;
 
-/* Makes the run's places, with the image where guests and sandboxes can use it. Changes no setting.
- */
+/* Makes the places, with the image where guests and sandboxes can use it. Changes no setting. */
 bool places_prepare(Run *run, GError **error);
 RunPlace *places_find(const Run *run, const Configuration *configuration);
 /* So that what cannot be reached is refused before the host is changed. */

@@ -366,8 +366,7 @@ void plan_keep_memory(const RunSpec *spec, Study *study)
                     &((Configuration *)study->configurations->pdata[i])->guest);
 }
 
-/* A trial boot may show fewer CPUs, so the cores are the normal boot's, and only the nodes its own.
- */
+/* A trial boot may show fewer CPUs, so the cores are the normal boot's. The nodes are its own. */
 static Topology recall_topology(const RunSpec *spec, const Topology *now)
 {
     Topology topology = { .isolated = now->isolated,

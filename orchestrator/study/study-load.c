@@ -177,8 +177,9 @@ Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GEr
 {
     static const StudyOverrides none = { 0 };
     g_autoptr(Document) document = find_document(file_or_name, error);
-    g_autoptr(Study) study =
-        document ? read_study(document, overrides ? overrides : &none, error) : NULL;
+    if (!document)
+        return NULL;
+    g_autoptr(Study) study = read_study(document, overrides ? overrides : &none, error);
     if (!study || !configurations_check_spelling(document->root, error))
         return NULL;
     return g_steal_pointer(&study);
