@@ -2,7 +2,7 @@
 # Cuts the power of a lab host that runs a study with the store on its own disk. What vmtax reports
 # is read here, where it outlasts the cut. Runs on the controller, after lab_start.
 # shellcheck source=tests/support/harness.sh
-. "$(dirname "$0")/../support/harness.sh"
+. "$(dirname "$0")/../harness.sh" || exit
 # shellcheck source=tests/support/lab.sh
 . "$top/tests/support/lab.sh"
 # shellcheck source=tests/support/faults/store.sh

@@ -4,7 +4,7 @@
 # Strikes runs on an emulated host that is up. `local` runs on that host itself; `lab` runs on the
 # controller, after lab_start.
 # shellcheck source=tests/support/harness.sh
-. "$(dirname "$0")/../support/harness.sh"
+. "$(dirname "$0")/../harness.sh" || exit
 # shellcheck source=tests/support/faults/trials.sh
 . "$top/tests/support/faults/trials.sh"
 
