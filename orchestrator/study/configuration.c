@@ -212,7 +212,6 @@ static bool check_place(const xmlNode *node, const Configuration *configuration,
 static bool read_set(const xmlNode *node, Configuration *configuration, bool *named, GError **error)
 {
     g_autofree char *name = g_ascii_strdown(node_attribute(node, "knob"), -1);
-    g_autofree char *text = g_ascii_strdown(node_attribute(node, "value"), -1);
     KnobId id = knob_by_name(name);
     if (id == KNOB_UNKNOWN) {
         const char *names[MOST_KNOBS + 1] = { NULL };
@@ -222,8 +221,13 @@ static bool read_set(const xmlNode *node, Configuration *configuration, bool *na
         return node_refuse(node, "knob", error, "there is no knob '%.60s'; %s", name, hint);
     }
     const Knob *knob = &knob_table[id];
+    /* A study may have any letter case, and the kernel's own words have both. */
+    const char *text = node_attribute(node, "value");
+    for_each_text(choice, knob->choices)
+        if (g_ascii_strcasecmp(text, choice) == 0)
+            text = choice;
     KnobValue value = knob_parse(id, text);
-    if (value == KNOB_AS_FOUND && !g_str_equal(text, "as-found")) {
+    if (value == KNOB_AS_FOUND && g_ascii_strcasecmp(text, "as-found") != 0) {
         g_autofree char *hint =
             knob->kind == KNOB_INTEGER
                 ? g_strdup_printf("expected a whole number from 0 to %" G_GINT64_FORMAT

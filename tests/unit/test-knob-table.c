@@ -74,6 +74,31 @@ static void test_a_report_names_a_knob_that_the_study_sets(void)
     }
 }
 
+static void assert_study_sets(KnobId id, const char *typed, KnobValue expected)
+{
+    g_autofree char *text =
+        g_strdup_printf("<study name='s'><configuration name='a'><set knob='%s' value='%s'/>"
+                        "</configuration><workload name='syscall'/></study>",
+                        knob_table[id].name, typed);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Study) study = study_load_text("s", text, &(StudyOverrides){ 0 }, &error);
+    g_assert_no_error(error);
+    g_assert_cmpint(study->baseline->setting.values[id], ==, expected);
+}
+
+static void test_a_study_can_set_each_choice_in_any_case(void)
+{
+    knob_foreach(id) {
+        for (int i = 0; knob_table[id].choices[i]; i++) {
+            g_autofree char *upper = g_ascii_strup(knob_table[id].choices[i], -1);
+            g_autofree char *lower = g_ascii_strdown(upper, -1);
+            assert_study_sets(id, upper, i + 1);
+            assert_study_sets(id, lower, i + 1);
+        }
+        assert_study_sets(id, "As-Found", KNOB_AS_FOUND);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -83,5 +108,7 @@ int main(int argc, char **argv)
                     test_each_row_is_whole_and_its_own);
     g_test_add_func("/knob-table/a-report-names-a-knob-that-the-study-sets",
                     test_a_report_names_a_knob_that_the_study_sets);
+    g_test_add_func("/knob-table/a-study-can-set-each-choice-in-any-case",
+                    test_a_study_can_set_each_choice_in_any_case);
     return g_test_run();
 }
