@@ -70,7 +70,8 @@ int platform_wait(const Stream *streams, int count, int64_t deadline_ns)
         fds[i] = (struct pollfd){ .fd = (int)streams[i], .events = POLLIN };
     fds[count] = (struct pollfd){ .fd = termination_fd, .events = POLLIN };
 
-    if (posix_poll_until(fds, count + 1, deadline_ns) < 0 || fds[count].revents)
+    int ready = posix_poll_until(fds, count + 1, deadline_ns);
+    if (ready < 0 || fds[count].revents)
         return PLATFORM_TERMINATED;
     for (int i = 0; i < count; i++)
         if (fds[i].revents)

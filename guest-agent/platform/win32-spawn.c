@@ -168,7 +168,7 @@ static int create_process(const TaskSpec *spec, const wchar_t *directory, HANDLE
     int problem = compose_environment(spec->environment, &environment);
     if (problem)
         return problem;
-    ScopedWide *program = find_program(spec, (const wchar_t *)environment.data);
+    ScopedWide *program = find_program(spec, (const wchar_t *)buffer_text(&environment));
     if (!program)
         return ENOENT;
 

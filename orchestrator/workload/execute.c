@@ -355,7 +355,8 @@ static bool run_with_servers(Attempt *attempt, const Invocation *command, Runnin
 {
     const Workload *workload = attempt->workload;
     const ExecutionSite *site = attempt->site;
-    for (guint i = 0; i < workload->servers->len; i++)
+    guint server_count = workload->servers->len;
+    for (guint i = 0; i < server_count; i++)
         if (!server_start(attempt, workload->servers->pdata[i], &running[i], error))
             return false;
     if (!run_steps(attempt, workload->prepare, "the preparation", error) ||
@@ -372,7 +373,7 @@ static bool run_with_servers(Attempt *attempt, const Invocation *command, Runnin
         return false;
 
     /* First, since a server's death is the cause of whatever the command made of it. */
-    for (guint i = 0; i < workload->servers->len; i++)
+    for (guint i = 0; i < server_count; i++)
         if (!server_check(attempt, &running[i], error))
             return false;
     if (!command_succeeded(result)) {
@@ -422,6 +423,7 @@ Execution *workload_execute(const Workload *workload, const ExecutionSite *site,
     if (!interrupt_check(error))
         return NULL;
     g_clear_pointer(&execution->values, g_free);
+    g_assert(cause);
     execution->failure = text_printable(cause->message, -1);
     return g_steal_pointer(&execution);
 }

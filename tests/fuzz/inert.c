@@ -146,7 +146,7 @@ int platform_lock(const char *path, Stream *lock) { return open_stream(lock, SIL
 int platform_watch_writes(const Buffer *paths, WatchKind kind, Stream *watch, Buffer *watched)
 { return open_stream(watch, SILENT); }
 int platform_start_guardian(const char *run_directory, const char *state_directory,
-                            Stream *guardian, Buffer *setback)
+                            Stream *guardian, Buffer *systemd_problem)
 { return open_stream(guardian, GUARDIAN); }
 
 void platform_standard_streams(Stream *input, Stream *output) { *input = *output = LINK; }

@@ -88,6 +88,7 @@ static GBytes *write_settings(const Profile *profile)
 
 bool profile_describe_install(const Profile *profile, GuestInstall *install, GError **error)
 {
+    g_assert(profile);
     for (const Profile *each = profile; each; each = profile_next_installed(each)) {
         const xmlNode *list =
             each->downloads ? node_child(each->downloads->root, "Downloads") : NULL;
