@@ -59,7 +59,7 @@ if [[ $3 == campaign ]]; then
 else
     shift 3
     # A first run has steps of its own, and the moments are those of a later one.
-    ((chained)) || attempt first-run undisturbed_run --rounds 1 --configuration off
+    ((chained)) || attempt first-run first_run --rounds 1 --configuration off
     run_status=none
     while (($# > 1)); do
         insist_on_trial "$1" "$2"

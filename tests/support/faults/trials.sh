@@ -210,6 +210,11 @@ undisturbed_run() {
     same "$run_status $reported_samples" "complete $ok_samples"
 }
 
+# It sends a lab host the image and unpacks it, which takes minutes on a busy machine.
+first_run() {
+    patience_s=600 undisturbed_run "$@"
+}
+
 # Adds to each step of the trace whether it changes something.
 classify_steps() {
     awk '{ print $1, $2, $1 == "claim.1" ||
@@ -230,7 +235,7 @@ print_coverage() {
 campaign() {
     local left=$2 plan line kind moment dry_run=(undisturbed_run)
     ((!chained)) || dry_run+=(--rounds 1)
-    ((chained)) || attempt "first-run" "${dry_run[@]}"
+    ((chained)) || attempt first-run first_run
     attempt "dry-run" "${dry_run[@]}"
     ((failures == 0)) || return
     classify_steps >steps
