@@ -37,9 +37,20 @@ no_qemu_of() {
     ! qemu_of "$1" >/dev/null
 }
 
+# `make check` drives a lab host while other tests run. Such a run's directory has only a socket for
+# ssh, and does not count unless this test has a lab host.
+new_workspaces_in_tmp() {
+    local directory
+    for directory in /tmp/vmtax-run-*; do
+        [[ $directory -nt ${suite_directory:?}/log.start ]] || continue
+        [[ -z ${lab_pid-} && -z $(find "$directory" -mindepth 1 ! -name 'ssh*' 2>/dev/null) ]] ||
+            echo "$directory"
+    done
+}
+
 no_run_files() {
     [[ -z $(find "$VMTAX_CACHE_DIR/runs" -mindepth 1 2>/dev/null) ]] &&
-        [[ -z $(find /tmp -maxdepth 1 -name 'vmtax-run-*' -newer "${suite_directory:?}/log.start") ]]
+        [[ -z $(new_workspaces_in_tmp) ]]
 }
 
 # Usage: nothing_is_left STORE. Keys could only be left in a run's files, so none of those may be.
