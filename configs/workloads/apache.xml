@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="apache" title="Apache: a static page over loopback" scratch="256M">
+<workload name="apache" class="service" title="Apache: a static page over loopback" scratch="256M">
   <packages>apache2-bin apache2-utils</packages>
   <variable name="url" value="http://127.0.0.1:8088/test.html"/>
 

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="barrier-phases" title="Short parallel phases with a spinning barrier"
+<workload name="barrier-phases" class="parallel" title="Short parallel phases with a spinning barrier"
           origin="stand-in" time-limit="2m" systems="linux windows">
   <version pattern="^vmtax-agent (\S+)$">vmtax-agent --version</version>
   <command>vmtax-agent bench barrier-phases threads=${threads} ${length}</command>

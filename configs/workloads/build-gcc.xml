@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="build-gcc" title="Compiling GCC">
+<workload name="build-gcc" class="parallel" title="Compiling GCC">
   <packages>gcc-12-source gcc libc6-dev make xz-utils</packages>
   <fail-on pattern="^make(\[\d+\])?: \*\*\*"/>
   <metric name="time" unit="s" better="lower" wall-time="true"/>

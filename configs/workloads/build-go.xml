@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="build-go" title="Compiling Go on one processor">
+<workload name="build-go" class="serial" title="Compiling Go on one processor">
   <packages>golang-1.19-go</packages>
   <environment name="GOMAXPROCS" value="1"/>
   <!-- Otherwise the work would depend on whether another workload brought a C compiler. -->

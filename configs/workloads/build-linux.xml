@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="build-linux" title="Compiling Linux">
+<workload name="build-linux" class="parallel" title="Compiling Linux">
   <packages>linux-source-6.1 gcc libc6-dev make xz-utils</packages>
   <fail-on pattern="^make(\[\d+\])?: \*\*\*"/>
   <metric name="time" unit="s" better="lower" wall-time="true"/>

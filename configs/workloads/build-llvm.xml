@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="build-llvm" title="Compiling LLVM">
+<workload name="build-llvm" class="parallel" title="Compiling LLVM">
   <packages>g++ make xz-utils</packages>
   <!-- The source comes from no binary package, so its version is in the name of its description. -->
   <version pattern="llvm-toolchain-14_(\S+)\.dsc">ls /opt/vmtax/build-llvm</version>

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="cachebench" title="CacheBench"
-          origin="re-implementation" time-limit="5m" systems="linux windows">
+<workload name="cachebench" class="serial" title="CacheBench" origin="re-implementation"
+          time-limit="5m" systems="linux windows">
   <!-- The length is for each of 25 array sizes. -->
   <command>vmtax-agent bench cachebench-${test} ${length}</command>
   <metric name="bandwidth" unit="MiB/s" better="higher" pattern="^mib-per-s (\S+)$"/>

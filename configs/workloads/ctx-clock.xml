@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="ctx-clock" title="ctx_clock: the quickest way into the kernel and back"
-          origin="re-implementation" time-limit="5m">
+<workload name="ctx-clock" class="mechanism"
+          title="ctx_clock: the quickest way into the kernel and back" origin="re-implementation"
+          time-limit="5m">
   <command>vmtax-agent bench ctx-clock ${length}</command>
   <metric name="fewest" unit="ticks" better="lower" pattern="^fewest-ticks (\S+)$"/>
   <reference studies="mds taa">ctx_clock: Context Switch Time</reference>

@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="dgemm" title="ACES DGEMM: multiplying matrices with a plain triple loop"
-          origin="re-implementation" time-limit="5m" systems="linux windows">
+<workload name="dgemm" class="parallel"
+          title="ACES DGEMM: multiplying matrices with a plain triple loop" origin="re-implementation"
+          time-limit="5m" systems="linux windows">
   <variable name="order" value="3072"/>
   <command>vmtax-agent bench dgemm order=${order} threads=${threads} ${length}</command>
   <metric name="rate" unit="GFLOP/s" better="higher" pattern="^gflop-per-s (\S+)$"/>

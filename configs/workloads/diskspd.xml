@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="diskspd" title="Diskspd: 4 KiB requests past the cache" systems="windows"
-          scratch="8M" time-limit="5m">
+<workload name="diskspd" class="storage" title="Diskspd: 4 KiB requests past the cache"
+          systems="windows" scratch="8M" time-limit="5m">
   <version pattern="^version (\S+)">diskspd -?</version>
   <command>diskspd -d${seconds} -W${warm_up} -Sh -o2 -t${workers} -w${writes} -c1M -b4K 1.dat</command>
   <fail-on pattern="(?i)\berror\b"/>

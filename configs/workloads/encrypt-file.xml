@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="encrypt-file" title="Encrypting a file with OpenSSL's ChaCha20" origin="stand-in">
+<workload name="encrypt-file" class="serial" title="Encrypting a file with OpenSSL's ChaCha20"
+          origin="stand-in">
   <reference studies="mds">Bork File Encrypter: File Encryption Time</reference>
   <original profile="pts/bork"/>
   <packages>openssl</packages>

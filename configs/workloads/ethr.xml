@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="ethr" title="Ethr: TCP round trips over loopback"
+<workload name="ethr" class="network" title="Ethr: TCP round trips over loopback"
           origin="re-implementation" time-limit="2m" systems="linux windows">
   <variable name="port" value="19999"/>
 

@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="exit-ipi" title="Interrupting another CPU (with one CPU, the system call alone)"
-          origin="built-in" time-limit="2m" systems="linux windows">
+<workload name="exit-ipi" class="mechanism"
+          title="Interrupting another CPU (with one CPU, the system call alone)" origin="built-in"
+          time-limit="2m" systems="linux windows">
   <!-- The two cases do not compare, so they differ in version. -->
   <version pattern="^version (.+)$">vmtax-agent bench exit-ipi count=1</version>
   <command>vmtax-agent bench exit-ipi ${length}</command>

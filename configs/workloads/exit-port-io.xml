@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="exit-port-io" title="A round trip to QEMU (reading an I/O port)"
+<workload name="exit-port-io" class="mechanism" title="A round trip to QEMU (reading an I/O port)"
           origin="built-in" places="guest" time-limit="2m">
   <command>vmtax-agent bench exit-port-io ${length}</command>
   <metric name="exit" unit="ns" better="lower" pattern="^ns-per-exit (\S+)$"/>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="exit-timer" title="Setting and cancelling the local timer"
+<workload name="exit-timer" class="mechanism" title="Setting and cancelling the local timer"
           origin="built-in" time-limit="2m">
   <command>vmtax-agent bench exit-timer ${length}</command>
   <metric name="timer" unit="ns" better="lower" pattern="^ns-per-timer (\S+)$"/>

@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="fft-3d" title="A three-dimensional Fourier transform in C with OpenMP" origin="stand-in">
+<workload name="fft-3d" class="parallel" title="A three-dimensional Fourier transform in C with OpenMP"
+          origin="stand-in">
   <packages>gcc libc6-dev</packages>
   <install name="fft-3d"><![CDATA[
     cat >fft.c <<'END'

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="file-tree" title="Generated trees of small files"
-          origin="stand-in" time-limit="10m" systems="linux windows">
+<workload name="file-tree" class="storage" title="Generated trees of small files" origin="stand-in"
+          time-limit="10m" systems="linux windows">
   <variable name="files" value="20000"/>
   <version pattern="^vmtax-agent (\S+)$">vmtax-agent --version</version>
   <command>vmtax-agent bench file-tree-${test} trees=${trees} files=${files}</command>

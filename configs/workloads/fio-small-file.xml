@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="fio-small-file" title="fio: direct I/O on a 1 MiB file in 256 KiB blocks"
-          origin="stand-in" scratch="16M">
+<workload name="fio-small-file" class="storage"
+          title="fio: direct I/O on a 1 MiB file in 256 KiB blocks" origin="stand-in" scratch="16M">
   <packages>fio</packages>
   <variable name="seconds" value="0"/>
 

@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="fio-sync" title="fio: direct I/O in 4 KiB blocks, one at a time" scratch="256M">
+<workload name="fio-sync" class="storage" title="fio: direct I/O in 4 KiB blocks, one at a time"
+          scratch="256M">
   <packages>fio</packages>
   <variable name="size" value="256m"/>
 

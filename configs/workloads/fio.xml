@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="fio" title="fio: direct I/O in 2 MiB blocks" time-limit="10m" scratch="1G">
+<workload name="fio" class="storage" title="fio: direct I/O in 2 MiB blocks" time-limit="10m"
+          scratch="1G">
   <packages>fio</packages>
   <variable name="size" value="1g"/>
   <variable name="depth" value="64"/>

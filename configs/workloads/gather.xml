@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="gather" title="An AVX2 gather, which the GDS microcode slows"
+<workload name="gather" class="mechanism" title="An AVX2 gather, which the GDS microcode slows"
           origin="built-in" cpu-flag="avx2" time-limit="2m">
   <command>vmtax-agent bench gather ${length}</command>
   <metric name="gather" unit="ns" better="lower" pattern="^ns-per-gather (\S+)$"/>

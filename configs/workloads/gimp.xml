@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="gimp" title="GIMP on generated JPEG pictures">
+<workload name="gimp" class="serial" title="GIMP on generated JPEG pictures">
   <packages>gimp graphicsmagick</packages>
   <!-- The first start asks every plug-in what it offers, so keep the profile that it leaves. -->
   <install name="gimp">

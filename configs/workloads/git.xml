@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="git" title="Common Git commands on a generated history">
+<workload name="git" class="serial" title="Common Git commands on a generated history">
   <packages>git</packages>
   <!-- Installs run in the order of their names, so git-history finds this one's script. -->
   <install name="git-generator"><![CDATA[

@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="glibc" title="glibc bench (the agent's own C library, statically linked)"
-          origin="re-implementation" time-limit="2m">
+<workload name="glibc" class="serial"
+          title="glibc bench (the agent's own C library, statically linked)" origin="re-implementation"
+          time-limit="2m">
   <command>vmtax-agent bench glibc-${test} ${length}</command>
   <metric name="call" unit="ns" better="lower" pattern="^ns-per-call (\S+)$"/>
 

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="graphicsmagick" title="GraphicsMagick on a generated picture">
+<workload name="graphicsmagick" class="parallel" title="GraphicsMagick on a generated picture">
   <packages>graphicsmagick</packages>
   <environment name="OMP_NUM_THREADS" value="${threads}"/>
   <!-- Each row is a window on one random walk per colour, which gives a photograph's soft grain. -->

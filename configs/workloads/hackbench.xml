@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="hackbench" title="Hackbench: messages over Unix sockets">
+<workload name="hackbench" class="scheduler" title="Hackbench: messages over Unix sockets">
   <packages>rt-tests</packages>
   <!-- A group is `pairs` senders, each of which writes `loops` messages to as many receivers. -->
   <variable name="pairs" value="20"/>

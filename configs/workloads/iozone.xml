@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="iozone" title="IOzone: buffered writes and their fsync">
+<workload name="iozone" class="storage" title="IOzone: buffered writes and their fsync">
   <packages non-free="true">iozone3</packages>
   <command>iozone -e -r ${record} -s ${size} -i 0 -f iozone.tmp</command>
   <fail-on pattern="(?i)\berror\b|no space left|\binterrupted\b"/>

@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="java-actors" title="Messages between actors on a Java thread pool" origin="stand-in">
+<workload name="java-actors" class="scheduler" title="Messages between actors on a Java thread pool"
+          origin="stand-in">
   <packages>openjdk-17-jdk-headless</packages>
   <install name="java-actors"><![CDATA[
     cat >Actor.java <<'END'

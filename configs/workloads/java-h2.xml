@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="java-h2" title="Orders in the in-memory Java database H2" origin="stand-in">
+<workload name="java-h2" class="service" title="Orders in the in-memory Java database H2"
+          origin="stand-in">
   <packages>libh2-java openjdk-17-jdk-headless</packages>
   <install name="java-h2"><![CDATA[
     cat >Orders.java <<'END'

@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="java-numeric" title="Five numeric kernels in Java, one thread" origin="stand-in">
+<workload name="java-numeric" class="serial" title="Five numeric kernels in Java, one thread"
+          origin="stand-in">
   <packages>openjdk-17-jdk-headless</packages>
   <install name="java-numeric"><![CDATA[
     cat >Numeric.java <<'END'

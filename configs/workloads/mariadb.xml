@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="mariadb" title="MariaDB: mariadb-slap's generated reads and writes" scratch="512M">
+<workload name="mariadb" class="service" title="MariaDB: mariadb-slap's generated reads and writes"
+          scratch="512M">
   <packages>mariadb-server mariadb-client</packages>
   <!-- The log is small in the image. The server resizes it as it starts. -->
   <install name="mariadb">

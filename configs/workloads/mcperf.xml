@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="mcperf" title="mcperf: memcached over loopback, one request at a time"
+<workload name="mcperf" class="service" title="mcperf: memcached over loopback, one request at a time"
           origin="re-implementation" time-limit="10m">
   <packages>memcached</packages>
   <variable name="port" value="21211"/>

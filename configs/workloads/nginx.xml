@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="nginx" title="nginx: a static page over loopback, fetched by ab" scratch="256M">
+<workload name="nginx" class="service" title="nginx: a static page over loopback, fetched by ab"
+          scratch="256M">
   <reference studies="l1tf taa">NGINX Benchmark: Static Web Page Serving</reference>
   <packages>nginx apache2-utils</packages>
   <variable name="url" value="http://127.0.0.1:8089/test.html"/>

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="octave-scripts" title="Starts of GNU Octave that each invert, transform and sort a matrix"
-          origin="stand-in">
+<workload name="octave-scripts" class="serial"
+          title="Starts of GNU Octave that each invert, transform and sort a matrix" origin="stand-in">
   <!-- The reference BLAS has one thread. Naming it keeps apt from choosing another. -->
   <packages>octave libblas3 liblapack3</packages>
   <environment name="OMP_NUM_THREADS" value="${threads}"/>

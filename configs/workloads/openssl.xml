@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="openssl" title="OpenSSL: RSA signatures of 4096 bits" time-limit="2m">
+<workload name="openssl" class="parallel" title="OpenSSL: RSA signatures of 4096 bits" time-limit="2m">
   <reference studies="l1tf mds">OpenSSL: RSA 4096-bit Performance</reference>
   <packages>openssl</packages>
   <!-- It signs for `seconds`, then verifies for as long. -->

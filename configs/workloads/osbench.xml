@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="osbench" title="OSBench"
-          origin="re-implementation" time-limit="5m" systems="linux windows">
+<workload name="osbench" class="scheduler" title="OSBench" origin="re-implementation" time-limit="5m"
+          systems="linux windows">
   <variable name="seconds" value="5"/>
   <command>vmtax-agent bench osbench-${test} batch=${batch} seconds=${seconds}</command>
   <metric name="event" unit="us" better="lower" pattern="^us-per-event (\S+)$"/>
@@ -11,7 +11,7 @@
   <size name="standard" typical="6s"/>
   <size name="full" typical="6s"/>
 
-  <variant name="files" title="creating files" scratch="1100M">
+  <variant name="files" class="storage" title="creating files" scratch="1100M">
     <variable name="test" value="files"/>
     <variable name="batch" value="65534"/>
     <reference studies="meltdown mds taa">OSBench: Test: Create Files</reference>
@@ -41,7 +41,7 @@
     <reference studies="meltdown mds">OSBench: Test: Launch Programs</reference>
     <size name="smoke"><variable name="batch" value="10"/></size>
   </variant>
-  <variant name="memory" title="allocating memory">
+  <variant name="memory" class="serial" title="allocating memory">
     <variable name="test" value="memory"/>
     <variable name="batch" value="1000000"/>
     <reference studies="meltdown mds taa">OSBench: Test: Memory Allocations</reference>

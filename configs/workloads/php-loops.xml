@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="php-loops" title="PHP calls, arithmetic, strings and arrays" origin="stand-in">
+<workload name="php-loops" class="serial" title="PHP calls, arithmetic, strings and arrays"
+          origin="stand-in">
   <packages>php8.2-cli</packages>
   <file name="loops.php" substitute="false"><![CDATA[
     <?php

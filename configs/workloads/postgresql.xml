@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="postgresql" title="PostgreSQL: pgbench">
+<workload name="postgresql" class="service" title="PostgreSQL: pgbench">
   <packages>postgresql-15</packages>
   <install name="postgresql">
     PATH=/usr/lib/postgresql/15/bin:$PATH

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="postmark" title="PostMark: a mail server's small files" scratch="512M">
+<workload name="postmark" class="storage" title="PostMark: a mail server's small files" scratch="512M">
   <reference studies="mds">PostMark: Disk Transaction Performance</reference>
   <packages>postmark</packages>
   <variable name="files" value="500"/>

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="python-loops" title="Python calls, arithmetic, strings, containers and exceptions"
-          origin="stand-in">
+<workload name="python-loops" class="serial"
+          title="Python calls, arithmetic, strings, containers and exceptions" origin="stand-in">
   <packages>python3</packages>
   <file name="loops.py" substitute="false"><![CDATA[
     import sys

@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="rdrand" title="The RDRAND instruction, which the SRBDS microcode slows"
-          origin="built-in" cpu-flag="rdrand" time-limit="2m">
+<workload name="rdrand" class="mechanism"
+          title="The RDRAND instruction, which the SRBDS microcode slows" origin="built-in"
+          cpu-flag="rdrand" time-limit="2m">
   <command>vmtax-agent bench rdrand ${length}</command>
   <metric name="number" unit="ns" better="lower" pattern="^ns-per-number (\S+)$"/>
 

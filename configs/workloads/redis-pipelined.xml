@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="redis-pipelined" origin="stand-in"
+<workload name="redis-pipelined" class="service" origin="stand-in"
           title="redis-benchmark: SET, then GET, of random keys in pipelines of 120">
   <reference studies="taa">Memtier_benchmark: Protocol: Redis</reference>
   <original profile="pts/memtier-benchmark"/>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="redis" title="Redis over loopback" time-limit="5m">
+<workload name="redis" class="service" title="Redis over loopback" time-limit="5m">
   <packages>redis-server redis-tools</packages>
   <variable name="port" value="16379"/>
   <variable name="clients" value="50"/>

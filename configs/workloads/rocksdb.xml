@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="rocksdb" title="RocksDB: db_bench">
+<workload name="rocksdb" class="storage" title="RocksDB: db_bench">
   <packages>rocksdb-tools</packages>
   <command>
     db_bench --benchmarks=${test} --compression_type=none --threads=${threads} ${length} --seed=1

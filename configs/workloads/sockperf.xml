@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="sockperf" title="Sockperf: UDP over loopback" time-limit="2m">
+<workload name="sockperf" class="network" title="Sockperf: UDP over loopback" time-limit="2m">
   <packages>sockperf</packages>
   <variable name="port" value="11111"/>
 

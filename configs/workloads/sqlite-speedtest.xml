@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="sqlite-speedtest" title="SQLite's speedtest1" scratch="256M">
+<workload name="sqlite-speedtest" class="serial" title="SQLite's speedtest1" scratch="256M">
   <reference studies="taa">SQLite Speedtest: Timed Time - Size 1,000</reference>
   <packages>libsqlite3-0 libsqlite3-dev gcc libc6-dev xz-utils</packages>
   <install name="sqlite-speedtest" sources="sqlite3">

@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="sqlite" title="SQLite: insertions that each reach the disk" scratch="64M">
+<workload name="sqlite" class="storage" title="SQLite: insertions that each reach the disk"
+          scratch="64M">
   <packages>sqlite3</packages>
   <variable name="passes" value="1"/>
   <variable name="seconds" value="0"/>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="store-bypass"
+<workload name="store-bypass" class="mechanism"
           title="A load after a store, in a program that asks for the store-bypass mitigation"
           origin="built-in" time-limit="2m">
   <command>vmtax-agent bench store-bypass ${length}</command>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="stress-ng" title="stress-ng" time-limit="3m">
+<workload name="stress-ng" class="parallel" title="stress-ng" time-limit="3m">
   <packages>stress-ng</packages>
   <variable name="lighter" value=""/>
   <command>
@@ -24,19 +24,19 @@
     <variable name="seconds" value="30"/>
   </size>
 
-  <variant name="sem" title="POSIX semaphores">
+  <variant name="sem" class="scheduler" title="POSIX semaphores">
     <reference studies="l1tf mds taa">Stress-NG: Test: Semaphores</reference>
     <variable name="stressor" value="sem"/>
   </variant>
-  <variant name="sock" title="sockets">
+  <variant name="sock" class="scheduler" title="sockets">
     <reference studies="l1tf mds taa">Stress-NG: Test: Socket Activity</reference>
     <variable name="stressor" value="sock"/>
   </variant>
-  <variant name="switch" title="context switches">
+  <variant name="switch" class="scheduler" title="context switches">
     <reference studies="l1tf mds">Stress-NG: Test: Context Switching</reference>
     <variable name="stressor" value="switch"/>
   </variant>
-  <variant name="msg" title="System V messages">
+  <variant name="msg" class="scheduler" title="System V messages">
     <reference studies="l1tf mds taa">Stress-NG: Test: System V Message Passing</reference>
     <variable name="stressor" value="msg"/>
   </variant>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="sysbench" title="Sysbench" time-limit="2m">
+<workload name="sysbench" class="parallel" title="Sysbench" time-limit="2m">
   <packages>sysbench</packages>
   <command>sysbench ${test} --threads=${threads} --time=${seconds} run</command>
   <fail-on pattern="^(?:FATAL|ALERT|PANIC)\b"/>

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="syscall" title="A system call that does no work" origin="built-in" time-limit="2m"
-          systems="linux windows">
+<workload name="syscall" class="mechanism" title="A system call that does no work" origin="built-in"
+          time-limit="2m" systems="linux windows">
   <command>vmtax-agent bench syscall ${length}</command>
   <metric name="call" unit="ns" better="lower" pattern="^ns-per-call (\S+)$"/>
 

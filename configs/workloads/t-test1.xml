@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="t-test1" title="t-test1: the allocator, in two short-lived threads at a time"
+<workload name="t-test1" class="serial"
+          title="t-test1: the allocator, in two short-lived threads at a time"
           origin="re-implementation" time-limit="5m" systems="linux windows">
   <variable name="actions" value="10000"/>
   <command>vmtax-agent bench t-test1 count=${count} actions=${actions}</command>

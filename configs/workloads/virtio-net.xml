@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- In place host there is no card to cross, and both ends share a loopback. -->
-<workload name="virtio-net" title="TCP between guest and host" time-limit="2m">
+<workload name="virtio-net" class="network" title="TCP between guest and host" time-limit="2m">
   <variable name="port" value="5201"/>
 
   <size name="smoke" typical="3s">

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="vm-exit" title="A round trip to the hypervisor (CPUID)" origin="built-in" time-limit="2m"
-          systems="linux windows">
+<workload name="vm-exit" class="mechanism" title="A round trip to the hypervisor (CPUID)"
+          origin="built-in" time-limit="2m" systems="linux windows">
   <command>vmtax-agent bench vm-exit ${length}</command>
   <metric name="exit" unit="ns" better="lower" pattern="^ns-per-exit (\S+)$"/>
 

@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="vpxenc" title="VP9 encoding of a generated clip with libvpx" origin="stand-in">
+<workload name="vpxenc" class="serial" title="VP9 encoding of a generated clip with libvpx"
+          origin="stand-in">
   <packages>vpx-tools</packages>
   <!-- A texture whose bands drift at different speeds, so that there is motion to search for. -->
   <file name="clip.pl" substitute="false"><![CDATA[

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="winsat" title="WinSAT's disk assessment" systems="windows" scratch="1100M"
-          typical="15s">
+<workload name="winsat" class="storage" title="WinSAT's disk assessment" systems="windows"
+          scratch="1100M" typical="15s">
   <command>winsat disk -${access} -read -drive c</command>
   <fail-on pattern="(?i)\berror\b"/>
   <metric name="read" unit="MB/s" better="higher"

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="zstd" title="Zstandard at level 19, one thread, on generated input">
+<workload name="zstd" class="serial" title="Zstandard at level 19, one thread, on generated input">
   <packages>zstd</packages>
   <!-- The reference's input is an installation disc: mostly compressed data, with some text. -->
   <file name="input.pl" substitute="false"><![CDATA[

@@ -19,6 +19,8 @@ static bool read_attributes(Workload *workload, const xmlNode *const *layers, GE
         }
         workload->origin =
             node_choice(layers[i], "origin", workload_origin_names, workload->origin);
+        workload->work_class =
+            node_choice(layers[i], "class", work_class_names, workload->work_class);
         const char *places = node_attribute(layers[i], "places");
         if (places)
             workload->guest_only = g_str_equal(places, "guest");

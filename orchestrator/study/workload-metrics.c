@@ -141,6 +141,8 @@ bool workload_metrics_read(WorkloadReader *reader, const xmlNode *node, GError *
     metric->combine = node_choice(node, "combine", combine_names, COMBINE_SUM);
     metric->separator = separator ? separator[0] : '\0';
     metric->invert = node_flag(node, "invert", false);
+    metric->may_be_zero = node_flag(node, "may-be-zero", false);
+    metric->is_aside = !node_flag(node, "summary", !metric->may_be_zero);
 
     static const char *const about_output[] = { "stream", "matches", "combine", "separator", NULL };
     bool wall_time = node_flag(node, "wall-time", false);

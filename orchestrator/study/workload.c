@@ -12,6 +12,8 @@ const char *const workload_size_names[] = { "smoke", "standard", "full", NULL };
 const char *const better_names[] = { "higher", "lower", NULL };
 const char *const workload_origin_names[] = { "program", "built-in", "re-implementation",
                                               "stand-in", NULL };
+const char *const work_class_names[] = { "",        "parallel", "serial",    "scheduler", "service",
+                                         "storage", "network",  "mechanism", "control",   NULL };
 
 static void log_reader_free(gpointer data)
 {

@@ -76,10 +76,25 @@ typedef enum {
     ORIGIN_STAND_IN,         /* another program in the role of one that is not packaged */
 } WorkloadOrigin;
 
+/* The kinds of work by which a report answers. */
+typedef enum {
+    CLASS_NONE, /* its file names none */
+    CLASS_PARALLEL,
+    CLASS_SERIAL,
+    CLASS_SCHEDULER,
+    CLASS_SERVICE,
+    CLASS_STORAGE,
+    CLASS_NETWORK,
+    CLASS_MECHANISM, /* a loop around one exit, kernel entry or instruction */
+    CLASS_CONTROL,   /* no setting should move it */
+    CLASS_COUNT,
+} WorkClass;
+
 /* Each list is indexed by its enum and ends with NULL. */
 extern const char *const workload_size_names[];
 extern const char *const better_names[];
 extern const char *const workload_origin_names[];
+extern const char *const work_class_names[];
 
 typedef enum {
     COMBINE_SUM,
@@ -97,6 +112,8 @@ typedef struct {
     char separator; /* stands between the output's fields, so is no part of a number; or 0 */
     bool invert;    /* the value is scale / figure, not scale * figure */
     double scale;
+    bool may_be_zero; /* as a count of errors may */
+    bool is_aside;    /* it is shown and compared, but is part of no summary */
 } Metric;
 
 /* Something that the output must hold, or must not. */
@@ -159,6 +176,7 @@ typedef struct Workload {
     char *title;
     char *hash; /* SHA-256 of all that decides what is run and how it is read */
     WorkloadOrigin origin;
+    WorkClass work_class;
     bool guest_only; /* left out in place host */
     char *cpu_flag;  /* left out where /proc/cpuinfo lacks it; may be NULL */
     WorkloadSize size;
