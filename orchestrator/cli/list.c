@@ -36,11 +36,58 @@ static json_t *describe_workload(const Workload *workload)
     json_t *places = workload->guest_only || !workload->system->runs_on_host
                          ? json_pack("[s]", "guest")
                          : json_pack("[s, s]", "guest", "host");
-    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:o, s:o, s:o}", "name", workload->name,
-                     "family", workload->family, "title", workload->title, "origin",
+    return json_pack("{s:s, s:s, s:s, s:s, s:I, s:s, s:o, s:o, s:s, s:o, s:o, s:o}", "name",
+                     workload->name, "family", workload->family, "title", workload->title, "class",
+                     work_class_names[workload->work_class], "typical_seconds",
+                     (json_int_t)workload->typical_s, "origin",
                      workload_origin_names[workload->origin], "places", places, "systems", names,
                      "hash", workload->hash, "packages", json_text_array(TEXTS(workload->packages)),
                      "metrics", metrics, "references", references);
+}
+
+static void print_workload(const Workload *workload, int name_width)
+{
+    g_autofree char *duration = text_format_duration(workload->typical_s);
+    printf("%-*s  %6s  %s", name_width, workload->name, duration, workload->title);
+    if (workload->origin != ORIGIN_PROGRAM)
+        printf(" (%s)", workload_origin_names[workload->origin]);
+    for (const Workload *each = workload; each; each = each->next)
+        if (!each->system->is_implied)
+            printf(" [%s %s]", each->system->title, each == workload ? "only" : "too");
+    putchar('\n');
+}
+
+/* Every built-in workload has a class. */
+static void print_by_class(const GPtrArray *workloads)
+{
+    static const char *const meanings[CLASS_COUNT] = {
+        [CLASS_PARALLEL] = "work that keeps all vCPUs busy",
+        [CLASS_SERIAL] = "work for one vCPU, or a few",
+        [CLASS_SCHEDULER] = "waking, switching and messages between tasks",
+        [CLASS_SERVICE] = "a server under its clients' load",
+        [CLASS_STORAGE] = "work that waits for the disk",
+        [CLASS_NETWORK] = "packets and streams",
+        [CLASS_MECHANISM] = "a loop around one exit, kernel entry or instruction",
+        [CLASS_CONTROL] = "work that no setting should move",
+    };
+    int width = 0;
+    for_each(const Workload, workload, workloads)
+        width = MAX(width, (int)strlen(workload->name));
+    for (WorkClass kind = CLASS_NONE + 1; kind < CLASS_COUNT; kind++) {
+        int count = 0;
+        for_each(const Workload, workload, workloads) {
+            if (workload->work_class != kind)
+                continue;
+            if (count++ == 0)
+                printf("Class %s: %s\n", work_class_names[kind], meanings[kind]);
+            print_workload(workload, width);
+        }
+        if (count > 0)
+            putchar('\n');
+    }
+    const Workload *first = workloads->pdata[0];
+    printf("Each duration is an estimate of one sample at size %s, with its set-up.\n",
+           workload_size_names[first->size]);
 }
 
 static bool list_workloads(const Options *options, GError **error)
@@ -56,18 +103,7 @@ static bool list_workloads(const Options *options, GError **error)
         putchar('\n');
         return true;
     }
-    int width = 0;
-    for_each(const Workload, workload, workloads)
-        width = MAX(width, (int)strlen(workload->name));
-    for_each(const Workload, workload, workloads) {
-        printf("%-*s  %s", width, workload->name, workload->title);
-        if (workload->origin != ORIGIN_PROGRAM)
-            printf(" (%s)", workload_origin_names[workload->origin]);
-        for (const Workload *each = workload; each; each = each->next)
-            if (!each->system->is_implied)
-                printf(" [%s %s]", each->system->title, each == workload ? "only" : "too");
-        putchar('\n');
-    }
+    print_by_class(workloads);
     return true;
 }
 

@@ -118,4 +118,22 @@ test_a_full_output_is_an_error() {
     has err "cannot write to standard output"
 }
 
+test_workloads_are_listed_by_class_with_their_durations_at_a_size() {
+    "$vmtax" list workloads --format json | jq -r '.[] | "\(.class) \(.name)"' | sort >wanted
+    expect 0 "$vmtax" list workloads
+    awk '$1 == "Class" { class = $2; next } !NF { class = "" } class { print class, $1 }' out |
+        tr -d : | sort | diff - wanted
+    prints_nothing uniq -d <(grep ^Class out | sort)
+    has wanted "mechanism vm-exit"
+
+    local size
+    for size in smoke full; do
+        "$vmtax" list workloads --workload sqlite-1 --size $size --format json >$size.json
+    done
+    holds full.json ".[0].typical_seconds > $(jq '.[0].typical_seconds' smoke.json)"
+    expect 0 "$vmtax" list workloads --workload sqlite-1 --size smoke
+    has out "sqlite-1 $(jq '.[0].typical_seconds' smoke.json) s "
+    has out "at size smoke"
+}
+
 run_tests
