@@ -7,6 +7,9 @@
 
 #include "base/base.h"
 
+/* Each has a vhost thread on the housekeeping CPUs, of which a large host has about as many. */
+#define MOST_TAP_QUEUES 16
+
 /* On the first bus, beyond a template's own. Linux names cards and disks in this order. */
 enum {
     SLOT_SSH_CARD = 16,
@@ -186,7 +189,7 @@ static void add_address(GString *xml, int slot)
     add(xml, "      <address type='pci' bus='0' slot='%d'/>", slot);
 }
 
-/* Of the disk that workloads write to. */
+/* Of the disk that workloads write to. QEMU gives a virtio disk a queue for each vCPU. */
 static void add_measured_driver(GString *xml, const DomainSpec *spec, const char *format)
 {
     add(xml, "      <driver name='qemu' type='%s' cache='%s' io='%s' error_policy='report'/>",
@@ -263,6 +266,12 @@ static void close_card(GString *xml, const DomainSpec *spec, int slot)
     add(xml, "    </interface>");
 }
 
+/* Linux turns on a pair for each of its CPUs by itself, as far as the card has them. */
+int domain_tap_queues(const DomainSpec *spec)
+{
+    return spec->tap ? MIN(spec->pinning->vcpus, MOST_TAP_QUEUES) : 0;
+}
+
 static void add_devices(GString *xml, const DomainSpec *spec)
 {
     add(xml, "  <devices>");
@@ -272,6 +281,8 @@ static void add_devices(GString *xml, const DomainSpec *spec)
     add_other_disks(xml, spec);
     if (spec->tap) {
         add(xml, "    <interface type='ethernet'><target dev='%s'/>", spec->tap);
+        if (domain_tap_queues(spec) > 1)
+            add(xml, "      <driver queues='%d'/>", domain_tap_queues(spec));
         close_card(xml, spec, SLOT_TAP);
     }
     if (spec->network_mac) {

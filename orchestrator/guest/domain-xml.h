@@ -52,3 +52,5 @@ typedef struct {
 } DomainSpec;
 
 char *domain_xml(const DomainSpec *spec);
+/* The pairs of queues of the card on the tap device; 0 without one. */
+int domain_tap_queues(const DomainSpec *spec);

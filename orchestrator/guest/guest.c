@@ -213,7 +213,8 @@ Guest *guest_create(const GuestRequest *request, GError **error)
     };
     guest_enter_stage(guest, GUEST_STARTING);
     if (!guest->key || !start_paused(guest, error) ||
-        !qemu_verify_open_files(host, guest->qemu_pid, pinning->vcpus, error))
+        !qemu_verify_open_files(host, guest->qemu_pid, pinning->vcpus,
+                                domain_tap_queues(&request->domain), error))
         return NULL;
     guest_enter_stage(guest, GUEST_PINNING);
     if (!qemu_pin_workers(host, guest->workers, pinning, error) ||

@@ -11,6 +11,8 @@
 #define TOOL_TIMEOUT_MS (120 * 1000)
 /* A vCPU has its own and its statistics', and on each of two disks a queue that has two. */
 #define FILES_PER_VCPU 6
+/* A pair of queues has the tap's and vhost's, and three events in each direction. */
+#define FILES_PER_TAP_QUEUE 8
 #define OTHER_FILES 128
 /* A page that the kernel is moving or merging into a huge one is missing from the count. */
 #define LEAST_RESIDENT_PERCENT 99
@@ -154,14 +156,14 @@ bool qemu_verify_huge_pages(Link *host, int pid, uint64_t memory_mib, GError **e
                            mib, memory_mib));
 }
 
-bool qemu_verify_open_files(Link *host, int pid, int vcpus, GError **error)
+bool qemu_verify_open_files(Link *host, int pid, int vcpus, int tap_queues, GError **error)
 {
     g_autofree char *process = g_strdup_printf("%d", pid);
     g_autofree char *limit =
         process_read_field(host, process, "limits", "^Max open files +(\\d+)", error);
     if (!limit)
         return false;
-    int needed = OTHER_FILES + FILES_PER_VCPU * vcpus;
+    int needed = OTHER_FILES + FILES_PER_VCPU * vcpus + FILES_PER_TAP_QUEUE * tap_queues;
     return g_ascii_strtoll(limit, NULL, 10) >= needed ||
            fail(error,
                 "QEMU may open only %s files, and can need %d for %d vCPUs; raise max_files in "

@@ -19,6 +19,6 @@ bool qemu_verify_pinning(Link *host, int pid, const GArray *workers, const Pinni
 bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, GError **error);
 bool qemu_verify_huge_pages(Link *host, int pid, uint64_t memory_mib, GError **error);
 /* With too few descriptors, QEMU would serve a disk by a slower path and say so only in its log. */
-bool qemu_verify_open_files(Link *host, int pid, int vcpus, GError **error);
+bool qemu_verify_open_files(Link *host, int pid, int vcpus, int tap_queues, GError **error);
 /* By QEMU's numa_maps, each cell's memory is bound to its node, is there, and has been touched. */
 bool qemu_verify_memory(const char *numa_maps, const Pinning *pinning, GError **error);

@@ -1,5 +1,6 @@
 /* The guest's description and the checks on it, for hosts that cannot be emulated here. */
 #include "base/error.h"
+#include "base/pattern.h"
 #include "guest/counters.h"
 #include "guest/domain-xml.h"
 #include "guest/guest.h"
@@ -79,6 +80,24 @@ static void test_huge_pages_a_model_and_a_network_are_accepted(void)
     g_assert_nonnull(strstr(xml, "check='partial'><model fallback='forbid'>Skylake-Server<"));
     g_assert_nonnull(strstr(xml, "<interface type='network'><source network='lan'/>"));
     g_assert_nonnull(strstr(xml, "<target dev='sda' bus='sata'/>"));
+}
+
+static void test_the_card_to_the_peer_has_a_queue_for_each_vcpu_up_to_a_cap(void)
+{
+    static const struct {
+        HostShape shape;
+        const char *driver;
+    } cases[] = {
+        { { .nodes = 1, .cores_per_node = 2, .threads = 1 }, NULL },
+        { { .nodes = 1, .cores_per_node = 4, .threads = 2 }, "<driver queues='6'/>" },
+        { { .nodes = 2, .cores_per_node = 20, .threads = 2 }, "<driver queues='16'/>" },
+    };
+    for_each_row(row, cases) {
+        g_autoptr(Pinning) pinning = pin(&row->shape, SMT_ON);
+        g_autofree char *xml = accepted_xml(pinning, "/a/b");
+        g_autofree char *driver = pattern_fetch("(<driver queues[^>]*>)", xml, 1);
+        g_assert_cmpstr(driver, ==, row->driver);
+    }
 }
 
 static void test_windows_gets_its_clock_its_card_and_no_hypervisor(void)
@@ -308,5 +327,7 @@ int main(int argc, char **argv)
     g_test_add_func("/guest/clock", test_a_drifting_clock_is_caught);
     g_test_add_func("/guest/windows-gets-its-clock-its-card-and-no-hypervisor",
                     test_windows_gets_its_clock_its_card_and_no_hypervisor);
+    g_test_add_func("/guest/the-card-to-the-peer-has-a-queue-for-each-vcpu-up-to-a-cap",
+                    test_the_card_to_the_peer_has_a_queue_for_each_vcpu_up_to_a_cap);
     return g_test_run();
 }

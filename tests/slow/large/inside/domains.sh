@@ -90,6 +90,30 @@ test_vhost_is_pinned_without_a_daemon_and_a_move_voids_the_visit() {
     same "$(query store.db "SELECT status FROM visit ORDER BY id LIMIT 1")" void
 }
 
+# Usage: vhosts_are_pinned COUNT CPUS
+vhosts_are_pinned() {
+    local qemu vhost
+    qemu=$(qemu_of store.db 2>/dev/null) || return
+    for vhost in $(pgrep -x "vhost-$qemu"); do
+        allowed_cpus "$vhost"
+    done >vhosts
+    [[ $(uniq -c vhosts | xargs) == "$1 $2" ]]
+}
+
+# The guest's kernel lists only the queues that it has turned on.
+test_card_and_scratch_disk_have_a_queue_for_each_vcpu() {
+    # shellcheck disable=SC2016 # the guest's shell expands it
+    write_workload queues '[ "$(echo /sys/class/net/eth1/queues/tx-* | wc -w)" = 3 ] &&
+        [ "$(ls /sys/block/vdb/mq | wc -l)" = 3 ] && echo value 1'
+    write_study 'vcpus="3" memory="384M"'
+    sed -i 's,</study>,<workload file="queues.xml"/>&,' study.xml
+    "$vmtax" run study.xml -c qemu:///embed --rounds 1 --size smoke --store store.db >out 2>err &
+    await_in_run $! vhosts_are_pinned 3 0,2,4
+    wait $! || fail "the run failed: $(<err)"
+    same "$(query store.db "SELECT DISTINCT workload FROM sample WHERE status = 'ok'
+        ORDER BY workload" | xargs)" "queues virtio-net-latency"
+}
+
 test_huge_pages_are_bound_under_apparmor() {
     local node
     for node in /sys/devices/system/node/node[012]; do
