@@ -1,8 +1,8 @@
 /*
  * Fills in ${variables}, and splits a command into words. A workload's own variables may name only
- * those of the site (threads, scratch and peer), so expansion is at most two levels deep. A value
- * is never split into words or read again as a template, and no shell sees it unless the step asks
- * for one.
+ * those of the site (threads, memory_mib, scratch and peer), so expansion is at most two levels
+ * deep. A value is never split into words or read again as a template, and no shell sees it unless
+ * the step asks for one.
  */
 #include "study/template.h"
 
@@ -14,12 +14,13 @@ static bool refuse_unknown(const char *name, const Bindings *bindings, GError **
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_ptr_array_add(names, "threads");
+    g_ptr_array_add(names, "memory_mib");
     g_ptr_array_add(names, "scratch");
     g_ptr_array_add(names, "peer");
     if (!bindings->variables)
         return refuse(error,
-                      "a variable's value can name only ${threads}, ${scratch} and ${peer}, not "
-                      "${%.40s}",
+                      "a variable's value can name only ${threads}, ${memory_mib}, ${scratch} and "
+                      "${peer}, not ${%.40s}",
                       name);
     g_autoptr(GList) own = g_hash_table_get_keys(bindings->variables);
     for (const GList *key = own; key; key = key->next)
@@ -35,7 +36,8 @@ static char *site_value(const char *name, const Bindings *bindings, GError **err
     bool multiple = g_str_has_prefix(name, THREADS_TIMES);
     bool is_scratch = g_str_equal(name, "scratch");
     bool is_peer = g_str_equal(name, "peer");
-    if (!multiple && !is_scratch && !is_peer && !g_str_equal(name, "threads"))
+    bool is_memory = g_str_equal(name, "memory_mib");
+    if (!multiple && !is_scratch && !is_peer && !is_memory && !g_str_equal(name, "threads"))
         return null_after(refuse_unknown(name, bindings, error));
     if (multiple && !g_ascii_string_to_unsigned(name + strlen(THREADS_TIMES), 10, 1, LARGEST_FACTOR,
                                                 &factor, NULL))
@@ -47,6 +49,8 @@ static char *site_value(const char *name, const Bindings *bindings, GError **err
             refuse(error, "${%s} cannot be used here, since it is known only while running", name));
     if (is_peer)
         return g_strdup(text_or(bindings->peer, LOOPBACK_PEER));
+    if (is_memory)
+        return g_strdup_printf("%" PRIu64, bindings->memory_mib);
     return is_scratch ? g_strdup(bindings->scratch)
                       : g_strdup_printf("%d", bindings->threads * (int)factor);
 }

@@ -6,12 +6,13 @@
 #define LOOPBACK_PEER "127.0.0.1"
 
 typedef struct {
-    GHashTable *variables; /* name -> a template that names only the three below; or NULL */
+    GHashTable *variables; /* name -> a template that names only those of the site; or NULL */
     const char *scratch;   /* NULL where neither it nor `threads` can be known */
     int threads;
-    bool for_pattern;     /* values are to match themselves in a regular expression */
-    GHashTable *used;     /* a set that gains the names that were looked up; may be NULL */
-    const char *peer;     /* the address of servers on the host; NULL for LOOPBACK_PEER */
+    bool for_pattern; /* values are to match themselves in a regular expression */
+    GHashTable *used; /* a set that gains the names that were looked up; may be NULL */
+    const char *peer; /* the address of servers on the host; NULL for LOOPBACK_PEER */
+    uint64_t memory_mib;
     WorkloadQuota *quota; /* is charged for each variable's value; may be NULL */
 } Bindings;
 

@@ -87,6 +87,8 @@ static GStrv make_environment(const Attempt *attempt, const Step *step, GError *
         environment = g_environ_setenv(environment, "scratch", attempt->directory, true);
         environment = g_environ_setenv(environment, "peer", text_or(peer, LOOPBACK_PEER), true);
         environment = g_environ_setenv(environment, "threads", threads, true);
+        g_autofree char *memory = g_strdup_printf("%" PRIu64, attempt->site->memory_mib);
+        environment = g_environ_setenv(environment, "memory_mib", memory, true);
         if (!add_expanded(&environment, attempt->workload->variables, attempt, error))
             return NULL;
     }
@@ -415,7 +417,8 @@ Execution *workload_execute(const Workload *workload, const ExecutionSite *site,
     g_autofree char *directory = g_build_path(separator, site->scratch, WORKLOAD_DIRECTORY, NULL);
     Attempt attempt = { workload, site, execution, directory,
                         .bindings = { workload->variables, directory, site->threads,
-                                      .peer = site->peer_address } };
+                                      .peer = site->peer_address,
+                                      .memory_mib = site->memory_mib } };
     g_autoptr(GError) cause = NULL;
     if (run_attempt(&attempt, &cause))
         return g_steal_pointer(&execution);

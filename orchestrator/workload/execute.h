@@ -16,6 +16,7 @@ typedef struct {
     /* Where servers with on="host" run, and their address. NULL: beside the other steps. */
     Link *peer;
     const char *peer_address;
+    uint64_t memory_mib; /* the configuration's */
 } ExecutionSite;
 
 typedef struct {
