@@ -21,8 +21,11 @@ static char *describe_guest(const Plan *plan, const Configuration *configuration
     const GuestSpec *guest = &configuration->guest;
     const Placement *placement = plan_placement(plan, configuration);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%d vCPU(s) on %u core(s), %" PRIu64 " MiB", placement->vcpus,
-                    placement->cores->len, placement->memory_mib);
+    if (placement->is_floating)
+        g_string_printf(text, "%d floating vCPU(s)", placement->vcpus);
+    else
+        g_string_printf(text, "%d vCPU(s) on %u core(s)", placement->vcpus, placement->cores->len);
+    g_string_append_printf(text, ", %" PRIu64 " MiB", placement->memory_mib);
     if (guest->huge_page_mib)
         g_string_append_printf(text, " in pages of %d MiB", guest->huge_page_mib);
     if (placement->binds_memory)
@@ -51,9 +54,12 @@ static void print_guest(const Plan *plan, const Facts *found, const Recipe *reci
               topology->cores->len, topology->nodes->len);
     if (study_has_place(study, PLACE_GUEST))
         print_row("Guest", "%s", guest);
+    g_autofree char *cores = placement->is_floating
+                                 ? g_strdup("all cores of its nodes")
+                                 : g_strdup_printf("%u core(s)", placement->cores->len);
     if (study_has_place(study, PLACE_HOST))
-        print_row("Sandbox", "%u core(s), %" PRIu64 " MiB where cgroups allow",
-                  placement->cores->len, placement->memory_mib);
+        print_row("Sandbox", "%s, %" PRIu64 " MiB where cgroups allow", cores,
+                  placement->memory_mib);
     sources_foreach(source, &plan->sources) {
         g_autofree char *text = source->kind->describe(source, recipe, found->is_snapshot);
         print_row(source->kind->heading, "%s", text);
@@ -78,13 +84,13 @@ static bool print_configuration(const Plan *plan, const Facts *found,
     g_autofree char *parameters = g_strjoinv(" ", configuration->guest_parameters);
     bool in_guest = configuration->place == PLACE_GUEST;
     const KnobValue *knobs = configuration->setting.values;
-    print_row(label, "%s%s %s, SMT %s%s%s; %d %s on CPUs %s%s, the rest on %s",
-              configuration == plan->study->baseline ? "(baseline) " : "",
-              in_guest ? "flush" : "place",
-              in_guest ? knob_format(KNOB_FLUSH, knobs[KNOB_FLUSH]).text : place_names[PLACE_HOST],
-              knob_format(KNOB_SMT, knobs[KNOB_SMT]).text, *parameters ? ", guest " : "",
-              parameters, pinning->vcpus, in_guest ? "vCPU(s)" : "thread(s)", cpus,
-              pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
+    print_row(
+        label, "%s%s %s, SMT %s%s%s; %d %s %son CPUs %s%s, the rest on %s",
+        configuration == plan->study->baseline ? "(baseline) " : "", in_guest ? "flush" : "place",
+        in_guest ? knob_format(KNOB_FLUSH, knobs[KNOB_FLUSH]).text : place_names[PLACE_HOST],
+        knob_format(KNOB_SMT, knobs[KNOB_SMT]).text, *parameters ? ", guest " : "", parameters,
+        pinning->vcpus, in_guest ? "vCPU(s)" : "thread(s)", pinning->is_floating ? "floating " : "",
+        cpus, pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
     plain_knob_foreach(id)
         if (knobs[id] != KNOB_AS_FOUND)
             print_row("", "the host's %s is %s", knob_table[id].name,
@@ -174,25 +180,38 @@ static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recip
     return true;
 }
 
+static json_t *describe_cpus(const CpuSet *cpus)
+{
+    json_t *list = json_array();
+    cpuset_foreach(cpu, cpus)
+        json_array_append_new(list, json_integer(cpu));
+    return list;
+}
+
+static json_t *describe_cell(const GuestCell *cell, const Pinning *pinning)
+{
+    CpuSet allowed = cpuset_intersection(&cell->node_cpus, &pinning->guest_cpus);
+    return json_pack("{s:i, s:i, s:I, s:o}", "node", cell->host_node, "vcpus", cell->vcpus,
+                     "memory_mib", (json_int_t)cell->memory_mib, "allowed_cpus",
+                     describe_cpus(&allowed));
+}
+
 static json_t *describe_configuration(const Configuration *configuration, const Pinning *pinning)
 {
     json_t *host_cpus = json_array();
     for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
         json_array_append_new(host_cpus, json_integer(pinning->host_cpu[vcpu]));
-    json_t *housekeeping = json_array();
-    cpuset_foreach(cpu, &pinning->housekeeping)
-        json_array_append_new(housekeeping, json_integer(cpu));
     json_t *cells = json_array();
     for_each_struct(const GuestCell, cell, pinning->cells)
-        json_array_append_new(cells,
-                              json_pack("{s:i, s:i, s:I}", "node", cell->host_node, "vcpus",
-                                        cell->vcpus, "memory_mib", (json_int_t)cell->memory_mib));
-    return json_pack("{s:o, s:s, s:i, s:i, s:i, s:i, s:I, s:o, s:o, s:o}", "name",
+        json_array_append_new(cells, describe_cell(cell, pinning));
+    return json_pack("{s:o, s:s, s:i, s:i, s:i, s:i, s:I, s:s, s:f, s:o, s:o, s:o}", "name",
                      json_text(configuration->name), "place", place_names[configuration->place],
                      "guests", configuration->place == PLACE_GUEST, "vcpus", pinning->vcpus,
                      "sockets", pinning->sockets, "threads_per_core", pinning->threads_per_core,
-                     "memory_mib", (json_int_t)pinning->memory_mib, "host_cpus", host_cpus,
-                     "housekeeping_cpus", housekeeping, "cells", cells);
+                     "memory_mib", (json_int_t)pinning->memory_mib, "placement",
+                     vcpu_placement_names[configuration->guest.placement], "overcommit",
+                     pinning->overcommit, "host_cpus", host_cpus, "housekeeping_cpus",
+                     describe_cpus(&pinning->housekeeping), "cells", cells);
 }
 
 static bool print_json(const Plan *plan, const Facts *found, const Forecast *estimate,
@@ -217,6 +236,26 @@ static bool print_json(const Plan *plan, const Facts *found, const Forecast *est
     return true;
 }
 
+/* The reference's figures for SMT off are what users compare with, and it did not pin. */
+static void warn_of_pinning(const Plan *plan, const Facts *found, GPtrArray *warnings)
+{
+    for_each(const Configuration, configuration, plan->study->configurations) {
+        g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, NULL);
+        if (!pinning || configuration->place != PLACE_GUEST || pinning->overcommit <= 1)
+            continue;
+        CpuSet on_nodes = pinning_node_cpus(pinning);
+        if (cpuset_equal(&on_nodes, &pinning->guest_cpus))
+            continue;
+        texts_add(
+            warnings,
+            "With SMT off, the %d vCPUs stay pinned to %d of the %d cores of their NUMA nodes. "
+            "The reference L1TF study's 64 had all its 40 cores, where SMT off may cost less; "
+            "for that, give the study <guest placement=\"floating\"/>.",
+            pinning->vcpus, cpuset_count(&pinning->guest_cpus), cpuset_count(&on_nodes));
+        return;
+    }
+}
+
 static GStrv list_warnings(const Plan *plan, const Facts *found)
 {
     GPtrArray *warnings = texts_new();
@@ -229,6 +268,7 @@ static GStrv list_warnings(const Plan *plan, const Facts *found)
     g_auto(GStrv) others = plan_warnings(plan, found);
     for (char **warning = others; *warning; warning++)
         texts_add_once(warnings, *warning);
+    warn_of_pinning(plan, found, warnings);
     g_auto(GStrv) uncertain = read_back_name_uncertain(plan->study);
     for (char **warning = uncertain; *warning; warning++)
         texts_add_once(warnings, *warning);

@@ -92,8 +92,11 @@ static void add_cpu(GString *xml, const DomainSpec *spec)
     g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
     add(xml, "  <vcpu>%d</vcpu>", pinning->vcpus);
     add(xml, "  <cputune>");
-    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
-        add(xml, "    <vcpupin vcpu='%d' cpuset='%d'/>", vcpu, pinning->host_cpu[vcpu]);
+    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++) {
+        CpuSet allowed = pinning_allowed_cpus(pinning, vcpu);
+        g_autofree char *list = cpuset_format(&allowed);
+        add(xml, "    <vcpupin vcpu='%d' cpuset='%s'/>", vcpu, list);
+    }
     add(xml, "    <emulatorpin cpuset='%s'/>", housekeeping);
     add(xml, "  </cputune>");
 

@@ -122,8 +122,7 @@ bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, 
         int vcpu = process_vcpu_of_thread(name);
         if (vcpu < 0 || vcpu >= pinning->vcpus)
             continue;
-        CpuSet expected = { 0 };
-        cpuset_add(&expected, pinning->host_cpu[vcpu]);
+        CpuSet expected = pinning_allowed_cpus(pinning, vcpu);
         g_autofree char *role = g_strdup_printf("vCPU %d", vcpu);
         if (!verify_thread(status, role, &expected, error))
             return false;

@@ -10,7 +10,7 @@ bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *wo
 /* Moves those to the housekeeping CPUs, unless libvirt's cgroup has. */
 bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning, GError **error);
 /*
- * Each vCPU's thread may run on its one CPU alone, and the main thread, vhost's and the workers
+ * Each vCPU's thread may run on just its allowed CPUs, and the main thread, vhost's and the workers
  * only on the housekeeping CPUs.
  */
 bool qemu_verify_pinning(Link *host, int pid, const GArray *workers, const Pinning *pinning,

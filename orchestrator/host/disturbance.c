@@ -4,7 +4,8 @@
  * the smaller loss is taken.
  *
  * The kernel's threads work for the workload too, on its disks and its network. So their time
- * counts only as far as a vCPU on the same CPU had to wait.
+ * counts only as far as a vCPU on the same CPU had to wait. vCPUs that float share their CPUs with
+ * those threads by design, so for them only programs count.
  */
 #include "host/disturbance.h"
 
@@ -110,6 +111,13 @@ static void add_outsiders(Loss *programs, const Load *load)
     programs->total_s = fmax(programs->total_s, smaller(seen_s, most_s));
 }
 
+static void add_floating_delay(Disturbance *disturbance, const Load *load)
+{
+    disturbance->delay_s += at_least_zero(load->floating_delay_s);
+    disturbance->displaced.total_s +=
+        at_least_zero(smaller(load->floating_delay_s, disturbance->programs.total_s));
+}
+
 Disturbance disturbance_between(const LoadReading *before, const LoadReading *after,
                                 const LoadScope *scope)
 {
@@ -132,6 +140,8 @@ Disturbance disturbance_between(const LoadReading *before, const LoadReading *af
     }
     add_totals(&disturbance, &load, scope->qemu_pid != 0);
     add_outsiders(&disturbance.programs, &load);
+    if (scope->qemu_pid && !scope->host_cpu)
+        add_floating_delay(&disturbance, &load);
     return disturbance;
 }
 

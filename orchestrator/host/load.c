@@ -1,7 +1,8 @@
 /*
  * The kernel has no counter of other work on a CPU. A vCPU is pinned, so in a guest's case other
  * work is the CPU's time less the vCPUs'. A sandbox's processes move among the CPUs, so there the
- * threads outside it are read too, each with the CPU that it last ran on.
+ * threads outside it are read too, each with the CPU that it last ran on. vCPUs that float have no
+ * CPU of their own, so their time is known only over all the CPUs.
  *
  * /proc/schedstat is not used. Many kernels lack it, and it charges a task's time only when the
  * task leaves the CPU, which may be a sample later.
@@ -254,7 +255,7 @@ static void add_cpu_times(Load *load, const LoadReading *reading, double sign)
             cpu->busy.user_s = cpu->busy.system_s = cpu->awake_s = cpu->stolen_s = NAN;
 }
 
-/* Returns the vCPUs' sum, which is NAN if one of them is missing. */
+/* Returns the pinned vCPUs' sum, which is NAN if one of them is missing. */
 static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope *scope,
                          double sign)
 {
@@ -272,11 +273,16 @@ static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope
         double ns[2];
         /* A kernel that does not keep these times lacks the file, or shows zeros. */
         bool has_delay = parse_numbers(file_of(reading->qemu, path), ns, 2) && ns[0] > 0;
+        double delay_s = has_delay ? sign * ns[1] / 1e9 : NAN;
+        found++;
+        if (!scope->host_cpu) {
+            load->floating_delay_s += delay_s;
+            continue;
+        }
         CpuLoad *cpu = find_cpu(load, scope->host_cpu[vcpu]);
-        cpu->delay_s += has_delay ? sign * ns[1] / 1e9 : NAN;
+        cpu->delay_s += delay_s;
         add_time(&cpu->vcpus, thread.own, sign);
         add_time(&sum, thread.own, 1);
-        found++;
     }
     if (found >= scope->vcpus)
         return sum;

@@ -8,7 +8,7 @@ typedef struct {
     const CpuSet *shared; /* those of them on which its unpinned part may run; NULL for none */
     int qemu_pid;         /* 0 in place host */
     int vcpus;
-    const int *host_cpu; /* by vCPU */
+    const int *host_cpu; /* by vCPU; NULL if they float, which makes all of QEMU unpinned */
     int sandbox_pid;     /* of its process 1; 0 unless a sandbox runs on `shared` */
 } LoadScope;
 
@@ -46,7 +46,8 @@ typedef struct {
     double window_s; /* with the time of the readings, during which the counters ran too */
     int count;
     CpuLoad *cpus;
-    CpuTime unpinned;   /* the workload's own, somewhere on the shared CPUs */
+    CpuTime unpinned;        /* the workload's own, somewhere on the shared CPUs */
+    double floating_delay_s; /* that vCPUs which float were ready to run and had to wait */
     double outsiders_s; /* of all programs outside the sandbox, on any CPU; NAN if any is hidden */
 } Load;
 

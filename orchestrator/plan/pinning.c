@@ -1,4 +1,8 @@
-/* Lays the vCPUs of one visit on the threads that the placement's cores have online. */
+/*
+ * Lays the vCPUs of one visit on the threads that the placement's cores have online. vCPUs that
+ * float are as many as pinned ones would be, and QEMU's other threads keep the same CPUs. But they
+ * may run anywhere on their node, so they share those CPUs too.
+ */
 #include "plan/placement.h"
 
 #include "base/base.h"
@@ -30,6 +34,37 @@ static bool pin_core(Pinning *pinning, const Placement *placement, const Core *c
     return true;
 }
 
+/*
+ * QEMU's other threads need CPUs among which the kernel moves them, so isolated ones come last.
+ * An idle sibling is still the guest's core, but better than a vCPU's own thread.
+ */
+static void choose_housekeeping(Pinning *pinning, const Placement *placement, const CpuSet *online)
+{
+    const CpuSet balanced = cpuset_difference(online, &placement->isolated);
+    const CpuSet choices[] = {
+        cpuset_intersection(&placement->spare, &balanced),
+        cpuset_intersection(&placement->spare, online),
+        cpuset_difference(online, &pinning->guest_cpus),
+        cpuset_intersection(&pinning->guest_cpus, &balanced),
+        pinning->guest_cpus,
+    };
+    const CpuSet *choice = choices;
+    while (cpuset_count(choice) == 0)
+        choice++;
+    pinning->housekeeping = *choice;
+    pinning->housekeeping_is_shared = !cpuset_contains(&placement->spare, choice);
+}
+
+/* No two vCPUs stay on one core, so the guest is told of no siblings. */
+static void let_float(Pinning *pinning)
+{
+    pinning->is_floating = true;
+    pinning->cores_per_socket *= pinning->threads_per_core;
+    pinning->threads_per_core = 1;
+    pinning->guest_cpus = pinning_node_cpus(pinning);
+    pinning->housekeeping_is_shared |= cpuset_overlap(&pinning->housekeeping, &pinning->guest_cpus);
+}
+
 Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error)
 {
     g_autoptr(Pinning) pinning = g_new(Pinning, 1);
@@ -49,27 +84,32 @@ Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **
         GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
         cell->vcpus = pinning->vcpus / pinning->sockets;
         cell->first_vcpu = i * cell->vcpus;
+        cell->node_cpus = cpuset_intersection(&cell->node_cpus, online);
     }
+    choose_housekeeping(pinning, placement, online);
+    if (placement->is_floating)
+        let_float(pinning);
     pinning->overcommit = (double)pinning->vcpus / cpuset_count(&pinning->guest_cpus);
-
-    /*
-     * QEMU's other threads need CPUs among which the kernel moves them, so isolated ones come last.
-     * An idle sibling is still the guest's core, but better than a vCPU's own thread.
-     */
-    const CpuSet balanced = cpuset_difference(online, &placement->isolated);
-    const CpuSet choices[] = {
-        cpuset_intersection(&placement->spare, &balanced),
-        cpuset_intersection(&placement->spare, online),
-        cpuset_difference(online, &pinning->guest_cpus),
-        cpuset_intersection(&pinning->guest_cpus, &balanced),
-        pinning->guest_cpus,
-    };
-    const CpuSet *choice = choices;
-    while (cpuset_count(choice) == 0)
-        choice++;
-    pinning->housekeeping = *choice;
-    pinning->housekeeping_is_shared = !cpuset_contains(&placement->spare, choice);
     return g_steal_pointer(&pinning);
+}
+
+CpuSet pinning_allowed_cpus(const Pinning *pinning, int vcpu)
+{
+    if (pinning->is_floating) {
+        int cell = vcpu / (pinning->vcpus / pinning->sockets);
+        return g_array_index(pinning->cells, GuestCell, cell).node_cpus;
+    }
+    CpuSet own = { 0 };
+    cpuset_add(&own, pinning->host_cpu[vcpu]);
+    return own;
+}
+
+CpuSet pinning_node_cpus(const Pinning *pinning)
+{
+    CpuSet cpus = { 0 };
+    for_each_struct(const GuestCell, cell, pinning->cells)
+        cpus = cpuset_union(&cpus, &cell->node_cpus);
+    return cpus;
 }
 
 void pinning_free(Pinning *pinning)

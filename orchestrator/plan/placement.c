@@ -27,12 +27,24 @@ static int count_vcpus(const GArray *cores, const GuestSpec *guest)
     return (int)cores->len * count_threads(cores, guest);
 }
 
+static CpuSet find_node_cpus(const Topology *found, int node)
+{
+    CpuSet cpus = { 0 };
+    for_each_struct(const Core, core, found->cores)
+        if (core->node == node)
+            cpus = cpuset_union(&cpus, &core->threads);
+    CpuSet other_kinds = cores_of_other_kinds(found);
+    return cpuset_difference(&cpus, &other_kinds);
+}
+
 static bool make_cells(Placement *placement, const Topology *found, GError **error)
 {
     GuestCell *cell = NULL;
     for_each_struct(const Core, core, placement->cores) {
         if (!cell || cell->host_node != core->node) {
-            GuestCell next = { .host_node = core->node, .first_vcpu = placement->vcpus };
+            GuestCell next = { .host_node = core->node,
+                               .first_vcpu = placement->vcpus,
+                               .node_cpus = find_node_cpus(found, core->node) };
             g_array_append_val(placement->cells, next);
             cell = &g_array_index(placement->cells, GuestCell, placement->cells->len - 1);
         }
@@ -145,6 +157,7 @@ Placement *placement_on_cores(const Topology *found, const GuestSpec *guest, GAr
         .huge_page_mib = guest->huge_page_mib,
         .binds_memory = found->nodes->len > 1,
         .without_smt = guest->without_smt,
+        .is_floating = guest->placement == VCPUS_FLOATING,
         .cells = g_array_new(false, false, sizeof(GuestCell)),
     };
     if (!make_cells(placement, found, error))

@@ -21,6 +21,7 @@ typedef struct {
     int huge_page_mib; /* 0 for ordinary pages */
     bool binds_memory; /* the host has more than one node */
     VcpuPolicy without_smt;
+    bool is_floating;
     GArray *cells; /* GuestCell with SMT as found, one for each node in use, all of one size */
 } Placement;
 
@@ -29,6 +30,7 @@ typedef struct {
     int first_vcpu;
     int vcpus;
     uint64_t memory_mib;
+    CpuSet node_cpus; /* those of the guest's kind on that node; in a Pinning, the online ones */
 } GuestCell;
 
 typedef struct {
@@ -36,8 +38,9 @@ typedef struct {
     int sockets; /* one for each cell */
     int cores_per_socket;
     int threads_per_core;
-    int *host_cpu;       /* by vCPU */
-    CpuSet guest_cpus;   /* all of `host_cpu` */
+    bool is_floating;    /* a vCPU may run on all of its cell's `node_cpus` */
+    int *host_cpu;       /* by vCPU: the one that it is pinned to, unless it floats */
+    CpuSet guest_cpus;   /* all that any vCPU may run on */
     CpuSet housekeeping; /* for QEMU's other threads, the agent and the orchestrator; never empty */
     bool housekeeping_is_shared;
     double overcommit; /* vCPUs per host thread */
@@ -63,6 +66,9 @@ void placement_free(Placement *placement);
 
 /* Pins to those threads of the placement's cores that are online now. */
 Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error);
+CpuSet pinning_allowed_cpus(const Pinning *pinning, int vcpu);
+/* All that the vCPUs could run on if they floated. */
+CpuSet pinning_node_cpus(const Pinning *pinning);
 void pinning_free(Pinning *pinning);
 /* The CPUs expected online under `smt`, for planning: with SMT off, each core's lowest thread. */
 CpuSet topology_expect_online(const Topology *found, SmtMode smt);

@@ -116,6 +116,9 @@ static void add_cpus_and_memory(GPtrArray *lines, const Report *report, const Vi
                   figure_plain(own->overcommit).text);
     else if (own->vcpus > 0 && vcpus_differ)
         texts_add(lines, "%d %s%s", own->vcpus, unit, text_plural(own->vcpus));
+    if (own->is_floating)
+        texts_add(lines, "%ss float on %u CPU%s", unit, own->host_cpu_count,
+                  text_plural(own->host_cpu_count));
     if (own->memory_mib > 0 && memory_differs)
         texts_add(lines, "memory: %" PRId64 " MiB", own->memory_mib);
 }

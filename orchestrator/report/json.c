@@ -95,6 +95,8 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
     json_put(object, "emulated", json_boolean(run_data_is_emulated_in(report->run, configuration)));
     json_put(object, "vcpus", json_positive(pinning->vcpus));
     json_put(object, "overcommit", pinning->overcommit > 0 ? json_real(pinning->overcommit) : NULL);
+    if (pinning->is_floating)
+        json_put(object, "floating", json_true());
     json_put(object, "memory_mib", json_positive(pinning->memory_mib));
     json_put(object, "devices", json_incref(state->devices.json));
     json_put(object, "guest_parameters", words_json(state->parameters[PLACE_GUEST]));

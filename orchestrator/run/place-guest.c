@@ -211,6 +211,10 @@ static bool start(Machine *machine, GError **error)
         .vcpus = pinning->vcpus,
         .host_cpu = pinning->host_cpu,
     };
+    if (pinning->is_floating) {
+        machine->surroundings.shared = &pinning->guest_cpus;
+        machine->surroundings.host_cpu = NULL;
+    }
     if (own->tap && !connect_peer(own, error))
         return false;
     if (!kind->settling)

@@ -74,11 +74,7 @@ static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *s
     arena_keep(arena, file_system);
     if (!file_system || !sandbox_read_cpus(sandbox, &allowed, error))
         return false;
-    int *cpus = arena_array(arena, int, cpuset_count(&allowed));
-    pinning.host_cpus = cpus;
-    pinning.host_cpu_count = 0;
-    cpuset_foreach(cpu, &allowed)
-        cpus[pinning.host_cpu_count++] = cpu;
+    places_record_cpus(&pinning, &allowed, arena);
     pinning.memory_mib = sandbox->memory_mib ? (int64_t)sandbox->memory_mib : NO_LIMIT;
     *state = (VisitState){ .pinning = pinning, .file_system = file_system };
     return verify_cpus(machine, &allowed, error);

@@ -76,6 +76,16 @@ struct PlaceOperations {
 extern const PlaceOperations guest_place;
 extern const PlaceOperations host_place;
 
+/* For a machine whose threads all may run on any of several CPUs, rather than each on its own. */
+static inline void places_record_cpus(PinningRecord *record, const CpuSet *allowed, Arena *arena)
+{
+    int *cpus = arena_array(arena, int, cpuset_count(allowed));
+    record->host_cpus = cpus;
+    record->host_cpu_count = 0;
+    cpuset_foreach(cpu, allowed)
+        cpus[record->host_cpu_count++] = cpu;
+}
+
 /* Makes the places, with the image where guests and sandboxes can use it. Changes no setting. */
 bool places_prepare(Run *run, GError **error);
 RunPlace *places_find(const Run *run, const Configuration *configuration);

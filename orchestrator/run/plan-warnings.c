@@ -55,7 +55,7 @@ static void warn_of_placement(const Plan *plan, const Facts *found, GPtrArray *w
     for_each(const Configuration, configuration, plan->study->configurations) {
         warn_of_size(plan, plan_placement(plan, configuration), warnings);
         g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, NULL);
-        if (pinning && pinning->housekeeping_is_shared)
+        if (pinning && pinning->housekeeping_is_shared && !pinning->is_floating)
             add(warnings, "No core is left over, so %s.",
                 study_has_place(plan->study, PLACE_GUEST)
                     ? "QEMU's own threads and vmtax share the guest's cores"

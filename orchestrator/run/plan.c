@@ -74,10 +74,13 @@ static void find_exclusions(Plan *plan, const Facts *found)
                 "vmtax runs in a cpuset without CPUs %s");
     exclude(plan, clauses, not_libvirts, "libvirt's guests have a cpuset without CPUs %s");
     /* A pinned vCPU does well on an isolated CPU. A workload's threads would all stay on one. */
+    CpuSet isolated =
+        cpuset_intersection(&found->topology.isolated, &facts_full_topology(found)->online);
     if (has_host_place)
-        exclude(plan, clauses,
-                cpuset_intersection(&found->topology.isolated, &facts_full_topology(found)->online),
+        exclude(plan, clauses, isolated,
                 "CPUs %s are isolated, where place host would run all its threads on one");
+    else if (study_has_floating_vcpus(plan->study))
+        exclude(plan, clauses, isolated, "CPUs %s are isolated, where no vCPU could float");
     g_strfreev(plan->exclusions);
     plan->exclusions = texts_end(clauses);
 }
@@ -376,6 +379,9 @@ static Topology recall_topology(const RunSpec *spec, const Topology *now)
         const CoreRecord *recorded = &spec->host_cores[i];
         Core core = { .node = recorded->node, .package = recorded->package };
         cpuset_parse(text_or(recorded->threads, ""), &core.threads, NULL);
+        for_each_struct(const Core, seen, now->cores)
+            core.is_efficient |=
+                seen->is_efficient && cpuset_overlap(&seen->threads, &core.threads);
         topology.online = cpuset_union(&topology.online, &core.threads);
         g_array_append_val(topology.cores, core);
     }

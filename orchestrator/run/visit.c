@@ -105,14 +105,18 @@ static bool start(Visit *visit, GError **error)
 
 static PinningRecord describe_pinning(const Pinning *pinning, Arena *arena)
 {
-    return (PinningRecord){
+    PinningRecord record = {
         .vcpus = pinning->vcpus,
+        .is_floating = pinning->is_floating,
         .host_cpus = pinning->host_cpu,
         .host_cpu_count = (guint)pinning->vcpus,
         .housekeeping = arena_keep(arena, cpuset_format(&pinning->housekeeping)),
         .overcommit = pinning->overcommit,
         .memory_mib = (int64_t)pinning->memory_mib,
     };
+    if (pinning->is_floating)
+        places_record_cpus(&record, &pinning->guest_cpus, arena);
+    return record;
 }
 
 /* What was seen is stored even where it is the reason to fail. */

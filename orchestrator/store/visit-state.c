@@ -34,6 +34,7 @@ static const JsonField cpu_fields[] = { { .type = FIELD_INT }, { 0 } };
 
 static const JsonField pinning_fields[] = {
     { JSON_FIELD(PinningRecord, vcpus, "vcpus") },
+    { JSON_FIELD(PinningRecord, is_floating, "floating"), .is_optional = true },
     { ARRAY_FIELD(PinningRecord, host_cpus, host_cpu_count, "host_cpus", cpu_fields) },
     { JSON_FIELD(PinningRecord, housekeeping, "housekeeping") },
     { JSON_FIELD(PinningRecord, overcommit, "overcommit") },

@@ -25,10 +25,11 @@ typedef struct {
 
 typedef struct {
     int vcpus;
-    const int *host_cpus; /* by vCPU; on the host, those that the sandbox may use */
+    const int *host_cpus; /* by vCPU; on the host and where they float, all that may be used */
     guint host_cpu_count;
     const char *housekeeping;
     double overcommit;
+    bool is_floating;
     int64_t memory_mib; /* or NO_LIMIT */
     TextMap all;
 } PinningRecord;

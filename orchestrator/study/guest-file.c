@@ -44,6 +44,7 @@ static bool read_cpus(const xmlNode *node, GuestSpec *guest, GError **error)
         guest->max_vcpus = (int)node_number(node, "vcpus", 0);
     }
     guest->without_smt = node_choice(node, "without-smt", vcpu_policy_names, guest->without_smt);
+    guest->placement = node_choice(node, "placement", vcpu_placement_names, guest->placement);
     read_word(node, "cpu-model", "host-passthrough", &guest->cpu_model);
     return refuse_both(node, "cpus", "vcpus", error) &&
            refuse_both(node, "max-vcpus", "vcpus", error);
@@ -164,7 +165,8 @@ bool image_specs_read(const Document *document, Study *study, GError **error)
 bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second)
 {
     return first->cpu_percent == second->cpu_percent && first->max_vcpus == second->max_vcpus &&
-           first->without_smt == second->without_smt && first->memory_mib == second->memory_mib;
+           first->without_smt == second->without_smt && first->placement == second->placement &&
+           first->memory_mib == second->memory_mib;
 }
 
 bool guests_are_alike(const GuestSpec *first, const GuestSpec *second)

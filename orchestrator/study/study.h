@@ -28,10 +28,16 @@ typedef enum {
     VCPUS_SHRINK, /* one vCPU per core */
 } VcpuPolicy;
 
+typedef enum {
+    VCPUS_PINNED,   /* each to one thread of the host */
+    VCPUS_FLOATING, /* each may run anywhere on its NUMA node */
+} VcpuPlacement;
+
 /* Each list is indexed by its enum and ends with NULL. */
 extern const char *const switch_names[];
 extern const char *const place_names[];
 extern const char *const vcpu_policy_names[];
+extern const char *const vcpu_placement_names[];
 
 /* The guest's hardware. Its texts are libvirt's words, and never freed, so it can be copied. */
 typedef struct {
@@ -39,6 +45,7 @@ typedef struct {
     int max_vcpus;   /* 0: no limit */
     bool is_exact;   /* it must get `max_vcpus` */
     VcpuPolicy without_smt;
+    VcpuPlacement placement;
     uint64_t memory_mib;    /* 0: by the rule */
     GArray *cell_mib;       /* uint64_t: how an earlier start of the run divided it; may be NULL */
     int huge_page_mib;      /* 0: ordinary pages */
@@ -152,6 +159,7 @@ bool study_has_system(const Study *study, const System *system);
 bool study_sets_knob(const Study *study, KnobId id);
 /* Whether any configuration names boot parameters or a kernel for the host. */
 bool study_reboots(const Study *study);
+bool study_has_floating_vcpus(const Study *study);
 /* Whether any guest is on a libvirt network or a bridge. */
 bool study_joins_network(const Study *study);
 /* The packages that its workloads name, sorted, each once. */

@@ -209,4 +209,29 @@ test_this_hosts_snapshot_gives_its_plan_and_not_its_identity() {
     same "$(jq -c .configurations out)" "$(<direct.json)"
 }
 
+test_floating_vcpus_have_the_forty_cores_of_the_reference() {
+    plan_json "$skylake" l1tf
+    holds out 'any(.warnings[]; test("64 vCPUs stay pinned to 32 of the 40 cores.*\"floating\""))'
+    "$vmtax" show l1tf | sed 's/<guest /&placement="floating" /' >floating.xml
+    plan_json "$skylake" floating.xml --place guest --place host
+    holds out 'all(.warnings[]; test("pinned|left over") | not)'
+    holds out '.configurations | length == 6 and all(.placement == "floating" and .vcpus == 64)'
+    holds out '.configurations[] | select(.name == "full") | .overcommit == 1.6 and
+        [.cells[].allowed_cpus] == [[range(20)], [range(20; 40)]] and
+        (.host_cpus | length) == 64 and .host_cpus[:32] - .cells[0].allowed_cpus == []'
+    expect 0 "$vmtax" plan floating.xml --snapshot "$skylake"
+    has out "SMT on; 64 vCPU(s) floating on CPUs 0-79"
+    has out "SMT off; 64 vCPU(s) floating on CPUs 0-39 (overcommitted)"
+}
+
+test_no_vcpu_floats_onto_an_isolated_or_slower_cpu() {
+    echo '<study><configuration name="a" placement="floating"/><workload name="syscall"/></study>' >s.xml
+    plan_json "$hosts/made-up-isolcpus.txt" s.xml
+    holds out '.configurations[0].cells[0].allowed_cpus == [0, 1, 8, 9]'
+    holds out 'any(.warnings[]; test("2-7,10-15 are isolated"))'
+    with_lines "$hosts/made-up-bhi-of-april-2024.txt" "/sys/devices/cpu_atom/cpus 4-7,12-15"
+    plan_json host.txt s.xml
+    holds out '.configurations[0].cells[0].allowed_cpus == [0, 1, 2, 3, 8, 9, 10, 11]'
+}
+
 run_tests

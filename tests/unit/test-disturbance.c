@@ -34,6 +34,7 @@ typedef struct {
     int cpus;
     int vcpus_per_cpu; /* 0 in place host */
     double seconds;
+    bool has_floating_vcpus;
     int hz; /* 0 counts without noise */
     bool has_ticking_idle;
     bool wakes_with_tick; /* each tick finds the workload running */
@@ -137,6 +138,12 @@ static void put_cpus(const Host *host, GRand *random, double seconds, GHashTable
 static void put_qemu(const Host *host, double seconds, GHashTable *files)
 {
     put_stat(files, QEMU_PID, (Thread){ QEMU_PID, "qemu-system-x86", .user_s = seconds });
+    double own_s = 0;
+    for (int i = 0; i < host->cpus; i++)
+        own_s += seconds * host->truth[i].own;
+    put_stat(files, 0,
+             (Thread){ QEMU_PID, "qemu-system-x86", .user_s = own_s * host->own_user,
+                       .system_s = own_s * (1 - host->own_user) });
     for (int vcpu = 0; vcpu < host->cpus * host->vcpus_per_cpu; vcpu++) {
         const Truth *truth = &host->truth[vcpu / host->vcpus_per_cpu];
         double ran_s = seconds * truth->own / host->vcpus_per_cpu;
@@ -221,9 +228,11 @@ static Disturbance watch(const Host *host, GRand *random)
         cpuset_add(&cpus, FIRST_CPU + i);
     for (int vcpu = 0; vcpu < host->cpus * host->vcpus_per_cpu; vcpu++)
         host_cpu[vcpu] = FIRST_CPU + vcpu / host->vcpus_per_cpu;
-    const LoadScope guest = {
-        &cpus, NULL, QEMU_PID, host->cpus * host->vcpus_per_cpu, host_cpu, 0
-    };
+    LoadScope guest = { &cpus, NULL, QEMU_PID, host->cpus * host->vcpus_per_cpu, host_cpu, 0 };
+    if (host->has_floating_vcpus) {
+        guest.shared = &cpus;
+        guest.host_cpu = NULL;
+    }
     const LoadScope sandbox = { &cpus, &cpus, .sandbox_pid = SANDBOX_PID };
     g_auto(LoadReading) before = read_host(host, random, 0);
     g_auto(LoadReading) after = read_host(host, random, host->seconds);
@@ -445,6 +454,53 @@ static void test_sources_of_noise_are_named(void)
     g_assert_nonnull(strstr(noisy[1], "KSM"));
 }
 
+static void test_floating_vcpus_are_judged_over_all_their_cpus(void)
+{
+    const struct {
+        Truth each;
+        const char *reason;
+    } cases[] = {
+        { { 1, .waited = 1 }, NULL },
+        /* vhost's threads and the disk's share the vCPUs' CPUs. */
+        { { 0.8, 1, .kernel = 0.2 }, NULL },
+        { { 0.5, 0, .program = 0.07 }, NULL },
+        { { 0.93, 1, .program = 0.07 },
+          "vCPUs waited while other work took 7% of the workload's CPUs" },
+        { { 0.8, 1, .program = 0.2 }, "other work took 20% of the workload's CPUs" },
+    };
+    for_each_row(row, cases) {
+        Host host = even_host(2, row->each);
+        host.has_floating_vcpus = true;
+        expect_reason(&host, row->reason);
+    }
+
+    /* The vCPUs make way for a program on one CPU, so none of them falls behind. */
+    Host host = even_host(2, (Truth){ 1, .waited = 0.25 });
+    host.has_floating_vcpus = true;
+    host.truth[4] = (Truth){ 0.5, 0.25, .program = 0.5 };
+    expect_reason(&host, NULL);
+    Disturbance seen = watch(&host, NULL);
+    g_assert_cmpfloat_with_epsilon(seen.own_s, 635, 0.1);
+    g_assert_cmpfloat_with_epsilon(seen.other_s, 5, 0.1);
+    g_assert_cmpfloat_with_epsilon(seen.delay_s, 160, 0.1);
+}
+
+static void test_ticks_alone_never_disturb_floating_vcpus(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    for (int i = 0; i < 50; i++) {
+        Host host = even_host(2, (Truth){ g_rand_double(random), .waited = 1 });
+        host.has_floating_vcpus = true;
+        host.cpus = g_rand_int_range(random, 2, 65);
+        host.seconds = g_rand_double_range(random, 1, 5);
+        host.own_user = g_rand_double(random);
+        host.hz = 100;
+        Disturbance seen = watch(&host, random);
+        g_autofree char *reason = disturbance_judge(&seen);
+        g_assert_null(reason);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -459,5 +515,9 @@ int main(int argc, char **argv)
                     test_what_the_host_does_not_show_is_unknown_and_no_disturbance);
     g_test_add_func("/disturbance/real-thread", test_real_thread_is_found_on_its_cpu);
     g_test_add_func("/disturbance/sources-of-noise-are-named", test_sources_of_noise_are_named);
+    g_test_add_func("/disturbance/floating-vcpus-are-judged-over-all-their-cpus",
+                    test_floating_vcpus_are_judged_over_all_their_cpus);
+    g_test_add_func("/disturbance/ticks-alone-never-disturb-floating-vcpus",
+                    test_ticks_alone_never_disturb_floating_vcpus);
     return g_test_run();
 }

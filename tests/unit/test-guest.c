@@ -310,6 +310,31 @@ static void test_a_drifting_clock_is_caught(void)
     g_assert_false(clock_passes(-100));
 }
 
+static void test_floating_vcpus_are_given_their_node_and_held_to_it(void)
+{
+    g_autoptr(Facts) facts = host_facts_shaped(&(HostShape){ 2, 2, 1, .free_mib_per_node = 8000 });
+    const GuestSpec guest = { .cpu_percent = 50, .placement = VCPUS_FLOATING };
+    g_autoptr(Placement) placement =
+        placement_new(&facts->topology, &guest, &(GuestLimits){ 0 }, NULL);
+    g_autoptr(Pinning) pinning = pinning_new(placement, &facts->topology.online, NULL);
+    g_autofree char *xml = accepted_xml(pinning, "/a/b");
+    g_assert_nonnull(strstr(xml, "<vcpupin vcpu='0' cpuset='0-1'/>"));
+    g_assert_nonnull(strstr(xml, "<vcpupin vcpu='1' cpuset='2-3'/>"));
+
+    g_autoptr(GHashTable) statuses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    add_thread(statuses, 10, "qemu-system-x86", "0,2");
+    add_thread(statuses, 11, "CPU 0/KVM", "0-1");
+    add_thread(statuses, 12, "CPU 1/KVM", "2-3");
+    g_assert_true(qemu_verify_threads(statuses, 10, pinning, NULL));
+    const char *const wrong[] = { "3", "0-1", "0-3" };
+    for_each_row(cpus, wrong) {
+        GError *error = NULL;
+        add_thread(statuses, 12, "CPU 1/KVM", *cpus);
+        g_assert_false(qemu_verify_threads(statuses, 10, pinning, &error));
+        assert_error_says(&error, ERROR_FAILED, "but was pinned to 2-3");
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -329,5 +354,7 @@ int main(int argc, char **argv)
                     test_windows_gets_its_clock_its_card_and_no_hypervisor);
     g_test_add_func("/guest/the-card-to-the-peer-has-a-queue-for-each-vcpu-up-to-a-cap",
                     test_the_card_to_the_peer_has_a_queue_for_each_vcpu_up_to_a_cap);
+    g_test_add_func("/guest/floating-vcpus-are-given-their-node-and-held-to-it",
+                    test_floating_vcpus_are_given_their_node_and_held_to_it);
     return g_test_run();
 }

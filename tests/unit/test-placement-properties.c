@@ -143,10 +143,57 @@ static void test_same_online_cores_in_every_configuration(void)
     }
 }
 
+static void check_floating(const Pinning *floating, const Pinning *pinned, const Topology *topology,
+                           const CpuSet *online)
+{
+    g_assert_cmpint(floating->vcpus, ==, pinned->vcpus);
+    g_assert_cmpint(floating->vcpus, ==, floating->sockets * floating->cores_per_socket);
+    g_assert_true(cpuset_equal(&floating->housekeeping, &pinned->housekeeping));
+    g_assert_cmpint(
+        cores_need_iommu(floating->sockets, floating->cores_per_socket, 1), <=,
+        cores_need_iommu(pinned->sockets, pinned->cores_per_socket, pinned->threads_per_core));
+    for_each_struct(const GuestCell, cell, floating->cells) {
+        int vcpu = cell->first_vcpu + cell->vcpus - 1;
+        const Core *own =
+            &g_array_index(topology->cores, Core, core_of(topology, pinned->host_cpu[vcpu]));
+        CpuSet allowed = pinning_allowed_cpus(floating, vcpu);
+        g_assert_true(cpuset_contains(&floating->guest_cpus, &allowed));
+        for_each_struct(const Core, core, topology->cores) {
+            bool is_alike = core->node == own->node &&
+                            cpuset_count(&core->threads) == cpuset_count(&own->threads);
+            CpuSet expected =
+                is_alike ? cpuset_intersection(&core->threads, online) : (CpuSet){ 0 };
+            CpuSet actual = cpuset_intersection(&core->threads, &allowed);
+            g_assert_true(cpuset_equal(&actual, &expected));
+        }
+    }
+}
+
+static void test_a_floating_vcpu_has_just_the_like_cores_of_its_node(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(20180815);
+    for (int i = 0; i < 200; i++) {
+        g_autoptr(Facts) facts = random_host(random);
+        const Topology *topology = &facts->topology;
+        GuestSpec guest = { .cpu_percent = g_rand_int_range(random, 1, 101) };
+        guest.without_smt = g_rand_boolean(random) ? VCPUS_KEEP : VCPUS_SHRINK;
+        CpuSet online =
+            g_rand_boolean(random) ? topology->online : random_survivors(topology, random);
+        g_autoptr(Placement) usual = placement_new(topology, &guest, &(GuestLimits){ 0 }, NULL);
+        guest.placement = VCPUS_FLOATING;
+        g_autoptr(Placement) loose = placement_new(topology, &guest, &(GuestLimits){ 0 }, NULL);
+        g_autoptr(Pinning) pinned = pinning_new(usual, &online, NULL);
+        g_autoptr(Pinning) floating = pinning_new(loose, &online, NULL);
+        check_floating(floating, pinned, topology, &online);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/placement-properties/same-online-cores-in-every-configuration",
                     test_same_online_cores_in_every_configuration);
+    g_test_add_func("/placement-properties/a-floating-vcpu-has-just-the-like-cores-of-its-node",
+                    test_a_floating_vcpu_has_just_the_like_cores_of_its_node);
     return g_test_run();
 }

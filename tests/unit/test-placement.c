@@ -34,7 +34,14 @@ static void assert_shape(const Pinning *pinning, int sockets, int cores, int thr
     g_assert_cmpint(pinning->vcpus, ==, sockets * cores * threads);
 }
 
-static void assert_cell(const Pinning *pinning, guint index, GuestCell expected)
+typedef struct {
+    int host_node;
+    int first_vcpu;
+    int vcpus;
+    uint64_t memory_mib;
+} CellShape;
+
+static void assert_cell(const Pinning *pinning, guint index, CellShape expected)
 {
     g_assert_cmpuint(index, <, pinning->cells->len);
     const GuestCell *cell = &g_array_index(pinning->cells, GuestCell, index);
@@ -53,8 +60,8 @@ static void test_reference_host_gives_64_vcpus(void)
     g_assert_false(pinning->housekeeping_is_shared);
     for (int vcpu = 0; vcpu < 64; vcpu += 2)
         g_assert_cmpint(pinning->host_cpu[vcpu + 1], ==, pinning->host_cpu[vcpu] + 40);
-    assert_cell(pinning, 0, (GuestCell){ 0, 0, 32, 32768 });
-    assert_cell(pinning, 1, (GuestCell){ 1, 32, 32, 32768 });
+    assert_cell(pinning, 0, (CellShape){ 0, 0, 32, 32768 });
+    assert_cell(pinning, 1, (CellShape){ 1, 32, 32, 32768 });
     g_assert_cmpfloat(pinning->overcommit, ==, 1);
 }
 
@@ -75,7 +82,7 @@ static void test_shrink_keeps_cores_and_memory(void)
     g_autoptr(Pinning) pinning = pin(&reference, &guest, SMT_OFF);
     assert_shape(pinning, 2, 16, 1);
     assert_cpus(&pinning->guest_cpus, "4-19,24-39");
-    assert_cell(pinning, 1, (GuestCell){ 1, 16, 16, 32768 });
+    assert_cell(pinning, 1, (CellShape){ 1, 16, 16, 32768 });
     g_assert_cmpfloat(pinning->overcommit, ==, 1);
 }
 
@@ -165,7 +172,7 @@ static void test_a_small_guest_avoids_a_full_node(void)
     host_files_shape(files, &reference);
     host_files_set_node(files, 1, "20-39,60-79", 220);
     g_autoptr(Pinning) pinning = pin_files(files, &(GuestSpec){ 80, 2, .memory_mib = 512 }, SMT_ON);
-    assert_cell(pinning, 0, (GuestCell){ 0, 0, 2, 512 });
+    assert_cell(pinning, 0, (CellShape){ 0, 0, 2, 512 });
 }
 
 static void test_the_limits_of_the_machine_type_hold(void)
@@ -239,7 +246,7 @@ static void test_1024_cpus_on_8_nodes(void)
     g_autoptr(Pinning) pinning = pin(&(HostShape){ 8, 64, .threads = 2 }, &usual, SMT_ON);
     assert_shape(pinning, 8, 51, 2);
     for (int node = 0; node < 8; node++)
-        assert_cell(pinning, node, (GuestCell){ node, 102 * node, 102, UINT64_C(1024) * 102 });
+        assert_cell(pinning, node, (CellShape){ node, 102 * node, 102, UINT64_C(1024) * 102 });
 }
 
 static void test_nodes_without_memory_or_cpus(void)
@@ -251,8 +258,8 @@ static void test_nodes_without_memory_or_cpus(void)
     host_files_set_node(files, 10, "", 999999);
     g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_AS_FOUND);
     g_assert_cmpuint(pinning->cells->len, ==, 2);
-    assert_cell(pinning, 0, (GuestCell){ 0, 0, 3, 3072 });
-    assert_cell(pinning, 1, (GuestCell){ 1, 3, 3, 3072 });
+    assert_cell(pinning, 0, (CellShape){ 0, 0, 3, 3072 });
+    assert_cell(pinning, 1, (CellShape){ 1, 3, 3, 3072 });
 }
 
 static void test_memory_takes_half_a_node_at_most(void)
@@ -261,11 +268,11 @@ static void test_memory_takes_half_a_node_at_most(void)
     host_files_shape(files, &reference);
     host_files_set_node(files, 1, "20-39,60-79", 10003);
     g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_ON);
-    assert_cell(pinning, 1, (GuestCell){ 1, 32, 32, 5000 });
+    assert_cell(pinning, 1, (CellShape){ 1, 32, 32, 5000 });
     g_assert_cmpuint(pinning->memory_mib, ==, 32768 + 5000);
     g_autoptr(Pinning) asked = pin_files(files, &(GuestSpec){ 80, .memory_mib = 16001 }, SMT_ON);
-    assert_cell(asked, 0, (GuestCell){ 0, 0, 32, 8000 });
-    assert_cell(asked, 1, (GuestCell){ 1, 32, 32, 8001 });
+    assert_cell(asked, 0, (CellShape){ 0, 0, 32, 8000 });
+    assert_cell(asked, 1, (CellShape){ 1, 32, 32, 8001 });
 }
 
 /* Divided evenly, the sum would not fit on the full node. */
@@ -311,6 +318,24 @@ static void test_lost_core_is_an_error(void)
     assert_error_says(&error, ERROR_FAILED, "CPUs 2 is offline");
 }
 
+static void test_floating_vcpus_have_all_cores_of_their_node(void)
+{
+    const GuestSpec guest = { .cpu_percent = 80, .placement = VCPUS_FLOATING };
+    g_autoptr(Pinning) off = pin(&reference, &guest, SMT_OFF);
+    assert_shape(off, 2, 32, 1);
+    assert_cpus(&off->guest_cpus, "0-39");
+    assert_cpus(&off->housekeeping, "0-3,20-23");
+    g_assert_true(off->housekeeping_is_shared);
+    g_assert_cmpfloat(off->overcommit, ==, 1.6);
+
+    g_autoptr(Pinning) on = pin(&reference, &guest, SMT_ON);
+    assert_shape(on, 2, 32, 1);
+    CpuSet last_of_first_cell = pinning_allowed_cpus(on, 31);
+    CpuSet first_of_second_cell = pinning_allowed_cpus(on, 32);
+    assert_cpus(&last_of_first_cell, "0-19,40-59");
+    assert_cpus(&first_of_second_cell, "20-39,60-79");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -347,5 +372,7 @@ int main(int argc, char **argv)
                     test_a_later_boot_keeps_each_cells_memory);
     g_test_add_func("/placement/a-small-guest-avoids-a-full-node",
                     test_a_small_guest_avoids_a_full_node);
+    g_test_add_func("/placement/floating-vcpus-have-all-cores-of-their-node",
+                    test_floating_vcpus_have_all_cores_of_their_node);
     return g_test_run();
 }

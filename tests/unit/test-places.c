@@ -164,6 +164,16 @@ static void test_the_report_tells_what_is_the_same_and_what_is_not(void)
     assert_report_has(run, "csv", ",host,1,steady,1.0,rate,1/s,higher,1,ok,true,");
 }
 
+static void test_the_report_names_a_floating_placement(void)
+{
+    g_autoptr(RunData) run = run_data_new(&(RunRecord){ .precision = 0.02 }, RUN_COMPLETE, NULL);
+    run_data_add_configuration(run, &(ConfigurationRecord){ "guest", PLACE_GUEST });
+    add_sample(run, "guest", "{'pinning': {'vcpus': 4, 'floating': true, 'host_cpus': [1, 2, 3]}}",
+               "2.0");
+    assert_report_has(run, "text", "vCPUs float on 3 CPUs");
+    assert_report_has(run, "json", "\"floating\": true");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -176,5 +186,7 @@ int main(int argc, char **argv)
     g_test_add_func("/places/mistakes-are-explained", test_mistakes_are_explained);
     g_test_add_func("/places/the-report-tells-what-is-the-same-and-what-is-not",
                     test_the_report_tells_what_is_the_same_and_what_is_not);
+    g_test_add_func("/places/the-report-names-a-floating-placement",
+                    test_the_report_names_a_floating_placement);
     return g_test_run();
 }

@@ -52,4 +52,16 @@ test_a_snapshot_gives_the_hosts_own_plan() {
     cmp direct.json carried.json
 }
 
+test_floating_vcpus_keep_to_their_nodes_without_smt() {
+    write_workload shape 'grep -qx 2 /sys/devices/system/cpu/cpu2/topology/thread_siblings_list &&
+        echo value 1'
+    write_smt_study smt.xml 'memory="384M" placement="floating"' '<workload file="shape.xml"/>'
+    "$vmtax" run smt.xml --configuration off --yes --rounds 1 --store store.db >out 2>err &
+    await_in_run $! look_at_guest off
+    wait $! || fail "the run failed: $(<err)"
+    same "$(<off.cpus) beside $(<off.rest)" "0,2 0,2 4,6 4,6 beside 0,4"
+    same "$(<off.memory)" "bind:0:N0=192 bind:1:N1=192"
+    has out "vCPUs float on 4 CPUs"
+}
+
 run_tests

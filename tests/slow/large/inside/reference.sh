@@ -76,4 +76,31 @@ test_a_guest_of_64_vcpus_runs_with_smt_on_and_off() {
     measured "the largest guest, of 64 vCPUs, ran with SMT on and off in $((SECONDS - started)) s"
 }
 
+test_place_host_floats_on_every_core() {
+    local before
+    before=$(host_state)
+    write_study
+    sed -i 's/<guest /&placement="floating" /' smt.xml
+    expect 0 "$vmtax" run smt.xml --place host --yes --rounds 1 --store store.db
+    same "$(cpus_on_host host-smt-off)" "$(echo {0..78..2})"
+    check_run "host-smt-on|80.0 host-smt-off|40.0" "$before"
+}
+
+test_64_vcpus_float_on_40_cores_as_the_references_did() {
+    local before
+    before=$(host_state)
+    write_study
+    sed -i 's/<guest /&placement="floating" /' smt.xml
+    "$vmtax" run smt.xml --configuration off --yes --rounds 1 --store store.db >out 2>err &
+    poll_s=5 await_in_run $! look_at_guest off
+    wait $! || fail "the run failed: $(<err)"
+
+    same "$(xargs -n 1 <off.cpus | uniq -c | xargs)" "32 $(seq -s , 0 2 38) 32 $(seq -s , 40 2 78)"
+    same "$(<off.rest) $(<off.memory)" "0,2,4,6,40,42,44,46 bind:0:N0=1024 bind:1:N1=1024"
+    has out "64 vCPUs, overcommitted 1.6:1"
+    has out "vCPUs float on 40 CPUs"
+    check_run "off|64.0" "$before"
+    nothing_is_left store.db
+}
+
 run_tests
