@@ -65,6 +65,9 @@ Image *build_publish(const Recipe *recipe, const ImageDraft *draft, const char *
     image->label = g_strdup(recipe->suite);
     image->packages = g_strdupv(recipe->packages);
     image->kernels = g_strdupv(recipe->kernels);
+    /* What a profile has installed is someone else's code, which only its own studies get. */
+    if (g_str_equal(id, recipe->id))
+        image->contents = recipe_list_contents(recipe);
     image->kernel_release = g_strdup(kernel_release);
     image->hash = compute_hash(image, &image->disk_bytes, error);
     if (!image->hash || !image_write_manifest(image, error))
@@ -309,6 +312,7 @@ static Image *unpack(const char *path, const char *directory, GError **error)
                            path,
                            "-C",
                            directory,
+                           "--touch", /* its manifest's time says when it came into the cache */
                            "--numeric-owner",
                            "--no-same-owner",
                            "--no-same-permissions",

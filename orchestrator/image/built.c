@@ -1,6 +1,8 @@
 /*
  * The kind of image that vmtax builds. Each of the study's profiles is installed once, in a guest
  * of the bare image, and kept as an archive. The run's image is the bare one with those archives.
+ *
+ * A study without profiles, whose own image is not cached, takes one that holds all that it needs.
  */
 #include "image/source.h"
 
@@ -23,14 +25,70 @@
 #define ROUTE_TIMEOUT_MS (60 * 1000)
 #define LAYER_TIMEOUT_MS (3600 * 1000)
 
+static bool holds_all(const Image *image, const char *const *needed)
+{
+    for_each_text(word, needed)
+        if (!g_strv_contains(TEXTS(image->contents), word))
+            return false;
+    return true;
+}
+
+static int64_t arrival_s(const Image *image)
+{
+    g_autofree char *path = g_build_filename(image->directory, "manifest.json", NULL);
+    GStatBuf manifest;
+    return g_stat(path, &manifest) == 0 ? manifest.st_mtime : G_MAXINT64;
+}
+
+static int compare_by_arrival(const void *first_data, const void *second_data)
+{
+    const Image *first = *(const Image *const *)first_data;
+    const Image *second = *(const Image *const *)second_data;
+    int64_t first_s = arrival_s(first);
+    int64_t second_s = arrival_s(second);
+    if (first_s != second_s)
+        return first_s < second_s ? -1 : 1;
+    return strcmp(first->id, second->id);
+}
+
+/*
+ * Of those that would do, the one that has been in the cache longest, rather than the smallest. No
+ * image that is built or imported for another study can then move a nightly run off its own.
+ */
+static Image *find_larger(const Recipe *recipe)
+{
+    if (recipe->guest_installs->len > 0)
+        return NULL;
+    g_auto(GStrv) needed = recipe_list_contents(recipe);
+    g_autoptr(GPtrArray) images = image_list(build_is_whole);
+    g_ptr_array_sort(images, compare_by_arrival);
+    for (guint i = 0; i < images->len; i++)
+        if (holds_all(images->pdata[i], TEXTS(needed)))
+            return g_ptr_array_steal_index(images, i);
+    return NULL;
+}
+
+/* Leaves `image` NULL if one must be made. */
+static bool find_cached(const Recipe *recipe, Image **image, GError **error)
+{
+    if (!image_look_up(recipe->whole_id, build_is_whole, image, error))
+        return false;
+    if (!*image)
+        *image = find_larger(recipe);
+    return true;
+}
+
 static char *describe(const ImageSource *source, const Recipe *recipe, bool is_snapshot)
 {
-    g_autoptr(Image) image = image_open(recipe->whole_id, build_is_whole, NULL);
-    const char *state = image ? "cached" : "to be built";
+    g_autoptr(Image) image = NULL;
+    if (!is_snapshot)
+        find_cached(recipe, &image, NULL);
+    const char *state = is_snapshot ? "built unless it is cached" : "to be built";
+    if (image)
+        state = g_str_equal(image->id, recipe->whole_id) ? "cached" : "cached, and holds more";
     g_autofree char *names = g_strjoinv(", ", recipe->packages);
-    return g_strdup_printf("%s (%s): Debian %s%s%s", recipe->whole_id,
-                           is_snapshot ? "built unless it is cached" : state, source->spec->suite,
-                           *names ? " with " : "", names);
+    return g_strdup_printf("%s (%s): Debian %s%s%s", image ? image->id : recipe->whole_id, state,
+                           source->spec->suite, *names ? " with " : "", names);
 }
 
 /* Anyone may read the pool's copy, to unpack it for a sandbox. */
@@ -55,8 +113,9 @@ static bool check(const ImageSource *source G_GNUC_UNUSED, const ImageRequest *r
                   GError **error)
 {
     g_autoptr(Image) bare = image_open(request->recipe->id, build_is_whole, NULL);
-    g_autoptr(Image) whole = image_open(request->recipe->whole_id, build_is_whole, NULL);
-    return bare || whole || build_check_tools(error);
+    g_autoptr(Image) whole = NULL;
+    return find_cached(request->recipe, &whole, error) &&
+           (bare || whole || build_check_tools(error));
 }
 
 static char *archive_path(const Image *base, const GuestInstall *install)
@@ -145,11 +204,16 @@ static Image *obtain(const ImageSource *source G_GNUC_UNUSED, const ImageRequest
                      GError **error)
 {
     const Recipe *recipe = request->recipe;
+    Image *image = NULL;
+    if (!find_cached(recipe, &image, error))
+        return NULL;
+    if (image && !g_str_equal(image->id, recipe->whole_id))
+        progress_tell(PROGRESS_NOTE, "The cached image %s holds all that the study needs.",
+                      image->id);
+    if (image)
+        return image;
     if (recipe->guest_installs->len == 0)
         return build_ensure(recipe, error);
-    Image *image = NULL;
-    if (!image_look_up(recipe->whole_id, build_is_whole, &image, error) || image)
-        return image;
 
     /* The downloads come before the build, which a missing one would waste. */
     g_autoptr(Image) cached = image_open(recipe->id, build_is_whole, NULL);

@@ -37,6 +37,7 @@ void image_free(Image *image)
     g_free(image->label);
     g_strfreev(image->packages);
     g_strfreev(image->kernels);
+    g_strfreev(image->contents);
     g_free(image->kernel_release);
     g_free(image->built);
     g_free(image->directory);
@@ -54,16 +55,19 @@ bool image_read_manifest(Image *image)
         text ? json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, NULL) : NULL;
     const char *hash, *suite, *packages, *kernel, *built;
     const char *kernels = "";
+    const char *contents = "";
     json_int_t disk_bytes;
     json_t *original = NULL;
-    if (json_unpack(manifest, "{s:s, s:s, s:s, s?s, s:s, s:s, s:I, s?o}", "hash", &hash, "suite",
-                    &suite, "packages", &packages, "kernels", &kernels, "kernel", &kernel, "built",
-                    &built, "disk_bytes", &disk_bytes, "original", &original) != 0)
+    if (json_unpack(manifest, "{s:s, s:s, s:s, s?s, s:s, s:s, s:I, s?o, s?s}", "hash", &hash,
+                    "suite", &suite, "packages", &packages, "kernels", &kernels, "kernel", &kernel,
+                    "built", &built, "disk_bytes", &disk_bytes, "original", &original, "contents",
+                    &contents) != 0)
         return false;
     image->hash = g_strdup(hash);
     image->label = g_strdup(suite);
     image->packages = g_strsplit(packages, " ", -1);
     image->kernels = g_strsplit(kernels, " ", -1);
+    image->contents = g_strsplit(contents, " ", -1);
     image->kernel_release = g_strdup(kernel);
     image->built = g_strdup(built);
     image->disk_bytes = (uint64_t)disk_bytes;
@@ -76,11 +80,13 @@ bool image_write_manifest(Image *image, GError **error)
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *packages = g_strjoinv(" ", image->packages);
     g_autofree char *kernels = g_strjoinv(" ", image->kernels);
+    g_autofree char *contents = image->contents ? g_strjoinv(" ", image->contents) : NULL;
     image->built = g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
-    g_autoptr(json_t) manifest = json_pack(
-        "{s:s, s:s, s:s, s:s, s:s, s:s, s:I, s:O*}", "hash", image->hash, "suite", image->label,
-        "packages", packages, "kernels", kernels, "kernel", image->kernel_release, "built",
-        image->built, "disk_bytes", (json_int_t)image->disk_bytes, "original", image->origin);
+    g_autoptr(json_t) manifest =
+        json_pack("{s:s, s:s, s:s, s:s, s:s, s:s, s:I, s:O*, s:s*}", "hash", image->hash, "suite",
+                  image->label, "packages", packages, "kernels", kernels, "kernel",
+                  image->kernel_release, "built", image->built, "disk_bytes",
+                  (json_int_t)image->disk_bytes, "original", image->origin, "contents", contents);
     if (!manifest)
         return fail(error, "the image's path, kernel or command line is not UTF-8");
     g_autofree char *path = g_build_filename(image->directory, "manifest.json", NULL);

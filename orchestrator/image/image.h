@@ -11,7 +11,8 @@ typedef struct {
     char *hash;  /* 64 hex digits that no other making of it has, unless its files are the same */
     char *label; /* for lists: a Debian release, "cloud" or "template" */
     GStrv packages;
-    GStrv kernels; /* beside its own */
+    GStrv kernels;  /* beside its own */
+    GStrv contents; /* by recipe_list_contents(); NULL or empty if it serves no other recipe */
     char *kernel_release;
     char *built; /* ISO 8601 */
     char *directory;

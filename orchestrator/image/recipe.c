@@ -1,4 +1,7 @@
-/* An image is cached under its recipe's id, so whatever changes an image must go into that id. */
+/*
+ * An image is cached under its recipe's id, and may serve other recipes by its list of contents. So
+ * whatever changes an image must go into both.
+ */
 #include "image/recipe.h"
 
 #include "base/base.h"
@@ -15,7 +18,9 @@ static bool add_install(Recipe *recipe, Install *install, GError **error)
         if (g_str_equal(other->name, install->name))
             return (g_str_equal(other->script, install->script) &&
                     g_strv_equal(TEXTS(other->sources), TEXTS(install->sources))) ||
-                   refuse(error, "two workloads have a different <install name=\"%s\">; rename one",
+                   refuse(error,
+                          "two workloads have a different <install name=\"%s\">; rename one, or "
+                          "give both one size",
                           install->name);
         before += strcmp(other->name, install->name) < 0;
     }
@@ -51,6 +56,38 @@ char *recipe_name_archive(const GuestInstall *install)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
 }
 
+static char *describe_install(const Install *install)
+{
+    g_autofree char *sources = g_strjoinv(" ", install->sources);
+    return g_strdup_printf("%s\n%s\n%zu:%s", install->name, sources, strlen(install->script),
+                           install->script);
+}
+
+static void add_hashed(GPtrArray *contents, const char *kind, const char *text)
+{
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    texts_add(contents, "%s=%s", kind, hash);
+}
+
+GStrv recipe_list_contents(const Recipe *recipe)
+{
+    GPtrArray *contents = texts_new();
+    texts_add(contents, "suite=%s", recipe->suite);
+    add_hashed(contents, "build.sh", resource_find(RECIPE_BUILD_SCRIPT)->data);
+    add_hashed(contents, "install.sh", resource_find(RECIPE_INSTALL_SCRIPT)->data);
+    if (recipe->needs_non_free)
+        texts_add(contents, "non-free");
+    for_each_text(package, recipe->packages)
+        texts_add(contents, "package=%s", package);
+    for_each_text(kernel, recipe->kernels)
+        texts_add(contents, "kernel=%s", kernel);
+    for_each(const Install, install, recipe->installs) {
+        g_autofree char *text = describe_install(install);
+        add_hashed(contents, "install", text);
+    }
+    return texts_end(contents);
+}
+
 /* Sets both ids, anew if the recipe has them already. */
 static void name_recipe(Recipe *recipe)
 {
@@ -60,9 +97,8 @@ static void name_recipe(Recipe *recipe)
     g_string_printf(text, "%s\n%s\n%s\n%d\n", recipe->suite, packages, kernels,
                     recipe->needs_non_free);
     for_each(const Install, install, recipe->installs) {
-        g_autofree char *sources = g_strjoinv(" ", install->sources);
-        g_string_append_printf(text, "%s\n%s\n%zu:%s", install->name, sources,
-                               strlen(install->script), install->script);
+        g_autofree char *description = describe_install(install);
+        g_string_append(text, description);
     }
     g_string_append(text, resource_find(RECIPE_BUILD_SCRIPT)->data);
     g_string_append(text, resource_find(RECIPE_INSTALL_SCRIPT)->data);

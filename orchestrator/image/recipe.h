@@ -23,6 +23,11 @@ typedef struct {
 Recipe *recipe_new(const char *suite, const GPtrArray *workloads, GError **error);
 /* With the kernels and the DHCP client that its configurations need. NULL is its own suite. */
 Recipe *recipe_for_study(const Study *study, const char *suite, GError **error);
+/*
+ * A word for each thing that the image `id` has. An image with all of another recipe's words was
+ * built in the same way, and holds all that the other would.
+ */
+GStrv recipe_list_contents(const Recipe *recipe);
 /* The name under which what it installed is kept, which covers how that was done. */
 char *recipe_name_archive(const GuestInstall *install);
 /* A new id, for all that `text` says. */
