@@ -108,7 +108,7 @@ char *repeat_command(const RunData *run)
     add_choices(command, run);
 
     const StudyOverrides *options = &run->spec->options;
-    add_option(command, "size", options->size);
+    add_option(command, "size", run_spec_common_size(spec));
     if (options->rounds > 0)
         add_number(command, "rounds", options->rounds, "");
     if (run->record.precision >= FINEST_PRECISION_OPTION)

@@ -3,9 +3,11 @@
 #include "base/base.h"
 #include "base/progress.h"
 
-static WorkloadSpec describe_workload(const Workload *workload, Arena *arena)
+static WorkloadSpec describe_workload(const Study *study, const Workload *workload, Arena *arena)
 {
     WorkloadSpec spec = { .name = workload->name, .hash = workload->hash };
+    if (workload->size != study->method.size)
+        spec.size = workload_size_names[workload->size];
     const TextMap hashes = arena_keep_json(arena, json_object());
     for (const Workload *each = workload; each; each = each->next) {
         for_each(const WorkloadFile, file, each->files) {
@@ -124,7 +126,7 @@ static RunSpec describe_run(const Run *run, Arena *arena)
             describe_configuration(run->plan, study->configurations->pdata[i], arena);
     WorkloadSpec *workloads = arena_array(arena, WorkloadSpec, study->workloads->len);
     for (guint i = 0; i < study->workloads->len; i++)
-        workloads[i] = describe_workload(study->workloads->pdata[i], arena);
+        workloads[i] = describe_workload(study, study->workloads->pdata[i], arena);
     RunSpec spec = {
         .file = study->file,
         .source = study->source,
@@ -177,6 +179,20 @@ bool record_warn(const Run *run, GError **error, const char *format, ...)
     return store_add_warning(run->store, run->number, warning, error);
 }
 
+/* A row's name does not tell its size. */
+static bool note_other_sizes(const Run *run, GError **error)
+{
+    const RunSpec *spec = run->spec;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < spec->workload_count; i++)
+        if (spec->workloads[i].size)
+            text_append_item(names, ", ", "%s (%s)", spec->workloads[i].name,
+                             spec->workloads[i].size);
+    return names->len == 0 ||
+           record_warn(run, error, "These workloads have another size than %s: %s.",
+                       spec->options.size, names->str);
+}
+
 bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
@@ -216,6 +232,8 @@ bool record_start(Run *run, GError **error)
     for (char **warning = warnings; *warning; warning++)
         if (!record_warn(run, error, "%s", *warning))
             return false;
+    if (!note_other_sizes(run, error))
+        return false;
     return !run->why_no_peer ||
            record_warn(run, error, "The workloads that cross virtio-net are left out, since %s.",
                        run->why_no_peer);

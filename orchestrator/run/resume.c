@@ -17,6 +17,7 @@ Study *resume_load_study(const RunData *earlier, GError **error)
                                  "run %" PRId64 " did not record enough of its study to be resumed",
                                  earlier->number));
     StudyOverrides overrides = spec->options;
+    overrides.size = run_spec_common_size(spec);
     overrides.baseline = earlier->record.baseline;
     overrides.precision = earlier->record.precision;
     if (overrides.is_null)

@@ -175,7 +175,7 @@ SampleResult sample_take(Machine *machine, const Workload *workload, GError **er
     SampleResult result = take_once(machine, workload, false, &first, error);
     const char *remaining = result == SAMPLE_TAKEN ? first : NULL;
     /* Samples of smoke size only show that things work, and are not worth a second try. */
-    if (remaining && run->study->method.size != SIZE_SMOKE && run_time_left_s(run) > 0) {
+    if (remaining && workload->size != SIZE_SMOKE && run_time_left_s(run) > 0) {
         progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and is taken again: %s",
                       machine->label, workload->name, first);
         result = take_once(machine, workload, true, &second, error);

@@ -41,6 +41,7 @@ static const JsonField configuration_fields[] = {
 static const JsonField workload_fields[] = {
     { JSON_FIELD(WorkloadSpec, name, "name") },
     { JSON_FIELD(WorkloadSpec, hash, "hash") },
+    { JSON_FIELD(WorkloadSpec, size, "size"), .is_optional = true },
     { JSON_FIELD(WorkloadSpec, lineage, "lineage"), .is_optional = true },
     { JSON_FIELD(WorkloadSpec, copied, "copied"), .is_optional = true },
     { 0 },
@@ -151,6 +152,14 @@ json_t *run_spec_write(const RunSpec *spec)
 json_t *run_spec_write_software(const SoftwareRecord *software)
 {
     return fields_write(software_fields, software);
+}
+
+const char *run_spec_common_size(const RunSpec *spec)
+{
+    for (guint i = 0; i < spec->workload_count; i++)
+        if (spec->workloads[i].size)
+            return NULL;
+    return spec->options.size;
 }
 
 const WorkloadSpec *run_spec_workload(const RunSpec *spec, const char *name)

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *hash;
+    const char *size; /* NULL if it has the study's */
     /* These two only if it copies files in. */
     const char *lineage; /* the hash of its definition without those files' contents */
     TextMap copied;      /* their hashes */
@@ -61,8 +62,8 @@ typedef struct {
     const char *source;
     const char *title;
     /*
-     * With these, `source` gives the same study again. The baseline is in the RunRecord. Reading
-     * fills the lists of names from `configurations` and `workloads`.
+     * With these and run_spec_common_size(), `source` gives the same study again. The baseline is
+     * in the RunRecord. Reading fills the lists of names from `configurations` and `workloads`.
      */
     StudyOverrides options;
     const char *connect; /* NULL for this machine with no guests */
@@ -90,5 +91,10 @@ void run_spec_unref(RunSpec *spec);
 /* All but the software. */
 json_t *run_spec_write(const RunSpec *spec);
 json_t *run_spec_write_software(const SoftwareRecord *software);
+/*
+ * For --size, which would replace the workloads' own sizes too. So it is NULL if any had one, and
+ * the study's text then gives them all.
+ */
+const char *run_spec_common_size(const RunSpec *spec);
 /* One that is all zeros if the run has none of that name. */
 const WorkloadSpec *run_spec_workload(const RunSpec *spec, const char *name);

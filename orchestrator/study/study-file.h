@@ -25,6 +25,8 @@ void configuration_forget_guest(Configuration *configuration);
 
 /* Reads the <workload>s and <profile>s, once the method and the configurations are read. */
 bool study_workloads_read(const Document *document, Study *study, GError **error);
+/* After that, gives the workloads of each <workload> that names a size that size. */
+bool study_workloads_resize(const Document *document, Study *study, GError **error);
 /* Applies the sides, kernels, places, baseline and configurations of the file and the options. */
 bool study_columns_choose(Study *study, const xmlNode *root, const StudyOverrides *overrides,
                           GError **error);

@@ -47,7 +47,8 @@ static bool read_vulnerability(const xmlNode *root, Study *study, GError **error
                        hint);
 }
 
-/* The study as its file has it. `size` replaces the file's. It and the two texts may be NULL. */
+/* The study as its file has it. `size` replaces all of the file's sizes. It and the two texts may
+ * be NULL. */
 static Study *read_file(const Document *document, const WorkloadSize *size, const char *profiles,
                         const char *windows, GError **error)
 {
@@ -76,7 +77,10 @@ static Study *read_file(const Document *document, const WorkloadSize *size, cons
         return NULL;
     if (size)
         study->method.size = *size;
-    return study_workloads_read(document, study, error) ? g_steal_pointer(&study) : NULL;
+    if (!study_workloads_read(document, study, error) ||
+        (!size && !study_workloads_resize(document, study, error)))
+        return NULL;
+    return g_steal_pointer(&study);
 }
 
 static Document *find_document(const char *name, GError **error)

@@ -1,7 +1,8 @@
 /*
  * A study's <workload> and <profile> elements, which choose among the built-in workloads, those of
  * a file, and those that a profile gives. The study has them in the order in which it names them,
- * each once.
+ * each once. They are all read at the study's size first, and then those with a size of their own
+ * are exchanged, so such a size holds wherever else the workload is named.
  */
 #include "study/study-file.h"
 
@@ -26,15 +27,17 @@ static bool take_workload(Study *study, Workload *workload, const xmlNode *node,
     return true;
 }
 
-/* Takes `list`, which is NULL after an error. */
+/* Takes `list`, which is NULL after an error. A profile does the same work at every size. */
 static bool take_all(Study *study, GPtrArray *list, const xmlNode *node, GError **error)
 {
     g_autoptr(GPtrArray) workloads = list;
     if (!workloads)
         return false;
-    for_each(Workload, workload, workloads)
+    for_each(Workload, workload, workloads) {
+        workload->size = study->method.size;
         if (!take_workload(study, workload, node, error))
             return false;
+    }
     return true;
 }
 
@@ -45,6 +48,13 @@ static bool is_of_reference(const Study *study, const Workload *workload, const 
         if (g_str_equal(reference->study, name))
             return workload->system->is_implied || study_has_system(study, workload->system);
     return false;
+}
+
+static bool is_chosen_by(const xmlNode *node, const Study *study, const Workload *workload)
+{
+    const char *reference = node_attribute(node, "reference");
+    return workload_matches(workload, text_or(node_attribute(node, "name"), "*")) &&
+           (!reference || is_of_reference(study, workload, reference));
 }
 
 /* A <workload>, which chooses among those of its file, or else among those of the catalogue. */
@@ -73,8 +83,7 @@ static bool take_matching(Study *study, GPtrArray *catalog, const Document *docu
     glob = text_or(glob, "*");
     bool matched = false;
     for_each(Workload, workload, candidates) {
-        if (!workload_matches(workload, glob) ||
-            (reference && !is_of_reference(study, workload, reference)))
+        if (!is_chosen_by(node, study, workload))
             continue;
         matched = true;
         GPtrArray *originals = prefers_originals && workload->original
@@ -116,4 +125,50 @@ bool study_workloads_read(const Document *document, Study *study, GError **error
     }
     return study->workloads->len > 0 ||
            node_refuse(document->root, NULL, error, "expected at least one <workload>");
+}
+
+/* A stand-in whose place a profile has taken is not in the study, and stays out. */
+static void exchange(Study *study, Workload *resized)
+{
+    for (guint i = 0; i < study->workloads->len; i++) {
+        Workload *present = study->workloads->pdata[i];
+        if (g_str_equal(present->name, resized->name) && !present->guest_install) {
+            study->workloads->pdata[i] = workload_ref(resized);
+            workload_unref(present);
+        }
+    }
+}
+
+/* The catalogue is read at most once for each size, however many elements name that. */
+static GPtrArray *share_catalog(GHashTable *catalogs, WorkloadSize size, GError **error)
+{
+    GPtrArray *catalog = g_hash_table_lookup(catalogs, workload_size_names[size]);
+    if (catalog)
+        return g_ptr_array_ref(catalog);
+    catalog = catalog_workloads(size, error);
+    if (catalog)
+        g_hash_table_insert(catalogs, (char *)workload_size_names[size], g_ptr_array_ref(catalog));
+    return catalog;
+}
+
+bool study_workloads_resize(const Document *document, Study *study, GError **error)
+{
+    g_autoptr(GHashTable) catalogs =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    node_foreach(node, document->root, "workload") {
+        if (!node_attribute(node, "size"))
+            continue;
+        WorkloadSize size = node_choice(node, "size", workload_size_names, SIZE_STANDARD);
+        const char *file = node_attribute(node, "file");
+        g_autofree char *path = file ? source_resolve(document->name, file) : NULL;
+        g_autoptr(GPtrArray) candidates = path
+                                              ? workload_file_load(path, size, &study->quota, error)
+                                              : share_catalog(catalogs, size, error);
+        if (!candidates)
+            return false;
+        for_each(Workload, workload, candidates)
+            if (is_chosen_by(node, study, workload))
+                exchange(study, workload);
+    }
+    return true;
 }

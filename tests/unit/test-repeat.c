@@ -3,7 +3,9 @@
 #include "cli/commands.h"
 #include "host/snapshot.h"
 #include "report/repeat.h"
+#include "report/report.h"
 #include "run/record.h"
+#include "run/resume.h"
 #include "study/catalog.h"
 #include "support/profiles.h"
 #include "support/sample-run.h"
@@ -16,7 +18,8 @@ static const char study_text[] =
     "<study name='own' baseline='b'><method rounds='7' precision='0.005%' budget='100m'/>"
     "<configuration name='a' guest-parameters='pti=off'/><configuration name='b' smt='off'/>"
     "<configuration name='c' place='host' optional='true'/>"
-    "<workload name='syscall'/><workload name='osbench'/></study>";
+    "<workload name='syscall'/><workload name='osbench'/>"
+    "<workload name='syscall' size='full'/></study>";
 
 /* An @ stands for a directory with that study in it, which also is a collection of profiles. */
 static const char *const choices[] = {
@@ -37,6 +40,8 @@ static const char *const choices[] = {
     "mitigations --side host",
     "guest-vs-host --workload redis --workload fio",
     "@/study.xml",
+    "@/study.xml --size standard",
+    "@/study.xml --workload osbench",
     "@/study.xml --null --baseline a",
     "@/study.xml --windows server-2019 --configuration b --null",
 };
@@ -194,6 +199,33 @@ static void test_repeat_cannot_be_made_to_consent(void)
                    "vmtax|run|./--yes|--connect|x --yes|--baseline=--yes|--precision|2|--seed|7");
 }
 
+static void test_a_workloads_own_size_is_reported_and_resumed(void)
+{
+    static const struct {
+        const char *options;
+        WorkloadSize size;
+    } cases[] = { { "", SIZE_FULL },
+                  { "--size standard", SIZE_STANDARD },
+                  { "--size smoke", SIZE_SMOKE } };
+    g_autoptr(Facts) host = snapshot_load(HOST, NULL);
+    g_autoptr(Collection) directory = collection_new();
+    collection_put(directory, "study.xml", study_text);
+    g_autofree char *quoted = g_shell_quote(directory);
+    for_each_row(row, cases) {
+        g_autofree char *command =
+            g_strdup_printf("vmtax run %s/study.xml %s", quoted, row->options);
+        g_autoptr(RunData) run = start_run(command, host);
+        g_autoptr(Study) study = resume_load_study(run, NULL);
+        const Workload *syscall = study->workloads->pdata[0];
+        g_assert_cmpint(syscall->size, ==, row->size);
+        g_assert_cmpstr(syscall->hash, ==, run_spec_workload(run->spec, "syscall")->hash);
+        g_autoptr(GString) report = report_render((const RunData *[]){ run }, 1,
+                                                  &(ReportOptions){ .format = "json" }, NULL);
+        bool is_named = strstr(report->str, "another size than standard: syscall (full).") != NULL;
+        g_assert_cmpint(is_named, ==, row->size == SIZE_FULL);
+    }
+}
+
 int main(int argc, char **argv)
 {
     /* --help prints and exits, so the test of it starts this program again. */
@@ -204,5 +236,7 @@ int main(int argc, char **argv)
     g_test_add_func("/repeat/every-option", test_every_option_of_run_is_tried);
     g_test_add_func("/repeat/choices", test_repeat_names_only_what_was_chosen);
     g_test_add_func("/repeat/no-consent", test_repeat_cannot_be_made_to_consent);
+    g_test_add_func("/repeat/a-workloads-own-size-is-reported-and-resumed",
+                    test_a_workloads_own_size_is_reported_and_resumed);
     return g_test_run();
 }

@@ -1,4 +1,4 @@
-#include "base/error.h"
+#include "base/base.h"
 #include "study/catalog.h"
 #include "study/study.h"
 
@@ -310,6 +310,40 @@ static void test_a_file_wins_over_a_built_in_but_a_directory_does_not(void)
     g_assert_cmpint(g_chdir(start), ==, 0);
 }
 
+static void assert_sizes(const Study *study, const char *expected)
+{
+    g_autoptr(GString) sizes = g_string_new(NULL);
+    for_each(const Workload, workload, study->workloads)
+        text_append_item(sizes, " ", "%s=%s", workload->name, workload_size_names[workload->size]);
+    g_assert_cmpstr(sizes->str, ==, expected);
+}
+
+static void test_a_workloads_own_size_holds_wherever_else_it_is_named(void)
+{
+    static const char text[] =
+        "<study><configuration name='a'/><workload name='vm-exit' size='smoke'/>"
+        "<workload reference='l1tf' name='sysbench'/><workload name='syscall'/>"
+        "<workload name='sysbench' size='smoke'/><workload name='sysbench-cpu' size='full'/>"
+        "<workload name='vm-exit'/></study>";
+    g_autofree char *path = put_bytes("sizes.xml", text, -1);
+    StudyOverrides overrides = { .workload_names = LIST("vm-exit", "sysbench-cpu",
+                                                        "sysbench-memory", "syscall") };
+    g_autoptr(Study) study = load(path, &overrides);
+    assert_sizes(study, "vm-exit=smoke sysbench-cpu=full sysbench-memory=smoke syscall=standard");
+
+    overrides.size = "full";
+    g_autoptr(Study) full = load(path, &overrides);
+    assert_sizes(full, "vm-exit=full sysbench-cpu=full sysbench-memory=full syscall=full");
+    g_assert_cmpstr(((Workload *)study->workloads->pdata[1])->hash, ==,
+                    ((Workload *)full->workloads->pdata[1])->hash);
+    g_assert_cmpstr(((Workload *)study->workloads->pdata[2])->hash, !=,
+                    ((Workload *)full->workloads->pdata[2])->hash);
+
+    g_autofree char *mistyped =
+        put_bytes("sizes.xml", STUDY("<workload name='vm-exit' size='ful'/>"), -1);
+    assert_refused(mistyped, NULL, "did you mean 'full'?");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -334,6 +368,8 @@ int main(int argc, char **argv)
                     test_own_workloads_lie_beside_the_study);
     g_test_add_func("/study/a-file-wins-over-a-built-in-but-a-directory-does-not",
                     test_a_file_wins_over_a_built_in_but_a_directory_does_not);
+    g_test_add_func("/study/a-workloads-own-size-holds-wherever-else-it-is-named",
+                    test_a_workloads_own_size_holds_wherever_else_it_is_named);
     int status = g_test_run();
     remove_directory();
     return status;
