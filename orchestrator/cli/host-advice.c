@@ -20,7 +20,7 @@ static char *judge_study(const char *name, const Facts *survey)
             "in part: 'vmtax run %s --side guest'; the host's side needs a way to "
             "reboot, which 'sudo vmtax doctor' looks for",
             name);
-    Forecast estimate = estimate_study(study, plan->is_emulated, NULL);
+    Forecast estimate = estimate_study(plan, survey, NULL);
     g_autofree char *duration = estimate_describe(&estimate);
     return g_strdup_printf("yes: 'vmtax run %s%s%s'%s, %s", name, image_option,
                            study_reboots(study) ? " --reboot" : "",

@@ -14,6 +14,8 @@
 #include "run/estimate.h"
 #include "wire/wire.h"
 
+#include <math.h>
+
 #define ROUNDS_SHOWN 5
 
 static char *describe_guest(const Plan *plan, const Configuration *configuration)
@@ -123,8 +125,11 @@ static bool print_configuration(const Plan *plan, const Facts *found,
 static void print_schedule(const Study *study, const Forecast *estimate, uint32_t seed)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for_each(const Workload, workload, study->workloads)
+    for_each(const Workload, workload, study->workloads) {
         text_append_item(names, ", ", "%s", workload->name);
+        if (workload->size != study->method.size)
+            g_string_append_printf(names, " (at size %s)", workload_size_names[workload->size]);
+    }
     print_row("Workloads", "%u at size %s: %s", study->workloads->len,
               workload_size_names[study->method.size], names->str);
     if (study->method.rounds)
@@ -143,11 +148,20 @@ static void print_schedule(const Study *study, const Forecast *estimate, uint32_
         g_autofree char *label = g_strdup_printf("  round %d", round);
         print_row(label, "%s", names->str);
     }
+}
+
+static void print_duration(const Plan *plan, const Forecast *estimate)
+{
     g_autofree char *duration = estimate_describe(estimate);
-    g_autofree char *budget = text_format_duration(study->method.budget_s);
-    g_autofree char *basis = g_strdup_printf(", going by run %" PRId64, estimate->basis);
-    print_row("Duration", "%s%s (the budget is %s)", duration, estimate->basis ? basis : "",
-              budget);
+    g_autofree char *budget = text_format_duration(plan->study->method.budget_s);
+    g_autoptr(GString) text = g_string_new(duration);
+    if (estimate->basis)
+        g_string_append_printf(text, ", going by run %" PRId64, estimate->basis);
+    if (!plan->boot_method && plan->likely_boot_method)
+        g_string_append_printf(text, ", if it reboots by %s", plan->likely_boot_method->name);
+    if (!estimate_exceeds_budget(estimate))
+        g_string_append_printf(text, " (the budget is %s)", budget);
+    print_row("Duration", "%s", text->str);
 }
 
 static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recipe,
@@ -161,6 +175,7 @@ static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recip
         if (!print_configuration(plan, found, study->configurations->pdata[i], error))
             return false;
     print_schedule(study, estimate, seed);
+    print_duration(plan, estimate);
     g_autofree char *reboots = estimate_describe_reboots(study, estimate);
     if (!plan->changes_host)
         print_row("Host changes", "none");
@@ -214,8 +229,20 @@ static json_t *describe_configuration(const Configuration *configuration, const 
                      describe_cpus(&pinning->housekeeping), "cells", cells);
 }
 
-static bool print_json(const Plan *plan, const Facts *found, const Forecast *estimate,
-                       GStrv warnings, GError **error)
+static json_t *describe_workloads(const Study *study, const RunData *basis)
+{
+    json_t *list = json_array();
+    for_each(const Workload, workload, study->workloads) {
+        json_int_t round_s = llround(estimate_workload_s(study, workload, basis));
+        json_array_append_new(list, json_pack("{s:s, s:s, s:I}", "name", workload->name, "size",
+                                              workload_size_names[workload->size], "round_seconds",
+                                              round_s));
+    }
+    return list;
+}
+
+static bool print_json(const Plan *plan, const Facts *found, const RunData *basis, GStrv warnings,
+                       GError **error)
 {
     const Study *study = plan->study;
     g_autoptr(json_t) configurations = json_array();
@@ -225,12 +252,15 @@ static bool print_json(const Plan *plan, const Facts *found, const Forecast *est
             return false;
         json_array_append_new(configurations, describe_configuration(configuration, pinning));
     }
+    const Forecast estimate = estimate_study(plan, found, basis);
     g_auto(GStrv) losses = warnings_of_changes(study, found);
     g_autoptr(json_t) document = json_pack(
-        "{s:i, s:o, s:b, s:I, s:b, s:o, s:o, s:O}", "schema", 1, "study", json_text(study->name),
-        "from_snapshot", found->is_snapshot, "least_seconds", (json_int_t)estimate->least_s,
-        "changes_host", plan->changes_host, "lost_protections", json_text_array(TEXTS(losses)),
-        "warnings", json_text_array(TEXTS(warnings)), "configurations", configurations);
+        "{s:i, s:o, s:b, s:I, s:i, s:I, s:b, s:o, s:o, s:O, s:o}", "schema", 1, "study",
+        json_text(study->name), "from_snapshot", found->is_snapshot, "least_seconds",
+        (json_int_t)estimate.least_s, "least_rounds", estimate.fewest_rounds, "budget_seconds",
+        (json_int_t)study->method.budget_s, "changes_host", plan->changes_host, "lost_protections",
+        json_text_array(TEXTS(losses)), "warnings", json_text_array(TEXTS(warnings)),
+        "configurations", configurations, "workloads", describe_workloads(study, basis));
     json_dumpf(document, stdout, JSON_INDENT(2));
     putchar('\n');
     return true;
@@ -256,9 +286,12 @@ static void warn_of_pinning(const Plan *plan, const Facts *found, GPtrArray *war
     }
 }
 
-static GStrv list_warnings(const Plan *plan, const Facts *found)
+static GStrv list_warnings(const Plan *plan, const Facts *found, const RunData *basis)
 {
     GPtrArray *warnings = texts_new();
+    g_autofree char *shortfall = estimate_warn_of_budget(plan, found, basis);
+    if (shortfall)
+        texts_add_once(warnings, shortfall);
     g_autofree char *gaps = snapshot_name_gaps(found);
     if (gaps)
         texts_add(warnings, "Unknown, since the snapshot lacks it: %s.", gaps);
@@ -316,11 +349,12 @@ static bool show_plan(const Options *options, GError **error)
     if (!plan)
         return false;
     g_autofree char *store = options_store_path(options);
-    Forecast estimate = estimate_from_store(store, study, host.found, plan->is_emulated);
-    g_auto(GStrv) warnings = list_warnings(plan, host.found);
+    g_autoptr(RunData) basis = estimate_load_basis(store, plan, host.found);
+    Forecast estimate = estimate_study(plan, host.found, basis);
+    g_auto(GStrv) warnings = list_warnings(plan, host.found, basis);
     if (!is_json)
         return print_plan(plan, host.found, recipe, &estimate, seed, warnings, error);
-    return print_json(plan, host.found, &estimate, warnings, error);
+    return print_json(plan, host.found, basis, warnings, error);
 }
 
 const Subcommand plan_command = {

@@ -68,15 +68,21 @@ static bool obtain_consent(const Run *run, const Options *options, GError **erro
     if (*others)
         terminal_say("warning: other VMs are running (%s) and may disturb the samples", others);
 
-    Forecast estimate = estimate_from_store(run->request.store_path, run->study, run->host.found,
-                                            plan->is_emulated);
+    const Facts *found = run->host.found;
+    g_autoptr(RunData) basis = estimate_load_basis(run->request.store_path, plan, found);
+    Forecast estimate = estimate_study(plan, found, basis);
     g_autofree char *duration = estimate_describe(&estimate);
     g_autofree char *reboots = estimate_describe_reboots(run->study, &estimate);
     if (plan->boot_method && !options->reboot)
         return refuse(error,
                       "the study '%s' needs %s of %s; add --reboot to allow that, or --side guest "
                       "to switch the guest's side alone",
-                      run->study->name, reboots, run->host.found->name);
+                      run->study->name, reboots, found->name);
+    /* A run that is resumed keeps its budget and its study, so there is no way out to offer. */
+    g_autofree char *shortfall =
+        run->request.earlier ? NULL : estimate_warn_of_budget(plan, found, basis);
+    if (shortfall)
+        terminal_say("warning: %s", shortfall);
     int most_vcpus = 0;
     for_each(const Placement, placement, plan->placements)
         most_vcpus = MAX(most_vcpus, placement->vcpus);

@@ -205,4 +205,6 @@ static bool describe(const BootFacts *facts, const char *kernel, const char *lin
     return true;
 }
 
-const BootMethod boot_by_grub = { .name = "grub", .check = check, .describe = describe };
+const BootMethod boot_by_grub = {
+    .name = "grub", .runs_firmware = true, .check = check, .describe = describe
+};

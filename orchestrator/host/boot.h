@@ -32,6 +32,7 @@ bool boot_facts_check_no_autostart(const BootFacts *facts, GError **error);
 
 typedef struct {
     const char *name;
+    bool runs_firmware; /* which takes a server minutes */
     /* Refuses, with the reason, a host that cannot use it. */
     bool (*check)(const BootFacts *facts, GError **error);
     /* Refuses a study whose settings would not hold after such a boot. May be NULL. */

@@ -285,25 +285,34 @@ static bool check_boots(Plan *plan, const HostSession *host, const char *name, G
     return boot_facts_check_no_autostart(facts, error);
 }
 
-/* Refuses a study that each boot method, or `only` that one, is known to fail. */
-static bool check_surveyed_boots(const Facts *survey, const Study *study, const char *only,
-                                 GError **error)
+/*
+ * As boot_method_for_study(), by what a survey knows. Refuses a study that each boot method, or
+ * `only` that one, is known to fail.
+ */
+static const BootMethod *choose_surveyed_boots(const Facts *survey, const Study *study,
+                                               const char *only, GError **error)
 {
+    const BootMethod *last_resort = NULL;
     g_autoptr(GString) reasons = g_string_new(NULL);
     for (const BootMethod *const *method = boot_methods; *method; method++) {
         if (only && !g_str_equal(only, (*method)->name))
             continue;
         g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
-        const char *verdict = survey_get(survey, name);
+        const char *verdict = text_or(survey_get(survey, name), SURVEY_YES);
         g_autoptr(GError) reason = NULL;
-        if (verdict && !g_str_has_prefix(verdict, SURVEY_YES))
-            refuse(&reason, "%s", verdict);
-        else if (!(*method)->check_study || (*method)->check_study(study, survey, &reason))
-            return true;
-        g_string_append_printf(reasons, "; %s: %s", (*method)->name, reason->message);
+        if (!g_str_has_prefix(verdict, SURVEY_YES))
+            g_string_append_printf(reasons, "; %s: %s", (*method)->name, verdict);
+        else if ((*method)->check_study && !(*method)->check_study(study, survey, &reason))
+            g_string_append_printf(reasons, "; %s: %s", (*method)->name, reason->message);
+        else if (g_str_equal(verdict, SURVEY_YES))
+            return *method;
+        else if (!last_resort)
+            last_resort = *method;
     }
-    return refuse(error, "The study needs other boots of the host, and could not have them%s",
-                  reasons->str);
+    if (!last_resort)
+        refuse(error, "The study needs other boots of the host, and could not have them%s",
+               reasons->str);
+    return last_resort;
 }
 
 /* Only root can read how the host boots, so for anyone else who plans an obstacle is a warning. */
@@ -317,7 +326,9 @@ static bool plan_boots(Plan *plan, const HostSession *host, const char *name, GE
     if (host->link)
         check_boots(plan, host, name, &obstacle);
     else
-        check_surveyed_boots(host->found, plan->study, name, &obstacle);
+        plan->likely_boot_method = choose_surveyed_boots(host->found, plan->study, name, &obstacle);
+    if (!plan->likely_boot_method)
+        plan->likely_boot_method = name ? boot_method_find(name, NULL) : boot_methods[0];
     plan->why_no_boots = obstacle ? text_one_line(obstacle->message) : NULL;
     return true;
 }

@@ -16,6 +16,8 @@ typedef struct {
     bool changes_host;
     bool is_emulated;              /* some of its figures will be */
     const BootMethod *boot_method; /* NULL unless the study reboots the host */
+    /* For estimates, if that is NULL only because the host could not be asked. */
+    const BootMethod *likely_boot_method;
 
     CpuSet excluded;       /* online, and of no use to the study */
     GStrv exclusions;      /* a clause for each cause of that */

@@ -198,9 +198,9 @@ bool rounds_run(Run *run, GError **error)
         },
         .run = run,
         .is_in_next_boot = is_after_boot,
-        .forecast = estimate_study(study, run->is_emulated, basis),
+        .forecast = estimate_study(run->plan, run->host.found, basis),
         .samples = samples,
-        .visit_s = estimate_visit_s(study, run->is_emulated, basis),
+        .visit_s = estimate_visit_s(run->plan, run->host.found, basis),
     };
     g_clear_pointer(&basis, run_data_free);
     run->deadline_us =
