@@ -27,6 +27,9 @@ test_an_ordinary_user_builds_lists_and_removes_an_image() {
     expect 0 unprivileged image build --workload sysbench-cpu
     same "$(<out)" "$id"
     lacks err Building
+    echo '<study><configuration name="a"/><workload name="syscall"/></study>' >study.xml
+    expect 0 unprivileged plan study.xml
+    has out "Image $id (cached, and holds more)"
     expect 0 unprivileged image list
     has out "$id bookworm"
     expect 0 unprivileged image remove "${id:0:4}" --connect qemu:///embed

@@ -37,6 +37,8 @@ test_no_sample_begins_after_the_budget() {
     write_study slow
     expect 0 "$vmtax" run study.xml --size smoke --rounds 100 --budget 5s --store store.db
     has out "The time budget ended the run"
+    sed '/^Running /,$d' err >beforehand
+    has beforehand "warning: The budget of 5 s cannot hold 100 rounds"
     (($(query store.db 'SELECT count(*) FROM execution') <= 5))
 }
 
