@@ -1,6 +1,5 @@
 #include "base/json.h"
 #include "host/disturbance.h"
-#include "host/environment.h"
 #include "support/host-files.h"
 
 #include <math.h>
@@ -402,6 +401,7 @@ static void test_large_hosts_are_disturbed_by_a_hog_and_by_nothing_less(void)
     for (guint32 seed = 1; seed <= (g_test_thorough() ? 10000 : 150); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         Host host = random_host(random);
+        host.has_floating_vcpus = host.vcpus_per_cpu > 0 && seed % 3 == 0;
         Disturbance seen = watch(&host, random);
         g_autofree char *honest = disturbance_judge(&seen);
         if (honest)
@@ -409,6 +409,7 @@ static void test_large_hosts_are_disturbed_by_a_hog_and_by_nothing_less(void)
 
         /* In a shorter sample, the ticks of a slow clock may hide the hog. */
         host.seconds += 2;
+        host.has_floating_vcpus = false;
         int index = g_rand_int_range(random, 0, host.cpus);
         add_hog(&host, index);
         seen = watch(&host, random);
@@ -435,23 +436,6 @@ static void test_real_thread_is_found_on_its_cpu(void)
     g_auto(LoadReading) after = load_read_after(link, NULL, &surroundings);
     g_auto(Load) load = load_between(&before, &after, &surroundings);
     g_assert_cmpfloat(load.cpus[0].outsiders_s, >, 0.2);
-}
-
-static void test_sources_of_noise_are_named(void)
-{
-    g_autoptr(Facts) facts = host_facts_shaped(&(HostShape){ 1, 4, .threads = 2 });
-    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    host_files_set(files, CPU_DIRECTORY "/cpu0/cpufreq/scaling_governor", "performance");
-    host_files_set(files, CPU_DIRECTORY "/intel_pstate/no_turbo", "1");
-    host_files_set(files, "/proc/loadavg", "0.08 0.90 1.00 1/200 7");
-    g_auto(GStrv) quiet = environment_name_noise(files, facts);
-    g_assert_null(quiet[0]);
-    host_files_set(files, CPU_DIRECTORY "/cpu1/cpufreq/scaling_governor", "powersave");
-    host_files_set(files, "/sys/kernel/mm/ksm/run", "1");
-    g_auto(GStrv) noisy = environment_name_noise(files, facts);
-    g_assert_cmpuint(g_strv_length(noisy), ==, 2);
-    g_assert_nonnull(strstr(noisy[0], "cpupower"));
-    g_assert_nonnull(strstr(noisy[1], "KSM"));
 }
 
 static void test_floating_vcpus_are_judged_over_all_their_cpus(void)
@@ -485,22 +469,6 @@ static void test_floating_vcpus_are_judged_over_all_their_cpus(void)
     g_assert_cmpfloat_with_epsilon(seen.delay_s, 160, 0.1);
 }
 
-static void test_ticks_alone_never_disturb_floating_vcpus(void)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    for (int i = 0; i < 50; i++) {
-        Host host = even_host(2, (Truth){ g_rand_double(random), .waited = 1 });
-        host.has_floating_vcpus = true;
-        host.cpus = g_rand_int_range(random, 2, 65);
-        host.seconds = g_rand_double_range(random, 1, 5);
-        host.own_user = g_rand_double(random);
-        host.hz = 100;
-        Disturbance seen = watch(&host, random);
-        g_autofree char *reason = disturbance_judge(&seen);
-        g_assert_null(reason);
-    }
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -514,10 +482,7 @@ int main(int argc, char **argv)
     g_test_add_func("/disturbance/what-the-host-does-not-show-is-unknown-and-no-disturbance",
                     test_what_the_host_does_not_show_is_unknown_and_no_disturbance);
     g_test_add_func("/disturbance/real-thread", test_real_thread_is_found_on_its_cpu);
-    g_test_add_func("/disturbance/sources-of-noise-are-named", test_sources_of_noise_are_named);
     g_test_add_func("/disturbance/floating-vcpus-are-judged-over-all-their-cpus",
                     test_floating_vcpus_are_judged_over_all_their_cpus);
-    g_test_add_func("/disturbance/ticks-alone-never-disturb-floating-vcpus",
-                    test_ticks_alone_never_disturb_floating_vcpus);
     return g_test_run();
 }

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/json.h"
+#include "host/environment.h"
 #include "host/facts.h"
 #include "support/host-files.h"
 
@@ -213,6 +214,23 @@ static void test_hostile_files_do_no_harm(void)
     g_assert_cmpint(accepted, >, 100);
 }
 
+static void test_sources_of_noise_are_named(void)
+{
+    g_autoptr(Facts) facts = host_facts_shaped(&(HostShape){ 1, 4, .threads = 2 });
+    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    host_files_set(files, CPU_DIRECTORY "/cpu0/cpufreq/scaling_governor", "performance");
+    host_files_set(files, CPU_DIRECTORY "/intel_pstate/no_turbo", "1");
+    host_files_set(files, "/proc/loadavg", "0.08 0.90 1.00 1/200 7");
+    g_auto(GStrv) quiet = environment_name_noise(files, facts);
+    g_assert_null(quiet[0]);
+    host_files_set(files, CPU_DIRECTORY "/cpu1/cpufreq/scaling_governor", "powersave");
+    host_files_set(files, "/sys/kernel/mm/ksm/run", "1");
+    g_auto(GStrv) noisy = environment_name_noise(files, facts);
+    g_assert_cmpuint(g_strv_length(noisy), ==, 2);
+    g_assert_nonnull(strstr(noisy[0], "cpupower"));
+    g_assert_nonnull(strstr(noisy[1], "KSM"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -226,5 +244,6 @@ int main(int argc, char **argv)
     g_test_add_func("/facts/reclaimable-memory-is-available", test_reclaimable_memory_is_available);
     g_test_add_func("/facts/bad-topology-is-an-error", test_bad_topology_is_an_error);
     g_test_add_func("/facts/hostile-files-do-no-harm", test_hostile_files_do_no_harm);
+    g_test_add_func("/facts/sources-of-noise-are-named", test_sources_of_noise_are_named);
     return g_test_run();
 }
