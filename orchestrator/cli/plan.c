@@ -280,7 +280,7 @@ static void warn_of_pinning(const Plan *plan, const Facts *found, GPtrArray *war
             warnings,
             "With SMT off, the %d vCPUs stay pinned to %d of the %d cores of their NUMA nodes. "
             "The reference L1TF study's 64 had all its 40 cores, where SMT off may cost less; "
-            "for that, give the study <guest placement=\"floating\"/>.",
+            "to measure that, add placement=\"floating\" to the study's <guest>.",
             pinning->vcpus, cpuset_count(&pinning->guest_cpus), cpuset_count(&on_nodes));
         return;
     }

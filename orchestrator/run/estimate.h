@@ -44,8 +44,7 @@ static inline bool estimate_exceeds_budget(const Forecast *estimate)
 
 /* Sentences with the ways out, if the budget cannot hold the fewest rounds. Else NULL. */
 char *estimate_warn_of_budget(const Plan *plan, const Facts *found, const RunData *basis);
-/* "about 12 min", "40 min to 4 h", or "about 30 h for 5 rounds, but the budget ends it after 8 h".
- */
+/* "about 12 min", "40 min to 4 h", or "about 30 h for 5 rounds, but the budget ends it ...". */
 char *estimate_describe(const Forecast *estimate);
 /* "no reboot", or "16 reboots": one for each visit, and one back to normal. */
 char *estimate_describe_reboots(const Study *study, const Forecast *estimate);
