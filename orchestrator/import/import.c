@@ -193,7 +193,7 @@ static void add_part(Merger *merger, const RunData *part)
     RunData *whole = merger->run;
     g_auto(GStrv) names = add_configurations(merger, part);
     for_each(const RunWorkload, workload, part->workloads)
-        run_data_add_workload(whole, workload->name);
+        run_data_copy_workload(whole, workload);
     for_each(const RunVisit, visit, part->visits) {
         VisitRecord record = visit->record;
         const char *name = record.configuration = names[visit->configuration->position];

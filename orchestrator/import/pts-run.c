@@ -130,6 +130,11 @@ static guint count_use(GArray *uses, const RunVisit *system, guint lowest)
     return *use;
 }
 
+static bool is_valid(double value, bool may_be_zero)
+{
+    return value > 0 || (may_be_zero && value == 0);
+}
+
 /* The samples, if the stated value is their mean. A profile may ask for their best instead. */
 static const GArray *read_samples(Builder *builder, const PtsEntry *entry,
                                   const ValueRecord *stated)
@@ -140,7 +145,8 @@ static const GArray *read_samples(Builder *builder, const PtsEntry *entry,
     bool are_numbers = true;
     for (char *rest = list; rest && are_numbers;) {
         ValueRecord sample = *stated;
-        are_numbers = field_parse_number(strsep(&rest, ":"), &sample.value) && sample.value > 0;
+        are_numbers = field_parse_number(strsep(&rest, ":"), &sample.value) &&
+                      is_valid(sample.value, stated->may_be_zero);
         g_array_append_val(samples, sample);
         sum += sample.value;
     }
@@ -157,14 +163,14 @@ static const GArray *read_samples(Builder *builder, const PtsEntry *entry,
     return g_array_append_vals(g_array_set_size(samples, 0), stated, 1);
 }
 
-/* `value` is the entry's, which has failed unless that is above 0. See count_use() for the rest. */
+/* `value` is the entry's, which has failed unless that is valid. See count_use() for the rest. */
 static void add_entry(Builder *builder, const PtsResult *result, const PtsEntry *entry,
                       double value, GArray *uses, guint first_use)
 {
     RunVisit *visit = visit_of(builder, &(PtsSystem){ entry->system, "", "", "", "" });
     ExecutionRecord record = { .workload = result->title,
                                .version = *result->version ? result->version : NULL };
-    if (value <= 0) {
+    if (!*entry->value || !is_valid(value, result->may_be_zero)) {
         g_autofree char *reason =
             g_strconcat(result->metric, *result->metric ? ": " : "",
                         *entry->error ? entry->error : "PTS has no value above 0 for it", NULL);
@@ -184,13 +190,21 @@ static void add_entry(Builder *builder, const PtsResult *result, const PtsEntry 
     bool is_lower = g_ascii_strcasecmp(result->proportion, "LIB") == 0;
     if (!is_lower && g_ascii_strcasecmp(result->proportion, "HIB") != 0)
         run_data_add_warning(builder->run, NO_DIRECTION);
-    const ValueRecord stated = { text_or(metric, result->metric), result->scale,
-                                 is_lower ? BETTER_LOWER : BETTER_HIGHER, value };
+    const ValueRecord stated = { text_or(metric, result->metric),
+                                 result->scale,
+                                 is_lower ? BETTER_LOWER : BETTER_HIGHER,
+                                 value,
+                                 result->is_aside,
+                                 result->may_be_zero };
     const GArray *samples = read_samples(builder, entry, &stated);
     record.values = (const ValueRecord *)samples->data;
     record.value_count = samples->len;
     record.stated_mean = value;
     run_data_add_execution(builder->run, visit, &record, SAMPLE_OK);
+    if (result->work_class != CLASS_NONE)
+        run_data_copy_workload(builder->run, &(RunWorkload){ .name = result->title,
+                                                             .work_class = result->work_class,
+                                                             .is_classified = true });
 }
 
 static bool add_result(Builder *builder, const PtsResult *result, GError **error)

@@ -118,9 +118,19 @@ static void read_entry(Reading *reading, const Element *element)
     pts_add_entry(reading->file, reading->entries, entry);
 }
 
+static WorkClass class_field(Reading *reading, const char *json)
+{
+    const char *name = json_field(reading, json, "vmtax-class");
+    for (WorkClass work_class = 0; work_class < CLASS_COUNT; work_class++)
+        if (g_str_equal(name, work_class_names[work_class]))
+            return work_class;
+    return CLASS_NONE;
+}
+
 static void read_result(Reading *reading, const Element *element)
 {
     const char *json = reading->entries ? reading->first_json : "";
+    const char *aside = json_field(reading, json, "vmtax-aside");
     const PtsResult result = {
         .profile = field(element, "Identifier"),
         .arguments = field(element, "Arguments"),
@@ -131,6 +141,9 @@ static void read_result(Reading *reading, const Element *element)
         .proportion = field(element, "Proportion"),
         .format = field(element, "DisplayFormat"),
         .has_parent = *field(element, "Parent"),
+        .work_class = class_field(reading, json),
+        .is_aside = *aside,
+        .may_be_zero = g_str_equal(aside, "may-be-zero"),
         .entries = g_steal_pointer(&reading->entries),
     };
     pts_add_result(reading->file, result);

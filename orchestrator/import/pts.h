@@ -40,6 +40,9 @@ typedef struct {
     const char *proportion;
     const char *format;
     bool has_parent;
+    WorkClass work_class; /* these three are from vmtax's own export */
+    bool is_aside;
+    bool may_be_zero;
     GPtrArray *entries; /* PtsEntry */
     const char *metric; /* set by pts_name_results() */
 } PtsResult;

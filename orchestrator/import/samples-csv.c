@@ -6,6 +6,7 @@
 #include "base/base.h"
 #include "base/source.h"
 #include "import/samples.h"
+#include "store/built-in.h"
 
 #define SEPARATORS ",;\t|"
 #define MOST_TITLE_LINES 50
@@ -13,6 +14,9 @@
 #define LONGEST_HEADER_KIB 64
 #define MOST_LINES 2000000
 #define MOST_RUNS 20000
+#define UNKNOWN_CLASS                                                                              \
+    "Some rows have a class that vmtax does not know, which is ignored. It knows parallel, "       \
+    "serial, scheduler, service, storage, network, mechanism and control."
 
 typedef struct {
     RunData *run;
@@ -42,7 +46,7 @@ static Draft *draft_of(Reading *reading, const SampleRow *row)
         return draft;
 
     g_autoptr(json_t) software = json_object();
-    for (Column column = COLUMN_KERNEL; column < COLUMNS; column++)
+    for (Column column = COLUMN_KERNEL; column <= COLUMN_LIBVIRT; column++)
         if (row->text[column])
             json_object_set_new(software, column_names[column], json_text(row->text[column]));
     bool is_uuid = id && g_uuid_string_is_valid(id);
@@ -129,13 +133,36 @@ static void warn_of_case(Reading *reading, RunData *run, Column kind, const char
     g_hash_table_insert(reading->spellings, g_steal_pointer(&key), g_strdup(first ? "" : name));
 }
 
-/* Stores hold these hashes, so a row without further counters must always hash as it does now. */
+/* A file may use a column of that name for words of its own, so these only get a warning. */
+static bool note_class(RunData *run, const SampleRow *row, GError **error)
+{
+    RunWorkload *workload = run_data_add_workload(run, row->text[COLUMN_WORKLOAD]);
+    workload->is_classified |= row->header->index[COLUMN_CLASS] >= 0;
+    if (row->work_class == CLASS_NONE) {
+        if (row->text[COLUMN_CLASS])
+            run_data_add_warning(run, UNKNOWN_CLASS);
+        return true;
+    }
+    if (workload->work_class != CLASS_NONE && workload->work_class != row->work_class)
+        return refuse(
+            error,
+            "class cannot be '%s'; an earlier row of %.60s has '%s', and a workload has one class",
+            work_class_names[row->work_class], workload->name,
+            work_class_names[workload->work_class]);
+    workload->work_class = row->work_class;
+    return true;
+}
+
+/* Stores hold these hashes, so a row with only the first release's columns must hash as it did. */
 static void hash_row(GChecksum *content, const SampleRow *row)
 {
-    for (Column column = 0; column < COLUMNS; column++) {
+    for (Column column = 0; column <= COLUMN_LIBVIRT; column++) {
         const char *text = text_or(row->text[column], "");
         g_checksum_update(content, (const guchar *)text, (gssize)strlen(text) + 1);
     }
+    g_checksum_update(content, (const guchar *)work_class_names[row->work_class], -1);
+    if (row->is_aside)
+        g_checksum_update(content, (const guchar *)(row->may_be_zero ? "zero;" : "aside;"), -1);
     for (size_t i = 0; i < row->counters.count; i++) {
         const Counter *counter = &row->counters.items[i];
         if (counter->value == COUNTER_UNAVAILABLE || counter_is_witness(counter->name))
@@ -156,8 +183,10 @@ static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
         warn_of_case(reading, draft->run, *column, row->text[*column], line);
     warn_of_case(reading, draft->run, COLUMN_CONFIGURATION, row->text[COLUMN_BASELINE], line);
 
-    const ValueRecord value = { row->text[COLUMN_METRIC], row->text[COLUMN_UNIT], row->better,
-                                row->value };
+    const ValueRecord value = {
+        row->text[COLUMN_METRIC], row->text[COLUMN_UNIT], row->better, row->value, row->is_aside,
+        row->may_be_zero
+    };
     const ExecutionRecord execution = {
         .workload = row->text[COLUMN_WORKLOAD],
         .origin = row->origin,
@@ -171,6 +200,8 @@ static bool add_row(Reading *reading, SampleRow *row, int line, GError **error)
     run_data_add_execution(draft->run, visit_of(draft, row), &execution, row->status);
     note_of_run(draft->run, row);
     hash_row(draft->content, row);
+    if (!note_class(draft->run, row, error))
+        return false;
 
     g_hash_table_add(draft->results, g_strjoin("\n", execution.workload, text_or(value.metric, ""),
                                                text_or(value.unit, ""), execution.version, NULL));
@@ -309,6 +340,7 @@ bool samples_csv_read(const char *name, const char *text, GPtrArray *runs, GErro
     table_foreach(key, value, reading.drafts) {
         const Draft *draft = value;
         run_data_identify(draft->run, draft->content);
+        built_in_lend_classes(draft->run);
         const ConfigurationRecord baseline = { .name = draft->run->record.baseline };
         if (baseline.name)
             run_data_add_configuration(draft->run, &baseline);

@@ -10,10 +10,11 @@
 #define LONGEST_SAMPLE_S 1e9
 
 const char *const column_names[] = {
-    "configuration", "workload", "value",     "host",    "study",   "run",        "time",
-    "baseline",      "place",    "round",     "version", "metric",  "unit",       "better",
-    "status",        "emulated", "origin",    "exits",   "flushes", "run_status", "seconds",
-    "image",         "kernel",   "microcode", "qemu",    "libvirt", NULL,
+    "configuration", "workload",   "value",   "host",       "study",       "run",
+    "time",          "baseline",   "place",   "round",      "version",     "metric",
+    "unit",          "better",     "status",  "emulated",   "origin",      "exits",
+    "flushes",       "run_status", "seconds", "image",      "kernel",      "microcode",
+    "qemu",          "libvirt",    "class",   "in_summary", "may_be_zero", NULL,
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(column_names) == COLUMNS + 1);
 
@@ -148,9 +149,30 @@ static bool read_choice(const SampleRow *row, Column column, const char *const *
     return refuse_field(row, column, hint, error);
 }
 
+/* An odd index is true. */
+static const char *const truths[] = { "false", "true", "0", "1", "no", "yes", NULL };
+
+/* Reads what the row says of its part in the summaries. */
+static bool read_role(SampleRow *row, GError **error)
+{
+    int may_be_zero = 0;
+    if (!read_choice(row, COLUMN_MAY_BE_ZERO, truths, &may_be_zero, error))
+        return false;
+    row->may_be_zero = may_be_zero % 2;
+    int in_summary = !row->may_be_zero;
+    if (!read_choice(row, COLUMN_IN_SUMMARY, truths, &in_summary, error))
+        return false;
+    row->is_aside = in_summary % 2 == 0;
+    if (row->may_be_zero && !row->is_aside)
+        return refuse_field(row, COLUMN_IN_SUMMARY,
+                            "a value that may be zero is in no summary, so write false", error);
+    int named = find_name(work_class_names, text_or(row->text[COLUMN_CLASS], ""));
+    row->work_class = named < 0 ? CLASS_NONE : named;
+    return true;
+}
+
 static bool read_choices(SampleRow *row, GError **error)
 {
-    static const char *const truths[] = { "false", "true", "0", "1", "no", "yes", NULL };
     int place = PLACE_GUEST, better = BETTER_HIGHER, origin = ORIGIN_PROGRAM, emulated = 0;
     if (!read_choice(row, COLUMN_PLACE, place_names, &place, error) ||
         !read_choice(row, COLUMN_BETTER, better_names, &better, error) ||
@@ -217,7 +239,8 @@ static bool read_value(SampleRow *row, const Dialect *dialect, GError **error)
     const char *text = text_or(row->text[COLUMN_VALUE], "");
     DecimalMark mark = field_usual_mark(dialect);
     bool is_number = field_parse_local(text, mark, &row->value);
-    row->has_value = is_number && row->value > 0;
+    row->has_value = is_number && (row->value > 0 || (row->value == 0 && row->may_be_zero));
+    row->value = fabs(row->value); /* for "-0" */
     if (field_is_ambiguous(text, dialect))
         return refuse_field(row, COLUMN_VALUE, AMBIGUOUS_NUMBER, error);
     if (row->has_value || row->status != SAMPLE_OK)
@@ -226,6 +249,14 @@ static bool read_value(SampleRow *row, const Dialect *dialect, GError **error)
         return refuse_field(row, COLUMN_VALUE,
                             mark == MARK_COMMA ? "an earlier number has a comma for decimals"
                                                : "an earlier number has a point for decimals",
+                            error);
+    if (row->may_be_zero)
+        return refuse_field(row, COLUMN_VALUE, "expected 0 or more, or a status other than ok",
+                            error);
+    if (is_number && row->value == 0)
+        return refuse_field(row, COLUMN_VALUE,
+                            "expected a number above 0, or a status other than ok, or true in a "
+                            "column may_be_zero",
                             error);
     return refuse_field(row, COLUMN_VALUE, "expected a number above 0, or a status other than ok",
                         error);
@@ -274,7 +305,7 @@ bool sample_row_split(const Header *header, GStrv fields, SampleRow *row, GError
 
 bool sample_row_read(SampleRow *row, const Dialect *dialect, GHashTable *times, GError **error)
 {
-    if (!read_choices(row, error) ||
+    if (!read_choices(row, error) || !read_role(row, error) ||
         !read_whole(column_names[COLUMN_ROUND], row->text[COLUMN_ROUND], dialect, MOST_ROUNDS,
                     &row->round, error) ||
         !read_counters(row, dialect, error))

@@ -26,10 +26,13 @@ typedef enum {
     COLUMN_RUN_STATUS,
     COLUMN_SECONDS,
     COLUMN_IMAGE,
-    COLUMN_KERNEL, /* the rest are software */
+    COLUMN_KERNEL, /* these four are software */
     COLUMN_MICROCODE,
     COLUMN_QEMU,
     COLUMN_LIBVIRT,
+    COLUMN_CLASS,
+    COLUMN_IN_SUMMARY,
+    COLUMN_MAY_BE_ZERO,
     COLUMNS,
 } Column;
 
@@ -60,6 +63,9 @@ typedef struct {
     Place place;
     Better better;
     WorkloadOrigin origin;
+    WorkClass work_class; /* CLASS_NONE also for a word that names no class */
+    bool is_aside;
+    bool may_be_zero;
     int run_status; /* a RunStatus, or -1 */
     bool emulated;
     CounterList counters; /* it points into `counter_items` */

@@ -16,6 +16,18 @@
 #define BETWEEN_PEERS (VECTOR_USER_USER | VECTOR_GUEST_GUEST)
 #define ANY_BOUNDARY (INTO_KERNEL | BETWEEN_PEERS)
 
+/* Work that spends much of its time in the kernel or waiting, and so has its vCPUs exit too. */
+#define SYSTEM_WORK "scheduler service storage network build-* git"
+#define ENTERS_KERNEL                                                                              \
+    "syscall ctx-clock exit-ipi* exit-timer osbench-* ebizzy t-test1 sqlite-* gimp-* " SYSTEM_WORK
+#define LEAVES_GUEST "vm-exit vm-exit* exit-* " SYSTEM_WORK
+/* Only QEMU's work for a guest crosses between the host's user space and its kernel. */
+#define REACHES_QEMU "exit-port-io storage postgresql-* mariadb-* virtio-net-*"
+#define SWITCHES_TASKS "hackbench-process-4 " SYSTEM_WORK
+#define LOADS_ALL_CPUS                                                                             \
+    "sysbench-cpu parallel hackbench-* stress-ng-* postgresql-* mariadb-256 sqlite-64 java-actors"
+#define PAID(by, by_guests) .exercised_by = (by), .exercised_by_guests = (by_guests)
+
 #define V1_WITHOUT_SWAPGS "Mitigation: (Load fences, )?__user pointer sanitization"
 #define V2_ON                                                                                      \
     "Mitigation: (Retpolines|LFENCE|IBP disabled|IBRS( \\(kernel( and user space)?\\))?|"          \
@@ -34,6 +46,7 @@ const Mitigation mitigation_rows[] = {
     { "pti", "page-table isolation", "meltdown",
       .vectors = VECTOR_USER_KERNEL, .vendor = VENDOR_INTEL,
       .switches = "pti nopti", .off = "pti=off nopti", .cpu_flag = "pti",
+      PAID(ENTERS_KERNEL, REACHES_QEMU),
       .texts = { { STATE_ON, "Mitigation: PTI" },
                  { STATE_OFF, "Vulnerable" },
                  { STATE_HIDDEN, "Unknown \\(XEN PV detected, hypervisor mitigation required\\)" } } },
@@ -41,6 +54,7 @@ const Mitigation mitigation_rows[] = {
       .vectors = VECTOR_USER_KERNEL,
       .switches = "nospectre_v1", .off = "nospectre_v1",
       .without_switch = V1_WITHOUT_SWAPGS,
+      PAID(ENTERS_KERNEL, REACHES_QEMU),
       .texts = { { STATE_ON, "Mitigation: (Load fences, )?usercopy/swapgs barriers and "
                              "__user pointer sanitization|" V1_WITHOUT_SWAPGS },
                  { STATE_OFF, "Vulnerable: (Load fences, )?__user pointer sanitization and "
@@ -50,12 +64,15 @@ const Mitigation mitigation_rows[] = {
       .switches = "spectre_v2 nospectre_v2", .off = "spectre_v2=off nospectre_v2",
       .takes_along = "spectre-v2-user bhi its retbleed",
       .parts = "(Mitigation|Vulnerable).*",
+      PAID(ENTERS_KERNEL, LEAVES_GUEST), .taxes_all = "and user space|\\(user space\\)",
       .texts = { { STATE_ON, V2_ON "|" V2_ALONE },
                  { STATE_OFF, "Vulnerable" } } },
     { "spectre-v2-user", "the Spectre v2 mitigation between processes", "spectre_v2",
       .vectors = BETWEEN_PEERS, .needs_flags = "ibpb stibp",
       .switches = "spectre_v2_user", .off = "spectre_v2_user=off",
       .parts = "(IBPB|STIBP)(:.*)?|" V2_ALONE, .without_switch = ".*, (IBPB|STIBP)([, ].*)?",
+      PAID(SWITCHES_TASKS, SWITCHES_TASKS " exit-port-io"),
+      .taxes_all = "STIBP(: (always-on|forced)|$|[,;])",
       .texts = { { STATE_ON, "(IBPB|STIBP)(: (always-on|conditional|forced))?" },
                  { STATE_OFF, "(IBPB|STIBP): disabled|" NO_PART },
                  { STATE_HIDDEN, V2_ALONE } } },
@@ -64,6 +81,7 @@ const Mitigation mitigation_rows[] = {
       .vendor = VENDOR_INTEL, .is_assumed_by_guests = true,
       .switches = "spectre_bhi", .off = "spectre_bhi=off",
       .parts = "BHI:.*",
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, "BHI: (BHI_DIS_S|(SW loop|Vulnerable|Syscall hardening), KVM: SW loop)" },
                  { STATE_OFF, "BHI: Vulnerable( \\(Syscall hardening enabled\\))?" },
                  { STATE_MOOT, "BHI: Retpoline" },
@@ -73,6 +91,7 @@ const Mitigation mitigation_rows[] = {
       .vectors = VECTOR_USER_USER, .needs_flags = "ssbd",
       .switches = "spec_store_bypass_disable nospec_store_bypass_disable",
       .off = "spec_store_bypass_disable=off nospec_store_bypass_disable",
+      PAID("store-bypass", "store-bypass"), .taxes_all = "Bypass disabled$",
       .texts = { { STATE_ON, "Mitigation: Speculative Store Bypass disabled"
                              "( via prctl( and seccomp)?)?" },
                  { STATE_OFF, "Vulnerable" } } },
@@ -81,6 +100,7 @@ const Mitigation mitigation_rows[] = {
       .switches = "l1tf kvm_intel.vmentry_l1d_flush",
       .off = "l1tf=off kvm_intel.vmentry_l1d_flush=never",
       .is_for_hosts = true, .changes_at_run_time = true,
+      PAID("", LEAVES_GUEST),
       .texts = { { STATE_ON, PTE_INVERSION "; VMX: (conditional )?cache flushes, "
                              "SMT (vulnerable|disabled)" },
                  { STATE_OFF, PTE_INVERSION "; VMX: vulnerable(, SMT disabled)?" },
@@ -90,12 +110,14 @@ const Mitigation mitigation_rows[] = {
     { "mds", "the MDS mitigation", "mds",
       .vectors = ANY_BOUNDARY, .vendor = VENDOR_INTEL,
       .switches = "mds", .off = "mds=off", .group = BUFFER_CLEAR,
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, CLEARS SMT },
                  { STATE_ATTEMPTED, ATTEMPTS SMT },
                  { STATE_OFF, "Vulnerable" SMT } } },
     { "taa", "the TAA mitigation", "tsx_async_abort",
       .vectors = ANY_BOUNDARY, .vendor = VENDOR_INTEL,
       .switches = "tsx_async_abort", .off = "tsx_async_abort=off", .group = BUFFER_CLEAR,
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, CLEARS SMT },
                  { STATE_ATTEMPTED, ATTEMPTS SMT },
                  { STATE_OFF, "Vulnerable" },
@@ -103,6 +125,7 @@ const Mitigation mitigation_rows[] = {
     { "mmio", "the MMIO stale data mitigation", "mmio_stale_data",
       .vectors = ANY_BOUNDARY, .vendor = VENDOR_INTEL,
       .switches = "mmio_stale_data", .off = "mmio_stale_data=off", .group = BUFFER_CLEAR,
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, CLEARS SMT },
                  { STATE_ATTEMPTED, ATTEMPTS SMT },
                  { STATE_OFF, "Vulnerable" },
@@ -111,12 +134,14 @@ const Mitigation mitigation_rows[] = {
       .vectors = ANY_BOUNDARY, .vendor = VENDOR_INTEL,
       .switches = "reg_file_data_sampling", .off = "reg_file_data_sampling=off",
       .group = BUFFER_CLEAR,
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, "Mitigation: Clear Register File" },
                  { STATE_UNAVAILABLE, NO_MICROCODE },
                  { STATE_OFF, "Vulnerable" } } },
     { "srbds", "the SRBDS mitigation", "srbds",
       .vectors = ANY_BOUNDARY, .vendor = VENDOR_INTEL,
       .switches = "srbds", .off = "srbds=off", .is_for_hosts = true,
+      PAID("rdrand", "rdrand"),
       .texts = { { STATE_ON, "Mitigation: Microcode" },
                  { STATE_UNAVAILABLE, NO_MICROCODE },
                  { STATE_OFF, "Vulnerable" },
@@ -125,6 +150,7 @@ const Mitigation mitigation_rows[] = {
     { "gds", "the gather data sampling mitigation", "gather_data_sampling",
       .vectors = ANY_BOUNDARY | VECTOR_CROSS_THREAD, .vendor = VENDOR_INTEL,
       .switches = "gather_data_sampling", .off = "gather_data_sampling=off", .is_for_hosts = true,
+      PAID("gather", "gather"), .taxes_all = "AVX disabled",
       .texts = { { STATE_ON, "Mitigation: (Microcode|AVX disabled, no microcode)" },
                  { STATE_LOCKED, "Mitigation: Microcode \\(locked\\)" },
                  { STATE_UNAVAILABLE, NO_MICROCODE },
@@ -133,6 +159,7 @@ const Mitigation mitigation_rows[] = {
     { "retbleed", "the Retbleed mitigation", "retbleed",
       .vectors = INTO_KERNEL,
       .switches = "retbleed", .off = "retbleed=off", .needs_flags = "ibrs ibpb",
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, "Mitigation: (IBRS|Stuffing|(untrained return thunk|IBPB); "
                              "SMT (disabled|vulnerable|enabled with STIBP protection))|"
                              "Vulnerable: untrained return thunk / IBPB on non-AMD based uarch" },
@@ -141,6 +168,7 @@ const Mitigation mitigation_rows[] = {
     { "srso", "the SRSO mitigation", "spec_rstack_overflow",
       .vectors = ANY_BOUNDARY, .vendor = VENDOR_AMD,
       .switches = "spec_rstack_overflow", .off = "spec_rstack_overflow=off",
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, "Mitigation: ([Ss]afe RET|microcode|Reduced Speculation|"
                              "IBPB( on VMEXIT only| on context switch)?)|"
                              "Vulnerable: Microcode, no safe RET" },
@@ -155,12 +183,14 @@ const Mitigation mitigation_rows[] = {
     { "its", "the ITS mitigation", "indirect_target_selection",
       .vectors = INTO_KERNEL, .vendor = VENDOR_INTEL, .is_assumed_by_guests = true,
       .switches = "indirect_target_selection", .off = "indirect_target_selection=off",
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, "Mitigation: (Aligned branch/return thunks|Retpolines, Stuffing RSB)" },
                  { STATE_MOOT, "Mitigation: Vulnerable, KVM: Not affected" },
                  { STATE_OFF, "Vulnerable" } } },
     { "tsa", "the TSA mitigation", "tsa",
       .vectors = ANY_BOUNDARY, .vendor = VENDOR_AMD,
       .switches = "tsa", .off = "tsa=off", .attempts_only_in_guests = true,
+      PAID(ENTERS_KERNEL, LEAVES_GUEST),
       .texts = { { STATE_ON, CLEARS "(: user/kernel boundary|: VM)?" },
                  { STATE_ATTEMPTED, ATTEMPTS },
                  { STATE_UNAVAILABLE, NO_MICROCODE },
@@ -168,6 +198,7 @@ const Mitigation mitigation_rows[] = {
     { "vmscape", "the VMSCAPE mitigation", "vmscape",
       .vectors = VECTOR_GUEST_HOST, .vectorless_release = "6.17.",
       .switches = "vmscape", .off = "vmscape=off", .is_for_hosts = true,
+      PAID("", REACHES_QEMU),
       .texts = { { STATE_ON, "Mitigation: IBPB before exit to userspace" },
                  { STATE_MOOT, "Mitigation: IBPB on VMEXIT" },
                  { STATE_OFF, "Vulnerable" } } },
@@ -181,15 +212,18 @@ const Mitigation mitigation_rows[] = {
       .knob = NX_HUGE_PAGES_PATH,
       .switches = "kvm.nx_huge_pages", .off = "kvm.nx_huge_pages=off kvm.nx_huge_pages=never",
       .is_for_hosts = true, .changes_at_run_time = true,
+      PAID("", "build-linux serial " SYSTEM_WORK),
       .texts = { { STATE_ON, "Y" }, { STATE_OFF, "N|never" } } },
     { "microcode", "current microcode", "old_microcode", .is_apart = true,
       .texts = { { STATE_UNAVAILABLE, "Vulnerable" },
                  { STATE_HIDDEN, "Unknown: running under hypervisor" } } },
     { "ghostwrite", "the GhostWrite mitigation", "ghostwrite", .is_apart = true },
-    { "tsx", "TSX", .switches = "tsx", .off = "tsx=off", .cpu_flag = "rtm", .is_apart = true },
+    { "tsx", "TSX", .switches = "tsx", .off = "tsx=off", .cpu_flag = "rtm", .is_apart = true,
+      PAID("", "") },
     /* Here the protection is to be without SMT. */
     { "nosmt", "SMT turned off", .knob = SMT_CONTROL_PATH, .switches = "nosmt",
       .is_apart = true, .changes_at_run_time = true,
+      PAID(LOADS_ALL_CPUS, LOADS_ALL_CPUS),
       .texts = { { STATE_ON, "off" },
                  { STATE_LOCKED, "forceoff" },
                  { STATE_OFF, "on" },

@@ -117,6 +117,15 @@ bool mitigation_is_coupled(const Mitigation *first, const Mitigation *second)
     return first == second || (first->group && g_strcmp0(first->group, second->group) == 0);
 }
 
+bool mitigation_list_exercises(const char *list, const char *workload, const char *work_class)
+{
+    g_auto(GStrv) words = g_strsplit(list, " ", -1);
+    for_each_text(word, words)
+        if (g_str_equal(word, work_class) || g_pattern_match_simple(word, workload))
+            return true;
+    return false;
+}
+
 bool mitigation_list_has(const char *list, const char *word)
 {
     g_auto(GStrv) words = g_strsplit(text_or(list, ""), " ", -1);

@@ -60,6 +60,15 @@ typedef struct {
     const char *group;         /* its members share one mechanism, which stays while any is on */
     const char *takes_along;   /* the mitigations that may go off with it */
     const char *combines;      /* it is only a column: the mechanism that these rows both ask for */
+    /*
+     * What pays for it: classes of work, and globs for built-in workloads. A list begins with the
+     * workload that shows it best, and is empty if there is none. Both are NULL for a row that
+     * only tells a state.
+     */
+    const char *exercised_by;        /* under the kernel that has it */
+    const char *exercised_by_guests; /* in a guest, where the host's kernel has it */
+    /* A regular expression for the lines under which any program pays for it. */
+    const char *taxes_all;
     /* With none of these CPU flags, off on the host means off in a guest. */
     const char *needs_flags;
     Vendor vendor;                  /* whose CPUs can need it */
@@ -102,5 +111,7 @@ bool mitigation_state_costs(MitigationState state);
 char *mitigation_warn_of_microcode(const Mitigation *mitigation);
 /* Whether they are one row, or of one group. */
 bool mitigation_is_coupled(const Mitigation *first, const Mitigation *second);
+/* Whether a row's list of what exercises it has this workload, by name or by its class's name. */
+bool mitigation_list_exercises(const char *list, const char *workload, const char *work_class);
 /* Whether a list of the table's, which may be NULL, has this word. */
 bool mitigation_list_has(const char *list, const char *word);

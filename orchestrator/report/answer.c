@@ -5,6 +5,7 @@
 #include "report/answer.h"
 
 #include "report/differences.h"
+#include "report/exercise.h"
 
 #include <math.h>
 
@@ -37,6 +38,24 @@ char *answer_title(const RunData *run)
     return g_string_free(title, false);
 }
 
+Headline answer_headline_of(const Comparison *comparison, const OverallValue *overall)
+{
+    if (overall->is_unexercised)
+        return (Headline){ .lead = { NOT_EXERCISED } };
+    return figure_headline(&overall->estimate, comparison->margin);
+}
+
+/* What the heading adds where the overall figure leaves classes out. */
+static const char *name_omission(const Comparison *comparison)
+{
+    bool lacks[CLASS_COUNT] = { false };
+    for_each_struct(const ComparedResult, result, comparison->results)
+        lacks[result->series->work_class] |= !result->counts_overall && !result->series->is_aside;
+    if (lacks[CLASS_MECHANISM])
+        return lacks[CLASS_CONTROL] ? " without mechanisms and controls" : " without mechanisms";
+    return lacks[CLASS_CONTROL] ? " without controls" : "";
+}
+
 Headline answer_headline(const Comparison *comparison, const RunConfiguration *configuration)
 {
     const OverallValue *overall = comparison_overall(comparison, configuration);
@@ -44,7 +63,7 @@ Headline answer_headline(const Comparison *comparison, const RunConfiguration *c
         return (Headline){ .lead = { "no samples" } };
     if (configuration == comparison->baseline)
         return (Headline){ .lead = { "baseline" } };
-    return figure_headline(&overall->estimate, comparison->margin);
+    return answer_headline_of(comparison, overall);
 }
 
 char *answer_heading(const Comparison *comparison)
@@ -61,27 +80,30 @@ char *answer_heading(const Comparison *comparison)
         return g_strdup("There are no verified samples, so nothing to compare.");
     if (comparison->configurations->len == 1)
         return g_strdup("There is one configuration, so nothing to compare.");
+    if (comparison->counted == 0)
+        return g_strdup("No overall cost: every result is kept out of the summaries.");
     if (most == 0)
         return g_strdup("No overall cost: no result has a ratio to the baseline.");
     if (most == 1)
-        return g_strdup_printf("Overall performance, from 1 result%s:", interval);
-    return g_strdup_printf("Overall performance, as the geometric mean of %s%u results%s:",
-                           most > comparison->summarized ? "up to " : "", most, interval);
+        return g_strdup_printf("Overall performance%s, from 1 result%s:", name_omission(comparison),
+                               interval);
+    return g_strdup_printf("Overall performance%s, as the geometric mean of %s%u results%s:",
+                           name_omission(comparison), most > comparison->summarized ? "up to " : "",
+                           most, interval);
 }
 
 char *answer_coverage(const Comparison *comparison, const RunConfiguration *configuration)
 {
     const OverallValue *overall = comparison_overall(comparison, configuration);
     if (!overall || configuration == comparison->baseline || overall->results == 0 ||
-        comparison->summarized == comparison->results->len)
+        comparison->summarized == comparison->counted)
         return NULL;
     GString *text = g_string_new(NULL);
-    if (overall->results == comparison->results->len)
+    if (overall->results == comparison->counted)
         g_string_printf(text, "over all %u results", overall->results);
     else
-        g_string_printf(text, "over %u of the %u results", overall->results,
-                        comparison->results->len);
-    if (comparison_has_two_figures(comparison, overall)) {
+        g_string_printf(text, "over %u of the %u results", overall->results, comparison->counted);
+    if (comparison_has_two_figures(comparison, overall) && !overall->is_unexercised) {
         const Headline headline = figure_headline(&overall->shared, comparison->margin);
         g_autofree char *shared = figure_join_headline(&headline);
         g_string_append_printf(text, "; over the %u that every configuration has: %s",
@@ -94,7 +116,8 @@ char *answer_left_out(const Comparison *comparison)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for_each_struct(const ComparedResult, result, comparison->results) {
-        g_autofree char *title = result->in_summary ? NULL : answer_name_series(result->series);
+        g_autofree char *title =
+            compared_result_is_left_out(result) ? answer_name_series(result->series) : NULL;
         if (title)
             text_append_item(names, "; ", "%s", title);
     }
@@ -127,7 +150,7 @@ GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration 
     g_autoptr(GArray) losses = g_array_new(false, false, sizeof(Hit));
     for_each_struct(const ComparedResult, result, comparison->results) {
         const ComparedValue *value = compared_result_value(result, configuration);
-        if (value && value->estimate.ratio < GREATEST_RATIO_OF_A_LOSS &&
+        if (result->counts_overall && value && value->estimate.ratio < GREATEST_RATIO_OF_A_LOSS &&
             (isnan(value->estimate.low) || value->estimate.verdict == VERDICT_SLOWER))
             g_array_append_vals(losses, &(Hit){ result->series, &value->estimate }, 1);
     }
@@ -140,6 +163,21 @@ GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration 
     return hits;
 }
 
+FlushTime answer_flush_time(const Report *report, const RunConfiguration *configuration)
+{
+    double bare_ns = differences_flush_ns(report, configuration);
+    double refill_ns = differences_flush_refill_ns(report, configuration);
+    if (!(bare_ns > 0))
+        return (FlushTime){ .source = NULL };
+    FlushTime time = { figure_mean(bare_ns), "by vm-exit" };
+    if (refill_ns > bare_ns) {
+        g_snprintf(time.ns.text, sizeof time.ns.text, "%.28s to %.28s", figure_mean(bare_ns).text,
+                   figure_mean(refill_ns).text);
+        time.source = "from bare to refilling a working set of 32 KiB";
+    }
+    return time;
+}
+
 GPtrArray *answer_remarks(const Report *report, const ReportColumn *column)
 {
     const Comparison *comparison = report->comparison;
@@ -148,13 +186,14 @@ GPtrArray *answer_remarks(const Report *report, const ReportColumn *column)
     char *coverage = answer_coverage(comparison, configuration);
     if (coverage)
         g_ptr_array_insert(lines, 0, coverage);
-    double flush_ns = differences_flush_ns(report, configuration);
-    if (flush_ns > 0)
-        texts_add(lines, "a flush takes %s ns, by vm-exit", figure_mean(flush_ns).text);
+    g_ptr_array_extend_and_steal(lines, exercise_describe(column));
+    const FlushTime flush = answer_flush_time(report, configuration);
+    if (flush.source)
+        texts_add(lines, "a flush takes %s ns, %s", flush.ns.text, flush.source);
 
     /* A single result's loss is the overall figure. */
     g_autoptr(GArray) hits = answer_hardest_hit(comparison, configuration);
-    for (guint i = 0; comparison->results->len > 1 && i < hits->len; i++) {
+    for (guint i = 0; comparison->counted > 1 && i < hits->len; i++) {
         const Hit *hit = &g_array_index(hits, Hit, i);
         g_autofree char *title = answer_name_series(hit->series);
         texts_add(lines, "%s %s on %s",
@@ -167,9 +206,15 @@ char *answer_describe_series(const Series *series)
 {
     bool is_substitute =
         series->origin == ORIGIN_STAND_IN || series->origin == ORIGIN_REIMPLEMENTATION;
-    return g_strdup_printf("%s%s%s is better%s%s", series->unit, *series->unit ? ", " : "",
-                           better_names[series->better], is_substitute ? "; " : "",
-                           is_substitute ? workload_origin_names[series->origin] : "");
+    GString *text = g_string_new(series->unit);
+    text_append_item(text, ", ", "%s is better", better_names[series->better]);
+    if (series->is_aside)
+        g_string_append(text, "; in no summary");
+    else if (series->work_class != CLASS_NONE)
+        g_string_append_printf(text, "; %s", work_class_names[series->work_class]);
+    if (is_substitute)
+        g_string_append_printf(text, "; %s", workload_origin_names[series->origin]);
+    return g_string_free(text, false);
 }
 
 char *answer_name_series(const Series *series)

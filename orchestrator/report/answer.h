@@ -15,12 +15,19 @@ typedef struct {
     const Estimate *estimate;
 } Hit;
 
+typedef struct {
+    Figure ns;          /* "900.0", or "900.0 to 2400" */
+    const char *source; /* the words that follow it; NULL if the time is not known */
+} FlushTime;
+
 /* "Run 3 (5f0c2a9e)". With -1 for `longest_label`, an import's name is not cut. */
 char *answer_name_run(const RunData *run, int longest_label);
 /* "Run 3 (5f0c2a9e) of l1tf on lab1, 2026-01-15T02:00:00Z" */
 char *answer_title(const RunData *run);
 /* What the overall figures are, or why there are none. */
 char *answer_heading(const Comparison *comparison);
+/* Of a summary, overall or of a class, that is not the baseline's. */
+Headline answer_headline_of(const Comparison *comparison, const OverallValue *overall);
 /* The configuration's headline, or that it is the baseline or has no samples. */
 Headline answer_headline(const Comparison *comparison, const RunConfiguration *configuration);
 /* Which results that covers, and the figure over the shared ones. NULL if all have all results. */
@@ -28,16 +35,17 @@ char *answer_coverage(const Comparison *comparison, const RunConfiguration *conf
 /* A sentence that names what the overall figures lack, or NULL. */
 char *answer_left_out(const Comparison *comparison);
 /*
- * Hit, worst first: the configuration's greatest losses, one a workload. A loss that has an
- * interval is among them only if it is established.
+ * Hit, worst first: the configuration's greatest losses among the results that count overall, one a
+ * workload. A loss that has an interval is among them only if it is established.
  */
 GArray *answer_hardest_hit(const Comparison *comparison, const RunConfiguration *configuration);
+FlushTime answer_flush_time(const Report *report, const RunConfiguration *configuration);
 /*
- * Lines for a configuration: how it differs from the others, in the
- * kernel's words, what a flush takes, and its hardest hits.
+ * Lines for a configuration: how it differs from the others, in the kernel's words, what is not
+ * exercised, what a flush takes, and its hardest hits.
  */
 GPtrArray *answer_remarks(const Report *report, const ReportColumn *column);
-/* "ns, lower is better; stand-in" */
+/* "ns, lower is better; storage; stand-in" */
 char *answer_describe_series(const Series *series);
 /* "redis: get", or the workload alone; "redis 7.0: get" beside another version's. */
 char *answer_name_series(const Series *series);

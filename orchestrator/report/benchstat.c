@@ -2,8 +2,7 @@
  * Go's benchmark format, for `benchstat -col configuration`. benchstat takes lines to be
  * independent, so a round's samples, which share a boot, make one line.
  */
-#include "report/contents.h"
-#include "report/figures.h"
+#include "report/classes.h"
 
 /*
  * With %HH for each byte of what is `reserved`, unprintable or, unless it is allowed, a space.
@@ -73,11 +72,25 @@ static void write_configuration(const Report *report, const RunConfiguration *co
     }
 }
 
+/* benchstat skips a line that is neither a key nor a benchmark. */
+static void write_comments(const Report *report, GString *out)
+{
+    for_each_struct(const ReportColumn, column, report->columns) {
+        g_autofree char *name = encode(column->configuration->record.name, "%", true);
+        g_autoptr(GPtrArray) lines = classes_describe(report, column);
+        for_each(const char, line, lines) {
+            g_autofree char *encoded = encode(line, "", true);
+            g_string_append_printf(out, "# %s, %s\n", name, encoded);
+        }
+    }
+}
+
 /* The baseline comes first, since benchstat compares with its first column. */
 void report_benchstat(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
     const RunRecord *record = &report->run->record;
+    write_comments(report, out);
     write_key("host", record->host_name, out);
     write_key("study", record->study, out);
     write_key("run", run_data_id(report->run), out);

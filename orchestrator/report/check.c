@@ -39,15 +39,26 @@ static Figure show(const Watched *watched, double logarithm)
     return watched->is_cost ? figure_ratio(value) : figure_mean(value);
 }
 
+Figure check_step(const Watched *watched, double from, double to)
+{
+    double change = exp(nights_gain(&watched->nights, from, to));
+    const char *direction = change < 1 ? "worse" : "better";
+    Figure step;
+    if (watched->series->may_be_zero)
+        g_strlcpy(step.text, from == to ? "unchanged" : direction, sizeof step.text);
+    else
+        g_snprintf(step.text, sizeof step.text, "%s %s", figure_percent(fabs(change - 1)).text,
+                   direction);
+    return step;
+}
+
 char *check_describe(const Watched *watched)
 {
     const Nights *nights = &watched->nights;
     const char *unit = watched->is_cost ? "" : watched->series->unit;
     GString *text = g_string_new(NULL);
-    double change = watched_change(watched);
     if (nights->trend != TREND_NEW)
-        g_string_printf(text, "%s %s: ", figure_percent(fabs(change - 1)).text,
-                        change < 1 ? "worse" : "better");
+        g_string_printf(text, "%s: ", check_step(watched, nights->mean, nights->latest).text);
     g_string_append_printf(text, "%s%s%s%s", watched->is_cost ? "the ratio " : "",
                            show(watched, nights->latest).text, *unit ? " " : "", unit);
 
@@ -66,6 +77,8 @@ char *check_describe(const Watched *watched)
                                watched->earlier, FEWEST_NIGHTS);
     else if (nights->has_drifted)
         g_string_append_printf(text, ", to which it has drifted from %s", normal.text);
+    else if (watched->series->may_be_zero)
+        g_string_append_printf(text, ", where %s is normal", normal.text);
     else
         g_string_append_printf(text, ", where %s is normal, give or take %s", normal.text,
                                figure_percent(nights->spread).text);

@@ -1,6 +1,7 @@
 /* What `vmtax check` says of a run against its history. */
 #pragma once
 
+#include "report/figures.h"
 #include "stats/history.h"
 
 /* Something that people need to hear of. */
@@ -22,6 +23,8 @@ int check_id_length(const RunMark *mark, int longest_label);
 char *check_heading(const History *history);
 /* "redis: get in full", or for a cost "redis: get, full against unmitigated". */
 char *check_title(const History *history, const Watched *watched);
+/* "8.1% worse", between two of its points. A figure that may be zero is only "worse". */
+Figure check_step(const Watched *watched, double from, double to);
 /* "8.1% worse: 91000 ops/s, where 99000 is normal, give or take 1.0%" */
 char *check_describe(const Watched *watched);
 /* "It began with run 31 (...), which changed kernel from A to B." NULL without a step. */

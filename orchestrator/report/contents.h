@@ -6,9 +6,17 @@
 
 #define DRAINED_BYTES 65536
 
+/* A mitigation in which a column differs from the baseline, and that no known workload pays for. */
+typedef struct {
+    const Mitigation *mitigation;
+    const char *exercised_by; /* the one of its row's two lists that applies */
+} Unexercised;
+
 typedef struct {
     const RunConfiguration *configuration;
-    VisitState *state; /* of its first ok visit; empty if there is none */
+    VisitState *state;            /* of its first ok visit; empty if there is none */
+    GArray *unexercised;          /* Unexercised */
+    GPtrArray *unknown_workloads; /* char: those not built in, which may exercise them after all */
 } ReportColumn;
 
 typedef struct {

@@ -5,7 +5,7 @@
 #define HEADER                                                                                     \
     "host,study,run,time,configuration,baseline,place,round,workload,version,metric,unit,better,"  \
     "value,status,emulated,origin,exits,flushes,run_status,seconds,image,kernel,microcode,qemu,"   \
-    "libvirt,"
+    "libvirt,class,in_summary,may_be_zero,"
 
 static bool is_unprintable(gunichar character)
 {
@@ -58,6 +58,11 @@ static void add_text(GString *out, const char *text)
     g_string_replace(field, "\"", "\"\"", 0);
     g_string_append(g_string_append(out, quoted ? "\"" : ""), field->str);
     g_string_append(out, quoted ? "\"," : ",");
+}
+
+static void add_flag(GString *out, bool flag)
+{
+    g_string_append(out, flag ? "true," : "false,");
 }
 
 static void add_integer(GString *out, bool is_known, int64_t value)
@@ -113,7 +118,7 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
         g_string_append(out, ",,,,");
     }
     add_text(out, status_of(execution));
-    add_text(out, run_data_is_emulated_in(report->run, visit->configuration) ? "true" : "false");
+    add_flag(out, run_data_is_emulated_in(report->run, visit->configuration));
     add_text(out, workload_origin_names[invocation->origin]);
     add_counter(out, execution, COUNTER_EXITS);
     add_counter(out, execution, COUNTER_FLUSHES);
@@ -128,6 +133,14 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     add_text(out, software->microcode);
     add_text(out, software->qemu);
     add_text(out, software->libvirt);
+    const RunWorkload *workload = run_data_workload(report->run, invocation->workload);
+    add_text(out, work_class_names[workload->work_class]);
+    if (value) {
+        add_flag(out, !value->is_aside);
+        add_flag(out, value->may_be_zero);
+    } else {
+        g_string_append(out, ",,");
+    }
     for_each(const char, name, report->counter_names)
         if (!counter_is_witness(name))
             add_counter(out, execution, name);

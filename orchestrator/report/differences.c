@@ -246,12 +246,14 @@ static double flushes_per_exit(const Cell *cell)
     return cell_counter(cell, COUNTER_FLUSHES).per_exit;
 }
 
-double differences_flush_ns(const Report *report, const RunConfiguration *configuration)
+static double time_flush(const Report *report, const RunConfiguration *configuration,
+                         const char *workload)
 {
     const Comparison *comparison = report->comparison;
     for_each_struct(const ComparedResult, result, comparison->results) {
         const Series *series = result->series;
-        if (!g_str_equal(series->workload, "vm-exit") || !g_str_equal(series->unit, "ns"))
+        if (!g_str_equal(series->workload, workload) || !g_str_equal(series->unit, "ns") ||
+            series->is_aside)
             continue;
         const Cell *own = &series->cells[configuration->position];
         const Cell *fewest = own;
@@ -264,4 +266,14 @@ double differences_flush_ns(const Report *report, const RunConfiguration *config
         return more >= FEWEST_MORE_FLUSHES_PER_EXIT && lost_ns > 0 ? lost_ns / more : NAN;
     }
     return NAN;
+}
+
+double differences_flush_ns(const Report *report, const RunConfiguration *configuration)
+{
+    return time_flush(report, configuration, "vm-exit");
+}
+
+double differences_flush_refill_ns(const Report *report, const RunConfiguration *configuration)
+{
+    return time_flush(report, configuration, "vm-exit-refill");
 }

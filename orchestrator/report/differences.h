@@ -17,3 +17,5 @@ MitigationState differences_mitigation(const FactsRecord *facts, const Mitigatio
  * else, and must not have cleared the CPU's buffers in place of flushing. NAN without such a one.
  */
 double differences_flush_ns(const Report *report, const RunConfiguration *configuration);
+/* The same by `vm-exit-refill`, so with the time to load a working set into the cache again. */
+double differences_flush_refill_ns(const Report *report, const RunConfiguration *configuration);

@@ -177,6 +177,40 @@ Figure figure_verdict(Verdict verdict, double margin)
     return figure("%s", verdict_names[verdict]);
 }
 
+Figure figure_finding(const Estimate *estimate, double margin)
+{
+    if (!isnan(estimate->ratio))
+        return figure_verdict(estimate->verdict, margin);
+    if (estimate_is_established(estimate))
+        return figure(estimate->verdict == VERDICT_SLOWER ? "worse" : "better");
+    return figure("%s", verdict_names[estimate->verdict]);
+}
+
+Figure figure_sized_verdict(const Estimate *estimate, double margin)
+{
+    const Figure verdict = figure_finding(estimate, margin);
+    double ratio = estimate->ratio;
+    if (!estimate_is_established(estimate) || isnan(ratio))
+        return verdict;
+    if (is_large(ratio))
+        return figure("%s times %s", factor(fmax(ratio, 1 / ratio)).text, verdict.text);
+    return figure("%s %s", figure_percent(fabs(ratio - 1)).text, verdict.text);
+}
+
+Figure figure_range(double least, double most)
+{
+    if (g_str_equal(figure_ratio(least).text, figure_ratio(most).text))
+        return figure_ratio(least);
+    return figure_interval(&(Estimate){ .low = least, .high = most });
+}
+
+Figure figure_signed(double value)
+{
+    if (value == 0)
+        return figure("0");
+    return figure("%s%s", value > 0 && isfinite(value) ? "+" : "", figure_mean(value).text);
+}
+
 Figure figure_rate(double per_s)
 {
     if (per_s >= 1e12)

@@ -30,6 +30,14 @@ Figure figure_loss(double ratio);
 Figure figure_cost(const Estimate *estimate);
 /* "within 4%" for VERDICT_SAME, and otherwise the verdict's name. */
 Figure figure_verdict(Verdict verdict, double margin);
+/* The same, but without a ratio it is "worse", "better" or "same". */
+Figure figure_finding(const Estimate *estimate, double margin);
+/* The verdict with its size, if it is established: "9.0% slower", "40 times slower". */
+Figure figure_sized_verdict(const Estimate *estimate, double margin);
+/* "0.310-1.002", or one ratio if both read the same. */
+Figure figure_range(double least, double most);
+/* As a mean, with its sign: "+120.3", "0". */
+Figure figure_signed(double value);
 /* "0", "950", "1.2k", "34M". */
 Figure figure_rate(double per_s);
 /* "9.0%" for 0.09. */

@@ -4,7 +4,9 @@
  * since the tree of a large import would be many times its size.
  */
 #include "report/check.h"
+#include "report/classes.h"
 #include "report/differences.h"
+#include "report/exercise.h"
 
 #include <math.h>
 
@@ -33,6 +35,11 @@ static void put_result_name(json_t *object, const char *workload, const char *me
 {
     json_put(object, "workload", json_text(workload));
     json_put(object, "metric", json_text(metric));
+}
+
+static json_t *class_json(WorkClass work_class)
+{
+    return work_class == CLASS_NONE ? NULL : json_string(work_class_names[work_class]);
 }
 
 static json_t *json_positive(int64_t value)
@@ -105,6 +112,8 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
     json_put(object, "host_parameters", words_json(state->parameters[PLACE_HOST]));
     json_put(object, "host_kernel", json_text(host->kernel));
     json_put(object, "flush_ns", json_real(differences_flush_ns(report, configuration)));
+    json_put(object, "flush_refill_ns",
+             json_real(differences_flush_refill_ns(report, configuration)));
     json_put(object, "vulnerabilities",
              json_pack("{sO?sO?}", "host", host->vulnerabilities.json, "guest",
                        guest->vulnerabilities.json));
@@ -140,6 +149,14 @@ static void put_estimate(json_t *object, const Estimate *estimate)
     json_put(object, "low", json_real(estimate->low));
     json_put(object, "high", json_real(estimate->high));
     json_put(object, "verdict", json_string(verdict_names[estimate->verdict]));
+}
+
+static json_t *difference_json(const Difference *difference)
+{
+    if (!isfinite(difference->mean))
+        return NULL;
+    return json_pack("{so so? so?}", "mean", json_real(difference->mean), "low",
+                     json_real(difference->low), "high", json_real(difference->high));
 }
 
 static void put_counters(json_t *object, const RunData *run, const Cell *cell)
@@ -196,6 +213,9 @@ static void dump_results(const Report *report, GString *out)
         json_put(object, "better", json_text(better_names[series->better]));
         json_put(object, "origin", json_text(workload_origin_names[series->origin]));
         json_put(object, "version", json_text(series->version));
+        json_put(object, "class", class_json(series->work_class));
+        json_put(object, "in_summary", json_boolean(result->counts_overall));
+        json_put(object, "may_be_zero", json_boolean(series->may_be_zero));
         json_object_set(object, "values", values);
         while (json_array_size(values) > result->values->len)
             json_array_remove(values, json_array_size(values) - 1);
@@ -207,6 +227,7 @@ static void dump_results(const Report *report, GString *out)
             json_put(entry, "mean", json_real(cell_mean(value->cell)));
             json_put(entry, "rounds", json_integer(value->estimate.rounds));
             put_estimate(entry, &value->estimate);
+            json_put(entry, "difference", difference_json(&value->difference));
             json_put(entry, "samples", json_integer(value->cell->samples));
             if (has_counters)
                 put_counters(entry, report->run, value->cell);
@@ -224,18 +245,76 @@ static void dump_results(const Report *report, GString *out)
         g_string_append(out, "\n  ");
 }
 
+/* `summarized` is how many results every configuration has. */
+static void put_summary(json_t *object, const OverallValue *overall, guint summarized)
+{
+    json_t *headline = json_object();
+    put_estimate(headline, &overall->estimate);
+    json_put(headline, "results", json_integer(overall->results));
+    json_put(headline, "least", json_real(overall->least));
+    json_put(headline, "most", json_real(overall->most));
+    json_put(object, "configuration", json_text(overall->configuration->record.name));
+    put_estimate(object, &overall->shared);
+    json_put(object, "results", json_integer(summarized));
+    json_put(object, "not_exercised", json_boolean(overall->is_unexercised));
+    json_put(object, "headline", headline);
+}
+
 static json_t *summary_json(const Comparison *comparison)
 {
     json_t *array = json_array();
-    for_each_struct(const OverallValue, overall, comparison->summary) {
-        json_t *headline = json_object();
-        put_estimate(headline, &overall->estimate);
-        json_put(headline, "results", json_integer(overall->results));
-        json_t *object = add_object(array);
-        json_put(object, "configuration", json_text(overall->configuration->record.name));
-        put_estimate(object, &overall->shared);
-        json_put(object, "results", json_integer(comparison->summarized));
-        json_put(object, "headline", headline);
+    for_each_struct(const OverallValue, overall, comparison->summary)
+        put_summary(add_object(array), overall, comparison->summarized);
+    return array;
+}
+
+static json_t *classes_json(const Comparison *comparison)
+{
+    json_t *array = json_array();
+    for_each_struct(const ClassSummary, summary, comparison->classes) {
+        for_each_struct(const OverallValue, value, summary->values) {
+            json_t *object = add_object(array);
+            json_put(object, "class", class_json(summary->work_class));
+            put_summary(object, value, summary->summarized);
+        }
+    }
+    return array;
+}
+
+static json_t *mechanisms_json(const Comparison *comparison)
+{
+    json_t *array = json_array();
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        const Series *series = result->series;
+        for_each_struct(const ComparedValue, value, result->values) {
+            if (!series_is_mechanism(series) || value->configuration == comparison->baseline)
+                continue;
+            const Difference added = classes_added_ns(series, value);
+            json_t *object = add_object(array);
+            put_result_name(object, series->workload, series->metric);
+            json_put(object, "configuration", json_text(value->configuration->record.name));
+            json_put(object, "added_ns", json_real(added.mean));
+            json_put(object, "low_ns", json_real(added.low));
+            json_put(object, "high_ns", json_real(added.high));
+            json_put(object, "verdict", json_string(verdict_names[value->estimate.verdict]));
+        }
+    }
+    return array;
+}
+
+static json_t *unexercised_json(const Report *report)
+{
+    json_t *array = json_array();
+    for_each_struct(const ReportColumn, column, report->columns) {
+        for_each_struct(const Unexercised, unexercised, column->unexercised) {
+            g_autofree char *workload = exercise_suggest(unexercised);
+            json_t *object = add_object(array);
+            json_put(object, "configuration", json_text(column->configuration->record.name));
+            json_put(object, "mitigation", json_text(unexercised->mitigation->name));
+            json_put(object, "verdict", json_string(NOT_EXERCISED));
+            json_put(object, "needs", json_text(workload));
+            json_put(object, "unless_by", texts_json(json_array(), column->unknown_workloads));
+        }
     }
     return array;
 }
@@ -303,7 +382,7 @@ void report_json(const Report *report, GString *out)
                               configuration_json(report, column->configuration, column->state));
     json_t *left_out = json_array();
     for_each_struct(const ComparedResult, result, comparison->results)
-        if (!result->in_summary)
+        if (compared_result_is_left_out(result))
             put_result_name(add_object(left_out), result->series->workload, result->series->metric);
     for_each(const RunWorkload, workload, comparison->empty_workloads)
         put_result_name(add_object(left_out), workload->name, NULL);
@@ -313,6 +392,9 @@ void report_json(const Report *report, GString *out)
     json_put(document, "run", run_json(report->run));
     json_put(document, "baseline", baseline_json(comparison));
     json_put(document, "margin", json_real(comparison->margin));
+    json_put(document, "classes", classes_json(comparison));
+    json_put(document, "mechanisms", mechanisms_json(comparison));
+    json_put(document, "not_exercised", unexercised_json(report));
     json_put(document, "configurations", configurations);
     json_put(document, "places", places_json(report));
     json_put(document, "results", json_array());
@@ -356,7 +438,7 @@ static json_t *figure_json(const History *history, const Watched *watched)
     json_put(object, "latest", json_real(watched_plain(watched, nights->latest)));
     json_put(object, "normal", json_real(watched_plain(watched, nights->mean)));
     json_put(object, "change", json_real(watched_change(watched)));
-    json_put(object, "spread", json_real(nights->spread));
+    json_put(object, "spread", series->may_be_zero ? NULL : json_real(nights->spread));
     json_put(object, "history", json_integer(watched->earlier));
     json_put(object, "began", mark_json(check_start_of(history, watched), series->workload));
     const RunConfiguration *mover = check_mover(history, watched);

@@ -5,6 +5,7 @@
  */
 #include "report/answer.h"
 #include "report/check.h"
+#include "report/classes.h"
 
 #include <math.h>
 
@@ -68,6 +69,33 @@ static void write_sentences(const GPtrArray *sentences, const char *before, cons
         add_text(out, before, sentence, after);
 }
 
+static void write_classes(const Comparison *comparison, GString *out)
+{
+    g_autofree char *heading = classes_heading(comparison);
+    if (!heading)
+        return;
+    add_text(
+        out, "\n", heading,
+        "\n\n| Configuration | Class | Ratio | 95% interval | Verdict | Results | Their range |\n"
+        "|---|---|--:|---|---|--:|---|\n");
+    g_autoptr(GString) list = g_string_new(NULL);
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
+        g_autoptr(GArray) lines = classes_list(comparison, configuration);
+        for_each_struct(const ClassLine, line, lines) {
+            add_text(out, "| ", configuration->record.name, " | ");
+            g_string_append_printf(out, "%s | %s | %s | %s | %s | %s |\n", line->name,
+                                   line->ratio.text, line->interval.text, line->verdict.text,
+                                   line->results.text, line->range.text);
+        }
+        g_autoptr(GPtrArray) mechanisms = classes_describe_mechanisms(comparison, configuration);
+        if (mechanisms->len > 0)
+            add_text(list, "- Mechanisms in ", configuration->record.name, "\n");
+        write_sentences(mechanisms, "  - ", "\n", list);
+    }
+    if (list->len > 0)
+        g_string_append_printf(out, "\n%s", list->str);
+}
+
 static void write_overall(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
@@ -95,7 +123,8 @@ static void write_overall(const Report *report, GString *out)
     }
 }
 
-static void write_cell(const ComparedValue *value, double margin, GString *out)
+static void write_cell(const Series *series, const ComparedValue *value, double margin,
+                       GString *out)
 {
     g_string_append_printf(out, " %s", value ? figure_mean(cell_mean(value->cell)).text : "-");
     const Estimate *estimate = value ? &value->estimate : NULL;
@@ -106,6 +135,11 @@ static void write_cell(const ComparedValue *value, double margin, GString *out)
             g_string_append_printf(out, " (%s) %s", figure_interval(estimate).text,
                                    figure_verdict(estimate->verdict, margin).text);
     }
+    g_autofree char *difference = value ? classes_describe_difference(series, value) : NULL;
+    if (difference)
+        add_text(out, "; ", difference, "");
+    if (difference && isnan(estimate->ratio))
+        g_string_append_printf(out, " %s", figure_finding(estimate, margin).text);
     g_string_append(out, " |");
 }
 
@@ -126,7 +160,8 @@ static void write_results(const Comparison *comparison, GString *out)
         add_text(out, "\n| ", title, " ");
         add_text(out, "(", description, ") |");
         for_each(const RunConfiguration, configuration, configurations)
-            write_cell(compared_result_value(result, configuration), comparison->margin, out);
+            write_cell(result->series, compared_result_value(result, configuration),
+                       comparison->margin, out);
     }
     g_string_append_c(out, '\n');
 }
@@ -153,6 +188,7 @@ void report_markdown(const Report *report, GString *out)
         add_text(out, "## ", title, "\n");
     }
     write_sentences(report->caveats, "\n> ", "\n", out);
+    write_classes(comparison, out);
     add_text(out, "\n", heading, "\n");
     if (comparison->results->len > 0)
         write_overall(report, out);
@@ -169,6 +205,23 @@ void report_markdown(const Report *report, GString *out)
                       execution->invocation->failure, out);
     for_each(const RunVisit, visit, report->void_visits)
         write_failure("A void visit", visit, visit->outcome.reason, out);
+}
+
+static void write_fleet_class(const Report *report, const ClassSummary *summary,
+                              const GPtrArray *names, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    add_text(out, "\n| ", report->run->record.host_name, ": ");
+    add_text(out, "", work_class_names[summary->work_class], " |");
+    for_each(const char, name, names) {
+        const RunConfiguration *configuration = run_data_configuration(report->run, name);
+        const OverallValue *value = class_summary_value(summary, configuration);
+        Headline headline = { .lead = { "" } };
+        if (value && configuration != comparison->baseline)
+            headline = answer_headline_of(comparison, value);
+        g_autofree char *text = figure_join_headline(&headline);
+        add_text(out, " ", text, " |");
+    }
 }
 
 void report_markdown_fleet(const GPtrArray *reports, GString *out)
@@ -190,6 +243,8 @@ void report_markdown_fleet(const GPtrArray *reports, GString *out)
             g_autofree char *text = figure_join_headline(&headline);
             add_text(out, " ", text, " |");
         }
+        for_each_struct(const ClassSummary, summary, report->comparison->classes)
+            write_fleet_class(report, summary, names, out);
     }
     g_string_append(out, "\n\n");
 }

@@ -6,6 +6,7 @@
 #include "report/contents.h"
 
 #include "report/differences.h"
+#include "report/exercise.h"
 
 #include <fnmatch.h>
 
@@ -212,9 +213,11 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
     };
     for_each(const RunConfiguration, configuration, comparison->configurations) {
         const ReportColumn column = { configuration,
-                                      differences_load_state(run, configuration->position) };
+                                      differences_load_state(run, configuration->position),
+                                      g_array_new(false, false, sizeof(Unexercised)), texts_new() };
         g_array_append_val(report->columns, column);
     }
+    exercise_judge(report);
     for_each(RunVisit, visit, run->visits)
         add_visit(report, visit, options);
 
@@ -237,8 +240,11 @@ void report_free(Report *report)
         return;
     history_free(report->history);
     comparison_free(report->comparison);
-    for_each_struct(ReportColumn, column, report->columns)
+    for_each_struct(ReportColumn, column, report->columns) {
         visit_state_free(column->state);
+        g_array_unref(column->unexercised);
+        g_ptr_array_unref(column->unknown_workloads);
+    }
     g_array_unref(report->columns);
     g_ptr_array_unref(report->executions);
     g_ptr_array_unref(report->failures);

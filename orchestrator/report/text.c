@@ -4,6 +4,7 @@
  */
 #include "report/answer.h"
 #include "report/check.h"
+#include "report/classes.h"
 #include "report/layout.h"
 
 #define OUTPUT_LINES 8
@@ -28,13 +29,43 @@ static void write_sentences(const Report *report, const GPtrArray *sentences, co
     layout_colour(out, start, tone_of(report, TONE_WARNING));
 }
 
-static void add_headline_row(Table *table, const char *name, const Report *report,
-                             const RunConfiguration *configuration)
+static void add_headline_row(Table *table, const char *name, Headline headline)
 {
-    const Headline headline = answer_headline(report->comparison, configuration);
     table_add_row(
         table, name,
         (const char *[]){ headline.lead.text, headline.detail.text, headline.verdict.text, NULL });
+}
+
+static void write_classes(const Report *report, GString *out)
+{
+    const Comparison *comparison = report->comparison;
+    g_autofree char *heading = classes_heading(comparison);
+    if (!heading)
+        return;
+    g_autoptr(Table) table = table_new("rllrl");
+    table_add_row(
+        table, "",
+        (const char *[]){ "ratio", "95% interval", "verdict", "results", "their range", NULL });
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
+        g_autoptr(GArray) lines = classes_list(comparison, configuration);
+        g_autoptr(GPtrArray) mechanisms = classes_describe_mechanisms(comparison, configuration);
+        if (lines->len > 0)
+            layout_paragraph(table_prose(table), 0, 4, "%s", configuration->record.name);
+        for_each_struct(const ClassLine, line, lines) {
+            table_add_row(table, line->name,
+                          (const char *[]){ line->ratio.text, line->interval.text,
+                                            line->verdict.text, line->results.text,
+                                            line->range.text, NULL });
+            table_colour_row(table, tone_of_verdict(report, line->value->estimate.verdict));
+            if (line->work_class != CLASS_MECHANISM)
+                continue;
+            for_each(const char, mechanism, mechanisms)
+                layout_paragraph(table_prose(table), 6, 8, "%s", mechanism);
+        }
+    }
+    layout_paragraph(out, 0, 0, "%s", heading);
+    table_write(table, g_string_append_c(out, '\n'));
+    g_string_append_c(out, '\n');
 }
 
 static void write_overall(const Report *report, GString *out)
@@ -43,7 +74,8 @@ static void write_overall(const Report *report, GString *out)
     for_each_struct(const ReportColumn, column, report->columns) {
         const RunConfiguration *configuration = column->configuration;
         const OverallValue *overall = comparison_overall(report->comparison, configuration);
-        add_headline_row(table, configuration->record.name, report, configuration);
+        add_headline_row(table, configuration->record.name,
+                         answer_headline(report->comparison, configuration));
         if (overall)
             table_colour_row(table, tone_of_verdict(report, overall->estimate.verdict));
         g_autoptr(GPtrArray) lines = answer_remarks(report, column);
@@ -87,7 +119,7 @@ static void add_value_row(Table *table, const ComparedValue *value, double margi
         return;
     }
     const Figure interval = figure_interval(estimate);
-    const Figure verdict = figure_verdict(estimate->verdict, margin);
+    const Figure verdict = figure_finding(estimate, margin);
     const Figure exits = figure_rate(cell_counter(value->cell, COUNTER_EXITS).per_s);
     const Figure flushes = figure_rate(cell_counter(value->cell, COUNTER_FLUSHES).per_s);
     g_autofree char *rounds = g_strdup_printf("%d", estimate->rounds);
@@ -128,6 +160,9 @@ static void write_results(const Report *report, GString *out)
             if (value) {
                 add_value_row(table, value, comparison->margin, counted, is_bare);
                 table_colour_row(table, tone_of_verdict(report, value->estimate.verdict));
+                g_autofree char *difference = classes_describe_difference(result->series, value);
+                if (difference)
+                    layout_paragraph(table_prose(table), 6, 8, "difference: %s", difference);
             } else {
                 table_add_row(table, configuration->record.name,
                               (const char *[]){ "-", "-", "no samples", NULL });
@@ -222,6 +257,7 @@ void report_text(const Report *report, GString *out)
 
     g_autofree char *heading = answer_heading(report->comparison);
     g_autofree char *left_out = answer_left_out(report->comparison);
+    write_classes(report, out);
     layout_paragraph(out, 0, 0, "%s", heading);
     if (report->comparison->results->len > 0)
         write_overall(report, out);
@@ -251,7 +287,14 @@ void report_text_fleet(const GPtrArray *reports, GString *out)
         layout_paragraph(table_prose(table), 0, 4, "%s", name);
         for_each(const Report, report, reports) {
             g_autofree char *host = answer_fleet_host(report);
-            add_headline_row(table, host, report, run_data_configuration(report->run, name));
+            const RunConfiguration *configuration = run_data_configuration(report->run, name);
+            add_headline_row(table, host, answer_headline(report->comparison, configuration));
+            g_autoptr(GArray) lines = classes_list(report->comparison, configuration);
+            for_each_struct(const ClassLine, line, lines) {
+                g_autofree char *indented = g_strconcat("  ", line->name, NULL);
+                add_headline_row(table, indented,
+                                 answer_headline_of(report->comparison, line->value));
+            }
         }
     }
     layout_paragraph(out, 0, 0, FLEET_HEADING ":", reports->len);

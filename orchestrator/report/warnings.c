@@ -5,8 +5,12 @@
 #include "report/contents.h"
 
 #include "report/differences.h"
+#include "report/figures.h"
 
 #include <math.h>
+
+/* The chance that a run whose controls are steady is warned of, however many it compares. */
+#define FALSE_ALARM_OF_CONTROLS 0.01
 
 static void add_caveats(Report *report)
 {
@@ -189,9 +193,56 @@ static void warn_of_microcode(Report *report)
     }
 }
 
+/* NULL unless it is a control's ratio that tells something of the run. */
+static const Estimate *find_control(const Report *report, const ComparedResult *result,
+                                    const ComparedValue *value)
+{
+    /* Between an emulated CPU and a real one, everything moves. */
+    bool is_alike = run_data_is_emulated_in(report->run, value->configuration) ==
+                    run_data_is_emulated_in(report->run, report->comparison->baseline);
+    bool is_control = result->series->work_class == CLASS_CONTROL && !result->series->is_aside;
+    return is_control && is_alike && !isnan(value->estimate.low) ? &value->estimate : NULL;
+}
+
+/*
+ * Among many true differences the verdicts let a few false ones through, so the controls have a
+ * test of their own. A move must also exceed the precision. Between the places it must exceed the
+ * margin, since even arithmetic pays a little for a guest's timer ticks.
+ */
+static void warn_of_controls(Report *report)
+{
+    const Comparison *comparison = report->comparison;
+    guint tests = 0;
+    for_each_struct(const ComparedResult, result, comparison->results)
+        for_each_struct(const ComparedValue, value, result->values)
+            tests += find_control(report, result, value) != NULL;
+
+    g_autoptr(GString) moves = g_string_new(NULL);
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        for_each_struct(const ComparedValue, value, result->values) {
+            const Estimate *estimate = find_control(report, result, value);
+            const ConfigurationRecord *record = &value->configuration->record;
+            bool is_elsewhere = record->place != comparison->baseline->record.place;
+            double least = is_elsewhere ? comparison->margin : comparison->margin / 2;
+            if (estimate && estimate_is_established(estimate) &&
+                estimate->p <= FALSE_ALARM_OF_CONTROLS / tests && fabs(estimate->ratio - 1) > least)
+                text_append_item(moves, "; ", "%s is %s in %s", result->series->workload,
+                                 figure_sized_verdict(estimate, comparison->margin).text,
+                                 record->name);
+        }
+    }
+    if (moves->len > 0)
+        texts_add(report->warnings,
+                  "A control moved, which no setting should cause: %s. Something else differed, "
+                  "such as the CPU's clock or the host's load, and the other figures may be off "
+                  "by as much.",
+                  moves->str);
+}
+
 void warnings_add(Report *report)
 {
     add_caveats(report);
+    warn_of_controls(report);
     for_each(const char, warning, report->run->warnings)
         texts_add(report->warnings, "%s", warning);
     warn_of_origin(report, ORIGIN_STAND_IN, "Measured by a stand-in, not the program named");

@@ -5,6 +5,7 @@
  */
 #include "report/answer.h"
 #include "report/check.h"
+#include "report/classes.h"
 #include "report/differences.h"
 
 /* The limit in PTS's schema. */
@@ -61,7 +62,9 @@ static void write_system(const Report *report, const ReportColumn *column, const
     g_autoptr(GString) software = g_string_new(NULL);
     append_item(hardware, "Processor", state->facts[PLACE_HOST].cpu_model);
     append_item(software, "Kernel", state->facts[configuration->record.place].kernel);
-    g_autofree char *notes = texts_join(differences_describe(report, column), " + ");
+    GPtrArray *lines = classes_describe(report, column);
+    g_ptr_array_extend_and_steal(lines, differences_describe(report, column));
+    g_autofree char *notes = texts_join(lines, " + ");
     g_autoptr(json_t) extras =
         json_pack("{ss ss*}", "vmtax-place", place_names[configuration->record.place], "vmtax-role",
                   configuration == report->comparison->baseline ? "baseline" : NULL);
@@ -89,6 +92,11 @@ static void write_entry(const Series *series, const ComparedValue *value, GStrin
     keep_exact(extras, "vmtax-AppVersion", series->version);
     keep_exact(extras, "vmtax-Description", series->metric);
     keep_exact(extras, "vmtax-Scale", series->unit);
+    if (series->work_class != CLASS_NONE)
+        json_object_set_new(extras, "vmtax-class", json_text(work_class_names[series->work_class]));
+    if (series->is_aside)
+        json_object_set_new(extras, "vmtax-aside",
+                            json_text(series->may_be_zero ? "may-be-zero" : "true"));
     const Cell *cell = value->cell;
     g_autoptr(GString) raw = g_string_new(NULL);
     for (int i = 0; cell->samples > 1 && i < cell->samples; i++)

@@ -225,7 +225,8 @@ bool record_start(Run *run, GError **error)
     for (guint i = 0; i < study->workloads->len; i++)
         workloads[i] = ((const Workload *)study->workloads->pdata[i])->name;
     if (!store_begin_run(run->store, &record, configurations, count, workloads, &run->number,
-                         error))
+                         error) ||
+        !store_set_classes(run->store, run->number, study->workloads, error))
         return false;
 
     g_auto(GStrv) warnings = plan_warnings(run->plan, run->host.found);

@@ -40,6 +40,12 @@ static void stop_watch(gpointer context)
     watch->disturbance = disturbance_between(&watch->load, &after, &machine->surroundings);
 }
 
+/* A profile's log may lack a metric, whose value is then 0. */
+static bool is_measured(const Metric *metric, double value)
+{
+    return value > 0 || metric->may_be_zero;
+}
+
 static bool commit(const Workload *workload, const Execution *execution, const Watch *watch,
                    const json_t *evidence, GError **error)
 {
@@ -48,9 +54,10 @@ static bool commit(const Workload *workload, const Execution *execution, const W
     g_autofree ValueRecord *values = g_new0(ValueRecord, workload->metrics->len);
     for (guint i = 0; !execution->failure && i < workload->metrics->len; i++) {
         const Metric *metric = workload->metrics->pdata[i];
-        if (execution->values[i] > 0)
+        if (is_measured(metric, execution->values[i]))
             values[count++] =
-                (ValueRecord){ metric->name, metric->unit, metric->better, execution->values[i] };
+                (ValueRecord){ metric->name,         metric->unit,     metric->better,
+                               execution->values[i], metric->is_aside, metric->may_be_zero };
     }
     const CommandResult *result = execution->result;
     g_autofree char *ending = result ? command_describe_end(result) : NULL;
@@ -92,10 +99,11 @@ static json_t *gather_evidence(const Machine *machine, Execution *execution)
 static void tell_values(const Machine *machine, const Workload *workload, const double *values)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < workload->metrics->len; i++)
-        if (values[i] > 0)
-            text_append_item(text, ", ", "%g %s", values[i],
-                             ((const Metric *)workload->metrics->pdata[i])->unit);
+    for (guint i = 0; i < workload->metrics->len; i++) {
+        const Metric *metric = workload->metrics->pdata[i];
+        if (is_measured(metric, values[i]))
+            text_append_item(text, ", ", "%g %s", values[i], metric->unit);
+    }
     progress_tell(PROGRESS_RESULT, "%s: %s = %s", machine->label, workload->name, text->str);
 }
 

@@ -1,6 +1,7 @@
 /*
  * Computes every figure of a report once, so that all formats agree: first each result's ratios,
- * then each configuration's summary, and last the verdicts on all of them together.
+ * then each configuration's summaries, overall and by class, and last the verdicts on all of them
+ * together.
  */
 #include "stats/comparison.h"
 
@@ -41,13 +42,29 @@ bool comparison_has_two_figures(const Comparison *comparison, const OverallValue
            overall->results > comparison->summarized;
 }
 
-const OverallValue *comparison_overall(const Comparison *comparison,
-                                       const RunConfiguration *configuration)
+bool compared_result_is_left_out(const ComparedResult *result)
 {
-    for_each_struct(const OverallValue, overall, comparison->summary)
+    return result->counts_overall && !result->in_summary;
+}
+
+static OverallValue *find_value(const GArray *values, const RunConfiguration *configuration)
+{
+    for_each_struct(OverallValue, overall, values)
         if (overall->configuration == configuration)
             return overall;
     return NULL;
+}
+
+const OverallValue *comparison_overall(const Comparison *comparison,
+                                       const RunConfiguration *configuration)
+{
+    return find_value(comparison->summary, configuration);
+}
+
+const OverallValue *class_summary_value(const ClassSummary *summary,
+                                        const RunConfiguration *configuration)
+{
+    return find_value(summary->values, configuration);
 }
 
 const ComparedValue *compared_result_value(const ComparedResult *result,
@@ -68,11 +85,13 @@ static void add_result(Comparison *comparison, const Series *series)
         const Cell *cell = &series->cells[configuration->position];
         if (cell->samples == 0)
             continue;
-        ComparedValue value = { configuration, cell, estimate_baseline() };
+        ComparedValue value = { configuration, cell, estimate_baseline(), { NAN, NAN, NAN, NAN } };
         if (cell == base)
             value.estimate.rounds = (int)cell->rounds->len;
         else
             value.estimate = estimate_ratio(cell, base, series->better);
+        if (cell != base && (series->may_be_zero || series_is_mechanism(series)))
+            value.difference = estimate_difference(cell, base);
         g_array_append_val(result.values, value);
     }
     if (result.values->len > 0)
@@ -81,39 +100,51 @@ static void add_result(Comparison *comparison, const Series *series)
         g_array_unref(result.values);
 }
 
-static bool has_samples(const Comparison *comparison, const RunConfiguration *configuration)
+/* `results` holds ComparedResult, here and below. */
+static bool has_samples(const GPtrArray *results, const RunConfiguration *configuration)
 {
-    for_each_struct(const ComparedResult, result, comparison->results)
+    for_each(const ComparedResult, result, results)
         if (result->series->cells[configuration->position].samples > 0)
             return true;
     return false;
 }
 
-static void summarize(Comparison *comparison)
+/* Adds an empty OverallValue for each configuration that has samples of these results. */
+static void add_values(const Comparison *comparison, const GPtrArray *results, GArray *values)
 {
     for_each(const RunConfiguration, configuration, comparison->configurations) {
-        const OverallValue overall = { configuration, estimate_baseline(), 0, estimate_baseline() };
-        if (has_samples(comparison, configuration))
-            g_array_append_val(comparison->summary, overall);
+        const OverallValue overall = { configuration, estimate_baseline(),
+                                       .shared = estimate_baseline(), .least = NAN, .most = NAN };
+        if (has_samples(results, configuration))
+            g_array_append_val(values, overall);
     }
+}
 
+static bool is_shared(const ComparedResult *result, const GArray *values)
+{
+    guint ratios = 0;
+    for_each_struct(const ComparedValue, value, result->values)
+        ratios += !isnan(value->estimate.ratio);
+    return ratios == values->len;
+}
+
+/* Fills in the values, and returns how many of the results they all have a ratio for. */
+static guint summarize(const Comparison *comparison, const GPtrArray *results, GArray *values)
+{
     g_autoptr(GPtrArray) shared = g_ptr_array_new();
-    for_each_struct(ComparedResult, result, comparison->results) {
-        guint ratios = 0;
-        for_each_struct(const ComparedValue, value, result->values)
-            ratios += !isnan(value->estimate.ratio);
-        result->in_summary = ratios == comparison->summary->len;
-        if (result->in_summary)
+    for_each(const ComparedResult, result, results)
+        if (is_shared(result, values))
             g_ptr_array_add(shared, (Series *)result->series);
-    }
-    comparison->summarized = shared->len;
 
-    for_each_struct(OverallValue, overall, comparison->summary) {
+    for_each_struct(OverallValue, overall, values) {
         g_autoptr(GPtrArray) own = g_ptr_array_new();
-        for_each_struct(const ComparedResult, result, comparison->results) {
+        for_each(const ComparedResult, result, results) {
             const ComparedValue *value = compared_result_value(result, overall->configuration);
-            if (value && !isnan(value->estimate.ratio))
-                g_ptr_array_add(own, (Series *)result->series);
+            if (!value || isnan(value->estimate.ratio))
+                continue;
+            g_ptr_array_add(own, (Series *)result->series);
+            overall->least = fmin(overall->least, value->estimate.ratio);
+            overall->most = fmax(overall->most, value->estimate.ratio);
         }
         overall->results = own->len;
         if (overall->configuration == comparison->baseline)
@@ -124,25 +155,151 @@ static void summarize(Comparison *comparison)
         if (own->len != shared->len)
             overall->shared = estimate_summary(shared, position, comparison->baseline->position);
     }
+    return shared->len;
 }
 
-/* The summary's claims are among those whose error rate is held. */
+/* A mechanism's ratio says how short its loop is, and a control's says nothing of a setting. */
+static bool is_work(const Series *series)
+{
+    return !series->is_aside && series->work_class != CLASS_MECHANISM &&
+           series->work_class != CLASS_CONTROL;
+}
+
+static void summarize_overall(Comparison *comparison)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    bool has_work = false;
+    for_each_struct(ComparedResult, result, comparison->results) {
+        g_ptr_array_add(all, result);
+        has_work |= is_work(result->series);
+    }
+    add_values(comparison, all, comparison->summary);
+
+    g_autoptr(GPtrArray) counted = g_ptr_array_new();
+    for_each(ComparedResult, result, all) {
+        result->counts_overall = has_work ? is_work(result->series) : !result->series->is_aside;
+        result->in_summary = result->counts_overall && is_shared(result, comparison->summary);
+        if (result->counts_overall)
+            g_ptr_array_add(counted, result);
+    }
+    comparison->counted = counted->len;
+    comparison->summarized = summarize(comparison, counted, comparison->summary);
+}
+
+static bool is_of_class(const ComparedResult *result, WorkClass work_class)
+{
+    return result->series->work_class == work_class && !result->series->is_aside;
+}
+
+static void summarize_class(Comparison *comparison, WorkClass work_class)
+{
+    g_autoptr(GPtrArray) results = g_ptr_array_new();
+    for_each_struct(ComparedResult, result, comparison->results)
+        if (is_of_class(result, work_class))
+            g_ptr_array_add(results, result);
+    if (results->len == 0)
+        return;
+    ClassSummary summary = { work_class, g_array_new(false, false, sizeof(OverallValue)),
+                             .counted = results->len };
+    add_values(comparison, results, summary.values);
+    summary.summarized = summarize(comparison, results, summary.values);
+    g_array_append_val(comparison->classes, summary);
+}
+
+/* The estimate that makes the same claim as a class's headline: a result's, the overall, or NULL.
+ */
+static const Estimate *find_twin(const Comparison *comparison, WorkClass work_class,
+                                 const OverallValue *own)
+{
+    const OverallValue *overall = comparison_overall(comparison, own->configuration);
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        const ComparedValue *value = compared_result_value(result, own->configuration);
+        if (!is_of_class(result, work_class) || !value || isnan(value->estimate.ratio))
+            continue;
+        if (own->results == 1)
+            return &value->estimate;
+        return result->counts_overall && own->results == overall->results ? &overall->estimate
+                                                                          : NULL;
+    }
+    return NULL;
+}
+
+/* A claim that is tested twice would pass more easily, so a class that repeats one is left out. */
+static GPtrArray *list_claims(Comparison *comparison)
+{
+    GPtrArray *claims = g_ptr_array_new();
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        for_each_struct(ComparedValue, value, result->values) {
+            if (result->series->may_be_zero && isnan(value->estimate.ratio))
+                value->estimate.p = value->difference.p;
+            g_ptr_array_add(claims, &value->estimate);
+        }
+    }
+    for_each_struct(OverallValue, overall, comparison->summary) {
+        g_ptr_array_add(claims, &overall->estimate);
+        if (comparison_has_two_figures(comparison, overall))
+            g_ptr_array_add(claims, &overall->shared);
+    }
+    for_each_struct(const ClassSummary, summary, comparison->classes) {
+        for_each_struct(OverallValue, own, summary->values) {
+            if (!find_twin(comparison, summary->work_class, own))
+                g_ptr_array_add(claims, &own->estimate);
+            if (own->results > summary->summarized)
+                g_ptr_array_add(claims, &own->shared);
+        }
+    }
+    return claims;
+}
+
+/* Without a ratio there is no margin, so only values that are all 0 are the same. */
+static Verdict judge_difference(const Difference *difference, Better better, double threshold)
+{
+    if (difference->p <= threshold)
+        return (difference->mean > 0) == (better == BETTER_HIGHER) ? VERDICT_FASTER
+                                                                   : VERDICT_SLOWER;
+    return difference->low == 0 && difference->high == 0 ? VERDICT_SAME : VERDICT_UNCLEAR;
+}
+
+/* The summaries' claims are among those whose error rate is held. */
 static void judge(Comparison *comparison)
 {
-    g_autoptr(GPtrArray) estimates = g_ptr_array_new();
+    g_autoptr(GPtrArray) claims = list_claims(comparison);
+    double threshold = estimates_judge(claims, comparison->margin);
     for_each_struct(const ComparedResult, result, comparison->results)
         for_each_struct(ComparedValue, value, result->values)
-            g_ptr_array_add(estimates, &value->estimate);
-    for_each_struct(OverallValue, overall, comparison->summary) {
-        g_ptr_array_add(estimates, &overall->estimate);
-        if (comparison_has_two_figures(comparison, overall))
-            g_ptr_array_add(estimates, &overall->shared);
-    }
-    estimates_judge(estimates, comparison->margin);
+            if (result->series->may_be_zero && isnan(value->estimate.ratio))
+                value->estimate.verdict =
+                    judge_difference(&value->difference, result->series->better, threshold);
     /* Where both are one figure, it is one claim. */
     for_each_struct(OverallValue, overall, comparison->summary)
         if (overall->results == comparison->summarized)
             overall->shared = overall->estimate;
+    for_each_struct(const ClassSummary, summary, comparison->classes) {
+        for_each_struct(OverallValue, own, summary->values) {
+            const Estimate *twin = find_twin(comparison, summary->work_class, own);
+            if (twin)
+                own->estimate.verdict = twin->verdict;
+            if (own->results == summary->summarized)
+                own->shared = own->estimate;
+        }
+    }
+}
+
+static void mark_unexercised(OverallValue *overall)
+{
+    if (!overall || isnan(overall->estimate.ratio) || estimate_is_established(&overall->estimate))
+        return;
+    overall->is_unexercised = true;
+    overall->estimate.verdict = VERDICT_UNCLEAR;
+    if (overall->shared.verdict == VERDICT_SAME)
+        overall->shared.verdict = VERDICT_UNCLEAR;
+}
+
+void comparison_mark_unexercised(Comparison *comparison, const RunConfiguration *configuration)
+{
+    mark_unexercised(find_value(comparison->summary, configuration));
+    for_each_struct(const ClassSummary, summary, comparison->classes)
+        mark_unexercised(find_value(summary->values, configuration));
 }
 
 Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
@@ -156,6 +313,7 @@ Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
         .results = g_array_new(false, false, sizeof(ComparedResult)),
         .empty_workloads = g_ptr_array_new(),
         .summary = g_array_new(false, false, sizeof(OverallValue)),
+        .classes = g_array_new(false, false, sizeof(ClassSummary)),
         .collections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
     };
     for_each(RunWorkload, workload, workloads) {
@@ -167,7 +325,9 @@ Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
         if (comparison->results->len == before)
             g_ptr_array_add(comparison->empty_workloads, workload);
     }
-    summarize(comparison);
+    summarize_overall(comparison);
+    for (WorkClass work_class = CLASS_NONE + 1; work_class < CLASS_COUNT; work_class++)
+        summarize_class(comparison, work_class);
     judge(comparison);
     return comparison;
 }
@@ -180,6 +340,9 @@ void comparison_free(Comparison *comparison)
         g_array_unref(result->values);
     g_array_unref(comparison->results);
     g_array_unref(comparison->summary);
+    for_each_struct(ClassSummary, summary, comparison->classes)
+        g_array_unref(summary->values);
+    g_array_unref(comparison->classes);
     g_ptr_array_unref(comparison->empty_workloads);
     g_ptr_array_unref(comparison->configurations);
     g_hash_table_unref(comparison->collections);

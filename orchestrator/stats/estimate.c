@@ -34,6 +34,11 @@ Estimate estimate_baseline(void)
     return (Estimate){ .ratio = 1, .low = NAN, .high = NAN, .p = NAN, .verdict = VERDICT_BASELINE };
 }
 
+bool estimate_is_established(const Estimate *estimate)
+{
+    return estimate->verdict == VERDICT_SLOWER || estimate->verdict == VERDICT_FASTER;
+}
+
 /* Nearly all intervals have one of a few whole degrees, and the quantile is dear to find. */
 static double interval_factor(double degrees)
 {
@@ -113,10 +118,15 @@ static double hidden_by_rounding(const Cell *cell, double step)
     return most - least < 1.5 * step && least > step / 2 ? -log(1 - step / 2 / least) : 0;
 }
 
+static double last_digit(const Cell *cell, const Cell *baseline)
+{
+    return pow(10, -count_decimals(cell, count_decimals(baseline, 0)));
+}
+
 /* How far the logarithm of the ratio can be off because values were rounded to ties. */
 static double pair_rounding(const Cell *cell, const Cell *baseline)
 {
-    double step = pow(10, -count_decimals(cell, count_decimals(baseline, 0)));
+    double step = last_digit(cell, baseline);
     return hidden_by_rounding(cell, step) + hidden_by_rounding(baseline, step);
 }
 
@@ -138,6 +148,7 @@ GArray *estimate_pair_rounds(const Cell *cell, const Cell *baseline, Better bett
         j += base.round <= own.round;
         if (own.round == base.round) {
             own.log = log_of_ratio(own.log, base.log, better);
+            own.mean -= base.mean;
             g_array_append_val(pairs, own);
         }
     }
@@ -163,6 +174,33 @@ double estimate_ratio_alone(const Cell *cell, const Cell *baseline, Better bette
         return estimate_ratio(cell, baseline, better).ratio;
     g_autoptr(GArray) pairs = estimate_pair_rounds(cell, baseline, better);
     return estimate_without_interval(rounds_mean(pairs), 0).ratio;
+}
+
+Difference estimate_difference(const Cell *cell, const Cell *baseline)
+{
+    if (is_unpaired(cell, baseline))
+        return (Difference){ cell_mean(cell) - cell_mean(baseline), NAN, NAN, NAN };
+    g_autoptr(GArray) pairs = estimate_pair_rounds(cell, baseline, BETTER_HIGHER);
+    double count = pairs->len;
+    double mean = count > 0 ? 0 : NAN;
+    for_each_struct(const RoundLog, pair, pairs)
+        mean += pair->mean / count;
+    if (count < 2)
+        return (Difference){ mean, NAN, NAN, NAN };
+    if (cell->sum == 0 && baseline->sum == 0)
+        return (Difference){ 0, 0, 0, 1 };
+
+    double squares = 0;
+    for_each_struct(const RoundLog, pair, pairs)
+        squares += pow(pair->mean - mean, 2);
+    /* Small counts often tie, which must not make their difference look certain. */
+    double spread = fmax(sqrt(squares / (count - 1)), last_digit(cell, baseline) / 2);
+    double standard_error = spread / sqrt(count);
+    double half_width = interval_factor(count - 1) * standard_error;
+    if (!isfinite(fabs(mean) + half_width))
+        return (Difference){ mean, NAN, NAN, NAN };
+    return (Difference){ mean, mean - half_width, mean + half_width,
+                         t_two_sided_p(mean / standard_error, count - 1) };
 }
 
 /* What one round of one result, or of all results, means for the summary. */
@@ -249,7 +287,7 @@ static int compare_numbers(gconstpointer first, gconstpointer second)
     return (a > b) - (a < b);
 }
 
-void estimates_judge(const GPtrArray *estimates, double margin)
+double estimates_judge(const GPtrArray *estimates, double margin)
 {
     g_autoptr(GArray) tested = g_array_new(false, false, sizeof(double));
     for_each(const Estimate, estimate, estimates)
@@ -263,7 +301,7 @@ void estimates_judge(const GPtrArray *estimates, double margin)
             threshold = g_array_index(tested, double, rank - 1);
 
     for_each(Estimate, estimate, estimates) {
-        if (isnan(estimate->p))
+        if (isnan(estimate->low))
             continue;
         if (estimate->p <= threshold)
             estimate->verdict = estimate->ratio < 1 ? VERDICT_SLOWER : VERDICT_FASTER;
@@ -272,4 +310,5 @@ void estimates_judge(const GPtrArray *estimates, double margin)
         else
             estimate->verdict = VERDICT_UNCLEAR;
     }
+    return threshold;
 }

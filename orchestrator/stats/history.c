@@ -110,8 +110,11 @@ static void watch(History *history, const Series *series, const RunConfiguration
                   bool is_cost)
 {
     const Comparison *comparison = history->comparison;
-    if (!isfinite(
-            watched_read_figure(series, configuration, is_cost ? comparison->baseline : NULL)))
+    /* A metric that may be zero would have a ratio only on some nights. */
+    if (series->may_be_zero && is_cost)
+        return;
+    const RunConfiguration *baseline = is_cost ? comparison->baseline : NULL;
+    if (!series->may_be_zero && !isfinite(watched_read_figure(series, configuration, baseline)))
         return;
     const Watched watched = {
         .series = series,
@@ -189,9 +192,12 @@ static void note_figures(History *history, const RunData *run, const Series *ser
     for (guint i = 0; i < series->cell_count; i++) {
         const RunConfiguration *own = run->configurations->pdata[i];
         const Vanished cost = name_figure(series, own, true, mark);
-        if (own != baseline && !is_present(history, cost) &&
-            is_present(history, name_figure(series, own, false, mark)) &&
-            isfinite(watched_read_figure(series, own, baseline)))
+        if (own == baseline || is_present(history, cost) ||
+            !is_present(history, name_figure(series, own, false, mark)))
+            continue;
+        /* The cost of a metric that may be zero is not watched, so it cannot vanish either. */
+        if (series->may_be_zero ? mark == IS_PRESENT
+                                : isfinite(watched_read_figure(series, own, baseline)))
             note_figure(history, cost);
     }
 }
@@ -307,7 +313,7 @@ static void add_night(const History *history, Watched *watched, const RunData *r
     const RunConfiguration *own = run_data_configuration(run, watched->configuration->record.name);
     const RunConfiguration *baseline = watched->is_cost ? find_baseline(history, run) : NULL;
     bool has_figure = series && own && (baseline || !watched->is_cost);
-    double value = has_figure ? watched_read_figure(series, own, baseline) : NAN;
+    double value = has_figure ? watched_read_night(watched, series, own, baseline) : NAN;
     Likeness likeness = isfinite(value) ? find_likeness(history, watched->series, run, series)
                                         : LIKENESS_OTHER_DEFINITION;
     const double point = likeness == LIKENESS_OTHER_DEFINITION ? NAN : value;

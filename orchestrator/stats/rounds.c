@@ -1,7 +1,8 @@
 /*
  * The round loop and its stopping rule. A workload is measured until its widest interval is as
  * narrow as the study's precision, within the least and the most rounds. Significance plays no
- * part, since stopping on it would produce false findings. Where the budget cannot give every
+ * part, since stopping on it would produce false findings. Nor does the width of a metric that is
+ * kept out of the summaries. Where the budget cannot give every
  * workload that precision, the time goes to the least certain ones.
  */
 #include "stats/rounds.h"
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
     Moments own;    /* of the rounds' logarithms */
     Moments paired; /* of their differences from the baseline's */
+    bool is_aside;  /* the metric needs its first rounds, but no precision */
 } CellSums;
 
 struct Sums {
@@ -72,6 +74,7 @@ static void add_series(Sums *sums, const Series *series)
             estimate_pair_rounds(&series->cells[i], &series->cells[sums->baseline], series->better);
         add_rounds(&cells[i].own, series->cells[i].rounds);
         add_rounds(&cells[i].paired, pairs);
+        cells[i].is_aside = series->is_aside;
     }
 }
 
@@ -88,13 +91,15 @@ void sums_add(Sums *sums, const RunData *rounds)
     }
 }
 
-static void include(Certainty *least, const Moments *moments)
+static void include(Certainty *least, const Moments *moments, bool is_aside)
 {
+    least->rounds = MIN(least->rounds, moments->count);
+    if (is_aside)
+        return;
     /* More rounds would not undo what rounding hides, so that plays no part here. */
     Estimate estimate = estimate_from_spread(moments->mean, moments->squares, moments->count, 0);
     least->width =
         fmax(least->width, isnan(estimate.high) ? INFINITY : estimate.high / estimate.ratio - 1);
-    least->rounds = MIN(least->rounds, estimate.rounds);
 }
 
 Certainty sums_certainty(const Sums *sums, const char *workload, const bool *runs_in)
@@ -112,11 +117,11 @@ Certainty sums_certainty(const Sums *sums, const char *workload, const bool *run
             if (i == sums->baseline || !runs_in[i] || cells[i].own.count == 0)
                 continue;
             compared = true;
-            include(&least, has_base ? &cells[i].paired : &cells[i].own);
+            include(&least, has_base ? &cells[i].paired : &cells[i].own, cells[i].is_aside);
         }
         /* With nothing to compare, it is the value itself that must be known. */
         if (!compared && has_base)
-            include(&least, base);
+            include(&least, base, cells[sums->baseline].is_aside);
     }
     return least.rounds == INT_MAX ? (Certainty){ INFINITY, 0 } : least;
 }

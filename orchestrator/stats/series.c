@@ -81,6 +81,8 @@ static Series *series_of(GPtrArray *all, GHashTable *index, const RunData *run,
         g_ptr_array_add(all, series);
         g_hash_table_add(index, series);
     }
+    series->is_aside |= value->is_aside || value->may_be_zero;
+    series->may_be_zero |= value->may_be_zero;
     /* Linux and Windows may have different ones, and which ran first is chance. */
     if (!series->version ||
         (invocation->version && strcmp(invocation->version, series->version) < 0))
@@ -94,7 +96,7 @@ static int compare_rounds(gconstpointer first, gconstpointer second)
 }
 
 /* The samples are sorted first, since an import may have its rounds in any order. */
-static void collect_rounds(Cell *cell)
+static void collect_rounds(Cell *cell, bool may_be_zero)
 {
     if (cell->samples == cell->samples_without_round)
         return;
@@ -105,14 +107,17 @@ static void collect_rounds(Cell *cell)
         g_array_sized_new(false, false, sizeof(RoundLog), ROUNDS_AT_FIRST);
     RoundLog *entry = NULL;
     for_each_struct(const Sample, sample, sorted) {
-        if (sample->round <= 0 || !(sample->value > 0))
+        bool is_valid = sample->value > 0 || (may_be_zero && sample->value == 0);
+        if (sample->round <= 0 || !is_valid)
             continue;
         if (!entry || entry->round != sample->round) {
             g_array_append_val(rounds, ((RoundLog){ .round = sample->round }));
             entry = &g_array_index(rounds, RoundLog, rounds->len - 1);
         }
         entry->samples++;
-        entry->log += (log(sample->value) - entry->log) / entry->samples;
+        double logarithm = sample->value > 0 ? log(sample->value) : NAN;
+        entry->log += (logarithm - entry->log) / entry->samples;
+        entry->mean += (sample->value - entry->mean) / entry->samples;
     }
 }
 
@@ -177,9 +182,11 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
             add_counters(cell, execution);
         }
     }
-    for_each(Series, series, all)
+    for_each(Series, series, all) {
+        series->work_class = workload->work_class;
         for (guint j = 0; j < series->cell_count; j++)
-            collect_rounds(&series->cells[j]);
+            collect_rounds(&series->cells[j], series->may_be_zero);
+    }
     if (run->record.imported) {
         g_autoptr(GHashTable) names = g_hash_table_new(hash_name, have_one_name);
         for_each(Series, series, all) {
@@ -191,6 +198,11 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
         }
     }
     return all;
+}
+
+bool series_is_mechanism(const Series *series)
+{
+    return series->work_class == CLASS_MECHANISM && !series->is_aside;
 }
 
 double cell_mean(const Cell *cell)

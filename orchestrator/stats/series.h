@@ -7,7 +7,8 @@
 typedef struct {
     int round;
     int samples;
-    double log;
+    double log;  /* NAN if a sample is 0 */
+    double mean; /* the same without logarithms */
 } RoundLog;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     int samples;
     int samples_without_round;
     Sample *values;   /* `samples` of them, in the order that they were taken */
-    GArray *rounds;   /* RoundLog, by round; of the samples above 0 */
+    GArray *rounds;   /* RoundLog, by round; of the samples that are valid */
     GArray *counters; /* for cell_counter(); NULL unless a sample has a counter */
 } Cell;
 
@@ -32,15 +33,21 @@ typedef struct {
     const char *definition; /* its hash; may be NULL */
     bool has_namesake;      /* only the version tells it from another of the run */
     WorkloadOrigin origin;
+    WorkClass work_class;
     const char *metric;
     const char *unit;
     Better better;
-    Cell *cells; /* by the configuration's position in the run */
+    bool is_aside;    /* it is part of no summary */
+    bool may_be_zero; /* then it is aside too */
+    Cell *cells;      /* by the configuration's position in the run */
     guint cell_count;
 } Series;
 
 /* Series, in the order that the workload gives its metrics. */
 GPtrArray *series_collect(const RunData *run, const RunWorkload *workload);
+
+/* Whether it is a mechanism's own cost, rather than a figure beside that. */
+bool series_is_mechanism(const Series *series);
 
 /* What KVM counted under one name. Each is NAN where no sample has what it needs. */
 typedef struct {

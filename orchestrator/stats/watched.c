@@ -29,6 +29,14 @@ double watched_read_figure(const Series *series, const RunConfiguration *configu
     return oriented(series, has_rounds(cell) ? rounds_mean(cell->rounds) : log(cell_mean(cell)));
 }
 
+double watched_read_night(const Watched *watched, const Series *series,
+                          const RunConfiguration *configuration, const RunConfiguration *baseline)
+{
+    if (!watched->series->may_be_zero)
+        return watched_read_figure(series, configuration, baseline);
+    return oriented(series, log1p(cell_mean(&series->cells[configuration->position])));
+}
+
 static void free_former(Former *former)
 {
     g_free(former->version);
@@ -134,17 +142,24 @@ void watched_judge_night(Watched *watched, const Series *series, bool is_accepte
 double watched_change(const Watched *watched)
 {
     const Nights *nights = &watched->nights;
-    return exp(nights_gain(nights, nights->mean, nights->latest));
+    if (!watched->series->may_be_zero)
+        return exp(nights_gain(nights, nights->mean, nights->latest));
+    double step =
+        log(watched_plain(watched, nights->latest) / watched_plain(watched, nights->mean));
+    return isfinite(step) ? exp(oriented(watched->series, step)) : NAN;
 }
 
 double watched_plain(const Watched *watched, double logarithm)
 {
+    if (watched->series->may_be_zero)
+        return fabs(expm1(oriented(watched->series, logarithm)));
     return exp(watched->is_cost ? logarithm : oriented(watched->series, logarithm));
 }
 
 bool watched_is_geometric(const Watched *watched)
 {
-    return has_rounds(&watched->series->cells[watched->configuration->position]);
+    return !watched->series->may_be_zero &&
+           has_rounds(&watched->series->cells[watched->configuration->position]);
 }
 
 double watched_former_level(const Watched *watched)

@@ -44,6 +44,12 @@ typedef struct {
 double watched_read_figure(const Series *series, const RunConfiguration *configuration,
                            const RunConfiguration *baseline);
 
+/*
+ * The watched figure in a run that has these three. `baseline` is NULL unless it is a cost. A value
+ * that may be zero has 1 added before its logarithm is taken.
+ */
+double watched_read_night(const Watched *watched, const Series *series,
+                          const RunConfiguration *configuration, const RunConfiguration *baseline);
 /* Judges the last of its points, which that run's `series` gave. */
 void watched_judge_night(Watched *watched, const Series *series, bool is_accepted);
 /* For a run in which it was another benchmark. That run must have its point already. */
@@ -53,7 +59,7 @@ void watched_clear(Watched *watched);
 
 /* Of its last few points from `first` up to, and without, `end`. NAN without any. */
 double watched_median(const Watched *watched, guint first, guint end);
-/* Performance against the normal level, so that below 1 is worse. NAN for a new figure. */
+/* Performance against the normal level: below 1 is worse. NAN if it is new, or either is 0. */
 double watched_change(const Watched *watched);
 /* In the metric's unit, or as the ratio. */
 double watched_plain(const Watched *watched, double logarithm);

@@ -169,12 +169,15 @@ static bool insert_contents(Store *store, const RunData *run, GError **error)
                               SQL_TEXT(place_names[configuration->record.place])),
                      error);
     int position = 0;
-    for_each(const RunWorkload, workload, run->workloads)
+    for_each(const RunWorkload, workload, run->workloads) {
         ok = ok &&
              sql_run(store,
                      "INSERT INTO workload (run_id, position, name) VALUES (?, ?, ?)"
                      " ON CONFLICT DO NOTHING",
                      SQL_WITH(number, SQL_INTEGER(++position), SQL_TEXT(workload->name)), error);
+        if (ok && workload->is_classified)
+            ok = sql_insert_class(store, run->number, workload->name, workload->work_class, error);
+    }
     for (guint i = 0; ok && i < run->warnings->len; i++)
         ok = store_add_warning(store, run->number, run->warnings->pdata[i], error);
     for (guint i = 0; ok && i < run->visits->len; i++)

@@ -3,7 +3,7 @@
  * The gate loads hundreds of runs, so it asks only for the columns that their figures rest on.
  */
 #include "base/base.h"
-#include "store/run-data.h"
+#include "store/built-in.h"
 #include "store/sql.h"
 
 /* Evidence is parsed only where it has something to read back: in an import, or if disturbed. */
@@ -81,11 +81,19 @@ static bool load_lists(Store *store, RunData *run, GError **error)
         };
         run_data_add_configuration(run, &record)->is_dropped = query_integer(&rows, 2, 0);
     }
-    g_auto(Query) workloads = query_start(
-        store, "SELECT name, in_round FROM workload WHERE run_id = ? ORDER BY position", number);
-    while (query_next(&workloads))
-        run_data_add_workload(run, query_required_text(&workloads, 0))->is_in_round =
-            query_integer(&workloads, 1, 0);
+    g_auto(Query) workloads =
+        query_start(store,
+                    "SELECT name, in_round, class FROM workload LEFT JOIN workload_class"
+                    " ON workload_class.run_id = ?1 AND workload = name WHERE workload.run_id = ?1 "
+                    "ORDER BY position",
+                    number);
+    while (query_next(&workloads)) {
+        RunWorkload *workload = run_data_add_workload(run, query_required_text(&workloads, 0));
+        workload->is_in_round = query_integer(&workloads, 1, 0);
+        workload->is_classified = query_text(&workloads, 2) != NULL;
+        if (workload->is_classified)
+            workload->work_class = query_enum(&workloads, 2, work_class_names);
+    }
     g_auto(Query) warnings =
         query_start(store, "SELECT text FROM warning WHERE run_id = ? ORDER BY id", number);
     while (query_next(&warnings))
@@ -105,6 +113,8 @@ static void take_values(Loader *loader, Query *rows, int64_t execution)
             .unit = g_string_chunk_insert(loader->names, query_required_text(rows, 2)),
             .better = query_enum(rows, 3, better_names),
             .value = query_real(rows, 4),
+            .is_aside = query_integer(rows, 5, -1) >= 0,
+            .may_be_zero = query_integer(rows, 5, 0),
         };
         g_array_append_val(loader->values, value);
     }
@@ -179,11 +189,13 @@ static bool load_executions(Loader *loader, int64_t visit_id, RunVisit *visit, G
     g_auto(Query) rows =
         query_start(loader->store, loader->is_whole ? WHOLE_EXECUTIONS : EXECUTIONS("", ""),
                     SQL_WITH(SQL_INTEGER(visit_id), SQL_INTEGER(loader->run->record.imported)));
-    g_auto(Query) values = query_start(
-        loader->store,
-        "SELECT execution.id, metric, unit, better, value FROM execution JOIN value"
-        " ON execution_id = execution.id WHERE visit_id = ? ORDER BY execution.id, value.id",
-        SQL_WITH(SQL_INTEGER(visit_id)));
+    g_auto(Query) values =
+        query_start(loader->store,
+                    "SELECT execution.id, metric, unit, better, value, may_be_zero"
+                    " FROM execution JOIN value ON value.execution_id = execution.id"
+                    " LEFT JOIN aside USING (execution_id, metric) WHERE visit_id = ? ORDER BY "
+                    "execution.id, value.id",
+                    SQL_WITH(SQL_INTEGER(visit_id)));
     query_next(&values);
     while (query_next(&rows))
         if (!load_execution(loader, &rows, &values, visit, error))
@@ -250,7 +262,10 @@ static RunData *load(Store *store, int64_t number, int round, bool is_whole, GEr
 
 RunData *store_load_run(Store *store, int64_t number, GError **error)
 {
-    return load(store, number, 0, true, error);
+    RunData *run = load(store, number, 0, true, error);
+    if (run)
+        built_in_lend_classes(run);
+    return run;
 }
 
 RunData *store_load_round(Store *store, int64_t number, int round, GError **error)

@@ -215,6 +215,19 @@ static bool has_come_further(const Overlap *overlap)
     return overlap->missing == 0 && (has_stopped || run_data_reached_end(overlap->arriving));
 }
 
+/* As when a column of classes was added to a file that had been imported. */
+static bool brings_classes(const RunData *known, const RunData *arriving)
+{
+    if (!known->record.imported || !arriving->record.imported)
+        return false;
+    for_each(const RunWorkload, workload, arriving->workloads) {
+        const RunWorkload *own = run_data_workload(known, workload->name);
+        if (own && own->work_class == CLASS_NONE && workload->work_class != CLASS_NONE)
+            return true;
+    }
+    return false;
+}
+
 Overlap *overlap_new(const RunData *known, const RunData *arriving)
 {
     Overlap *overlap = g_new(Overlap, 1);
@@ -231,7 +244,7 @@ Overlap *overlap_new(const RunData *known, const RunData *arriving)
     overlap->added = others->len - overlap->shared;
     overlap->missing = ones->len - overlap->shared;
     overlap->is_later = has_come_further(overlap);
-    overlap->has_news = overlap->added > 0 || overlap->is_later;
+    overlap->has_news = overlap->added > 0 || overlap->is_later || brings_classes(known, arriving);
     overlap->conflict = find_other_setting(overlap);
     if (!overlap->conflict)
         overlap->conflict = find_other_status(overlap);
@@ -269,7 +282,7 @@ static void join_names(RunData *run, GHashTable *visits, const RunData *part)
     for_each(RunConfiguration, configuration, part->configurations)
         run_data_add_configuration(run, &configuration->record);
     for_each(const RunWorkload, workload, part->workloads)
-        run_data_add_workload(run, workload->name);
+        run_data_copy_workload(run, workload);
     for_each(const char, warning, part->warnings)
         run_data_add_warning(run, warning);
     /* No row will bring these along. */

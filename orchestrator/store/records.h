@@ -75,6 +75,8 @@ typedef struct {
     const char *unit;
     Better better;
     double value;
+    bool is_aside;    /* it is part of no summary */
+    bool may_be_zero; /* then it is aside too */
 } ValueRecord;
 
 typedef struct {

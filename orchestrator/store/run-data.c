@@ -85,6 +85,12 @@ bool run_data_has_own_id(const RunData *run)
     return g_strcmp0(run_data_id(run), derived) != 0;
 }
 
+/* Of all imports, only those from CSV have a record of their software, which may be empty. */
+bool run_data_is_from_pts(const RunData *run)
+{
+    return run->record.imported && !run->record.software;
+}
+
 bool run_data_reached_end(const RunData *run)
 {
     return run->status == RUN_COMPLETE || run->status == RUN_INCOMPLETE;
@@ -188,6 +194,14 @@ RunWorkload *run_data_add_workload(RunData *run, const char *name)
     g_ptr_array_add(run->workloads, workload);
     g_hash_table_insert(run->workloads_by_name, (char *)workload->name, workload);
     return workload;
+}
+
+void run_data_copy_workload(RunData *run, const RunWorkload *original)
+{
+    RunWorkload *workload = run_data_add_workload(run, original->name);
+    if (workload->work_class == CLASS_NONE)
+        workload->work_class = original->work_class;
+    workload->is_classified |= original->is_classified;
 }
 
 RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome)

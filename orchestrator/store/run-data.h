@@ -20,6 +20,8 @@ typedef struct {
     const char *name;
     GPtrArray *executions; /* RunExecution */
     bool is_in_round;      /* as of the host's last reboot */
+    WorkClass work_class;
+    bool is_classified; /* its source has said what its class is, if only that it has none */
 } RunWorkload;
 
 typedef struct {
@@ -88,6 +90,8 @@ void run_data_add_warning(RunData *run, const char *warning);
 /* These two return the one of that name if it is there already. */
 RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record);
 RunWorkload *run_data_add_workload(RunData *run, const char *name);
+/* Adds another run's workload in that way. It gives its class to one that has none. */
+void run_data_copy_workload(RunData *run, const RunWorkload *original);
 /* A configuration or workload that the run lacks is added. */
 RunVisit *run_data_add_visit(RunData *run, const VisitRecord *record, const VisitOutcome *outcome);
 void run_data_add_execution(RunData *run, RunVisit *visit, const ExecutionRecord *record,
@@ -105,6 +109,7 @@ const char *run_data_id(const RunData *run);
 const char *run_data_title(const RunData *run);
 /* Whether it came with a name or a uuid, rather than being given one by its content. */
 bool run_data_has_own_id(const RunData *run);
+bool run_data_is_from_pts(const RunData *run);
 bool run_data_reached_end(const RunData *run);
 /* A run is emulated if any part is. Its configurations on a real host are not. */
 bool run_data_is_emulated_in(const RunData *run, const RunConfiguration *configuration);

@@ -121,7 +121,8 @@ static const char format_1[] =
 
 /*
  * `execution` keeps its columns `exits` and `flushes` for users' queries. The trigger copies them
- * because a vmtax of format 1 may be in the middle of a run while another migrates its store.
+ * because a vmtax of format 1 may be in the middle of a run while another migrates its store. The
+ * tables of format 1 get no new column, since users' queries may select all of them.
  */
 static const char format_2[] =
     "CREATE TABLE counter (\n"
@@ -136,7 +137,19 @@ static const char format_2[] =
     "CREATE TRIGGER counters_of_execution AFTER INSERT ON execution BEGIN\n"
     "  INSERT INTO counter SELECT new.id, 'exits', new.exits WHERE new.exits NOT NULL;\n"
     "  INSERT INTO counter SELECT new.id, 'flushes', new.flushes WHERE new.flushes NOT NULL;\n"
-    "END;\n";
+    "END;\n"
+    "CREATE TABLE workload_class (\n"
+    "  run_id INTEGER NOT NULL REFERENCES run (id) ON DELETE CASCADE,\n"
+    "  workload TEXT NOT NULL,\n"
+    "  class TEXT NOT NULL,\n"
+    "  PRIMARY KEY (run_id, workload) ON CONFLICT REPLACE\n"
+    ") WITHOUT ROWID;\n"
+    "CREATE TABLE aside (\n"
+    "  execution_id INTEGER NOT NULL REFERENCES execution (id) ON DELETE CASCADE,\n"
+    "  metric TEXT NOT NULL,\n"
+    "  may_be_zero INTEGER NOT NULL CHECK (may_be_zero IN (0, 1)),\n"
+    "  PRIMARY KEY (execution_id, metric) ON CONFLICT REPLACE\n"
+    ") WITHOUT ROWID;\n";
 
 const char *const schema_steps[] = { format_1, format_2 };
 const int schema_format = G_N_ELEMENTS(schema_steps);

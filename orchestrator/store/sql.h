@@ -80,6 +80,10 @@ bool sql_integer(Store *store, const char *sql, const Parameter *parameters, int
 bool sql_fail(Store *store, GError **error);
 bool sql_fail_damaged(const Store *store, const char *detail, GError **error);
 
+/* Within the caller's transaction. It replaces the class that the workload had. */
+bool sql_insert_class(Store *store, int64_t run, const char *workload, WorkClass work_class,
+                      GError **error);
+
 /* Brings the store to the present format, within the caller's transaction if there is one. */
 bool sql_migrate(Store *store, GError **error);
 /* Copies the log into the main file, as far as readers allow without waiting. */

@@ -41,6 +41,8 @@ char *store_rescue(Store *store, const char *directory, GError **error);
 bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationRecord *configurations,
                      size_t configuration_count, const char *const *workloads, int64_t *number,
                      GError **error);
+/* `workloads` holds the run's, as Workload. */
+bool store_set_classes(Store *store, int64_t run, const GPtrArray *workloads, GError **error);
 /* A sentence for every report of the run. Adding one twice keeps one. */
 bool store_add_warning(Store *store, int64_t run, const char *warning, GError **error);
 /* `reason` may be NULL. Visits that are still pending become void. */
@@ -105,6 +107,7 @@ typedef void (*RunTaker)(const RunData *run, gpointer taker);
 /* Hands over the figures of those runs, one at a time. */
 bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointer taker,
                         GError **error);
+/* A run that was stored without classes gets those of the built-in workloads. */
 RunData *store_load_run(Store *store, int64_t number, GError **error);
 /* With the visits of that round alone. */
 RunData *store_load_round(Store *store, int64_t number, int round, GError **error);

@@ -92,6 +92,23 @@ bool store_begin_run(Store *store, const RunRecord *run, const ConfigurationReco
     return true;
 }
 
+bool sql_insert_class(Store *store, int64_t run, const char *workload, WorkClass work_class,
+                      GError **error)
+{
+    return sql_run(
+        store, "INSERT INTO workload_class (run_id, workload, class) VALUES (?, ?, ?)",
+        SQL_WITH(SQL_INTEGER(run), SQL_TEXT(workload), SQL_TEXT(work_class_names[work_class])),
+        error);
+}
+
+bool store_set_classes(Store *store, int64_t run, const GPtrArray *workloads, GError **error)
+{
+    bool ok = sql_begin_writing(store, error);
+    for_each(const Workload, workload, workloads)
+        ok = ok && sql_insert_class(store, run, workload->name, workload->work_class, error);
+    return commit(store, ok, error);
+}
+
 bool store_add_warning(Store *store, int64_t run, const char *warning, GError **error)
 {
     return commit_statement(
@@ -235,6 +252,24 @@ static bool insert_execution(Store *store, int64_t visit, const ExecutionRecord 
                   error);
 }
 
+static bool insert_value(Store *store, Parameter execution, const ValueRecord *value,
+                         GError **error)
+{
+    const char *metric = text_or(value->metric, "");
+    if (!isfinite(value->value))
+        return fail(error, "the value of '%s' is not a finite number", metric);
+    if (!sql_run(store,
+                 "INSERT INTO value (execution_id, metric, unit, better, value)"
+                 " VALUES (?, ?, ?, ?, ?)",
+                 SQL_WITH(execution, SQL_TEXT(metric), SQL_TEXT(text_or(value->unit, "")),
+                          SQL_TEXT(better_names[value->better]), SQL_REAL(value->value)),
+                 error))
+        return false;
+    return !value->is_aside ||
+           sql_run(store, "INSERT INTO aside (execution_id, metric, may_be_zero) VALUES (?, ?, ?)",
+                   SQL_WITH(execution, SQL_TEXT(metric), SQL_INTEGER(value->may_be_zero)), error);
+}
+
 bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
                          GError **error)
 {
@@ -250,19 +285,8 @@ bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *exe
     if (ok && (execution->out || execution->err))
         ok = sql_run(store, "INSERT INTO output (execution_id, stdout, stderr) VALUES (?, ?, ?)",
                      SQL_WITH(id, SQL_BLOB(execution->out), SQL_BLOB(execution->err)), error);
-    for (size_t i = 0; ok && !execution->failure && i < execution->value_count; i++) {
-        const ValueRecord *value = &execution->values[i];
-        const char *metric = text_or(value->metric, "");
-        if (!isfinite(value->value))
-            ok = fail(error, "the value of '%s' is not a finite number", metric);
-        else
-            ok = sql_run(store,
-                         "INSERT INTO value (execution_id, metric, unit, better, value)"
-                         " VALUES (?, ?, ?, ?, ?)",
-                         SQL_WITH(id, SQL_TEXT(metric), SQL_TEXT(text_or(value->unit, "")),
-                                  SQL_TEXT(better_names[value->better]), SQL_REAL(value->value)),
-                         error);
-    }
+    for (size_t i = 0; ok && !execution->failure && i < execution->value_count; i++)
+        ok = insert_value(store, id, &execution->values[i], error);
     for (size_t i = 0; ok && i < execution->counters.count; i++) {
         const Counter *counter = &execution->counters.items[i];
         if (counter->value != COUNTER_UNAVAILABLE)

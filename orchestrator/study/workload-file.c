@@ -77,7 +77,8 @@ static bool have_same_metrics(const Workload *first, const Workload *second)
         const Metric *one = first->metrics->pdata[i];
         const Metric *other = second->metrics->pdata[i];
         same = g_str_equal(one->name, other->name) && g_str_equal(one->unit, other->unit) &&
-               one->better == other->better;
+               one->better == other->better && one->is_aside == other->is_aside &&
+               one->may_be_zero == other->may_be_zero;
     }
     return same;
 }
@@ -111,7 +112,7 @@ static Workload *read_variant(WorkloadReader *reader, const char *family, const 
             return null_after(
                 node_refuse(variant ? variant : root, NULL, error,
                             "the systems share a row of the result, so their metrics need the same "
-                            "names, units, 'better' and order"));
+                            "names, units, 'better', 'summary', 'may-be-zero' and order"));
         end = &workload->next;
     }
     return g_steal_pointer(&first);

@@ -131,6 +131,20 @@ static bool read_scale_and_unit(const xmlNode *node, Metric *metric, GError **er
     return !is_wall_time || scale || convert_wall_time(node, metric, error);
 }
 
+static bool read_role(const xmlNode *node, Metric *metric, GError **error)
+{
+    metric->may_be_zero = node_flag(node, "may-be-zero", false);
+    metric->is_aside = !node_flag(node, "summary", !metric->may_be_zero);
+    if (metric->may_be_zero && !metric->is_aside)
+        return node_refuse(node, "summary", error,
+                           "a metric that may be zero has no ratio then, so it can be in no "
+                           "summary; remove summary or may-be-zero");
+    if (metric->may_be_zero && metric->invert)
+        return node_refuse(node, "may-be-zero", error,
+                           "a figure of 0 cannot be inverted; remove invert or may-be-zero");
+    return true;
+}
+
 bool workload_metrics_read(WorkloadReader *reader, const xmlNode *node, GError **error)
 {
     Metric *metric = g_new0(Metric, 1);
@@ -141,8 +155,8 @@ bool workload_metrics_read(WorkloadReader *reader, const xmlNode *node, GError *
     metric->combine = node_choice(node, "combine", combine_names, COMBINE_SUM);
     metric->separator = separator ? separator[0] : '\0';
     metric->invert = node_flag(node, "invert", false);
-    metric->may_be_zero = node_flag(node, "may-be-zero", false);
-    metric->is_aside = !node_flag(node, "summary", !metric->may_be_zero);
+    if (!read_role(node, metric, error))
+        return false;
 
     static const char *const about_output[] = { "stream", "matches", "combine", "separator", NULL };
     bool wall_time = node_flag(node, "wall-time", false);

@@ -24,7 +24,7 @@ typedef struct {
     char *command;         /* the measured command or else the step that failed, quoted to read */
     CommandResult *result; /* of `command`; NULL if the link failed */
     char *failure;         /* NULL on success; else why there are no values */
-    double *values;        /* on success, one per metric: finite and above 0, or 0 if absent */
+    double *values;        /* on success, one per metric: finite; 0 if absent, unless it may be */
 } Execution;
 
 /*

@@ -68,9 +68,10 @@ static bool read_figure(const Metric *metric, const Match *match, double *figure
     if (!match->closed && (g_ascii_isalpha(*after) || *after & 0x80))
         return fail(error, "'%.60s%s' has a unit that the pattern does not name", match->text,
                     after);
-    /* One term of a sum may be 0. The result may not. */
+    /* One term of a sum may be 0 in any metric. */
     if (!isfinite(*figure) || *figure < 0)
-        return fail(error, "the figure is %.60s; expected a finite one above 0", match->text);
+        return fail(error, "the figure is %.60s; expected a finite one %s", match->text,
+                    metric->may_be_zero ? "of 0 or more" : "above 0");
     return true;
 }
 
@@ -91,7 +92,7 @@ static bool read_combined(const Metric *metric, const CommandResult *result, dou
         double figure = 0;
         if (!read_figure(metric, matches->pdata[i], &figure, error))
             return false;
-        if (figure == 0 && metric->combine == COMBINE_MEAN)
+        if (figure == 0 && metric->combine == COMBINE_MEAN && !metric->may_be_zero)
             return fail(error, "one of the figures is 0; expected all above 0");
         *combined += figure;
     }
@@ -134,6 +135,10 @@ static bool read_value(const Metric *metric, const CommandResult *result, double
     double figure = (double)result->duration_ns / 1e9;
     if (metric->selector && !read_combined(metric, result, &figure, error))
         return false;
+    if (figure == 0 && metric->may_be_zero) {
+        *value = 0;
+        return true;
+    }
     if (figure <= 0)
         return fail(error, "the figure is %g; expected one above 0", figure);
     *value = metric->invert ? metric->scale / figure : metric->scale * figure;

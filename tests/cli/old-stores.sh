@@ -19,7 +19,7 @@ figures() {
                 .ratio, .low, .high, .verdict, .exits, .flushes, .flushes_per_exit, .exits_per_second,
                 .flushes_per_second])),
             (.summary[] | [.configuration, .ratio, .low, .high, .verdict, .results])'
-        "$vmtax" report "$run" --store "$1" --format csv | sed '1d; s/,*$//'
+        "$vmtax" report "$run" --store "$1" --format csv | cut -d , -f 1-26 | sed '1d; s/,*$//'
     done
 }
 

@@ -31,6 +31,23 @@ test_a_precise_workload_stops_and_the_next_plan_goes_by_the_run() {
     lacks out "going by"
 }
 
+test_a_class_and_the_metrics_beside_a_rate_are_stored() {
+    cat >web.xml <<'END'
+<workload class="service">
+  <command shell="sh">echo "rate 5000 errors 0 p99 $(($(od -An -N2 -tu2 /dev/urandom) + 1))"</command>
+  <metric name="rate" unit="1/s" better="higher" pattern="^rate (\S+)"/>
+  <metric name="errors" unit="errors" better="lower" pattern="errors (\S+)" may-be-zero="true"/>
+  <metric name="p99" unit="us" better="lower" pattern="p99 (\S+)" summary="false"/>
+</workload>
+END
+    write_study web
+    expect 0 "$vmtax" run study.xml --store store.db --format json
+    holds out '[.results[] | [.class, .in_summary, .values[1].rounds]] ==
+        [["service", true, 5], ["service", false, 5], ["service", false, 5]]'
+    holds out '.results[1].values[1] | .mean == 0 and .verdict == "same"'
+    holds out '.classes[1] | .class == "service" and .results == 1 and .ratio == 1'
+}
+
 # Each sample takes at least a second, so a sixth would have begun after the budget's end.
 test_no_sample_begins_after_the_budget() {
     write_workload slow 'sleep 1; echo value 1'

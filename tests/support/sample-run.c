@@ -38,7 +38,7 @@ void sample_run_add(RunData *run, RunVisit *visit, const char *workload, double 
 {
     const ExecutionRecord execution = {
         .workload = workload,
-        .values = &(ValueRecord){ "rate", "ops/s", BETTER_HIGHER, value },
+        .values = &(ValueRecord){ "rate", "ops/s", BETTER_HIGHER, .value = value },
         .value_count = 1,
     };
     run_data_add_execution(run, visit, &execution, visit->outcome.status);

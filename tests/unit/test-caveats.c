@@ -89,7 +89,7 @@ static double time_a_flush(double clear_ns, bool has_rfds_file, bool has_cond)
             .workload = "vm-exit",
             .counters = { (Counter[]){ { COUNTER_EXITS, 1000 }, { COUNTER_FLUSHES, flushes[i] } },
                           2 },
-            .values = &(ValueRecord){ "time", "ns", BETTER_LOWER, times_ns[i] },
+            .values = &(ValueRecord){ "time", "ns", BETTER_LOWER, .value = times_ns[i] },
             .value_count = 1,
         };
         run_data_add_execution(run, sample_run_visit(run, 1, modes[i], text), &execution,
@@ -135,6 +135,40 @@ static void test_a_report_names_a_guest_without_md_clear(void)
     }
 }
 
+static void add_exit(RunData *run, RunVisit *visit, const char *workload, double ns,
+                     int64_t flushes)
+{
+    const ExecutionRecord execution = {
+        .workload = workload,
+        .counters = { (Counter[]){ { COUNTER_EXITS, 1000 }, { COUNTER_FLUSHES, flushes } }, 2 },
+        .values = &(ValueRecord){ "exit", "ns", BETTER_LOWER, .value = ns },
+        .value_count = 1,
+    };
+    run_data_add_execution(run, visit, &execution, SAMPLE_OK);
+}
+
+static void test_a_flush_with_a_working_set_gives_a_range(void)
+{
+    g_autoptr(RunData) run = sample_run_new((const char *[]){ "cond", "always", NULL });
+    RunVisit *cond = sample_run_visit(run, 1, "cond", "{\"host\":{\"flush_mode\":\"cond\"}}");
+    RunVisit *always = sample_run_visit(run, 1, "always", "{\"host\":{\"flush_mode\":\"always\"}}");
+    add_exit(run, cond, "vm-exit", 1000, 0);
+    add_exit(run, always, "vm-exit", 1900, 1000);
+    add_exit(run, cond, "vm-exit-refill", 1500, 0);
+    add_exit(run, always, "vm-exit-refill", 3900, 1000);
+    const char *const expected[][2] = {
+        { "text", "a flush takes 900.0 to 2400 ns, from bare to refilling" },
+        { "markdown", "a flush takes 900.0 to 2400 ns" },
+        { "html", "<b>900.0 to 2400 ns</b>" },
+        { "json", "\"flush_ns\": 900.0,\n      \"flush_refill_ns\": 2400.0," },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
+        g_autoptr(GString) text = report_render((const RunData *[]){ run }, 1,
+                                                &(ReportOptions){ .format = expected[i][0] }, NULL);
+        g_assert_nonnull(strstr(text->str, expected[i][1]));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -148,5 +182,7 @@ int main(int argc, char **argv)
                     test_a_flush_is_not_timed_against_a_buffer_clear);
     g_test_add_func("/caveats/a-report-names-a-guest-without-md-clear",
                     test_a_report_names_a_guest_without_md_clear);
+    g_test_add_func("/caveats/a-flush-with-a-working-set-gives-a-range",
+                    test_a_flush_with_a_working_set_gives_a_range);
     return g_test_run();
 }

@@ -172,7 +172,7 @@ static void test_imports_have_no_intervals_and_keep_versions_apart(void)
         const ExecutionRecord execution = {
             .workload = "fio",
             .version = version,
-            .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, 100 - 50 * (i % 2) },
+            .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, .value = 100 - 50 * (i % 2) },
             .value_count = 1,
         };
         run_data_add_execution(run, sample_run_visit(run, 0, pair[i % 2], NULL), &execution,
@@ -300,7 +300,7 @@ static void test_flushes_have_columns_only_if_there_were_any(void)
             .counters = { (Counter[]){ { COUNTER_EXITS, 1000 },
                                        { COUNTER_FLUSHES, cases[i].flushes } },
                           2 },
-            .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, 100 },
+            .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, .value = 100 },
             .value_count = 1,
         };
         run_data_add_execution(run, sample_run_visit(run, 1, "on", NULL), &execution, SAMPLE_OK);
@@ -332,7 +332,7 @@ static void add_version(RunData *run, const char *configuration, const char *ver
     const ExecutionRecord execution = {
         .workload = "fio",
         .version = version,
-        .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, value },
+        .values = &(ValueRecord){ "read", "MB/s", BETTER_HIGHER, .value = value },
         .value_count = 1,
     };
     run_data_add_execution(run, sample_run_visit(run, 0, configuration, NULL), &execution,

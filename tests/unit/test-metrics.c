@@ -349,6 +349,47 @@ static void test_every_built_in_reads_its_recorded_output(void)
     }
 }
 
+static void test_a_metric_may_be_zero_only_if_it_says_so(void)
+{
+    g_autoptr(Workload) workload =
+        load(METRIC("pattern='^rate (\\S+)$' may-be-zero='true' matches='any' combine='mean'"));
+    g_assert_true(((const Metric *)workload->metrics->pdata[0])->is_aside);
+    const Case cases[] = { { .out = "rate 0\n" },
+                           { .out = "rate -0.0\n" },
+                           { .out = "rate 0\nrate 3\n", .value = 1.5 } };
+    for_each_row(each, cases) {
+        g_autoptr(CommandResult) result = printed(each->out, "");
+        g_autofree double *values = metrics_read(workload, result, NULL);
+        g_assert_true(values && values[0] == each->value && !signbit(values[0]));
+    }
+    expect_all((const Case[]){
+        { METRIC("pattern='^rate (\\S+)$' may-be-zero='true'"), "rate -1\n", 0, "0 or more" },
+        { METRIC("pattern='^rate (\\S+)$' may-be-zero='true'"), "", 0, "nothing in the output" },
+        { METRIC("pattern='^rate (\\S+)$' summary='false'"), "rate 0\n", 0, "above 0" },
+        { NULL },
+    });
+}
+
+static void test_a_metrics_part_in_summaries_is_checked_and_not_hashed(void)
+{
+    g_autoptr(Workload) plain = load(JSON);
+    g_autoptr(Workload) aside = load(METRIC("json='jobs[0].iops' may-be-zero='true'"));
+    g_assert_cmpstr(plain->hash, ==, aside->hash);
+
+    const char *const contradictions[] = { "summary", "invert", NULL };
+    for_each_text(attribute, contradictions) {
+        g_autofree char *text =
+            g_strdup_printf("<workload><command>x</command>" METRIC(
+                                "json='a' may-be-zero='true' %s='true'") "</workload>",
+                            attribute);
+        g_autoptr(Document) document = document_load_text("w.xml", text, "workload", NULL);
+        g_autoptr(GError) error = NULL;
+        g_assert_null(workload_file_read(document, SIZE_SMOKE, &error));
+        g_autofree char *way_out = g_strdup_printf("remove %s or may-be-zero", attribute);
+        g_assert_nonnull(strstr(error->message, way_out));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -373,5 +414,9 @@ int main(int argc, char **argv)
     g_test_add_func("/metrics/no-spelling-is-misread", test_no_spelling_is_misread);
     g_test_add_func("/metrics/every-built-in-reads-its-recorded-output",
                     test_every_built_in_reads_its_recorded_output);
+    g_test_add_func("/metrics/a-metric-may-be-zero-only-if-it-says-so",
+                    test_a_metric_may_be_zero_only_if_it_says_so);
+    g_test_add_func("/metrics/a-metrics-part-in-summaries-is-checked-and-not-hashed",
+                    test_a_metrics_part_in_summaries_is_checked_and_not_hashed);
     return g_test_run();
 }

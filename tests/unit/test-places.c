@@ -113,7 +113,7 @@ static void add_sample(RunData *run, const char *place, const char *state, const
 {
     g_autofree char *json = g_strdelimit(g_strdup(state), "'", '"');
     RunVisit *visit = sample_run_visit(run, 1, place, json);
-    const ValueRecord value = { "rate", "1/s", BETTER_HIGHER, 1 };
+    const ValueRecord value = { "rate", "1/s", BETTER_HIGHER, .value = 1 };
     ExecutionRecord record = { "steady", .version = "1.0", .values = &value, .value_count = 1 };
     run_data_add_execution(run, visit, &record, SAMPLE_OK);
     record.workload = "drifting";

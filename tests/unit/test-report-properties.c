@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define TRIALS 200
-#define CSV_COLUMNS 27
+#define CSV_COLUMNS 30
 #define CSV_WORKLOAD 8
 #define CSV_VALUE 13
 
@@ -77,6 +77,7 @@ static void add_odd_visit(RunData *run, int round, const char *configuration, GR
     for (guint i = 0; i < run->workloads->len; i++) {
         const char *name = ((RunWorkload *)run->workloads->pdata[i])->name;
         bool fails = g_rand_int_range(random, 0, 8) == 0;
+        bool is_aside = strlen(name) % 3 == 0;
         const ExecutionRecord execution = {
             .workload = name,
             .origin = i % 4,
@@ -87,7 +88,8 @@ static void add_odd_visit(RunData *run, int round, const char *configuration, GR
             .counters = { (Counter[]){ { COUNTER_EXITS, g_rand_int_range(random, -1, 3) },
                                        { COUNTER_FLUSHES, g_rand_int_range(random, -1, 3) } },
                           2 },
-            .values = &(ValueRecord){ name, name, i % 2, odd_value(random) },
+            .values = &(ValueRecord){ name, i == 1 ? "ns" : name, i % 2, odd_value(random),
+                                      is_aside, is_aside },
             .value_count = !fails,
         };
         run_data_add_execution(run, visit, &execution, fails ? SAMPLE_FAILED : outcome.status);
@@ -96,6 +98,8 @@ static void add_odd_visit(RunData *run, int round, const char *configuration, GR
 
 static RunData *odd_run(GRand *random)
 {
+    static const WorkClass classes[] = { CLASS_NONE, CLASS_SERVICE, CLASS_MECHANISM,
+                                         CLASS_CONTROL };
     g_autofree char *text = odd_text(random);
     const RunRecord record = { .uuid = text, .host_name = text, .study = text };
     RunData *run = run_data_new(&record, g_rand_int_range(random, 0, RUN_FAILED + 1), text);
@@ -106,7 +110,7 @@ static RunData *odd_run(GRand *random)
     }
     for (int i = g_rand_int_range(random, 0, 4); i > 0; i--) {
         g_autofree char *name = odd_text(random);
-        run_data_add_workload(run, name);
+        run_data_add_workload(run, name)->work_class = PICK(random, classes);
     }
     int last = g_rand_int_range(random, 0, 5);
     for (int round = g_rand_int_range(random, 0, 2); round <= last; round++)
@@ -156,6 +160,9 @@ static void check_estimates(const json_t *entries)
                                     "low", &low, "high", &high, "verdict", &verdict),
                         ==, 0);
         g_assert_cmpint(json_is_null(low), ==, json_is_null(high));
+        if (json_is_null(ratio) &&
+            json_is_object(json_object_get(json_array_get(entries, i), "difference")))
+            continue;
         if (json_is_null(low)) {
             g_assert_true(g_str_equal(verdict, "unclear") || g_str_equal(verdict, "baseline"));
             continue;
@@ -181,6 +188,7 @@ static void test_json_is_valid_and_consistent(void)
         g_assert_cmpuint(json_array_size(json_object_get(report, "configurations")), ==,
                          run->configurations->len);
         check_estimates(json_object_get(report, "summary"));
+        check_estimates(json_object_get(report, "classes"));
         const json_t *results = json_object_get(report, "results");
         for (size_t i = 0; i < json_array_size(results); i++)
             check_estimates(json_object_get(json_array_get(results, i), "values"));
@@ -283,9 +291,10 @@ static void test_markdown_has_only_its_own_markup(void)
 static void test_benchstat_lines_keep_their_fields(void)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
-    g_autoptr(GRegex) grammar = g_regex_new("^([a-z]+:( \\S.*)?|Unit \\S+ better=(higher|lower)|"
-                                            "Benchmark(/[a-z]+=[^/\\s]+)+ \\d+ [-+.e0-9]+ \\S+|)$",
-                                            0, 0, NULL);
+    g_autoptr(GRegex) grammar =
+        g_regex_new("^(# .*|[a-z]+:( \\S.*)?|Unit \\S+ better=(higher|lower)|"
+                    "Benchmark(/[a-z]+=[^/\\s]+)+ \\d+ [-+.e0-9]+ \\S+|)$",
+                    0, 0, NULL);
     for (int trial = 0; trial < TRIALS; trial++) {
         g_autoptr(RunData) run = odd_run(random);
         g_auto(GStrv) lines = render_lines(run, "benchstat");

@@ -69,13 +69,15 @@ static RunData *l1tf_run(void)
                                            { COUNTER_FLUSHES, flushes[i] } },
                               2 },
                 .duration_ns = 120000000,
-                .values = &(ValueRecord){ "time", "ns", BETTER_LOWER, latency[i][round] },
+                .values = &(ValueRecord){ "time", "ns", BETTER_LOWER, .value = latency[i][round] },
                 .value_count = 1,
             };
             run_data_add_execution(run, visit, &execution, SAMPLE_OK);
             sample_run_add(run, visit, "redis", rate[i][round]);
         }
     }
+    run_data_add_workload(run, "vm-exit")->work_class = CLASS_MECHANISM;
+    run_data_add_workload(run, "redis")->work_class = CLASS_SERVICE;
     return run;
 }
 
@@ -88,8 +90,8 @@ static void add_troubled_visit(RunData *run, int round, bool with_pti)
         .workload = "ebizzy",
         .origin = ORIGIN_REIMPLEMENTATION,
         .version = "=1+1",
-        .values =
-            &(ValueRecord){ "rate", "records/s", BETTER_HIGHER, round + (with_pti ? 50.25 : 80.5) },
+        .values = &(ValueRecord){ "rate", "records/s", BETTER_HIGHER,
+                                  .value = round + (with_pti ? 50.25 : 80.5) },
         .value_count = 1,
     };
     run_data_add_execution(run, visit, &execution, SAMPLE_OK);
@@ -311,9 +313,12 @@ static void test_a_fleet_leads_with_its_hosts_side_by_side(void)
 
     second->record.host_name = "lab|2";
     g_autoptr(GString) text = report_render(runs, 2, &(ReportOptions){ 0 }, NULL);
-    g_assert_nonnull(strstr(text->str, "  lab|2  no samples\nfull\n"
-                                       "  lab1   costs 32.7%  (32.2% to 33.2%)          slower\n"
-                                       "  lab|2  unclear      (one round: costs 25.0%)\n\nRun 3"));
+    g_assert_nonnull(strstr(text->str,
+                            "  lab|2        no samples\nfull\n"
+                            "  lab1         costs 9.1%   (8.4% to 9.7%)              slower\n"
+                            "    service    costs 9.1%   (8.4% to 9.7%)              slower\n"
+                            "    mechanism  costs 50.2%  (49.4% to 50.9%)            slower\n"
+                            "  lab|2        unclear      (one round: costs 25.0%)\n\nRun 3"));
     g_autoptr(GString) markdown =
         report_render(runs, 2, &(ReportOptions){ .format = "markdown" }, NULL);
     g_assert_nonnull(

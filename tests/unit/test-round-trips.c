@@ -1,4 +1,5 @@
 /* What is exported and then imported has the same names and values, however odd. */
+#include "base/base.h"
 #include "import/import.h"
 #include "report/report.h"
 #include "stats/series.h"
@@ -78,17 +79,30 @@ static double draw_value(GRand *random)
     return value * pow(10, g_rand_int_range(random, -30, 30));
 }
 
+/* The samples of a result that is drawn twice would come back in another order. */
+static bool has_result(RunData *run, const char *workload, const ValueRecord *value)
+{
+    for_each(const RunExecution, execution, run_data_add_workload(run, workload)->executions)
+        if (g_str_equal(execution->values->metric, text_or(value->metric, "")))
+            return true;
+    return false;
+}
+
 /* Some visits lack it, as after a failure. */
 static void add_result(RunData *run, GRand *random, const char *workload)
 {
     ValueRecord value = { draw_name(run, random, true), draw_name(run, random, true),
-                          g_rand_int_range(random, 0, 2), 0 };
+                          .better = g_rand_int_range(random, 0, 2) };
+    if (has_result(run, workload, &value))
+        return;
+    value.is_aside = g_rand_boolean(random);
+    value.may_be_zero = value.is_aside && g_rand_boolean(random);
     const ExecutionRecord execution = { .workload = workload,
                                         .version = draw_name(run, random, true),
                                         .values = &value,
                                         .value_count = 1 };
     for (guint i = 0; i < run->visits->len; i++) {
-        value.value = draw_value(random);
+        value.value = value.may_be_zero && g_rand_boolean(random) ? 0 : draw_value(random);
         if (i == 0 || g_rand_int_range(random, 0, 5) > 0)
             run_data_add_execution(run, run->visits->pdata[i], &execution, SAMPLE_OK);
     }
@@ -116,6 +130,7 @@ static RunData *draw_run(GRand *random)
     }
     for (int i = g_rand_int_range(random, 1, 4); i > 0; i--) {
         const char *workload = draw_name(run, random, false);
+        run_data_add_workload(run, workload)->work_class = g_rand_int_range(random, 0, CLASS_COUNT);
         for (int j = g_rand_int_range(random, 1, 3); j > 0; j--)
             add_result(run, random, workload);
     }
@@ -130,10 +145,11 @@ static void describe_series(const RunData *run, const Series *series, GPtrArray 
             continue;
         const RunConfiguration *configuration = run->configurations->pdata[i];
         GString *line = g_string_new(NULL);
-        g_string_printf(line, "{%s} %d {%s} {%s} {%s} {%s} %d mean %a of",
+        g_string_printf(line, "{%s} %d {%s} {%s} {%s} {%s} %d %d %d %d mean %a of",
                         configuration->record.name, configuration->record.place, series->workload,
                         series->version ? series->version : "", series->metric, series->unit,
-                        series->better, cell_mean(cell));
+                        series->better, series->work_class, series->is_aside, series->may_be_zero,
+                        cell_mean(cell));
         for (int j = 0; j < cell->samples; j++)
             g_string_append_printf(line, " %a", cell->values[j].value);
         g_ptr_array_add(lines, g_string_free(line, false));

@@ -113,6 +113,36 @@ static void test_sums_of_single_rounds_have_the_width_of_the_report(void)
     g_assert_cmpfloat_with_epsilon(certainty.width, reported.high / reported.ratio - 1, 1e-12);
 }
 
+/* Five rounds of a count that is wild, and perhaps of a rate that is steady. */
+static Certainty judge_with_errors(size_t metrics)
+{
+    g_autoptr(RunData) run = sample_run_new(configurations);
+    for (int round = 1; round <= MINIMUM_ROUNDS; round++) {
+        for (int i = 0; i < 2; i++) {
+            const ValueRecord values[] = {
+                { "errors", "", BETTER_LOWER, 100 * ((round + i) % 3), true, true },
+                { "rate", "", BETTER_HIGHER, .value = 1000 + round * i },
+            };
+            const ExecutionRecord execution = { "w", .values = values, .value_count = metrics };
+            run_data_add_execution(run, sample_run_visit(run, round, configurations[i], NULL),
+                                   &execution, SAMPLE_OK);
+        }
+    }
+    g_autoptr(Sums) sums = sums_new();
+    sums_add(sums, run);
+    return sums_certainty(sums, "w", (const bool[]){ true, true });
+}
+
+static void test_a_metric_that_is_aside_keeps_no_workload_running(void)
+{
+    const Certainty alone = judge_with_errors(1);
+    const Certainty beside_rate = judge_with_errors(2);
+    g_assert_cmpfloat(alone.width, ==, 0);
+    g_assert_cmpfloat_with_epsilon(beside_rate.width, 0.0021, 0.0001);
+    g_assert_cmpint(alone.rounds, ==, MINIMUM_ROUNDS);
+    g_assert_cmpint(beside_rate.rounds, ==, MINIMUM_ROUNDS);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -124,5 +154,7 @@ int main(int argc, char **argv)
                     test_sums_of_single_rounds_have_the_width_of_the_report);
     g_test_add_func("/stopping/a-dropped-column-keeps-no-workload-running",
                     test_a_dropped_column_keeps_no_workload_running);
+    g_test_add_func("/stopping/a-metric-that-is-aside-keeps-no-workload-running",
+                    test_a_metric_that_is_aside_keeps_no_workload_running);
     return g_test_run();
 }

@@ -22,7 +22,7 @@ static void make_store(void)
     unlink(PATH);
     g_autoptr(Store) store = store_open_for_writing(PATH, NULL);
     const RunRecord run = { .uuid = "u", .host_uuid = "h", .study = "quick" };
-    const ValueRecord value = { "time", "s", BETTER_LOWER, 1.5 };
+    const ValueRecord value = { "time", "s", BETTER_LOWER, .value = 1.5 };
     const ExecutionRecord execution = { .workload = "w", .values = &value, .value_count = 1 };
     int64_t number = 0;
     int64_t visit = 0;

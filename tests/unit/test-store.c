@@ -94,8 +94,8 @@ static int64_t begin_visit(const Fixture *fixture, int round, const char *name, 
 
 static bool add_value(const Fixture *fixture, int64_t visit, double value)
 {
-    const ValueRecord values[] = { { "get", "requests/s", BETTER_HIGHER, 1 },
-                                   { "p99", "ms", BETTER_LOWER, value } };
+    const ValueRecord values[] = { { "get", "requests/s", BETTER_HIGHER, .value = 1 },
+                                   { "p99", "ms", BETTER_LOWER, .value = value } };
     const ExecutionRecord execution = {
         .workload = "redis",
         .origin = ORIGIN_STAND_IN,
@@ -237,7 +237,7 @@ static void add_sample(const Fixture *fixture, int64_t visit, ExecutionRecord re
 {
     g_autoptr(json_t) evidence = json_pack("{ss*}", DISTURBANCE_KEY, record.disturbance);
     record.evidence = evidence;
-    record.values = &(ValueRecord){ "get", "requests/s", BETTER_HIGHER, 1 };
+    record.values = &(ValueRecord){ "get", "requests/s", BETTER_HIGHER, .value = 1 };
     record.value_count = 1;
     g_assert_true(store_add_execution(fixture->store, visit, &record, NULL));
 }
@@ -403,6 +403,25 @@ static void test_history_comes_in_order_until_damage(Fixture *fixture,
     g_assert_cmpstr(numbers->str, ==, "13 12 11 10 9 8 7 ");
 }
 
+static void test_a_stored_class_goes_before_the_catalogues(Fixture *fixture,
+                                                           gconstpointer unused G_GNUC_UNUSED)
+{
+    g_assert_true(
+        sql_script(fixture->store, "UPDATE workload SET name = 'zstd' WHERE name = 'fio'", NULL));
+    g_autoptr(RunData) before = load(fixture);
+    g_assert_cmpint(run_data_workload(before, "zstd")->work_class, ==, CLASS_SERIAL);
+
+    g_autoptr(GPtrArray) study = g_ptr_array_new();
+    Workload redis = { .name = "redis", .work_class = CLASS_SERVICE };
+    Workload zstd = { .name = "zstd" };
+    g_ptr_array_add(study, &redis);
+    g_ptr_array_add(study, &zstd);
+    g_assert_true(store_set_classes(fixture->store, fixture->run, study, NULL));
+    g_autoptr(RunData) after = load(fixture);
+    g_assert_cmpint(run_data_workload(after, "redis")->work_class, ==, CLASS_SERVICE);
+    g_assert_cmpint(run_data_workload(after, "zstd")->work_class, ==, CLASS_NONE);
+}
+
 static void add(const char *path, void (*test)(Fixture *, gconstpointer))
 {
     g_test_add(path, Fixture, NULL, set_up, test, tear_down);
@@ -422,5 +441,6 @@ int main(int argc, char **argv)
     add("/store/import", test_import_is_taken_once);
     add("/store/find", test_run_is_found_by_name);
     add("/store/delete", test_deleting_a_run_takes_its_rows);
+    add("/store/classes", test_a_stored_class_goes_before_the_catalogues);
     return g_test_run();
 }

@@ -34,11 +34,13 @@ typedef struct {
     double normal[MOST_RUNS_SHOWN];   /* NAN where there is no normal level */
     bool has_change[MOST_RUNS_SHOWN]; /* of something that the figure depends on */
     Figure (*show)(double);
+    double offset; /* is added to each value, so that 0 has a place on the logarithmic scale */
 } Chart;
 
 typedef struct {
     double least;
     double most;
+    double offset;
 } Extent;
 
 static GDateTime *read_time(const RunMark *mark)
@@ -101,15 +103,18 @@ static Extent widen(Extent extent, const double *values, guint count)
 {
     for (guint i = 0; i < count; i++)
         if (isfinite(values[i]))
-            extent = (Extent){ fmin(extent.least, values[i]), fmax(extent.most, values[i]) };
+            extent = (Extent){ fmin(extent.least, values[i]), fmax(extent.most, values[i]),
+                               extent.offset };
     return extent;
 }
 
 static double down(const Extent *scale, double value)
 {
-    double span = fmax(log(scale->most) - log(scale->least), NARROWEST_SPAN);
-    double middle = (log(scale->most) + log(scale->least)) / 2;
-    return CLAMP(50 - PLOTTED_HEIGHT * (log(value) - middle) / span, 0, 100);
+    double least = log(scale->least + scale->offset);
+    double most = log(scale->most + scale->offset);
+    double span = fmax(most - least, NARROWEST_SPAN);
+    double middle = (most + least) / 2;
+    return CLAMP(50 - PLOTTED_HEIGHT * (log(value + scale->offset) - middle) / span, 0, 100);
 }
 
 /* Halfway between a run and the one before it, or the edge of the chart. */
@@ -151,7 +156,7 @@ static void write_lines(const Timeline *timeline, const Chart *chart, const Exte
 
 static void timeline_write_chart(const Timeline *timeline, const Chart *chart, GString *out)
 {
-    const Extent own = widen((Extent){ NAN, NAN }, chart->values, timeline->count);
+    const Extent own = widen((Extent){ NAN, NAN, chart->offset }, chart->values, timeline->count);
     const Extent scale = widen(own, chart->normal, timeline->count);
     const Figure least = chart->show(own.least);
     const Figure most = chart->show(own.most);
@@ -270,10 +275,8 @@ static void write_steps(const Timeline *timeline, const Watched *watched, GStrin
         bool is_present = step->ending == STEP_OPEN && step->last + 1 == (int)watched->points->len;
         if (is_present || step->last < (int)timeline->first)
             continue;
-        double change = exp(nights_gain(&watched->nights, step->from, step->to));
         bool is_one_run = step->ending == STEP_OPEN && step->last == step->began;
-        html(notes, "<p class=\"step\">%s %s ", figure_percent(fabs(change - 1)).text,
-             change < 1 ? "worse" : "better");
+        html(notes, "<p class=\"step\">%s ", check_step(watched, step->from, step->to).text);
         if (step->ending != STEP_OPEN)
             html(notes, "since ");
         else
@@ -337,7 +340,8 @@ static void write_watched(Card *card, const Watched *watched, GString *out)
 {
     const Timeline *timeline = card->timeline;
     const History *history = timeline->history;
-    Chart chart = { .show = watched->is_cost ? figure_ratio : figure_mean };
+    Chart chart = { .show = watched->is_cost ? figure_ratio : figure_mean,
+                    .offset = watched->series->may_be_zero ? 1 : 0 };
     for (guint i = 0; i < timeline->count; i++) {
         chart.values[i] = watched_plain(watched, point_at(timeline, watched, i));
         chart.normal[i] = watched_plain(watched, level_at(watched, (int)(timeline->first + i)));
@@ -380,13 +384,20 @@ static void write_results(const Timeline *timeline, GString *out)
     }
 }
 
-/* It covers the results of the headline. A run that lacks one of them has nothing to compare. */
+/*
+ * In every run it covers the results of the latest headline, whatever their classes were then. A
+ * run that lacks one of them has nothing to compare.
+ */
 static Chart chart_overall(const Timeline *timeline, const OverallValue *overall)
 {
     const History *history = timeline->history;
     Chart chart = { .show = figure_ratio };
+    guint result = 0;
     for_each_struct(const Watched, watched, history->watched) {
-        if (!watched->is_cost || watched->configuration != overall->configuration)
+        while (result_at(history->comparison, result)->series != watched->series)
+            result++;
+        if (!watched->is_cost || watched->configuration != overall->configuration ||
+            !result_at(history->comparison, result)->counts_overall)
             continue;
         for (guint j = 0; j < timeline->count; j++)
             chart.values[j] += point_at(timeline, watched, j) / overall->results;

@@ -1,178 +1,17 @@
 /*
- * The sections with forest plots. The answer has what each configuration costs, what its kernels
- * said and what it hit hardest. The ratios have every result's ratio to the baseline.
- *
- * A plot is one SVG to a table row. So names wrap and rows sort as in any table, and positions,
- * which are percentages, fit any width.
+ * The sections with forest plots. The answer has what each configuration costs, by class and
+ * overall, what its kernels said and what it hit hardest. The ratios have every result's ratio to
+ * the baseline.
  */
+#include "report/classes.h"
 #include "report/differences.h"
+#include "report/exercise.h"
+#include "report/html/forest.h"
 #include "report/html/sections.h"
 
 #include <math.h>
 
 #define MOST_LEFT_OUT_UNFOLDED 5
-#define MOST_TICKS 8
-#define NARROWEST_REACH 0.01
-/* Far beyond any measurement, and far from where exp() overflows. */
-#define WIDEST_REACH 100.0
-#define PADDING 0.07
-
-typedef enum {
-    FOREST_RATIOS, /* dots, over an axis of ratios */
-    FOREST_COSTS,  /* bars from the baseline too, over an axis of percentages */
-} ForestKind;
-
-/* The axis is logarithmic, so that half and double are equally far from 1. */
-typedef struct {
-    ForestKind kind;
-    double margin; /* is shaded on both sides of 1; 0 for none */
-    double least;  /* these four are logarithms: of the ratios, */
-    double most;
-    double lowest; /* and of their intervals */
-    double highest;
-    double left; /* forest_fit_axis() sets the rest */
-    double right;
-    double ticks[MOST_TICKS];
-    int tick_count;
-} Forest;
-
-static bool can_draw(const Estimate *estimate)
-{
-    return isfinite(log(estimate->ratio));
-}
-
-/* Every estimate is included first, then the axis is fitted, and then it can be drawn. */
-static void forest_include(Forest *forest, const Estimate *estimate)
-{
-    if (!can_draw(estimate))
-        return;
-    forest->least = fmin(forest->least, log(estimate->ratio));
-    forest->most = fmax(forest->most, log(estimate->ratio));
-    forest->lowest = fmin(forest->lowest, log(estimate->low));
-    forest->highest = fmax(forest->highest, log(estimate->high));
-}
-
-/* The least of 1, 2, 5, 10, 20, ... (or of their tenths and so on) that is at least `size`. */
-static double round_step(double size)
-{
-    double power = pow(10, floor(log10(size)));
-    static const int multiples[] = { 1, 2, 5 };
-    for_each_row(multiple, multiples)
-        if (size <= *multiple * power)
-            return *multiple * power;
-    return 10 * power;
-}
-
-/* The tick that is `index` steps from 1: even steps over a narrow range, and else multiples. */
-static double tick_at(const Forest *forest, int index)
-{
-    bool has_short_labels = forest->kind == FOREST_RATIOS;
-    int usual = has_short_labels ? 7 : 6;
-    double span = forest->right - forest->left;
-    if (span < 2 * M_LN2)
-        return 1 + index * round_step((exp(forest->right) - exp(forest->left)) / usual);
-    if (has_short_labels && span < usual * M_LN2 / 2)
-        return pow(2, floor(index / 2.0)) * (index % 2 ? 1.5 : 1);
-    if (span < usual * M_LN2)
-        return pow(2, index);
-    if (span < usual * M_LN10 / 2)
-        return pow(10, floor(index / 2.0)) * (index % 2 ? 3 : 1);
-    return pow(10, index * ceil(span / M_LN10 / usual));
-}
-
-/* One wide interval must not squeeze all ratios into a line, so it may run off the plot. */
-static void forest_fit_axis(Forest *forest)
-{
-    double near = fmax(log1p(forest->margin), NARROWEST_REACH);
-    double slack = fmax((forest->most - forest->least) / 2, 4 * near);
-    double left = CLAMP(fmax(forest->lowest, forest->least - slack), -WIDEST_REACH, -near);
-    double right = CLAMP(fmin(forest->highest, forest->most + slack), near, WIDEST_REACH);
-    left = fmin(left, fmax(forest->least, -WIDEST_REACH));
-    right = fmax(right, fmin(forest->most, WIDEST_REACH));
-    forest->left = left - PADDING * (right - left);
-    forest->right = right + PADDING * (right - left);
-    for (int i = -MOST_TICKS; i <= MOST_TICKS; i++) {
-        /* Ticks at the very edge would have their labels cut. */
-        double ratio = tick_at(forest, i);
-        double edge = PADDING / 2 * (forest->right - forest->left);
-        bool fits = log(ratio) >= forest->left + edge && log(ratio) <= forest->right - edge;
-        if (fits && forest->tick_count < MOST_TICKS)
-            forest->ticks[forest->tick_count++] = ratio;
-    }
-}
-
-static double position(const Forest *forest, double ratio)
-{
-    return CLAMP(100 * (log(ratio) - forest->left) / (forest->right - forest->left), 0, 100);
-}
-
-static Figure show_tick(double ratio)
-{
-    /* Three digits would not tell 1.005 from 1. */
-    if (ratio > 1 && ratio < 2)
-        return figure_exact(round(1000 * ratio) / 1000);
-    return ratio >= 1000 && ratio < 1e6 ? figure_mean(ratio) : figure_plain(ratio);
-}
-
-static void forest_write_axis(const Forest *forest, GString *out)
-{
-    html(out, "<svg class=\"axis\" aria-hidden=\"true\">");
-    for (int i = 0; i < forest->tick_count; i++) {
-        double ratio = forest->ticks[i];
-        const Figure plain = show_tick(ratio);
-        html(out, "<text x=\"%f%%\" y=\"70%%\">", position(forest, ratio));
-        if (forest->kind == FOREST_RATIOS)
-            html(out, "%s", plain.text);
-        else if (ratio == 1)
-            html(out, "0");
-        else if (ratio > 0.05 && ratio < 5)
-            html(out, "%s%s%%", ratio < 1 ? "−" : "+", figure_plain(100 * fabs(ratio - 1)).text);
-        else
-            html(out, "×%s", plain.text);
-        html(out, "</text>");
-    }
-    html(out, "</svg>");
-}
-
-static void write_span(const char *kind, double from, double to, GString *out)
-{
-    html(out, "<line class=\"%s\" x1=\"%f%%\" x2=\"%f%%\" y1=\"50%%\" y2=\"50%%\"/>", kind, from,
-         to);
-}
-
-static void forest_write_row(const Forest *forest, const Estimate *estimate, GString *out)
-{
-    bool has_interval = !isnan(estimate->low);
-    html(out, "<svg role=\"img\" aria-label=\"ratio %s%s%s\">", figure_ratio(estimate->ratio).text,
-         has_interval ? ", interval " : "", has_interval ? figure_interval(estimate).text : "");
-
-    html(out, "<svg viewBox=\"0 0 100 1\" preserveAspectRatio=\"none\">");
-    if (forest->margin > 0)
-        html(out, "<path class=\"band\" d=\"M%f 0v1H%fV0\"/>",
-             position(forest, fmax(1 - forest->margin, 0)), position(forest, 1 + forest->margin));
-    html(out, "<path class=\"grid\" d=\"");
-    for (int i = 0; i < forest->tick_count; i++)
-        html(out, "M%f 0v1", position(forest, forest->ticks[i]));
-    html(out, "\"/><path class=\"one\" d=\"M%f 0v1\"/></svg>", position(forest, 1));
-
-    if (can_draw(estimate)) {
-        double at = position(forest, estimate->ratio);
-        if (forest->kind == FOREST_COSTS)
-            write_span("cost-bar", position(forest, 1), at, out);
-        if (has_interval) {
-            double low = position(forest, estimate->low);
-            double high = position(forest, estimate->high);
-            write_span("interval", low, high, out);
-            if (low == 0)
-                html(out, "<svg y=\"50%%\"><path class=\"arrow\" d=\"M0 0l8-5v10\"/></svg>");
-            if (high == 100)
-                html(out, "<svg x=\"100%%\" y=\"50%%\">"
-                          "<path class=\"arrow\" d=\"M0 0l-8-5v10\"/></svg>");
-        }
-        html(out, "<circle class=\"mark\" cx=\"%f%%\" cy=\"50%%\" r=\"4\"/>", at);
-    }
-    html(out, "</svg>");
-}
 
 static void write_verdict(const Estimate *estimate, double margin, GString *out)
 {
@@ -198,10 +37,10 @@ static void write_remarks(const Report *report, const ReportColumn *column, GStr
     if (coverage)
         html(remarks, "<p>That is %s.</p>", coverage);
     const OverallValue *overall = comparison_overall(report->comparison, configuration);
-    if (overall && why_unclear(&overall->estimate))
+    if (overall && !overall->is_unexercised && why_unclear(&overall->estimate))
         html(remarks, "<p>%s</p>", why_unclear(&overall->estimate));
     g_autoptr(GArray) hits = answer_hardest_hit(report->comparison, configuration);
-    for (guint i = 0; report->comparison->results->len > 1 && i < hits->len; i++) {
+    for (guint i = 0; report->comparison->counted > 1 && i < hits->len; i++) {
         const Hit *hit = &g_array_index(hits, Hit, i);
         g_autofree char *title = answer_name_series(hit->series);
         html(remarks, i == 0 ? "<p class=\"hits\">Hit hardest:" : ";");
@@ -209,9 +48,12 @@ static void write_remarks(const Report *report, const ReportColumn *column, GStr
         if (i + 1 == hits->len)
             html(remarks, "</p>");
     }
-    double flush_ns = differences_flush_ns(report, configuration);
-    if (flush_ns > 0)
-        html(remarks, "<p>A flush takes <b>%s ns</b>, by vm-exit.</p>", figure_mean(flush_ns).text);
+    g_autoptr(GPtrArray) unexercised = exercise_describe(column);
+    for_each(const char, line, unexercised)
+        html(remarks, "<p>%s</p>", line);
+    const FlushTime flush = answer_flush_time(report, configuration);
+    if (flush.source)
+        html(remarks, "<p>A flush takes <b>%s ns</b>, %s.</p>", flush.ns.text, flush.source);
     g_autoptr(GPtrArray) lines = differences_describe(report, column);
     for_each(const char, line, lines)
         html(remarks, "<p><samp>%s</samp></p>", line);
@@ -230,7 +72,8 @@ static void write_configuration(const Report *report, const ReportColumn *column
     html(out, "<tbody><tr class=\"%s\"><th scope=\"row\">%s</th>", verdict_names[estimate.verdict],
          configuration->record.name);
     const Headline headline = answer_headline(comparison, configuration);
-    if (estimate.verdict == VERDICT_BASELINE || isnan(estimate.ratio)) {
+    if (!overall || overall->is_unexercised || estimate.verdict == VERDICT_BASELINE ||
+        isnan(estimate.ratio)) {
         html(out, "<td class=\"cost\" colspan=\"3\"><small>%s</small></td>", headline.lead.text);
     } else {
         html(out, "<td class=\"cost\"><b>%s</b> <small>%s</small></td><td class=\"plot\">",
@@ -246,9 +89,76 @@ static void write_configuration(const Report *report, const ReportColumn *column
     html(out, "</tbody>\n");
 }
 
+/* The style sheet labels the cells on a phone, so ratio and interval are where the ratios have
+ * them. */
+static void write_class(const Comparison *comparison, const ClassLine *line, const Forest *forest,
+                        GString *out)
+{
+    const Estimate *estimate = &line->value->estimate;
+    html(out, "<tr class=\"%s\"><th scope=\"row\">%s</th><td class=\"plot\">",
+         verdict_names[estimate->verdict], line->name);
+    if (line->work_class != CLASS_MECHANISM)
+        forest_write_row(forest, estimate, out);
+    html(out, "</td><td>%s result%s</td><td>%s</td><td>%s</td><td>%s</td>", line->results.text,
+         g_str_equal(line->results.text, "1") ? "" : "s", line->ratio.text, line->interval.text,
+         line->range.text);
+    html(out, "<td class=\"words\"><span class=\"verdict\">%s</span></td></tr>\n",
+         line->verdict.text);
+    if (line->work_class != CLASS_MECHANISM)
+        return;
+    g_autoptr(GPtrArray) mechanisms =
+        classes_describe_mechanisms(comparison, line->value->configuration);
+    for_each(const char, mechanism, mechanisms)
+        html(out, "<tr><td class=\"remark\" colspan=\"7\">%s</td></tr>\n", mechanism);
+}
+
+/* Mechanisms are not drawn: on an axis that held their ratio, the other classes would all be at 1.
+ */
+static Forest fit_classes(const Comparison *comparison)
+{
+    Forest forest = { .kind = FOREST_RATIOS };
+    for_each_struct(const ClassSummary, summary, comparison->classes) {
+        for_each_struct(const OverallValue, value, summary->values) {
+            if (summary->work_class != CLASS_MECHANISM)
+                forest_include(&forest, &value->estimate);
+            if (!isnan(value->estimate.low))
+                forest.margin = comparison->margin;
+        }
+    }
+    forest_fit_axis(&forest);
+    return forest;
+}
+
+static void write_classes(const Comparison *comparison, GString *out)
+{
+    g_autofree char *heading = classes_heading(comparison);
+    if (!heading)
+        return;
+    const Forest forest = fit_classes(comparison);
+    html(out,
+         "<p class=\"key\">%s</p>\n<table class=\"forest classes\"><thead><tr><th>Class</th>"
+         "<th class=\"plot\" aria-label=\"Plot\">",
+         heading);
+    forest_write_axis(&forest, out);
+    html(out, "</th><th>Over</th><th>Ratio</th><th>95%% interval</th><th>Range of results</th>"
+              "<th class=\"words\">Verdict</th></tr></thead>\n");
+    for_each(const RunConfiguration, configuration, comparison->configurations) {
+        g_autoptr(GArray) lines = classes_list(comparison, configuration);
+        if (lines->len == 0)
+            continue;
+        html(out, "<tbody><tr><th scope=\"rowgroup\" colspan=\"7\">%s</th></tr>\n",
+             configuration->record.name);
+        for_each_struct(const ClassLine, line, lines)
+            write_class(comparison, line, &forest, out);
+        html(out, "</tbody>\n");
+    }
+    html(out, "</table>\n");
+}
+
 void html_answer(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
+    write_classes(comparison, out);
     g_autofree char *heading = answer_heading(comparison);
     html(out, "<p class=\"key\">%s</p>\n", heading);
     if (comparison->results->len == 0)
@@ -274,8 +184,7 @@ void html_answer(const Report *report, GString *out)
 void html_warnings(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
-    guint count =
-        comparison->results->len - comparison->summarized + comparison->empty_workloads->len;
+    guint count = comparison->counted - comparison->summarized + comparison->empty_workloads->len;
     g_autofree char *left_out = answer_left_out(comparison);
     if (report->warnings->len == 0 && !left_out)
         return;
@@ -305,9 +214,9 @@ void html_answer_briefly(const Report *report, GString *out)
              headline.lead.text, headline.detail.text);
         if (*headline.verdict.text)
             write_verdict(&overall->estimate, comparison->margin, out);
-        if (overall->results > 0 && overall->results < comparison->results->len)
+        if (overall->results > 0 && overall->results < comparison->counted)
             html(out, " <small>over %u of the %u results</small>", overall->results,
-                 comparison->results->len);
+                 comparison->counted);
         html(out, "</span>");
     }
     if (comparison_has_headline(comparison))

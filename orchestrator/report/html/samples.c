@@ -2,6 +2,7 @@
  * The sections with what was measured of each result. The samples have a chart of each
  * configuration's mean and samples, and their values in a fold. The counters have what KVM counted.
  */
+#include "report/classes.h"
 #include "report/html/sections.h"
 
 #include <math.h>
@@ -101,6 +102,18 @@ static void write_absent(const Comparison *comparison, const ComparedResult *res
     html(out, ".</p>");
 }
 
+static void write_differences(const Comparison *comparison, const ComparedResult *result,
+                              GString *out)
+{
+    for_each_struct(const ComparedValue, value, result->values) {
+        g_autofree char *difference = classes_describe_difference(result->series, value);
+        if (difference)
+            html(out, "<p class=\"key\" data-column=\"%u\">%s: %s, %s</p>",
+                 value->configuration->position, value->configuration->record.name, difference,
+                 figure_finding(&value->estimate, comparison->margin).text);
+    }
+}
+
 static void list_samples(const Cell *cell, GString *out)
 {
     for (int i = 0; i < MIN(cell->samples, MOST_SAMPLES_LISTED); i++) {
@@ -182,6 +195,7 @@ void html_samples(const Report *report, GString *out)
         html(out, "</table>");
         if (scale.is_logarithmic)
             html(out, "<p class=\"key\">The scale is logarithmic, and a stroke is the mean.</p>");
+        write_differences(comparison, result, out);
         write_absent(comparison, result, out);
         write_fold(result, out);
         html(out, "</figure>\n");
