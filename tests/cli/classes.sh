@@ -6,7 +6,9 @@
 # Usage: cell CONFIGURATION WORKLOAD CLASS LEVEL. Five rounds of times that scatter by 0.2%.
 cell() {
     [[ -s samples.csv ]] || echo configuration,workload,class,round,unit,better,value >samples.csv
-    awk -v start="$1,$2,$3" -v level="$4" -v shift="$(wc -l <samples.csv)" 'BEGIN {
+    local lines
+    lines=$(wc -l <samples.csv)
+    awk -v start="$1,$2,$3" -v level="$4" -v shift="$lines" 'BEGIN {
         for (round = 1; round <= 5; round++)
             printf "%s,%d,ns,lower,%.4f\n", start, round, level * (1 + 0.001 * ((round + shift / 5) % 5 - 2.2)) }' >>samples.csv
 }
