@@ -72,6 +72,10 @@ $(BUILD)/tests/test-repeat: $(BUILD)/objects/tests/unit/test-repeat.o \
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
+$(BUILD)/tests/test-latency: $(call objects,tests/unit/test-latency.c guest-agent/bench/latency.c) $(LINKED)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
+
 # It and its agent have a table with every kind of knob, in place of the real one.
 TEST_KNOBS := tests/fixtures/knob-table.c
 $(BUILD)/tests/test-knobs: $(call objects,tests/unit/test-knobs.c $(TEST_KNOBS)) \
@@ -123,7 +127,7 @@ WINDOWS_LINK := $(WINDOWS_CC) $(WINDOWS_CFLAGS) -static -s -Wl,--no-insert-times
 
 $(BUILD)/vmtax-agent.exe: $(patsubst %.c,$(BUILD)/windows/%.o,$(WINDOWS_AGENT_SOURCES))
 	@echo "  LINK  $@"
-	$(Q)$(WINDOWS_LINK) -o $@ $^ -lws2_32 -lntdll
+	$(Q)$(WINDOWS_LINK) -o $@ $^ -lws2_32 -lntdll -lsynchronization
 
 $(BUILD)/windows/%.o: %.c $(BUILD)/flags
 	@echo "  WINCC $<"

@@ -40,7 +40,9 @@ int main(int argc, char **argv)
     if (argc >= 3 && strcmp(argv[1], "relay") == 0)
         return relay_main((const char *const *)argv + 2);
     const Benchmark *const tables[] = { PORTABLE_BENCHMARKS, linux_mechanism_benchmarks,
-                                        glibc_benchmarks, mcperf_benchmarks, NULL };
+                                        glibc_benchmarks,    mcperf_benchmarks,
+                                        waking_benchmarks,   memory_benchmarks,
+                                        job_benchmarks,      NULL };
     return subcommands_run(
         argc, argv, &linux_service, tables,
         "       vmtax-agent restore                    undo what a dead run did to this host\n");

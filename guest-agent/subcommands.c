@@ -18,6 +18,7 @@ static const Key keys[] = {
     { KEY_PORT, "port", .most = 65535 },
     { KEY_TREES, "trees", .most = 1000 },
     { KEY_FILES, "files", .most = 1e6 },
+    { KEY_MEMORY, "memory", .most = 1e9 },
     { 0 },
 };
 

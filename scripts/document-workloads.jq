@@ -4,8 +4,8 @@ def row: "| " + (map(gsub("\\|"; "\\|")) | join(" | ")) + " |";
 
 def catalogue:
     "", "## All workloads", "",
-    "| Workload | Measures | Kind | Systems | Metrics | Packages |", "|---|---|---|---|---|---|",
-    (.[] | [(.name | code), .title, kind, (.systems | join(", ")),
+    "| Workload | Class | Measures | Kind | Systems | Metrics | Packages |", "|---|---|---|---|---|---|---|",
+    (.[] | [(.name | code), .class, .title, kind, (.systems | join(", ")),
         (.metrics | map("\(.name | code) (\(.unit))") | join(", ")), (.packages | join(" "))] | row);
 
 def mapping($workloads):

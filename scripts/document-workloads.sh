@@ -18,10 +18,28 @@ cat <<'END'
 
 Diskspd and WinSAT come with your [Windows image](windows.md).
 
-Programs and compilers have changed since the reference studies, so compare ratios with them, never values.
+Programs and compilers have changed since the reference studies, so compare ratios with them, never values. With SMT off, the L1TF
+reference's vCPUs had more cores than pinned ones do: see [floating vCPUs](guest.md#floating-vcpus).
 
-At size `standard` the builds compile a few dozen files at most, which cannot keep a large guest busy, and PostgreSQL's
-database is so small that hundreds of clients mostly wait for its locks. To see what SMT is worth to those, use `full`.
+## On a large guest
+
+At size `standard`, a workload's work fits the guest, so that its figure means the same with 2 vCPUs and with 256.
+
+| Workloads | How |
+|---|---|
+| Class `parallel` | Each keeps all vCPUs busy, and reports a rate. |
+| The builds | Each vCPU compiles one file of the project again and again. At size `full` they are whole builds, which have serial stretches, and report a time. |
+| `barrier-phases` | Each thread has about 1.5 ms of work in a phase. A waiter spins for 0.2 ms, and then sleeps. |
+| hackbench, siege, `sqlite-*` | Untimed trials find the amount that takes 5 s, and one batch of that amount is timed. |
+| PostgreSQL | Connecting and a warm-up are left out. At every size there are 1,000 times pgbench's branches and tellers, so that clients seldom wait for one another's rows. |
+| `page-faults`, `random-access` | They use 4 GiB, or the largest power of two in half the memory. |
+
+`postgresql-paced` sends 5,000 requests a second to a guest of any size. It and `cyclictest` count each delay from the moment that was
+due, so a stall shows in `p99` at its full length. Percentiles, and means that a few slow events decide, are shown but stay out of the summaries.
+So does `osbench`'s `event`, which is the fastest of many short batches, as in the original. Of fio's eight variants with 2 MiB blocks, which all
+wait for the same device, only `fio-libaio-rand*` count in summaries.
+
+`make check-standard` [checks this](test-hosts.md#campaigns) on two CPUs, with the threads of a larger guest.
 END
 
 "$1" list workloads --format json |

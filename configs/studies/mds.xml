@@ -7,7 +7,8 @@
   <configuration name="mitigated-smt-off" parameters="mds=full" smt="off"/>
 
   <workload reference="mds"/>
-  <!-- What the reference study lacks: the bare cost of each kind of entry that clears. -->
+  <!-- What the reference study lacks: the bare cost of each kind of entry that clears, and a control. -->
   <workload name="syscall"/>
   <workload name="vm-exit"/>
+  <workload name="arithmetic"/>
 </study>

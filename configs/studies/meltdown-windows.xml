@@ -14,6 +14,7 @@
   <workload name="osbench-files"/>
   <workload name="osbench-programs"/>
   <workload name="osbench-memory"/>
-  <!-- What the reference study lacks: the bare cost of entering the kernel. -->
+  <!-- What the reference study lacks: the bare cost of entering the kernel, and a control. -->
   <workload name="syscall"/>
+  <workload name="arithmetic"/>
 </study>

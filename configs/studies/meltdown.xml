@@ -8,6 +8,7 @@
   <configuration name="stock"/>
 
   <workload reference="meltdown"/>
-  <!-- What the reference study lacks: the bare cost of entering the kernel. -->
+  <!-- What the reference study lacks: the bare cost of entering the kernel, and a control. -->
   <workload name="syscall"/>
+  <workload name="arithmetic"/>
 </study>

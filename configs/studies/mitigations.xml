@@ -6,19 +6,24 @@
   <!-- One more for each mitigation that this host uses, with that one off: "no-pti", ... -->
   <each-mitigation/>
 
-  <!-- Work that enters the kernel or leaves the guest in each way, and two controls. -->
+  <!-- Work that enters the kernel or leaves the guest in each way, work that does neither, and a control. -->
   <workload name="syscall"/>
   <workload name="vm-exit"/>
   <workload name="exit-port-io"/>
   <workload name="exit-ipi"/>
+  <workload name="wake-up"/>
+  <workload name="page-faults"/>
   <workload name="osbench"/>
   <workload name="hackbench-process-4"/>
   <workload name="redis-get"/>
+  <workload name="redis-loaded"/>
   <workload name="nginx"/>
+  <workload name="nginx-wrk"/>
   <workload name="fio-sync-*"/>
   <workload name="sqlite-1"/>
   <workload name="sysbench-cpu"/>
   <workload name="openssl"/>
+  <workload name="arithmetic"/>
 
   <!-- Only these pay for the mitigations of GDS, SRBDS and Speculative Store Bypass. -->
   <workload name="gather"/>

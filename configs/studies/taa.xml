@@ -8,7 +8,8 @@
   <configuration name="tsx-off" parameters="tsx=off"/>
 
   <workload reference="taa"/>
-  <!-- What the reference study lacks: the bare cost of each kind of entry that clears. -->
+  <!-- What the reference study lacks: the bare cost of each kind of entry that clears, and a control. -->
   <workload name="syscall"/>
   <workload name="vm-exit"/>
+  <workload name="arithmetic"/>
 </study>

@@ -28,22 +28,30 @@
   <size name="full" time-limit="30m" typical="60s"/>
 
   <variant name="ab" title="fetched by ab">
-    <reference studies="l1tf taa">Apache Benchmark: Static Web Page Serving</reference>
+    <reference studies="l1tf taa" metric="requests">Apache Benchmark: Static Web Page Serving</reference>
+    <variable name="clients" value="100"/>
+    <!-- The percentiles that ab prints are whole milliseconds. Those in its file are not. -->
+    <command shell="sh">
+      ab -q -e percentiles -c "$clients" $length "$url"
+      grep ^99, percentiles
+    </command>
     <!-- Error pages and failed requests count towards ab's rate. -->
     <fail-on pattern="^(?:Non-2xx responses|Write errors):"/>
     <require pattern="^Failed requests: +(\S+)$" equals="0"/>
     <require pattern="^Document Length: +(\S+) bytes$" equals="3000"/>
     <metric name="requests" unit="requests/s" better="higher"
             pattern="^Requests per second: +(\S+) \[#/sec\] \(mean\)$"/>
+    <metric name="p99" unit="ms" better="lower" summary="false" pattern="^99,(\S+)$" separator=","/>
     <size name="smoke">
-      <command>ab -q -c 2 -n 200 ${url}</command>
+      <variable name="clients" value="2"/>
+      <variable name="length" value="-n 200"/>
     </size>
     <!-- -t sets the count to 50,000, so -n must follow it. -->
     <size name="standard">
-      <command>ab -q -c 100 -t 5 -n 2000000 ${url}</command>
+      <variable name="length" value="-t 5 -n 2000000"/>
     </size>
     <size name="full">
-      <command>ab -q -c 100 -n 1000000 ${url}</command>
+      <variable name="length" value="-n 1000000"/>
     </size>
   </variant>
 
@@ -51,7 +59,6 @@
     <reference studies="l1tf">Apache Siege: Concurrent Users: 50</reference>
     <packages>siege</packages>
     <variable name="users" value="50"/>
-    <variable name="seconds" value="0"/>
     <!-- In place of Debian's settings, which follow links and ask for compression. -->
     <file name="siegerc">
       json_output = true
@@ -61,29 +68,28 @@
       connection = close
       accept-encoding = identity
     </file>
-    <!-- Siege's own time limit cancels requests half-way, so batches of fixed work are repeated. -->
-    <command shell="bash">
-      while :; do
-        siege --rc=siegerc --benchmark --concurrent="$users" --reps="$repeats" "$url"
-        [ "$SECONDS" -lt "$seconds" ] || break
-      done
-    </command>
+    <!-- Siege's own time limit cancels requests half-way, so the work is fixed. -->
+    <file name="job" executable="true">
+      #!/bin/sh
+      exec siege --rc=siegerc --benchmark --concurrent=${users} --reps="$1" ${url}
+    </file>
+    <command shell="sh">./job "$(cat amount)"</command>
     <fail-on pattern="\[(?:error|alert|fatal)\]"/>
     <require pattern='"failed_transactions":\s+(\d+),' equals="0"/>
     <!-- A 404 is a transaction, and neither successful nor failed. -->
     <fail-on pattern='"transactions":\s+(\d+),[^}]*"successful_transactions":\s+(?!\1,)\d'/>
     <metric name="transactions" unit="transactions/s" better="higher"
-            pattern='"transaction_rate":\s+(\S+),$' matches="any" combine="mean"/>
+            pattern='"transaction_rate":\s+(\S+),$'/>
     <size name="smoke">
       <variable name="users" value="2"/>
-      <variable name="repeats" value="150"/>
+      <file name="amount">150</file>
     </size>
-    <size name="standard">
-      <variable name="repeats" value="300"/>
-      <variable name="seconds" value="6"/>
+    <!-- The trials also let Apache start its processes. -->
+    <size name="standard" typical="9s">
+      <prepare>vmtax-agent bench size-batch batch=20 seconds=5</prepare>
     </size>
     <size name="full">
-      <variable name="repeats" value="10000"/>
+      <file name="amount">10000</file>
     </size>
   </variant>
 </workload>

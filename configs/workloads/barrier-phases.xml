@@ -1,9 +1,10 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="barrier-phases" class="parallel" title="Short parallel phases with a spinning barrier"
+<workload name="barrier-phases" class="parallel" title="Short parallel phases with a barrier that spins and then sleeps"
           origin="stand-in" time-limit="2m" systems="linux windows">
   <version pattern="^vmtax-agent (\S+)$">vmtax-agent --version</version>
   <command>vmtax-agent bench barrier-phases threads=${threads} ${length}</command>
-  <metric name="phases" unit="phases/s" better="higher" pattern="^phases-per-s (\S+)$"/>
+  <!-- Each thread shades a band in each phase, so a guest with half the vCPUs does half the work. -->
+  <metric name="bands" unit="bands/s" better="higher" pattern="^bands-per-s (\S+)$"/>
   <reference studies="l1tf">
     TTSIOD 3D Renderer: Phong Rendering With Soft-Shadow Mapping
   </reference>

@@ -2,7 +2,8 @@
 <workload name="build-gcc" class="parallel" title="Compiling GCC">
   <packages>gcc-12-source gcc libc6-dev make xz-utils</packages>
   <fail-on pattern="^make(\[\d+\])?: \*\*\*"/>
-  <metric name="time" unit="s" better="lower" wall-time="true"/>
+  <!-- A part of a real build has too few files to keep a large guest busy. So at the two smaller
+       sizes each CPU compiles the same file again and again, and the rate is reported. -->
   <reference studies="taa">Timed GCC Compilation: Time To Compile</reference>
 
   <size name="smoke" title="only libiberty's md5.c" time-limit="2m" typical="1s">
@@ -10,37 +11,38 @@
       tar -xf /usr/src/gcc-12/gcc-12*.tar.xz --strip-components=2 --wildcards \
         '*/libiberty/md5.c' '*/include/md5.h' '*/include/ansidecl.h'
     </install>
-    <command>make -s -j${threads} VPATH=/opt/vmtax/build-gcc CC=gcc CPPFLAGS=-DSTDC_HEADERS md5.o</command>
-    <check>test -s md5.o</check>
+    <file name="job" executable="true">
+      #!/bin/sh -eu
+      exec gcc -DSTDC_HEADERS -c /opt/vmtax/build-gcc/md5.c -o "$1.o"
+    </file>
+    <command>vmtax-agent bench copies threads=${threads} seconds=0.1</command>
+    <metric name="files" unit="files/s" better="higher" pattern="^jobs-per-s (\S+)$"/>
+    <check>test -s 0.o</check>
   </size>
 
-  <size name="standard" title="only libiberty and libcpp" typical="8s" scratch="64M">
+  <size name="standard" title="libcpp's expr.cc on each CPU" typical="11s" scratch="128M">
     <packages>g++</packages>
     <install name="build-gcc">
       mkdir source
       tar -xf /usr/src/gcc-12/gcc-12*.tar.xz -C source --strip-components=1 \
-        --wildcards --no-wildcards-match-slash '*/libiberty' '*/libcpp' '*/include' '*/config*' \
+        --wildcards --no-wildcards-match-slash '*/libcpp' '*/include' '*/config*' \
         '*/depcomp' '*/install-sh' '*/missing' '*/mkinstalldirs' '*/move-if-change' \
         '*/gcc/BASE-VER' '*/gcc/config/i386/cpuid.h'
-      for library in libiberty libcpp; do
-        mkdir -p build/$library
-        env -C build/$library "$PWD/source/$library/configure" -q
-      done
+      mkdir -p build/libcpp
+      env -C build/libcpp "$PWD/source/libcpp/configure" -q
     </install>
-    <file name="Makefile">
-      .PHONY: all libiberty libcpp
-      all: libcpp libiberty
-      libiberty libcpp: ; $(MAKE) -C $@
-    </file>
-    <!-- With new times, make would configure again. -->
-    <setup>cp -r --preserve=timestamps /opt/vmtax/build-gcc/build/. .</setup>
     <!-- A fresh guest would otherwise spend part of the sample reading the compiler from disk. -->
-    <prepare shell="sh">
-      find /usr/lib/gcc /usr/include /opt/vmtax/build-gcc -type f -exec cat {} + >/dev/null
-    </prepare>
-    <command>make -s -j${threads}</command>
-    <fail-on pattern="^(checking |config\.status: )"/>
-    <check>test -s libiberty/libiberty.a -a -s libcpp/libcpp.a</check>
+    <prepare>./job 0</prepare>
+    <!-- The flags are those of libcpp's makefile, but for its warnings. -->
+    <file name="job" executable="true">
+      #!/bin/sh -eu
+      cd /opt/vmtax/build-gcc
+      exec g++ -g -O2 -fno-exceptions -fno-rtti -Wno-narrowing -Ibuild/libcpp -Isource/include \
+        -Isource/libcpp/include -c source/libcpp/expr.cc -o "${scratch}/$1.o"
+    </file>
+    <command>vmtax-agent bench copies threads=${threads} seconds=10</command>
+    <metric name="files" unit="files/s" better="higher" pattern="^jobs-per-s (\S+)$"/>
+    <check>test -s 0.o</check>
   </size>
 
   <size name="full" title="a three-stage bootstrap" time-limit="24h" typical="1h" scratch="12G">
@@ -55,6 +57,7 @@
     <command shell="sh"><![CDATA[
       make -s -j"$threads" MAKEINFO=true >log 2>&1 || { tail -n 100 log; exit 1; }
     ]]></command>
+    <metric name="time" unit="s" better="lower" wall-time="true"/>
     <check>test -e compare -a -x gcc/cc1plus</check>
   </size>
 </workload>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="ebizzy" class="parallel" title="ebizzy: allocating, copying and searching"
+<workload name="ebizzy" class="scheduler" title="ebizzy: mapping, copying and searching in one address space"
           origin="re-implementation" time-limit="2m" systems="linux windows">
   <command>vmtax-agent bench ebizzy threads=${threads*2} ${length}</command>
   <metric name="records" unit="records/s" better="higher" pattern="^records-per-s (\S+)$"/>

@@ -8,12 +8,13 @@
     <probe>vmtax-agent bench ethr port=${port} count=1</probe>
   </server>
   <command>vmtax-agent bench ethr port=${port} ${length}</command>
-  <metric name="round-trip" unit="us" better="lower" pattern="^us-per-round-trip (\S+)$"/>
+  <metric name="round-trip" unit="us" better="lower" pattern="^mean-ns (\S+)$" scale="1e-3"/>
+  <metric name="p99" unit="us" better="lower" pattern="^p99-ns (\S+)$" scale="1e-3" summary="false"/>
   <!-- The original opens one connection whatever its thread count, so both are this test. -->
-  <reference studies="mds">
+  <reference studies="mds" metric="round-trip">
     Ethr: Server Address: localhost - Protocol: TCP - Test: Latency - Threads: 1
   </reference>
-  <reference studies="mds">
+  <reference studies="mds" metric="round-trip">
     Ethr: Server Address: localhost - Protocol: TCP - Test: Latency - Threads: 32
   </reference>
 

@@ -2,19 +2,22 @@
 <workload name="file-tree" class="storage" title="Generated trees of small files" origin="stand-in"
           time-limit="10m" systems="linux windows">
   <variable name="files" value="20000"/>
+  <variable name="length" value=""/>
   <version pattern="^vmtax-agent (\S+)$">vmtax-agent --version</version>
-  <command>vmtax-agent bench file-tree-${test} trees=${trees} files=${files}</command>
+  <command>vmtax-agent bench file-tree-${test} trees=${trees} files=${files} ${length}</command>
   <metric name="bandwidth" unit="MiB/s" better="higher" pattern="^mib-per-s (\S+)$"/>
 
   <size name="smoke" typical="1s" scratch="8M">
     <variable name="trees" value="1"/>
     <variable name="files" value="100"/>
   </size>
-  <size name="standard" typical="10s" scratch="1200M">
-    <variable name="trees" value="2"/>
+  <size name="standard" typical="12s" scratch="600M">
+    <variable name="trees" value="1"/>
+    <variable name="length" value="seconds=5"/>
   </size>
   <size name="full" typical="1m" scratch="6G" time-limit="30m">
     <variable name="trees" value="10"/>
+    <variable name="length" value="seconds=20"/>
   </size>
 
   <variant name="create" title="writing and syncing sources">
@@ -41,6 +44,5 @@
     <original profile="pts/compilebench">
       <option name="run-test" value="Read Compiled Tree"/>
     </original>
-    <size name="standard" scratch="600M"><variable name="trees" value="1"/></size>
   </variant>
 </workload>

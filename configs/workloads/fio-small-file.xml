@@ -8,12 +8,14 @@
   <!-- Every fourth write ends a pass over the file. -->
   <command>
     fio --name=test --filename=fiofile --size=1m --rw=${access} --bs=256k --ioengine=sync --direct=1
-        --fsync=4 --loops=${passes} --runtime=${seconds} --disk_util=0 --clat_percentiles=0
+        --fsync=4 --loops=${passes} --runtime=${seconds} --disk_util=0 --percentile_list=99
         --output-format=json
   </command>
   <require json="jobs[*].error" equals="0"/>
   <metric name="bandwidth" unit="MiB/s" better="higher"
           json="jobs[0].${access}.bw_bytes" scale="1/1048576"/>
+  <metric name="p99" unit="us" better="lower" summary="false" scale="1e-3"
+          json="jobs[0].${access}.clat_ns.percentile['99.000000']"/>
 
   <size name="smoke" time-limit="2m" typical="1s">
     <variable name="passes" value="20"/>
@@ -22,17 +24,18 @@
     <variable name="passes" value="1000000"/>
     <variable name="seconds" value="5"/>
   </size>
-  <size name="full" typical="2s">
-    <variable name="passes" value="100"/>
+  <size name="full" typical="21s">
+    <variable name="passes" value="1000000"/>
+    <variable name="seconds" value="20"/>
   </size>
 
   <variant name="write" title="writes and an fsync">
-    <reference studies="taa">IOR: Write Test</reference>
+    <reference studies="taa" metric="bandwidth">IOR: Write Test</reference>
     <original profile="pts/ior"/>
     <variable name="access" value="write"/>
   </variant>
   <variant name="read" title="reads">
-    <reference studies="taa">IOR: Read Test</reference>
+    <reference studies="taa" metric="bandwidth">IOR: Read Test</reference>
     <original profile="pts/ior"/>
     <variable name="access" value="read"/>
   </variant>

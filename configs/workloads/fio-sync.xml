@@ -10,11 +10,12 @@
   <command>
     fio --name=test --filename=fiofile --size=${size} --rw=rand${direction} --bs=4k
         --ioengine=psync --direct=1 --ramp_time=${ramp} --runtime=${seconds} --time_based
-        --disk_util=0 --clat_percentiles=0 --disable_lat=1 --disable_clat=1 --disable_slat=1
-        --output-format=json
+        --disk_util=0 --percentile_list=99 --output-format=json
   </command>
   <require json="jobs[*].error" equals="0"/>
   <metric name="iops" unit="IOPS" better="higher" json="jobs[0].${direction}.iops"/>
+  <metric name="p99" unit="us" better="lower" summary="false" scale="1e-3"
+          json="jobs[0].${direction}.clat_ns.percentile['99.000000']"/>
 
   <size name="smoke" time-limit="2m" typical="2s" scratch="16M">
     <variable name="size" value="8m"/>

@@ -26,6 +26,10 @@
     perl picture.pl "$pixels" | gm convert ppm:- -quality 90 1.jpg
     for ((i = 2; i <= pictures; i++)); do cp 1.jpg $i.jpg; done
   ]]></setup>
+  <!-- A fresh guest would otherwise read GIMP's libraries from its disk during the sample. -->
+  <prepare>
+    gimp-console -i -b '(gimp-file-load RUN-NONINTERACTIVE "1.jpg" "1.jpg")' -b '(gimp-quit 0)'
+  </prepare>
   <command>
     gimp-console ${options}
       -b '(do ((i 1 (+ i 1))) ((> i ${pictures}))

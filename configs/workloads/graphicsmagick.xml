@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="graphicsmagick" class="parallel" title="GraphicsMagick on a generated picture">
+<workload name="graphicsmagick" class="serial" title="GraphicsMagick on a generated picture">
   <packages>graphicsmagick</packages>
+  <!-- Much of each operation is serial, so that it keeps only some CPUs of a large guest busy. -->
   <environment name="OMP_NUM_THREADS" value="${threads}"/>
   <!-- Each row is a window on one random walk per colour, which gives a photograph's soft grain. -->
   <file name="picture.pl" substitute="false"><![CDATA[

@@ -51,15 +51,21 @@
             pattern="Average number of seconds.*: (\S+) seconds$" matches="any" combine="mean"/>
   </size>
   <size name="standard" typical="9s">
-    <variable name="seconds" value="6"/>
+    <variable name="seconds" value="4"/>
   </size>
-  <size name="full" time-limit="6h" typical="15m">
-    <variable name="iterations" value="200"/>
+  <!-- The figure is the mean of the iterations, of which the reference has 200. -->
+  <size name="full" time-limit="1h" typical="45s">
+    <variable name="iterations" value="10"/>
   </size>
 
   <variant name="8" title="8 clients">
     <reference studies="l1tf">MariaDB: Clients: 8</reference>
     <variable name="clients" value="8"/>
+    <size name="standard">
+      <variable name="queries" value="2000"/>
+      <metric name="queries" unit="queries/s per client" better="higher" scale="2000" invert="true"
+              pattern="Average number of seconds.*: (\S+) seconds$" matches="any" combine="mean"/>
+    </size>
   </variant>
   <variant name="256" title="256 clients">
     <reference studies="taa">MariaDB: Clients: 256</reference>
@@ -68,8 +74,8 @@
       <variable name="clients" value="12"/>
     </size>
     <size name="standard">
-      <variable name="queries" value="100"/>
-      <metric name="queries" unit="queries/s per client" better="higher" scale="100" invert="true"
+      <variable name="queries" value="250"/>
+      <metric name="queries" unit="queries/s per client" better="higher" scale="250" invert="true"
               pattern="Average number of seconds.*: (\S+) seconds$" matches="any" combine="mean"/>
     </size>
   </variant>

@@ -14,6 +14,7 @@
   <!-- The client checks every reply, and prints no figure after a wrong one. -->
   <command>vmtax-agent bench mcperf-${test} port=${port} ${length}</command>
   <metric name="requests" unit="requests/s" better="higher" pattern="^requests-per-s (\S+)$"/>
+  <metric name="p99" unit="us" better="lower" pattern="^p99-ns (\S+)$" scale="1e-3" summary="false"/>
 
   <size name="smoke" typical="1s">
     <variable name="length" value="count=200"/>
@@ -27,14 +28,14 @@
 
   <variant name="get" title="get of absent keys">
     <variable name="test" value="get"/>
-    <reference studies="mds taa">Memcached mcperf: Method: Get</reference>
+    <reference studies="mds taa" metric="requests">Memcached mcperf: Method: Get</reference>
   </variant>
   <variant name="set" title="set">
     <variable name="test" value="set"/>
-    <reference studies="mds taa">Memcached mcperf: Method: Set</reference>
+    <reference studies="mds taa" metric="requests">Memcached mcperf: Method: Set</reference>
   </variant>
   <variant name="add" title="add">
     <variable name="test" value="add"/>
-    <reference studies="taa">Memcached mcperf: Method: Add</reference>
+    <reference studies="taa" metric="requests">Memcached mcperf: Method: Add</reference>
   </variant>
 </workload>

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="nginx" class="service" title="nginx: a static page over loopback, fetched by ab"
+<workload name="nginx" class="service" title="nginx: a static page over loopback, one worker, fetched by ab"
           scratch="256M">
-  <reference studies="l1tf taa">NGINX Benchmark: Static Web Page Serving</reference>
+  <reference studies="l1tf taa" metric="requests">NGINX Benchmark: Static Web Page Serving</reference>
   <packages>nginx apache2-utils</packages>
   <variable name="url" value="http://127.0.0.1:8089/test.html"/>
   <variable name="clients" value="500"/>
@@ -31,23 +31,28 @@
     </start>
     <probe>ab -n 1 ${url}</probe>
   </server>
-  <command>ab -q -r -c ${clients} -n ${requests} ${url}</command>
+  <!-- The percentiles that ab prints are whole milliseconds. Those in its file are not. -->
+  <command shell="sh">
+    ab -q -r -e percentiles -c "$clients" $length "$url"
+    grep ^99, percentiles
+  </command>
   <!-- Error pages and failed requests count towards ab's rate. -->
   <fail-on pattern="^(?:Non-2xx responses|Write errors):"/>
   <require pattern="^Failed requests: +(\S+)$" equals="0"/>
   <require pattern="^Document Length: +(\S+) bytes$" equals="3000"/>
   <metric name="requests" unit="requests/s" better="higher"
           pattern="^Requests per second: +(\S+) \[#/sec\] \(mean\)$"/>
+  <metric name="p99" unit="ms" better="lower" summary="false" pattern="^99,(\S+)$" separator=","/>
 
   <size name="smoke" time-limit="2m" typical="1s" scratch="16M">
     <variable name="clients" value="2"/>
-    <variable name="requests" value="200"/>
+    <variable name="length" value="-n 200"/>
   </size>
   <!-- -t sets the count to 50,000, so -n must follow it. -->
   <size name="standard" typical="6s">
-    <command>ab -q -r -c ${clients} -t 5 -n 2000000 ${url}</command>
+    <variable name="length" value="-t 5 -n 2000000"/>
   </size>
   <size name="full" time-limit="30m" typical="90s">
-    <variable name="requests" value="2000000"/>
+    <variable name="length" value="-n 2000000"/>
   </size>
 </workload>

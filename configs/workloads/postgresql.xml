@@ -29,49 +29,94 @@
     </start>
     <probe>${bin}/pg_isready --quiet</probe>
   </server>
-  <command>
-    ${bin}/pgbench --builtin=${script} --jobs=${jobs} --client=${clients} ${length} --random-seed=1
-  </command>
-  <fail-on pattern="(?i)\b(?:error|fatal|aborted)\b|^number of failed transactions: (?!0 )"/>
-  <!-- Up to version 13 there are two such lines, and the other one includes connecting. -->
-  <metric name="transactions" unit="transactions/s" better="higher"
-          pattern="^tps = (\S+) \((?:without initial connection time|excluding connections establishing)\)$"/>
-
+  <!-- TPC-B's transaction. The built-in one has a branch for each 100,000 accounts, so that hundreds
+       of clients would only wait for one another's rows. -->
+  <file name="read-write.sql">
+    \set aid random(1, 100000 * :scale)
+    \set bid random(1, 1000 * :scale)
+    \set tid random(1, 10000 * :scale)
+    \set delta random(-5000, 5000)
+    BEGIN;
+    UPDATE pgbench_accounts SET abalance = abalance + :delta WHERE aid = :aid;
+    SELECT abalance FROM pgbench_accounts WHERE aid = :aid;
+    UPDATE pgbench_tellers SET tbalance = tbalance + :delta WHERE tid = :tid;
+    UPDATE pgbench_branches SET bbalance = bbalance + :delta WHERE bid = :bid;
+    INSERT INTO pgbench_history VALUES (:tid, :bid, :aid, :delta, CURRENT_TIMESTAMP);
+    END;
+  </file>
+  <file name="read-only.sql">
+    \set aid random(1, 100000 * :scale)
+    SELECT abalance FROM pgbench_accounts WHERE aid = :aid;
+  </file>
   <!-- The image's database has scale 1. -->
-  <size name="smoke" time-limit="2m" typical="1s" scratch="128M">
+  <prepare shell="sh"><![CDATA[
+    [ "$scale" -eq 1 ] || "$bin/pgbench" --initialize --quiet --scale="$scale"
+    "$bin/psql" --quiet --set=ON_ERROR_STOP=1 <<END
+      INSERT INTO pgbench_branches SELECT bid, 0 FROM generate_series($scale + 1, 1000 * $scale) bid;
+      INSERT INTO pgbench_tellers
+        SELECT tid, (tid + 9) / 10, 0 FROM generate_series(10 * $scale + 1, 10000 * $scale) tid;
+      VACUUM ANALYZE pgbench_branches, pgbench_tellers;
+      CHECKPOINT;
+    END
+  ]]></prepare>
+  <!-- pgbench's time limit includes connecting, which takes seconds for a thousand clients. So it is
+       timed beforehand and added, and only the seconds after the warm-up are counted. -->
+  <prepare shell="bash"><![CDATA[
+    "$bin/pgbench" --no-vacuum --file=read-only.sql --define=scale="$scale" --jobs="$jobs" \
+      --client="$clients" --transactions=1 >/dev/null
+    echo $((2 * SECONDS)) >allowance
+  ]]></prepare>
+  <command shell="bash"><![CDATA[
+    "$bin/pgbench" --no-vacuum --file="$script" --define=scale="$scale" --jobs="$jobs" \
+      --client="$clients" --random-seed=1 --progress=1 --progress-timestamp \
+      --time=$(($(<allowance) + warm_up + seconds + 1)) 2>&1 |
+      awk -v warm_up="$warm_up" '{ print }
+        $1 == "progress:" {
+          if (++lines > warm_up) { done += $4 * ($2 - before); taken += $2 - before }
+          before = $2
+        }
+        END { if (taken) printf "After the warm-up: %.3f tps for %.1f s\n", done / taken, taken }'
+  ]]></command>
+  <fail-on pattern="(?i)\b(?:error|fatal|aborted)\b|^number of failed transactions: (?!0 )"/>
+  <metric name="transactions" unit="transactions/s" better="higher"
+          pattern="^After the warm-up: (\S+) tps "/>
+
+  <size name="smoke" time-limit="2m" typical="4s" scratch="128M">
     <variable name="clients" value="${threads*2}"/>
-    <variable name="length" value="--transactions=25"/>
+    <variable name="scale" value="1"/>
+    <variable name="warm_up" value="1"/>
+    <variable name="seconds" value="2"/>
   </size>
-  <size name="standard" typical="11s" scratch="2G">
-    <prepare>${bin}/pgbench --initialize --quiet --scale=20</prepare>
-    <prepare>${bin}/psql --command=CHECKPOINT</prepare>
-    <variable name="length" value="--time=5"/>
+  <size name="standard" typical="17s" scratch="3G">
+    <variable name="scale" value="20"/>
+    <variable name="warm_up" value="3"/>
+    <variable name="seconds" value="7"/>
   </size>
   <!-- The references derive the scale from the memory, which differs between the places. This is
        the L1TF study's. -->
-  <size name="full" time-limit="30m" typical="90s" scratch="6G">
-    <prepare>${bin}/pgbench --initialize --quiet --scale=141</prepare>
-    <prepare>${bin}/psql --command=CHECKPOINT</prepare>
-    <variable name="length" value="--time=60"/>
+  <size name="full" time-limit="30m" typical="100s" scratch="8G">
+    <variable name="scale" value="141"/>
+    <variable name="warm_up" value="5"/>
+    <variable name="seconds" value="60"/>
   </size>
 
   <variant name="read-only" title="read-only, normal load">
     <reference studies="l1tf mds taa">
       PostgreSQL pgbench: Scaling: Buffer Test - Test: Normal Load - Mode: Read Only
     </reference>
-    <variable name="script" value="select-only"/>
+    <variable name="script" value="read-only.sql"/>
   </variant>
   <variant name="read-write" title="read-write, normal load">
     <reference studies="l1tf mds taa">
       PostgreSQL pgbench: Scaling: Buffer Test - Test: Normal Load - Mode: Read Write
     </reference>
-    <variable name="script" value="tpcb-like"/>
+    <variable name="script" value="read-write.sql"/>
   </variant>
   <variant name="heavy-read-only" title="read-only, heavy contention">
     <reference studies="taa">
       PostgreSQL pgbench: Scaling: Buffer Test - Test: Heavy Contention - Mode: Read Only
     </reference>
-    <variable name="script" value="select-only"/>
+    <variable name="script" value="read-only.sql"/>
     <variable name="jobs" value="${threads*2}"/>
     <variable name="clients" value="${threads*16}"/>
     <size name="smoke">
@@ -82,11 +127,38 @@
     <reference studies="taa">
       PostgreSQL pgbench: Scaling: Buffer Test - Test: Heavy Contention - Mode: Read Write
     </reference>
-    <variable name="script" value="tpcb-like"/>
+    <variable name="script" value="read-write.sql"/>
     <variable name="jobs" value="${threads*2}"/>
     <variable name="clients" value="${threads*16}"/>
     <size name="smoke">
       <variable name="clients" value="${threads*4}"/>
+    </size>
+  </variant>
+  <!-- pgbench draws the moments of the requests beforehand, and counts each one's time from its
+       moment. So a stall delays all the requests that it holds up, and not only one for each client. -->
+  <variant name="paced" title="read-only, at a fixed rate">
+    <variable name="rate" value="5000"/>
+    <variable name="jobs" value="4"/>
+    <variable name="clients" value="16"/>
+    <command shell="bash"><![CDATA[
+      "$bin/pgbench" --no-vacuum --file=read-only.sql --define=scale="$scale" --jobs="$jobs" \
+        --client="$clients" --random-seed=1 --rate="$rate" --log --log-prefix=times \
+        --time=$(($(<allowance) + warm_up + seconds))
+      # A line has the transaction's microseconds in its third field, and its end in the next but one.
+      sort -k5,5n -k6,6n times.* |
+        awk -v warm_up="$warm_up" '{ at = $5 + $6 / 1e6 } NR == 1 { first = at }
+          at >= first + warm_up { print $3 }' | sort -n |
+        awk '{ times[NR] = $1; sum += $1 }
+          END { if (NR) printf "median-us %d\nmean-us %.1f\np99-us %d\n",
+                  times[int((NR + 1) / 2)], sum / NR, times[int((99 * NR + 99) / 100)] }'
+    ]]></command>
+    <metric name="median" unit="us" better="lower" pattern="^median-us (\S+)$"/>
+    <metric name="mean" unit="us" better="lower" pattern="^mean-us (\S+)$" summary="false"/>
+    <metric name="p99" unit="us" better="lower" pattern="^p99-us (\S+)$" summary="false"/>
+    <size name="smoke">
+      <variable name="rate" value="50"/>
+      <variable name="jobs" value="1"/>
+      <variable name="clients" value="2"/>
     </size>
   </variant>
 </workload>

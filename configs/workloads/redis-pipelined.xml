@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="redis-pipelined" class="service" origin="stand-in"
           title="redis-benchmark: SET, then GET, of random keys in pipelines of 120">
-  <reference studies="taa">Memtier_benchmark: Protocol: Redis</reference>
+  <reference studies="taa" metric="requests">Memtier_benchmark: Protocol: Redis</reference>
   <original profile="pts/memtier-benchmark"/>
   <packages>redis-server redis-tools</packages>
   <variable name="port" value="16380"/>
@@ -19,9 +19,11 @@
                     -r 10000000 --csv
   </command>
   <fail-on pattern="(?i)\berror\b|could not connect"/>
-  <require pattern='^"test","rps",'/>
+  <require pattern='^"test","rps",(?:"[^"]*",){4}"p99_latency_ms",'/>
   <metric name="requests" unit="requests/s" better="higher" pattern='^"[SG]ET","([^"]*)"'
           matches="2" combine="mean"/>
+  <metric name="p99" unit="ms" better="lower" summary="false"
+          pattern='^"[SG]ET",(?:"[^"]*",){5}"([^"]*)"' matches="2" combine="mean"/>
 
   <size name="smoke" time-limit="2m" typical="1s">
     <variable name="requests" value="12000"/>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<workload name="redis" class="service" title="Redis over loopback" time-limit="5m">
+<workload name="redis" class="service" title="Redis over loopback, empty and pipelined" time-limit="5m">
   <packages>redis-server redis-tools</packages>
   <variable name="port" value="16379"/>
   <variable name="clients" value="50"/>
@@ -18,6 +18,8 @@
   <!-- The header is part of the pattern, in case the columns move. -->
   <metric name="requests" unit="requests/s" better="higher"
           pattern='^"test","rps".*\n"${test}","([^"]*)"'/>
+  <metric name="p99" unit="ms" better="lower" summary="false"
+          pattern='^"test",(?:"[^"]*",){5}"p99_latency_ms".*\n"${test}",(?:"[^"]*",){5}"([^"]*)"'/>
 
   <size name="smoke" time-limit="2m" typical="1s">
     <variable name="requests" value="20000"/>
@@ -26,28 +28,29 @@
   <size name="standard" typical="7s">
     <variable name="requests" value="8000000"/>
   </size>
-  <size name="full" typical="2s">
-    <variable name="requests" value="1000000"/>
+  <!-- The reference's million requests would last half a second. -->
+  <size name="full" typical="20s">
+    <variable name="requests" value="32000000"/>
   </size>
 
   <variant name="get" title="GET">
-    <reference studies="l1tf">Redis: Test: GET</reference>
+    <reference studies="l1tf" metric="requests">Redis: Test: GET</reference>
     <variable name="test" value="GET"/>
   </variant>
   <variant name="set" title="SET">
-    <reference studies="l1tf mds taa">Redis: Test: SET</reference>
+    <reference studies="l1tf mds taa" metric="requests">Redis: Test: SET</reference>
     <variable name="test" value="SET"/>
   </variant>
   <variant name="lpush" title="LPUSH">
-    <reference studies="l1tf meltdown">Redis: Test: LPUSH</reference>
+    <reference studies="l1tf meltdown" metric="requests">Redis: Test: LPUSH</reference>
     <variable name="test" value="LPUSH"/>
   </variant>
   <variant name="lpop" title="LPOP">
-    <reference studies="l1tf">Redis: Test: LPOP</reference>
+    <reference studies="l1tf" metric="requests">Redis: Test: LPOP</reference>
     <variable name="test" value="LPOP"/>
   </variant>
   <variant name="sadd" title="SADD">
-    <reference studies="l1tf">Redis: Test: SADD</reference>
+    <reference studies="l1tf" metric="requests">Redis: Test: SADD</reference>
     <variable name="test" value="SADD"/>
   </variant>
 </workload>

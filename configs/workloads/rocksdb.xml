@@ -3,11 +3,13 @@
   <packages>rocksdb-tools</packages>
   <command>
     db_bench --benchmarks=${test} --compression_type=none --threads=${threads} ${length} --seed=1
-             --db=rocks
+             --db=rocks --histogram=1
   </command>
   <fail-on pattern="(?i)\berror\b|Corruption:"/>
   <metric name="operations" unit="operations/s" better="higher" stream="stdout"
           pattern="^${test} +: +\S+ micros/op (\S+) ops/sec\b"/>
+  <metric name="p99" unit="us" better="lower" stream="stdout" summary="false"
+          pattern="^Microseconds per write:\n.*\n.*\nPercentiles: .* P99: (\S+) "/>
 
   <size name="smoke" time-limit="2m" typical="1s" scratch="256M">
     <variable name="length" value="--num=2000"/>
@@ -20,11 +22,11 @@
   </size>
 
   <variant name="fillrandom" title="writing keys at random">
-    <reference studies="taa">Facebook RocksDB: Test: Random Fill</reference>
+    <reference studies="taa" metric="operations">Facebook RocksDB: Test: Random Fill</reference>
     <variable name="test" value="fillrandom"/>
   </variant>
   <variant name="fillseq" title="writing keys in order">
-    <reference studies="taa">Facebook RocksDB: Test: Sequential Fill</reference>
+    <reference studies="taa" metric="operations">Facebook RocksDB: Test: Sequential Fill</reference>
     <variable name="test" value="fillseq"/>
   </variant>
 </workload>

@@ -18,8 +18,8 @@
   <size name="standard" typical="8s">
     <variable name="seconds" value="5"/>
   </size>
-  <size name="full" typical="4s">
-    <variable name="seconds" value="1"/>
+  <size name="full" typical="23s">
+    <variable name="seconds" value="20"/>
   </size>
 
   <variant name="throughput" title="messages sent">
@@ -29,22 +29,30 @@
             pattern="Summary: Message Rate is (\S+) \[msg/sec\]"/>
   </variant>
   <variant name="ping-pong" title="half a round trip">
-    <reference studies="l1tf mds">Sockperf: Test: Latency Ping Pong</reference>
+    <reference studies="l1tf mds" metric="latency">Sockperf: Test: Latency Ping Pong</reference>
     <variable name="mode" value="ping-pong"/>
     <require pattern="# dropped messages = (\d+);" equals="0"/>
     <metric name="latency" unit="us" better="lower"
             pattern="Summary: Latency is (\S+) usec\b"/>
+    <metric name="p99" unit="us" better="lower" summary="false"
+            pattern="---&gt; percentile 99\.000 = +(\S+)$"/>
   </variant>
   <variant name="under-load" title="half a round trip under load">
-    <reference studies="l1tf mds">Sockperf: Test: Latency Under Load</reference>
+    <reference studies="l1tf mds" metric="latency">Sockperf: Test: Latency Under Load</reference>
     <variable name="mode" value="under-load"/>
-    <metric name="latency" unit="us" better="lower"
+    <variable name="rate" value="10000"/>
+    <!-- By default only each hundredth message is answered, which leaves too few for a percentile. -->
+    <command>
+      sockperf ${mode} -i 127.0.0.1 -p ${port} -t ${seconds} --mps=${rate} --reply-every=10
+    </command>
+    <!-- A few very slow answers make the mean, so the median stands for this workload. -->
+    <metric name="latency" unit="us" better="lower" summary="false"
             pattern="Summary: Latency is (\S+) usec\b"/>
-    <!-- An emulated server would drop most of the default 10,000 messages a second. -->
-    <size name="smoke">
-      <command>
-        sockperf ${mode} -i 127.0.0.1 -p ${port} -t ${seconds} --mps=500 --reply-every=10
-      </command>
-    </size>
+    <metric name="median" unit="us" better="lower"
+            pattern="---&gt; percentile 50\.000 = +(\S+)$"/>
+    <metric name="p99" unit="us" better="lower" summary="false"
+            pattern="---&gt; percentile 99\.000 = +(\S+)$"/>
+    <!-- An emulated server would drop most of 10,000 messages a second. -->
+    <size name="smoke"><variable name="rate" value="500"/></size>
   </variant>
 </workload>

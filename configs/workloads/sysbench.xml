@@ -19,7 +19,7 @@
     <variable name="test" value="cpu"/>
     <metric name="events" unit="events/s" better="higher" pattern="^ *events per second: +(\S+)$"/>
   </variant>
-  <variant name="memory" title="writing 1 KiB blocks">
+  <variant name="memory" title="all threads writing one shared block of 1 KiB">
     <reference studies="l1tf">Sysbench: Test: Memory</reference>
     <variable name="test" value="memory"/>
     <metric name="events" unit="events/s" better="higher"

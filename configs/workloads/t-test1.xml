@@ -14,7 +14,7 @@
   <size name="standard" typical="6s">
     <variable name="count" value="1500"/>
   </size>
-  <size name="full" typical="2s">
-    <variable name="count" value="500"/>
+  <size name="full" typical="20s">
+    <variable name="count" value="5000"/>
   </size>
 </workload>

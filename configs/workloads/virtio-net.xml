@@ -23,6 +23,8 @@
     <fail-on pattern="\bERROR\b|No messages were received|No valid observations"/>
     <require pattern="# dropped messages = (\d+);" equals="0"/>
     <metric name="latency" unit="us" better="lower" pattern="Summary: Round trip is (\S+) usec\b"/>
+    <metric name="p99" unit="us" better="lower" summary="false"
+            pattern="---&gt; percentile 99\.000 = +(\S+)$"/>
   </variant>
 
   <variant name="throughput" title="one stream out of the guest">
@@ -31,9 +33,43 @@
       <start>iperf --server --bind ${peer} --port ${port}</start>
       <probe shell="bash">exec 3&lt;&gt;"/dev/tcp/$peer/$port"</probe>
     </server>
-    <command>iperf --client ${peer} --port ${port} --time ${seconds} --format k</command>
+    <command>iperf --client ${peer} --port ${port} --time ${seconds} --format k --parallel 1</command>
     <fail-on pattern="(?i)failed|error|refused"/>
     <metric name="throughput" unit="Mbit/s" better="higher" pattern="KBytes +(\S+) Kbits/sec$"
             scale="1e-3"/>
+  </variant>
+
+  <variant name="streams" title="many streams out of the guest">
+    <packages>iperf</packages>
+    <variable name="streams" value="32"/>
+    <server on="host">
+      <start>iperf --server --bind ${peer} --port ${port}</start>
+      <probe shell="bash">exec 3&lt;&gt;"/dev/tcp/$peer/$port"</probe>
+    </server>
+    <command>
+      iperf --client ${peer} --port ${port} --time ${seconds} --format k --parallel ${streams}
+            --sum-only
+    </command>
+    <fail-on pattern="(?i)failed|error|refused"/>
+    <metric name="throughput" unit="Mbit/s" better="higher" scale="1e-3"
+            pattern="^\[SUM.* KBytes +(\S+) Kbits/sec$"/>
+    <size name="smoke"><variable name="streams" value="4"/></size>
+  </variant>
+
+  <variant name="streams-in" title="many streams of small writes into the guest">
+    <packages>iperf</packages>
+    <variable name="streams" value="32"/>
+    <server on="host">
+      <start>iperf --server --bind ${peer} --port ${port}</start>
+      <probe shell="bash">exec 3&lt;&gt;"/dev/tcp/$peer/$port"</probe>
+    </server>
+    <command>
+      iperf --client ${peer} --port ${port} --time ${seconds} --format k --parallel ${streams}
+            --sum-only --reverse --len 256 --nodelay
+    </command>
+    <fail-on pattern="(?i)failed|error|refused"/>
+    <metric name="throughput" unit="Mbit/s" better="higher" scale="1e-3"
+            pattern="^\[SUM.* KBytes +(\S+) Kbits/sec$"/>
+    <size name="smoke"><variable name="streams" value="4"/></size>
   </variant>
 </workload>

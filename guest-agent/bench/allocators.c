@@ -112,13 +112,14 @@ static bool run_t_test1(const BenchOptions *options)
 
 /*
  * After ebizzy: threads allocate a buffer, copy a shared array into it, find one key and free it.
- * The array and the key are random, and the allocator keeps its default settings.
+ * The array and the key are random. Each buffer comes from the kernel and goes back to it, so the
+ * threads fault, contend for their address space and shoot down one another's TLBs. With malloc(),
+ * which soon keeps such blocks for itself, only the copying would be left.
  */
 
 #define ARRAYS 10
 #define ARRAY_BYTES ((size_t)512 * 1024)
 #define RECORDS (ARRAY_BYTES / sizeof(uint64_t))
-#define SEARCHES_PER_CLOCK_READING 16
 
 static uint64_t *records;
 static double wanted_s;
@@ -135,13 +136,13 @@ static bool search_once(uint64_t *random)
     uint64_t first = bench_random(random, ARRAYS) * RECORDS;
     uint64_t position = bench_random(random, RECORDS);
     uint64_t key = first + position;
-    uint64_t *copy = malloc(ARRAY_BYTES);
-    if (!copy)
-        return bench_fail("there is no memory for a copy of the records");
-    memcpy(copy, records + first, ARRAY_BYTES);
+    char *pages;
+    if (!bench_check(platform_map_pages(ARRAY_BYTES, &pages), "map memory"))
+        return false;
+    uint64_t *copy = memcpy(pages, records + first, ARRAY_BYTES);
     bench_keep(copy);
     bool found = bsearch(&key, copy, RECORDS, sizeof key, compare_records) == copy + position;
-    free(copy);
+    platform_unmap_pages(pages, ARRAY_BYTES);
     return found || bench_fail("a record was not where it belongs");
 }
 
@@ -149,9 +150,9 @@ static bool keep_searching(int index)
 {
     uint64_t random = index, done = 0;
     do {
-        for (int i = 0; i < SEARCHES_PER_CLOCK_READING; i++, done++)
-            if (!search_once(&random))
-                return false;
+        if (!search_once(&random))
+            return false;
+        done++;
     } while (bench_threads_elapsed_s() < wanted_s);
     searches += done;
     return true;

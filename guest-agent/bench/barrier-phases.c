@@ -1,51 +1,60 @@
 /*
- * Short parallel phases with a spinning barrier between them, as in an OpenMP renderer. Each phase
- * waits for the slowest thread, so a vCPU that is off its core holds up all the others.
+ * Short parallel phases with a barrier between them, as in an OpenMP renderer. Each phase waits for
+ * the slowest thread, so a vCPU that is off its core holds up all the others. Every thread has a
+ * band of the same size, so a phase lasts as long on a large guest as on a small one.
  */
 #include "bench/bench.h"
 
-#define PIXELS ((size_t)800 * 600)
-#define STEPS_PER_PIXEL 8
+/* About 1.5 ms of work, as a frame of the reference's renderer was. */
+#define BAND_PIXELS ((size_t)32768)
+#define STEPS_PER_PIXEL 48
 #define STEP_FACTOR 1664525U
 #define STEP_OFFSET 1013904223U
-/* A thread spins this often before it yields: briefly, if the threads outnumber the CPUs. */
-#define PATIENT_SPINS 300000
-#define CROWDED_SPINS 100
+/*
+ * A waiter spins this long, and then sleeps. A guest cannot see that two of its vCPUs share a CPU,
+ * and only by sleeping does it hand that CPU over before the host's time slice ends.
+ */
+#define SPIN_NS 200000
 
 static struct {
     int threads;
-    int spins;
+    size_t pixels;
     double wanted_s;
     uint32_t *images[2];
-    _Atomic uint64_t last_phase; /* 0 until it is known */
+    atomic_uint last_phase; /* 0 until it is known */
 } team;
 
 /* Apart, so that an arrival does not disturb those that spin. */
 static _Alignas(64) atomic_int arrived;
-static _Alignas(64) _Atomic uint64_t finished_phase;
+static _Alignas(64) atomic_int sleeping;
+static _Alignas(64) atomic_uint finished_phase;
 
-static void wait_for_all(uint64_t phase)
+static void wait_for_all(unsigned phase)
 {
     if (atomic_fetch_add(&arrived, 1) + 1 == team.threads) {
         arrived = 0;
         finished_phase = phase;
+        if (sleeping > 0)
+            platform_wake_all(&finished_phase);
+        return;
     }
-    for (int64_t spins = 0; finished_phase < phase; spins++) {
-        if (spins < team.spins)
-            bench_pause();
-        else
-            platform_thread_yield();
+    int64_t deadline_ns = platform_monotonic_ns() + SPIN_NS;
+    while (finished_phase != phase && platform_monotonic_ns() < deadline_ns)
+        bench_pause();
+    while (finished_phase != phase) {
+        sleeping++;
+        platform_sleep_while(&finished_phase, phase - 1);
+        sleeping--;
     }
 }
 
 /* Mirrors the image, so that a thread reads what another wrote in the phase before. */
-static void shade_band(int thread, uint64_t phase)
+static void shade_band(int thread, unsigned phase)
 {
     const uint32_t *from = team.images[(phase - 1) % 2];
     uint32_t *to = team.images[phase % 2];
-    size_t end = PIXELS * (thread + 1) / team.threads;
-    for (size_t i = PIXELS * thread / team.threads; i < end; i++) {
-        uint32_t pixel = from[PIXELS - 1 - i];
+    for (size_t i = BAND_PIXELS * thread; i < BAND_PIXELS * (thread + 1); i++) {
+        uint32_t pixel = from[team.pixels - 1 - i];
         for (int step = 0; step < STEPS_PER_PIXEL; step++) {
             pixel = pixel * STEP_FACTOR + STEP_OFFSET;
             /* Or the compiler would fold the steps into one. */
@@ -57,7 +66,7 @@ static void shade_band(int thread, uint64_t phase)
 
 static bool run_phases(int thread)
 {
-    for (uint64_t phase = 1;; phase++) {
+    for (unsigned phase = 1;; phase++) {
         shade_band(thread, phase);
         if (thread == 0 && bench_threads_elapsed_s() >= team.wanted_s)
             team.last_phase = phase;
@@ -73,12 +82,12 @@ static bool run_barrier_phases(const BenchOptions *options)
     if (!bench_check(platform_allowed_cpus(&cpus), "list the CPUs"))
         return false;
     team.threads = (int)bench_option(options, KEY_THREADS, cpus.count);
-    team.spins = team.threads > cpus.count ? CROWDED_SPINS : PATIENT_SPINS;
+    team.pixels = BAND_PIXELS * team.threads;
     team.wanted_s = bench_option(options, KEY_SECONDS, 1);
-    team.images[0] = bench_allocate(2 * PIXELS, sizeof(uint32_t));
+    team.images[0] = bench_allocate(2 * team.pixels, sizeof(uint32_t));
     if (!team.images[0])
         return false;
-    team.images[1] = team.images[0] + PIXELS;
+    team.images[1] = team.images[0] + team.pixels;
     if (!bench_run_threads(team.threads, run_phases))
         return false;
     double elapsed_s = bench_threads_elapsed_s();
@@ -88,10 +97,11 @@ static bool run_barrier_phases(const BenchOptions *options)
     uint32_t expected = 0;
     for (uint64_t step = 0; step < phases * STEPS_PER_PIXEL; step++)
         expected = expected * STEP_FACTOR + STEP_OFFSET;
-    for (size_t i = 0; i < PIXELS; i++)
+    for (size_t i = 0; i < team.pixels; i++)
         if (team.images[phases % 2][i] != expected)
             return bench_fail("pixel %zu is wrong", i);
     bench_report("phases-per-s", (double)phases / elapsed_s);
+    bench_report("bands-per-s", (double)phases * team.threads / elapsed_s);
     return true;
 }
 

@@ -33,6 +33,7 @@ typedef enum {
     KEY_PORT = 1 << 6,
     KEY_TREES = 1 << 7,
     KEY_FILES = 1 << 8,
+    KEY_MEMORY = 1 << 9,
     LOOP_KEYS = KEY_COUNT | KEY_SECONDS, /* those of bench_time_loop() */
 } BenchKeys;
 
@@ -51,7 +52,8 @@ extern const Benchmark mechanism_benchmarks[], osbench_benchmarks[], allocator_b
     mechanism_benchmarks, osbench_benchmarks, allocator_benchmarks, array_benchmarks,              \
         ethr_benchmarks, file_tree_benchmarks, barrier_benchmarks
 /* Only the agent for Linux has these. */
-extern const Benchmark linux_mechanism_benchmarks[], glibc_benchmarks[], mcperf_benchmarks[];
+extern const Benchmark linux_mechanism_benchmarks[], glibc_benchmarks[], mcperf_benchmarks[],
+    waking_benchmarks[], memory_benchmarks[], job_benchmarks[];
 
 /* A value that was given is above zero, and whole unless it is `seconds`. */
 double bench_option(const BenchOptions *options, BenchKeys key, double fallback);
@@ -72,6 +74,27 @@ bool bench_report_loop(const BenchOptions *options, BenchRepeat *repeat, const c
 bool bench_run_threads(int count, bool (*body)(int index));
 /* Since the threads were let go, together. */
 double bench_threads_elapsed_s(void);
+
+/* Reports the time of an interrupt from the first of these CPUs to the last. */
+bool mechanisms_time_interrupts(const BenchOptions *options, CpuRange cpus);
+
+#define LATENCY_STEPS 256
+#define LATENCY_BUCKETS (33 * LATENCY_STEPS) /* which reach to 18 minutes */
+
+/* Durations, for their percentiles. It is empty when zeroed. */
+typedef struct {
+    uint64_t buckets[LATENCY_BUCKETS];
+    uint64_t count;
+    double sum_ns;
+    int64_t longest_ns;
+} Latencies;
+
+void latency_add(Latencies *latencies, int64_t ns);
+void latency_merge(Latencies *into, const Latencies *from);
+/* Adds the time of each repetition, over `count=` of them or for `seconds=`; by default, 1 s. */
+bool latency_time_each(const BenchOptions *options, BenchRepeat *repeat, Latencies *latencies);
+/* Reports the mean, the median, the 99th percentile and the longest of at least one. */
+void latency_report(const Latencies *latencies);
 
 /* From here the compiler must assume that what `pointer` leads to is both read and changed. */
 static inline void bench_keep(const void *pointer)

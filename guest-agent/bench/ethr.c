@@ -2,7 +2,6 @@
 #include "bench/bench.h"
 
 #define DEFAULT_PORT 19999
-#define NS_PER_US 1e3
 
 static Stream connection;
 
@@ -23,11 +22,11 @@ static bool repeat_round_trip(uint64_t count)
 static bool run_ethr(const BenchOptions *options)
 {
     int port = (int)bench_option(options, KEY_PORT, DEFAULT_PORT);
-    double each_ns;
+    static Latencies latencies;
     if (!bench_check(platform_loopback_connect(port, &connection), "connect") ||
-        !bench_time_loop(options, repeat_round_trip, &each_ns))
+        !latency_time_each(options, repeat_round_trip, &latencies))
         return false;
-    bench_report("us-per-round-trip", each_ns / NS_PER_US);
+    latency_report(&latencies);
     return true;
 }
 

@@ -1,7 +1,8 @@
 /*
  * The disk traffic of a build, without a compiler: write source trees in the working directory, add
  * object files, and read both back. A file's size and content follow from its number, so each phase
- * can be a process of its own.
+ * can be a process of its own. With `seconds=`, a phase is undone and done again until it has taken
+ * that long in all.
  */
 #include "bench/bench.h"
 
@@ -14,7 +15,7 @@
 #define LARGEST_FILE ((size_t)OBJECT_GROWTH * SMALLEST_SOURCE << DOUBLINGS)
 #define POOL_BYTES (4 * LARGEST_FILE)
 #define PATH_ROOM 64
-#define TREE_KEYS (KEY_TREES | KEY_FILES)
+#define TREE_KEYS (KEY_TREES | KEY_FILES | KEY_SECONDS)
 #define BYTES_PER_MIB 1048576.0
 
 typedef enum {
@@ -36,7 +37,6 @@ static struct {
     char *pool;   /* random bytes, of which each file holds a stretch */
     char *loaded; /* with room to notice a file that is too long */
     double bytes_moved;
-    int64_t started_ns;
 } work;
 
 static File describe(int tree, int number, Kinds kind)
@@ -136,43 +136,80 @@ static bool prepare(const BenchOptions *options)
     return sync_files();
 }
 
-static void start_timing(void)
+static bool delete_file(const File *file)
 {
-    work.bytes_moved = 0;
-    work.started_ns = platform_monotonic_ns();
+    return check_path(platform_delete_file(file->path), "delete", file->path);
 }
 
-static bool report_rate(void)
+static bool create_trees(void)
 {
-    double elapsed_s = (double)(platform_monotonic_ns() - work.started_ns) / NS_PER_S;
-    bench_report("mib", work.bytes_moved / BYTES_PER_MIB);
-    bench_report("mib-per-s", work.bytes_moved / BYTES_PER_MIB / elapsed_s);
+    return create_directories() && for_each_file(SOURCES, write_file) && sync_files();
+}
+
+static bool remove_trees(void)
+{
+    for (int tree = 0; tree < work.trees; tree++) {
+        char path[PATH_ROOM];
+        snprintf(path, sizeof path, "tree-%d", tree);
+        ScopedBuffer obstacle = { 0 };
+        if (!check_path(platform_remove_tree(path, &obstacle), "remove", path))
+            return false;
+    }
+    return sync_files();
+}
+
+static bool add_objects(void)
+{
+    return for_each_file(OBJECTS, write_file) && sync_files();
+}
+
+static bool remove_objects(void)
+{
+    return for_each_file(OBJECTS, delete_file) && sync_files();
+}
+
+static bool read_trees(void)
+{
+    return for_each_file(SOURCES | OBJECTS, read_file);
+}
+
+static bool evict_trees(void)
+{
+    return for_each_file(SOURCES | OBJECTS, evict_file);
+}
+
+/* Only `phase` is timed. */
+static bool report_rate(const BenchOptions *options, bool (*phase)(void), bool (*undo)(void))
+{
+    double mib = 0, taken_s = 0;
+    do {
+        if (mib > 0 && !undo())
+            return false;
+        work.bytes_moved = 0;
+        int64_t started_ns = platform_monotonic_ns();
+        if (!phase())
+            return false;
+        taken_s += (double)(platform_monotonic_ns() - started_ns) / NS_PER_S;
+        mib += work.bytes_moved / BYTES_PER_MIB;
+    } while (taken_s < bench_option(options, KEY_SECONDS, 0));
+    bench_report("mib", mib);
+    bench_report("mib-per-s", mib / taken_s);
     return true;
 }
 
 static bool run_create(const BenchOptions *options)
 {
-    if (!prepare(options))
-        return false;
-    start_timing();
-    return create_directories() && for_each_file(SOURCES, write_file) && sync_files() &&
-           report_rate();
+    return prepare(options) && report_rate(options, create_trees, remove_trees);
 }
 
 static bool run_compile(const BenchOptions *options)
 {
-    if (!prepare(options))
-        return false;
-    start_timing();
-    return for_each_file(OBJECTS, write_file) && sync_files() && report_rate();
+    return prepare(options) && report_rate(options, add_objects, remove_objects);
 }
 
 static bool run_read(const BenchOptions *options)
 {
-    if (!prepare(options) || !for_each_file(SOURCES | OBJECTS, evict_file))
-        return false;
-    start_timing();
-    return for_each_file(SOURCES | OBJECTS, read_file) && report_rate();
+    return prepare(options) && evict_trees() && report_rate(options, read_trees, evict_trees);
 }
 
 const Benchmark file_tree_benchmarks[] = {

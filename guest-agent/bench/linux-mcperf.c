@@ -75,11 +75,12 @@ static bool report_requests(const BenchOptions *options, Method method)
     client.request[LINE_ROOM + VALUE_BYTES] = '\r';
     client.request[LINE_ROOM + VALUE_BYTES + 1] = '\n';
     int port = (int)bench_option(options, KEY_PORT, DEFAULT_PORT);
-    double each_ns;
+    static Latencies latencies;
     if (!bench_check(platform_loopback_connect(port, &client.connection), "connect") ||
-        !bench_time_loop(options, repeat_request, &each_ns))
+        !latency_time_each(options, repeat_request, &latencies))
         return false;
-    bench_report("requests-per-s", NS_PER_S / each_ns);
+    bench_report("requests-per-s", (double)latencies.count * NS_PER_S / latencies.sum_ns);
+    latency_report(&latencies);
     return true;
 }
 

@@ -44,6 +44,23 @@ static bool run_exit_timer(const BenchOptions *options)
            bench_report_loop(options, repeat_timer, "ns-per-timer");
 }
 
+/* The target is on another core of the sender's socket, if there is one. */
+static bool run_exit_ipi_near(const BenchOptions *options)
+{
+    CpuRange cpus;
+    if (!bench_check(platform_allowed_cpus(&cpus), "list the CPUs"))
+        return false;
+    for (int i = 1; i < cpus.count; i++) {
+        int cpu = platform_allowed_cpu(i);
+        if (platform_cpus_share(cpus.first, cpu, CPU_SOCKET) &&
+            !platform_cpus_share(cpus.first, cpu, CPU_CORE)) {
+            cpus.last = cpu;
+            break;
+        }
+    }
+    return mechanisms_time_interrupts(options, cpus);
+}
+
 /* After ctx_clock: the fewest counter ticks in which the kernel is entered and left. */
 
 #define CPUID_EXTENDED_FEATURES 0x80000001
@@ -164,6 +181,7 @@ static bool run_store_bypass(const BenchOptions *options)
 const Benchmark linux_mechanism_benchmarks[] = {
     { "exit-port-io", "read an I/O port; only in a guest", LOOP_KEYS, .run = run_exit_port_io },
     { "exit-timer", "set and cancel the local timer", LOOP_KEYS, .run = run_exit_timer },
+    { "exit-ipi-near", "interrupt a CPU of the same socket", LOOP_KEYS, .run = run_exit_ipi_near },
     { "ctx-clock", "the quickest way into the kernel and back", LOOP_KEYS, .run = run_ctx_clock },
     { "gather", "load eight numbers with an AVX2 gather", LOOP_KEYS, .run = run_gather },
     { "rdrand", "take a random number from the CPU", LOOP_KEYS, .run = run_rdrand },

@@ -1,5 +1,21 @@
-/* Loops around one way into the kernel or out of a guest, for every system. */
+/* Loops around one way into the kernel or out of a guest, and one around none, for every system. */
 #include "bench/bench.h"
+
+/* It stays in its registers, where no mitigation has anything to slow. */
+static bool repeat_step(uint64_t count)
+{
+    uint64_t state = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        bench_random(&state, 1);
+        __asm__ volatile("" : "+r"(state));
+    }
+    return true;
+}
+
+static bool run_arithmetic(const BenchOptions *options)
+{
+    return bench_report_loop(options, repeat_step, "ns-per-step");
+}
 
 static bool repeat_call(uint64_t count)
 {
@@ -36,6 +52,37 @@ static bool run_vm_exit(const BenchOptions *options)
     return bench_report_loop(options, repeat_cpuid, "ns-per-exit");
 }
 
+/* As many cache lines as fill the first cache of the CPUs that L1TF affects: 32 KiB. */
+#define WORKING_LINES 512
+
+static struct {
+    _Alignas(64) volatile uint32_t next;
+} working_set[WORKING_LINES];
+
+/* Each load waits for the one before, so after a flush every line's way back is paid in full. */
+static bool repeat_cpuid_and_walk(uint64_t count)
+{
+    uint32_t line = 0;
+    for (uint64_t i = 0; i < count; i++) {
+        repeat_cpuid(1);
+        for (int step = 0; step < WORKING_LINES; step++)
+            line = working_set[line].next;
+    }
+    return line == 0 || bench_fail("the walk did not come back to its start");
+}
+
+static bool run_vm_exit_refill(const BenchOptions *options)
+{
+    /* Sattolo's shuffle makes one cycle through all lines, which no prefetcher can follow. */
+    uint64_t random = 1;
+    for (uint32_t line = 1; line < WORKING_LINES; line++) {
+        uint32_t before = bench_random(&random, line);
+        working_set[line].next = working_set[before].next;
+        working_set[before].next = line;
+    }
+    return bench_report_loop(options, repeat_cpuid_and_walk, "ns-per-exit");
+}
+
 /* A target that is off its CPU gets no interrupt, so each repetition waits until it has run. */
 static bool repeat_interrupt(uint64_t count)
 {
@@ -63,7 +110,6 @@ static bool be_sender(void)
     return bench_report_loop(ipi.options, repeat_interrupt, "ns-per-interrupt");
 }
 
-/* The first CPU and the last are on different cores wherever there are two. */
 static bool take_side(int index)
 {
     int cpu = index == 0 ? ipi.cpus.first : ipi.cpus.last;
@@ -73,11 +119,11 @@ static bool take_side(int index)
     return succeeded;
 }
 
-static bool run_exit_ipi(const BenchOptions *options)
+bool mechanisms_time_interrupts(const BenchOptions *options, CpuRange cpus)
 {
     ipi.options = options;
-    if (!bench_check(platform_allowed_cpus(&ipi.cpus), "list the CPUs") ||
-        !bench_check(platform_prepare_interrupts(), "ask for interrupts between CPUs"))
+    ipi.cpus = cpus;
+    if (!bench_check(platform_prepare_interrupts(), "ask for interrupts between CPUs"))
         return false;
     if (ipi.cpus.count == 1) {
         puts("version " VMTAX_VERSION " (one CPU, no interrupt)");
@@ -89,9 +135,19 @@ static bool run_exit_ipi(const BenchOptions *options)
     return bench_run_threads(2, take_side);
 }
 
+/* The first CPU and the last are on different cores, and sockets, wherever a guest has two. */
+static bool run_exit_ipi(const BenchOptions *options)
+{
+    CpuRange cpus;
+    return bench_check(platform_allowed_cpus(&cpus), "list the CPUs") &&
+           mechanisms_time_interrupts(options, cpus);
+}
+
 const Benchmark mechanism_benchmarks[] = {
+    { "arithmetic", "multiply and add in a register", LOOP_KEYS, .run = run_arithmetic },
     { "syscall", "the cheapest system call", LOOP_KEYS, .run = run_syscall },
     { "vm-exit", "CPUID, which always leaves a guest", LOOP_KEYS, .run = run_vm_exit },
+    { "vm-exit-refill", "CPUID, and a walk through 32 KiB", LOOP_KEYS, .run = run_vm_exit_refill },
     { "exit-ipi", "interrupt another CPU", LOOP_KEYS, .run = run_exit_ipi },
     { 0 },
 };

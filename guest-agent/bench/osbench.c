@@ -1,11 +1,13 @@
-/* After OSBench: each test repeats a batch, and reports the fastest one's time for each event. */
+/*
+ * After OSBench: each test repeats a batch, and reports the fastest one's time for each event. That
+ * hides the costs that come now and then, so the mean over the whole time is reported too.
+ */
 #include "bench/bench.h"
 
 #define FILE_BYTES 32
 #define NAME_ROOM 32
 #define BLOCK_STEP 4
 #define BLOCK_SIZES 32
-#define NS_PER_US 1e3
 #define BATCH_KEYS (KEY_SECONDS | KEY_BATCH)
 
 /* What a batch holds on to between its two halves. */
@@ -18,10 +20,9 @@ typedef union {
 
 typedef bool Batch(Items items, size_t size);
 
-static bool report_fastest(const BenchOptions *options, Batch *batch, Items items, size_t size,
-                           const char *metric, double unit_ns)
+static bool report_batches(const BenchOptions *options, Batch *batch, Items items, size_t size)
 {
-    int64_t now_ns = platform_monotonic_ns();
+    int64_t first_ns = platform_monotonic_ns(), now_ns = first_ns, batches = 0;
     int64_t deadline_ns = now_ns + (int64_t)(bench_option(options, KEY_SECONDS, 5) * NS_PER_S);
     int64_t fastest_ns = INT64_MAX;
     do {
@@ -31,8 +32,10 @@ static bool report_fastest(const BenchOptions *options, Batch *batch, Items item
         now_ns = platform_monotonic_ns();
         if (now_ns - started_ns < fastest_ns)
             fastest_ns = now_ns - started_ns;
+        batches++;
     } while (now_ns < deadline_ns);
-    bench_report(metric, (double)fastest_ns / (double)size / unit_ns);
+    bench_report("fastest-ns", (double)fastest_ns / (double)size);
+    bench_report("mean-ns", (double)(now_ns - first_ns) / (double)batches / (double)size);
     return true;
 }
 
@@ -57,7 +60,7 @@ static bool run_files(const BenchOptions *options)
         return false;
     for (size_t i = 0; i < size; i++)
         snprintf(items.names[i], NAME_ROOM, "osbench-%zx", i);
-    return report_fastest(options, create_files, items, size, "us-per-event", NS_PER_US);
+    return report_batches(options, create_files, items, size);
 }
 
 static void do_nothing(int index)
@@ -82,8 +85,7 @@ static bool run_threads(const BenchOptions *options)
 {
     size_t size = (size_t)bench_option(options, KEY_BATCH, 100);
     const Items items = { .threads = bench_allocate(size, sizeof(Thread)) };
-    return items.threads &&
-           report_fastest(options, create_threads, items, size, "us-per-event", NS_PER_US);
+    return items.threads && report_batches(options, create_threads, items, size);
 }
 
 static bool create_children(ChildKind kind, intptr_t *children, size_t size)
@@ -111,7 +113,7 @@ static bool report_children(const BenchOptions *options, Batch *batch)
 {
     size_t size = (size_t)bench_option(options, KEY_BATCH, 100);
     const Items items = { .children = bench_allocate(size, sizeof(intptr_t)) };
-    return items.children && report_fastest(options, batch, items, size, "us-per-event", NS_PER_US);
+    return items.children && report_batches(options, batch, items, size);
 }
 
 static bool run_processes(const BenchOptions *options)
@@ -142,7 +144,7 @@ static bool run_memory(const BenchOptions *options)
 {
     size_t size = (size_t)bench_option(options, KEY_BATCH, 1e6);
     const Items items = { .blocks = bench_allocate(size, sizeof(char *)) };
-    return items.blocks && report_fastest(options, allocate_blocks, items, size, "ns-per-event", 1);
+    return items.blocks && report_batches(options, allocate_blocks, items, size);
 }
 
 const Benchmark osbench_benchmarks[] = {

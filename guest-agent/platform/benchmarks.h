@@ -7,6 +7,8 @@
 
 #include "platform/platform.h"
 
+#include <stdatomic.h>
+
 /* The caller fills in `body` and `index`, and keeps the struct in place until it is joined. */
 typedef struct {
     void (*body)(int index);
@@ -18,6 +20,9 @@ int platform_thread_start(Thread *thread);
 void platform_thread_join(const Thread *thread);
 void platform_thread_yield(void);
 int platform_thread_pin(int cpu);
+/* Sleeps until it is woken, unless the word no longer holds `value`. It may also return early. */
+void platform_sleep_while(atomic_uint *word, unsigned value);
+void platform_wake_all(atomic_uint *word);
 
 /* The CPUs that this thread may run on. */
 typedef struct {
@@ -39,6 +44,10 @@ bool platform_child_wait(intptr_t child);
 
 /* For free(). Where that cannot take an aligned block, one with room to align in. */
 void *platform_allocate_aligned(size_t alignment, size_t size);
+
+/* Zeroed pages straight from the kernel, which backs each one when it is first touched. */
+int platform_map_pages(size_t bytes, char **pages);
+void platform_unmap_pages(char *pages, size_t bytes);
 
 int platform_prepare_interrupts(void);
 /* Interrupts each other CPU that is running a thread of this process, and waits for it. */
@@ -65,6 +74,26 @@ int platform_evict_file(const char *path);
 
 /* Only Linux has to provide the rest. */
 
+/* One of the CPUs that platform_allowed_cpus() has counted, by its place among them, from 0. */
+int platform_allowed_cpu(int place);
+
+typedef enum {
+    CPU_CORE,
+    CPU_SOCKET,
+} CpuPart;
+
+/* False too if the kernel does not say. */
+bool platform_cpus_share(int one, int other, CpuPart part);
+/* For platform_child_wait(). It shares our streams. */
+int platform_program_start(const char *path, const char *argument, intptr_t *child);
+/* Succeeds too if the kernel has none. */
+int platform_forbid_huge_pages(char *pages, size_t bytes);
+/* Gives the memory back, so that the next touch faults again. */
+int platform_drop_pages(char *pages, size_t bytes);
+/* Stops the kernel from delaying this thread's timers in order to merge them. */
+int platform_make_timers_exact(void);
+/* Until platform_monotonic_ns() is that. It may return early. */
+void platform_sleep_until(int64_t due_ns);
 /* Asks `count` times for an initialisation that happens once. Returns how often it has happened. */
 int platform_initialise_once(uint64_t count);
 /* Enters the kernel with the number of no call. Whether the kernel said so. */

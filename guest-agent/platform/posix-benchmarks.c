@@ -2,12 +2,16 @@
 #include "platform/benchmarks.h"
 #include "platform/posix.h"
 
+#include <limits.h>
+#include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <spawn.h>
 #include <sys/io.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 
@@ -17,6 +21,7 @@
 #define NO_SUCH_CALL (-1)
 
 static int initialisations;
+static int allowed_cpus[PLATFORM_MOST_CPUS];
 
 static void *enter_thread(void *argument)
 {
@@ -48,6 +53,16 @@ int platform_thread_pin(int cpu)
     return platform_set_cpus(&cpu, 1);
 }
 
+void platform_sleep_while(atomic_uint *word, unsigned value)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL);
+}
+
+void platform_wake_all(atomic_uint *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
 static void initialise(void)
 {
     initialisations++;
@@ -71,11 +86,46 @@ int platform_allowed_cpus(CpuRange *cpus)
     for (int cpu = 0; cpu < PLATFORM_MOST_CPUS; cpu++) {
         if (!CPU_ISSET_S(cpu, sizeof mask, mask))
             continue;
+        allowed_cpus[cpus->count] = cpu;
         if (cpus->count++ == 0)
             cpus->first = cpu;
         cpus->last = cpu;
     }
     return 0;
+}
+
+int platform_allowed_cpu(int place)
+{
+    return allowed_cpus[place];
+}
+
+/* The list of the CPUs in that part, as text. */
+static bool read_siblings(int cpu, CpuPart part, char *text, size_t room)
+{
+    char path[PATH_MAX];
+    size_t length = 0;
+    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology/%s_siblings_list", cpu,
+             part == CPU_CORE ? "thread" : "core");
+    bool was_read = platform_load_file(path, text, room - 1, &length) == 0;
+    text[length] = '\0';
+    return was_read;
+}
+
+/* Two parts have no CPU in common, so the starts of their lists tell them apart. */
+bool platform_cpus_share(int one, int other, CpuPart part)
+{
+    char first[16], second[16];
+    return read_siblings(one, part, first, sizeof first) &&
+           read_siblings(other, part, second, sizeof second) && strcmp(first, second) == 0;
+}
+
+int platform_program_start(const char *path, const char *argument, intptr_t *child)
+{
+    char *const argv[] = { (char *)path, (char *)argument, NULL };
+    pid_t pid = 0;
+    int error = posix_spawn(&pid, path, NULL, NULL, argv, environ);
+    *child = pid;
+    return error;
 }
 
 int platform_child_start(ChildKind kind, intptr_t *child)
@@ -102,6 +152,38 @@ bool platform_child_wait(intptr_t child)
 void *platform_allocate_aligned(size_t alignment, size_t size)
 {
     return aligned_alloc(alignment, size);
+}
+
+int platform_map_pages(size_t bytes, char **pages)
+{
+    *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return *pages == MAP_FAILED ? errno : 0;
+}
+
+void platform_unmap_pages(char *pages, size_t bytes)
+{
+    munmap(pages, bytes);
+}
+
+int platform_forbid_huge_pages(char *pages, size_t bytes)
+{
+    return madvise(pages, bytes, MADV_NOHUGEPAGE) == 0 || errno == EINVAL ? 0 : errno;
+}
+
+int platform_drop_pages(char *pages, size_t bytes)
+{
+    return madvise(pages, bytes, MADV_DONTNEED) == 0 ? 0 : errno;
+}
+
+int platform_make_timers_exact(void)
+{
+    return prctl(PR_SET_TIMERSLACK, 1, 0, 0, 0) == 0 ? 0 : errno;
+}
+
+void platform_sleep_until(int64_t due_ns)
+{
+    const struct timespec due = { due_ns / NS_PER_S, due_ns % NS_PER_S };
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 }
 
 bool platform_invalid_system_call(void)

@@ -63,6 +63,16 @@ int platform_thread_pin(int cpu)
     return SetThreadGroupAffinity(GetCurrentThread(), &one, NULL) ? 0 : win32_last_problem();
 }
 
+void platform_sleep_while(atomic_uint *word, unsigned value)
+{
+    WaitOnAddress(word, &value, sizeof value, INFINITE);
+}
+
+void platform_wake_all(atomic_uint *word)
+{
+    WakeByAddressAll(word);
+}
+
 int platform_allowed_cpus(CpuRange *cpus)
 {
     if (has_groups()) {
@@ -117,6 +127,18 @@ bool platform_child_wait(intptr_t child)
 void *platform_allocate_aligned(size_t alignment, size_t size)
 {
     return malloc(size + alignment + sizeof(void *));
+}
+
+int platform_map_pages(size_t bytes, char **pages)
+{
+    *pages = VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+    return *pages ? 0 : win32_last_problem();
+}
+
+void platform_unmap_pages(char *pages, size_t bytes)
+{
+    (void)bytes;
+    VirtualFree(pages, 0, MEM_RELEASE);
 }
 
 int platform_prepare_interrupts(void)

@@ -45,7 +45,8 @@ static CommandResult *run(const Site *site, const char *const *argv)
 
 static void site_free(Site *site)
 {
-    command_result_free(run(site, (const char *const[]){ "rm", "-rf", "tree-0", "tree-1", NULL }));
+    command_result_free(
+        run(site, (const char *const[]){ "rm", "-rf", "tree-0", "tree-1", "job", "amount", NULL }));
     link_close(site->link);
     g_assert_cmpint(g_rmdir(site->directory), ==, 0);
     g_free(site->directory);
@@ -94,9 +95,11 @@ static int free_port(void)
 static void test_workloads_give_their_metrics(void)
 {
     static const char *const families[] = {
-        "barrier-phases", "cachebench", "ctx-clock",    "dgemm",     "ebizzy",
-        "ethr",           "exit-ipi",   "exit-timer",   "file-tree", "glibc",
-        "osbench",        "t-test1",    "store-bypass", NULL,
+        "barrier-phases", "cachebench",  "ctx-clock",     "dgemm",         "ebizzy",
+        "ethr",           "exit-ipi",    "exit-timer",    "file-tree",     "glibc",
+        "osbench",        "t-test1",     "store-bypass",  "arithmetic",    "cyclictest",
+        "exit-ipi-near",  "page-faults", "random-access", "tlb-shootdown", "vm-exit-refill",
+        "wake-up",        NULL,
     };
     g_autoptr(Site) site = site_new();
     const ExecutionSite where = { site->link, site->directory, .threads = 2, .patience = 1 };
@@ -115,7 +118,7 @@ static void test_workloads_give_their_metrics(void)
         g_assert_true(g_str_has_prefix(execution->version, VMTAX_VERSION));
         executed++;
     }
-    g_assert_cmpint(executed, ==, 27);
+    g_assert_cmpint(executed, ==, 35);
 }
 
 static void test_special_instructions_run_or_are_missed(void)
@@ -151,6 +154,10 @@ static void test_one_cpu_is_enough(void)
     g_assert_true(link_set_cpus(site->link, &one, NULL));
     expect_output(site, BENCH("exit-ipi", "count=10"),
                   "^version .*no interrupt.*\n.*\nns-per-call ");
+    expect_output(site, BENCH("exit-ipi-near", "count=10"), "^ns-per-call ");
+    expect_output(site, BENCH("wake-up", "seconds=0.01"), "^p99-ns ");
+    expect_output(site, BENCH("cyclictest", "threads=3", "seconds=0.01"), "^p99-ns ");
+    expect_output(site, BENCH("tlb-shootdown", "threads=3", "count=10"), "^ns-per-shootdown ");
     expect_output(site, BENCH("barrier-phases", "threads=7", "seconds=0.05"), "^phases-per-s ");
 }
 
@@ -201,6 +208,83 @@ static void test_a_damaged_tree_gives_no_figure(void)
         content[0] ^= change >= 0;
         g_assert_true(g_file_set_contents(path, content, (gssize)size + change, NULL));
         expect_no_figure(site, read_tree, 1, "tree-1/1/19.c does not hold what was written");
+    }
+}
+
+static void test_a_repeated_phase_leaves_a_whole_tree(void)
+{
+    g_autoptr(Site) site = site_new();
+    expect_output(site, BENCH("file-tree-create", "files=20", "seconds=0.05"), "^mib-per-s ");
+    expect_output(site, BENCH("file-tree-compile", "files=20", "seconds=0.05"), "^mib-per-s ");
+    expect_output(site, BENCH("file-tree-read", "files=20", "seconds=0.05"), "^mib-per-s ");
+}
+
+static void test_the_area_fits_the_memory(void)
+{
+    g_autoptr(Site) site = site_new();
+    expect_output(site, BENCH("page-faults", "memory=32", "count=1"), "^mib 16\\.");
+    expect_output(site, BENCH("random-access", "memory=63", "seconds=0.01"), "^mib 16\\.");
+}
+
+/* The kernel tells a shell how often its children have faulted. The shell's parent is the agent. */
+static int count_faults(const Site *site, const char *benchmark)
+{
+    g_autofree char *script = g_strdup_printf(
+        "/proc/$PPID/exe bench %s >/dev/null && cut -d ' ' -f 11 /proc/$$/stat", benchmark);
+    g_autoptr(CommandResult) result = run(site, (const char *const[]){ "sh", "-c", script, NULL });
+    g_assert_true(command_succeeded(result));
+    return (int)g_ascii_strtoll(result->out->str, NULL, 10);
+}
+
+static void test_each_repetition_faults(void)
+{
+    g_autoptr(Site) site = site_new();
+    g_assert_cmpint(count_faults(site, "page-faults memory=2 count=20000"), >, 20000);
+    g_assert_cmpint(count_faults(site, "tlb-shootdown threads=1 count=20000"), >, 20000);
+}
+
+static void write_job(const Site *site, const char *script)
+{
+    g_autofree char *path = g_build_filename(site->directory, "job", NULL);
+    g_autofree char *text = g_strconcat("#!/bin/sh\n", script, "\n", NULL);
+    g_assert_true(g_file_set_contents(path, text, -1, NULL));
+    g_assert_cmpint(g_chmod(path, 0755), ==, 0);
+}
+
+static void test_each_thread_runs_its_copy_of_the_job(void)
+{
+    g_autoptr(Site) site = site_new();
+    const char *const *copies = BENCH("copies", "threads=3", "seconds=0.000001");
+    expect_no_figure(site, copies, 1, "cannot start ./job");
+    write_job(site, "echo \"copy $1\"");
+    expect_output(site, copies, "\\A(copy [012]\n){3}jobs 3\\.0+\njobs-per-s ");
+    expect_output(site, copies, "(?s)(?=.*copy 0)(?=.*copy 1)(?=.*copy 2)");
+    write_job(site, "[ \"$1\" != 2 ]");
+    expect_no_figure(site, copies, 1, "./job 2 failed");
+}
+
+static void test_a_batch_is_sized_by_the_pace_of_its_job(void)
+{
+    g_autoptr(Site) site = site_new();
+    /* A unit takes a millisecond or, on a busy machine, longer. So 500 ms hold 500 at most. */
+    write_job(site, "sleep \"$1e-3\"");
+    expect_output(site, BENCH("size-batch", "seconds=0.5"), "");
+    expect_output(site, (const char *const[]){ "cat", "amount", NULL },
+                  "^([1-9]\\d?|[1-4]\\d\\d|500)$");
+    write_job(site, "exit 0");
+    expect_no_figure(site, BENCH("size-batch", "seconds=1000"), 1, "takes no longer");
+    write_job(site, "exit 1");
+    expect_no_figure(site, BENCH("size-batch"), 1, "./job 1 failed");
+}
+
+static void test_no_size_is_smaller_than_the_one_before(void)
+{
+    g_autoptr(GPtrArray) standard = catalog_workloads(SIZE_STANDARD, NULL);
+    g_autoptr(GPtrArray) full = catalog_workloads(SIZE_FULL, NULL);
+    for (guint i = 0; i < standard->len; i++) {
+        const Workload *smaller = standard->pdata[i], *larger = full->pdata[i];
+        if (larger->typical_s < smaller->typical_s || smaller->work_class == CLASS_NONE)
+            g_error("%s is shorter at full size, or has no class", smaller->name);
     }
 }
 
@@ -274,6 +358,12 @@ int main(int argc, char **argv)
                     test_options_are_held_to_their_range);
     g_test_add_func("/benchmarks/a-damaged-tree-gives-no-figure",
                     test_a_damaged_tree_gives_no_figure);
+    g_test_add_func("/benchmarks/a-repeated-phase", test_a_repeated_phase_leaves_a_whole_tree);
+    g_test_add_func("/benchmarks/the-area-fits-the-memory", test_the_area_fits_the_memory);
+    g_test_add_func("/benchmarks/each-repetition-faults", test_each_repetition_faults);
+    g_test_add_func("/benchmarks/copies", test_each_thread_runs_its_copy_of_the_job);
+    g_test_add_func("/benchmarks/size-batch", test_a_batch_is_sized_by_the_pace_of_its_job);
+    g_test_add_func("/benchmarks/sizes-and-classes", test_no_size_is_smaller_than_the_one_before);
     g_test_add_func("/benchmarks/a-wrong-reply-gives-no-figure",
                     test_a_wrong_reply_gives_no_figure);
     return g_test_run();

@@ -75,17 +75,11 @@ static void expect_all(const Alteration *alterations)
     }
 }
 
-static void test_pgbench_is_read_without_connecting(void)
+static void test_pgbench_is_read_after_its_warm_up(void)
 {
     expect_all((const Alteration[]){
-        { "postgresql-read-only", "^tps.*", "tps = 812.5 (without initial connection time)",
-          .value = 812.5 },
-        { "postgresql-read-only", "^number of failed(?s:.*)^tps.*",
-          "tps = 790.25 (including connections establishing)\n"
-          "tps = 812.5 (excluding connections establishing)",
-          .value = 812.5 },
-        { "postgresql-read-only", "without initial connection time", "including reconnection times",
-          .reason = NO_MATCH },
+        { "postgresql-read-only", "^(After the warm-up: )\\S+", "\\g<1>812.5", .value = 812.5 },
+        { "postgresql-read-only", "^After the warm-up.*", "", .reason = NO_MATCH },
         { 0 },
     });
 }
@@ -122,6 +116,8 @@ static void test_moved_columns_fail(void)
         { "openssl", "^\\+F2.*", "\\0:9100.5:120.5", .reason = NO_MATCH },
         { "redis-get", "\"rps\",(\"avg_latency_ms\")", "\\1,\"rps\"", .reason = NO_MATCH },
         { "redis-pipelined", "\"rps\",(\"avg_latency_ms\")", "\\1,\"rps\"", .reason = NO_MATCH },
+        { "redis-loaded", "(\"p95_latency_ms\"),(\"p99_latency_ms\")", "\\2,\\1",
+          .reason = NO_MATCH },
         { "rocksdb-fillseq", "(\\S+ micros/op) (\\S+ ops/sec)", "\\2 \\1", .reason = NO_MATCH },
         { 0 },
     });
@@ -158,6 +154,7 @@ static void test_failed_requests_fail(void)
           .reason = FAILURE },
         { "sockperf-ping-pong", "dropped messages = 0", "dropped messages = 9",
           .reason = "is '9'" },
+        { "nginx-wrk", "^failed 0", "failed 7", .reason = "is '7'" },
         { "redis-pipelined", "^\"GET.*", "", .reason = "expected 2" },
         { 0 },
     });
@@ -233,8 +230,6 @@ static void test_warnings_and_progress_are_passed_over(void)
 static void test_batches_are_averaged(void)
 {
     expect_all((const Alteration[]){
-        { "hackbench-process-32", "^Time.*", "Time: 1.000\nTime: 2.000", .value = 1.5 },
-        { "sqlite-1", "^Batch.*", "Batch: 1.000 s\nBatch: 2.000 s", .value = 1.5 },
         { "mariadb-8", "(Average.*: )\\S+ seconds", "\\g<1>1.000 seconds\n\\g<1>3.000 seconds",
           .value = 10 },
         { 0 },
@@ -244,8 +239,8 @@ static void test_batches_are_averaged(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/outputs-servers/pgbench-is-read-without-connecting",
-                    test_pgbench_is_read_without_connecting);
+    g_test_add_func("/outputs-servers/pgbench-is-read-after-its-warm-up",
+                    test_pgbench_is_read_after_its_warm_up);
     g_test_add_func("/outputs-servers/stress-ng-is-read-on-either-stream",
                     test_stress_ng_is_read_on_either_stream);
     g_test_add_func("/outputs-servers/moved-columns-fail", test_moved_columns_fail);

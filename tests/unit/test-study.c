@@ -137,7 +137,7 @@ static void test_options_select_and_replace(void)
                                         .configurations = LIST("full", "default"),
                                         .size = "full",
                                         .budget_s = 60 });
-    assert_workloads(study, LIST("sysbench-cpu", "sysbench-memory", "vm-exit"));
+    assert_workloads(study, LIST("sysbench-cpu", "sysbench-memory", "vm-exit", "vm-exit-refill"));
     g_assert_cmpint(((Workload *)study->workloads->pdata[0])->size, ==, SIZE_FULL);
     g_assert_cmpint(study->configurations->len, ==, 2);
     g_assert_cmpstr(study->baseline->name, ==, "default");

@@ -21,7 +21,8 @@ static void assert_figure(const CommandResult *result)
     g_assert_nonnull(result);
     g_assert_cmpstr(result->err->str, ==, "");
     g_assert_true(command_succeeded(result));
-    g_assert_true(g_regex_match_simple("(^|\n)[a-z-]+ \\d+\\.\\d{6}\n$", result->out->str, 0, 0));
+    g_assert_true(
+        g_regex_match_simple("(^|\n)[a-z0-9-]+ \\d+\\.\\d{6}\n$", result->out->str, 0, 0));
 }
 
 static void test_every_benchmark_runs(void)
@@ -29,6 +30,8 @@ static void test_every_benchmark_runs(void)
     static const char *const benchmarks[] = {
         "syscall count=1000",
         "vm-exit seconds=0.01",
+        "vm-exit-refill count=10",
+        "arithmetic count=1000",
         "exit-ipi count=10",
         "osbench-files batch=10 seconds=0.01",
         "osbench-threads batch=5 seconds=0.01",
@@ -41,10 +44,10 @@ static void test_every_benchmark_runs(void)
         "cachebench-write count=2",
         "cachebench-modify count=2",
         "dgemm order=64 count=1 threads=2",
-        "file-tree-create files=20",
-        "file-tree-compile files=20",
+        "file-tree-create files=20 seconds=0.2",
+        "file-tree-compile files=20 seconds=0.2",
         "file-tree-read files=20",
-        "barrier-phases seconds=0.01 threads=2",
+        "barrier-phases seconds=0.05 threads=5",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++) {
         g_test_message("%s", benchmarks[i]);
