@@ -28,7 +28,7 @@ UNIT_SOURCES := $(call find,tests/unit,*.c)
 SANITIZER_SOURCE := tests/support/sanitizer-options.c
 SUPPORT_SOURCES := $(filter-out $(SANITIZER_SOURCE),$(sort $(wildcard tests/support/*.c)))
 FAULT_SOURCES := $(call find,tests/support/faults,*.c)
-LARGE_SOURCES := $(call find,tests/slow/large,*.c)
+CAMPAIGN_SOURCES := $(call find,tests/slow,*.c)
 # Both ends of the link share the wire format's code.
 WIRE_SOURCES := $(call find,guest-agent/wire,*.c)
 WINDOWS_AGENT_SOURCES := $(WIN32_SOURCES) $(WIRE_SOURCES) \
@@ -82,7 +82,8 @@ $(BUILD)/tests/test-knobs: $(call objects,tests/unit/test-knobs.c $(TEST_KNOBS))
 		$(BUILD)/libsupport.a $(LINKED) | $(BUILD)/tests/knobs-agent
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--wrap=resource_find -o $@ $^ $(ORCHESTRATOR_LIBS)
 
-$(BUILD)/large/%: $(BUILD)/objects/tests/slow/large/%.o $(LINKED)
+CAMPAIGN_PROGRAMS := $(patsubst tests/slow/%.c,$(BUILD)/%,$(CAMPAIGN_SOURCES))
+$(CAMPAIGN_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/tests/slow/%.o $(LINKED)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -o $@ $^ $(ORCHESTRATOR_LIBS)
 
@@ -177,7 +178,7 @@ fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(filter-out $(WINE_TESTS),$(UNIT_TEST
 	$(wildcard tests/cli/*.sh)
 
 .PHONY: run check check-on-hosts test-hosts check-without-emulator check-fast check-workloads
-.PHONY: bench check-large check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
+.PHONY: bench check-large check-standard check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -227,6 +228,11 @@ check-large:
 	$(Q)+$(SUBMAKE) all $(BUILD)/large/start-paused
 	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/large/*.sh)
 
+check-standard:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all $(BUILD)/standard/execute
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/standard/*.sh)
+
 check-safety:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all fault-tools
@@ -269,7 +275,7 @@ include tests/fuzz/fuzz.mk
 # Linters. `make tidy/FILE.c` checks one file.
 
 C_SOURCES := $(ORCHESTRATOR_SOURCES) $(AGENT_SOURCES) $(INIT_SOURCES) $(UNIT_SOURCES) \
-	$(SUPPORT_SOURCES) $(SANITIZER_SOURCE) $(FAULT_SOURCES) $(LARGE_SOURCES) $(WIN32_SOURCES) $(WINDOWS_TEST_SOURCES) $(FUZZ_SOURCES)
+	$(SUPPORT_SOURCES) $(SANITIZER_SOURCE) $(FAULT_SOURCES) $(CAMPAIGN_SOURCES) $(WIN32_SOURCES) $(WINDOWS_TEST_SOURCES) $(FUZZ_SOURCES)
 C_FILES := $(C_SOURCES) $(call find,orchestrator guest-agent images tests,*.h)
 SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh|^\# shellcheck shell' .ci bench configs images packaging scripts tests 2>/dev/null)
 
