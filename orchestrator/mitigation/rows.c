@@ -19,13 +19,15 @@
 /* Work that spends much of its time in the kernel or waiting, and so has its vCPUs exit too. */
 #define SYSTEM_WORK "scheduler service storage network build-* git"
 #define ENTERS_KERNEL                                                                              \
-    "syscall ctx-clock exit-ipi* exit-timer osbench-* ebizzy t-test1 sqlite-* gimp-* " SYSTEM_WORK
-#define LEAVES_GUEST "vm-exit vm-exit* exit-* " SYSTEM_WORK
+    "syscall ctx-clock exit-ipi* exit-timer osbench-* ebizzy t-test1 sqlite-* gimp-* "             \
+    "page-faults wake-up tlb-shootdown " SYSTEM_WORK
+#define LEAVES_GUEST "vm-exit vm-exit* exit-* wake-up tlb-shootdown " SYSTEM_WORK
 /* Only QEMU's work for a guest crosses between the host's user space and its kernel. */
-#define REACHES_QEMU "exit-port-io storage postgresql-* mariadb-* virtio-net-*"
-#define SWITCHES_TASKS "hackbench-process-4 " SYSTEM_WORK
+#define REACHES_QEMU "exit-port-io storage postgresql-*-write mariadb-* virtio-net-*"
+#define SWITCHES_TASKS "hackbench-process-4 wake-up " SYSTEM_WORK
 #define LOADS_ALL_CPUS                                                                             \
-    "sysbench-cpu parallel hackbench-* stress-ng-* postgresql-* mariadb-256 sqlite-64 java-actors"
+    "sysbench-cpu parallel hackbench-* stress-ng-* postgresql-*read-* mariadb-256 sqlite-64 "      \
+    "java-actors ebizzy nginx-wrk tlb-shootdown"
 #define PAID(by, by_guests) .exercised_by = (by), .exercised_by_guests = (by_guests)
 
 #define V1_WITHOUT_SWAPGS "Mitigation: (Load fences, )?__user pointer sanitization"
