@@ -2,7 +2,7 @@
 <workload name="ebizzy" class="scheduler" title="ebizzy: mapping, copying and searching in one address space"
           origin="re-implementation" time-limit="2m" systems="linux windows">
   <command>vmtax-agent bench ebizzy threads=${threads*2} ${length}</command>
-  <metric name="records" unit="records/s" better="higher" pattern="^records-per-s (\S+)$"/>
+  <metric name="records" unit="records/s" better="higher" pattern="^searches-per-s (\S+)$"/>
   <reference studies="l1tf meltdown">ebizzy</reference>
 
   <size name="smoke" typical="1s">

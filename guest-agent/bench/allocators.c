@@ -168,7 +168,7 @@ static bool run_ebizzy(const BenchOptions *options)
         records[i] = i;
     if (!bench_run_threads((int)bench_option(options, KEY_THREADS, 2), keep_searching))
         return false;
-    bench_report("records-per-s", (double)searches / bench_threads_elapsed_s());
+    bench_report("searches-per-s", (double)searches / bench_threads_elapsed_s());
     return true;
 }
 

@@ -41,4 +41,14 @@ test_each_group_can_be_a_study() {
     done
 }
 
+definition_of() {
+    "$vmtax" list workloads --workload "$1" --format json | jq -r '.[0].hash[:8]'
+}
+
+# The agent's code is no part of a definition, so a change there needs one in the workload's file too.
+test_only_a_changed_workload_has_another_definition_than_in_the_release() {
+    same "$(definition_of sysbench-cpu)" b8022dc5
+    [[ $(definition_of ebizzy) != 5bb100e9 && $(definition_of barrier-phases) != 876f27f0 ]]
+}
+
 run_tests
