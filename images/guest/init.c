@@ -126,10 +126,30 @@ static pid_t spawn(const char *const *argv, int connection)
     _exit(127);
 }
 
+/* The host can check a key of the type that its own has. */
+static const char *choose_key_type(void)
+{
+    char line[256];
+    FILE *file = fopen(GUEST_AUTHORIZED_KEY, "re");
+    require(file && fgets(line, sizeof(line), file), "read", GUEST_AUTHORIZED_KEY);
+    fclose(file);
+    return strncmp(line, "ecdsa-", strlen("ecdsa-")) == 0 ? "ecdsa" : "ed25519";
+}
+
 static void announce_new_host_key(void)
 {
-    static const char *const keygen[] = {
-        "/usr/bin/ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", HOST_KEY, NULL,
+    const char *const keygen[] = {
+        "/usr/bin/ssh-keygen",
+        "-q",
+        "-t",
+        choose_key_type(),
+        "-N",
+        "",
+        "-C",
+        "",
+        "-f",
+        HOST_KEY,
+        NULL,
     };
     int status = 1;
     waitpid(spawn(keygen, -1), &status, 0);

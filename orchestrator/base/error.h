@@ -14,6 +14,7 @@ typedef enum {
     ERROR_INTERRUPTED,  /* a signal asked us to stop */
     ERROR_REGRESSION,   /* a check found one */
     ERROR_NOT_FOUND,    /* a file is absent, which the caller may expect */
+    ERROR_INCOMPATIBLE, /* a peer has answered, and has nothing in common with us */
 } ErrorCode;
 
 GQuark vmtax_error_quark(void);

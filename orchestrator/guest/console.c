@@ -6,12 +6,14 @@
 #include "base/pattern.h"
 #include "guest/hypervisor.h"
 #include "init.h"
+#include "link/link.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define READY_LINE GUEST_READY_SIGN "(ssh-ed25519 [A-Za-z0-9+/]{68})\\s"
+#define ED25519_KEY "ssh-ed25519 [A-Za-z0-9+/]{68}"
+#define ECDSA_KEY "ecdsa-sha2-nistp256 [A-Za-z0-9+/]{139}="
 #define KEPT_BYTES 16384
 #define SHOWN_LINES 25
 #define CONNECTION_POLL_MS 1000
@@ -97,6 +99,9 @@ void console_detach(Console *console)
 
 char *console_await_host_key(Console *console, int timeout_s, int abort_fd, GError **error)
 {
+    const char *ready_line = link_allows_ed25519() ? GUEST_READY_SIGN "(" ED25519_KEY "|" ECDSA_KEY
+                                                                      ")\\s"
+                                                   : GUEST_READY_SIGN "(" ECDSA_KEY ")\\s";
     int64_t deadline_us = g_get_monotonic_time() + (int64_t)timeout_s * G_USEC_PER_SEC;
     struct pollfd waits[] = {
         { .fd = abort_fd, .events = POLLIN },
@@ -107,7 +112,7 @@ char *console_await_host_key(Console *console, int timeout_s, int abort_fd, GErr
         eventfd_t changes;
         eventfd_read(console->changed_fd, &changes);
         g_mutex_lock(&console->mutex);
-        char *key = pattern_fetch(READY_LINE, console->text->str, 1);
+        char *key = pattern_fetch(ready_line, console->text->str, 1);
         g_mutex_unlock(&console->mutex);
         if (key)
             return key;

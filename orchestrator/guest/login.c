@@ -39,6 +39,8 @@ static bool explain_login(const Guest *guest, const GError *last, GError **error
                     "the guest's SSH server turned down the user '%s'; check user= and key= in the "
                     "study's <%s>. A password cannot be used",
                     user, guest->kind->element);
+    if (error_is(last, ERROR_INCOMPATIBLE))
+        return fail(error, "%s", last->message);
     if (error_is(last, ERROR_INTERRUPTED) || !guest->kind->uses_sudo || g_str_equal(user, "root"))
         return fail_as(error, last->code, "%s", last->message);
     return fail(error, "%s; check that the user '%s' has sudo without a password", last->message,

@@ -19,7 +19,10 @@
 typedef struct Link Link;
 typedef struct Lab Lab;
 
-/* An ed25519 key pair that exists only in this process's memory. */
+/* False on a host in FIPS mode, where keys are ECDSA's on the curve P-256 instead. */
+bool link_allows_ed25519(void);
+
+/* A key pair that exists only in this process's memory. */
 typedef struct LinkKey LinkKey;
 
 LinkKey *link_key_new(GError **error);

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define KEY_TYPE "ssh-ed25519"
+#define ECDSA_BITS 256
 #define KEPT_COMPLAINT_SIZE 400
 #define WRITE_PIECE_SIZE 32768
 #define BANNER_LIMIT_KIB 64
@@ -38,16 +38,26 @@ static char *format_public_key(ssh_key key)
     return line;
 }
 
+bool link_allows_ed25519(void)
+{
+    ssh_session session = ssh_new();
+    bool is_allowed = ssh_options_set(session, SSH_OPTIONS_HOSTKEYS, "ssh-ed25519") == 0;
+    ssh_free(session);
+    return is_allowed;
+}
+
 LinkKey *link_key_new(GError **error)
 {
     g_autoptr(LinkKey) key = g_new0(LinkKey, 1);
     /* Its successor is missing from the libssh of the systems that we support. */
     G_GNUC_BEGIN_IGNORE_DEPRECATIONS
-    int generated = ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, &key->pair);
+    int generated = link_allows_ed25519()
+                        ? ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, &key->pair)
+                        : ssh_pki_generate(SSH_KEYTYPE_ECDSA_P256, ECDSA_BITS, &key->pair);
     G_GNUC_END_IGNORE_DEPRECATIONS
     key->public_line = generated == SSH_OK ? format_public_key(key->pair) : NULL;
     if (!key->public_line)
-        return null_after(fail(error, "libssh cannot make an ed25519 key"));
+        return null_after(fail(error, "libssh cannot make a key"));
     return g_steal_pointer(&key);
 }
 
@@ -255,10 +265,32 @@ static Ssh *ssh_transport_new(const GuestLogin *login)
     return ssh;
 }
 
-/* The algorithms are those that cost least on an emulated CPU. */
+/* Of a line such as "ssh-ed25519 AAAA...". */
+static enum ssh_keytypes_e type_of_key(const char *line)
+{
+    g_autofree char *name = g_strndup(line, strcspn(line, " "));
+    return ssh_key_type_from_name(name);
+}
+
+/* A guest may have several keys. Without a choice, libssh's own order leads to the same each time.
+ */
+static const char *choose_host_key_algorithm(const GuestLogin *login)
+{
+    enum ssh_keytypes_e type = type_of_key(text_or(login->host_key, ""));
+    bool has_one_algorithm = type == SSH_KEYTYPE_ED25519 || type == SSH_KEYTYPE_ECDSA_P256;
+    return has_one_algorithm ? ssh_key_type_to_char(type) : NULL;
+}
+
+/*
+ * The first algorithms are those that cost least on an emulated CPU. The others are for a host in
+ * FIPS mode, where libssh drops the first, and for guests that are hardened alike.
+ */
 static bool configure(Ssh *ssh, const GuestLogin *login, GError **error)
 {
-    static const char ciphers[] = "chacha20-poly1305@openssh.com,aes128-gcm@openssh.com";
+    static const char ciphers[] = "chacha20-poly1305@openssh.com,aes128-gcm@openssh.com,"
+                                  "aes256-gcm@openssh.com,aes256-ctr";
+    static const char exchanges[] = "curve25519-sha256,ecdh-sha2-nistp256,ecdh-sha2-nistp384,"
+                                    "diffie-hellman-group16-sha512";
     const bool process_config = false;
     const int no_delay = 1;
     const unsigned port = login->port;
@@ -276,8 +308,8 @@ static bool configure(Ssh *ssh, const GuestLogin *login, GError **error)
         { SSH_OPTIONS_USER, login->user },
         { SSH_OPTIONS_TIMEOUT, &timeout_s },
         { SSH_OPTIONS_NODELAY, &no_delay },
-        { SSH_OPTIONS_HOSTKEYS, login->host_key || login->seen_host_key ? KEY_TYPE : NULL },
-        { SSH_OPTIONS_KEY_EXCHANGE, "curve25519-sha256" },
+        { SSH_OPTIONS_HOSTKEYS, choose_host_key_algorithm(login) },
+        { SSH_OPTIONS_KEY_EXCHANGE, exchanges },
         { SSH_OPTIONS_CIPHERS_C_S, ciphers },
         { SSH_OPTIONS_CIPHERS_S_C, ciphers },
         { SSH_OPTIONS_COMPRESSION, "no" },
@@ -370,9 +402,9 @@ static bool check_host_key(const Ssh *ssh, const char *line, GError **error)
     g_auto(GStrv) words = g_strsplit_set(line, " \r\n", 3);
     g_auto(ssh_key) expected = NULL;
     g_auto(ssh_key) offered = NULL;
-    if (g_strv_length(words) < 2 || !g_str_equal(words[0], KEY_TYPE) ||
-        ssh_pki_import_pubkey_base64(words[1], SSH_KEYTYPE_ED25519, &expected) != SSH_OK)
-        return fail(error, "its host key is not an " KEY_TYPE " key");
+    if (g_strv_length(words) < 2 ||
+        ssh_pki_import_pubkey_base64(words[1], type_of_key(line), &expected) != SSH_OK)
+        return fail(error, "its host key cannot be read");
     if (ssh_get_server_publickey(ssh->session, &offered) == SSH_OK &&
         ssh_key_cmp(expected, offered, SSH_KEY_CMP_PUBLIC) == 0)
         return true;
@@ -383,9 +415,15 @@ static bool check_host_key(const Ssh *ssh, const char *line, GError **error)
 static bool log_in(Ssh *ssh, const GuestLogin *login, GError **error)
 {
     if (!take_step(ssh, connect_session, "no SSH connection", ERROR_NOT_FOUND, error)) {
-        if (error && !error_is(*error, ERROR_INTERRUPTED))
-            fail_recode(error, ERROR_NOT_FOUND);
-        return false;
+        if (!error || error_is(*error, ERROR_INTERRUPTED))
+            return false;
+        /* A server that is still starting may answer later. One with other algorithms has answered.
+         */
+        if (!strstr(ssh_get_error(ssh->session), "no match for method"))
+            return fail_recode(error, ERROR_NOT_FOUND);
+        g_clear_error(error);
+        fail_ssh(ssh, "its SSH server must allow one of vmtax's algorithms", error);
+        return fail_recode(error, ERROR_INCOMPATIBLE);
     }
     if (login->host_key && !check_host_key(ssh, login->host_key, error))
         return false;

@@ -64,8 +64,8 @@ void sshd_configure(const Sshd *sshd, const char *lines)
 
 static void make_keys(Sshd *sshd)
 {
-    const char *argv[] = { "sh", "-c", "ssh-keygen -q -t ed25519 -N '' -f host && cat host.pub",
-                           NULL };
+    const char *argv[] = { "sh", "-c", "ssh-keygen -q -t \"$0\" -N '' -f host && cat host.pub",
+                           link_allows_ed25519() ? "ed25519" : "ecdsa", NULL };
     const Command generate = { argv, .directory = sshd->directory, .timeout_ms = 60000 };
     sshd->host_key = link_run_checked(sshd->local, &generate, NULL);
     g_assert_nonnull(sshd->host_key);

@@ -74,7 +74,7 @@ static void test_wrong_credentials_are_refused(void)
     login.host_key = link_key_public(other);
     assert_login_fails(&login, "another host key");
     login.host_key = "ssh-rsa AAAA";
-    assert_login_fails(&login, "not an ssh-ed25519 key");
+    assert_login_fails(&login, "its host key cannot be read");
     login = good_login;
     login.key = other;
     assert_login_fails(&login, "our key was not accepted");
@@ -90,8 +90,61 @@ static void test_first_login_learns_the_host_key(void)
     login.host_key = NULL;
     login.seen_host_key = &seen;
     link_close(open_guest(&login));
-    g_assert_cmpuint(strlen(seen), ==, strlen("ssh-ed25519 ") + 68);
+    g_assert_cmpuint(strlen(seen), ==, strlen(link_key_public(sshd->key)));
     g_assert_true(g_str_has_prefix(good_login.host_key, seen));
+}
+
+static void test_hardened_servers_let_us_in(void)
+{
+    static const char *const configurations[] = {
+        "KexAlgorithms ecdh-sha2-nistp256",
+        "KexAlgorithms ecdh-sha2-nistp384",
+        "KexAlgorithms diffie-hellman-group16-sha512",
+        "Ciphers aes256-gcm@openssh.com",
+        "Ciphers aes256-ctr\nMACs hmac-sha2-512",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(configurations); i++) {
+        sshd_configure(sshd, configurations[i]);
+        link_close(open_guest(&good_login));
+    }
+    sshd_configure(sshd, "");
+}
+
+/* The key that a first login has seen must serve each later one, whatever its type. */
+static void test_any_type_of_host_key_is_learnt(void)
+{
+    static const char *const types[][2] = { { "ecdsa", "ecdsa-sha2-nistp256" },
+                                            { "rsa", "rsa-sha2-512" } };
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        const char *const *argv =
+            ARGV("ssh-keygen", "-qN", "", "-t", types[i][0], "-f", types[i][0]);
+        const Command generate = { argv, .directory = sshd->directory, .timeout_ms = 60000 };
+        g_free(link_run_checked(sshd->local, &generate, NULL));
+        g_autofree char *lines = g_strdup_printf("HostKey %s/%s\nHostKeyAlgorithms %s",
+                                                 sshd->directory, types[i][0], types[i][1]);
+        sshd_configure(sshd, lines);
+        g_autofree char *seen = NULL;
+        GuestLogin login = good_login;
+        login.host_key = NULL;
+        login.seen_host_key = &seen;
+        link_close(open_guest(&login));
+        g_assert_nonnull(strstr(seen, types[i][0]));
+        login.host_key = seen;
+        login.seen_host_key = NULL;
+        link_close(open_guest(&login));
+    }
+    sshd_configure(sshd, "");
+}
+
+static void test_a_failed_negotiation_is_no_absent_server(void)
+{
+    sshd_configure(sshd, "Ciphers aes192-ctr");
+    g_autoptr(GError) error = NULL;
+    g_assert_null(link_open_guest(&good_login, &error));
+    g_assert_true(error_is(error, ERROR_INCOMPATIBLE));
+    assert_says(error, "must allow one of vmtax's algorithms");
+    assert_says(error, "aes192-ctr");
+    sshd_configure(sshd, "");
 }
 
 /* Each takes the place of Windows' sshd_config, or of its login shell. */
@@ -238,6 +291,9 @@ int main(int argc, char **argv)
     g_test_add_func("/link-ssh/large-data", test_large_data_crosses_both_ways);
     g_test_add_func("/link-ssh/credentials", test_wrong_credentials_are_refused);
     g_test_add_func("/link-ssh/host-key", test_first_login_learns_the_host_key);
+    g_test_add_func("/link-ssh/hardened-servers", test_hardened_servers_let_us_in);
+    g_test_add_func("/link-ssh/types-of-host-key", test_any_type_of_host_key_is_learnt);
+    g_test_add_func("/link-ssh/failed-negotiation", test_a_failed_negotiation_is_no_absent_server);
     g_test_add_func("/link-ssh/windows-logins", test_windows_logins_fail_clearly);
     g_test_add_func("/link-ssh/interrupted-upload", test_upload_is_interrupted);
     g_test_add_func("/link-ssh/silent-server", test_silent_server_is_given_up);

@@ -72,7 +72,7 @@ run_install() {
 
 let_vmtax_in() {
     ssh-keygen -A >/dev/null
-    /usr/sbin/sshd -T | grep -q '^hostkey /etc/ssh/ssh_host_ed25519_key$' ||
+    /usr/sbin/sshd -T | grep -qi '^hostkey /etc/ssh/ssh_host_ed25519_key$' ||
         give_up "its sshd does not use /etc/ssh/ssh_host_ed25519_key; add that HostKey"
     mkdir -p /scratch /usr/local/sbin /etc/systemd/system/multi-user.target.wants
     install ready.sh /usr/local/sbin/vmtax-ready
