@@ -1,6 +1,9 @@
 /*
  * A profile names its files by address and checksum. Nothing is used, from a directory, the cache
  * or a mirror, before its sum has been checked, and the cache gets a file only by a rename.
+ *
+ * A fault that may pass is tried again after a pause. A file that has a sum is then resumed. One
+ * without starts anew, since nothing would show that its two parts came from different files.
  */
 #include "image/download.h"
 
@@ -11,19 +14,33 @@
 
 #include <curl/curl.h>
 #include <glib/gstdio.h>
+#include <poll.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define CONNECT_TIMEOUT_S 20L
 #define SILENCE_LIMIT_S 60L
 #define MOST_REDIRECTS 10L
 #define LARGEST_GIB 64
-#define ATTEMPTS_WHEN_CUT 3
+#define MOST_FRUITLESS_ATTEMPTS 3
+#define MOST_ATTEMPTS 50
+#define FIRST_PAUSE_MS 500
+#define LONGEST_PAUSE_S 60
+#define SPARE_MIB 64 /* for the store, which may be on the same disk */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
 
 typedef struct {
+    const char *url;
     const char *step;
+    FILE *file;
+    curl_off_t kept; /* the bytes that the file has from earlier attempts */
+    curl_off_t room; /* that its disk can spare */
+    curl_off_t size; /* of the whole file, as far as that is known */
     curl_off_t told;
+    curl_off_t wait_s; /* that the server has asked for */
+    long status;
+    char complaint[CURL_ERROR_SIZE];
 } Transfer;
 
 static bool check_file(const Download *download, const char *path, GError **error)
@@ -44,7 +61,8 @@ static int on_progress(void *context, curl_off_t total, curl_off_t done,
                        G_GNUC_UNUSED curl_off_t upload_total, G_GNUC_UNUSED curl_off_t uploaded)
 {
     Transfer *transfer = context;
-    if (MAX(total, done) > (curl_off_t)LARGEST_GIB << 30)
+    transfer->size = transfer->kept + MAX(total, done);
+    if (transfer->size > (curl_off_t)LARGEST_GIB << 30 || MAX(total, done) > transfer->room)
         return true;
     if (total > 0 && done > transfer->told) {
         progress_advance(transfer->step, (uint64_t)transfer->told, (uint64_t)done, (uint64_t)total);
@@ -53,17 +71,17 @@ static int on_progress(void *context, curl_off_t total, curl_off_t done,
     return !interrupt_check(NULL);
 }
 
-static CURLcode transfer_once(const char *url, const char *step, FILE *file, char *complaint)
+static CURLcode transfer_once(Transfer *transfer)
 {
     g_autoptr(CURL) curl = curl_easy_init();
-    Transfer transfer = { .step = step };
     /* A profile is someone else's, and must not name this machine's files. */
 #if LIBCURL_VERSION_NUM >= 0x075500
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp");
 #else
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS, CURLPROTO_HTTP | CURLPROTO_HTTPS | CURLPROTO_FTP);
 #endif
-    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_URL, transfer->url);
+    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, transfer->kept);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "vmtax/" VMTAX_VERSION);
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, MOST_REDIRECTS);
@@ -72,35 +90,82 @@ static CURLcode transfer_once(const char *url, const char *step, FILE *file, cha
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_LIMIT_S);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, file);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, complaint);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer->file);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer->complaint);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
-    return curl_easy_perform(curl);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
+    CURLcode code = curl_easy_perform(curl);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer->status);
+    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &transfer->wait_s);
+    return code;
+}
+
+static bool may_pass(CURLcode code, const Transfer *transfer)
+{
+    long status = transfer->status;
+    if (code == CURLE_HTTP_RETURNED_ERROR)
+        return status == 408 || status == 429 || status >= 500 || (status == 416 && transfer->kept);
+    return code == CURLE_PARTIAL_FILE || code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR ||
+           code == CURLE_GOT_NOTHING || code == CURLE_OPERATION_TIMEDOUT || code == CURLE_HTTP2 ||
+           code == CURLE_HTTP2_STREAM || code == CURLE_RANGE_ERROR;
+}
+
+/* Adds to the `kept` bytes of the file, and then sets `length` to what it has. */
+static bool make_attempt(const char *path, Transfer *transfer, CURLcode *code, curl_off_t *length,
+                         GError **error)
+{
+    transfer->file = fopen(path, transfer->kept ? "ae" : "we");
+    if (!transfer->file)
+        return fail_errno(error, "cannot write %s", path);
+    struct statvfs disk;
+    transfer->room = G_MAXINT64;
+    if (fstatvfs(fileno(transfer->file), &disk) == 0 && disk.f_blocks > 0)
+        transfer->room = MAX((curl_off_t)(disk.f_bavail * disk.f_frsize) - (SPARE_MIB << 20), 0);
+    progress_tell(PROGRESS_STEP, "%s", transfer->step);
+    *code = transfer_once(transfer);
+    *length = ftello(transfer->file);
+    bool has_failed = ferror(transfer->file);
+    return (fclose(transfer->file) == 0 && !has_failed) ||
+           fail_errno(error, "cannot write %s", path);
+}
+
+static bool explain_fault(CURLcode code, const Transfer *transfer, const char *path, GError **error)
+{
+    if (code != CURLE_ABORTED_BY_CALLBACK || !interrupt_check(NULL))
+        return fail(error, "%s",
+                    *transfer->complaint ? transfer->complaint : curl_easy_strerror(code));
+    if (transfer->size > (curl_off_t)LARGEST_GIB << 30)
+        return fail(error, "it is larger than the limit of %d GiB", LARGEST_GIB);
+    g_autofree char *directory = g_path_get_dirname(path);
+    return fail(error,
+                "it needs %" PRId64 " MiB, and %s can spare %" PRId64
+                " MiB; make room, or move the cache with VMTAX_CACHE_DIR",
+                (int64_t)(transfer->size >> 20) + 1, directory,
+                (int64_t)(transfer->kept + transfer->room) >> 20);
 }
 
 static bool fetch(const Download *download, const char *url, const char *path, GError **error)
 {
     g_autofree char *step = g_strconcat("downloading ", download->name, NULL);
-    char complaint[CURL_ERROR_SIZE] = "";
-    CURLcode code = CURLE_PARTIAL_FILE;
-    for (int i = 0;
-         i < ATTEMPTS_WHEN_CUT && (code == CURLE_PARTIAL_FILE || code == CURLE_RECV_ERROR); i++) {
-        FILE *file = fopen(path, "we");
-        if (!file)
-            return fail_errno(error, "cannot write %s", path);
-        progress_tell(PROGRESS_STEP, "%s", step);
-        code = transfer_once(url, step, file, complaint);
-        bool has_failed = ferror(file);
-        if (fclose(file) != 0 || has_failed)
-            return fail_errno(error, "cannot write %s", path);
+    bool resumes = download->sum != NULL;
+    curl_off_t length = 0;
+    for (int attempts = 1, fruitless = 0;; attempts++) {
+        Transfer transfer = { url, step, .kept = resumes ? length : 0 };
+        CURLcode code = CURLE_OK;
+        if (!make_attempt(path, &transfer, &code, &length, error))
+            return false;
+        if (code == CURLE_OK)
+            return check_file(download, path, error);
+        if (code == CURLE_RANGE_ERROR || transfer.status == 416)
+            resumes = false;
+        fruitless = resumes && length > transfer.kept ? 0 : fruitless + 1;
+        if (!may_pass(code, &transfer) || fruitless == MOST_FRUITLESS_ATTEMPTS ||
+            attempts == MOST_ATTEMPTS || transfer.wait_s > LONGEST_PAUSE_S)
+            return explain_fault(code, &transfer, path, error);
+        int pause_ms = MAX(FIRST_PAUSE_MS * fruitless * fruitless, (int)transfer.wait_s * 1000);
+        poll(&(struct pollfd){ .fd = interrupt_fd(), .events = POLLIN }, 1, pause_ms);
     }
-    if (code == CURLE_ABORTED_BY_CALLBACK && interrupt_check(NULL))
-        return fail(error, "it is larger than the limit of %d GiB", LARGEST_GIB);
-    if (code != CURLE_OK)
-        return fail(error, "%s", *complaint ? complaint : curl_easy_strerror(code));
-    return check_file(download, path, error);
 }
 
 static void note_attempt(GString *attempts, const char *place, const GError *problem)

@@ -6,7 +6,9 @@
 #include "support/profiles.h"
 
 #include <gio/gio.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 /* The sums of "abc", from FIPS 180 and RFC 1321. */
 #define SHA256 "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"
@@ -17,6 +19,17 @@
 static guint16 port;
 static guint16 dead_port;
 static gint requests;
+static _Atomic uint64_t announced_bytes;
+
+/* Only a client that resumes ever gets the whole file. */
+static const char *answer_with_one_byte(const char *request)
+{
+    if (strstr(request, "Range: bytes=2-"))
+        return "206 Part\r\nContent-Range: bytes 2-2/3\r\nContent-Length: 1\r\n\r\nc";
+    if (strstr(request, "Range: bytes=1-"))
+        return "206 Part\r\nContent-Range: bytes 1-2/3\r\nContent-Length: 2\r\n\r\nb";
+    return "200 OK\r\nContent-Length: 3\r\n\r\na";
+}
 
 static const char *choose_answer(const char *request)
 {
@@ -25,12 +38,24 @@ static const char *choose_answer(const char *request)
         { "GET /cut ", CUT },
         { "GET /other ", "200 OK\r\nContent-Length: 3\r\n\r\nxyz" },
         { "GET /huge ", "200 OK\r\nContent-Length: 70000000000\r\n\r\nabc" },
+        { "GET /closed ", "503 Closed\r\nRetry-After: 3600\r\nContent-Length: 0\r\n\r\n" },
         { "GET /moved ", "302 Found\r\nLocation: /whole\r\nContent-Length: 0\r\n\r\n" },
         { "GET /circle ", "302 Found\r\nLocation: /circle\r\nContent-Length: 0\r\n\r\n" },
     };
     int earlier = g_atomic_int_add(&requests, 1);
     if (g_str_has_prefix(request, "GET /cut-once "))
         return earlier ? WHOLE : CUT;
+    if (g_str_has_prefix(request, "GET /busy-once "))
+        return earlier ? WHOLE : "503 Busy\r\nContent-Length: 4\r\n\r\nwait";
+    if (g_str_has_prefix(request, "GET /limited-once "))
+        return earlier ? WHOLE : "429 Too Many\r\nRetry-After: 1\r\nContent-Length: 0\r\n\r\n";
+    static char large[64];
+    g_snprintf(large, sizeof large, "200 OK\r\nContent-Length: %" PRIu64 "\r\n\r\nabc",
+               (uint64_t)announced_bytes);
+    if (g_str_has_prefix(request, "GET /large "))
+        return large;
+    if (g_str_has_prefix(request, "GET /bytewise "))
+        return answer_with_one_byte(request);
     for (size_t i = 0; i < G_N_ELEMENTS(answers); i++)
         if (g_str_has_prefix(request, answers[i][0]))
             return answers[i][1];
@@ -101,11 +126,45 @@ static void test_a_bad_mirror_gives_way_to_the_next(void)
     }
 }
 
+static void test_only_a_fault_that_may_pass_is_tried_again(void)
+{
+    static const struct {
+        const char *path, *sum, *content;
+        int requests;
+    } cases[] = {
+        { "busy-once", SHA256, "abc", 2 }, { "limited-once", NULL, "abc", 2 },
+        { "bytewise", SHA256, "abc", 3 },  { "bytewise", NULL, NULL, 3 },
+        { "cut-once", SHA256, "abc", 3 }, /* the second asks for a range, which this server ignores
+                                           */
+        { "absent", SHA256, NULL, 1 },     { "closed", SHA256, NULL, 1 },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Collection) cache = new_cache();
+        g_autofree char *content = obtain(cases[i].path, cases[i].sum, NULL, NULL);
+        g_assert_cmpstr(content, ==, cases[i].content);
+        g_assert_cmpint(requests, ==, cases[i].requests);
+    }
+}
+
+static void test_a_file_without_room_is_not_begun(void)
+{
+    g_autoptr(Collection) cache = new_cache();
+    g_autoptr(GError) error = NULL;
+    struct statvfs disk;
+    g_assert_cmpint(statvfs(cache, &disk), ==, 0);
+    announced_bytes = disk.f_bavail * disk.f_frsize + (UINT64_C(4) << 30);
+    g_assert_null(obtain("large", NULL, NULL, &error));
+    /* On a disk that has room for any download, the limit comes first. */
+    assert_error_says(&error, ERROR_REFUSED,
+                      announced_bytes > UINT64_C(64) << 30 ? "the limit of 64 GiB" : "make room");
+    g_assert_cmpint(requests, ==, 1);
+}
+
 static void test_a_bad_file_is_refused_and_not_kept(void)
 {
     static const char *const cases[][3] = {
         { "other", SHA256, "/other: bad checksum: its SHA256 is 3608bca1" },
-        { "cut", NULL, "/cut: transfer closed" },
+        { "cut", NULL, " 1 bytes " },
         { "absent", MD5, "404" },
         { "huge", NULL, "/huge: it is larger than the limit of 64 GiB" },
         { "", MD5, "cannot get data.tar; put it in a directory and name that with --downloads" },
@@ -157,6 +216,10 @@ int main(int argc, char **argv)
     g_thread_unref(g_thread_new("server", serve, listener));
     g_test_add_func("/downloads/a-bad-mirror-gives-way-to-the-next",
                     test_a_bad_mirror_gives_way_to_the_next);
+    g_test_add_func("/downloads/only-a-fault-that-may-pass-is-tried-again",
+                    test_only_a_fault_that_may_pass_is_tried_again);
+    g_test_add_func("/downloads/a-file-without-room-is-not-begun",
+                    test_a_file_without_room_is_not_begun);
     g_test_add_func("/downloads/a-bad-file-is-refused-and-not-kept",
                     test_a_bad_file_is_refused_and_not_kept);
     g_test_add_func("/downloads/what-is-at-hand-is-not-fetched",
