@@ -112,7 +112,7 @@ static void print_noise(const Facts *survey)
     print_row(*sentences ? "" : "Noise", "'vmtax run STUDY --null' measures it.");
 }
 
-static bool print_probe(HostSession *host, GError **error)
+static bool print_probe(HostSession *host, bool *works, GError **error)
 {
     static const char *const marks[] = {
         [FINDING_WORKS] = "ok: ", [FINDING_REMARK] = "", [FINDING_FAILS] = "TO FIX: "
@@ -123,16 +123,16 @@ static bool print_probe(HostSession *host, GError **error)
         return false;
     terminal_clear_step();
     puts("\nWhat a first run would do");
-    bool works = true;
     for_each(const Finding, finding, findings) {
         g_autofree char *label = g_strconcat("  ", finding->subject, NULL);
         print_row(label, "%s%s", marks[finding->kind], finding->text);
-        works &= finding->kind != FINDING_FAILS;
+        *works &= finding->kind != FINDING_FAILS;
     }
-    return works || refuse(error, "a run would fail on this host; see TO FIX above");
+    return true;
 }
 
-static void print_files(const Options *options)
+/* Returns false if no run can have an image. */
+static bool print_files(const Options *options)
 {
     g_autoptr(GError) problem = NULL;
     g_autoptr(GPtrArray) images = sources_list_images();
@@ -140,8 +140,9 @@ static void print_files(const Options *options)
     g_autofree char *store = options_store_path(options);
     print_row("Images", "%u in %s", images->len, cache);
     if (!build_check_tools(&problem))
-        print_row("", "TO FIX: %s", problem->message);
+        print_row("", "%s%s", images->len ? "For any other: " : "TO FIX: ", problem->message);
     print_row("Store", "%s", store);
+    return !problem || images->len > 0;
 }
 
 static bool examine_snapshot(const char *path, GError **error)
@@ -161,7 +162,7 @@ static bool examine_snapshot(const char *path, GError **error)
     if (gaps)
         print_row("Unknown", "the snapshot lacks %s", gaps);
     puts("\nStudies that this host can run");
-    advise_of_studies(stdout, survey, NULL);
+    advise_of_studies(stdout, survey, NULL, false);
     advise_of_weaknesses(survey);
     return true;
 }
@@ -204,18 +205,23 @@ static bool doctor(const Options *options, GError **error)
     g_autoptr(GError) obstacle = NULL;
     if (boots && !boot_facts_check_no_autostart(boots, &obstacle))
         print_row("", "No study may reboot this host: %s", obstacle->message);
-    print_files(options);
+    bool has_images = print_files(options);
     if (state == GUARDIAN_ACTIVE)
         print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
+    bool probe_works = true;
+    if (options->probe && state != GUARDIAN_ABANDONED &&
+        (!interrupt_check(error) || !print_probe(&host, &probe_works, error)))
+        return false;
     puts("\nStudies that this host can run");
-    advise_of_studies(stdout, facts, NULL);
+    advise_of_studies(stdout, facts, NULL, !host.hypervisor || !has_images || !probe_works);
     if (state == GUARDIAN_ABANDONED)
         return fail_as(error, ERROR_NOT_RESTORED,
                        "a run that died (%s) left the host changed; run 'vmtax restore' as root",
                        holder);
     if (state == GUARDIAN_IDLE)
         advise_of_weaknesses(facts);
-    return interrupt_check(error) && (!options->probe || print_probe(&host, error));
+    return interrupt_check(error) &&
+           (probe_works || refuse(error, "a run would fail on this host; see TO FIX above"));
 }
 
 static bool snapshot(const Options *options, GError **error)

@@ -7,7 +7,16 @@
 #include "study/catalog.h"
 #include "study/windows.h"
 
-static char *judge_study(const char *name, const Facts *survey)
+/* A host that cannot build images may have been given this one. */
+static bool has_or_builds_image(const Plan *plan)
+{
+    const ImageSource *source = sources_find_cached(&plan->sources);
+    g_autoptr(Recipe) recipe = source ? recipe_for_study(plan->study, NULL, NULL) : NULL;
+    const ImageRequest request = { plan->study, .recipe = recipe };
+    return !recipe || source->kind->check(source, &request, NULL);
+}
+
+static char *judge_study(const char *name, const Facts *survey, bool needs_fixing)
 {
     g_autoptr(GError) reason = NULL;
     g_autoptr(Study) study = study_load_built_in(name, &reason);
@@ -15,6 +24,10 @@ static char *judge_study(const char *name, const Facts *survey)
     g_autoptr(ConstPlan) plan = study ? plan_for_survey(study, survey, NULL, &reason) : NULL;
     if (!plan)
         return g_strdup_printf("no: %s", reason->message);
+    if (needs_fixing)
+        return g_strdup("not yet: see TO FIX above");
+    if (!survey->is_snapshot && !has_or_builds_image(plan))
+        return g_strdup_printf("not yet: it needs the image of 'vmtax image export %s'", name);
     if (plan->why_no_boots)
         return g_strdup_printf(
             "in part: 'vmtax run %s --side guest'; the host's side needs a way to "
@@ -27,14 +40,14 @@ static char *judge_study(const char *name, const Facts *survey)
                            plan->changes_host ? " as root" : "", duration);
 }
 
-void advise_of_studies(FILE *stream, const Facts *survey, const char *except)
+void advise_of_studies(FILE *stream, const Facts *survey, const char *except, bool needs_fixing)
 {
     g_auto(GStrv) names = catalog_study_names();
     for (char **name = names; *name; name++) {
         if (g_strcmp0(*name, except) == 0)
             continue;
         g_autofree char *label = g_strdup_printf("  %-16s ", *name);
-        g_autofree char *verdict = judge_study(*name, survey);
+        g_autofree char *verdict = judge_study(*name, survey, needs_fixing);
         print_hanging(stream, label, verdict);
     }
 }

@@ -138,7 +138,7 @@ static void print_epilogue(Run *run, const RunOutcome *outcome, bool is_restored
     } else if (host->link && g_str_equal(run->study->name, "quick") &&
                probe_complete_survey(host, NULL)) {
         terminal_say("Which larger studies this host can run:");
-        advise_of_studies(stderr, host->found, "quick");
+        advise_of_studies(stderr, host->found, "quick", false);
     }
 }
 

@@ -114,4 +114,12 @@ test_a_missing_image_or_directory_of_profiles_is_named() {
     has err "--profiles takes a directory that has pts/, system/ or local/ in it"
 }
 
+test_doctor_offers_no_study_while_something_is_to_fix() {
+    # Without a PATH there is no QEMU for libvirt, and nothing to build an image with.
+    expect 0 env PATH="$PWD" VMTAX_CACHE_DIR="$PWD/cache" "$vmtax" doctor --connect qemu:///embed
+    has out "TO FIX: cannot build a guest image here"
+    has out "quick not yet: see TO FIX above"
+    lacks out "yes: "
+}
+
 run_tests
