@@ -149,7 +149,7 @@ $(BUILD)/flags: export TEXT := $(CC) $(ORCHESTRATOR_FLAGS) $(CPPFLAGS) $(CFLAGS)
 	$(LDFLAGS) $(ORCHESTRATOR_LIBS) $(WINDOWS_LINK) $(WINDOWS_FLAGS)
 $(BUILD)/sources: export TEXT := $(ORCHESTRATOR_SOURCES) $(WIRE_SOURCES) $(SUPPORT_SOURCES)
 $(BUILD)/flags $(BUILD)/sources: FORCE
-	$(Q)$(PKG_CONFIG) --print-errors --exists $(LIBRARIES)
+	$(Q)CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' scripts/check-build.sh $(LIBRARIES)
 	@mkdir -p $(@D)
 	$(Q)printf '%s\n' "$$TEXT" >$@.new
 	$(Q)$(KEEP_IF_SAME)

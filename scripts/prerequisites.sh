@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: prerequisites.sh TARGET
 # Installs the Debian packages that the make target needs and the machine lacks, and says so first.
+# No package is ever removed.
 # No daemon is started or enabled: of libvirt only the programs are installed, and sshd is held back.
 # With NO_INSTALL set, it changes nothing and only names what is missing.
 set -eu
@@ -22,10 +23,11 @@ build) wanted=$build ;;
 run) wanted="$build $run" ;;
 install) wanted="$build $windows lowdown" ;;
 deb) wanted="$build $windows lowdown build-essential debhelper pkgconf" ;;
+rpm) wanted="$build $windows lowdown rpm" ;;
 check-originals) wanted="$build $run $fast $lab" ;;
 check-wine) wanted="$build $run $fast $lab $windows" ;;
 bench) wanted="$build $run jq sqlite3 cpio hyperfine time ${PTS:+php-cli php-xml}" ;;
-check-install) wanted="$build $windows $run $fast ansible-core git lintian lowdown man-db socat" ;;
+check-install) wanted="$build $windows $run $fast ansible-core git lintian lowdown man-db rpm rpmlint socat" ;;
 check-profiles) wanted="$build $run $fast" ;;
 check-fast) wanted="$build $fast" ;;
 fuzz) wanted="$build clang libclang-rt-dev" ;;
@@ -44,14 +46,15 @@ as_root() {
     fi
 }
 
-if ! command -v dpkg-query >/dev/null; then
-    # shellcheck disable=SC2086 # on one line
-    echo "This is not Debian, so nothing is installed. Needed, by Debian's names:" $wanted >&2
+# Fedora has a dpkg too, which knows no package.
+if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "This machine has no apt, so nothing is installed. See docs/install.md for what it needs." >&2
     exit 0
 fi
 
 install() {
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+        --no-remove "$@"
 }
 
 # The tests start their own sshd on loopback. Debian's service does not start while this file exists.
@@ -69,9 +72,15 @@ install_with_sshd_disabled() {
 
 target=$1
 set --
+# A name that another package provides counts: Proxmox has its own QEMU, which Debian's would replace.
+# shellcheck disable=SC2016 # dpkg-query expands these
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}, ${Provides}\n' |
+    sed -n 's/ ([^)]*)//g; s/^installed //p' | tr -s ', \n' ' ')
 for package in $wanted; do
-    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
-        set -- "$@" "$package"
+    case " $installed " in
+    *" $package "*) ;;
+    *) set -- "$@" "$package" ;;
+    esac
 done
 if [ -n "${NO_INSTALL-}" ]; then
     [ $# -eq 0 ] || echo "'make $target' needs these, and NO_INSTALL is set: $*" >&2
