@@ -7,8 +7,7 @@ top=$(dirname "$(readlink -f "$0")")/..
 
 rm -rf "$work"
 mkdir -p "$work/vmtax"
-tar -C "$top" -cf - Makefile README.md CHANGELOG.md LICENSE configs docs guest-agent images \
-    orchestrator packaging scripts tests/fuzz/fuzz.mk | tar -C "$work/vmtax" -xf -
+tar -C "$top" -cf - --files-from "$top/packaging/sources" | tar -C "$work/vmtax" -xf -
 cp -r "$top/packaging/debian" "$work/vmtax"
 cp "$top/LICENSE" "$work/vmtax/debian/copyright"
 cat >"$work/vmtax/debian/changelog" <<END

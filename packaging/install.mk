@@ -1,4 +1,4 @@
-# Installing, and the Debian package.
+# Installing, and the packages.
 
 PREFIX ?= /usr/local
 SHARE := $(DESTDIR)$(PREFIX)/share
@@ -14,7 +14,7 @@ $(MANUALS): packaging/manual-page.sh
 	@mkdir -p $(@D)
 	$(Q)packaging/manual-page.sh $(@F) $(VERSION) $(filter %.md,$^) >$@
 
-.PHONY: manuals install install-built uninstall deb
+.PHONY: manuals install install-built uninstall deb rpm
 manuals: $(MANUALS)
 
 install:
@@ -43,3 +43,7 @@ uninstall:
 deb:
 	$(Q)scripts/prerequisites.sh deb
 	$(Q)packaging/build-deb.sh $(VERSION) $(BUILD)
+
+rpm:
+	$(Q)scripts/prerequisites.sh rpm
+	$(Q)packaging/build-rpm.sh $(VERSION) $(BUILD)

@@ -41,4 +41,12 @@ test_the_package_is_clean_and_runs_in_a_clean_root() {
     [[ -s root/var/lib/vmtax/results.db && -d root/var/cache/vmtax/images ]]
 }
 
+test_the_rpm_has_what_make_install_gives_and_passes_rpmlint() {
+    make -s -C "$top" rpm BUILD="$PWD/packaging" >log 2>&1 || fail "$(tail -n 30 log)"
+    rpm2archive - <packaging/vmtax-*.rpm | tar -xz
+    expect 0 usr/bin/vmtax list studies
+    [[ -x usr/libexec/vmtax/vmtax-agent && -s usr/lib/systemd/system/vmtax-nightly@.timer ]]
+    expect 0 rpmlint --rpmlintrc "$top/packaging/vmtax.rpmlintrc" packaging/vmtax-*.rpm
+}
+
 run_tests
