@@ -26,9 +26,10 @@ gather_studies() {
     image=$("$vmtax" image build all.xml 2>err) || fail "$(<err)"
 }
 
-# Usage: execute CPUS THREADS WORKLOAD. Leaves its figures in out, and its output in err.
+# Usage: execute CPUS THREADS WORKLOAD [MEMORY_MIB]. Leaves its figures in out, and its output in err.
 execute() {
-    taskset --cpu-list "$1" "${vmtax%/*}/standard/execute" "$image" standard "$2" 20000 "$3" >out 2>err
+    taskset --cpu-list "$1" "${vmtax%/*}/standard/execute" "$image" standard "$2" "${4-20000}" "$3" \
+        >out 2>err
 }
 
 figure() {
@@ -57,11 +58,14 @@ meets_at_barriers='^(barrier-phases|fft-3d)$'
 # Usage: runs_with THREADS. A workload whose file does not name the threads is the same with any.
 runs_with() {
     gather_studies
-    local name class busy failures=
+    local name class memory busy failures=
     while read -r name class; do
         "$vmtax" show "$name" >source
         grep -qE '\$\{?threads|\(threads' source || continue
-        if ! execute "$two_cpus" "$1" "$name"; then
+        # Two CPUs would spend half the time on filling 4 GiB, before anything is timed.
+        memory=20000
+        [[ $name != random-access ]] || memory=1024
+        if ! execute "$two_cpus" "$1" "$name" $memory; then
             failures+="$name: $(tail -n 5 err)"$'\n'
             continue
         fi
