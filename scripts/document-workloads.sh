@@ -29,7 +29,7 @@ At size `standard`, a workload's work fits the guest, so that its figure means t
 |---|---|
 | Class `parallel` | Each keeps all vCPUs busy, and reports a rate. |
 | The builds | Each vCPU compiles one file of the project again and again. At size `full` they are whole builds, which have serial stretches, and report a time. |
-| `barrier-phases` | Each thread has about 1.5 ms of work in a phase. A waiter spins for 0.2 ms, and then sleeps. |
+| `barrier-phases` | Each thread has 1 to 2 ms of work in a phase. A waiter spins for 0.2 ms, and then sleeps. |
 | hackbench, siege, `sqlite-*` | Untimed trials find the amount that takes 5 s, and one batch of that amount is timed. |
 | PostgreSQL | Connecting and a warm-up are left out. At every size there are 1,000 times pgbench's branches and tellers, so that clients seldom wait for one another's rows. |
 | `page-faults`, `random-access` | They use 4 GiB, or the largest power of two in half the memory. |
@@ -39,7 +39,18 @@ due, so a stall shows in `p99` at its full length. Percentiles, and means that a
 So does `osbench`'s `event`, which is the fastest of many short batches, as in the original. Of fio's eight variants with 2 MiB blocks, which all
 wait for the same device, only `fio-libaio-rand*` count in summaries.
 
-`make check-standard` [checks this](test-hosts.md#campaigns) on two CPUs, with the threads of a larger guest.
+`make check-standard` [checks this](test-hosts.md#campaigns) natively on two CPUs, with the threads of a larger guest. It counts a workload's
+runnable tasks or, where they meet at barriers, divides their CPU time by the busiest one's. These are from one run of each, on an AMD EPYC:
+
+| Check | Result |
+|---|---|
+| CPUs of 64 that class `parallel` would keep busy | 57.5 for `fft-3d`, 60.7 for `barrier-phases`, and at least 63.7 for the rest |
+| The same of 256 | 217 for `fft-3d`, 230 for `barrier-phases`, and at least 250 for the rest. stress-ng and sysbench cannot be counted, since two CPUs do not get all their workers going in time. |
+| `barrier-phases` with two threads to a CPU | 0.49 of its speed with one |
+| The kernel's count of faults or shootdowns, for each that is timed | 1.00 for `page-faults` and `ebizzy`, 1.10 for `tlb-shootdown` |
+| `p99` with a stall of 500 ms | 451 ms for `cyclictest`, 455 ms for `postgresql-paced`, 437 ms for `nginx-wrk`; without, under 4 ms |
+
+`iozone`, `vpxenc`, `postmark` and the Java workloads do a fixed amount of work, which a fast server may finish within a second.
 END
 
 "$1" list workloads --format json |
