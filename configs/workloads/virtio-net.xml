@@ -15,6 +15,8 @@
 
   <variant name="latency" title="a round trip">
     <packages>sockperf</packages>
+    <!-- iperf's connections linger on its port, and sockperf cannot bind a port that has any. -->
+    <variable name="port" value="5202"/>
     <server on="host">
       <start>sockperf server --tcp -i ${peer} -p ${port}</start>
       <probe shell="bash">exec 3&lt;&gt;"/dev/tcp/$peer/$port"</probe>
