@@ -40,12 +40,13 @@ So does `osbench`'s `event`, which is the fastest of many short batches, as in t
 wait for the same device, only `fio-libaio-rand*` count in summaries.
 
 `make check-standard` [checks this](test-hosts.md#campaigns) natively on two CPUs, with the threads of a larger guest. It counts a workload's
-runnable tasks or, where they meet at barriers, divides their CPU time by the busiest one's. These are from one run of each, on an AMD EPYC:
+runnable tasks or, where they meet at barriers, divides their CPU time by the busiest one's. `random-access` is counted with an area of 512 MiB.
+These are from one run of each, on an AMD EPYC:
 
 | Check | Result |
 |---|---|
 | CPUs of 64 that class `parallel` would keep busy | 57.5 for `fft-3d`, 60.7 for `barrier-phases`, and at least 63.7 for the rest |
-| The same of 256 | 217 for `fft-3d`, 230 for `barrier-phases`, and at least 250 for the rest. stress-ng and sysbench cannot be counted, since two CPUs do not get all their workers going in time. |
+| The same of 256 | 217 for `fft-3d`, 230 for `barrier-phases`, and at least 250 for the rest. But stress-ng and sysbench count only 50 to 169, probably since two CPUs do not get all their workers going in time. |
 | `barrier-phases` with two threads to a CPU | 0.49 of its speed with one |
 | The kernel's count of faults or shootdowns, for each that is timed | 1.00 for `page-faults` and `ebizzy`, 1.10 for `tlb-shootdown` |
 | `p99` with a stall of 500 ms | 451 ms for `cyclictest`, 455 ms for `postgresql-paced`, 437 ms for `nginx-wrk`; without, under 4 ms |

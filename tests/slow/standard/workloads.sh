@@ -83,8 +83,8 @@ test_with_64_threads() {
     runs_with 64 56
 }
 
-# Two CPUs cannot get 256 of stress-ng's or sysbench's workers going before their time is up, so here
-# the counts are only shown.
+# On two CPUs, far fewer than 256 of stress-ng's or sysbench's workers are runnable at once, probably
+# because they start too slowly. So here the counts are only shown.
 test_with_256_threads() {
     runs_with 256 0
 }
