@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: apt-sources.sh SUITE COMPONENT...
-# Prints apt source lines for SUITE on the Debian mirrors that this machine uses itself. Other
-# vendors' repositories are left out. Prints nothing on a machine without a Debian mirror, where
-# mmdebstrap's default applies.
+# Prints apt source lines for SUITE on the mirrors that VMTAX_MIRROR and VMTAX_SECURITY_MIRROR name,
+# or else on the Debian mirrors that this machine uses itself. Other vendors' repositories are left
+# out. Prints nothing on a machine without a Debian mirror, where mmdebstrap's default applies.
 set -eu
 
 suite=$1
@@ -22,12 +22,17 @@ mirror_of_suite() {
         awk -v suite="$1" '$1 == suite && $2 ~ /\/debian(-security)?\/$/ { print $2; exit }'
 }
 
-command -v apt-get >/dev/null || exit 0
-own_suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-archive=$(mirror_labelled Debian)
-security=$(mirror_labelled Debian-Security)
-[ -n "$archive" ] || archive=$(mirror_of_suite "$own_suite")
-[ -n "$security" ] || security=$(mirror_of_suite "$own_suite-security")
+# Usage: own_mirror LABEL SUITE_SUFFIX
+own_mirror() {
+    command -v apt-get >/dev/null || return 0
+    mirror_labelled "$1" | grep . ||
+        mirror_of_suite "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)$2"
+}
+
+archive=${VMTAX_MIRROR:-$(own_mirror Debian '')}
+security=${VMTAX_SECURITY_MIRROR-}
+# Whoever names a mirror may be unable to reach this machine's others, or need a suite that they lack.
+[ -n "${VMTAX_MIRROR-}$security" ] || security=$(own_mirror Debian-Security -security)
 [ -n "$archive" ] || exit 0
 
 echo "deb $archive $suite $components"

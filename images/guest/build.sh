@@ -15,21 +15,30 @@ recipe=$(dirname "$(readlink -f "$0")")
 cd "$1"
 suite=$2
 
-write_sources() {
-    # shellcheck disable=SC2046 # a list of names
-    "$recipe/apt-sources.sh" "$suite" $(cat components) >sources.list
-    if [ -n "$(find installs -name sources ! -empty)" ]; then
-        [ -s sources.list ] || { echo "E: source packages need a Debian mirror in apt's sources" && exit 1; }
-        sed -i 'p; s/^deb /deb-src /' sources.list
-    fi
+# mmdebstrap's apt reads none of this machine's settings, but needs its proxy and its credentials.
+# They go by the environment to a file that mmdebstrap deletes, so that no image holds a password.
+export_apt_settings() {
+    netrc='' netrc_parts=''
+    eval "$(apt-config shell netrc Dir::Etc::netrc/f netrc_parts Dir::Etc::netrcparts/d)"
+    APT_SETTINGS="$(apt-config dump --no-empty Acquire::http Acquire::https)
+        Dir::Etc::netrc \"$netrc\"; Dir::Etc::netrcparts \"$netrc_parts\";"
+    export APT_SETTINGS
 }
 
 bootstrap() {
     mkdir -p installs
-    write_sources
+    export_apt_settings
     packages=$(echo "openssh-server e2fsprogs mount $(cat packages)" | tr ' ' ,)
+    # shellcheck disable=SC2046 # a list of names
+    "$recipe/apt-sources.sh" "$suite" $(cat components) >sources.list
     set -- "$suite" root.tar
     [ ! -s sources.list ] || set -- "$@" "$PWD/sources.list"
+    # Only Debian's own apt trusts Debian's keys by itself.
+    keyring=${VMTAX_KEYRING:-/usr/share/keyrings/debian-archive-keyring.gpg}
+    [ -z "${VMTAX_KEYRING-}" ] && [ ! -e "$keyring" ] || set -- --keyring="$keyring" "$@"
+    # shellcheck disable=SC2016 # mmdebstrap expands it
+    [ -z "$(find installs -name sources ! -empty)" ] || set -- \
+        --setup-hook='find "$1/etc/apt" -name "*.list" -exec sed -i "p; s/^deb /deb-src /" {} +' "$@"
     # As root, mmdebstrap would mount and run packages' scripts in the machine's own namespaces.
     apart='unshare --mount --pid --ipc --uts --fork --mount-proc'
     [ "$(id -u)" -eq 0 ] && $apart true 2>/dev/null || apart=
@@ -41,15 +50,16 @@ bootstrap() {
         --components="$(cat components)" \
         --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
         --dpkgopt='path-exclude=/usr/share/info/*' \
+        --setup-hook='printf "%s\n" "$APT_SETTINGS" >>"$MMDEBSTRAP_APT_CONFIG"' \
         --essential-hook='mkdir -p "$1/usr/share/man/man1"' \
         --customize-hook='echo guest >"$1/etc/hostname" && : >"$1/etc/resolv.conf"' \
         --customize-hook='echo "127.0.0.1 localhost guest" >"$1/etc/hosts"' \
         --customize-hook='copy-in installs install.sh other-kernels /tmp' \
         --customize-hook='chmod -R a+rX "$1/tmp/installs" && sh "$1/tmp/install.sh" "$1"' \
-        --customize-hook='download /tmp/kernel.deb kernel.deb' \
         --customize-hook='download /tmp/kernels.tar kernels.tar' \
         --customize-hook='rm -r "$1/tmp/installs" "$1/tmp/install.sh" "$1/tmp/other-kernels"' \
-        --customize-hook='rm -r "$1/tmp/kernel.deb" "$1/tmp/kernels" "$1/tmp/kernels.tar"' \
+        --customize-hook='rm -r "$1/tmp/debs" "$1/tmp/kernels" "$1/tmp/kernels.tar"' \
+        --customize-hook='find "$1/etc/apt" -name "*.list" -delete' \
         --customize-hook='rm -f "$1"/etc/ssh/ssh_host_* "$1"/etc/ssl/private/*' \
         "$@"
 }
@@ -71,15 +81,17 @@ add_module() {
 
 unpack_kernel() {
     echo "I: unpacking the kernel..."
-    dpkg-deb -x kernel.deb unpacked
-    kernel=$(find unpacked/boot -name 'vmlinuz-*')
-    cp "$kernel" kernel
-    echo "${kernel##*/vmlinuz-}" >kernel-release
+    for package in debs/*.deb; do
+        dpkg-deb -x "$package" unpacked
+    done
+    cp "$(find unpacked -type f -name 'vmlinuz*' | head -n 1)" kernel
+    basename "$(find unpacked -type d -path '*lib/modules/*' -prune)" >kernel-release
     mkdir modules
-    for module in virtio_pci virtio_blk virtio_net ext4; do
+    # ext4 asks for its checksum only when it mounts, and then there is no modprobe.
+    for module in virtio_pci virtio_blk virtio_net crc32c_generic ext4 vmw_vsock_virtio_transport; do
         (add_module "$module")
     done
-    rm -rf unpacked kernel.deb
+    rm -rf unpacked debs
 }
 
 # No journal: a guest's root is thrown away, and a journal would write in the background.
@@ -100,8 +112,8 @@ make_disk() {
 }
 
 bootstrap
-unpack_kernel
 tar -xf kernels.tar --no-same-owner && rm kernels.tar
+unpack_kernel
 for other in kernels/*/; do
     [ ! -d "$other" ] || (cd "$other" && unpack_kernel)
 done

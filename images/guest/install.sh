@@ -10,12 +10,35 @@ apt_get() {
     apt-get -qq -o APT::Sandbox::User=root "$@"
 }
 
-# Usage: download_kernel NAME. A name such as cloud-amd64 is a package that depends on the real one.
+# Usage: download_kernel NAME. Into debs/. A name such as cloud-amd64 is a package that depends on the
+# real one, and after Debian 13 that one depends in turn on a package of the kernel and one of its modules.
 download_kernel() {
-    real=$(apt-cache depends "linux-image-$1" 2>/dev/null | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p')
-    apt_get download "${real:-linux-image-$1}" ||
+    parts=linux-image-$1
+    found=$parts
+    # shellcheck disable=SC2086 # lists of names
+    while found=$(apt-cache depends $found 2>/dev/null |
+        sed -En 's/^ *(Pre)?Depends: (linux-(image|binary|modules)-.*)/\2/p' | sort -u) &&
+        [ -n "$found" ]; do
+        parts="$parts $found"
+    done
+    mkdir debs
+    # shellcheck disable=SC2086
+    (cd debs && apt_get download $parts) ||
         { echo "E: Debian has no package linux-image-$1 for the guest's kernel" && exit 1; }
-    mv linux-image-*.deb kernel.deb
+}
+
+# Usage: download_sources NAME... A name that is no source package's, such as llvm, stands for the
+# version that is the suite's default: the source of the package NAME-N on which it depends.
+download_sources() {
+    for source; do
+        if apt-cache showsrc --only-source "$source" 2>/dev/null | grep -q .; then
+            apt_get source --download-only --only-source "$source"
+        else
+            default=$(apt-cache depends "$source" | grep -oP "Depends: \\K\\Q$source\\E-[0-9.]+\$") ||
+                { echo "E: Debian has no source package $source" && exit 1; }
+            apt_get source --download-only "$default"
+        fi
+    done
 }
 
 # A kernel is unpacked later, not installed: it boots from outside, and its package would bring a
@@ -27,7 +50,7 @@ while read -r name || [ -n "$name" ]; do
     mkdir "kernels/$name"
     (cd "kernels/$name" && download_kernel "$name")
 done <other-kernels
-tar -cf kernels.tar kernels
+tar -cf kernels.tar debs kernels
 
 # A script is a workload's code, so it is not the machine's root and has no network.
 offline=
@@ -51,7 +74,7 @@ for install in "$root"/tmp/installs/*/; do
     mkdir -p "$root$home"
     cd "$root$home"
     # shellcheck disable=SC2046 # a list of names
-    [ ! -s "$install/sources" ] || apt_get source --download-only --only-source $(cat "$install/sources")
+    [ ! -s "$install/sources" ] || download_sources $(cat "$install/sources")
     chown -R 65534:65534 .
     # shellcheck disable=SC2016,SC2086 # the inner shell expands $0; $offline is a command's words
     env -i "$@" HOME="$home" LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin \

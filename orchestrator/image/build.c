@@ -162,6 +162,22 @@ static void follow_recipe(GSubprocess *process, GString *log)
     }
 }
 
+/* apt's own words for these name neither the cause nor the way out. */
+static const char *advise_on_failure(const char *log)
+{
+    if (pattern_matches("NO_PUBKEY|Missing key [0-9A-F]{40}", log))
+        return "this machine's keyring lacks the key that signs the mirror, as an older "
+               "system's does; install a newer debian-archive-keyring, or name a keyring in "
+               "VMTAX_KEYRING";
+    if (strstr(log, "does not have a Release file"))
+        return "the mirror does not offer that suite; check its name, or name another mirror in "
+               "VMTAX_MIRROR";
+    if (pattern_matches("Could not (resolve|connect)|Unable to connect|failure resolving", log))
+        return "the mirror cannot be reached; check apt's proxy, or name another mirror in "
+               "VMTAX_MIRROR";
+    return "check the packages' names, the mirror and the free space";
+}
+
 static bool run_recipe(const Recipe *recipe, const char *directory, GError **error)
 {
     const char *scripts[] = { RECIPE_BUILD_SCRIPT, RECIPE_INSTALL_SCRIPT, "images/apt-sources.sh",
@@ -191,9 +207,8 @@ static bool run_recipe(const Recipe *recipe, const char *directory, GError **err
     g_autofree char *tail = text_tail(log->str, (gssize)log->len, 20);
     return succeeded ||
            fail(error,
-                "cannot build the guest image; check the suite '%s', the packages' names, the "
-                "mirror and the free space. The build ended with:\n%s",
-                recipe->suite, tail);
+                "cannot build the guest image from Debian '%s': %s. The build ended with:\n%s",
+                recipe->suite, advise_on_failure(log->str), tail);
 }
 
 /* The runs of a fleet start together, and one of them builds for all. Returns the lock, or -1. */

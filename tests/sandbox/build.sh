@@ -52,7 +52,7 @@ END
 
 test_a_failed_build_says_why_and_leaves_nothing() {
     expect 3 unprivileged image build --suite nonesuch
-    has err "check the suite 'nonesuch'"
+    has err "from Debian 'nonesuch': the mirror does not offer that suite"
     prints_nothing ls -A cache/images
 }
 

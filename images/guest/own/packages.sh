@@ -6,7 +6,9 @@ name_for_dnf() {
     case $1 in
     apache2-bin) echo httpd-core ;;
     apache2-utils) echo httpd-tools ;;
+    default-jdk-headless) echo java-devel ;;
     g++) echo gcc-c++ ;;
+    golang-go) echo golang ;;
     graphicsmagick) echo GraphicsMagick ;;
     libblas3) echo blas ;;
     libc6-dev) echo glibc-devel ;;
@@ -88,7 +90,15 @@ fetch_sources() (
     options="-o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts=$own/parts
         -o Dir::State::Lists=$own/lists -o APT::Sandbox::User=root"
     # shellcheck disable=SC2086 # a list of words
-    { apt_get $options update && apt_get $options source --download-only --only-source "$@"; } ||
-        give_up "cannot download the source packages $*"
+    apt_get $options update || give_up "cannot download the source packages $*"
+    for source; do
+        # As in the image that vmtax builds, a name such as llvm stands for the default version.
+        default=$(apt-cache depends "$source" 2>/dev/null |
+            grep -oP "Depends: \\K\\Q$source\\E-[0-9.]+\$") || true
+        # shellcheck disable=SC2086
+        apt_get $options source --download-only --only-source "$source" ||
+            { [ -n "$default" ] && apt_get $options source --download-only "$default"; } ||
+            give_up "cannot download the source package $source"
+    done
     rm -r "$own"
 )

@@ -21,6 +21,7 @@ test_a_guest_boots_another_kernel_and_lacks_a_hidden_feature() {
   <guest max-vcpus="1" memory="256M"/>
   <configuration name="usual"/>
   <configuration name="newer" guest-kernel="6.12-cloud-amd64" guest-features="-movbe +popcnt"/>
+  <configuration name="ordinary" guest-kernel="amd64"/>
   <configuration name="ignored" guest-parameters="nospectre_v2 spectre_v2=on"/>
   <workload name="syscall"/>
 </study>
@@ -28,8 +29,9 @@ END
     expect 3 "$vmtax" run study.xml "${brief[@]}"
     has err "'ignored' failed, and the run went on without it: the guest's kernel ignored spectre_v2=on"
     holds out '[.configurations[:2][].guest_kernel | split(".")[1]] == ["1", "12"]'
+    holds out '.configurations[2].guest_kernel | test("[0-9]-amd64")'
     same "$(query store.db "SELECT configuration FROM visit, json_each(state, '\$.guest.cpu_flags')
-        WHERE value = 'movbe' AND status = 'ok'")" usual
+        WHERE value = 'movbe' AND status = 'ok' ORDER BY 1" | xargs)" "ordinary usual"
     expect 0 "$vmtax" report --store store.db
     has out "guest features: -movbe +popcnt"
     nothing_is_left store.db
