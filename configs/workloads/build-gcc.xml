@@ -1,15 +1,19 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="build-gcc" class="parallel" title="Compiling GCC">
-  <packages>gcc-12-source gcc libc6-dev make xz-utils</packages>
+  <packages>gcc libc6-dev make xz-utils</packages>
+  <!-- The source comes from no binary package, so its version is in the name of its description. -->
+  <version pattern="gcc-\d+_(\S+)\.dsc">ls /opt/vmtax/build-gcc</version>
   <fail-on pattern="^make(\[\d+\])?: \*\*\*"/>
   <!-- A part of a real build has too few files to keep a large guest busy. So at the two smaller
        sizes each CPU compiles the same file again and again, and the rate is reported. -->
   <reference studies="taa">Timed GCC Compilation: Time To Compile</reference>
 
   <size name="smoke" title="only libiberty's md5.c" time-limit="2m" typical="1s">
-    <install name="build-gcc">
-      tar -xf /usr/src/gcc-12/gcc-12*.tar.xz --strip-components=2 --wildcards \
+    <install name="build-gcc" sources="gcc">
+      tar -xf ./*.orig.tar.* --strip-components=1 --wildcards '*/gcc-*-dfsg.tar.xz'
+      tar -xf ./*-dfsg.tar.xz --strip-components=2 --wildcards \
         '*/libiberty/md5.c' '*/include/md5.h' '*/include/ansidecl.h'
+      rm ./*.tar.*
     </install>
     <file name="job" executable="true">
       #!/bin/sh -eu
@@ -22,14 +26,16 @@
 
   <size name="standard" title="libcpp's expr.cc on each CPU" typical="11s" scratch="128M">
     <packages>g++</packages>
-    <install name="build-gcc">
+    <install name="build-gcc" sources="gcc">
+      tar -xf ./*.orig.tar.* --strip-components=1 --wildcards '*/gcc-*-dfsg.tar.xz'
       mkdir source
-      tar -xf /usr/src/gcc-12/gcc-12*.tar.xz -C source --strip-components=1 \
+      tar -xf ./*-dfsg.tar.xz -C source --strip-components=1 \
         --wildcards --no-wildcards-match-slash '*/libcpp' '*/include' '*/config*' \
         '*/depcomp' '*/install-sh' '*/missing' '*/mkinstalldirs' '*/move-if-change' \
         '*/gcc/BASE-VER' '*/gcc/config/i386/cpuid.h'
       mkdir -p build/libcpp
       env -C build/libcpp "$PWD/source/libcpp/configure" -q
+      rm ./*.tar.*
     </install>
     <!-- A fresh guest would otherwise spend part of the sample reading the compiler from disk. -->
     <prepare>./job 0</prepare>
@@ -48,9 +54,11 @@
   <size name="full" title="a three-stage bootstrap" time-limit="24h" typical="1h" scratch="12G">
     <packages>bison flex g++ libgmp-dev libmpc-dev libmpfr-dev patch</packages>
     <!-- Debian empties the manuals, and has a patch that lets the build pass without them. -->
-    <install name="build-gcc">
-      tar -xf /usr/src/gcc-12/gcc-12*.tar.xz --strip-components=1
-      patch -s -p2 -i /usr/src/gcc-12/debian/patches/gcc-gfdl-build.diff
+    <install name="build-gcc" sources="gcc">
+      tar -xf ./*.orig.tar.* --strip-components=1 --wildcards '*/gcc-*-dfsg.tar.xz'
+      tar -xf ./*-dfsg.tar.xz --strip-components=1
+      tar -xOf ./*.debian.tar.xz debian/patches/gcc-gfdl-build.diff | patch -s -p2
+      rm ./*.tar.*
     </install>
     <setup>/opt/vmtax/build-gcc/configure -q --disable-multilib --enable-checking=release</setup>
     <!-- The build prints more than a sample keeps. -->

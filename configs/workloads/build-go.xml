@@ -1,11 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="build-go" class="serial" title="Compiling Go on one processor">
-  <packages>golang-1.19-go</packages>
+  <packages>golang-go</packages>
+  <version pattern=" go(\d\S*)">go version</version>
   <environment name="GOMAXPROCS" value="1"/>
   <!-- Otherwise the work would depend on whether another workload brought a C compiler. -->
   <environment name="CGO_ENABLED" value="0"/>
   <environment name="GOPROXY" value="off"/>
-  <command>/usr/lib/go-1.19/bin/go build -a -p 1 -o built ${package}</command>
+  <command>go build -a -p 1 -o built ${package}</command>
   <check>test -s built</check>
   <metric name="time" unit="ns" better="lower" wall-time="true" scale="1e9"/>
   <reference studies="taa">Go Benchmarks: Test: build</reference>
@@ -17,7 +18,7 @@
     <variable name="package" value="runtime"/>
     <!-- A fresh guest would otherwise spend part of the sample reading the compiler from disk. -->
     <prepare shell="sh">
-      cd /usr/lib/go-1.19
+      cd "$(go env GOROOT)"
       find -L bin pkg/tool src/runtime src/internal -type f -exec cat {} + >/dev/null
     </prepare>
   </size>

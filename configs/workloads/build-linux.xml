@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="build-linux" class="parallel" title="Compiling Linux">
-  <packages>linux-source-6.1 gcc libc6-dev make xz-utils</packages>
+  <packages>linux-source gcc libc6-dev make xz-utils</packages>
   <fail-on pattern="^make(\[\d+\])?: \*\*\*"/>
   <!-- A part of a real build has too few files to keep a large guest busy. So at the two smaller
        sizes each CPU compiles the same file again and again, and the rate is reported. -->
@@ -9,12 +9,12 @@
   <!-- The kernel's own makefiles start too many processes for an emulator. -->
   <size name="smoke" title="only the build's first program, fixdep" time-limit="2m" typical="1s">
     <install name="build-linux">
-      tar -xf /usr/src/linux-source-6.1.tar.xz --occurrence --strip-components=3 \
-        linux-source-6.1/scripts/basic/fixdep.c
+      tar -xf /usr/src/linux-source-*.tar.xz --strip-components=3 --wildcards \
+        '*/scripts/basic/fixdep.c' '*/scripts/*/*.h'
     </install>
     <file name="job" executable="true">
       #!/bin/sh -eu
-      exec gcc -o "fixdep-$1" /opt/vmtax/build-linux/fixdep.c
+      exec gcc -idirafter /opt/vmtax/build-linux -o "fixdep-$1" /opt/vmtax/build-linux/fixdep.c
     </file>
     <command>vmtax-agent bench copies threads=${threads} seconds=0.1</command>
     <metric name="files" unit="files/s" better="higher" pattern="^jobs-per-s (\S+)$"/>
@@ -26,7 +26,7 @@
     <packages>bc bison flex libelf-dev libssl-dev</packages>
     <install name="build-linux">
       mkdir source
-      tar -xf /usr/src/linux-source-6.1.tar.xz -C source --strip-components=1
+      tar -xf /usr/src/linux-source-*.tar.xz -C source --strip-components=1
       make -s -C source -j"$(nproc)" O="$PWD/build" defconfig
       make -s -C build -j"$(nproc)" prepare
       mv source/fs/ext4 .
@@ -50,7 +50,7 @@
 
   <size name="full" title="defconfig" time-limit="3h" typical="5m" scratch="2G">
     <packages>bc bison flex libelf-dev libssl-dev</packages>
-    <install name="build-linux">tar -xf /usr/src/linux-source-6.1.tar.xz --strip-components=1</install>
+    <install name="build-linux">tar -xf /usr/src/linux-source-*.tar.xz --strip-components=1</install>
     <setup>make -s -j${threads} -C /opt/vmtax/build-linux O=${scratch}/build defconfig</setup>
     <command>make -s -j${threads} -C build</command>
     <metric name="time" unit="s" better="lower" wall-time="true"/>

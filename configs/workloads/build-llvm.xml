@@ -2,14 +2,14 @@
 <workload name="build-llvm" class="parallel" title="Compiling LLVM">
   <packages>g++ make xz-utils</packages>
   <!-- The source comes from no binary package, so its version is in the name of its description. -->
-  <version pattern="llvm-toolchain-14_(\S+)\.dsc">ls /opt/vmtax/build-llvm</version>
+  <version pattern="llvm-toolchain-\d+_(\S+)\.dsc">ls /opt/vmtax/build-llvm</version>
   <fail-on pattern="^make(\[\d+\])?: \*\*\*"/>
   <!-- A part of a real build has too few files to keep a large guest busy. So at the two smaller
        sizes each CPU compiles the same file again and again, and the rate is reported. -->
   <reference studies="l1tf meltdown mds taa">Timed LLVM Compilation: Time To Compile</reference>
 
   <size name="smoke" title="only DLangDemangle.cpp" time-limit="2m" typical="1s">
-    <install name="build-llvm" sources="llvm-toolchain-14">
+    <install name="build-llvm" sources="llvm">
       tar -xf ./*.orig.tar.xz --strip-components=1 --wildcards --no-wildcards-match-slash \
         '*/llvm/include/llvm/Demangle' '*/llvm/lib/Demangle'
       rm ./*.tar.xz
@@ -28,7 +28,7 @@
        only its headers and flags are kept. -->
   <size name="standard" title="BinaryFormat's ELF.cpp on each CPU" typical="11s" scratch="64M">
     <packages>cmake python3</packages>
-    <install name="build-llvm" sources="llvm-toolchain-14">
+    <install name="build-llvm" sources="llvm">
       tar -xf ./*.orig.tar.xz --strip-components=1 --wildcards --no-wildcards-match-slash \
         --exclude='*/llvm/test' '*/llvm' '*/cmake'
       cmake -S llvm -B build -DCMAKE_BUILD_TYPE=Release -DLLVM_TARGETS_TO_BUILD=X86 \
@@ -59,7 +59,7 @@
   <!-- The tests and benchmarks are no part of the default build, and are most of the files. -->
   <size name="full" title="a release build without Clang" time-limit="24h" typical="30m" scratch="6G">
     <packages>cmake python3</packages>
-    <install name="build-llvm" sources="llvm-toolchain-14">
+    <install name="build-llvm" sources="llvm">
       tar -xf ./*.orig.tar.xz --strip-components=1 --wildcards --no-wildcards-match-slash \
         --exclude='*/llvm/test' '*/llvm' '*/cmake'
       rm ./*.tar.xz

@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="java-actors" class="scheduler" title="Messages between actors on a Java thread pool"
           origin="stand-in">
-  <packages>openjdk-17-jdk-headless</packages>
+  <packages>default-jdk-headless</packages>
+  <version pattern="\(build (\S+)\)">java -version</version>
   <install name="java-actors"><![CDATA[
     cat >Actor.java <<'END'
     import java.util.Queue;

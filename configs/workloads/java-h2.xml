@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="java-h2" class="service" title="Orders in the in-memory Java database H2"
           origin="stand-in">
-  <packages>libh2-java openjdk-17-jdk-headless</packages>
+  <packages>libh2-java default-jdk-headless</packages>
   <install name="java-h2"><![CDATA[
     cat >Orders.java <<'END'
     import com.sun.net.httpserver.HttpServer;

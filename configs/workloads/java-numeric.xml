@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="java-numeric" class="serial" title="Five numeric kernels in Java, one thread"
           origin="stand-in">
-  <packages>openjdk-17-jdk-headless</packages>
+  <packages>default-jdk-headless</packages>
+  <version pattern="\(build (\S+)\)">java -version</version>
   <install name="java-numeric"><![CDATA[
     cat >Numeric.java <<'END'
     import java.util.Random;

@@ -8,6 +8,7 @@
   <!-- With reuseport the kernel spreads the connections, and no worker is left without any. -->
   <file name="nginx.conf">
     daemon off;
+    error_log stderr;
     worker_processes ${threads};
     pid nginx.pid;
     events { worker_connections 1024; }
@@ -38,7 +39,7 @@
   <!-- As root it would change to another user, and place `host` has none. -->
   <server>
     <start>
-      unshare --map-user=65534 --map-group=65534 nginx -p ${scratch} -c nginx.conf -e stderr
+      unshare --map-user=65534 --map-group=65534 nginx -p ${scratch} -c nginx.conf
     </start>
     <probe shell="bash"><![CDATA[
       exec 3<>"/dev/tcp/127.0.0.1/$port"

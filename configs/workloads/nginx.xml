@@ -9,6 +9,7 @@
   <!-- One worker and an access log, as in upstream's defaults. -->
   <file name="nginx.conf">
     daemon off;
+    error_log stderr;
     worker_processes 1;
     pid nginx.pid;
     events { worker_connections 1024; }
@@ -27,7 +28,7 @@
   <!-- As root it would change to another user, and place `host` has none. -->
   <server>
     <start>
-      unshare --map-user=65534 --map-group=65534 nginx -p ${scratch} -c nginx.conf -e stderr
+      unshare --map-user=65534 --map-group=65534 nginx -p ${scratch} -c nginx.conf
     </start>
     <probe>ab -n 1 ${url}</probe>
   </server>

@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="php-loops" class="serial" title="PHP calls, arithmetic, strings and arrays"
           origin="stand-in">
-  <packages>php8.2-cli</packages>
+  <packages>php-cli</packages>
+  <version pattern="^PHP (\S+)">php -n -v</version>
   <file name="loops.php" substitute="false"><![CDATA[
     <?php
     declare(strict_types=1);
@@ -46,7 +47,7 @@
     printf("rate: %.3F rounds/s\n", $rounds / $elapsed);
   ]]></file>
   <!-- Without an ini file there is no JIT compiler. -->
-  <command>php8.2 -n loops.php ${seconds}</command>
+  <command>php -n loops.php ${seconds}</command>
   <!-- PHP carries on after a warning. -->
   <fail-on pattern="^(PHP )?(Fatal error|Warning|Notice|Deprecated):"/>
   <metric name="rounds" unit="rounds/s" better="higher" pattern="^rate: (\S+) rounds/s$"/>

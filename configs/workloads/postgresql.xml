@@ -1,8 +1,10 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="postgresql" class="service" title="PostgreSQL: pgbench">
-  <packages>postgresql-15</packages>
+  <packages>postgresql</packages>
+  <version pattern="\(PostgreSQL\) (\S+)">/opt/vmtax/postgresql/bin/postgres --version</version>
   <install name="postgresql">
-    PATH=/usr/lib/postgresql/15/bin:$PATH
+    ln -s "$(ls -dv /usr/lib/postgresql/*/bin | tail -n 1)" bin
+    PATH=$PWD/bin:$PATH
     initdb --pgdata=data --username=bench --auth=trust --encoding=SQL_ASCII --locale=C \
       --no-sync >/dev/null
     printf '%s\n' "listen_addresses = ''" 'autovacuum = off' \
@@ -12,7 +14,7 @@
     trap 'pg_ctl --pgdata=data --silent --wait stop' EXIT
     pgbench --host="$PWD" --username=bench --initialize --quiet postgres
   </install>
-  <variable name="bin" value="/usr/lib/postgresql/15/bin"/>
+  <variable name="bin" value="/opt/vmtax/postgresql/bin"/>
   <variable name="jobs" value="${threads}"/>
   <variable name="clients" value="${threads*4}"/>
   <environment name="PGHOST" value="${scratch}"/>

@@ -13,7 +13,7 @@
     <start>
       redis-server --bind 127.0.0.1 --port ${port} --save '' --appendonly no --dir ${scratch}
     </start>
-    <probe>redis-cli -e -h 127.0.0.1 -p ${port} ping</probe>
+    <probe shell="sh">redis-cli -h 127.0.0.1 -p "$port" ping | grep -x PONG</probe>
   </server>
   <prepare shell="sh">redis-cli -h 127.0.0.1 -p "$port" --pipe &lt;keys</prepare>
   <!-- Without a pipeline, each request enters the kernel four times. -->
@@ -21,11 +21,13 @@
     redis-benchmark -h 127.0.0.1 -p ${port} -t get -r ${keys} -n ${requests} -c ${clients} -P 1 --csv
   </command>
   <fail-on pattern="(?i)\berror\b|could not connect"/>
-  <!-- The header is part of the patterns, in case the columns move. -->
-  <metric name="requests" unit="requests/s" better="higher" pattern='^"test","rps".*\n"GET","([^"]*)"'/>
-  <metric name="mean" unit="ms" better="lower" summary="false"
+  <!-- The header is part of the patterns, in case the columns move. Before version 6.2 there is
+       none, and the rate is the only column. -->
+  <metric name="requests" unit="requests/s" better="higher"
+          pattern='(?|^"test","rps".*\n"GET","([^"]*)"|^"GET","([^"]*)"$)'/>
+  <metric name="mean" unit="ms" better="lower" optional="true"
           pattern='^"test","rps","avg_latency_ms".*\n"GET","[^"]*","([^"]*)"'/>
-  <metric name="p99" unit="ms" better="lower" summary="false"
+  <metric name="p99" unit="ms" better="lower" optional="true"
           pattern='^"test",(?:"[^"]*",){5}"p99_latency_ms".*\n"GET",(?:"[^"]*",){5}"([^"]*)"'/>
   <check shell="bash">
     redis-cli -h 127.0.0.1 -p "$port" info stats | tr -d '\r' | grep -x keyspace_misses:0

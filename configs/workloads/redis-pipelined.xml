@@ -11,7 +11,7 @@
       redis-server --bind 127.0.0.1 --port ${port} --save '' --appendonly no --dir ${scratch}
                    --maxclients ${threads*500}
     </start>
-    <probe>redis-cli -e -h 127.0.0.1 -p ${port} ping</probe>
+    <probe shell="sh">redis-cli -h 127.0.0.1 -p "$port" ping | grep -x PONG</probe>
   </server>
   <!-- One thread, like the server: with more, the client notices the end only every 250 ms. -->
   <command>
@@ -19,10 +19,11 @@
                     -r 10000000 --csv
   </command>
   <fail-on pattern="(?i)\berror\b|could not connect"/>
-  <require pattern='^"test","rps",(?:"[^"]*",){4}"p99_latency_ms",'/>
+  <!-- Before version 6.2 there is no header, and the rate is the only column. -->
+  <require pattern='^"test","rps",(?:"[^"]*",){4}"p99_latency_ms",|^"GET","[^"]*"$'/>
   <metric name="requests" unit="requests/s" better="higher" pattern='^"[SG]ET","([^"]*)"'
           matches="2" combine="mean"/>
-  <metric name="p99" unit="ms" better="lower" summary="false"
+  <metric name="p99" unit="ms" better="lower" optional="true"
           pattern='^"[SG]ET",(?:"[^"]*",){5}"([^"]*)"' matches="2" combine="mean"/>
 
   <size name="smoke" time-limit="2m" typical="1s">

@@ -9,16 +9,17 @@
     <start>
       redis-server --bind 127.0.0.1 --port ${port} --save '' --appendonly no --dir ${scratch}
     </start>
-    <probe>redis-cli -e -h 127.0.0.1 -p ${port} ping</probe>
+    <probe shell="sh">redis-cli -h 127.0.0.1 -p "$port" ping | grep -x PONG</probe>
   </server>
   <command>
     redis-benchmark -h 127.0.0.1 -p ${port} -t ${test} -n ${requests} -c ${clients} -P 32 --csv
   </command>
   <fail-on pattern="(?i)\berror\b|could not connect"/>
-  <!-- The header is part of the pattern, in case the columns move. -->
+  <!-- The header is part of the patterns, in case the columns move. Before version 6.2 there is
+       none, and the rate is the only column. -->
   <metric name="requests" unit="requests/s" better="higher"
-          pattern='^"test","rps".*\n"${test}","([^"]*)"'/>
-  <metric name="p99" unit="ms" better="lower" summary="false"
+          pattern='(?|^"test","rps".*\n"${test}","([^"]*)"|^"${test}","([^"]*)"$)'/>
+  <metric name="p99" unit="ms" better="lower" optional="true"
           pattern='^"test",(?:"[^"]*",){5}"p99_latency_ms".*\n"${test}",(?:"[^"]*",){5}"([^"]*)"'/>
 
   <size name="smoke" time-limit="2m" typical="1s">

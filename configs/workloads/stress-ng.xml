@@ -3,7 +3,7 @@
   <packages>stress-ng</packages>
   <variable name="lighter" value=""/>
   <command>
-    stress-ng --${stressor} ${threads} ${lighter} --timeout ${seconds} --seed 1 --metrics-brief
+    stress-ng --${stressor} ${threads} ${lighter} --timeout ${seconds} --no-rand-seed --metrics-brief
   </command>
   <fail-on pattern="^stress-ng: (?:fail|error):|\bskipping\b|\bunsuccessful\b"/>
   <require pattern="\] successful run completed"/>

@@ -40,7 +40,7 @@ static void stop_watch(gpointer context)
     watch->disturbance = disturbance_between(&watch->load, &after, &machine->surroundings);
 }
 
-/* A profile's log may lack a metric, whose value is then 0. */
+/* A profile's log may lack a metric, as any output may an optional one. Its value is then 0. */
 static bool is_measured(const Metric *metric, double value)
 {
     return value > 0 || metric->may_be_zero;

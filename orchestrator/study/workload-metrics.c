@@ -134,7 +134,12 @@ static bool read_scale_and_unit(const xmlNode *node, Metric *metric, GError **er
 static bool read_role(const xmlNode *node, Metric *metric, GError **error)
 {
     metric->may_be_zero = node_flag(node, "may-be-zero", false);
-    metric->is_aside = !node_flag(node, "summary", !metric->may_be_zero);
+    metric->is_optional = node_flag(node, "optional", false);
+    metric->is_aside = !node_flag(node, "summary", !metric->may_be_zero && !metric->is_optional);
+    if (metric->is_optional && (metric->may_be_zero || !metric->is_aside))
+        return node_refuse(node, "optional", error,
+                           "a metric that may be absent can be in no summary, and cannot be told "
+                           "from one that is zero; remove optional, or summary and may-be-zero");
     if (metric->may_be_zero && !metric->is_aside)
         return node_refuse(node, "summary", error,
                            "a metric that may be zero has no ratio then, so it can be in no "

@@ -113,6 +113,7 @@ typedef struct {
     bool invert;    /* the value is scale / figure, not scale * figure */
     double scale;
     bool may_be_zero; /* as a count of errors may */
+    bool is_optional; /* some versions of its program do not print it */
     bool is_aside;    /* it is shown and compared, but is part of no summary */
 } Metric;
 

@@ -82,7 +82,8 @@ static bool read_combined(const Metric *metric, const CommandResult *result, dou
     if (!matches)
         return false;
     if (matches->len == 0)
-        return fail(error, "nothing in the output matches '%s'", metric->selector->text);
+        return fail_as(error, ERROR_NOT_FOUND, "nothing in the output matches '%s'",
+                       metric->selector->text);
     if (metric->matches > 0 && matches->len != (guint)metric->matches)
         return fail(error, "'%s' matches %u time%s; expected %d", metric->selector->text,
                     matches->len, text_plural(matches->len), metric->matches);
@@ -153,10 +154,15 @@ double *metrics_read(const Workload *workload, const CommandResult *result, GErr
     if (workload->log_readers->len > 0)
         return output_check_whole(result, error) ? log_read(workload, result->out, error) : NULL;
     g_autofree double *values = g_new0(double, workload->metrics->len);
+    guint absent = 0;
     for (guint i = 0; i < workload->metrics->len; i++) {
         const Metric *metric = workload->metrics->pdata[i];
-        if (!read_value(metric, result, &values[i], error))
-            return null_after(fail_prefix(error, "metric %s", metric->name));
+        g_autoptr(GError) problem = NULL;
+        if (read_value(metric, result, &values[i], &problem))
+            continue;
+        bool is_absent = metric->is_optional && error_is(problem, ERROR_NOT_FOUND);
+        if (!is_absent || ++absent == workload->metrics->len)
+            return null_after(fail(error, "metric %s: %s", metric->name, problem->message));
     }
     return g_steal_pointer(&values);
 }

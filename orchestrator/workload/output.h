@@ -20,7 +20,8 @@ bool output_check_whole(const CommandResult *result, GError **error);
 GPtrArray *output_select(const Selector *selector, const CommandResult *result, bool with_progress,
                          GError **error);
 
-/* Applies the workload's rules, and gives its values as an Execution has them. */
+/* Applies the workload's rules, and gives its values as an Execution has them: 0 for one that is
+ * optional and absent. */
 double *metrics_read(const Workload *workload, const CommandResult *result, GError **error);
 /* By the LogReaders: one value per metric, and 0 for those that the log lacks. None is an error. */
 double *log_read(const Workload *workload, const GString *log, GError **error);

@@ -2,12 +2,14 @@
 # Usage: workloads.sh BUILD_DIRECTORY
 # Runs every built-in workload at smoke size in a real guest and on the host, and expects every
 # metric. Results are kept in BUILD_DIRECTORY/workloads.db, and what has passed there with the same
-# definition is not run again. WORKLOADS=GLOB and PLACES=guest|host narrow it.
+# definition is not run again. WORKLOADS=GLOB and PLACES=guest|host narrow it, and SUITE=NAME
+# chooses the Debian release.
 set -euo pipefail
 top=$(dirname "$(readlink -f "$0")")/../..
 # shellcheck source=tests/support/guests.sh
 . "$top/tests/support/guests.sh"
-vmtax=$1/vmtax store=$1/workloads.db study=$1/workloads.xml
+vmtax=$1/vmtax name=$1/workloads${SUITE:+-$SUITE}
+store=$name.db study=$name.xml
 
 # Lines of "PLACE WORKLOAD HASH METRIC".
 wanted() {
@@ -30,7 +32,8 @@ missing() {
 
 # Both places get the same workloads, so that they share one image.
 write_study() {
-    echo '<study name="workloads"><guest max-vcpus="2" memory="2G"/><method size="smoke" rounds="1"/>'
+    echo "<study name='workloads'><guest max-vcpus='2' memory='2G' ${SUITE:+suite=\"$SUITE\"}/>"
+    echo '<method size="smoke" rounds="1"/>'
     missing | cut -d ' ' -f 1 | sort -ru | sed 's|.*|<configuration name="&" place="&"/>|'
     missing | cut -d ' ' -f 2 | sort -u | sed 's|.*|<workload name="&"/>|'
     echo '</study>'
@@ -38,11 +41,11 @@ write_study() {
 
 if [[ -n $(missing) ]]; then
     write_study >"$study"
-    "$vmtax" run "$study" --connect qemu:///embed --store "$store" -o "$1/workloads.txt" || true
+    "$vmtax" run "$study" --connect qemu:///embed --store "$store" -o "$name.txt" || true
 fi
 
 missing | awk '{ print "FAIL " $2 " gave no " $4 " in place " $1 }'
 failed=$(missing | wc -l)
-((failed == 0)) || echo "The output of what failed is in $1/workloads.txt."
+((failed == 0)) || echo "The output of what failed is in $name.txt."
 echo "$(($(wanted | wc -l) - failed)) passed, $failed failed"
 ((failed == 0))

@@ -106,6 +106,20 @@ static void test_stress_ng_is_read_on_either_stream(void)
     }
 }
 
+static void test_older_and_newer_versions_are_read(void)
+{
+    static const char whole[] = "(?s)\\A.*";
+    expect_all((const Alteration[]){
+        { "openssl", "^\\+F2.*", "+F2:4:4096:100.5:7000:6500:99\n+F9:4:1:6400:98", .value = 100.5 },
+        { "redis-get", whole, "\"GET\",\"1234.50\"\n", .value = 1234.5 },
+        { "redis-loaded", whole, "\"GET\",\"1234.50\"\n", .value = 1234.5 },
+        { "redis-pipelined", whole, "\"SET\",\"10\"\n\"GET\",\"30\"\n", .value = 20 },
+        /* An optional metric that is there must still be sound. */
+        { "redis-get", "\"0.303\"", "\"nan\"", .reason = "metric p99: 'nan'" },
+        { 0 },
+    });
+}
+
 static void test_moved_columns_fail(void)
 {
     expect_all((const Alteration[]){
@@ -113,7 +127,7 @@ static void test_moved_columns_fail(void)
           .reason = NO_MATCH },
         { "stress-ng-sem", "sys time ", "sys time  RSS Max ", .reason = NO_MATCH },
         { "iozone-1m", "write  rewrite", "rewrite  write", .reason = NO_MATCH },
-        { "openssl", "^\\+F2.*", "\\0:9100.5:120.5", .reason = NO_MATCH },
+        { "openssl", "^\\+F2.*", "\\0:9100.5", .reason = NO_MATCH },
         { "redis-get", "\"rps\",(\"avg_latency_ms\")", "\\1,\"rps\"", .reason = NO_MATCH },
         { "redis-pipelined", "\"rps\",(\"avg_latency_ms\")", "\\1,\"rps\"", .reason = NO_MATCH },
         { "redis-loaded", "(\"p95_latency_ms\"),(\"p99_latency_ms\")", "\\2,\\1",
@@ -254,5 +268,7 @@ int main(int argc, char **argv)
     g_test_add_func("/outputs-servers/warnings-and-progress-are-passed-over",
                     test_warnings_and_progress_are_passed_over);
     g_test_add_func("/outputs-servers/batches-are-averaged", test_batches_are_averaged);
+    g_test_add_func("/outputs-servers/older-and-newer-versions-are-read",
+                    test_older_and_newer_versions_are_read);
     return g_test_run();
 }
