@@ -13,7 +13,7 @@ cat >timed.xml <<'END'
     done
     total() { cat "${@:2}" | awk "$1 END { print sum }"; }
     switches() { total '/ctxt_switches/ { sum += $2 }' "${harness[@]/%//status}"; }
-    packets() { total '{ sum += $1 }' /sys/class/net/eth0/statistics/?x_packets; }
+    packets() { total '{ sum += $1 }' /sys/class/net/*/statistics/?x_packets; }
     # The request that started this is acknowledged by then.
     sleep 0.5
     switches=$(switches) packets=$(packets)

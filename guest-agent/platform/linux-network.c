@@ -5,6 +5,7 @@
  */
 #include "platform/benchmarks.h"
 #include "platform/posix.h"
+#include "wire/vsock.h"
 
 #include <arpa/inet.h>
 #include <linux/rtnetlink.h>
@@ -75,6 +76,14 @@ int platform_network_bring_up(const char *interface, const char *address)
 
 int platform_connect(const char *address, Stream *stream)
 {
+    if (strncmp(address, VSOCK_PREFIX, strlen(VSOCK_PREFIX)) == 0) {
+        unsigned long context_id = strtoul(address + strlen(VSOCK_PREFIX), NULL, 10);
+        /* The lower ones lead to this machine and its own hypervisor. */
+        if (context_id <= VMADDR_CID_HOST || context_id >= VMADDR_CID_ANY)
+            return EINVAL;
+        *stream = vsock_connect((unsigned)context_id);
+        return *stream < 0 ? errno : 0;
+    }
     if (*address != '/') {
         char *end = NULL;
         long port = strtol(address, &end, 10);
@@ -127,7 +136,7 @@ static bool copy_message(int daemon)
     return true;
 }
 
-/* A socket with a path is libvirt's, and a port is a guest's. */
+/* A socket with a path is libvirt's, and any other is a guest's. */
 static void *copy_input(void *socket)
 {
     int fd = *(const int *)socket;

@@ -243,7 +243,7 @@ void platform_end_write_watch(Stream watch, const Buffer *watched, Buffer *writt
 
 /* The other end of this socket then reads its end, and can still write. */
 void platform_end_output(Stream socket);
-/* `address` is the path of a socket, or a port on 127.0.0.1. */
+/* `address` is the path of a socket, a port on 127.0.0.1, or "vsock:" and a guest's context id. */
 int platform_connect(const char *address, Stream *stream);
 /* Copies between the standard streams and `stream` until either side ends. */
 int platform_relay(Stream stream);

@@ -1,10 +1,11 @@
 /*
- * The guest's process 1, run from the initramfs. It mounts the root disk, brings up the network,
- * makes a host key that never leaves the guest's memory, prints its public half as the sign that
- * the guest is ready, and then only hands connections to sshd. Any failure ends process 1, which
- * panics the kernel, which stops the guest.
+ * The guest's process 1, run from the initramfs. It mounts the root disk, listens on vsock or a
+ * card, makes a host key that never leaves the guest's memory, prints its public half as the sign
+ * that the guest is ready, and then only hands connections to sshd. Any failure ends process 1,
+ * which panics the kernel, which stops the guest.
  */
 #include "init.h"
+#include "wire/vsock.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -25,6 +26,7 @@
 #include <unistd.h>
 
 #define NEW_ROOT "/sysroot"
+#define VSOCK_PCI_ID "0x1053\n"
 #define HOST_KEY "/run/host_key"
 
 static const char sshd_config[] = "HostKey " HOST_KEY "\n"
@@ -52,12 +54,33 @@ static void mount_on(const char *source, const char *target, const char *type, u
     require(mount(source, target, type, flags, NULL) == 0, "mount", target);
 }
 
-static void load_modules(void)
+/* The host gives the guest this device or else a card for SSH. */
+static bool has_vsock_device(void)
+{
+    mount_on("sysfs", "/sys", "sysfs", 0);
+    glob_t paths;
+    if (glob("/sys/bus/pci/devices/*/device", 0, NULL, &paths) != 0)
+        return false;
+    bool found = false;
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        char id[16] = "";
+        FILE *file = fopen(paths.gl_pathv[i], "re");
+        require(file && fgets(id, sizeof(id), file), "read", paths.gl_pathv[i]);
+        fclose(file);
+        found |= strcmp(id, VSOCK_PCI_ID) == 0;
+    }
+    globfree(&paths);
+    return found;
+}
+
+static void load_modules(bool with_vsock)
 {
     glob_t modules;
     if (glob(INITRD_MODULES "/*.ko", 0, NULL, &modules) != 0)
         return;
     for (size_t i = 0; i < modules.gl_pathc; i++) {
+        if (!with_vsock && strstr(modules.gl_pathv[i], VSOCK_MODULE_MARK))
+            continue;
         int fd = open(modules.gl_pathv[i], O_RDONLY);
         require(fd >= 0 && syscall(SYS_finit_module, fd, "", 0) == 0, "load", modules.gl_pathv[i]);
         close(fd);
@@ -73,7 +96,7 @@ static void enter_root(void)
     mount_on("devpts", NEW_ROOT "/dev/pts", "devpts", 0);
     mount_on("tmpfs", NEW_ROOT "/dev/shm", "tmpfs", 0);
     mount_on("proc", NEW_ROOT "/proc", "proc", 0);
-    mount_on("sysfs", NEW_ROOT "/sys", "sysfs", 0);
+    mount_on("/sys", NEW_ROOT "/sys", NULL, MS_MOVE);
     mount_on("tmpfs", NEW_ROOT "/run", "tmpfs", 0);
     require(chmod(NEW_ROOT "/run", 0755) == 0, "protect", "/run");
     mount_on(INITRD_PAYLOAD, NEW_ROOT GUEST_PAYLOAD, NULL, MS_BIND);
@@ -161,13 +184,29 @@ static void announce_new_host_key(void)
     fflush(stdout);
 }
 
-static int listen_for_ssh(void)
+static int listen_at(const struct sockaddr *address, socklen_t size)
 {
-    const struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(22) };
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    require(bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0 && listen(fd, 4) == 0,
-            "listen on", "port 22");
+    int fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    require(fd >= 0 && bind(fd, address, size) == 0 && listen(fd, 4) == 0, "listen on", "port 22");
     return fd;
+}
+
+static int listen_on_vsock(void)
+{
+    const struct sockaddr_vm address = { .svm_family = AF_VSOCK,
+                                         .svm_port = VSOCK_SSH_PORT,
+                                         .svm_cid = VMADDR_CID_ANY };
+    return listen_at((const struct sockaddr *)&address, sizeof(address));
+}
+
+static int listen_on_card(void)
+{
+    /* Address autoconfiguration would send packets in the middle of samples. */
+    if (access("/proc/sys/net/ipv6/conf/eth0", F_OK) == 0)
+        write_text("/proc/sys/net/ipv6/conf/eth0/disable_ipv6", "1");
+    bring_up("eth0", GUEST_ADDRESS);
+    const struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(22) };
+    return listen_at((const struct sockaddr *)&address, sizeof(address));
 }
 
 int main(void)
@@ -179,17 +218,14 @@ int main(void)
         fputs("vmtax-init runs only as a guest's process 1\n", stderr);
         return 2;
     }
-    load_modules();
+    bool has_vsock = has_vsock_device();
+    load_modules(has_vsock);
     enter_root();
-    /* Address autoconfiguration would send packets in the middle of samples. */
-    if (access("/proc/sys/net/ipv6/conf/eth0", F_OK) == 0)
-        write_text("/proc/sys/net/ipv6/conf/eth0/disable_ipv6", "1");
     bring_up("lo", "127.0.0.1");
-    bring_up("eth0", GUEST_ADDRESS);
     mkdir("/run/sshd", 0755);
     write_text("/run/sshd_config", sshd_config);
 
-    int listener = listen_for_ssh();
+    int listener = has_vsock ? listen_on_vsock() : listen_on_card();
     announce_new_host_key();
     signal(SIGCHLD, SIG_IGN); /* the kernel then reaps orphans without waking us */
     for (;;) {

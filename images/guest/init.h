@@ -4,6 +4,7 @@
 /* In the initramfs. */
 #define INITRD_MODULES "/modules"
 #define INITRD_PAYLOAD "/payload"
+#define VSOCK_MODULE_MARK "vsock" /* in the names of the modules that only vsock needs */
 
 /* In the running guest. */
 #define GUEST_PAYLOAD "/run/vmtax-guest"

@@ -39,13 +39,10 @@ static void add_program(GString *archive, const char *path, const char *name)
     add_entry(archive, path, S_IFREG | 0755, program->data, resource_size(program));
 }
 
-static GBytes *make_initrd(const Guest *guest, GError **error)
+static GBytes *make_initrd(const Guest *guest, const char *modules, const char *const *names,
+                           GError **error)
 {
     g_autoptr(GString) archive = g_string_new(NULL);
-    g_autofree char *kernel =
-        linux_kernel_directory(guest->request.disk->directory, linux_chosen_kernel(guest));
-    g_autofree char *modules = g_build_filename(kernel, "modules", NULL);
-    g_auto(GStrv) names = files_list(modules);
     add_entry(archive, INITRD_MODULES, S_IFDIR | 0755, "", 0);
     for_each_text(name, names) {
         g_autofree char *source = g_build_filename(modules, name, NULL);
@@ -65,11 +62,31 @@ static GBytes *make_initrd(const Guest *guest, GError **error)
     return g_string_free_to_bytes(g_steal_pointer(&archive));
 }
 
+static bool may_use_vsock(const Guest *guest, const char *const *module_names)
+{
+    bool has_driver = false;
+    for_each_text(name, module_names)
+        has_driver |= strstr(name, VSOCK_MODULE_MARK) != NULL;
+    PathFacts device;
+    if (!has_driver || !link_inspect_path(guest->host, "/dev/vhost-vsock", &device, NULL))
+        return false;
+    /* The system's daemon opens the device as root. */
+    if (guest->hypervisor->driver == DRIVER_SYSTEM)
+        return device.exists;
+    return device.is_readable && device.is_writable;
+}
+
 static bool add_files(Guest *guest, DomainSpec *domain, GError **error)
 {
     if (!linux_add_chosen(guest, "kernel", &domain->kernel_path, error))
         return false;
-    domain->initrd_path = guest_add_file(guest, "initrd", make_initrd(guest, error), error);
+    g_autofree char *kernel =
+        linux_kernel_directory(guest->request.disk->directory, linux_chosen_kernel(guest));
+    g_autofree char *modules = g_build_filename(kernel, "modules", NULL);
+    g_auto(GStrv) names = files_list(modules);
+    domain->has_vsock = !domain->has_route_out && may_use_vsock(guest, TEXTS(names));
+    domain->initrd_path =
+        guest_add_file(guest, "initrd", make_initrd(guest, modules, TEXTS(names), error), error);
     /* The image is one whole file, so libvirt need not look beneath it. */
     domain->base_path = guest->request.disk->storage->base_path;
     return domain->initrd_path && guest_add_disks(guest, domain, error);

@@ -12,7 +12,7 @@
 
 /* On the first bus, beyond a template's own. Linux names cards and disks in this order. */
 enum {
-    SLOT_SSH_CARD = 16,
+    SLOT_SSH = 16,
     SLOT_TAP,
     SLOT_NETWORK,
     SLOT_CONTROLLER,
@@ -155,6 +155,8 @@ static void open_os(GString *xml, const DomainSpec *spec)
             firmware->is_secure ? "yes" : "no", firmware->loader);
         g_string_append_printf(xml, "    <nvram%s", format);
         add(xml, " template='%s'>%s</nvram>", firmware->variables, spec->variables_path);
+    } else if (spec->chassis.rom) {
+        add(xml, "    <loader readonly='yes' type='rom'>%s</loader>", spec->chassis.rom);
     }
 }
 
@@ -232,8 +234,11 @@ static void add_root_disk(GString *xml, const DomainSpec *spec)
     /* A q35 has its SATA controller built in, and a pc its IDE. */
     if (bus != BUS_SCSI && (bus != BUS_SATA || original_machine_is_q35(machine_of(spec))))
         return;
-    add(xml, bus == BUS_SCSI ? "    <controller type='scsi' model='virtio-scsi'>"
-                             : "    <controller type='sata'>");
+    if (bus == BUS_SCSI)
+        add(xml, "    <controller type='scsi' model='%s'>",
+            text_or(spec->chassis.scsi_model, "virtio-scsi"));
+    else
+        add(xml, "    <controller type='sata'>");
     add_address(xml, SLOT_CONTROLLER);
     add(xml, "    </controller>");
 }
@@ -295,6 +300,11 @@ static void add_devices(GString *xml, const DomainSpec *spec)
             text_or(hardware->network, hardware->bridge), spec->network_mac);
         close_card(xml, spec, SLOT_NETWORK);
     }
+    if (spec->has_vsock) {
+        add(xml, "    <vsock model='virtio'><cid auto='yes'/>");
+        add_address(xml, SLOT_SSH);
+        add(xml, "    </vsock>");
+    }
     add(xml, "    <serial type='pty'/>");
     /* Some boot loaders stop without a screen. */
     if (!spec->kernel_path) {
@@ -318,12 +328,29 @@ static char *describe_ssh_card(const DomainSpec *spec)
         g_str_equal(card_model(spec), "virtio") ? "virtio-net-pci" : card_model(spec);
     if (!chassis->card_mac)
         return g_strdup_printf("%s,netdev=ssh,bus=%s,addr=0x%x,romfile=", device, first_bus,
-                               SLOT_SSH_CARD);
+                               SLOT_SSH);
     g_autofree char *bus =
         chassis->card_bus ? g_strdup_printf("pci.%d", chassis->card_bus) : g_strdup(first_bus);
     return g_strdup_printf("{\"driver\":\"%s\",\"netdev\":\"ssh\",\"romfile\":\"\","
                            "\"mac\":\"%s\",\"bus\":\"%s\",\"addr\":\"0x%x\"}",
                            device, chassis->card_mac, bus, chassis->card_slot);
+}
+
+/*
+ * libvirt itself forwards ports only through passt, which Debian 12 builds it without, and which
+ * would give the guest a route out and to the host's loopback.
+ */
+static void add_user_network(GString *xml, const DomainSpec *spec)
+{
+    g_autofree char *card = describe_ssh_card(spec);
+    add(xml, "  <qemu:commandline>");
+    add(xml, "    <qemu:arg value='-netdev'/>");
+    add(xml,
+        "    <qemu:arg value='user,id=ssh,restrict=%s,ipv6=off,hostfwd=tcp:127.0.0.1:%d-:22'/>",
+        spec->has_route_out ? "off" : "on", spec->ssh_port);
+    add(xml, "    <qemu:arg value='-device'/>");
+    add(xml, "    <qemu:arg value='%s'/>", card);
+    add(xml, "  </qemu:commandline>");
 }
 
 char *domain_xml(const DomainSpec *spec)
@@ -340,17 +367,8 @@ char *domain_xml(const DomainSpec *spec)
     add_cpu(xml, spec);
     add_boot(xml, spec);
     add_devices(xml, spec);
-
-    /* libvirt forwards ports only through passt, which Debian 12 builds it without. */
-    g_autofree char *card = describe_ssh_card(spec);
-    add(xml, "  <qemu:commandline>");
-    add(xml, "    <qemu:arg value='-netdev'/>");
-    add(xml,
-        "    <qemu:arg value='user,id=ssh,restrict=%s,ipv6=off,hostfwd=tcp:127.0.0.1:%d-:22'/>",
-        spec->has_route_out ? "off" : "on", spec->ssh_port);
-    add(xml, "    <qemu:arg value='-device'/>");
-    add(xml, "    <qemu:arg value='%s'/>", card);
-    add(xml, "  </qemu:commandline>");
+    if (!spec->has_vsock)
+        add_user_network(xml, spec);
     /*
      * A thread context makes QEMU touch a cell's memory from that node's CPUs. For that QEMU reads
      * the node's files, which libvirt 9.0's own AppArmor profile forbids, and no guest would start.

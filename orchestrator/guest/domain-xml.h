@@ -48,7 +48,8 @@ typedef struct {
     const char *tap;         /* for a second network card; may be NULL */
     const char *network_mac; /* of the card on the hardware's network or bridge */
     bool has_route_out;
-    int ssh_port; /* on the host's loopback */
+    bool has_vsock; /* for SSH, in place of a card on QEMU's user network */
+    int ssh_port;   /* on the host's loopback, to which that network forwards */
 } DomainSpec;
 
 char *domain_xml(const DomainSpec *spec);

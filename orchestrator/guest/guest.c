@@ -15,11 +15,12 @@
 #include <libvirt/virterror.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define GONE_TIMEOUT_US (60 * G_TIME_SPAN_SECOND)
 #define GONE_POLL_US (100 * G_TIME_SPAN_MILLISECOND)
-#define PORT_ATTEMPTS 8
+#define START_ATTEMPTS 8
 #define LOWEST_PORT 20000
 #define HIGHEST_PORT 32000 /* below the range that the kernel hands to clients */
 
@@ -133,31 +134,66 @@ static void await_forgotten(const Hypervisor *hypervisor, const char *uuid)
     }
 }
 
-static virDomain *create_paused(const Guest *guest, DomainSpec *spec, GError **error)
+/* 0 if libvirt names none, or if a filter on our system calls keeps us from vsock. */
+static unsigned find_context_id(const Guest *guest, virDomain *domain)
+{
+    if (!link_lab(guest->host)) {
+        int trial = socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (trial < 0)
+            return 0;
+        close(trial);
+    }
+    g_autofree char *xml = virDomainGetXMLDesc(domain, 0);
+    g_autofree char *number = pattern_fetch("<cid [^>]*address='(\\d+)'", xml, 1);
+    return number ? (unsigned)g_ascii_strtoull(number, NULL, 10) : 0;
+}
+
+/* After a failure, libvirt's error is still to be read. */
+static virDomain *create_reachable(Guest *guest, DomainSpec *spec)
 {
     const Hypervisor *hypervisor = guest->hypervisor;
     unsigned flags = VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_VALIDATE;
     if (hypervisor->driver != DRIVER_EMBEDDED)
         flags |= VIR_DOMAIN_START_AUTODESTROY;
-    if (spec->uuid)
-        await_forgotten(hypervisor, spec->uuid);
-    /* Only QEMU's own bind can tell that a port is free. */
-    for (int attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
+    /* Only starting QEMU can tell that vsock works, or that a port is free. */
+    for (int attempt = 0; attempt < START_ATTEMPTS; attempt++) {
+        if (spec->uuid)
+            await_forgotten(hypervisor, spec->uuid);
         spec->ssh_port = g_random_int_range(LOWEST_PORT, HIGHEST_PORT);
         g_autofree char *xml = domain_xml(spec);
-        virDomain *domain = virDomainCreateXML(hypervisor->connection, xml, flags);
+        g_autoptr(virDomain) domain = virDomainCreateXML(hypervisor->connection, xml, flags);
+        if (domain && spec->has_vsock)
+            guest->context_id = find_context_id(guest, domain);
+        if (domain && (!spec->has_vsock || guest->context_id))
+            return g_steal_pointer(&domain);
         if (domain)
-            return domain;
-        if (!strstr(virGetLastErrorMessage(), "host forwarding rule"))
+            virDomainDestroy(domain);
+        else if (!pattern_matches(spec->has_vsock ? "vsock|guest cid" : "host forwarding rule",
+                                  virGetLastErrorMessage()))
             break;
+        spec->has_vsock = false;
     }
+    return NULL;
+}
+
+static virDomain *create_paused(Guest *guest, DomainSpec *spec, GError **error)
+{
+    virDomain *domain = create_reachable(guest, spec);
+    if (domain)
+        return domain;
+    if (pattern_matches("'user' is not compiled", virGetLastErrorMessage()))
+        return null_after(fail(error,
+                               "this QEMU has no user network (SLIRP); without that, only the "
+                               "image that vmtax builds can run, offline, on a host with "
+                               "/dev/vhost-vsock (modprobe vhost_vsock)"));
     if (!strstr(virGetLastErrorMessage(), "O_DIRECT"))
         return null_after(hypervisor_fail(error, "cannot start the guest"));
     guest_enter_stage(guest, GUEST_OPENING_DIRECTLY);
     fail(error, "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
          guest->request.disk->storage->directory,
-         hypervisor->driver == DRIVER_SYSTEM ? "put that directory on a disk"
-                                             : "set VMTAX_CACHE_DIR to a directory on a disk");
+         guest->hypervisor->driver == DRIVER_SYSTEM
+             ? "put that directory on a disk"
+             : "set VMTAX_CACHE_DIR to a directory on a disk");
     return NULL;
 }
 
@@ -186,6 +222,10 @@ static bool start_paused(Guest *guest, GError **error)
         guest->domain &&
         qemu_find_process(guest->host, spec.name, &guest->qemu_pid, guest->workers, error) &&
         link_own_process(guest->host, guest->qemu_pid, error);
+    /* Only root may move a kernel thread, and without a card on vhost they all sleep in a sample.
+     */
+    if (link_uid(guest->host) != 0 && !spec.tap && !spec.network_mac)
+        g_array_set_size(guest->workers, 0);
 
     for_each(const char, path, guest->files)
         storage_discard(storage, path);

@@ -101,8 +101,9 @@ struct Guest {
     bool is_memory_unverified; /* it is bound to nodes, and only root could see where it is */
     int abort_fd;
     int ssh_port;
-    char *host_key; /* once it is known */
-    bool keeps_log; /* it has failed, so QEMU's log may tell why */
+    unsigned context_id; /* if it is reached over vsock, and so has no card for SSH; else 0 */
+    char *host_key;      /* once it is known */
+    bool keeps_log;      /* it has failed, so QEMU's log may tell why */
     bool has_powered_off;
 };
 

@@ -156,8 +156,8 @@ static bool connect_embedded(Hypervisor *hypervisor, GError **error)
     if (strstr(virGetLastErrorMessage(), "libvirt-qemu"))
         return fail(error, "libvirt's QEMU driver needs its user to exist, even with no daemon; "
                            "run: useradd --system --user-group libvirt-qemu");
-    return hypervisor_fail(error, "no libvirt daemon is in use, and libvirt's QEMU driver (package "
-                                  "libvirt-daemon-driver-qemu) does not start without one");
+    return hypervisor_fail(error, "no libvirt daemon is in use, and libvirt's QEMU driver is "
+                                  "not installed or does not start without one");
 }
 
 /* Through our own connection, so that there is one login, and sudo serves libvirt too. */
@@ -207,11 +207,27 @@ static bool may_use_system_daemon(void)
     return is_listening && (geteuid() == 0 || (libvirt && group_member(libvirt->gr_gid)));
 }
 
+/* A confined QEMU gets its disks from a pool, and distributions package that driver apart. */
+static bool connect_for_guests(Hypervisor *hypervisor, const char *uri, GError **error)
+{
+    if (!connect_to(hypervisor, uri, error))
+        return false;
+    if (hypervisor->driver != DRIVER_SYSTEM ||
+        virConnectNumOfStoragePools(hypervisor->connection) >= 0)
+        return true;
+    hypervisor_fail(error,
+                    "%s offers no storage pools; install libvirt's storage driver and restart "
+                    "libvirtd, or start virtstoraged.socket",
+                    uri);
+    g_clear_pointer(&hypervisor->connection, virConnectClose);
+    return false;
+}
+
 static bool connect_to_any(Hypervisor *hypervisor, GError **error)
 {
     if (may_use_system_daemon()) {
         g_autoptr(GError) problem = NULL;
-        if (connect_to(hypervisor, SYSTEM_URI, &problem))
+        if (connect_for_guests(hypervisor, SYSTEM_URI, &problem))
             return true;
         progress_tell(PROGRESS_WARNING, "%s; going on without it, so QEMU will not be confined",
                       problem->message);
@@ -230,7 +246,8 @@ static bool read_versions(virConnect *connection, char **libvirt, char **qemu, G
     unsigned long qemu_number = 0;
     if (virConnectGetLibVersion(connection, &libvirt_number) < 0 ||
         virConnectGetVersion(connection, &qemu_number) < 0 || qemu_number == 0)
-        return hypervisor_fail(error, "libvirt finds no QEMU for x86-64 (package qemu-system-x86)");
+        return hypervisor_fail(
+            error, "libvirt finds no QEMU for x86-64; install qemu-system-x86_64 or qemu-kvm");
     *libvirt = format_version(libvirt_number);
     *qemu = format_version(qemu_number);
     return true;
@@ -258,7 +275,8 @@ Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GEr
     start_libvirt_once();
     g_autoptr(Hypervisor) hypervisor = g_new0(Hypervisor, 1);
     hypervisor->host = host;
-    bool connected = uri ? connect_to(hypervisor, uri, error) : connect_to_any(hypervisor, error);
+    bool connected =
+        uri ? connect_for_guests(hypervisor, uri, error) : connect_to_any(hypervisor, error);
     if (!connected || !read_versions(hypervisor->connection, &hypervisor->libvirt_version,
                                      &hypervisor->qemu_version, error)) {
         if (error && !error_is(*error, ERROR_INTERRUPTED))

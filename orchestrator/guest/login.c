@@ -17,6 +17,7 @@ GuestLogin login_describe(const Guest *guest)
     return (GuestLogin){
         .lab = link_lab(guest->host),
         .port = guest->ssh_port,
+        .context_id = guest->context_id,
         .user = spec->user,
         .key_path = spec->key_path,
         .host_key = guest->host_key,

@@ -74,6 +74,8 @@ GStrv original_list_files(const Original *original, Link *host)
         if (path && g_path_is_absolute(path))
             texts_add_once(paths, path);
     }
+    if (original->chassis.rom)
+        texts_add_once(paths, original->chassis.rom);
     if (original->firmware.loader)
         texts_add_once(paths, original->firmware.loader);
     if (original->firmware.variables)
@@ -304,6 +306,11 @@ static bool read_template(const Hypervisor *hypervisor, virDomain *handle, Origi
     chassis->machine = text_of(domain, "/domain/os/type/@machine");
     chassis->is_uefi =
         number_of(domain, "count(/domain/os[@firmware='efi' or loader/@type='pflash'])") > 0;
+    if (!chassis->is_uefi)
+        chassis->rom = text_of(domain, "/domain/os/loader");
+    /* Its initrd may have a driver for no other. */
+    chassis->scsi_model = text_of(domain, "/domain/devices/controller[@type='scsi' and @index=" DISK
+                                          "[target/@bus='scsi']/address/@controller]/@model");
     /* The guest knows its card by its address on the bus, or by its MAC. */
     chassis->card_model = text_of(domain, CARD "/model/@type");
     if (text_of(domain, CARD "/address[@type='pci']/@slot")) {

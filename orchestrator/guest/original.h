@@ -18,7 +18,9 @@ extern const char *const disk_bus_names[];
 typedef struct {
     const char *machine; /* NULL: q35 */
     bool is_uefi;
+    const char *rom; /* the path of firmware that is no flash, be it UEFI or a BIOS; may be NULL */
     DiskBus disk_bus;
+    const char *scsi_model;  /* libvirt's word; NULL: virtio-scsi */
     const char *controllers; /* of PCI, as libvirt's XML; may be NULL */
     const char *card_mac; /* NULL: the card is where vmtax puts it, and the next two are unused */
     int card_bus;

@@ -25,7 +25,7 @@ char *own_find_seed_tool(GError **error)
             return path;
     }
     return null_after(
-        refuse(error, "a cloud image gets its key on an ISO disk; install the package xorriso"));
+        refuse(error, "a cloud image gets its key on an ISO disk; install xorriso or genisoimage"));
 }
 
 /* JSON is YAML too. */

@@ -39,13 +39,18 @@ static json_t *describe_overlay(const Overlay *overlay)
 {
     const Original *original = &overlay->original;
     const Chassis *chassis = &original->chassis;
-    return json_pack(OVERLAY_MEMBERS, "template", !original->is_local, "name", original->name,
-                     "user", original->user, "disk", original->disk_path, "stamp", original->stamp,
-                     "command_line", overlay->command_line, "host", overlay->host, "in_pool",
-                     overlay->is_in_pool, "chassis", "machine", text_or(chassis->machine, ""),
-                     "uefi", chassis->is_uefi, "disk_bus", chassis->disk_bus, "controllers",
-                     text_or(chassis->controllers, ""), "card_mac", text_or(chassis->card_mac, ""),
-                     "card_bus", chassis->card_bus, "card_slot", chassis->card_slot);
+    json_t *origin =
+        json_pack(OVERLAY_MEMBERS, "template", !original->is_local, "name", original->name, "user",
+                  original->user, "disk", original->disk_path, "stamp", original->stamp,
+                  "command_line", overlay->command_line, "host", overlay->host, "in_pool",
+                  overlay->is_in_pool, "chassis", "machine", text_or(chassis->machine, ""), "uefi",
+                  chassis->is_uefi, "disk_bus", chassis->disk_bus, "controllers",
+                  text_or(chassis->controllers, ""), "card_mac", text_or(chassis->card_mac, ""),
+                  "card_bus", chassis->card_bus, "card_slot", chassis->card_slot);
+    json_object_update_new(
+        json_object_get(origin, "chassis"),
+        json_pack("{s:s*, s:s*}", "rom", chassis->rom, "scsi_model", chassis->scsi_model));
+    return origin;
 }
 
 static bool read_overlay(const Image *image, Overlay *overlay)
@@ -60,7 +65,9 @@ static bool read_overlay(const Image *image, Overlay *overlay)
                     &overlay->host, "in_pool", &is_in_pool, "chassis", "machine", &chassis->machine,
                     "uefi", &is_uefi, "disk_bus", &bus, "controllers", &chassis->controllers,
                     "card_mac", &chassis->card_mac, "card_bus", &chassis->card_bus, "card_slot",
-                    &chassis->card_slot) != 0)
+                    &chassis->card_slot) != 0 ||
+        json_unpack(image->origin, "{s:{s?s, s?s}}", "chassis", "rom", &chassis->rom, "scsi_model",
+                    &chassis->scsi_model) != 0)
         return false;
     original->is_local = !is_template;
     overlay->is_in_pool = is_in_pool;
@@ -318,6 +325,8 @@ static char *compute_id(const Recipe *recipe, const Overlay *overlay)
                     original->user, chassis->is_uefi, chassis->disk_bus, chassis->card_bus,
                     chassis->card_slot, text_or(chassis->machine, ""),
                     text_or(chassis->card_mac, ""));
+    g_string_append_printf(whole, "%s\n%s\n", text_or(chassis->rom, ""),
+                           text_or(chassis->scsi_model, ""));
     g_auto(GStrv) scripts = list_scripts();
     for_each_text(script, scripts)
         g_string_append(whole, resource_find(script)->data);

@@ -17,7 +17,7 @@ static bool survey(ImageSource *source, const Hypervisor *hypervisor, GError **e
     const ImageSpec *spec = source->spec;
     if (!resource_find(LINK_WINDOWS_AGENT))
         return refuse(error, "this vmtax was built without its agent for Windows; install "
-                             "mingw-w64's gcc (gcc-mingw-w64-x86-64-win32), and run make again");
+                             "x86_64-w64-mingw32-gcc, and run make again");
     bool is_found = spec->is_template
                         ? original_find_template(spec, hypervisor, &source->original, error)
                         : original_find_disk(spec, hypervisor->host, &source->original, error);

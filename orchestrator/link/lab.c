@@ -262,11 +262,10 @@ const LabAgent *lab_agent(const Lab *lab)
     return &lab->agent;
 }
 
-int lab_connect(const Lab *lab, int port, GError **error)
+int lab_connect(const Lab *lab, const char *address, GError **error)
 {
-    g_autofree char *number = g_strdup_printf("%d", port);
     ScopedFd ignored_fd = openssh_make_capture();
-    return start_agent(lab, "relay", number, ignored_fd, error);
+    return start_agent(lab, "relay", address, ignored_fd, error);
 }
 
 bool lab_check_unattended(const Lab *lab, GError **error)

@@ -24,8 +24,8 @@ char *lab_agent_sweep_command(LabPrivilege privilege, const char *const *directo
 /* Refuses a login that needs a person, who would have to be there after each reboot. */
 bool lab_check_unattended(const Lab *lab, GError **error);
 
-/* A socket that leads to a port on the host's loopback, or -1. */
-int lab_connect(const Lab *lab, int port, GError **error);
+/* A socket that leads to a guest on the host, or -1. `address` is as the agent's relay takes it. */
+int lab_connect(const Lab *lab, const char *address, GError **error);
 
 /* A socket here whose first connection leads to one of the host's, for clients that want a path. */
 typedef struct LabTunnel LabTunnel;

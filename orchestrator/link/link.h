@@ -33,8 +33,9 @@ void link_key_free(LinkKey *key);
 bool link_key_check_file(const char *path, GError **error);
 
 typedef struct {
-    const Lab *lab; /* the guest's host; NULL for this machine */
-    int port;       /* on that host's 127.0.0.1 */
+    const Lab *lab;      /* the guest's host; NULL for this machine */
+    int port;            /* on that host's 127.0.0.1 */
+    unsigned context_id; /* of a guest that is reached over vsock instead; else 0 */
     const char *user;
     const LinkKey *key; /* NULL: the next, or without that ssh-agent's and the usual files */
     const char *key_path;

@@ -140,7 +140,7 @@ static bool spawn(GStrv argv, const int streams[3], GPid *pid, GError **error)
                                pid, streams[0], streams[1], streams[2], &problem))
         return true;
     if (g_error_matches(problem, G_SPAWN_ERROR, G_SPAWN_ERROR_NOENT))
-        return refuse(error, "a lab host is reached with ssh; install the package openssh-client");
+        return refuse(error, "a lab host is reached with ssh; install OpenSSH's client");
     return fail(error, "cannot start ssh: %s", problem->message);
 }
 

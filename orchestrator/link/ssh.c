@@ -3,9 +3,11 @@
  * it has a deadline and can be interrupted. Nothing is sent while a command runs.
  */
 #include "base/base.h"
+#include "base/interrupt.h"
 #include "link/lab.h"
 #include "link/sftp.h"
 #include "link/transport.h"
+#include "wire/vsock.h"
 
 #include <fcntl.h>
 #include <libssh/callbacks.h>
@@ -107,7 +109,7 @@ typedef struct {
     GString *banner;    /* what precedes the first frame; NULL where nothing may, and after it */
     bool closed;
     bool flooded;
-    int relay_fd; /* to a guest on a lab host; else -1 */
+    int relay_fd; /* to a guest on a lab host, or over vsock; else -1 */
     ino_t relay_inode;
 
     const GuestLogin *login; /* these are only for logging in */
@@ -272,13 +274,27 @@ static enum ssh_keytypes_e type_of_key(const char *line)
     return ssh_key_type_from_name(name);
 }
 
-/* A guest may have several keys. Without a choice, libssh's own order leads to the same each time.
- */
+/* A guest may have several keys. Without a choice, libssh's order leads to the same each time. */
 static const char *choose_host_key_algorithm(const GuestLogin *login)
 {
     enum ssh_keytypes_e type = type_of_key(text_or(login->host_key, ""));
     bool has_one_algorithm = type == SSH_KEYTYPE_ED25519 || type == SSH_KEYTYPE_ECDSA_P256;
     return has_one_algorithm ? ssh_key_type_to_char(type) : NULL;
+}
+
+/* For a guest that libssh cannot connect to by itself. Returns -1 on an error. */
+static int open_relay(const GuestLogin *login, GError **error)
+{
+    if (login->lab) {
+        g_autofree char *address = login->context_id
+                                       ? g_strdup_printf(VSOCK_PREFIX "%u", login->context_id)
+                                       : g_strdup_printf("%d", login->port);
+        return lab_connect(login->lab, address, error);
+    }
+    int fd = vsock_connect(login->context_id);
+    if (fd < 0 && interrupt_check(error))
+        fail_errno(error, "cannot reach the guest over vsock");
+    return fd;
 }
 
 /*
@@ -293,7 +309,7 @@ static bool configure(Ssh *ssh, const GuestLogin *login, GError **error)
                                     "diffie-hellman-group16-sha512";
     const bool process_config = false;
     const int no_delay = 1;
-    const unsigned port = login->port;
+    const unsigned port = login->context_id ? VSOCK_SSH_PORT : login->port;
     const long timeout_s = login->timeout_s;
     const struct {
         enum ssh_options_e option;
@@ -318,10 +334,10 @@ static bool configure(Ssh *ssh, const GuestLogin *login, GError **error)
         if (row->value && ssh_options_set(ssh->session, row->option, row->value) < 0)
             return fail_ssh(ssh, "libssh rejects an option", error);
     ssh_set_blocking(ssh->session, 0);
-    if (!login->lab)
+    if (!login->lab && !login->context_id)
         return true;
 
-    ssh->relay_fd = lab_connect(login->lab, login->port, error);
+    ssh->relay_fd = open_relay(login, error);
     if (ssh->relay_fd < 0)
         return false;
     struct stat status;

@@ -17,7 +17,6 @@
 #define EMULATED_CLOCK_TOLERANCE 0.1
 #define LEAST_SCRATCH_MIB 32
 #define PEER_ADDRESS "10.0.3.1"
-#define GUEST_INTERFACE "eth1"
 #define GUEST_PEER_ADDRESS "10.0.3.2"
 #define SETUP_TIMEOUT_MS (60 * 1000)
 
@@ -191,8 +190,10 @@ static bool connect_peer(GuestMachine *own, GError **error)
     }
     g_autofree char *pid = g_strdup_printf("%d", own->peer->pid);
     int patience = own->guest->request.patience;
+    /* It follows the card for SSH, if there is one. */
+    const char *card = own->guest->context_id ? "eth0" : "eth1";
     return set_address(base->host, own->tap, PEER_ADDRESS, pid, patience, error) &&
-           set_address(machine->link, GUEST_INTERFACE, GUEST_PEER_ADDRESS, NULL, patience, error);
+           set_address(machine->link, card, GUEST_PEER_ADDRESS, NULL, patience, error);
 }
 
 static bool start(Machine *machine, GError **error)

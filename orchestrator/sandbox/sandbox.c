@@ -183,7 +183,7 @@ bool sandbox_check_available(Link *host, GError **error)
                                   .timeout_ms = TOOL_TIMEOUT_MS };
         g_autoptr(CommandResult) result = link_run(host, &version, error);
         return result && (command_succeeded(result) ||
-                          refuse(error, "place host needs debugfs; install the package e2fsprogs"));
+                          refuse(error, "place host needs the program debugfs; install e2fsprogs"));
     }
     if (error_is(problem, ERROR_INTERRUPTED))
         return fail_with(error, &problem);

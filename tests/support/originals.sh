@@ -61,7 +61,7 @@ change_disk() {
     printf '%s\n' "${@:2}" | debugfs -w -f - "$1?offset=$((33 << 20))" >/dev/null 2>&1
 }
 
-# Usage: define_template NAME bios|efi MACHINE DISK_BUS CARD_NAME
+# Usage: define_template NAME bios|efi|rom MACHINE DISK_BUS CARD_NAME [SCSI_MODEL]
 # As a machine that was installed by hand, it has no cloud-init and knows its card by name.
 define_template() {
     local disk=/var/lib/libvirt/images/$1
@@ -79,7 +79,8 @@ define_template() {
     rm "$disk.raw"
     # Its boot loader is not signed.
     local os='<os>'
-    [[ $2 == bios ]] ||
+    [[ $2 != rom ]] || os='<os><loader readonly="yes" type="rom">/usr/share/ovmf/OVMF.fd</loader>'
+    [[ $2 != efi ]] ||
         os='<os firmware="efi"><firmware><feature enabled="no" name="secure-boot"/></firmware>'
     virsh -q define /dev/stdin <<END
 <domain type="qemu"><name>$1</name><memory unit="MiB">512</memory>
@@ -87,7 +88,7 @@ define_template() {
   <devices>
     <disk type="file" device="disk"><driver name="qemu" type="qcow2"/>
       <source file="$disk.qcow2"/><target dev="${4%:*}" bus="${4#*:}"/></disk>
-    <controller type="scsi" model="virtio-scsi"/>
+    <controller type="scsi" model="${6:-virtio-scsi}"/>
     <interface type="user"><model type="virtio"/></interface>
   </devices>
 </domain>

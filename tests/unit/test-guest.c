@@ -140,6 +140,17 @@ static void test_libvirt_is_told_to_leave_the_users_disk_alone(void)
         "'qcow2'/><source file='/a/original'>\\s*<seclabel model='dac' relabel='no'/>", xml, 0, 0));
 }
 
+static void test_a_guest_on_vsock_needs_no_arguments_for_qemu(void)
+{
+    g_autoptr(Pinning) pinning =
+        pin(&(HostShape){ .nodes = 1, .cores_per_node = 4, .threads = 2 }, SMT_ON);
+    DomainSpec spec = usual_spec(pinning, "/a/b");
+    spec.has_vsock = true;
+    g_autofree char *xml = accepted(&spec);
+    g_assert_nonnull(strstr(xml, "<vsock model='virtio'><cid auto='yes'/>"));
+    g_assert_null(strstr(xml, "<qemu:"));
+}
+
 static void test_two_sockets_get_two_bound_cells(void)
 {
     g_autoptr(Pinning) pinning =
@@ -356,5 +367,7 @@ int main(int argc, char **argv)
                     test_the_card_to_the_peer_has_a_queue_for_each_vcpu_up_to_a_cap);
     g_test_add_func("/guest/floating-vcpus-are-given-their-node-and-held-to-it",
                     test_floating_vcpus_are_given_their_node_and_held_to_it);
+    g_test_add_func("/guest/a-guest-on-vsock-needs-no-arguments-for-qemu",
+                    test_a_guest_on_vsock_needs_no_arguments_for_qemu);
     return g_test_run();
 }

@@ -74,7 +74,8 @@ static void test_a_port_is_relayed(void)
     g_autoptr(Link) link = open_working_lab();
     int port;
     int listener = sshd_listen_on_loopback(&port);
-    assert_joined(lab_connect(link_lab(link), port, NULL), listener);
+    g_autofree char *address = g_strdup_printf("%d", port);
+    assert_joined(lab_connect(link_lab(link), address, NULL), listener);
 }
 
 static void test_a_tunnel_leads_to_the_first_socket_that_answers(void)

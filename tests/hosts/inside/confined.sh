@@ -61,6 +61,8 @@ test_quick_runs_confined_on_the_system_daemon() {
     has cgroup machine.slice
     has arguments "-accel kvm"
     has arguments '"direct":true'
+    has arguments vhost-vsock
+    lacks arguments hostfwd
     same "$(query store.db "SELECT json_extract(resolved_study, '\$.connect') FROM run")" \
         qemu:///system
     holds out '.run.status == "complete" and .run.emulated and (.results | length) == 4'
@@ -79,6 +81,18 @@ test_quick_runs_confined_on_the_system_daemon() {
     same "$(find $profiles -name 'libvirt-*' ! -name '*-766d7461-*' -newer start | wc -l)" 0
     no_domain_or_volume_is_left
     nothing_is_left store.db
+}
+
+# A device that is none stands for a host on which vsock is offered and does not work.
+test_a_guest_is_reached_by_the_user_network_where_vsock_fails() {
+    mount --bind /dev/null /dev/vhost-vsock
+    trap 'umount /dev/vhost-vsock' EXIT
+    as_operator run quick --rounds 1 --configuration pti-on --workload syscall --store store.db \
+        >out 2>err &
+    await_in_run $! copy_facts_of_qemu
+    wait $! || fail "the run failed: $(<err)"
+    has arguments hostfwd
+    no_domain_or_volume_is_left
 }
 
 # The disk is blank, so the guest is killed as soon as its QEMU has it open.

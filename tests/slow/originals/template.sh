@@ -4,7 +4,8 @@
 . "$(dirname "$0")/../../support/originals.sh"
 
 define_template modern efi q35 vda:virtio enp1s0 || exit
-define_template old bios pc sda:scsi ens2 || exit
+define_template old bios pc sda:scsi ens2 vmpvscsi || exit
+define_template rom rom q35 vda:virtio enp1s0 || exit
 # This gives it its UEFI variables.
 virsh -q start --paused modern && virsh -q destroy modern || exit
 
@@ -42,11 +43,20 @@ test_a_template_boots_by_its_uefi_and_is_never_written() {
     prints_nothing ls -A $pool
 }
 
+test_a_template_keeps_a_uefi_that_is_a_rom() {
+    write_study "template=\"rom\" user=\"admin\" key=\"$lab/rom-login\""
+    expect 0 "$vmtax" run study.xml "${system[@]}"
+    guest_is_as_asked uefi
+    expect 0 "$vmtax" image remove "$(ls "$VMTAX_CACHE_DIR/images")" --connect qemu:///system
+}
+
 test_a_wrong_login_is_named() {
     write_study "template=\"old\" user=\"admin\" key=\"$lab/modern-login\""
     expect 2 "$vmtax" run study.xml "${system[@]}"
     has err "the guest's SSH server turned down the user 'admin'"
     same "$(find /var/log/libvirt/qemu -name 'vmtax-*' -newer study.xml | wc -l)" 1
+    # It has come as far as sshd on its own kind of SCSI controller.
+    grep -q pvscsi /var/log/libvirt/qemu/vmtax-*.log
 }
 
 test_a_missing_package_is_named_before_the_first_round() {

@@ -72,25 +72,7 @@ write_study() {
         >study.xml
 }
 
-vhost_is_pinned() {
-    local qemu vhost
-    qemu=$(qemu_of store.db 2>/dev/null) && vhost=$(pgrep -x "vhost-$qemu") &&
-        [[ $(allowed_cpus "$vhost") == "$1" ]]
-}
-
-# With no daemon there is no cgroup, and on Linux 6.1 vhost's thread is not one of QEMU's.
-test_vhost_is_pinned_without_a_daemon_and_a_move_voids_the_visit() {
-    write_study 'max-vcpus="1" memory="256M"'
-    "$vmtax" run study.xml -c qemu:///embed --rounds 1 --size smoke --store store.db >out 2>err &
-    await_in_run $! vhost_is_pinned 0-4
-    await_in_run $! grep -q 'a: virtio-net-latency' err
-    taskset -pc 0-5 "$(pgrep '^vhost-')"
-    wait $! || true
-    has err "may run on CPUs 0-5, but was pinned to 0-4"
-    same "$(query store.db "SELECT status FROM visit ORDER BY id LIMIT 1")" void
-}
-
-# Usage: vhosts_are_pinned COUNT CPUS
+# Usage: vhosts_are_pinned COUNT CPUS. One serves vsock, and one each of the card's queues.
 vhosts_are_pinned() {
     local qemu vhost
     qemu=$(qemu_of store.db 2>/dev/null) || return
@@ -100,15 +82,27 @@ vhosts_are_pinned() {
     [[ $(uniq -c vhosts | xargs) == "$1 $2" ]]
 }
 
+# With no daemon there is no cgroup, and on Linux 6.1 vhost's thread is not one of QEMU's.
+test_vhost_is_pinned_without_a_daemon_and_a_move_voids_the_visit() {
+    write_study 'max-vcpus="1" memory="256M"'
+    "$vmtax" run study.xml -c qemu:///embed --rounds 1 --size smoke --store store.db >out 2>err &
+    await_in_run $! vhosts_are_pinned 2 0-4
+    await_in_run $! grep -q 'a: virtio-net-latency' err
+    taskset -pc 0-5 "$(pgrep -o '^vhost-')"
+    wait $! || true
+    has err "may run on CPUs 0-5, but was pinned to 0-4"
+    same "$(query store.db "SELECT status FROM visit ORDER BY id LIMIT 1")" void
+}
+
 # The guest's kernel lists only the queues that it has turned on.
 test_card_and_scratch_disk_have_a_queue_for_each_vcpu() {
     # shellcheck disable=SC2016 # the guest's shell expands it
-    write_workload queues '[ "$(echo /sys/class/net/eth1/queues/tx-* | wc -w)" = 3 ] &&
+    write_workload queues '[ "$(echo /sys/class/net/eth0/queues/tx-* | wc -w)" = 3 ] &&
         [ "$(ls /sys/block/vdb/mq | wc -l)" = 3 ] && echo value 1'
     write_study 'vcpus="3" memory="384M"'
     sed -i 's,</study>,<workload file="queues.xml"/>&,' study.xml
     "$vmtax" run study.xml -c qemu:///embed --rounds 1 --size smoke --store store.db >out 2>err &
-    await_in_run $! vhosts_are_pinned 3 0,2,4
+    await_in_run $! vhosts_are_pinned 4 0,2,4
     wait $! || fail "the run failed: $(<err)"
     same "$(query store.db "SELECT DISTINCT workload FROM sample WHERE status = 'ok'
         ORDER BY workload" | xargs)" "queues virtio-net-latency"
