@@ -12,7 +12,7 @@ _vmtax_values() {
     --format) "$1" "$2" --help | sed -n 's/ (the default)//; s/;.*//; s/,\| or / /g; s/^ *--format=NAME//p' ;;
     --place | --side) echo guest host ;;
     --size) echo smoke standard full ;;
-    --boot-method) echo kexec grub ;;
+    --boot-method) echo kexec grub systemd-boot ;;
     --workload) _vmtax_names "$1" workloads ;;
     *) return 1 ;;
     esac

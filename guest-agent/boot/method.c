@@ -3,7 +3,8 @@
  *
  * kexec loads the kernel into memory, and changes no file. GRUB boots the entry that next_entry
  * names, once. That entry is one text: a menuentry, for the end of custom.cfg, or a file among the
- * boot loader entries. grub.cfg itself is never written.
+ * boot loader entries. grub.cfg itself is never written. systemd-boot gets an entry file too, which
+ * an EFI variable names for one boot.
  */
 #include "boot/method.h"
 
@@ -14,6 +15,13 @@
 #define BEGIN "### BEGIN vmtax, which removes these lines after one boot ###\n"
 #define END "### END vmtax ###\n"
 #define VARIABLE "\nnext_entry="
+
+/*
+ * With no default set, systemd-boot takes the entry whose name sorts last, and no usual name comes
+ * before a capital A.
+ */
+#define LOADER_ENTRY "A-" WIRE_TRIAL_ENTRY ".conf"
+#define ONE_SHOT_PATH WIRE_LOADER_VARIABLE("LoaderEntryOneShot")
 
 #define LOADED_PATH "/sys/kernel/kexec_loaded"
 #define LOCKDOWN_PATH "/sys/kernel/security/lockdown"
@@ -181,12 +189,59 @@ static bool disarm_entries(const BootRecord *record, Buffer *why)
            boot_check(platform_remove_file(ENTRY_PATH), "remove", ENTRY_PATH, why);
 }
 
+/* The variable is four bytes of attributes, and then UTF-16. */
+static bool one_shot_is_ours(void)
+{
+    ScopedBuffer variable = { 0 };
+    ScopedBuffer name = { 0 };
+    platform_read_file(ONE_SHOT_PATH, &variable);
+    for (size_t i = 4; i < variable.length; i += 2)
+        buffer_append(&name, variable.data + i, 1);
+    return strcmp(buffer_text(&name), LOADER_ENTRY) == 0;
+}
+
+/* Were ours the default, a reset would not bring the normal boot back. */
+static bool check_listing(Buffer *why)
+{
+    ScopedBuffer listing = { 0 };
+    const char *const argv[] = { "sh", "-c", "bootctl list | grep -F \"$0\"", WIRE_TRIAL_TITLE,
+                                 NULL };
+    if (platform_run_tool(argv, &listing) != 0)
+        return boot_fail(why, "'bootctl list' does not show the trial's entry");
+    return !strstr(buffer_text(&listing), "(default)") ||
+           boot_fail(why, "the trial's entry would become the default; name the normal one with "
+                          "'bootctl set-default'");
+}
+
+static bool arm_one_shot(const BootRecord *record, const char *const *entry, Buffer *why)
+{
+    if (platform_path_exists(ONE_SHOT_PATH))
+        return boot_fail(why, "someone else has chosen systemd-boot's next entry");
+    ScopedBuffer path = { 0 };
+    name_file(record, LOADER_ENTRY, &path);
+    const char *text = entry[0] ? entry[0] : "";
+    return boot_check(platform_replace_file(buffer_text(&path), text, strlen(text), 0644), "write",
+                      buffer_text(&path), why) &&
+           check_listing(why) &&
+           boot_run_tool((const char *[]){ "bootctl", "set-oneshot", LOADER_ENTRY, NULL }, why);
+}
+
+static bool disarm_one_shot(const BootRecord *record, Buffer *why)
+{
+    ScopedBuffer path = { 0 };
+    name_file(record, LOADER_ENTRY, &path);
+    return (!one_shot_is_ours() ||
+            boot_run_tool((const char *[]){ "bootctl", "set-oneshot", "", NULL }, why)) &&
+           boot_check(platform_remove_file(buffer_text(&path)), "remove", buffer_text(&path), why);
+}
+
 const BootMethod *boot_method_find(const char *name)
 {
     static const BootMethod methods[] = {
         { "kexec", "kexec", NULL, arm_kexec, disarm_kexec },
         { "grub-menu", "reboot", survey_grub, arm_menu, disarm_menu },
         { "grub-entries", "reboot", survey_grub, arm_entries, disarm_entries },
+        { "systemd-boot", "reboot", NULL, arm_one_shot, disarm_one_shot },
     };
     for (size_t i = 0; i < sizeof methods / sizeof methods[0]; i++)
         if (strcmp(methods[i].name, name) == 0)

@@ -22,7 +22,7 @@ typedef struct {
     Buffer guests; /* the start of its guests' names, by which the run is known */
     Buffer origin; /* the id of the boot in which it began */
     Buffer method;
-    Buffer directory;    /* GRUB's */
+    Buffer directory;    /* GRUB's, or that of systemd-boot's entries */
     bool keeps_variable; /* GRUB's environment had an empty next_entry */
     int64_t lease_s;     /* for the run to come back in */
     Buffer command;      /* wire texts: what carries the run on, if it has no controller */

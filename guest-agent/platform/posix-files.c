@@ -52,13 +52,14 @@ int platform_write_file(const char *path, int64_t offset, const char *bytes, siz
     int fd = open(path, O_WRONLY | OPEN_FLAGS | (offset == 0 ? O_CREAT | O_TRUNC : 0), mode);
     if (fd < 0)
         return errno;
-    /* The modes of devices and of the kernel's own files are not ours to change. */
+    /* The modes of devices and of the kernel's own files are not ours to change, and FAT has none.
+     */
     struct stat status;
     struct statfs system;
     bool is_ordinary = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
                        fstatfs(fd, &system) == 0 && system.f_type != SYSFS_MAGIC &&
                        system.f_type != PROC_SUPER_MAGIC && system.f_type != CGROUP_SUPER_MAGIC &&
-                       system.f_type != CGROUP2_SUPER_MAGIC;
+                       system.f_type != CGROUP2_SUPER_MAGIC && system.f_type != MSDOS_SUPER_MAGIC;
     bool written = (!is_ordinary || fchmod(fd, mode) == 0) &&
                    (offset == 0 || lseek(fd, offset, SEEK_SET) == offset) &&
                    platform_write(fd, bytes, count);

@@ -26,6 +26,10 @@
 #define WIRE_TRIAL_MARKER "vmtax.trial="   /* on the command line of every trial boot */
 /* GRUB's id for that boot. One that starts with a digit would be taken for a position. */
 #define WIRE_TRIAL_ENTRY "vmtax-trial"
+#define WIRE_TRIAL_TITLE "vmtax, for one boot"
+/* The path of one of systemd-boot's EFI variables. */
+#define WIRE_LOADER_VARIABLE(name)                                                                 \
+    "/sys/firmware/efi/efivars/" name "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 
 typedef enum {
     WIRE_OK = 1,

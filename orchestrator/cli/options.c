@@ -50,7 +50,7 @@ static const struct {
     { TAKES_PLACE, 0, "windows", ONCE, FIELD(windows), "IMAGE",
       "The Windows guest: [USER@]TEMPLATE or [USER@]/PATH" },
     { TAKES_PLACE, 0, "boot-method", ONCE, FIELD(boot_method), "NAME",
-      "How to reboot the host: kexec or grub" },
+      "How to reboot the host: kexec, grub or systemd-boot" },
     { TAKES_WORKLOAD, 0, "workload", REPEATED, FIELD(workloads), "GLOB",
       "Only these workloads; repeatable" },
     { TAKES_PROFILES, 0, "profiles", ONCE, FIELD(profiles), "DIRECTORY",

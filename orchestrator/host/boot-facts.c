@@ -1,23 +1,29 @@
 /*
- * What a host shows of how it boots: its kernels, GRUB's files, and the VMs that start with it. All
- * is read at once, so that the boot methods judge a host without I/O.
+ * What a host shows of how it boots: its kernels, its boot loader's files, and the VMs that start
+ * with it. All is read at once, so that the boot methods judge a host without I/O.
  */
 #include "host/boot.h"
 
 #include "base/base.h"
 #include "base/pattern.h"
+#include "wire/wire.h"
 
 #include <sys/sysmacros.h>
 
 #define KERNEL_PREFIX "/boot/vmlinuz-"
 #define AUTOSTART_PREFIX "/etc/libvirt/qemu/autostart/"
 #define SUSPENDED_LIST_PATH "/var/lib/libvirt/libvirt-guests"
+#define LOADER_PATH WIRE_LOADER_VARIABLE("LoaderInfo")
+#define ONE_SHOT_PATH WIRE_LOADER_VARIABLE("LoaderEntryOneShot")
 #define LISTING_TIMEOUT_MS (120 * 1000)
 
 static const char listing_script[] =
     "printf '%s\\n' /boot/* /boot/grub*/grub.cfg; [ ! -d /run/systemd/system ] || echo systemd\n"
     "[ ! -d /sys/firmware/efi ] || echo uefi; readlink -f /boot/grub2/grubenv\n"
-    "for tool in kexec grub-editenv grub2-editenv; do\n"
+    "holds() { tr -d '\\0' <\"$1\" | grep -qa \"$2\"; } 2>/dev/null\n"
+    "! holds " LOADER_PATH " systemd-boot || echo systemd-boot\n"
+    "[ ! -e " ONE_SHOT_PATH " ] || holds " ONE_SHOT_PATH " " WIRE_TRIAL_ENTRY " || echo one-shot\n"
+    "for tool in kexec grub-editenv grub2-editenv bootctl; do\n"
     "    ! command -v $tool >/dev/null || echo $tool\n"
     "done";
 
@@ -37,6 +43,8 @@ BootFacts *boot_facts_read(Link *host, GError **error)
         "/boot/efi/EFI/*/grub.cfg",
         "/boot/efi/EFI/*/grubenv",
         "/boot/loader/entries/*.conf",
+        "/boot/efi/loader/entries/*.conf",
+        "/efi/loader/entries/*.conf",
         "/etc/libvirt/qemu/autostart/*.xml*",
         SUSPENDED_LIST_PATH,
         NULL,

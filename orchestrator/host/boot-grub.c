@@ -9,7 +9,6 @@
 #include "wire/wire.h"
 
 #define ENTRIES "/boot/loader/entries/"
-#define TITLE "vmtax, for one boot"
 
 static const char *read_own(const BootFacts *facts, const char *name)
 {
@@ -90,10 +89,10 @@ static bool check(const BootFacts *facts, GError **error)
     const char *directory = boot_facts_grub_directory(facts);
     const char *line = boot_facts_file(facts, "/proc/cmdline");
     const char *menu = read_own(facts, "grub.cfg");
-    bool is_trial = line && boot_line_is_trial(line);
-    if (!is_trial && (!line || !g_str_has_prefix(line, "BOOT_IMAGE=")))
-        return refuse(error, "another boot loader started this kernel%s",
-                      line && strstr(line, "initrd=\\") ? ", it seems systemd-boot" : "");
+    /* Only GRUB's own line names the image, and a trial by kexec has lost that word. */
+    bool may_hide_it = line && boot_line_is_trial(line) && !boot_facts_have(facts, "systemd-boot");
+    if (!may_hide_it && (!line || !g_str_has_prefix(line, "BOOT_IMAGE=")))
+        return refuse(error, "another boot loader started this kernel");
     if (!menu && !facts->is_root)
         return refuse(error, "only root may read its files here; try again with sudo");
     if (!menu)
@@ -136,8 +135,8 @@ static char *describe_in_menu(const BootFacts *facts, const char *kernel, const 
     for (char **start = lines; *start; start++) {
         if (!pattern_matches("(?m)^\\s*menuentry\\s.*\\{\\s*$", *start))
             continue;
-        g_autoptr(GString) entry =
-            g_string_new("menuentry '" TITLE "' --unrestricted --id " WIRE_TRIAL_ENTRY " {\n");
+        g_autoptr(GString) entry = g_string_new("menuentry '" WIRE_TRIAL_TITLE
+                                                "' --unrestricted --id " WIRE_TRIAL_ENTRY " {\n");
         bool loads_kernel = false;
         for (char **at = start + 1; *at && !pattern_matches("(?m)^\\s*}\\s*$", *at); at++) {
             g_autofree char *loading = find_loading(*at, kernel);
@@ -163,7 +162,7 @@ static char *describe_as_file(const BootFacts *facts, const char *kernel, const 
         g_autofree char *loading = find_loading(original, kernel);
         if (!loading)
             continue;
-        GString *entry = g_string_new("title " TITLE "\nversion 0\n");
+        GString *entry = g_string_new("title " WIRE_TRIAL_TITLE "\nversion 0\n");
         g_auto(GStrv) lines = g_strsplit(original, "\n", -1);
         for (char **kept = lines; *kept; kept++)
             if (pattern_matches("(?m)^(linux|initrd|grub_users|grub_arg|grub_class)\\s", *kept))

@@ -1,6 +1,6 @@
 /*
  * The orchestrator's half of the boot methods: choosing one that suits the host and the study, and
- * composing the entry that the guardian arms. kexec is here, and GRUB in boot-grub.c.
+ * composing the entry that the guardian arms. kexec is here, and each boot loader has a file.
  */
 #include "host/boot.h"
 
@@ -16,7 +16,7 @@ static bool check_kexec(const BootFacts *facts, GError **error)
     if (g_strcmp0(boot_facts_file(facts, "/proc/sys/kernel/kexec_load_disabled"), "1") == 0)
         return refuse(error, "kernel.kexec_load_disabled forbids it until the next boot");
     return boot_facts_have(facts, "kexec") ||
-           refuse(error, "its program is missing; install the package kexec-tools");
+           refuse(error, "the program kexec is missing; install kexec-tools");
 }
 
 /* Only loading the kernel would tell, and the guardian does that before it reboots. */
@@ -46,10 +46,11 @@ static bool check_kexec_study(const Study *study, const Facts *found, GError **e
                         facts_has_cpu_flag(found, "ibrs_enhanced");
     if (names->len == 0 || !is_automatic || mitigations_cpu_vendor(found) != VENDOR_AMD)
         return true;
-    return refuse(error,
-                  "this CPU's Automatic IBRS would stay on under %s, since only a reset turns it "
-                  "off; use --boot-method grub, or pick the others with --configuration",
-                  names->str);
+    return refuse(
+        error,
+        "this CPU's Automatic IBRS would stay on under %s, since only a reset turns it "
+        "off; use the boot loader as --boot-method, or pick the others with --configuration",
+        names->str);
 }
 
 static bool describe_kexec(const BootFacts *facts, const char *kernel, const char *line,
@@ -69,9 +70,10 @@ static bool describe_kexec(const BootFacts *facts, const char *kernel, const cha
         order->entry = g_strdupv((char *[]){ image, initrd, (char *)line, NULL });
         return true;
     }
-    return refuse(error,
-                  "/boot has no initrd for the kernel %s; make one, or use --boot-method grub",
-                  kernel);
+    return refuse(
+        error,
+        "/boot has no initrd for the kernel %s; make one, or use the boot loader as --boot-method",
+        kernel);
 }
 
 const BootMethod boot_by_kexec = {
@@ -83,7 +85,8 @@ const BootMethod boot_by_kexec = {
 };
 
 /* kexec touches no file of the boot loader's, and spares a server its minutes of firmware. */
-const BootMethod *const boot_methods[] = { &boot_by_kexec, &boot_by_grub, NULL };
+const BootMethod *const boot_methods[] = { &boot_by_kexec, &boot_by_grub, &boot_by_systemd_boot,
+                                           NULL };
 
 const BootMethod *boot_method_find(const char *name, GError **error)
 {

@@ -11,7 +11,11 @@
 /* What a host shows of how it boots. */
 typedef struct {
     GHashTable *files; /* path -> content */
-    GStrv present; /* the paths in /boot, where a grubenv link leads, tools, "systemd", "uefi" */
+    /*
+     * The paths in /boot, where a grubenv link leads, tools, "systemd", "uefi", "systemd-boot" if
+     * that started the host, and "one-shot" if someone else has chosen its next entry.
+     */
+    GStrv present;
     char *environment_device; /* "254:1", which holds GRUB's environment */
     bool is_root;
 } BootFacts;
@@ -46,6 +50,7 @@ typedef struct {
 
 extern const BootMethod boot_by_kexec;
 extern const BootMethod boot_by_grub;
+extern const BootMethod boot_by_systemd_boot;
 /* In the order of preference. Ends with NULL. */
 extern const BootMethod *const boot_methods[];
 

@@ -121,13 +121,56 @@ static void test_an_entry_files_options_are_quoted_or_refused(void)
     assert_error_says(&error, ERROR_REFUSED, "'memmap=4G$0x1000'");
 }
 
+static BootFacts *with_systemd_boot(const char *present)
+{
+    return make_facts(
+        present, (const char *[]){
+                     "/proc/cmdline", "initrd=\\abc\\6.12.1\\initrd root=/dev/sda2", "/proc/mounts",
+                     "efivarfs /sys/firmware/efi/efivars efivarfs rw,nosuid 0 0",
+                     "/boot/loader/entries/left-by-grub.conf", "linux /vmlinuz-6.12.1\n",
+                     "/efi/loader/entries/abc-6.12.1-rt.conf",
+                     "version 6.12.1-rt\nlinux /abc/6.12.1-rt/linux\n",
+                     "/efi/loader/entries/abc-6.12.1.conf",
+                     "title  Debian\r\nsort-key  debian\r\noptions  quiet\r\n"
+                     "linux  /abc/6.12.1/linux\r\ninitrd  /abc/ucode\r\ninitrd  /abc/6.12.1/initrd",
+                     NULL });
+}
+
+static void test_systemd_boots_entry_is_a_copy_with_the_trials_line(void)
+{
+    g_autoptr(BootFacts) facts = with_systemd_boot("systemd systemd-boot bootctl");
+    g_auto(BootOrder) order = { 0 };
+    g_assert_true(choose(NULL, facts, NULL) == &boot_by_systemd_boot);
+    g_assert_true(boot_by_systemd_boot.describe(facts, "6.12.1", LINE, &order, NULL));
+    g_assert_cmpstr(order.directory, ==, "/efi/loader/entries");
+    g_assert_cmpstr(order.entry[0], ==,
+                    "title vmtax, for one boot\nlinux  /abc/6.12.1/linux\ninitrd  /abc/ucode\n"
+                    "initrd  /abc/6.12.1/initrd\noptions " LINE "\n");
+    GError *error = NULL;
+    g_assert_false(boot_by_systemd_boot.describe(facts, "6.12", LINE, &order, &error));
+    assert_error_says(&error, ERROR_REFUSED, "kernel-install");
+
+    host_files_set(facts->files, "/proc/mounts",
+                   "efivarfs /sys/firmware/efi/efivars efivarfs ro 0 0");
+    g_assert_null(choose("systemd-boot", facts, &error));
+    assert_error_says(&error, ERROR_REFUSED, "cannot be written");
+    g_hash_table_remove_all(facts->files);
+    g_assert_null(choose("systemd-boot", facts, &error));
+    assert_error_says(&error, ERROR_REFUSED, "unified kernel image");
+    g_autoptr(BootFacts) taken = with_systemd_boot("systemd systemd-boot bootctl one-shot");
+    g_assert_null(choose("systemd-boot", taken, &error));
+    assert_error_says(&error, ERROR_REFUSED, "someone else");
+}
+
 static void test_each_obstacle_is_named(void)
 {
     const char *cases[][5] = {
         { "kexec", "8:1", "/proc/sys/kernel/kexec_load_disabled", "1", "kexec_load_disabled" },
         { "kexec", "8:1", "/sys/kernel/kexec_loaded", "1", "someone else" },
         { "grub", "8:1", "/sys/kernel/kexec_loaded", "1", "which a reboot would lose" },
-        { "grub", "8:1", "/proc/cmdline", "initrd=\\a\\initrd root=/dev/sda2", "systemd-boot" },
+        { "grub", "8:1", "/proc/cmdline", "initrd=\\a\\initrd root=/dev/sda2",
+          "another boot loader" },
+        { "systemd-boot", "8:1", "/proc/cmdline", "BOOT_IMAGE=/a", "did not start this kernel" },
         { "grub", "8:1", "/boot/grub/grub.cfg", "menuentry x {\n}", "grub-mkconfig" },
         { "grub", "8:1", "/boot/grub/grubenv", ENVIRONMENT "next_entry=2\n", "someone else" },
         { "grub", "8:1", "/boot/grub/grubenv", "", "damaged" },
@@ -258,5 +301,7 @@ int main(int argc, char **argv)
     g_test_add_func("/boot-methods/grubs-files-may-be-on-the-efi-partition",
                     test_grubs_files_may_be_on_the_efi_partition);
     g_test_add_func("/boot-methods/quoting", test_an_entry_files_options_are_quoted_or_refused);
+    g_test_add_func("/boot-methods/systemd-boots-entry-is-a-copy-with-the-trials-line",
+                    test_systemd_boots_entry_is_a_copy_with_the_trials_line);
     return g_test_run();
 }
