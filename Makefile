@@ -178,7 +178,7 @@ fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(filter-out $(WINE_TESTS),$(UNIT_TEST
 	$(wildcard tests/cli/*.sh)
 
 .PHONY: run check check-on-hosts test-hosts check-without-emulator check-fast check-workloads
-.PHONY: bench check-large check-standard check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
+.PHONY: bench check-systems check-large check-standard check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -238,7 +238,7 @@ check-safety:
 	$(Q)+$(SUBMAKE) all fault-tools
 	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/safety/*.sh) tests/guest/faults.sh
 
-check-originals check-install check-profiles check-wine: check-%:
+check-originals check-install check-profiles check-systems check-wine: check-%:
 	$(Q)scripts/prerequisites.sh $@
 	$(Q)+$(SUBMAKE) all
 	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(shell find tests/slow/$* -name '*.sh' -executable | sort)

@@ -55,11 +55,39 @@ END
     emulator=(env TERM=vt100 bochs-bin -q -f bochsrc -rc debugger-commands)
 }
 
+name_kernel() {
+    debugfs -R 'stat /vmlinuz' root.img 2>/dev/null | sed -n 's/.*dest: ".*vmlinuz-\(.*\)"/\1/p'
+}
+
+# Usage: make_efi_disk PARAMETERS. Laid out as kernel-install does it, with no default entry set.
+make_efi_disk() {
+    local kernel partition=efi.img@@1M
+    [[ ! -e efi.img ]] || return 0
+    require /usr/share/OVMF/OVMF_CODE_4M.fd ovmf
+    require mformat mtools
+    require sfdisk fdisk
+    kernel=$(name_kernel)
+    cp /usr/share/OVMF/OVMF_VARS_4M.fd variables.fd
+    truncate -s 130M efi.img
+    sfdisk --quiet --label gpt efi.img <<<'1MiB,128MiB,U'
+    disk_read /usr/lib/systemd/boot/efi/systemd-bootx64.efi >loader.efi
+    printf '%s\n' 'title Debian' "version $kernel" "options $1" "linux /debian/$kernel/linux" \
+        "initrd /debian/$kernel/initrd" >entry
+    mformat -i $partition -F -T $((128 * 2048))
+    mmd -i $partition EFI EFI/BOOT loader loader/entries debian "debian/$kernel"
+    mcopy -i $partition loader.efi ::EFI/BOOT/BOOTX64.EFI
+    mcopy -i $partition entry "::loader/entries/debian-$kernel.conf"
+    mcopy -i $partition vmlinuz "::debian/$kernel/linux"
+    mcopy -i $partition initrd "::debian/$kernel/initrd"
+    echo '/dev/vdb1 /efi vfat umask=0077' >fstab
+    disk_copy fstab /etc/fstab
+}
+
 # Usage: write_grub_menu PARAMETERS. Enough for a first boot; update-grub then gives the same line.
 write_grub_menu() {
     local kernel
     disk_has /boot/grub/grub.cfg && return
-    kernel=$(debugfs -R 'stat /vmlinuz' root.img 2>/dev/null | sed -n 's/.*dest: ".*vmlinuz-\(.*\)"/\1/p')
+    kernel=$(name_kernel)
     printf '%s\n' GRUB_TIMEOUT=0 GRUB_TERMINAL=console GRUB_DISABLE_LINUX_UUID=true \
         "GRUB_CMDLINE_LINUX='$1'" >grub-defaults
     printf '%s\n' "linux /boot/vmlinuz-$kernel root=/dev/vda ro $1" \
@@ -79,7 +107,7 @@ add_numa_nodes() {
 
 # Usage: prepare_qemu CPU_MODEL KERNEL_PARAMETERS
 prepare_qemu() {
-    local parameters="$common_parameters $2 net.ifnames=0 systemd.wants=test-script.service"
+    local line parameters="$common_parameters $2 net.ifnames=0 systemd.wants=test-script.service"
     parameters+=' test_drivers=virtio_pci,virtio_blk test_disk=/dev/vda test_init=/sbin/init'
     [[ -z $ssh_port ]] || parameters+=' test_network'
     require qemu-system-x86_64 qemu-system-x86
@@ -91,9 +119,16 @@ prepare_qemu() {
         -drive file=root.img,format=raw,if=none,id=root,cache=unsafe
         -device virtio-blk-pci,drive=root,bootindex=2 -serial file:console -serial file:output)
     ((sockets == 1)) || add_numa_nodes
-    if [[ $boot == disk ]]; then
-        # A panic stops this host, as it would a real one, unless its command line says otherwise.
-        write_grub_menu "$(xargs <<<"${parameters/ panic=-1/} $append")"
+    # A panic stops a host with a boot loader, as it would a real one, unless it is told otherwise.
+    line=$(xargs <<<"${parameters/ panic=-1/} $append")
+    if [[ $boot == uefi ]]; then
+        make_efi_disk "$line"
+        # shellcheck disable=SC2054
+        emulator+=(-drive file=/usr/share/OVMF/OVMF_CODE_4M.fd,format=raw,if=pflash,readonly=on
+            -drive file=variables.fd,format=raw,if=pflash -drive file=efi.img,format=raw,if=none,id=efi
+            -device virtio-blk-pci,drive=efi,bootindex=1)
+    elif [[ $boot == disk ]]; then
+        write_grub_menu "$line"
         # shellcheck disable=SC2054
         emulator+=(-drive file=grub.img,format=raw,if=none,id=grub
             -device ide-hd,drive=grub,bootindex=1)

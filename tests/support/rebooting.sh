@@ -22,7 +22,7 @@ boot_host() {
     local image
     image=$("$vmtax" image build --workload syscall) || exit
     choose_copies "$image"
-    lab_start "$@" --boot disk --timeout 3600 "${copies[@]}" || exit
+    lab_start "$1" --boot disk --timeout 3600 "${@:2}" "${copies[@]}" || exit
     trap lab_stop EXIT
 }
 
@@ -39,7 +39,9 @@ on_lab() {
 # All that a run must leave as it found it.
 boot_state() {
     there 'cat /proc/cmdline /sys/kernel/kexec_loaded /sys/devices/system/cpu/smt/control
-        md5sum /boot/grub/*.cfg /boot/grub/grubenv
+        find /boot/grub /efi/loader/entries -maxdepth 2 \( -name "*.cfg" -o -name grubenv \
+            -o -name "*.conf*" \) -exec md5sum {} + 2>/dev/null | sort
+        find /sys/firmware/efi/efivars -name "LoaderEntry[OD]*" 2>/dev/null
         find /etc/systemd/system /no-kexec-reboot /var/lib/vmtax -maxdepth 2 \( -name "*vmtax-boot*" \
             -o -name no-kexec-reboot -o -name boots -o -name journal -o -name vmtax-resume \) 2>&1 |
             grep -v "No such file" || true'
