@@ -51,7 +51,7 @@ static bool run_exit_ipi_near(const BenchOptions *options)
     if (!bench_check(platform_allowed_cpus(&cpus), "list the CPUs"))
         return false;
     for (int i = 1; i < cpus.count; i++) {
-        int cpu = platform_allowed_cpu(i);
+        int cpu = cpus.numbers[i];
         if (platform_cpus_share(cpus.first, cpu, CPU_SOCKET) &&
             !platform_cpus_share(cpus.first, cpu, CPU_CORE)) {
             cpus.last = cpu;

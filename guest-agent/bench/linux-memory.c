@@ -128,7 +128,7 @@ static bool repeat_shootdown(uint64_t count)
 
 static bool shoot_or_spin(int index)
 {
-    int cpu = platform_allowed_cpu(index % shootdown.cpus.count);
+    int cpu = shootdown.cpus.numbers[index % shootdown.cpus.count];
     bool succeeded = bench_check(platform_thread_pin(cpu), "pin a thread");
     if (succeeded && index == 0) {
         while (shootdown.spinning < thread_count - 1 && !shootdown.finished)

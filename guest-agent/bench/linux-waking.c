@@ -88,7 +88,7 @@ static struct {
 
 static bool keep_time(int index)
 {
-    if (!bench_check(platform_thread_pin(platform_allowed_cpu(index % cycle.cpus.count)),
+    if (!bench_check(platform_thread_pin(cycle.cpus.numbers[index % cycle.cpus.count]),
                      "pin a thread") ||
         !bench_check(platform_make_timers_exact(), "ask for exact timers"))
         return false;

@@ -29,6 +29,7 @@ typedef struct {
     int count;
     int first;
     int last;
+    short numbers[PLATFORM_MOST_CPUS]; /* of all, in order; only Linux gives them */
 } CpuRange;
 
 int platform_allowed_cpus(CpuRange *cpus);
@@ -73,9 +74,6 @@ int platform_load_file(const char *path, char *bytes, size_t room, size_t *count
 int platform_evict_file(const char *path);
 
 /* Only Linux has to provide the rest. */
-
-/* One of the CPUs that platform_allowed_cpus() has counted, by its place among them, from 0. */
-int platform_allowed_cpu(int place);
 
 typedef enum {
     CPU_CORE,

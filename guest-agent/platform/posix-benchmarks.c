@@ -21,7 +21,6 @@
 #define NO_SUCH_CALL (-1)
 
 static int initialisations;
-static int allowed_cpus[PLATFORM_MOST_CPUS];
 
 static void *enter_thread(void *argument)
 {
@@ -86,17 +85,12 @@ int platform_allowed_cpus(CpuRange *cpus)
     for (int cpu = 0; cpu < PLATFORM_MOST_CPUS; cpu++) {
         if (!CPU_ISSET_S(cpu, sizeof mask, mask))
             continue;
-        allowed_cpus[cpus->count] = cpu;
+        cpus->numbers[cpus->count] = (short)cpu;
         if (cpus->count++ == 0)
             cpus->first = cpu;
         cpus->last = cpu;
     }
     return 0;
-}
-
-int platform_allowed_cpu(int place)
-{
-    return allowed_cpus[place];
 }
 
 /* The list of the CPUs in that part, as text. */

@@ -215,6 +215,14 @@ bool text_parse_mib(const char *text, uint64_t *mib, GError **error)
     return true;
 }
 
+int text_find_name(const char *const *names, const char *text)
+{
+    for (int i = 0; names[i]; i++)
+        if (g_ascii_strcasecmp(names[i], text) == 0)
+            return i;
+    return -1;
+}
+
 const char *text_or(const char *text, const char *fallback)
 {
     return text ? text : fallback;

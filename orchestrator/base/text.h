@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The index of a name, in any case, or -1. The list ends with NULL. */
+int text_find_name(const char *const *names, const char *text);
 /* Edits from one name to the other. A swap of neighbours is one, and a change of case is none. */
 int text_edit_distance(const char *from, const char *to);
 /* The candidate that `name` is probably a misspelling of, or NULL. The list ends with NULL. */

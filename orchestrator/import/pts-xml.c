@@ -120,11 +120,8 @@ static void read_entry(Reading *reading, const Element *element)
 
 static WorkClass class_field(Reading *reading, const char *json)
 {
-    const char *name = json_field(reading, json, "vmtax-class");
-    for (WorkClass work_class = 0; work_class < CLASS_COUNT; work_class++)
-        if (g_str_equal(name, work_class_names[work_class]))
-            return work_class;
-    return CLASS_NONE;
+    int named = text_find_name(work_class_names, json_field(reading, json, "vmtax-class"));
+    return named >= 0 ? (WorkClass)named : CLASS_NONE;
 }
 
 static void read_result(Reading *reading, const Element *element)

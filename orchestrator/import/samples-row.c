@@ -18,14 +18,6 @@ const char *const column_names[] = {
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(column_names) == COLUMNS + 1);
 
-static int find_name(const char *const *names, const char *text)
-{
-    for (int i = 0; names[i]; i++)
-        if (g_ascii_strcasecmp(names[i], text) == 0)
-            return i;
-    return -1;
-}
-
 /* Text that was pasted from a page has no-break spaces in it. */
 static char *plain_spaces(char *field)
 {
@@ -44,7 +36,7 @@ static char *name_column(const char *field)
 static int find_column(const char *field)
 {
     g_autofree char *name = name_column(field);
-    return find_name(column_names, name);
+    return text_find_name(column_names, name);
 }
 
 int sample_header_score(GStrv fields)
@@ -143,7 +135,7 @@ static bool refuse_field(const SampleRow *row, Column column, const char *expect
 static bool read_choice(const SampleRow *row, Column column, const char *const *names, int *choice,
                         GError **error)
 {
-    if (!row->text[column] || (*choice = find_name(names, row->text[column])) >= 0)
+    if (!row->text[column] || (*choice = text_find_name(names, row->text[column])) >= 0)
         return true;
     g_autofree char *hint = text_suggest(row->text[column], names);
     return refuse_field(row, column, hint, error);
@@ -166,7 +158,7 @@ static bool read_role(SampleRow *row, GError **error)
     if (row->may_be_zero && !row->is_aside)
         return refuse_field(row, COLUMN_IN_SUMMARY,
                             "a value that may be zero is in no summary, so write false", error);
-    int named = find_name(work_class_names, text_or(row->text[COLUMN_CLASS], ""));
+    int named = text_find_name(work_class_names, text_or(row->text[COLUMN_CLASS], ""));
     row->work_class = named < 0 ? CLASS_NONE : named;
     return true;
 }
@@ -185,7 +177,7 @@ static bool read_choices(SampleRow *row, GError **error)
     row->origin = origin;
     row->emulated = emulated % 2;
     const char *status = row->text[COLUMN_STATUS];
-    int known = status ? find_name(sample_status_names, status) : SAMPLE_OK;
+    int known = status ? text_find_name(sample_status_names, status) : SAMPLE_OK;
     row->status = known == SAMPLE_OK || known == SAMPLE_FAILED ? known : SAMPLE_VOID;
     return true;
 }

@@ -5,6 +5,7 @@
  */
 #include "report/classes.h"
 
+#include "base/time-unit.h"
 #include "report/answer.h"
 #include "report/exercise.h"
 
@@ -62,17 +63,10 @@ char *classes_heading(const Comparison *comparison)
 
 static double count_nanoseconds(const Series *series)
 {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = { { "ns", 1 },        { "us", 1e3 }, { "\u00b5s", 1e3 },
-                  { "\u03bcs", 1e3 }, { "ms", 1e6 }, { "s", 1e9 } };
     /* "ns/call" is a time too. */
-    g_autofree char *time = g_strndup(series->unit, strcspn(series->unit, "/"));
-    for_each_row(unit, units)
-        if (g_str_equal(unit->name, time))
-            return unit->ns;
-    return NAN;
+    g_autofree char *name = g_strndup(series->unit, strcspn(series->unit, "/"));
+    const TimeUnit *unit = time_unit_find(name);
+    return unit ? 1e9 / unit->per_second : NAN;
 }
 
 Difference classes_added_ns(const Series *series, const ComparedValue *value)

@@ -206,8 +206,7 @@ static void summarize_class(Comparison *comparison, WorkClass work_class)
     g_array_append_val(comparison->classes, summary);
 }
 
-/* The estimate that makes the same claim as a class's headline: a result's, the overall, or NULL.
- */
+/* The estimate that claims the same as a class's headline: a result's, the overall, or NULL. */
 static const Estimate *find_twin(const Comparison *comparison, WorkClass work_class,
                                  const OverallValue *own)
 {

@@ -5,36 +5,9 @@
 #include "study/workload-file.h"
 
 #include "base/pattern.h"
+#include "base/time-unit.h"
 
 #include <math.h>
-
-/* A unit of time as people write it: "ms", "Seconds", "µs/op", "builds per hour". */
-typedef struct {
-    const char *names; /* a regular expression, in lower case */
-    double per_second;
-    double seconds;
-} TimeUnit;
-
-static const TimeUnit time_units[] = {
-    { "ps|psecs?|pico[- ]?sec(ond)?s?", 1e12, 1e-12 },
-    { "ns|nsecs?|nanos|nano[- ]?sec(ond)?s?", 1e9, 1e-9 },
-    { "(u|\u03bc)(s|secs?)|micros|micro[- ]?sec(ond)?s?", 1e6, 1e-6 },
-    { "ms|msecs?|millis|milli[- ]?sec(ond)?s?", 1e3, 1e-3 },
-    { "s|sec(ond)?s?", 1, 1 },
-    { "m|min(ute)?s?", 1.0 / 60, 60 },
-    { "h|hrs?|hours?", 1.0 / 3600, 3600 },
-    { "d|days?", 1.0 / 86400, 86400 },
-};
-
-static const TimeUnit *find_unit(const char *name)
-{
-    for_each_row(unit, time_units) {
-        g_autofree char *whole = g_strdup_printf("^ *(?:%s)\\.? *$", unit->names);
-        if (pattern_matches(whole, name))
-            return unit;
-    }
-    return NULL;
-}
 
 static const char *const stream_names[] = { "both", "stdout", "stderr", NULL };
 static const char *const combine_names[] = { "sum", "mean", "last", NULL };
@@ -77,15 +50,12 @@ Selector *workload_metrics_selector(WorkloadReader *reader, const xmlNode *node,
  */
 static bool convert_wall_time(const xmlNode *node, Metric *metric, GError **error)
 {
-    /* The compatibility form has one letter for both of Unicode's micro signs, and one space. */
-    g_autofree char *plain = g_utf8_normalize(metric->unit, -1, G_NORMALIZE_NFKC);
-    g_autofree char *lower = g_utf8_strdown(plain, -1);
-    g_auto(GStrv) parts = pattern_split("/|\\bper ", lower);
+    g_auto(GStrv) parts = pattern_split("(?i)/|\\bper[ \u00a0]", metric->unit);
     /* "runs/min" is a rate over a time. "ms" and "ms/op" are times. */
     const TimeUnit *rate = NULL;
     for (guint i = 1; !rate && i < g_strv_length(parts); i++)
-        rate = find_unit(parts[i]);
-    const TimeUnit *time = *parts && !rate ? find_unit(*parts) : NULL;
+        rate = time_unit_find(parts[i]);
+    const TimeUnit *time = *parts && !rate ? time_unit_find(*parts) : NULL;
     if (metric->invert && time)
         return node_refuse(node, "unit", error,
                            "inverted wall time is a rate, and '%s' is a time; remove invert, or "

@@ -112,8 +112,7 @@ static void write_class(const Comparison *comparison, const ClassLine *line, con
         html(out, "<tr><td class=\"remark\" colspan=\"7\">%s</td></tr>\n", mechanism);
 }
 
-/* Mechanisms are not drawn: on an axis that held their ratio, the other classes would all be at 1.
- */
+/* Mechanisms are not drawn: an axis that held their ratio would put the other classes all at 1. */
 static Forest fit_classes(const Comparison *comparison)
 {
     Forest forest = { .kind = FOREST_RATIOS };
