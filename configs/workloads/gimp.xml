@@ -1,12 +1,39 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <workload name="gimp" class="serial" title="GIMP on generated JPEG pictures">
   <packages>gimp graphicsmagick</packages>
-  <!-- The first start asks every plug-in what it offers, so keep the profile that it leaves. -->
-  <install name="gimp">
-    GIMP2_DIRECTORY=$PWD/profile gimp-console -i -b '(gimp-quit 0)'
+  <!-- The first start asks every plug-in what it offers, so keep the profile that it leaves. After a
+       script's error, GIMP 3 would wait for ever unless told to quit, which GIMP 2 cannot be. -->
+  <install name="gimp"><![CDATA[
+    version=$(gimp-console --version | sed 's/.* \([0-9]*\)\..*/\1/')
+    quit=--quit
+    [ "$version" -gt 2 ] || quit=
+    cat >batch <<END
+    #!/bin/sh
+    export GIMP${version}_DIRECTORY="\$PWD/profile"
+    exec gimp-console --batch-interpreter=plug-in-script-fu-eval $quit "\$@" -b '(gimp-quit 0)'
+    END
+    chmod +x batch
+    ./batch -i
     test -s profile/pluginrc
-  </install>
-  <environment name="GIMP2_DIRECTORY" value="${scratch}/profile"/>
+  ]]></install>
+  <!-- The procedures that GIMP 3 has renamed or given other arguments. -->
+  <file name="calls.scm">
+    (define is-old (char=? (string-ref (car (gimp-version)) 0) #\2))
+    (define quarter (if is-old ROTATE-90 ROTATE-DEGREES90))
+    (define (open-picture name)
+      (car (if is-old (gimp-file-load RUN-NONINTERACTIVE name name)
+                      (gimp-file-load RUN-NONINTERACTIVE name))))
+    (define (layer-of image)
+      (if is-old (car (gimp-image-get-active-layer image))
+                 (vector-ref (car (gimp-image-get-layers image)) 0)))
+    (define (save-picture image name)
+      (if is-old (gimp-file-save RUN-NONINTERACTIVE image (layer-of image) name name)
+                 (gimp-file-save RUN-NONINTERACTIVE image name -1)))
+    (define (unsharp-mask image layer)
+      (if is-old (plug-in-unsharp-mask RUN-NONINTERACTIVE image layer 15 0.6 0)
+                 (gimp-drawable-merge-new-filter layer "gegl:unsharp-mask" 0 LAYER-MODE-REPLACE 1.0
+                                                 "std-dev" 15.0 "scale" 0.6 "threshold" 0.0)))
+  </file>
   <variable name="options" value="-i"/>
   <!-- Each row is a window on one random walk per colour, which gives a photograph's soft grain. -->
   <file name="picture.pl" substitute="false"><![CDATA[
@@ -28,21 +55,20 @@
   ]]></setup>
   <!-- A fresh guest would otherwise read GIMP's libraries from its disk during the sample. -->
   <prepare>
-    gimp-console -i -b '(gimp-file-load RUN-NONINTERACTIVE "1.jpg" "1.jpg")' -b '(gimp-quit 0)'
+    ./batch -i -b '(load "calls.scm") (open-picture "1.jpg")'
   </prepare>
   <command>
-    gimp-console ${options}
-      -b '(do ((i 1 (+ i 1))) ((> i ${pictures}))
+    ./batch ${options}
+      -b '(load "calls.scm")
+          (do ((i 1 (+ i 1))) ((> i ${pictures}))
             (let* ((from (string-append (number->string i) ".jpg"))
-                   (to (string-append "done-" from))
-                   (image (car (gimp-file-load RUN-NONINTERACTIVE from from)))
-                   (layer (car (gimp-image-get-active-layer image))))
+                   (image (open-picture from))
+                   (layer (layer-of image)))
               ${operation}
-              (gimp-file-save RUN-NONINTERACTIVE image layer to to)
+              (save-picture image (string-append "done-" from))
               (gimp-image-delete image)))'
-      -b '(gimp-quit 0)'
   </command>
-  <!-- GIMP ends with status 0 after a script's error. -->
+  <!-- GIMP 2 ends with status 0 after a script's error. -->
   <fail-on pattern="batch command experienced|GIMP-Error"/>
   <require pattern="^batch command executed successfully$"/>
   <check shell="bash"><![CDATA[
@@ -57,10 +83,14 @@
     <prepare shell="bash"><![CDATA[
       mkdir gegl
       ln -s /usr/lib/*/gegl-0.4/{gegl-*,npd,seamless-clone*,transformops}.so gegl
-      ln -s /usr/lib/gimp/2.0/plug-ins/{script-fu/script-fu,file-jpeg/file-jpeg} profile/plug-ins
-      ln -s /usr/share/gimp/2.0/scripts/*.init profile/scripts
+      shopt -s nullglob
+      ln -s /usr/lib/{,*/}gimp/*/plug-ins/{script-fu,file-jpeg} profile/plug-ins
       echo '(plug-in-path "${gimp_dir}/plug-ins")' >>profile/gimprc
-      echo '(script-fu-path "${gimp_dir}/scripts")' >>profile/gimprc
+      # GIMP 3 crashes without its own scripts.
+      if [ -d /usr/share/gimp/2.0/scripts ]; then
+        ln -s /usr/share/gimp/2.0/scripts/*.init profile/scripts
+        echo '(script-fu-path "${gimp_dir}/scripts")' >>profile/gimprc
+      fi
     ]]></prepare>
     <variable name="pixels" value="64x48"/>
     <variable name="pictures" value="1"/>
@@ -76,7 +106,7 @@
   </size>
 
   <variant name="unsharp-mask" title="unsharp mask">
-    <variable name="operation" value="(plug-in-unsharp-mask RUN-NONINTERACTIVE image layer 15 0.6 0)"/>
+    <variable name="operation" value="(unsharp-mask image layer)"/>
     <reference studies="l1tf meltdown mds">GIMP: Test: unsharp-mask</reference>
   </variant>
   <variant name="resize" title="resizing">
@@ -85,7 +115,7 @@
     <size name="smoke"><variable name="operation" value="(gimp-image-scale image 32 24)"/></size>
   </variant>
   <variant name="rotate" title="rotation">
-    <variable name="operation" value="(gimp-image-rotate image ROTATE-90)"/>
+    <variable name="operation" value="(gimp-image-rotate image quarter)"/>
     <reference studies="l1tf mds">GIMP: Test: rotate</reference>
   </variant>
   <variant name="auto-levels" title="automatic levels">
