@@ -20,8 +20,8 @@ suite=$2
 export_apt_settings() {
     netrc='' netrc_parts=''
     eval "$(apt-config shell netrc Dir::Etc::netrc/f netrc_parts Dir::Etc::netrcparts/d)"
-    APT_SETTINGS="$(apt-config dump --no-empty Acquire::http Acquire::https)
-        Dir::Etc::netrc \"$netrc\"; Dir::Etc::netrcparts \"$netrc_parts\";"
+    APT_SETTINGS=$(apt-config dump --no-empty Acquire::http Acquire::https &&
+        printf 'Dir::Etc::netrc "%s"; Dir::Etc::netrcparts "%s";' "$netrc" "$netrc_parts")
     export APT_SETTINGS
 }
 
@@ -33,9 +33,11 @@ bootstrap() {
     "$recipe/apt-sources.sh" "$suite" $(cat components) >sources.list
     set -- "$suite" root.tar
     [ ! -s sources.list ] || set -- "$@" "$PWD/sources.list"
-    # Only Debian's own apt trusts Debian's keys by itself.
+    # Only Debian's own apt trusts Debian's keys by itself. mmdebstrap's own choice would replace this.
     keyring=${VMTAX_KEYRING:-/usr/share/keyrings/debian-archive-keyring.gpg}
-    [ -z "${VMTAX_KEYRING-}" ] && [ ! -e "$keyring" ] || set -- --keyring="$keyring" "$@"
+    if [ -n "${VMTAX_KEYRING-}" ] || [ -e "$keyring" ]; then
+        set -- --keyring="$keyring" --skip=check/signed-by "$@"
+    fi
     # shellcheck disable=SC2016 # mmdebstrap expands it
     [ -z "$(find installs -name sources ! -empty)" ] || set -- \
         --setup-hook='find "$1/etc/apt" -name "*.list" -exec sed -i "p; s/^deb /deb-src /" {} +' "$@"

@@ -169,11 +169,12 @@ static const char *advise_on_failure(const char *log)
         return "this machine's keyring lacks the key that signs the mirror, as an older "
                "system's does; install a newer debian-archive-keyring, or name a keyring in "
                "VMTAX_KEYRING";
+    if (pattern_matches(
+            "Could not (resolve|connect)|Unable to connect|Cannot initiate|failure resolving", log))
+        return "the mirror cannot be reached; check apt's proxy, or name another mirror in "
+               "VMTAX_MIRROR";
     if (strstr(log, "does not have a Release file"))
         return "the mirror does not offer that suite; check its name, or name another mirror in "
-               "VMTAX_MIRROR";
-    if (pattern_matches("Could not (resolve|connect)|Unable to connect|failure resolving", log))
-        return "the mirror cannot be reached; check apt's proxy, or name another mirror in "
                "VMTAX_MIRROR";
     return "check the packages' names, the mirror and the free space";
 }
@@ -204,7 +205,9 @@ static bool run_recipe(const Recipe *recipe, const char *directory, GError **err
     bool succeeded = g_subprocess_wait_check(process, NULL, NULL);
     if (!interrupt_check(error))
         return false;
-    g_autofree char *tail = text_tail(log->str, (gssize)log->len, 20);
+    g_autofree char *end = text_tail(log->str, (gssize)log->len, 20);
+    /* apt quotes a URL with its password, and this message may go to a nightly job's log. */
+    g_autofree char *tail = pattern_replace("://[^/\\s]*@", end, "://");
     return succeeded ||
            fail(error,
                 "cannot build the guest image from Debian '%s': %s. The build ended with:\n%s",

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../../support/harness.sh"
 ((EUID == 0)) || fail "Bail out! This needs root, for its namespaces."
 
-# The proxy passes each request on as it is, to the server of this machine's own mirror.
+# The proxy passes each request on, without its password, to the server of this machine's own mirror.
 server=$("$top/images/apt-sources.sh" bookworm main | sed -n '1s|^deb http://\([^/]*\).*|\1|p')
 [[ $server ]] || fail "Bail out! This needs a Debian mirror over HTTP in apt's sources."
 [[ $server == *:* ]] || server+=:80
@@ -21,7 +21,8 @@ Acquire::http::Proxy "http://builder:hunter22@127.0.0.1:3128";
 END
     export APT_CONFIG=$PWD/apt/settings VMTAX_CACHE_DIR=$PWD/cache
     prints_nothing "$top/images/apt-sources.sh" bookworm main
-    socat -r requests UNIX-LISTEN:proxy,fork "TCP:$server" &
+    echo "sed -u /^Proxy-Authorization/d | socat - TCP:$server" >forward
+    socat -r requests UNIX-LISTEN:proxy,fork 'EXEC:sh forward' &
     proxy=$!
     trap 'kill $proxy' EXIT
     await 10 test -S proxy
@@ -55,10 +56,9 @@ test_an_image_with_a_source_package_holds_no_password() {
 </workload>
 END
     echo '<study><configuration name="a"/><workload file="look.xml"/></study>' >study.xml
-    VMTAX_MIRROR=http://guest:hunter22@${server%:80}/debian \
-        expect 0 behind_proxy "$vmtax" image build study.xml
+    VMTAX_MIRROR=http://${server%:80}/debian expect 0 behind_proxy "$vmtax" image build study.xml
     grep -qa base-files_ "cache/images/$(<out)/root.img"
-    same "$(grep -rlaF hunter22 cache)" ""
+    expect 1 grep -rlaF -e hunter22 -e "deb-src http://${server%:80}/debian bookworm" cache
 }
 
 test_a_keyring_that_is_too_old_is_named() {
@@ -70,7 +70,9 @@ test_a_keyring_that_is_too_old_is_named() {
 
 test_a_mirror_out_of_reach_is_named() {
     set_up_apt
-    expect 3 unshare --net "$vmtax" image build quick
+    VMTAX_MIRROR=http://guest:hunter22@mirror.invalid/debian \
+        expect 3 unshare --net "$vmtax" image build quick
+    lacks err hunter22
     has err "the mirror cannot be reached; check apt's proxy"
 }
 
