@@ -10,8 +10,8 @@ apart=(unshare --mount --pid --ipc --uts --fork --kill-child)
 make_root() {
     mapfile -t sources < <("$top/images/apt-sources.sh" trixie main)
     "${apart[@]}" --mount-proc mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io \
-        --include=systemd,dbus,e2fsprogs,sudo,make trixie root "${sources[@]}"
-    chroot root useradd --create-home newcomer
+        --include=systemd,dbus,e2fsprogs,passwd,sudo,make trixie root "${sources[@]}"
+    chroot root /usr/sbin/useradd --create-home newcomer
     echo 'newcomer ALL=(ALL) NOPASSWD: ALL' >root/etc/sudoers.d/newcomer
     git clone -q "file://$top" root/home/newcomer/vmtax
     chroot root chown -R newcomer: /home/newcomer
