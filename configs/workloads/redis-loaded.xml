@@ -23,6 +23,7 @@
   <fail-on pattern="(?i)\berror\b|could not connect"/>
   <!-- The header is part of the patterns, in case the columns move. Before version 6.2 there is
        none, and the rate is the only column. -->
+  <require pattern='^"test","rps","avg_latency_ms",(?:"[^"]*",){3}"p99_latency_ms",|^"GET","[^"]*"$'/>
   <metric name="requests" unit="requests/s" better="higher"
           pattern='(?|^"test","rps".*\n"GET","([^"]*)"|^"GET","([^"]*)"$)'/>
   <metric name="mean" unit="ms" better="lower" optional="true"

@@ -57,12 +57,18 @@ static bool check_file(const Download *download, const char *path, GError **erro
                 download->sum);
 }
 
+static bool is_too_large(const Transfer *transfer)
+{
+    return transfer->size > (curl_off_t)LARGEST_GIB << 30 ||
+           transfer->size - transfer->kept > transfer->room;
+}
+
 static int on_progress(void *context, curl_off_t total, curl_off_t done,
                        G_GNUC_UNUSED curl_off_t upload_total, G_GNUC_UNUSED curl_off_t uploaded)
 {
     Transfer *transfer = context;
     transfer->size = transfer->kept + MAX(total, done);
-    if (transfer->size > (curl_off_t)LARGEST_GIB << 30 || MAX(total, done) > transfer->room)
+    if (is_too_large(transfer))
         return true;
     if (total > 0 && done > transfer->told) {
         progress_advance(transfer->step, (uint64_t)transfer->told, (uint64_t)done, (uint64_t)total);
@@ -98,7 +104,11 @@ static CURLcode transfer_once(Transfer *transfer)
     CURLcode code = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &transfer->status);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &transfer->wait_s);
-    return code;
+    /* A newer curl reports no progress of a transfer that breaks off at once. */
+    curl_off_t total = 0;
+    curl_easy_getinfo(curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &total);
+    transfer->size = MAX(transfer->size, transfer->kept + total);
+    return code == CURLE_PARTIAL_FILE && is_too_large(transfer) ? CURLE_ABORTED_BY_CALLBACK : code;
 }
 
 static bool may_pass(CURLcode code, const Transfer *transfer)

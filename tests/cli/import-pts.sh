@@ -7,10 +7,11 @@ xml=$top/tests/fixtures/imports/composite.xml
 text=$top/tests/fixtures/imports/export.txt
 shared=$top/../shared
 
-# Usage: values FILE... A line for each, and the whole report in the file out.
+# Usage: values FILE... A line for each, and the whole report in the file out. From 1.7, jq prints a
+# number as it was written unless it has computed with it.
 values() {
     expect 0 "$vmtax" report "$@" --format json
-    jq -r '.results[] | [.workload, .version, .metric, .unit, .better] + (.values[] | [.configuration, .mean]) |
+    jq -r '.results[] | [.workload, .version, .metric, .unit, .better] + (.values[] | [.configuration, .mean + 0]) |
         map(. // "") | join("|")' out
 }
 

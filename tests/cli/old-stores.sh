@@ -11,10 +11,11 @@ stores=$top/tests/fixtures/stores
 original=$stores/format-1.db
 
 # Usage: figures STORE. Of each run, the members and columns that the release's reports had.
+# Adding 0 makes every version of jq print a number alike.
 figures() {
     local run
     for run in $("$vmtax" list runs --store "$1" | awk 'NR > 1 { print $1 }'); do
-        "$vmtax" report "$run" --store "$1" --format json | jq -c '.run.status,
+        "$vmtax" report "$run" --store "$1" --format json | jq -c '(.. | numbers) += 0 | .run.status,
             (.results[] | [.workload, .metric] + (.values[] | [.configuration, .mean, .samples, .rounds,
                 .ratio, .low, .high, .verdict, .exits, .flushes, .flushes_per_exit, .exits_per_second,
                 .flushes_per_second])),

@@ -216,7 +216,7 @@ test_floating_vcpus_have_the_forty_cores_of_the_reference() {
     plan_json "$skylake" floating.xml --place guest --place host
     holds out 'all(.warnings[]; test("pinned|left over") | not)'
     holds out '.configurations | length == 6 and all(.placement == "floating" and .vcpus == 64)'
-    holds out '.configurations[] | select(.name == "full") | .overcommit == 1.6 and
+    holds out '.configurations[] | select(.name == "full") | .overcommit + 0 == 1.6 and
         [.cells[].allowed_cpus] == [[range(20)], [range(20; 40)]] and
         (.host_cpus | length) == 64 and .host_cpus[:32] - .cells[0].allowed_cpus == []'
     expect 0 "$vmtax" plan floating.xml --snapshot "$skylake"

@@ -132,11 +132,14 @@ static void test_only_a_fault_that_may_pass_is_tried_again(void)
         const char *path, *sum, *content;
         int requests;
     } cases[] = {
-        { "busy-once", SHA256, "abc", 2 }, { "limited-once", NULL, "abc", 2 },
-        { "bytewise", SHA256, "abc", 3 },  { "bytewise", NULL, NULL, 3 },
-        { "cut-once", SHA256, "abc", 3 }, /* the second asks for a range, which this server ignores
-                                           */
-        { "absent", SHA256, NULL, 1 },     { "closed", SHA256, NULL, 1 },
+        { "busy-once", SHA256, "abc", 2 },
+        { "limited-once", NULL, "abc", 2 },
+        { "bytewise", SHA256, "abc", 3 },
+        { "bytewise", NULL, NULL, 3 },
+        /* The second asks for a range, which this server ignores. */
+        { "cut-once", SHA256, "abc", 3 },
+        { "absent", SHA256, NULL, 1 },
+        { "closed", SHA256, NULL, 1 },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Collection) cache = new_cache();

@@ -10,7 +10,8 @@ apart=(unshare --mount --pid --ipc --uts --fork --kill-child)
 make_root() {
     mapfile -t sources < <("$top/images/apt-sources.sh" trixie main)
     "${apart[@]}" --mount-proc mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io \
-        --include=systemd,dbus,e2fsprogs,passwd,sudo,make trixie root "${sources[@]}"
+        --include=systemd-sysv,dbus,e2fsprogs,passwd,procps,sudo,make \
+        trixie root "${sources[@]}"
     chroot root /usr/sbin/useradd --create-home newcomer
     echo 'newcomer ALL=(ALL) NOPASSWD: ALL' >root/etc/sudoers.d/newcomer
     git clone -q "file://$top" root/home/newcomer/vmtax
@@ -27,8 +28,9 @@ as_newcomer() {
         setpriv --reuid=newcomer --regid=newcomer --init-groups --reset-env "$@"; exit' sh "$@"
 }
 
+# What only sshd's own units want does not start while those are disabled.
 list_enabled() {
-    find root/etc/systemd/system root/etc/rc?.d -type l \
+    find root/etc/systemd/system root/etc/rc?.d -type l ! -path '*/ssh*.wants/*' \
         \( -name '*.service' -o -name '*.socket' -o -name 'S*' \) -printf '%P\n' | sort -u
 }
 
