@@ -61,7 +61,7 @@ name_kernel() {
 
 # Usage: make_efi_disk PARAMETERS. Laid out as kernel-install does it, with no default entry set.
 make_efi_disk() {
-    local kernel partition=efi.img@@1M
+    local kernel partition=efi.img@@1M loader=/usr/lib/systemd/boot/efi/systemd-bootx64.efi
     [[ ! -e efi.img ]] || return 0
     require /usr/share/OVMF/OVMF_CODE_4M.fd ovmf
     require mformat mtools
@@ -70,7 +70,8 @@ make_efi_disk() {
     cp /usr/share/OVMF/OVMF_VARS_4M.fd variables.fd
     truncate -s 130M efi.img
     sfdisk --quiet --label gpt efi.img <<<'1MiB,128MiB,U'
-    disk_read /usr/lib/systemd/boot/efi/systemd-bootx64.efi >loader.efi
+    disk_has $loader || loader+=.signed
+    disk_read $loader >loader.efi
     printf '%s\n' 'title Debian' "version $kernel" "options $1" "linux /debian/$kernel/linux" \
         "initrd /debian/$kernel/initrd" >entry
     mformat -i $partition -F -T $((128 * 2048))
