@@ -31,8 +31,8 @@ test_a_study_of_both_systems_has_sparse_rows() {
     holds out '.configurations[1].guest_kernel | test("^Wine .*, not Windows$")'
     holds out '[.results[] | [.workload, .values[].configuration]] == [
         ["syscall", "linux", "windows"], ["ctx-clock", "linux"], ["ethr", "linux", "windows"],
-        ["words", "windows"]]'
-    holds out '.results[3].values[0].mean == 7 and .summary[1].results == 1'
+        ["ethr", "linux", "windows"], ["words", "windows"]]'
+    holds out '.results[4].values[0].mean == 7 and .summary[1].results == 1'
     sha256sum -c sums
 }
 
