@@ -23,7 +23,9 @@ test_make_install_outlives_its_clone_and_can_be_undone() {
 test_the_package_is_clean_and_runs_in_a_clean_root() {
     packaging=$PWD/packaging
     make -s -C "$top" deb BUILD="$packaging" >/dev/null
-    lintian --fail-on error,warning,info --display-info "$packaging"/vmtax_*.deb
+    # Three bytes of machine code spell a mistyped word by chance, in one build and not the next.
+    lintian --fail-on error,warning,info --display-info --suppress-tags spelling-error-in-binary \
+        "$packaging"/vmtax_*.deb
     mapfile -t sources < <("$top/images/apt-sources.sh" bookworm main)
     # The package brings what it recommends, and no daemon starts.
     # shellcheck disable=SC2016 # mmdebstrap's shell expands $1
