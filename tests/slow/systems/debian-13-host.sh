@@ -76,11 +76,11 @@ test_a_trial_entry_that_would_be_the_default_is_withdrawn() {
     same "$(boot_id) $(boot_state)" "$found"
 }
 
-# The files get their labels in one boot, and the processes theirs in the next.
+# The files get their labels beforehand, which saves the boot in which the host would do that itself.
 test_quick_runs_with_selinux_enforcing() {
-    there "sed -i 's/^options /&security=selinux /' $entry"
-    reboot_host
-    there 'restorecon -RF -e /efi /'
+    there "sed -i 's/^options /&security=selinux /' $entry && rm -f /.autorelabel"
+    there 'setfiles -F -m -T 0 -e /dev -e /efi -e /proc -e /run -e /sys \
+        /etc/selinux/default/contexts/files/file_contexts /'
     reboot_host
     there 'setenforce 1 && : >/var/log/audit/audit.log'
     run_quick
