@@ -33,7 +33,7 @@
         --exclude='*/llvm/test' '*/llvm' '*/cmake'
       cmake -S llvm -B build -DCMAKE_BUILD_TYPE=Release -DLLVM_TARGETS_TO_BUILD=X86 \
         -DLLVM_INCLUDE_TESTS=OFF -DLLVM_INCLUDE_BENCHMARKS=OFF -DLLVM_INCLUDE_TOOLS=OFF \
-        -DLLVM_INCLUDE_EXAMPLES=OFF >/dev/null
+        -DLLVM_INCLUDE_EXAMPLES=OFF -DLLVM_INCLUDE_UTILS=OFF >/dev/null
       mkdir part
       cp llvm/lib/BinaryFormat/ELF.cpp \
         build/lib/BinaryFormat/CMakeFiles/LLVMBinaryFormat.dir/flags.make part
