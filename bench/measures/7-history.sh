@@ -30,6 +30,7 @@ INSERT INTO configuration (run_id, position, name, place)
   SELECT run.id, position, name, place FROM run, real.configuration WHERE position <= $4;
 INSERT INTO workload (run_id, position, name)
   SELECT run.id, i, printf('workload-%02d', i) FROM run, n WHERE i <= 50;
+INSERT INTO workload_class (run_id, workload, class) SELECT run_id, name, 'service' FROM workload;
 INSERT INTO visit (run_id, round, configuration, attempt, segment, started, ended, status, boot_id, state)
   SELECT run.id, i, configuration, 1, 1, run.started, run.started, 'ok', boot_id,
     json_set(state, '\$.guest.boot_id', lower(hex(randomblob(18))))
