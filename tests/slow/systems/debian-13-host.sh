@@ -81,7 +81,10 @@ test_quick_runs_with_selinux_enforcing() {
     there "sed -i 's/^options /&security=selinux /' $entry && rm -f /.autorelabel"
     there 'setfiles -F -m -T 0 -e /dev -e /efi -e /proc -e /run -e /sys \
         /etc/selinux/default/contexts/files/file_contexts /'
+    # With Debian's policy enforcing, libvirt fails to give QEMU a mount namespace.
+    there 'echo "namespaces = []" >>/etc/libvirt/qemu.conf'
     reboot_host
+    trap 'there "grep avc: /var/log/audit/audit.log | tail -n 12"' EXIT
     there 'setenforce 1 && : >/var/log/audit/audit.log'
     run_quick
     has qemu svirt_t
