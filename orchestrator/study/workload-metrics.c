@@ -50,7 +50,9 @@ Selector *workload_metrics_selector(WorkloadReader *reader, const xmlNode *node,
  */
 static bool convert_wall_time(const xmlNode *node, Metric *metric, GError **error)
 {
-    g_auto(GStrv) parts = pattern_split("(?i)/|\\bper[ \u00a0]", metric->unit);
+    /* The compatibility form has one slash and one space for Unicode's many. */
+    g_autofree char *plain = g_utf8_normalize(metric->unit, -1, G_NORMALIZE_NFKC);
+    g_auto(GStrv) parts = pattern_split("(?i)/|\\bper ", plain);
     /* "runs/min" is a rate over a time. "ms" and "ms/op" are times. */
     const TimeUnit *rate = NULL;
     for (guint i = 1; !rate && i < g_strv_length(parts); i++)
