@@ -222,8 +222,7 @@ static bool start_paused(Guest *guest, GError **error)
         guest->domain &&
         qemu_find_process(guest->host, spec.name, &guest->qemu_pid, guest->workers, error) &&
         link_own_process(guest->host, guest->qemu_pid, error);
-    /* Only root may move a kernel thread, and without a card on vhost they all sleep in a sample.
-     */
+    /* Only root may move a kernel thread, and without a card on vhost all of them sleep. */
     if (link_uid(guest->host) != 0 && !spec.tap && !spec.network_mac)
         g_array_set_size(guest->workers, 0);
 
