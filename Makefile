@@ -204,7 +204,7 @@ check-on-hosts:
 		$(BOCHS_TESTS) $(filter-out $(BOCHS_TESTS),$(wildcard tests/hosts/*.sh))
 
 test-hosts:
-	$(Q)images/hosts/build >/dev/null
+	$(Q)images/hosts/build >/dev/null && images/hosts/qemu >/dev/null
 
 check-without-emulator: lint-format lint-shell
 	$(Q)+$(MAKE) BUILD=$(CHECKED) SANITIZE=1 WERROR=1 CFLAGS='-O1 -g' all unit-tests

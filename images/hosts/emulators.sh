@@ -2,7 +2,7 @@
 # One function per host. Each runs in the directory that holds root.img, vmlinuz and initrd, and
 # sets the array `emulator` to a command that writes the serial ports to `console` and `output`.
 
-: "${sockets:?}" "${memory_mib:?}" "${cores:?}" "${threads:?}" "${append?}" "${ssh_port?}" "${boot:?}"
+: "${sockets:?}" "${memory_mib:?}" "${cores:?}" "${threads:?}" "${append?}" "${ssh_port?}" "${boot:?}" "${qemu?}"
 
 common_parameters='console=ttyS0,115200 quiet panic=-1 cryptomgr.notests'
 
@@ -111,11 +111,10 @@ prepare_qemu() {
     local line parameters="$common_parameters $2 net.ifnames=0 systemd.wants=test-script.service"
     parameters+=' test_drivers=virtio_pci,virtio_blk test_disk=/dev/vda test_init=/sbin/init'
     [[ -z $ssh_port ]] || parameters+=' test_network'
-    require qemu-system-x86_64 qemu-system-x86
     # Linux doubts that AMD's sockets share a clock, and would read the slow emulated HPET instead.
     ((sockets == 1)) || parameters+=' tsc=reliable'
     # shellcheck disable=SC2034,SC2054 # the caller starts it; the commas are QEMU's
-    emulator=(qemu-system-x86_64 -accel "tcg,thread=$cpu_threads" -nodefaults -nic none -display none
+    emulator=("$qemu" -accel "tcg,thread=$cpu_threads" -nodefaults -nic none -display none
         -m "$memory_mib" -cpu "$1" -smp "sockets=$sockets,cores=$cores,threads=$threads"
         -drive file=root.img,format=raw,if=none,id=root,cache=unsafe
         -device virtio-blk-pci,drive=root,bootindex=2 -serial file:console -serial file:output)
