@@ -21,7 +21,6 @@
  * before a capital A.
  */
 #define LOADER_ENTRY "A-" WIRE_TRIAL_ENTRY ".conf"
-#define ONE_SHOT_PATH WIRE_LOADER_VARIABLE("LoaderEntryOneShot")
 
 #define LOADED_PATH "/sys/kernel/kexec_loaded"
 #define LOCKDOWN_PATH "/sys/kernel/security/lockdown"
@@ -194,7 +193,7 @@ static bool one_shot_is_ours(void)
 {
     ScopedBuffer variable = { 0 };
     ScopedBuffer name = { 0 };
-    platform_read_file(ONE_SHOT_PATH, &variable);
+    platform_read_file(WIRE_ONE_SHOT_PATH, &variable);
     for (size_t i = 4; i < variable.length; i += 2)
         buffer_append(&name, variable.data + i, 1);
     return strcmp(buffer_text(&name), LOADER_ENTRY) == 0;
@@ -215,7 +214,7 @@ static bool check_listing(Buffer *why)
 
 static bool arm_one_shot(const BootRecord *record, const char *const *entry, Buffer *why)
 {
-    if (platform_path_exists(ONE_SHOT_PATH))
+    if (platform_path_exists(WIRE_ONE_SHOT_PATH))
         return boot_fail(why, "someone else has chosen systemd-boot's next entry");
     ScopedBuffer path = { 0 };
     name_file(record, LOADER_ENTRY, &path);

@@ -30,6 +30,7 @@
 /* The path of one of systemd-boot's EFI variables. */
 #define WIRE_LOADER_VARIABLE(name)                                                                 \
     "/sys/firmware/efi/efivars/" name "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
+#define WIRE_ONE_SHOT_PATH WIRE_LOADER_VARIABLE("LoaderEntryOneShot")
 
 typedef enum {
     WIRE_OK = 1,

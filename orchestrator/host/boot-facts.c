@@ -14,7 +14,6 @@
 #define AUTOSTART_PREFIX "/etc/libvirt/qemu/autostart/"
 #define SUSPENDED_LIST_PATH "/var/lib/libvirt/libvirt-guests"
 #define LOADER_PATH WIRE_LOADER_VARIABLE("LoaderInfo")
-#define ONE_SHOT_PATH WIRE_LOADER_VARIABLE("LoaderEntryOneShot")
 #define LISTING_TIMEOUT_MS (120 * 1000)
 
 static const char listing_script[] =
@@ -22,7 +21,8 @@ static const char listing_script[] =
     "[ ! -d /sys/firmware/efi ] || echo uefi; readlink -f /boot/grub2/grubenv\n"
     "holds() { tr -d '\\0' <\"$1\" | grep -qa \"$2\"; } 2>/dev/null\n"
     "! holds " LOADER_PATH " systemd-boot || echo systemd-boot\n"
-    "[ ! -e " ONE_SHOT_PATH " ] || holds " ONE_SHOT_PATH " " WIRE_TRIAL_ENTRY " || echo one-shot\n"
+    "[ ! -e " WIRE_ONE_SHOT_PATH " ] || holds " WIRE_ONE_SHOT_PATH " " WIRE_TRIAL_ENTRY
+    " || echo one-shot\n"
     "for tool in kexec grub-editenv grub2-editenv bootctl; do\n"
     "    ! command -v $tool >/dev/null || echo $tool\n"
     "done";
