@@ -68,7 +68,8 @@ static bool may_use_vsock(const Guest *guest, const char *const *module_names)
     for_each_text(name, module_names)
         has_driver |= strstr(name, VSOCK_MODULE_MARK) != NULL;
     PathFacts device;
-    if (!has_driver || !link_inspect_path(guest->host, "/dev/vhost-vsock", &device, NULL))
+    if (!has_driver || guest->hypervisor->has_failed_vsock ||
+        !link_inspect_path(guest->host, "/dev/vhost-vsock", &device, NULL))
         return false;
     /* The system's daemon opens the device as root. */
     if (guest->hypervisor->driver == DRIVER_SYSTEM)

@@ -151,7 +151,7 @@ static unsigned find_context_id(const Guest *guest, virDomain *domain)
 /* After a failure, libvirt's error is still to be read. */
 static virDomain *create_reachable(Guest *guest, DomainSpec *spec)
 {
-    const Hypervisor *hypervisor = guest->hypervisor;
+    Hypervisor *hypervisor = guest->hypervisor;
     unsigned flags = VIR_DOMAIN_START_PAUSED | VIR_DOMAIN_START_VALIDATE;
     if (hypervisor->driver != DRIVER_EMBEDDED)
         flags |= VIR_DOMAIN_START_AUTODESTROY;
@@ -171,21 +171,37 @@ static virDomain *create_reachable(Guest *guest, DomainSpec *spec)
         else if (!pattern_matches(spec->has_vsock ? "vsock|guest cid" : "host forwarding rule",
                                   virGetLastErrorMessage()))
             break;
+        hypervisor->has_failed_vsock |= spec->has_vsock;
         spec->has_vsock = false;
     }
     return NULL;
 }
+
+/* What the host lacks, by a pattern in libvirt's error. */
+static const struct {
+    const char *pattern;
+    const char *explanation;
+} obstacles[] = {
+    { "'user' is not compiled",
+      "this QEMU has no user network (SLIRP); without that, only the image that vmtax builds can "
+      "run, offline, on a host with /dev/vhost-vsock (modprobe vhost_vsock)" },
+    { "reading initrd.*mmap\\(\\) failed: Permission denied",
+      "QEMU may not map the guest's initrd; if SELinux denies it, as Debian's policy does, put the "
+      "line '(allow svirt_t virt_content_t (file (map)))' into initrd.cil, and run 'semodule -i "
+      "initrd.cil'" },
+    { "prior to exec.*Cannot delete directory '\\S*/libvirt/qemu/",
+      "libvirt cannot give QEMU a mount namespace; if SELinux denies it, as Debian's policy does, "
+      "set 'namespaces = []' in /etc/libvirt/qemu.conf, and restart libvirt" },
+};
 
 static virDomain *create_paused(Guest *guest, DomainSpec *spec, GError **error)
 {
     virDomain *domain = create_reachable(guest, spec);
     if (domain)
         return domain;
-    if (pattern_matches("'user' is not compiled", virGetLastErrorMessage()))
-        return null_after(fail(error,
-                               "this QEMU has no user network (SLIRP); without that, only the "
-                               "image that vmtax builds can run, offline, on a host with "
-                               "/dev/vhost-vsock (modprobe vhost_vsock)"));
+    for_each_row(obstacle, obstacles)
+        if (pattern_matches(obstacle->pattern, virGetLastErrorMessage()))
+            return null_after(fail(error, "%s", obstacle->explanation));
     if (!strstr(virGetLastErrorMessage(), "O_DIRECT"))
         return null_after(hypervisor_fail(error, "cannot start the guest"));
     guest_enter_stage(guest, GUEST_OPENING_DIRECTLY);
@@ -220,11 +236,8 @@ static bool start_paused(Guest *guest, GError **error)
     guest->ssh_port = spec.ssh_port;
     bool is_started =
         guest->domain &&
-        qemu_find_process(guest->host, spec.name, &guest->qemu_pid, guest->workers, error) &&
+        qemu_find_process(guest->host, &spec, &guest->qemu_pid, guest->workers, error) &&
         link_own_process(guest->host, guest->qemu_pid, error);
-    /* Only root may move a kernel thread, and without a card on vhost all of them sleep. */
-    if (link_uid(guest->host) != 0 && !spec.tap && !spec.network_mac)
-        g_array_set_size(guest->workers, 0);
 
     for_each(const char, path, guest->files)
         storage_discard(storage, path);

@@ -21,6 +21,7 @@ typedef struct {
     char *libvirt_version;
     char *qemu_version;
     bool makes_thread_contexts; /* see domain-xml.c */
+    bool has_failed_vsock;      /* so later guests get the user network at once */
     char *why_emulated;         /* NULL where guests run under KVM */
     Workspace *embedded_root;
 } Hypervisor;

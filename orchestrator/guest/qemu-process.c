@@ -22,7 +22,19 @@ static int pid_of_path(const char *path)
     return (int)g_ascii_strtoll(path + strlen("/proc/"), NULL, 10);
 }
 
-bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *workers,
+/*
+ * A pattern for the names of the kernel's threads that must leave the guest's CPUs, which captures
+ * their QEMU's id, or NULL. Only root may move them. Anyone else can do without, except for those
+ * of a card on vhost, since the others sleep nearly always.
+ */
+static const char *worker_pattern(Link *host, const DomainSpec *domain)
+{
+    if (link_uid(host) == 0)
+        return "^(?:vhost-|kvm-pit/|kvm-nx-lpage-recovery-)(\\d+)$";
+    return domain->tap || domain->network_mac ? "^vhost-(\\d+)$" : NULL;
+}
+
+bool qemu_find_process(Link *host, const DomainSpec *domain, int *pid, GArray *workers,
                        GError **error)
 {
     const char *patterns[] = { "/proc/[0-9]*/comm", NULL };
@@ -32,7 +44,7 @@ bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *wo
     GPtrArray *words = texts_new();
     texts_add(words, "grep");
     texts_add(words, "-lsF");
-    texts_add(words, "guest=%s,", domain_name);
+    texts_add(words, "guest=%s,", domain->name);
     /* Distributions call it qemu-system-x86_64, qemu-kvm or kvm. */
     table_foreach(path, name, names)
         if (g_str_has_prefix(name, "qemu") || g_str_equal(name, "kvm"))
@@ -49,9 +61,9 @@ bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *wo
     *pid = pid_of_path(found->out->str);
 
     /* From Linux 6.4 on, vhost's are threads of QEMU itself, and so are pinned with it. */
+    const char *pattern = worker_pattern(host, domain);
     table_foreach(path, name, names) {
-        g_autofree char *owner =
-            pattern_fetch("^(?:vhost-|kvm-pit/|kvm-nx-lpage-recovery-)(\\d+)$", name, 1);
+        g_autofree char *owner = pattern ? pattern_fetch(pattern, name, 1) : NULL;
         int worker = pid_of_path(path);
         if (owner && g_ascii_strtoll(owner, NULL, 10) == *pid)
             g_array_append_val(workers, worker);
@@ -93,9 +105,7 @@ bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning,
         if (!status)
             return false;
         g_autofree char *name = status_field(status, "Name");
-        /* Only root may move a kernel thread. Unlike vhost's, KVM's own sleep nearly always. */
-        if (keeps_to(status, &pinning->housekeeping) ||
-            (link_uid(host) != 0 && !g_str_has_prefix(name, "vhost-")))
+        if (keeps_to(status, &pinning->housekeeping))
             continue;
         const char *move[] = { "taskset", "-pc", cpus, id, NULL };
         if (!link_run_tool(host, move, TOOL_TIMEOUT_MS, error))

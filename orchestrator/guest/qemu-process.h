@@ -1,11 +1,12 @@
 /* A guest's QEMU as the host's kernel sees it, whatever libvirt believes. */
 #pragma once
 
+#include "guest/domain-xml.h"
 #include "link/link.h"
 #include "plan/placement.h"
 
 /* Adds to `workers`, as int, the kernel's threads that work for it, such as vhost's. */
-bool qemu_find_process(Link *host, const char *domain_name, int *pid, GArray *workers,
+bool qemu_find_process(Link *host, const DomainSpec *domain, int *pid, GArray *workers,
                        GError **error);
 /* Moves those to the housekeeping CPUs, unless libvirt's cgroup has. */
 bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning, GError **error);

@@ -76,16 +76,25 @@ test_a_trial_entry_that_would_be_the_default_is_withdrawn() {
     same "$(boot_id) $(boot_state)" "$found"
 }
 
+is_stopped_with() {
+    expect 3 on_lab run quick --rounds 1 --configuration pti-on --store stopped.db
+    has err "$1"
+}
+
 # The files get their labels beforehand, which saves the boot in which the host would do that itself.
 test_quick_runs_with_selinux_enforcing() {
+    local rule
     there "sed -i 's/^options /&security=selinux /' $entry && rm -f /.autorelabel"
     there 'setfiles -F -m -T 0 -e /dev -e /efi -e /proc -e /run -e /sys \
         /etc/selinux/default/contexts/files/file_contexts /'
-    # With Debian's policy enforcing, libvirt fails to give QEMU a mount namespace.
-    there 'echo "namespaces = []" >>/etc/libvirt/qemu.conf'
     reboot_host
     trap 'there "grep avc: /var/log/audit/audit.log | tail -n 12"' EXIT
-    there 'setenforce 1 && : >/var/log/audit/audit.log'
+    there setenforce 1
+    is_stopped_with "set 'namespaces = []' in /etc/libvirt/qemu.conf"
+    there 'echo "namespaces = []" >>/etc/libvirt/qemu.conf && systemctl restart libvirtd'
+    is_stopped_with "semodule -i initrd.cil"
+    rule=$(tr -s ' \n' ' ' <err | grep -o -m 1 '(allow [^)]*)))' | head -n 1)
+    there "echo '$rule' >initrd.cil && semodule -i initrd.cil && : >/var/log/audit/audit.log"
     run_quick
     has qemu svirt_t
     there 'getenforce && grep "avc:  denied" /var/log/audit/audit.log || true' >denials
