@@ -9,7 +9,7 @@ _vmtax_names() {
 _vmtax_values() {
     case $3 in
     -c | --connect) echo qemu:///system qemu:///session qemu:///embed qemu+ssh:// ;;
-    --format) "$1" "$2" --help | sed -n 's/ (the default)//; s/;.*//; s/,\| or / /g; s/^ *--format=NAME//p' ;;
+    --format | --status) "$1" "$2" --help | sed -n "s/ (the default)//; s/;.*//; s/,\| or / /g; s/^ *$3=[A-Z]*//p" ;;
     --place | --side) echo guest host ;;
     --size) echo smoke standard full ;;
     --boot-method) echo kexec grub systemd-boot ;;

@@ -12,6 +12,7 @@ extern const Subcommand run_command;
 extern const Subcommand resume_command;
 extern const Subcommand restore_command;
 extern const Subcommand report_command;
+extern const Subcommand log_command;
 extern const Subcommand import_command;
 extern const Subcommand check_command;
 extern const Subcommand image_command;

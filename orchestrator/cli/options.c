@@ -41,6 +41,11 @@ static const struct {
       "The configuration to compare with" },
     { TAKES_COLUMNS, 0, "configuration", REPEATED, FIELD(configurations), "NAME",
       "Only this configuration; repeatable" },
+    { TAKES_SAMPLE_FILTER, 0, "configuration", REPEATED, FIELD(configurations), "NAME",
+      "Only this configuration; repeatable" },
+    { TAKES_SAMPLE_FILTER, 0, "round", ONCE, FIELD(round), "N", "Only this round" },
+    { TAKES_SAMPLE_FILTER, 0, "status", ONCE, FIELD(status), "STATUS",
+      "failed, void, ok, pending or all; by default failed, and with another filter all" },
     { TAKES_PLACE, 0, "place", REPEATED, FIELD(places), "PLACE",
       "Run in this place, guest or host; repeatable" },
     { TAKES_PLACE, 0, "side", REPEATED, FIELD(sides), "SIDE",
@@ -189,7 +194,7 @@ void options_clear(Options *options)
         if (option_table[i].kind == ONCE)
             g_clear_pointer(&G_STRUCT_MEMBER(char *, options, option_table[i].field), g_free);
         else if (option_table[i].kind == REPEATED)
-            g_strfreev(G_STRUCT_MEMBER(GStrv, options, option_table[i].field));
+            g_clear_pointer(&G_STRUCT_MEMBER(GStrv, options, option_table[i].field), g_strfreev);
     }
     g_strfreev(options->arguments);
 }
@@ -260,6 +265,14 @@ bool options_lease(const Options *options, int *lease_s, GError **error)
         return refuse(error, "--lease takes from 2s to 1h, not '%s'", options->lease);
     *lease_s = (int)seconds;
     return true;
+}
+
+bool options_wants_json(const Options *options, bool *as_json, GError **error)
+{
+    const char *format = text_or(options->format, "text");
+    *as_json = g_ascii_strcasecmp(format, "json") == 0;
+    return *as_json || g_ascii_strcasecmp(format, "text") == 0 ||
+           refuse(error, "--format takes text or json here, not '%s'", format);
 }
 
 char *options_store_path(const Options *options)

@@ -23,6 +23,7 @@ typedef enum {
     TAKES_DOWNLOADS = 1 << 15,
     TAKES_SNAPSHOT = 1 << 16,
     TAKES_PLAN_FORMAT = 1 << 17,
+    TAKES_SAMPLE_FILTER = 1 << 18, /* --configuration, --round, --status */
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -49,6 +50,8 @@ typedef struct {
     char *seed;
     char *suite;
     char *lease;
+    char *round;
+    char *status;
     gboolean yes;
     gboolean null;
     gboolean accept;
@@ -80,6 +83,8 @@ GPtrArray *options_built_in_workloads(const Options *options, GError **error);
 bool options_seed(const Options *options, uint32_t *seed, GError **error);
 /* 0 unless it was given. */
 bool options_lease(const Options *options, int *lease_s, GError **error);
+/* For a command whose formats are text and json. */
+bool options_wants_json(const Options *options, bool *as_json, GError **error);
 char *options_store_path(const Options *options);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

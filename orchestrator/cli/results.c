@@ -23,6 +23,18 @@ Store *results_open(const char *path, GError **error)
     return NULL;
 }
 
+void results_add_json(GString *out, const json_t *value)
+{
+    g_autofree char *dumped = json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    for (const char *at = dumped; at && *at; at++) {
+        /* Jansson leaves this one control character as it is. */
+        if (*at == '\x7f')
+            g_string_append(out, "\\u007F");
+        else
+            g_string_append_c(out, *at);
+    }
+}
+
 static void take_text(const GString *text, void *output)
 {
     output_append(output, text);
