@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define LONGEST_NAME 80
-#define LONGEST_LIST 12
+#define LONGEST_LIST 500 /* more than any list of our own; an imported file may have any number */
 #define LONGEST_TAIL_LINE 300
 #define ZERO_WIDTH_NON_JOINER 0x200c
 #define ZERO_WIDTH_JOINER 0x200d
@@ -57,7 +57,7 @@ char *text_suggest(const char *name, const char *const *candidates)
     GString *text = g_string_new("expected one of: ");
     for (int i = 0; candidates[i]; i++) {
         if (i == LONGEST_LIST) {
-            g_string_append(text, ", ...");
+            g_string_append_printf(text, ", and %u more", g_strv_length((char **)candidates) - i);
             break;
         }
         g_string_append_printf(text, "%s%s", i ? ", " : "", candidates[i]);

@@ -15,6 +15,9 @@
 #include "plan/placement.h"
 #include "run/probe.h"
 
+#define NEXT_HEADING "What this host can do next"
+#define TO_FIX "  TO FIX:         "
+
 static const char *or_else(const char *text, const char *fallback)
 {
     return text && *text ? text : fallback;
@@ -47,7 +50,9 @@ static void print_machine(const Facts *facts)
     print_row("Kernel", "%s", or_else(facts->kernel, "unknown"));
     print_row("SMT", "%s",
               or_else(facts->smt_control, facts->is_snapshot ? "unknown" : "no control"));
-    print_row("L1D flush mode", "%s", or_else(facts->flush_mode, "none: kvm_intel is not loaded"));
+    if (g_strcmp0(facts_vulnerability(facts, "l1tf"), "Not affected") != 0)
+        print_row("L1D flush mode", "%s",
+                  or_else(facts->flush_mode, "none: kvm_intel is not loaded"));
 }
 
 static void print_vulnerabilities(const Facts *facts)
@@ -122,27 +127,26 @@ static bool print_probe(HostSession *host, bool *works, GError **error)
     if (!findings)
         return false;
     terminal_clear_step();
-    puts("\nWhat a first run would do");
+    puts("What a first run would do");
     for_each(const Finding, finding, findings) {
         g_autofree char *label = g_strconcat("  ", finding->subject, NULL);
         print_row(label, "%s%s", marks[finding->kind], finding->text);
         *works &= finding->kind != FINDING_FAILS;
     }
+    putchar('\n');
     return true;
 }
 
-/* Returns false if no run can have an image. */
-static bool print_files(const Options *options)
+static void print_files(const Options *options)
 {
     g_autoptr(GError) problem = NULL;
     g_autoptr(GPtrArray) images = sources_list_images();
     g_autofree char *cache = files_cache_path("images");
     g_autofree char *store = options_store_path(options);
     print_row("Images", "%u in %s", images->len, cache);
-    if (!build_check_tools(&problem))
-        print_row("", "%s%s", images->len ? "For any other: " : "TO FIX: ", problem->message);
+    if (images->len && !build_check_tools(&problem))
+        print_row("", "For any other: %s", problem->message);
     print_row("Store", "%s", store);
-    return !problem || images->len > 0;
 }
 
 static bool examine_snapshot(const char *path, GError **error)
@@ -150,6 +154,9 @@ static bool examine_snapshot(const char *path, GError **error)
     g_autoptr(Facts) survey = snapshot_load(path, error);
     if (!survey)
         return false;
+    puts(NEXT_HEADING);
+    advise_of_studies(stdout, survey, NULL, false);
+    putchar('\n');
     print_machine(survey);
     print_vulnerabilities(survey);
     print_row("libvirt", "%s, with QEMU %s",
@@ -161,8 +168,6 @@ static bool examine_snapshot(const char *path, GError **error)
     g_autofree char *gaps = snapshot_name_gaps(survey);
     if (gaps)
         print_row("Unknown", "the snapshot lacks %s", gaps);
-    puts("\nStudies that this host can run");
-    advise_of_studies(stdout, survey, NULL, false);
     advise_of_weaknesses(survey);
     return true;
 }
@@ -175,6 +180,42 @@ static bool open_host(HostSession *host, GuardianState *state, char **holder, GE
            guardian_inspect(host->link, state, holder, error);
 }
 
+/* `no_libvirt` is why libvirt cannot be used, or NULL. */
+static void print_next_steps(const Facts *facts, const GError *no_libvirt, bool needs_fixing)
+{
+    g_autoptr(GPtrArray) images = sources_list_images();
+    g_autoptr(GError) no_image = NULL;
+    if (no_libvirt)
+        print_row(TO_FIX, "%s", no_libvirt->message);
+    if (!images->len && !build_check_tools(&no_image))
+        print_row(TO_FIX, "%s", no_image->message);
+    needs_fixing |= no_libvirt || no_image;
+    if (!needs_fixing)
+        print_hanging(stdout, "  Your own command ",
+                      "'vmtax try -- COMMAND' times it in a guest and on the host");
+    advise_of_studies(stdout, facts, NULL, needs_fixing);
+    putchar('\n');
+}
+
+static void print_details(const HostSession *host, const Options *options)
+{
+    const Facts *facts = host->found;
+    print_machine(facts);
+    print_vulnerabilities(facts);
+    if (host->hypervisor)
+        print_hypervisor(host);
+    g_auto(GStrv) sentences = environment_name_daemons(host->link, NULL);
+    for (char **sentence = sentences; sentence && *sentence; sentence++)
+        print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
+    print_noise(facts);
+    print_boot_methods(facts);
+    g_autoptr(BootFacts) boots = boot_facts_read(host->link, NULL);
+    g_autoptr(GError) obstacle = NULL;
+    if (boots && !boot_facts_check_no_autostart(boots, &obstacle))
+        print_row("", "No study may reboot this host: %s", obstacle->message);
+    print_files(options);
+}
+
 static bool doctor(const Options *options, GError **error)
 {
     if (options->snapshot)
@@ -184,42 +225,29 @@ static bool doctor(const Options *options, GError **error)
     g_autofree char *holder = NULL;
     if (!open_host(&host, &state, &holder, error))
         return false;
-
-    const Facts *facts = host.found;
-    print_machine(facts);
-    print_vulnerabilities(facts);
-    g_autoptr(GError) problem = NULL;
-    session_connect(&host, &problem);
+    g_autoptr(GError) no_libvirt = NULL;
+    session_connect(&host, &no_libvirt);
     if (!probe_complete_survey(&host, error))
         return false;
-    if (host.hypervisor)
-        print_hypervisor(&host);
-    else
-        print_row("libvirt", "TO FIX: %s", problem->message);
-    g_auto(GStrv) sentences = environment_name_daemons(host.link, NULL);
-    for (char **sentence = sentences; sentence && *sentence; sentence++)
-        print_row(sentence == sentences ? "Daemons" : "", "%s", *sentence);
-    print_noise(facts);
-    print_boot_methods(facts);
-    g_autoptr(BootFacts) boots = boot_facts_read(host.link, NULL);
-    g_autoptr(GError) obstacle = NULL;
-    if (boots && !boot_facts_check_no_autostart(boots, &obstacle))
-        print_row("", "No study may reboot this host: %s", obstacle->message);
-    bool has_images = print_files(options);
-    if (state == GUARDIAN_ACTIVE)
-        print_row("Busy", "a run has the host (%s), so the state above is that run's", holder);
     bool probe_works = true;
     if (options->probe && state != GUARDIAN_ABANDONED &&
         (!interrupt_check(error) || !print_probe(&host, &probe_works, error)))
         return false;
-    puts("\nStudies that this host can run");
-    advise_of_studies(stdout, facts, NULL, !host.hypervisor || !has_images || !probe_works);
+
+    puts(NEXT_HEADING);
+    if (state == GUARDIAN_ACTIVE)
+        print_row("  Busy            ",
+                  "a run has the host (%s), so what follows is that run's state", holder);
+    if (state == GUARDIAN_ABANDONED)
+        print_row(TO_FIX, "a run that died left the host changed; run 'vmtax restore' as root");
+    print_next_steps(host.found, no_libvirt, !probe_works || state == GUARDIAN_ABANDONED);
+    print_details(&host, options);
     if (state == GUARDIAN_ABANDONED)
         return fail_as(error, ERROR_NOT_RESTORED,
                        "a run that died (%s) left the host changed; run 'vmtax restore' as root",
                        holder);
     if (state == GUARDIAN_IDLE)
-        advise_of_weaknesses(facts);
+        advise_of_weaknesses(host.found);
     return interrupt_check(error) &&
            (probe_works || refuse(error, "a run would fail on this host; see TO FIX above"));
 }
@@ -248,7 +276,7 @@ static bool snapshot(const Options *options, GError **error)
 const Subcommand doctor_command = {
     .name = "doctor",
     .arguments = "",
-    .summary = "Show what this host is, which studies it can run, and what to fix",
+    .summary = "Show what this host can do next, what to fix, and what it is",
     .examples = "  vmtax doctor\n"
                 "  vmtax doctor --snapshot server.txt\n"
                 "  vmtax doctor --probe --connect qemu+ssh://admin@lab1/system\n",

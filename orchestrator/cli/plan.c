@@ -74,51 +74,118 @@ static void print_guest(const Plan *plan, const Facts *found, const Recipe *reci
     }
 }
 
-static bool print_configuration(const Plan *plan, const Facts *found,
-                                const Configuration *configuration, GError **error)
+static char *describe_cpus_of(const Plan *plan, const Facts *found,
+                              const Configuration *configuration, GError **error)
 {
     g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, error);
     if (!pinning)
-        return false;
-    g_autofree char *label = g_strconcat("  ", configuration->name, NULL);
+        return NULL;
     g_autofree char *cpus = cpuset_format(&pinning->guest_cpus);
     g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
-    g_autofree char *parameters = g_strjoinv(" ", configuration->guest_parameters);
-    bool in_guest = configuration->place == PLACE_GUEST;
+    return g_strdup_printf("%d %s %son CPUs %s%s, the rest on %s", pinning->vcpus,
+                           configuration->place == PLACE_GUEST ? "vCPU(s)" : "thread(s)",
+                           pinning->is_floating ? "floating " : "", cpus,
+                           pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
+}
+
+static void append_words(GString *text, const char *label, GStrv words)
+{
+    g_autofree char *joined = g_strjoinv(" ", words);
+    if (*joined)
+        text_append_item(text, ", ", "%s %s", label, joined);
+}
+
+/* What it sets, and nothing that it leaves as found. */
+static GString *describe_setting(const Configuration *configuration)
+{
+    GString *text = g_string_new(NULL);
     const KnobValue *knobs = configuration->setting.values;
-    print_row(
-        label, "%s%s %s, SMT %s%s%s; %d %s %son CPUs %s%s, the rest on %s",
-        configuration == plan->study->baseline ? "(baseline) " : "", in_guest ? "flush" : "place",
-        in_guest ? knob_format(KNOB_FLUSH, knobs[KNOB_FLUSH]).text : place_names[PLACE_HOST],
-        knob_format(KNOB_SMT, knobs[KNOB_SMT]).text, *parameters ? ", guest " : "", parameters,
-        pinning->vcpus, in_guest ? "vCPU(s)" : "thread(s)", pinning->is_floating ? "floating " : "",
-        cpus, pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
+    if (configuration->place == PLACE_HOST)
+        g_string_append(text, "place host");
+    else if (knobs[KNOB_FLUSH] != KNOB_AS_FOUND)
+        g_string_append_printf(text, "flush %s", knob_format(KNOB_FLUSH, knobs[KNOB_FLUSH]).text);
+    if (knobs[KNOB_SMT] != KNOB_AS_FOUND)
+        text_append_item(text, ", ", "SMT %s", knob_format(KNOB_SMT, knobs[KNOB_SMT]).text);
     plain_knob_foreach(id)
         if (knobs[id] != KNOB_AS_FOUND)
-            print_row("", "the host's %s is %s", knob_table[id].name,
-                      knob_format(id, knobs[id]).text);
-    g_autofree char *features = g_strjoinv(" ", configuration->guest_features);
+            text_append_item(text, ", ", "%s %s", knob_table[id].name,
+                             knob_format(id, knobs[id]).text);
+    if (configuration->host_kernel)
+        text_append_item(text, ", ", "host kernel %s", configuration->host_kernel);
+    append_words(text, "host", configuration->host_parameters);
+    if (configuration->guest_kernel)
+        text_append_item(text, ", ", "guest kernel %s", configuration->guest_kernel);
+    append_words(text, "guest", configuration->guest_parameters);
+    append_words(text, "guest CPU", configuration->guest_features);
+    if (!text->len)
+        g_string_append(text, "the host as found");
+    return text;
+}
+
+/* Its CPUs and its guest are shown only where they are not the baseline's. */
+static bool print_configuration(const Plan *plan, const Facts *found,
+                                const Configuration *configuration, int width, GError **error)
+{
+    const Configuration *baseline = plan->study->baseline;
+    g_autofree char *usual_cpus = describe_cpus_of(plan, found, baseline, error);
+    g_autofree char *cpus = usual_cpus ? describe_cpus_of(plan, found, configuration, error) : NULL;
+    if (!cpus)
+        return false;
+    g_autoptr(GString) text = describe_setting(configuration);
+    if (configuration == baseline)
+        g_string_prepend(text, "(baseline) ");
+    if (configuration == baseline || !g_str_equal(cpus, usual_cpus))
+        text_append_item(text, "; ", "%s", cpus);
     g_autofree char *guest = describe_guest(plan, configuration);
-    if (in_guest && !guests_are_alike(&configuration->guest, &plan->study->baseline->guest))
-        print_row("", "the guest has %s", guest);
+    if (configuration->place == PLACE_GUEST &&
+        !guests_are_alike(&configuration->guest, &baseline->guest))
+        text_append_item(text, "; ", "the guest has %s", guest);
     const GuestKind *kind = sources_find(&plan->sources, configuration->system)->kind->guest;
     g_autofree char *sentence = kind->describe ? kind->describe(configuration) : NULL;
     if (sentence)
-        print_row("", "%s", sentence);
-    if (configuration->guest_kernel)
-        print_row("", "the guest boots %s", configuration->guest_kernel);
-    if (*features)
-        print_row("", "the guest's CPU has %s", features);
-    if (!study_reboots(plan->study))
-        return true;
+        text_append_item(text, "; ", "%s", sentence);
+    g_autofree char *label = g_strdup_printf("  %-*s", width, configuration->name);
+    print_row(label, "%s", text->str);
+    return true;
+}
+
+static bool print_configurations(const Plan *plan, const Facts *found, GError **error)
+{
+    int width = 0;
+    for_each(const Configuration, configuration, plan->study->configurations)
+        width = MAX(width, (int)strlen(configuration->name));
+    puts("Configurations");
+    for_each(const Configuration, configuration, plan->study->configurations)
+        if (!print_configuration(plan, found, configuration, width, error))
+            return false;
+    return true;
+}
+
+static char *trial_line(const Plan *plan, const Facts *found, const Configuration *configuration,
+                        GError **error)
+{
     const NormalBoot normal = boot_line_normal_of(found);
-    g_autofree char *line =
-        boot_line_for(&normal, plan->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
+    return boot_line_for(&normal, plan->study, configuration, WIRE_TRIAL_MARKER "RUN-N", error);
+}
+
+/* The words that every trial boot gets. Those that it loses are among the host's changes. */
+static bool print_trial_boots(const Plan *plan, const Facts *found, GError **error)
+{
+    const Configuration *baseline = plan->study->baseline;
+    g_autofree char *line = trial_line(plan, found, baseline, error);
     if (!line)
         return false;
-    print_row("", "the host boots %s with:", boot_line_kernel_for(&normal, configuration));
-    /* The line is not wrapped, so that it can be copied. */
-    printf("    %s\n", line);
+    g_auto(GStrv) words = boot_line_split(line);
+    g_auto(GStrv) own = boot_line_split(found->command_line);
+    g_autoptr(GString) added = g_string_new(NULL);
+    for_each_text(word, words)
+        if (!g_strv_contains(TEXTS(own), word) &&
+            !g_strv_contains(TEXTS(baseline->host_parameters), word))
+            text_append_item(added, " ", "%s", word);
+    print_row("Trial boots",
+              "have the host's own command line, the configuration's words, and %s; --format json "
+              "has each line",
+              added->str);
     return true;
 }
 
@@ -170,10 +237,9 @@ static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recip
     const Study *study = plan->study;
     print_row("Study", "%s%s%s", study->name, *study->title ? ": " : "", study->title);
     print_guest(plan, found, recipe);
-    puts("Configurations");
-    for (guint i = 0; i < study->configurations->len; i++)
-        if (!print_configuration(plan, found, study->configurations->pdata[i], error))
-            return false;
+    if (!print_configurations(plan, found, error) ||
+        (study_reboots(study) && !print_trial_boots(plan, found, error)))
+        return false;
     print_schedule(study, estimate, seed);
     print_duration(plan, estimate);
     g_autofree char *reboots = estimate_describe_reboots(study, estimate);
@@ -250,7 +316,14 @@ static bool print_json(const Plan *plan, const Facts *found, const RunData *basi
         g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, error);
         if (!pinning)
             return false;
-        json_array_append_new(configurations, describe_configuration(configuration, pinning));
+        json_t *description = describe_configuration(configuration, pinning);
+        json_array_append_new(configurations, description);
+        if (!study_reboots(study))
+            continue;
+        g_autofree char *line = trial_line(plan, found, configuration, error);
+        if (!line)
+            return false;
+        json_object_set_new(description, "host_command_line", json_text(line));
     }
     const Forecast estimate = estimate_study(plan, found, basis);
     g_auto(GStrv) losses = warnings_of_changes(study, found);

@@ -93,7 +93,9 @@ const char *catalog_source(const char *name, GError **error)
     for_each(const Workload, workload, workloads) {
         if (g_str_equal(name, workload->name) || g_str_equal(name, workload->family))
             return source_in(WORKLOADS, workload->family);
-        texts_add_once(names, workload->name);
+        /* A variant is in its family's file, so it is named only if it may have been meant. */
+        if (text_nearest(name, (const char *[]){ workload->name, NULL }))
+            texts_add_once(names, workload->name);
     }
     g_ptr_array_add(names, NULL);
     g_autofree char *hint = text_suggest(name, TEXTS(names->pdata));

@@ -260,7 +260,6 @@ const char *workload_list_keep_matching(GPtrArray *workloads, const char *const 
 
 char *workload_suggest(const char *glob, const GPtrArray *workloads)
 {
-    /* Families come first, so that a list that is cut short still covers everything. */
     g_autoptr(GPtrArray) names = texts_new();
     for_each(const Workload, workload, workloads)
         texts_add_once(names, workload->family);

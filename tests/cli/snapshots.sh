@@ -145,6 +145,40 @@ test_what_a_snapshot_lacks_is_said_to_be_unknown() {
     has out "Unknown the snapshot lacks the vulnerabilities"
 }
 
+test_doctor_leads_with_what_can_run_and_gives_each_other_study_a_line() {
+    expect 0 "$vmtax" doctor --snapshot "$hosts/made-up-genoa-2x96.txt"
+    head -n 2 out >first
+    has first "What this host can do next quick yes: 'vmtax run quick'"
+    sed -n '/^Studies that it cannot run/,/^$/p' out | tail -n +2 | tr -s ' ' >refused
+    diff - refused <<END
+ l1tf L1TF does not affect this CPU
+ mds this CPU is not affected by mds
+ meltdown this CPU is not affected by meltdown
+ meltdown-windows this CPU is not affected by meltdown
+ taa this CPU offers no TSX and is not affected by tsx_async_abort
+
+END
+    lacks out flush
+}
+
+test_a_plan_shows_what_differs_and_its_json_the_whole_lines() {
+    expect 0 "$vmtax" plan mitigations --snapshot "$hosts/made-up-genoa-2x96.txt"
+    has out "no-srso host spec_rstack_overflow=off, guest spec_rstack_overflow=off no-tsa"
+    has out "the configuration's words, and panic=5 vmtax.trial=RUN-N;"
+    same "$(grep -c '288 vCPU(s) on CPUs' out)" 1
+    lacks out flush
+    lacks out root=
+    plan_json "$hosts/made-up-genoa-2x96.txt" mitigations
+    holds out '.configurations[1].host_command_line ==
+        "root=/dev/sda2 ro mitigations=off panic=5 vmtax.trial=RUN-N"'
+}
+
+test_a_list_of_expected_names_is_whole() {
+    expect 2 "$vmtax" show nothing-like-it
+    has err "expected one of: guest-vs-host,"
+    has err ", zstd"
+}
+
 test_a_snapshot_reads_the_same_after_mail_or_windows() {
     plan_json "$skylake" l1tf
     mv out clean.json
@@ -189,7 +223,7 @@ END
     has err "sets halt_poll_ns, but this host has no /sys/module/kvm/parameters/halt_poll_ns"
     with_lines "$skylake" "/sys/module/kvm/parameters/halt_poll_ns 200000"
     expect 0 "$vmtax" plan poll.xml --snapshot host.txt
-    has out "the host's halt_poll_ns is 0"
+    has out "no-poll halt_poll_ns 0"
     has out "needs root and consent"
     has out "Under 'no-poll', halt_poll_ns is 0 instead of 200000."
     sed -i s/halt_poll_ns/halt-poll-ns/ poll.xml

@@ -28,7 +28,7 @@ test_doctor_and_plan_tell_what_would_happen() {
     has out "no microcode; SMT vulnerable [attempted, no microcode]"
     expect 0 on_lab plan mds --place host --boot-method grub
     has out "16 reboots by grub"
-    has out "mds=off tsx_async_abort=off mmio_stale_data=off reg_file_data_sampling=off panic=5"
+    has out "host mds=off tsx_async_abort=off mmio_stale_data=off reg_file_data_sampling=off"
     expect 0 on_lab plan mitigations
     same "$(grep -oE '^  no-[-a-z0-9]+' out | xargs)" \
         "no-pti no-spectre-v1 no-spectre-v2 no-bhi no-buffer-clear no-its"
