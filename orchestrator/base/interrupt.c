@@ -48,7 +48,7 @@ bool interrupt_check(GError **error)
     static const char *const names[] = {
         [SIGINT] = "SIGINT", [SIGTERM] = "SIGTERM", [SIGHUP] = "SIGHUP"
     };
-    return fail_as(error, ERROR_INTERRUPTED, "interrupted by %s", names[number]);
+    return fail_as(error, ERROR_INTERRUPTED, INTERRUPTED_BY "%s", names[number]);
 }
 
 void interrupt_clear(void)

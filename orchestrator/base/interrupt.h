@@ -7,6 +7,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* The error's message is this and the signal's name. */
+#define INTERRUPTED_BY "interrupted by "
+
 /* Catches SIGINT, SIGTERM and SIGHUP, and ignores SIGPIPE. */
 void interrupt_install(void);
 /* Readable once a signal has come, for use in poll(). -1 before interrupt_install(). */

@@ -16,6 +16,13 @@ void progress_set_remaining(int64_t seconds)
     expected_end_us = seconds < 0 ? -1 : g_get_monotonic_time() + seconds * G_USEC_PER_SEC;
 }
 
+int64_t progress_remaining_s(void)
+{
+    if (expected_end_us < 0)
+        return -1;
+    return MAX(1, (expected_end_us - g_get_monotonic_time()) / G_USEC_PER_SEC);
+}
+
 void progress_tell(ProgressKind kind, const char *format, ...)
 {
     if (!current_sink)
@@ -24,8 +31,7 @@ void progress_tell(ProgressKind kind, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    int64_t remaining_s = MAX(1, (expected_end_us - g_get_monotonic_time()) / G_USEC_PER_SEC);
-    current_sink(kind, text, expected_end_us < 0 ? -1 : remaining_s);
+    current_sink(kind, text, progress_remaining_s());
 }
 
 void progress_advance(const char *step, uint64_t before, uint64_t done, uint64_t total)

@@ -17,6 +17,8 @@ typedef void (*ProgressSink)(ProgressKind kind, const char *text, int64_t remain
 void progress_set_sink(ProgressSink sink);
 /* Shown with every later step, counting down. Negative withdraws the estimate. */
 void progress_set_remaining(int64_t seconds);
+/* What is left of that now, or -1. */
+int64_t progress_remaining_s(void);
 void progress_tell(ProgressKind kind, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Tells each tenth of `total` that `step` has passed in going from `before` to `done`. */
 void progress_advance(const char *step, uint64_t before, uint64_t done, uint64_t total);

@@ -4,6 +4,7 @@
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "import/import.h"
+#include "store/manage.h"
 
 static bool conclude(History *history, const Options *options, GError **error)
 {
@@ -60,6 +61,13 @@ static bool check_stored(const char *path, const char *name, const Options *opti
         if (!writable || !store_accept_run(writable, number, error))
             return false;
         run->is_accepted = true;
+        if (options->reason) {
+            g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+            g_autofree char *written = g_date_time_format(now, "%Y-%m-%dT%H:%M:%SZ");
+            if (!store_add_note(writable, number, NOTE_ACCEPTED, options->reason, error))
+                return false;
+            run_data_add_note(run, &(RunNote){ NOTE_ACCEPTED, written, options->reason });
+        }
     }
     g_autoptr(History) history = history_new(run);
     return store_read_history(store, run, add_earlier, history, error) &&
@@ -68,6 +76,9 @@ static bool check_stored(const char *path, const char *name, const Options *opti
 
 static bool check(const Options *options, GError **error)
 {
+    if (options->reason && !options->accept)
+        return refuse(error,
+                      "--reason goes with --accept; 'vmtax annotate' adds a note to any run");
     const char *name = options->arguments[0];
     bool names_file = name && g_file_test(name, G_FILE_TEST_EXISTS);
     g_autofree char *path = names_file ? import_resolve(name) : options_store_path(options);
@@ -85,7 +96,7 @@ const Subcommand check_command = {
     .summary = "Compare a run with its study's earlier ones, and fail on a regression",
     .examples = "  vmtax check\n"
                 "  vmtax check --format junit -o check.xml\n"
-                "  vmtax check 42 --accept\n",
+                "  vmtax check 42 --accept --reason 'the new microcode is here to stay'\n",
     .groups = TAKES_STORE | TAKES_OUTPUT | TAKES_GATE,
     .most_arguments = 1,
     .run = check,

@@ -2,7 +2,7 @@
 #include "base/base.h"
 #include "base/json.h"
 #include "cli/commands.h"
-#include "cli/results.h"
+#include "cli/run-list.h"
 #include "cli/terminal.h"
 #include "study/catalog.h"
 
@@ -107,44 +107,21 @@ static bool list_workloads(const Options *options, GError **error)
     return true;
 }
 
-static bool list_runs(const Options *options, GError **error)
-{
-    g_autofree char *path = options_store_path(options);
-    g_autoptr(GError) problem = NULL;
-    g_autoptr(Store) store = results_open(path, &problem);
-    if (error_is(problem, ERROR_NOT_FOUND)) {
-        terminal_say("%s", problem->message);
-        return true;
-    }
-    g_autoptr(GPtrArray) runs = store ? store_list_runs(store, &problem) : NULL;
-    if (!runs)
-        return fail_with(error, &problem);
-    printf("%3s  %-8s  %-20s  %-10s  %-10s  %7s  %s\n", "RUN", "UUID", "STARTED", "HOST", "STUDY",
-           "SAMPLES", "STATUS");
-    for_each(const RunListing, run, runs) {
-        g_autofree char *line = g_strdup_printf(
-            "%3" PRId64 "  %-8.8s  %-20s  %-10s  %-10s  %7" PRId64 "  %s%s", run->number, run->uuid,
-            run->started, text_or(run->host, "-"), run->study, run->samples,
-            run_status_names[run->status], run->emulated ? ", emulated" : "");
-        g_autofree char *printable = text_printable(line, -1);
-        puts(printable);
-    }
-    return true;
-}
-
 static bool list(const Options *options, GError **error)
 {
     static const char *const kinds[] = { "studies", "workloads", "runs", NULL };
     const char *kind = options->arguments[0];
+    if (g_str_equal(kind, "runs"))
+        return run_list_show(options, error);
+    if (run_filter_is_given(options) && g_strv_contains(kinds, kind))
+        return refuse(error, "that filter is for 'list runs'; leave it out");
     bool has_json = g_str_equal(kind, "workloads") && g_strcmp0(options->format, "json") == 0;
     if (options->format && !g_str_equal(options->format, "text") && !has_json)
-        return refuse(error, "lists come as text, and the list of workloads as json too");
+        return refuse(error, "lists come as text, and those of workloads and runs as json too");
     if (g_str_equal(kind, "studies"))
         return list_studies(error);
     if (g_str_equal(kind, "workloads"))
         return list_workloads(options, error);
-    if (g_str_equal(kind, "runs"))
-        return list_runs(options, error);
     g_autofree char *suggestion = text_suggest(kind, kinds);
     return refuse(error, "cannot list '%s'; %s", kind, suggestion);
 }
@@ -154,8 +131,9 @@ const Subcommand list_command = {
     .arguments = "studies|workloads|runs",
     .summary = "List the built-in studies or workloads, or the stored runs",
     .examples = "  vmtax list workloads\n"
-                "  vmtax list runs --store lab1.db\n",
-    .groups = TAKES_STORE | TAKES_FORMAT | TAKES_WORKLOAD | TAKES_SIZE,
+                "  vmtax list runs --store lab1.db\n"
+                "  vmtax list runs --study l1tf --kernel '6.1.*' --since 30d --format json\n",
+    .groups = TAKES_STORE | TAKES_FORMAT | TAKES_RUN_FILTER | TAKES_WORKLOAD | TAKES_SIZE,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = list,

@@ -11,8 +11,6 @@
 #include "store/logs.h"
 #include "store/run-data.h"
 
-#include <fnmatch.h>
-
 #define ANY_STATUS (-1)
 
 typedef struct {
@@ -36,51 +34,11 @@ static bool parse_filter(const Options *options, LogFilter *filter, GError **err
            refuse(error, "--status takes failed, void, ok, pending or all, not '%s'", status);
 }
 
-/* As in `run`, "redis" means all its variants. */
-static bool names_workload(const char *glob, const char *name)
-{
-    g_autofree char *variants = g_strconcat(glob, "-*", NULL);
-    return g_str_equal(glob, name) || fnmatch(glob, name, 0) == 0 ||
-           fnmatch(variants, name, 0) == 0;
-}
-
-/* Takes `known`. */
-static bool refuse_unknown(int64_t run, const char *what, const char *name, GPtrArray *known,
-                           GError **error)
-{
-    g_auto(GStrv) names = texts_end(known);
-    g_autofree char *way_out = *names ? text_suggest(name, TEXTS(names)) : g_strdup("it has none");
-    return refuse(error, "run %" PRId64 " has no %s '%s'; %s", run, what, name, way_out);
-}
-
-static bool check_filter(const LogFilter *filter, const RunData *run, GError **error)
-{
-    for_each_text(name, filter->configurations) {
-        if (run_data_configuration(run, name))
-            continue;
-        GPtrArray *known = texts_new();
-        for_each(const RunConfiguration, configuration, run->configurations)
-            texts_add(known, "%s", configuration->record.name);
-        return refuse_unknown(run->number, "configuration", name, known, error);
-    }
-    for_each_text(glob, filter->workloads) {
-        g_autoptr(GPtrArray) known = texts_new();
-        bool is_known = false;
-        for_each(const RunWorkload, workload, run->workloads) {
-            is_known |= names_workload(glob, workload->name);
-            texts_add(known, "%s", workload->name);
-        }
-        if (!is_known)
-            return refuse_unknown(run->number, "workload", glob, g_steal_pointer(&known), error);
-    }
-    return true;
-}
-
 static bool passes(const LogFilter *filter, const LogEntry *entry)
 {
-    bool has_workload = !filter->workloads;
-    for_each_text(glob, filter->workloads)
-        has_workload |= entry->workload && names_workload(glob, entry->workload);
+    bool has_workload =
+        !filter->workloads ||
+        (entry->workload && results_match_workload(filter->workloads, entry->workload));
     return has_workload && (filter->round == 0 || entry->round == filter->round) &&
            (filter->status == ANY_STATUS || (int)entry->status == filter->status) &&
            (!filter->configurations ||
@@ -218,7 +176,7 @@ static bool show_log(const Options *options, GError **error)
         return false;
     /* One round brings the run's names along. */
     g_autoptr(RunData) run = store_load_round(store, number, 1, error);
-    if (!run || !check_filter(&filter, run, error))
+    if (!run || !results_check_names(options, run, error))
         return false;
     g_autoptr(GPtrArray) all = store_list_log(store, number, error);
     if (!all)

@@ -36,6 +36,32 @@ static const struct {
       "text, json, junit or markdown; by default as -o's extension says" },
     { TAKES_GATE, 0, "accept", G_OPTION_ARG_NONE, FIELD(accept), NULL,
       "Make this run's levels the normal ones" },
+    { TAKES_GATE, 0, "reason", ONCE, FIELD(reason), "TEXT",
+      "Why they are accepted, for the record" },
+    { TAKES_LABEL, 0, "label", ONCE, FIELD(label), "LABEL",
+      "A name for the run, which every command takes for RUN" },
+    { TAKES_CLEAR, 0, "clear", G_OPTION_ARG_NONE, FIELD(clear), NULL,
+      "Remove what was given before" },
+    { TAKES_RUN_FILTER, 0, "older-than", ONCE, FIELD(older_than), "AGE",
+      "Only runs that started before this: 90d, 12h or 2026-01-31" },
+    { TAKES_RUN_FILTER, 0, "since", ONCE, FIELD(since), "AGE",
+      "Only runs that started since then" },
+    { TAKES_RUN_FILTER, 0, "study", ONCE, FIELD(study), "GLOB", "Only runs of this study" },
+    { TAKES_RUN_FILTER, 0, "host", ONCE, FIELD(host), "GLOB", "Only runs on this host" },
+    { TAKES_RUN_FILTER, 0, "kernel", ONCE, FIELD(kernel_glob), "GLOB",
+      "Only runs that found the host on this kernel" },
+    { TAKES_RUN_FILTER, 0, "label", ONCE, FIELD(label), "GLOB", "Only runs with this label" },
+    { TAKES_RUN_FILTER, 0, "status", ONCE, FIELD(status), "STATUS",
+      "running, complete, incomplete, interrupted or failed; only such runs" },
+    { TAKES_PRUNING, 0, "forget-history", G_OPTION_ARG_NONE, FIELD(forget_history), NULL,
+      "Also remove the runs that 'vmtax check' rests on" },
+    { TAKES_REMOVAL, 0, "dry-run", G_OPTION_ARG_NONE, FIELD(dry_run), NULL,
+      "Only show what would be removed" },
+    { TAKES_REMOVAL, 0, "yes", G_OPTION_ARG_NONE, FIELD(yes), NULL, "Remove without being asked" },
+    { TAKES_EXTENSION, 0, "rounds", ONCE, FIELD(rounds), "N",
+      "How many rounds to add; by default as many as the run has" },
+    { TAKES_EXTENSION, 0, "budget", ONCE, FIELD(budget), "DURATION",
+      "A time limit for them; by default the run's own, anew" },
     { TAKES_OUTPUT, 'o', "output", ONCE, FIELD(output), "FILE", "Write here, not to stdout" },
     { TAKES_COLUMNS, 0, "baseline", ONCE, FIELD(baseline), "NAME",
       "The configuration to compare with" },
@@ -253,6 +279,22 @@ bool options_seed(const Options *options, uint32_t *seed, GError **error)
     if (options->seed && !parse_whole("seed", options->seed, 0, UINT32_MAX, &value, error))
         return false;
     *seed = (uint32_t)value;
+    return true;
+}
+
+bool options_extension(const Options *options, const RunData *run, RunExtension *extension,
+                       GError **error)
+{
+    guint64 rounds = MAX(run->progress.rounds, 1);
+    int64_t budget_s = run->spec->options.budget_s;
+    if (options->rounds && !parse_whole("rounds", options->rounds, 1, MOST_ROUNDS, &rounds, error))
+        return false;
+    if (options->budget && !text_parse_duration(options->budget, &budget_s, error))
+        return fail_prefix(error, "--budget");
+    *extension = (RunExtension){ .first_round = run->progress.rounds + 1,
+                                 .last_round = run->progress.rounds + (int)rounds,
+                                 .budget_s = run->progress.spent_s + budget_s,
+                                 .is_new = true };
     return true;
 }
 

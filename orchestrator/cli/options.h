@@ -24,6 +24,12 @@ typedef enum {
     TAKES_SNAPSHOT = 1 << 16,
     TAKES_PLAN_FORMAT = 1 << 17,
     TAKES_SAMPLE_FILTER = 1 << 18, /* --configuration, --round, --status */
+    TAKES_LABEL = 1 << 19,
+    TAKES_CLEAR = 1 << 20,
+    TAKES_RUN_FILTER = 1 << 21, /* --study, --host, --older-than and others */
+    TAKES_REMOVAL = 1 << 22,    /* --yes, --dry-run */
+    TAKES_PRUNING = 1 << 23,
+    TAKES_EXTENSION = 1 << 24,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -52,12 +58,22 @@ typedef struct {
     char *lease;
     char *round;
     char *status;
+    char *label;
+    char *reason;
+    char *study;
+    char *host;
+    char *kernel_glob;
+    char *since;
+    char *older_than;
     gboolean yes;
     gboolean null;
     gboolean accept;
     gboolean reboot;
     gboolean after_boot;
     gboolean probe;
+    gboolean clear;
+    gboolean dry_run;
+    gboolean forget_history;
     GStrv arguments; /* never NULL */
 } Options;
 
@@ -81,6 +97,10 @@ Study *options_load_study(const Options *options, const char *name, GError **err
 GPtrArray *options_built_in_workloads(const Options *options, GError **error);
 /* A random one unless it was given. */
 bool options_seed(const Options *options, uint32_t *seed, GError **error);
+/* For `extend`: as many rounds again as the run has, and its budget again, unless they were given.
+ */
+bool options_extension(const Options *options, const RunData *run, RunExtension *extension,
+                       GError **error);
 /* 0 unless it was given. */
 bool options_lease(const Options *options, int *lease_s, GError **error);
 /* For a command whose formats are text and json. */

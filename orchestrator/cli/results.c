@@ -4,6 +4,8 @@
 #include "base/files.h"
 #include "cli/terminal.h"
 
+#include <fnmatch.h>
+
 Store *results_open(const char *path, GError **error)
 {
     g_autoptr(GError) problem = NULL;
@@ -23,9 +25,58 @@ Store *results_open(const char *path, GError **error)
     return NULL;
 }
 
+/* As in `run`, "redis" means all its variants. */
+static bool names_workload(const char *glob, const char *name)
+{
+    g_autofree char *variants = g_strconcat(glob, "-*", NULL);
+    return g_str_equal(glob, name) || fnmatch(glob, name, 0) == 0 ||
+           fnmatch(variants, name, 0) == 0;
+}
+
+/* Takes `known`. */
+static bool refuse_unknown(int64_t run, const char *what, const char *name, GPtrArray *known,
+                           GError **error)
+{
+    g_auto(GStrv) names = texts_end(known);
+    g_autofree char *way_out = *names ? text_suggest(name, TEXTS(names)) : g_strdup("it has none");
+    return refuse(error, "run %" PRId64 " has no %s '%s'; %s", run, what, name, way_out);
+}
+
+bool results_match_workload(const char *const *globs, const char *name)
+{
+    for_each_text(glob, globs)
+        if (names_workload(glob, name))
+            return true;
+    return false;
+}
+
+bool results_check_names(const Options *options, const RunData *run, GError **error)
+{
+    for_each_text(name, options->configurations) {
+        if (run_data_configuration(run, name))
+            continue;
+        GPtrArray *known = texts_new();
+        for_each(const RunConfiguration, configuration, run->configurations)
+            texts_add(known, "%s", configuration->record.name);
+        return refuse_unknown(run->number, "configuration", name, known, error);
+    }
+    for_each_text(glob, options->workloads) {
+        g_autoptr(GPtrArray) known = texts_new();
+        bool is_known = false;
+        for_each(const RunWorkload, workload, run->workloads) {
+            is_known |= names_workload(glob, workload->name);
+            texts_add(known, "%s", workload->name);
+        }
+        if (!is_known)
+            return refuse_unknown(run->number, "workload", glob, g_steal_pointer(&known), error);
+    }
+    return true;
+}
+
 void results_add_json(GString *out, const json_t *value)
 {
-    g_autofree char *dumped = json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    g_autofree char *dumped =
+        json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     for (const char *at = dumped; at && *at; at++) {
         /* Jansson leaves this one control character as it is. */
         if (*at == '\x7f')
@@ -33,6 +84,13 @@ void results_add_json(GString *out, const json_t *value)
         else
             g_string_append_c(out, *at);
     }
+}
+
+bool results_print_json(const json_t *value, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    results_add_json(text, value);
+    return output_write(NULL, g_string_append_c(text, '\n'), error);
 }
 
 static void take_text(const GString *text, void *output)

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/host-advice.h"
+#include "cli/live.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "host/environment.h"
@@ -12,6 +13,7 @@
 #include "run/estimate.h"
 #include "run/probe.h"
 #include "run/resume.h"
+#include "store/manage.h"
 
 #define HARMLESS_VCPUS 2
 
@@ -50,6 +52,26 @@ static bool explain_changes(const Run *run, const char *duration, const char *re
     return true;
 }
 
+/* Of an extension, only the rounds that it adds are still to come. */
+static Forecast forecast(const Run *run, const RunData *basis)
+{
+    const RunData *earlier = run->request.earlier;
+    if (!earlier || earlier->extension.last_round == 0)
+        return estimate_study(run->plan, run->host.found, basis);
+    const RunExtension *more = &earlier->extension;
+    g_autoptr(GPtrArray) workloads = g_ptr_array_new();
+    for_each(Workload, workload, run->study->workloads)
+        if (!more->workloads || g_strv_contains(more->workloads, workload->name))
+            g_ptr_array_add(workloads, workload);
+    Study rest = *run->study;
+    rest.workloads = workloads;
+    rest.method.rounds = MAX(1, more->last_round - earlier->progress.rounds);
+    rest.method.budget_s = MAX(1, more->budget_s - earlier->progress.spent_s);
+    Plan plan = *run->plan;
+    plan.study = &rest;
+    return estimate_study(&plan, run->host.found, basis);
+}
+
 /*
  * Nothing that touches the host or its other VMs happens without the operator's word. ERROR_BUSY
  * where consent could not make it safe, and ERROR_REFUSED where it is not given.
@@ -70,7 +92,7 @@ static bool obtain_consent(const Run *run, const Options *options, GError **erro
 
     const Facts *found = run->host.found;
     g_autoptr(RunData) basis = estimate_load_basis(run->request.store_path, plan, found);
-    Forecast estimate = estimate_study(plan, found, basis);
+    Forecast estimate = forecast(run, basis);
     g_autofree char *duration = estimate_describe(&estimate);
     g_autofree char *reboots = estimate_describe_reboots(run->study, &estimate);
     if (plan->boot_method && !options->reboot)
@@ -146,7 +168,9 @@ static void print_epilogue(Run *run, const RunOutcome *outcome, bool is_restored
 static bool execute_and_report(Run *run, const Options *options, GError **error)
 {
     RunOutcome outcome = { 0 };
+    live_start(run);
     bool is_complete = run_execute(run, &outcome, error);
+    live_stop();
     if (!run->number)
         return false;
     if (run->rebooting_for)
@@ -165,6 +189,14 @@ static bool execute_and_report(Run *run, const Options *options, GError **error)
     return is_complete;
 }
 
+/* A store that cannot be read is for the run itself to refuse. */
+static bool check_label(const char *path, const char *label, GError **error)
+{
+    g_autoptr(Store) store = store_open_for_reading(path, NULL);
+    return store_validate_label(label, error) &&
+           (!store || store_check_label_free(store, 0, label, error));
+}
+
 /* `earlier` is the run to go on with, or NULL. After a reboot it keeps the consent that it had. */
 static bool launch(const Options *options, Study *study, const RunData *earlier, GError **error)
 {
@@ -179,6 +211,7 @@ static bool launch(const Options *options, Study *study, const RunData *earlier,
         .downloads = options->downloads,
         .output = options->output,
         .format = options->format,
+        .label = options->label,
     };
     if (!options_seed(options, &request.seed, error) ||
         !options_lease(options, &request.lease_s, error))
@@ -186,6 +219,8 @@ static bool launch(const Options *options, Study *study, const RunData *earlier,
     /* These were checked before the first reboot, and must not keep a trial boot waiting. */
     if (!request.is_after_boot &&
         !(output_check(options->output, path, error) && hypervisor_check_uri(request.uri, error)))
+        return false;
+    if (request.label && !check_label(path, request.label, error))
         return false;
     if (earlier)
         request.seed = earlier->record.seed;
@@ -200,7 +235,7 @@ static bool run(const Options *options, GError **error)
     return study && launch(options, study, NULL, error);
 }
 
-static RunData *load_earlier(const Options *options, GError **error)
+static RunData *load_earlier(const Options *options, const char *verb, GError **error)
 {
     g_autofree char *path = options_store_path(options);
     g_autoptr(Store) store = store_open_for_reading(path, error);
@@ -210,16 +245,53 @@ static RunData *load_earlier(const Options *options, GError **error)
     if (store && store_find_run(store, options->arguments[0], &number, error))
         return store_load_run(store, number, error);
     if (error_is(*error, ERROR_NOT_FOUND))
-        fail_prefix(error, "nothing to resume");
+        fail_prefix(error, "nothing to %s", verb);
     return NULL;
 }
 
 static bool resume(const Options *options, GError **error)
 {
-    g_autoptr(RunData) earlier = load_earlier(options, error);
+    g_autoptr(RunData) earlier = load_earlier(options, "resume", error);
     g_autoptr(Study) study = earlier ? resume_load_study(earlier, error) : NULL;
     return study && launch(options, study, earlier, error);
 }
+
+static bool extend(const Options *options, GError **error)
+{
+    g_autoptr(RunData) earlier = load_earlier(options, "extend", error);
+    if (!earlier || !results_check_names(options, earlier, error))
+        return false;
+    if (earlier->record.imported)
+        return refuse(error,
+                      "run %" PRId64 " was imported, and only a measured one can be extended",
+                      earlier->number);
+    if (!run_data_reached_end(earlier))
+        return refuse(error,
+                      "run %" PRId64 " has not reached its end; 'vmtax resume' goes on with it",
+                      earlier->number);
+    if (!options_extension(options, earlier, &earlier->extension, error))
+        return false;
+    GPtrArray *names = texts_new();
+    for_each(const RunWorkload, workload, earlier->workloads)
+        if (results_match_workload(TEXTS(options->workloads), workload->name))
+            texts_add(names, "%s", workload->name);
+    g_auto(GStrv) chosen = texts_end(names);
+    earlier->extension.workloads = options->workloads ? TEXTS(chosen) : NULL;
+    g_autoptr(Study) study = resume_load_study(earlier, error);
+    return study && launch(options, study, earlier, error);
+}
+
+const Subcommand extend_command = {
+    .name = "extend",
+    .arguments = "[RUN]",
+    .summary = "Add rounds to a run whose result was unclear, by default the newest",
+    .examples = "  sudo vmtax extend\n"
+                "  vmtax extend 12 --rounds 10 --workload redis\n",
+    .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_CONSENT |
+              TAKES_WORKLOAD | TAKES_EXTENSION,
+    .most_arguments = 1,
+    .run = extend,
+};
 
 const Subcommand run_command = {
     .name = "run",
@@ -228,14 +300,14 @@ const Subcommand run_command = {
     .examples = "  vmtax run quick\n"
                 "  sudo vmtax run l1tf --place guest --place host\n"
                 "  vmtax run l1tf --connect qemu+ssh://root@lab1/system --workload 'redis*'\n"
-                "  sudo vmtax run mitigations --reboot\n"
+                "  sudo vmtax run mitigations --reboot --label before-microcode\n"
                 "  vmtax run meltdown --side guest\n"
                 "  vmtax run meltdown-windows --windows Administrator@server-2019\n"
                 "  sudo vmtax run taa --reboot --profiles ~/test-profiles\n"
                 "  sudo vmtax run my-study.xml --yes --budget 6h --format json -o night.json\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_COLUMNS |
               TAKES_PLACE | TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD | TAKES_CONSENT |
-              TAKES_PROFILES | TAKES_DOWNLOADS,
+              TAKES_PROFILES | TAKES_DOWNLOADS | TAKES_LABEL,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = run,

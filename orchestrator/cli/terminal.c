@@ -12,15 +12,18 @@
 #include <unistd.h>
 
 #define COLUMNS 80
-#define ERASE_LINE "\r\033[K"
+#define ROWS 24
+#define ERASE_DOWN "\r\033[J"
 
 static bool redraws;
 static bool step_is_shown;
+static TerminalPanel panel;
+static char *last_result;
 
 void terminal_clear_step(void)
 {
     if (step_is_shown)
-        fputs(ERASE_LINE, stderr);
+        fputs(ERASE_DOWN, stderr);
     step_is_shown = false;
 }
 
@@ -37,23 +40,82 @@ void terminal_say(const char *format, ...)
     fprintf(stderr, "%s\n", printable);
 }
 
-/* A line that wrapped could not be erased. */
+void terminal_set_panel(TerminalPanel new_panel)
+{
+    panel = new_panel;
+    g_clear_pointer(&last_result, g_free);
+}
+
+const char *terminal_last_result(void)
+{
+    return last_result;
+}
+
+/* A terminal may give a combining character no column, and then a line is only shorter. */
+static int width_of(gunichar character)
+{
+    return g_unichar_iswide(character) ? 2 : 1;
+}
+
+int terminal_width(const char *text)
+{
+    g_autofree char *printable = text_one_line(text);
+    int width = 0;
+    for (const char *at = printable; *at; at = g_utf8_next_char(at))
+        width += width_of(g_utf8_get_char(at));
+    return width;
+}
+
+char *terminal_cut(const char *text, int columns)
+{
+    char *printable = text_one_line(text);
+    if (terminal_width(printable) <= columns)
+        return printable;
+    char *end = printable;
+    for (int width = 0; (width += width_of(g_utf8_get_char(end))) < columns;)
+        end = g_utf8_next_char(end);
+    end[0] = '~';
+    end[1] = '\0';
+    return printable;
+}
+
+/*
+ * A line that wrapped could not be erased. The cursor goes back to the first line, so that erasing
+ * works whatever has been typed or resized since. One write draws it all.
+ */
 static void redraw_step(const char *text, const char *ending)
 {
     struct winsize window = { 0 };
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    glong room = MAX(1, (window.ws_col ? window.ws_col : COLUMNS) - 1 - (glong)strlen(ending));
-    g_autofree char *printable = text_one_line(text);
-    g_autofree char *shown =
-        g_utf8_substring(printable, 0, MIN(room, g_utf8_strlen(printable, -1)));
-    fprintf(stderr, ERASE_LINE "%s%s", shown, ending);
+    int columns = MAX(1, (window.ws_col ? window.ws_col : COLUMNS) - 1);
+    int rows = MAX(0, (window.ws_row ? window.ws_row : ROWS) - 2);
+    g_autoptr(GPtrArray) lines = texts_new();
+    if (panel)
+        panel(lines, columns, rows);
+    /* A panel has the time left. */
+    if (lines->len > 0 || (int)strlen(ending) > columns / 2)
+        ending = "";
+    g_autofree char *step = terminal_cut(text, columns - (int)strlen(ending));
+    g_autoptr(GString) screen = g_string_new(NULL);
+    g_string_printf(screen, ERASE_DOWN "%s%s", step, ending);
+    int count = MIN((int)lines->len, rows);
+    for (int i = 0; i < count; i++) {
+        g_autofree char *line = terminal_cut(lines->pdata[i], columns);
+        g_string_append_printf(screen, "\r\n%s", line);
+    }
+    if (count > 0)
+        g_string_append_printf(screen, "\r\033[%dA", count);
+    fputs(screen->str, stderr);
     step_is_shown = true;
 }
 
 static void show_progress(ProgressKind kind, const char *text, int64_t remaining_s)
 {
-    if (kind == PROGRESS_RESULT && redraws)
+    if (kind == PROGRESS_RESULT && redraws) {
+        g_free(last_result);
+        last_result = g_strdup(text);
         return;
+    }
     if (kind != PROGRESS_STEP) {
         terminal_say("%s%s", kind == PROGRESS_WARNING ? "warning: " : "", text);
         return;

@@ -8,6 +8,16 @@
 /* Progress becomes one line that redraws itself on a terminal, and plain lines elsewhere. */
 void terminal_install(void);
 void terminal_clear_step(void);
+/* Adds the lines that go below each step. Those that pass that room are cut, or left out. */
+typedef void (*TerminalPanel)(GPtrArray *lines, int columns, int rows);
+/* NULL takes it away. */
+void terminal_set_panel(TerminalPanel panel);
+/* The text of the latest PROGRESS_RESULT since then, or NULL. */
+const char *terminal_last_result(void);
+/* How many columns the text takes once it is printable. */
+int terminal_width(const char *text);
+/* Printable, on one line, and ending in '~' if that took more columns. */
+char *terminal_cut(const char *text, int columns);
 /* A line on standard error, made safe for a terminal. */
 void terminal_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

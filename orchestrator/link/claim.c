@@ -19,6 +19,7 @@ struct Claim {
     GMutex mutex; /* for all that follows */
     Link *link;
     Buffer request;
+    char *progress; /* may be NULL */
     int64_t displaced_user;
     bool is_released;
 };
@@ -91,6 +92,13 @@ int64_t claim_displaced_user(const Claim *claim)
     return claim->displaced_user;
 }
 
+void claim_set_progress(Claim *claim, const char *lines)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claim->mutex);
+    g_free(claim->progress);
+    claim->progress = g_strdup(lines);
+}
+
 bool claim_check(Claim *claim, GError **error)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claim->mutex);
@@ -114,6 +122,7 @@ void claim_release(Claim *claim)
         g_thread_join(claim->heartbeat);
     link_close(claim->link);
     buffer_clear(&claim->request);
+    g_free(claim->progress);
     g_cond_clear(&claim->released);
     g_mutex_clear(&claim->mutex);
     g_free(claim);

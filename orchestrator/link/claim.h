@@ -24,6 +24,8 @@ Claim *claim_take(const Link *host, const char *holder, int lease_s, ClaimPurpos
                   GError **error);
 /* Whom root has taken it from; -1 for nobody who is known. */
 int64_t claim_displaced_user(const Claim *claim);
+/* Lines for the host's agent to show, from the claim's next check or renewal on. */
+void claim_set_progress(Claim *claim, const char *lines);
 bool claim_check(Claim *claim, GError **error);
 void claim_release(Claim *claim);
 

@@ -18,6 +18,8 @@ char *answer_name_run(const RunData *run, int longest_label)
     GString *name = g_string_new(record->imported ? "Imported run" : "Run");
     if (run->number > 0)
         g_string_append_printf(name, " %" PRId64, run->number);
+    if (run->given_label)
+        g_string_append_printf(name, " '%s'", run->given_label);
     if (run_data_id(run))
         g_string_append_printf(name, " (%.*s)", record->label ? longest_label : UUID_SHOWN,
                                run_data_id(run));
@@ -36,6 +38,16 @@ char *answer_title(const RunData *run)
     if (record->started)
         g_string_append_printf(title, ", %s", record->started);
     return g_string_free(title, false);
+}
+
+GPtrArray *answer_notes(const RunData *run)
+{
+    GPtrArray *sentences = texts_new();
+    for_each(const RunNote, note, run->notes)
+        texts_add(sentences, "%s %.10s: %s",
+                  note->kind == NOTE_ACCEPTED ? "Accepted on" : "Note of", note->written,
+                  note->text);
+    return sentences;
 }
 
 Headline answer_headline_of(const Comparison *comparison, const OverallValue *overall)

@@ -24,6 +24,8 @@ typedef struct {
 char *answer_name_run(const RunData *run, int longest_label);
 /* "Run 3 (5f0c2a9e) of l1tf on lab1, 2026-01-15T02:00:00Z" */
 char *answer_title(const RunData *run);
+/* A paragraph for each: "Note of 2026-01-15: ...". */
+GPtrArray *answer_notes(const RunData *run);
 /* What the overall figures are, or why there are none. */
 char *answer_heading(const Comparison *comparison);
 /* Of a summary, overall or of a class, that is not the baseline's. */

@@ -199,8 +199,10 @@ char *check_conclude(const History *history)
 
     if (all == 0)
         g_string_append(text, "The run has no verified sample.");
+    const char *reason = run_data_why_accepted(run);
     if (run->is_accepted)
-        g_string_append(text, " This run's levels are accepted as normal.");
+        g_string_append_printf(text, " This run's levels are accepted as normal%s%s%s.",
+                               reason ? " (" : "", text_or(reason, ""), reason ? ")" : "");
     g_autofree char *lack = check_what_lacks(history);
     if (lack)
         g_string_append_printf(text, " The run is not complete: %s.", lack);

@@ -28,7 +28,8 @@ typedef struct {
     GPtrArray *executions;     /* RunExecution: all that were chosen, in the order they were made */
     GPtrArray *failures;       /* RunExecution: those of them that failed */
     GPtrArray *failure_groups; /* arrays of those that failed alike */
-    GPtrArray *void_visits;    /* RunVisit: void or failed */
+    GPtrArray *uncounted_visits;    /* RunVisit: void or failed */
+    GPtrArray *void_visits;         /* RunVisit: those of them that no interruption explains */
     GPtrArray *disturbed_visits;    /* RunVisit */
     GPtrArray *disturbed_samples;   /* RunExecution: of the visits that passed */
     GPtrArray *caveats;             /* char: what must be known before any figure is read */

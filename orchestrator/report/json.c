@@ -73,6 +73,12 @@ static json_t *run_json(const RunData *run)
     json_put(object, "seed", run->record.imported ? NULL : json_integer(run->record.seed));
     json_put(object, "image", json_text(run->record.image_hash));
     json_put(object, "software", json_incref(run->spec->software.all.json));
+    json_put(object, "label", json_text(run->given_label));
+    json_t *notes = json_array();
+    for_each(const RunNote, note, run->notes)
+        json_array_append_new(notes, run_note_to_json(note));
+    json_put(object, "notes", notes);
+    json_put(object, "left_unrestored", json_boolean(run->left_unrestored));
     return object;
 }
 
@@ -403,7 +409,7 @@ void report_json(const Report *report, GString *out)
     json_put(document, "warnings",
              texts_json(texts_json(json_array(), report->caveats), report->warnings));
     json_put(document, "failures", failures_json(report->failures));
-    json_put(document, "void_visits", visits_json(report->void_visits));
+    json_put(document, "void_visits", visits_json(report->uncounted_visits));
     json_put(document, "disturbed_visits", visits_json(report->disturbed_visits));
     json_put(document, "disturbed_samples", disturbed_samples_json(report->disturbed_samples));
 

@@ -187,6 +187,8 @@ void report_markdown(const Report *report, GString *out)
     } else {
         add_text(out, "## ", title, "\n");
     }
+    g_autoptr(GPtrArray) notes = answer_notes(report->run);
+    write_sentences(notes, "\n", "\n", out);
     write_sentences(report->caveats, "\n> ", "\n", out);
     write_classes(comparison, out);
     add_text(out, "\n", heading, "\n");

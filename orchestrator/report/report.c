@@ -156,8 +156,11 @@ static void add_visit(Report *report, RunVisit *visit, const ReportOptions *opti
     if (!g_ptr_array_find(report->comparison->configurations, visit->configuration, NULL))
         return;
     const VisitOutcome *outcome = &visit->outcome;
-    if (outcome->status == SAMPLE_VOID || outcome->status == SAMPLE_FAILED)
-        g_ptr_array_add(report->void_visits, visit);
+    if (outcome->status == SAMPLE_VOID || outcome->status == SAMPLE_FAILED) {
+        g_ptr_array_add(report->uncounted_visits, visit);
+        if (!visit_was_cut_short(visit))
+            g_ptr_array_add(report->void_visits, visit);
+    }
     if (outcome->status == SAMPLE_OK && outcome->reason)
         g_ptr_array_add(report->disturbed_visits, visit);
 
@@ -205,6 +208,7 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
         .executions = g_ptr_array_new(),
         .failures = g_ptr_array_new(),
         .failure_groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .uncounted_visits = g_ptr_array_new(),
         .void_visits = g_ptr_array_new(),
         .disturbed_visits = g_ptr_array_new(),
         .disturbed_samples = g_ptr_array_new(),
@@ -249,6 +253,7 @@ void report_free(Report *report)
     g_ptr_array_unref(report->executions);
     g_ptr_array_unref(report->failures);
     g_ptr_array_unref(report->failure_groups);
+    g_ptr_array_unref(report->uncounted_visits);
     g_ptr_array_unref(report->void_visits);
     g_ptr_array_unref(report->disturbed_visits);
     g_ptr_array_unref(report->disturbed_samples);

@@ -252,6 +252,9 @@ void report_text(const Report *report, GString *out)
         layout_paragraph(out, 0, 2, "%s", run_data_title(report->run));
     layout_paragraph(out, 0, 2, "%s", title);
     layout_colour(out, start, tone_of(report, TONE_STRONG));
+    g_autoptr(GPtrArray) notes = answer_notes(report->run);
+    for_each(const char, note, notes)
+        layout_paragraph(out, 0, 2, "%s", note);
     write_sentences(report, report->caveats, "", out);
     g_string_append_c(out, '\n');
 

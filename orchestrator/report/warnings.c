@@ -36,6 +36,9 @@ static void add_caveats(Report *report)
                       "The host's do not, so a ratio between the two shows what emulation "
                       "costs, not what KVM would.");
     }
+    if (run->left_unrestored)
+        texts_add(report->caveats, "The host was not restored when this run ended; 'vmtax doctor' "
+                                   "shows its state now.");
     /* A reason may go on with the end of a console, which the void visit shows. */
     const char *why = text_or(run->reason, endings[run->status]);
     if (run->status != RUN_COMPLETE)

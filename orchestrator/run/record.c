@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "base/progress.h"
+#include "store/manage.h"
 
 static WorkloadSpec describe_workload(const Study *study, const Workload *workload, Arena *arena)
 {
@@ -193,6 +194,15 @@ static bool note_other_sizes(const Run *run, GError **error)
                        spec->options.size, names->str);
 }
 
+/* The label was free when the run was asked for. That it is not any more is not worth the run. */
+static void give_label(const Run *run)
+{
+    g_autoptr(GError) problem = NULL;
+    if (run->request.label &&
+        !store_label_run(run->store, run->number, run->request.label, &problem))
+        progress_tell(PROGRESS_WARNING, "this run gets no label: %s", problem->message);
+}
+
 bool record_start(Run *run, GError **error)
 {
     const Study *study = run->study;
@@ -228,6 +238,7 @@ bool record_start(Run *run, GError **error)
                          error) ||
         !store_set_classes(run->store, run->number, study->workloads, error))
         return false;
+    give_label(run);
 
     g_auto(GStrv) warnings = plan_warnings(run->plan, run->host.found);
     for (char **warning = warnings; *warning; warning++)

@@ -6,20 +6,23 @@
 Study *resume_load_study(const RunData *earlier, GError **error)
 {
     const RunSpec *spec = earlier->spec;
-    if (run_data_reached_end(earlier))
+    if (run_data_reached_end(earlier) && !earlier->extension.is_new)
         return null_after(refuse(error,
                                  "run %" PRId64
                                  " has reached its end, so there is nothing to resume; 'vmtax "
-                                 "list runs' shows the others",
+                                 "list runs' shows the others, and 'vmtax extend' adds rounds",
                                  earlier->number));
     if (!spec->file || !spec->source)
-        return null_after(refuse(error,
-                                 "run %" PRId64 " did not record enough of its study to be resumed",
-                                 earlier->number));
+        return null_after(refuse(
+            error, "run %" PRId64 " did not record enough of its study to go on", earlier->number));
     StudyOverrides overrides = spec->options;
     overrides.size = run_spec_common_size(spec);
     overrides.baseline = earlier->record.baseline;
     overrides.precision = earlier->record.precision;
+    if (earlier->extension.last_round > 0) {
+        overrides.rounds = earlier->extension.last_round;
+        overrides.budget_s = earlier->extension.budget_s;
+    }
     if (overrides.is_null)
         overrides.configurations = NULL;
     Study *study = study_load_text(spec->file, spec->source, &overrides, error);
@@ -142,9 +145,18 @@ void resume_recall(Run *run)
 
 bool resume_take_up(Run *run, GError **error)
 {
-    if (!check_cores(run, error) || !store_resume_run(run->store, run->request.earlier, error))
+    const RunData *earlier = run->request.earlier;
+    bool extends = earlier->extension.is_new;
+    if (!check_cores(run, error) || (extends && !store_extend_run(run->store, earlier, error)) ||
+        !store_resume_run(run->store, earlier, error))
         return false;
     resume_recall(run);
+    if (extends)
+        return record_warn(run, error,
+                           "The run was extended after round %d, when its result was known. Each "
+                           "such look is another chance, of up to 5%%, of a false 'slower' or "
+                           "'faster'. A new run can confirm one.",
+                           run->progress.rounds);
     return record_warn(run, error,
                        "The run was interrupted, and resumed from the start of round %d.",
                        run->progress.rounds + 1);

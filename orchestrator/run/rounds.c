@@ -8,6 +8,8 @@
 #include "run/visit.h"
 #include "stats/rounds.h"
 
+#include <math.h>
+
 typedef struct {
     double seconds; /* of one sample: a guess until `rounds` have measured it */
     int rounds;
@@ -20,9 +22,11 @@ typedef struct {
     bool is_in_next_boot; /* an earlier process has rebooted the host for the next visit */
     Forecast forecast;
     SampleTime *samples; /* in the order of the study's workloads */
-    double visit_s;      /* without its samples: a guess until `times` has a visit */
+    double visit_s;      /* without its samples: a guess until `has_visit_time` */
+    bool has_visit_time;
     VisitTimes times;
     int rounds_seen;
+    RunProgress start; /* where this process took the run up */
 } LiveRounds;
 
 static double elapsed_s(const Run *run)
@@ -37,9 +41,9 @@ static bool runs_in(const Rounds *rounds, guint workload, guint position)
                         run->study->workloads->pdata[workload]);
 }
 
-static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, GError **error)
+static bool add_rounds_done(LiveRounds *live, GError **error)
 {
-    LiveRounds *live = (LiveRounds *)rounds;
+    const Rounds *rounds = &live->loop;
     const Run *run = live->run;
     while (live->rounds_seen < run->progress.rounds) {
         g_autoptr(RunData) round =
@@ -55,7 +59,17 @@ static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, G
                 time->seconds += (seconds - time->seconds) / ++time->rounds;
         }
     }
-    if (live->times.visits > 0)
+    return true;
+}
+
+static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, GError **error)
+{
+    LiveRounds *live = (LiveRounds *)rounds;
+    const Run *run = live->run;
+    if (!add_rounds_done(live, error))
+        return false;
+    live->has_visit_time = live->times.visits > 0;
+    if (live->has_visit_time)
         live->visit_s = visit_times_rest_s(&live->times, run->progress.spent_s);
     outlook->left_s = run_time_left_s(run);
     outlook->boots_s = live->visit_s * rounds->configuration_count;
@@ -71,9 +85,36 @@ static void tell_time_left(const LiveRounds *live, int certain_rounds)
     int per_round = (int)live->loop.configuration_count;
     int made = run->progress.rounds * per_round + run->progress.visits;
     double left_s = (double)live->forecast.shortest_s;
-    if (made > 0)
-        left_s = elapsed_s(run) * (certain_rounds * per_round - made) / made;
+    /* The pace is this process's own once it has one, since an extension may measure less. */
+    int made_here = made - live->start.rounds * per_round - live->start.visits;
+    int to_make = certain_rounds * per_round - made;
+    if (made_here > 0)
+        left_s = (elapsed_s(run) - (double)live->start.spent_s) * to_make / made_here;
+    else if (made > 0)
+        left_s = elapsed_s(run) * to_make / made;
     progress_set_remaining((int64_t)CLAMP(run_time_left_s(run), 0, left_s));
+}
+
+/* The candidates' own certainty is not set in a process that joins in mid-round. */
+static Standing find_standing(const Rounds *rounds)
+{
+    Standing standing = { .width = INFINITY, .workloads = (int)rounds->workload_count };
+    if (!rounds->method->rounds)
+        standing.precision = rounds->method->precision;
+    g_autofree bool *runs = g_new(bool, rounds->configuration_count);
+    for (guint i = 0; i < rounds->workload_count; i++) {
+        bool runs_anywhere = false;
+        for (guint j = 0; j < rounds->configuration_count; j++)
+            runs_anywhere |= runs[j] = runs_in(rounds, i, j);
+        Certainty certainty = sums_certainty(rounds->sums, rounds->candidates[i].name, runs);
+        standing.workloads -= !runs_anywhere;
+        standing.precise += runs_anywhere && certainty.rounds >= MINIMUM_ROUNDS &&
+                            certainty.width <= standing.precision;
+        if (isfinite(certainty.width) &&
+            (isinf(standing.width) || certainty.width > standing.width))
+            standing.width = certainty.width;
+    }
+    return standing;
 }
 
 static bool visit_in_own_boot(LiveRounds *live, const VisitOrder *order, GError **error)
@@ -107,9 +148,12 @@ static bool visit(Rounds *rounds, guint position, const GArray *workloads, GErro
     int round = run->progress.rounds + 1;
     int certain_rounds = MAX(round, live->forecast.fewest_rounds);
     tell_time_left(live, certain_rounds);
+    if (!add_rounds_done(live, error))
+        return false;
+    run->standing = find_standing(rounds);
     if (workloads->len == 0)
         return true;
-    double least_s = live->times.visits > 0 ? live->visit_s : 0;
+    double least_s = live->has_visit_time ? live->visit_s : 0;
     run->is_out_of_time |= !live->is_in_next_boot && run_time_left_s(run) <= least_s;
 
     const Configuration *configuration = run->study->configurations->pdata[position];
@@ -175,12 +219,16 @@ bool rounds_run(Run *run, GError **error)
     g_autoptr(Sums) sums = sums_new();
     g_autofree RoundCandidate *candidates = g_new(RoundCandidate, study->workloads->len);
     g_autofree SampleTime *samples = g_new0(SampleTime, study->workloads->len);
+    const char *const *only =
+        run->request.earlier ? run->request.earlier->extension.workloads : NULL;
     for (guint i = 0; i < study->workloads->len; i++) {
         const Workload *workload = study->workloads->pdata[i];
         const RunWorkload *stored =
             is_after_boot ? run_data_workload(run->request.earlier, workload->name) : NULL;
-        candidates[i] = (RoundCandidate){ workload->name, .is_wanted = true,
-                                          .is_chosen = stored && stored->is_in_round };
+        candidates[i] =
+            (RoundCandidate){ workload->name,
+                              .is_wanted = !only || g_strv_contains(only, workload->name),
+                              .is_chosen = stored && stored->is_in_round };
         double seconds = estimate_sample_s(workload, basis);
         samples[i].seconds = seconds < 0 ? (double)workload->typical_s : seconds;
     }
@@ -197,6 +245,7 @@ bool rounds_run(Run *run, GError **error)
             .is_in_round = is_after_boot,
         },
         .run = run,
+        .start = run->progress,
         .is_in_next_boot = is_after_boot,
         .forecast = estimate_study(run->plan, run->host.found, basis),
         .samples = samples,
@@ -206,5 +255,8 @@ bool rounds_run(Run *run, GError **error)
     run->deadline_us =
         g_get_monotonic_time() + (study->method.budget_s - run->progress.spent_s) * G_USEC_PER_SEC;
     RoundChoice ending = ROUNDS_DONE;
-    return rounds_make(&live.loop, &ending, error) && note_budget(&live, ending, error);
+    run->is_in_rounds = true;
+    bool ok = rounds_make(&live.loop, &ending, error) && note_budget(&live, ending, error);
+    run->is_in_rounds = false;
+    return ok;
 }

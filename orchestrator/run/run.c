@@ -20,6 +20,7 @@
 #include "run/record.h"
 #include "run/resume.h"
 #include "run/rounds.h"
+#include "store/manage.h"
 
 #define READER_PATIENCE_S 120
 
@@ -212,8 +213,10 @@ static bool end(Run *run, GError *problem, RunOutcome *outcome, GError **error)
     RunStatus status = judge(run, &problem);
     outcome->reached_end = status == RUN_COMPLETE || status == RUN_INCOMPLETE;
     const char *reason = problem && !outcome->reached_end ? problem->message : NULL;
-    if (run->number && not_restored)
+    if (run->number && not_restored) {
         store_add_warning(run->store, run->number, not_restored->message, NULL);
+        store_mark_unrestored(run->store, run->number, not_restored->message, NULL);
+    }
     if (run->number &&
         !store_end_run(run->store, run->number, status, reason, problem ? NULL : &problem))
         fail_recode(&problem, ERROR_FAILED);
@@ -228,6 +231,13 @@ static bool end(Run *run, GError *problem, RunOutcome *outcome, GError **error)
     return false;
 }
 
+static const char *name_action(const RunData *earlier)
+{
+    if (!earlier)
+        return "Running";
+    return earlier->extension.is_new ? "Extending" : "Resuming";
+}
+
 bool run_execute(Run *run, RunOutcome *outcome, GError **error)
 {
     const RunRequest *request = &run->request;
@@ -236,7 +246,7 @@ bool run_execute(Run *run, RunOutcome *outcome, GError **error)
         !store_start_log(run->store, READER_PATIENCE_S, error))
         return false;
     progress_tell(PROGRESS_NOTE, "%s %s on %s, with seed %" PRIu32 ".",
-                  request->earlier ? "Resuming" : "Running", run->study->name,
+                  name_action(request->earlier), run->study->name,
                   text_or(run->host.uri, "the host"), request->seed);
     run->tally = tally_new(run->study);
     session_set_terms(&run->host, run->guest_name_prefix, run->is_emulated);

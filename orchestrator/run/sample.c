@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "host/capacity.h"
 #include "host/disturbance.h"
+#include "report/figures.h"
 #include "run/record.h"
 #include "workload/execute.h"
 
@@ -99,10 +100,12 @@ static json_t *gather_evidence(const Machine *machine, Execution *execution)
 static void tell_values(const Machine *machine, const Workload *workload, const double *values)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    bool is_named = workload->metrics->len > 1;
     for (guint i = 0; i < workload->metrics->len; i++) {
         const Metric *metric = workload->metrics->pdata[i];
         if (is_measured(metric, values[i]))
-            text_append_item(text, ", ", "%g %s", values[i], metric->unit);
+            text_append_item(text, ", ", "%s%s%s %s", is_named ? metric->name : "",
+                             is_named ? " " : "", figure_mean(values[i]).text, metric->unit);
     }
     progress_tell(PROGRESS_RESULT, "%s: %s = %s", machine->label, workload->name, text->str);
 }

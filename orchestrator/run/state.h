@@ -18,7 +18,16 @@ typedef struct {
     const char *downloads;
     const char *output; /* these two are for the process that reports after such a reboot */
     const char *format;
+    const char *label;
 } RunRequest;
+
+/* The precision that the whole rounds so far have reached. */
+typedef struct {
+    double width;     /* of the widest interval, as a fraction; infinite without any */
+    double precision; /* that is wanted; 0 where the number of rounds is fixed */
+    int precise;      /* workloads that need no more rounds */
+    int workloads;
+} Standing;
 
 typedef struct {
     RunRequest request;
@@ -42,6 +51,8 @@ typedef struct {
 
     Tally tally;
     RunProgress progress;
+    bool is_in_rounds;
+    Standing standing;
     int64_t deadline_us; /* where the budget ends, on the monotonic clock */
     bool is_out_of_time;
     const Configuration *unmeasured; /* one that the budget left without a sample; else NULL */

@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "host/setting.h"
+#include "run/position.h"
 #include "run/record.h"
 #include "run/sample.h"
 
@@ -166,8 +167,6 @@ static VisitResult take_samples(Visit *visit, GError **error)
         run->is_out_of_time = run_time_left_s(run) <= 0;
         if (run->is_out_of_time)
             break;
-        if (!claim_check(run->host.claim, error))
-            return VISIT_ABORTED;
         const Workload *workload = order->workloads->pdata[visit->workloads_reached++];
         if (tally_lacks_cpu_flag(&run->tally, order->configuration, workload)) {
             if (!record_warn(run, error, "%s is left out where the CPU lacks the flag %s.",
@@ -175,7 +174,9 @@ static VisitResult take_samples(Visit *visit, GError **error)
                 return VISIT_ABORTED;
             continue;
         }
-        progress_tell(PROGRESS_STEP, "%s: %s", order->label, workload->name);
+        position_tell_step(run, order->label, workload->name);
+        if (!claim_check(run->host.claim, error))
+            return VISIT_ABORTED;
         sample = sample_take(visit->machine, workload, error);
         if (sample == SAMPLE_ABORTED)
             return VISIT_ABORTED;
@@ -259,7 +260,7 @@ static bool begin(Visit *visit, int attempt, GError **error)
 {
     Run *run = visit->run;
     const VisitOrder *order = visit->order;
-    progress_tell(PROGRESS_STEP, "%s: %s", order->label, visit->machine->place->starting);
+    position_tell_step(run, order->label, visit->machine->place->starting);
     if (!places_check_room(visit->machine->place, false, error))
         return false;
     visit->host_facts = session_apply(&run->host, run->study, order->configuration, error);

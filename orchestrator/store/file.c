@@ -199,6 +199,22 @@ static bool lock_byte(Store *store, int64_t run, int command)
     return store->lock_fd >= 0 && fcntl(store->lock_fd, command, &byte) == 0;
 }
 
+bool file_has_live_run(Store *store, int64_t run)
+{
+    /* By its path, since what is read of an older format is a copy. */
+    if (store->lock_fd < 0)
+        store->lock_fd = open(store->path, (store->is_writer ? O_RDWR : O_RDONLY) | O_CLOEXEC);
+    /* A length of 0 reaches to the end of all bytes. */
+    struct flock bytes = {
+        .l_type = F_WRLCK,
+        .l_whence = SEEK_SET,
+        .l_start = FIRST_RUN_BYTE + (run == ANY_RUN ? 1 : run % FIRST_RUN_BYTE),
+        .l_len = run == ANY_RUN ? 0 : 1,
+    };
+    return store->lock_fd >= 0 && fcntl(store->lock_fd, F_OFD_GETLK, &bytes) == 0 &&
+           bytes.l_type != F_UNLCK;
+}
+
 /* Where this lock cannot be had, SQLite's own still keep two imports apart. */
 void file_await_imports(Store *store)
 {

@@ -39,6 +39,9 @@ bool file_check_unchanged(const Store *store, GError **error);
 
 /* Returns once no other import has the store open, and keeps others waiting until it is closed. */
 void file_await_imports(Store *store);
+#define ANY_RUN 0
+/* Whether another process has locked that run, as one does that is measuring it. */
+bool file_has_live_run(Store *store, int64_t run);
 bool file_is_on_network(const Store *store);
 
 /* Whether the file's header says that it is written through a log. */

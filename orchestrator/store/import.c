@@ -4,6 +4,7 @@
  * since a RunData lacks outputs, evidence and times.
  */
 #include "base/base.h"
+#include "store/manage.h"
 #include "store/overlap.h"
 #include "store/sql.h"
 
@@ -241,7 +242,7 @@ static bool update(Importer *importer, const Overlap *overlap, RunData *run, GEr
     return store_lock_run(store, known->number, error) &&
            sql_run(store, "DELETE FROM run WHERE id = ?", SQL_WITH(SQL_INTEGER(known->number)),
                    error) &&
-           copy_run(importer, run, known->number, error) &&
+           copy_run(importer, run, known->number, error) && store_keep_notes(store, known, error) &&
            (!known->is_accepted || store_accept_run(store, known->number, error));
 }
 

@@ -6,44 +6,107 @@
 static void free_listing(gpointer data)
 {
     RunListing *listing = data;
-    g_free(listing->uuid);
-    g_free(listing->started);
-    g_free(listing->host);
-    g_free(listing->study);
+    g_ptr_array_unref(listing->notes);
+    g_string_chunk_free(listing->texts);
     g_free(listing);
+}
+
+static char *keep(GStringChunk *texts, const char *text)
+{
+    return text ? g_string_chunk_insert(texts, text) : NULL;
+}
+
+static bool list_notes(Store *store, RunListing *run, GError **error)
+{
+    g_auto(Query) rows = query_start(store, SQL_NOTES, SQL_WITH(SQL_INTEGER(run->number)));
+    while (query_next(&rows)) {
+        const RunNote note = { query_enum(&rows, 0, note_kind_names),
+                               keep(run->texts, query_required_text(&rows, 1)),
+                               keep(run->texts, query_required_text(&rows, 2)) };
+        g_ptr_array_add(run->notes, g_memdup2(&note, sizeof(note)));
+    }
+    return query_finish(&rows, error);
+}
+
+#define LISTINGS                                                                                   \
+    "SELECT run.id, run.uuid, started, host_name, host.uuid, study, software, run_label.label,"    \
+    " run.label, status, rounds_done,"                                                             \
+    " (SELECT count(*) FROM sample WHERE sample.run_id = run.id AND sample.status = 'ok'),"        \
+    " emulated, accepted, run.id IN (SELECT run_id FROM run_unrestored)"                           \
+    " FROM run LEFT JOIN host ON host.id = host_id LEFT JOIN run_label ON run_id = run.id"
+
+static GPtrArray *list_runs(Store *store, const char *sql, const Parameter *parameters,
+                            GError **error)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(free_listing);
+    g_auto(Query) rows = query_start(store, sql, parameters);
+    while (query_next(&rows)) {
+        GStringChunk *texts = g_string_chunk_new(256);
+        g_autoptr(json_t) software = query_json(&rows, 6);
+        RunListing *run = g_new(RunListing, 1);
+        *run = (RunListing){
+            .number = query_integer(&rows, 0, 0),
+            .uuid = keep(texts, query_required_text(&rows, 1)),
+            .started = keep(texts, query_required_text(&rows, 2)),
+            .host = keep(texts, query_text(&rows, 3)),
+            .host_uuid = keep(texts, query_text(&rows, 4)),
+            .study = keep(texts, query_text(&rows, 5)),
+            .kernel = keep(texts, json_string_value(json_object_get(software, "kernel"))),
+            .label = keep(texts, query_text(&rows, 7)),
+            .imported_as = keep(texts, query_text(&rows, 8)),
+            .status = query_enum(&rows, 9, run_status_names),
+            .rounds = (int)query_integer(&rows, 10, 0),
+            .samples = query_integer(&rows, 11, 0),
+            .emulated = query_integer(&rows, 12, 0),
+            .is_accepted = query_integer(&rows, 13, 0),
+            .left_unrestored = query_integer(&rows, 14, 0),
+            .notes = g_ptr_array_new_with_free_func(g_free),
+            .texts = texts,
+        };
+        g_ptr_array_add(runs, run);
+        run->is_live = file_has_live_run(store, run->number);
+        if (!list_notes(store, run, error))
+            return NULL;
+    }
+    return query_finish(&rows, error) ? g_steal_pointer(&runs) : NULL;
 }
 
 GPtrArray *store_list_runs(Store *store, GError **error)
 {
-    g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(free_listing);
-    g_auto(Query) rows = query_start(
-        store,
-        "SELECT id, uuid, started, coalesce(host_name, ''), coalesce(study, ''), status, emulated,"
-        " (SELECT count(*) FROM sample WHERE run_id = run.id AND sample.status = 'ok')"
-        " FROM run ORDER BY id",
-        NULL);
-    while (query_next(&rows)) {
-        RunListing *listing = g_new(RunListing, 1);
-        *listing = (RunListing){
-            .number = query_integer(&rows, 0, 0),
-            .uuid = g_strdup(query_required_text(&rows, 1)),
-            .started = g_strdup(query_required_text(&rows, 2)),
-            .host = g_strdup(query_text(&rows, 3)),
-            .study = g_strdup(query_text(&rows, 4)),
-            .status = query_enum(&rows, 5, run_status_names),
-            .emulated = query_integer(&rows, 6, 0),
-            .samples = query_integer(&rows, 7, 0),
-        };
-        g_ptr_array_add(runs, listing);
-    }
-    return query_finish(&rows, error) ? g_steal_pointer(&runs) : NULL;
+    return list_runs(store, LISTINGS " ORDER BY run.id", NULL, error);
+}
+
+GPtrArray *store_list_last_run(Store *store, const char *host_uuid, GError **error)
+{
+    return list_runs(store,
+                     LISTINGS " WHERE run.id = (SELECT max(run.id) FROM run JOIN host"
+                              " ON host.id = host_id WHERE host.uuid = ? AND kind = 'measured')",
+                     SQL_WITH(SQL_TEXT(host_uuid)), error);
+}
+
+/* Sets 0 if no run has it. Only importing other stores can give two runs the same. */
+static bool find_by_label(Store *store, const char *label, int64_t *number, GError **error)
+{
+    g_auto(Query) row =
+        query_start(store, "SELECT min(run_id), max(run_id) FROM run_label WHERE label = ?",
+                    SQL_WITH(SQL_TEXT(label)));
+    *number = query_next(&row) ? query_integer(&row, 0, 0) : 0;
+    if (*number && query_integer(&row, 1, 0) != *number)
+        return refuse(error,
+                      "several runs have the label '%s', among them %" PRId64 " and %" PRId64
+                      "; give the run's number",
+                      label, *number, query_integer(&row, 1, 0));
+    return query_finish(&row, error);
 }
 
 static bool find_by_name(Store *store, const char *name, int64_t *number, GError **error)
 {
     guint64 wanted = 0;
     bool is_number = g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT64, &wanted, NULL);
-    if (!sql_integer(
+    if (!find_by_label(store, name, number, error))
+        return false;
+    if (!*number &&
+        !sql_integer(
             store,
             "SELECT coalesce((SELECT id FROM run WHERE id = ?), max(id)) FROM run WHERE label = ?",
             SQL_WITH(SQL_INTEGER_IF(is_number, wanted), SQL_TEXT(name)), number, error))

@@ -102,6 +102,44 @@ static bool load_lists(Store *store, RunData *run, GError **error)
            query_finish(&warnings, error);
 }
 
+static bool load_extension(Store *store, RunData *run, GError **error)
+{
+    g_auto(Query) row = query_start(store,
+                                    "SELECT first_round, last_round, budget_s, workloads"
+                                    " FROM run_extension WHERE run_id = ? ORDER BY 1 DESC",
+                                    SQL_WITH(SQL_INTEGER(run->number)));
+    if (query_next(&row)) {
+        g_autoptr(json_t) chosen = query_json(&row, 3);
+        const char **names = arena_array(&run->arena, const char *, json_array_size(chosen) + 1);
+        for (size_t i = 0; i < json_array_size(chosen); i++)
+            names[i] = run_data_keep(run, json_string_value(json_array_get(chosen, i)));
+        run->extension = (RunExtension){ .first_round = (int)query_integer(&row, 0, 0),
+                                         .last_round = (int)query_integer(&row, 1, 0),
+                                         .budget_s = query_integer(&row, 2, 0),
+                                         .workloads = chosen ? names : NULL };
+    }
+    return query_finish(&row, error);
+}
+
+static bool load_remarks(Store *store, RunData *run, GError **error)
+{
+    const Parameter *number = SQL_WITH(SQL_INTEGER(run->number));
+    g_auto(Query) marks = query_start(store,
+                                      "SELECT (SELECT label FROM run_label WHERE run_id = ?1),"
+                                      " ?1 IN (SELECT run_id FROM run_unrestored)",
+                                      number);
+    if (query_next(&marks)) {
+        run->given_label = run_data_keep(run, query_text(&marks, 0));
+        run->left_unrestored = query_integer(&marks, 1, 0);
+    }
+    g_auto(Query) notes = query_start(store, SQL_NOTES, number);
+    while (query_next(&notes))
+        run_data_add_note(run, &(RunNote){ query_enum(&notes, 0, note_kind_names),
+                                           query_required_text(&notes, 1),
+                                           query_required_text(&notes, 2) });
+    return query_finish(&marks, error) && query_finish(&notes, error);
+}
+
 /* `rows` has the values of a visit in the order of their executions, and stands on the next one. */
 static void take_values(Loader *loader, Query *rows, int64_t execution)
 {
@@ -257,6 +295,8 @@ static RunData *load(Store *store, int64_t number, int round, bool is_whole, GEr
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
     Loader loader = { store, run, is_whole, values, counters, names };
     bool ok = run && load_lists(store, run, error) && load_visits(&loader, round, error);
+    if (ok && is_whole)
+        ok = load_remarks(store, run, error) && load_extension(store, run, error);
     return sql_end(store, ok, error) ? g_steal_pointer(&run) : NULL;
 }
 

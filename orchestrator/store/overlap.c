@@ -206,6 +206,11 @@ static char *find_other_setting(const Overlap *overlap)
 
 static bool has_come_further(const Overlap *overlap)
 {
+    /* A run that has ended goes on only by being extended. */
+    int extensions =
+        overlap->arriving->extension.first_round - overlap->known->extension.first_round;
+    if (extensions != 0 && overlap->arriving->source)
+        return extensions > 0;
     if (run_data_reached_end(overlap->known))
         return false;
     if (overlap->added > 0)

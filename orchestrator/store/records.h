@@ -28,9 +28,15 @@ typedef enum {
     SAMPLE_FAILED,
 } SampleStatus;
 
+typedef enum {
+    NOTE_PLAIN,
+    NOTE_ACCEPTED, /* why the run's levels were accepted */
+} NoteKind;
+
 /* Each list is indexed by its enum and ends with NULL. */
 extern const char *const run_status_names[];
 extern const char *const sample_status_names[];
+extern const char *const note_kind_names[];
 
 typedef struct {
     const char *uuid;
@@ -57,6 +63,23 @@ typedef struct {
     int visits;     /* of the next round, as of the host's last reboot */
     int host_boots; /* that were asked for */
 } RunProgress;
+
+typedef struct {
+    NoteKind kind;
+    const char *written; /* ISO 8601, UTC */
+    const char *text;
+} RunNote;
+
+json_t *run_note_to_json(const RunNote *note);
+
+/* Rounds that a run was given after its end. All zeros without any. */
+typedef struct {
+    int first_round;
+    int last_round;
+    int64_t budget_s;             /* of the whole run */
+    const char *const *workloads; /* NULL for all */
+    bool is_new;                  /* it is not in the store yet */
+} RunExtension;
 
 typedef struct {
     const char *name;

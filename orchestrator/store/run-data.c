@@ -5,12 +5,14 @@
 #include "store/run-data.h"
 
 #include "base/base.h"
+#include "base/interrupt.h"
 
 /* For an invocation to share. A command may differ from one configuration to the next. */
 #define EXECUTIONS_SEARCHED 16
 
 const char *const run_status_names[] = { "running",     "complete", "incomplete",
                                          "interrupted", "failed",   NULL };
+const char *const note_kind_names[] = { "note", "accepted", NULL };
 const char *const sample_status_names[] = { "pending", "ok", "void", "failed", NULL };
 
 /* Equal texts are kept once, so that within one run they have equal addresses. */
@@ -29,6 +31,7 @@ RunData *run_data_new(const RunRecord *record, RunStatus status, const char *rea
     run->workloads = arena_list(arena, g_free);
     run->visits = arena_list(arena, g_free);
     run->warnings = arena_list(arena, NULL);
+    run->notes = arena_list(arena, g_free);
     run->counter_names = arena_list(arena, NULL);
     run->workloads_by_name = arena_table(arena, NULL, NULL);
     run->visits_by_round = g_hash_table_new(g_int_hash, g_int_equal);
@@ -65,6 +68,28 @@ void run_data_identify(RunData *run, GChecksum *content)
     g_autofree char *uuid = text_uuid_from_hash(run->record.content_hash);
     if (!run->record.uuid)
         run->record.uuid = run_data_keep(run, uuid);
+}
+
+void run_data_add_note(RunData *run, const RunNote *note)
+{
+    const RunNote copy = { note->kind, run_data_keep(run, note->written),
+                           run_data_keep(run, note->text) };
+    g_ptr_array_add(run->notes, g_memdup2(&copy, sizeof(copy)));
+}
+
+const char *run_data_why_accepted(const RunData *run)
+{
+    const char *reason = NULL;
+    for_each(const RunNote, note, run->notes)
+        if (note->kind == NOTE_ACCEPTED)
+            reason = note->text;
+    return reason;
+}
+
+json_t *run_note_to_json(const RunNote *note)
+{
+    return json_pack("{s:s, s:o, s:o}", "kind", note_kind_names[note->kind], "written",
+                     json_text(note->written), "text", json_text(note->text));
 }
 
 const char *run_data_id(const RunData *run)
@@ -135,6 +160,13 @@ bool run_data_share_history(const RunRecord *run, const RunRecord *other)
                             : g_strcmp0(run->host_name, other->host_name) == 0;
     return is_same_host && g_strcmp0(run->study, other->study) == 0 &&
            run->emulated == other->emulated;
+}
+
+bool visit_was_cut_short(const RunVisit *visit)
+{
+    const char *reason = text_or(visit->outcome.reason, "");
+    return visit->outcome.status == SAMPLE_VOID &&
+           (g_str_has_prefix(reason, INTERRUPTED_BY) || g_str_equal(reason, UNFINISHED_ROUND));
 }
 
 bool visit_is_of_last_segment(const RunVisit *visit)

@@ -7,6 +7,9 @@
 #include "store/run-spec.h"
 #include "store/store.h"
 
+/* The reason of a visit that `resume` has made again. */
+#define UNFINISHED_ROUND "the run was cut short in this round, which was then begun again"
+
 /* How much of the end of each stream of a failed execution is kept in memory. */
 #define FAILURE_OUTPUT_BYTES 4096
 
@@ -67,8 +70,12 @@ struct RunData {
     const char *file;     /* what an import has read it from, for messages; else NULL */
     RunStatus status;
     RunProgress progress;
-    bool is_accepted;          /* its levels are normal, to later checks */
-    const char *reason;        /* may be NULL */
+    bool is_accepted;        /* its levels are normal, to later checks */
+    const char *reason;      /* may be NULL */
+    const char *given_label; /* by `vmtax label`, unlike the record's; may be NULL */
+    GPtrArray *notes;        /* RunNote, oldest first */
+    bool left_unrestored;
+    RunExtension extension;    /* the latest */
     GPtrArray *configurations; /* RunConfiguration, in the study's order */
     GPtrArray *workloads;      /* RunWorkload, in the study's order */
     GPtrArray *visits;         /* RunVisit, in the order that they were made */
@@ -87,6 +94,9 @@ const char *run_data_keep(RunData *run, const char *text);
 /* Sets the content's hash, and from it the uuid of a run that has none. */
 void run_data_identify(RunData *run, GChecksum *content);
 void run_data_add_warning(RunData *run, const char *warning);
+void run_data_add_note(RunData *run, const RunNote *note);
+/* The latest reason that was given for accepting it, or NULL. */
+const char *run_data_why_accepted(const RunData *run);
 /* These two return the one of that name if it is there already. */
 RunConfiguration *run_data_add_configuration(RunData *run, const ConfigurationRecord *record);
 RunWorkload *run_data_add_workload(RunData *run, const char *name);
@@ -119,6 +129,8 @@ bool run_data_share_history(const RunRecord *run, const RunRecord *other);
 int run_data_compare_starts(gconstpointer first, gconstpointer second);
 /* Sorts RunData. One that is stamped in the future goes before those that follow it and are not. */
 void run_data_sort_by_time(GPtrArray *runs);
+/* Whether it is void only because the run was stopped, which is no fault of the visit's. */
+bool visit_was_cut_short(const RunVisit *visit);
 /* Only the last segment that reached a round made it whole, or is making it. */
 bool visit_is_of_last_segment(const RunVisit *visit);
 

@@ -149,7 +149,37 @@ static const char format_2[] =
     "  metric TEXT NOT NULL,\n"
     "  may_be_zero INTEGER NOT NULL CHECK (may_be_zero IN (0, 1)),\n"
     "  PRIMARY KEY (execution_id, metric) ON CONFLICT REPLACE\n"
-    ") WITHOUT ROWID;\n";
+    ") WITHOUT ROWID;\n"
+    /* A label is not unique, since the stores that are imported may each have the same one. */
+    "CREATE TABLE run_label (\n"
+    "  run_id INTEGER PRIMARY KEY REFERENCES run (id) ON DELETE CASCADE,\n"
+    "  label TEXT NOT NULL\n"
+    ");\n"
+    "CREATE TABLE run_note (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  run_id INTEGER NOT NULL REFERENCES run (id) ON DELETE CASCADE,\n"
+    "  kind TEXT NOT NULL CHECK (kind IN ('note', 'accepted')),\n"
+    "  written TEXT NOT NULL,\n"
+    "  text TEXT NOT NULL,\n"
+    "  UNIQUE (run_id, kind, text)\n"
+    ");\n"
+    "CREATE TABLE run_extension (\n"
+    "  run_id INTEGER NOT NULL REFERENCES run (id) ON DELETE CASCADE,\n"
+    "  first_round INTEGER NOT NULL CHECK (first_round >= 1),\n"
+    "  last_round INTEGER NOT NULL CHECK (last_round >= first_round),\n"
+    "  budget_s INTEGER NOT NULL,\n"
+    "  workloads TEXT,\n"
+    "  PRIMARY KEY (run_id, first_round) ON CONFLICT REPLACE\n"
+    ") WITHOUT ROWID;\n"
+    "CREATE TABLE run_unrestored (\n"
+    "  run_id INTEGER PRIMARY KEY REFERENCES run (id) ON DELETE CASCADE,\n"
+    "  reason TEXT NOT NULL\n"
+    ");\n"
+    /* Format 1 has it only as a warning, in one of these forms. */
+    "INSERT INTO run_unrestored SELECT run_id, max(text) FROM warning\n"
+    "  WHERE run_id IN (SELECT id FROM run) AND (text LIKE 'the host is not restored%'\n"
+    "  OR text LIKE 'the host may not be restored%' OR text LIKE 'a reboot gave the host%')\n"
+    "  GROUP BY run_id;\n";
 
 const char *const schema_steps[] = { format_1, format_2 };
 const int schema_format = G_N_ELEMENTS(schema_steps);

@@ -45,6 +45,7 @@ typedef struct {
 /* In the evidence of an imported execution. */
 #define STATED_MEAN_KEY "stated_mean"
 
+#define SQL_NOTES "SELECT kind, written, text FROM run_note WHERE run_id = ? ORDER BY written, id"
 #define SQL_NOW "strftime('%Y-%m-%dT%H:%M:%SZ', 'now')"
 
 /* The first error ends the rows, and query_finish() tells it. */

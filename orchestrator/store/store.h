@@ -56,6 +56,8 @@ bool store_drop_configuration(Store *store, int64_t run, const char *name, GErro
  * has gone on since it was loaded.
  */
 bool store_resume_run(Store *store, const RunData *run, GError **error);
+/* Stores the run's new extension. The run is then unfinished, for store_resume_run() to take up. */
+bool store_extend_run(Store *store, const RunData *run, GError **error);
 
 bool store_begin_visit(Store *store, int64_t run, const VisitRecord *visit, int64_t *id,
                        GError **error);
@@ -85,16 +87,32 @@ typedef struct {
     int64_t number;
     char *uuid;
     char *started;
+    /* Each of these texts may be NULL. */
     char *host;
+    char *host_uuid;
     char *study;
+    char *kernel;
+    char *label;
+    char *imported_as;
     RunStatus status;
-    bool emulated;
+    int rounds;
     int64_t samples;
+    bool emulated;
+    bool is_live; /* a process has it */
+    bool is_accepted;
+    bool left_unrestored;
+    GPtrArray *notes; /* RunNote */
+    GStringChunk *texts;
 } RunListing;
 
 /* RunListing, oldest first. */
 GPtrArray *store_list_runs(Store *store, GError **error);
-/* By number, label or the uuid's start; NULL is the newest. ERROR_NOT_FOUND in an empty store. */
+/* The same with only the newest run that was measured on that host, if there is one. */
+GPtrArray *store_list_last_run(Store *store, const char *host_uuid, GError **error);
+/*
+ * By number, label, imported name or the uuid's start; NULL is the newest.
+ * ERROR_NOT_FOUND in an empty store.
+ */
 bool store_find_run(Store *store, const char *name, int64_t *number, GError **error);
 /* By its time rather than its number, since an import can bring older ones. */
 bool store_find_latest_run(Store *store, int64_t *number, GError **error);

@@ -9,7 +9,6 @@
 #include <math.h>
 
 #define UNFINISHED_VISIT "the run ended before the visit's closing check"
-#define UNFINISHED_ROUND "the run was cut short in this round, which was then begun again"
 
 static bool commit(Store *store, bool succeeded, GError **error)
 {
@@ -196,6 +195,31 @@ bool store_resume_run(Store *store, const RunData *run, GError **error)
                  "UPDATE visit SET status = 'void', reason = ?"
                  " WHERE run_id = ? AND round > ? AND status IN ('pending', 'ok')",
                  SQL_WITH(SQL_TEXT(UNFINISHED_ROUND), number, rounds), error);
+    return commit(store, ok, error);
+}
+
+bool store_extend_run(Store *store, const RunData *run, GError **error)
+{
+    const RunExtension *more = &run->extension;
+    const Parameter number = SQL_INTEGER(run->number);
+    g_autoptr(json_t) workloads = more->workloads ? json_text_array(more->workloads) : NULL;
+    bool ok =
+        sql_begin_writing(store, error) &&
+        sql_run(store,
+                "UPDATE run SET status = 'running' WHERE id = ? AND uuid = ?"
+                " AND rounds_done = ? AND status IN ('complete', 'incomplete')",
+                SQL_WITH(number, SQL_TEXT(run->record.uuid), SQL_INTEGER(run->progress.rounds)),
+                error);
+    if (ok && sqlite3_changes(store->database) == 0)
+        ok = refuse(error, "run %" PRId64 " has gone on meanwhile; see 'vmtax list runs'",
+                    run->number);
+    ok = ok &&
+         sql_run(store,
+                 "INSERT INTO run_extension (run_id, first_round, last_round, budget_s,"
+                 " workloads) VALUES (?, ?, ?, ?, ?)",
+                 SQL_WITH(number, SQL_INTEGER(more->first_round), SQL_INTEGER(more->last_round),
+                          SQL_INTEGER(more->budget_s), SQL_JSON(workloads)),
+                 error);
     return commit(store, ok, error);
 }
 

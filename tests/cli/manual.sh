@@ -50,7 +50,7 @@ test_every_link_leads_to_a_page_and_a_heading() {
 }
 
 test_bash_completes_commands_options_and_names() {
-    same "$(completed re)" "resume restore report"
+    same "$(completed re)" "resume restore report remove"
     same "$(completed run m)" "mds meltdown meltdown-windows mitigations"
     same "$(completed run quick --bo)" "--boot-method"
     same "$(completed report --format '')" "text html markdown json csv benchstat pts"

@@ -174,6 +174,10 @@ static void write_header(const Report *report, guint number, GString *const *bod
         html(out, " · %s", cpu);
     html(out, "</p>\n");
 
+    g_autoptr(GPtrArray) notes = answer_notes(run);
+    for_each(const char, note, notes)
+        html(out, "<p class=\"key\">%s</p>\n", note);
+
     html(out, "<nav>");
     for (size_t i = 1; i < G_N_ELEMENTS(sections); i++)
         if (bodies[i])
