@@ -5,6 +5,19 @@ _vmtax_names() {
     "$1" list "$2" 2>/dev/null | sed -n 's/^\([a-z0-9][^ ]*\) .*/\1/p'
 }
 
+# The numbers and labels in the store that the command line names.
+_vmtax_runs() {
+    local i store=()
+    for ((i = 2; i < COMP_CWORD - 1; i++)); do
+        [[ ${COMP_WORDS[i]} == --store ]] || continue
+        store=(--store "${COMP_WORDS[i + 1]}")
+        [[ ${store[1]} != = ]] || store[1]=${COMP_WORDS[i + 2]}
+    done
+    # compgen would expand any other character, and a store may come from anywhere.
+    "$1" list runs --format json "${store[@]}" 2>/dev/null |
+        sed -nE 's/^    "(number|label)": "?([A-Za-z0-9._+-]+)"?,$/\2/; T; /^null$/!p'
+}
+
 # Usage: _vmtax_values PROGRAM COMMAND OPTION. Fails for an option that takes a file, or no value.
 _vmtax_values() {
     case $3 in
@@ -13,6 +26,7 @@ _vmtax_values() {
     --place | --side) echo guest host ;;
     --size) echo smoke standard full ;;
     --boot-method) echo kexec grub systemd-boot ;;
+    --study) _vmtax_names "$1" studies ;;
     --workload) _vmtax_names "$1" workloads ;;
     *) return 1 ;;
     esac
@@ -25,6 +39,7 @@ _vmtax_arguments() {
     image:image) echo build list remove export import ;;
     image:remove) "$1" image list 2>/dev/null | grep -oE '^[0-9a-f]{12}' ;;
     show:*) _vmtax_names "$1" studies && _vmtax_names "$1" workloads ;;
+    label:label | annotate:annotate | remove:* | log:* | resume:* | extend:*) _vmtax_runs "$1" ;;
     plan:* | run:* | image:build | image:export) _vmtax_names "$1" studies ;;
     esac
 }
