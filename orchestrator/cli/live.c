@@ -14,6 +14,7 @@
 
 #define MOST_ROWS 12
 #define GAP 2
+#define FIRST_RATIO 2 /* the columns before it are always shown */
 #define LEAST_NAME_WIDTH 12
 #define WIDEST_NAME 32
 #define WIDEST_CELL 22
@@ -23,7 +24,8 @@
 static struct {
     const Run *run;
     GPtrArray *rows; /* GStrv, the heading first: a name, the baseline's mean, and the ratios */
-    guint focus;     /* the first row of the workload that was measured last */
+    guint focus_row; /* these two are of the workload and the configuration measured last */
+    guint focus_column;
     int visits_seen;
     int64_t next_reading_us;
 } view;
@@ -48,13 +50,12 @@ static void add_value(GPtrArray *cells, const Series *series, const ComparedValu
         add_ratio(cells, &value->estimate);
 }
 
-static const char *find_last_workload(const RunData *data)
+static const RunExecution *find_last_sample(const RunData *data)
 {
     for (guint i = data->visits->len; i-- > 0;) {
         const GPtrArray *executions = ((const RunVisit *)data->visits->pdata[i])->executions;
         if (executions->len > 0)
-            return ((const RunExecution *)executions->pdata[executions->len - 1])
-                ->invocation->workload;
+            return executions->pdata[executions->len - 1];
     }
     return NULL;
 }
@@ -74,11 +75,14 @@ static void tabulate(const RunData *data)
         texts_add(heading, "%s", configuration->record.name);
     g_ptr_array_set_size(view.rows, 0);
     g_ptr_array_add(view.rows, texts_end(heading));
-    const char *last = find_last_workload(data);
-    view.focus = 0;
+    const RunExecution *last = find_last_sample(data);
+    if (last && g_ptr_array_find(columns, last->visit->configuration, &view.focus_column))
+        view.focus_column++;
+    view.focus_row = 0;
     for_each_struct(const ComparedResult, result, comparison->results) {
-        if (view.focus == 0 && g_strcmp0(result->series->workload, last) == 0)
-            view.focus = view.rows->len;
+        if (view.focus_row == 0 && last &&
+            g_str_equal(result->series->workload, last->invocation->workload))
+            view.focus_row = view.rows->len;
         GPtrArray *cells = texts_new();
         g_ptr_array_add(cells, answer_name_series(result->series));
         for_each(const RunConfiguration, configuration, columns)
@@ -102,31 +106,55 @@ static void read_figures(void)
     view.next_reading_us = started_us + READING_SHARE * (g_get_monotonic_time() - started_us);
 }
 
-/* Gives each column that fits its width, and returns how many do. Names give way to numbers. */
-static guint fit_columns(int room, int *widths, guint count)
+typedef struct {
+    int *widths;
+    guint skipped; /* columns from FIRST_RATIO on that are scrolled out */
+    guint end;     /* the first column that does not fit */
+} Columns;
+
+static guint next_column(const Columns *columns, guint column)
 {
+    return column + 1 == FIRST_RATIO ? FIRST_RATIO + columns->skipped : column + 1;
+}
+
+/* Returns the room that is left for the names, which give way to numbers. */
+static int fill_room(Columns *columns, guint count, int room)
+{
+    int least = MIN(columns->widths[0], LEAST_NAME_WIDTH);
+    guint at = 1;
+    for (; at < count && room - GAP - columns->widths[at] >= least; at = next_column(columns, at))
+        room -= GAP + columns->widths[at];
+    columns->end = at;
+    return room;
+}
+
+static void fit_columns(Columns *columns, guint count, int room)
+{
+    int *widths = columns->widths;
     for_each(char *, row, view.rows)
         for (guint i = 0; i < count; i++)
             widths[i] = MAX(widths[i], MIN(terminal_width(row[i]), i ? WIDEST_CELL : WIDEST_NAME));
-    int least = MIN(widths[0], LEAST_NAME_WIDTH);
-    guint fitting = 1;
-    for (; fitting < count && room - GAP - widths[fitting] >= least; fitting++)
-        room -= GAP + widths[fitting];
-    widths[0] = MIN(widths[0], room);
-    return fitting;
+    int left = fill_room(columns, count, room);
+    while (columns->end <= view.focus_column &&
+           FIRST_RATIO + columns->skipped < view.focus_column) {
+        columns->skipped++;
+        left = fill_room(columns, count, room);
+    }
+    widths[0] = MIN(widths[0], left);
 }
 
-static void add_row(GPtrArray *lines, char **row, const int *widths, guint count)
+static void add_row(GPtrArray *lines, char **row, const Columns *columns)
 {
+    const int *widths = columns->widths;
     GString *line = g_string_new(NULL);
-    for (guint i = 0; i < count; i++) {
+    for (guint i = 0; i < columns->end; i = next_column(columns, i)) {
         g_autofree char *cell = terminal_cut(row[i], widths[i]);
         g_string_append_printf(line, "%s%*s", cell, widths[i] - terminal_width(cell) + GAP, "");
     }
     g_ptr_array_add(lines, g_strchomp(g_string_free(line, false)));
 }
 
-static void add_figures(GPtrArray *lines, int columns, int rows)
+static void add_figures(GPtrArray *lines, int room, int rows)
 {
     /* The heading and the line on what is left out take two rows. */
     if (view.rows->len < 2 || rows < 3)
@@ -135,14 +163,15 @@ static void add_figures(GPtrArray *lines, int columns, int rows)
     guint shown = MIN(results, (guint)MIN(rows - 2, MOST_ROWS));
     guint count = g_strv_length(view.rows->pdata[0]);
     g_autofree int *widths = g_new0(int, count);
-    guint fitting = fit_columns(columns, widths, count);
-    if (fitting < 2)
+    Columns columns = { .widths = widths };
+    fit_columns(&columns, count, room);
+    if (columns.end < FIRST_RATIO)
         return;
-    guint first = CLAMP(view.focus, 1, 1 + results - shown);
-    add_row(lines, view.rows->pdata[0], widths, fitting);
+    guint first = CLAMP(view.focus_row, 1, 1 + results - shown);
+    add_row(lines, view.rows->pdata[0], &columns);
     for (guint i = first; i < first + shown; i++)
-        add_row(lines, view.rows->pdata[i], widths, fitting);
-    if (shown < results || fitting < count)
+        add_row(lines, view.rows->pdata[i], &columns);
+    if (shown < results || columns.skipped > 0 || columns.end < count)
         texts_add(lines, "more: vmtax report %" PRId64, view.run->number);
 }
 
@@ -154,8 +183,11 @@ static void draw(GPtrArray *lines, int columns, int rows)
     const RunPosition position = position_of(view.run);
     g_ptr_array_add(lines, position_describe_time(&position));
     g_ptr_array_add(lines, position_describe_precision(&position.standing));
-    if (terminal_last_result())
-        texts_add(lines, "last: %s", terminal_last_result());
+    /* Its round is left out, to make room for its values. */
+    const char *last = terminal_last_result();
+    const char *after_round = last ? strstr(last, ", ") : NULL;
+    if (after_round)
+        texts_add(lines, "last in %s", after_round + strlen(", "));
     add_figures(lines, columns, rows - (int)lines->len);
 }
 

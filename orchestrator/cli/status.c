@@ -66,7 +66,9 @@ static void print_sighting(const Sighting *sighting)
 {
     print_row("In use by", "%s", sighting->holder);
     if (!sighting->has_position) {
-        print_row("Step", "not measuring yet");
+        /* The others are chores, such as `vmtax restore`. */
+        if (g_str_has_prefix(sighting->holder, "study "))
+            print_row("Step", "not measuring yet");
         return;
     }
     const RunPosition *position = &sighting->position;

@@ -57,6 +57,10 @@ test_bash_completes_commands_options_and_names() {
     same "$(completed check --format = j)" "json junit"
     same "$(completed run --workload sysc)" "syscall"
     prints_nothing completed run --store ''
+    same "$(completed log --status v)" "void"
+    cp "$top/tests/fixtures/stores/format-1.db" store.db
+    "$vmtax" label 1 before --store store.db
+    same "$(completed remove --store store.db '')" "1 before"
 }
 
 run_tests
