@@ -18,6 +18,8 @@
 #define LEAST_NAME_WIDTH 12
 #define WIDEST_NAME 32
 #define WIDEST_CELL 22
+/* A wider interval reaches much further up than down. */
+#define WIDEST_EVEN_REACH 0.1
 /* Reading the figures takes at most one part in this many of the run's time. */
 #define READING_SHARE 50
 
@@ -34,6 +36,9 @@ static void add_ratio(GPtrArray *cells, const Estimate *estimate)
 {
     if (isnan(estimate->high))
         texts_add(cells, "%s", figure_ratio(estimate->ratio).text);
+    else if (estimate->high / estimate->ratio - 1 > WIDEST_EVEN_REACH)
+        texts_add(cells, "%s (%s)", figure_ratio(estimate->ratio).text,
+                  figure_interval(estimate).text);
     else
         texts_add(cells, "%s +-%s", figure_ratio(estimate->ratio).text,
                   figure_percent(estimate->high / estimate->ratio - 1).text);

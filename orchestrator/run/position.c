@@ -169,8 +169,9 @@ char *position_describe_time(const RunPosition *position)
     g_autofree char *left = text_format_duration(MAX(position->left_s, 0));
     if (position->left_s < 0)
         return g_strdup_printf("%s spent", spent);
-    return g_strdup_printf("%s spent, about %s%s left", spent, left,
-                           position->standing.precision > 0 ? " or more" : "");
+    if (position->standing.precision > 0)
+        return g_strdup_printf("%s spent, %s or more left", spent, left);
+    return g_strdup_printf("%s spent, about %s left", spent, left);
 }
 
 char *position_describe_precision(const Standing *standing)
