@@ -15,6 +15,7 @@ extern const Subcommand status_command;
 extern const Subcommand restore_command;
 extern const Subcommand report_command;
 extern const Subcommand log_command;
+extern const Subcommand compare_command;
 extern const Subcommand import_command;
 extern const Subcommand check_command;
 extern const Subcommand label_command;

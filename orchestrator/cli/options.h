@@ -30,6 +30,7 @@ typedef enum {
     TAKES_REMOVAL = 1 << 22,    /* --yes, --dry-run */
     TAKES_PRUNING = 1 << 23,
     TAKES_EXTENSION = 1 << 24,
+    TAKES_CONFIGURATION = 1 << 25, /* without --baseline */
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */

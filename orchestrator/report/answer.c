@@ -50,6 +50,11 @@ GPtrArray *answer_notes(const RunData *run)
     return sentences;
 }
 
+char *answer_title_report(const Report *report)
+{
+    return report->comparison->pair ? g_strdup("Run b against run a") : answer_title(report->run);
+}
+
 Headline answer_headline_of(const Comparison *comparison, const OverallValue *overall)
 {
     if (overall->is_unexercised)
@@ -73,7 +78,7 @@ Headline answer_headline(const Comparison *comparison, const RunConfiguration *c
     const OverallValue *overall = comparison_overall(comparison, configuration);
     if (!overall)
         return (Headline){ .lead = { "no samples" } };
-    if (configuration == comparison->baseline)
+    if (comparison_is_baseline(comparison, configuration))
         return (Headline){ .lead = { "baseline" } };
     return answer_headline_of(comparison, overall);
 }
@@ -85,12 +90,12 @@ char *answer_heading(const Comparison *comparison)
     for_each_struct(const OverallValue, overall, comparison->summary) {
         if (!isnan(overall->estimate.low))
             interval = " (95% interval)";
-        if (overall->configuration != comparison->baseline)
+        if (!comparison_is_baseline(comparison, overall->configuration))
             most = MAX(most, overall->results);
     }
     if (comparison->results->len == 0)
         return g_strdup("There are no verified samples, so nothing to compare.");
-    if (comparison->configurations->len == 1)
+    if (answer_is_alone(comparison))
         return g_strdup("There is one configuration, so nothing to compare.");
     if (comparison->counted == 0)
         return g_strdup("No overall cost: every result is kept out of the summaries.");
@@ -107,7 +112,7 @@ char *answer_heading(const Comparison *comparison)
 char *answer_coverage(const Comparison *comparison, const RunConfiguration *configuration)
 {
     const OverallValue *overall = comparison_overall(comparison, configuration);
-    if (!overall || configuration == comparison->baseline || overall->results == 0 ||
+    if (!overall || comparison_is_baseline(comparison, configuration) || overall->results == 0 ||
         comparison->summarized == comparison->counted)
         return NULL;
     GString *text = g_string_new(NULL);
@@ -229,6 +234,23 @@ char *answer_describe_series(const Series *series)
     return g_string_free(text, false);
 }
 
+bool answer_is_alone(const Comparison *comparison)
+{
+    return comparison->configurations->len == 1;
+}
+
+char *answer_describe_spread(const Cell *cell)
+{
+    if (cell->samples < 2)
+        return NULL;
+    const SpreadFigures spread = figure_spread(cell);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "std dev %s, range %s", spread.deviation.text, spread.range.text);
+    if (isfinite(estimate_reach_of_mean(cell)))
+        g_string_append_printf(text, ", 95%% interval %s", spread.reach.text);
+    return g_string_free(text, false);
+}
+
 char *answer_name_series(const Series *series)
 {
     const char *version = series->has_namesake && series->version ? series->version : "";
@@ -267,7 +289,7 @@ GPtrArray *answer_fleet_configurations(const GPtrArray *reports)
     for_each(const Report, report, reports) {
         for_each(const RunConfiguration, configuration, report->comparison->configurations) {
             const char *name = configuration->record.name;
-            if (configuration != report->comparison->baseline &&
+            if (!comparison_is_baseline(report->comparison, configuration) &&
                 !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
                 g_ptr_array_add(names, (char *)name);
         }

@@ -26,6 +26,8 @@ char *answer_name_run(const RunData *run, int longest_label);
 char *answer_title(const RunData *run);
 /* A paragraph for each: "Note of 2026-01-15: ...". */
 GPtrArray *answer_notes(const RunData *run);
+/* The same, or what a pair is called. */
+char *answer_title_report(const Report *report);
 /* What the overall figures are, or why there are none. */
 char *answer_heading(const Comparison *comparison);
 /* Of a summary, overall or of a class, that is not the baseline's. */
@@ -49,6 +51,10 @@ FlushTime answer_flush_time(const Report *report, const RunConfiguration *config
 GPtrArray *answer_remarks(const Report *report, const ReportColumn *column);
 /* "ns, lower is better; storage; stand-in" */
 char *answer_describe_series(const Series *series);
+/* Whether the report has one configuration, and so gives spreads in place of ratios. */
+bool answer_is_alone(const Comparison *comparison);
+/* "std dev 1.2%, range 98.00-103.1, 95% interval +-1.1%". NULL for a single sample. */
+char *answer_describe_spread(const Cell *cell);
 /* "redis: get", or the workload alone; "redis 7.0: get" beside another version's. */
 char *answer_name_series(const Series *series);
 /* "full, round 2, attempt 2" */

@@ -2,6 +2,7 @@
  * Go's benchmark format, for `benchstat -col configuration`. benchstat takes lines to be
  * independent, so a round's samples, which share a boot, make one line.
  */
+#include "report/changes.h"
 #include "report/classes.h"
 
 /*
@@ -85,11 +86,26 @@ static void write_comments(const Report *report, GString *out)
     }
 }
 
+static void write_changes(const Report *report, GString *out)
+{
+    g_autoptr(GPtrArray) lines = changes_name_runs(report->comparison->pair);
+    for_each(const char, caveat, report->caveats)
+        texts_add(lines, "%s", caveat);
+    texts_add(lines, CHANGES_HEADING ":");
+    g_ptr_array_extend_and_steal(lines, changes_describe(report));
+    for_each(const char, line, lines) {
+        g_autofree char *encoded = encode(line, "", true);
+        g_string_append_printf(out, "# %s\n", encoded);
+    }
+}
+
 /* The baseline comes first, since benchstat compares with its first column. */
 void report_benchstat(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
     const RunRecord *record = &report->run->record;
+    if (comparison->pair)
+        write_changes(report, out);
     write_comments(report, out);
     write_key("host", record->host_name, out);
     write_key("study", record->study, out);

@@ -42,7 +42,7 @@ GArray *classes_list(const Comparison *comparison, const RunConfiguration *confi
     GArray *lines = g_array_new(false, false, sizeof(ClassLine));
     for_each_struct(const ClassSummary, summary, comparison->classes) {
         const OverallValue *value = class_summary_value(summary, configuration);
-        if (!value || value->results == 0 || configuration == comparison->baseline)
+        if (!value || value->results == 0 || comparison_is_baseline(comparison, configuration))
             continue;
         const ClassLine line = describe_class(summary, value, comparison->margin);
         g_array_append_val(lines, line);
@@ -56,7 +56,7 @@ char *classes_heading(const Comparison *comparison)
         g_autoptr(GArray) lines = classes_list(comparison, configuration);
         if (lines->len > 0)
             return g_strdup_printf("Performance by class of work, relative to %s:",
-                                   comparison->baseline->record.name);
+                                   comparison_name_baseline(comparison));
     }
     return NULL;
 }

@@ -43,6 +43,20 @@ typedef struct {
 /* Refuses a baseline, configuration or workload that the run lacks. */
 Report *report_new(const RunData *run, const ReportOptions *options, GError **error);
 void report_free(Report *report);
+/* The run that a configuration was measured in, which in a pair is not the report's. */
+static inline const RunData *report_run_of(const Report *report,
+                                           const RunConfiguration *configuration)
+{
+    const Pair *pair = report->comparison->pair;
+    return pair ? pair->runs[pair_side_of(configuration)] : report->run;
+}
+
+static inline bool report_is_emulated_in(const Report *report,
+                                         const RunConfiguration *configuration)
+{
+    return run_data_is_emulated_in(report_run_of(report, configuration), configuration);
+}
+
 /* Fills `caveats` and `warnings` from the rest. */
 void warnings_add(Report *report);
 

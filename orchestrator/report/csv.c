@@ -92,19 +92,30 @@ static const char *status_of(const RunExecution *execution)
     return sample_status_names[execution->status];
 }
 
+/* Read back, a pair is two runs again, and each needs a baseline among its own rows. */
+static const char *name_baseline(const Comparison *comparison,
+                                 const RunConfiguration *configuration)
+{
+    const RunConfiguration *baseline = comparison->baseline;
+    if (comparison->pair)
+        baseline = pair_on_side(comparison->pair, baseline, pair_side_of(configuration));
+    return baseline->record.name;
+}
+
 /* `value` is NULL for an execution that gave none. */
 static void add_row(GString *out, const Report *report, const RunExecution *execution,
                     const ValueRecord *value)
 {
-    const RunRecord *run = &report->run->record;
     const RunVisit *visit = execution->visit;
+    const RunData *source = report_run_of(report, visit->configuration);
+    const RunRecord *run = &source->record;
     const RunInvocation *invocation = execution->invocation;
     add_text(out, run->host_name);
     add_text(out, run->study);
-    add_text(out, run_data_id(report->run));
+    add_text(out, run_data_id(source));
     add_text(out, run->started);
     add_text(out, visit->record.configuration);
-    add_text(out, report->comparison->baseline->record.name);
+    add_text(out, name_baseline(report->comparison, visit->configuration));
     add_text(out, place_names[visit->configuration->record.place]);
     add_integer(out, visit->record.round > 0, visit->record.round);
     add_text(out, invocation->workload);
@@ -118,17 +129,17 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
         g_string_append(out, ",,,,");
     }
     add_text(out, status_of(execution));
-    add_flag(out, run_data_is_emulated_in(report->run, visit->configuration));
+    add_flag(out, report_is_emulated_in(report, visit->configuration));
     add_text(out, workload_origin_names[invocation->origin]);
     add_counter(out, execution, COUNTER_EXITS);
     add_counter(out, execution, COUNTER_FLUSHES);
-    add_text(out, run_status_names[report->run->status]);
+    add_text(out, run_status_names[source->status]);
     if (execution->duration_ns > 0)
         add_real(out, (double)execution->duration_ns / 1e9);
     else
         g_string_append_c(out, ',');
     add_text(out, run->image_hash);
-    const SoftwareRecord *software = &report->run->spec->software;
+    const SoftwareRecord *software = &source->spec->software;
     add_text(out, software->kernel);
     add_text(out, software->microcode);
     add_text(out, software->qemu);

@@ -126,6 +126,9 @@ static void add_cpus_and_memory(GPtrArray *lines, const Report *report, const Vi
 GPtrArray *differences_describe(const Report *report, const ReportColumn *column)
 {
     GPtrArray *lines = texts_new();
+    /* A pair has its list of changes instead. */
+    if (report->comparison->pair)
+        return lines;
     bool in_guest = column->configuration->record.place == PLACE_GUEST;
     if (!in_guest && (!report->run->record.imported || comparison_has_guests(report->comparison)))
         texts_add(lines, "on the host, in no guest");
@@ -258,7 +261,9 @@ static double time_flush(const Report *report, const RunConfiguration *configura
         const Cell *own = &series->cells[configuration->position];
         const Cell *fewest = own;
         for (guint j = 0; j < series->cell_count; j++)
-            if (flushes_per_exit(&series->cells[j]) < flushes_per_exit(fewest) &&
+            if (report_run_of(report, report->run->configurations->pdata[j]) ==
+                    report_run_of(report, configuration) &&
+                flushes_per_exit(&series->cells[j]) < flushes_per_exit(fewest) &&
                 serves_as_reference(report->run, j, configuration->position))
                 fewest = &series->cells[j];
         double more = flushes_per_exit(own) - flushes_per_exit(fewest);

@@ -90,6 +90,25 @@ Figure figure_percent(double fraction)
     return figure("%s%%", fixed(value, fabs(value) >= 100 ? 0 : 1).text);
 }
 
+SpreadFigures figure_spread(const Cell *cell)
+{
+    SpreadFigures figures = { { "-" }, { "-" }, { "-" } };
+    if (cell->samples < 2)
+        return figures;
+    const Spread spread = cell_spread(cell);
+    /* Values that are all 0 have no spread, in any unit. */
+    double mean = cell_mean(cell) > 0 ? cell_mean(cell) : 1;
+    double reach = estimate_reach_of_mean(cell) / mean;
+    const Figure least = figure_mean(spread.least);
+    const Figure most = figure_mean(spread.most);
+    bool has_exponent = strchr(least.text, 'e') || strchr(most.text, 'e');
+    figures.deviation = figure_percent(spread.deviation / mean);
+    figures.range = figure("%s%s%s", least.text, has_exponent ? " to " : "-", most.text);
+    if (isfinite(reach))
+        figures.reach = figure("+-%s", figure_percent(reach).text);
+    return figures;
+}
+
 static bool is_gain(const Estimate *estimate)
 {
     return estimate->ratio >= 1.0005;

@@ -19,6 +19,15 @@ Headline figure_headline(const Estimate *estimate, double margin);
 /* Its parts with spaces between, for the caller to free. */
 char *figure_join_headline(const Headline *headline);
 
+/* How one cell's samples scatter. The percentages are of its mean. */
+typedef struct {
+    Figure deviation; /* "1.2%" */
+    Figure range;     /* "98.00-103.1" */
+    Figure reach;     /* of the mean's 95% interval: "+-1.1%" */
+} SpreadFigures;
+
+SpreadFigures figure_spread(const Cell *cell);
+
 /* At least four significant digits. */
 Figure figure_mean(double value);
 Figure figure_ratio(double ratio);

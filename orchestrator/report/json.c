@@ -3,6 +3,7 @@
  * changed. What is not known is null. A report's results are dumped one by one into the rest of it,
  * since the tree of a large import would be many times its size.
  */
+#include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/differences.h"
@@ -104,8 +105,11 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
     json_t *object = json_object();
     json_put(object, "name", json_text(configuration->record.name));
     json_put(object, "place", json_text(place_names[configuration->record.place]));
+    if (report->comparison->pair)
+        json_put(object, "baseline",
+                 json_text(comparison_baseline_of(report->comparison, configuration)->record.name));
     json_put(object, "system", json_text(state->system));
-    json_put(object, "emulated", json_boolean(run_data_is_emulated_in(report->run, configuration)));
+    json_put(object, "emulated", json_boolean(report_is_emulated_in(report, configuration)));
     json_put(object, "vcpus", json_positive(pinning->vcpus));
     json_put(object, "overcommit", pinning->overcommit > 0 ? json_real(pinning->overcommit) : NULL);
     if (pinning->is_floating)
@@ -233,6 +237,8 @@ static void dump_results(const Report *report, GString *out)
             json_put(entry, "mean", json_real(cell_mean(value->cell)));
             json_put(entry, "rounds", json_integer(value->estimate.rounds));
             put_estimate(entry, &value->estimate);
+            if (report->comparison->pair)
+                json_put(entry, "nights", json_integer(value->estimate.nights));
             json_put(entry, "difference", difference_json(&value->difference));
             json_put(entry, "samples", json_integer(value->cell->samples));
             if (has_counters)
@@ -293,7 +299,8 @@ static json_t *mechanisms_json(const Comparison *comparison)
     for_each_struct(const ComparedResult, result, comparison->results) {
         const Series *series = result->series;
         for_each_struct(const ComparedValue, value, result->values) {
-            if (!series_is_mechanism(series) || value->configuration == comparison->baseline)
+            if (!series_is_mechanism(series) ||
+                comparison_is_baseline(comparison, value->configuration))
                 continue;
             const Difference added = classes_added_ns(series, value);
             json_t *object = add_object(array);
@@ -379,6 +386,35 @@ static json_t *baseline_json(const Comparison *comparison)
     return json_text(comparison->baseline ? comparison->baseline->record.name : NULL);
 }
 
+static json_t *changes_json(const Report *report)
+{
+    json_t *array = json_array();
+    g_autoptr(GPtrArray) changes = changes_list(report);
+    for_each(const Change, change, changes) {
+        json_t *object = add_object(array);
+        json_put(object, "what", json_text(change->what));
+        for (PairSide side = 0; side < PAIR_SIDES; side++)
+            json_put(object, pair_side_names[side], json_text(change->values[side]));
+        json_put(object, "configurations", texts_json(json_array(), change->configurations));
+    }
+    return array;
+}
+
+/* Of a pair, "run" is the one that is judged. It is emulated if any figure of the document is. */
+static void put_runs(json_t *document, const Report *report)
+{
+    const Pair *pair = report->comparison->pair;
+    json_t *run = run_json(pair ? pair->runs[PAIR_B] : report->run);
+    json_put(run, "emulated", json_boolean(report->run->record.emulated));
+    json_put(document, "run", run);
+    if (!pair)
+        return;
+    json_put(
+        document, "runs",
+        json_pack("{so so}", "a", run_json(pair->runs[PAIR_A]), "b", run_json(pair->runs[PAIR_B])));
+    json_put(document, "changes", changes_json(report));
+}
+
 void report_json(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
@@ -395,7 +431,7 @@ void report_json(const Report *report, GString *out)
 
     g_autoptr(json_t) document = json_object();
     json_put(document, "schema", json_integer(SCHEMA));
-    json_put(document, "run", run_json(report->run));
+    put_runs(document, report);
     json_put(document, "baseline", baseline_json(comparison));
     json_put(document, "margin", json_real(comparison->margin));
     json_put(document, "classes", classes_json(comparison));

@@ -4,6 +4,7 @@
  * it.
  */
 #include "report/answer.h"
+#include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
 
@@ -103,7 +104,7 @@ static void write_overall(const Report *report, GString *out)
     for_each(const RunConfiguration, configuration, comparison->configurations) {
         const Headline headline = answer_headline(comparison, configuration);
         add_text(out, "| ", configuration->record.name, " | ");
-        if (configuration == comparison->baseline ||
+        if (comparison_is_baseline(comparison, configuration) ||
             !comparison_overall(comparison, configuration)) {
             add_text(out, " | ", headline.lead.text, " |\n");
             continue;
@@ -143,11 +144,19 @@ static void write_cell(const Series *series, const ComparedValue *value, double 
     g_string_append(out, " |");
 }
 
+static void write_result_name(const Series *series, GString *out)
+{
+    g_autofree char *title = answer_name_series(series);
+    g_autofree char *description = answer_describe_series(series);
+    add_text(out, "| ", title, " ");
+    add_text(out, "(", description, ") |");
+}
+
 static void write_results(const Comparison *comparison, GString *out)
 {
     const GPtrArray *configurations = comparison->configurations;
     add_text(out, "\n### Results\n\nEach cell has the mean; then performance relative to ",
-             comparison->baseline->record.name,
+             comparison_name_baseline(comparison),
              ", where below 1 is worse, with its 95% interval if it has one.\n\n| Result |");
     for_each(const RunConfiguration, configuration, configurations)
         add_text(out, " ", configuration->record.name, " |");
@@ -155,15 +164,35 @@ static void write_results(const Comparison *comparison, GString *out)
     for (guint i = 0; i < configurations->len; i++)
         g_string_append(out, "--:|");
     for_each_struct(const ComparedResult, result, comparison->results) {
-        g_autofree char *title = answer_name_series(result->series);
-        g_autofree char *description = answer_describe_series(result->series);
-        add_text(out, "\n| ", title, " ");
-        add_text(out, "(", description, ") |");
+        write_result_name(result->series, g_string_append_c(out, '\n'));
         for_each(const RunConfiguration, configuration, configurations)
             write_cell(result->series, compared_result_value(result, configuration),
                        comparison->margin, out);
     }
     g_string_append_c(out, '\n');
+}
+
+static void write_spreads(const Comparison *comparison, GString *out)
+{
+    g_string_append(out, "\n### Results\n\n"
+                         "| Result | Mean | 95% interval | Std dev | Range | Rounds |\n"
+                         "|---|--:|--:|--:|---|--:|\n");
+    for_each_struct(const ComparedResult, result, comparison->results) {
+        const ComparedValue *value = &g_array_index(result->values, ComparedValue, 0);
+        const SpreadFigures spread = figure_spread(value->cell);
+        write_result_name(result->series, out);
+        g_string_append_printf(out, " %s | %s | %s | %s | %d |\n",
+                               figure_mean(cell_mean(value->cell)).text, spread.reach.text,
+                               spread.deviation.text, spread.range.text, value->estimate.rounds);
+    }
+}
+
+static void write_changes(const Report *report, GString *out)
+{
+    g_autoptr(GPtrArray) runs = changes_name_runs(report->comparison->pair);
+    g_autoptr(GPtrArray) lines = changes_describe(report);
+    write_sentences(runs, "- ", "\n", g_string_append_c(out, '\n'));
+    write_sentences(lines, "- ", "\n", g_string_append(out, "\n" CHANGES_HEADING ":\n\n"));
 }
 
 static void write_failure(const char *what, const RunVisit *visit, const char *reason, GString *out)
@@ -178,7 +207,7 @@ static void write_failure(const char *what, const RunVisit *visit, const char *r
 void report_markdown(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
-    g_autofree char *title = answer_title(report->run);
+    g_autofree char *title = answer_title_report(report);
     g_autofree char *heading = answer_heading(comparison);
     g_autofree char *left_out = answer_left_out(comparison);
     if (run_data_title(report->run)) {
@@ -190,6 +219,8 @@ void report_markdown(const Report *report, GString *out)
     g_autoptr(GPtrArray) notes = answer_notes(report->run);
     write_sentences(notes, "\n", "\n", out);
     write_sentences(report->caveats, "\n> ", "\n", out);
+    if (comparison->pair)
+        write_changes(report, out);
     write_classes(comparison, out);
     add_text(out, "\n", heading, "\n");
     if (comparison->results->len > 0)
@@ -197,7 +228,9 @@ void report_markdown(const Report *report, GString *out)
     write_sentences(report->warnings, "\n**Warning:** ", "\n", out);
     if (left_out)
         add_text(out, "\n", left_out, "\n");
-    if (comparison->results->len > 0)
+    if (comparison->results->len > 0 && answer_is_alone(comparison))
+        write_spreads(comparison, out);
+    else if (comparison->results->len > 0)
         write_results(comparison, out);
 
     if (report->failures->len + report->void_visits->len > 0)
@@ -219,7 +252,7 @@ static void write_fleet_class(const Report *report, const ClassSummary *summary,
         const RunConfiguration *configuration = run_data_configuration(report->run, name);
         const OverallValue *value = class_summary_value(summary, configuration);
         Headline headline = { .lead = { "" } };
-        if (value && configuration != comparison->baseline)
+        if (value && !comparison_is_baseline(comparison, configuration))
             headline = answer_headline_of(comparison, value);
         g_autofree char *text = figure_join_headline(&headline);
         add_text(out, " ", text, " |");

@@ -92,6 +92,9 @@ static void compare_values(PlaceAspect *aspect)
 
 GPtrArray *places_compare(const Report *report)
 {
+    /* A pair sets no guest against the host. */
+    if (report->comparison->pair)
+        return g_ptr_array_new();
     g_autoptr(GPtrArray) aspects = g_ptr_array_new();
     for_each_struct(const ReportColumn, column, report->columns)
         add_state(aspects, column->configuration->record.place, column->state);

@@ -112,16 +112,42 @@ static bool check_glob(const RunData *run, const char *glob, GError **error)
     return refuse_unknown("workload", glob, way_out, error);
 }
 
+/* A name chooses both sides of a pair, whether it is given with its side or without. */
+static bool names_pair(const Pair *pair, const RunConfiguration *configuration, const char *name)
+{
+    for (PairSide side = 0; side < PAIR_SIDES; side++) {
+        const RunConfiguration *joined = pair_on_side(pair, configuration, side);
+        if (g_str_equal(name, joined->record.name) ||
+            g_str_equal(name, pair_original(pair, joined)->record.name))
+            return true;
+    }
+    return false;
+}
+
+static bool check_pair_configuration(const Pair *pair, const char *name, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+    for_each(const RunConfiguration, configuration, pair->joined->configurations) {
+        if (names_pair(pair, configuration, name))
+            return true;
+        if (pair_side_of(configuration) == PAIR_A)
+            text_append_item(known, ", ", "'%s'", pair_original(pair, configuration)->record.name);
+    }
+    return refuse(error, "the runs do not both have a configuration '%s'; they share %s", name,
+                  known->str);
+}
+
 static bool check_options(const RunData *run, const ReportOptions *options, GError **error)
 {
     if (options->baseline && !check_configuration(run, options->baseline, error))
         return fail_prefix(error, "unknown baseline");
     for_each_text(name, options->configurations)
-        if (!check_configuration(run, name, error))
+        if (options->pair ? !check_pair_configuration(options->pair, name, error)
+                          : !check_configuration(run, name, error))
             return false;
     for_each_text(glob, options->workload_globs)
         if (!check_glob(run, glob, error))
-            return false;
+            return options->pair && fail_prefix(error, "of what both runs have and define alike");
     return true;
 }
 
@@ -133,6 +159,15 @@ static bool wants_workload(const ReportOptions *options, const char *name)
     return !is_given(options->workload_globs);
 }
 
+static bool wants_configuration(const ReportOptions *options, const RunConfiguration *configuration)
+{
+    for_each_text(name, options->configurations)
+        if (options->pair ? names_pair(options->pair, configuration, name)
+                          : g_str_equal(name, configuration->record.name))
+            return true;
+    return !is_given(options->configurations);
+}
+
 /* The baseline is always there, since every ratio needs it. */
 static Comparison *compare(const RunData *run, const ReportOptions *options)
 {
@@ -141,13 +176,15 @@ static Comparison *compare(const RunData *run, const ReportOptions *options)
                                            : comparison_default_baseline(run);
     g_autoptr(GPtrArray) configurations = g_ptr_array_new();
     for_each(RunConfiguration, configuration, run->configurations)
-        if (configuration == baseline || !is_given(options->configurations) ||
-            g_strv_contains(options->configurations, configuration->record.name))
+        if ((configuration == baseline && !options->pair) ||
+            wants_configuration(options, configuration))
             g_ptr_array_add(configurations, configuration);
     g_autoptr(GPtrArray) workloads = g_ptr_array_new();
     for_each(RunWorkload, workload, run->workloads)
         if (wants_workload(options, workload->name))
             g_ptr_array_add(workloads, workload);
+    if (options->pair)
+        return comparison_of_pair(options->pair, configurations, workloads);
     return comparison_new(run, baseline, configurations, workloads);
 }
 
@@ -221,7 +258,9 @@ Report *report_new(const RunData *run, const ReportOptions *options, GError **er
                                       g_array_new(false, false, sizeof(Unexercised)), texts_new() };
         g_array_append_val(report->columns, column);
     }
-    exercise_judge(report);
+    /* Two runs differ in more than their mitigations, so any workload may show a difference. */
+    if (!options->pair)
+        exercise_judge(report);
     for_each(RunVisit, visit, run->visits)
         add_visit(report, visit, options);
 

@@ -17,6 +17,7 @@ typedef struct {
     const char *const *configurations; /* NULL: all */
     bool colour;                       /* of the text format */
     Store *store;      /* where HTML finds the history; NULL: among the runs it is given */
+    const Pair *pair;  /* NULL unless the one run that is reported is this pair's joined one */
     ReportDrain drain; /* is given nothing if the report is refused */
 } ReportOptions;
 

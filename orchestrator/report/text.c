@@ -3,6 +3,7 @@
  * what went wrong. All of a run's own text goes through layout.c, which makes it harmless.
  */
 #include "report/answer.h"
+#include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/layout.h"
@@ -136,6 +137,55 @@ static void add_value_row(Table *table, const ComparedValue *value, double margi
     table_add_row(table, value->configuration->record.name, cells);
 }
 
+static void add_result_title(Table *table, const Series *series)
+{
+    g_autofree char *title = answer_name_series(series);
+    g_autofree char *description = answer_describe_series(series);
+    layout_paragraph(table_prose(table), 0, 4, "%s (%s)", title, description);
+}
+
+static void write_counter_key(const Report *report, Counted counted, GString *out)
+{
+    if (counted == COUNTED_FLUSHES)
+        layout_paragraph(out, 0, 0, "n is the number of rounds.");
+    if (counted != COUNTED_NOTHING ||
+        (comparison_has_guests(report->comparison) && !report->run->record.imported))
+        layout_paragraph(out, 0, 0,
+                         counted == COUNTED_NOTHING
+                             ? "KVM's counts of exits and flushes are unavailable."
+                             : "The rates are KVM's counts; one that reads - is unavailable.");
+}
+
+static void write_spreads(const Report *report, GString *out)
+{
+    Counted counted = find_counted(report->comparison);
+    g_autoptr(Table) table = table_new("rrrlrrr");
+    table_add_row(table, "",
+                  (const char *[]){ "mean", "95%", "std dev", "range",
+                                    counted == COUNTED_FLUSHES ? "n" : "rounds",
+                                    counted >= COUNTED_EXITS ? "exits/s" : NULL,
+                                    counted == COUNTED_FLUSHES ? "flush/s" : NULL, NULL });
+    for_each_struct(const ComparedResult, result, report->comparison->results) {
+        add_result_title(table, result->series);
+        const ComparedValue *value = &g_array_index(result->values, ComparedValue, 0);
+        const Figure mean = figure_mean(cell_mean(value->cell));
+        const SpreadFigures spread = figure_spread(value->cell);
+        const Figure exits = figure_rate(cell_counter(value->cell, COUNTER_EXITS).per_s);
+        const Figure flushes = figure_rate(cell_counter(value->cell, COUNTER_FLUSHES).per_s);
+        g_autofree char *rounds = g_strdup_printf("%d", value->estimate.rounds);
+        table_add_row(table, value->configuration->record.name,
+                      (const char *[]){ mean.text, spread.reach.text, spread.deviation.text,
+                                        spread.range.text, rounds,
+                                        counted >= COUNTED_EXITS ? exits.text : NULL,
+                                        counted == COUNTED_FLUSHES ? flushes.text : NULL, NULL });
+    }
+    table_write(table, g_string_append_c(out, '\n'));
+    layout_paragraph(g_string_append_c(out, '\n'), 0, 0,
+                     "95%% is the interval of the mean, over rounds. The standard deviation and "
+                     "the range are those of the samples.");
+    write_counter_key(report, counted, out);
+}
+
 static void write_results(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
@@ -151,10 +201,7 @@ static void write_results(const Report *report, GString *out)
                                     counted >= COUNTED_EXITS ? "exits/s" : NULL,
                                     counted == COUNTED_FLUSHES ? "flush/s" : NULL, NULL });
     for_each_struct(const ComparedResult, result, comparison->results) {
-        g_autofree char *title = answer_name_series(result->series);
-        g_autofree char *description = answer_describe_series(result->series);
-        layout_paragraph(table_prose(table), 0, 4, "%s (%s)", title, description);
-
+        add_result_title(table, result->series);
         for_each(const RunConfiguration, configuration, comparison->configurations) {
             const ComparedValue *value = compared_result_value(result, configuration);
             if (value) {
@@ -174,15 +221,8 @@ static void write_results(const Report *report, GString *out)
 
     g_string_append_c(out, '\n');
     layout_paragraph(out, 0, 0, "A ratio is performance relative to %s: below 1 is worse.",
-                     comparison->baseline->record.name);
-    if (counted == COUNTED_FLUSHES)
-        layout_paragraph(out, 0, 0, "n is the number of rounds.");
-    if (counted != COUNTED_NOTHING ||
-        (comparison_has_guests(comparison) && !report->run->record.imported))
-        layout_paragraph(out, 0, 0,
-                         counted == COUNTED_NOTHING
-                             ? "KVM's counts of exits and flushes are unavailable."
-                             : "The rates are KVM's counts; one that reads - is unavailable.");
+                     comparison_name_baseline(comparison));
+    write_counter_key(report, counted, out);
 }
 
 /* The kernels' lines on mitigations are many and long, so only those that differ are named. */
@@ -244,9 +284,18 @@ static void write_failures(const Report *report, GString *out)
     }
 }
 
+static void write_changes(const Report *report, GString *out)
+{
+    g_autoptr(GPtrArray) lines = changes_describe(report);
+    layout_paragraph(out, 0, 0, CHANGES_HEADING ":");
+    for_each(const char, line, lines)
+        layout_paragraph(out, 2, 4, "%s", line);
+    g_string_append_c(out, '\n');
+}
+
 void report_text(const Report *report, GString *out)
 {
-    g_autofree char *title = answer_title(report->run);
+    g_autofree char *title = answer_title_report(report);
     gsize start = out->len;
     if (run_data_title(report->run))
         layout_paragraph(out, 0, 2, "%s", run_data_title(report->run));
@@ -255,8 +304,14 @@ void report_text(const Report *report, GString *out)
     g_autoptr(GPtrArray) notes = answer_notes(report->run);
     for_each(const char, note, notes)
         layout_paragraph(out, 0, 2, "%s", note);
+    const Pair *pair = report->comparison->pair;
+    g_autoptr(GPtrArray) runs = pair ? changes_name_runs(pair) : texts_new();
+    for_each(const char, run, runs)
+        layout_paragraph(out, 2, 5, "%s", run);
     write_sentences(report, report->caveats, "", out);
     g_string_append_c(out, '\n');
+    if (pair)
+        write_changes(report, out);
 
     g_autofree char *heading = answer_heading(report->comparison);
     g_autofree char *left_out = answer_left_out(report->comparison);
@@ -272,7 +327,9 @@ void report_text(const Report *report, GString *out)
         layout_paragraph(out, 0, 2, "%s", left_out);
     }
 
-    if (report->comparison->results->len > 0)
+    if (report->comparison->results->len > 0 && answer_is_alone(report->comparison))
+        write_spreads(report, out);
+    else if (report->comparison->results->len > 0)
         write_results(report, out);
     g_autoptr(GPtrArray) aspects = places_compare(report);
     write_aspects(aspects, true, "The same in the guest and on the host:", out);

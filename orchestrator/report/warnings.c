@@ -4,6 +4,7 @@
  */
 #include "report/contents.h"
 
+#include "report/changes.h"
 #include "report/differences.h"
 #include "report/figures.h"
 
@@ -12,7 +13,29 @@
 /* The chance that a run whose controls are steady is warned of, however many it compares. */
 #define FALSE_ALARM_OF_CONTROLS 0.01
 
-static void add_caveats(Report *report)
+static void warn_of_emulation(Report *report)
+{
+    const Pair *pair = report->comparison->pair;
+    /* changes_warn() tells of a pair in which only one run is emulated. */
+    if (!report->run->record.emulated ||
+        (pair && pair->runs[PAIR_A]->record.emulated != pair->runs[PAIR_B]->record.emulated))
+        return;
+    const GPtrArray *configurations = report->comparison->configurations;
+    guint real = 0;
+    for_each(const RunConfiguration, configuration, configurations)
+        real += !report_is_emulated_in(report, configuration);
+    if (real == 0)
+        texts_add(report->caveats,
+                  "These figures are emulated: they come from a CPU in software, and do "
+                  "not tell what real hardware would do.");
+    else if (real < configurations->len)
+        texts_add(report->caveats,
+                  "The guest's figures are emulated: they come from a CPU in software. "
+                  "The host's do not, so a ratio between the two shows what emulation "
+                  "costs, not what KVM would.");
+}
+
+static void warn_of_status(Report *report, const RunData *run, const char *name)
 {
     static const char *const endings[] = {
         [RUN_RUNNING] = "it is still running, or it was killed",
@@ -20,29 +43,26 @@ static void add_caveats(Report *report)
         [RUN_INTERRUPTED] = "it was interrupted",
         [RUN_FAILED] = "it failed",
     };
-    const RunData *run = report->run;
-    if (run->record.emulated) {
-        const GPtrArray *configurations = report->comparison->configurations;
-        guint real = 0;
-        for_each(const RunConfiguration, configuration, configurations)
-            real += !run_data_is_emulated_in(report->run, configuration);
-        if (real == 0)
-            texts_add(report->caveats,
-                      "These figures are emulated: they come from a CPU in software, and do "
-                      "not tell what real hardware would do.");
-        else if (real < configurations->len)
-            texts_add(report->caveats,
-                      "The guest's figures are emulated: they come from a CPU in software. "
-                      "The host's do not, so a ratio between the two shows what emulation "
-                      "costs, not what KVM would.");
-    }
-    if (run->left_unrestored)
-        texts_add(report->caveats, "The host was not restored when this run ended; 'vmtax doctor' "
-                                   "shows its state now.");
     /* A reason may go on with the end of a console, which the void visit shows. */
     const char *why = text_or(run->reason, endings[run->status]);
     if (run->status != RUN_COMPLETE)
-        texts_add(report->caveats, "The run is not complete: %.*s.", (int)strcspn(why, "\n"), why);
+        texts_add(report->caveats, "%s is not complete: %.*s.", name, (int)strcspn(why, "\n"), why);
+}
+
+static void add_caveats(Report *report)
+{
+    const Pair *pair = report->comparison->pair;
+    warn_of_emulation(report);
+    if (!pair) {
+        if (report->run->left_unrestored)
+            texts_add(report->caveats, "The host was not restored when this run ended; 'vmtax "
+                                       "doctor' shows its state now.");
+        warn_of_status(report, report->run, "The run");
+        return;
+    }
+    changes_warn(report);
+    warn_of_status(report, pair->runs[PAIR_A], "Run a");
+    warn_of_status(report, pair->runs[PAIR_B], "Run b");
 }
 
 static void warn_of_origin(Report *report, WorkloadOrigin origin, const char *sentence)
@@ -124,7 +144,8 @@ static void warn_of_missing_intervals(Report *report)
         texts_add(report->warnings,
                   "One round cannot tell an effect from noise, so a ratio that rests "
                   "on one has no interval, nor has a summary that includes it.");
-    if (comparison->results->len > 0 && !comparison_overall(comparison, comparison->baseline))
+    if (!comparison->pair && comparison->results->len > 0 &&
+        !comparison_overall(comparison, comparison->baseline))
         texts_add(report->warnings,
                   "The baseline, %s, has no samples, so there are no ratios; choose another with "
                   "--baseline.",
@@ -201,8 +222,9 @@ static const Estimate *find_control(const Report *report, const ComparedResult *
                                     const ComparedValue *value)
 {
     /* Between an emulated CPU and a real one, everything moves. */
-    bool is_alike = run_data_is_emulated_in(report->run, value->configuration) ==
-                    run_data_is_emulated_in(report->run, report->comparison->baseline);
+    bool is_alike = report_is_emulated_in(report, value->configuration) ==
+                    report_is_emulated_in(
+                        report, comparison_baseline_of(report->comparison, value->configuration));
     bool is_control = result->series->work_class == CLASS_CONTROL && !result->series->is_aside;
     return is_control && is_alike && !isnan(value->estimate.low) ? &value->estimate : NULL;
 }
@@ -225,7 +247,9 @@ static void warn_of_controls(Report *report)
         for_each_struct(const ComparedValue, value, result->values) {
             const Estimate *estimate = find_control(report, result, value);
             const ConfigurationRecord *record = &value->configuration->record;
-            bool is_elsewhere = record->place != comparison->baseline->record.place;
+            bool is_elsewhere =
+                record->place !=
+                comparison_baseline_of(comparison, value->configuration)->record.place;
             double least = is_elsewhere ? comparison->margin : comparison->margin / 2;
             if (estimate && estimate_is_established(estimate) &&
                 estimate->p <= FALSE_ALARM_OF_CONTROLS / tests && fabs(estimate->ratio - 1) > least)
@@ -234,7 +258,12 @@ static void warn_of_controls(Report *report)
                                  record->name);
         }
     }
-    if (moves->len > 0)
+    if (moves->len > 0 && comparison->pair)
+        texts_add(report->warnings,
+                  "A control moved: %s. The CPU's own speed differs between the runs, and that is "
+                  "in the other figures too.",
+                  moves->str);
+    else if (moves->len > 0)
         texts_add(report->warnings,
                   "A control moved, which no setting should cause: %s. Something else differed, "
                   "such as the CPU's clock or the host's load, and the other figures may be off "
@@ -251,8 +280,10 @@ void warnings_add(Report *report)
     warn_of_origin(report, ORIGIN_STAND_IN, "Measured by a stand-in, not the program named");
     warn_of_origin(report, ORIGIN_REIMPLEMENTATION,
                    "Measured by a re-implementation, not the original program");
-    warn_of_equal_states(report);
-    warn_of_microcode(report);
+    if (!report->comparison->pair) {
+        warn_of_equal_states(report);
+        warn_of_microcode(report);
+    }
 
     guint failures = report->failures->len;
     guint visits = report->void_visits->len;

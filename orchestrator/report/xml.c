@@ -4,6 +4,7 @@
  * complete.
  */
 #include "report/answer.h"
+#include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/differences.h"
@@ -64,6 +65,8 @@ static void write_system(const Report *report, const ReportColumn *column, const
     append_item(software, "Kernel", state->facts[configuration->record.place].kernel);
     GPtrArray *lines = classes_describe(report, column);
     g_ptr_array_extend_and_steal(lines, differences_describe(report, column));
+    if (report->comparison->pair && pair_side_of(configuration) == PAIR_B)
+        g_ptr_array_extend_and_steal(lines, changes_describe(report));
     g_autofree char *notes = texts_join(lines, " + ");
     g_autoptr(json_t) extras =
         json_pack("{ss ss*}", "vmtax-place", place_names[configuration->record.place], "vmtax-role",
@@ -117,7 +120,7 @@ void report_xml_pts(const Report *report, GString *out)
     g_autofree char *time = start ? g_date_time_format(start, "%Y-%m-%d %H:%M:%S") : NULL;
     g_string_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<PhoronixTestSuite>\n");
 
-    g_autofree char *title = answer_title(report->run);
+    g_autofree char *title = answer_title_report(report);
     g_autoptr(GString) about = g_string_append_c(g_string_new(title), '.');
     for_each(const char, caveat, report->caveats)
         g_string_append_printf(about, " %s", caveat);

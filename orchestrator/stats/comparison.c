@@ -6,6 +6,7 @@
 #include "stats/comparison.h"
 
 #include "base/base.h"
+#include "stats/unpaired.h"
 
 #include <math.h>
 
@@ -20,6 +21,26 @@ const RunConfiguration *comparison_default_baseline(const RunData *run)
     return run->configurations->pdata[0];
 }
 
+const RunConfiguration *comparison_baseline_of(const Comparison *comparison,
+                                               const RunConfiguration *configuration)
+{
+    if (comparison->pair)
+        return pair_on_side(comparison->pair, configuration, PAIR_A);
+    return comparison->baseline;
+}
+
+bool comparison_is_baseline(const Comparison *comparison, const RunConfiguration *configuration)
+{
+    return configuration == comparison_baseline_of(comparison, configuration);
+}
+
+const char *comparison_name_baseline(const Comparison *comparison)
+{
+    if (comparison->pair && comparison->configurations->len > PAIR_SIDES)
+        return "the same configuration in run a";
+    return comparison->baseline->record.name;
+}
+
 bool comparison_has_guests(const Comparison *comparison)
 {
     for_each(RunConfiguration, configuration, comparison->configurations)
@@ -31,15 +52,15 @@ bool comparison_has_guests(const Comparison *comparison)
 bool comparison_has_headline(const Comparison *comparison)
 {
     for_each_struct(const OverallValue, overall, comparison->summary)
-        if (overall->configuration != comparison->baseline && overall->results > 0)
+        if (!comparison_is_baseline(comparison, overall->configuration) && overall->results > 0)
             return true;
     return false;
 }
 
 bool comparison_has_two_figures(const Comparison *comparison, const OverallValue *overall)
 {
-    return overall->configuration != comparison->baseline && comparison->summarized > 0 &&
-           overall->results > comparison->summarized;
+    return !comparison_is_baseline(comparison, overall->configuration) &&
+           comparison->summarized > 0 && overall->results > comparison->summarized;
 }
 
 bool compared_result_is_left_out(const ComparedResult *result)
@@ -76,22 +97,35 @@ const ComparedValue *compared_result_value(const ComparedResult *result,
     return NULL;
 }
 
+static void compare_value(const Comparison *comparison, const Series *series, ComparedValue *value)
+{
+    guint position = value->configuration->position;
+    guint baseline = comparison_baseline_of(comparison, value->configuration)->position;
+    const Cell *base = &series->cells[baseline];
+    bool has_difference = series->may_be_zero || series_is_mechanism(series);
+    if (position == baseline) {
+        value->estimate.rounds = (int)base->rounds->len;
+    } else if (comparison->pair) {
+        value->estimate = unpaired_ratio(series, position, baseline);
+        if (has_difference)
+            value->difference = unpaired_difference(series, position, baseline);
+    } else {
+        value->estimate = estimate_ratio(value->cell, base, series->better);
+        if (has_difference)
+            value->difference = estimate_difference(value->cell, base);
+    }
+}
+
 static void add_result(Comparison *comparison, const Series *series)
 {
     ComparedResult result = { .series = series,
                               .values = g_array_new(false, false, sizeof(ComparedValue)) };
-    const Cell *base = &series->cells[comparison->baseline->position];
     for_each(const RunConfiguration, configuration, comparison->configurations) {
         const Cell *cell = &series->cells[configuration->position];
         if (cell->samples == 0)
             continue;
         ComparedValue value = { configuration, cell, estimate_baseline(), { NAN, NAN, NAN, NAN } };
-        if (cell == base)
-            value.estimate.rounds = (int)cell->rounds->len;
-        else
-            value.estimate = estimate_ratio(cell, base, series->better);
-        if (cell != base && (series->may_be_zero || series_is_mechanism(series)))
-            value.difference = estimate_difference(cell, base);
+        compare_value(comparison, series, &value);
         g_array_append_val(result.values, value);
     }
     if (result.values->len > 0)
@@ -128,6 +162,16 @@ static bool is_shared(const ComparedResult *result, const GArray *values)
     return ratios == values->len;
 }
 
+/* `series` holds Series. */
+static Estimate estimate_over(const Comparison *comparison, const GPtrArray *series,
+                              const RunConfiguration *configuration)
+{
+    guint baseline = comparison_baseline_of(comparison, configuration)->position;
+    if (comparison->pair)
+        return unpaired_summary(series, configuration->position, baseline);
+    return estimate_summary(series, configuration->position, baseline);
+}
+
 /* Fills in the values, and returns how many of the results they all have a ratio for. */
 static guint summarize(const Comparison *comparison, const GPtrArray *results, GArray *values)
 {
@@ -147,13 +191,12 @@ static guint summarize(const Comparison *comparison, const GPtrArray *results, G
             overall->most = fmax(overall->most, value->estimate.ratio);
         }
         overall->results = own->len;
-        if (overall->configuration == comparison->baseline)
+        if (comparison_is_baseline(comparison, overall->configuration))
             continue;
-        guint position = overall->configuration->position;
         overall->shared = overall->estimate =
-            estimate_summary(own, position, comparison->baseline->position);
+            estimate_over(comparison, own, overall->configuration);
         if (own->len != shared->len)
-            overall->shared = estimate_summary(shared, position, comparison->baseline->position);
+            overall->shared = estimate_over(comparison, shared, overall->configuration);
     }
     return shared->len;
 }
@@ -301,12 +344,13 @@ void comparison_mark_unexercised(Comparison *comparison, const RunConfiguration 
         mark_unexercised(find_value(summary->values, configuration));
 }
 
-Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
+static Comparison *compute(const RunData *run, const Pair *pair, const RunConfiguration *baseline,
                            GPtrArray *configurations, const GPtrArray *workloads)
 {
     Comparison *comparison = g_new(Comparison, 1);
     *comparison = (Comparison){
         .baseline = baseline,
+        .pair = pair,
         .margin = 2 * (run->record.precision > 0 ? run->record.precision : DEFAULT_PRECISION),
         .configurations = g_ptr_array_ref(configurations),
         .results = g_array_new(false, false, sizeof(ComparedResult)),
@@ -316,7 +360,7 @@ Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
         .collections = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
     };
     for_each(RunWorkload, workload, workloads) {
-        GPtrArray *collection = series_collect(run, workload);
+        GPtrArray *collection = pair ? pair_collect(pair, workload) : series_collect(run, workload);
         g_hash_table_insert(comparison->collections, workload, collection);
         guint before = comparison->results->len;
         for_each(const Series, series, collection)
@@ -329,6 +373,18 @@ Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
         summarize_class(comparison, work_class);
     judge(comparison);
     return comparison;
+}
+
+Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
+                           GPtrArray *configurations, const GPtrArray *workloads)
+{
+    return compute(run, NULL, baseline, configurations, workloads);
+}
+
+Comparison *comparison_of_pair(const Pair *pair, GPtrArray *configurations,
+                               const GPtrArray *workloads)
+{
+    return compute(pair->joined, pair, configurations->pdata[0], configurations, workloads);
 }
 
 void comparison_free(Comparison *comparison)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stats/estimate.h"
+#include "stats/pair.h"
 
 typedef struct {
     const RunConfiguration *configuration;
@@ -37,15 +38,16 @@ typedef struct {
 
 typedef struct {
     const RunConfiguration *baseline; /* NULL only if the run has no configurations */
-    double margin;                    /* a fraction: twice the precision */
-    GPtrArray *configurations;        /* RunConfiguration: the chosen ones */
-    GArray *results;                  /* ComparedResult */
-    GPtrArray *empty_workloads;       /* RunWorkload: chosen, but without a sample that counts */
-    GArray *summary;                  /* OverallValue, for each configuration that has samples */
-    guint counted;                    /* how many results count overall */
-    guint summarized;                 /* how many of those every configuration has a ratio for */
-    GArray *classes;                  /* ClassSummary, for each class that has a result */
-    GHashTable *collections;          /* each chosen RunWorkload -> its Series */
+    const Pair *pair; /* NULL unless two runs are compared; then each NAME@a is a baseline */
+    double margin;    /* a fraction: twice the precision */
+    GPtrArray *configurations;  /* RunConfiguration: the chosen ones */
+    GArray *results;            /* ComparedResult */
+    GPtrArray *empty_workloads; /* RunWorkload: chosen, but without a sample that counts */
+    GArray *summary;            /* OverallValue, for each configuration that has samples */
+    guint counted;              /* how many results count overall */
+    guint summarized;           /* how many of those every configuration has a ratio for */
+    GArray *classes;            /* ClassSummary, for each class that has a result */
+    GHashTable *collections;    /* each chosen RunWorkload -> its Series */
 } Comparison;
 
 /*
@@ -54,6 +56,9 @@ typedef struct {
  */
 Comparison *comparison_new(const RunData *run, const RunConfiguration *baseline,
                            GPtrArray *configurations, const GPtrArray *workloads);
+/* The same of a pair's joined run. `configurations` has both sides of each, in their order. */
+Comparison *comparison_of_pair(const Pair *pair, GPtrArray *configurations,
+                               const GPtrArray *workloads);
 void comparison_free(Comparison *comparison);
 /*
  * For a configuration that differs from the baseline only in what no workload exercises. Finding no
@@ -63,6 +68,12 @@ void comparison_mark_unexercised(Comparison *comparison, const RunConfiguration 
 
 /* The run's own baseline, else its first configuration, else NULL. */
 const RunConfiguration *comparison_default_baseline(const RunData *run);
+/* The one that this configuration's ratios are relative to. */
+const RunConfiguration *comparison_baseline_of(const Comparison *comparison,
+                                               const RunConfiguration *configuration);
+bool comparison_is_baseline(const Comparison *comparison, const RunConfiguration *configuration);
+/* What the ratios are relative to, for a sentence. */
+const char *comparison_name_baseline(const Comparison *comparison);
 bool comparison_has_guests(const Comparison *comparison);
 /* Whether any configuration has an overall ratio to the baseline. */
 bool comparison_has_headline(const Comparison *comparison);

@@ -50,9 +50,13 @@ static double interval_factor(double degrees)
     return known[(int)degrees];
 }
 
-/* The interval reaches at least `rounding` to each side. With NAN for the error there is none. */
-static Estimate estimate_from_log(double log_ratio, double standard_error, double degrees,
-                                  int rounds, double rounding)
+double estimate_half_width(StandardError error)
+{
+    return interval_factor(error.degrees) * error.size;
+}
+
+Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds,
+                           double rounding)
 {
     Estimate estimate = estimate_unknown();
     estimate.rounds = rounds;
@@ -118,15 +122,14 @@ static double hidden_by_rounding(const Cell *cell, double step)
     return most - least < 1.5 * step && least > step / 2 ? -log(1 - step / 2 / least) : 0;
 }
 
-static double last_digit(const Cell *cell, const Cell *baseline)
+double estimate_last_digit(const Cell *cell, const Cell *baseline)
 {
     return pow(10, -count_decimals(cell, count_decimals(baseline, 0)));
 }
 
-/* How far the logarithm of the ratio can be off because values were rounded to ties. */
-static double pair_rounding(const Cell *cell, const Cell *baseline)
+double estimate_rounding(const Cell *cell, const Cell *baseline)
 {
-    double step = last_digit(cell, baseline);
+    double step = estimate_last_digit(cell, baseline);
     return hidden_by_rounding(cell, step) + hidden_by_rounding(baseline, step);
 }
 
@@ -165,7 +168,7 @@ Estimate estimate_ratio(const Cell *cell, const Cell *baseline, Better better)
     double squares = 0;
     for_each_struct(const RoundLog, pair, pairs)
         squares += pow(pair->log - mean, 2);
-    return estimate_from_spread(mean, squares, (int)pairs->len, pair_rounding(cell, baseline));
+    return estimate_from_spread(mean, squares, (int)pairs->len, estimate_rounding(cell, baseline));
 }
 
 double estimate_ratio_alone(const Cell *cell, const Cell *baseline, Better better)
@@ -194,13 +197,37 @@ Difference estimate_difference(const Cell *cell, const Cell *baseline)
     for_each_struct(const RoundLog, pair, pairs)
         squares += pow(pair->mean - mean, 2);
     /* Small counts often tie, which must not make their difference look certain. */
-    double spread = fmax(sqrt(squares / (count - 1)), last_digit(cell, baseline) / 2);
-    double standard_error = spread / sqrt(count);
-    double half_width = interval_factor(count - 1) * standard_error;
+    double spread = fmax(sqrt(squares / (count - 1)), estimate_last_digit(cell, baseline) / 2);
+    return estimate_difference_from(mean, (StandardError){ spread / sqrt(count), count - 1 });
+}
+
+Difference estimate_difference_from(double mean, StandardError error)
+{
+    double half_width = estimate_half_width(error);
     if (!isfinite(fabs(mean) + half_width))
         return (Difference){ mean, NAN, NAN, NAN };
     return (Difference){ mean, mean - half_width, mean + half_width,
-                         t_two_sided_p(mean / standard_error, count - 1) };
+                         t_two_sided_p(mean / error.size, error.degrees) };
+}
+
+StandardError estimate_error_of_cell(const Cell *cell, double *mean)
+{
+    double count = cell->rounds->len;
+    *mean = 0;
+    for_each_struct(const RoundLog, round, cell->rounds)
+        *mean += round->mean / count;
+    double squares = 0;
+    for_each_struct(const RoundLog, round, cell->rounds)
+        squares += pow(round->mean - *mean, 2);
+    return (StandardError){ sqrt(squares / (count - 1) / count), count - 1 };
+}
+
+double estimate_reach_of_mean(const Cell *cell)
+{
+    double mean;
+    if (cell->rounds->len < 2 || cell->samples_without_round > 0)
+        return NAN;
+    return estimate_half_width(estimate_error_of_cell(cell, &mean));
 }
 
 /* What one round of one result, or of all results, means for the summary. */
@@ -220,7 +247,7 @@ static int compare_influences(gconstpointer first, gconstpointer second)
  * leaving out one whole round at a time. Each result's shifts add up to 0, so they need no
  * centring.
  */
-static Estimate jackknife(double log_ratio, GArray *influences, double rounding)
+static StandardError jackknife(GArray *influences, int *round_count)
 {
     g_array_sort(influences, compare_influences);
     const Influence *all = (const Influence *)influences->data;
@@ -243,8 +270,32 @@ static Estimate jackknife(double log_ratio, GArray *influences, double rounding)
      * few workloads reached say little about the summary, and count for as little (Satterthwaite).
      */
     double degrees = fmax(1, pow(share_squares, 2) / share_fourths - 1);
-    return estimate_from_log(log_ratio, sqrt(shift_squares * (rounds - 1) / rounds), degrees,
-                             rounds, rounding);
+    *round_count = rounds;
+    return (StandardError){ sqrt(shift_squares * (rounds - 1) / rounds), degrees };
+}
+
+/* `rounds` holds the RoundLogs of one of `count` results. */
+static void add_influences(GArray *influences, const GArray *rounds, guint count)
+{
+    double mean = rounds_mean(rounds);
+    for_each_struct(const RoundLog, round, rounds) {
+        const Influence influence = { round->round, (mean - round->log) / (rounds->len - 1) / count,
+                                      1.0 / rounds->len / count };
+        g_array_append_val(influences, influence);
+    }
+}
+
+StandardError estimate_error_of_mean(const GPtrArray *lists)
+{
+    g_autoptr(GArray) influences = g_array_new(false, false, sizeof(Influence));
+    for_each(const GArray, rounds, lists)
+        add_influences(influences, rounds, lists->len);
+    int round_count;
+    StandardError error = jackknife(influences, &round_count);
+    /* Whole degrees have their quantile at hand, and rounding errors must not hide them. */
+    if (fabs(error.degrees - round(error.degrees)) < 1e-9)
+        error.degrees = round(error.degrees);
+    return error;
 }
 
 Estimate estimate_summary(const GPtrArray *results, guint position, guint baseline)
@@ -265,19 +316,16 @@ Estimate estimate_summary(const GPtrArray *results, guint position, guint baseli
             sum += log(estimate_ratio_alone(cell, base, series->better));
             continue;
         }
-        double mean = rounds_mean(pairs);
-        sum += mean;
-        rounding_squares += pow(pair_rounding(cell, base), 2);
-        for_each_struct(const RoundLog, pair, pairs) {
-            const Influence influence = { pair->round,
-                                          (mean - pair->log) / (pairs->len - 1) / count,
-                                          1.0 / pairs->len / count };
-            g_array_append_val(influences, influence);
-        }
+        sum += rounds_mean(pairs);
+        rounding_squares += pow(estimate_rounding(cell, base), 2);
+        add_influences(influences, pairs, count);
     }
     if (fewest_rounds < 2)
         return estimate_without_interval(sum / count, (int)fewest_rounds);
-    return jackknife(sum / count, influences, sqrt(rounding_squares) / count);
+    int rounds;
+    const StandardError error = jackknife(influences, &rounds);
+    return estimate_from_log(sum / count, error.size, error.degrees, rounds,
+                             sqrt(rounding_squares) / count);
 }
 
 static int compare_numbers(gconstpointer first, gconstpointer second)

@@ -25,6 +25,7 @@ typedef struct {
     double p;   /* two-sided, of there being no difference */
     int rounds; /* that it rests on */
     Verdict verdict;
+    int nights; /* between two runs: how many earlier ones its interval allows for */
 } Estimate;
 
 /* A value less the baseline's, in the metric's unit. What cannot be computed is NAN. */
@@ -34,6 +35,11 @@ typedef struct {
     double high;
     double p;
 } Difference;
+
+typedef struct {
+    double size;
+    double degrees; /* of freedom */
+} StandardError;
 
 Estimate estimate_unknown(void);
 Estimate estimate_baseline(void);
@@ -58,5 +64,22 @@ Estimate estimate_summary(const GPtrArray *results, guint position, guint baseli
  */
 double estimates_judge(const GPtrArray *estimates, double margin);
 
+/* Half the 95% interval of the cell's mean, over its rounds. NAN with fewer than two. */
+double estimate_reach_of_mean(const Cell *cell);
+
+/* The rest are the parts that other estimates are made of. */
+/* The interval reaches at least `rounding` to each side. With NAN for the error there is none. */
+Estimate estimate_from_log(double log_ratio, double standard_error, double degrees, int rounds,
+                           double rounding);
+Difference estimate_difference_from(double mean, StandardError error);
+double estimate_half_width(StandardError error);
+/* Of the mean over results. `lists` has an array of two RoundLogs or more for each result. */
+StandardError estimate_error_of_mean(const GPtrArray *lists);
+/* Of the mean of a cell's two rounds or more, in the metric's unit. Sets that mean too. */
+StandardError estimate_error_of_cell(const Cell *cell, double *mean);
+/* The step of the last digit that the two cells' values are written with. */
+double estimate_last_digit(const Cell *cell, const Cell *baseline);
+/* How far the logarithm of the ratio can be off because values were rounded to ties. */
+double estimate_rounding(const Cell *cell, const Cell *baseline);
 /* RoundLog: the logarithm of the ratio, and the difference, in each round that both cells have. */
 GArray *estimate_pair_rounds(const Cell *cell, const Cell *baseline, Better better);

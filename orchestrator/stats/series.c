@@ -167,10 +167,15 @@ static void add_counters(Cell *cell, const RunExecution *execution)
 
 GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
 {
-    GPtrArray *all = g_ptr_array_new_with_free_func(free_series);
     /* Only in an import does another version mean another result. */
+    return series_collect_by(run, workload, run->record.imported);
+}
+
+GPtrArray *series_collect_by(const RunData *run, const RunWorkload *workload, bool by_version)
+{
+    GPtrArray *all = g_ptr_array_new_with_free_func(free_series);
     g_autoptr(GHashTable) index =
-        g_hash_table_new(hash_name, run->record.imported ? have_one_version : have_one_name);
+        g_hash_table_new(hash_name, by_version ? have_one_version : have_one_name);
     for_each(const RunExecution, execution, workload->executions) {
         if (!execution_counts(execution))
             continue;
@@ -187,7 +192,7 @@ GPtrArray *series_collect(const RunData *run, const RunWorkload *workload)
         for (guint j = 0; j < series->cell_count; j++)
             collect_rounds(&series->cells[j], series->may_be_zero);
     }
-    if (run->record.imported) {
+    if (by_version) {
         g_autoptr(GHashTable) names = g_hash_table_new(hash_name, have_one_name);
         for_each(Series, series, all) {
             Series *earlier = g_hash_table_lookup(names, series);
@@ -208,6 +213,20 @@ bool series_is_mechanism(const Series *series)
 double cell_mean(const Cell *cell)
 {
     return cell->samples ? (double)(cell->sum / cell->samples) : NAN;
+}
+
+Spread cell_spread(const Cell *cell)
+{
+    Spread spread = { NAN, NAN, NAN };
+    long double squares = 0;
+    for (int i = 0; i < cell->samples; i++) {
+        spread.least = fmin(spread.least, cell->values[i].value);
+        spread.most = fmax(spread.most, cell->values[i].value);
+        squares += powl((long double)cell->values[i].value - cell_mean(cell), 2);
+    }
+    if (cell->samples > 1)
+        spread.deviation = (double)sqrtl(squares / (cell->samples - 1));
+    return spread;
 }
 
 double rounds_mean(const GArray *rounds)

@@ -21,8 +21,10 @@ typedef struct {
     long double sum; /* wide, so that no finite values overflow it */
     int samples;
     int samples_without_round;
-    Sample *values;   /* `samples` of them, in the order that they were taken */
-    GArray *rounds;   /* RoundLog, by round; of the samples that are valid */
+    Sample *values; /* `samples` of them, in the order that they were taken */
+    GArray *rounds; /* RoundLog, by round; of the samples that are valid */
+    /* Only in a Pair, and may be NULL: a RoundLog for each earlier run, of rounds as samples. */
+    const GArray *nights;
     GArray *counters; /* for cell_counter(); NULL unless a sample has a counter */
 } Cell;
 
@@ -45,6 +47,8 @@ typedef struct {
 
 /* Series, in the order that the workload gives its metrics. */
 GPtrArray *series_collect(const RunData *run, const RunWorkload *workload);
+/* The same, where the caller says whether another version of the program is another result. */
+GPtrArray *series_collect_by(const RunData *run, const RunWorkload *workload, bool by_version);
 
 /* Whether it is a mechanism's own cost, rather than a figure beside that. */
 bool series_is_mechanism(const Series *series);
@@ -56,6 +60,14 @@ typedef struct {
     double per_exit;
 } CounterRates;
 
+/* How a cell's samples scatter. What cannot be computed is NAN. */
+typedef struct {
+    double deviation; /* the standard one */
+    double least;
+    double most;
+} Spread;
+
+Spread cell_spread(const Cell *cell);
 /* NAN without samples. */
 double cell_mean(const Cell *cell);
 /* Of RoundLogs; NAN without any. */

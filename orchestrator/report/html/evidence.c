@@ -3,6 +3,7 @@
  * and host, what failed, and what was disturbed. A value that differed is given once, with the
  * configurations that had it, so the table is as narrow for dozens of them as for two.
  */
+#include "report/changes.h"
 #include "report/html/sections.h"
 
 /* One value of a fact, and the configurations that had it. */
@@ -96,8 +97,30 @@ static void write_lists(const char *head, const GString *different, const GStrin
             same->str);
 }
 
+void html_changes(const Report *report, GString *out)
+{
+    if (!report->comparison->pair)
+        return;
+    g_autoptr(GPtrArray) changes = changes_list(report);
+    g_autoptr(GString) different = g_string_new(NULL);
+    g_autoptr(GString) same = g_string_new(NULL);
+    for_each(const Change, change, changes) {
+        g_autofree char *name = changes_name(change);
+        html(different,
+             "<tbody><tr><th scope=\"row\">%s</th><td><samp>%s</samp></td>"
+             "<td><samp>%s</samp></td></tr></tbody>\n",
+             name, change->values[PAIR_A], change->values[PAIR_B]);
+    }
+    write_lists("<th>What</th><th>In a</th><th>In b</th>", different, same, out);
+    if (changes->len == 0)
+        html(out, "<p class=\"key\">" NO_CHANGES "</p>\n");
+}
+
 void html_differences(const Report *report, GString *out)
 {
+    /* A pair has its changes instead. */
+    if (report->comparison->pair)
+        return;
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(FactRow));
     g_autoptr(GStringChunk) texts = g_string_chunk_new(4096);
     g_array_set_clear_func(rows, clear_row);

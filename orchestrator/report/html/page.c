@@ -4,6 +4,7 @@
  * so that the navigation lists only those that have something to say.
  */
 #include "base/resource.h"
+#include "report/changes.h"
 #include "report/html/sections.h"
 #include "report/repeat.h"
 
@@ -26,7 +27,8 @@ static void write_controls(const Report *report, GString *out)
          "<div class=\"controls\" role=\"search\" data-baseline=\"%u\" hidden>\n"
          "<label>Find <input name=\"words\" type=\"search\" autocomplete=\"off\"></label>\n",
          comparison->baseline->position);
-    if (comparison->configurations->len > 2) {
+    /* The script keeps one baseline beside the chosen column, and a pair has several. */
+    if (comparison->configurations->len > 2 && !comparison->pair) {
         html(out, "<label>Configuration <select name=\"column\" autocomplete=\"off\">"
                   "<option value=\"\">all</option>");
         for_each(const RunConfiguration, configuration, comparison->configurations)
@@ -76,6 +78,8 @@ static void write_command(const Report *report, GString *out)
 static void write_record(const Report *report, GString *out)
 {
     const RunRecord *record = &report->run->record;
+    if (report->comparison->pair)
+        return;
     html(out, "<dl>\n");
     html_fact("run", run_data_id(report->run), out);
     html_fact("status", run_status_names[report->run->status], out);
@@ -94,6 +98,7 @@ static const struct {
     bool (*is_there)(const Report *report); /* NULL: it is written ahead, to see */
 } sections[] = {
     { "answer", "What it costs", html_answer, false, NULL },
+    { "changes", "What changed", html_changes, false, NULL },
     { "warnings", "Warnings", html_warnings, false, NULL },
     { "ratios", "Ratios", html_ratios, true, html_has_ratios },
     { "samples", "Samples", html_samples, true, html_has_samples },
@@ -152,11 +157,20 @@ static void write_caveats(const Report *report, guint number, GString *out)
     }
 }
 
-static void write_header(const Report *report, guint number, GString *const *bodies, GString *out)
+static void write_pair_heading(const Report *report, GString *out)
+{
+    g_autofree char *title = answer_title_report(report);
+    g_autoptr(GPtrArray) runs = changes_name_runs(report->comparison->pair);
+    html(out, "<h1>%s</h1>\n", title);
+    for_each(const char, run, runs)
+        html(out, "<p class=\"key\">%s</p>\n", run);
+}
+
+static void write_run_heading(const Report *report, GString *out)
 {
     const RunData *run = report->run;
     const char *rest = run->spec->rest_of_title;
-    write_run_title(run, g_string_append(out, "<header><h1>"));
+    write_run_title(run, g_string_append(out, "<h1>"));
     html(out, "</h1>\n");
     if (rest)
         html(out, "<p class=\"rest\">%s</p>\n", rest);
@@ -177,7 +191,15 @@ static void write_header(const Report *report, guint number, GString *const *bod
     g_autoptr(GPtrArray) notes = answer_notes(run);
     for_each(const char, note, notes)
         html(out, "<p class=\"key\">%s</p>\n", note);
+}
 
+static void write_header(const Report *report, guint number, GString *const *bodies, GString *out)
+{
+    html(out, "<header>");
+    if (report->comparison->pair)
+        write_pair_heading(report, out);
+    else
+        write_run_heading(report, out);
     html(out, "<nav>");
     for (size_t i = 1; i < G_N_ELEMENTS(sections); i++)
         if (bodies[i])

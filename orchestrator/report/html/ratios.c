@@ -205,7 +205,7 @@ void html_answer_briefly(const Report *report, GString *out)
     const Comparison *comparison = report->comparison;
     for (guint i = 0; comparison_has_headline(comparison) && i < comparison->summary->len; i++) {
         const OverallValue *overall = &g_array_index(comparison->summary, OverallValue, i);
-        if (overall->configuration == comparison->baseline)
+        if (comparison_is_baseline(comparison, overall->configuration))
             continue;
         const Headline headline = answer_headline(comparison, overall->configuration);
         html(out, "<span class=\"brief %s\"><b>%s</b> %s <small>%s</small> ",
@@ -219,7 +219,7 @@ void html_answer_briefly(const Report *report, GString *out)
         html(out, "</span>");
     }
     if (comparison_has_headline(comparison))
-        html(out, "<small>against %s", comparison->baseline->record.name);
+        html(out, "<small>against %s", comparison_name_baseline(comparison));
     else
         html(out, "<small>no overall figure");
     if (report->run->record.emulated)
@@ -331,7 +331,7 @@ void html_ratios(const Report *report, GString *out)
     if (is_pair(&ratios))
         html(out, " of <b>%s</b>", other->record.name);
     html(out, " relative to <b>%s</b>: below 1, to the left, is worse.",
-         comparison->baseline->record.name);
+         comparison_name_baseline(comparison));
     if (ratios.has_intervals)
         html(out,
              " Lines are 95%% intervals. A dot is filled where there is a verdict, and the band "

@@ -195,6 +195,12 @@ void html_samples(const Report *report, GString *out)
         html(out, "</table>");
         if (scale.is_logarithmic)
             html(out, "<p class=\"key\">The scale is logarithmic, and a stroke is the mean.</p>");
+        g_autofree char *spread =
+            answer_is_alone(comparison)
+                ? answer_describe_spread(g_array_index(result->values, ComparedValue, 0).cell)
+                : NULL;
+        if (spread)
+            html(out, "<p class=\"key\">%s</p>", spread);
         write_differences(comparison, result, out);
         write_absent(comparison, result, out);
         write_fold(result, out);
