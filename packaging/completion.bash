@@ -39,7 +39,7 @@ _vmtax_arguments() {
     image:image) echo build list remove export import ;;
     image:remove) "$1" image list 2>/dev/null | grep -oE '^[0-9a-f]{12}' ;;
     show:*) _vmtax_names "$1" studies && _vmtax_names "$1" workloads ;;
-    label:label | annotate:annotate | remove:* | log:* | resume:* | extend:*) _vmtax_runs "$1" ;;
+    label:label | annotate:annotate | remove:* | log:* | resume:* | extend:* | compare:*) _vmtax_runs "$1" ;;
     plan:* | run:* | image:build | image:export) _vmtax_names "$1" studies ;;
     esac
 }
