@@ -1,38 +1,36 @@
 /*
- * Reports and checks as JSON, in ASCII. Scripts depend on both: members may be added, and none
+ * A report as JSON, in ASCII. Scripts depend on it: members may be added, and none
  * changed. What is not known is null. A report's results are dumped one by one into the rest of it,
  * since the tree of a large import would be many times its size.
  */
+#include "report/json.h"
+
 #include "report/changes.h"
-#include "report/check.h"
 #include "report/classes.h"
 #include "report/differences.h"
 #include "report/exercise.h"
 
 #include <math.h>
 
-#define SCHEMA 1
 /* More would show the rounding of the machine's mathematics library. The CSV is exact. */
 #define DIGITS 12
 /* No text has a bare line break, so these are found only where they are meant. */
 #define RESULTS_OPENING "\n  \"results\": ["
 #define VALUE_CLOSING "\n        }"
 
-/* Takes `value`. NULL, which json_real() gives for what is not finite, becomes null. */
-static void json_put(json_t *object, const char *name, json_t *value)
+void json_put(json_t *object, const char *name, json_t *value)
 {
     json_object_set_new(object, name, value ? value : json_null());
 }
 
-/* Appends an empty object, which stays the array's. */
-static json_t *add_object(json_t *array)
+json_t *json_add_object(json_t *array)
 {
     json_t *object = json_object();
     json_array_append_new(array, object);
     return object;
 }
 
-static void put_result_name(json_t *object, const char *workload, const char *metric)
+void json_put_result_name(json_t *object, const char *workload, const char *metric)
 {
     json_put(object, "workload", json_text(workload));
     json_put(object, "metric", json_text(metric));
@@ -43,12 +41,12 @@ static json_t *class_json(WorkClass work_class)
     return work_class == CLASS_NONE ? NULL : json_string(work_class_names[work_class]);
 }
 
-static json_t *json_positive(int64_t value)
+json_t *json_positive(int64_t value)
 {
     return value > 0 ? json_integer(value) : json_null();
 }
 
-static GString *dump(const json_t *value)
+GString *json_dump_text(const json_t *value)
 {
     g_autofree char *dumped =
         json_dumps(value, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS));
@@ -58,7 +56,7 @@ static GString *dump(const json_t *value)
     return text;
 }
 
-static json_t *run_json(const RunData *run)
+json_t *json_of_run(const RunData *run)
 {
     json_t *object = json_object();
     json_put(object, "id", json_text(run_data_id(run)));
@@ -143,7 +141,7 @@ static json_t *places_json(const Report *report)
     g_autoptr(GPtrArray) aspects = places_compare(report);
     json_t *array = json_array();
     for_each(const PlaceAspect, aspect, aspects) {
-        json_t *object = add_object(array);
+        json_t *object = json_add_object(array);
         json_put(object, "aspect", json_text(aspect->key));
         json_put(object, "name", json_text(aspect->name));
         json_put(object, "same", json_boolean(aspect->is_same));
@@ -197,7 +195,7 @@ static char *dump_null_counters(const RunData *run)
     json_t *counters = json_object();
     put_counters(counters, run, &(Cell){ 0 });
     g_autoptr(json_t) nested = json_pack("[[[[o]]]]", counters);
-    g_autoptr(GString) text = dump(nested);
+    g_autoptr(GString) text = json_dump_text(nested);
     const char *members = strchr(text->str, '{') + 1;
     return g_strdup_printf(",%.*s}", (int)strcspn(members, "}"), members);
 }
@@ -218,7 +216,7 @@ static void dump_results(const Report *report, GString *out)
     const char *separator = "";
     for_each_struct(const ComparedResult, result, report->comparison->results) {
         const Series *series = result->series;
-        put_result_name(object, series->workload, series->metric);
+        json_put_result_name(object, series->workload, series->metric);
         json_put(object, "unit", json_text(series->unit));
         json_put(object, "better", json_text(better_names[series->better]));
         json_put(object, "origin", json_text(workload_origin_names[series->origin]));
@@ -232,7 +230,7 @@ static void dump_results(const Report *report, GString *out)
         for (guint i = 0; i < result->values->len; i++) {
             const ComparedValue *value = &g_array_index(result->values, ComparedValue, i);
             json_t *entry =
-                i < json_array_size(values) ? json_array_get(values, i) : add_object(values);
+                i < json_array_size(values) ? json_array_get(values, i) : json_add_object(values);
             json_put(entry, "configuration", json_text(value->configuration->record.name));
             json_put(entry, "mean", json_real(cell_mean(value->cell)));
             json_put(entry, "rounds", json_integer(value->estimate.rounds));
@@ -245,7 +243,7 @@ static void dump_results(const Report *report, GString *out)
                 put_counters(entry, report->run, value->cell);
         }
 
-        g_autoptr(GString) text = dump(nested);
+        g_autoptr(GString) text = json_dump_text(nested);
         if (!has_counters)
             g_string_replace(text, VALUE_CLOSING, null_counters, 0);
         g_string_truncate(text, text->len - strlen("\n  ]\n]"));
@@ -276,7 +274,7 @@ static json_t *summary_json(const Comparison *comparison)
 {
     json_t *array = json_array();
     for_each_struct(const OverallValue, overall, comparison->summary)
-        put_summary(add_object(array), overall, comparison->summarized);
+        put_summary(json_add_object(array), overall, comparison->summarized);
     return array;
 }
 
@@ -285,7 +283,7 @@ static json_t *classes_json(const Comparison *comparison)
     json_t *array = json_array();
     for_each_struct(const ClassSummary, summary, comparison->classes) {
         for_each_struct(const OverallValue, value, summary->values) {
-            json_t *object = add_object(array);
+            json_t *object = json_add_object(array);
             json_put(object, "class", class_json(summary->work_class));
             put_summary(object, value, summary->summarized);
         }
@@ -303,8 +301,8 @@ static json_t *mechanisms_json(const Comparison *comparison)
                 comparison_is_baseline(comparison, value->configuration))
                 continue;
             const Difference added = classes_added_ns(series, value);
-            json_t *object = add_object(array);
-            put_result_name(object, series->workload, series->metric);
+            json_t *object = json_add_object(array);
+            json_put_result_name(object, series->workload, series->metric);
             json_put(object, "configuration", json_text(value->configuration->record.name));
             json_put(object, "added_ns", json_real(added.mean));
             json_put(object, "low_ns", json_real(added.low));
@@ -321,7 +319,7 @@ static json_t *unexercised_json(const Report *report)
     for_each_struct(const ReportColumn, column, report->columns) {
         for_each_struct(const Unexercised, unexercised, column->unexercised) {
             g_autofree char *workload = exercise_suggest(unexercised);
-            json_t *object = add_object(array);
+            json_t *object = json_add_object(array);
             json_put(object, "configuration", json_text(column->configuration->record.name));
             json_put(object, "mitigation", json_text(unexercised->mitigation->name));
             json_put(object, "verdict", json_string(NOT_EXERCISED));
@@ -335,7 +333,7 @@ static json_t *unexercised_json(const Report *report)
 /* Adds an object that names the visit, for the caller to say more of it. */
 static json_t *add_visit(json_t *array, const RunVisit *visit)
 {
-    json_t *object = add_object(array);
+    json_t *object = json_add_object(array);
     json_put(object, "configuration", json_text(visit->record.configuration));
     json_put(object, "round", json_positive(visit->record.round));
     json_put(object, "attempt", json_integer(visit->record.attempt));
@@ -381,7 +379,7 @@ static json_t *disturbed_samples_json(const GPtrArray *executions)
     return array;
 }
 
-static json_t *baseline_json(const Comparison *comparison)
+json_t *json_of_baseline(const Comparison *comparison)
 {
     return json_text(comparison->baseline ? comparison->baseline->record.name : NULL);
 }
@@ -391,7 +389,7 @@ static json_t *changes_json(const Report *report)
     json_t *array = json_array();
     g_autoptr(GPtrArray) changes = changes_list(report);
     for_each(const Change, change, changes) {
-        json_t *object = add_object(array);
+        json_t *object = json_add_object(array);
         json_put(object, "what", json_text(change->what));
         for (PairSide side = 0; side < PAIR_SIDES; side++)
             json_put(object, pair_side_names[side], json_text(change->values[side]));
@@ -404,14 +402,14 @@ static json_t *changes_json(const Report *report)
 static void put_runs(json_t *document, const Report *report)
 {
     const Pair *pair = report->comparison->pair;
-    json_t *run = run_json(pair ? pair->runs[PAIR_B] : report->run);
+    json_t *run = json_of_run(pair ? pair->runs[PAIR_B] : report->run);
     json_put(run, "emulated", json_boolean(report->run->record.emulated));
     json_put(document, "run", run);
     if (!pair)
         return;
-    json_put(
-        document, "runs",
-        json_pack("{so so}", "a", run_json(pair->runs[PAIR_A]), "b", run_json(pair->runs[PAIR_B])));
+    json_put(document, "runs",
+             json_pack("{so so}", "a", json_of_run(pair->runs[PAIR_A]), "b",
+                       json_of_run(pair->runs[PAIR_B])));
     json_put(document, "changes", changes_json(report));
 }
 
@@ -425,14 +423,15 @@ void report_json(const Report *report, GString *out)
     json_t *left_out = json_array();
     for_each_struct(const ComparedResult, result, comparison->results)
         if (compared_result_is_left_out(result))
-            put_result_name(add_object(left_out), result->series->workload, result->series->metric);
+            json_put_result_name(json_add_object(left_out), result->series->workload,
+                                 result->series->metric);
     for_each(const RunWorkload, workload, comparison->empty_workloads)
-        put_result_name(add_object(left_out), workload->name, NULL);
+        json_put_result_name(json_add_object(left_out), workload->name, NULL);
 
     g_autoptr(json_t) document = json_object();
-    json_put(document, "schema", json_integer(SCHEMA));
+    json_put(document, "schema", json_integer(JSON_SCHEMA));
     put_runs(document, report);
-    json_put(document, "baseline", baseline_json(comparison));
+    json_put(document, "baseline", json_of_baseline(comparison));
     json_put(document, "margin", json_real(comparison->margin));
     json_put(document, "classes", classes_json(comparison));
     json_put(document, "mechanisms", mechanisms_json(comparison));
@@ -449,81 +448,9 @@ void report_json(const Report *report, GString *out)
     json_put(document, "disturbed_visits", visits_json(report->disturbed_visits));
     json_put(document, "disturbed_samples", disturbed_samples_json(report->disturbed_samples));
 
-    g_autoptr(GString) text = dump(document);
+    g_autoptr(GString) text = json_dump_text(document);
     const char *rest = strstr(text->str, RESULTS_OPENING) + strlen(RESULTS_OPENING);
     g_string_append_len(out, text->str, rest - text->str);
     dump_results(report, out);
     g_string_append_printf(out, "%s\n", rest);
-}
-
-static json_t *mark_json(const RunMark *mark, const char *workload)
-{
-    if (!mark)
-        return json_null();
-    g_auto(GStrv) changes = history_mark_changes(mark, workload);
-    return json_pack("{s:o, s:o, s:o, s:o}", "id", json_text(mark->id), "number",
-                     json_positive(mark->number), "started", json_text(mark->started), "changes",
-                     json_text_array(TEXTS(changes)));
-}
-
-static json_t *figure_json(const History *history, const Watched *watched)
-{
-    const Series *series = watched->series;
-    const Nights *nights = &watched->nights;
-    json_t *object = json_object();
-    put_result_name(object, series->workload, series->metric);
-    json_put(object, "unit", json_text(series->unit));
-    json_put(object, "version", json_text(series->version));
-    json_put(object, "configuration", json_text(watched->configuration->record.name));
-    json_put(object, "kind", json_text(watched->is_cost ? "cost" : "value"));
-    json_put(object, "verdict", json_text(trend_names[nights->trend]));
-    json_put(object, "latest", json_real(watched_plain(watched, nights->latest)));
-    json_put(object, "normal", json_real(watched_plain(watched, nights->mean)));
-    json_put(object, "change", json_real(watched_change(watched)));
-    json_put(object, "spread", series->may_be_zero ? NULL : json_real(nights->spread));
-    json_put(object, "history", json_integer(watched->earlier));
-    json_put(object, "began", mark_json(check_start_of(history, watched), series->workload));
-    const RunConfiguration *mover = check_mover(history, watched);
-    json_put(object, "drifted", json_boolean(nights->has_drifted));
-    json_put(object, "moved", json_text(mover ? mover->record.name : NULL));
-    double level = watched_former_level(watched);
-    json_t *former = NULL;
-    if (!isnan(level))
-        former = json_pack("{s:o?, s:o}", "normal", json_real(watched_plain(watched, level)),
-                           "version", json_text(watched->former->version));
-    json_put(object, "former", former);
-    return object;
-}
-
-void report_json_check(const History *history, GString *out)
-{
-    Trend worst = TREND_NEW;
-    json_t *figures = json_array();
-    for_each_struct(const Watched, watched, history->watched) {
-        json_array_append_new(figures, figure_json(history, watched));
-        worst = MAX(worst, watched->nights.trend);
-    }
-    json_t *vanished = json_array();
-    for_each(const Vanished, value, history->vanished) {
-        json_t *object = add_object(vanished);
-        put_result_name(object, value->workload, value->metric);
-        json_put(object, "unit", json_text(value->unit));
-        json_put(object, "configuration", json_text(value->configuration));
-        json_put(object, "kind", json_text(value->is_cost ? "cost" : "value"));
-        json_put(object, "last", mark_json(history_mark(history, value->last_mark), NULL));
-    }
-
-    g_autofree char *conclusion = check_conclude(history);
-    g_autoptr(json_t) document = json_object();
-    json_put(document, "schema", json_integer(SCHEMA));
-    json_put(document, "run", run_json(history->run));
-    json_put(document, "baseline", baseline_json(history->comparison));
-    json_put(document, "verdict", json_text(trend_names[worst]));
-    json_put(document, "conclusion", json_text(conclusion));
-    json_put(document, "accepted", json_boolean(history->run->is_accepted));
-    json_put(document, "history", json_integer(history->marks.list->len - 1));
-    json_put(document, "figures", figures);
-    json_put(document, "vanished", vanished);
-    g_autoptr(GString) text = dump(document);
-    g_string_append_printf(out, "%s\n", text->str);
 }

@@ -147,7 +147,9 @@ static bool check_options(const RunData *run, const ReportOptions *options, GErr
             return false;
     for_each_text(glob, options->workload_globs)
         if (!check_glob(run, glob, error))
-            return options->pair && fail_prefix(error, "of what both runs have and define alike");
+            return options->pair &&
+                   fail_prefix(error,
+                               "only workloads that both runs have and define alike are compared");
     return true;
 }
 
