@@ -15,6 +15,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+static WireType serve_write_entries(WireReader *request, Buffer *reply)
+{
+    while (wire_has_more(request)) {
+        const WireFileEntry entry = wire_get_entry(request);
+        int problem = request->failed ? 0 : platform_write_entry(&entry);
+        if (problem)
+            return serve_outcome(problem, "write", entry.path, reply);
+    }
+    return wire_finished(request) ? WIRE_OK : serve_malformed(reply);
+}
+
+static WireType serve_terminal(const Session *session, WireReader *request, Buffer *reply)
+{
+    TaskSpec spec = serve_get_task(request);
+    int problem = EINVAL;
+    if (!request->failed)
+        problem = platform_run_on_terminal(&spec, request, session->input, session->output, reply);
+    serve_free_task(&spec);
+    return serve_outcome(problem, "open", "a terminal", reply);
+}
+
 static WireType serve_read_files(WireReader *request, Buffer *reply)
 {
     ScopedBuffer paths = { 0 };
@@ -359,6 +380,10 @@ static WireType answer(Session *session, WireType type, WireReader *request, Buf
     switch (type) {
     case WIRE_READ_FILES:
         return serve_read_files(request, reply);
+    case WIRE_WRITE_ENTRIES:
+        return serve_write_entries(request, reply);
+    case WIRE_RUN_ON_TERMINAL:
+        return serve_terminal(session, request, reply);
     case WIRE_SET_CPUS:
         return cpus_move_to(request, reply);
     case WIRE_LIST_VMS:

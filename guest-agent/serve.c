@@ -96,22 +96,35 @@ static WireType serve_path(WireType type, WireReader *request, Buffer *reply)
 
 /* Commands, which the link waits for, and jobs, which run beside later requests. */
 
-/* NULL, with the error in `reply`, on failure. */
-static Task *start_task(WireReader *request, bool is_job, Buffer *reply)
+TaskSpec serve_get_task(WireReader *request)
 {
-    const char **argv = wire_get_texts(request);
-    const char **environment = wire_get_texts(request);
-    TaskSpec spec = { .argv = argv, .environment = environment, .is_job = is_job };
+    TaskSpec spec = { .argv = wire_get_texts(request) };
+    spec.environment = wire_get_texts(request);
     spec.directory = wire_get_text(request);
     spec.timeout_ms = wire_get_int_between(request, 0, INT64_C(1) << 40);
+    if (!request->failed && !spec.argv[0])
+        request->failed = true;
+    return spec;
+}
 
+void serve_free_task(TaskSpec *spec)
+{
+    free((const char **)spec->argv);
+    free((const char **)spec->environment);
+}
+
+/* NULL, with the error in `reply`, on failure. */
+static Task *start_task(WireType type, WireReader *request, Buffer *reply)
+{
+    TaskSpec spec = serve_get_task(request);
+    spec.is_job = type == WIRE_START_JOB;
+    spec.is_live = type == WIRE_RUN_LIVE;
     Task *task = NULL;
-    if (wire_finished(request) && argv[0])
-        serve_outcome(platform_task_start(&spec, &task), "start", argv[0], reply);
+    if (wire_finished(request))
+        serve_outcome(platform_task_start(&spec, &task), "start", spec.argv[0], reply);
     else
         serve_malformed(reply);
-    free(argv);
-    free(environment);
+    serve_free_task(&spec);
     return task;
 }
 
@@ -122,9 +135,9 @@ static WireType finish_task(Task *task, Buffer *reply)
     return wire_put_error(reply, WIRE_FAILED, "the agent was killed while it ran the command");
 }
 
-static WireType serve_run(Session *session, WireReader *request, Buffer *reply)
+static WireType serve_run(Session *session, WireType type, WireReader *request, Buffer *reply)
 {
-    Task *task = start_task(request, false, reply);
+    Task *task = start_task(type, request, reply);
     if (!task)
         return WIRE_ERROR;
     /* Input during a command is a cancellation or the link's end. Both end the command. */
@@ -138,7 +151,7 @@ static WireType serve_start_job(Session *session, WireReader *request, Buffer *r
     for (Job *job = session->jobs; job < session->jobs + JOB_LIMIT; job++) {
         if (job->task)
             continue;
-        job->task = start_task(request, true, reply);
+        job->task = start_task(WIRE_START_JOB, request, reply);
         if (!job->task)
             return WIRE_ERROR;
         job->id = ++session->last_job_id;
@@ -197,7 +210,8 @@ WireType serve_common(Session *session, WireType type, WireReader *request, Buff
     case WIRE_RENEW_DIRECTORY:
         return serve_path(type, request, reply);
     case WIRE_RUN:
-        return serve_run(session, request, reply);
+    case WIRE_RUN_LIVE:
+        return serve_run(session, type, request, reply);
     case WIRE_START_JOB:
         return serve_start_job(session, request, reply);
     case WIRE_POLL_JOB:
@@ -222,6 +236,9 @@ static bool serve_request(const Service *service, Session *session)
         return false;
     /* A cancellation gets no reply. If a command was running, its arrival has ended that. */
     if (type == WIRE_CANCEL)
+        return true;
+    /* These were typed just as their terminal closed. */
+    if (type == WIRE_KEYS)
         return true;
     WireReader fields = wire_reader(&request);
     WireType outcome = service->answer(session, type, &fields, &reply);

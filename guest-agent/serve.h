@@ -39,6 +39,9 @@ WireType serve_common(Session *session, WireType type, WireReader *request, Buff
 WireType serve_malformed(Buffer *reply);
 /* WIRE_OK if `problem`, a platform's code, is 0. Else the error "cannot ACTION OBJECT: reason". */
 WireType serve_outcome(int problem, const char *action, const char *object, Buffer *reply);
+/* The fields that all requests to run something start with. The second function frees them. */
+TaskSpec serve_get_task(WireReader *request);
+void serve_free_task(TaskSpec *spec);
 void serve_end_jobs(Session *session);
 /* Returns the exit status. */
 int serve(const Service *service);

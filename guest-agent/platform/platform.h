@@ -82,6 +82,9 @@ typedef struct {
     const char *directory;          /* "" for the agent's own */
     int64_t timeout_ms;
     bool is_job; /* has no time limit, and lasts until its last process ends, not its first */
+    /* Only Linux heeds these two. */
+    bool is_live;         /* its output also goes to our standard output, as WIRE_OUTPUT frames */
+    const char *terminal; /* the path of one that takes the place of its streams; may be NULL */
 } TaskSpec;
 
 /* A command with everything that it starts. */
@@ -94,6 +97,15 @@ Stream platform_task_stream(const Task *task);
 bool platform_task_finish(Task *task, Buffer *result);
 
 /* From here on, only Linux has to provide it. */
+
+/*
+ * Runs a task on a new terminal, whose rows and columns `window` has next. Until it ends, WIRE_KEYS
+ * frames from `input` are typed there, and what it shows goes to `output`.
+ */
+int platform_run_on_terminal(const TaskSpec *spec, WireReader *window, Stream input, Stream output,
+                             Buffer *result);
+/* A directory's owner keeps all rights to it, so that it can be filled and removed. */
+int platform_write_entry(const WireFileEntry *entry);
 
 int platform_set_cpus(const int *cpus, size_t count);
 /* Appends the paths that are `directory` and a match of `pattern`, in order, as wire texts. */

@@ -69,6 +69,24 @@ int platform_write_file(const char *path, int64_t offset, const char *bytes, siz
     return problem;
 }
 
+int platform_write_entry(const WireFileEntry *entry)
+{
+    const char *path = entry->path;
+    if (entry->kind == WIRE_ENTRY_FILE) {
+        const struct timespec modified = { entry->modified_ns / NS_PER_S,
+                                           entry->modified_ns % NS_PER_S };
+        const struct timespec times[] = { modified, modified };
+        int problem =
+            platform_write_file(path, entry->offset, entry->bytes, entry->count, entry->mode);
+        return problem || utimensat(AT_FDCWD, path, times, 0) == 0 ? problem : errno;
+    }
+    posix_make_parents(path);
+    if (entry->kind == WIRE_ENTRY_LINK)
+        return symlink(entry->bytes, path) == 0 ? 0 : errno;
+    bool is_there = mkdir(path, S_IRWXU) == 0 || errno == EEXIST;
+    return is_there && chmod(path, entry->mode | S_IRWXU) == 0 ? 0 : errno;
+}
+
 /*
  * The C library's glob() can look up users, which a static program must not link. This one expands
  * the first component that has a wildcard, and leaves the rest to a call for each match.

@@ -29,6 +29,7 @@ typedef struct {
     struct pollfd watched[WATCH_COUNT];
     pid_t first; /* 0 once it has been reaped */
     int64_t started_ns;
+    int link; /* where a live task's output goes too; else -1 */
     TaskResult result;
 } Monitor;
 
@@ -104,18 +105,29 @@ static bool start(Monitor *monitor)
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 
+    /* The first terminal that a session's leader opens becomes its controlling one. */
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int fd = STDIN_FILENO; spec->terminal && fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&actions, fd, spec->terminal, O_RDWR, 0);
+
     char *const *argv = (char *const *)spec->argv;
     const char *program = strcmp(argv[0], WIRE_AGENT_PROGRAM) == 0 ? "/proc/self/exe" : argv[0];
     monitor->started_ns = platform_monotonic_ns();
-    int problem = posix_spawnp(&monitor->first, program, NULL, &attributes, argv, environ);
+    int problem = posix_spawnp(&monitor->first, program, &actions, &attributes, argv, environ);
     return problem == 0 || not_started(monitor, "run", spec->argv[0], problem);
 }
 
-static void drain(const struct pollfd *watched, Capture *capture, int most_reads)
+static void drain(Monitor *monitor, int stream, int most_reads)
 {
     static char piece[65536];
-    for (ssize_t got; most_reads-- > 0 && (got = read(watched->fd, piece, sizeof piece)) > 0;)
+    int fd = monitor->watched[stream].fd;
+    Capture *capture = stream == WATCH_OUT ? &monitor->result.out : &monitor->result.err;
+    for (ssize_t got; most_reads-- > 0 && (got = read(fd, piece, sizeof piece)) > 0;) {
         capture_add(capture, piece, got);
+        if (monitor->link >= 0)
+            frame_send(monitor->link, WIRE_OUTPUT, &(Buffer){ .data = piece, .length = got });
+    }
 }
 
 /* Returns whether the task is over. */
@@ -158,9 +170,9 @@ static void watch(Monitor *monitor)
             return;
         }
         if (monitor->watched[WATCH_OUT].revents)
-            drain(&monitor->watched[WATCH_OUT], &monitor->result.out, 1);
+            drain(monitor, WATCH_OUT, 1);
         if (monitor->watched[WATCH_ERR].revents)
-            drain(&monitor->watched[WATCH_ERR], &monitor->result.err, 1);
+            drain(monitor, WATCH_ERR, 1);
     }
 }
 
@@ -170,13 +182,15 @@ static _Noreturn void monitor_task(const TaskSpec *spec, int control)
     dup2(control, CONTROL_FD);
     fcntl(CONTROL_FD, F_SETFD, FD_CLOEXEC);
     posix_close_from(CONTROL_FD + 1);
+    /* The agent writes nothing to the link until it has the monitor's result. */
+    monitor.link = spec->is_live ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
 
     if (start(&monitor)) {
         watch(&monitor);
         posix_end_descendants(NULL);
         /* Bounded, since a writer that could not be killed may still be there. */
-        drain(&monitor.watched[WATCH_OUT], &monitor.result.out, 64);
-        drain(&monitor.watched[WATCH_ERR], &monitor.result.err, 64);
+        drain(&monitor, WATCH_OUT, 64);
+        drain(&monitor, WATCH_ERR, 64);
     }
     Buffer payload = { 0 };
     task_put_result(&payload, &monitor.result);

@@ -147,6 +147,16 @@ void wire_put_texts(Buffer *payload, const char *const *texts)
         wire_put_text(payload, texts[i]);
 }
 
+void wire_put_entry(Buffer *payload, const WireFileEntry *entry)
+{
+    wire_put_text(payload, entry->path);
+    wire_put_int(payload, entry->kind);
+    wire_put_int(payload, entry->mode);
+    wire_put_int(payload, entry->modified_ns);
+    wire_put_int(payload, entry->offset);
+    wire_put_bytes(payload, entry->bytes, entry->count);
+}
+
 void wire_put_line(Buffer *report, WireLine kind, const char *format, ...)
 {
     char line[1024];
@@ -236,6 +246,17 @@ const char **wire_get_texts(WireReader *reader)
     free(texts);
     reader->failed = true;
     return NULL;
+}
+
+WireFileEntry wire_get_entry(WireReader *reader)
+{
+    WireFileEntry entry = { .path = wire_get_text(reader) };
+    entry.kind = wire_get_int_between(reader, 0, WIRE_ENTRY_LINK);
+    entry.mode = wire_get_int_between(reader, 0, 0777);
+    entry.modified_ns = wire_get_int_between(reader, 0, INT64_MAX);
+    entry.offset = wire_get_int_between(reader, 0, INT64_MAX);
+    entry.bytes = wire_get_bytes(reader, &entry.count);
+    return entry;
 }
 
 bool wire_has_more(const WireReader *reader)

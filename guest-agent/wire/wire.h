@@ -69,6 +69,11 @@ typedef enum {
     WIRE_SET_OVERRIDES = 34,
     WIRE_MARK_BOOT = 35,
     WIRE_LIST_BOUND = 36,
+    WIRE_WRITE_ENTRIES = 37,
+    WIRE_RUN_LIVE = 38,
+    WIRE_RUN_ON_TERMINAL = 39,
+    WIRE_OUTPUT = 40, /* from the agent, before its reply to one of those two */
+    WIRE_KEYS = 41,   /* to the agent meanwhile, with no reply */
 } WireType;
 
 typedef enum {
@@ -105,6 +110,23 @@ typedef enum {
     WIRE_TIMED_OUT = 2,
     WIRE_NOT_STARTED = 3,
 } WireEnd;
+
+typedef enum {
+    WIRE_ENTRY_FILE = 0,
+    WIRE_ENTRY_DIRECTORY = 1,
+    WIRE_ENTRY_LINK = 2,
+} WireEntry;
+
+/* A directory, a symbolic link, or a piece of a file, in a tree that is being copied. */
+typedef struct {
+    const char *path;
+    WireEntry kind;
+    unsigned mode;
+    int64_t modified_ns; /* since 1970 */
+    int64_t offset;
+    const char *bytes; /* of the file, or the link's target */
+    size_t count;
+} WireFileEntry;
 
 /* Growing bytes, always followed by a NUL once there are any. `Buffer buffer = { 0 };` is empty. */
 typedef struct {
@@ -150,6 +172,7 @@ void wire_put_bytes(Buffer *payload, const char *bytes, size_t count);
 void wire_put_text(Buffer *payload, const char *text);
 /* `texts` ends with NULL, or is NULL. */
 void wire_put_texts(Buffer *payload, const char *const *texts);
+void wire_put_entry(Buffer *payload, const WireFileEntry *entry);
 /* Adds a line to the report on a restoration. */
 void wire_put_line(Buffer *report, WireLine kind, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Replaces the payload with that of an error, and returns WIRE_ERROR. */
@@ -170,6 +193,7 @@ const char *wire_get_bytes(WireReader *reader, size_t *count);
 const char *wire_get_text(WireReader *reader);
 /* An array that ends with NULL, for the caller to free(). NULL on failure. */
 const char **wire_get_texts(WireReader *reader);
+WireFileEntry wire_get_entry(WireReader *reader);
 bool wire_has_more(const WireReader *reader);
 /* Every field was well formed and none is left. */
 bool wire_finished(const WireReader *reader);

@@ -23,6 +23,7 @@
 #define HOST_REPLY_TIMEOUT_S 120
 #define CLOSE_TIMEOUT_US (30 * G_TIME_SPAN_SECOND)
 #define EXIT_TIMEOUT_US (15 * G_TIME_SPAN_SECOND)
+#define INPUT_POLL_MS 200
 #define MEMFD_EXECUTABLE 0x10U /* MFD_EXEC, which kernels before 6.3 reject */
 
 struct Link {
@@ -33,6 +34,8 @@ struct Link {
     int abort_fd;
     bool interruptible;
     int unanswered; /* requests sent, interrupted ones among them, whose replies have not come */
+    Conversation *conversation;
+    bool may_get_output; /* it has had a conversation, whose last frames can come after its end */
     unsigned uid;
     Buffer reply; /* the last one */
     WireReader reader;
@@ -60,7 +63,7 @@ bool link_wait(struct pollfd awaited, bool interruptible, int abort_fd, int64_t 
     return !fds[1].revents || fail(error, "its machine has stopped");
 }
 
-static void queue_frame(Link *link, WireType type, const Buffer *payload)
+void link_queue_frame(Link *link, WireType type, const Buffer *payload)
 {
     char header[WIRE_HEADER_SIZE];
     wire_format_header(header, type, payload ? payload->length : 0);
@@ -90,6 +93,47 @@ static bool check_header(const GByteArray *inbox, WireHeader *header, GError **e
     return true;
 }
 
+void link_join(Link *link, Conversation *conversation)
+{
+    link->conversation = conversation;
+    link->may_get_output = true;
+}
+
+/* Passes on the whole frames of output that lead the inbox. True if a part of one is left. */
+static bool take_output(Link *link)
+{
+    WireHeader header;
+    while (link->may_get_output && link->inbox->len >= WIRE_HEADER_SIZE) {
+        const char *frame = (const char *)link->inbox->data;
+        if (wire_parse_header(frame, &header) != WIRE_HEADER_VALID || header.type != WIRE_OUTPUT)
+            break;
+        if (link->inbox->len < WIRE_HEADER_SIZE + header.length)
+            return true;
+        if (link->conversation)
+            link->conversation->take_output(link->conversation, frame + WIRE_HEADER_SIZE,
+                                            header.length);
+        g_byte_array_remove_range(link->inbox, 0, WIRE_HEADER_SIZE + header.length);
+    }
+    return false;
+}
+
+static bool await_more(Link *link, bool interruptible, int64_t deadline_us, GError **error)
+{
+    const struct pollfd awaited = link->transport->awaited(link->transport, link->outbox->len > 0);
+    Conversation *conversation = link->conversation;
+    /* Once a call is being cancelled, it takes no more input. */
+    if (!conversation || !conversation->give_input || !interruptible)
+        return link_wait(awaited, interruptible, link->abort_fd, deadline_us, error);
+    struct pollfd fds[] = {
+        awaited,
+        { .fd = link->abort_fd, .events = POLLIN },
+        { .fd = conversation->fd, .events = POLLIN },
+    };
+    poll(fds, G_N_ELEMENTS(fds), INPUT_POLL_MS);
+    return interrupt_check(error) && (!fds[1].revents || fail(error, "its machine has stopped")) &&
+           conversation->give_input(conversation, fds[2].revents != 0, error);
+}
+
 /* Skips the replies to interrupted requests, and keeps the last one. */
 static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, WireType *type,
                         GError **error)
@@ -100,9 +144,10 @@ static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, Wir
         g_autoptr(GError) ended = NULL;
         transport->pump(transport, link->outbox, link->inbox, &ended);
         WireHeader header = { 0 };
-        if (link->inbox->len >= WIRE_HEADER_SIZE && !check_header(link->inbox, &header, error))
+        bool has_header = !take_output(link) && link->inbox->len >= WIRE_HEADER_SIZE;
+        if (has_header && !check_header(link->inbox, &header, error))
             return false;
-        if (link->inbox->len >= WIRE_HEADER_SIZE + header.length) {
+        if (has_header && link->inbox->len >= WIRE_HEADER_SIZE + header.length) {
             *type = header.type;
             buffer_clear(&link->reply);
             buffer_append(&link->reply, (const char *)link->inbox->data + WIRE_HEADER_SIZE,
@@ -111,8 +156,7 @@ static bool await_reply(Link *link, bool interruptible, int64_t deadline_us, Wir
             link->unanswered--;
         } else if (ended) {
             return fail_with(error, &ended);
-        } else if (!link_wait(transport->awaited(transport, link->outbox->len > 0), interruptible,
-                              link->abort_fd, deadline_us, error)) {
+        } else if (!await_more(link, interruptible, deadline_us, error)) {
             return false;
         }
     }
@@ -161,7 +205,7 @@ static bool exchange(Link *link, WireType type, const Buffer *request, int64_t w
     if (request && request->failed)
         return fail(error, "the request is too large for the agent");
 
-    queue_frame(link, type, request);
+    link_queue_frame(link, type, request);
     link->unanswered++;
     int64_t deadline_us =
         g_get_monotonic_time() + link->timeout_s * G_TIME_SPAN_SECOND + work_ms * 1000;
@@ -174,7 +218,7 @@ static bool exchange(Link *link, WireType type, const Buffer *request, int64_t w
     if (!error_is(problem, ERROR_INTERRUPTED))
         return break_link(link, problem->message, error);
     /* This keeps the link usable, for cleaning up. A reply that is slow is skipped later. */
-    queue_frame(link, WIRE_CANCEL, NULL);
+    link_queue_frame(link, WIRE_CANCEL, NULL);
     await_reply(link, false, g_get_monotonic_time() + CANCEL_TIMEOUT_US, &outcome, NULL);
     return fail_with(error, &problem);
 }

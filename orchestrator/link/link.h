@@ -104,6 +104,9 @@ bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mod
 bool link_send_file(Link *link, const char *path, GBytes *content, const char *step,
                     GError **error);
 
+/* Writes what wire_put_entry() has put into `entries`, and empties that. Only on Linux. */
+bool link_write_entries(Link *link, Buffer *entries, GError **error);
+
 /* With all that is in it, on its own file system. One that is absent is no error. */
 bool link_remove_tree(Link *link, const char *path, int64_t timeout_ms, GError **error);
 /* Removes it likewise, and makes it anew with its parents, open for all to read. */
@@ -128,6 +131,9 @@ bool link_inspect_path(Link *link, const char *path, PathFacts *facts, GError **
  * those that match `patterns`.
  */
 GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error);
+
+/* Takes untrusted output as it comes, in pieces of any size. */
+typedef void (*OutputSink)(const char *bytes, size_t count);
 
 typedef struct {
     const char *const *argv;        /* ends with NULL; argv[0] is looked up in PATH */
@@ -154,6 +160,14 @@ typedef struct {
 
 /* NULL only when the link failed. Nothing that the command started is left when this returns. */
 CommandResult *link_run(Link *link, const Command *command, GError **error);
+/* As link_run(), and `sink` gets both streams as well. On Windows it gets them only at the end. */
+CommandResult *link_run_live(Link *link, const Command *command, OutputSink sink, GError **error);
+/*
+ * Runs it without a time limit, on a terminal that is joined to ours, until it ends or the user
+ * types Ctrl-]. Its status is no error. Only on Linux.
+ */
+bool link_run_on_terminal(Link *link, const Command *command, int keyboard, int screen,
+                          GError **error);
 /* As link_run(), but anything other than status 0 is an error that shows the output's end. */
 char *link_run_checked(Link *link, const Command *command, GError **error);
 /* The same for a command whose output is of no use. */

@@ -4,7 +4,6 @@
 #include "link/transport.h"
 
 #define WRITE_PIECE_SIZE ((size_t)1024 * 1024)
-#define LONGEST_WORK_MS (INT64_C(1) << 40)
 #define SHOWN_LINES 10
 
 G_STATIC_ASSERT(LINK_OUTPUT_LIMIT == WIRE_OUTPUT_LIMIT);
@@ -21,7 +20,7 @@ static bool call_with_path(Link *link, WireType type, const char *path, int64_t 
 {
     ScopedBuffer request = { 0 };
     wire_put_text(&request, path);
-    return link_call_for_nothing(link, type, &request, CLAMP(timeout_ms, 0, LONGEST_WORK_MS),
+    return link_call_for_nothing(link, type, &request, CLAMP(timeout_ms, 0, LINK_LONGEST_WORK_MS),
                                  error);
 }
 
@@ -104,6 +103,13 @@ bool link_write_file(Link *link, const char *path, GBytes *content, unsigned mod
 bool link_send_file(Link *link, const char *path, GBytes *content, const char *step, GError **error)
 {
     return write_pieces(link, path, content, 0644, step, error);
+}
+
+bool link_write_entries(Link *link, Buffer *entries, GError **error)
+{
+    bool is_written = link_call_for_nothing(link, WIRE_WRITE_ENTRIES, entries, 0, error);
+    buffer_clear(entries);
+    return is_written;
 }
 
 bool link_remove_tree(Link *link, const char *path, int64_t timeout_ms, GError **error)
@@ -237,7 +243,7 @@ void workspace_free(Workspace *workspace)
 
 /* The requests that run programs. */
 
-static void put_command(Buffer *request, const Command *command, int64_t timeout_ms)
+void link_put_command(Buffer *request, const Command *command, int64_t timeout_ms)
 {
     wire_put_texts(request, command->argv);
     wire_put_texts(request, command->environment);
@@ -254,8 +260,8 @@ static GString *get_output(WireReader *reader)
     return g_string_new_len(bytes, (gssize)count);
 }
 
-static CommandResult *call_for_result(Link *link, WireType type, const Buffer *request,
-                                      int64_t work_ms, GError **error)
+CommandResult *link_call_for_result(Link *link, WireType type, const Buffer *request,
+                                    int64_t work_ms, GError **error)
 {
     WireReader *reply = link_call(link, type, request, work_ms);
     g_autoptr(CommandResult) result = g_new(CommandResult, 1);
@@ -268,14 +274,45 @@ static CommandResult *call_for_result(Link *link, WireType type, const Buffer *r
     return link_check_reply(link, error) ? g_steal_pointer(&result) : NULL;
 }
 
-CommandResult *link_run(Link *link, const Command *command, GError **error)
+static CommandResult *run_as(Link *link, WireType type, const Command *command, GError **error)
 {
     if (command->timeout_ms <= 0)
         return null_after(fail(error, "%s was given no time to run", command->argv[0]));
-    int64_t timeout_ms = MIN(command->timeout_ms, LONGEST_WORK_MS);
+    int64_t timeout_ms = MIN(command->timeout_ms, LINK_LONGEST_WORK_MS);
     ScopedBuffer request = { 0 };
-    put_command(&request, command, timeout_ms);
-    return call_for_result(link, WIRE_RUN, &request, timeout_ms, error);
+    link_put_command(&request, command, timeout_ms);
+    return link_call_for_result(link, type, &request, timeout_ms, error);
+}
+
+CommandResult *link_run(Link *link, const Command *command, GError **error)
+{
+    return run_as(link, WIRE_RUN, command, error);
+}
+
+typedef struct {
+    Conversation conversation;
+    OutputSink sink;
+    bool has_output;
+} Echo;
+
+static void echo_output(Conversation *conversation, const char *bytes, size_t count)
+{
+    Echo *echo = (Echo *)conversation;
+    echo->has_output = true;
+    echo->sink(bytes, count);
+}
+
+CommandResult *link_run_live(Link *link, const Command *command, OutputSink sink, GError **error)
+{
+    Echo echo = { { .take_output = echo_output }, .sink = sink };
+    link_join(link, &echo.conversation);
+    CommandResult *result = run_as(link, WIRE_RUN_LIVE, command, error);
+    link_join(link, NULL);
+    if (result && !echo.has_output) {
+        sink(result->out->str, result->out->len);
+        sink(result->err->str, result->err->len);
+    }
+    return result;
 }
 
 char *link_run_checked(Link *link, const Command *command, GError **error)
@@ -337,7 +374,7 @@ void command_result_free(CommandResult *result)
 bool link_start_job(Link *link, const Command *command, int *job, GError **error)
 {
     ScopedBuffer request = { 0 };
-    put_command(&request, command, 0);
+    link_put_command(&request, command, 0);
     int id = (int)wire_get_int_between(link_call(link, WIRE_START_JOB, &request, 0), 1, G_MAXINT);
     if (!link_check_reply(link, error))
         return false;
@@ -357,5 +394,5 @@ CommandResult *link_stop_job(Link *link, int job, GError **error)
 {
     ScopedBuffer request = { 0 };
     wire_put_int(&request, job);
-    return call_for_result(link, WIRE_STOP_JOB, &request, 0, error);
+    return link_call_for_result(link, WIRE_STOP_JOB, &request, 0, error);
 }

@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #define LINK_INBOX_LIMIT (WIRE_HEADER_SIZE + WIRE_PAYLOAD_LIMIT)
+#define LINK_LONGEST_WORK_MS (INT64_C(1) << 40)
 
 typedef struct Transport Transport;
 
@@ -55,6 +56,25 @@ bool link_check_reply(Link *link, GError **error);
 /* Both, for a call whose reply is empty. */
 bool link_call_for_nothing(Link *link, WireType type, const Buffer *request, int64_t work_ms,
                            GError **error);
+/* The fields that all requests to run something start with, and the call that makes one. */
+void link_put_command(Buffer *request, const Command *command, int64_t timeout_ms);
+CommandResult *link_call_for_result(Link *link, WireType type, const Buffer *request,
+                                    int64_t work_ms, GError **error);
+
+typedef struct Conversation Conversation;
+
+/* What passes between a request and its reply. The first member of each kind of it. */
+struct Conversation {
+    void (*take_output)(Conversation *conversation, const char *bytes, size_t count);
+    /* Is called when `fd` has input, and several times a second. A failure ends the call. */
+    bool (*give_input)(Conversation *conversation, bool has_input, GError **error); /* or NULL */
+    int fd;
+};
+
+/* For the calls from now on; NULL for none. */
+void link_join(Link *link, Conversation *conversation);
+/* A frame that gets no reply of its own. `payload` may be NULL. */
+void link_queue_frame(Link *link, WireType type, const Buffer *payload);
 /* Becomes ready when the agent speaks unasked or goes away. */
 struct pollfd link_awaited(const Link *link);
 

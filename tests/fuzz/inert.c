@@ -171,6 +171,9 @@ int platform_ensure_root_directory(const char *path) { return 0; }
 int platform_make_directory(const char *path) { return 0; }
 int platform_run_tool(const char *const *argv, Buffer *output) { return 0; }
 int platform_set_cpus(const int *cpus, size_t count) { return count ? 0 : EINVAL; }
+int platform_write_entry(const WireFileEntry *entry) { return 0; }
+int platform_run_on_terminal(const TaskSpec *spec, WireReader *window, Stream input, Stream output,
+                             Buffer *result) { return ENOTTY; }
 int platform_sync_file_system(const char *path) { return 0; }
 
 void platform_close(Stream stream) {}

@@ -60,6 +60,11 @@ static const char *const request_names[FRAME_TYPES] = {
     [WIRE_CLAIM] = "claim",
     [WIRE_WATCH_WRITES] = "watch-writes",
     [WIRE_LIST_BOUND] = "list-bound",
+    [WIRE_WRITE_ENTRIES] = "write-entries",
+    [WIRE_RUN_LIVE] = "run-live",
+    [WIRE_RUN_ON_TERMINAL] = "run-on-terminal",
+    [WIRE_OUTPUT] = "output",
+    [WIRE_KEYS] = "keys",
 };
 
 static int trace_fd = -1;
