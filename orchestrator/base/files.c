@@ -17,6 +17,14 @@ char *files_default_store(void)
     return g_build_filename(g_get_user_data_dir(), "vmtax", "results.db", NULL);
 }
 
+char *files_kept_of_run(const char *store_path, const char *uuid)
+{
+    /* An imported store may have any text for a uuid. */
+    g_autofree char *name = g_strcanon(g_strdup(uuid), "0123456789abcdef-", '_');
+    g_autofree char *store = g_canonicalize_filename(store_path, NULL);
+    return g_strconcat(store, ".files/run-", name, NULL);
+}
+
 char *files_cache_path(const char *name)
 {
     const char *chosen = g_getenv("VMTAX_CACHE_DIR");
@@ -56,6 +64,16 @@ GStrv files_list(const char *directory)
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         g_ptr_array_add(names, g_strdup(name));
     return texts_end_sorted(names);
+}
+
+char *files_unused_name(const char *path)
+{
+    char *name = g_strdup(path);
+    for (int number = 2; g_file_test(name, G_FILE_TEST_EXISTS); number++) {
+        g_free(name);
+        name = g_strdup_printf("%s-%d", path, number);
+    }
+    return name;
 }
 
 int files_try_lock(const char *path)

@@ -8,6 +8,8 @@ extern const Subcommand snapshot_command;
 extern const Subcommand list_command;
 extern const Subcommand show_command;
 extern const Subcommand plan_command;
+extern const Subcommand try_command;
+extern const Subcommand shell_command;
 extern const Subcommand run_command;
 extern const Subcommand resume_command;
 extern const Subcommand extend_command;

@@ -18,10 +18,11 @@ typedef enum {
 } ExitStatus;
 
 static const Subcommand *const commands[] = {
-    &doctor_command, &snapshot_command, &list_command,   &show_command,   &plan_command,
-    &run_command,    &status_command,   &resume_command, &extend_command, &restore_command,
-    &report_command, &compare_command,  &log_command,    &import_command, &check_command,
-    &label_command,  &annotate_command, &remove_command, &prune_command,  &image_command,
+    &doctor_command, &snapshot_command, &list_command,   &show_command,     &plan_command,
+    &try_command,    &shell_command,    &run_command,    &status_command,   &resume_command,
+    &extend_command, &restore_command,  &report_command, &compare_command,  &log_command,
+    &import_command, &check_command,    &label_command,  &annotate_command, &remove_command,
+    &prune_command,  &image_command,
 };
 
 static void print_usage(FILE *stream)

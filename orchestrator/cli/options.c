@@ -13,6 +13,9 @@
 /* GLib's "filename" kinds take any bytes, whatever the locale. */
 #define ONCE G_OPTION_ARG_FILENAME
 #define REPEATED G_OPTION_ARG_FILENAME_ARRAY
+#define SMALL_GUEST (TAKES_TRIAL | TAKES_SHELL)
+#define COMMAND_STEPS (TAKES_ADDITIONS | TAKES_TRIAL)
+#define COMMAND_FILES (COMMAND_STEPS | TAKES_SHELL)
 #define FIELD(name) offsetof(Options, name)
 
 static const struct {
@@ -72,7 +75,7 @@ static const struct {
     { TAKES_SAMPLE_FILTER, 0, "round", ONCE, FIELD(round), "N", "Only this round" },
     { TAKES_SAMPLE_FILTER, 0, "status", ONCE, FIELD(status), "STATUS",
       "failed, void, ok, pending or all; by default failed, and with another filter all" },
-    { TAKES_PLACE, 0, "place", REPEATED, FIELD(places), "PLACE",
+    { TAKES_PLACE | TAKES_TRIAL, 0, "place", REPEATED, FIELD(places), "PLACE",
       "Run in this place, guest or host; repeatable" },
     { TAKES_PLACE, 0, "side", REPEATED, FIELD(sides), "SIDE",
       "Switch only this side, host or guest" },
@@ -84,6 +87,41 @@ static const struct {
       "How to reboot the host: kexec, grub or systemd-boot" },
     { TAKES_WORKLOAD, 0, "workload", REPEATED, FIELD(workloads), "GLOB",
       "Only these workloads; repeatable" },
+    { TAKES_ADDITIONS, 0, "add", REPEATED, FIELD(added), "WORKLOAD",
+      "Also run this workload file or built-in workload; repeatable" },
+    { TAKES_ADDITIONS, 0, "command", ONCE, FIELD(command), "COMMAND",
+      "Time this command in place of the study's workloads" },
+    { COMMAND_FILES, 0, "copy", REPEATED, FIELD(copies), "PATH",
+      "Copy this file or directory in; repeatable" },
+    { COMMAND_FILES, 0, "packages", REPEATED, FIELD(packages), "NAMES",
+      "Debian packages to have in the image; repeatable" },
+    { COMMAND_FILES, 0, "setup", REPEATED, FIELD(setups), "COMMAND",
+      "Run this first, untimed; repeatable" },
+    { COMMAND_FILES, 0, "scratch", ONCE, FIELD(scratch), "SIZE",
+      "Disk space to write to; by default 512M" },
+    { COMMAND_STEPS, 0, "server", ONCE, FIELD(server), "COMMAND",
+      "Have this running while the command does" },
+    { COMMAND_STEPS, 0, "ready", ONCE, FIELD(ready), "PORT",
+      "The server's TCP port, or a command that succeeds once it answers" },
+    { COMMAND_STEPS, 0, "figure", REPEATED, FIELD(figures), "FIGURE",
+      "Read NAME,UNIT,lower|higher,PATTERN from the output, not the time; repeatable" },
+    { COMMAND_STEPS, 0, "keep", REPEATED, FIELD(kept), "GLOB",
+      "Bring these files back after each sample; repeatable" },
+    { COMMAND_STEPS, 0, "name", ONCE, FIELD(name), "NAME",
+      "What reports call the command; by default its program" },
+    { TAKES_SHELL, 0, "configuration", REPEATED, FIELD(configurations), "NAME",
+      "The study's configuration; by default its baseline, or its first guest" },
+    { TAKES_SHELL, 0, "place", REPEATED, FIELD(places), "PLACE", "guest (the default) or host" },
+    { SMALL_GUEST, 0, "vcpus", ONCE, FIELD(vcpus), "N", "The guest's vCPUs; by default at most 2" },
+    { SMALL_GUEST, 0, "memory", ONCE, FIELD(memory), "SIZE", "The guest's memory, such as 8G" },
+    { SMALL_GUEST, 0, "yes", G_OPTION_ARG_NONE, FIELD(yes), NULL,
+      "Consent to more than 2 vCPUs beside other VMs" },
+    { TAKES_TRIAL, 0, "live", G_OPTION_ARG_NONE, FIELD(live), NULL,
+      "Show a command's output as it comes" },
+    { TAKES_TRIAL, 0, "no-live", G_OPTION_ARG_NONE, FIELD(no_live), NULL,
+      "Do not show a workload's" },
+    { TAKES_PRINT_STUDY, 0, "print-study", G_OPTION_ARG_NONE, FIELD(print_study), NULL,
+      "Print the study with its command and workloads, and run nothing" },
     { TAKES_PROFILES, 0, "profiles", ONCE, FIELD(profiles), "DIRECTORY",
       "Phoronix test profiles, to name and to replace stand-ins" },
     { TAKES_DOWNLOADS, 0, "downloads", ONCE, FIELD(downloads), "DIRECTORY",
@@ -193,10 +231,14 @@ bool options_parse(const Subcommand *command, char **argv, Options *options, GEr
     g_auto(GStrv) words = g_strdupv(argv);
     g_autoptr(GError) problem = NULL;
     if (!g_option_context_parse_strv(context, &words, &problem))
-        return refuse(error, "%s; see 'vmtax %s --help'", problem->message, command->name);
+        return refuse(error, "%s; %ssee 'vmtax %s --help'", problem->message,
+                      command->groups & TAKES_TRIAL ? "a command goes after --; " : "",
+                      command->name);
     if (!options->arguments)
         options->arguments = g_new0(char *, 1);
     guint count = g_strv_length(options->arguments);
+    for (guint i = 0; argv[i] && !options->has_separator; i++)
+        options->has_separator = g_str_equal(argv[i], "--") && g_strv_length(argv + i + 1) == count;
     if (count < command->fewest_arguments || count > command->most_arguments)
         return refuse(error, "usage: vmtax %s %s; see 'vmtax %s --help'", command->name,
                       *command->arguments ? command->arguments : "(no arguments)", command->name);
@@ -233,7 +275,34 @@ static bool parse_whole(const char *option, const char *text, guint64 least, gui
                   option, least, most, text);
 }
 
-Study *options_load_study(const Options *options, const char *name, GError **error)
+OwnCommand options_own_command(const Options *options)
+{
+    return (OwnCommand){
+        .name = options->name,
+        .copies = TEXTS(options->copies),
+        .packages = TEXTS(options->packages),
+        .setups = TEXTS(options->setups),
+        .server = options->server,
+        .ready = options->ready,
+        .figures = TEXTS(options->figures),
+        .kept = TEXTS(options->kept),
+        .scratch = options->scratch,
+    };
+}
+
+bool options_check_no_command_parts(const Options *options, GError **error)
+{
+    for_each_row(option, option_table)
+        if ((option->group & COMMAND_STEPS) == COMMAND_STEPS &&
+            G_STRUCT_MEMBER(gpointer, options, option->field))
+            return refuse(error,
+                          "--%s describes a command, and none is given; a workload has such things "
+                          "in its file",
+                          option->name);
+    return true;
+}
+
+Study *options_compose_study(const Options *options, const Composition *composition, GError **error)
 {
     StudyOverrides overrides = {
         .baseline = options->baseline,
@@ -262,7 +331,21 @@ Study *options_load_study(const Options *options, const char *name, GError **err
     }
     if (options->budget && !text_parse_duration(options->budget, &overrides.budget_s, error))
         return null_after(fail_prefix(error, "--budget"));
-    return study_load(name, &overrides, error);
+    Composition sized = *composition;
+    sized.vcpus = options->vcpus;
+    sized.memory = options->memory;
+    return study_compose(&sized, &overrides, error);
+}
+
+Study *options_load_study(const Options *options, const char *name, GError **error)
+{
+    if (!options->command && !options_check_no_command_parts(options, error))
+        return NULL;
+    OwnCommand command = options_own_command(options);
+    command.line = options->command;
+    const Composition composition = { name, TEXTS(options->added),
+                                      .command = options->command ? &command : NULL };
+    return options_compose_study(options, &composition, error);
 }
 
 GPtrArray *options_built_in_workloads(const Options *options, GError **error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/report.h"
-#include "study/study.h"
+#include "study/compose.h"
 
 typedef enum {
     TAKES_CONNECT = 1 << 0,
@@ -31,6 +31,10 @@ typedef enum {
     TAKES_PRUNING = 1 << 23,
     TAKES_EXTENSION = 1 << 24,
     TAKES_CONFIGURATION = 1 << 25, /* without --baseline */
+    TAKES_ADDITIONS = 1 << 26,     /* --add, --command and what describes a command */
+    TAKES_PRINT_STUDY = 1 << 27,
+    TAKES_TRIAL = 1 << 28, /* these two are for the options of `try` and `shell` */
+    TAKES_SHELL = 1 << 29,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -66,6 +70,22 @@ typedef struct {
     char *kernel_glob;
     char *since;
     char *older_than;
+    GStrv added;
+    char *command;
+    char *name;
+    GStrv copies;
+    GStrv packages;
+    GStrv setups;
+    char *server;
+    char *ready;
+    GStrv figures;
+    GStrv kept;
+    char *scratch;
+    char *vcpus;
+    char *memory;
+    gboolean live;
+    gboolean no_live;
+    gboolean print_study;
     gboolean yes;
     gboolean null;
     gboolean accept;
@@ -75,7 +95,8 @@ typedef struct {
     gboolean clear;
     gboolean dry_run;
     gboolean forget_history;
-    GStrv arguments; /* never NULL */
+    GStrv arguments;    /* never NULL */
+    bool has_separator; /* "--" came before all of them */
 } Options;
 
 typedef struct {
@@ -93,6 +114,14 @@ typedef struct {
 bool options_parse(const Subcommand *command, char **argv, Options *options, GError **error);
 void options_clear(Options *options);
 
+/* What the options say of a command of the user's, without the command itself. */
+OwnCommand options_own_command(const Options *options);
+/* Refuses the options that would describe one. */
+bool options_check_no_command_parts(const Options *options, GError **error);
+/* Gives the small guest its size, and applies the options that change a study. */
+Study *options_compose_study(const Options *options, const Composition *composition,
+                             GError **error);
+/* The same of a study by its name, with --add and --command. */
 Study *options_load_study(const Options *options, const char *name, GError **error);
 /* Those that --workload names, or else all, at --size: Workload. */
 GPtrArray *options_built_in_workloads(const Options *options, GError **error);

@@ -438,7 +438,8 @@ const Subcommand plan_command = {
                 "  vmtax plan my-study.xml --size full --rounds 10\n"
                 "  vmtax plan l1tf --snapshot server.txt --format json\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_COLUMNS | TAKES_PLACE | TAKES_WORKLOAD |
-              TAKES_SIZE | TAKES_METHOD | TAKES_PROFILES | TAKES_SNAPSHOT | TAKES_PLAN_FORMAT,
+              TAKES_SIZE | TAKES_METHOD | TAKES_PROFILES | TAKES_SNAPSHOT | TAKES_PLAN_FORMAT |
+              TAKES_ADDITIONS,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = show_plan,

@@ -4,6 +4,7 @@
  * `prune` keeps whatever something still rests on.
  */
 #include "base/base.h"
+#include "base/files.h"
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/run-list.h"
@@ -144,6 +145,12 @@ static bool ask_and_remove(const char *path, const GPtrArray *runs, const Option
     g_autoptr(Store) store = store_open_for_writing(path, error);
     if (!store || !store_remove_runs(store, runs, error))
         return false;
+    for_each(const RunListing, run, runs) {
+        g_autofree char *kept = files_kept_of_run(path, run->uuid);
+        g_autoptr(GError) problem = NULL;
+        if (!files_remove_tree(kept, &problem))
+            terminal_say("warning: %s", problem->message);
+    }
     terminal_say("Removed %s from %s.", what, path);
     give_space_back(g_steal_pointer(&store), path);
     return true;

@@ -7,15 +7,15 @@
 #include "cli/host-advice.h"
 #include "cli/live.h"
 #include "cli/results.h"
+#include "cli/run.h"
 #include "cli/terminal.h"
 #include "host/environment.h"
 #include "host/warnings.h"
+#include "report/brief.h"
 #include "run/estimate.h"
 #include "run/probe.h"
 #include "run/resume.h"
 #include "store/manage.h"
-
-#define HARMLESS_VCPUS 2
 
 static bool explain_changes(const Run *run, const char *duration, const char *reboots,
                             GError **error)
@@ -72,6 +72,15 @@ static Forecast forecast(const Run *run, const RunData *basis)
     return estimate_study(&plan, run->host.found, basis);
 }
 
+bool run_ask_consent(const Options *options, GError **error)
+{
+    if (options->yes)
+        return true;
+    if (!terminal_can_ask())
+        return refuse(error, "this needs consent, and there is no terminal to ask on; add --yes");
+    return terminal_ask("Go on?") || refuse(error, "no consent was given; nothing was changed");
+}
+
 /*
  * Nothing that touches the host or its other VMs happens without the operator's word. ERROR_BUSY
  * where consent could not make it safe, and ERROR_REFUSED where it is not given.
@@ -115,12 +124,7 @@ static bool obtain_consent(const Run *run, const Options *options, GError **erro
                      run->study->name, most_vcpus, duration);
     else if (!explain_changes(run, duration, reboots, error))
         return false;
-
-    if (options->yes)
-        return true;
-    if (!terminal_can_ask())
-        return refuse(error, "this needs consent, and there is no terminal to ask on; add --yes");
-    return terminal_ask("Go on?") || refuse(error, "no consent was given; nothing was changed");
+    return run_ask_consent(options, error);
 }
 
 static void rescue_store(Store *store, int64_t run)
@@ -153,6 +157,14 @@ static void print_epilogue(Run *run, const RunOutcome *outcome, bool is_restored
         return;
     }
     terminal_say("This is run %" PRId64 " in %s.", run->number, path);
+    g_autofree char *kept = files_kept_of_run(path, run->uuid);
+    if (g_file_test(kept, G_FILE_TEST_IS_DIR))
+        terminal_say("The files that its samples brought back are in %s.", kept);
+    if (run->tally.failed_samples > 0) {
+        g_autofree char *quoted = g_shell_quote(path);
+        terminal_say("For all that its failed samples printed: vmtax log %" PRId64 " --store %s",
+                     run->number, quoted);
+    }
     if (!outcome->reached_end) {
         g_autofree char *quoted = g_shell_quote(path);
         terminal_say("To go on with it: vmtax resume %" PRId64 " --store %s%s", run->number, quoted,
@@ -164,8 +176,21 @@ static void print_epilogue(Run *run, const RunOutcome *outcome, bool is_restored
     }
 }
 
+static bool print_result(const Run *run, const Options *options, const RunStyle *style,
+                         GError **error)
+{
+    const ReportOptions choices = { .format = options->format,
+                                    .colour = output_takes_colour(options->output) };
+    if (!style->is_brief || options->format)
+        return results_print(run->store, run->number, &choices, options->output, error);
+    g_autoptr(RunData) data = store_load_run(run->store, run->number, error);
+    g_autoptr(GString) text = data ? report_brief(data) : NULL;
+    return text && output_write(options->output, text, error);
+}
+
 /* Whatever was measured is reported, however the run ended. */
-static bool execute_and_report(Run *run, const Options *options, GError **error)
+static bool execute_and_report(Run *run, const Options *options, const RunStyle *style,
+                               GError **error)
 {
     RunOutcome outcome = { 0 };
     live_start(run);
@@ -179,10 +204,8 @@ static bool execute_and_report(Run *run, const Options *options, GError **error)
                     "vmtax-boot', and see its result with 'vmtax report': the host reboots now, "
                     "for %s",
                     run->number, store_path(run->store), run->rebooting_for);
-    const ReportOptions choices = { .format = options->format,
-                                    .colour = output_takes_colour(options->output) };
     g_autoptr(GError) unprinted = NULL;
-    results_print(run->store, run->number, &choices, options->output, &unprinted);
+    print_result(run, options, style, &unprinted);
     print_epilogue(run, &outcome, !error_is(*error, ERROR_NOT_RESTORED));
     if (is_complete && unprinted)
         return fail(error, "%s; 'vmtax report' will print the result", unprinted->message);
@@ -198,7 +221,8 @@ static bool check_label(const char *path, const char *label, GError **error)
 }
 
 /* `earlier` is the run to go on with, or NULL. After a reboot it keeps the consent that it had. */
-static bool launch(const Options *options, Study *study, const RunData *earlier, GError **error)
+static bool launch(const Options *options, Study *study, const RunData *earlier,
+                   const RunStyle *style, GError **error)
 {
     g_autofree char *path = options_store_path(options);
     RunRequest request = {
@@ -212,6 +236,7 @@ static bool launch(const Options *options, Study *study, const RunData *earlier,
         .output = options->output,
         .format = options->format,
         .label = options->label,
+        .live_output = style->live_output,
     };
     if (!options_seed(options, &request.seed, error) ||
         !options_lease(options, &request.lease_s, error))
@@ -226,13 +251,22 @@ static bool launch(const Options *options, Study *study, const RunData *earlier,
         request.seed = earlier->record.seed;
     g_autoptr(Run) run = run_open(&request, error);
     return run && (request.is_after_boot || obtain_consent(run, options, error)) &&
-           execute_and_report(run, options, error);
+           execute_and_report(run, options, style, error);
+}
+
+bool run_in_style(const Options *options, Study *study, const RunStyle *style, GError **error)
+{
+    if (!options->print_study)
+        return launch(options, study, NULL, style, error);
+    g_autofree char *path = options_store_path(options);
+    g_autoptr(GString) text = g_string_new(study->source);
+    return output_check(options->output, path, error) && output_write(options->output, text, error);
 }
 
 static bool run(const Options *options, GError **error)
 {
     g_autoptr(Study) study = options_load_study(options, options->arguments[0], error);
-    return study && launch(options, study, NULL, error);
+    return study && run_in_style(options, study, &(RunStyle){ 0 }, error);
 }
 
 static RunData *load_earlier(const Options *options, const char *verb, GError **error)
@@ -253,7 +287,7 @@ static bool resume(const Options *options, GError **error)
 {
     g_autoptr(RunData) earlier = load_earlier(options, "resume", error);
     g_autoptr(Study) study = earlier ? resume_load_study(earlier, error) : NULL;
-    return study && launch(options, study, earlier, error);
+    return study && launch(options, study, earlier, &(RunStyle){ 0 }, error);
 }
 
 static bool extend(const Options *options, GError **error)
@@ -278,7 +312,7 @@ static bool extend(const Options *options, GError **error)
     g_auto(GStrv) chosen = texts_end(names);
     earlier->extension.workloads = options->workloads ? TEXTS(chosen) : NULL;
     g_autoptr(Study) study = resume_load_study(earlier, error);
-    return study && launch(options, study, earlier, error);
+    return study && launch(options, study, earlier, &(RunStyle){ 0 }, error);
 }
 
 const Subcommand extend_command = {
@@ -301,13 +335,15 @@ const Subcommand run_command = {
                 "  sudo vmtax run l1tf --place guest --place host\n"
                 "  vmtax run l1tf --connect qemu+ssh://root@lab1/system --workload 'redis*'\n"
                 "  sudo vmtax run mitigations --reboot --label before-microcode\n"
+                "  sudo vmtax run l1tf --command './simulate input.dat'\n"
+                "  sudo vmtax run l1tf --add mine.xml --add nginx-wrk\n"
                 "  vmtax run meltdown --side guest\n"
                 "  vmtax run meltdown-windows --windows Administrator@server-2019\n"
                 "  sudo vmtax run taa --reboot --profiles ~/test-profiles\n"
                 "  sudo vmtax run my-study.xml --yes --budget 6h --format json -o night.json\n",
     .groups = TAKES_CONNECT | TAKES_STORE | TAKES_FORMAT | TAKES_OUTPUT | TAKES_COLUMNS |
               TAKES_PLACE | TAKES_WORKLOAD | TAKES_SIZE | TAKES_METHOD | TAKES_CONSENT |
-              TAKES_PROFILES | TAKES_DOWNLOADS | TAKES_LABEL,
+              TAKES_PROFILES | TAKES_DOWNLOADS | TAKES_ADDITIONS | TAKES_PRINT_STUDY | TAKES_LABEL,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = run,

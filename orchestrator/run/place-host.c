@@ -45,6 +45,8 @@ static bool start(Machine *machine, GError **error)
     machine->scratch = SANDBOX_SCRATCH;
     machine->surroundings =
         (LoadScope){ request.cpus, .shared = request.cpus, .sandbox_pid = sandbox->pid };
+    if (!run->number)
+        return true;
     static const char apart[] =
         "The host's scratch files were not on the file system of the guest's scratch disk, since "
         "only root can write to libvirt's pool.";

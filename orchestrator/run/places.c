@@ -47,7 +47,8 @@ static RunPlace *place_new(Run *run, const Configuration *configuration)
 
 bool places_check_room(const RunPlace *place, bool visit_has_begun, GError **error)
 {
-    return capacity_check_store(store_path(place->run->store), error) &&
+    const Store *store = place->run->store;
+    return (!store || capacity_check_store(store_path(store), error)) &&
            place->operations->check_room(place, visit_has_begun, error);
 }
 

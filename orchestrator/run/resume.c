@@ -67,8 +67,11 @@ static void compare_software(GString *differences, const Run *run, const RunData
     for (guint i = 0; i < run->study->workloads->len; i++) {
         const Workload *workload = run->study->workloads->pdata[i];
         if (i >= then->workload_count || g_strcmp0(then->workloads[i].hash, workload->hash) != 0)
-            g_string_append_printf(differences, "\n    the workload %s has changed",
-                                   workload->name);
+            g_string_append_printf(differences, "\n    the workload %s has changed%s",
+                                   workload->name,
+                                   run_spec_workload(then, workload->name)->copied.json
+                                       ? ", or a file that it copies in"
+                                       : "");
     }
 }
 

@@ -20,6 +20,7 @@
 #include "run/record.h"
 #include "run/resume.h"
 #include "run/rounds.h"
+#include "run/visit.h"
 #include "store/manage.h"
 
 #define READER_PATIENCE_S 120
@@ -78,8 +79,8 @@ static bool open_on_host(Run *run, GError **error)
     const RunRequest *request = &run->request;
     run->recipe = recipe_for_study(run->study, NULL, error);
     /* A bad store is refused before any question. A new one is made only after them. */
-    if (!run->recipe ||
-        (g_file_test(request->store_path, G_FILE_TEST_EXISTS) && !open_store(run, error)))
+    const char *path = request->store_path;
+    if (!run->recipe || (path && g_file_test(path, G_FILE_TEST_EXISTS) && !open_store(run, error)))
         return false;
     interrupt_install();
     if (!session_open(&run->host, error))
@@ -93,7 +94,7 @@ static bool open_on_host(Run *run, GError **error)
     if (request->earlier ? !resume_open_image(run, error) || !resume_check(run, error)
                          : !check_image(run, error))
         return false;
-    return capacity_check_store(request->store_path, error) || fail_recode(error, ERROR_REFUSED);
+    return !path || capacity_check_store(path, error) || fail_recode(error, ERROR_REFUSED);
 }
 
 Run *run_open(const RunRequest *request, GError **error)
@@ -264,4 +265,18 @@ bool run_execute(Run *run, RunOutcome *outcome, GError **error)
         return end(run, problem, outcome, error);
     store_keep_log(run->store);
     return true;
+}
+
+bool run_open_shell(Run *run, const Workload *workload, const UserTerminal *terminal,
+                    GError **error)
+{
+    g_assert(!run->plan->changes_host);
+    run->tally = tally_new(run->study);
+    session_set_terms(&run->host, run->guest_name_prefix, run->is_emulated);
+    bool is_done = obtain_image(run, error) && places_prepare(run, error) &&
+                   visit_open_shell(run, workload, terminal, error);
+    interrupt_clear();
+    if (!is_done && run->places)
+        places_clear_up(run, NULL);
+    return is_done;
 }

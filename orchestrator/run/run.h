@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/state.h"
+#include "workload/execute.h"
 
 typedef struct {
     bool reached_end;
@@ -16,6 +17,12 @@ Run *run_open(const RunRequest *request, GError **error);
  * `rebooting_for` succeeds, and a process in the next boot carries it on.
  */
 bool run_execute(Run *run, RunOutcome *outcome, GError **error);
+/*
+ * In place of that, gives the user a shell in the baseline's machine, with the workload laid out.
+ * The study must ask nothing of the host. Nothing is measured or stored.
+ */
+bool run_open_shell(Run *run, const Workload *workload, const UserTerminal *terminal,
+                    GError **error);
 void run_free(Run *run);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)

@@ -1,6 +1,7 @@
 #include "run/sample.h"
 
 #include "base/base.h"
+#include "base/files.h"
 #include "base/json.h"
 #include "base/progress.h"
 #include "host/capacity.h"
@@ -77,7 +78,7 @@ static bool commit(const Workload *workload, const Execution *execution, const W
         .counters = counters_list(&watch->change),
         .values = values,
         .value_count = count,
-        .evidence = evidence,
+        .evidence = json_object_size(evidence) > 0 ? evidence : NULL,
         .is_retake = watch->is_retake,
     };
     return store_add_execution(machine->place->run->store, machine->visit_id, &record, error);
@@ -88,13 +89,17 @@ static json_t *gather_evidence(const Machine *machine, Execution *execution)
 {
     const PlaceOperations *operations = machine->place->operations;
     g_autofree char *console = operations->read_console ? operations->read_console(machine) : NULL;
+    json_t *evidence = json_object();
+    if (execution->server_output)
+        json_object_set_new(evidence, SERVER_OUTPUT_KEY, json_text(execution->server_output));
     if (!console)
-        return NULL;
+        return evidence;
     if (strstr(console, "Out of memory")) {
         g_autofree char *bare = execution->failure;
         execution->failure = g_strconcat("the guest ran out of memory, and ", bare, NULL);
     }
-    return json_pack("{s:o}", "console", json_text(console));
+    json_object_set_new(evidence, "console", json_text(console));
+    return evidence;
 }
 
 static void tell_values(const Machine *machine, const Workload *workload, const double *values)
@@ -132,6 +137,36 @@ static SampleResult find_blame(const Machine *machine, GError **error)
     return SAMPLE_LOST_LIBVIRT;
 }
 
+ExecutionSite sample_site(const Machine *machine)
+{
+    return (ExecutionSite){
+        .link = machine->link,
+        .scratch = machine->scratch,
+        .threads = machine->threads,
+        .memory_mib = machine->pinning->memory_mib,
+        .patience = machine->patience,
+        .peer = machine->peer,
+        .peer_address = machine->peer_address,
+    };
+}
+
+/* A sample that is taken again gets a directory of its own. */
+static char *name_kept_directory(const Machine *machine, const Workload *workload)
+{
+    const Run *run = machine->place->run;
+    g_autofree char *top = files_kept_of_run(store_path(run->store), run->uuid);
+    g_autofree char *name = g_strdup_printf("%s.%s.%d", workload->name,
+                                            machine->configuration->name, run->progress.rounds + 1);
+    g_autofree char *path = g_build_filename(top, g_strdelimit(name, "/", '_'), NULL);
+    return files_unused_name(path);
+}
+
+static void note_kept_files(json_t *evidence, const char *directory)
+{
+    if (g_file_test(directory, G_FILE_TEST_IS_DIR))
+        json_object_set_new(evidence, KEPT_FILES_KEY, json_text(directory));
+}
+
 /* Sets `disturbance` to what disturbed a sample that gave its values, and else leaves it. */
 static SampleResult take_once(const Machine *machine, const Workload *workload, bool is_retake,
                               char **disturbance, GError **error)
@@ -139,18 +174,13 @@ static SampleResult take_once(const Machine *machine, const Workload *workload, 
     const Run *run = machine->place->run;
     int64_t started_us = g_get_monotonic_time();
     Watch watch = { machine, run->host.link, .is_retake = is_retake };
-    const ExecutionSite site = {
-        .link = machine->link,
-        .scratch = machine->scratch,
-        .threads = machine->threads,
-        .memory_mib = machine->pinning->memory_mib,
-        .patience = machine->patience,
-        .before_command = start_watch,
-        .after_command = stop_watch,
-        .context = &watch,
-        .peer = machine->peer,
-        .peer_address = machine->peer_address,
-    };
+    g_autofree char *kept = name_kept_directory(machine, workload);
+    ExecutionSite site = sample_site(machine);
+    site.before_command = start_watch;
+    site.after_command = stop_watch;
+    site.context = &watch;
+    site.live_output = run->request.live_output;
+    site.kept_directory = kept;
     if (!capacity_check_store(store_path(run->store), error))
         return SAMPLE_ABORTED;
     g_autoptr(Execution) execution =
@@ -164,12 +194,14 @@ static SampleResult take_once(const Machine *machine, const Workload *workload, 
         if (blame != SAMPLE_WORKLOAD_FAILED)
             return blame;
         g_autoptr(json_t) evidence = gather_evidence(machine, execution);
+        note_kept_files(evidence, kept);
         bool is_stored = commit(workload, execution, &watch, evidence, error) &&
                          note_failure(machine, workload, execution->failure, error);
         return is_stored ? SAMPLE_WORKLOAD_FAILED : SAMPLE_ABORTED;
     }
     *disturbance = disturbance_judge(&watch.disturbance);
     g_autoptr(json_t) evidence = disturbance_to_json(&watch.disturbance);
+    note_kept_files(evidence, kept);
     if (*disturbance)
         json_object_set_new(evidence, DISTURBANCE_KEY, json_text(*disturbance));
     if (!commit(workload, execution, &watch, evidence, error))
@@ -183,6 +215,11 @@ SampleResult sample_take(Machine *machine, const Workload *workload, GError **er
     const Run *run = machine->place->run;
     g_autofree char *first = NULL;
     g_autofree char *second = NULL;
+    if (run->request.live_output &&
+        !store_add_warning(
+            run->store, run->number,
+            "The workloads' output was shown live, which slows one that prints much.", error))
+        return SAMPLE_ABORTED;
     SampleResult result = take_once(machine, workload, false, &first, error);
     const char *remaining = result == SAMPLE_TAKEN ? first : NULL;
     /* Samples of smoke size only show that things work, and are not worth a second try. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/places.h"
+#include "workload/execute.h"
 
 typedef enum {
     SAMPLE_TAKEN,
@@ -10,5 +11,7 @@ typedef enum {
     SAMPLE_ABORTED,
 } SampleResult;
 
+/* Where workloads run in a machine that has started, with nobody watching. */
+ExecutionSite sample_site(const Machine *machine);
 /* A sample that was disturbed is taken again, once. */
 SampleResult sample_take(Machine *machine, const Workload *workload, GError **error);

@@ -7,7 +7,7 @@
 /* What the user asked for. Everything that it points to must outlast the run. */
 typedef struct {
     Study *study;
-    const char *store_path;
+    const char *store_path; /* NULL for a shell, which has no store */
     uint32_t seed;
     int lease_s;        /* 0 for the usual */
     bool is_after_boot; /* the run goes on where it rebooted this very machine */
@@ -19,6 +19,7 @@ typedef struct {
     const char *output; /* these two are for the process that reports after such a reboot */
     const char *format;
     const char *label;
+    OutputSink live_output; /* gets what the workloads print */
 } RunRequest;
 
 /* The precision that the whole rounds so far have reached. */

@@ -330,3 +330,21 @@ bool visit_record_unreachable(Run *run, const VisitOrder *order, const char *rea
            store_end_visit(run->store, id, SAMPLE_FAILED, reason, error) &&
            act_on(run, order, VISIT_UNREACHABLE, 0, reason, error);
 }
+
+bool visit_open_shell(Run *run, const Workload *workload, const UserTerminal *terminal,
+                      GError **error)
+{
+    const Configuration *configuration = run->study->baseline;
+    const VisitOrder order = { .configuration = configuration, .label = configuration->name };
+    Visit visit = visit_new(run, &order);
+    progress_tell(PROGRESS_STEP, "%s", visit.machine->place->starting);
+    visit.host_facts = session_apply(&run->host, run->study, configuration, error);
+    bool is_done = visit.host_facts && start(&visit, error);
+    if (is_done) {
+        const ExecutionSite site = sample_site(visit.machine);
+        is_done = workload_open_shell(workload, &site, terminal, error) &&
+                  visit.place->stop(visit.machine, error);
+    }
+    visit_clear(&visit);
+    return is_done;
+}

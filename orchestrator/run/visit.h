@@ -2,6 +2,7 @@
 #pragma once
 
 #include "run/state.h"
+#include "workload/execute.h"
 
 typedef struct {
     int round;
@@ -15,3 +16,6 @@ bool visit_make(Run *run, const VisitOrder *order, GError **error);
 /* In place of a visit, where the host did not boot as its configuration asks. */
 bool visit_record_unreachable(Run *run, const VisitOrder *order, const char *reason,
                               GError **error);
+/* Starts the baseline's machine as a visit would, for a shell in place of samples. */
+bool visit_open_shell(Run *run, const Workload *workload, const UserTerminal *terminal,
+                      GError **error);

@@ -79,6 +79,10 @@ static bool load_output(Store *store, int64_t execution, SampleLog *log, GError 
         add_stream(log, "stdout", "Standard output", query_blob(&row, 4));
         add_stream(log, "stderr", "Standard error", query_blob(&row, 5));
         g_autoptr(json_t) evidence = query_json(&row, 3);
+        const char *server = json_string_value(json_object_get(evidence, SERVER_OUTPUT_KEY));
+        add_stream(log, "server", "The server's output", g_string_new(server));
+        const char *files = json_string_value(json_object_get(evidence, KEPT_FILES_KEY));
+        add_stream(log, "files", "Its files are in", g_string_new(files));
         const char *console = json_string_value(json_object_get(evidence, "console"));
         add_stream(log, "console", "The end of the guest's console", g_string_new(console));
     }

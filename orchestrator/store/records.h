@@ -11,6 +11,9 @@
 
 /* The member of an execution's evidence that says what disturbed it. */
 #define DISTURBANCE_KEY "disturbance"
+/* Those with what its servers printed if it failed, and with where its files were brought to. */
+#define SERVER_OUTPUT_KEY "server"
+#define KEPT_FILES_KEY "files"
 
 typedef enum {
     RUN_RUNNING, /* or dead without a chance to say so */

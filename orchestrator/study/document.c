@@ -158,6 +158,21 @@ Document *document_load_file(const char *path, const char *kind, GError **error)
     return text ? document_load_text(path, text, kind, error) : NULL;
 }
 
+Document *document_extract(const Document *outer, const xmlNode *node, const char *kind,
+                           GError **error)
+{
+    g_autoptr(Document) document = g_new(Document, 1);
+    *document = (Document){ g_strdup(outer->name), g_strdup(outer->text), .tree = xmlNewDoc(NULL) };
+    document->tree->_private = document;
+    /* The schema's messages keep names there. */
+    document->tree->dict = xmlDictCreate();
+    xmlNode *root = xmlDocCopyNode((xmlNode *)node, document->tree, 1);
+    xmlNodeSetName(root, BAD_CAST kind);
+    xmlDocSetRootElement(document->tree, root);
+    document->root = root;
+    return schema_validate(document, kind, error) ? g_steal_pointer(&document) : NULL;
+}
+
 char *document_given_name(const Document *document, GError **error)
 {
     const char *given = node_attribute(document->root, "name");

@@ -28,6 +28,9 @@ typedef struct {
 /* `kind` is "study" or "workload": the root element, and the name of the schema. */
 Document *document_load_file(const char *path, const char *kind, GError **error);
 Document *document_load_text(const char *name, const char *text, const char *kind, GError **error);
+/* One of its elements, as the root of a document of that kind with the same name and lines. */
+Document *document_extract(const Document *outer, const xmlNode *node, const char *kind,
+                           GError **error);
 /* Well-formed, but checked against no schema. */
 Document *document_parse(const char *name, const char *text, GError **error);
 void document_free(Document *document);

@@ -6,6 +6,9 @@
 
 #define STUDY_MOST_WORKLOADS 1024
 
+/* A file, or else a built-in study. */
+Document *study_find_document(const char *name, GError **error);
+
 extern const GuestSpec guest_spec_usual;
 /* Changes `guest` by the attributes of a <guest> or a <configuration>. */
 bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error);

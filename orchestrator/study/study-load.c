@@ -66,6 +66,7 @@ static Study *read_file(const Document *document, const WorkloadSize *size, cons
         !node_limit_children(root, "each-mitigation", 1, error) ||
         !node_limit_children(root, "configuration", MOST_CONFIGURATIONS, error) ||
         !node_limit_children(root, "workload", STUDY_MOST_WORKLOADS, error) ||
+        !node_limit_children(root, "own-workload", STUDY_MOST_WORKLOADS, error) ||
         !node_limit_children(root, "profile", STUDY_MOST_WORKLOADS, error) ||
         !node_check_distinct(root, "configuration", error))
         return NULL;
@@ -83,7 +84,7 @@ static Study *read_file(const Document *document, const WorkloadSize *size, cons
     return g_steal_pointer(&study);
 }
 
-static Document *find_document(const char *name, GError **error)
+Document *study_find_document(const char *name, GError **error)
 {
     struct stat status;
     bool exists = stat(name, &status) == 0;
@@ -180,7 +181,7 @@ static Study *read_study(const Document *document, const StudyOverrides *overrid
 Study *study_load(const char *file_or_name, const StudyOverrides *overrides, GError **error)
 {
     static const StudyOverrides none = { 0 };
-    g_autoptr(Document) document = find_document(file_or_name, error);
+    g_autoptr(Document) document = study_find_document(file_or_name, error);
     if (!document)
         return NULL;
     g_autoptr(Study) study = read_study(document, overrides ? overrides : &none, error);

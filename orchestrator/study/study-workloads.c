@@ -1,8 +1,8 @@
 /*
- * A study's <workload> and <profile> elements, which choose among the built-in workloads, those of
- * a file, and those that a profile gives. The study has them in the order in which it names them,
- * each once. They are all read at the study's size first, and then those with a size of their own
- * are exchanged, so such a size holds wherever else the workload is named.
+ * A study's <workload>, <own-workload> and <profile> elements, which give built-in workloads, those
+ * of a file or of the study itself, and those that a profile gives. The study has them in the order
+ * in which it names them, each once. They are all read at the study's size first, and then those
+ * with a size of their own are exchanged, so such a size holds wherever else the workload is named.
  */
 #include "study/study-file.h"
 
@@ -79,7 +79,8 @@ static bool take_matching(Study *study, GPtrArray *catalog, const Document *docu
 
     /* A stand-in that the user asked for by name is what the user gets. */
     bool prefers_originals =
-        study->profiles && (reference || catalog_is_study(document->name, document->text));
+        study->profiles && (reference || node_flag(document->root, "originals", false) ||
+                            catalog_is_study(document->name, document->text));
     glob = text_or(glob, "*");
     bool matched = false;
     for_each(Workload, workload, candidates) {
@@ -118,6 +119,11 @@ bool study_workloads_read(const Document *document, Study *study, GError **error
         if (g_str_equal(node_name(node), "profile"))
             taken = take_all(study, profile_workloads_of_element(study, document, node, error),
                              node, error);
+        else if (g_str_equal(node_name(node), "own-workload"))
+            taken = take_all(
+                study,
+                workload_file_read_inside(document, node, study->method.size, &study->quota, error),
+                node, error);
         else if (g_str_equal(node_name(node), "workload"))
             taken = take_matching(study, catalog, document, node, error);
         if (!taken)

@@ -13,6 +13,8 @@ const System system_table[SYSTEM_COUNT] = {
         .is_implied = true,
         .has_packages = true,
         .runs_on_host = true,
+        .copies_trees = true,
+        .has_terminal = true,
         .takes_parameters = true,
     },
     {

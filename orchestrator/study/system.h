@@ -16,8 +16,10 @@ typedef struct {
     bool is_implied;                      /* by a file that names no system */
     bool has_packages;                    /* Debian's, and so installs and profiles */
     bool runs_on_host;                    /* in place host, and as a server for a guest */
-    bool takes_parameters;                /* vmtax chooses its kernel and its command line */
-    bool has_switches;                    /* kva-shadow and spectre-v2 */
+    bool copies_trees;     /* directories and large files in, and files by pattern back */
+    bool has_terminal;     /* for a shell */
+    bool takes_parameters; /* vmtax chooses its kernel and its command line */
+    bool has_switches;     /* kva-shadow and spectre-v2 */
 } System;
 
 extern const System system_table[SYSTEM_COUNT];

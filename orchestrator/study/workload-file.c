@@ -52,6 +52,8 @@ static bool read_layers(WorkloadReader *reader, const xmlNode *variant, GError *
         layers[i + 1] = node_find_named(layers[i], "size", workload_size_names[workload->size]);
     if (!read_attributes(workload, layers, error) || !workload_parts_read(reader, layers, error))
         return false;
+    for_each(const WorkloadFile, file, workload->files)
+        workload->scratch_mib += file->tree ? file->tree->disk_mib : 0;
     if (!workload->command || workload->metrics->len == 0)
         return node_refuse(variant ? variant : root, NULL, error, "expected a <%s>",
                            workload->command ? "metric" : "command");
@@ -156,6 +158,11 @@ static void free_bytes(gpointer bytes)
     g_bytes_unref(bytes);
 }
 
+static void free_tree(gpointer tree)
+{
+    tree_unref(tree);
+}
+
 static GPtrArray *read_variants(const Document *document, WorkloadSize size, WorkloadQuota *quota,
                                 GError **error)
 {
@@ -166,8 +173,9 @@ static GPtrArray *read_variants(const Document *document, WorkloadSize size, Wor
     g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) copies =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_bytes);
+    g_autoptr(GHashTable) trees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_tree);
     WorkloadReader reader = {
-        .document = document, .used = used, .copies = copies, .quota = quota
+        .document = document, .used = used, .copies = copies, .trees = trees, .quota = quota
     };
     g_autoptr(GPtrArray) workloads = workload_list_new();
     const xmlNode *variant = node_child(document->root, "variant");
@@ -193,6 +201,13 @@ static GPtrArray *read_variants(const Document *document, WorkloadSize size, Wor
 GPtrArray *workload_file_read(const Document *document, WorkloadSize size, GError **error)
 {
     return read_variants(document, size, &(WorkloadQuota){ 0 }, error);
+}
+
+GPtrArray *workload_file_read_inside(const Document *study, const xmlNode *node, WorkloadSize size,
+                                     WorkloadQuota *quota, GError **error)
+{
+    g_autoptr(Document) document = document_extract(study, node, "workload", error);
+    return document ? read_variants(document, size, quota, error) : NULL;
 }
 
 GPtrArray *workload_file_load(const char *path, WorkloadSize size, WorkloadQuota *quota,

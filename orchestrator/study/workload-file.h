@@ -11,6 +11,7 @@ typedef struct {
     const Document *document;
     GHashTable *used;   /* the names of the variables that something in the file uses */
     GHashTable *copies; /* path -> GBytes, so that all variants share a file that is copied in */
+    GHashTable *trees;  /* path -> Tree, likewise */
     Workload *workload; /* the variant and size being read */
     WorkloadQuota *quota;
     Bindings bindings; /* with which its templates are tried */
@@ -18,6 +19,9 @@ typedef struct {
 
 /* One Workload for each variant, in the file's order. */
 GPtrArray *workload_file_read(const Document *document, WorkloadSize size, GError **error);
+/* From an element of a study that has what a workload's file would. */
+GPtrArray *workload_file_read_inside(const Document *study, const xmlNode *node, WorkloadSize size,
+                                     WorkloadQuota *quota, GError **error);
 GPtrArray *workload_file_load(const char *path, WorkloadSize size, WorkloadQuota *quota,
                               GError **error);
 

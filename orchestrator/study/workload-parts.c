@@ -11,8 +11,8 @@
 
 #define MOST_PACKAGES 64
 #define SERVER_TIME_LIMIT_S 60
-#define LARGEST_COPY_MIB 16
-#define LONGEST_STEP 65536 /* Linux takes no argument over 128 KiB */
+#define LARGEST_HELD_MIB 16 /* a larger file is not kept in memory */
+#define LONGEST_STEP 65536  /* Linux takes no argument over 128 KiB */
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 #define MOST_VARIANTS 64
 #define NODE_BYTES 32
@@ -130,6 +130,42 @@ static bool read_environment(WorkloadReader *reader, const xmlNode *node, GError
     return check_template(value, &reader->bindings, node, "value", error);
 }
 
+static bool read_small_file(WorkloadReader *reader, const char *path, WorkloadFile *file,
+                            GError **error)
+{
+    GBytes *content = g_hash_table_lookup(reader->copies, path);
+    if (!content) {
+        content = source_read(path, LARGEST_HELD_MIB, error);
+        if (!content)
+            return false;
+        g_hash_table_insert(reader->copies, g_strdup(path), content);
+        if (!workload_quota_charge_file(reader->quota, g_bytes_get_size(content), error))
+            return false;
+    }
+    file->content = g_bytes_ref(content);
+    return true;
+}
+
+static bool read_tree(WorkloadReader *reader, const char *path, WorkloadFile *file, GError **error)
+{
+    const System *system = reader->workload->system;
+    if (!system->copies_trees)
+        return refuse(error,
+                      "%s takes no directory, and no file over the limit of %d MiB; put %s into "
+                      "its image",
+                      system->title, LARGEST_HELD_MIB, path);
+    Tree *tree = g_hash_table_lookup(reader->trees, path);
+    if (!tree) {
+        tree = tree_read(path, error);
+        if (!tree)
+            return false;
+        g_hash_table_insert(reader->trees, g_strdup(path), tree);
+    }
+    file->tree = tree_ref(tree);
+    file->content = g_bytes_new(tree->hash, strlen(tree->hash));
+    return true;
+}
+
 static bool read_copied_file(WorkloadReader *reader, const xmlNode *node, WorkloadFile *file,
                              GError **error)
 {
@@ -139,22 +175,34 @@ static bool read_copied_file(WorkloadReader *reader, const xmlNode *node, Worklo
                            "a <file> with 'from' is copied as it is; expected no text in it and "
                            "no 'substitute'");
     g_autofree char *path = source_resolve(reader->document->name, node_attribute(node, "from"));
-    GBytes *content = g_hash_table_lookup(reader->copies, path);
-    if (!content) {
-        /* A pipe could keep us waiting for good, and would give a resumed run another content. */
-        if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            return node_refuse(node, "from", error, "cannot read %s: it is not a regular file",
-                               path);
-        workload_quota_note_path(reader->quota, path);
-        content = source_read(path, LARGEST_COPY_MIB, error);
-        if (content)
-            g_hash_table_insert(reader->copies, g_steal_pointer(&path), content);
-        if (!content ||
-            !workload_quota_charge_file(reader->quota, g_bytes_get_size(content), error))
-            return node_blame(node, "from", error);
-    }
-    file->content = g_bytes_ref(content);
+    /* Reading says what is wrong with a path that cannot be examined. */
+    struct stat status = { .st_mode = S_IFREG };
+    stat(path, &status);
+    bool is_directory = S_ISDIR(status.st_mode);
+    /* A pipe could keep us waiting for good, and would give a resumed run another content. */
+    if (!is_directory && !S_ISREG(status.st_mode))
+        return node_refuse(node, "from", error,
+                           "cannot read %s: it is not a regular file or a directory", path);
+    if (is_directory && node_attribute(node, "executable"))
+        return node_refuse(node, "executable", error,
+                           "a directory's files keep their own modes; remove 'executable'");
+    workload_quota_note_path(reader->quota, path);
     file->is_copied = true;
+    file->is_program = status.st_mode & S_IXUSR && !node_attribute(node, "executable");
+    bool is_read = is_directory || status.st_size > (off_t)LARGEST_HELD_MIB << 20
+                       ? read_tree(reader, path, file, error)
+                       : read_small_file(reader, path, file, error);
+    return is_read || node_blame(node, "from", error);
+}
+
+static bool read_kept(WorkloadReader *reader, const xmlNode *node, GError **error)
+{
+    const char *name = node_attribute(node, "name");
+    const System *system = reader->workload->system;
+    if (!system->copies_trees && strpbrk(name, "*?"))
+        return node_refuse(node, "name", error, "%s has no patterns; name each file",
+                           system->title);
+    texts_add_once(reader->workload->kept, name);
     return true;
 }
 
@@ -167,7 +215,12 @@ static bool read_file(WorkloadReader *reader, const xmlNode *node, GError **erro
             g_ptr_array_remove_index(files, i);
     WorkloadFile *file = workload_files_add(files, name, NULL);
     file->executable = node_flag(node, "executable", false);
-    if (node_attribute(node, "from"))
+    const char *from = node_attribute(node, "from");
+    g_autofree char *path = from ? source_resolve(reader->document->name, from) : NULL;
+    if (g_str_equal(name, ".") && !(path && g_file_test(path, G_FILE_TEST_IS_DIR)))
+        return node_refuse(node, "name", error,
+                           "only a directory can be copied to '.'; expected a file's name");
+    if (from)
         return read_copied_file(reader, node, file, error);
 
     g_autofree char *text = node_text(node);
@@ -285,6 +338,7 @@ static const Part parts[] = {
     { "packages", read_packages, .most = 16, .needs_packages = true },
     { "install", read_install, .most = 8, .named = true, .needs_packages = true },
     { "file", read_file, .most = 32, .named = true },
+    { "keep", read_kept, .most = 32 },
     { "setup", read_listed_step, .most = 16, .replaces = true },
     { "server", read_server, .most = 4, .replaces = true },
     { "prepare", read_listed_step, .most = 16, .replaces = true },

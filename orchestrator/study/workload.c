@@ -88,6 +88,7 @@ static void file_free(gpointer data)
     WorkloadFile *file = data;
     g_free(file->name);
     g_bytes_unref(file->content);
+    g_clear_pointer(&file->tree, tree_unref);
     g_free(file);
 }
 
@@ -160,6 +161,7 @@ Workload *workload_new(void)
     workload->installs = g_ptr_array_new_with_free_func(install_free);
     workload->references = g_ptr_array_new_with_free_func(reference_free);
     workload->files = workload_files_new();
+    workload->kept = texts_new();
     workload->log_readers = g_ptr_array_new_with_free_func(log_reader_free);
     workload->setup = g_ptr_array_new_with_free_func(step_free);
     workload->servers = g_ptr_array_new_with_free_func(server_free);
@@ -184,6 +186,7 @@ static void workload_clear(gpointer data)
     g_clear_pointer(&workload->installs, g_ptr_array_unref);
     g_clear_pointer(&workload->references, g_ptr_array_unref);
     g_clear_pointer(&workload->files, g_ptr_array_unref);
+    g_clear_pointer(&workload->kept, g_ptr_array_unref);
     g_clear_pointer(&workload->setup, g_ptr_array_unref);
     g_clear_pointer(&workload->servers, g_ptr_array_unref);
     g_clear_pointer(&workload->prepare, g_ptr_array_unref);
@@ -220,6 +223,11 @@ void workload_unref(Workload *workload)
 static void free_listed_workload(gpointer workload)
 {
     workload_unref(workload);
+}
+
+unsigned workload_file_mode(const WorkloadFile *file)
+{
+    return file->executable || file->is_program ? 0755 : 0644;
 }
 
 size_t workload_files_size(const GPtrArray *files)

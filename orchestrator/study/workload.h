@@ -3,6 +3,7 @@
 
 #include "study/selector.h"
 #include "study/system.h"
+#include "study/tree.h"
 
 #define GUEST_INSTALL_ID_LENGTH 16
 #define GUEST_INSTALL_HOME "/opt/vmtax/profiles" /* of the archives, in the image */
@@ -150,7 +151,9 @@ typedef struct {
     GBytes *content;
     bool is_template; /* then `content` is followed by a NUL */
     bool executable;
-    bool is_copied; /* from a file of the user's, which is then the thing under test */
+    bool is_copied;  /* from a file of the user's, which is then the thing under test */
+    bool is_program; /* that file is executable, and the workload's file does not say otherwise */
+    Tree *tree;      /* a directory or a large file, whose hash is `content`; else NULL */
 } WorkloadFile;
 
 /* Work that is done once, when the image is built, in /opt/vmtax/NAME. */
@@ -194,6 +197,7 @@ typedef struct Workload {
     GHashTable *variables;     /* name -> template */
     GHashTable *environment;   /* name -> template */
     GPtrArray *files;          /* WorkloadFile */
+    GPtrArray *kept;           /* char: patterns of the files to bring back */
     GPtrArray *setup;          /* Step, before the servers start */
     GPtrArray *servers;        /* Server */
     GPtrArray *prepare;        /* Step, once the servers answer */
@@ -245,6 +249,8 @@ char *workload_compute_lineage(const Workload *workload);
 GPtrArray *workload_files_new(void);
 /* Takes `content`. */
 WorkloadFile *workload_files_add(GPtrArray *files, const char *name, GBytes *content);
+/* The one that it gets, unless it is a directory. */
+unsigned workload_file_mode(const WorkloadFile *file);
 size_t workload_files_size(const GPtrArray *files);
 /* An empty list that owns its OptionChoices. NULL is added as "". */
 GPtrArray *option_choices_new(void);

@@ -17,6 +17,9 @@ typedef struct {
     Link *peer;
     const char *peer_address;
     uint64_t memory_mib; /* the configuration's */
+    /* Gets the steps' output as it comes, and NULL at the end of each. May be NULL. */
+    OutputSink live_output;
+    const char *kept_directory; /* is made here for the files that are brought back; may be NULL */
 } ExecutionSite;
 
 typedef struct {
@@ -24,6 +27,7 @@ typedef struct {
     char *command;         /* the measured command or else the step that failed, quoted to read */
     CommandResult *result; /* of `command`; NULL if the link failed */
     char *failure;         /* NULL on success; else why there are no values */
+    char *server_output;   /* on failure, what its live servers printed; NULL if nothing */
     double *values;        /* on success, one per metric: finite; 0 if absent, unless it may be */
 } Execution;
 
@@ -35,5 +39,16 @@ typedef struct {
  */
 Execution *workload_execute(const Workload *workload, const ExecutionSite *site, GError **error);
 void execution_free(Execution *execution);
+
+typedef struct {
+    int keyboard;
+    int screen;
+    const char *type; /* for TERM */
+    bool tells_steps; /* that a sample would go on with */
+} UserTerminal;
+
+/* Lays the workload out as for a sample, and then gives the user a shell there until they leave. */
+bool workload_open_shell(const Workload *workload, const ExecutionSite *site,
+                         const UserTerminal *terminal, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Execution, execution_free)

@@ -79,7 +79,7 @@ test_large_files() {
     truncate -s 100G huge
     is_refused "limit of 256 MiB" check huge
     study_is_refused "limit of 1 MiB" <<<'<workload file="large"/>'
-    workload_is_refused "limit of 16 MiB" <<<'<file name="a" from="large"/>'
+    workload_is_refused "limit of 64 GiB" <<<'<file name="a" from="huge"/>'
     { echo '{"systems": "' && repeat 17000 "$(repeat 1024 a)"; } >export.json
     is_refused "limit of 16 MiB for an export" report export.json
 }

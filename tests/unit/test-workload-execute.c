@@ -1,5 +1,6 @@
 /* Small shell workloads through the real agent. Their "servers" answer through files. */
 #include "base/error.h"
+#include "base/files.h"
 #include "base/interrupt.h"
 #include "study/catalog.h"
 #include "study/workload-file.h"
@@ -200,6 +201,139 @@ static void test_only_our_own_live_server_counts(void)
     assert_server_gone(bench);
 }
 
+static void test_a_failed_client_keeps_its_servers_output(void)
+{
+    g_autoptr(Bench) bench = bench_new();
+    g_autoptr(Execution) bad = execute(
+        bench, SERVER("echo out; echo err >&amp;2; " SERVE) "<command>false</command>" METRIC,
+        "the command exited");
+    g_assert_true(g_str_has_suffix(bad->server_output, "'\nout\nerr\n"));
+    g_autoptr(Execution) good = execute(bench, SERVER("echo out; " SERVE) COMMAND, NULL);
+    g_assert_null(good->server_output);
+    assert_server_gone(bench);
+}
+
+static void test_a_program_that_cannot_run_is_named_with_the_way_out(void)
+{
+    static const char *const cases[][2] = {
+        { "<command>no-such</command>", "the program no-such is missing; name its Debian package" },
+        { "<command shell='sh'>no-such</command>", "the program no-such is missing" },
+        { "<command shell='bash'>no-such</command>", "the program no-such is missing" },
+        { "<command>./no-such</command>", "the program ./no-such is missing, or the interpreter" },
+        { "<file name='a' executable='true'>#!/no-such</file><command>./a</command>",
+          "or the interpreter that it names" },
+        { "<file name='a'>true</file><command>./a</command>", "permission to run ./a is denied" },
+        { "<file name='a'>true</file><command shell='sh'>./a</command>", "use chmod +x" },
+        { "<file name='a' executable='true'>true</file><command>./a</command>", "#!/bin/sh" },
+    };
+    g_autoptr(Bench) bench = bench_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *parts = g_strconcat(cases[i][0], METRIC, NULL);
+        execution_free(execute(bench, parts, cases[i][1]));
+    }
+    g_autoptr(Execution) other =
+        execute(bench, "<command shell='sh'>no-such || exit 3</command>" METRIC, "status 3");
+    g_assert_null(strstr(other->failure, "missing"));
+}
+
+/* Runs a script in a new directory of this machine, and returns that directory. */
+static char *make_source(const char *script)
+{
+    char *directory = g_dir_make_tmp("vmtax-source-XXXXXX", NULL);
+    int status = 1;
+    g_spawn_sync(directory, (char *[]){ "/bin/sh", "-ec", (char *)script, NULL }, NULL, 0, NULL,
+                 NULL, NULL, NULL, &status, NULL);
+    g_assert_cmpint(status, ==, 0);
+    return directory;
+}
+
+static void test_a_tree_arrives_with_its_modes_links_and_times(void)
+{
+    g_autoptr(Bench) bench = bench_new();
+    g_autofree char *source =
+        make_source("mkdir -p a/empty many; seq 2500000 >large; chmod 555 large; : >'a/no thing'\n"
+                    "chmod 600 a/no*; chmod 750 a; ln -s ../large a/link; ln -s /absent dangling\n"
+                    "head -c 1048576 large >piece; touch -d 2001-02-03 piece\n"
+                    "for i in $(seq 300); do seq $i 2000 >many/$i; done");
+    g_autofree char *parts = g_strdup_printf(
+        "<environment name='S' value='%s'/><file name='t' from='%s'/><file name='l' "
+        "from='%s/large'/>"
+        "<command shell='bash'>diff -r --no-dereference $S t; cmp l t/large; test -x l\n"
+        "list() { find $1 -printf '%%P %%y %%m %%l\\n' -type f -printf '%%P %%T@\\n' | sort; }\n"
+        "diff &lt;(list $S) &lt;(list t); echo rate 1</command>" METRIC,
+        source, source, source);
+    execution_free(execute(bench, parts, NULL));
+    g_assert_true(files_remove_tree(source, NULL));
+}
+
+static void test_a_tree_that_changes_fails_its_sample(void)
+{
+    g_autoptr(Bench) bench = bench_new();
+    g_autofree char *source = make_source("printf one >file");
+    g_autofree char *path = g_build_filename(source, "file", NULL);
+    g_autofree char *text =
+        g_strdup_printf("<workload><file name='.' from='%s'/>" COMMAND "</workload>", source);
+    g_autoptr(Document) document = document_load_text("w.xml", text, "workload", NULL);
+    g_autoptr(GPtrArray) workloads = workload_file_read(document, SIZE_SMOKE, NULL);
+    /* Only another content is a change. The pause lets the file system's clock move on. */
+    g_usleep(20000);
+    g_assert_true(g_file_set_contents(path, "one", -1, NULL));
+    g_autoptr(Execution) same = workload_execute(workloads->pdata[0], &bench->site, NULL);
+    g_assert_cmpstr(same->failure, ==, NULL);
+    g_assert_true(g_file_set_contents(path, "two", -1, NULL));
+    g_autoptr(Execution) changed = workload_execute(workloads->pdata[0], &bench->site, NULL);
+    g_assert_nonnull(strstr(changed->failure, "/file has changed since the run began"));
+    g_assert_true(files_remove_tree(source, NULL));
+}
+
+static void assert_kept(const char *directory, const char *expected)
+{
+    g_auto(GStrv) names = files_list(directory);
+    g_autofree char *listed = g_strjoinv(" ", names);
+    g_assert_cmpstr(listed, ==, expected);
+}
+
+static void test_kept_files_are_plain_and_have_harmless_names(void)
+{
+    g_autoptr(Bench) bench = bench_new();
+    g_autofree char *kept = make_source("true");
+    bench->site.kept_directory = kept;
+    execution_free(execute(
+        bench,
+        "<keep name='out'/><keep name='*.log'/><keep name='absent'/><command shell='bash'>"
+        "mkdir out; touch other out/-rf $'out/a\\nb' 'out/a b'; ln -s /etc/passwd out/link\n"
+        "mkfifo out/pipe; head -c 2097153 /dev/zero >big.log; chmod 4755 big.log; "
+        "false</command>" METRIC,
+        "status 1"));
+    g_autofree char *out = g_build_filename(kept, "out", NULL);
+    g_autofree char *big = g_build_filename(kept, "big.log", NULL);
+    assert_kept(kept, "big.log out");
+    assert_kept(out, "_rf a_b a_b-2");
+    GStatBuf status;
+    g_assert_cmpint(g_stat(big, &status), ==, 0);
+    g_assert_cmpint(status.st_size, ==, 2097153);
+    g_assert_cmpint(status.st_mode & 07111, ==, 0);
+    g_assert_true(files_remove_tree(kept, NULL));
+}
+
+static GString *shown;
+
+static void show(const char *bytes, size_t count)
+{
+    g_string_append_len(shown, bytes, (gssize)count);
+}
+
+static void test_live_output_is_whole_and_leaves_the_result_alone(void)
+{
+    g_autoptr(Bench) bench = bench_new();
+    g_autoptr(GString) text = shown = g_string_new(NULL);
+    bench->site.live_output = show;
+    g_autoptr(Execution) execution =
+        execute(bench, "<command shell='sh'>seq 100000; echo rate 5</command>" METRIC, NULL);
+    g_assert_cmpstr(strchr(text->str, '\n') + 1, ==, execution->result->out->str);
+    g_assert_cmpfloat(execution->values[0], ==, 5);
+}
+
 static void test_a_lost_link_fails_the_sample(void)
 {
     g_autoptr(Bench) bench = bench_new();
@@ -244,5 +378,17 @@ int main(int argc, char **argv)
                     test_a_lost_link_fails_the_sample);
     g_test_add_func("/workload-execute/a-signal-is-an-error-and-no-sample",
                     test_a_signal_is_an_error_and_no_sample);
+    g_test_add_func("/workload-execute/a-failed-client-keeps-its-servers-output",
+                    test_a_failed_client_keeps_its_servers_output);
+    g_test_add_func("/workload-execute/a-program-that-cannot-run-is-named-with-the-way-out",
+                    test_a_program_that_cannot_run_is_named_with_the_way_out);
+    g_test_add_func("/workload-execute/a-tree-arrives-with-its-modes-links-and-times",
+                    test_a_tree_arrives_with_its_modes_links_and_times);
+    g_test_add_func("/workload-execute/a-tree-that-changes-fails-its-sample",
+                    test_a_tree_that_changes_fails_its_sample);
+    g_test_add_func("/workload-execute/kept-files-are-plain-and-have-harmless-names",
+                    test_kept_files_are_plain_and_have_harmless_names);
+    g_test_add_func("/workload-execute/live-output-is-whole-and-leaves-the-result-alone",
+                    test_live_output_is_whole_and_leaves_the_result_alone);
     return g_test_run();
 }
