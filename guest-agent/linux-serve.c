@@ -75,6 +75,7 @@ static WireType serve_claim(Session *session, WireReader *request, Buffer *reply
     Claim claim = { .holder = wire_get_text(request), .lock_path = RUN_DIRECTORY "/claim" };
     int64_t lease_s = wire_get_int_between(request, 0, WIRE_LONGEST_LEASE_S);
     claim.displaces = wire_get_int_between(request, 0, 1);
+    claim.progress = wire_has_more(request) ? wire_get_text(request) : "";
     if (!wire_finished(request))
         return serve_malformed(reply);
     if (platform_user_id() == 0)

@@ -1,18 +1,20 @@
 /*
  * The claim is a name in the kernel's abstract socket namespace: any user can take it, it needs no
- * file system, and it goes with its process. A second name says who has it.
+ * file system, and it goes with its process. A second name says who has it, and a few more how
+ * far that run is.
  *
  * Since any user can take it, root's runs do not depend on it. Among themselves they have a lock
  * file that only root can open. A user who has the name is given notice by a connection from root,
  * and root takes the name once it is free.
  */
 #include "platform/posix.h"
+#include "wire/claim-names.h"
 
 #include <sys/un.h>
 
 #define CLAIM_NAME "vmtax/claim"
-#define HOLDER_PREFIX "vmtax/holder/"
 #define BACKLOG 1024
+#define MOST_PROGRESS_LINES 4
 
 /* These are never closed. */
 static int name_socket = -1;
@@ -52,14 +54,44 @@ static int take_name(const Claim *claim, Buffer *rival, int64_t *rival_user)
 
     ScopedBuffer sockets = { 0 };
     platform_read_file("/proc/net/unix", &sockets);
-    const char *name = strstr(buffer_text(&sockets), " @" HOLDER_PREFIX);
-    name = name ? name + strlen(" @" HOLDER_PREFIX) : "an unknown run";
+    const char *name = strstr(buffer_text(&sockets), " @" WIRE_HOLDER_NAME);
+    name = name ? name + strlen(" @" WIRE_HOLDER_NAME) : "an unknown run";
     buffer_append(rival, name, strcspn(name, "\n"));
     if (!claim->displaces || root_lock == STREAM_NONE)
         return EADDRINUSE;
     int connection = open_name(CLAIM_NAME, "", connect);
     *rival_user = connection < 0 ? CLAIM_UNKNOWN_USER : find_peer(connection);
     return *rival_user == 0 ? EADDRINUSE : 0;
+}
+
+/* The new names come before the old ones go, so that a reader finds one or the other. */
+static void show_progress(const char *progress)
+{
+    static Buffer shown;
+    static int sockets[MOST_PROGRESS_LINES];
+    static int socket_count;
+    static int64_t stamp_ms;
+    if (strcmp(buffer_text(&shown), progress) == 0)
+        return;
+    buffer_clear(&shown);
+    buffer_printf(&shown, "%s", progress);
+    int64_t now_ms = platform_monotonic_ns() / 1000000;
+    stamp_ms = now_ms > stamp_ms ? now_ms : stamp_ms + 1;
+
+    int fresh[MOST_PROGRESS_LINES];
+    int count = 0;
+    for (const char *line = progress; *line && count < MOST_PROGRESS_LINES;) {
+        int length = (int)strcspn(line, "\n");
+        ScopedBuffer name = { 0 };
+        buffer_printf(&name, "%lld %.*s", (long long)stamp_ms, length, line);
+        fresh[count] = open_name(WIRE_PROGRESS_NAME, buffer_text(&name), bind);
+        count += fresh[count] >= 0;
+        line += length + (line[length] == '\n');
+    }
+    while (socket_count > 0)
+        close(sockets[--socket_count]);
+    for (; socket_count < count; socket_count++)
+        sockets[socket_count] = fresh[socket_count];
 }
 
 int platform_claim_host(const Claim *claim, Buffer *rival, int64_t *rival_user)
@@ -78,7 +110,8 @@ int platform_claim_host(const Claim *claim, Buffer *rival, int64_t *rival_user)
     if (problem)
         return problem;
     if (!has_holder_name)
-        has_holder_name = open_name(HOLDER_PREFIX, claim->holder, bind) >= 0;
+        has_holder_name = open_name(WIRE_HOLDER_NAME, claim->holder, bind) >= 0;
+    show_progress(claim->progress);
 
     /* Root gives notice by connecting. */
     for (int fd; name_socket >= 0 && (fd = accept4(name_socket, NULL, NULL, SOCK_CLOEXEC)) >= 0;)

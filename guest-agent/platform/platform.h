@@ -235,6 +235,7 @@ typedef struct {
     const char *holder;
     const char *lock_path; /* for root, in a directory that only root can write to */
     bool displaces;        /* root takes it from any other user */
+    const char *progress;  /* a few short lines, for every user to see */
 } Claim;
 
 /*

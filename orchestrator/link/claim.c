@@ -27,7 +27,10 @@ struct Claim {
 /* Root may have given notice meanwhile, and another user may have taken what root could not. */
 static bool renew(Claim *claim, GError **error)
 {
-    WireReader *reply = link_call(claim->link, WIRE_CLAIM, &claim->request, 0);
+    ScopedBuffer request = { 0 };
+    buffer_append(&request, buffer_text(&claim->request), claim->request.length);
+    wire_put_text(&request, text_or(claim->progress, ""));
+    WireReader *reply = link_call(claim->link, WIRE_CLAIM, &request, 0);
     wire_get_text(reply);
     wire_get_int(reply);
     return link_check_reply(claim->link, error);
