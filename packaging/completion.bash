@@ -38,7 +38,8 @@ _vmtax_arguments() {
     list:list) echo studies workloads runs ;;
     image:image) echo build list remove export import ;;
     image:remove) "$1" image list 2>/dev/null | grep -oE '^[0-9a-f]{12}' ;;
-    show:*) _vmtax_names "$1" studies && _vmtax_names "$1" workloads ;;
+    try:try | *:--add) _vmtax_names "$1" workloads ;;
+    show:* | shell:*) _vmtax_names "$1" studies && _vmtax_names "$1" workloads ;;
     label:label | annotate:annotate | remove:* | log:* | resume:* | extend:* | compare:*) _vmtax_runs "$1" ;;
     plan:* | run:* | image:build | image:export) _vmtax_names "$1" studies ;;
     esac
@@ -47,13 +48,18 @@ _vmtax_arguments() {
 _vmtax() {
     local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} words
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
-    if ((COMP_CWORD == 1)); then
+    if [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *' -- '* ]]; then
+        # The words after that are the user's own command.
+        COMPREPLY=()
+        [[ $previous != -- ]] || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+        return
+    elif ((COMP_CWORD == 1)); then
         words="$("$program" --help | sed -n 's/^  \([a-z]*\)  .*/\1/p') --help --version"
     elif words=$(_vmtax_values "$program" "$command" "$previous"); then
         :
     elif [[ $word == -* ]]; then
         words=$("$program" "$command" --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')
-    elif [[ $previous != @(-o|--output|--store|--snapshot) ]]; then
+    elif [[ $previous != @(-o|--output|--store|--snapshot|--copy|--command|--setup|--server|--keep) ]]; then
         words=$(_vmtax_arguments "$program" "$command" "$previous")
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

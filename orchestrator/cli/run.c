@@ -254,10 +254,27 @@ static bool launch(const Options *options, Study *study, const RunData *earlier,
            execute_and_report(run, options, style, error);
 }
 
+/* A command's files are copied without being asked for, so they are named. */
+static void tell_copies(const Study *study)
+{
+    g_autoptr(GPtrArray) names = texts_new();
+    for_each(const Workload, workload, study->workloads)
+        for_each(const WorkloadFile, file, workload->files)
+            if (file->is_copied)
+                texts_add_once(names, file->tree ? file->tree->path : file->name);
+    if (names->len == 0)
+        return;
+    g_autofree char *list = texts_join(g_steal_pointer(&names), ", ");
+    terminal_say("Each sample starts with a fresh copy of: %s", list);
+}
+
 bool run_in_style(const Options *options, Study *study, const RunStyle *style, GError **error)
 {
-    if (!options->print_study)
+    if (!options->print_study) {
+        if (style->is_brief || options->command)
+            tell_copies(study);
         return launch(options, study, NULL, style, error);
+    }
     g_autofree char *path = options_store_path(options);
     g_autoptr(GString) text = g_string_new(study->source);
     return output_check(options->output, path, error) && output_write(options->output, text, error);

@@ -1,5 +1,6 @@
 /* `try` and `shell`: a run and a visit of a study that the command line describes. */
 #include "base/base.h"
+#include "base/pattern.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "cli/terminal.h"
@@ -67,19 +68,11 @@ static Study *compose_for_workload(const Options *options, const char *other_way
     Study *study = options_compose_study(options, &composition, &problem);
     if (study)
         return study;
-    if (g_str_has_prefix(problem->message, "no built-in workload"))
-        return null_after(refuse(error, "%s (%s)", problem->message, other_way));
+    /* The list of all names would bury the more likely way out. */
+    if (pattern_matches("^no built-in workload .*; expected one of", problem->message))
+        return null_after(refuse(error, "'%s' is no file, and is not in 'vmtax list workloads'; %s",
+                                 name, other_way));
     return null_after(fail_with(error, &problem));
-}
-
-/* Some were not asked for by --copy. */
-static void tell_copies(const Study *study)
-{
-    g_autoptr(GString) names = g_string_new(NULL);
-    for_each(const WorkloadFile, file, ((const Workload *)study->workloads->pdata[0])->files)
-        text_append_item(names, ", ", "%s", file->name);
-    if (names->len > 0)
-        terminal_say("Each sample starts with a fresh copy of: %s", names->str);
 }
 
 static bool try(const Options *options, GError **error)
@@ -93,8 +86,6 @@ static bool try(const Options *options, GError **error)
                                  : compose_for_workload(options, "a command goes after --", error);
     if (!study)
         return false;
-    if (is_command && !options->print_study)
-        tell_copies(study);
     bool is_live = options->live || (!is_command && !options->no_live);
     const RunStyle style = { .is_brief = true, .live_output = is_live ? print_live : NULL };
     return run_in_style(options, study, &style, error);

@@ -10,26 +10,15 @@
 
 static void add_row(Table *table, const ComparedValue *value, const Comparison *comparison)
 {
-    const Cell *cell = value->cell;
-    double mean = cell_mean(cell);
-    double least = INFINITY;
-    double most = -INFINITY;
-    double squares = 0;
-    for (const Sample *sample = cell->values; sample < cell->values + cell->samples; sample++) {
-        least = MIN(least, sample->value);
-        most = MAX(most, sample->value);
-        squares += (sample->value - mean) * (sample->value - mean);
-    }
-    g_autofree char *count = g_strdup_printf("%d", cell->samples);
+    const Spread spread = cell_spread(value->cell);
+    g_autofree char *count = g_strdup_printf("%d", value->cell->samples);
     bool is_compared = value->configuration != comparison->baseline;
-    table_add_row(
-        table, value->configuration->record.name,
-        (const char *[]){
-            figure_mean(mean).text,
-            figure_mean(cell->samples > 1 ? sqrt(squares / (cell->samples - 1)) : NAN).text,
-            figure_mean(least).text, figure_mean(most).text, count,
-            is_compared ? figure_ratio(value->estimate.ratio).text : NULL,
-            figure_interval(&value->estimate).text, NULL });
+    table_add_row(table, value->configuration->record.name,
+                  (const char *[]){
+                      figure_mean(cell_mean(value->cell)).text, figure_mean(spread.deviation).text,
+                      figure_mean(spread.least).text, figure_mean(spread.most).text, count,
+                      is_compared ? figure_ratio(value->estimate.ratio).text : NULL,
+                      figure_interval(&value->estimate).text, NULL });
 }
 
 static void write_verdict(GString *out, const ComparedValue *value, const Comparison *comparison)

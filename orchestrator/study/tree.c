@@ -8,6 +8,7 @@
 
 #define MOST_ENTRIES 500000
 #define MOST_GIB 64
+#define SLOW_TO_READ_MIB 256
 /* The scratch disk has one inode for this much, which also covers a file's last block. */
 #define BYTES_PER_ENTRY 16384
 
@@ -111,6 +112,8 @@ static char *hash_file(int fd, const char *path, GError **error)
 
 static bool hash_entries(Tree *tree, GError **error)
 {
+    if (tree->disk_mib >= SLOW_TO_READ_MIB)
+        progress_tell(PROGRESS_STEP, "reading %s", tree->path);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     for_each_struct(TreeEntry, entry, tree->entries) {
         if (entry->kind == WIRE_ENTRY_FILE) {

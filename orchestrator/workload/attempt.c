@@ -186,7 +186,7 @@ bool attempt_place_files(const Attempt *attempt, GError **error)
 void attempt_keep_files(const Attempt *attempt)
 {
     const ExecutionSite *site = attempt->site;
-    if (!site->kept_directory || attempt->workload->kept->len == 0)
+    if (!site->kept_directory || attempt->workload->kept->len == 0 || link_is_broken(site->link))
         return;
     g_autoptr(GError) problem = NULL;
     if (!transfer_back(site->link, attempt->workload, attempt->directory, site->kept_directory,

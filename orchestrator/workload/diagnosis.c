@@ -41,6 +41,10 @@ static const struct {
       "%s is no program for x86-64; a script needs a first line such as #!/bin/sh" },
     { ANY_STATUS, "(?m)^(.{0,200}Read-only file system)",
       "it says '%s'; in place host a step can write only to its working directory and /dev/shm" },
+    { ANY_STATUS, "(?m)^(.{0,200}: No such file or directory)\\s*\\z",
+      "it says '%s'; a file of yours needs --copy or <file from=\"...\">, and is then in the "
+      "working "
+      "directory" },
 };
 
 char *diagnosis_describe_end(const CommandResult *result)

@@ -56,6 +56,9 @@ test_bash_completes_commands_options_and_names() {
     same "$(completed report --format '')" "text html markdown json csv benchstat pts"
     same "$(completed check --format = j)" "json junit"
     same "$(completed run --workload sysc)" "syscall"
+    same "$(completed run quick --add sysc) $(completed try sysc)" "syscall syscall"
+    same "$(completed shell l1) $(completed try --fig)" "l1tf --figure"
+    prints_nothing completed try -- gzip --fig
     prints_nothing completed run --store ''
     same "$(completed log --status v)" "void"
     cp "$top/tests/fixtures/stores/format-1.db" store.db
