@@ -35,7 +35,7 @@ static bool label(const Options *options, GError **error)
 const Subcommand label_command = {
     .name = "label",
     .arguments = "RUN [LABEL]",
-    .summary = "Give a run a name, which reports show and every command takes for RUN",
+    .summary = "Give a run a name, which every command takes for RUN",
     .examples = "  vmtax label 12 before-microcode\n"
                 "  vmtax label before-microcode --clear\n",
     .groups = TAKES_STORE | TAKES_CLEAR,

@@ -193,7 +193,7 @@ static bool show_log(const Options *options, GError **error)
 const Subcommand log_command = {
     .name = "log",
     .arguments = "[RUN]",
-    .summary = "Show what samples ran and printed, by default the newest run's failed ones",
+    .summary = "Show what samples ran and printed, by default the failed ones",
     .examples = "  vmtax log\n"
                 "  vmtax log 12 --workload redis --configuration full --round 3\n"
                 "  vmtax log --status void\n"
