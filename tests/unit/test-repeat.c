@@ -46,9 +46,16 @@ static const char *const choices[] = {
     "@/study.xml --windows server-2019 --configuration b --null",
 };
 
-/* These say where the result goes, or give consent, which a report must never do for its reader. */
-static const char *const not_repeated[] = { "help", "store",  "format", "output",
-                                            "yes",  "reboot", NULL };
+/* These are written into the study's text, which the report shows to be saved. */
+static const char composed[] = " --add redis-get --command 'cat data' --name mine --copy README.md "
+                               "--packages zstd --setup true"
+                               " --server true --ready 80 --figure 'f,s,lower,(.*)' --keep data "
+                               "--scratch 1G --workload syscall";
+
+/* These say where the result goes or what it is called, or give consent, which a report must never
+ * do for its reader. */
+static const char *const not_repeated[] = { "help",   "store", "format",      "output", "yes",
+                                            "reboot", "label", "print-study", NULL };
 
 /* Stores the start of a run as `run` would, but on a snapshot, and reads it back. */
 static RunData *record(const Options *options, Plan plan, const Facts *host, Store *store)
@@ -138,6 +145,21 @@ static void test_repeat_resolves_to_the_same_plan(void)
     }
 }
 
+static void test_a_composed_study_repeats_from_its_text(void)
+{
+    g_autoptr(Facts) host = snapshot_load(HOST, NULL);
+    g_autoptr(Collection) directory = collection_new();
+    collection_put(directory, "study.xml", study_text);
+    g_autofree char *quoted = g_shell_quote(directory);
+    g_autofree char *command = g_strconcat("vmtax run ", quoted, "/study.xml", composed, NULL);
+    g_autoptr(RunData) first = start_run(command, host);
+    g_assert_cmpuint(first->workloads->len, ==, 3);
+    g_assert_true(g_file_set_contents(first->spec->file, repeat_source(first), -1, NULL));
+    g_autofree char *repeat = repeat_command(first);
+    g_autoptr(RunData) second = start_run(repeat, host);
+    assert_same_plan(first, second);
+}
+
 static void test_every_option_of_run_is_tried(void)
 {
     char *argv[] = { (char *)"/proc/self/exe", (char *)"run", (char *)"--help", NULL };
@@ -149,7 +171,7 @@ static void test_every_option_of_run_is_tried(void)
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
         g_autofree char *word = g_strconcat(" --", name, " ", NULL);
-        bool is_known = g_strv_contains(not_repeated, name);
+        bool is_known = g_strv_contains(not_repeated, name) || strstr(composed, word);
         for (size_t i = 0; i < G_N_ELEMENTS(choices); i++)
             is_known |= strstr(choices[i], word) != NULL;
         if (!is_known)
@@ -238,5 +260,6 @@ int main(int argc, char **argv)
     g_test_add_func("/repeat/no-consent", test_repeat_cannot_be_made_to_consent);
     g_test_add_func("/repeat/a-workloads-own-size-is-reported-and-resumed",
                     test_a_workloads_own_size_is_reported_and_resumed);
+    g_test_add_func("/repeat/composed-study", test_a_composed_study_repeats_from_its_text);
     return g_test_run();
 }
