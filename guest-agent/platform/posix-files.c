@@ -81,8 +81,11 @@ int platform_write_entry(const WireFileEntry *entry)
         return problem || utimensat(AT_FDCWD, path, times, 0) == 0 ? problem : errno;
     }
     posix_make_parents(path);
-    if (entry->kind == WIRE_ENTRY_LINK)
+    if (entry->kind == WIRE_ENTRY_LINK) {
+        /* Two copies may overlap. */
+        unlink(path);
         return symlink(entry->bytes, path) == 0 ? 0 : errno;
+    }
     bool is_there = mkdir(path, S_IRWXU) == 0 || errno == EEXIST;
     return is_there && chmod(path, entry->mode | S_IRWXU) == 0 ? 0 : errno;
 }

@@ -107,6 +107,8 @@ static const struct {
       "Read NAME,UNIT,lower|higher,PATTERN from the output, not the time; repeatable" },
     { COMMAND_STEPS, 0, "keep", REPEATED, FIELD(kept), "GLOB",
       "Bring these files back after each sample; repeatable" },
+    { COMMAND_STEPS, 0, "time-limit", ONCE, FIELD(time_limit), "DURATION",
+      "How long the command may take; by default 10m" },
     { COMMAND_STEPS, 0, "name", ONCE, FIELD(name), "NAME",
       "What reports call the command; by default its program" },
     { TAKES_SHELL, 0, "configuration", REPEATED, FIELD(configurations), "NAME",
@@ -287,6 +289,7 @@ OwnCommand options_own_command(const Options *options)
         .figures = TEXTS(options->figures),
         .kept = TEXTS(options->kept),
         .scratch = options->scratch,
+        .time_limit = options->time_limit,
     };
 }
 

@@ -81,6 +81,7 @@ typedef struct {
     GStrv figures;
     GStrv kept;
     char *scratch;
+    char *time_limit;
     char *vcpus;
     char *memory;
     gboolean live;

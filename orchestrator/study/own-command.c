@@ -222,6 +222,7 @@ bool own_command_write(const OwnCommand *command, GString *out, GError **error)
     g_string_append(out, "  <own-workload");
     xml_append_attribute(out, "name", name);
     xml_append_attribute(out, "scratch", text_or(command->scratch, USUAL_SCRATCH));
+    xml_append_attribute(out, "time-limit", command->time_limit);
     g_string_append(out, ">\n");
     for_each_text(list, command->packages) {
         g_autofree char *spaced = g_strdelimit(g_strdup(list), ",", ' ');

@@ -17,6 +17,7 @@ typedef struct {
     const char *const *figures; /* "NAME,UNIT,lower|higher,PATTERN" */
     const char *const *kept;
     const char *scratch;
+    const char *time_limit;
 } OwnCommand;
 
 /* The workload's: the one that was given, or else its program's. */

@@ -35,6 +35,15 @@ test_words_arrive_as_they_were_typed() {
     same "$(query store.db 'SELECT stdout FROM output')" "$(printf '[%s]' "${words[@]}")"
 }
 
+test_a_failure_says_what_to_do() {
+    expect 3 "${try[@]}" --rounds 1 -- cat /home/me/data
+    has out "a file of yours needs --copy"
+    expect 3 "${try[@]}" --rounds 1 -- touch /tmp/data
+    has out "can write only to its working directory"
+    expect 3 "${try[@]}" --rounds 1 --time-limit 1s -- sleep 600
+    has out "ran past its time limit"
+}
+
 test_a_failed_sample_keeps_its_servers_output() {
     write_client_and_server
     expect 3 "${try[@]}" --rounds 1 "${with_server[@]}" -- kv/client steal
@@ -116,6 +125,15 @@ test_a_shell_is_a_terminal_with_the_workload_in_place() {
     sees "ended by 130"
     press '\035'
     ends_with 0
+
+    echo '<study><guest max-vcpus="2"/><configuration name="a" place="host" smt="off"/>
+        <workload file="mine.xml"/><workload name="syscall"/></study>' >study.xml
+    open_terminal "$vmtax" shell study.xml
+    sees "Leave with"
+    has screen "leaves the host as it is, without the setting of 'a'"
+    press 'echo "files: $(ls | wc -l)"; exit 9\r'
+    ends_with 0
+    has screen "files: 0"
     no_run_files
 }
 

@@ -50,7 +50,7 @@ static const char *const choices[] = {
 static const char composed[] = " --add redis-get --command 'cat data' --name mine --copy README.md "
                                "--packages zstd --setup true"
                                " --server true --ready 80 --figure 'f,s,lower,(.*)' --keep data "
-                               "--scratch 1G --workload syscall";
+                               "--scratch 1G --time-limit 1h --workload syscall";
 
 /* These say where the result goes or what it is called, or give consent, which a report must never
  * do for its reader. */
