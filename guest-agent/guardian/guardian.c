@@ -102,16 +102,12 @@ static bool ends_for_other_vm(Lease *lease)
     return is_found;
 }
 
-static WireType write_knob(Lease *lease, WireReader *request, Buffer *reply)
+static WireType write_knob(Lease *lease, const Buffer *request, Buffer *reply)
 {
-    const char *path = wire_get_text(request);
-    const char *value = wire_get_text(request);
-    if (!wire_finished(request))
-        return wire_put_error(reply, WIRE_FAILED, "the guardian received a malformed request");
     platform_heartbeat_promise(LONGEST_CHANGE_NS);
     if (ends_for_other_vm(lease))
         return WIRE_OK;
-    WireType outcome = host_lock_write(&lease->lock, path, value, reply);
+    WireType outcome = host_lock_write(&lease->lock, request, reply);
     buffer_set(&lease->ending, buffer_text(&lease->lock.intrusion));
     return outcome;
 }
@@ -141,7 +137,7 @@ static void serve_request(Lease *lease)
     else if (type == WIRE_LEASE_RELEASE)
         buffer_printf(&lease->ending, "it was released");
     else if (type == WIRE_LEASE_WRITE)
-        outcome = write_knob(lease, &reader, &reply);
+        outcome = write_knob(lease, &request, &reply);
     else if (type == WIRE_LEASE_REBOOT)
         outcome = reboot(lease, &request, &reply);
     else if (type == WIRE_SET_CPUS)

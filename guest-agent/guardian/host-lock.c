@@ -159,7 +159,7 @@ static void renew_watch(HostLock *lock, Buffer *written)
     ScopedBuffer paths = { 0 };
     Stream watch = STREAM_NONE;
     Buffer watched = { 0 };
-    kernel_file_list_settable(&paths);
+    kernel_file_list_watched(&paths);
     platform_watch_writes(&paths, WATCH_UNTIL_CLOSED, &watch, &watched);
     if (lock->watch != STREAM_NONE)
         platform_end_write_watch(lock->watch, &lock->watched, written);
@@ -242,14 +242,22 @@ static void note_intrusion(HostLock *lock, const char *path)
                   buffer_text(&now));
 }
 
-/* `own` is the setting that we have just written ourselves, or "". */
-static void take_writes(HostLock *lock, const char *own)
+static bool writes_have_path(const Buffer *writes, const char *path)
+{
+    for (WireReader list = wire_reader(writes); wire_has_more(&list); wire_get_text(&list))
+        if (strcmp(wire_get_text(&list), path) == 0)
+            return true;
+    return false;
+}
+
+/* `own` has the paths and values that we have just written ourselves. */
+static void take_writes(HostLock *lock, const Buffer *own)
 {
     ScopedBuffer written = { 0 };
     renew_watch(lock, &written);
     for (WireReader list = wire_reader(&written); wire_has_more(&list);) {
         const char *path = wire_get_text(&list);
-        if (strcmp(path, own) == 0)
+        if (writes_have_path(own, path))
             continue;
         survey_written(&lock->journal, path);
         note_intrusion(lock, path);
@@ -258,66 +266,120 @@ static void take_writes(HostLock *lock, const char *own)
 
 void host_lock_check_settings(HostLock *lock)
 {
-    take_writes(lock, "");
+    take_writes(lock, &(Buffer){ 0 });
     const Entry *changed = survey_settings(&lock->journal);
     if (changed)
         note_intrusion(lock, changed->path);
 }
 
-static int record_intent(HostLock *lock, const char *path, const char *now, const char *value)
+/* Gives the role of the files, which is the same for all. */
+static WireType check_writes(const Buffer *writes, FileRole *role, Buffer *reply)
 {
-    Journal *journal = &lock->journal;
-    if (role_switches_cpus(kernel_file_role(path))) {
+    WireReader list = wire_reader(writes);
+    *role = ROLE_CPU_KNOB;
+    for (bool is_first = true; is_first || wire_has_more(&list); is_first = false) {
+        const char *path = wire_get_text(&list);
+        const char *value = wire_get_text(&list);
+        FileRole own = kernel_file_role(path);
+        if (list.failed || (!is_first && (own != ROLE_CPU_KNOB || *role != ROLE_CPU_KNOB)))
+            return wire_put_error(reply, WIRE_FAILED, "the guardian received a malformed request");
+        if (!role_is_settable(own) || !kernel_file_accepts(path, value))
+            return wire_put_error(reply, WIRE_FAILED, "the guardian never writes '%s' to %s", value,
+                                  path);
+        *role = own;
+    }
+    return WIRE_OK;
+}
+
+/* Appends to `due` those of the writes that would change something, and their records. */
+static WireType stage_writes(Journal *journal, const Buffer *writes, Buffer *due, Buffer *records,
+                             Buffer *reply)
+{
+    for (WireReader list = wire_reader(writes); wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        const char *value = wire_get_text(&list);
+        ScopedBuffer now = { 0 };
+        int problem = kernel_file_read(path, &now);
+        if (problem)
+            return wire_put_error(reply, WIRE_FAILED, "cannot read %s: %s", path,
+                                  strerror(problem));
+        if (buffer_is(&now, value))
+            continue;
+        if (!journal_find(journal, path)) {
+            if (!kernel_file_accepts(path, buffer_text(&now)))
+                return wire_put_error(reply, WIRE_FAILED, "%s is '%s', which could not be put back",
+                                      path, buffer_text(&now));
+            journal_format_record(records, RECORD_FOUND, path, buffer_text(&now));
+        }
+        journal_stage_record(journal, records, RECORD_TRYING, path, value);
+        wire_put_text(due, path);
+        wire_put_text(due, value);
+    }
+    return WIRE_OK;
+}
+
+static int record_intent(Journal *journal, FileRole role, const Buffer *records)
+{
+    if (role_switches_cpus(role)) {
         int problem = survey_lists(journal);
         if (!problem)
             problem = survey_threads(journal);
         if (problem)
             return problem;
     }
-    ScopedBuffer records = { 0 };
-    if (!journal_find(journal, path))
-        journal_format_record(&records, RECORD_FOUND, path, now);
-    journal_format_record(&records, RECORD_TRYING, path, value);
-    return journal_append(journal, &records);
+    return journal_append(journal, records);
 }
 
-WireType host_lock_write(HostLock *lock, const char *path, const char *value, Buffer *reply)
+/* Stops at the first that fails. */
+static WireType make_writes(HostLock *lock, const Buffer *due, Buffer *reply)
 {
-    FileRole role = kernel_file_role(path);
-    if (!role_is_settable(role) || !kernel_file_accepts(path, value))
-        return wire_put_error(reply, WIRE_FAILED, "the guardian never writes '%s' to %s", value,
-                              path);
+    WireType outcome = WIRE_OK;
+    ScopedBuffer records = { 0 };
+    for (WireReader list = wire_reader(due); outcome == WIRE_OK && wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        const char *value = wire_get_text(&list);
+        int problem = platform_write_setting(path, value);
+        ScopedBuffer now = { 0 };
+        /* Without this record, replay takes the older value for ours too, which is safe. */
+        if (kernel_file_read(path, &now) == 0 && kernel_file_accepts(path, buffer_text(&now)))
+            journal_stage_record(&lock->journal, &records, RECORD_LEFT, path, buffer_text(&now));
+        if (problem)
+            outcome = wire_put_error(reply, WIRE_FAILED, "cannot write '%s' to %s: %s", value, path,
+                                     strerror(problem));
+    }
+    journal_append(&lock->journal, &records);
+    take_writes(lock, due);
+    return outcome;
+}
+
+WireType host_lock_write(HostLock *lock, const Buffer *writes, Buffer *reply)
+{
+    FileRole role = ROLE_NONE;
+    if (check_writes(writes, &role, reply) != WIRE_OK)
+        return WIRE_ERROR;
     host_lock_check_settings(lock);
     if (lock->intrusion.length > 0)
         return WIRE_OK;
-    ScopedBuffer now = { 0 };
-    int problem = kernel_file_read(path, &now);
-    if (problem)
-        return wire_put_error(reply, WIRE_FAILED, "cannot read %s: %s", path, strerror(problem));
-    if (buffer_is(&now, value))
+    ScopedBuffer due = { 0 };
+    ScopedBuffer records = { 0 };
+    if (stage_writes(&lock->journal, writes, &due, &records, reply) != WIRE_OK)
+        return WIRE_ERROR;
+    if (due.length == 0)
         return WIRE_OK;
-    if (!journal_find(&lock->journal, path) && !kernel_file_accepts(path, buffer_text(&now)))
-        return wire_put_error(reply, WIRE_FAILED, "%s is '%s', which could not be put back", path,
-                              buffer_text(&now));
 
-    problem = record_intent(lock, path, buffer_text(&now), value);
+    int problem = record_intent(&lock->journal, role, &records);
     if (problem)
         return cannot_write(JOURNAL_PATH, problem, reply);
     ScopedBuffer child_cpusets = { 0 };
     if (role_switches_cpus(role))
         survey_child_cpusets(&lock->journal, &child_cpusets);
-    problem = platform_write_setting(path, value);
-    /* Without this record, replay takes the older value for ours too, which is safe. */
-    if (kernel_file_read(path, &now) == 0 && kernel_file_accepts(path, buffer_text(&now)))
-        journal_append_record(&lock->journal, RECORD_LEFT, path, buffer_text(&now));
-    take_writes(lock, path);
-    if (problem)
-        return wire_put_error(reply, WIRE_FAILED, "cannot write '%s' to %s: %s", value, path,
-                              strerror(problem));
+    if (make_writes(lock, &due, reply) != WIRE_OK)
+        return WIRE_ERROR;
     if (role_switches_cpus(role)) {
         /* Repairing the side effects may itself take a CPU offline again, which is no intrusion. */
         ScopedBuffer own_writes = { 0 };
         replay_side_effects(&lock->journal, role, &child_cpusets);
+        survey_new_cpus(&lock->journal);
         renew_watch(lock, &own_writes);
     }
     return WIRE_OK;

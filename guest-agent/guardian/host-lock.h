@@ -32,7 +32,10 @@ WireType host_lock_take(HostLock *lock, const char *holder, const char *guests, 
                         Buffer *reply);
 /* Sets `intrusion` if someone else has written to a setting, whose value is then to be kept. */
 void host_lock_check_settings(HostLock *lock);
-/* Writes nothing after an intrusion. */
-WireType host_lock_write(HostLock *lock, const char *path, const char *value, Buffer *reply);
+/*
+ * `writes` has a path and a value as wire texts, or several such pairs for files of CPUs' knobs.
+ * Writes nothing after an intrusion.
+ */
+WireType host_lock_write(HostLock *lock, const Buffer *writes, Buffer *reply);
 /* Restores the host. The journal stays if anything still differs. */
 void host_lock_release(HostLock *lock, Buffer *report);

@@ -27,6 +27,7 @@ void journal_clear(Journal *journal)
         buffer_clear(&journal->entries[i].found);
         buffer_clear(&journal->entries[i].wanted);
         buffer_clear(&journal->entries[i].ours);
+        buffer_clear(&journal->entries[i].tried);
     }
     free(journal->entries);
     buffer_clear(&journal->boot_id);
@@ -70,6 +71,28 @@ Entry *journal_find(const Journal *journal, const char *path)
     return NULL;
 }
 
+const Entry *journal_find_leader(const Journal *journal, const Entry *entry)
+{
+    KnobId id = knob_by_path(entry->path);
+    KnobId leader = id == KNOB_UNKNOWN ? KNOB_UNKNOWN : knob_leader(id);
+    if (leader == KNOB_UNKNOWN)
+        return NULL;
+    if (!knob_is_per_cpu(leader))
+        return journal_find(journal, knob_table[leader].path);
+    ScopedBuffer path = { 0 };
+    buffer_append(&path, entry->path, (size_t)(strrchr(entry->path, '/') - entry->path));
+    buffer_printf(&path, "%s", strrchr(knob_table[leader].path, '/'));
+    return journal_find(journal, buffer_text(&path));
+}
+
+static bool list_has(const Buffer *texts, const char *text)
+{
+    for (WireReader list = wire_reader(texts); wire_has_more(&list);)
+        if (strcmp(wire_get_text(&list), text) == 0)
+            return true;
+    return false;
+}
+
 static bool add_entry(Journal *journal, const char *path, const char *value)
 {
     Entry *entries = realloc(journal->entries, (journal->entry_count + 1) * sizeof *entries);
@@ -100,6 +123,8 @@ static bool add_record(Journal *journal, RecordKind kind, const char *path, cons
     }
     if (kind == RECORD_TRYING && role_switches_cpus(entry->role))
         journal->is_settled = false;
+    if (kind == RECORD_TRYING && !list_has(&entry->tried, value))
+        wire_put_text(&entry->tried, value);
     if (kind == RECORD_LEFT)
         buffer_clear(&entry->ours);
     wire_put_text(&entry->ours, value);
@@ -161,10 +186,7 @@ bool entry_is_raised(const Entry *entry)
 
 bool entry_may_have_left(const Entry *entry, const char *value)
 {
-    for (WireReader ours = wire_reader(&entry->ours); wire_has_more(&ours);)
-        if (strcmp(wire_get_text(&ours), value) == 0)
-            return true;
-    return false;
+    return list_has(&entry->ours, value);
 }
 
 bool entry_was_strengthened(const Entry *entry, const char *value)
@@ -274,6 +296,18 @@ int journal_append_record(Journal *journal, RecordKind kind, const char *path, c
     ScopedBuffer record = { 0 };
     journal_format_record(&record, kind, path, value);
     return journal_append(journal, &record);
+}
+
+void journal_stage_record(Journal *journal, Buffer *records, RecordKind kind, const char *path,
+                          const char *value)
+{
+    const Entry *entry = journal_find(journal, path);
+    if (!entry || entry->role != ROLE_CPU_KNOB)
+        journal_format_record(records, kind, path, value);
+    else if (!list_has(&entry->tried, value))
+        journal_format_record(records, RECORD_TRYING, path, value);
+    else
+        add_record(journal, kind, path, value);
 }
 
 int journal_save_threads(const Journal *journal)

@@ -32,7 +32,8 @@ typedef struct {
     char *path;
     Buffer found;
     Buffer wanted;
-    Buffer ours; /* wire texts: the values that our own writes may have left */
+    Buffer ours;  /* wire texts: the values that our own writes may have left */
+    Buffer tried; /* wire texts: each value that we have ever been about to write, once */
 } Entry;
 
 typedef struct {
@@ -78,6 +79,14 @@ void journal_break_hold(void);
 /* The records count at once, even if they could not be written. */
 int journal_append(Journal *journal, const Buffer *records);
 int journal_append_record(Journal *journal, RecordKind kind, const char *path, const char *value);
+/*
+ * Adds a RECORD_TRYING or RECORD_LEFT to `records`, for the caller to append. A knob of each CPU
+ * would add a thousand lines at each visit on a large host. So for such a file only the first try
+ * of each value is added, and the other records count at once, in memory alone. A replay from the
+ * file then takes each of those values for ours, which is safe.
+ */
+void journal_stage_record(Journal *journal, Buffer *records, RecordKind kind, const char *path,
+                          const char *value);
 int journal_save_threads(const Journal *journal);
 /* Records that the CPUs are about to change, or that nothing is left to put back after that. */
 void journal_set_settled(Journal *journal, bool is_settled);
@@ -90,6 +99,9 @@ void journal_remove(const Journal *journal, Buffer *report);
          (entry) && (entry) < (journal)->entries + (journal)->entry_count; (entry)++)
 
 Entry *journal_find(const Journal *journal, const char *path);
+/* The file whose change makes the kernel change this one, or NULL. A CPU's two share a directory.
+ */
+const Entry *journal_find_leader(const Journal *journal, const Entry *entry);
 bool entry_wants(const Entry *entry, const char *value);
 /* Whether someone else's value has taken the place of the one that was found. */
 bool entry_is_raised(const Entry *entry);

@@ -71,3 +71,11 @@ void kernel_file_list_settable(Buffer *paths)
         platform_glob(knob_table[id].path, paths);
     platform_glob(CPU_ONLINE_PATTERN, paths);
 }
+
+void kernel_file_list_watched(Buffer *paths)
+{
+    knob_foreach(id)
+        if (!knob_table[id].is_retuned)
+            platform_glob(knob_table[id].path, paths);
+    platform_glob(CPU_ONLINE_PATTERN, paths);
+}

@@ -17,7 +17,7 @@ typedef enum {
     ROLE_KNOB, /* any knob with one file, but SMT */
     ROLE_SMT,
     ROLE_CPU_ONLINE,
-    ROLE_CPU_KNOB, /* one CPU's file of a knob */
+    ROLE_CPU_KNOB, /* one CPU's or policy's file of a knob */
     ROLE_CPUSET,
     ROLE_IRQ,
     ROLE_NONE,
@@ -48,3 +48,5 @@ int kernel_file_read(const char *path, Buffer *value);
 bool kernel_file_holds(const char *path, const char *value);
 /* Appends, as wire texts, the path of each file that a run may set. SMT precedes the CPUs. */
 void kernel_file_list_settable(Buffer *paths);
+/* The same without the knobs that daemons retune: any write by others to these ends a lease. */
+void kernel_file_list_watched(Buffer *paths);

@@ -27,7 +27,7 @@ static bool restore_entry(const Entry *entry, Buffer *changes, Buffer *findings)
     /* A cgroup, an interrupt or a module that has gone took our change with it. */
     bool has_gone = (problem == ENOENT || problem == ENODEV) && entry->role != ROLE_SMT;
     /* cpufreq keeps the files of a CPU that is offline, and refuses to read them. */
-    has_gone |= problem == EBUSY && entry->role == ROLE_CPU_KNOB;
+    has_gone |= (problem == EBUSY || problem == EINVAL) && entry->role == ROLE_CPU_KNOB;
     if (has_gone || (!problem && entry_wants(entry, buffer_text(&before))))
         return true;
     if (entry_was_strengthened(entry, buffer_text(&before))) {
@@ -117,13 +117,39 @@ static bool restore_from(const Journal *journal, FileRole first, const Buffer *c
     }
 }
 
+/* A daemon such as tuned changes a knob on every CPU, so the first of its files speaks for all. */
+static void report_kept_knob(const Journal *journal, KnobId id, Buffer *report)
+{
+    const Entry *first = NULL;
+    int others = 0;
+    journal_foreach(entry, journal) {
+        if (!entry_is_raised(entry) || !knob_path_matches(knob_table[id].path, entry->path))
+            continue;
+        wire_put_line(report, WIRE_LINE_KEPT, "%s", entry->path);
+        if (first)
+            others++;
+        else
+            first = entry;
+    }
+    ScopedBuffer rest = { 0 };
+    if (others > 0)
+        buffer_printf(&rest, ", as are their changes to %d more such file(s)", others);
+    if (first)
+        wire_put_line(report, WIRE_LINE_REMARK,
+                      "someone else set %s to '%s' during the run, so that is kept%s", first->path,
+                      buffer_text(&first->wanted), buffer_text(&rest));
+}
+
 /* A daemon such as irqbalance moves interrupts by the hundred, so those share a line. */
 static void report_kept(const Journal *journal, Buffer *report)
 {
     const Entry *interrupt = NULL;
     int interrupts = 0;
+    knob_foreach(id)
+        report_kept_knob(journal, id, report);
     journal_foreach(entry, journal) {
-        if (!entry_is_raised(entry) || (entry->role == ROLE_IRQ && interrupts++ > 0))
+        if (!entry_is_raised(entry) || knob_by_path(entry->path) != KNOB_UNKNOWN ||
+            (entry->role == ROLE_IRQ && interrupts++ > 0))
             continue;
         wire_put_line(report, WIRE_LINE_KEPT, "%s", entry->path);
         if (entry->role == ROLE_IRQ)

@@ -35,6 +35,24 @@ static bool smt_is_as_wanted(const Journal *journal)
            (!entry_is_raised(smt) && kernel_file_holds(smt->path, buffer_text(&smt->wanted)));
 }
 
+static bool is_left_to_daemons(const Entry *entry)
+{
+    KnobId id = knob_by_path(entry->path);
+    return id != KNOB_UNKNOWN && knob_table[id].is_retuned && entry->tried.length == 0;
+}
+
+/* Whether the kernel may have changed the file by itself, in answer to a write of ours. */
+static bool may_be_side_effect(const Journal *journal, const Entry *entry)
+{
+    if (entry->role == ROLE_CPU_ONLINE)
+        return !journal->is_settled || !smt_is_as_wanted(journal);
+    /* If someone else's value of the leader is kept, so is what comes with it. */
+    const Entry *leader = journal_find_leader(journal, entry);
+    if (leader && leader->tried.length > 0 && !entry_is_raised(leader))
+        return true;
+    return entry->role == ROLE_CPU_KNOB && !journal->is_settled && !is_left_to_daemons(entry);
+}
+
 const Entry *survey_settings(Journal *journal)
 {
     const Entry *first = NULL;
@@ -46,15 +64,11 @@ const Entry *survey_settings(Journal *journal)
             continue;
         const char *value = buffer_text(&now);
         if (entry_wants(entry, value) || entry_may_have_left(entry, value) ||
-            !kernel_file_accepts(entry->path, value))
+            !kernel_file_accepts(entry->path, value) || may_be_side_effect(journal, entry))
             continue;
-        /* A CPU that comes or goes changes these files by itself, so this may be our doing. */
-        bool is_of_cpu = entry->role == ROLE_CPU_ONLINE || entry->role == ROLE_CPU_KNOB;
-        if ((is_of_cpu && !journal->is_settled) ||
-            (entry->role == ROLE_CPU_ONLINE && !smt_is_as_wanted(journal)))
-            continue;
+        if (!first && !is_left_to_daemons(entry))
+            first = entry;
         journal_append_record(journal, RECORD_RAISED, entry->path, value);
-        first = first ? first : entry;
     }
     return first;
 }
@@ -80,6 +94,21 @@ void survey_written(Journal *journal, const char *path)
         is_kept |= !entry_may_have_left(entry, value);
     if (is_kept)
         journal_append_record(journal, RECORD_RAISED, entry->path, value);
+}
+
+void survey_new_cpus(Journal *journal)
+{
+    ScopedBuffer paths = { 0 };
+    ScopedBuffer records = { 0 };
+    kernel_file_list_settable(&paths);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        ScopedBuffer now = { 0 };
+        if (kernel_file_role(path) == ROLE_CPU_KNOB && !journal_find(journal, path) &&
+            kernel_file_read(path, &now) == 0 && kernel_file_accepts(path, buffer_text(&now)))
+            journal_format_record(&records, RECORD_FOUND, path, buffer_text(&now));
+    }
+    journal_append(journal, &records);
 }
 
 int survey_lists(Journal *journal)

@@ -3,10 +3,15 @@
 
 #include "guardian/journal.h"
 
-/* Takes each setting that someone else has changed as the one to go back to. Names the first. */
+/*
+ * Takes each setting that someone else has changed as the one to go back to. Names the first, but
+ * none that daemons retune and we have left alone: whether that one matters is for the run to say.
+ */
 const Entry *survey_settings(Journal *journal);
 /* The same for one that they are known to have written, even with the value that it had. */
 void survey_written(Journal *journal, const char *path);
+/* Records the knobs of the CPUs that have come online for the first time. */
+void survey_new_cpus(Journal *journal);
 /* Records the cpusets and interrupts that are new, and those that someone else has changed. */
 int survey_lists(Journal *journal);
 int survey_threads(Journal *journal);

@@ -10,7 +10,7 @@
 KnobId knob_by_name(const char *name)
 {
     knob_foreach(id)
-        if (strcmp(knob_table[id].name, name) == 0)
+        if (!knob_table[id].follows && strcmp(knob_table[id].name, name) == 0)
             return id;
     return KNOB_UNKNOWN;
 }
@@ -21,6 +21,11 @@ KnobId knob_by_path(const char *path)
         if (knob_path_matches(knob_table[id].path, path))
             return id;
     return KNOB_UNKNOWN;
+}
+
+KnobId knob_leader(KnobId id)
+{
+    return knob_table[id].follows ? knob_by_name(knob_table[id].follows) : KNOB_UNKNOWN;
 }
 
 const char *knob_key(KnobId id)
@@ -35,7 +40,7 @@ const char *knob_title(KnobId id)
 
 bool knob_is_per_cpu(KnobId id)
 {
-    return strncmp(knob_table[id].path, EACH_CPU, strlen(EACH_CPU)) == 0;
+    return strstr(knob_table[id].path, ANY_NUMBER) != NULL;
 }
 
 /* A glob would let the star stand for any text, which is too much for what root will write to. */
@@ -51,6 +56,11 @@ bool knob_path_matches(const char *pattern, const char *path)
     return digits > 0 && strcmp(number + strlen(ANY_NUMBER), path + prefix + digits) == 0;
 }
 
+static KnobValue first_choice(const Knob *knob)
+{
+    return knob->kind == KNOB_INTEGER ? knob->most + 2 : 1;
+}
+
 KnobValue knob_parse(KnobId id, const char *text)
 {
     const Knob *knob = &knob_table[id];
@@ -63,7 +73,7 @@ KnobValue knob_parse(KnobId id, const char *text)
     }
     for (int i = 0; knob->choices[i]; i++)
         if (strcmp(knob->choices[i], text) == 0)
-            return i + 1;
+            return first_choice(knob) + i;
     return KNOB_AS_FOUND;
 }
 
@@ -72,10 +82,11 @@ KnobText knob_format(KnobId id, KnobValue value)
     KnobText word = { "as-found" };
     if (value == KNOB_AS_FOUND)
         return word;
-    if (knob_table[id].kind == KNOB_INTEGER)
+    KnobValue first = first_choice(&knob_table[id]);
+    if (value < first)
         snprintf(word.text, sizeof word.text, "%" PRId64, value - 1);
     else
-        snprintf(word.text, sizeof word.text, "%s", knob_table[id].choices[value - 1]);
+        snprintf(word.text, sizeof word.text, "%s", knob_table[id].choices[value - first]);
     return word;
 }
 

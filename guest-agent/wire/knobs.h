@@ -14,6 +14,8 @@
 #define SMT_CONTROL_PATH "/sys/devices/system/cpu/smt/control"
 /* A knob whose path begins with this has a file for each CPU. No two CPUs may share that file. */
 #define EACH_CPU "/sys/devices/system/cpu/cpu[0-9]*"
+/* One that begins with this has a file for each group of CPUs whose clock is set together. */
+#define EACH_POLICY "/sys/devices/system/cpu/cpufreq/policy[0-9]*"
 
 #define MOST_KNOBS 16
 #define MOST_KNOB_CHOICES 7
@@ -30,7 +32,7 @@ enum {
 typedef enum {
     KNOB_CHOICE,           /* the file holds one word */
     KNOB_BRACKETED_CHOICE, /* the file lists the words, as in "always [madvise] never" */
-    KNOB_INTEGER,          /* decimal, from 0 to `most` */
+    KNOB_INTEGER,          /* decimal, from 0 to `most`, or one of the choices */
 } KnobKind;
 
 typedef struct {
@@ -47,17 +49,28 @@ typedef struct {
      */
     const char *losses[MOST_KNOB_CHOICES];
     bool is_for_guests; /* it acts only on KVM guests */
-    const char *locked; /* a one-way value that protects most: never written, and never undone */
+    const char *locked; /* a one-way value: never written, and never undone */
+    /*
+     * Daemons such as tuned write it routinely, mostly with the value that it has. So it is judged
+     * by its value, and a write alone disturbs only a visit that sets it.
+     */
+    bool is_retuned;
+    /*
+     * The name of an earlier knob, a change of which makes the kernel change this file too. Such a
+     * row is no setting: it is only put back, once that knob is as it was found.
+     */
+    const char *follows;
 } Knob;
 
 extern const Knob knob_table[];
 extern const int knob_count;
 
 #define knob_foreach(id) for (KnobId id = 0; (id) < knob_count; (id)++)
-/* The same without the flush mode and SMT. */
-#define plain_knob_foreach(id) for (KnobId id = KNOB_FIRST_PLAIN; (id) < knob_count; (id)++)
+/* The same without the flush mode and SMT, and without the rows that follow, which come last. */
+#define plain_knob_foreach(id)                                                                     \
+    for (KnobId id = KNOB_FIRST_PLAIN; (id) < knob_count && !knob_table[id].follows; (id)++)
 
-/* KNOB_AS_FOUND, or one more than a choice's position or than an integer. */
+/* KNOB_AS_FOUND, or one more than an integer or a choice's position, which counts on from those. */
 typedef int64_t KnobValue;
 #define KNOB_AS_FOUND 0
 
@@ -84,11 +97,13 @@ typedef struct {
     char text[32];
 } KnobText;
 
-/* These two return KNOB_UNKNOWN if there is none. */
+/* These three return KNOB_UNKNOWN if there is none. A row that follows is not found by name. */
 KnobId knob_by_name(const char *name);
 KnobId knob_by_path(const char *path);
+KnobId knob_leader(KnobId id);
 const char *knob_key(KnobId id);
 const char *knob_title(KnobId id);
+/* Whether it has a file for each CPU or each policy. */
 bool knob_is_per_cpu(KnobId id);
 /* Whether `path` is `pattern`, with a number in place of the pattern's "[0-9]*" if it has one. */
 bool knob_path_matches(const char *pattern, const char *path);

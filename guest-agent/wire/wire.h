@@ -20,6 +20,7 @@
 #define WIRE_HEADER_SIZE 8
 #define WIRE_PAYLOAD_LIMIT ((size_t)16 * 1024 * 1024)
 #define WIRE_OUTPUT_LIMIT ((size_t)1024 * 1024)
+#define WIRE_LEASE_REQUEST_LIMIT 16384 /* of a payload, which must reach the guardian whole */
 #define WIRE_LONGEST_LEASE_S 86400
 #define WIRE_AGENT_PROGRAM "vmtax-agent"
 #define WIRE_WORKSPACE_PREFIX "vmtax-run-" /* and six more characters */

@@ -1,13 +1,12 @@
 /*
  * What else happens on a host: sources of noise, daemons that retune it, its security policy, and
- * programs that are pinned to CPUs. vmtax changes none of these, and only tells the user of them.
+ * programs that are pinned to CPUs. This file only tells the user of them.
  */
 #include "host/environment.h"
 
 #include "base/base.h"
 #include "base/pattern.h"
 
-#define GOVERNORS CPU_DIRECTORY "/cpu[0-9]*/cpufreq/scaling_governor"
 #define NO_TURBO CPU_DIRECTORY "/intel_pstate/no_turbo"
 #define BOOST CPU_DIRECTORY "/cpufreq/boost"
 #define THROTTLES CPU_DIRECTORY "/cpu[0-9]*/thermal_throttle/core_throttle_count"
@@ -19,8 +18,8 @@
 #define LOG_TIMEOUT_MS (120 * 1000)
 #define MOST_NAMED 12
 
-const char *const environment_patterns[] = { GOVERNORS, NO_TURBO,  BOOST, THROTTLES,
-                                             MERGING,   BALANCING, LOAD,  NULL };
+/* The other sources are knobs, which the facts have. */
+const char *const environment_patterns[] = { THROTTLES, LOAD, NULL };
 
 static const struct {
     const char *path_end;

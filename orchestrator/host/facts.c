@@ -22,7 +22,7 @@
 #define PRODUCT_PATH "/sys/class/dmi/id/product_name"
 #define EPT_PATH "/sys/module/kvm_intel/parameters/ept"
 #define NPT_PATH "/sys/module/kvm_amd/parameters/npt"
-#define TRANSPARENT_PAGES_PATH "/sys/kernel/mm/transparent_hugepage/enabled"
+#define POLICY_CPUS_PATTERN EACH_POLICY "/affected_cpus"
 
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 static const char *const other_patterns[] = {
@@ -52,7 +52,7 @@ static const char *const other_patterns[] = {
     PRODUCT_PATH,
     EPT_PATH,
     NPT_PATH,
-    TRANSPARENT_PAGES_PATH,
+    POLICY_CPUS_PATTERN,
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
@@ -83,11 +83,29 @@ char *facts_line(const Facts *facts, const char *path)
     return first_line(g_hash_table_lookup(facts->files, path));
 }
 
+/* A policy outlives its CPUs, and then names none. A host without any lacks the first one's file.
+ */
+static GStrv list_policy_paths(const Facts *facts, const char *name)
+{
+    GPtrArray *paths = texts_new();
+    table_foreach(path, cpus, facts->files) {
+        if (!knob_path_matches(POLICY_CPUS_PATTERN, path) || !g_ascii_isdigit(*(char *)cpus))
+            continue;
+        g_autofree char *policy = g_path_get_dirname(path);
+        texts_add(paths, "%s%s", policy, name);
+    }
+    if (paths->len == 0)
+        texts_add(paths, CPU_DIRECTORY "/cpufreq/policy0%s", name);
+    return texts_end_sorted(paths);
+}
+
 GStrv facts_knob_paths(const Facts *facts, KnobId id)
 {
     const char *path = knob_table[id].path;
     if (!knob_is_per_cpu(id))
         return g_strdupv((char *[]){ (char *)path, NULL });
+    if (g_str_has_prefix(path, EACH_POLICY))
+        return list_policy_paths(facts, path + strlen(EACH_POLICY));
     GPtrArray *paths = texts_new();
     cpuset_foreach(cpu, &facts->topology.online)
         texts_add(paths, CPU_DIRECTORY "/cpu%d%s", cpu, path + strlen(EACH_CPU));
@@ -296,8 +314,6 @@ FactsRecord facts_describe(const Facts *facts, Arena *arena)
         text_map_set(record.all, knob_key(id), arena_keep(arena, facts_knob(facts, id)));
     text_map_set(record.all, "ept", read_chosen(facts, EPT_PATH, arena));
     text_map_set(record.all, "npt", read_chosen(facts, NPT_PATH, arena));
-    text_map_set(record.all, "transparent_huge_pages",
-                 read_chosen(facts, TRANSPARENT_PAGES_PATH, arena));
     g_auto(GStrv) names = facts_vulnerability_names(facts);
     for (char **name = names; *name; name++)
         text_map_set(record.vulnerabilities, *name, facts_vulnerability(facts, *name));

@@ -50,7 +50,7 @@ void facts_free(Facts *facts);
 const Topology *facts_full_topology(const Facts *facts);
 /* The first line of one of `files`, printable and of bounded length; "" if it is absent. */
 char *facts_line(const Facts *facts, const char *path);
-/* The files that a knob should have: its one, or one for each online CPU. */
+/* The files that a knob should have: its one, or one for each online CPU or policy in use. */
 GStrv facts_knob_paths(const Facts *facts, KnobId id);
 /* One of those files as facts_line() gives it; of a bracketed choice, the chosen word. */
 char *facts_knob_file(const Facts *facts, KnobId id, const char *path);

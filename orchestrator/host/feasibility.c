@@ -5,6 +5,7 @@
 #include "host/feasibility.h"
 
 #include "base/base.h"
+#include "host/knob-fit.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
 
@@ -84,22 +85,19 @@ static bool check_locks(const Study *study, const Facts *found, GError **error)
     return true;
 }
 
-/* The guardian changes only a file whose present value it could write back. */
-static bool check_plain_knob(KnobId id, const Facts *found, GError **error)
+static bool check_plain_knobs(const Configuration *configuration, const Facts *found,
+                              GError **error)
 {
-    g_auto(GStrv) paths = facts_knob_paths(found, id);
-    for (char **path = paths; *path; path++) {
-        g_autofree char *value = facts_knob_file(found, id, *path);
-        if (!*value)
+    plain_knob_foreach(id) {
+        KnobValue value = configuration->setting.values[id];
+        const char *way_out = NULL;
+        g_autofree char *obstacle =
+            value == KNOB_AS_FOUND ? NULL : knob_fit_find_obstacle(id, value, found, &way_out);
+        if (obstacle)
             return refuse(error,
-                          "the study sets %s, but this host has no %s; load the module or boot a "
-                          "kernel that has it, or pick other configurations by --configuration",
-                          knob_table[id].name, *path);
-        if (knob_parse(id, value) == KNOB_AS_FOUND)
-            return refuse(error,
-                          "the study sets %s, but %s reads '%.60s', which vmtax could not put "
-                          "back; change that, or pick other configurations by --configuration",
-                          knob_table[id].name, *path, value);
+                          "the study sets %s, but %s; %s, or pick other configurations by "
+                          "--configuration",
+                          knob_table[id].name, obstacle, way_out);
     }
     return true;
 }
@@ -148,8 +146,8 @@ bool feasibility_check(const Study *study, const Facts *found, bool is_root, GEr
         return false;
     if (!check_subject(study, found, error) || !check_locks(study, found, error))
         return false;
-    plain_knob_foreach(id)
-        if (study_sets_knob(study, id) && !check_plain_knob(id, found, error))
+    for_each(const Configuration, configuration, study->configurations)
+        if (!check_plain_knobs(configuration, found, error))
             return false;
     if (!is_root && study_reboots(study))
         return refuse(error, "the study reboots the host, which only root may do; run the same "

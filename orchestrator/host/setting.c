@@ -11,7 +11,7 @@
 #include "base/base.h"
 #include "base/interrupt.h"
 
-/* Enough for a switch that fails once, its repetition, and putting single CPUs right. */
+/* Enough for a switch that fails once, its repetition, single CPUs, and then the CPUs' files. */
 #define MAX_PASSES 4
 
 #define VMX "Mitigation: PTE Inversion; VMX: "
@@ -64,10 +64,35 @@ bool setting_changes_host(const Study *study, const Facts *found)
     return setting_find_changed_knob(study, found) != KNOB_UNKNOWN || study_reboots(study);
 }
 
+bool setting_moves_knob(const Study *study, KnobId id)
+{
+    KnobId leader = knob_leader(id);
+    return study_sets_knob(study, leader == KNOB_UNKNOWN ? id : leader);
+}
+
+GStrv setting_list_watched(const Setting *setting)
+{
+    GPtrArray *patterns = texts_new();
+    texts_add_once(patterns, EACH_CPU "/online");
+    knob_foreach(id)
+        if (!knob_table[id].is_retuned || setting->values[id] != KNOB_AS_FOUND)
+            texts_add_once(patterns, knob_table[id].path);
+    return texts_end(patterns);
+}
+
+static bool follows_change(const Setting *setting, const Facts *found, KnobId id)
+{
+    KnobId leader = knob_leader(id);
+    return leader != KNOB_UNKNOWN && setting->values[leader] != KNOB_AS_FOUND &&
+           setting->values[leader] != found->knobs.values[leader];
+}
+
 GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, const Facts *now)
 {
     GPtrArray *mismatches = g_ptr_array_new_with_free_func(g_free);
     knob_foreach(id) {
+        if (follows_change(setting, found, id))
+            continue;
         KnobText asked = knob_format(id, setting->values[id]);
         g_auto(GStrv) paths = facts_knob_paths(now, id);
         for_each_text(path, paths) {
@@ -225,28 +250,62 @@ static bool set_threads(Guardian *guardian, SmtMode smt, const Facts *found, con
            switch_cpus(guardian, &missing, "1", error);
 }
 
-/*
- * A protection is weakened only after the CPUs have been switched, so a failure leaves the better
- * value. A CPU's own files wait too, since they come and go with it.
+/* A protection is weakened only after the CPUs have been switched, so a failure leaves the better.
  */
 static bool write_files(Guardian *guardian, const GPtrArray *mismatches, bool is_after_cpus,
                         GError **error)
 {
     for_each(const KnobMismatch, file, mismatches) {
         KnobValue value = knob_parse(file->id, file->expected);
-        bool must_wait = knob_is_per_cpu(file->id) ||
-                         knob_is_weaker(file->id, value, knob_parse(file->id, file->actual));
-        if (file->id != KNOB_SMT && value != KNOB_AS_FOUND && must_wait == is_after_cpus &&
-            !write_knob(guardian, file->path, file->expected, error))
+        bool must_wait = knob_is_weaker(file->id, value, knob_parse(file->id, file->actual));
+        if (file->id != KNOB_SMT && !knob_is_per_cpu(file->id) && value != KNOB_AS_FOUND &&
+            must_wait == is_after_cpus && !write_knob(guardian, file->path, file->expected, error))
             return false;
     }
     return true;
 }
 
+/* Each knob has a request of its own, so one that follows another is read after that has changed.
+ */
+static bool write_cpu_files(Guardian *guardian, const GPtrArray *mismatches, GError **error)
+{
+    knob_foreach(id) {
+        GPtrArray *list = texts_new();
+        for_each(const KnobMismatch, file, mismatches) {
+            if (file->id != id || !knob_is_per_cpu(id) ||
+                knob_parse(id, file->expected) == KNOB_AS_FOUND)
+                continue;
+            texts_add(list, "%s", file->path);
+            texts_add(list, "%s", file->expected);
+        }
+        g_auto(GStrv) writes = texts_end(list);
+        if (*writes && !guardian_write_several(guardian, TEXTS(writes), error))
+            return fail_prefix(error, "cannot set %s", knob_title(id));
+    }
+    return true;
+}
+
+/*
+ * A CPU that is offline keeps its governor, which cannot be written until it returns. So the CPUs'
+ * own files are as found whenever CPUs are switched, and get the setting in a later pass.
+ */
+static bool write_pass(Guardian *guardian, const Setting *setting, const Facts *found,
+                       const Facts *now, GError **error)
+{
+    SmtMode smt = setting_effective(setting, found).values[KNOB_SMT];
+    const Setting as_found = { 0 };
+    const Setting *of_cpus = verify_threads(smt, found, now, NULL) ? setting : &as_found;
+    g_autoptr(GPtrArray) files = setting_find_mismatches(setting, found, now);
+    g_autoptr(GPtrArray) cpu_files = setting_find_mismatches(of_cpus, found, now);
+    return write_files(guardian, files, false, error) &&
+           write_cpu_files(guardian, cpu_files, error) &&
+           set_threads(guardian, smt, found, now, error) &&
+           write_files(guardian, files, true, error);
+}
+
 Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, const Facts *found,
                      GError **error)
 {
-    SmtMode smt = setting_effective(setting, found).values[KNOB_SMT];
     g_autoptr(GError) write_error = NULL;
     for (int pass = 0;; pass++) {
         g_autoptr(Facts) now = facts_read(host, error);
@@ -259,10 +318,7 @@ Facts *setting_apply(Link *host, Guardian *guardian, const Setting *setting, con
             return null_after(fail_with(error, write_error ? &write_error : &mismatch));
 
         g_clear_error(&write_error);
-        g_autoptr(GPtrArray) files = setting_find_mismatches(setting, found, now);
-        bool is_written = write_files(guardian, files, false, &write_error) &&
-                          set_threads(guardian, smt, found, now, &write_error) &&
-                          write_files(guardian, files, true, &write_error);
+        bool is_written = write_pass(guardian, setting, found, now, &write_error);
         if (!is_written && !(interrupt_check(error) && guardian_check(guardian, error)))
             return NULL;
     }
@@ -290,10 +346,14 @@ bool setting_survey_smt(Link *host, Guardian *guardian, const Study *study, Fact
     if (!off)
         return fail_prefix(error, "cannot turn SMT off again");
 
-    /* What a CPU's knobs hold when it first comes online is what "as found" means for that CPU. */
+    /*
+     * What a CPU's knobs hold when it first comes online is what "as found" means for that CPU. A
+     * daemon may be about to retune it, so only the knobs that the study needs back are noted.
+     */
     table_foreach(path, text, on->files) {
         KnobId id = knob_by_path(path);
-        if (id != KNOB_UNKNOWN && knob_is_per_cpu(id) && !g_hash_table_contains(found->files, path))
+        if (id != KNOB_UNKNOWN && knob_is_per_cpu(id) && setting_moves_knob(study, id) &&
+            !g_hash_table_contains(found->files, path))
             g_hash_table_insert(found->files, g_strdup(path), g_strdup(text));
     }
     found->with_smt = on->topology;

@@ -22,7 +22,15 @@ typedef struct {
     const char *expected;
 } KnobMismatch;
 
-/* Each KnobMismatch of `now`, in the table's order. "As found" is judged file by file. */
+/* Whether some configuration sets this knob, or the one that it follows. */
+bool setting_moves_knob(const Study *study, KnobId id);
+/* The glob patterns of the files to which nobody may write during a visit in this setting. */
+GStrv setting_list_watched(const Setting *setting);
+
+/*
+ * Each KnobMismatch of `now`, in the table's order. "As found" is judged file by file. A row that
+ * follows a knob which the setting changes may hold anything.
+ */
 GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, const Facts *now);
 
 /*

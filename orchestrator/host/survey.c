@@ -3,6 +3,7 @@
 #include "base/base.h"
 #include "base/interrupt.h"
 #include "host/environment.h"
+#include "host/knob-fit.h"
 #include "host/process.h"
 
 #define PROCESS_NODES_PATTERN "^Mems_allowed_list:\t(.*)$"
@@ -50,7 +51,8 @@ static bool read_own_cpuset(Link *host, Facts *found, GError **error)
 Facts *survey_read(Link *host, GError **error)
 {
     g_auto(GStrv) facts = facts_list_patterns();
-    const char *const *lists[] = { TEXTS(facts), environment_patterns, huge_page_patterns };
+    const char *const *lists[] = { TEXTS(facts), environment_patterns, knob_fit_patterns,
+                                   huge_page_patterns };
     GPtrArray *all = texts_new();
     for_each_row(list, lists)
         for_each_text(pattern, *list)

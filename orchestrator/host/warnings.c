@@ -6,6 +6,7 @@
 
 #include "base/base.h"
 #include "host/boot-line.h"
+#include "host/knob-fit.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
 #include "mitigation/parameters.h"
@@ -247,6 +248,25 @@ static void add_buffer_clear(GPtrArray *sentences, const Study *study, const Fac
                   "mitigation lacks that part, which newer kernels pay.");
 }
 
+static void add_futile_knobs(GPtrArray *sentences, const Configuration *configuration,
+                             const Facts *found)
+{
+    plain_knob_foreach(id) {
+        KnobValue value = configuration->setting.values[id];
+        if (value == KNOB_AS_FOUND || value == found->knobs.values[id])
+            continue;
+        const char *futility = knob_fit_find_futility(configuration, id, found);
+        if (futility)
+            texts_add(sentences, "Under '%s', %s changes little or nothing, since %s.",
+                      configuration->name, knob_title(id), futility);
+        else if (id == knob_by_name("numa_balancing"))
+            texts_add(sentences,
+                      "Under '%s', NUMA balancing differs. The workloads' memory is bound to their "
+                      "nodes, so its cost may show, and not what it gains for an unpinned guest.",
+                      configuration->name);
+    }
+}
+
 GStrv warnings_of_caveats(const Study *study, const Facts *found)
 {
     GPtrArray *sentences = texts_new();
@@ -255,6 +275,7 @@ GStrv warnings_of_caveats(const Study *study, const Facts *found)
             g_ptr_array_add(sentences, mitigation_warn_of_microcode(row));
     add_buffer_clear(sentences, study, found);
     for_each(const Configuration, configuration, study->configurations) {
+        add_futile_knobs(sentences, configuration, found);
         const char *kernel = text_or(configuration->host_kernel, found->kernel);
         if (vectors_dropped(TEXTS(configuration->host_parameters)) && !kernel_has_vectors(kernel))
             texts_add(sentences,

@@ -217,12 +217,24 @@ Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error)
     return guardian;
 }
 
+bool guardian_write_several(Guardian *guardian, const char *const *writes, GError **error)
+{
+    while (*writes) {
+        ScopedBuffer request = { 0 };
+        /* The last pair may pass this mark, so room is left for one. */
+        for (; *writes && request.length < WIRE_LEASE_REQUEST_LIMIT - PATH_MAX; writes += 2) {
+            wire_put_text(&request, writes[0]);
+            wire_put_text(&request, writes[1]);
+        }
+        if (!interrupt_check(error) || !call_guardian(guardian, WIRE_LEASE_WRITE, &request, error))
+            return false;
+    }
+    return true;
+}
+
 bool guardian_write(Guardian *guardian, const char *path, const char *value, GError **error)
 {
-    ScopedBuffer request = { 0 };
-    wire_put_text(&request, path);
-    wire_put_text(&request, value);
-    return interrupt_check(error) && call_guardian(guardian, WIRE_LEASE_WRITE, &request, error);
+    return guardian_write_several(guardian, (const char *[]){ path, value, NULL }, error);
 }
 
 bool guardian_set_cpus(Guardian *guardian, const CpuSet *cpus, GError **error)

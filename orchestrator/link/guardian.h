@@ -24,6 +24,11 @@ typedef struct {
 Guardian *guardian_start(Link *host, const GuardianTerms *terms, GError **error);
 /* Journals, then writes. The caller reads the result back. Only the known knobs are accepted. */
 bool guardian_write(Guardian *guardian, const char *path, const char *value, GError **error);
+/*
+ * The same for files of the knobs that each CPU has, in few requests, since the guardian looks over
+ * the whole host for each. The list has each path followed by its value, and ends with NULL.
+ */
+bool guardian_write_several(Guardian *guardian, const char *const *writes, GError **error);
 /* Moves the guardian, and the agent that carries its frames, to these CPUs of the host. */
 bool guardian_set_cpus(Guardian *guardian, const CpuSet *cpus, GError **error);
 /* Fails, with the reason, once the lease is lost. */

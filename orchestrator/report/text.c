@@ -7,6 +7,7 @@
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/layout.h"
+#include "report/polling.h"
 
 #define OUTPUT_LINES 8
 
@@ -331,6 +332,7 @@ void report_text(const Report *report, GString *out)
         write_spreads(report, out);
     else if (report->comparison->results->len > 0)
         write_results(report, out);
+    polling_write(report, out);
     g_autoptr(GPtrArray) aspects = places_compare(report);
     write_aspects(aspects, true, "The same in the guest and on the host:", out);
     write_aspects(aspects, false, "What still differs between the places:", out);

@@ -134,7 +134,7 @@ static bool compare_with_found(const Facts *found, const Facts *now, const Study
 {
     g_autoptr(GPtrArray) changed = setting_find_mismatches(&(Setting){ 0 }, found, now);
     for_each(const KnobMismatch, file, changed)
-        if (!except || !study_sets_knob(except, file->id))
+        if (!except || !setting_moves_knob(except, file->id))
             return check_same(knob_title(file->id), file->expected, file->actual, error);
     g_autofree char *found_cpus = cpuset_format(&found->topology.online);
     g_autofree char *cpus = cpuset_format(&now->topology.online);

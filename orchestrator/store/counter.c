@@ -5,6 +5,10 @@ const CounterKind counter_kinds[] = {
     { COUNTER_EXITS, "exits", "Exits" },
     { COUNTER_FLUSHES, "l1d_flush", "Flushes" },
     { "halt_exits", "halt_exits", "Halt exits" },
+    { "polls", "halt_attempted_poll", "Halt polls" },
+    { "successful_polls", "halt_successful_poll", "Successful polls" },
+    { "successful_poll_ns", "halt_poll_success_ns", "Nanoseconds of successful polls" },
+    { "failed_poll_ns", "halt_poll_fail_ns", "Nanoseconds of failed polls" },
     { NULL, NULL, NULL },
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(counter_kinds) <= MOST_COUNTERS);

@@ -9,7 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *const masked[] = { "/sys", "/run", "/var/lib", "/proc/irq" };
+#define BALANCING "/proc/sys/kernel/numa_balancing"
+
+static const char *const masked[] = { "/sys", "/run", "/var/lib", "/proc/irq", "/proc/sys/vm" };
 static const char *const as_found[][2] = {
     { FLUSH, "cond" }, { HUGE_PAGES, "Y" },   { SMT, "on" },      { CPU1, "1" },
     { CPU3, "0" },     { PARENT_SET, "0-2" }, { CHILD_SET, "1" }, { IRQ, "1" },
@@ -123,6 +125,9 @@ static void run_on_fresh_host(gconstpointer test)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(masked); i++)
         g_assert_cmpint(mount("none", masked[i], "tmpfs", 0, "size=8m,mode=755"), ==, 0);
+    /* This knob shares its directory with files that the guardian needs. */
+    if (g_file_test(BALANCING, G_FILE_TEST_EXISTS))
+        g_assert_cmpint(mount("/dev/null", BALANCING, NULL, MS_BIND, NULL), ==, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(as_found); i++)
         put(as_found[i][0], as_found[i][1]);
     notes = g_ptr_array_new_with_free_func(g_free);

@@ -11,6 +11,9 @@ static void test_the_manual_has_a_line_for_each_knob(void)
     g_assert_true(g_file_get_contents("docs/studies.md", &page, NULL, NULL));
     knob_foreach(id) {
         const Knob *knob = &knob_table[id];
+        g_assert_nonnull(strstr(page, knob->name));
+        if (knob->follows)
+            continue;
         g_autofree char *start = g_strdup_printf("\n| `%s` | `%s` | ", knob->name, knob->path);
         const char *found = strstr(page, start);
         if (!found)
@@ -27,11 +30,14 @@ static void test_each_row_is_whole_and_its_own(void)
 {
     knob_foreach(id) {
         const Knob *knob = &knob_table[id];
-        g_assert_cmpint(knob_by_name(knob->name), ==, id);
+        g_assert_cmpint(knob_by_name(knob->name), ==, knob->follows ? KNOB_UNKNOWN : id);
+        g_assert_cmpint(knob_leader(id) != KNOB_UNKNOWN, ==, knob->follows != NULL);
+        g_assert_true(id == 0 || knob->follows || !knob_table[id - 1].follows);
         g_assert_true(knob_is_per_cpu(id) || knob_by_path(knob->path) == id);
-        KnobValue last = knob->most + 1;
-        if (knob->kind != KNOB_INTEGER)
-            last = g_strv_length((char **)knob->choices);
+        KnobValue last = g_strv_length((char **)knob->choices);
+        if (knob->kind == KNOB_INTEGER)
+            last += knob->most + 1;
+        g_assert_cmpint(knob_parse(id, knob_format(id, last).text), ==, last);
         g_assert_cmpint(last, >, 1);
         for (int i = 0; i < 100; i++) {
             KnobValue value = 1 + (KnobValue)(g_test_rand_double() * (double)last);
@@ -89,11 +95,13 @@ static void assert_study_sets(KnobId id, const char *typed, KnobValue expected)
 static void test_a_study_can_set_each_choice_in_any_case(void)
 {
     knob_foreach(id) {
-        for (int i = 0; knob_table[id].choices[i]; i++) {
-            g_autofree char *upper = g_ascii_strup(knob_table[id].choices[i], -1);
+        if (knob_table[id].follows)
+            continue;
+        for_each_text(choice, knob_table[id].choices) {
+            g_autofree char *upper = g_ascii_strup(choice, -1);
             g_autofree char *lower = g_ascii_strdown(upper, -1);
-            assert_study_sets(id, upper, i + 1);
-            assert_study_sets(id, lower, i + 1);
+            assert_study_sets(id, upper, knob_parse(id, choice));
+            assert_study_sets(id, lower, knob_parse(id, choice));
         }
         assert_study_sets(id, "As-Found", KNOB_AS_FOUND);
     }

@@ -72,6 +72,14 @@ bool guardian_write(Guardian *guardian, const char *path, const char *value, GEr
     return true;
 }
 
+bool guardian_write_several(Guardian *guardian, const char *const *writes, GError **error)
+{
+    for (; *writes; writes += 2)
+        if (!guardian_write(guardian, writes[0], writes[1], error))
+            return false;
+    return true;
+}
+
 static Facts *boot(FlushMode flush, const char *control, const char *offline)
 {
     kernel = (Guardian){ .flush = flush, .control = control };

@@ -12,11 +12,11 @@ where=$1
 kinds=(sigint sigterm sighup sigstop sigkill group cgroup guardian guardian_stopped lost_journal)
 case $2 in
 qemu-intel)
-    study=smt samples=4 lease_s=3 chained=0
+    study=knobs samples=4 lease_s=3 chained=0
     kinds+=(sigpipe closed_pipe both all all_stopped frozen_disk frozen_disk_run lost_journals reader)
     ;;
 qemu-amd)
-    study=kvm samples=2 lease_s=5 chained=1 patience_s=400 connect=(-c qemu:///system)
+    study=kvm-knobs samples=2 lease_s=5 chained=1 patience_s=400 connect=(-c qemu:///system)
     kinds+=(sigpipe closed_pipe both qemu libvirtd all_stopped frozen_disk reader)
     ;;
 bochs-intel)

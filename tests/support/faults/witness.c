@@ -31,6 +31,10 @@
 
 #define SETTINGS                                                                                   \
     "{/sys/module/kvm_intel/parameters/vmentry_l1d_flush,"                                         \
+    "/sys/module/kvm/parameters/{halt_poll_ns,nx_huge_pages},"                                     \
+    "/sys/kernel/mm/{transparent_hugepage/enabled,ksm/run},"                                       \
+    "/proc/sys/{kernel/numa_balancing,vm/min_free_kbytes},"                                        \
+    "/sys/devices/system/cpu/cpu[0-9]*/power/pm_qos_resume_latency_us,"                            \
     "/sys/devices/system/cpu/{online,smt/control,smt/active,vulnerabilities/l1tf},"                \
     "/proc/irq/*/smp_affinity_list,/mnt/cpuset/{*,*/*}/cpuset.cpus}"
 #define DOMAINS_AND_UNITS "{/run/libvirt/qemu/*.xml,/run/systemd/transient/vmtax-*}"

@@ -1,0 +1,18 @@
+/*
+ * Whether a host can take a value of a knob, and whether that would change anything there. Each
+ * answer is a clause that says why not, or NULL. All is judged from a survey, so it serves a
+ * snapshot as it serves a host.
+ */
+#pragma once
+
+#include "host/facts.h"
+#include "study/study.h"
+
+/* The glob patterns of what these need beyond the facts. Ends with NULL. */
+extern const char *const knob_fit_patterns[];
+
+/* Why the value cannot be set and put back. The caller frees it; `way_out` says what to do. */
+char *knob_fit_find_obstacle(KnobId id, KnobValue value, const Facts *found, const char **way_out);
+/* Why the configuration's value of a knob that it sets would measure little or nothing. */
+const char *knob_fit_find_futility(const Configuration *configuration, KnobId id,
+                                   const Facts *found);
