@@ -1,6 +1,7 @@
 /*
  * The system's logs are root's, and libvirt has no call that removes one. So their directory is a
  * transient pool for a moment, and the daemon deletes them as volumes, for whoever may drive it.
+ * Root removes them itself, since SELinux does not let the daemon.
  */
 #include "guest/sweep.h"
 
@@ -60,12 +61,28 @@ static virStoragePool *open_logs(const Hypervisor *hypervisor)
     return virStoragePoolCreateXML(hypervisor->connection, xml, 0);
 }
 
+static bool is_systems_root(const Hypervisor *hypervisor)
+{
+    return hypervisor->driver == DRIVER_SYSTEM && link_uid(hypervisor->host) == 0;
+}
+
+static void remove_as_root(const Hypervisor *hypervisor, const char *file_name)
+{
+    g_autofree char *path = g_build_filename(SYSTEM_LOGS, file_name, NULL);
+    link_run_tool(hypervisor->host, (const char *[]){ "rm", "-f", path, NULL }, REMOVE_TIMEOUT_MS,
+                  NULL);
+}
+
 void sweep_log(const Hypervisor *hypervisor, const char *guest_name)
 {
+    g_autofree char *name = g_strconcat(guest_name, ".log", NULL);
+    if (is_systems_root(hypervisor)) {
+        remove_as_root(hypervisor, name);
+        return;
+    }
     g_autoptr(virStoragePool) pool = open_logs(hypervisor);
     if (!pool)
         return;
-    g_autofree char *name = g_strconcat(guest_name, ".log", NULL);
     g_autoptr(virStorageVol) log = virStorageVolLookupByName(pool, name);
     if (log)
         virStorageVolDelete(log, 0);
@@ -117,9 +134,11 @@ void sweep_logs(const Hypervisor *hypervisor)
     g_array_sort(logs, compare_newest_first);
     for (guint i = 0; i < logs->len; i++) {
         virStorageVol *volume = g_array_index(logs, Log, i).volume;
-        if (hypervisor->driver == DRIVER_SYSTEM && link_uid(hypervisor->host) == 0)
+        if (is_systems_root(hypervisor))
             remove_profile(hypervisor, virStorageVolGetName(volume));
-        if (i >= KEPT_LOGS)
+        if (i >= KEPT_LOGS && is_systems_root(hypervisor))
+            remove_as_root(hypervisor, virStorageVolGetName(volume));
+        else if (i >= KEPT_LOGS)
             virStorageVolDelete(volume, 0);
     }
     for (int i = 0; i < count; i++)

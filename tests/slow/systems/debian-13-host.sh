@@ -100,6 +100,7 @@ test_quick_runs_with_selinux_enforcing() {
     there 'getenforce && grep "avc:  denied" /var/log/audit/audit.log || true' >denials
     has denials Enforcing
     lacks denials vmtax
+    prints_nothing there 'find /var/log/libvirt/qemu -name "vmtax-*" -newer initrd.cil'
 }
 
 (run_tests)
