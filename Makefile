@@ -178,7 +178,7 @@ fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(filter-out $(WINE_TESTS),$(UNIT_TEST
 	$(wildcard tests/cli/*.sh)
 
 .PHONY: run check check-on-hosts test-hosts check-without-emulator check-fast check-workloads
-.PHONY: bench check-systems check-large check-standard check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
+.PHONY: check-core-scheduling bench check-systems check-large check-standard check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
 	$(Q)+$(SUBMAKE) all
@@ -237,6 +237,12 @@ check-safety:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all fault-tools
 	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/safety/*.sh) tests/guest/faults.sh
+
+# Takes KERNEL: see docs/test-hosts.md.
+check-core-scheduling:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run tests/slow/core-scheduling.sh
 
 check-originals check-install check-profiles check-systems check-wine: check-%:
 	$(Q)scripts/prerequisites.sh $@

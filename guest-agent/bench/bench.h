@@ -47,10 +47,11 @@ typedef struct {
 } Benchmark;
 
 extern const Benchmark mechanism_benchmarks[], osbench_benchmarks[], allocator_benchmarks[],
-    array_benchmarks[], ethr_benchmarks[], file_tree_benchmarks[], barrier_benchmarks[];
+    array_benchmarks[], ethr_benchmarks[], file_tree_benchmarks[], barrier_benchmarks[],
+    load_benchmarks[];
 #define PORTABLE_BENCHMARKS                                                                        \
     mechanism_benchmarks, osbench_benchmarks, allocator_benchmarks, array_benchmarks,              \
-        ethr_benchmarks, file_tree_benchmarks, barrier_benchmarks
+        ethr_benchmarks, file_tree_benchmarks, barrier_benchmarks, load_benchmarks
 /* Only the agent for Linux has these. */
 extern const Benchmark linux_mechanism_benchmarks[], glibc_benchmarks[], mcperf_benchmarks[],
     waking_benchmarks[], memory_benchmarks[], job_benchmarks[];

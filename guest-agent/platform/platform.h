@@ -266,6 +266,11 @@ int platform_network_hand_over(const char *interface, int pid);
 /* Gives it an IPv4 address in a /24 and no IPv6, which would send packets unasked. */
 int platform_network_bring_up(const char *interface, const char *address);
 
+/* Both give EINVAL if the kernel has no core scheduling, and ENODEV while no core has siblings. */
+int platform_core_cookie_create(int pid);
+/* 0 for none. Thread 0 is this one. */
+int platform_core_cookie_get(int thread, uint64_t *cookie);
+
 /* A confined second agent, for place `host`. docs/host-place.md has its promises. */
 
 typedef struct {

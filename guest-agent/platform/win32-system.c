@@ -211,6 +211,11 @@ bool platform_write(Stream stream, const char *bytes, size_t count)
     return win32_write((HANDLE)stream, bytes, count);
 }
 
+void platform_sleep_ms(int duration_ms)
+{
+    Sleep((DWORD)duration_ms);
+}
+
 int64_t platform_monotonic_ns(void)
 {
     LARGE_INTEGER counter, frequency;

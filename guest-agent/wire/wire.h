@@ -28,6 +28,9 @@
 /* GRUB's id for that boot. One that starts with a digit would be taken for a position. */
 #define WIRE_TRIAL_ENTRY "vmtax-trial"
 #define WIRE_TRIAL_TITLE "vmtax, for one boot"
+/* What `vmtax-agent cookies` prints where no thread can have one. */
+#define WIRE_COOKIES_UNSUPPORTED "unsupported"
+#define WIRE_COOKIES_WITHOUT_SMT "without-smt"
 /* The path of one of systemd-boot's EFI variables. */
 #define WIRE_LOADER_VARIABLE(name)                                                                 \
     "/sys/firmware/efi/efivars/" name "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"

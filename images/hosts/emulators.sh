@@ -132,8 +132,10 @@ prepare_qemu() {
         # shellcheck disable=SC2054
         emulator+=(-drive file=grub.img,format=raw,if=none,id=grub
             -device ide-hd,drive=grub,bootindex=1)
-    else
+    elif [[ -e initrd ]]; then
         emulator+=(-no-reboot -kernel vmlinuz -initrd initrd -append "$parameters $append")
+    else
+        emulator+=(-no-reboot -kernel vmlinuz -append "$parameters root=/dev/vda rw $append")
     fi
     # restrict=on: the host can reach nothing, and only the forwarded port reaches it.
     [[ -z $ssh_port ]] || emulator+=(-device 'virtio-net-pci,netdev=lab,romfile='

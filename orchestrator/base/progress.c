@@ -1,14 +1,21 @@
 #include "base/progress.h"
 
+#include <stdbool.h>
 #include <unistd.h>
 
 static ProgressSink current_sink;
+static _Thread_local bool is_muted;
 static int64_t expected_end_us = -1;
 static _Atomic int64_t heartbeat_due_us;
 
 void progress_set_sink(ProgressSink sink)
 {
     current_sink = sink;
+}
+
+void progress_mute_thread(void)
+{
+    is_muted = true;
 }
 
 void progress_set_remaining(int64_t seconds)
@@ -25,7 +32,7 @@ int64_t progress_remaining_s(void)
 
 void progress_tell(ProgressKind kind, const char *format, ...)
 {
-    if (!current_sink)
+    if (!current_sink || is_muted)
         return;
     va_list arguments;
     va_start(arguments, format);

@@ -15,6 +15,8 @@ typedef enum {
 typedef void (*ProgressSink)(ProgressKind kind, const char *text, int64_t remaining_s);
 
 void progress_set_sink(ProgressSink sink);
+/* A sink is for one thread, so what this one tells from now on is dropped. */
+void progress_mute_thread(void);
 /* Shown with every later step, counting down. Negative withdraws the estimate. */
 void progress_set_remaining(int64_t seconds);
 /* What is left of that now, or -1. */

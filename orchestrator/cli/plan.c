@@ -22,11 +22,20 @@ static char *describe_guest(const Plan *plan, const Configuration *configuration
 {
     const GuestSpec *guest = &configuration->guest;
     const Placement *placement = plan_placement(plan, configuration);
+    const Layout *layout = plan_layout(plan, configuration);
     GString *text = g_string_new(NULL);
+    if (guest_spec_has_several(guest))
+        g_string_printf(text, "%d guest(s)", layout->measured);
+    if (guest->neighbours)
+        g_string_append_printf(text, " and %d neighbour(s) with %s load", guest->neighbours,
+                               neighbour_load_names[guest->load]);
+    if (text->len)
+        g_string_append(text, ", each with ");
     if (placement->is_floating)
-        g_string_printf(text, "%d floating vCPU(s)", placement->vcpus);
+        g_string_append_printf(text, "%d floating vCPU(s)", placement->vcpus);
     else
-        g_string_printf(text, "%d vCPU(s) on %u core(s)", placement->vcpus, placement->cores->len);
+        g_string_append_printf(text, "%d vCPU(s) on %u core(s)", placement->vcpus,
+                               placement->cores->len);
     g_string_append_printf(text, ", %" PRIu64 " MiB", placement->memory_mib);
     if (guest->huge_page_mib)
         g_string_append_printf(text, " in pages of %d MiB", guest->huge_page_mib);
@@ -77,12 +86,15 @@ static void print_guest(const Plan *plan, const Facts *found, const Recipe *reci
 static char *describe_cpus_of(const Plan *plan, const Facts *found,
                               const Configuration *configuration, GError **error)
 {
-    g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, error);
-    if (!pinning)
+    g_autoptr(GPtrArray) pinnings = plan_expect_pinnings(plan, configuration, found, error);
+    if (!pinnings)
         return NULL;
-    g_autofree char *cpus = cpuset_format(&pinning->guest_cpus);
+    const Pinning *pinning = pinnings->pdata[0];
+    const CpuSet taken = pinnings_cpus(pinnings);
+    g_autofree char *cpus = cpuset_format(&taken);
     g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
-    return g_strdup_printf("%d %s %son CPUs %s%s, the rest on %s", pinning->vcpus,
+    return g_strdup_printf("%d %s %son CPUs %s%s, the rest on %s",
+                           pinning->vcpus * (int)pinnings->len,
                            configuration->place == PLACE_GUEST ? "vCPU(s)" : "thread(s)",
                            pinning->is_floating ? "floating " : "", cpus,
                            pinning->overcommit > 1 ? " (overcommitted)" : "", housekeeping);
@@ -117,6 +129,9 @@ static GString *describe_setting(const Configuration *configuration)
         text_append_item(text, ", ", "guest kernel %s", configuration->guest_kernel);
     append_words(text, "guest", configuration->guest_parameters);
     append_words(text, "guest CPU", configuration->guest_features);
+    if (configuration->guest.core_scheduling != SWITCH_AS_FOUND)
+        text_append_item(text, ", ", "core scheduling %s",
+                         switch_names[configuration->guest.core_scheduling]);
     if (!text->len)
         g_string_append(text, "the host as found");
     return text;
@@ -137,9 +152,9 @@ static bool print_configuration(const Plan *plan, const Facts *found,
     if (configuration == baseline || !g_str_equal(cpus, usual_cpus))
         text_append_item(text, "; ", "%s", cpus);
     g_autofree char *guest = describe_guest(plan, configuration);
-    if (configuration->place == PLACE_GUEST &&
-        !guests_are_alike(&configuration->guest, &baseline->guest))
-        text_append_item(text, "; ", "the guest has %s", guest);
+    g_autofree char *usual_guest = describe_guest(plan, baseline);
+    if (configuration->place == PLACE_GUEST && !g_str_equal(guest, usual_guest))
+        text_append_item(text, "; ", "%s", guest);
     const GuestKind *kind = sources_find(&plan->sources, configuration->system)->kind->guest;
     g_autofree char *sentence = kind->describe ? kind->describe(configuration) : NULL;
     if (sentence)
@@ -277,19 +292,24 @@ static json_t *describe_cell(const GuestCell *cell, const Pinning *pinning)
                      describe_cpus(&allowed));
 }
 
-static json_t *describe_configuration(const Configuration *configuration, const Pinning *pinning)
+static json_t *describe_configuration(const Configuration *configuration, const GPtrArray *pinnings)
 {
     json_t *host_cpus = json_array();
-    for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++)
-        json_array_append_new(host_cpus, json_integer(pinning->host_cpu[vcpu]));
     json_t *cells = json_array();
-    for_each_struct(const GuestCell, cell, pinning->cells)
-        json_array_append_new(cells, describe_cell(cell, pinning));
-    return json_pack("{s:o, s:s, s:i, s:i, s:i, s:i, s:I, s:s, s:f, s:o, s:o, s:o}", "name",
+    for_each(const Pinning, each, pinnings) {
+        for (int vcpu = 0; vcpu < each->vcpus; vcpu++)
+            json_array_append_new(host_cpus, json_integer(each->host_cpu[vcpu]));
+        for_each_struct(const GuestCell, cell, each->cells)
+            json_array_append_new(cells, describe_cell(cell, each));
+    }
+    const Pinning *pinning = pinnings->pdata[0];
+    int neighbours = configuration->guest.neighbours;
+    int guests = configuration->place == PLACE_GUEST ? (int)pinnings->len - neighbours : 0;
+    return json_pack("{s:o, s:s, s:i, s:i, s:i, s:i, s:i, s:I, s:s, s:f, s:o, s:o, s:o}", "name",
                      json_text(configuration->name), "place", place_names[configuration->place],
-                     "guests", configuration->place == PLACE_GUEST, "vcpus", pinning->vcpus,
-                     "sockets", pinning->sockets, "threads_per_core", pinning->threads_per_core,
-                     "memory_mib", (json_int_t)pinning->memory_mib, "placement",
+                     "guests", guests, "neighbours", neighbours, "vcpus", pinning->vcpus, "sockets",
+                     pinning->sockets, "threads_per_core", pinning->threads_per_core, "memory_mib",
+                     (json_int_t)pinning->memory_mib, "placement",
                      vcpu_placement_names[configuration->guest.placement], "overcommit",
                      pinning->overcommit, "host_cpus", host_cpus, "housekeeping_cpus",
                      describe_cpus(&pinning->housekeeping), "cells", cells);
@@ -313,10 +333,10 @@ static bool print_json(const Plan *plan, const Facts *found, const RunData *basi
     const Study *study = plan->study;
     g_autoptr(json_t) configurations = json_array();
     for_each(const Configuration, configuration, study->configurations) {
-        g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, error);
-        if (!pinning)
+        g_autoptr(GPtrArray) pinnings = plan_expect_pinnings(plan, configuration, found, error);
+        if (!pinnings)
             return false;
-        json_t *description = describe_configuration(configuration, pinning);
+        json_t *description = describe_configuration(configuration, pinnings);
         json_array_append_new(configurations, description);
         if (!study_reboots(study))
             continue;
@@ -344,7 +364,8 @@ static void warn_of_pinning(const Plan *plan, const Facts *found, GPtrArray *war
 {
     for_each(const Configuration, configuration, plan->study->configurations) {
         g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, NULL);
-        if (!pinning || configuration->place != PLACE_GUEST || pinning->overcommit <= 1)
+        if (!pinning || configuration->place != PLACE_GUEST || pinning->overcommit <= 1 ||
+            guest_spec_has_several(&configuration->guest))
             continue;
         CpuSet on_nodes = pinning_node_cpus(pinning);
         if (cpuset_equal(&on_nodes, &pinning->guest_cpus))

@@ -115,8 +115,10 @@ static bool obtain_consent(const Run *run, const Options *options, GError **erro
     if (shortfall)
         terminal_say("warning: %s", shortfall);
     int most_vcpus = 0;
-    for_each(const Placement, placement, plan->placements)
-        most_vcpus = MAX(most_vcpus, placement->vcpus);
+    for_each(const Layout, layout, plan->layouts) {
+        const Placement *each = layout->guests->pdata[0];
+        most_vcpus = MAX(most_vcpus, each->vcpus * (int)layout->guests->len);
+    }
     if (!plan->changes_host && (!*others || most_vcpus <= HARMLESS_VCPUS))
         return true;
     if (!plan->changes_host)

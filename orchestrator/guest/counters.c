@@ -71,6 +71,17 @@ Counters counters_between(const Counters *before, const Counters *after)
     return change;
 }
 
+Counters counters_add(const Counters *first, const Counters *second)
+{
+    Counters sum = { 0 };
+    for (size_t i = 0; i < first->count; i++) {
+        int64_t other = counter_value(counters_list(second), first->items[i].name);
+        if (other != COUNTER_UNAVAILABLE)
+            add(&sum, first->items[i].name, first->items[i].value + other);
+    }
+    return sum;
+}
+
 CounterList counters_list(const Counters *counters)
 {
     return (CounterList){ counters->items, counters->count };

@@ -13,5 +13,7 @@ typedef struct {
 Counters counters_read(const Guest *guest);
 /* The increase of each counter that both readings have. */
 Counters counters_between(const Counters *before, const Counters *after);
+/* Of those that both have. */
+Counters counters_add(const Counters *first, const Counters *second);
 /* The list points into `counters`. */
 CounterList counters_list(const Counters *counters);

@@ -278,7 +278,7 @@ Guest *guest_create(const GuestRequest *request, GError **error)
     return g_steal_pointer(&guest);
 }
 
-Guest *guest_boot(const GuestRequest *request, GError **error)
+Guest *guest_launch(const GuestRequest *request, GError **error)
 {
     g_autoptr(Guest) guest = guest_create(request, error);
     if (!guest)
@@ -297,13 +297,24 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
 
     if (virDomainResume(guest->domain) < 0)
         return null_after(hypervisor_fail(error, "cannot start the guest"));
+    return g_steal_pointer(&guest);
+}
+
+bool guest_await(Guest *guest, GError **error)
+{
     if (!guest->kind->log_in(guest, error))
-        return null_after(guest_explain(guest, error));
+        return guest_explain(guest, error);
     guest_enter_stage(guest, GUEST_MOUNTING);
     if (!guest->kind->settle(guest, error))
-        return null_after(guest_explain(guest, error));
+        return guest_explain(guest, error);
     guest->keeps_log = false;
-    return g_steal_pointer(&guest);
+    return true;
+}
+
+Guest *guest_boot(const GuestRequest *request, GError **error)
+{
+    g_autoptr(Guest) guest = guest_launch(request, error);
+    return guest && guest_await(guest, error) ? g_steal_pointer(&guest) : NULL;
 }
 
 bool guest_verify_pinning(Guest *guest, GError **error)

@@ -12,8 +12,10 @@
 #include <jansson.h>
 
 #define GUEST_NAME_PREFIX "vmtax-"
-/* libvirt keeps an AppArmor profile for each UUID for good, and one guest runs at a time. */
-#define GUEST_UUID "766d7461-7800-4000-8000-6775657374aa"
+/* libvirt keeps an AppArmor profile for each UUID for good, so visits use the same ones again. */
+#define GUEST_UUID_START "766d7461-7800-4000-8000-6775657374"
+#define GUEST_UUID_END 0xaa /* of the first guest that runs at a time; further ones count on */
+#define GUEST_UUID GUEST_UUID_START "aa"
 #define EMULATED_PATIENCE 10 /* multiplies time limits */
 
 typedef struct Guest Guest;
@@ -116,7 +118,11 @@ GuestRequest guest_request(const GuestDisk *disk, const Facts *host, const Guest
                            const Pinning *pinning);
 /* Makes the domain, paused, and reads its pinning and its memory back. */
 Guest *guest_create(const GuestRequest *request, GError **error);
-/* The same, and only then lets it run, and logs in. */
+/* The same, and only then lets it run. */
+Guest *guest_launch(const GuestRequest *request, GError **error);
+/* Waits for its boot, and logs in. */
+bool guest_await(Guest *guest, GError **error);
+/* Both of those. */
 Guest *guest_boot(const GuestRequest *request, GError **error);
 /* Fails if QEMU lives on, where it would share the next guest's CPUs. */
 bool guest_stop(Guest *guest, GError **error);

@@ -50,7 +50,17 @@ static bool read_count(const Facts *found, const char *directory, const char *na
     return text != NULL;
 }
 
-bool capacity_check_huge_pages(const Facts *surveyed, const Placement *placement, GError **error)
+static uint64_t memory_on_node_mib(const Layout *layout, int node)
+{
+    uint64_t mib = 0;
+    for_each(const Placement, placement, layout->guests)
+        for_each_struct(const GuestCell, cell, placement->cells)
+            mib += cell->host_node == node ? cell->memory_mib : 0;
+    return mib;
+}
+
+static bool check_pages_of(const Facts *surveyed, const Layout *layout, const Placement *placement,
+                           GError **error)
 {
     int page_mib = placement->huge_page_mib;
     if (!page_mib)
@@ -60,7 +70,7 @@ bool capacity_check_huge_pages(const Facts *surveyed, const Placement *placement
         g_autofree char *pool =
             g_strdup_printf("%s/hugepages/hugepages-%dkB",
                             placement->binds_memory ? node : "/sys/kernel/mm", page_mib * 1024);
-        uint64_t needed = cell->memory_mib / (uint64_t)page_mib;
+        uint64_t needed = memory_on_node_mib(layout, cell->host_node) / (uint64_t)page_mib;
         uint64_t unused = 0;
         uint64_t total = 0;
         if (!read_count(surveyed, pool, "free_hugepages", &unused) ||
@@ -69,9 +79,18 @@ bool capacity_check_huge_pages(const Facts *surveyed, const Placement *placement
                           surveyed->is_snapshot ? "snapshot" : "host", page_mib, pool);
         if (unused < needed)
             return refuse(error,
-                          "the guest needs %" PRIu64 " free huge pages of %d MiB, and there "
+                          "the %s %" PRIu64 " free huge pages of %d MiB, and there "
                           "are %" PRIu64 "; as root, run: echo %" PRIu64 " >%s/nr_hugepages",
-                          needed, page_mib, unused, total + needed - unused, pool);
+                          layout->guests->len > 1 ? "guests need" : "guest needs", needed, page_mib,
+                          unused, total + needed - unused, pool);
     }
+    return true;
+}
+
+bool capacity_check_huge_pages(const Facts *surveyed, const Layout *layout, GError **error)
+{
+    for_each(const Placement, placement, layout->guests)
+        if (!check_pages_of(surveyed, layout, placement, error))
+            return false;
     return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/facts.h"
-#include "plan/placement.h"
+#include "plan/layout.h"
 
 /* Fails, saying what `purpose` needs, unless the file system of `path` can spare `mib`. */
 bool capacity_check_disk(Link *host, const char *path, uint64_t mib, const char *purpose,
@@ -10,4 +10,4 @@ bool capacity_check_disk(Link *host, const char *path, uint64_t mib, const char 
 /* For the next samples, on this machine. */
 bool capacity_check_store(const char *path, GError **error);
 /* Refuses, with the command that mends it, a guest that would not find its pages. */
-bool capacity_check_huge_pages(const Facts *surveyed, const Placement *placement, GError **error);
+bool capacity_check_huge_pages(const Facts *surveyed, const Layout *layout, GError **error);

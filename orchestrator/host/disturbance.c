@@ -138,9 +138,9 @@ Disturbance disturbance_between(const LoadReading *before, const LoadReading *af
         add_loss(&disturbance.throttled, cpu->cpu, cpu->throttled_s);
         disturbance.delay_s += at_least_zero(cpu->delay_s);
     }
-    add_totals(&disturbance, &load, scope->qemu_pid != 0);
+    add_totals(&disturbance, &load, scope->owners->qemu_pid != 0);
     add_outsiders(&disturbance.programs, &load);
-    if (scope->qemu_pid && !scope->host_cpu)
+    if (scope->owners->qemu_pid && !scope->owners->host_cpu)
         add_floating_delay(&disturbance, &load);
     return disturbance;
 }

@@ -110,18 +110,26 @@ static bool find_process(GHashTable *files, int pid, Task *process)
     return parse_task(file_of(files, path), process);
 }
 
-/* The programs' processes outside the sandbox, as Task. Empty if the sandbox is not in sight. */
-static GArray *list_outsiders(GHashTable *processes, int sandbox_pid)
+static bool is_sandbox(const LoadScope *scope, int pid)
+{
+    for (int i = 0; i < scope->owner_count; i++)
+        if (scope->owners[i].sandbox_pid == pid)
+            return true;
+    return false;
+}
+
+/* The programs' processes outside the sandboxes, as Task. Empty if those are not in sight. */
+static GArray *list_outsiders(GHashTable *processes, const LoadScope *scope)
 {
     GArray *outsiders = g_array_new(false, false, sizeof(Task));
     Task task;
-    if (!find_process(processes, sandbox_pid, &task))
+    if (!find_process(processes, scope->owners->sandbox_pid, &task))
         return outsiders;
     table_foreach(path, stat, processes) {
         if (!parse_task(stat, &task) || task.is_kernel_thread)
             continue;
         Task above = task;
-        for (int depth = 0; depth < DEEPEST_PROCESS_TREE && above.id != sandbox_pid; depth++) {
+        for (int depth = 0; depth < DEEPEST_PROCESS_TREE && !is_sandbox(scope, above.id); depth++) {
             if (!find_process(processes, above.parent, &above)) {
                 g_array_append_val(outsiders, task);
                 break;
@@ -131,26 +139,45 @@ static GArray *list_outsiders(GHashTable *processes, int sandbox_pid)
     return outsiders;
 }
 
-static void read_own(LoadReading *reading, Link *host, Link *sandbox, int qemu_pid)
+/* NULL unless all could be read. */
+static GHashTable *read_sandboxes(const LoadScope *scope)
 {
-    if (sandbox)
-        reading->sandbox =
-            link_read_files(sandbox, (const char *[]){ "/proc/[0-9]*/stat", NULL }, NULL);
-    if (!qemu_pid)
+    g_autoptr(GHashTable) all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (int i = 0; i < scope->owner_count; i++) {
+        Link *link = scope->owners[i].sandbox;
+        g_autoptr(GHashTable) own =
+            link ? link_read_files(link, (const char *[]){ "/proc/[0-9]*/stat", NULL }, NULL)
+                 : NULL;
+        if (!own)
+            return NULL;
+        table_foreach(path, stat, own)
+            g_hash_table_insert(all, g_strdup_printf("%d%s", i, (char *)path), g_strdup(stat));
+    }
+    return g_steal_pointer(&all);
+}
+
+static void read_own(LoadReading *reading, Link *host, const LoadScope *scope)
+{
+    reading->sandbox = read_sandboxes(scope);
+    if (!scope->owners->qemu_pid)
         return;
-    g_autofree char *process = g_strdup_printf("/proc/%d/stat", qemu_pid);
-    g_autofree char *threads = g_strdup_printf("/proc/%d/task/*/stat", qemu_pid);
-    g_autofree char *delays = g_strdup_printf("/proc/%d/task/*/schedstat", qemu_pid);
-    reading->qemu = link_read_files(host, (const char *[]){ process, threads, delays, NULL }, NULL);
+    GPtrArray *list = texts_new();
+    for (int i = 0; i < scope->owner_count; i++) {
+        texts_add(list, "/proc/%d/stat", scope->owners[i].qemu_pid);
+        texts_add(list, "/proc/%d/task/*/stat", scope->owners[i].qemu_pid);
+        texts_add(list, "/proc/%d/task/*/schedstat", scope->owners[i].qemu_pid);
+    }
+    g_auto(GStrv) patterns = texts_end(list);
+    reading->qemu = link_read_files(host, TEXTS(patterns), NULL);
 }
 
 /* A process's stat names only the CPU of its first thread. */
 static void read_outsiders(LoadReading *reading, Link *host, const LoadScope *scope)
 {
-    if (scope->qemu_pid)
+    if (scope->owners->qemu_pid)
         return;
     reading->processes = link_read_files(host, (const char *[]){ "/proc/[0-9]*/stat", NULL }, NULL);
-    g_autoptr(GArray) outsiders = list_outsiders(reading->processes, scope->sandbox_pid);
+    g_autoptr(GArray) outsiders = list_outsiders(reading->processes, scope);
     GPtrArray *list = texts_new();
     for_each_struct(const Task, process, outsiders)
         if (process->threads > 1)
@@ -175,22 +202,22 @@ static void read_cpus(LoadReading *reading, Link *host)
  * The workload's own time is read first before the command, and last after it. What it does during
  * a reading then cannot pass for other work.
  */
-LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *scope)
+LoadReading load_read_before(Link *host, const LoadScope *scope)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
-    read_own(&reading, host, sandbox, scope->qemu_pid);
+    read_own(&reading, host, scope);
     read_outsiders(&reading, host, scope);
     read_cpus(&reading, host);
     reading.ended_us = g_get_monotonic_time();
     return reading;
 }
 
-LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *scope)
+LoadReading load_read_after(Link *host, const LoadScope *scope)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
     read_cpus(&reading, host);
     read_outsiders(&reading, host, scope);
-    read_own(&reading, host, sandbox, scope->qemu_pid);
+    read_own(&reading, host, scope);
     reading.ended_us = g_get_monotonic_time();
     return reading;
 }
@@ -256,35 +283,39 @@ static void add_cpu_times(Load *load, const LoadReading *reading, double sign)
 }
 
 /* Returns the pinned vCPUs' sum, which is NAN if one of them is missing. */
-static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope *scope,
+static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadOwner *guest,
                          double sign)
 {
     CpuTime sum = { 0 };
     int found = 0;
-    g_autoptr(GList) stats = reading->qemu ? g_hash_table_get_values(reading->qemu) : NULL;
-    for (const GList *stat = stats; stat; stat = stat->next) {
+    g_autofree char *own = g_strdup_printf("/proc/%d/", guest->qemu_pid);
+    g_autoptr(GList) paths = reading->qemu ? g_hash_table_get_keys(reading->qemu) : NULL;
+    for (const GList *each = paths; each; each = each->next) {
+        if (!g_str_has_prefix(each->data, own))
+            continue;
         Task thread;
-        const char *name = strchr(stat->data, '(');
+        const char *stat = file_of(reading->qemu, each->data);
+        const char *name = strchr(stat, '(');
         int vcpu = name ? process_vcpu_of_thread(name + 1) : -1;
-        if (vcpu < 0 || vcpu >= scope->vcpus || !parse_task(stat->data, &thread))
+        if (vcpu < 0 || vcpu >= guest->vcpus || !parse_task(stat, &thread))
             continue;
         g_autofree char *path =
-            g_strdup_printf("/proc/%d/task/%d/schedstat", scope->qemu_pid, thread.id);
+            g_strdup_printf("/proc/%d/task/%d/schedstat", guest->qemu_pid, thread.id);
         double ns[2];
         /* A kernel that does not keep these times lacks the file, or shows zeros. */
         bool has_delay = parse_numbers(file_of(reading->qemu, path), ns, 2) && ns[0] > 0;
         double delay_s = has_delay ? sign * ns[1] / 1e9 : NAN;
         found++;
-        if (!scope->host_cpu) {
+        if (!guest->host_cpu) {
             load->floating_delay_s += delay_s;
             continue;
         }
-        CpuLoad *cpu = find_cpu(load, scope->host_cpu[vcpu]);
+        CpuLoad *cpu = find_cpu(load, guest->host_cpu[vcpu]);
         cpu->delay_s += delay_s;
         add_time(&cpu->vcpus, thread.own, sign);
         add_time(&sum, thread.own, 1);
     }
-    if (found >= scope->vcpus)
+    if (found >= guest->vcpus)
         return sum;
     for (CpuLoad *cpu = load->cpus; cpu < load->cpus + load->count; cpu++)
         cpu->vcpus.user_s = cpu->vcpus.system_s = cpu->delay_s = NAN;
@@ -294,9 +325,9 @@ static CpuTime add_vcpus(Load *load, const LoadReading *reading, const LoadScope
 static void add_own_time(Load *load, const LoadReading *reading, const LoadScope *scope,
                          double sign)
 {
-    if (scope->sandbox_pid && !reading->sandbox) {
+    if (scope->owners->sandbox_pid && !reading->sandbox) {
         load->unpinned = (CpuTime){ NAN, NAN };
-    } else if (scope->sandbox_pid) {
+    } else if (scope->owners->sandbox_pid) {
         CpuTime sum = { 0 };
         Task process;
         table_foreach(path, stat, reading->sandbox)
@@ -304,15 +335,15 @@ static void add_own_time(Load *load, const LoadReading *reading, const LoadScope
                 add_time(&sum, process.with_children, 1);
         add_time(&load->unpinned, sum, sign);
     }
-    if (!scope->qemu_pid)
-        return;
-    CpuTime vcpus = add_vcpus(load, reading, scope, sign);
-    if (!scope->shared)
-        return;
-    Task qemu = { .own = { NAN, NAN } };
-    find_process(reading->qemu, scope->qemu_pid, &qemu);
-    add_time(&load->unpinned, qemu.own, sign);
-    add_time(&load->unpinned, vcpus, -sign);
+    for (int i = 0; scope->owners->qemu_pid && i < scope->owner_count; i++) {
+        CpuTime vcpus = add_vcpus(load, reading, &scope->owners[i], sign);
+        if (!scope->shared)
+            continue;
+        Task qemu = { .own = { NAN, NAN } };
+        find_process(reading->qemu, scope->owners[i].qemu_pid, &qemu);
+        add_time(&load->unpinned, qemu.own, sign);
+        add_time(&load->unpinned, vcpus, -sign);
+    }
 }
 
 /* Kernel threads are out of sight in a container and under hidepid, and so are others' programs. */
@@ -343,10 +374,11 @@ static void add_outsider(Load *load, const Task *now, const char *stat_before, d
     cpu->outsiders_s += time.user_s + time.system_s;
 }
 
-static void add_outsiders(Load *load, const LoadReading *before, const LoadReading *after, int pid)
+static void add_outsiders(Load *load, const LoadReading *before, const LoadReading *after,
+                          const LoadScope *scope)
 {
-    g_autoptr(GArray) earlier = list_outsiders(before->processes, pid);
-    g_autoptr(GArray) later = list_outsiders(after->processes, pid);
+    g_autoptr(GArray) earlier = list_outsiders(before->processes, scope);
+    g_autoptr(GArray) later = list_outsiders(after->processes, scope);
     load->outsiders_s = sum_outsiders(after, later) - sum_outsiders(before, earlier);
     double before_s = uptime_s(before);
     for_each_struct(const Task, process, later) {
@@ -385,7 +417,7 @@ Load load_between(const LoadReading *before, const LoadReading *after, const Loa
         double package_ms = thermal_increase(before, after, cpu, "package_throttle_total_time_ms");
         double core_events = thermal_increase(before, after, cpu, "core_throttle_count");
         double package_events = thermal_increase(before, after, cpu, "package_throttle_count");
-        load.cpus[load.count++] = (CpuLoad){ cpu, .delay_s = scope->qemu_pid ? 0 : NAN,
+        load.cpus[load.count++] = (CpuLoad){ cpu, .delay_s = scope->owners->qemu_pid ? 0 : NAN,
                                              .throttled_s = fmax(core_ms, package_ms) / 1000,
                                              .throttles = core_events + fmax(package_events, 0) };
     }
@@ -393,7 +425,7 @@ Load load_between(const LoadReading *before, const LoadReading *after, const Loa
     add_cpu_times(&load, after, 1);
     add_own_time(&load, before, scope, -1);
     add_own_time(&load, after, scope, 1);
-    add_outsiders(&load, before, after, scope->sandbox_pid);
+    add_outsiders(&load, before, after, scope);
     return load;
 }
 

@@ -3,20 +3,27 @@
 
 #include "link/link.h"
 
+/* A guest or a sandbox, whose work is the workload's own. */
 typedef struct {
-    const CpuSet *cpus;   /* the workload's */
-    const CpuSet *shared; /* those of them on which its unpinned part may run; NULL for none */
-    int qemu_pid;         /* 0 in place host */
+    int qemu_pid; /* 0 in place host */
     int vcpus;
     const int *host_cpu; /* by vCPU; NULL if they float, which makes all of QEMU unpinned */
-    int sandbox_pid;     /* of its process 1; 0 unless a sandbox runs on `shared` */
+    int sandbox_pid;     /* of its process 1; 0 unless a sandbox runs on the shared CPUs */
+    Link *sandbox;       /* to that one */
+} LoadOwner;
+
+typedef struct {
+    const CpuSet *cpus;      /* the workload's */
+    const CpuSet *shared;    /* those of them on which its unpinned part may run; NULL for none */
+    const LoadOwner *owners; /* at least one, and all of one kind */
+    int owner_count;
 } LoadScope;
 
 /* The tables hold path -> content. Each is NULL if it was not read, or could not be. */
 typedef struct {
     GHashTable *cpus;      /* the CPUs' counters */
-    GHashTable *qemu;      /* its process and threads */
-    GHashTable *sandbox;   /* the processes in its own /proc */
+    GHashTable *qemu;      /* the processes and threads of the guests */
+    GHashTable *sandbox;   /* the processes in each one's own /proc, by keys that tell them apart */
     GHashTable *processes; /* the host's, in place host */
     GHashTable *threads;   /* of those processes outside the sandbox that have several */
     int64_t started_us;
@@ -51,9 +58,8 @@ typedef struct {
     double outsiders_s; /* of all programs outside the sandbox, on any CPU; NAN if any is hidden */
 } Load;
 
-/* `sandbox` is the link to the one that `scope` names, or NULL. */
-LoadReading load_read_before(Link *host, Link *sandbox, const LoadScope *scope);
-LoadReading load_read_after(Link *host, Link *sandbox, const LoadScope *scope);
+LoadReading load_read_before(Link *host, const LoadScope *scope);
+LoadReading load_read_after(Link *host, const LoadScope *scope);
 void load_reading_clear(LoadReading *reading);
 
 Load load_between(const LoadReading *before, const LoadReading *after, const LoadScope *scope);

@@ -9,7 +9,8 @@
 
 #define SURVEY_OWN_CPUS "vmtax.cpuset.cpus"
 #define SURVEY_OWN_NODES "vmtax.cpuset.mems"
-#define SURVEY_SANDBOX "vmtax.sandbox" /* SURVEY_YES, or why there can be none */
+#define SURVEY_SANDBOX "vmtax.sandbox"                  /* SURVEY_YES, or why there can be none */
+#define SURVEY_CORE_SCHEDULING "kernel.core_scheduling" /* likewise */
 #define SURVEY_BOOT_PREFIX "boot." /* and a method's name; likewise, or a yes with a condition */
 #define SURVEY_YES "yes"
 #define SURVEY_DRIVER "libvirt.driver" /* "system", "session" or "embedded" */

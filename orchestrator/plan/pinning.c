@@ -38,15 +38,16 @@ static bool pin_core(Pinning *pinning, const Placement *placement, const Core *c
  * QEMU's other threads need CPUs among which the kernel moves them, so isolated ones come last.
  * An idle sibling is still the guest's core, but better than a vCPU's own thread.
  */
-static void choose_housekeeping(Pinning *pinning, const Placement *placement, const CpuSet *online)
+static void choose_housekeeping(Pinning *pinning, const Placement *placement, CpuSet taken,
+                                const CpuSet *online)
 {
     const CpuSet balanced = cpuset_difference(online, &placement->isolated);
     const CpuSet choices[] = {
         cpuset_intersection(&placement->spare, &balanced),
         cpuset_intersection(&placement->spare, online),
-        cpuset_difference(online, &pinning->guest_cpus),
-        cpuset_intersection(&pinning->guest_cpus, &balanced),
-        pinning->guest_cpus,
+        cpuset_difference(online, &taken),
+        cpuset_intersection(&taken, &balanced),
+        taken,
     };
     const CpuSet *choice = choices;
     while (cpuset_count(choice) == 0)
@@ -86,11 +87,28 @@ Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **
         cell->first_vcpu = i * cell->vcpus;
         cell->node_cpus = cpuset_intersection(&cell->node_cpus, online);
     }
-    choose_housekeeping(pinning, placement, online);
+    choose_housekeeping(pinning, placement, pinning->guest_cpus, online);
     if (placement->is_floating)
         let_float(pinning);
     pinning->overcommit = (double)pinning->vcpus / cpuset_count(&pinning->guest_cpus);
     return g_steal_pointer(&pinning);
+}
+
+CpuSet pinnings_cpus(const GPtrArray *pinnings)
+{
+    CpuSet cpus = { 0 };
+    for_each(const Pinning, pinning, pinnings)
+        cpus = cpuset_union(&cpus, &pinning->guest_cpus);
+    return cpus;
+}
+
+void pinnings_join(GPtrArray *pinnings, const Placement *any, const CpuSet *online)
+{
+    const CpuSet taken = pinnings_cpus(pinnings);
+    for_each(Pinning, pinning, pinnings) {
+        choose_housekeeping(pinning, any, taken, online);
+        pinning->overcommit = (double)pinning->vcpus * pinnings->len / cpuset_count(&taken);
+    }
 }
 
 CpuSet pinning_allowed_cpus(const Pinning *pinning, int vcpu)

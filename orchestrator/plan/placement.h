@@ -43,7 +43,7 @@ typedef struct {
     CpuSet guest_cpus;   /* all that any vCPU may run on */
     CpuSet housekeeping; /* for QEMU's other threads, the agent and the orchestrator; never empty */
     bool housekeeping_is_shared;
-    double overcommit; /* vCPUs per host thread */
+    double overcommit; /* vCPUs per host thread, over all the guests that run at once */
     GArray *cells;     /* GuestCell */
     bool binds_memory;
     uint64_t memory_mib;
@@ -66,6 +66,10 @@ void placement_free(Placement *placement);
 
 /* Pins to those threads of the placement's cores that are online now. */
 Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **error);
+/* For the Pinnings of guests that run at once: gives all one housekeeping, and their overcommit. */
+void pinnings_join(GPtrArray *pinnings, const Placement *any, const CpuSet *online);
+/* All that the vCPUs of those guests may run on. */
+CpuSet pinnings_cpus(const GPtrArray *pinnings);
 CpuSet pinning_allowed_cpus(const Pinning *pinning, int vcpu);
 /* All that the vCPUs could run on if they floated. */
 CpuSet pinning_node_cpus(const Pinning *pinning);

@@ -99,6 +99,7 @@ static void add_cpus_and_memory(GPtrArray *lines, const Report *report, const Vi
 {
     const char *const *features = state->guest_features;
     const PinningRecord *own = &state->pinning;
+    const char *each = own->guests > 0 ? " each" : "";
     bool features_differ = false;
     bool vcpus_differ = false;
     bool memory_differs = false;
@@ -111,11 +112,17 @@ static void add_cpus_and_memory(GPtrArray *lines, const Report *report, const Vi
     }
     if (features && features_differ)
         add_list(lines, PLACE_GUEST, "features", features);
+    if (own->guests > 1)
+        texts_add(lines, "%d %s at once: rates are their total, and times the worst one's",
+                  own->guests, state->facts[PLACE_GUEST].all.json ? "guests" : "sandboxes");
+    if (own->neighbours > 0)
+        texts_add(lines, "%d neighbour%s with %s load", own->neighbours,
+                  text_plural(own->neighbours), text_or(own->neighbour_load, "unknown"));
     if (own->overcommit > 1)
-        texts_add(lines, "%d %ss, overcommitted %s:1", own->vcpus, unit,
-                  figure_plain(own->overcommit).text);
-    else if (own->vcpus > 0 && vcpus_differ)
-        texts_add(lines, "%d %s%s", own->vcpus, unit, text_plural(own->vcpus));
+        texts_add(lines, "%d %s%s%s, overcommitted %s:1", own->vcpus, unit, text_plural(own->vcpus),
+                  each, figure_plain(own->overcommit).text);
+    else if (own->vcpus > 0 && (vcpus_differ || *each))
+        texts_add(lines, "%d %s%s%s", own->vcpus, unit, text_plural(own->vcpus), each);
     if (own->is_floating)
         texts_add(lines, "%ss float on %u CPU%s", unit, own->host_cpu_count,
                   text_plural(own->host_cpu_count));

@@ -108,6 +108,10 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
                  json_text(comparison_baseline_of(report->comparison, configuration)->record.name));
     json_put(object, "system", json_text(state->system));
     json_put(object, "emulated", json_boolean(report_is_emulated_in(report, configuration)));
+    if (pinning->guests > 0) {
+        json_put(object, "guests", json_integer(pinning->guests));
+        json_put(object, "neighbours", json_integer(pinning->neighbours));
+    }
     json_put(object, "vcpus", json_positive(pinning->vcpus));
     json_put(object, "overcommit", pinning->overcommit > 0 ? json_real(pinning->overcommit) : NULL);
     if (pinning->is_floating)

@@ -17,6 +17,7 @@
 #define SERVER_FIRMWARE_S 270
 #define OTHER_FIRMWARE_S 60
 #define LEAST_SERVER_THREADS 32
+#define FURTHER_GUEST_S 2 /* they boot at once, and are made, checked and ended in turn */
 #define GUEST_BOOT_S_PER_VCPU 0.1
 #define GUEST_BOOT_S_PER_GIB 0.15 /* to touch its memory, and to free it again */
 #define HOTPLUG_S_PER_CPU 0.1
@@ -104,9 +105,11 @@ static double guest_boot_s(const Plan *plan, const Configuration *configuration)
     const ImageSource *source = sources_find(&plan->sources, configuration->system);
     const GuestKind *kind = source->kind->guest;
     const Placement *placement = plan_placement(plan, configuration);
+    double guests = plan_layout(plan, configuration)->guests->len;
     return (plan->is_emulated ? kind->emulated_boot_s : kind->typical_boot_s) +
-           (double)source->spec->settle_s + GUEST_BOOT_S_PER_VCPU * placement->vcpus +
-           GUEST_BOOT_S_PER_GIB * (double)placement->memory_mib / 1024;
+           (double)source->spec->settle_s + FURTHER_GUEST_S * (guests - 1) +
+           guests * (GUEST_BOOT_S_PER_VCPU * placement->vcpus +
+                     GUEST_BOOT_S_PER_GIB * (double)placement->memory_mib / 1024);
 }
 
 /* For the average visit. The order is shuffled, so SMT changes as often as two visits differ. */

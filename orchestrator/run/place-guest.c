@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "host/boot-line.h"
 #include "host/capacity.h"
+#include "host/core-scheduling.h"
 #include "host/setting.h"
 #include "run/clock-check.h"
 #include "run/record.h"
@@ -22,7 +23,8 @@
 
 typedef struct {
     Machine machine;
-    GStrv parameters; /* the guest's request points to these three */
+    GStrv parameters; /* the guest's request points to these four */
+    char *uuid;
     char *network_mac;
     char *tap;
     Guest *guest;
@@ -94,35 +96,41 @@ static uint64_t scratch_disk_mib(const RunPlace *place)
 static bool check_room(const RunPlace *place, bool has_begun, GError **error)
 {
     return capacity_check_disk(place->run->host.link, place->disk->storage->directory,
-                               has_begun ? 0 : scratch_disk_mib(place), "the guest's disks", error);
+                               has_begun ? 0
+                                         : scratch_disk_mib(place) * (uint64_t)place->most_machines,
+                               "the guest's disks", error);
 }
 
-static bool boot(GuestMachine *own, GError **error)
+static bool start(Machine *machine, GError **error)
 {
-    const RunPlace *place = own->machine.place;
-    const Configuration *configuration = own->machine.configuration;
+    GuestMachine *own = (GuestMachine *)machine;
+    const RunPlace *place = machine->place;
+    const Configuration *configuration = machine->configuration;
     Run *run = place->run;
     const Facts *host = run->host.found;
     own->parameters = boot_line_for_guest(place->disk->command_line, run->study, configuration);
     /* The address is the same in every visit on a host, so that the guest keeps one lease. */
-    guint hash = g_str_hash(host->machine_id);
+    guint hash = g_str_hash(host->machine_id) + machine->index;
     if (configuration->guest.network || configuration->guest.bridge)
         own->network_mac = g_strdup_printf("52:54:00:%02x:%02x:%02x", (hash >> 16) & 0xff,
                                            (hash >> 8) & 0xff, hash & 0xff);
     own->tap = place->sandboxes ? g_strdup_printf("vmtax%08x", g_random_int()) : NULL;
 
     GuestRequest request =
-        guest_request(place->disk, host, &configuration->guest, own->machine.pinning);
+        guest_request(place->disk, host, &configuration->guest, machine->pinning);
     g_snprintf(request.domain.name, DOMAIN_NAME_SIZE, "%s%d", run->guest_name_prefix,
                ++run->guests_booted);
+    own->uuid = g_strdup_printf(GUEST_UUID_START "%02x", (GUEST_UUID_END + machine->index) & 0xff);
+    if (request.domain.uuid)
+        request.domain.uuid = own->uuid;
     request.domain.features = TEXTS(configuration->guest_features);
     request.domain.parameters = TEXTS(own->parameters);
     request.domain.network_mac = own->network_mac;
     request.domain.tap = own->tap;
     request.configuration = configuration;
     request.scratch_mib = scratch_disk_mib(place);
-    request.abort_fd = own->machine.abort_fd;
-    own->guest = guest_boot(&request, error);
+    request.abort_fd = machine->abort_fd;
+    own->guest = guest_launch(&request, error);
     return own->guest != NULL;
 }
 
@@ -134,6 +142,7 @@ static void clear(Machine *machine)
     g_strfreev(own->parameters);
     g_free(own->network_mac);
     g_free(own->tap);
+    g_free(own->uuid);
 }
 
 static bool is_first_of_its_boot(const Study *study, const Configuration *configuration)
@@ -156,8 +165,8 @@ static bool try_out(RunPlace *place, const Configuration *configuration, GError 
         plan_pin(run->plan, configuration, &run->host.found->topology.online, error);
     GuestMachine own = { .machine = { place, configuration, .abort_fd = -1, .pinning = pinning } };
     g_auto(Inspection) inspection = { 0 };
-    bool holds = pinning && boot(&own, error) && guest_inspect(own.guest, &inspection, error) &&
-                 guest_stop(own.guest, error);
+    bool holds = pinning && start(&own.machine, error) && guest_await(own.guest, error) &&
+                 guest_inspect(own.guest, &inspection, error) && guest_stop(own.guest, error);
     clear(&own.machine);
     return holds || fail_prefix(error, "cannot run '%s' on %s", configuration->name,
                                 place->source.spec->original);
@@ -185,8 +194,8 @@ static bool connect_peer(GuestMachine *own, GError **error)
     machine->peer_address = PEER_ADDRESS;
     /* On the housekeeping CPUs, the peer's load matters only where those are the guest's. */
     if (machine->pinning->housekeeping_is_shared) {
-        machine->surroundings.sandbox_pid = own->peer->pid;
-        machine->watched_sandbox = own->peer->link;
+        machine->owner.sandbox_pid = own->peer->pid;
+        machine->owner.sandbox = own->peer->link;
     }
     g_autofree char *pid = g_strdup_printf("%d", own->peer->pid);
     int patience = own->guest->request.patience;
@@ -196,29 +205,25 @@ static bool connect_peer(GuestMachine *own, GError **error)
            set_address(machine->link, card, GUEST_PEER_ADDRESS, NULL, patience, error);
 }
 
-static bool start(Machine *machine, GError **error)
+static bool await(Machine *machine, GError **error)
 {
     GuestMachine *own = (GuestMachine *)machine;
     const Pinning *pinning = machine->pinning;
-    if (!boot(own, error))
+    if (!guest_await(own->guest, error))
+        return false;
+    if (machine->configuration->guest.core_scheduling == SWITCH_ON &&
+        !core_scheduling_tag(own->guest->host, own->guest->qemu_pid, error))
         return false;
     const GuestKind *kind = own->guest->kind;
     machine->link = own->guest->link;
     machine->scratch = kind->scratch;
-    machine->surroundings = (LoadScope){
-        .cpus = &pinning->guest_cpus,
-        .shared = pinning->housekeeping_is_shared ? &pinning->housekeeping : NULL,
-        .qemu_pid = own->guest->qemu_pid,
-        .vcpus = pinning->vcpus,
-        .host_cpu = pinning->host_cpu,
-    };
-    if (pinning->is_floating) {
-        machine->surroundings.shared = &pinning->guest_cpus;
-        machine->surroundings.host_cpu = NULL;
-    }
+    machine->owner = (LoadOwner){ own->guest->qemu_pid, pinning->vcpus,
+                                  .host_cpu = pinning->is_floating ? NULL : pinning->host_cpu };
     if (own->tap && !connect_peer(own, error))
         return false;
-    if (!kind->settling)
+    /* The others have been up for longer, so the last one's wait is theirs too. */
+    const Layout *layout = plan_layout(machine->place->run->plan, machine->configuration);
+    if (!kind->settling || machine->index + 1 < layout->guests->len)
         return true;
     progress_tell(PROGRESS_STEP, "%s: %s", machine->label, kind->settling);
     int64_t settle_s = machine->place->source.spec->settle_s;
@@ -234,6 +239,30 @@ static Counters read_counters(const Machine *machine)
 {
     const Guest *guest = guest_of(machine);
     return guest->hypervisor->why_emulated ? (Counters){ 0 } : counters_read(guest);
+}
+
+/*
+ * libvirt can be told to give every guest a cookie. Where the study leaves that as found, it is
+ * only recorded, if there are several guests and we may read it. Sets `state` to NULL if it is
+ * unknown.
+ */
+static bool read_cookie(const Machine *machine, uint64_t *cookie, const char **state,
+                        GError **error)
+{
+    const GuestSpec *spec = &machine->configuration->guest;
+    const Guest *guest = guest_of(machine);
+    bool is_asked = spec->core_scheduling != SWITCH_AS_FOUND;
+    *state = NULL;
+    if (!is_asked && !guest_spec_has_several(spec))
+        return true;
+    if (!core_scheduling_read(guest->host, guest->qemu_pid, cookie, is_asked ? error : NULL))
+        return !is_asked;
+    *state = switch_names[*cookie ? SWITCH_ON : SWITCH_OFF];
+    if (*cookie && spec->core_scheduling == SWITCH_OFF)
+        return fail(error, "QEMU has a cookie for core scheduling, which should be off; set "
+                           "sched_core = \"none\" in libvirt's qemu.conf");
+    return *cookie || spec->core_scheduling != SWITCH_ON ||
+           fail(error, "QEMU has no cookie for core scheduling");
 }
 
 static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *state, Arena *arena,
@@ -255,6 +284,10 @@ static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *s
             .pinning = pinning,
             .file_system = own->guest->kind->file_system,
         };
+    const char *core_scheduling = NULL;
+    holds = holds && read_cookie(machine, &machine->core_cookie, &core_scheduling, error);
+    if (core_scheduling && state->devices.json)
+        text_map_set(state->devices, "core_scheduling", core_scheduling);
     if (holds && own->guest->is_memory_unverified)
         texts_add(inspection.doubts, "The guest's memory was bound to its NUMA nodes, but that is "
                                      "not verified: only root can read QEMU's numa_maps.");
@@ -278,7 +311,12 @@ static bool check_closing(const Machine *machine, GError **error)
     int64_t flushes = counter_value(counters_list(&change), COUNTER_FLUSHES);
     double tolerance = run->is_emulated ? EMULATED_CLOCK_TOLERANCE : CLOCK_TOLERANCE;
     ClockReading closing_clock;
+    uint64_t cookie = 0;
+    const char *core_scheduling = NULL;
     return guest_verify_pinning(own->guest, error) &&
+           read_cookie(machine, &cookie, &core_scheduling, error) &&
+           (cookie == machine->core_cookie ||
+            fail(error, "someone else changed QEMU's cookie for core scheduling")) &&
            setting_verify_counters(setting.values[KNOB_FLUSH], exits, flushes, error) &&
            clock_read(machine->link, &closing_clock, error) &&
            clock_verify(&own->opening_clock, &closing_clock, tolerance, error);
@@ -310,6 +348,7 @@ const PlaceOperations guest_place = {
     .try_out = try_out,
     .check_room = check_room,
     .start = start,
+    .await = await,
     .check_opening = check_opening,
     .check_closing = check_closing,
     .read_counters = read_counters,

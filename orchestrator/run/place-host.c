@@ -20,7 +20,8 @@ static bool check_room(const RunPlace *place, bool has_begun, GError **error)
 {
     return place->scratch_mib == 0 ||
            capacity_check_disk(place->sandboxes->host, place->sandboxes->scratch_parent,
-                               has_begun ? 0 : place->scratch_mib, "the workloads' files", error);
+                               has_begun ? 0 : place->scratch_mib * (uint64_t)place->most_machines,
+                               "the workloads' files", error);
 }
 
 static Sandbox *sandbox_of(const Machine *machine)
@@ -41,10 +42,9 @@ static bool start(Machine *machine, GError **error)
     if (!sandbox)
         return false;
     ((HostMachine *)machine)->sandbox = sandbox;
-    machine->link = machine->watched_sandbox = sandbox->link;
+    machine->link = sandbox->link;
     machine->scratch = SANDBOX_SCRATCH;
-    machine->surroundings =
-        (LoadScope){ request.cpus, .shared = request.cpus, .sandbox_pid = sandbox->pid };
+    machine->owner = (LoadOwner){ .sandbox_pid = sandbox->pid, .sandbox = sandbox->link };
     if (!run->number)
         return true;
     static const char apart[] =
@@ -76,7 +76,6 @@ static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *s
     arena_keep(arena, file_system);
     if (!file_system || !sandbox_read_cpus(sandbox, &allowed, error))
         return false;
-    places_record_cpus(&pinning, &allowed, arena);
     pinning.memory_mib = sandbox->memory_mib ? (int64_t)sandbox->memory_mib : NO_LIMIT;
     *state = (VisitState){ .pinning = pinning, .file_system = file_system };
     return verify_cpus(machine, &allowed, error);

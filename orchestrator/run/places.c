@@ -42,6 +42,10 @@ static RunPlace *place_new(Run *run, const Configuration *configuration)
         const Workload *here = workload_on(workload, source->system);
         place->scratch_mib = MAX(place->scratch_mib, here ? here->scratch_mib : 0);
     }
+    for_each(const Configuration, other, run->study->configurations)
+        if (other->place == configuration->place && other->system == configuration->system)
+            place->most_machines =
+                MAX(place->most_machines, (int)plan_layout(run->plan, other)->guests->len);
     return place;
 }
 

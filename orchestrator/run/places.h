@@ -1,6 +1,6 @@
 /*
  * Where a run's workloads run: in the guests of each of the study's systems, or in sandboxes on the
- * host. A RunPlace lasts for one boot of the host, and each visit starts a Machine there.
+ * host. A RunPlace lasts for one boot of the host, and each visit starts its Machines there.
  */
 #pragma once
 
@@ -18,6 +18,7 @@ typedef struct {
     const char *name;     /* for messages */
     const char *starting; /* for progress */
     uint64_t scratch_mib; /* the most that a workload needs here */
+    int most_machines;    /* that a visit has */
     /* What `prepare` has laid out. Each may be NULL. */
     GuestDisk *disk;
     SandboxBase *sandboxes;
@@ -30,18 +31,18 @@ typedef struct {
     const char *label; /* for progress */
     int patience;      /* multiplies time limits */
     int abort_fd;      /* readable once the lease is lost; -1 without one */
-    int64_t visit_id;
-    char *disturbance; /* the first that a sample in the figures met; NULL for none */
-    Pinning *pinning;
-    int threads; /* that a workload has: the vCPUs, unless the guest's kernel leaves some idle */
-    /* `start` sets the rest. */
+    guint index;       /* among the machines of its visit */
+    const Pinning *pinning;
+    int threads;  /* that a workload has: the vCPUs, unless the guest's kernel leaves some idle */
+    int load_job; /* of a neighbour */
+    /* The place sets the rest. */
     Link *link;
     const char *scratch;
     Link *peer; /* NULL unless a workload crosses virtio-net */
     const char *peer_address;
-    LoadScope surroundings;
-    Link *watched_sandbox; /* the one that `surroundings` names */
-    bool was_ignored;      /* its kernel or its CPU is not as its configuration asks */
+    LoadOwner owner;
+    uint64_t core_cookie; /* 0 for none */
+    bool was_ignored;     /* its kernel or its CPU is not as its configuration asks */
 } Machine;
 
 /* A callback that may be NULL says so. */
@@ -57,6 +58,8 @@ struct PlaceOperations {
     bool (*check_room)(const RunPlace *place, bool has_begun, GError **error);
 
     bool (*start)(Machine *machine, GError **error);
+    /* Returns once it can run workloads. May be NULL, if `start` does. */
+    bool (*await)(Machine *machine, GError **error);
     /* Checks what was started. Puts what it saw in `state`, with `pinning`, if it fails too. */
     bool (*check_opening)(Machine *machine, PinningRecord pinning, VisitState *state, Arena *arena,
                           GError **error);
@@ -75,16 +78,6 @@ struct PlaceOperations {
 
 extern const PlaceOperations guest_place;
 extern const PlaceOperations host_place;
-
-/* For a machine whose threads all may run on any of several CPUs, rather than each on its own. */
-static inline void places_record_cpus(PinningRecord *record, const CpuSet *allowed, Arena *arena)
-{
-    int *cpus = arena_array(arena, int, cpuset_count(allowed));
-    record->host_cpus = cpus;
-    record->host_cpu_count = 0;
-    cpuset_foreach(cpu, allowed)
-        cpus[record->host_cpu_count++] = cpu;
-}
 
 /* Makes the places, with the image where guests and sandboxes can use it. Changes no setting. */
 bool places_prepare(Run *run, GError **error);

@@ -4,6 +4,7 @@
 #include "base/base.h"
 #include "host/mitigations.h"
 #include "host/read-back.h"
+#include "host/survey.h"
 #include "host/warnings.h"
 
 G_GNUC_PRINTF(2, 3) static void add(GPtrArray *warnings, const char *format, ...)
@@ -54,6 +55,9 @@ static void warn_of_placement(const Plan *plan, const Facts *found, GPtrArray *w
             others);
     for_each(const Configuration, configuration, plan->study->configurations) {
         warn_of_size(plan, plan_placement(plan, configuration), warnings);
+        if (configuration->guest.core_scheduling == SWITCH_ON &&
+            !survey_get(found, SURVEY_CORE_SCHEDULING))
+            add(warnings, "It is unknown whether this host's kernel has core scheduling.");
         g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, found, NULL);
         if (pinning && pinning->housekeeping_is_shared && !pinning->is_floating)
             add(warnings, "No core is left over, so %s.",
@@ -81,8 +85,8 @@ GStrv plan_warnings(const Plan *plan, const Facts *found)
     const Study *study = plan->study;
     const char *why_emulated = hypervisor_why_emulated(found);
     GPtrArray *warnings = texts_new();
-    if (plan->omission)
-        texts_add_once(warnings, plan->omission);
+    for_each(const char, sentence, plan->omissions)
+        texts_add_once(warnings, sentence);
     if (why_emulated && study_has_place(study, PLACE_GUEST))
         add(warnings, "QEMU emulates the guest in software, since %s.", why_emulated);
     if (found->is_emulated)

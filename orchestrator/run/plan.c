@@ -3,6 +3,7 @@
 #include "base/base.h"
 #include "host/boot-line.h"
 #include "host/capacity.h"
+#include "host/core-scheduling.h"
 #include "host/feasibility.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
@@ -20,7 +21,8 @@ static Plan *begin(const Study *study)
     Plan *plan = g_new0(Plan, 1);
     plan->study = study;
     plan->sources = sources_of_study(study);
-    plan->placements = g_ptr_array_new_with_free_func((GDestroyNotify)placement_free);
+    plan->layouts = g_ptr_array_new_with_free_func((GDestroyNotify)layout_free);
+    plan->omissions = texts_new();
     return plan;
 }
 
@@ -43,8 +45,8 @@ void plan_free(const Plan *plan)
     Plan *own = (Plan *)plan;
     g_strfreev(own->exclusions);
     topology_clear(&own->usable);
-    g_ptr_array_unref(own->placements);
-    g_free(own->omission);
+    g_ptr_array_unref(own->layouts);
+    g_ptr_array_unref(own->omissions);
     g_free(own->why_limits_unknown);
     g_free(own->why_no_boots);
     g_free(own);
@@ -145,13 +147,13 @@ static GuestLimits find_limits(const Plan *plan, HostSession *host)
     return limits;
 }
 
-/* Takes the next configuration's placement, which is NULL if it was refused. */
-static bool add_placement(Plan *plan, const Facts *found, Placement *placement, GError **error)
+/* Takes the next configuration's layout, which is NULL if it was refused. */
+static bool add_layout(Plan *plan, const Facts *found, Layout *layout, GError **error)
 {
-    const Configuration *configuration = plan->study->configurations->pdata[plan->placements->len];
-    if (placement)
-        g_ptr_array_add(plan->placements, placement);
-    if (placement && capacity_check_huge_pages(found, placement, error))
+    const Configuration *configuration = plan->study->configurations->pdata[plan->layouts->len];
+    if (layout)
+        g_ptr_array_add(plan->layouts, layout);
+    if (layout && capacity_check_huge_pages(found, layout, error))
         return true;
     if (!guests_are_alike(&configuration->guest, &plan->study->guest))
         fail_prefix(error, "'%s'", configuration->name);
@@ -163,11 +165,10 @@ static bool place(Plan *plan, HostSession *host, GError **error)
     if (!find_usable_cores(plan, host->found, error))
         return false;
     plan->limits = find_limits(plan, host);
-    g_ptr_array_set_size(plan->placements, 0);
+    g_ptr_array_set_size(plan->layouts, 0);
     for_each(const Configuration, configuration, plan->study->configurations) {
-        Placement *placement =
-            placement_new(&plan->usable, &configuration->guest, &plan->limits, error);
-        if (!add_placement(plan, host->found, placement, error))
+        Layout *layout = layout_new(&plan->usable, &configuration->guest, &plan->limits, error);
+        if (!add_layout(plan, host->found, layout, error))
             return false;
     }
     return true;
@@ -179,7 +180,7 @@ static bool go_without_host_place(Plan *plan, Study *study, const char *obstacle
     g_autofree char *dropped = study_drop_optional_host(study);
     if (!dropped)
         return refuse(error, "%s", obstacle);
-    plan->omission = g_strdup_printf("The study goes without %s: %s.", dropped, obstacle);
+    texts_add(plan->omissions, "The study goes without %s: %s.", dropped, obstacle);
     return study_settle_systems(study, error);
 }
 
@@ -211,6 +212,7 @@ static bool check_study(Plan *plan, Study *study, HostSession *host, GError **er
     /* Anyone may plan what only root can run. */
     bool is_privileged = !host->claim || link_uid(host->link) == 0;
     if (!feasibility_drop_unused_mitigations(study, host->found, error) ||
+        !core_scheduling_fit(study, host->link, host->found, plan->omissions, error) ||
         !feasibility_check(study, host->found, is_privileged, error) ||
         !check_sandbox(plan, study, host, error) || !sources_check_named(&plan->sources, error))
         return false;
@@ -360,7 +362,8 @@ const Plan *plan_revise(const Plan *plan, HostSession *host, GError **error)
     revised->sources = plan->sources;
     revised->changes_host = plan->changes_host;
     revised->boot_method = plan->boot_method;
-    revised->omission = g_strdup(plan->omission);
+    for_each(const char, sentence, plan->omissions)
+        texts_add_once(revised->omissions, sentence);
     return finish(revised, host->found, place(revised, host, error));
 }
 
@@ -426,9 +429,10 @@ static bool place_as_recorded(Plan *plan, const Facts *found, const RunSpec *spe
             return fail(error, "the run did not record which cores its guest had");
         GuestSpec guest = ((const Configuration *)plan->study->configurations->pdata[i])->guest;
         keep_memory(&spec->configurations[i], &guest);
-        Placement *placement = placement_on_cores(&plan->usable, &guest, cores, error);
+        int count = MAX(spec->configurations[i].guests, 1);
+        Layout *layout = layout_on_cores(&plan->usable, &guest, cores, count, error);
         g_array_unref(guest.cell_mib);
-        if (!add_placement(plan, found, placement, error))
+        if (!add_layout(plan, found, layout, error))
             return false;
     }
     return true;
@@ -446,24 +450,43 @@ const Plan *plan_for_boot(const Study *study, HostSession *host, const RunSpec *
     return finish(plan, host->found, is_whole);
 }
 
-const Placement *plan_placement(const Plan *plan, const Configuration *configuration)
+const Layout *plan_layout(const Plan *plan, const Configuration *configuration)
 {
     guint position = 0;
     g_ptr_array_find(plan->study->configurations, configuration, &position);
-    return plan->placements->pdata[position];
+    return plan->layouts->pdata[position];
+}
+
+GPtrArray *plan_pin_all(const Plan *plan, const Configuration *configuration, const CpuSet *online,
+                        GError **error)
+{
+    CpuSet usable = cpuset_difference(online, &plan->excluded);
+    return layout_pin(plan_layout(plan, configuration), &usable, error);
+}
+
+GPtrArray *plan_expect_pinnings(const Plan *plan, const Configuration *configuration,
+                                const Facts *found, GError **error)
+{
+    Setting setting = setting_effective(&configuration->setting, found);
+    CpuSet online = topology_expect_online(facts_full_topology(found), setting.values[KNOB_SMT]);
+    return plan_pin_all(plan, configuration, &online, error);
+}
+
+const Placement *plan_placement(const Plan *plan, const Configuration *configuration)
+{
+    return plan_layout(plan, configuration)->guests->pdata[0];
 }
 
 Pinning *plan_pin(const Plan *plan, const Configuration *configuration, const CpuSet *online,
                   GError **error)
 {
-    CpuSet usable = cpuset_difference(online, &plan->excluded);
-    return pinning_new(plan_placement(plan, configuration), &usable, error);
+    g_autoptr(GPtrArray) all = plan_pin_all(plan, configuration, online, error);
+    return all ? g_ptr_array_steal_index(all, 0) : NULL;
 }
 
 Pinning *plan_expect_pinning(const Plan *plan, const Configuration *configuration,
                              const Facts *found, GError **error)
 {
-    Setting setting = setting_effective(&configuration->setting, found);
-    CpuSet online = topology_expect_online(facts_full_topology(found), setting.values[KNOB_SMT]);
-    return plan_pin(plan, configuration, &online, error);
+    g_autoptr(GPtrArray) all = plan_expect_pinnings(plan, configuration, found, error);
+    return all ? g_ptr_array_steal_index(all, 0) : NULL;
 }

@@ -7,7 +7,7 @@
 
 #include "host/boot.h"
 #include "image/source.h"
-#include "plan/placement.h"
+#include "plan/layout.h"
 #include "run/session.h"
 
 typedef struct {
@@ -19,14 +19,14 @@ typedef struct {
     /* For estimates, if that is NULL only because the host could not be asked. */
     const BootMethod *likely_boot_method;
 
-    CpuSet excluded;       /* online, and of no use to the study */
-    GStrv exclusions;      /* a clause for each cause of that */
-    Topology usable;       /* all configurations choose from it, so equal guests get equal cores */
-    GuestLimits limits;    /* the tightest among the study's guests */
-    GPtrArray *placements; /* Placement, for each configuration */
+    CpuSet excluded;    /* online, and of no use to the study */
+    GStrv exclusions;   /* a clause for each cause of that */
+    Topology usable;    /* all configurations choose from it, so equal guests get equal cores */
+    GuestLimits limits; /* the tightest among the study's guests */
+    GPtrArray *layouts; /* Layout, for each configuration */
 
-    /* Each of these is a sentence or NULL. Only a plan that is not for a run has the last two. */
-    char *omission; /* on the configurations that were dropped */
+    GPtrArray *omissions; /* sentences on the configurations that were dropped */
+    /* Each of these is a sentence or NULL. Only a plan that is not for a run has them. */
     char *why_limits_unknown;
     char *why_no_boots;
 } Plan;
@@ -49,10 +49,17 @@ void plan_free(const Plan *plan);
 /* Gives each guest the memory that it had, on each node. By the rule it would follow today's. */
 void plan_keep_memory(const RunSpec *spec, Study *study);
 
+const Layout *plan_layout(const Plan *plan, const Configuration *configuration);
+/* Pinning, for each of the configuration's guests. */
+GPtrArray *plan_pin_all(const Plan *plan, const Configuration *configuration, const CpuSet *online,
+                        GError **error);
+/* The pinnings that a configuration is expected to get, once its setting is applied. */
+GPtrArray *plan_expect_pinnings(const Plan *plan, const Configuration *configuration,
+                                const Facts *found, GError **error);
+/* These three are for the first guest, whose size all the others have. */
 const Placement *plan_placement(const Plan *plan, const Configuration *configuration);
 Pinning *plan_pin(const Plan *plan, const Configuration *configuration, const CpuSet *online,
                   GError **error);
-/* The pinning that a configuration is expected to get, once its setting is applied. */
 Pinning *plan_expect_pinning(const Plan *plan, const Configuration *configuration,
                              const Facts *found, GError **error);
 /* What a reader of the results must know. It is in plan-warnings.c. */

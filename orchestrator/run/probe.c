@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "base/progress.h"
 #include "guest/linux.h"
+#include "host/core-scheduling.h"
 #include "host/environment.h"
 #include "host/survey.h"
 #include "image/build.h"
@@ -198,5 +199,6 @@ bool probe_complete_survey(HostSession *host, GError **error)
         bool works = boot_method_check(*method, facts, &reason);
         survey_set(host->found, name, works ? yes : reason->message);
     }
-    return session_survey_sandbox(host, error) && interrupt_check(error);
+    return session_survey_sandbox(host, error) &&
+           core_scheduling_survey(host->link, host->found, error) && interrupt_check(error);
 }

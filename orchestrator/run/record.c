@@ -35,22 +35,25 @@ TextMap record_describe_devices(const GuestSpec *guest, Arena *arena)
     text_map_set(devices, "disk_io", guest->disk_io);
     text_map_set(devices, "network", text_or(guest->network, "none"));
     text_map_set(devices, "bridge", text_or(guest->bridge, "none"));
+    if (guest->core_scheduling != SWITCH_AS_FOUND)
+        text_map_set(devices, "core_scheduling", switch_names[guest->core_scheduling]);
     return devices;
 }
 
-const char *const *record_describe_cores(const Placement *placement, Arena *arena)
+const char *const *record_describe_cores(const Layout *layout, Arena *arena)
 {
-    const char **cores = arena_array(arena, const char *, placement->cores->len + 1);
-    for (guint i = 0; i < placement->cores->len; i++)
-        cores[i] =
-            arena_keep(arena, cpuset_format(&g_array_index(placement->cores, Core, i).threads));
+    g_autoptr(GArray) taken = layout_cores(layout);
+    const char **cores = arena_array(arena, const char *, taken->len + 1);
+    for (guint i = 0; i < taken->len; i++)
+        cores[i] = arena_keep(arena, cpuset_format(&g_array_index(taken, Core, i).threads));
     return cores;
 }
 
 static ConfigurationSpec describe_configuration(const Plan *plan,
                                                 const Configuration *configuration, Arena *arena)
 {
-    const Placement *placement = plan_placement(plan, configuration);
+    const Layout *layout = plan_layout(plan, configuration);
+    const Placement *placement = layout->guests->pdata[0];
     CellRecord *cells = arena_array(arena, CellRecord, placement->cells->len);
     for (guint i = 0; i < placement->cells->len; i++) {
         const GuestCell *cell = &g_array_index(placement->cells, GuestCell, i);
@@ -76,7 +79,8 @@ static ConfigurationSpec describe_configuration(const Plan *plan,
         .guest_kernel = configuration->guest_kernel,
         .guest_features = TEXTS(configuration->guest_features),
         .devices = record_describe_devices(&configuration->guest, arena),
-        .cores = record_describe_cores(placement, arena),
+        .guests = guest_spec_has_several(&configuration->guest) ? (int)layout->guests->len : 0,
+        .cores = record_describe_cores(layout, arena),
         .vcpus = placement->vcpus,
         .memory_mib = (int64_t)placement->memory_mib,
         .without_smt = vcpu_policy_names[placement->without_smt],

@@ -10,4 +10,4 @@ bool record_warn(const Run *run, GError **error, const char *format, ...) G_GNUC
 /* Parts of the entry, as they are now. They point into `arena`. */
 SoftwareRecord record_describe_software(const Run *run, Arena *arena);
 TextMap record_describe_devices(const GuestSpec *guest, Arena *arena);
-const char *const *record_describe_cores(const Placement *placement, Arena *arena);
+const char *const *record_describe_cores(const Layout *layout, Arena *arena);

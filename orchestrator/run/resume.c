@@ -118,12 +118,12 @@ bool resume_check_after_boot(const Run *run, GError **error)
 /* The cores are known only once the host has been taken. */
 static bool check_cores(const Run *run, GError **error)
 {
-    const GPtrArray *placements = run->plan->placements;
+    const GPtrArray *layouts = run->plan->layouts;
     const RunSpec *spec = run->request.earlier->spec;
     g_autoptr(GString) differences = g_string_new(NULL);
-    for (guint i = 0; i < placements->len && differences->len == 0; i++) {
+    for (guint i = 0; i < layouts->len && differences->len == 0; i++) {
         g_auto(Arena) arena = { 0 };
-        const char *const *cores = record_describe_cores(placements->pdata[i], &arena);
+        const char *const *cores = record_describe_cores(layouts->pdata[i], &arena);
         const char *const *earlier =
             i < spec->configuration_count ? spec->configurations[i].cores : NULL;
         g_autofree char *now = g_strjoinv(" ", (char **)cores);

@@ -8,11 +8,17 @@
 #include "host/disturbance.h"
 #include "report/figures.h"
 #include "run/record.h"
-#include "workload/execute.h"
+#include "workload/together.h"
+
+#define LEAST_OVERLAP 0.8
+/* An emulated guest takes a tenth of a second or more to start a program. */
+#define LEAST_EMULATED_OVERLAP 0.5
+#define NO_OVERLAP                                                                                 \
+    "the guests did not run it at the same time; a command must last well beyond its start"
 
 /* What the host sees of the measured command. */
 typedef struct {
-    const Machine *machine;
+    const Company *company;
     Link *host;
     Counters before;
     Counters change;
@@ -26,20 +32,18 @@ typedef struct {
 static void start_watch(gpointer context)
 {
     Watch *watch = context;
-    const Machine *machine = watch->machine;
-    watch->before = machine->place->operations->read_counters(machine);
-    watch->load = load_read_before(watch->host, machine->watched_sandbox, &machine->surroundings);
+    watch->before = company_read_counters(watch->company);
+    watch->load = load_read_before(watch->host, &watch->company->surroundings);
 }
 
 static void stop_watch(gpointer context)
 {
     Watch *watch = context;
-    const Machine *machine = watch->machine;
-    g_auto(LoadReading) after =
-        load_read_after(watch->host, machine->watched_sandbox, &machine->surroundings);
-    const Counters counted = machine->place->operations->read_counters(machine);
+    const LoadScope *surroundings = &watch->company->surroundings;
+    g_auto(LoadReading) after = load_read_after(watch->host, surroundings);
+    const Counters counted = company_read_counters(watch->company);
     watch->change = counters_between(&watch->before, &counted);
-    watch->disturbance = disturbance_between(&watch->load, &after, &machine->surroundings);
+    watch->disturbance = disturbance_between(&watch->load, &after, surroundings);
 }
 
 /* A profile's log may lack a metric, as any output may an optional one. Its value is then 0. */
@@ -48,18 +52,42 @@ static bool is_measured(const Metric *metric, double value)
     return value > 0 || metric->may_be_zero;
 }
 
-static bool commit(const Workload *workload, const Execution *execution, const Watch *watch,
-                   const json_t *evidence, GError **error)
+/* GuestValue. A single guest's are the sample's own, and are not listed again. */
+static GArray *list_guest_values(const Workload *workload, const GPtrArray *executions)
 {
-    const Machine *machine = watch->machine;
+    GArray *parts = g_array_new(false, false, sizeof(GuestValue));
+    for (guint guest = 0; executions->len > 1 && guest < executions->len; guest++) {
+        const Execution *execution = executions->pdata[guest];
+        for (guint i = 0; i < workload->metrics->len; i++) {
+            const Metric *metric = workload->metrics->pdata[i];
+            const GuestValue part = { (int)guest + 1, metric->name, execution->values[i] };
+            if (is_measured(metric, part.value))
+                g_array_append_val(parts, part);
+        }
+    }
+    return parts;
+}
+
+/* What is stored of a sample. The last two are NULL if it failed. */
+typedef struct {
+    const Execution *execution; /* for the command and its output */
+    const json_t *evidence;
+    const double *combined;
+    const GArray *guest_values;
+} Outcome;
+
+static bool commit(const Workload *workload, const Outcome *outcome, const Watch *watch,
+                   GError **error)
+{
+    const Execution *execution = outcome->execution;
     size_t count = 0;
     g_autofree ValueRecord *values = g_new0(ValueRecord, workload->metrics->len);
-    for (guint i = 0; !execution->failure && i < workload->metrics->len; i++) {
+    for (guint i = 0; outcome->combined && i < workload->metrics->len; i++) {
         const Metric *metric = workload->metrics->pdata[i];
-        if (is_measured(metric, execution->values[i]))
+        if (is_measured(metric, outcome->combined[i]))
             values[count++] =
                 (ValueRecord){ metric->name,         metric->unit,     metric->better,
-                               execution->values[i], metric->is_aside, metric->may_be_zero };
+                               outcome->combined[i], metric->is_aside, metric->may_be_zero };
     }
     const CommandResult *result = execution->result;
     g_autofree char *ending = result ? command_describe_end(result) : NULL;
@@ -78,10 +106,12 @@ static bool commit(const Workload *workload, const Execution *execution, const W
         .counters = counters_list(&watch->change),
         .values = values,
         .value_count = count,
-        .evidence = json_object_size(evidence) > 0 ? evidence : NULL,
+        .guest_values = outcome->guest_values,
+        .evidence = json_object_size(outcome->evidence) > 0 ? outcome->evidence : NULL,
         .is_retake = watch->is_retake,
     };
-    return store_add_execution(machine->place->run->store, machine->visit_id, &record, error);
+    return store_add_execution(watch->company->place->run->store, watch->company->visit_id, &record,
+                               error);
 }
 
 /* The failure gains words that are the same each time, so that a second like it is known. */
@@ -167,52 +197,117 @@ static void note_kept_files(json_t *evidence, const char *directory)
         json_object_set_new(evidence, KEPT_FILES_KEY, json_text(directory));
 }
 
+/* The first guest's output is the one that is shown, and each guest's files are kept apart. */
+static JointExecution *execute(Watch *watch, const Workload *workload, const char *kept,
+                               GError **error)
+{
+    const Company *company = watch->company;
+    g_autofree ExecutionSite *sites = g_new(ExecutionSite, company->measured);
+    g_autoptr(GPtrArray) directories = texts_new();
+    for (guint i = 0; i < company->measured; i++) {
+        texts_add(directories, "%s/guest-%u", kept, i + 1);
+        sites[i] = sample_site(company->machines->pdata[i]);
+        sites[i].kept_directory = company->measured > 1 ? directories->pdata[i] : kept;
+    }
+    sites->before_command = start_watch;
+    sites->after_command = stop_watch;
+    sites->context = watch;
+    sites->live_output = company->place->run->request.live_output;
+    int64_t started_us = g_get_monotonic_time();
+    JointExecution *joint = together_execute(workload_on(workload, company->configuration->system),
+                                             sites, company->measured, error);
+    load_reading_clear(&watch->load);
+    watch->elapsed_ms = MAX((g_get_monotonic_time() - started_us) / 1000, 1);
+    return joint;
+}
+
+static bool has_overlapped(const Company *company, const JointExecution *joint)
+{
+    double least = company->place->run->is_emulated ? LEAST_EMULATED_OVERLAP : LEAST_OVERLAP;
+    return company->measured == 1 || together_overlap(joint->spans, company->measured) >= least;
+}
+
+/* The index of the guest that stands for a failure: one that is lost, or else the first. Or -1. */
+static int find_failure(const Company *company, const JointExecution *joint)
+{
+    const Machine *lost = company_find_lost(company);
+    if (lost && ((const Execution *)joint->executions->pdata[lost->index])->failure)
+        return (int)lost->index;
+    for (guint i = 0; i < joint->executions->len; i++)
+        if (((const Execution *)joint->executions->pdata[i])->failure)
+            return (int)i;
+    return -1;
+}
+
+static void note_spans(json_t *evidence, const JointExecution *joint)
+{
+    guint count = joint->executions->len;
+    if (count == 1)
+        return;
+    json_t *spans = json_array();
+    for (const Span *span = joint->spans; span < joint->spans + count; span++)
+        json_array_append_new(spans, json_pack("[f, f]", span->start_s, span->end_s));
+    json_object_set_new(evidence, "spans_s", spans);
+    json_object_set_new(evidence, "overlap", json_real(together_overlap(joint->spans, count)));
+}
+
+static SampleResult store_failure(const Watch *watch, const Workload *workload,
+                                  const JointExecution *joint, const char *kept, GError **error)
+{
+    int failed = find_failure(watch->company, joint);
+    const Machine *machine = watch->company->machines->pdata[MAX(failed, 0)];
+    Execution *execution = joint->executions->pdata[MAX(failed, 0)];
+    if (failed < 0)
+        execution->failure = g_strdup(NO_OVERLAP);
+    SampleResult blame = find_blame(machine, error);
+    if (blame != SAMPLE_WORKLOAD_FAILED)
+        return blame;
+    g_autoptr(json_t) evidence = gather_evidence(machine, execution);
+    note_kept_files(evidence, kept);
+    if (failed < 0)
+        note_spans(evidence, joint);
+    else if (joint->executions->len > 1)
+        json_object_set_new(evidence, "guest", json_integer(failed + 1));
+    bool is_stored =
+        commit(workload, &(Outcome){ execution, .evidence = evidence }, watch, error) &&
+        note_failure(machine, workload, execution->failure, error);
+    return is_stored ? SAMPLE_WORKLOAD_FAILED : SAMPLE_ABORTED;
+}
+
 /* Sets `disturbance` to what disturbed a sample that gave its values, and else leaves it. */
-static SampleResult take_once(const Machine *machine, const Workload *workload, bool is_retake,
+static SampleResult take_once(const Company *company, const Workload *workload, bool is_retake,
                               char **disturbance, GError **error)
 {
-    const Run *run = machine->place->run;
-    int64_t started_us = g_get_monotonic_time();
-    Watch watch = { machine, run->host.link, .is_retake = is_retake };
-    g_autofree char *kept = name_kept_directory(machine, workload);
-    ExecutionSite site = sample_site(machine);
-    site.before_command = start_watch;
-    site.after_command = stop_watch;
-    site.context = &watch;
-    site.live_output = run->request.live_output;
-    site.kept_directory = kept;
+    const Run *run = company->place->run;
+    const Machine *first = company->machines->pdata[0];
+    Watch watch = { company, run->host.link, .is_retake = is_retake };
+    g_autofree char *kept = name_kept_directory(first, workload);
     if (!capacity_check_store(store_path(run->store), error))
         return SAMPLE_ABORTED;
-    g_autoptr(Execution) execution =
-        workload_execute(workload_on(workload, machine->configuration->system), &site, error);
-    load_reading_clear(&watch.load);
-    watch.elapsed_ms = MAX((g_get_monotonic_time() - started_us) / 1000, 1);
-    if (!execution)
+    g_autoptr(JointExecution) joint = execute(&watch, workload, kept, error);
+    if (!joint)
         return SAMPLE_ABORTED;
-    if (execution->failure) {
-        SampleResult blame = find_blame(machine, error);
-        if (blame != SAMPLE_WORKLOAD_FAILED)
-            return blame;
-        g_autoptr(json_t) evidence = gather_evidence(machine, execution);
-        note_kept_files(evidence, kept);
-        bool is_stored = commit(workload, execution, &watch, evidence, error) &&
-                         note_failure(machine, workload, execution->failure, error);
-        return is_stored ? SAMPLE_WORKLOAD_FAILED : SAMPLE_ABORTED;
-    }
+    if (find_failure(company, joint) >= 0 || !has_overlapped(company, joint))
+        return store_failure(&watch, workload, joint, kept, error);
+
     *disturbance = disturbance_judge(&watch.disturbance);
     g_autoptr(json_t) evidence = disturbance_to_json(&watch.disturbance);
     note_kept_files(evidence, kept);
+    note_spans(evidence, joint);
     if (*disturbance)
         json_object_set_new(evidence, DISTURBANCE_KEY, json_text(*disturbance));
-    if (!commit(workload, execution, &watch, evidence, error))
+    g_autofree double *combined = together_combine(workload, joint->executions);
+    g_autoptr(GArray) parts = list_guest_values(workload, joint->executions);
+    const Outcome outcome = { joint->executions->pdata[0], evidence, combined, parts };
+    if (!commit(workload, &outcome, &watch, error))
         return SAMPLE_ABORTED;
-    tell_values(machine, workload, execution->values);
+    tell_values(first, workload, combined);
     return SAMPLE_TAKEN;
 }
 
-SampleResult sample_take(Machine *machine, const Workload *workload, GError **error)
+SampleResult sample_take(Company *company, const Workload *workload, GError **error)
 {
-    const Run *run = machine->place->run;
+    const Run *run = company->place->run;
     g_autofree char *first = NULL;
     g_autofree char *second = NULL;
     if (run->request.live_output &&
@@ -220,20 +315,20 @@ SampleResult sample_take(Machine *machine, const Workload *workload, GError **er
             run->store, run->number,
             "The workloads' output was shown live, which slows one that prints much.", error))
         return SAMPLE_ABORTED;
-    SampleResult result = take_once(machine, workload, false, &first, error);
+    SampleResult result = take_once(company, workload, false, &first, error);
     const char *remaining = result == SAMPLE_TAKEN ? first : NULL;
     /* Samples of smoke size only show that things work, and are not worth a second try. */
     if (remaining && workload->size != SIZE_SMOKE && run_time_left_s(run) > 0) {
         progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and is taken again: %s",
-                      machine->label, workload->name, first);
-        result = take_once(machine, workload, true, &second, error);
+                      company->label, workload->name, first);
+        result = take_once(company, workload, true, &second, error);
         if (result != SAMPLE_WORKLOAD_FAILED)
             remaining = result == SAMPLE_TAKEN ? second : NULL;
     }
     if (remaining)
         progress_tell(PROGRESS_WARNING, "%s: %s was disturbed, and counts all the same: %s",
-                      machine->label, workload->name, remaining);
-    if (remaining && !machine->disturbance)
-        machine->disturbance = g_strdup_printf("during %s, %s", workload->name, remaining);
+                      company->label, workload->name, remaining);
+    if (remaining && !company->disturbance)
+        company->disturbance = g_strdup_printf("during %s, %s", workload->name, remaining);
     return result;
 }

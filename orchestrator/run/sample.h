@@ -1,7 +1,7 @@
 /* One workload, once, in a visit: run, witnessed by KVM's counters if any, and committed. */
 #pragma once
 
-#include "run/places.h"
+#include "run/company.h"
 #include "workload/execute.h"
 
 typedef enum {
@@ -14,4 +14,4 @@ typedef enum {
 /* Where workloads run in a machine that has started, with nobody watching. */
 ExecutionSite sample_site(const Machine *machine);
 /* A sample that was disturbed is taken again, once. */
-SampleResult sample_take(Machine *machine, const Workload *workload, GError **error);
+SampleResult sample_take(Company *company, const Workload *workload, GError **error);

@@ -1,7 +1,7 @@
 /*
- * A visit: apply the setting, verify, start a guest or a sandbox, run the workloads, verify again,
- * destroy. Its samples are pending until the second verification has spoken. Each attempt at a
- * visit ends in a VisitResult, and the tally says what follows from that.
+ * A visit: apply the setting, verify, start the guests or sandboxes, run the workloads, verify
+ * again, destroy. Its samples are pending until the second verification has spoken. Each attempt at
+ * a visit ends in a VisitResult, and the tally says what follows from that.
  */
 #include "run/visit.h"
 
@@ -16,31 +16,19 @@
 typedef struct {
     Run *run;
     const VisitOrder *order;
-    const PlaceOperations *place;
-    Machine *machine;
+    Company company;
     Facts *host_facts;
     guint workloads_reached;
 } Visit;
 
 static Visit visit_new(Run *run, const VisitOrder *order)
 {
-    RunPlace *place = places_find(run, order->configuration);
-    const HostSession *host = &run->host;
-    bool is_emulated =
-        place->operations->uses_libvirt ? run->is_emulated : host->found->is_emulated;
-    Machine *machine = g_malloc0(place->operations->machine_size);
-    *machine = (Machine){ place, order->configuration, order->label,
-                          .patience = is_emulated ? EMULATED_PATIENCE : 1,
-                          .abort_fd = host->guardian ? guardian_lost_fd(host->guardian) : -1 };
-    return (Visit){ run, order, place->operations, .machine = machine };
+    return (Visit){ run, order, .company = company_new(run, order->configuration, order->label) };
 }
 
 static void visit_clear(Visit *visit)
 {
-    visit->place->clear(visit->machine);
-    g_clear_pointer(&visit->machine->pinning, pinning_free);
-    g_free(visit->machine->disturbance);
-    g_free(visit->machine);
+    company_clear(&visit->company);
     facts_free(visit->host_facts);
 }
 
@@ -92,34 +80,6 @@ static bool note_other_vms(const Run *run, GError **error)
                              error);
 }
 
-static bool start(Visit *visit, GError **error)
-{
-    Machine *machine = visit->machine;
-    machine->pinning = plan_pin(visit->run->plan, machine->configuration,
-                                &visit->host_facts->topology.online, error);
-    if (!machine->pinning)
-        return false;
-    machine->threads = machine->pinning->vcpus;
-    return session_leave_guest_cpus(&visit->run->host, &machine->pinning->housekeeping, error) &&
-           visit->place->start(machine, error);
-}
-
-static PinningRecord describe_pinning(const Pinning *pinning, Arena *arena)
-{
-    PinningRecord record = {
-        .vcpus = pinning->vcpus,
-        .is_floating = pinning->is_floating,
-        .host_cpus = pinning->host_cpu,
-        .host_cpu_count = (guint)pinning->vcpus,
-        .housekeeping = arena_keep(arena, cpuset_format(&pinning->housekeeping)),
-        .overcommit = pinning->overcommit,
-        .memory_mib = (int64_t)pinning->memory_mib,
-    };
-    if (pinning->is_floating)
-        places_record_cpus(&record, &pinning->guest_cpus, arena);
-    return record;
-}
-
 /* What was seen is stored even where it is the reason to fail. */
 static bool check_opening(Visit *visit, GError **error)
 {
@@ -133,12 +93,11 @@ static bool check_opening(Visit *visit, GError **error)
     g_autoptr(json_t) state = json_object();
     visit_state_write(&host, state);
     VisitState inside = { 0 };
-    const PinningRecord pinning = describe_pinning(visit->machine->pinning, &arena);
-    bool holds = visit->place->check_opening(visit->machine, pinning, &inside, &arena, error);
+    bool holds = company_check_opening(&visit->company, &inside, &arena, error);
     visit_state_write(&inside, state);
     g_autoptr(VisitState) seen = visit_state_read(state);
     tally_add_state(&visit->run->tally, configuration, seen);
-    return store_set_visit_state(visit->run->store, visit->machine->visit_id, state,
+    return store_set_visit_state(visit->run->store, visit->company.visit_id, state,
                                  holds ? error : NULL) &&
            holds;
 }
@@ -150,11 +109,12 @@ static VisitResult open_visit(Visit *visit, GError **error)
     int revivals = hypervisor ? hypervisor->revivals : 0;
     if (!watch_knobs(visit->run, error))
         return VISIT_ABORTED;
-    if (start(visit, error) && check_opening(visit, error))
+    if (company_start(&visit->company, &visit->host_facts->topology.online, false, error) &&
+        check_opening(visit, error))
         return VISIT_VERIFIED;
     if (hypervisor && (hypervisor->revivals > revivals || !hypervisor_is_alive(hypervisor)))
         return VISIT_LOST_LIBVIRT_AT_START;
-    return visit->machine->was_ignored ? VISIT_IGNORED : VISIT_NOT_STARTED;
+    return company_was_ignored(&visit->company) ? VISIT_IGNORED : VISIT_NOT_STARTED;
 }
 
 /* A sample that failed may have left anything behind, so it is the visit's last. */
@@ -177,13 +137,16 @@ static VisitResult take_samples(Visit *visit, GError **error)
         position_tell_step(run, order->label, workload->name);
         if (!claim_check(run->host.claim, error))
             return VISIT_ABORTED;
-        sample = sample_take(visit->machine, workload, error);
+        sample = sample_take(&visit->company, workload, error);
         if (sample == SAMPLE_ABORTED)
             return VISIT_ABORTED;
         if (sample == SAMPLE_LOST_LIBVIRT)
             return VISIT_LOST_LIBVIRT;
-        if (link_is_broken(visit->machine->link))
+        if (company_find_lost(&visit->company))
             return VISIT_LOST_IN_WORKLOAD;
+        /* The closing check will void the visit, so further samples would be wasted. */
+        if (!company_check_neighbours(&visit->company, NULL))
+            break;
     }
     return VISIT_VERIFIED;
 }
@@ -193,14 +156,17 @@ static VisitResult verify_closing(const Visit *visit, VisitResult so_far, const 
 {
     if (so_far == VISIT_LOST_IN_WORKLOAD) {
         const Workload *last = visit->order->workloads->pdata[visit->workloads_reached - 1];
-        fail(doubt, "the %s was lost during %s", visit->place->noun, last->name);
-        if (visit->place->explain)
-            visit->place->explain(visit->machine, doubt);
+        const PlaceOperations *place = visit->company.place->operations;
+        const Machine *lost = company_find_lost(&visit->company);
+        fail(doubt, "the %s was lost during %s", place->noun, last->name);
+        if (place->explain)
+            place->explain(lost, doubt);
+        company_blame(&visit->company, lost, doubt);
         return so_far;
     }
     const Run *run = visit->run;
     if (setting_verify(&visit->order->configuration->setting, run->host.found, now, doubt) &&
-        check_knobs_unwritten(run, doubt) && visit->place->check_closing(visit->machine, doubt))
+        check_knobs_unwritten(run, doubt) && company_check_closing(&visit->company, doubt))
         return VISIT_VERIFIED;
     return VISIT_VOID;
 }
@@ -217,10 +183,10 @@ static VisitResult close_visit(Visit *visit, VisitResult so_far, GError **error)
         return VISIT_ABORTED;
     if (doubt)
         progress_tell(PROGRESS_WARNING, "%s is void: %s", visit->order->label, doubt->message);
-    Machine *machine = visit->machine;
-    if (store_end_visit(run->store, machine->visit_id, doubt ? SAMPLE_VOID : SAMPLE_OK,
-                        doubt ? doubt->message : machine->disturbance, error) &&
-        visit->place->stop(machine, error) && note_other_vms(run, error))
+    Company *company = &visit->company;
+    if (store_end_visit(run->store, company->visit_id, doubt ? SAMPLE_VOID : SAMPLE_OK,
+                        doubt ? doubt->message : company->disturbance, error) &&
+        company_stop(company, error) && note_other_vms(run, error))
         return result;
     return VISIT_ABORTED;
 }
@@ -235,12 +201,12 @@ static VisitResult record_failure(const Visit *visit, VisitResult result, GError
     GError *cause = NULL;
     bool is_interrupted = !interrupt_check(&cause);
     if (is_interrupted || !session_check_held(&run->host, &cause) ||
-        !places_check_room(visit->machine->place, true, &cause)) {
+        !places_check_room(visit->company.place, true, &cause)) {
         g_error_free(*problem);
         *problem = cause;
     }
     bool is_stored =
-        store_end_visit(run->store, visit->machine->visit_id,
+        store_end_visit(run->store, visit->company.visit_id,
                         is_interrupted ? SAMPLE_VOID : SAMPLE_FAILED, (*problem)->message, NULL);
     return is_stored && !cause ? result : VISIT_ABORTED;
 }
@@ -260,15 +226,15 @@ static bool begin(Visit *visit, int attempt, GError **error)
 {
     Run *run = visit->run;
     const VisitOrder *order = visit->order;
-    position_tell_step(run, order->label, visit->machine->place->starting);
-    if (!places_check_room(visit->machine->place, false, error))
+    position_tell_step(run, order->label, visit->company.place->starting);
+    if (!places_check_room(visit->company.place, false, error))
         return false;
     visit->host_facts = session_apply(&run->host, run->study, order->configuration, error);
     if (!visit->host_facts || !check_run_unchanged(run, visit->host_facts, error))
         return false;
     const VisitRecord record = { order->round, order->configuration->name, attempt,
                                  visit->host_facts->boot_id };
-    return store_begin_visit(run->store, run->number, &record, &visit->machine->visit_id, error);
+    return store_begin_visit(run->store, run->number, &record, &visit->company.visit_id, error);
 }
 
 /* Counts the result, and does what the tally says. It leaves in the order what is still to do. */
@@ -337,13 +303,14 @@ bool visit_open_shell(Run *run, const Workload *workload, const UserTerminal *te
     const Configuration *configuration = run->study->baseline;
     const VisitOrder order = { .configuration = configuration, .label = configuration->name };
     Visit visit = visit_new(run, &order);
-    progress_tell(PROGRESS_STEP, "%s", visit.machine->place->starting);
+    progress_tell(PROGRESS_STEP, "%s", visit.company.place->starting);
     visit.host_facts = session_apply(&run->host, run->study, configuration, error);
-    bool is_done = visit.host_facts && start(&visit, error);
+    bool is_done = visit.host_facts &&
+                   company_start(&visit.company, &visit.host_facts->topology.online, true, error);
     if (is_done) {
-        const ExecutionSite site = sample_site(visit.machine);
+        const ExecutionSite site = sample_site(visit.company.machines->pdata[0]);
         is_done = workload_open_shell(workload, &site, terminal, error) &&
-                  visit.place->stop(visit.machine, error);
+                  company_stop(&visit.company, error);
     }
     visit_clear(&visit);
     return is_done;

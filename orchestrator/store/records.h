@@ -105,6 +105,13 @@ typedef struct {
     bool may_be_zero; /* then it is aside too */
 } ValueRecord;
 
+/* One of several guests' part of a value. */
+typedef struct {
+    int guest; /* from 1 */
+    const char *metric;
+    double value;
+} GuestValue;
+
 typedef struct {
     const char *workload;
     const char *definition_hash;
@@ -120,6 +127,7 @@ typedef struct {
     CounterList counters; /* over the measured command */
     const ValueRecord *values;
     size_t value_count;
+    const GArray *guest_values; /* GuestValue; may be NULL, and is not read back */
     double stated_mean; /* what an import gives as the values' mean, which it has rounded; else 0 */
     const json_t *evidence;  /* what else was seen meanwhile; may be NULL, and is not read back */
     const char *disturbance; /* read back from the evidence; NULL if there was none */

@@ -16,6 +16,7 @@ static const JsonField cell_fields[] = {
 
 static const JsonField guest_fields[] = {
     { JSON_FIELD(ConfigurationSpec, devices, NULL) },
+    { JSON_FIELD(ConfigurationSpec, guests, "guests"), .is_optional = true },
     { JSON_FIELD(ConfigurationSpec, cores, "cores") },
     { JSON_FIELD(ConfigurationSpec, vcpus, "vcpus") },
     { JSON_FIELD(ConfigurationSpec, memory_mib, "memory_mib") },

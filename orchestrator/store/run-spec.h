@@ -28,7 +28,8 @@ typedef struct {
     const char *guest_kernel;
     const char *const *guest_features;
     TextMap devices;
-    const char *const *cores; /* each one's list of CPUs */
+    int guests;               /* with the neighbours; 0 where the study has just one guest */
+    const char *const *cores; /* each one's list of CPUs, guest after guest */
     int vcpus;
     int64_t memory_mib;
     const char *without_smt;

@@ -150,6 +150,13 @@ static const char format_2[] =
     "  may_be_zero INTEGER NOT NULL CHECK (may_be_zero IN (0, 1)),\n"
     "  PRIMARY KEY (execution_id, metric) ON CONFLICT REPLACE\n"
     ") WITHOUT ROWID;\n"
+    "CREATE TABLE guest_value (\n"
+    "  execution_id INTEGER NOT NULL REFERENCES execution (id) ON DELETE CASCADE,\n"
+    "  guest INTEGER NOT NULL CHECK (guest >= 1),\n"
+    "  metric TEXT NOT NULL,\n"
+    "  value REAL NOT NULL,\n"
+    "  PRIMARY KEY (execution_id, guest, metric) ON CONFLICT REPLACE\n"
+    ") WITHOUT ROWID;\n"
     /* A label is not unique, since the stores that are imported may each have the same one. */
     "CREATE TABLE run_label (\n"
     "  run_id INTEGER PRIMARY KEY REFERENCES run (id) ON DELETE CASCADE,\n"

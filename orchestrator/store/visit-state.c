@@ -33,6 +33,9 @@ const JsonField facts_record_fields[] = {
 static const JsonField cpu_fields[] = { { .type = FIELD_INT }, { 0 } };
 
 static const JsonField pinning_fields[] = {
+    { JSON_FIELD(PinningRecord, guests, "guests"), .is_optional = true },
+    { JSON_FIELD(PinningRecord, neighbours, "neighbours"), .is_optional = true },
+    { JSON_FIELD(PinningRecord, neighbour_load, "neighbour_load"), .is_optional = true },
     { JSON_FIELD(PinningRecord, vcpus, "vcpus") },
     { JSON_FIELD(PinningRecord, is_floating, "floating"), .is_optional = true },
     { ARRAY_FIELD(PinningRecord, host_cpus, host_cpu_count, "host_cpus", cpu_fields) },
@@ -83,6 +86,8 @@ static const struct {
     { "huge_pages", "huge pages" },
     { "disk_cache", "disk's cache" },
     { "disk_io", "disk's I/O" },
+    { "core_scheduling", "CPUs' core scheduling" },
+    { "neighbour_load", "neighbours' load" },
     { "vcpus", "vCPUs" },
     { "memory_mib", "memory in MiB" },
 };

@@ -24,13 +24,17 @@ typedef struct {
 } FactsRecord;
 
 typedef struct {
-    int vcpus;
-    const int *host_cpus; /* by vCPU; on the host and where they float, all that may be used */
+    int vcpus; /* of each, as is the memory */
+    const int
+        *host_cpus; /* by guest and vCPU; on the host and where they float, all that may be used */
     guint host_cpu_count;
     const char *housekeeping;
     double overcommit;
     bool is_floating;
     int64_t memory_mib; /* or NO_LIMIT */
+    int guests;         /* that are measured; 0 where the study has just one guest */
+    int neighbours;
+    const char *neighbour_load;
     TextMap all;
 } PinningRecord;
 

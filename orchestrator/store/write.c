@@ -294,6 +294,20 @@ static bool insert_value(Store *store, Parameter execution, const ValueRecord *v
                    SQL_WITH(execution, SQL_TEXT(metric), SQL_INTEGER(value->may_be_zero)), error);
 }
 
+static bool insert_guest_values(Store *store, Parameter execution, const GArray *values,
+                                GError **error)
+{
+    for_each_struct(const GuestValue, part, values)
+        if (!sql_run(
+                store,
+                "INSERT INTO guest_value (execution_id, guest, metric, value) VALUES (?, ?, ?, ?)",
+                SQL_WITH(execution, SQL_INTEGER(part->guest), SQL_TEXT(part->metric),
+                         SQL_REAL(part->value)),
+                error))
+            return false;
+    return true;
+}
+
 bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *execution,
                          GError **error)
 {
@@ -311,6 +325,8 @@ bool store_add_execution(Store *store, int64_t visit, const ExecutionRecord *exe
                      SQL_WITH(id, SQL_BLOB(execution->out), SQL_BLOB(execution->err)), error);
     for (size_t i = 0; ok && !execution->failure && i < execution->value_count; i++)
         ok = insert_value(store, id, &execution->values[i], error);
+    if (ok && execution->guest_values)
+        ok = insert_guest_values(store, id, execution->guest_values, error);
     for (size_t i = 0; ok && i < execution->counters.count; i++) {
         const Counter *counter = &execution->counters.items[i];
         if (counter->value != COUNTER_UNAVAILABLE)

@@ -199,13 +199,30 @@ static const char *find_guest_attribute(const xmlNode *node, const Configuration
 static bool check_place(const xmlNode *node, const Configuration *configuration, GError **error)
 {
     if (configuration->place == PLACE_GUEST)
-        return !configuration->is_optional ||
+        return !configuration->is_optional || configuration->guest.core_scheduling == SWITCH_ON ||
                node_refuse(node, "optional", error,
-                           "only a configuration with place=\"host\" can be optional");
+                           "only a configuration with place=\"host\" or core-scheduling=\"on\" "
+                           "can be optional");
     const char *useless = find_guest_attribute(node, configuration);
     return !useless ||
            node_refuse(node, useless, error,
                        "%s acts only on guests, and the place is the host; remove it", useless);
+}
+
+static bool check_company(const xmlNode *node, const Configuration *configuration, GError **error)
+{
+    const GuestSpec *guest = &configuration->guest;
+    if (node_attribute(node, "overcommit") && guest->overcommit > 1 &&
+        !guest_spec_has_several(guest))
+        return node_refuse(node, "overcommit", error,
+                           "overcommit needs several guests; add guests or neighbours");
+    if (node_attribute(node, "neighbour-load") && guest->neighbours == 0)
+        return node_refuse(node, "neighbour-load", error,
+                           "there is no neighbour to make that load; add neighbours=\"1\"");
+    return guest->core_scheduling != SWITCH_ON ||
+           configuration->setting.values[KNOB_SMT] != SMT_OFF ||
+           node_refuse(node, "smt", error,
+                       "core scheduling does nothing without SMT; add core-scheduling=\"off\"");
 }
 
 /* `named` has the knobs that the configuration has set so far. */
@@ -270,7 +287,7 @@ static bool read_configuration(const xmlNode *node, Study *study, GError **error
     configuration->is_optional = node_flag(node, "optional", false);
     configuration->guest = study->guest;
     if (configuration->place == PLACE_HOST)
-        configuration->guest.huge_page_mib = 0;
+        guest_spec_fit_host(&configuration->guest);
     if (!read_setting(node, configuration, error) ||
         !guest_spec_read(node, &configuration->guest, error))
         return false;
@@ -287,7 +304,7 @@ static bool read_configuration(const xmlNode *node, Study *study, GError **error
     return read_kernel(node, "host-kernel", &configuration->host_kernel, error) &&
            read_kernel(node, "guest-kernel", &configuration->guest_kernel, error) &&
            read_features(node, configuration, error) && read_system(node, configuration, error) &&
-           check_place(node, configuration, error);
+           check_place(node, configuration, error) && check_company(node, configuration, error);
 }
 
 /* Adds a configuration for each mitigation. Those that a host does not use are dropped later. */

@@ -10,9 +10,13 @@
 #define LEAST_MEMORY_MIB 128
 #define WINDOWS_SETTLE_S 180 /* its delayed services start two minutes after the others */
 
-const GuestSpec guest_spec_usual = { .cpu_percent = 80,
+const GuestSpec guest_spec_usual = { .count = 1,
+                                     .overcommit = 1,
+                                     .cpu_percent = GUEST_USUAL_PERCENT,
                                      .disk_cache = "none",
                                      .disk_io = "threads" };
+
+const char *const neighbour_load_names[] = { "cpu", "memory", "wake-ups", NULL };
 
 /* The value `nothing` stands for NULL. */
 static void read_word(const xmlNode *node, const char *attribute, const char *nothing,
@@ -50,6 +54,20 @@ static bool read_cpus(const xmlNode *node, GuestSpec *guest, GError **error)
            refuse_both(node, "max-vcpus", "vcpus", error);
 }
 
+static bool read_company(const xmlNode *node, GuestSpec *guest, GError **error)
+{
+    bool fills = g_strcmp0(node_attribute(node, "guests"), "fill") == 0;
+    guest->count = fills ? GUESTS_FILL : (int)node_number(node, "guests", guest->count);
+    guest->neighbours = (int)node_number(node, "neighbours", guest->neighbours);
+    guest->load = node_choice(node, "neighbour-load", neighbour_load_names, guest->load);
+    guest->overcommit = node_number(node, "overcommit", guest->overcommit);
+    guest->core_scheduling =
+        node_choice(node, "core-scheduling", switch_names, guest->core_scheduling);
+    return MAX(guest->count, 1) + guest->neighbours <= MOST_GUESTS ||
+           node_refuse(node, NULL, error, "expected at most %d guests, with the neighbours",
+                       MOST_GUESTS);
+}
+
 static bool read_memory(const xmlNode *node, GuestSpec *guest, GError **error)
 {
     static const char *const page_names[] = { "none", "2M", "1G", NULL };
@@ -70,7 +88,8 @@ static bool read_memory(const xmlNode *node, GuestSpec *guest, GError **error)
 
 bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error)
 {
-    if (!read_cpus(node, guest, error) || !read_memory(node, guest, error))
+    if (!read_cpus(node, guest, error) || !read_company(node, guest, error) ||
+        !read_memory(node, guest, error))
         return false;
     read_word(node, "machine", NULL, &guest->machine);
     read_word(node, "disk-cache", NULL, &guest->disk_cache);
@@ -88,10 +107,17 @@ bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error)
     return refuse_both(node, "network", "bridge", error);
 }
 
+void guest_spec_fit_host(GuestSpec *guest)
+{
+    guest->huge_page_mib = 0;
+    guest->core_scheduling = SWITCH_AS_FOUND;
+}
+
 const char *guest_spec_find_device(const xmlNode *node)
 {
-    static const char *const devices[] = { "huge-pages", "machine", "cpu-model", "disk-cache",
-                                           "disk-io",    "network", "bridge",    NULL };
+    static const char *const devices[] = { "huge-pages", "machine",         "cpu-model",
+                                           "disk-cache", "disk-io",         "network",
+                                           "bridge",     "core-scheduling", NULL };
     for_each_text(device, devices)
         if (node_attribute(node, device))
             return device;
@@ -162,16 +188,29 @@ bool image_specs_read(const Document *document, Study *study, GError **error)
            node_duration(windows, "settle", &study->windows.settle_s, error);
 }
 
+bool guest_spec_has_several(const GuestSpec *guest)
+{
+    return guest->count == GUESTS_FILL || guest->count + guest->neighbours > 1;
+}
+
+static bool have_same_company(const GuestSpec *first, const GuestSpec *second)
+{
+    return first->count == second->count && first->neighbours == second->neighbours &&
+           (first->neighbours == 0 || first->load == second->load) &&
+           (!guest_spec_has_several(first) || first->overcommit == second->overcommit);
+}
+
 bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second)
 {
-    return first->cpu_percent == second->cpu_percent && first->max_vcpus == second->max_vcpus &&
-           first->without_smt == second->without_smt && first->placement == second->placement &&
-           first->memory_mib == second->memory_mib;
+    return have_same_company(first, second) && first->cpu_percent == second->cpu_percent &&
+           first->max_vcpus == second->max_vcpus && first->without_smt == second->without_smt &&
+           first->placement == second->placement && first->memory_mib == second->memory_mib;
 }
 
 bool guests_are_alike(const GuestSpec *first, const GuestSpec *second)
 {
     return guests_are_sized_alike(first, second) && first->huge_page_mib == second->huge_page_mib &&
+           first->core_scheduling == second->core_scheduling &&
            g_strcmp0(first->machine, second->machine) == 0 &&
            g_strcmp0(first->cpu_model, second->cpu_model) == 0 &&
            g_strcmp0(first->disk_cache, second->disk_cache) == 0 &&

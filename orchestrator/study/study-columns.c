@@ -59,7 +59,7 @@ static bool add_counterparts(Study *study, Place place, GError **error)
         counterpart->place = place;
         counterpart->system = SYSTEM_DEFAULT;
         if (place == PLACE_HOST)
-            counterpart->guest.huge_page_mib = 0;
+            guest_spec_fit_host(&counterpart->guest);
         counterpart->is_optional &= counterpart->priced != NULL;
         g_ptr_array_add(study->configurations, counterpart);
     }

@@ -10,6 +10,8 @@
 Document *study_find_document(const char *name, GError **error);
 
 extern const GuestSpec guest_spec_usual;
+/* Takes out what a sandbox cannot have, and a plan would otherwise ask of the host. */
+void guest_spec_fit_host(GuestSpec *guest);
 /* Changes `guest` by the attributes of a <guest> or a <configuration>. */
 bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error);
 /* The first of the node's attributes that a sandbox has no use for, or NULL. */

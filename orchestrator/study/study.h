@@ -33,16 +33,33 @@ typedef enum {
     VCPUS_FLOATING, /* each may run anywhere on its NUMA node */
 } VcpuPlacement;
 
+/* What a neighbour does. Each is a benchmark of the agent, "load-" and its name. */
+typedef enum {
+    LOAD_CPU,
+    LOAD_MEMORY,
+    LOAD_WAKE_UPS,
+} NeighbourLoad;
+
 /* Each list is indexed by its enum and ends with NULL. */
 extern const char *const switch_names[];
 extern const char *const place_names[];
 extern const char *const vcpu_policy_names[];
 extern const char *const vcpu_placement_names[];
+extern const char *const neighbour_load_names[];
+
+#define GUEST_USUAL_PERCENT 80
+#define GUESTS_FILL (-1) /* as many as the share holds */
+#define MOST_GUESTS 256
 
 /* The guest's hardware. Its texts are libvirt's words, and never freed, so it can be copied. */
 typedef struct {
-    int cpu_percent; /* of the host's online threads */
-    int max_vcpus;   /* 0: no limit */
+    int count;      /* of the guests that are measured, or GUESTS_FILL */
+    int neighbours; /* further guests like them, which only make load */
+    NeighbourLoad load;
+    double overcommit; /* the vCPUs of all the guests, for each thread that they have */
+    Switch core_scheduling;
+    int cpu_percent; /* of the host's online threads, for all the guests together */
+    int max_vcpus;   /* of each; 0: no limit */
     bool is_exact;   /* it must get `max_vcpus` */
     VcpuPolicy without_smt;
     VcpuPlacement placement;
@@ -71,7 +88,7 @@ typedef struct {
     char *guest_kernel;
     GStrv guest_features;     /* "+pcid" adds one, "-pcid" hides one */
     const Mitigation *priced; /* set where it exists only to turn this one off */
-    bool is_optional;         /* left out where there is no sandbox, or nothing to price */
+    bool is_optional;         /* left out where the host lacks what it needs or would price */
 } Configuration;
 
 #define IMAGE_USUAL_SUITE "bookworm"
@@ -178,7 +195,8 @@ bool configurations_boot_host_alike(const Configuration *first, const Configurat
 /* In all that the guest's system and CPU are asked to be. */
 bool configurations_boot_guest_alike(const Configuration *first, const Configuration *second);
 
-/* In CPUs and memory, which a sandbox has too. */
+bool guest_spec_has_several(const GuestSpec *guest);
+/* In their number, CPUs and memory, which a sandbox has too. */
 bool guests_are_sized_alike(const GuestSpec *first, const GuestSpec *second);
 bool guests_are_alike(const GuestSpec *first, const GuestSpec *second);
 

@@ -30,10 +30,11 @@ node_of_each_cpu() {
 
 # shellcheck disable=SC2016 # jq's variables
 is_well_placed='all(.configurations[]; . as $c |
-    .vcpus >= 1 and .vcpus <= 288 and (.host_cpus | length) == .vcpus and
-    .sockets == (.cells | length) and all(.cells[]; .vcpus * $c.sockets == $c.vcpus) and
+    ([.guests + .neighbours, 1] | max) as $guests |
+    .vcpus >= 1 and .vcpus <= 288 and (.host_cpus | length) == .vcpus * $guests and
+    .sockets * $guests == (.cells | length) and all(.cells[]; .vcpus * $c.sockets == $c.vcpus) and
     (.host_cpus - .housekeeping_cpus) == .host_cpus and
-    all(range(.vcpus); ($nodes[0][$c.host_cpus[.] | tostring] // $c.cells[0].node) ==
+    all(range(.vcpus * $guests); ($nodes[0][$c.host_cpus[.] | tostring] // $c.cells[0].node) ==
         $c.cells[. / $c.cells[0].vcpus | floor].node) and
     (.sockets == 1 or [.cells[].node] - [.housekeeping_cpus[] | $nodes[0][tostring]] == []))'
 
@@ -56,6 +57,10 @@ check_every_study() {
                 continue
             fi
             same "$status" 2
+            if [[ $study == smt ]] && grep -q 'has no SMT' err; then
+                lacks "$snapshot" $'smt/control\ton'
+                continue
+            fi
             case $(vulnerability "$snapshot" "${subjects[$study]-none}") in
             'Not affected') grep -qE 'not affect' err ;;
             '') grep -qE 'the snapshot lacks the vulnerabilities|does not report on' err ;;

@@ -227,12 +227,13 @@ static Disturbance watch(const Host *host, GRand *random)
         cpuset_add(&cpus, FIRST_CPU + i);
     for (int vcpu = 0; vcpu < host->cpus * host->vcpus_per_cpu; vcpu++)
         host_cpu[vcpu] = FIRST_CPU + vcpu / host->vcpus_per_cpu;
-    LoadScope guest = { &cpus, NULL, QEMU_PID, host->cpus * host->vcpus_per_cpu, host_cpu, 0 };
+    LoadOwner qemu = { QEMU_PID, host->cpus * host->vcpus_per_cpu, .host_cpu = host_cpu };
+    LoadScope guest = { &cpus, NULL, &qemu, 1 };
     if (host->has_floating_vcpus) {
         guest.shared = &cpus;
-        guest.host_cpu = NULL;
+        qemu.host_cpu = NULL;
     }
-    const LoadScope sandbox = { &cpus, &cpus, .sandbox_pid = SANDBOX_PID };
+    const LoadScope sandbox = { &cpus, &cpus, &(LoadOwner){ .sandbox_pid = SANDBOX_PID }, 1 };
     g_auto(LoadReading) before = read_host(host, random, 0);
     g_auto(LoadReading) after = read_host(host, random, host->seconds);
     return disturbance_between(&before, &after, host->vcpus_per_cpu ? &guest : &sandbox);
@@ -349,7 +350,8 @@ static void test_what_the_host_does_not_show_is_unknown_and_no_disturbance(void)
 {
     CpuSet cpus = { 0 };
     cpuset_add(&cpus, FIRST_CPU);
-    const LoadScope surroundings = { &cpus, NULL, QEMU_PID, 1, (const int[]){ FIRST_CPU }, 0 };
+    const LoadOwner qemu = { QEMU_PID, 1, .host_cpu = (const int[]){ FIRST_CPU } };
+    const LoadScope surroundings = { &cpus, NULL, &qemu, 1 };
     const Host host = even_host(1, (Truth){ .own = 1 });
     for (int lost = 0; lost < 2; lost++) {
         g_auto(LoadReading) before = read_host(&host, NULL, 0);
@@ -428,12 +430,12 @@ static void test_real_thread_is_found_on_its_cpu(void)
     CpuSet cpus = { 0 };
     cpuset_add(&cpus, sched_getcpu());
     g_assert_no_errno(sched_setaffinity(0, sizeof cpus, (const cpu_set_t *)&cpus));
-    const LoadScope surroundings = { &cpus, &cpus,
-                                     .sandbox_pid = (int)g_ascii_strtoll(agent, NULL, 10) };
-    g_auto(LoadReading) before = load_read_before(link, NULL, &surroundings);
+    const LoadOwner sandbox = { .sandbox_pid = (int)g_ascii_strtoll(agent, NULL, 10) };
+    const LoadScope surroundings = { &cpus, &cpus, &sandbox, 1 };
+    g_auto(LoadReading) before = load_read_before(link, &surroundings);
     for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
         continue;
-    g_auto(LoadReading) after = load_read_after(link, NULL, &surroundings);
+    g_auto(LoadReading) after = load_read_after(link, &surroundings);
     g_auto(Load) load = load_between(&before, &after, &surroundings);
     g_assert_cmpfloat(load.cpus[0].outsiders_s, >, 0.2);
 }
