@@ -61,7 +61,9 @@ static void add_memory(GString *xml, const DomainSpec *spec)
     /* A memfd needs no mount and no privilege, but AppArmor does not let QEMU give one its size. */
     if (huge_page_mib && !spec->has_huge_page_mount)
         add(xml, "    <source type='memfd'/>");
-    add(xml, "    <nosharepages/><allocation mode='immediate'/>");
+    if (!spec->hardware->is_mergeable)
+        add(xml, "    <nosharepages/>");
+    add(xml, "    <allocation mode='immediate'/>");
     add(xml, "  </memoryBacking>");
     if (!pinning->binds_memory)
         return;

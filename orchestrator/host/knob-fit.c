@@ -77,9 +77,100 @@ const char *knob_fit_find_futility(const Configuration *configuration, KnobId id
     bool is_about_pages = id == knob_by_name("ksm") || id == knob_by_name("transparent_huge_pages");
     if (is_about_pages && configuration->guest.huge_page_mib > 0)
         return "the guest's memory is in huge pages that are set aside";
+    if (id == knob_by_name("transparent_huge_pages") && configuration->place == PLACE_GUEST &&
+        configuration->setting.values[id] != knob_parse(id, "never") &&
+        found->knobs.values[id] != knob_parse(id, "never"))
+        return "QEMU asks for huge pages, so the guest has them either way";
     if (id == knob_by_name("numa_balancing") && found->topology.nodes->len < 2)
         return "this host has one NUMA node";
+    if (id == knob_by_name("ksm") && configuration->setting.values[id] == knob_parse(id, "0") &&
+        found->knobs.values[id] == knob_parse(id, "2"))
+        return "KSM is stopped already";
     if (id == knob_by_name("idle_latency_us"))
         return judge_idle_limit(id, configuration->setting.values[id], found);
     return NULL;
+}
+
+/* Splitting can be priced on any CPU, but nobody would turn it on where it guards against nothing.
+ */
+static bool is_needless_protection(KnobId id, KnobValue value, const Facts *found)
+{
+    return id == knob_by_name("nx_huge_pages") && value == knob_parse(id, "Y") &&
+           g_strcmp0(facts_vulnerability(found, "itlb_multihit"), "Not affected") == 0;
+}
+
+static char *explain_omission(const Configuration *configuration, const Facts *found,
+                              const char *why_emulated)
+{
+    bool changes = false;
+    plain_knob_foreach(id) {
+        KnobValue value = configuration->setting.values[id];
+        if (value == KNOB_AS_FOUND || value == found->knobs.values[id])
+            continue;
+        changes = true;
+        if (why_emulated && knob_table[id].is_for_guests)
+            return g_strdup("guests do not run under KVM here");
+        const char *way_out = NULL;
+        char *obstacle = knob_fit_find_obstacle(id, value, found, &way_out);
+        if (obstacle)
+            return obstacle;
+        if (is_needless_protection(id, value, found))
+            return g_strdup("iTLB multihit does not affect this CPU");
+        const char *futility = knob_fit_find_futility(configuration, id, found);
+        if (futility)
+            return g_strdup(futility);
+    }
+    return changes ? NULL : g_strdup("the host is so already");
+}
+
+/* "'a', 'b' (one reason); 'c' (another)". `reasons` has one for each of `names`. */
+static char *list_by_reason(const GPtrArray *names, const GPtrArray *reasons)
+{
+    g_autoptr(GPtrArray) distinct = texts_new();
+    for_each(const char, reason, reasons)
+        texts_add_once(distinct, reason);
+    GString *list = g_string_new(NULL);
+    for_each(const char, reason, distinct) {
+        g_autoptr(GString) group = g_string_new(NULL);
+        for (guint i = 0; i < names->len; i++)
+            if (g_str_equal(reasons->pdata[i], reason))
+                text_append_item(group, ", ", "'%s'", (const char *)names->pdata[i]);
+        text_append_item(list, "; ", "%s (%s)", group->str, reason);
+    }
+    return g_string_free(list, false);
+}
+
+bool knob_fit_drop_configurations(Study *study, const Facts *found, const char *why_emulated,
+                                  GPtrArray *notes, GError **error)
+{
+    g_autoptr(GPtrArray) names = texts_new();
+    g_autoptr(GPtrArray) reasons = texts_new();
+    for (guint i = 0; i < study->configurations->len;) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        g_autofree char *reason = configuration->is_for_knobs
+                                      ? explain_omission(configuration, found, why_emulated)
+                                      : NULL;
+        if (!reason) {
+            i++;
+            continue;
+        }
+        if (!configuration->is_optional || configuration == study->baseline)
+            return refuse(error,
+                          "'%s' has nothing to measure, since %s; 'vmtax plan %s' shows the "
+                          "others",
+                          configuration->name, reason, study->file);
+        texts_add(names, "%s", configuration->name);
+        texts_add(reasons, "%s", reason);
+        g_ptr_array_remove_index(study->configurations, i);
+    }
+    if (names->len == 0)
+        return true;
+    g_autofree char *list = list_by_reason(names, reasons);
+    if (study->configurations->len == 1)
+        return refuse(error,
+                      "none of the study's knobs would change anything here; it would go "
+                      "without %s",
+                      list);
+    texts_add(notes, "The study goes without %s.", list);
+    return true;
 }

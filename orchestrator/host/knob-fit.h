@@ -16,3 +16,11 @@ char *knob_fit_find_obstacle(KnobId id, KnobValue value, const Facts *found, con
 /* Why the configuration's value of a knob that it sets would measure little or nothing. */
 const char *knob_fit_find_futility(const Configuration *configuration, KnobId id,
                                    const Facts *found);
+
+/*
+ * Drops the optional configurations whose knobs this host cannot take or has no use for, and adds
+ * a sentence on them to `notes`, if there are any. Refuses one that was chosen by name, and a study
+ * that is left with only its baseline. `why_emulated` is NULL where guests run under KVM.
+ */
+bool knob_fit_drop_configurations(Study *study, const Facts *found, const char *why_emulated,
+                                  GPtrArray *notes, GError **error);

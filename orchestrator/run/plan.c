@@ -5,6 +5,7 @@
 #include "host/capacity.h"
 #include "host/core-scheduling.h"
 #include "host/feasibility.h"
+#include "host/knob-fit.h"
 #include "host/mitigations.h"
 #include "host/setting.h"
 #include "host/snapshot.h"
@@ -213,6 +214,8 @@ static bool check_study(Plan *plan, Study *study, HostSession *host, GError **er
     bool is_privileged = !host->claim || link_uid(host->link) == 0;
     if (!feasibility_drop_unused_mitigations(study, host->found, error) ||
         !core_scheduling_fit(study, host->link, host->found, plan->omissions, error) ||
+        !knob_fit_drop_configurations(study, host->found, hypervisor_why_emulated(host->found),
+                                      plan->omissions, error) ||
         !feasibility_check(study, host->found, is_privileged, error) ||
         !check_sandbox(plan, study, host, error) || !sources_check_named(&plan->sources, error))
         return false;

@@ -45,13 +45,11 @@ static bool check_run_unchanged(const Run *run, const Facts *now, GError **error
 }
 
 /* A knob that is changed and put back within the visit shows only in the writes to its file. */
-static bool watch_knobs(const Run *run, GError **error)
+static bool watch_knobs(const Run *run, const Setting *setting, GError **error)
 {
-    const char *knobs[MOST_KNOBS + 2] = { EACH_CPU "/online" };
-    knob_foreach(id)
-        knobs[id + 1] = knob_table[id].path;
+    g_auto(GStrv) knobs = setting_list_watched(setting);
     g_autoptr(GError) problem = NULL;
-    g_auto(GStrv) earlier = link_watch_writes(run->host.link, knobs, &problem);
+    g_auto(GStrv) earlier = link_watch_writes(run->host.link, TEXTS(knobs), &problem);
     if (earlier)
         return true;
     if (link_is_broken(run->host.link) || error_is(problem, ERROR_INTERRUPTED))
@@ -107,7 +105,7 @@ static VisitResult open_visit(Visit *visit, GError **error)
 {
     const Hypervisor *hypervisor = visit->run->host.hypervisor;
     int revivals = hypervisor ? hypervisor->revivals : 0;
-    if (!watch_knobs(visit->run, error))
+    if (!watch_knobs(visit->run, &visit->order->configuration->setting, error))
         return VISIT_ABORTED;
     if (company_start(&visit->company, &visit->host_facts->topology.online, false, error) &&
         check_opening(visit, error))

@@ -63,6 +63,14 @@ void configuration_forget_guest(Configuration *configuration)
     configuration->windows = (WindowsSetting){ 0 };
 }
 
+bool configuration_sets_plain_knob(const Configuration *configuration)
+{
+    plain_knob_foreach(id)
+        if (configuration->setting.values[id] != KNOB_AS_FOUND)
+            return true;
+    return false;
+}
+
 bool configuration_can_run(const Configuration *configuration, const Workload *workload)
 {
     return workload_on(workload, configuration->system) &&
@@ -199,10 +207,11 @@ static const char *find_guest_attribute(const xmlNode *node, const Configuration
 static bool check_place(const xmlNode *node, const Configuration *configuration, GError **error)
 {
     if (configuration->place == PLACE_GUEST)
-        return !configuration->is_optional || configuration->guest.core_scheduling == SWITCH_ON ||
+        return !configuration->is_optional || configuration->is_for_knobs ||
+               configuration->guest.core_scheduling == SWITCH_ON ||
                node_refuse(node, "optional", error,
-                           "only a configuration with place=\"host\" or core-scheduling=\"on\" "
-                           "can be optional");
+                           "only a configuration with place=\"host\", core-scheduling=\"on\" or "
+                           "a <set> can be optional");
     const char *useless = find_guest_attribute(node, configuration);
     return !useless ||
            node_refuse(node, useless, error,
@@ -233,7 +242,7 @@ static bool read_set(const xmlNode *node, Configuration *configuration, bool *na
     if (id == KNOB_UNKNOWN) {
         const char *names[MOST_KNOBS + 1] = { NULL };
         knob_foreach(each)
-            names[each] = knob_table[each].name;
+            names[each] = knob_table[each].follows ? NULL : knob_table[each].name;
         g_autofree char *hint = text_suggest(name, names);
         return node_refuse(node, "knob", error, "there is no knob '%.60s'; %s", name, hint);
     }
@@ -276,6 +285,8 @@ static bool read_setting(const xmlNode *node, Configuration *configuration, GErr
     node_foreach(set, node, "set")
         if (!read_set(set, configuration, named, error))
             return false;
+    configuration->is_for_knobs =
+        configuration->is_optional && configuration_sets_plain_knob(configuration);
     return true;
 }
 
@@ -352,6 +363,10 @@ bool configurations_read(const xmlNode *root, Study *study, GError **error)
             return false;
     if (study->configurations->len == 0)
         return node_refuse(root, NULL, error, "expected at least one <configuration>");
+    /* The guests are alike in this, so that only the knob differs between them. */
+    study->guest.is_mergeable = study_sets_knob(study, knob_by_name("ksm"));
+    for_each(Configuration, configuration, study->configurations)
+        configuration->guest.is_mergeable = study->guest.is_mergeable;
     const xmlNode *each = node_child(root, "each-mitigation");
     if (each && !add_each_mitigation(each, study, error))
         return false;

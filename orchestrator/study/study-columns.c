@@ -45,7 +45,7 @@ static bool add_counterparts(Study *study, Place place, GError **error)
         const Configuration *original = study->configurations->pdata[i];
         Configuration *existing = find_counterpart(study, place, original);
         if (existing) {
-            existing->is_optional &= existing->priced != NULL;
+            existing->is_optional &= existing->priced || existing->is_for_knobs;
             continue;
         }
         g_autofree char *name = name_counterpart(study, place, original);
@@ -60,7 +60,8 @@ static bool add_counterparts(Study *study, Place place, GError **error)
         counterpart->system = SYSTEM_DEFAULT;
         if (place == PLACE_HOST)
             guest_spec_fit_host(&counterpart->guest);
-        counterpart->is_optional &= counterpart->priced != NULL;
+        counterpart->is_for_knobs &= configuration_sets_plain_knob(counterpart);
+        counterpart->is_optional &= counterpart->priced || counterpart->is_for_knobs;
         g_ptr_array_add(study->configurations, counterpart);
     }
     return true;

@@ -66,6 +66,7 @@ typedef struct {
     uint64_t memory_mib;    /* 0: by the rule */
     GArray *cell_mib;       /* uint64_t: how an earlier start of the run divided it; may be NULL */
     int huge_page_mib;      /* 0: ordinary pages */
+    bool is_mergeable;      /* by KSM */
     const char *machine;    /* NULL: the image's */
     const char *cpu_model;  /* NULL: the host's own */
     const char *disk_cache; /* these two are the scratch disk's */
@@ -89,6 +90,7 @@ typedef struct {
     GStrv guest_features;     /* "+pcid" adds one, "-pcid" hides one */
     const Mitigation *priced; /* set where it exists only to turn this one off */
     bool is_optional;         /* left out where the host lacks what it needs or would price */
+    bool is_for_knobs;        /* it was optional for them, so it must change one on this host */
 } Configuration;
 
 #define IMAGE_USUAL_SUITE "bookworm"
@@ -190,6 +192,8 @@ bool study_settle_systems(Study *study, GError **error);
 /* With empty lists, in a guest, and as found. */
 Configuration *configuration_new(const char *name);
 void configuration_free(gpointer configuration);
+/* Whether it sets a knob other than the flush mode and SMT. */
+bool configuration_sets_plain_knob(const Configuration *configuration);
 bool configuration_can_run(const Configuration *configuration, const Workload *workload);
 bool configurations_boot_host_alike(const Configuration *first, const Configuration *second);
 /* In all that the guest's system and CPU are asked to be. */

@@ -61,6 +61,12 @@ check_every_study() {
                 lacks "$snapshot" $'smt/control\ton'
                 continue
             fi
+            if [[ $study == tuning ]]; then
+                has err "none of the study's knobs would change anything"
+                lacks "$snapshot" cpufreq/policy
+                ((++refused))
+                continue
+            fi
             case $(vulnerability "$snapshot" "${subjects[$study]-none}") in
             'Not affected') grep -qE 'not affect' err ;;
             '') grep -qE 'the snapshot lacks the vulnerabilities|does not report on' err ;;
@@ -161,6 +167,7 @@ test_doctor_leads_with_what_can_run_and_gives_each_other_study_a_line() {
  meltdown this CPU is not affected by meltdown
  meltdown-windows this CPU is not affected by meltdown
  taa this CPU offers no TSX and is not affected by tsx_async_abort
+ tuning none of the study's knobs would change anything here
 
 END
     lacks out flush

@@ -233,7 +233,7 @@ static void test_a_request_with_one_bad_write_changes_nothing(void)
     for_each_row(write, writes) {
         GError *error = NULL;
         g_assert_false(guardian_write_several(
-            guardian, LIST(IDLE_LIMIT(0), "2", (*write)[0], (*write)[1]), &error));
+            guardian, LIST((IDLE_LIMIT(0)), "2", (*write)[0], (*write)[1]), &error));
         take_error(&error, ERROR_FAILED, (*write)[2]);
     }
     assert_none_set();
