@@ -6,10 +6,22 @@
 #define OFFERED_GOVERNORS_PATH CPU_DIRECTORY "/cpufreq/policy0/scaling_available_governors"
 /* The service's cgroup exists only while it runs. */
 #define KSMTUNED_PATH "/sys/fs/cgroup/system.slice/ksmtuned.service/cgroup.type"
+#define KSMTUNED_V1_PATH "/sys/fs/cgroup/systemd/system.slice/ksmtuned.service/notify_on_release"
 
 const char *const knob_fit_patterns[] = { (IDLE_STATE "[0-9]*/latency"),
-                                          (IDLE_STATE "[0-9]*/disable"), (OFFERED_GOVERNORS_PATH),
-                                          KSMTUNED_PATH, NULL };
+                                          (IDLE_STATE "[0-9]*/disable"),
+                                          (OFFERED_GOVERNORS_PATH),
+                                          KSMTUNED_PATH,
+                                          KSMTUNED_V1_PATH,
+                                          NULL };
+
+/* ksmtuned starts KSM whenever a large guest runs, which leaves a guest that is not mergeable
+ * alone. */
+bool knob_fit_is_run_by_daemon(KnobId id, const Facts *found)
+{
+    return id == knob_by_name("ksm") && (g_hash_table_contains(found->files, KSMTUNED_PATH) ||
+                                         g_hash_table_contains(found->files, KSMTUNED_V1_PATH));
+}
 
 /* The guardian changes only a file whose present value it could write back. */
 static char *check_files(KnobId id, const Facts *found, const char **way_out)
@@ -31,7 +43,7 @@ char *knob_fit_find_obstacle(KnobId id, KnobValue value, const Facts *found, con
     char *obstacle = check_files(id, found, way_out);
     if (obstacle)
         return obstacle;
-    if (id == knob_by_name("ksm") && g_hash_table_contains(found->files, KSMTUNED_PATH)) {
+    if (knob_fit_is_run_by_daemon(id, found)) {
         *way_out = "run 'systemctl stop ksmtuned'";
         return g_strdup("ksmtuned runs, and would switch KSM back");
     }

@@ -11,6 +11,9 @@
 /* The glob patterns of what these need beyond the facts. Ends with NULL. */
 extern const char *const knob_fit_patterns[];
 
+/* Whether a daemon switches the knob as it sees fit. A study can then neither set nor rely on it.
+ */
+bool knob_fit_is_run_by_daemon(KnobId id, const Facts *found);
 /* Why the value cannot be set and put back. The caller frees it; `way_out` says what to do. */
 char *knob_fit_find_obstacle(KnobId id, KnobValue value, const Facts *found, const char **way_out);
 /* Why the configuration's value of a knob that it sets would measure little or nothing. */

@@ -10,6 +10,7 @@
 
 #include "base/base.h"
 #include "base/interrupt.h"
+#include "host/knob-fit.h"
 
 /* Enough for a switch that fails once, its repetition, single CPUs, and then the CPUs' files. */
 #define MAX_PASSES 4
@@ -91,7 +92,7 @@ GPtrArray *setting_find_mismatches(const Setting *setting, const Facts *found, c
 {
     GPtrArray *mismatches = g_ptr_array_new_with_free_func(g_free);
     knob_foreach(id) {
-        if (follows_change(setting, found, id))
+        if (follows_change(setting, found, id) || knob_fit_is_run_by_daemon(id, found))
             continue;
         KnobText asked = knob_format(id, setting->values[id]);
         g_auto(GStrv) paths = facts_knob_paths(now, id);

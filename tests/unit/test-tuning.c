@@ -5,6 +5,7 @@
  */
 #include "base/base.h"
 #include "host/setting.h"
+#include "host/survey.h"
 #include "run/closing-check.h"
 #include "support/private-guardian.h"
 
@@ -170,6 +171,16 @@ static void test_a_daemon_may_write_what_the_run_leaves_alone(void)
     g_assert_cmpuint(remarks, ==, 1);
 }
 
+static void test_ksmtuned_may_switch_ksm(void)
+{
+    g_autoptr(Facts) without = furnish_host(3);
+    put("/sys/fs/cgroup/system.slice/ksmtuned.service/cgroup.type", "domain");
+    g_autoptr(Facts) found = survey_read(host, NULL);
+    put(KSM, "1");
+    apply(NULL, NULL, found);
+    g_assert_null(setting_apply(host, NULL, &(Setting){ 0 }, without, NULL));
+}
+
 static void test_someone_elses_value_for_a_knob_in_use_ends_the_lease(void)
 {
     g_autoptr(Facts) found = furnish_host(3);
@@ -260,6 +271,7 @@ int main(int argc, char **argv)
           test_the_journal_of_512_cpus_stops_growing },
         { "/tuning/a-daemon-may-write-what-the-run-leaves-alone",
           test_a_daemon_may_write_what_the_run_leaves_alone },
+        { "/tuning/ksmtuned-may-switch-ksm", test_ksmtuned_may_switch_ksm },
         { "/tuning/someone-elses-value-for-a-knob-in-use-ends-the-lease",
           test_someone_elses_value_for_a_knob_in_use_ends_the_lease },
         { "/tuning/a-cpu-that-was-found-offline-gets-its-preference-back",
