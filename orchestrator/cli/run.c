@@ -295,7 +295,10 @@ static RunData *load_earlier(const Options *options, const char *verb, GError **
     if (store && options->after_boot)
         store_keep_log(store);
     int64_t number = 0;
-    if (store && store_find_run(store, options->arguments[0], &number, error))
+    const char *name = options->arguments[0];
+    if (store &&
+        (!name && g_str_equal(verb, "resume") ? store_find_resumable_run(store, &number, error)
+                                              : store_find_run(store, name, &number, error)))
         return store_load_run(store, number, error);
     if (error_is(*error, ERROR_NOT_FOUND))
         fail_prefix(error, "nothing to %s", verb);

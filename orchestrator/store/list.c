@@ -134,6 +134,19 @@ static bool find_by_name(Store *store, const char *name, int64_t *number, GError
                    store->path, name));
 }
 
+/* A run of `vmtax try`, whose study is made up on the spot under a file name that follows its own.
+ */
+#define IS_TRY "coalesce(study LIKE 'try-%' AND instr(resolved_study, study || '.study.xml'), 0)"
+
+bool store_find_resumable_run(Store *store, int64_t *number, GError **error)
+{
+    return sql_integer(store,
+                       "SELECT max(id) FROM run WHERE NOT (" IS_TRY
+                       " AND status IN ('complete', 'incomplete'))",
+                       NULL, number, error) &&
+           (*number || store_find_run(store, NULL, number, error));
+}
+
 bool store_find_run(Store *store, const char *name, int64_t *number, GError **error)
 {
     int64_t found = 0;
@@ -148,14 +161,15 @@ bool store_find_run(Store *store, const char *name, int64_t *number, GError **er
 }
 
 /* RunData, oldest first, with only what orders them and tells whose history they are. */
-static GPtrArray *list_by_time(Store *store, GError **error)
+static GPtrArray *list_by_time(Store *store, bool with_tries, GError **error)
 {
     g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_data_free);
     g_auto(Query) rows =
         query_start(store,
                     "SELECT run.id, status, started, study, emulated, host.uuid, host_name"
-                    " FROM run LEFT JOIN host ON host.id = host_id ORDER BY run.id",
-                    NULL);
+                    " FROM run LEFT JOIN host ON host.id = host_id"
+                    " WHERE ? OR NOT " IS_TRY " ORDER BY run.id",
+                    SQL_WITH(SQL_INTEGER(with_tries)));
     while (query_next(&rows)) {
         const RunRecord record = {
             .started = query_text(&rows, 2),
@@ -174,7 +188,7 @@ static GPtrArray *list_by_time(Store *store, GError **error)
 
 GArray *store_list_history(Store *store, const RunRecord *run, int64_t number, GError **error)
 {
-    g_autoptr(GPtrArray) runs = list_by_time(store, error);
+    g_autoptr(GPtrArray) runs = list_by_time(store, true, error);
     if (!runs)
         return NULL;
     GArray *numbers = g_array_new(false, false, sizeof(int64_t));
@@ -203,8 +217,10 @@ bool store_read_history(Store *store, const RunData *run, RunTaker take, gpointe
 
 bool store_find_latest_run(Store *store, int64_t *number, GError **error)
 {
-    g_autoptr(GPtrArray) runs = list_by_time(store, error);
+    g_autoptr(GPtrArray) runs = list_by_time(store, false, error);
+    if (runs && runs->len == 0)
+        return store_find_run(store, NULL, number, error);
     if (runs)
-        *number = runs->len > 0 ? ((const RunData *)runs->pdata[runs->len - 1])->number : 0;
+        *number = ((const RunData *)runs->pdata[runs->len - 1])->number;
     return runs != NULL;
 }

@@ -114,7 +114,13 @@ GPtrArray *store_list_last_run(Store *store, const char *host_uuid, GError **err
  * ERROR_NOT_FOUND in an empty store.
  */
 bool store_find_run(Store *store, const char *name, int64_t *number, GError **error);
-/* By its time rather than its number, since an import can bring older ones. */
+/* The newest, but for runs of `vmtax try` that have ended, which would hide one that was cut short.
+ */
+bool store_find_resumable_run(Store *store, int64_t *number, GError **error);
+/*
+ * By its time rather than its number, since an import can bring older ones. A run of `vmtax try` is
+ * taken only if there is no other, so that it cannot pass a nightly gate in another's place.
+ */
 bool store_find_latest_run(Store *store, int64_t *number, GError **error);
 /*
  * int64_t, oldest first: the runs of the record's study on its host that reached their end, and

@@ -76,6 +76,17 @@ test_a_workloads_output_is_shown_before_it_ends() {
     no_run_files
 }
 
+test_a_try_does_not_take_the_place_of_a_run_for_check_and_resume() {
+    write_workload broken 'exit 1'
+    echo '<study name="night"><guest max-vcpus="1" memory="256M"/>
+        <configuration name="a" place="host"/><workload file="broken.xml"/></study>' >study.xml
+    expect 3 "$vmtax" run study.xml --rounds 1 --store store.db
+    expect 0 "${try[@]}" --rounds 1 -- true
+    expect 3 "$vmtax" check --store store.db
+    expect 2 "$vmtax" resume --store store.db
+    has err "run 1 "
+}
+
 test_a_command_under_a_study_resumes_unless_its_files_have_changed() {
     mkdir app
     echo 'sleep 1' >app/work
