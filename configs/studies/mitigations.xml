@@ -1,8 +1,12 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- "parameters" go to host and guest alike. sides="guest" needs no reboot and no privilege. -->
 <study name="mitigations" title="Which of this host's mitigations costs what" baseline="default">
+  <method budget="12h"/>
+
   <configuration name="default" parameters="mitigations=auto"/>
   <configuration name="all-off" parameters="mitigations=off"/>
+  <!-- Several mitigations are whole only without SMT. A host that has it off goes without this. -->
+  <configuration name="smt-off" parameters="mitigations=auto" smt="off" optional="true"/>
   <!-- One more for each mitigation that this host uses, with that one off: "no-pti", ... -->
   <each-mitigation/>
 
@@ -21,6 +25,7 @@
   <workload name="nginx-wrk"/>
   <workload name="fio-sync-*"/>
   <workload name="sqlite-1"/>
+  <workload name="build-linux"/>
   <workload name="sysbench-cpu"/>
   <workload name="openssl"/>
   <workload name="arithmetic"/>

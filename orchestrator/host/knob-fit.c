@@ -114,7 +114,9 @@ static bool is_needless_protection(KnobId id, KnobValue value, const Facts *foun
 static char *explain_omission(const Configuration *configuration, const Facts *found,
                               const char *why_emulated)
 {
-    bool changes = false;
+    bool changes = configuration->setting.values[KNOB_SMT] == SMT_OFF && found->smt_active;
+    if (changes && !found->smt_is_switchable)
+        return g_strdup("this kernel cannot switch SMT");
     plain_knob_foreach(id) {
         KnobValue value = configuration->setting.values[id];
         if (value == KNOB_AS_FOUND || value == found->knobs.values[id])

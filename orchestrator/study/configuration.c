@@ -210,8 +210,8 @@ static bool check_place(const xmlNode *node, const Configuration *configuration,
         return !configuration->is_optional || configuration->is_for_knobs ||
                configuration->guest.core_scheduling == SWITCH_ON ||
                node_refuse(node, "optional", error,
-                           "only a configuration with place=\"host\", core-scheduling=\"on\" or "
-                           "a <set> can be optional");
+                           "only a configuration with place=\"host\", core-scheduling=\"on\", "
+                           "smt=\"off\" or a <set> can be optional");
     const char *useless = find_guest_attribute(node, configuration);
     return !useless ||
            node_refuse(node, useless, error,
@@ -286,7 +286,9 @@ static bool read_setting(const xmlNode *node, Configuration *configuration, GErr
         if (!read_set(set, configuration, named, error))
             return false;
     configuration->is_for_knobs =
-        configuration->is_optional && configuration_sets_plain_knob(configuration);
+        configuration->is_optional && (configuration_sets_plain_knob(configuration) ||
+                                       (configuration->place == PLACE_GUEST &&
+                                        configuration->setting.values[KNOB_SMT] == SMT_OFF));
     return true;
 }
 

@@ -60,7 +60,8 @@ static bool add_counterparts(Study *study, Place place, GError **error)
         counterpart->system = SYSTEM_DEFAULT;
         if (place == PLACE_HOST)
             guest_spec_fit_host(&counterpart->guest);
-        counterpart->is_for_knobs &= configuration_sets_plain_knob(counterpart);
+        counterpart->is_for_knobs &= configuration_sets_plain_knob(counterpart) ||
+                                     counterpart->setting.values[KNOB_SMT] == SMT_OFF;
         counterpart->is_optional &= counterpart->priced || counterpart->is_for_knobs;
         g_ptr_array_add(study->configurations, counterpart);
     }
@@ -147,6 +148,13 @@ static bool limit_sides(Study *study, const char *const *sides, GError **error)
     if (!check_place_names("side", sides, error))
         return false;
     study->is_for_guest_alone = !g_strv_contains(sides, place_names[PLACE_HOST]);
+    /* A configuration that is optional for the host's SMT has no part on the guest's side. */
+    for (guint i = study->configurations->len; study->is_for_guest_alone && i-- > 0;) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        if (configuration->is_for_knobs && !configuration_sets_plain_knob(configuration) &&
+            configuration != study->baseline)
+            g_ptr_array_remove_index(study->configurations, i);
+    }
     for_each(Configuration, configuration, study->configurations) {
         if (!g_strv_contains(sides, place_names[PLACE_GUEST]))
             configuration_forget_guest(configuration);

@@ -241,7 +241,8 @@ static void test_mitigations_prices_what_the_host_uses(void)
              "/proc/cmdline", "quiet tsa=off", "/proc/cpuinfo", "vendor_id : AuthenticAMD");
     g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
     g_assert_true(feasibility_drop_unused_mitigations(study, amd, NULL));
-    assert_names(study, "default all-off no-spectre-v1 no-spectre-v2 no-srso no-tsa no-vmscape");
+    assert_names(study,
+                 "default all-off smt-off no-spectre-v1 no-spectre-v2 no-srso no-tsa no-vmscape");
     g_auto(GStrv) unknown = mitigations_name_unknown_texts(amd);
     g_assert_cmpuint(g_strv_length(unknown), ==, 1);
     g_assert_nonnull(strstr(unknown[0], "future reads 'Mitigation: X'"));
@@ -324,7 +325,9 @@ static void test_a_column_stays_if_either_kernel_uses_it(void)
         g_autoptr(Study) study = load(
             "mitigations", (StudyOverrides){ .sides = (const char *[]){ cases[i].side, NULL } });
         g_assert_true(feasibility_drop_unused_mitigations(study, host, NULL));
-        g_autofree char *expected = g_strconcat("default all-off ", cases[i].columns, NULL);
+        g_autofree char *expected =
+            g_strconcat("default all-off ", study->is_for_guest_alone ? "" : "smt-off ",
+                        cases[i].columns, NULL);
         assert_names(study, expected);
     }
 }
@@ -335,7 +338,8 @@ static void test_a_guest_gets_no_column_for_what_the_cpu_cannot_do(void)
     g_autoptr(Study) study = load("mitigations", (StudyOverrides){ 0 });
     g_assert_true(feasibility_drop_unused_mitigations(study, emulated, NULL));
     assert_names(
-        study, "default all-off no-pti no-spectre-v1 no-spectre-v2 no-bhi no-buffer-clear no-its");
+        study,
+        "default all-off smt-off no-pti no-spectre-v1 no-spectre-v2 no-bhi no-buffer-clear no-its");
 }
 
 static void test_the_shared_return_thunk_takes_both_switches(void)
