@@ -1,5 +1,5 @@
-<study title="A small guest with SMT off, and every other knob that the AMD host has">
-  <guest max-vcpus="1" memory="192M"/>
+<study title="Two small guests with SMT off, and every other knob that the AMD host has">
+  <guest guests="2" overcommit="2" max-vcpus="1" memory="192M"/>
   <method size="smoke" rounds="2"/>
   <configuration name="off" smt="off">
     <set knob="nx_huge_pages" value="Y"/>
@@ -9,5 +9,5 @@
     <set knob="numa_balancing" value="1"/>
     <set knob="idle_latency_us" value="50"/>
   </configuration>
-  <workload file="draw.xml"/>
+  <workload file="draw-together.xml"/>
 </study>
