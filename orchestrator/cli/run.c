@@ -81,6 +81,20 @@ bool run_ask_consent(const Options *options, GError **error)
     return terminal_ask("Go on?") || refuse(error, "no consent was given; nothing was changed");
 }
 
+/* The most that any configuration can keep busy. */
+static int count_loaded_cpus(const Plan *plan, const Facts *found)
+{
+    int most = 0;
+    for_each(const Configuration, configuration, plan->study->configurations) {
+        int vcpus = plan_placement(plan, configuration)->vcpus *
+                    (int)plan_layout(plan, configuration)->guests->len;
+        g_autoptr(GPtrArray) pinnings = plan_expect_pinnings(plan, configuration, found, NULL);
+        const CpuSet cpus = pinnings ? pinnings_cpus(pinnings) : found->topology.online;
+        most = MAX(most, MIN(vcpus, cpuset_count(&cpus)));
+    }
+    return most;
+}
+
 /*
  * Nothing that touches the host or its other VMs happens without the operator's word. ERROR_BUSY
  * where consent could not make it safe, and ERROR_REFUSED where it is not given.
@@ -114,16 +128,12 @@ static bool obtain_consent(const Run *run, const Options *options, GError **erro
         run->request.earlier ? NULL : estimate_warn_of_budget(plan, found, basis);
     if (shortfall)
         terminal_say("warning: %s", shortfall);
-    int most_vcpus = 0;
-    for_each(const Layout, layout, plan->layouts) {
-        const Placement *each = layout->guests->pdata[0];
-        most_vcpus = MAX(most_vcpus, each->vcpus * (int)layout->guests->len);
-    }
-    if (!plan->changes_host && (!*others || most_vcpus <= HARMLESS_VCPUS))
+    int loaded_cpus = count_loaded_cpus(plan, found);
+    if (!plan->changes_host && (!*others || loaded_cpus <= HARMLESS_VCPUS))
         return true;
     if (!plan->changes_host)
         terminal_say("The study '%s' loads %d of the host's CPUs beside them. It takes %s.",
-                     run->study->name, most_vcpus, duration);
+                     run->study->name, loaded_cpus, duration);
     else if (!explain_changes(run, duration, reboots, error))
         return false;
     return run_ask_consent(options, error);
