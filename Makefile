@@ -6,8 +6,8 @@ WINDOWS_CFLAGS ?= -O2
 PKG_CONFIG ?= pkg-config
 Q := $(if $(V),,@)
 
-LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 libvirt libssh libxml-2.0 sqlite3 jansson libcurl \
-	icu-i18n icu-uc libpcre2-8
+LIBRARIES := glib-2.0 gio-2.0 gio-unix-2.0 libvirt libvirt-qemu libssh libxml-2.0 sqlite3 jansson \
+	libcurl icu-i18n icu-uc libpcre2-8
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 \
 	-Wno-format-nonliteral $(if $(WERROR),-Werror)
 COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVMTAX_VERSION='"$(VERSION)"' $(WARNINGS)

@@ -18,6 +18,18 @@
 
 #define ROUNDS_SHOWN 5
 
+static void append_backends(GString *text, const GuestSpec *guest)
+{
+    int threads = guest->io_threads == IO_THREADS_AUTO ? 1 : guest->io_threads;
+    g_string_append_printf(text, ", %d I/O thread(s)", threads);
+    if (guest->disk_queues)
+        g_string_append_printf(text, ", %d disk queue(s)", guest->disk_queues);
+    if (guest->net_queues)
+        g_string_append_printf(text, ", %d network queue(s)", guest->net_queues);
+    if (guest->vhost != SWITCH_AS_FOUND)
+        g_string_append_printf(text, ", vhost %s", switch_names[guest->vhost]);
+}
+
 static char *describe_guest(const Plan *plan, const Configuration *configuration)
 {
     const GuestSpec *guest = &configuration->guest;
@@ -32,19 +44,22 @@ static char *describe_guest(const Plan *plan, const Configuration *configuration
     if (text->len)
         g_string_append(text, ", each with ");
     if (placement->is_floating)
-        g_string_append_printf(text, "%d floating vCPU(s)", placement->vcpus);
+        g_string_append_printf(text, "%d %s vCPU(s)", placement->vcpus,
+                               vcpu_placement_names[guest->placement]);
     else
         g_string_append_printf(text, "%d vCPU(s) on %u core(s)", placement->vcpus,
                                placement->cores->len);
     g_string_append_printf(text, ", %" PRIu64 " MiB", placement->memory_mib);
     if (guest->huge_page_mib)
         g_string_append_printf(text, " in pages of %d MiB", guest->huge_page_mib);
-    if (placement->binds_memory)
+    if (placement->binds_memory && !placement->is_unpinned)
         g_string_append_printf(text, ", %u socket(s) each bound to a NUMA node",
                                placement->cells->len);
     g_string_append_printf(text, ", scratch disk with cache=%s and io=%s", guest->disk_cache,
                            guest->disk_io);
-    const char *const named[][2] = { { "machine", guest->machine },
+    append_backends(text, guest);
+    const char *const named[][2] = { { "QEMU", guest->qemu },
+                                     { "machine", guest->machine },
                                      { "CPU", guest->cpu_model },
                                      { "network", guest->network },
                                      { "bridge", guest->bridge } };
@@ -300,7 +315,8 @@ static json_t *describe_configuration(const Configuration *configuration, const 
         for (int vcpu = 0; vcpu < each->vcpus; vcpu++)
             json_array_append_new(host_cpus, json_integer(each->host_cpu[vcpu]));
         for_each_struct(const GuestCell, cell, each->cells)
-            json_array_append_new(cells, describe_cell(cell, each));
+            if (!each->is_unpinned)
+                json_array_append_new(cells, describe_cell(cell, each));
     }
     const Pinning *pinning = pinnings->pdata[0];
     int neighbours = configuration->guest.neighbours;
@@ -396,6 +412,15 @@ static GStrv list_warnings(const Plan *plan, const Facts *found, const RunData *
     for (char **warning = others; *warning; warning++)
         texts_add_once(warnings, *warning);
     warn_of_pinning(plan, found, warnings);
+    for_each(const Configuration, configuration, plan->study->configurations) {
+        if (!configuration->guest.qemu || configuration->place != PLACE_GUEST)
+            continue;
+        g_autofree char *warning =
+            g_strdup_printf("A run executes %s on the host, with your rights. A plan does not, so "
+                            "it knows neither its machine types nor its limit on vCPUs.",
+                            configuration->guest.qemu);
+        texts_add_once(warnings, warning);
+    }
     g_auto(GStrv) uncertain = read_back_name_uncertain(plan->study);
     for (char **warning = uncertain; *warning; warning++)
         texts_add_once(warnings, *warning);

@@ -10,18 +10,6 @@
 /* Each has a vhost thread on the housekeeping CPUs, of which a large host has about as many. */
 #define MOST_TAP_QUEUES 16
 
-/* On the first bus, beyond a template's own. Linux names cards and disks in this order. */
-enum {
-    SLOT_SSH = 16,
-    SLOT_TAP,
-    SLOT_NETWORK,
-    SLOT_CONTROLLER,
-    SLOT_ROOT,
-    SLOT_SCRATCH,
-    SLOT_SEED,
-    SLOT_SCREEN,
-};
-
 /*
  * A panic reboots after a second, which lets the console drain, and a reboot ends the domain. The
  * watchdogs would wake idle vCPUs. The crypto self-tests only slow the boot, and ftrace's check
@@ -88,11 +76,26 @@ static void add_unless_chosen(GString *xml, const DomainSpec *spec, const char *
     add_feature(xml, usual);
 }
 
-static void add_cpu(GString *xml, const DomainSpec *spec)
+bool domain_measures_virtio_disk(const DomainSpec *spec)
+{
+    bool is_root = spec->traits && spec->traits->measures_root_disk;
+    return !is_root || spec->chassis.disk_bus == BUS_VIRTIO;
+}
+
+int domain_io_threads(const DomainSpec *spec)
+{
+    if (!domain_measures_virtio_disk(spec))
+        return 0;
+    return spec->hardware->io_threads == IO_THREADS_AUTO ? 1 : spec->hardware->io_threads;
+}
+
+static void add_threads(GString *xml, const DomainSpec *spec)
 {
     const Pinning *pinning = spec->pinning;
     g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
     add(xml, "  <vcpu>%d</vcpu>", pinning->vcpus);
+    if (domain_io_threads(spec) > 0)
+        add(xml, "  <iothreads>%d</iothreads>", domain_io_threads(spec));
     add(xml, "  <cputune>");
     for (int vcpu = 0; vcpu < pinning->vcpus; vcpu++) {
         CpuSet allowed = pinning_allowed_cpus(pinning, vcpu);
@@ -100,8 +103,14 @@ static void add_cpu(GString *xml, const DomainSpec *spec)
         add(xml, "    <vcpupin vcpu='%d' cpuset='%s'/>", vcpu, list);
     }
     add(xml, "    <emulatorpin cpuset='%s'/>", housekeeping);
+    for (int id = 1; id <= domain_io_threads(spec); id++)
+        add(xml, "    <iothreadpin iothread='%d' cpuset='%s'/>", id, housekeeping);
     add(xml, "  </cputune>");
+}
 
+static void add_cpu(GString *xml, const DomainSpec *spec)
+{
+    const Pinning *pinning = spec->pinning;
     const char *model = spec->hardware->cpu_model;
     /* Under KVM a model must be had whole. No model is, in software. */
     if (!model)
@@ -191,7 +200,7 @@ static void add_boot(GString *xml, const DomainSpec *spec)
     add(xml, "  <on_reboot>%s</on_reboot>", spec->kernel_path ? "destroy" : "restart");
 }
 
-static void add_address(GString *xml, int slot)
+static void add_address(GString *xml, DomainSlot slot)
 {
     add(xml, "      <address type='pci' bus='0' slot='%d'/>", slot);
 }
@@ -199,8 +208,23 @@ static void add_address(GString *xml, int slot)
 /* Of the disk that workloads write to. QEMU gives a virtio disk a queue for each vCPU. */
 static void add_measured_driver(GString *xml, const DomainSpec *spec, const char *format)
 {
-    add(xml, "      <driver name='qemu' type='%s' cache='%s' io='%s' error_policy='report'/>",
-        format, spec->hardware->disk_cache, spec->hardware->disk_io);
+    const GuestSpec *hardware = spec->hardware;
+    int threads = domain_io_threads(spec);
+    g_string_append(xml, "      <driver");
+    if (hardware->disk_queues)
+        g_string_append_printf(xml, " queues='%d'", hardware->disk_queues);
+    if (threads == 1)
+        g_string_append(xml, " iothread='1'");
+    add(xml, " name='qemu' type='%s' cache='%s' io='%s' error_policy='report'%s>", format,
+        hardware->disk_cache, hardware->disk_io, threads > 1 ? "" : "/");
+    if (threads <= 1)
+        return;
+    /* QEMU deals the queues out among them. */
+    add(xml, "        <iothreads>");
+    for (int id = 1; id <= threads; id++)
+        add(xml, "          <iothread id='%d'/>", id);
+    add(xml, "        </iothreads>");
+    add(xml, "      </driver>");
 }
 
 /* Errors go to the guest: by default a full disk would pause it without a word. */
@@ -269,8 +293,22 @@ static const char *card_model(const DomainSpec *spec)
     return spec->traits ? spec->traits->choose_card(&spec->chassis) : "virtio";
 }
 
-static void close_card(GString *xml, const DomainSpec *spec, int slot)
+bool domain_has_virtio_cards(const DomainSpec *spec)
 {
+    return g_str_equal(card_model(spec), "virtio");
+}
+
+static void close_card(GString *xml, const DomainSpec *spec, DomainSlot slot, int queues)
+{
+    Switch vhost = domain_has_virtio_cards(spec) ? spec->hardware->vhost : SWITCH_AS_FOUND;
+    if (queues > 1 || vhost != SWITCH_AS_FOUND) {
+        g_string_append(xml, "      <driver");
+        if (vhost != SWITCH_AS_FOUND)
+            g_string_append_printf(xml, " name='%s'", vhost == SWITCH_ON ? "vhost" : "qemu");
+        if (queues > 1)
+            g_string_append_printf(xml, " queues='%d'", queues);
+        add(xml, "/>");
+    }
     add(xml, "      <model type='%s'/><rom enabled='no'/>", card_model(spec));
     add_address(xml, slot);
     add(xml, "    </interface>");
@@ -279,28 +317,37 @@ static void close_card(GString *xml, const DomainSpec *spec, int slot)
 /* Linux turns on a pair for each of its CPUs by itself, as far as the card has them. */
 int domain_tap_queues(const DomainSpec *spec)
 {
-    return spec->tap ? MIN(spec->pinning->vcpus, MOST_TAP_QUEUES) : 0;
+    int asked = spec->hardware->net_queues;
+    if (!spec->tap)
+        return 0;
+    return asked ? asked : MIN(spec->pinning->vcpus, MOST_TAP_QUEUES);
+}
+
+/* Not every kind of network can have several, so that card gets them only if the study asks. */
+int domain_network_queues(const DomainSpec *spec)
+{
+    return spec->network_mac ? MAX(spec->hardware->net_queues, 1) : 0;
 }
 
 static void add_devices(GString *xml, const DomainSpec *spec)
 {
     add(xml, "  <devices>");
+    if (spec->hardware->qemu)
+        add(xml, "    <emulator>%s</emulator>", spec->hardware->qemu);
     if (spec->chassis.controllers)
         g_string_append_printf(xml, "    %s\n", spec->chassis.controllers);
     add_root_disk(xml, spec);
     add_other_disks(xml, spec);
     if (spec->tap) {
         add(xml, "    <interface type='ethernet'><target dev='%s'/>", spec->tap);
-        if (domain_tap_queues(spec) > 1)
-            add(xml, "      <driver queues='%d'/>", domain_tap_queues(spec));
-        close_card(xml, spec, SLOT_TAP);
+        close_card(xml, spec, SLOT_TAP, domain_tap_queues(spec));
     }
     if (spec->network_mac) {
         const GuestSpec *hardware = spec->hardware;
         const char *kind = hardware->network ? "network" : "bridge";
         add(xml, "    <interface type='%s'><source %s='%s'/><mac address='%s'/>", kind, kind,
             text_or(hardware->network, hardware->bridge), spec->network_mac);
-        close_card(xml, spec, SLOT_NETWORK);
+        close_card(xml, spec, SLOT_NETWORK, domain_network_queues(spec));
     }
     if (spec->has_vsock) {
         add(xml, "    <vsock model='virtio'><cid auto='yes'/>");
@@ -326,8 +373,7 @@ static char *describe_ssh_card(const DomainSpec *spec)
 {
     const Chassis *chassis = &spec->chassis;
     const char *first_bus = original_machine_is_q35(machine_of(spec)) ? "pcie.0" : "pci.0";
-    const char *device =
-        g_str_equal(card_model(spec), "virtio") ? "virtio-net-pci" : card_model(spec);
+    const char *device = domain_has_virtio_cards(spec) ? "virtio-net-pci" : card_model(spec);
     if (!chassis->card_mac)
         return g_strdup_printf("%s,netdev=ssh,bus=%s,addr=0x%x,romfile=", device, first_bus,
                                SLOT_SSH);
@@ -366,6 +412,7 @@ char *domain_xml(const DomainSpec *spec)
     add(xml,
         "  <description>A guest that vmtax is measuring. It goes away by itself.</description>");
     add_memory(xml, spec);
+    add_threads(xml, spec);
     add_cpu(xml, spec);
     add_boot(xml, spec);
     add_devices(xml, spec);

@@ -7,6 +7,18 @@
 #define SCRATCH_SERIAL "vmtax-scratch"
 #define DOMAIN_NAME_SIZE 32
 
+/* On the first bus, beyond a template's own. Linux names cards and disks in this order. */
+typedef enum {
+    SLOT_SSH = 16,
+    SLOT_TAP,
+    SLOT_NETWORK,
+    SLOT_CONTROLLER,
+    SLOT_ROOT,
+    SLOT_SCRATCH,
+    SLOT_SEED,
+    SLOT_SCREEN,
+} DomainSlot;
+
 /* What a guest's system needs of its domain beyond the usual. The texts are lines of XML. */
 typedef struct {
     const char *const *cpu_features; /* "-vmx", unless the configuration names that feature */
@@ -55,3 +67,9 @@ typedef struct {
 char *domain_xml(const DomainSpec *spec);
 /* The pairs of queues of the card on the tap device; 0 without one. */
 int domain_tap_queues(const DomainSpec *spec);
+/* Likewise of the card on the hardware's network or bridge. */
+int domain_network_queues(const DomainSpec *spec);
+bool domain_has_virtio_cards(const DomainSpec *spec);
+/* These two are about the disk that workloads write to. */
+bool domain_measures_virtio_disk(const DomainSpec *spec);
+int domain_io_threads(const DomainSpec *spec);

@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/pattern.h"
 #include "base/progress.h"
+#include "guest/devices.h"
 #include "guest/qemu-process.h"
 #include "guest/sweep.h"
 
@@ -202,8 +203,11 @@ static virDomain *create_paused(Guest *guest, DomainSpec *spec, GError **error)
     for_each_row(obstacle, obstacles)
         if (pattern_matches(obstacle->pattern, virGetLastErrorMessage()))
             return null_after(fail(error, "%s", obstacle->explanation));
-    if (!strstr(virGetLastErrorMessage(), "O_DIRECT"))
-        return null_after(hypervisor_fail(error, "cannot start the guest"));
+    if (!strstr(virGetLastErrorMessage(), "O_DIRECT")) {
+        g_autofree char *reason = g_strchomp(text_printable(virGetLastErrorMessage(), -1));
+        return null_after(fail(error, "cannot start the guest: %s%s", reason,
+                               guest->qemu ? qemu_binary_advise(guest->hypervisor) : ""));
+    }
     guest_enter_stage(guest, GUEST_OPENING_DIRECTLY);
     fail(error, "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
          guest->request.disk->storage->directory,
@@ -217,6 +221,13 @@ static bool start_paused(Guest *guest, GError **error)
 {
     const Storage *storage = guest->request.disk->storage;
     DomainSpec spec = guest->request.domain;
+    if (!devices_check_models(&spec, error))
+        return false;
+    if (spec.hardware->qemu) {
+        guest->qemu = qemu_binary_find(guest->hypervisor, spec.hardware->qemu, error);
+        if (!guest->qemu)
+            return false;
+    }
     int page_mib = spec.hardware->huge_page_mib;
     if (page_mib && guest->hypervisor->driver == DRIVER_SYSTEM) {
         g_autofree char *mounts = link_read_file(guest->host, "/proc/mounts", NULL);
@@ -265,8 +276,12 @@ Guest *guest_create(const GuestRequest *request, GError **error)
     };
     guest_enter_stage(guest, GUEST_STARTING);
     if (!guest->key || !start_paused(guest, error) ||
-        !qemu_verify_open_files(host, guest->qemu_pid, pinning->vcpus,
-                                domain_tap_queues(&request->domain), error))
+        !qemu_verify_open_files(host, guest->qemu_pid, &request->domain, error) ||
+        !devices_verify_vhost(guest, error))
+        return NULL;
+    if (guest->qemu &&
+        !qemu_binary_verify_running(host, guest->qemu, guest->domain, guest->qemu_pid,
+                                    &guest->is_program_unseen, error))
         return NULL;
     guest_enter_stage(guest, GUEST_PINNING);
     if (!qemu_pin_workers(host, guest->workers, pinning, error) ||
@@ -319,7 +334,8 @@ Guest *guest_boot(const GuestRequest *request, GError **error)
 
 bool guest_verify_pinning(Guest *guest, GError **error)
 {
-    if (!qemu_verify_pinning(guest->host, guest->qemu_pid, guest->workers, guest->pinning, error))
+    if (!qemu_verify_pinning(guest->host, guest->qemu_pid, guest->workers, &guest->request.domain,
+                             error))
         return false;
     if (!guest->pinning->binds_memory)
         return true;

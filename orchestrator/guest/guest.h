@@ -7,6 +7,7 @@
 
 #include "guest/console.h"
 #include "guest/domain-xml.h"
+#include "guest/qemu-binary.h"
 #include "guest/storage.h"
 
 #include <jansson.h>
@@ -26,6 +27,8 @@ typedef struct {
     GPtrArray *doubts; /* a sentence for each thing that was asked of it and is not verified */
     int threads;       /* the vCPUs, unless its kernel leaves some idle */
     bool is_ignored;   /* its kernel or its CPU is not as the configuration asks */
+    int disk_queues;   /* these two are those that its kernel uses; 0 if that is unknown */
+    int net_queues;
 } Inspection;
 
 typedef struct {
@@ -99,7 +102,10 @@ struct Guest {
     LinkKey *key;     /* made for this boot */
     GPtrArray *files; /* the paths of this boot's files, until QEMU has opened them */
     int qemu_pid;
-    GArray *workers;           /* int: the kernel's threads for that QEMU */
+    const QemuBinary *qemu; /* NULL for libvirt's usual one */
+    bool is_program_unseen; /* only root could see that the process is that one */
+    Switch vhost;    /* whether it serves the cards; as found without one, or if that is unknown */
+    GArray *workers; /* int: the kernel's threads for that QEMU */
     bool is_memory_unverified; /* it is bound to nodes, and only root could see where it is */
     int abort_fd;
     int ssh_port;

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/pattern.h"
 #include "base/progress.h"
+#include "guest/qemu-binary.h"
 #include "host/survey.h"
 #include "link/lab.h"
 #include "link/openssh.h"
@@ -270,11 +271,18 @@ static char *read_capabilities(const Hypervisor *hypervisor, const char *machine
                                            0);
 }
 
-Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GError **error)
+static Hypervisor *hypervisor_new(Link *host)
 {
     start_libvirt_once();
-    g_autoptr(Hypervisor) hypervisor = g_new0(Hypervisor, 1);
+    Hypervisor *hypervisor = g_new0(Hypervisor, 1);
     hypervisor->host = host;
+    hypervisor->other_qemus = g_ptr_array_new_with_free_func((GDestroyNotify)qemu_binary_free);
+    return hypervisor;
+}
+
+Hypervisor *hypervisor_open(const char *uri, Link *host, const Facts *facts, GError **error)
+{
+    g_autoptr(Hypervisor) hypervisor = hypervisor_new(host);
     bool connected =
         uri ? connect_for_guests(hypervisor, uri, error) : connect_to_any(hypervisor, error);
     if (!connected || !read_versions(hypervisor->connection, &hypervisor->libvirt_version,
@@ -339,9 +347,7 @@ bool hypervisor_open_daemon(const char *uri, Link *host, Hypervisor **hypervisor
         return false;
     if (driver == DRIVER_EMBEDDED)
         return true;
-    start_libvirt_once();
-    g_autoptr(Hypervisor) opened = g_new0(Hypervisor, 1);
-    opened->host = host;
+    g_autoptr(Hypervisor) opened = hypervisor_new(host);
     if (!connect_to(opened, text_or(uri, SYSTEM_URI), error))
         return false;
     *hypervisor = g_steal_pointer(&opened);
@@ -384,6 +390,9 @@ bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error)
         return fail(error, "libvirt changed from %s to %s", hypervisor->libvirt_version, libvirt);
     if (g_strcmp0(qemu, hypervisor->qemu_version) != 0)
         return fail(error, "QEMU changed from %s to %s", hypervisor->qemu_version, qemu);
+    for_each(const QemuBinary, binary, hypervisor->other_qemus)
+        if (!qemu_binary_check_unchanged(hypervisor->host, binary, error))
+            return false;
     return true;
 }
 
@@ -417,6 +426,7 @@ void hypervisor_close(Hypervisor *hypervisor)
     g_free(hypervisor->uri);
     g_free(hypervisor->libvirt_version);
     g_free(hypervisor->qemu_version);
+    g_ptr_array_unref(hypervisor->other_qemus);
     g_free(hypervisor->why_emulated);
     g_free(hypervisor);
 }

@@ -20,6 +20,7 @@ typedef struct {
     char *uri;
     char *libvirt_version;
     char *qemu_version;
+    GPtrArray *other_qemus;     /* QemuBinary: those that the study names */
     bool makes_thread_contexts; /* see domain-xml.c */
     bool has_failed_vsock;      /* so later guests get the user network at once */
     char *why_emulated;         /* NULL where guests run under KVM */
@@ -48,7 +49,7 @@ void hypervisor_survey_machine(const Hypervisor *hypervisor, const char *machine
 
 /* Why guests cannot run under KVM, as far as a survey knows, or NULL if they can. */
 const char *hypervisor_why_emulated(const Facts *facts);
-/* Fails if libvirt or QEMU is no longer the version it was when opened. */
+/* Fails if libvirt or any of those QEMUs is no longer what it was at first. */
 bool hypervisor_check_unchanged(const Hypervisor *hypervisor, GError **error);
 /* Sets an error that ends with libvirt's own. Call it first: libvirt's next call forgets it. */
 bool hypervisor_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -4,6 +4,7 @@
 #include "base/base.h"
 #include "base/interrupt.h"
 #include "base/resource.h"
+#include "guest/devices.h"
 #include "host/mitigations.h"
 #include "host/read-back.h"
 #include "mitigation/parameters.h"
@@ -81,8 +82,9 @@ bool linux_inspect(Guest *guest, Inspection *inspection, GError **error)
     if (parameters_turn_smt_off(parameters) && g_str_has_suffix(facts->smt_control, "off"))
         inspection->threads /= guest->pinning->threads_per_core;
     int online = cpuset_count(&facts->topology.online);
-    return online == inspection->threads ||
-           fail(error, "the guest has %d of its %d vCPUs online", online, inspection->threads);
+    if (online != inspection->threads)
+        return fail(error, "the guest has %d of its %d vCPUs online", online, inspection->threads);
+    return devices_verify_queues(guest, inspection, error);
 }
 
 bool linux_power_off(Guest *guest, int timeout_s, GError **error)

@@ -13,6 +13,7 @@
 #define FILES_PER_VCPU 6
 /* A pair of queues has the tap's and vhost's, and three events in each direction. */
 #define FILES_PER_TAP_QUEUE 8
+#define FILES_PER_IO_THREAD 4
 #define OTHER_FILES 128
 /* A page that the kernel is moving or merging into a huge one is missing from the count. */
 #define LEAST_RESIDENT_PERCENT 99
@@ -41,16 +42,10 @@ bool qemu_find_process(Link *host, const DomainSpec *domain, int *pid, GArray *w
     g_autoptr(GHashTable) names = link_read_files(host, patterns, error);
     if (!names)
         return false;
-    GPtrArray *words = texts_new();
-    texts_add(words, "grep");
-    texts_add(words, "-lsF");
-    texts_add(words, "guest=%s,", domain->name);
-    /* Distributions call it qemu-system-x86_64, qemu-kvm or kvm. */
-    table_foreach(path, name, names)
-        if (g_str_has_prefix(name, "qemu") || g_str_equal(name, "kvm"))
-            texts_add(words, "/proc/%d/cmdline", pid_of_path(path));
-    g_auto(GStrv) argv = texts_end(words);
-    const Command search = { TEXTS(argv), .timeout_ms = TOOL_TIMEOUT_MS };
+    /* The program may have any name, so it is known by a whole argument that libvirt gives it. */
+    const char *argv[] = { "sh", "-c", "grep -lsz \"^guest=$0,\" /proc/[0-9]*/cmdline",
+                           domain->name, NULL };
+    const Command search = { argv, .timeout_ms = TOOL_TIMEOUT_MS };
     g_autoptr(CommandResult) found = link_run(host, &search, error);
     if (!found)
         return false;
@@ -115,6 +110,23 @@ bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning,
     return true;
 }
 
+/* Each is called "IO iothread" and its number. A thread that one starts may have its name too. */
+bool qemu_verify_io_threads(GHashTable *statuses, int count, const Pinning *pinning, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    table_foreach(path, status, statuses) {
+        g_autofree char *name = status_field(status, "Name");
+        if (!g_str_has_prefix(name, "IO iothread"))
+            continue;
+        g_autofree char *role = g_strconcat("I/O thread ", name + strlen("IO iothread"), NULL);
+        if (!verify_thread(status, role, &pinning->housekeeping, error))
+            return false;
+        g_hash_table_add(seen, g_steal_pointer(&name));
+    }
+    return (int)g_hash_table_size(seen) == count ||
+           fail(error, "QEMU has %u of %d I/O threads", g_hash_table_size(seen), count);
+}
+
 bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, GError **error)
 {
     g_autofree char *main_path = g_strdup_printf("/proc/%d/task/%d/status", pid, pid);
@@ -142,16 +154,34 @@ bool qemu_verify_threads(GHashTable *statuses, int pid, const Pinning *pinning, 
            fail(error, "QEMU has threads for %d of %d vCPUs", cpuset_count(&seen), pinning->vcpus);
 }
 
-bool qemu_verify_pinning(Link *host, int pid, const GArray *workers, const Pinning *pinning,
-                         GError **error)
+static GHashTable *read_statuses(Link *host, int pid, const GArray *workers, GError **error)
 {
     GPtrArray *list = texts_new();
     texts_add(list, "/proc/%d/task/*/status", pid);
     for_each_struct(const int, worker, workers)
         texts_add(list, "/proc/%d/status", *worker);
     g_auto(GStrv) patterns = texts_end(list);
-    g_autoptr(GHashTable) statuses = link_read_files(host, TEXTS(patterns), error);
-    return statuses && qemu_verify_threads(statuses, pid, pinning, error);
+    return link_read_files(host, TEXTS(patterns), error);
+}
+
+bool qemu_verify_pinning(Link *host, int pid, const GArray *workers, const DomainSpec *domain,
+                         GError **error)
+{
+    g_autoptr(GHashTable) statuses = read_statuses(host, pid, workers, error);
+    return statuses && qemu_verify_threads(statuses, pid, domain->pinning, error) &&
+           qemu_verify_io_threads(statuses, domain_io_threads(domain), domain->pinning, error);
+}
+
+bool qemu_count_vhost_threads(Link *host, int pid, const GArray *workers, int *count,
+                              GError **error)
+{
+    g_autoptr(GHashTable) statuses = read_statuses(host, pid, workers, error);
+    if (!statuses)
+        return false;
+    *count = 0;
+    table_foreach(path, status, statuses)
+        *count += pattern_matches("(?m)^Name:\\tvhost-\\d+$", status);
+    return true;
 }
 
 bool qemu_verify_huge_pages(Link *host, int pid, uint64_t memory_mib, GError **error)
@@ -165,14 +195,17 @@ bool qemu_verify_huge_pages(Link *host, int pid, uint64_t memory_mib, GError **e
                            mib, memory_mib));
 }
 
-bool qemu_verify_open_files(Link *host, int pid, int vcpus, int tap_queues, GError **error)
+bool qemu_verify_open_files(Link *host, int pid, const DomainSpec *domain, GError **error)
 {
     g_autofree char *process = g_strdup_printf("%d", pid);
     g_autofree char *limit =
         process_read_field(host, process, "limits", "^Max open files +(\\d+)", error);
     if (!limit)
         return false;
-    int needed = OTHER_FILES + FILES_PER_VCPU * vcpus + FILES_PER_TAP_QUEUE * tap_queues;
+    int vcpus = domain->pinning->vcpus;
+    int pairs = domain_tap_queues(domain) + domain_network_queues(domain);
+    int needed = OTHER_FILES + FILES_PER_VCPU * vcpus + FILES_PER_TAP_QUEUE * pairs +
+                 FILES_PER_IO_THREAD * domain_io_threads(domain);
     return g_ascii_strtoll(limit, NULL, 10) >= needed ||
            fail(error,
                 "QEMU may open only %s files, and can need %d for %d vCPUs; raise max_files in "

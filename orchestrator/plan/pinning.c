@@ -1,7 +1,8 @@
 /*
  * Lays the vCPUs of one visit on the threads that the placement's cores have online. vCPUs that
  * float are as many as pinned ones would be, and QEMU's other threads keep the same CPUs. But they
- * may run anywhere on their node, so they share those CPUs too.
+ * may run anywhere on their node, so they share those CPUs too. An unpinned guest is as libvirt
+ * makes one that is told nothing: all its threads may run anywhere, and its memory has no node.
  */
 #include "plan/placement.h"
 
@@ -41,6 +42,11 @@ static bool pin_core(Pinning *pinning, const Placement *placement, const Core *c
 static void choose_housekeeping(Pinning *pinning, const Placement *placement, CpuSet taken,
                                 const CpuSet *online)
 {
+    if (placement->is_unpinned) {
+        pinning->housekeeping = *online;
+        pinning->housekeeping_is_shared = true;
+        return;
+    }
     const CpuSet balanced = cpuset_difference(online, &placement->isolated);
     const CpuSet choices[] = {
         cpuset_intersection(&placement->spare, &balanced),
@@ -74,7 +80,8 @@ Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **
         .cores_per_socket = (int)(placement->cores->len / placement->cells->len),
         .host_cpu = g_new(int, placement->vcpus),
         .cells = g_array_copy(placement->cells),
-        .binds_memory = placement->binds_memory,
+        .is_unpinned = placement->is_unpinned,
+        .binds_memory = placement->binds_memory && !placement->is_unpinned,
         .memory_mib = placement->memory_mib,
     };
     for_each_struct(const Core, core, placement->cores)
@@ -85,7 +92,8 @@ Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **
         GuestCell *cell = &g_array_index(pinning->cells, GuestCell, i);
         cell->vcpus = pinning->vcpus / pinning->sockets;
         cell->first_vcpu = i * cell->vcpus;
-        cell->node_cpus = cpuset_intersection(&cell->node_cpus, online);
+        cell->node_cpus =
+            placement->is_unpinned ? *online : cpuset_intersection(&cell->node_cpus, online);
     }
     choose_housekeeping(pinning, placement, pinning->guest_cpus, online);
     if (placement->is_floating)

@@ -157,7 +157,8 @@ Placement *placement_on_cores(const Topology *found, const GuestSpec *guest, GAr
         .huge_page_mib = guest->huge_page_mib,
         .binds_memory = found->nodes->len > 1,
         .without_smt = guest->without_smt,
-        .is_floating = guest->placement == VCPUS_FLOATING,
+        .is_floating = guest->placement != VCPUS_PINNED,
+        .is_unpinned = guest->placement == VCPUS_UNPINNED,
         .cells = g_array_new(false, false, sizeof(GuestCell)),
     };
     if (!make_cells(placement, found, error))

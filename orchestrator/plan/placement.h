@@ -22,7 +22,8 @@ typedef struct {
     bool binds_memory; /* the host has more than one node */
     VcpuPolicy without_smt;
     bool is_floating;
-    GArray *cells; /* GuestCell with SMT as found, one for each node in use, all of one size */
+    bool is_unpinned; /* it floats, and not only on its nodes */
+    GArray *cells;    /* GuestCell with SMT as found, one for each node in use, all of one size */
 } Placement;
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     int cores_per_socket;
     int threads_per_core;
     bool is_floating;    /* a vCPU may run on all of its cell's `node_cpus` */
+    bool is_unpinned;    /* those are all CPUs, as the housekeeping's are, and no memory is bound */
     int *host_cpu;       /* by vCPU: the one that it is pinned to, unless it floats */
     CpuSet guest_cpus;   /* all that any vCPU may run on */
     CpuSet housekeeping; /* for QEMU's other threads, the agent and the orchestrator; never empty */

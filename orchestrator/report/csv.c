@@ -102,6 +102,16 @@ static const char *name_baseline(const Comparison *comparison,
     return baseline->record.name;
 }
 
+/* The version that ran the configuration's guests. */
+static void add_qemu(GString *out, const RunSpec *spec, const char *name)
+{
+    g_autofree char *other = NULL;
+    for (guint i = 0; i < spec->configuration_count; i++)
+        if (g_strcmp0(spec->configurations[i].name, name) == 0)
+            other = run_spec_other_qemu(spec, &spec->configurations[i]);
+    add_text(out, text_or(other, spec->software.qemu));
+}
+
 /* `value` is NULL for an execution that gave none. */
 static void add_row(GString *out, const Report *report, const RunExecution *execution,
                     const ValueRecord *value)
@@ -142,7 +152,7 @@ static void add_row(GString *out, const Report *report, const RunExecution *exec
     const SoftwareRecord *software = &source->spec->software;
     add_text(out, software->kernel);
     add_text(out, software->microcode);
-    add_text(out, software->qemu);
+    add_qemu(out, source->spec, visit->configuration->record.name);
     add_text(out, software->libvirt);
     const RunWorkload *workload = run_data_workload(report->run, invocation->workload);
     add_text(out, work_class_names[workload->work_class]);

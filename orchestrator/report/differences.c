@@ -123,11 +123,56 @@ static void add_cpus_and_memory(GPtrArray *lines, const Report *report, const Vi
                   each, figure_plain(own->overcommit).text);
     else if (own->vcpus > 0 && (vcpus_differ || *each))
         texts_add(lines, "%d %s%s%s", own->vcpus, unit, text_plural(own->vcpus), each);
-    if (own->is_floating)
+    if (own->is_unpinned)
+        texts_add(lines, "%ss unpinned on %u CPU%s, memory on any node", unit, own->host_cpu_count,
+                  text_plural(own->host_cpu_count));
+    else if (own->is_floating)
         texts_add(lines, "%ss float on %u CPU%s", unit, own->host_cpu_count,
                   text_plural(own->host_cpu_count));
     if (own->memory_mib > 0 && memory_differs)
         texts_add(lines, "memory: %" PRId64 " MiB", own->memory_mib);
+}
+
+/* What runs a guest and serves its devices. A report names these even where they do not differ. */
+static const struct {
+    const char *key;
+    const char *label;
+} backends[] = {
+    { "qemu_version", "QEMU" },         { "qemu", "QEMU's path" },
+    { "io_threads", "I/O threads" },    { "disk_queues", "disk queues" },
+    { "net_queues", "network queues" }, { "vhost", "vhost" },
+};
+
+static bool device_differs(const Report *report, const char *name, const char *value)
+{
+    for_each_struct(const ReportColumn, other, report->columns)
+        if (other->state->devices.json &&
+            g_strcmp0(text_map_get(other->state->devices, name), value) != 0)
+            return true;
+    return false;
+}
+
+static char *label_device(const char *name)
+{
+    for_each_row(row, backends)
+        if (g_str_equal(name, row->key))
+            return g_strdup(row->label);
+    return g_strdelimit(g_strdup(name), "_", ' ');
+}
+
+char *differences_describe_shared(const Report *report)
+{
+    TextMap devices = { NULL };
+    for_each_struct(const ReportColumn, column, report->columns)
+        if (column->state->devices.json)
+            devices = column->state->devices;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for_each_row(row, backends) {
+        const char *value = text_map_get(devices, row->key);
+        if (value && !g_str_equal(value, "usual") && !device_differs(report, row->key, value))
+            text_append_item(list, ", ", "%s %s", row->label, value);
+    }
+    return list->len ? g_strdup_printf("In every guest: %s.", list->str) : NULL;
 }
 
 GPtrArray *differences_describe(const Report *report, const ReportColumn *column)
@@ -144,12 +189,8 @@ GPtrArray *differences_describe(const Report *report, const ReportColumn *column
     add_side(lines, report, column->state, PLACE_GUEST);
     add_cpus_and_memory(lines, report, column->state, in_guest ? "vCPU" : "thread");
     text_map_foreach(name, value, column->state->devices) {
-        g_autofree char *label = g_strdelimit(g_strdup(name), "_", ' ');
-        bool differs = false;
-        for_each_struct(const ReportColumn, other, report->columns)
-            differs |= other->state->devices.json &&
-                       g_strcmp0(text_map_get(other->state->devices, name), value) != 0;
-        if (differs)
+        g_autofree char *label = label_device(name);
+        if (device_differs(report, name, value))
             texts_add(lines, "%s: %s", label, value);
     }
     return lines;

@@ -7,6 +7,8 @@
 VisitState *differences_load_state(const RunData *run, guint position);
 /* Lines of text for the column; there may be none. */
 GPtrArray *differences_describe(const Report *report, const ReportColumn *column);
+/* A sentence on the QEMU, the I/O threads, the queues and vhost that all guests share, or NULL. */
+char *differences_describe_shared(const Report *report);
 /* Whether two states were asked for different mitigations, and their kernels show the same. */
 bool differences_had_no_effect(const VisitState *first, const VisitState *second);
 /* What a kernel said of a mitigation. */

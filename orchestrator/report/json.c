@@ -116,6 +116,8 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
     json_put(object, "overcommit", pinning->overcommit > 0 ? json_real(pinning->overcommit) : NULL);
     if (pinning->is_floating)
         json_put(object, "floating", json_true());
+    if (pinning->is_unpinned)
+        json_put(object, "unpinned", json_true());
     json_put(object, "memory_mib", json_positive(pinning->memory_mib));
     json_put(object, "devices", json_incref(state->devices.json));
     json_put(object, "guest_parameters", words_json(state->parameters[PLACE_GUEST]));

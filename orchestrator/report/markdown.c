@@ -7,6 +7,7 @@
 #include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
+#include "report/differences.h"
 
 #include <math.h>
 
@@ -232,6 +233,9 @@ void report_markdown(const Report *report, GString *out)
         write_spreads(comparison, out);
     else if (comparison->results->len > 0)
         write_results(comparison, out);
+    g_autofree char *shared = differences_describe_shared(report);
+    if (shared)
+        add_text(out, "\n", shared, "\n");
 
     if (report->failures->len + report->void_visits->len > 0)
         g_string_append(out, "\n### Failures\n\n");

@@ -6,6 +6,7 @@
 #include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
+#include "report/differences.h"
 #include "report/layout.h"
 #include "report/polling.h"
 
@@ -332,6 +333,9 @@ void report_text(const Report *report, GString *out)
         write_spreads(report, out);
     else if (report->comparison->results->len > 0)
         write_results(report, out);
+    g_autofree char *shared = differences_describe_shared(report);
+    if (shared)
+        layout_paragraph(g_string_append_c(out, '\n'), 0, 2, "%s", shared);
     polling_write(report, out);
     g_autoptr(GPtrArray) aspects = places_compare(report);
     write_aspects(aspects, true, "The same in the guest and on the host:", out);

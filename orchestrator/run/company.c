@@ -101,6 +101,7 @@ static PinningRecord describe_pinning(const Company *company, Arena *arena)
     PinningRecord record = {
         .vcpus = first->vcpus,
         .is_floating = first->is_floating,
+        .is_unpinned = first->is_unpinned,
         .host_cpus = host_cpus,
         .housekeeping = arena_keep(arena, cpuset_format(&first->housekeeping)),
         .overcommit = first->overcommit,

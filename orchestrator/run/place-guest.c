@@ -7,6 +7,7 @@
 
 #include "base/base.h"
 #include "base/progress.h"
+#include "guest/devices.h"
 #include "host/boot-line.h"
 #include "host/capacity.h"
 #include "host/core-scheduling.h"
@@ -153,11 +154,19 @@ static bool is_first_of_its_boot(const Study *study, const Configuration *config
     return true;
 }
 
+/* Only a start shows whether the host lets libvirt use these. It need not go on to a boot. */
+static bool needs_trial_start(const GuestSpec *guest)
+{
+    return guest->qemu || guest->vhost == SWITCH_ON || guest->io_threads > 1;
+}
+
 /* The host has not been taken yet, so there is no lease to lose. */
 static bool try_out(RunPlace *place, const Configuration *configuration, GError **error)
 {
     const Run *run = place->run;
-    if (!place->disk->kind->needs_trial || !is_first_of_its_boot(run->study, configuration))
+    bool boots = place->disk->kind->needs_trial;
+    if (!(boots || needs_trial_start(&configuration->guest)) ||
+        !is_first_of_its_boot(run->study, configuration))
         return true;
     progress_tell(PROGRESS_STEP, "trying %s as '%s'", configuration->system->title,
                   configuration->name);
@@ -165,11 +174,15 @@ static bool try_out(RunPlace *place, const Configuration *configuration, GError 
         plan_pin(run->plan, configuration, &run->host.found->topology.online, error);
     GuestMachine own = { .machine = { place, configuration, .abort_fd = -1, .pinning = pinning } };
     g_auto(Inspection) inspection = { 0 };
-    bool holds = pinning && start(&own.machine, error) && guest_await(own.guest, error) &&
-                 guest_inspect(own.guest, &inspection, error) && guest_stop(own.guest, error);
+    bool holds =
+        pinning && start(&own.machine, error) &&
+        (!boots || (guest_await(own.guest, error) && guest_inspect(own.guest, &inspection, error)));
+    if (holds)
+        own.guest->keeps_log = false;
+    holds = holds && guest_stop(own.guest, error);
     clear(&own.machine);
     return holds || fail_prefix(error, "cannot run '%s' on %s", configuration->name,
-                                place->source.spec->original);
+                                boots ? place->source.spec->original : "this host");
 }
 
 static bool set_address(Link *link, const char *interface, const char *address, const char *pid,
@@ -284,6 +297,8 @@ static bool check_opening(Machine *machine, PinningRecord pinning, VisitState *s
             .pinning = pinning,
             .file_system = own->guest->kind->file_system,
         };
+    if (state->devices.json)
+        devices_record(own->guest, &inspection, state->devices);
     const char *core_scheduling = NULL;
     holds = holds && read_cookie(machine, &machine->core_cookie, &core_scheduling, error);
     if (core_scheduling && state->devices.json)

@@ -1,6 +1,7 @@
 #include "run/plan.h"
 
 #include "base/base.h"
+#include "guest/qemu-binary.h"
 #include "host/boot-line.h"
 #include "host/capacity.h"
 #include "host/core-scheduling.h"
@@ -11,6 +12,7 @@
 #include "host/snapshot.h"
 #include "host/survey.h"
 #include "link/lab.h"
+#include "run/hardware.h"
 #include "run/takeover.h"
 #include "study/study.h"
 
@@ -136,10 +138,11 @@ static GuestLimits find_limits(const Plan *plan, HostSession *host)
     for_each(const Configuration, configuration, plan->study->configurations) {
         if (configuration->place != PLACE_GUEST)
             continue;
-        const char *machine = configuration->guest.machine;
-        if (!machine)
-            machine = sources_find(&plan->sources, configuration->system)->original.chassis.machine;
-        int most = find_most_vcpus(host, machine);
+        const char *machine = hardware_machine(plan, configuration);
+        const char *qemu = host->claim && host->hypervisor ? configuration->guest.qemu : NULL;
+        int most =
+            qemu ? qemu_binary_most_vcpus(host->hypervisor, qemu, text_or(machine, "q35"), NULL)
+                 : find_most_vcpus(host, machine);
         if (most > 0 && (limits.most_vcpus == 0 || most < limits.most_vcpus))
             limits.most_vcpus = most;
         limits.lacks_iommu |=
@@ -244,7 +247,8 @@ static bool connect_for_run(Plan *plan, HostSession *host, GError **error)
             return refuse(error, "%s acts only on KVM guests, and %s", knob_title(id),
                           why_emulated);
     return takeover_clear_guests(host->hypervisor, error) &&
-           sources_survey(&plan->sources, host->hypervisor, error);
+           sources_survey(&plan->sources, host->hypervisor, error) &&
+           hardware_survey_qemus(plan, host->hypervisor, error);
 }
 
 /* What can be refused without libvirt is refused before libvirt is started. */
@@ -344,7 +348,7 @@ const Plan *plan_new(Study *study, HostSession *host, const char *boot_method, G
     bool is_whole = check_study(plan, study, host, error) &&
                     (host->claim ? place_for_run(plan, study, host, error)
                                  : place_to_show(plan, study, host, error)) &&
-                    plan_boots(plan, host, boot_method, error);
+                    hardware_check(plan, host, error) && plan_boots(plan, host, boot_method, error);
     return finish(plan, host->found, is_whole);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "base/progress.h"
+#include "guest/qemu-binary.h"
 #include "store/manage.h"
 
 static WorkloadSpec describe_workload(const Study *study, const Workload *workload, Arena *arena)
@@ -24,6 +25,12 @@ static WorkloadSpec describe_workload(const Study *study, const Workload *worklo
     return spec;
 }
 
+static void describe_count(TextMap devices, const char *name, int count, int automatic)
+{
+    g_autofree char *text = g_strdup_printf("%d", count);
+    text_map_set(devices, name, count == automatic ? "auto" : text);
+}
+
 TextMap record_describe_devices(const GuestSpec *guest, Arena *arena)
 {
     const TextMap devices = arena_keep_json(arena, json_object());
@@ -35,6 +42,12 @@ TextMap record_describe_devices(const GuestSpec *guest, Arena *arena)
     text_map_set(devices, "disk_io", guest->disk_io);
     text_map_set(devices, "network", text_or(guest->network, "none"));
     text_map_set(devices, "bridge", text_or(guest->bridge, "none"));
+    text_map_set(devices, "qemu", text_or(guest->qemu, "usual"));
+    describe_count(devices, "io_threads", guest->io_threads, IO_THREADS_AUTO);
+    describe_count(devices, "disk_queues", guest->disk_queues, 0);
+    describe_count(devices, "net_queues", guest->net_queues, 0);
+    text_map_set(devices, "vhost",
+                 guest->vhost == SWITCH_AS_FOUND ? "auto" : switch_names[guest->vhost]);
     if (guest->core_scheduling != SWITCH_AS_FOUND)
         text_map_set(devices, "core_scheduling", switch_names[guest->core_scheduling]);
     return devices;
@@ -165,6 +178,11 @@ SoftwareRecord record_describe_software(const Run *run, Arena *arena)
     if (hypervisor) {
         software.qemu = hypervisor->qemu_version;
         software.libvirt = hypervisor->libvirt_version;
+        software.all = arena_keep_json(arena, json_object());
+        for_each(const QemuBinary, binary, hypervisor->other_qemus) {
+            g_autofree char *name = g_strconcat(OTHER_QEMU_PREFIX, binary->path, NULL);
+            text_map_set(software.all, name, binary->identity);
+        }
     }
     if (hypervisor && run->image)
         software.guest_kernel = run->image->kernel_release;

@@ -30,6 +30,11 @@ Study *resume_load_study(const RunData *earlier, GError **error)
         return null_after(
             fail_prefix(error, "the study of run %" PRId64 " no longer loads", earlier->number));
     plan_keep_memory(spec, study);
+    /* A run that recorded no I/O threads had none, and its later samples must be like the others.
+     */
+    for (guint i = 0; i < MIN(study->configurations->len, spec->configuration_count); i++)
+        if (!text_map_get(spec->configurations[i].devices, "io_threads"))
+            ((Configuration *)study->configurations->pdata[i])->guest.io_threads = 0;
     return study;
 }
 

@@ -43,6 +43,17 @@ static void compare_version(RunMarks *marks, const char *name, const char *befor
         add_change(marks, NULL, "%s from %s to %s", name, before, now);
 }
 
+/* A guest's scratch disk had no I/O thread before runs recorded them. NULL without a guest. */
+static const char *find_io_threads(const RunSpec *spec)
+{
+    for (guint i = 0; i < spec->configuration_count; i++) {
+        const ConfigurationSpec *each = &spec->configurations[i];
+        if (g_strcmp0(each->place, place_names[PLACE_GUEST]) == 0)
+            return text_or(text_map_get(each->devices, "io_threads"), "0");
+    }
+    return NULL;
+}
+
 static void compare_with_last(RunMarks *marks, const RunData *run, const char *image)
 {
     const RunSpec *last = marks->last_spec;
@@ -51,6 +62,7 @@ static void compare_with_last(RunMarks *marks, const RunData *run, const char *i
         compare_version(marks, name, text_map_get(last->software.all, name), version);
     compare_version(marks, "image", marks->last_image, image);
     compare_version(marks, "command line", last->host.command_line, spec->host.command_line);
+    compare_version(marks, "io-threads", find_io_threads(last), find_io_threads(spec));
     if (has_changed(last->source, spec->source)) {
         int line = 1;
         for (size_t i = 0; last->source[i] == spec->source[i]; i++)

@@ -1,6 +1,8 @@
 /* The keys of a run's record. The order of the rows is that of the JSON, which scripts may read. */
 #include "store/run-spec.h"
 
+#include <string.h>
+
 static const JsonField core_fields[] = {
     { JSON_FIELD(CoreRecord, node, NULL) },
     { JSON_FIELD(CoreRecord, package, NULL) },
@@ -161,6 +163,14 @@ const char *run_spec_common_size(const RunSpec *spec)
         if (spec->workloads[i].size)
             return NULL;
     return spec->options.size;
+}
+
+char *run_spec_other_qemu(const RunSpec *spec, const ConfigurationSpec *configuration)
+{
+    const char *path = text_map_get(configuration->devices, "qemu");
+    g_autofree char *name = g_strconcat(OTHER_QEMU_PREFIX, path, NULL);
+    const char *identity = text_map_get(spec->software.all, name);
+    return identity ? g_strndup(identity, strcspn(identity, ",")) : NULL;
 }
 
 const WorkloadSpec *run_spec_workload(const RunSpec *spec, const char *name)

@@ -47,6 +47,9 @@ typedef struct {
     TextMap copied;      /* their hashes */
 } WorkloadSpec;
 
+/* The software has this before the path of each QEMU that the study names: "VERSION, HASHES". */
+#define OTHER_QEMU_PREFIX "qemu "
+
 typedef struct {
     const char *vmtax;
     const char *kernel;
@@ -97,5 +100,7 @@ json_t *run_spec_write_software(const SoftwareRecord *software);
  * the study's text then gives them all.
  */
 const char *run_spec_common_size(const RunSpec *spec);
+/* The version of the QEMU that the configuration names, or NULL if it has the usual one. */
+char *run_spec_other_qemu(const RunSpec *spec, const ConfigurationSpec *configuration);
 /* One that is all zeros if the run has none of that name. */
 const WorkloadSpec *run_spec_workload(const RunSpec *spec, const char *name);

@@ -31,6 +31,7 @@ typedef struct {
     const char *housekeeping;
     double overcommit;
     bool is_floating;
+    bool is_unpinned;
     int64_t memory_mib; /* or NO_LIMIT */
     int guests;         /* that are measured; 0 where the study has just one guest */
     int neighbours;

@@ -14,7 +14,8 @@ const GuestSpec guest_spec_usual = { .count = 1,
                                      .overcommit = 1,
                                      .cpu_percent = GUEST_USUAL_PERCENT,
                                      .disk_cache = "none",
-                                     .disk_io = "threads" };
+                                     .disk_io = "threads",
+                                     .io_threads = IO_THREADS_AUTO };
 
 const char *const neighbour_load_names[] = { "cpu", "memory", "wake-ups", NULL };
 
@@ -86,11 +87,31 @@ static bool read_memory(const xmlNode *node, GuestSpec *guest, GError **error)
                        guest->huge_page_mib);
 }
 
+/* The schema allows a number, or "auto", which gives `automatic`. */
+static void read_count(const xmlNode *node, const char *attribute, int automatic, int *count)
+{
+    bool is_automatic = g_strcmp0(node_attribute(node, attribute), "auto") == 0;
+    *count = is_automatic ? automatic : (int)node_number(node, attribute, *count);
+}
+
+static void read_backends(const xmlNode *node, GuestSpec *guest)
+{
+    static const char *const vhost_names[] = {
+        [SWITCH_AS_FOUND] = "auto", [SWITCH_ON] = "on", [SWITCH_OFF] = "off", NULL
+    };
+    read_word(node, "qemu", "usual", &guest->qemu);
+    read_count(node, "io-threads", IO_THREADS_AUTO, &guest->io_threads);
+    read_count(node, "disk-queues", 0, &guest->disk_queues);
+    read_count(node, "net-queues", 0, &guest->net_queues);
+    guest->vhost = node_choice(node, "vhost", vhost_names, guest->vhost);
+}
+
 bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error)
 {
     if (!read_cpus(node, guest, error) || !read_company(node, guest, error) ||
         !read_memory(node, guest, error))
         return false;
+    read_backends(node, guest);
     read_word(node, "machine", NULL, &guest->machine);
     read_word(node, "disk-cache", NULL, &guest->disk_cache);
     read_word(node, "disk-io", NULL, &guest->disk_io);
@@ -110,14 +131,17 @@ bool guest_spec_read(const xmlNode *node, GuestSpec *guest, GError **error)
 void guest_spec_fit_host(GuestSpec *guest)
 {
     guest->huge_page_mib = 0;
+    guest->qemu = NULL;
     guest->core_scheduling = SWITCH_AS_FOUND;
 }
 
 const char *guest_spec_find_device(const xmlNode *node)
 {
-    static const char *const devices[] = { "huge-pages", "machine",         "cpu-model",
-                                           "disk-cache", "disk-io",         "network",
-                                           "bridge",     "core-scheduling", NULL };
+    static const char *const devices[] = {
+        "huge-pages",  "machine",    "cpu-model",       "disk-cache", "disk-io",
+        "network",     "bridge",     "core-scheduling", "qemu",       "io-threads",
+        "disk-queues", "net-queues", "vhost",           NULL
+    };
     for_each_text(device, devices)
         if (node_attribute(node, device))
             return device;
@@ -211,7 +235,9 @@ bool guests_are_alike(const GuestSpec *first, const GuestSpec *second)
 {
     return guests_are_sized_alike(first, second) && first->huge_page_mib == second->huge_page_mib &&
            first->core_scheduling == second->core_scheduling &&
-           g_strcmp0(first->machine, second->machine) == 0 &&
+           g_strcmp0(first->qemu, second->qemu) == 0 && first->io_threads == second->io_threads &&
+           first->disk_queues == second->disk_queues && first->net_queues == second->net_queues &&
+           first->vhost == second->vhost && g_strcmp0(first->machine, second->machine) == 0 &&
            g_strcmp0(first->cpu_model, second->cpu_model) == 0 &&
            g_strcmp0(first->disk_cache, second->disk_cache) == 0 &&
            g_strcmp0(first->disk_io, second->disk_io) == 0 &&

@@ -8,7 +8,7 @@
 const char *const switch_names[] = { "as-found", "on", "off", NULL };
 const char *const place_names[] = { "guest", "host", NULL };
 const char *const vcpu_policy_names[] = { "keep", "shrink", NULL };
-const char *const vcpu_placement_names[] = { "pinned", "floating", NULL };
+const char *const vcpu_placement_names[] = { "pinned", "floating", "unpinned", NULL };
 
 const Configuration *study_find_configuration(const Study *study, const char *name, GError **error)
 {
@@ -43,7 +43,7 @@ bool study_has_system(const Study *study, const System *system)
 bool study_has_floating_vcpus(const Study *study)
 {
     for_each(const Configuration, configuration, study->configurations)
-        if (configuration->guest.placement == VCPUS_FLOATING)
+        if (configuration->guest.placement != VCPUS_PINNED)
             return true;
     return false;
 }

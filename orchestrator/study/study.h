@@ -31,6 +31,7 @@ typedef enum {
 typedef enum {
     VCPUS_PINNED,   /* each to one thread of the host */
     VCPUS_FLOATING, /* each may run anywhere on its NUMA node */
+    VCPUS_UNPINNED, /* they and QEMU's other threads may run anywhere, and no memory is bound */
 } VcpuPlacement;
 
 /* What a neighbour does. Each is a benchmark of the agent, "load-" and its name. */
@@ -50,6 +51,7 @@ extern const char *const neighbour_load_names[];
 #define GUEST_USUAL_PERCENT 80
 #define GUESTS_FILL (-1) /* as many as the share holds */
 #define MOST_GUESTS 256
+#define IO_THREADS_AUTO (-1) /* one, if the disk can have it */
 
 /* The guest's hardware. Its texts are libvirt's words, and never freed, so it can be copied. */
 typedef struct {
@@ -73,6 +75,11 @@ typedef struct {
     const char *disk_io;
     const char *network; /* at most one of these two is set, for a further card */
     const char *bridge;
+    const char *qemu; /* a path on the host; NULL: libvirt's usual one */
+    int io_threads;   /* of the scratch disk, or IO_THREADS_AUTO */
+    int disk_queues;  /* these two are 0 for the usual number */
+    int net_queues;   /* pairs, of each card but the one for SSH */
+    Switch vhost;     /* of those cards */
 } GuestSpec;
 
 /* No list is NULL. A kernel is a release, or NULL for the usual one. */

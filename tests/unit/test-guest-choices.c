@@ -44,6 +44,23 @@ static void test_a_configuration_changes_only_what_it_names(void)
     g_assert_null(column(study, 2)->guest.network);
 }
 
+static void test_a_configuration_can_go_back_to_the_usual_backends(void)
+{
+    g_autoptr(Study) study = try_load(
+        "<guest qemu='/opt/My QEMU' io-threads='0' disk-queues='2' net-queues='3' vhost='Off'/>"
+        "<configuration name='a'/><configuration name='b' qemu='Usual' io-threads='AUTO' "
+        "disk-queues='auto' net-queues='auto' vhost='auto'/>",
+        NULL, NULL);
+    const GuestSpec *a = &column(study, 0)->guest;
+    const GuestSpec *b = &column(study, 1)->guest;
+    g_assert_cmpstr(a->qemu, ==, "/opt/My QEMU");
+    g_assert_true(a->io_threads == 0 && a->disk_queues == 2 && a->net_queues == 3);
+    g_assert_true(a->vhost == SWITCH_OFF && b->vhost == SWITCH_AS_FOUND);
+    g_assert_true(!b->qemu && b->io_threads == IO_THREADS_AUTO && !b->disk_queues &&
+                  !b->net_queues);
+    g_assert_false(guests_are_alike(a, b));
+}
+
 static void test_each_size_gets_a_counterpart_on_the_host(void)
 {
     g_autoptr(Study) study = try_load("<configuration name='two' vcpus='2'/>"
@@ -64,6 +81,11 @@ static void test_mistakes_are_explained(void)
         { "<guest network='a' bridge='b'/>", "bridge does not go with network" },
         { "<guest machine='virt'/>", "expected 'q35', 'pc'" },
         { "<configuration name='h' place='host' disk-cache='unsafe'/>", "acts only on guests" },
+        { "<guest qemu='build/qemu'/>", "an absolute path on the host" },
+        { "<guest io-threads='65'/>", "from 0 to 64" },
+        { "<guest disk-queues='0'/>", "from 1 to 1024" },
+        { "<guest net-queues='257'/>", "from 1 to 256" },
+        { "<configuration name='h' place='host' vhost='off'/>", "acts only on guests" },
         { "<image/>", "'file' or 'template'" },
         { "<image template='web'/>", "add user=" },
         { "<image file='a' template='b' user='c'/>", "template does not go with file" },
@@ -159,5 +181,7 @@ int main(int argc, char **argv)
     g_test_add_func("/choices/exact-vcpus", test_an_exact_count_is_had_or_refused);
     g_test_add_func("/choices/own-line", test_the_guests_own_line_loses_only_what_conflicts);
     g_test_add_func("/choices/image-format", test_an_image_is_known_by_its_content);
+    g_test_add_func("/guest-choices/backends",
+                    test_a_configuration_can_go_back_to_the_usual_backends);
     return g_test_run();
 }

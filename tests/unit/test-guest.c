@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/pattern.h"
 #include "guest/counters.h"
+#include "guest/devices.h"
 #include "guest/domain-xml.h"
 #include "guest/guest.h"
 #include "guest/qemu-process.h"
@@ -346,6 +347,79 @@ static void test_floating_vcpus_are_given_their_node_and_held_to_it(void)
     }
 }
 
+static void test_threads_queues_and_vhost_are_accepted(void)
+{
+    g_autoptr(Pinning) pinning =
+        pin(&(HostShape){ .nodes = 1, .cores_per_node = 4, .threads = 2 }, SMT_ON);
+    GuestSpec hardware = { .disk_cache = "none",
+                           .disk_io = "threads",
+                           .io_threads = IO_THREADS_AUTO,
+                           .disk_queues = 2,
+                           .net_queues = 3,
+                           .vhost = SWITCH_OFF,
+                           .bridge = "br0",
+                           .qemu = "/opt/a&b" };
+    DomainSpec spec = usual_spec(pinning, "/a/b");
+    spec.hardware = &hardware;
+    spec.network_mac = "52:54:00:01:02:03";
+    g_autofree char *xml = accepted(&spec);
+    g_assert_nonnull(strstr(xml, "<emulator>/opt/a&amp;b</emulator>"));
+    g_assert_nonnull(strstr(xml, "<iothreadpin iothread='1' cpuset='0,4'/>"));
+    g_assert_nonnull(strstr(xml, "<driver queues='2' iothread='1' "));
+    g_assert_true(pattern_matches("(?s)(<driver name='qemu' queues='3'/>.*){2}", xml));
+
+    /* Only libvirt 10 has these elements in its schema. */
+    unsigned long version = 0;
+    virGetVersion(&version, NULL, NULL);
+    hardware.io_threads = 2;
+    g_autofree char *several = version >= 10000000 ? accepted(&spec) : domain_xml(&spec);
+    g_assert_true(
+        pattern_matches("'report'>\\s*<iothreads>\\s*<iothread id='1'/>\\s*<iothread id='2'/>"
+                        "\\s*</iothreads>\\s*</driver>",
+                        several));
+
+    /* Windows writes to its system disk, and one on SATA can have no I/O thread. */
+    spec.traits = windows_guest.traits;
+    spec.chassis.disk_bus = BUS_SATA;
+    g_assert_false(devices_check_models(&spec, NULL));
+    hardware = (GuestSpec){ .io_threads = IO_THREADS_AUTO };
+    g_assert_true(devices_check_models(&spec, NULL));
+    g_assert_cmpint(domain_io_threads(&spec), ==, 0);
+}
+
+static void test_io_threads_are_counted_and_held_to_the_spare_cpus(void)
+{
+    Pinning pinning = { 0 };
+    cpuset_add(&pinning.housekeeping, 0);
+    g_autoptr(GHashTable) statuses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    add_thread(statuses, 11, "IO mon_iothread", "0");
+    g_assert_true(qemu_verify_io_threads(statuses, 0, &pinning, NULL));
+    g_assert_false(qemu_verify_io_threads(statuses, 1, &pinning, NULL));
+    add_thread(statuses, 12, "IO iothread1", "0");
+    add_thread(statuses, 13, "IO iothread1", "0");
+    g_assert_true(qemu_verify_io_threads(statuses, 1, &pinning, NULL));
+    g_assert_false(qemu_verify_io_threads(statuses, 2, &pinning, NULL));
+    add_thread(statuses, 14, "IO iothread2", "0-1");
+    g_autoptr(GError) error = NULL;
+    g_assert_false(qemu_verify_io_threads(statuses, 2, &pinning, &error));
+    g_assert_cmpstr(error->message, ==, "I/O thread 2 may run on CPUs 0-1, but was pinned to 0");
+}
+
+static void test_an_unpinned_guest_has_all_cpus_and_no_node(void)
+{
+    g_autoptr(Facts) facts =
+        host_facts_shaped(&(HostShape){ .nodes = 2, .cores_per_node = 4, .threads = 2 });
+    const GuestSpec guest = { .cpu_percent = 25, .placement = VCPUS_UNPINNED };
+    g_autoptr(Placement) placement =
+        placement_new(&facts->topology, &guest, &(GuestLimits){ 0 }, NULL);
+    g_autoptr(Pinning) pinning = pinning_new(placement, &facts->topology.online, NULL);
+    g_autofree char *xml = accepted_xml(pinning, "/a/b");
+    g_assert_true(pattern_matches("(<vcpupin vcpu='.' cpuset='0-15'/>\\s*){4}"
+                                  "<emulatorpin cpuset='0-15'/>",
+                                  xml));
+    g_assert_null(strstr(xml, "numa"));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -369,5 +443,8 @@ int main(int argc, char **argv)
                     test_floating_vcpus_are_given_their_node_and_held_to_it);
     g_test_add_func("/guest/a-guest-on-vsock-needs-no-arguments-for-qemu",
                     test_a_guest_on_vsock_needs_no_arguments_for_qemu);
+    g_test_add_func("/guest/backends", test_threads_queues_and_vhost_are_accepted);
+    g_test_add_func("/guest/io-threads", test_io_threads_are_counted_and_held_to_the_spare_cpus);
+    g_test_add_func("/guest/unpinned", test_an_unpinned_guest_has_all_cpus_and_no_node);
     return g_test_run();
 }
