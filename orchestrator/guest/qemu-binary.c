@@ -180,6 +180,11 @@ int qemu_binary_most_vcpus(const Hypervisor *hypervisor, const char *path, const
     if (pattern_matches("machine '.*' is not supported", reason))
         refuse(error, "%s has no machine type %s; choose one that '%s -machine help' lists", path,
                machine, path);
+    else if (strstr(reason, "cause is unknown"))
+        refuse(error,
+               "%s ended while libvirt asked what it can do, as a QEMU does that finds another "
+               "build's modules; run \"%s -device help\" to see its complaint",
+               path, path);
     else
         refuse(error, "libvirt cannot use %s: %s%s", path, reason, qemu_binary_advise(hypervisor));
     return 0;

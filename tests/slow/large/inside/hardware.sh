@@ -8,6 +8,8 @@ if [[ ! -e $other ]]; then
     printf '#!/bin/sh\nexec /opt/qemu/renamed -L /usr/share/qemu -L /usr/share/seabios "$@"\n' >$other
     chmod +x $other
 fi
+# The other QEMU would try these modules of the host's own, which it lacks, and abort. No guest needs one.
+rm -f /usr/lib/x86_64-linux-gnu/qemu/{audio,chardev,hw,ui}-*.so
 
 version_of() {
     "$1" --version | sed -n '1s/.*version \([0-9.]*\).*/\1/p'
