@@ -206,7 +206,7 @@ static virDomain *create_paused(Guest *guest, DomainSpec *spec, GError **error)
     if (!strstr(virGetLastErrorMessage(), "O_DIRECT")) {
         g_autofree char *reason = g_strchomp(text_printable(virGetLastErrorMessage(), -1));
         return null_after(fail(error, "cannot start the guest: %s%s", reason,
-                               guest->qemu ? qemu_binary_advise(guest->hypervisor) : ""));
+                               guest->qemu ? hypervisor_advise_on_qemu(guest->hypervisor) : ""));
     }
     guest_enter_stage(guest, GUEST_OPENING_DIRECTLY);
     fail(error, "the file system of %s has no direct I/O; %s, or give the study another disk-cache",
@@ -224,7 +224,7 @@ static bool start_paused(Guest *guest, GError **error)
     if (!devices_check_models(&spec, error))
         return false;
     if (spec.hardware->qemu) {
-        guest->qemu = qemu_binary_find(guest->hypervisor, spec.hardware->qemu, error);
+        guest->qemu = hypervisor_find_qemu(guest->hypervisor, spec.hardware->qemu, error);
         if (!guest->qemu)
             return false;
     }

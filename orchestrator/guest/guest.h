@@ -7,7 +7,6 @@
 
 #include "guest/console.h"
 #include "guest/domain-xml.h"
-#include "guest/qemu-binary.h"
 #include "guest/storage.h"
 
 #include <jansson.h>

@@ -1,6 +1,7 @@
 /* The connection to libvirt's QEMU driver, and what it can run. */
 #pragma once
 
+#include "guest/qemu-binary.h"
 #include "host/facts.h"
 #include "link/link.h"
 
@@ -46,6 +47,14 @@ GStrv hypervisor_list_running(const Hypervisor *hypervisor, GError **error);
 void hypervisor_survey(const Hypervisor *hypervisor, Facts *found);
 /* Adds its limit on the vCPUs of a machine type, if it knows that type. NULL is the usual one. */
 void hypervisor_survey_machine(const Hypervisor *hypervisor, const char *machine, Facts *found);
+
+/* The survey of a QEMU that the study names, which is made at the first call. */
+const QemuBinary *hypervisor_find_qemu(Hypervisor *hypervisor, const char *path, GError **error);
+/* Its limit for a machine type. 0, with a refusal, if libvirt cannot run that type with it. */
+int hypervisor_ask_most_vcpus(const Hypervisor *hypervisor, const char *path, const char *machine,
+                              GError **error);
+/* The way out, if libvirt's last error may mean that its daemon is kept from a QEMU. Else "". */
+const char *hypervisor_advise_on_qemu(const Hypervisor *hypervisor);
 
 /* Why guests cannot run under KVM, as far as a survey knows, or NULL if they can. */
 const char *hypervisor_why_emulated(const Facts *facts);

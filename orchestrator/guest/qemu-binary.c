@@ -144,58 +144,13 @@ bool qemu_binary_check_unchanged(Link *host, const QemuBinary *binary, GError **
                         now->identity));
 }
 
-const QemuBinary *qemu_binary_find(Hypervisor *hypervisor, const char *path, GError **error)
-{
-    for_each(const QemuBinary, known, hypervisor->other_qemus)
-        if (g_str_equal(known->path, path))
-            return known;
-    QemuBinary *binary = qemu_binary_survey(hypervisor->host, path, error);
-    if (binary)
-        g_ptr_array_add(hypervisor->other_qemus, binary);
-    return binary;
-}
-
-const char *qemu_binary_advise(const Hypervisor *hypervisor)
-{
-    if (hypervisor->driver != DRIVER_SYSTEM ||
-        !pattern_matches("(?i)permission denied|not permitted|apparmor|not executable",
-                         virGetLastErrorMessage()))
-        return "";
-    return ". The system's daemon runs QEMU as a user of its own, and only where AppArmor or "
-           "SELinux allows; add --connect qemu:///embed to go without the daemon, or let that user "
-           "read this QEMU, and allow it in /etc/apparmor.d/local/usr.sbin.libvirtd and "
-           "local/abstractions/libvirt-qemu, or label it qemu_exec_t";
-}
-
-int qemu_binary_most_vcpus(const Hypervisor *hypervisor, const char *path, const char *machine,
-                           GError **error)
-{
-    g_autofree char *capabilities =
-        virConnectGetDomainCapabilities(hypervisor->connection, path, "x86_64", machine,
-                                        hypervisor->why_emulated ? "qemu" : "kvm", 0);
-    g_autofree char *limit = pattern_fetch("<vcpu max='([1-9]\\d*)'/>", capabilities, 1);
-    if (limit)
-        return (int)g_ascii_strtoll(limit, NULL, 10);
-    g_autofree char *reason = g_strchomp(text_one_line(virGetLastErrorMessage()));
-    if (pattern_matches("machine '.*' is not supported", reason))
-        refuse(error, "%s has no machine type %s; choose one that '%s -machine help' lists", path,
-               machine, path);
-    else if (strstr(reason, "cause is unknown"))
-        refuse(error,
-               "%s ended while libvirt asked what it can do, as a QEMU does that finds another "
-               "build's modules; run \"%s -device help\" to see its complaint",
-               path, path);
-    else
-        refuse(error, "libvirt cannot use %s: %s%s", path, reason, qemu_binary_advise(hypervisor));
-    return 0;
-}
-
 bool qemu_binary_verify_running(Link *host, const QemuBinary *binary, virDomain *domain, int pid,
                                 bool *is_unseen, GError **error)
 {
     g_autofree char *answer = NULL;
     if (virDomainQemuMonitorCommand(domain, "{\"execute\":\"query-version\"}", &answer, 0) < 0)
-        return hypervisor_fail(error, "cannot ask the guest's QEMU for its version");
+        return fail(error, "cannot ask the guest's QEMU for its version: %s",
+                    virGetLastErrorMessage());
     g_autoptr(json_t) reply = json_loads(answer, 0, NULL);
     g_autofree char *version = format_version(json_object_get(reply, "return"));
     if (g_strcmp0(version, binary->version) != 0)

@@ -1,7 +1,9 @@
 /* A QEMU that a study names in place of libvirt's usual one. */
 #pragma once
 
-#include "guest/hypervisor.h"
+#include "link/link.h"
+
+#include <libvirt/libvirt.h>
 
 typedef struct {
     char *path;     /* as the study has it; may be a script that ends by executing QEMU */
@@ -18,13 +20,6 @@ QemuBinary *qemu_binary_survey(Link *host, const char *path, GError **error);
 void qemu_binary_free(QemuBinary *binary);
 bool qemu_binary_check_unchanged(Link *host, const QemuBinary *binary, GError **error);
 
-/* The hypervisor's survey of it, which is made at the first call. */
-const QemuBinary *qemu_binary_find(Hypervisor *hypervisor, const char *path, GError **error);
-/* Its limit for a machine type. 0, with a refusal, if libvirt cannot run that type with it. */
-int qemu_binary_most_vcpus(const Hypervisor *hypervisor, const char *path, const char *machine,
-                           GError **error);
-/* The way out, if libvirt's last error may mean that its daemon is kept from a QEMU. Else "". */
-const char *qemu_binary_advise(const Hypervisor *hypervisor);
 /*
  * The domain's process has this version and runs this program. `is_unseen` is set where only root
  * could see the program.

@@ -259,7 +259,8 @@ static void add_futile_knobs(GPtrArray *sentences, const Configuration *configur
         if (futility)
             texts_add(sentences, "Under '%s', %s changes little or nothing, since %s.",
                       configuration->name, knob_title(id), futility);
-        else if (id == knob_by_name("numa_balancing"))
+        else if (id == knob_by_name("numa_balancing") &&
+                 configuration->guest.placement != VCPUS_UNPINNED)
             texts_add(sentences,
                       "Under '%s', NUMA balancing differs. The workloads' memory is bound to their "
                       "nodes, so its cost may show, and not what it gains for an unpinned guest.",

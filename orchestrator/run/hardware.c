@@ -1,7 +1,7 @@
 #include "run/hardware.h"
 
 #include "base/base.h"
-#include "guest/qemu-binary.h"
+#include "host/setting.h"
 #include "host/survey.h"
 
 /* The first that spread one disk's queues over several I/O threads. */
@@ -21,8 +21,8 @@ bool hardware_survey_qemus(const Plan *plan, Hypervisor *hypervisor, GError **er
         if (!path || configuration->place != PLACE_GUEST)
             continue;
         const char *machine = text_or(hardware_machine(plan, configuration), "q35");
-        if (!qemu_binary_find(hypervisor, path, error) ||
-            !qemu_binary_most_vcpus(hypervisor, path, machine, error))
+        if (!hypervisor_find_qemu(hypervisor, path, error) ||
+            !hypervisor_ask_most_vcpus(hypervisor, path, machine, error))
             return fail_prefix(error, "'%s'", configuration->name);
     }
     return true;
@@ -57,7 +57,7 @@ static bool check_io_threads(const GuestSpec *guest, const HostSession *host, GE
         return true;
     const char *qemu = guest->qemu ? NULL : survey_get(host->found, SURVEY_QEMU_VERSION);
     if (guest->qemu && host->claim) {
-        const QemuBinary *binary = qemu_binary_find(host->hypervisor, guest->qemu, error);
+        const QemuBinary *binary = hypervisor_find_qemu(host->hypervisor, guest->qemu, error);
         if (!binary)
             return false;
         qemu = binary->version;
@@ -100,26 +100,26 @@ static bool check_cards(const Study *study, const Configuration *configuration,
            refuse(error, "the host has no /dev/vhost-net; run 'sudo modprobe vhost_net'");
 }
 
-static bool check_configuration(const Plan *plan, const Configuration *configuration,
-                                const HostSession *host, GError **error)
+static bool check_configuration(const Study *study, const Configuration *configuration,
+                                const Layout *layout, const HostSession *host, GError **error)
 {
     const GuestSpec *guest = &configuration->guest;
     if (guest->qemu && host->link && !qemu_binary_check_file(host->link, guest->qemu, error))
         return false;
-    if (guest->disk_queues || guest->net_queues || guest->io_threads > 1) {
-        g_autoptr(Pinning) pinning = plan_expect_pinning(plan, configuration, host->found, error);
-        if (!pinning || !check_queues(guest, pinning->vcpus, error))
-            return false;
-    }
-    return check_io_threads(guest, host, error) &&
-           check_cards(plan->study, configuration, host, error);
+    const Placement *placement = layout->guests->pdata[0];
+    Setting setting = setting_effective(&configuration->setting, host->found);
+    bool shrinks = placement->without_smt == VCPUS_SHRINK && setting.values[KNOB_SMT] == SMT_OFF;
+    return check_queues(guest, shrinks ? (int)placement->cores->len : placement->vcpus, error) &&
+           check_io_threads(guest, host, error) && check_cards(study, configuration, host, error);
 }
 
 bool hardware_check(const Plan *plan, const HostSession *host, GError **error)
 {
-    for_each(const Configuration, configuration, plan->study->configurations)
+    for (guint i = 0; i < plan->layouts->len; i++) {
+        const Configuration *configuration = plan->study->configurations->pdata[i];
         if (configuration->place == PLACE_GUEST &&
-            !check_configuration(plan, configuration, host, error))
+            !check_configuration(plan->study, configuration, plan->layouts->pdata[i], host, error))
             return fail_prefix(error, "'%s'", configuration->name);
+    }
     return true;
 }

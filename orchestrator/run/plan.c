@@ -1,7 +1,6 @@
 #include "run/plan.h"
 
 #include "base/base.h"
-#include "guest/qemu-binary.h"
 #include "host/boot-line.h"
 #include "host/capacity.h"
 #include "host/core-scheduling.h"
@@ -141,7 +140,7 @@ static GuestLimits find_limits(const Plan *plan, HostSession *host)
         const char *machine = hardware_machine(plan, configuration);
         const char *qemu = host->claim && host->hypervisor ? configuration->guest.qemu : NULL;
         int most =
-            qemu ? qemu_binary_most_vcpus(host->hypervisor, qemu, text_or(machine, "q35"), NULL)
+            qemu ? hypervisor_ask_most_vcpus(host->hypervisor, qemu, text_or(machine, "q35"), NULL)
                  : find_most_vcpus(host, machine);
         if (most > 0 && (limits.most_vcpus == 0 || most < limits.most_vcpus))
             limits.most_vcpus = most;

@@ -2,7 +2,6 @@
 
 #include "base/base.h"
 #include "base/progress.h"
-#include "guest/qemu-binary.h"
 #include "store/manage.h"
 
 static WorkloadSpec describe_workload(const Study *study, const Workload *workload, Arena *arena)

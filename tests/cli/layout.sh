@@ -72,9 +72,9 @@ test_no_file_outside_a_kind_asks_which_kind_a_guest_is() {
     only_kinds_have 'study->(windows|image)\b' image/source.c image/recipe.c run/record.c 'study/*'
 }
 
-# The others parse what PTS, a workload, qemu-img or an image's manifest wrote.
+# The others parse what PTS, a workload, QEMU, qemu-img or an image's manifest wrote.
 test_only_the_store_reads_a_record_by_its_keys() {
-    local parsers='import/pts-.*|workload/output\.c|guest/original\.c|image/(image|own)\.c'
+    local parsers='import/pts-.*|workload/output\.c|guest/(original|qemu-binary)\.c|image/(image|own)\.c'
     prints_nothing find "$top/orchestrator" -regextype posix-extended -name '*.[ch]' \
         ! -regex ".*/orchestrator/(store/.*|$parsers)" \
         -exec sed -nE '/json_(object_(get|foreach|iter)|unpack)/ { F; p }' {} +
