@@ -124,7 +124,8 @@ static void test_hybrid_cores(void)
     assert_shape(large, 1, 6, 2);
     assert_cpus(&large->guest_cpus, "4-15");
     assert_cpus(&large->housekeeping, "0-3,16-23");
-    g_autoptr(Pinning) small = pin(&shape, &(GuestSpec){ 80, .max_vcpus = 2 }, SMT_ON);
+    g_autoptr(Pinning) small =
+        pin(&shape, &(GuestSpec){ .cpu_percent = 80, .max_vcpus = 2 }, SMT_ON);
     assert_shape(small, 1, 1, 2);
     assert_cpus(&small->guest_cpus, "14-15");
 }
@@ -158,11 +159,14 @@ static void test_every_node_keeps_a_core(void)
 
 static void test_a_small_guest_takes_fewer_nodes(void)
 {
-    g_autoptr(Pinning) three = pin(&reference, &(GuestSpec){ 80, .max_vcpus = 6 }, SMT_ON);
+    g_autoptr(Pinning) three =
+        pin(&reference, &(GuestSpec){ .cpu_percent = 80, .max_vcpus = 6 }, SMT_ON);
     assert_shape(three, 1, 3, 2);
-    g_autoptr(Pinning) five = pin(&reference, &(GuestSpec){ 80, .max_vcpus = 10 }, SMT_ON);
+    g_autoptr(Pinning) five =
+        pin(&reference, &(GuestSpec){ .cpu_percent = 80, .max_vcpus = 10 }, SMT_ON);
     assert_shape(five, 2, 2, 2);
-    g_autoptr(Pinning) exact = pin(&reference, &(GuestSpec){ 100, 10, .is_exact = true }, SMT_ON);
+    g_autoptr(Pinning) exact = pin(
+        &reference, &(GuestSpec){ .cpu_percent = 100, .max_vcpus = 10, .is_exact = true }, SMT_ON);
     assert_shape(exact, 1, 5, 2);
 }
 
@@ -171,7 +175,8 @@ static void test_a_small_guest_avoids_a_full_node(void)
     g_autoptr(GHashTable) files = host_files_load("default");
     host_files_shape(files, &reference);
     host_files_set_node(files, 1, "20-39,60-79", 220);
-    g_autoptr(Pinning) pinning = pin_files(files, &(GuestSpec){ 80, 2, .memory_mib = 512 }, SMT_ON);
+    g_autoptr(Pinning) pinning = pin_files(
+        files, &(GuestSpec){ .cpu_percent = 80, .max_vcpus = 2, .memory_mib = 512 }, SMT_ON);
     assert_cell(pinning, 0, (CellShape){ 0, 0, 2, 512 });
 }
 
@@ -183,7 +188,7 @@ static void test_the_limits_of_the_machine_type_hold(void)
     g_autoptr(Placement) capped = placement_new(&genoa->topology, &usual, &q35, NULL);
     g_assert_cmpint(capped->vcpus, ==, 288);
     g_assert_cmpint(capped->unlimited_vcpus, ==, 304);
-    const GuestSpec exact = { 100, 300, .is_exact = true };
+    const GuestSpec exact = { .cpu_percent = 100, .max_vcpus = 300, .is_exact = true };
     g_assert_null(placement_new(&genoa->topology, &exact, &q35, &error));
     assert_error_says(&error, ERROR_REFUSED, "machine type 300 vCPUs; the nearest is 288");
 
@@ -234,7 +239,8 @@ static void test_limit_may_be_under_one_core(void)
     g_autoptr(GHashTable) files = host_files_load("default");
     g_autoptr(Pinning) whole = pin_files(files, &usual, SMT_ON);
     assert_shape(whole, 1, 1, 2);
-    g_autoptr(Pinning) half = pin_files(files, &(GuestSpec){ 80, .max_vcpus = 1 }, SMT_ON);
+    g_autoptr(Pinning) half =
+        pin_files(files, &(GuestSpec){ .cpu_percent = 80, .max_vcpus = 1 }, SMT_ON);
     assert_shape(half, 1, 1, 1);
     assert_cpus(&half->housekeeping, "1");
     g_assert_true(half->housekeeping_is_shared);
@@ -270,7 +276,8 @@ static void test_memory_takes_half_a_node_at_most(void)
     g_autoptr(Pinning) pinning = pin_files(files, &usual, SMT_ON);
     assert_cell(pinning, 1, (CellShape){ 1, 32, 32, 5000 });
     g_assert_cmpuint(pinning->memory_mib, ==, 32768 + 5000);
-    g_autoptr(Pinning) asked = pin_files(files, &(GuestSpec){ 80, .memory_mib = 16001 }, SMT_ON);
+    g_autoptr(Pinning) asked =
+        pin_files(files, &(GuestSpec){ .cpu_percent = 80, .memory_mib = 16001 }, SMT_ON);
     assert_cell(asked, 0, (CellShape){ 0, 0, 32, 8000 });
     assert_cell(asked, 1, (CellShape){ 1, 32, 32, 8001 });
 }
@@ -286,7 +293,9 @@ static void test_a_later_boot_keeps_each_cells_memory(void)
     g_autoptr(GArray) cell_mib = g_array_new(false, false, sizeof(uint64_t));
     for (guint i = 0; i < first->cells->len; i++)
         g_array_append_val(cell_mib, g_array_index(first->cells, GuestCell, i).memory_mib);
-    const GuestSpec kept = { 80, .memory_mib = first->memory_mib, .cell_mib = cell_mib };
+    const GuestSpec kept = { .cpu_percent = 80,
+                             .memory_mib = first->memory_mib,
+                             .cell_mib = cell_mib };
     g_autoptr(Placement) later = placement_on_cores(&facts->topology, &kept, first->cores, NULL);
     g_assert_cmpuint(g_array_index(later->cells, GuestCell, 0).memory_mib, ==, 32768);
     g_assert_cmpuint(g_array_index(later->cells, GuestCell, 1).memory_mib, ==, 5000);
@@ -298,10 +307,12 @@ static void test_memory_that_does_not_fit_is_refused(void)
     g_autoptr(Facts) facts = host_facts_shaped(&(HostShape){ 2, 4, 1, .free_mib_per_node = 200 });
     g_assert_null(placement_new(&facts->topology, &usual, &(GuestLimits){ 0 }, &error));
     assert_error_says(&error, ERROR_REFUSED, "NUMA node 0 has 200 MiB");
-    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 400 },
+    g_assert_null(placement_new(&facts->topology,
+                                &(GuestSpec){ .cpu_percent = 80, .memory_mib = 400 },
                                 &(GuestLimits){ 0 }, &error));
     assert_error_says(&error, ERROR_REFUSED, "400 MiB of memory do not fit");
-    g_assert_null(placement_new(&facts->topology, &(GuestSpec){ 80, .memory_mib = 1 },
+    g_assert_null(placement_new(&facts->topology,
+                                &(GuestSpec){ .cpu_percent = 80, .memory_mib = 1 },
                                 &(GuestLimits){ 0 }, &error));
     assert_error_says(&error, ERROR_REFUSED, "cannot be spread");
 }
