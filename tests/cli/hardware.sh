@@ -3,10 +3,10 @@
 # shellcheck source=tests/support/harness.sh
 . "$(dirname "$0")/../support/harness.sh"
 
-# Usage: plan STATUS ATTRIBUTES [OPTION...] For a host of 2 x 20 x 2 threads, and the lines in more.
+# Usage: plan STATUS ATTRIBUTES [OPTION...] For 2 x 20 x 2 threads, and the lines in more.txt.
 plan() {
-    touch more
-    cat "$top/tests/fixtures/hosts/made-up-skylake-2x20.txt" more >host.txt
+    touch more.txt
+    cat "$top/tests/fixtures/hosts/made-up-skylake-2x20.txt" more.txt >host.txt
     echo "<study><configuration name='a'/><configuration name='b' $2/><workload name='syscall'/>
         <workload name='virtio-net-latency'/></study>" >study.xml
     expect "$1" "$vmtax" plan study.xml --snapshot host.txt "${@:3}"
@@ -30,13 +30,13 @@ test_more_than_each_guest_could_use_is_refused() {
 }
 
 test_several_io_threads_need_a_new_libvirt_and_qemu() {
-    printf 'libvirt.%s\t%s\n' version 8.0.0 qemu_version 9.0.0 >more
+    printf 'libvirt.%s\t%s\n' version 8.0.0 qemu_version 9.0.0 >more.txt
     plan 2 "io-threads='4'"
     has err "need libvirt 10.0, and this is 8.0.0"
-    printf 'libvirt.%s\t%s\n' version 10.0.0 qemu_version 8.2.2 >more
+    printf 'libvirt.%s\t%s\n' version 10.0.0 qemu_version 8.2.2 >more.txt
     plan 2 "io-threads='4'"
     has err "need QEMU 9.0, and this is 8.2.2"
-    printf 'libvirt.%s\t%s\n' version 11.3.0 qemu_version 10.0.2 >more
+    printf 'libvirt.%s\t%s\n' version 11.3.0 qemu_version 10.0.2 >more.txt
     plan 0 "io-threads='4'"
 }
 

@@ -3,8 +3,11 @@
 . /opt/vmtax/tests/support/inside.sh
 
 usual=/usr/bin/qemu-system-x86_64 other=/opt/qemu/qemu-system-x86_64
-if [[ ! -e $other ]]; then
-    install -D $usual /opt/qemu/renamed
+mkdir /opt/qemu
+if [[ -e /opt/qemu.tar ]]; then
+    tar -xf /opt/qemu.tar -C /opt/qemu
+else
+    cp $usual /opt/qemu/renamed
     printf '#!/bin/sh\nexec /opt/qemu/renamed -L /usr/share/qemu -L /usr/share/seabios "$@"\n' >$other
     chmod +x $other
 fi
