@@ -1,4 +1,4 @@
-/* Reads the counters of store/counter.h from KVM, over all of a guest's vCPUs. */
+/* Reads every sum that KVM keeps, over all of a guest's vCPUs. */
 #pragma once
 
 #include "guest/guest.h"
@@ -11,6 +11,11 @@ typedef struct {
 } Counters;
 
 Counters counters_read(const Guest *guest);
+/* Its two sources: the fields of libvirt's statistics, and debugfs's files as path -> content. */
+Counters counters_from_libvirt(const virTypedParameter *fields, int count, int vcpus);
+Counters counters_from_debugfs(GHashTable *files);
+/* Appends one, unless it has no name, is unavailable or finds no room. `name` must last. */
+void counters_put(Counters *counters, const char *name, int64_t value);
 /* The increase of each counter that both readings have. */
 Counters counters_between(const Counters *before, const Counters *after);
 /* Of those that both have. */

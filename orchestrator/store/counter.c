@@ -1,6 +1,8 @@
 #include "store/counter.h"
 
-/* A new counter is a row at the end, and a line in docs/results.md. A name is never changed. */
+#include "base/base.h"
+
+/* These have members of their own in JSON, and a line in docs/results.md. No name ever changes. */
 const CounterKind counter_kinds[] = {
     { COUNTER_EXITS, "exits", "Exits" },
     { COUNTER_FLUSHES, "l1d_flush", "Flushes" },
@@ -19,6 +21,22 @@ const CounterKind *counter_kind(const char *name)
         if (g_str_equal(kind->name, name))
             return kind;
     return NULL;
+}
+
+const char *counter_name_of_statistic(const char *statistic)
+{
+    /* debugfs does not tell a statistic's type, so those that are no sums are known by name. */
+    static const char *const no_sums[] = { "blocking", "guest_mode", "mmu_unsync", "*lpage*",
+                                           "*pages*",  "max_*",      "*_hist",     NULL };
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+        if (g_str_equal(kind->statistic, statistic))
+            return kind->name;
+    for_each_text(pattern, no_sums)
+        if (g_pattern_match_simple(pattern, statistic))
+            return NULL;
+    if (!*statistic || statistic[strspn(statistic, G_CSET_a_2_z G_CSET_DIGITS "_")])
+        return NULL;
+    return g_intern_string(statistic);
 }
 
 bool counter_is_witness(const char *name)

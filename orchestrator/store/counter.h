@@ -1,6 +1,7 @@
 /*
- * KVM's counters, by name. The table says which of them a run reads. All later stages carry lists
- * of names and values, so they also keep a counter that only another version of vmtax reads.
+ * What is counted over a sample, by name. A run reads every sum that KVM offers, and keeps it under
+ * KVM's own name unless the table has another. All later stages carry lists of names and values,
+ * so they also keep a counter that only another kernel or another version of vmtax has.
  */
 #pragma once
 
@@ -9,12 +10,26 @@
 #include <stdint.h>
 
 #define COUNTER_UNAVAILABLE (-1)
-/* Of different names in one run. KVM has about 50 for a vCPU. */
+/* Of different names in one run. KVM has about 50, and vmtax adds about 25. */
 #define MOST_COUNTERS 128
 
 /* These two witness the flush mode, and have columns of their own in the store and in CSV. */
 #define COUNTER_EXITS "exits"
 #define COUNTER_FLUSHES "flushes"
+/* Some of KVM's others. The last rises each time that a vCPU returns to QEMU. */
+#define COUNTER_HALT_EXITS "halt_exits"
+#define COUNTER_IRQ_EXITS "irq_exits"
+#define COUNTER_EMULATIONS "insn_emulation"
+#define COUNTER_STATE_RELOADS "host_state_reload"
+#define COUNTER_QEMU_RETURNS "fpu_reload"
+/* The host's CPU time for the vCPUs, their wait for a CPU, QEMU's other threads, and vhost's. */
+#define COUNTER_VCPU_NS "vcpu_ns"
+#define COUNTER_VCPU_WAIT_NS "vcpu_wait_ns"
+#define COUNTER_QEMU_NS "qemu_ns"
+#define COUNTER_VHOST_NS "vhost_ns"
+/* The whole host's energy, in microjoules. */
+#define COUNTER_PACKAGE_UJ "package_uj"
+#define COUNTER_DRAM_UJ "dram_uj"
 /* In CSV, any other counter's column has this before its name. */
 #define COUNTER_COLUMN_PREFIX "counter."
 
@@ -40,6 +55,11 @@ typedef struct {
 
 /* NULL if the table has no counter of that name. */
 const CounterKind *counter_kind(const char *name);
+/*
+ * The name under which one of KVM's statistics is kept, which lasts as long as the program. NULL if
+ * it is no sum, but a level, a peak or a histogram, or if the store could not take its name.
+ */
+const char *counter_name_of_statistic(const char *statistic);
 /* Whether it is COUNTER_EXITS or COUNTER_FLUSHES. */
 bool counter_is_witness(const char *name);
 /* COUNTER_UNAVAILABLE if the list has none of that name. */
