@@ -120,5 +120,5 @@ void devices_record(const Guest *guest, Inspection *inspection, TextMap devices)
         texts_add(
             inspection->doubts,
             "The version of %s is verified, but only root can see which file its process ran.",
-            guest->qemu->path);
+            spec->hardware->qemu);
 }

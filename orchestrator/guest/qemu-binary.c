@@ -139,7 +139,7 @@ bool qemu_binary_check_unchanged(Link *host, const QemuBinary *binary, GError **
     g_autoptr(QemuBinary) now = qemu_binary_survey(host, binary->path, error);
     if (!now && error && error_is(*error, ERROR_REFUSED))
         fail_recode(error, ERROR_FAILED);
-    return now && (g_str_equal(now->identity, binary->identity) ||
+    return now && (g_strcmp0(now->identity, binary->identity) == 0 ||
                    fail(error, "the QEMU %s changed from %s to %s", binary->path, binary->identity,
                         now->identity));
 }

@@ -32,14 +32,14 @@ test_two_qemus_and_their_devices_are_told_apart() {
 <study>
   <guest vcpus="2" memory="256M"/><method size="smoke" rounds="1"/>
   <configuration name="old" io-threads="0" disk-queues="1" net-queues="1" vhost="off"/>
-  <configuration name="new" qemu="$other" guests="2" placement="unpinned" vhost="on">
+  <configuration name="new" qemu="$other" guests="2" overcommit="2" placement="unpinned"
+                 vhost="on">
     <set knob="halt_poll_ns" value="12345"/>
   </configuration>
   <workload name="virtio-net-latency"/>
 </study>
 END
     expect 0 "$vmtax" run study.xml -c qemu:///embed --yes --store store.db
-    sed 's/^/# /' out
     has out "QEMU's path: $other"
     has out "vCPUs unpinned on 4 CPUs"
     [[ $old == "$new" ]] || { has out "QEMU: $old" && has out "QEMU: $new"; }
@@ -63,13 +63,12 @@ test_what_libvirt_cannot_run_is_refused_beforehand() {
     for qemu in $other /usr/bin/qemu-copy; do
         write_study "qemu='$qemu'"
         expect 2 "$vmtax" run study.xml -c qemu:///system --store store.db
-        sed 's/^/# /' err
         has err "add --connect qemu:///embed"
     done
     write_study "qemu='$usual' machine='pc-q35-99.0'"
     expect 2 "$vmtax" run study.xml -c qemu:///system --store store.db
     has err "has no machine type pc-q35-99.0"
-    [[ ! -e store.db ]]
+    same "$(query store.db 'SELECT count(*) FROM run')" 0
 }
 
 test_a_qemu_that_changes_stops_the_run_and_its_resumption() {
