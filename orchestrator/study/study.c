@@ -59,6 +59,8 @@ bool study_joins_network(const Study *study)
 
 bool study_sets_knob(const Study *study, KnobId id)
 {
+    if (id == KNOB_UNKNOWN)
+        return false;
     for_each(const Configuration, configuration, study->configurations)
         if (configuration->setting.values[id] != KNOB_AS_FOUND)
             return true;

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define TRIALS 200
-#define CSV_COLUMNS 30
+#define CSV_COLUMNS 34
 #define CSV_WORKLOAD 8
 #define CSV_VALUE 13
 
