@@ -178,6 +178,7 @@ fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(filter-out $(WINE_TESTS),$(UNIT_TEST
 	$(wildcard tests/cli/*.sh)
 
 .PHONY: run check check-on-hosts test-hosts check-without-emulator check-fast check-workloads
+.PHONY: check-explain check-advice
 .PHONY: check-core-scheduling bench check-systems check-large check-standard check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
@@ -232,6 +233,11 @@ check-standard:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all $(BUILD)/standard/execute
 	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/standard/*.sh)
+
+check-explain check-advice: check-%:
+	$(Q)scripts/prerequisites.sh check
+	$(Q)+$(SUBMAKE) all
+	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/$*/*.sh)
 
 check-safety:
 	$(Q)scripts/prerequisites.sh check

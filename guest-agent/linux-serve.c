@@ -114,6 +114,20 @@ static WireType serve_watch_writes(Session *session, WireReader *request, Buffer
     return WIRE_OK;
 }
 
+static WireType serve_count_exits(Session *session, WireReader *request, Buffer *reply)
+{
+    int pids[WIRE_MOST_COUNTED];
+    int count = 0;
+    while (wire_has_more(request) && count < WIRE_MOST_COUNTED)
+        pids[count++] = (int)wire_get_int_between(request, 2, INT_MAX);
+    if (!wire_finished(request))
+        return serve_malformed(reply);
+    if (session->exits.is_counting)
+        platform_exits_stop(&session->exits, reply);
+    int problem = count > 0 ? platform_exits_start(pids, count, &session->exits) : 0;
+    return serve_outcome(problem, "count on", "the tracepoint kvm_exit", reply);
+}
+
 static WireType serve_enter_sandbox(Session *session, WireReader *request, Buffer *reply)
 {
     SandboxSpec spec = { .root = wire_get_text(request) };
@@ -399,6 +413,8 @@ static WireType answer(Session *session, WireType type, WireReader *request, Buf
         return serve_claim(session, request, reply);
     case WIRE_WATCH_WRITES:
         return serve_watch_writes(session, request, reply);
+    case WIRE_COUNT_EXITS:
+        return serve_count_exits(session, request, reply);
     case WIRE_ENTER_SANDBOX:
         return serve_enter_sandbox(session, request, reply);
     case WIRE_OWN_PROCESS:

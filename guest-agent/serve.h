@@ -23,6 +23,7 @@ typedef struct {
     int64_t longest_silence_s; /* after which the link counts as closed; 0 for no limit */
     Stream write_watch;
     Buffer watched_files;
+    ExitCounter exits;
 } Session;
 
 /* One operating system's way to serve. */

@@ -271,6 +271,17 @@ int platform_core_cookie_create(int pid);
 /* 0 for none. Thread 0 is this one. */
 int platform_core_cookie_get(int thread, uint64_t *cookie);
 
+typedef struct {
+    bool is_counting;
+    Stream event;
+    Stream map;
+} ExitCounter;
+
+/* Begins to count the exits of these processes' vCPUs. It needs root, and tracefs. */
+int platform_exits_start(const int *pids, int count, ExitCounter *counter);
+/* Adds two wire ints for each reason that was seen: the CPU's number for it, and its count. */
+void platform_exits_stop(ExitCounter *counter, Buffer *counts);
+
 /* A confined second agent, for place `host`. docs/host-place.md has its promises. */
 
 typedef struct {

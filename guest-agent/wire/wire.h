@@ -22,6 +22,7 @@
 #define WIRE_OUTPUT_LIMIT ((size_t)1024 * 1024)
 #define WIRE_LEASE_REQUEST_LIMIT 16384 /* of a payload, which must reach the guardian whole */
 #define WIRE_LONGEST_LEASE_S 86400
+#define WIRE_MOST_COUNTED 2048 /* processes, whose exits are counted together */
 #define WIRE_AGENT_PROGRAM "vmtax-agent"
 #define WIRE_WORKSPACE_PREFIX "vmtax-run-" /* and six more characters */
 #define WIRE_TRIAL_MARKER "vmtax.trial="   /* on the command line of every trial boot */
@@ -78,6 +79,7 @@ typedef enum {
     WIRE_RUN_ON_TERMINAL = 39,
     WIRE_OUTPUT = 40, /* from the agent, before its reply to one of those two */
     WIRE_KEYS = 41,   /* to the agent meanwhile, with no reply */
+    WIRE_COUNT_EXITS = 42,
 } WireType;
 
 typedef enum {

@@ -25,3 +25,4 @@ extern const Subcommand annotate_command;
 extern const Subcommand remove_command;
 extern const Subcommand prune_command;
 extern const Subcommand image_command;
+extern const Subcommand watch_command;

@@ -22,7 +22,7 @@ static const Subcommand *const commands[] = {
     &try_command,    &shell_command,    &run_command,    &status_command,   &resume_command,
     &extend_command, &restore_command,  &report_command, &compare_command,  &log_command,
     &import_command, &check_command,    &label_command,  &annotate_command, &remove_command,
-    &prune_command,  &image_command,
+    &prune_command,  &image_command,    &watch_command,
 };
 
 static void print_usage(FILE *stream)

@@ -136,6 +136,12 @@ static const struct {
     { TAKES_METHOD, 0, "seed", ONCE, FIELD(seed), "N", "Repeat an earlier run's order" },
     { TAKES_METHOD, 0, "null", G_OPTION_ARG_NONE, FIELD(null), NULL,
       "Run the baseline against itself, to see the host's noise" },
+    { TAKES_METHOD, 0, "count-exits", G_OPTION_ARG_NONE, FIELD(count_exits), NULL,
+      "Count exits by reason in every sample, though that slows each" },
+    { TAKES_WATCH, 0, "for", ONCE, FIELD(duration), "DURATION",
+      "How long to watch; by default 30s" },
+    { TAKES_WATCH, 0, "format", ONCE, FIELD(format), "NAME",
+      "text, json or prometheus; by default as -o's extension says" },
     { TAKES_SUITE, 0, "suite", ONCE, FIELD(suite), "NAME", "The Debian release to build from" },
     { TAKES_CONSENT, 0, "lease", ONCE, FIELD(lease), "DURATION",
       "Restore the host after this long without word from vmtax" },
@@ -317,6 +323,7 @@ Study *options_compose_study(const Options *options, const Composition *composit
         .profiles = options->profiles,
         .windows = options->windows,
         .is_null = options->null,
+        .counts_exits = options->count_exits,
         .size = options->size,
     };
     guint64 rounds = 0;

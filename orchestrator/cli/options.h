@@ -35,6 +35,7 @@ typedef enum {
     TAKES_PRINT_STUDY = 1 << 27,
     TAKES_TRIAL = 1 << 28, /* these two are for the options of `try` and `shell` */
     TAKES_SHELL = 1 << 29,
+    TAKES_WATCH = 1 << 30,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -84,11 +85,13 @@ typedef struct {
     char *time_limit;
     char *vcpus;
     char *memory;
+    char *duration;
     gboolean live;
     gboolean no_live;
     gboolean print_study;
     gboolean yes;
     gboolean null;
+    gboolean count_exits;
     gboolean accept;
     gboolean reboot;
     gboolean after_boot;

@@ -111,6 +111,23 @@ Counters counters_read(const Guest *guest)
     return counters;
 }
 
+void counters_put_reasons(Counters *counters, const GArray *counts, bool is_amd)
+{
+    int64_t left = 0;
+    for_each_struct(const ExitCount, seen, counts)
+        left += seen->count;
+    for (const ExitReason *reason = exit_reasons; reason->name; reason++) {
+        CpuSet numbers = { 0 };
+        cpuset_parse(is_amd ? reason->amd : reason->intel, &numbers, NULL);
+        int64_t sum = 0;
+        for_each_struct(const ExitCount, seen, counts)
+            if (seen->reason < CPUSET_CAPACITY && cpuset_has(&numbers, seen->reason))
+                sum += seen->count;
+        counters_put(counters, reason->name, reason[1].name ? sum : left);
+        left -= sum;
+    }
+}
+
 Counters counters_between(const Counters *before, const Counters *after)
 {
     Counters change = { 0 };

@@ -14,6 +14,8 @@ Counters counters_read(const Guest *guest);
 /* Its two sources: the fields of libvirt's statistics, and debugfs's files as path -> content. */
 Counters counters_from_libvirt(const virTypedParameter *fields, int count, int vcpus);
 Counters counters_from_debugfs(GHashTable *files);
+/* Appends one for each of `exit_reasons`. `counts` has ExitCount. */
+void counters_put_reasons(Counters *counters, const GArray *counts, bool is_amd);
 /* Appends one, unless it has no name, is unavailable or finds no room. `name` must last. */
 void counters_put(Counters *counters, const char *name, int64_t value);
 /* The increase of each counter that both readings have. */

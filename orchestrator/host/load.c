@@ -166,6 +166,11 @@ static void read_own(LoadReading *reading, Link *host, const LoadScope *scope)
         texts_add(list, "/proc/%d/stat", scope->owners[i].qemu_pid);
         texts_add(list, "/proc/%d/task/*/stat", scope->owners[i].qemu_pid);
         texts_add(list, "/proc/%d/task/*/schedstat", scope->owners[i].qemu_pid);
+        const GArray *workers = scope->owners[i].workers;
+        for (guint j = 0; workers && j < workers->len; j++) {
+            texts_add(list, "/proc/%d/task/*/stat", g_array_index(workers, int, j));
+            texts_add(list, "/proc/%d/task/*/schedstat", g_array_index(workers, int, j));
+        }
     }
     g_auto(GStrv) patterns = texts_end(list);
     reading->qemu = link_read_files(host, TEXTS(patterns), NULL);
@@ -193,6 +198,8 @@ static void read_cpus(LoadReading *reading, Link *host)
         "/proc/stat",
         CPU_DIRECTORY "/cpu[0-9]*/thermal_throttle/*_throttle_count",
         CPU_DIRECTORY "/cpu[0-9]*/thermal_throttle/*_throttle_total_time_ms",
+        POWER_ZONES "*/name",
+        POWER_ZONES "*/*energy*_uj",
         NULL,
     };
     reading->cpus = link_read_files(host, patterns, NULL);

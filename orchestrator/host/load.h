@@ -3,13 +3,16 @@
 
 #include "link/link.h"
 
+#define POWER_ZONES "/sys/class/powercap/intel-rapl:"
+
 /* A guest or a sandbox, whose work is the workload's own. */
 typedef struct {
     int qemu_pid; /* 0 in place host */
     int vcpus;
-    const int *host_cpu; /* by vCPU; NULL if they float, which makes all of QEMU unpinned */
-    int sandbox_pid;     /* of its process 1; 0 unless a sandbox runs on the shared CPUs */
-    Link *sandbox;       /* to that one */
+    const int *host_cpu;   /* by vCPU; NULL if they float, which makes all of QEMU unpinned */
+    int sandbox_pid;       /* of its process 1; 0 unless a sandbox runs on the shared CPUs */
+    Link *sandbox;         /* to that one */
+    const GArray *workers; /* int: the kernel's threads for that QEMU; may be NULL */
 } LoadOwner;
 
 typedef struct {
@@ -21,7 +24,7 @@ typedef struct {
 
 /* The tables hold path -> content. Each is NULL if it was not read, or could not be. */
 typedef struct {
-    GHashTable *cpus;      /* the CPUs' counters */
+    GHashTable *cpus;      /* the CPUs' counters, of energy too */
     GHashTable *qemu;      /* the processes and threads of the guests */
     GHashTable *sandbox;   /* the processes in each one's own /proc, by keys that tell them apart */
     GHashTable *processes; /* the host's, in place host */

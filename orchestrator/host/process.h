@@ -10,3 +10,5 @@ char *process_read_field(Link *host, const char *process, const char *file, cons
                          GError **error);
 /* QEMU names its vCPUs' threads "CPU 3/KVM" or "CPU 3/TCG". -1 for any other name. */
 int process_vcpu_of_thread(const char *name);
+/* The user's and the system's time in the text of a task's "stat". NAN for NULL or other text. */
+double process_cpu_seconds(const char *stat);

@@ -132,6 +132,17 @@ bool link_inspect_path(Link *link, const char *path, PathFacts *facts, GError **
  */
 GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error);
 
+typedef struct {
+    int reason; /* the CPU's own number */
+    int64_t count;
+} ExitCount;
+
+/*
+ * Returns an ExitCount for each reason that was seen since the last call, and from now on counts
+ * the exits of these processes' vCPUs. With a `count` of 0 it stops.
+ */
+GArray *link_count_exits(Link *link, const int *pids, guint count, GError **error);
+
 /* Takes untrusted output as it comes, in pieces of any size. */
 typedef void (*OutputSink)(const char *bytes, size_t count);
 

@@ -147,6 +147,21 @@ GStrv link_watch_writes(Link *link, const char *const *patterns, GError **error)
     return call_with_texts(link, WIRE_WATCH_WRITES, patterns, error);
 }
 
+GArray *link_count_exits(Link *link, const int *pids, guint count, GError **error)
+{
+    ScopedBuffer request = { 0 };
+    for (guint i = 0; i < count; i++)
+        wire_put_int(&request, pids[i]);
+    WireReader *reply = link_call(link, WIRE_COUNT_EXITS, &request, 0);
+    g_autoptr(GArray) counts = g_array_new(false, false, sizeof(ExitCount));
+    while (wire_has_more(reply)) {
+        ExitCount seen = { .reason = (int)wire_get_int_between(reply, 0, G_MAXUINT16) };
+        seen.count = wire_get_int_between(reply, 0, INT64_MAX / G_MAXUINT16);
+        g_array_append_val(counts, seen);
+    }
+    return link_check_reply(link, error) ? g_steal_pointer(&counts) : NULL;
+}
+
 GStrv link_list_bound(Link *link, GError **error)
 {
     return call_with_texts(link, WIRE_LIST_BOUND, NULL, error);

@@ -40,7 +40,8 @@ typedef struct {
     bool has_successor; /* a later run of its study on its host is reported with it */
 } Report;
 
-/* Refuses a baseline, configuration or workload that the run lacks. */
+/* Both refuse a baseline, configuration or workload that the run lacks. */
+bool report_check_options(const RunData *run, const ReportOptions *options, GError **error);
 Report *report_new(const RunData *run, const ReportOptions *options, GError **error);
 void report_free(Report *report);
 /* The run that a configuration was measured in, which in a pair is not the report's. */
@@ -56,6 +57,9 @@ static inline bool report_is_emulated_in(const Report *report,
 {
     return run_data_is_emulated_in(report_run_of(report, configuration), configuration);
 }
+
+/* The column of a configuration that the report has. */
+const ReportColumn *report_column_of(const Report *report, const RunConfiguration *configuration);
 
 /* Fills `caveats` and `warnings` from the rest. */
 void warnings_add(Report *report);

@@ -263,13 +263,9 @@ static char *join_other_host_parameters(const VisitState *state)
     return g_string_free(others, false);
 }
 
-/* In all that a study can vary, but for the flush mode. */
-static bool differ_in_flushing_alone(const VisitState *first, const VisitState *second)
+bool differences_in_host_boot_alone(const VisitState *first, const VisitState *second)
 {
-    g_autofree char *parameters = join_other_host_parameters(first);
-    g_autofree char *other_parameters = join_other_host_parameters(second);
-    return g_str_equal(parameters, other_parameters) &&
-           are_alike_but_for_flushing(&first->facts[PLACE_HOST], &second->facts[PLACE_HOST]) &&
+    return are_alike_but_for_flushing(&first->facts[PLACE_HOST], &second->facts[PLACE_HOST]) &&
            first->facts[PLACE_HOST].smt_active == second->facts[PLACE_HOST].smt_active &&
            g_strcmp0(first->system, second->system) == 0 &&
            g_strcmp0(first->facts[PLACE_GUEST].kernel, second->facts[PLACE_GUEST].kernel) == 0 &&
@@ -277,6 +273,14 @@ static bool differ_in_flushing_alone(const VisitState *first, const VisitState *
            lists_equal(first->guest_features, second->guest_features) &&
            text_map_equal(first->devices, second->devices) &&
            text_map_equal(first->pinning.all, second->pinning.all);
+}
+
+bool differences_in_flushing_alone(const VisitState *first, const VisitState *second)
+{
+    g_autofree char *parameters = join_other_host_parameters(first);
+    g_autofree char *other_parameters = join_other_host_parameters(second);
+    return g_str_equal(parameters, other_parameters) &&
+           differences_in_host_boot_alone(first, second);
 }
 
 /*
@@ -289,7 +293,7 @@ static bool serves_as_reference(const RunData *run, guint position, guint own_po
     g_autoptr(VisitState) own = differences_load_state(run, own_position);
     return state->all.json && own->all.json &&
            !clears_in_place_of_flushing(&state->facts[PLACE_HOST]) &&
-           differ_in_flushing_alone(state, own);
+           differences_in_flushing_alone(state, own);
 }
 
 static double flushes_per_exit(const Cell *cell)

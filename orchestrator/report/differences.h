@@ -11,6 +11,10 @@ GPtrArray *differences_describe(const Report *report, const ReportColumn *column
 char *differences_describe_shared(const Report *report);
 /* Whether two states were asked for different mitigations, and their kernels show the same. */
 bool differences_had_no_effect(const VisitState *first, const VisitState *second);
+/* Whether two states are alike in all that a study can vary, but for the flush mode. */
+bool differences_in_flushing_alone(const VisitState *first, const VisitState *second);
+/* The same, but they may also differ in the host's boot parameters. */
+bool differences_in_host_boot_alone(const VisitState *first, const VisitState *second);
 /* What a kernel said of a mitigation. */
 MitigationState differences_mitigation(const FactsRecord *facts, const Mitigation *mitigation);
 /*

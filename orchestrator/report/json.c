@@ -5,10 +5,13 @@
  */
 #include "report/json.h"
 
+#include "report/backtest.h"
 #include "report/changes.h"
 #include "report/classes.h"
 #include "report/differences.h"
 #include "report/exercise.h"
+#include "report/prices.h"
+#include "report/why.h"
 
 #include <math.h>
 
@@ -319,6 +322,23 @@ static json_t *mechanisms_json(const Comparison *comparison)
     return array;
 }
 
+static json_t *explanations_json(const Report *report)
+{
+    g_autoptr(GArray) explanations = why_explain(report);
+    json_t *array = json_array();
+    for_each_struct(const Explanation, explanation, explanations) {
+        json_t *object = json_add_object(array);
+        json_put_result_name(object, explanation->series->workload, explanation->series->metric);
+        json_put(object, "configuration",
+                 json_text(explanation->value->configuration->record.name));
+        json_put(object, "loss", json_real(1 - explanation->value->estimate.ratio));
+        json_put(object, "explained", bounds_to_json(explanation->explained));
+        json_put(object, "explains_little", json_boolean(explanation->explains_little));
+        json_put(object, "text", json_text(explanation->text));
+    }
+    return array;
+}
+
 static json_t *unexercised_json(const Report *report)
 {
     json_t *array = json_array();
@@ -446,6 +466,8 @@ void report_json(const Report *report, GString *out)
     json_put(document, "places", places_json(report));
     json_put(document, "results", json_array());
     json_put(document, "summary", summary_json(comparison));
+    json_put(document, "explanations", explanations_json(report));
+    json_put(document, "forecast_test", backtest_to_json(report));
     json_put(document, "left_out", left_out);
     json_put(document, "warnings",
              texts_json(texts_json(json_array(), report->caveats), report->warnings));

@@ -4,10 +4,12 @@
  * it.
  */
 #include "report/answer.h"
+#include "report/backtest.h"
 #include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/differences.h"
+#include "report/why.h"
 
 #include <math.h>
 
@@ -188,6 +190,22 @@ static void write_spreads(const Comparison *comparison, GString *out)
     }
 }
 
+static void write_why(const Report *report, GString *out)
+{
+    g_autoptr(GArray) explanations = why_explain(report);
+    g_autoptr(GPtrArray) lines = backtest_describe(report);
+    if (explanations->len + lines->len > 0)
+        g_string_append(out, explanations->len > 0 ? "\n### Why\n\n" : "\n### Why\n");
+    for_each_struct(const Explanation, explanation, explanations) {
+        g_autofree char *title = answer_name_series(explanation->series);
+        add_text(out, "- ", title, " in ");
+        add_text(out, "", explanation->value->configuration->record.name, ": ");
+        add_text(out, "", explanation->text, "\n");
+    }
+    for (guint i = 0; i < lines->len; i++)
+        add_text(out, i == 0 ? "\n" : "- ", lines->pdata[i], i == 0 ? "\n\n" : "\n");
+}
+
 static void write_changes(const Report *report, GString *out)
 {
     g_autoptr(GPtrArray) runs = changes_name_runs(report->comparison->pair);
@@ -236,6 +254,7 @@ void report_markdown(const Report *report, GString *out)
     g_autofree char *shared = differences_describe_shared(report);
     if (shared)
         add_text(out, "\n", shared, "\n");
+    write_why(report, out);
 
     if (report->failures->len + report->void_visits->len > 0)
         g_string_append(out, "\n### Failures\n\n");

@@ -118,6 +118,8 @@ char *repeat_command(const RunData *run)
     else if (options->budget_s > 0)
         add_number(command, "budget", (double)options->budget_s, "s");
     add_number(command, "seed", run->record.seed, "");
+    if (options->counts_exits)
+        add_flag(command, "count-exits");
 
     if (spec->lease_s > 0)
         add_number(command, "lease", spec->lease_s, "s");

@@ -3,12 +3,14 @@
  * what went wrong. All of a run's own text goes through layout.c, which makes it harmless.
  */
 #include "report/answer.h"
+#include "report/backtest.h"
 #include "report/changes.h"
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/differences.h"
 #include "report/layout.h"
 #include "report/polling.h"
+#include "report/why.h"
 
 #define OUTPUT_LINES 8
 
@@ -196,6 +198,7 @@ static void write_results(const Report *report, GString *out)
     bool is_bare = counted == COUNTED_NOTHING;
     for_each(const RunVisit, visit, report->run->visits)
         is_bare &= visit->record.round <= 0;
+    g_autoptr(GArray) explanations = why_explain(report);
     g_autoptr(Table) table = table_new("rrllrrr");
     table_add_row(table, "",
                   (const char *[]){ "mean", "ratio", is_bare ? NULL : "95% interval", "verdict",
@@ -212,6 +215,9 @@ static void write_results(const Report *report, GString *out)
                 g_autofree char *difference = classes_describe_difference(result->series, value);
                 if (difference)
                     layout_paragraph(table_prose(table), 6, 8, "difference: %s", difference);
+                const char *why = why_find(explanations, value);
+                if (why)
+                    layout_paragraph(table_prose(table), 6, 8, "why: %s", why);
             } else {
                 table_add_row(table, configuration->record.name,
                               (const char *[]){ "-", "-", "no samples", NULL });
@@ -295,6 +301,15 @@ static void write_changes(const Report *report, GString *out)
     g_string_append_c(out, '\n');
 }
 
+static void write_backtest(const Report *report, GString *out)
+{
+    g_autoptr(GPtrArray) lines = backtest_describe(report);
+    if (lines->len > 0)
+        layout_paragraph(g_string_append_c(out, '\n'), 0, 0, "%s", (const char *)lines->pdata[0]);
+    for (guint i = 1; i < lines->len; i++)
+        layout_paragraph(out, 2, 4, "%s", (const char *)lines->pdata[i]);
+}
+
 void report_text(const Report *report, GString *out)
 {
     g_autofree char *title = answer_title_report(report);
@@ -337,6 +352,7 @@ void report_text(const Report *report, GString *out)
     if (shared)
         layout_paragraph(g_string_append_c(out, '\n'), 0, 2, "%s", shared);
     polling_write(report, out);
+    write_backtest(report, out);
     g_autoptr(GPtrArray) aspects = places_compare(report);
     write_aspects(aspects, true, "The same in the guest and on the host:", out);
     write_aspects(aspects, false, "What still differs between the places:", out);

@@ -231,7 +231,8 @@ static bool await(Machine *machine, GError **error)
     machine->link = own->guest->link;
     machine->scratch = kind->scratch;
     machine->owner = (LoadOwner){ own->guest->qemu_pid, pinning->vcpus,
-                                  .host_cpu = pinning->is_floating ? NULL : pinning->host_cpu };
+                                  .host_cpu = pinning->is_floating ? NULL : pinning->host_cpu,
+                                  .workers = own->guest->workers };
     if (own->tap && !connect_peer(own, error))
         return false;
     /* The others have been up for longer, so the last one's wait is theirs too. */

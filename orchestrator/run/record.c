@@ -129,6 +129,7 @@ static StudyOverrides describe_options(const Study *study)
         .rounds = study->method.rounds,
         .precision = study->method.precision,
         .budget_s = study->method.budget_s,
+        .counts_exits = study->method.counts_exits,
     };
 }
 

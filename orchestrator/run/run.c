@@ -121,6 +121,7 @@ void run_free(Run *run)
     g_clear_pointer(&run->recipe, recipe_free);
     plan_free(run->plan);
     tally_clear(&run->tally);
+    exit_budget_clear(&run->exit_budget);
     run_spec_unref(run->spec);
     g_free(run->rebooting_for);
     g_free(run->guest_name_prefix);

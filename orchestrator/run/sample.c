@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/progress.h"
 #include "host/capacity.h"
-#include "host/disturbance.h"
 #include "report/figures.h"
+#include "run/evidence.h"
 #include "run/record.h"
 #include "workload/together.h"
 
@@ -16,35 +16,13 @@
 #define NO_OVERLAP                                                                                 \
     "the guests did not run it at the same time; a command must last well beyond its start"
 
-/* What the host sees of the measured command. */
+/* One try at a sample. */
 typedef struct {
     const Company *company;
-    Link *host;
-    Counters before;
-    Counters change;
-    LoadReading load;
-    Disturbance disturbance;
+    Evidence evidence;
     int64_t elapsed_ms; /* of the whole sample */
     bool is_retake;
-} Watch;
-
-/* libvirt's daemon may gather the counters on a guest's CPU, so that is kept out of the load. */
-static void start_watch(gpointer context)
-{
-    Watch *watch = context;
-    watch->before = company_read_counters(watch->company);
-    watch->load = load_read_before(watch->host, &watch->company->surroundings);
-}
-
-static void stop_watch(gpointer context)
-{
-    Watch *watch = context;
-    const LoadScope *surroundings = &watch->company->surroundings;
-    g_auto(LoadReading) after = load_read_after(watch->host, surroundings);
-    const Counters counted = company_read_counters(watch->company);
-    watch->change = counters_between(&watch->before, &counted);
-    watch->disturbance = disturbance_between(&watch->load, &after, surroundings);
-}
+} Take;
 
 /* A profile's log may lack a metric, as any output may an optional one. Its value is then 0. */
 static bool is_measured(const Metric *metric, double value)
@@ -76,7 +54,7 @@ typedef struct {
     const GArray *guest_values;
 } Outcome;
 
-static bool commit(const Workload *workload, const Outcome *outcome, const Watch *watch,
+static bool commit(const Workload *workload, const Outcome *outcome, const Take *take,
                    GError **error)
 {
     const Execution *execution = outcome->execution;
@@ -102,15 +80,15 @@ static bool commit(const Workload *workload, const Outcome *outcome, const Watch
         .out = result ? result->out : NULL,
         .err = result ? result->err : NULL,
         .duration_ns = result ? result->duration_ns : 0,
-        .elapsed_ms = watch->elapsed_ms,
-        .counters = counters_list(&watch->change),
+        .elapsed_ms = take->elapsed_ms,
+        .counters = counters_list(&take->evidence.change),
         .values = values,
         .value_count = count,
         .guest_values = outcome->guest_values,
         .evidence = json_object_size(outcome->evidence) > 0 ? outcome->evidence : NULL,
-        .is_retake = watch->is_retake,
+        .is_retake = take->is_retake,
     };
-    return store_add_execution(watch->company->place->run->store, watch->company->visit_id, &record,
+    return store_add_execution(take->company->place->run->store, take->company->visit_id, &record,
                                error);
 }
 
@@ -198,10 +176,10 @@ static void note_kept_files(json_t *evidence, const char *directory)
 }
 
 /* The first guest's output is the one that is shown, and each guest's files are kept apart. */
-static JointExecution *execute(Watch *watch, const Workload *workload, const char *kept,
+static JointExecution *execute(Take *take, const Workload *workload, const char *kept,
                                GError **error)
 {
-    const Company *company = watch->company;
+    const Company *company = take->company;
     g_autofree ExecutionSite *sites = g_new(ExecutionSite, company->measured);
     g_autoptr(GPtrArray) directories = texts_new();
     for (guint i = 0; i < company->measured; i++) {
@@ -209,15 +187,15 @@ static JointExecution *execute(Watch *watch, const Workload *workload, const cha
         sites[i] = sample_site(company->machines->pdata[i]);
         sites[i].kept_directory = company->measured > 1 ? directories->pdata[i] : kept;
     }
-    sites->before_command = start_watch;
-    sites->after_command = stop_watch;
-    sites->context = watch;
+    sites->before_command = evidence_start;
+    sites->after_command = evidence_stop;
+    sites->context = &take->evidence;
     sites->live_output = company->place->run->request.live_output;
     int64_t started_us = g_get_monotonic_time();
     JointExecution *joint = together_execute(workload_on(workload, company->configuration->system),
                                              sites, company->measured, error);
-    load_reading_clear(&watch->load);
-    watch->elapsed_ms = MAX((g_get_monotonic_time() - started_us) / 1000, 1);
+    evidence_finish(&take->evidence);
+    take->elapsed_ms = MAX((g_get_monotonic_time() - started_us) / 1000, 1);
     return joint;
 }
 
@@ -251,11 +229,11 @@ static void note_spans(json_t *evidence, const JointExecution *joint)
     json_object_set_new(evidence, "overlap", json_real(together_overlap(joint->spans, count)));
 }
 
-static SampleResult store_failure(const Watch *watch, const Workload *workload,
+static SampleResult store_failure(const Take *take, const Workload *workload,
                                   const JointExecution *joint, const char *kept, GError **error)
 {
-    int failed = find_failure(watch->company, joint);
-    const Machine *machine = watch->company->machines->pdata[MAX(failed, 0)];
+    int failed = find_failure(take->company, joint);
+    const Machine *machine = take->company->machines->pdata[MAX(failed, 0)];
     Execution *execution = joint->executions->pdata[MAX(failed, 0)];
     if (failed < 0)
         execution->failure = g_strdup(NO_OVERLAP);
@@ -268,9 +246,8 @@ static SampleResult store_failure(const Watch *watch, const Workload *workload,
         note_spans(evidence, joint);
     else if (joint->executions->len > 1)
         json_object_set_new(evidence, "guest", json_integer(failed + 1));
-    bool is_stored =
-        commit(workload, &(Outcome){ execution, .evidence = evidence }, watch, error) &&
-        note_failure(machine, workload, execution->failure, error);
+    bool is_stored = commit(workload, &(Outcome){ execution, .evidence = evidence }, take, error) &&
+                     note_failure(machine, workload, execution->failure, error);
     return is_stored ? SAMPLE_WORKLOAD_FAILED : SAMPLE_ABORTED;
 }
 
@@ -280,18 +257,19 @@ static SampleResult take_once(const Company *company, const Workload *workload, 
 {
     const Run *run = company->place->run;
     const Machine *first = company->machines->pdata[0];
-    Watch watch = { company, run->host.link, .is_retake = is_retake };
+    Take take = { company, .is_retake = is_retake };
     g_autofree char *kept = name_kept_directory(first, workload);
-    if (!capacity_check_store(store_path(run->store), error))
+    if (!capacity_check_store(store_path(run->store), error) ||
+        !evidence_prepare(&take.evidence, company, workload, error))
         return SAMPLE_ABORTED;
-    g_autoptr(JointExecution) joint = execute(&watch, workload, kept, error);
+    g_autoptr(JointExecution) joint = execute(&take, workload, kept, error);
     if (!joint)
         return SAMPLE_ABORTED;
     if (find_failure(company, joint) >= 0 || !has_overlapped(company, joint))
-        return store_failure(&watch, workload, joint, kept, error);
+        return store_failure(&take, workload, joint, kept, error);
 
-    *disturbance = disturbance_judge(&watch.disturbance);
-    g_autoptr(json_t) evidence = disturbance_to_json(&watch.disturbance);
+    *disturbance = disturbance_judge(&take.evidence.disturbance);
+    g_autoptr(json_t) evidence = disturbance_to_json(&take.evidence.disturbance);
     note_kept_files(evidence, kept);
     note_spans(evidence, joint);
     if (*disturbance)
@@ -299,7 +277,7 @@ static SampleResult take_once(const Company *company, const Workload *workload, 
     g_autofree double *combined = together_combine(workload, joint->executions);
     g_autoptr(GArray) parts = list_guest_values(workload, joint->executions);
     const Outcome outcome = { joint->executions->pdata[0], evidence, combined, parts };
-    if (!commit(workload, &outcome, &watch, error))
+    if (!commit(workload, &outcome, &take, error))
         return SAMPLE_ABORTED;
     tell_values(first, workload, combined);
     return SAMPLE_TAKEN;

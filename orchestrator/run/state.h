@@ -1,6 +1,7 @@
 /* What the parts of a run share. Outside run/ it is only read. */
 #pragma once
 
+#include "run/exit-budget.h"
 #include "run/plan.h"
 #include "run/tally.h"
 
@@ -51,6 +52,7 @@ typedef struct {
     int guests_booted;
 
     Tally tally;
+    ExitBudget exit_budget;
     RunProgress progress;
     bool is_in_rounds;
     Standing standing;

@@ -15,6 +15,25 @@ const CounterKind counter_kinds[] = {
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(counter_kinds) <= MOST_COUNTERS);
 
+/* The numbers are those of the kernel's asm/vmx.h and asm/svm.h. */
+const ExitReason exit_reasons[] = {
+    { "exit_halt", "halts", "12", "120,166" },
+    { "exit_interrupt", "the host's interrupts", "1", "96" },
+    { "exit_window", "waits to deliver an interrupt", "7-8", "100" },
+    { "exit_timer", "the guest's timer", "52", "" },
+    { "exit_apic", "accesses to the APIC", "43-45,56", "1025-1026" },
+    { "exit_msr", "MSR accesses", "31-32,84-85", "124" },
+    { "exit_cpuid", "CPUID", "10", "114" },
+    { "exit_port", "port I/O", "30", "123" },
+    { "exit_memory", "MMIO or faults on the guest's memory", "48-49", "1024" },
+    { "exit_pause", "spinning", "40", "119" },
+    { "exit_hypercall", "hypercalls", "18", "129" },
+    { "exit_register", "control or debug registers", "28-29", "0-63,101" },
+    { "exit_exception", "exceptions or NMIs", "0", "64-95,97" },
+    { "exit_other", "for rarer reasons", "", "" },
+    { NULL, NULL, NULL, NULL },
+};
+
 const CounterKind *counter_kind(const char *name)
 {
     for (const CounterKind *kind = counter_kinds; kind->name; kind++)

@@ -19,8 +19,6 @@
 /* Some of KVM's others. The last rises each time that a vCPU returns to QEMU. */
 #define COUNTER_HALT_EXITS "halt_exits"
 #define COUNTER_IRQ_EXITS "irq_exits"
-#define COUNTER_EMULATIONS "insn_emulation"
-#define COUNTER_STATE_RELOADS "host_state_reload"
 #define COUNTER_QEMU_RETURNS "fpu_reload"
 /* The host's CPU time for the vCPUs, their wait for a CPU, QEMU's other threads, and vhost's. */
 #define COUNTER_VCPU_NS "vcpu_ns"
@@ -41,6 +39,17 @@ typedef struct {
 
 /* Ends with a row that has no name. */
 extern const CounterKind counter_kinds[];
+
+/* Reasons for an exit that mean the same to an operator. The numbers are the CPUs' own. */
+typedef struct {
+    const char *name;   /* of its counter */
+    const char *plural; /* follows "80% of them" */
+    const char *intel;  /* these two are lists, as of CPUs */
+    const char *amd;
+} ExitReason;
+
+/* Its last row with a name takes all other reasons, and a row without a name follows that. */
+extern const ExitReason exit_reasons[];
 
 typedef struct {
     const char *name;

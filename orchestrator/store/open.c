@@ -260,7 +260,16 @@ static Store *connect_for_reading(const char *path, GError **error)
     return g_steal_pointer(&unlocked);
 }
 
-Store *store_open_for_reading(const char *path, GError **error)
+static Store *connect_untouched(const char *path, GError **error)
+{
+    Store *store = connect_to(path, SQLITE_OPEN_READONLY, "immutable=1", error);
+    if (store)
+        store->is_unlocked = true;
+    return store;
+}
+
+static Store *open_reader(const char *path, Store *(*connect)(const char *, GError **),
+                          GError **error)
 {
     int cause = access(path, R_OK) == 0 ? 0 : errno;
     if (cause == ENOENT)
@@ -268,7 +277,7 @@ Store *store_open_for_reading(const char *path, GError **error)
     if (cause != 0)
         return null_after(refuse(error, "cannot read the store %s: %s", path, g_strerror(cause)));
 
-    g_autoptr(Store) store = connect_for_reading(path, error);
+    g_autoptr(Store) store = connect(path, error);
     int64_t format = 0;
     if (!store || !sql_script(store, "PRAGMA query_only = ON; BEGIN", error) ||
         !read_format(store, &format, error))
@@ -290,6 +299,16 @@ Store *store_open_for_reading(const char *path, GError **error)
     bool ok = sql_end(store, is_whole || sql_fail(copy, error), error) &&
               sql_migrate(copy, error) && sql_script(copy, "PRAGMA query_only = ON", error);
     return ok ? g_steal_pointer(&copy) : NULL;
+}
+
+Store *store_open_for_reading(const char *path, GError **error)
+{
+    return open_reader(path, connect_for_reading, error);
+}
+
+Store *store_open_untouched(const char *path, GError **error)
+{
+    return open_reader(path, connect_untouched, error);
 }
 
 static bool prepare_for_writing(Store *store, GError **error)

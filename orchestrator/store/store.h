@@ -16,6 +16,8 @@ Store *store_open_for_import(const char *path, GError **error);
  * is copied whole, so it stays as it was at this call.
  */
 Store *store_open_for_reading(const char *path, GError **error);
+/* The same, but no file is opened for writing. It lacks what a run that is under way has added. */
+Store *store_open_untouched(const char *path, GError **error);
 /* Makes the store one file again if no other program has it open. It never waits. */
 void store_close(Store *store);
 const char *store_path(const Store *store);

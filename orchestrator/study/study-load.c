@@ -115,6 +115,7 @@ static bool override_method(Method *method, const StudyOverrides *overrides, GEr
         method->rounds = overrides->rounds;
     if (overrides->budget_s > 0)
         method->budget_s = overrides->budget_s;
+    method->counts_exits = overrides->counts_exits;
     return true;
 }
 

@@ -121,6 +121,7 @@ typedef struct {
     int rounds;       /* 0: until the precision is reached */
     double precision; /* a fraction: 0.02 */
     int64_t budget_s;
+    bool counts_exits; /* by reason, whatever that costs */
 } Method;
 
 typedef struct {
@@ -163,6 +164,7 @@ typedef struct {
     int rounds;
     double precision;
     int64_t budget_s;
+    bool counts_exits;
 } StudyOverrides;
 
 /* An existing file wins over a built-in name. */

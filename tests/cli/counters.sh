@@ -40,7 +40,7 @@ test_an_unknown_counter_is_kept() {
         map(.other_counters) == [{mean: {mean: 2, per_second: 1}, zaps: {mean: 8, per_second: 4}},
             {mean: {mean: 0, per_second: 0}, zaps: {mean: null, per_second: null}}]'
     expect 0 "$vmtax" report store.db --format html
-    has out "<th>zaps per sample</th>"
+    has out "<dt>w in a</dt><dd><samp>mean 2.0, zaps 8.0</samp>"
     expect 0 "$vmtax" report store.db --format csv
     same "$(column out counter.zaps)" "[8][][]"
     same "$(column out counter.mean)" "[1][3][0]"

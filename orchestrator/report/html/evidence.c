@@ -1,10 +1,12 @@
 /*
- * The sections with a run's evidence: what differed between the configurations and between guest
- * and host, what failed, and what was disturbed. A value that differed is given once, with the
- * configurations that had it, so the table is as narrow for dozens of them as for two.
+ * The sections with a run's evidence: why it lost, what differed between the configurations and
+ * between guest and host, what failed, and what was disturbed. A value that differed is given once,
+ * with the configurations that had it, so the table is as narrow for dozens of them as for two.
  */
+#include "report/backtest.h"
 #include "report/changes.h"
 #include "report/html/sections.h"
+#include "report/why.h"
 
 /* One value of a fact, and the configurations that had it. */
 typedef struct {
@@ -95,6 +97,23 @@ static void write_lists(const char *head, const GString *different, const GStrin
         g_string_append_printf(
             out, "<details><summary>What did not differ</summary><dl>\n%s</dl></details>\n",
             same->str);
+}
+
+void html_why(const Report *report, GString *out)
+{
+    g_autoptr(GArray) explanations = why_explain(report);
+    g_autoptr(GString) items = g_string_new(NULL);
+    for_each_struct(const Explanation, explanation, explanations) {
+        g_autofree char *title = answer_name_series(explanation->series);
+        html(items, "<dt>%s in %s</dt><dd><b>%s</b>: %s</dd>\n", title,
+             explanation->value->configuration->record.name,
+             figure_cost(&explanation->value->estimate).text, explanation->text);
+    }
+    if (items->len > 0)
+        g_string_append_printf(out, "<dl>\n%s</dl>\n", items->str);
+    g_autoptr(GPtrArray) lines = backtest_describe(report);
+    for_each(const char, line, lines)
+        html(out, "<p class=\"key\">%s</p>\n", line);
 }
 
 void html_changes(const Report *report, GString *out)

@@ -100,6 +100,7 @@ static const struct {
     { "answer", "What it costs", html_answer, false, NULL },
     { "changes", "What changed", html_changes, false, NULL },
     { "warnings", "Warnings", html_warnings, false, NULL },
+    { "why", "Why", html_why, false, NULL },
     { "ratios", "Ratios", html_ratios, true, html_has_ratios },
     { "samples", "Samples", html_samples, true, html_has_samples },
     { "counters", "Exits and flushes", html_counters, true, NULL },

@@ -224,7 +224,7 @@ static double most_counted(const Comparison *comparison, const char *name)
 static void write_counter_table(const Report *report, const char *name, bool has_flushes,
                                 GString *out)
 {
-    const char *label = counter_kind(name) ? counter_kind(name)->label : name;
+    const char *label = counter_kind(name)->label;
     html(out,
          "<table class=\"counters\"><thead><tr><th>Result</th><th>%s per sample</th><th>%s/s</th>",
          label, label);
@@ -258,6 +258,42 @@ static void write_counter_table(const Report *report, const char *name, bool has
     html(out, "</table>\n");
 }
 
+static char *list_other_counters(const RunData *run, const Cell *cell)
+{
+    GString *list = g_string_new(NULL);
+    for_each(const char, name, run->counter_names) {
+        double count = cell_counter(cell, name).per_sample;
+        if (count > 0 && !counter_kind(name))
+            text_append_item(list, ", ", "%s %s", name, figure_rate(count).text);
+    }
+    return g_string_free(list, false);
+}
+
+/* There are dozens, so they share a line. A workload's metrics all have the same counts. */
+static void write_other_counters(const Report *report, GString *out)
+{
+    g_autoptr(GString) items = g_string_new(NULL);
+    const char *last = NULL;
+    for_each_struct(const ComparedResult, result, report->comparison->results) {
+        if (g_strcmp0(last, result->series->workload) == 0)
+            continue;
+        last = result->series->workload;
+        for_each_struct(const ComparedValue, value, result->values) {
+            if (!value->cell->counters)
+                continue;
+            g_autofree char *list = list_other_counters(report->run, value->cell);
+            g_autofree char *name =
+                g_strdup_printf("%s in %s", last, value->configuration->record.name);
+            html_fact(name, list, items);
+        }
+    }
+    if (items->len > 0)
+        g_string_append_printf(out,
+                               "<details><summary>The other counters that moved, per sample"
+                               "</summary><dl>\n%s</dl></details>\n",
+                               items->str);
+}
+
 void html_counters(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
@@ -279,8 +315,8 @@ void html_counters(const Report *report, GString *out)
     } else if (!report->run->record.imported && has_guest_samples) {
         html(out, "<p class=\"key\">KVM’s counts of exits and flushes are unavailable.</p>\n");
     }
-    g_autoptr(GPtrArray) names = run_data_list_counters(&report->run, 1);
-    for_each(const char, name, names)
-        if (!counter_is_witness(name) && most_counted(comparison, name) >= 0)
-            write_counter_table(report, name, false, out);
+    for (const CounterKind *kind = counter_kinds; kind->name; kind++)
+        if (!counter_is_witness(kind->name) && most_counted(comparison, kind->name) >= 0)
+            write_counter_table(report, kind->name, false, out);
+    write_other_counters(report, out);
 }

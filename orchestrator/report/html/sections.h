@@ -47,6 +47,7 @@ void html_counters(const Report *report, GString *out);
 void html_history(const Report *report, GString *out);
 
 /* evidence.c */
+void html_why(const Report *report, GString *out);
 void html_changes(const Report *report, GString *out);
 void html_differences(const Report *report, GString *out);
 void html_places(const Report *report, GString *out);

@@ -65,6 +65,7 @@ static const char *const request_names[FRAME_TYPES] = {
     [WIRE_RUN_ON_TERMINAL] = "run-on-terminal",
     [WIRE_OUTPUT] = "output",
     [WIRE_KEYS] = "keys",
+    [WIRE_COUNT_EXITS] = "count-exits",
 };
 
 static int trace_fd = -1;
