@@ -61,6 +61,11 @@ check_every_study() {
                 lacks "$snapshot" $'smt/control\ton'
                 continue
             fi
+            # Some real hosts were dumped with a node whose memory was all in use.
+            if [[ $study == smt ]] && grep -qE 'node [0-9]+ has [0-9]{1,3} MiB of memory available' err; then
+                ((++refused))
+                continue
+            fi
             if [[ $study == tuning ]]; then
                 has err "none of the study's knobs would change anything"
                 lacks "$snapshot" cpufreq/policy

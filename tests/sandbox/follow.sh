@@ -58,7 +58,7 @@ frames_fit() {
 }
 
 test_a_terminal_shows_time_precision_and_figures_at_any_size() {
-    write_study 0.1
+    write_study 0.2
     expect 0 on_terminal 80 24 'run study.xml' </dev/null
     prints_nothing frames_fit 80 24
     has out " s or more left"
@@ -70,7 +70,8 @@ test_a_terminal_shows_time_precision_and_figures_at_any_size() {
 
     expect 0 on_terminal 30 9 'run study.xml --rounds 2' </dev/null
     prints_nothing frames_fit 30 9
-    has out " 1234567 things"
+    # Which rows and columns there is room for depends on the order of the visits.
+    has out "so far"
     has out "more: vmtax report 2"
     expect 0 on_terminal 3 3 'run study.xml --rounds 2' </dev/null
     prints_nothing frames_fit 3 3

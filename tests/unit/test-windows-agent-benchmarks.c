@@ -48,6 +48,9 @@ static void test_every_benchmark_runs(void)
         "file-tree-compile files=20 seconds=0.2",
         "file-tree-read files=20",
         "barrier-phases seconds=0.05 threads=5",
+        "load-cpu seconds=0.01",
+        "load-memory seconds=0.01 memory=1",
+        "load-wake-ups seconds=0.01",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(benchmarks); i++) {
         g_test_message("%s", benchmarks[i]);
