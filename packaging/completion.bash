@@ -24,6 +24,7 @@ _vmtax_values() {
     -c | --connect) echo qemu:///system qemu:///session qemu:///embed qemu+ssh:// ;;
     --format | --status) "$1" "$2" --help | sed -n "s/ (the default)//; s/;.*//; s/,\| or / /g; s/^ *$3=[A-Z]*//p" ;;
     --place | --side) echo guest host ;;
+    --guests | --host-users) echo trusted untrusted ;;
     --size) echo smoke standard full ;;
     --boot-method) echo kexec grub systemd-boot ;;
     --study) _vmtax_names "$1" studies ;;
@@ -40,7 +41,7 @@ _vmtax_arguments() {
     image:remove) "$1" image list 2>/dev/null | grep -oE '^[0-9a-f]{12}' ;;
     try:try | *:--add) _vmtax_names "$1" workloads ;;
     show:* | shell:*) _vmtax_names "$1" studies && _vmtax_names "$1" workloads ;;
-    label:label | annotate:annotate | remove:* | log:* | resume:* | extend:* | compare:*) _vmtax_runs "$1" ;;
+    label:label | annotate:annotate | remove:* | log:* | resume:* | extend:* | compare:* | decide:*) _vmtax_runs "$1" ;;
     plan:* | run:* | image:build | image:export) _vmtax_names "$1" studies ;;
     esac
 }

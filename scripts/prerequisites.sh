@@ -15,7 +15,7 @@ run='qemu-system-x86 qemu-utils libvirt-daemon libvirt-daemon-driver-qemu mmdebs
     xz-utils fakeroot fakechroot uidmap debian-archive-keyring'
 fast='locales jq sqlite3 procps openssh-client openssh-server'
 full='clang-format clang-tidy shellcheck bochs bochsbios bochs-term vgabios isolinux
-    syslinux-common xorriso socat chromium wine wine64'
+    syslinux-common xorriso socat cpio chromium wine wine64'
 lab='busybox fdisk iproute2 libvirt-clients mtools ovmf xorriso'
 windows='gcc-mingw-w64-x86-64-win32'
 debian='build-essential debhelper lowdown pkgconf'

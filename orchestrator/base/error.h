@@ -13,6 +13,7 @@ typedef enum {
     ERROR_NOT_RESTORED, /* the host differs from how it was found */
     ERROR_INTERRUPTED,  /* a signal asked us to stop */
     ERROR_REGRESSION,   /* a check found one */
+    ERROR_NOT_SAFE,     /* the host does not meet a trust model */
     ERROR_NOT_FOUND,    /* a file is absent, which the caller may expect */
     ERROR_INCOMPATIBLE, /* a peer has answered, and has nothing in common with us */
 } ErrorCode;

@@ -26,3 +26,5 @@ extern const Subcommand remove_command;
 extern const Subcommand prune_command;
 extern const Subcommand image_command;
 extern const Subcommand watch_command;
+extern const Subcommand advise_command;
+extern const Subcommand decide_command;

@@ -10,7 +10,7 @@
 
 typedef enum {
     EXIT_DONE = 0,
-    EXIT_REGRESSION = 1,
+    EXIT_FINDING = 1,
     EXIT_REFUSED = 2,
     EXIT_INCOMPLETE = 3,
     EXIT_NOT_RESTORED = 4,
@@ -22,7 +22,7 @@ static const Subcommand *const commands[] = {
     &try_command,    &shell_command,    &run_command,    &status_command,   &resume_command,
     &extend_command, &restore_command,  &report_command, &compare_command,  &log_command,
     &import_command, &check_command,    &label_command,  &annotate_command, &remove_command,
-    &prune_command,  &image_command,    &watch_command,
+    &prune_command,  &image_command,    &watch_command,  &advise_command,   &decide_command,
 };
 
 static void print_usage(FILE *stream)
@@ -74,8 +74,8 @@ static ExitStatus status_of(const GError *error)
 {
     if (error_is(error, ERROR_REFUSED) || error_is(error, ERROR_NOT_FOUND))
         return EXIT_REFUSED;
-    if (error_is(error, ERROR_REGRESSION))
-        return EXIT_REGRESSION;
+    if (error_is(error, ERROR_REGRESSION) || error_is(error, ERROR_NOT_SAFE))
+        return EXIT_FINDING;
     if (error_is(error, ERROR_NOT_RESTORED))
         return EXIT_NOT_RESTORED;
     return error_is(error, ERROR_BUSY) ? EXIT_BUSY : EXIT_INCOMPLETE;

@@ -142,6 +142,14 @@ static const struct {
       "How long to watch; by default 30s" },
     { TAKES_WATCH, 0, "format", ONCE, FIELD(format), "NAME",
       "text, json or prometheus; by default as -o's extension says" },
+    { TAKES_TRUST, 0, "guests", ONCE, FIELD(guests), "TRUST",
+      "untrusted (the default) or trusted" },
+    { TAKES_TRUST, 0, "host-users", ONCE, FIELD(host_users), "TRUST",
+      "untrusted (the default) or trusted; QEMU counts among them" },
+    { TAKES_ADVICE, 0, "print-study", G_OPTION_ARG_NONE, FIELD(print_study), NULL,
+      "Print a study that prices the advice" },
+    { TAKES_DECISION, 0, "format", ONCE, FIELD(format), "NAME",
+      "text, html, markdown or json; by default as -o's extension says" },
     { TAKES_SUITE, 0, "suite", ONCE, FIELD(suite), "NAME", "The Debian release to build from" },
     { TAKES_CONSENT, 0, "lease", ONCE, FIELD(lease), "DURATION",
       "Restore the host after this long without word from vmtax" },
@@ -169,8 +177,9 @@ static bool check_long_options(const Subcommand *command, char **argv, GError **
         if (g_strv_contains(known, name))
             continue;
         if (g_str_equal(name, "snapshot"))
-            return refuse(error, "nothing can be run on a snapshot; only 'doctor' and 'plan' take "
-                                 "--snapshot");
+            return refuse(
+                error, "nothing can be run on a snapshot; only 'doctor', 'plan' and 'advise' take "
+                       "--snapshot");
         const char *nearest = text_nearest(name, known);
         if (nearest)
             return refuse(error, "'%s' has no option --%s; did you mean --%s?", command->name, name,
@@ -223,10 +232,12 @@ static const char *name_format_by_extension(const Subcommand *command, const cha
     for (size_t i = 0; extension && i < G_N_ELEMENTS(formats); i++) {
         if (g_ascii_strcasecmp(extension, formats[i].extension) != 0)
             continue;
-        if (command->groups & TAKES_FORMAT)
+        if (command->groups & (TAKES_FORMAT | TAKES_DECISION))
             return formats[i].of_report;
         if (command->groups & TAKES_GATE)
             return formats[i].of_check;
+        if ((command->groups & TAKES_ADVICE) && g_str_equal(formats[i].of_report, "json"))
+            return "json";
     }
     return NULL;
 }
@@ -389,6 +400,19 @@ bool options_extension(const Options *options, const RunData *run, RunExtension 
                                  .budget_s = run->progress.spent_s + budget_s,
                                  .is_new = true };
     return true;
+}
+
+static bool parse_trust(const char *option, const char *text, bool *is_trusted, GError **error)
+{
+    *is_trusted = text && g_ascii_strcasecmp(text, trust_name(true)) == 0;
+    return !text || *is_trusted || g_ascii_strcasecmp(text, trust_name(false)) == 0 ||
+           refuse(error, "--%s takes trusted or untrusted, not '%s'", option, text);
+}
+
+bool options_trust(const Options *options, Trust *trust, GError **error)
+{
+    return parse_trust("guests", options->guests, &trust->trusts_guests, error) &&
+           parse_trust("host-users", options->host_users, &trust->trusts_host_users, error);
 }
 
 bool options_lease(const Options *options, int *lease_s, GError **error)

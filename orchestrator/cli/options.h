@@ -36,6 +36,9 @@ typedef enum {
     TAKES_TRIAL = 1 << 28, /* these two are for the options of `try` and `shell` */
     TAKES_SHELL = 1 << 29,
     TAKES_WATCH = 1 << 30,
+    TAKES_TRUST = 1ULL << 31, /* --guests, --host-users */
+    TAKES_ADVICE = 1ULL << 32,
+    TAKES_DECISION = 1ULL << 33,
 } OptionGroups;
 
 /* As they were typed; NULL where they were not. */
@@ -86,6 +89,8 @@ typedef struct {
     char *vcpus;
     char *memory;
     char *duration;
+    char *guests;
+    char *host_users;
     gboolean live;
     gboolean no_live;
     gboolean print_study;
@@ -135,6 +140,7 @@ bool options_seed(const Options *options, uint32_t *seed, GError **error);
  */
 bool options_extension(const Options *options, const RunData *run, RunExtension *extension,
                        GError **error);
+bool options_trust(const Options *options, Trust *trust, GError **error);
 /* 0 unless it was given. */
 bool options_lease(const Options *options, int *lease_s, GError **error);
 /* For a command whose formats are text and json. */

@@ -4,7 +4,8 @@
 #include "cli/terminal.h"
 #include "import/import.h"
 
-static bool report(const Options *options, GError **error)
+/* `trust` is NULL for the report itself. */
+static bool write_run(const Options *options, const Trust *trust, GError **error)
 {
     const char *const *names = TEXTS(options->arguments);
     const ReportOptions choices = {
@@ -13,6 +14,7 @@ static bool report(const Options *options, GError **error)
         .workload_globs = TEXTS(options->workloads),
         .configurations = TEXTS(options->configurations),
         .colour = output_takes_colour(options->output),
+        .trust = trust,
     };
     bool names_file = names[0] && (names[1] || g_file_test(names[0], G_FILE_TEST_EXISTS));
     if (names_file && (names[1] || !import_is_store(names[0]))) {
@@ -35,6 +37,29 @@ static bool report(const Options *options, GError **error)
         return results_print(store, run, &choices, options->output, error);
     return name && strpbrk(name, "./") ? fail_prefix(error, "there is no file %s", name) : false;
 }
+
+static bool report(const Options *options, GError **error)
+{
+    return write_run(options, NULL, error);
+}
+
+static bool decide(const Options *options, GError **error)
+{
+    Trust trust;
+    return options_trust(options, &trust, error) && write_run(options, &trust, error);
+}
+
+const Subcommand decide_command = {
+    .name = "decide",
+    .arguments = "[RUN | FILE]",
+    .summary = "Name a run's fastest safe configuration, on one page",
+    .examples = "  vmtax decide\n"
+                "  vmtax decide 3 --host-users trusted -o decision.html\n",
+    .groups =
+        TAKES_STORE | TAKES_DECISION | TAKES_OUTPUT | TAKES_COLUMNS | TAKES_WORKLOAD | TAKES_TRUST,
+    .most_arguments = 1,
+    .run = decide,
+};
 
 const Subcommand report_command = {
     .name = "report",

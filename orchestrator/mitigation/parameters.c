@@ -150,12 +150,22 @@ char *vectors_describe(Vectors vectors)
     return g_string_free(text, false);
 }
 
+const char *vector_name(Vector vector)
+{
+    for_each_row(row, vector_table)
+        if (row->vector == vector)
+            return row->option + strlen("no_");
+    return NULL;
+}
+
+bool kernel_is_at_least(const char *release, const char *oldest)
+{
+    return g_ascii_isdigit(*release) && strverscmp(release, oldest) >= 0;
+}
+
 bool kernel_has_vectors(const char *release)
 {
-    char *end = NULL;
-    guint64 major = g_ascii_strtoull(release, &end, 10);
-    guint64 minor = *end == '.' ? g_ascii_strtoull(end + 1, NULL, 10) : 0;
-    return major > 6 || (major == 6 && minor >= 17);
+    return kernel_is_at_least(release, "6.17");
 }
 
 static bool are_all_dropped(Vectors vectors, Vectors dropped)

@@ -4,6 +4,10 @@
 #include "mitigation/table.h"
 
 #define ALL_OFF_PARAMETER "mitigations=off"
+#define DEFAULT_PARAMETER "mitigations=auto"
+
+#define vector_foreach(vector)                                                                     \
+    for (Vector vector = VECTOR_USER_KERNEL; (vector) <= VECTOR_CROSS_THREAD; (vector) <<= 1)
 
 /* What comes before the '=', spelt with '_'. */
 char *parameter_name(const char *parameter);
@@ -29,6 +33,10 @@ Vectors vectors_dropped_by(const char *word);
 Vectors vectors_dropped(const char *const *words);
 /* "attacks by guests on the host and by guests on each other" */
 char *vectors_describe(Vectors vectors);
+/* "guest_host" */
+const char *vector_name(Vector vector);
+/* `oldest` is such as "6.11". */
+bool kernel_is_at_least(const char *release, const char *oldest);
 /* By the release alone. A distribution may have brought them to an older kernel. */
 bool kernel_has_vectors(const char *release);
 

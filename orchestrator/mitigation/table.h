@@ -19,6 +19,10 @@ typedef enum {
 /* A set of them. */
 typedef unsigned Vectors;
 
+#define BY_USERS (VECTOR_USER_KERNEL | VECTOR_USER_USER)
+#define BY_GUESTS (VECTOR_GUEST_HOST | VECTOR_GUEST_GUEST)
+#define ANY_BOUNDARY (BY_USERS | BY_GUESTS)
+
 typedef enum {
     STATE_UNKNOWN, /* the table lacks the text */
     STATE_NOT_AFFECTED,
@@ -48,6 +52,33 @@ typedef enum {
     VENDOR_INTEL,
     VENDOR_AMD, /* and Hygon */
 } Vendor;
+
+#define MOST_PARTIALS 5
+
+/* A line that does not say "off", and still leaves some vectors open. */
+typedef struct {
+    const char *pattern; /* a regular expression, found anywhere in the line */
+    Vectors open;
+    const char *parameter;  /* that asks for just this, as a cheaper variant; may be NULL */
+    const char *since;      /* the first release that takes that, if the file is older */
+    const char *cure;       /* NULL where the mitigation's own parameters close it */
+    bool is_kernels_choice; /* by itself a kernel takes it only on a CPU that needs no more */
+} Partial;
+
+/* What a mitigation guards against. The vectors here never have VECTOR_CROSS_THREAD. */
+typedef struct {
+    const char *name; /* NULL for a row that guards against nothing of its own */
+    Vectors open;     /* while it is off */
+    bool only_crashes;
+    Vectors across_threads;      /* that stay open while a core runs two threads, though it is on */
+    const char *thread_safe;     /* a regular expression for the lines under which they do not */
+    Vendor thread_vendor;        /* whose CPUs have that weakness */
+    const char *stibp;           /* the modes of STIBP that close it, as a regular expression */
+    const char *microcode_flags; /* a CPU with none of these lacks the microcode for it */
+    Vendor microcode_vendor;     /* whose CPUs need that */
+    const char *on;              /* the parameter that turns it on where a kernel has it off */
+    Partial partials[MOST_PARTIALS];
+} Attack;
 
 /* Lists are words with spaces between them. Any text but `name` and `title` may be NULL. */
 typedef struct {
@@ -87,6 +118,7 @@ typedef struct {
     /* A regular expression for the lines of kernels that had it before they had its switch. */
     const char *without_switch;
     StateText texts[MOST_STATE_TEXTS];
+    Attack attack;
 } Mitigation;
 
 #define mitigation_foreach(row)                                                                    \

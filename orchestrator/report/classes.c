@@ -8,6 +8,7 @@
 #include "base/time-unit.h"
 #include "report/answer.h"
 #include "report/exercise.h"
+#include "report/exposed.h"
 
 #include <math.h>
 
@@ -142,5 +143,6 @@ GPtrArray *classes_describe(const Report *report, const ReportColumn *column)
     g_ptr_array_extend_and_steal(
         texts, classes_describe_mechanisms(report->comparison, column->configuration));
     g_ptr_array_extend_and_steal(texts, exercise_describe(column));
+    g_ptr_array_extend_and_steal(texts, exposed_describe(report, column));
     return texts;
 }

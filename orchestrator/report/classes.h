@@ -23,7 +23,7 @@ char *classes_heading(const Comparison *comparison);
 /* Lines on what each mechanism adds in the configuration. Of many, only those that have moved. */
 GPtrArray *classes_describe_mechanisms(const Comparison *comparison,
                                        const RunConfiguration *configuration);
-/* All of that, and what is not exercised, as lines for a format that has no place for a table. */
+/* All of that, and what is not exercised or is exposed, for a format that has no tables. */
 GPtrArray *classes_describe(const Report *report, const ReportColumn *column);
 
 /* The nanoseconds that a mechanism's difference comes to. All NAN unless its unit is a time. */

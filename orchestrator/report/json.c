@@ -10,6 +10,7 @@
 #include "report/classes.h"
 #include "report/differences.h"
 #include "report/exercise.h"
+#include "report/exposed.h"
 #include "report/prices.h"
 #include "report/why.h"
 
@@ -137,12 +138,23 @@ static json_t *configuration_json(const Report *report, const RunConfiguration *
     return object;
 }
 
-/* Appends to `array`, and returns it. */
-static json_t *texts_json(json_t *array, const GPtrArray *texts)
+json_t *json_append_texts(json_t *array, const GPtrArray *texts)
 {
     for_each(const char, text, texts)
         json_array_append_new(array, json_text(text));
     return array;
+}
+
+static json_t *exposed_json(const Report *report, const ReportColumn *column)
+{
+    g_autoptr(GArray) gaps = exposed_find(report, column);
+    if (!gaps)
+        return NULL;
+    g_autoptr(GPtrArray) sentences = exposed_describe(report, column);
+    return json_pack("{so so so so}", "open", exposed_to_json(gaps), "untold",
+                     exposed_files_to_json(gaps, GAP_UNTOLD), "unknown",
+                     exposed_files_to_json(gaps, GAP_UNKNOWN), "text",
+                     json_append_texts(json_array(), sentences));
 }
 
 static json_t *places_json(const Report *report)
@@ -154,8 +166,8 @@ static json_t *places_json(const Report *report)
         json_put(object, "aspect", json_text(aspect->key));
         json_put(object, "name", json_text(aspect->name));
         json_put(object, "same", json_boolean(aspect->is_same));
-        json_put(object, "guest", texts_json(json_array(), aspect->values[PLACE_GUEST]));
-        json_put(object, "host", texts_json(json_array(), aspect->values[PLACE_HOST]));
+        json_put(object, "guest", json_append_texts(json_array(), aspect->values[PLACE_GUEST]));
+        json_put(object, "host", json_append_texts(json_array(), aspect->values[PLACE_HOST]));
     }
     return array;
 }
@@ -350,7 +362,8 @@ static json_t *unexercised_json(const Report *report)
             json_put(object, "mitigation", json_text(unexercised->mitigation->name));
             json_put(object, "verdict", json_string(NOT_EXERCISED));
             json_put(object, "needs", json_text(workload));
-            json_put(object, "unless_by", texts_json(json_array(), column->unknown_workloads));
+            json_put(object, "unless_by",
+                     json_append_texts(json_array(), column->unknown_workloads));
         }
     }
     return array;
@@ -419,7 +432,7 @@ static json_t *changes_json(const Report *report)
         json_put(object, "what", json_text(change->what));
         for (PairSide side = 0; side < PAIR_SIDES; side++)
             json_put(object, pair_side_names[side], json_text(change->values[side]));
-        json_put(object, "configurations", texts_json(json_array(), change->configurations));
+        json_put(object, "configurations", json_append_texts(json_array(), change->configurations));
     }
     return array;
 }
@@ -443,9 +456,11 @@ void report_json(const Report *report, GString *out)
 {
     const Comparison *comparison = report->comparison;
     json_t *configurations = json_array();
-    for_each_struct(const ReportColumn, column, report->columns)
-        json_array_append_new(configurations,
-                              configuration_json(report, column->configuration, column->state));
+    for_each_struct(const ReportColumn, column, report->columns) {
+        json_t *object = configuration_json(report, column->configuration, column->state);
+        json_put(object, "exposed", exposed_json(report, column));
+        json_array_append_new(configurations, object);
+    }
     json_t *left_out = json_array();
     for_each_struct(const ComparedResult, result, comparison->results)
         if (compared_result_is_left_out(result))
@@ -470,7 +485,7 @@ void report_json(const Report *report, GString *out)
     json_put(document, "forecast_test", backtest_to_json(report));
     json_put(document, "left_out", left_out);
     json_put(document, "warnings",
-             texts_json(texts_json(json_array(), report->caveats), report->warnings));
+             json_append_texts(json_append_texts(json_array(), report->caveats), report->warnings));
     json_put(document, "failures", failures_json(report->failures));
     json_put(document, "void_visits", visits_json(report->uncounted_visits));
     json_put(document, "disturbed_visits", visits_json(report->disturbed_visits));

@@ -1,7 +1,6 @@
 /*
  * Reports and checks as Markdown with tables, for a ticket, a wiki, a merge request or a job's
- * summary. All of a run's own text goes through add_text(), so no markup, link or mention comes of
- * it.
+ * summary. All of a run's own text goes through markdown_add().
  */
 #include "report/answer.h"
 #include "report/backtest.h"
@@ -9,68 +8,17 @@
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/differences.h"
+#include "report/exposed.h"
+#include "report/markdown-text.h"
 #include "report/why.h"
 
 #include <math.h>
-
-static bool starts_link(const char *line, const char *at)
-{
-    return g_str_has_prefix(at, "://") ||
-           (*at == '.' && at - line >= 3 && g_ascii_strncasecmp(at - 3, "www", 3) == 0);
-}
-
-/* As in "- a", "+ a", "1. a" and "1) a". */
-static bool starts_list(const char *line, const char *at)
-{
-    if (at == line)
-        return *at == '-' || *at == '+';
-    return (*at == '.' || *at == ')') && (at[1] == ' ' || !at[1]) &&
-           at == line + strspn(line, "0123456789");
-}
-
-/* As in "GH-1". */
-static bool joins_reference(const char *line, const char *at)
-{
-    return *at == '-' && g_ascii_isdigit(at[1]) && at - line >= 2 &&
-           g_ascii_strncasecmp(at - 2, "GH", 2) == 0;
-}
-
-/*
- * The last colon of the emoji's name or the CI runner's command that starts here, as in ":smile:"
- * and "::error::", or NULL. A time of day has none.
- */
-static const char *end_of_code(const char *line, const char *at)
-{
-    if (*at != ':' || (at > line && g_ascii_isdigit(at[-1])))
-        return NULL;
-    const char *end = at + 1 + strspn(at + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_+-");
-    return *end == ':' ? end : NULL;
-}
-
-/* Writes `text` as one line, which may stand in a table's cell, between two pieces of markup. */
-static void add_text(GString *out, const char *before, const char *text, const char *after)
-{
-    g_autofree char *line = g_strstrip(text_one_line(text_or(text, "")));
-    g_string_append(out, before);
-    const char *last_colon = NULL;
-    for (const char *at = line; *at; at++) {
-        const char *code_end = end_of_code(line, at);
-        bool is_code = code_end || at == last_colon;
-        if (code_end)
-            last_colon = code_end;
-        if (is_code || joins_reference(line, at) || starts_link(line, at) ||
-            starts_list(line, at) || strchr("\\`*_[]<>|&~#!@$", *at))
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *at);
-    }
-    g_string_append(out, after);
-}
 
 static void write_sentences(const GPtrArray *sentences, const char *before, const char *after,
                             GString *out)
 {
     for_each(const char, sentence, sentences)
-        add_text(out, before, sentence, after);
+        markdown_add(out, before, sentence, after);
 }
 
 static void write_classes(const Comparison *comparison, GString *out)
@@ -78,7 +26,7 @@ static void write_classes(const Comparison *comparison, GString *out)
     g_autofree char *heading = classes_heading(comparison);
     if (!heading)
         return;
-    add_text(
+    markdown_add(
         out, "\n", heading,
         "\n\n| Configuration | Class | Ratio | 95% interval | Verdict | Results | Their range |\n"
         "|---|---|--:|---|---|--:|---|\n");
@@ -86,14 +34,14 @@ static void write_classes(const Comparison *comparison, GString *out)
     for_each(const RunConfiguration, configuration, comparison->configurations) {
         g_autoptr(GArray) lines = classes_list(comparison, configuration);
         for_each_struct(const ClassLine, line, lines) {
-            add_text(out, "| ", configuration->record.name, " | ");
+            markdown_add(out, "| ", configuration->record.name, " | ");
             g_string_append_printf(out, "%s | %s | %s | %s | %s | %s |\n", line->name,
                                    line->ratio.text, line->interval.text, line->verdict.text,
                                    line->results.text, line->range.text);
         }
         g_autoptr(GPtrArray) mechanisms = classes_describe_mechanisms(comparison, configuration);
         if (mechanisms->len > 0)
-            add_text(list, "- Mechanisms in ", configuration->record.name, "\n");
+            markdown_add(list, "- Mechanisms in ", configuration->record.name, "\n");
         write_sentences(mechanisms, "  - ", "\n", list);
     }
     if (list->len > 0)
@@ -106,22 +54,22 @@ static void write_overall(const Report *report, GString *out)
     g_string_append(out, "\n| Configuration | Overall | Verdict |\n|---|---|---|\n");
     for_each(const RunConfiguration, configuration, comparison->configurations) {
         const Headline headline = answer_headline(comparison, configuration);
-        add_text(out, "| ", configuration->record.name, " | ");
+        markdown_add(out, "| ", configuration->record.name, " | ");
         if (comparison_is_baseline(comparison, configuration) ||
             !comparison_overall(comparison, configuration)) {
-            add_text(out, " | ", headline.lead.text, " |\n");
+            markdown_add(out, " | ", headline.lead.text, " |\n");
             continue;
         }
         g_autofree char *cost = g_strjoin(" ", headline.lead.text, headline.detail.text, NULL);
-        add_text(out, "", cost, " | ");
-        add_text(out, "", headline.verdict.text, " |\n");
+        markdown_add(out, "", cost, " | ");
+        markdown_add(out, "", headline.verdict.text, " |\n");
     }
     const char *gap = "\n- ";
     for_each_struct(const ReportColumn, column, report->columns) {
         g_autoptr(GPtrArray) lines = answer_remarks(report, column);
         if (lines->len == 0)
             continue;
-        add_text(out, gap, column->configuration->record.name, "\n");
+        markdown_add(out, gap, column->configuration->record.name, "\n");
         write_sentences(lines, "  - ", "\n", out);
         gap = "- ";
     }
@@ -141,7 +89,7 @@ static void write_cell(const Series *series, const ComparedValue *value, double 
     }
     g_autofree char *difference = value ? classes_describe_difference(series, value) : NULL;
     if (difference)
-        add_text(out, "; ", difference, "");
+        markdown_add(out, "; ", difference, "");
     if (difference && isnan(estimate->ratio))
         g_string_append_printf(out, " %s", figure_finding(estimate, margin).text);
     g_string_append(out, " |");
@@ -151,18 +99,18 @@ static void write_result_name(const Series *series, GString *out)
 {
     g_autofree char *title = answer_name_series(series);
     g_autofree char *description = answer_describe_series(series);
-    add_text(out, "| ", title, " ");
-    add_text(out, "(", description, ") |");
+    markdown_add(out, "| ", title, " ");
+    markdown_add(out, "(", description, ") |");
 }
 
 static void write_results(const Comparison *comparison, GString *out)
 {
     const GPtrArray *configurations = comparison->configurations;
-    add_text(out, "\n### Results\n\nEach cell has the mean; then performance relative to ",
-             comparison_name_baseline(comparison),
-             ", where below 1 is worse, with its 95% interval if it has one.\n\n| Result |");
+    markdown_add(out, "\n### Results\n\nEach cell has the mean; then performance relative to ",
+                 comparison_name_baseline(comparison),
+                 ", where below 1 is worse, with its 95% interval if it has one.\n\n| Result |");
     for_each(const RunConfiguration, configuration, configurations)
-        add_text(out, " ", configuration->record.name, " |");
+        markdown_add(out, " ", configuration->record.name, " |");
     g_string_append(out, "\n|---|");
     for (guint i = 0; i < configurations->len; i++)
         g_string_append(out, "--:|");
@@ -190,6 +138,17 @@ static void write_spreads(const Comparison *comparison, GString *out)
     }
 }
 
+static void write_exposed(const Report *report, GString *out)
+{
+    g_autoptr(GArray) groups = exposed_group(report);
+    if (groups->len > 0)
+        g_string_append(out, "\n### " EXPOSED_HEADING "\n\n");
+    for_each_struct(const ExposedGroup, group, groups) {
+        markdown_add(out, "- ", group->subject, ":\n");
+        write_sentences(group->sentences, "  - ", "\n", out);
+    }
+}
+
 static void write_why(const Report *report, GString *out)
 {
     g_autoptr(GArray) explanations = why_explain(report);
@@ -198,12 +157,12 @@ static void write_why(const Report *report, GString *out)
         g_string_append(out, explanations->len > 0 ? "\n### Why\n\n" : "\n### Why\n");
     for_each_struct(const Explanation, explanation, explanations) {
         g_autofree char *title = answer_name_series(explanation->series);
-        add_text(out, "- ", title, " in ");
-        add_text(out, "", explanation->value->configuration->record.name, ": ");
-        add_text(out, "", explanation->text, "\n");
+        markdown_add(out, "- ", title, " in ");
+        markdown_add(out, "", explanation->value->configuration->record.name, ": ");
+        markdown_add(out, "", explanation->text, "\n");
     }
     for (guint i = 0; i < lines->len; i++)
-        add_text(out, i == 0 ? "\n" : "- ", lines->pdata[i], i == 0 ? "\n\n" : "\n");
+        markdown_add(out, i == 0 ? "\n" : "- ", lines->pdata[i], i == 0 ? "\n\n" : "\n");
 }
 
 static void write_changes(const Report *report, GString *out)
@@ -216,11 +175,11 @@ static void write_changes(const Report *report, GString *out)
 
 static void write_failure(const char *what, const RunVisit *visit, const char *reason, GString *out)
 {
-    add_text(out, "- ", what, " in ");
-    add_text(out, "", visit->record.configuration, "");
+    markdown_add(out, "- ", what, " in ");
+    markdown_add(out, "", visit->record.configuration, "");
     if (visit->record.round > 0)
         g_string_append_printf(out, ", round %d", visit->record.round);
-    add_text(out, reason ? ": " : "", reason, "\n");
+    markdown_add(out, reason ? ": " : "", reason, "\n");
 }
 
 void report_markdown(const Report *report, GString *out)
@@ -230,10 +189,10 @@ void report_markdown(const Report *report, GString *out)
     g_autofree char *heading = answer_heading(comparison);
     g_autofree char *left_out = answer_left_out(comparison);
     if (run_data_title(report->run)) {
-        add_text(out, "## ", run_data_title(report->run), "\n");
-        add_text(out, "\n", title, "\n");
+        markdown_add(out, "## ", run_data_title(report->run), "\n");
+        markdown_add(out, "\n", title, "\n");
     } else {
-        add_text(out, "## ", title, "\n");
+        markdown_add(out, "## ", title, "\n");
     }
     g_autoptr(GPtrArray) notes = answer_notes(report->run);
     write_sentences(notes, "\n", "\n", out);
@@ -241,19 +200,20 @@ void report_markdown(const Report *report, GString *out)
     if (comparison->pair)
         write_changes(report, out);
     write_classes(comparison, out);
-    add_text(out, "\n", heading, "\n");
+    markdown_add(out, "\n", heading, "\n");
     if (comparison->results->len > 0)
         write_overall(report, out);
     write_sentences(report->warnings, "\n**Warning:** ", "\n", out);
     if (left_out)
-        add_text(out, "\n", left_out, "\n");
+        markdown_add(out, "\n", left_out, "\n");
+    write_exposed(report, out);
     if (comparison->results->len > 0 && answer_is_alone(comparison))
         write_spreads(comparison, out);
     else if (comparison->results->len > 0)
         write_results(comparison, out);
     g_autofree char *shared = differences_describe_shared(report);
     if (shared)
-        add_text(out, "\n", shared, "\n");
+        markdown_add(out, "\n", shared, "\n");
     write_why(report, out);
 
     if (report->failures->len + report->void_visits->len > 0)
@@ -269,8 +229,8 @@ static void write_fleet_class(const Report *report, const ClassSummary *summary,
                               const GPtrArray *names, GString *out)
 {
     const Comparison *comparison = report->comparison;
-    add_text(out, "\n| ", report->run->record.host_name, ": ");
-    add_text(out, "", work_class_names[summary->work_class], " |");
+    markdown_add(out, "\n| ", report->run->record.host_name, ": ");
+    markdown_add(out, "", work_class_names[summary->work_class], " |");
     for_each(const char, name, names) {
         const RunConfiguration *configuration = run_data_configuration(report->run, name);
         const OverallValue *value = class_summary_value(summary, configuration);
@@ -278,7 +238,7 @@ static void write_fleet_class(const Report *report, const ClassSummary *summary,
         if (value && !comparison_is_baseline(comparison, configuration))
             headline = answer_headline_of(comparison, value);
         g_autofree char *text = figure_join_headline(&headline);
-        add_text(out, " ", text, " |");
+        markdown_add(out, " ", text, " |");
     }
 }
 
@@ -294,12 +254,12 @@ void report_markdown_fleet(const GPtrArray *reports, GString *out)
         g_string_append(out, "---|");
     for_each(const Report, report, reports) {
         g_autofree char *host = answer_fleet_host(report);
-        add_text(out, "\n| ", host, " |");
+        markdown_add(out, "\n| ", host, " |");
         for_each(const char, name, names) {
             const Headline headline =
                 answer_headline(report->comparison, run_data_configuration(report->run, name));
             g_autofree char *text = figure_join_headline(&headline);
-            add_text(out, " ", text, " |");
+            markdown_add(out, " ", text, " |");
         }
         for_each_struct(const ClassSummary, summary, report->comparison->classes)
             write_fleet_class(report, summary, names, out);
@@ -312,14 +272,14 @@ void report_markdown_check(const History *history, GString *out)
     g_autofree char *heading = check_heading(history);
     g_autofree char *conclusion = check_conclude(history);
     g_autoptr(GArray) findings = check_list_findings(history);
-    add_text(out, "## ", heading, "\n\n");
-    add_text(out, "", conclusion, "\n");
+    markdown_add(out, "## ", heading, "\n\n");
+    markdown_add(out, "", conclusion, "\n");
     if (findings->len > 0)
         g_string_append(out, "\n| Verdict | Figure | Change | Start |\n|---|---|---|---|\n");
     for_each_struct(const CheckFinding, finding, findings) {
-        add_text(out, "| ", finding->verdict, " ");
-        add_text(out, "| ", finding->title, " ");
-        add_text(out, "| ", finding->description, finding->description ? " " : "");
-        add_text(out, "| ", finding->start, " |\n");
+        markdown_add(out, "| ", finding->verdict, " ");
+        markdown_add(out, "| ", finding->title, " ");
+        markdown_add(out, "| ", finding->description, finding->description ? " " : "");
+        markdown_add(out, "| ", finding->start, " |\n");
     }
 }

@@ -2,7 +2,7 @@
  * From runs to a document: makes a Report of each, and hands that to a format. All options are
  * checked before anything is written, so a refused report leaves no part of itself behind.
  */
-#include "report/contents.h"
+#include "report/decision.h"
 
 typedef struct {
     const char *name;
@@ -16,18 +16,20 @@ typedef struct {
     /* Before the reports of a fleet's hosts. May be NULL. */
     void (*write_fleet)(const GPtrArray *reports, GString *out);
     void (*write_check)(const History *history, GString *out);
+    void (*write_decision)(const Decision *decision, GString *out);
 } Format;
 
 /* The first is the default. */
 static const Format formats[] = {
     { "text", report_text, "", "\n", "", .write_fleet = report_text_fleet,
-      .write_check = report_text_check },
-    { "json", report_json, "[\n", ",\n", "]\n", .write_check = report_json_check },
+      .write_check = report_text_check, .write_decision = decision_write_text },
+    { "json", report_json, "[\n", ",\n", "]\n", .write_check = report_json_check,
+      .write_decision = decision_write_json },
     { "csv", report_csv, "", "", .closing = "" },
-    { "html", .write_all = report_html },
+    { "html", .write_all = report_html, .write_decision = decision_write_html },
     { "junit", .write_check = report_xml_junit },
     { "markdown", report_markdown, "", "\n", "", .write_fleet = report_markdown_fleet,
-      .write_check = report_markdown_check },
+      .write_check = report_markdown_check, .write_decision = decision_write_markdown },
     { "benchstat", report_benchstat, "", "\n", .closing = "" },
     { "pts", .write = report_xml_pts },
 };
@@ -123,12 +125,34 @@ static GPtrArray *make_reports(const RunData *const *runs, guint count,
     return reports;
 }
 
+static GString *render_decision(const RunData *const *runs, guint count, const Format *format,
+                                const ReportOptions *options, GError **error)
+{
+    if (!format->write_decision)
+        return null_after(refuse(
+            error, "a decision's format is text, html, markdown or json, not %s", format->name));
+    if (count != 1)
+        return null_after(refuse(error,
+                                 "a decision rests on one run, not %u; import them, and name one "
+                                 "by its number",
+                                 count));
+    g_autoptr(Report) report = report_new(runs[0], options, error);
+    if (!report)
+        return NULL;
+    g_autoptr(Decision) decision = decision_new(report, *options->trust);
+    GString *out = g_string_new(NULL);
+    format->write_decision(decision, out);
+    return out;
+}
+
 GString *report_render(const RunData *const *runs, guint count, const ReportOptions *options,
                        GError **error)
 {
     const Format *format = find_format(options->format, false, error);
     if (!format)
         return NULL;
+    if (options->trust)
+        return render_decision(runs, count, format, options, error);
     if (count > 1 && format->write && !format->separator)
         return null_after(refuse(
             error,

@@ -1,6 +1,7 @@
 /* Reports of a run. Every format is written from the same computed comparison. */
 #pragma once
 
+#include "host/exposure.h"
 #include "stats/history.h"
 #include "store/store.h"
 
@@ -16,9 +17,10 @@ typedef struct {
     const char *const *workload_globs; /* NULL: all */
     const char *const *configurations; /* NULL: all */
     bool colour;                       /* of the text format */
-    Store *store;      /* where HTML finds the history; NULL: among the runs it is given */
-    const Pair *pair;  /* NULL unless the one run that is reported is this pair's joined one */
-    ReportDrain drain; /* is given nothing if the report is refused */
+    Store *store;       /* where HTML finds the history; NULL: among the runs it is given */
+    const Pair *pair;   /* NULL unless the one run that is reported is this pair's joined one */
+    const Trust *trust; /* NULL unless the page for a decision is wanted, in place of the report */
+    ReportDrain drain;  /* is given nothing if the report is refused */
 } ReportOptions;
 
 /* These refuse an unknown format of a report or a check, and name the known ones. NULL is text. */

@@ -8,6 +8,7 @@
 #include "report/check.h"
 #include "report/classes.h"
 #include "report/differences.h"
+#include "report/exposed.h"
 #include "report/layout.h"
 #include "report/polling.h"
 #include "report/why.h"
@@ -301,6 +302,18 @@ static void write_changes(const Report *report, GString *out)
     g_string_append_c(out, '\n');
 }
 
+static void write_exposed(const Report *report, GString *out)
+{
+    g_autoptr(GArray) groups = exposed_group(report);
+    if (groups->len > 0)
+        g_string_append(out, "\n" EXPOSED_HEADING ", by the kernel's own lines:\n\n");
+    for_each_struct(const ExposedGroup, group, groups) {
+        layout_paragraph(out, 2, 4, "%s:", group->subject);
+        for_each(const char, sentence, group->sentences)
+            layout_paragraph(out, 6, 8, "%s", sentence);
+    }
+}
+
 static void write_backtest(const Report *report, GString *out)
 {
     g_autoptr(GPtrArray) lines = backtest_describe(report);
@@ -343,6 +356,8 @@ void report_text(const Report *report, GString *out)
         g_string_append_c(out, '\n');
         layout_paragraph(out, 0, 2, "%s", left_out);
     }
+
+    write_exposed(report, out);
 
     if (report->comparison->results->len > 0 && answer_is_alone(report->comparison))
         write_spreads(report, out);

@@ -81,9 +81,6 @@ void outlook_write_json(const Outlook *outlook, GString *out)
     for (Charge charge = 0; charge < CHARGE_KINDS; charge++)
         if (watch->defences.charges[charge] != CHARGE_ABSENT)
             json_array_append_new(prices, prices_to_json(&watch->prices, charge));
-    json_t *warnings = json_array();
-    for_each(const char, warning, outlook->warnings)
-        json_array_append_new(warnings, json_text(warning));
 
     g_autoptr(json_t) document = json_object();
     json_put(document, "schema", json_integer(JSON_SCHEMA));
@@ -94,7 +91,7 @@ void outlook_write_json(const Outlook *outlook, GString *out)
     json_put(document, "together", outlook->summed > 0 ? vm_json(outlook, &outlook->total) : NULL);
     json_put(document, "prices", prices);
     json_put(document, "cannot_see", json_text_array(outlook_blind_spots));
-    json_put(document, "warnings", warnings);
+    json_put(document, "warnings", json_append_texts(json_array(), outlook->warnings));
     g_autoptr(GString) text = json_dump_text(document);
     g_string_append_printf(out, "%s\n", text->str);
 }

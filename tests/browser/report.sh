@@ -218,6 +218,27 @@ test_it_prints_dark_on_white_and_says_what_is_filtered() {
     same "$(head -c 5 page.pdf)" %PDF-
 }
 
+# With as many configurations and classes as `mitigations` has on a server that needs them all.
+test_a_decision_prints_on_one_page() {
+    awk 'BEGIN {
+        print "configuration,round,workload,class,better,value"
+        split("parallel serial scheduler service storage network", classes)
+        for (round = 1; round <= 3; round++)
+            for (c = 1; c <= 16; c++)
+                for (w = 1; w <= 6; w++)
+                    print "no-mitigation-" c "," round ",w" w "," classes[w] ",higher," 100 + c * w + round % c / 9 }' >samples.csv
+    "$vmtax" import samples.csv --store store.db
+    sqlite3 store.db "UPDATE visit SET state = '$(jq -Rnc '{host: {smt_active: true, vulnerabilities:
+        ([inputs | capture("vulnerabilities/(?<key>\\w+)\t(?<value>.*)")] | from_entries)}}' \
+        "$top/tests/fixtures/hosts/made-up-skylake-2x20.txt")'"
+    "$vmtax" decide --store store.db -o page.html
+    has page.html "across threads: L1TF, MDS"
+    MEDIA=print page_open page.html
+    page_is_quiet
+    browser_call Page.printToPDF '{}' | jq -r .result.data | base64 -d >page.pdf
+    same "$(grep -ac '/Type /Page$' page.pdf)" 1
+}
+
 test_long_names_fit_a_phone() {
     local long
     long=$(printf 'W%.0s' {1..120})

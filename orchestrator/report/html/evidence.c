@@ -5,6 +5,7 @@
  */
 #include "report/backtest.h"
 #include "report/changes.h"
+#include "report/exposed.h"
 #include "report/html/sections.h"
 #include "report/why.h"
 
@@ -97,6 +98,21 @@ static void write_lists(const char *head, const GString *different, const GStrin
         g_string_append_printf(
             out, "<details><summary>What did not differ</summary><dl>\n%s</dl></details>\n",
             same->str);
+}
+
+void html_exposed(const Report *report, GString *out)
+{
+    g_autoptr(GArray) groups = exposed_group(report);
+    if (groups->len == 0)
+        return;
+    html(out, "<dl>\n");
+    for_each_struct(const ExposedGroup, group, groups) {
+        html(out, "<dt>%s</dt><dd>", group->subject);
+        for_each(const char, sentence, group->sentences)
+            html(out, "%s ", sentence);
+        html(out, "</dd>\n");
+    }
+    html(out, "</dl>\n");
 }
 
 void html_why(const Report *report, GString *out)

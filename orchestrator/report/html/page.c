@@ -8,8 +8,6 @@
 #include "report/html/sections.h"
 #include "report/repeat.h"
 
-#define STYLE "orchestrator/report/html/style.css"
-#define SCRIPT "orchestrator/report/html/script.js"
 #define LONGEST_SHORT_NAME 20
 
 static bool has_choices(const Report *report)
@@ -100,6 +98,7 @@ static const struct {
     { "answer", "What it costs", html_answer, false, NULL },
     { "changes", "What changed", html_changes, false, NULL },
     { "warnings", "Warnings", html_warnings, false, NULL },
+    { "exposed", "What is exposed", html_exposed, false, NULL },
     { "why", "Why", html_why, false, NULL },
     { "ratios", "Ratios", html_ratios, true, html_has_ratios },
     { "samples", "Samples", html_samples, true, html_has_samples },
@@ -248,17 +247,6 @@ static void write_run(const Report *report, guint number, GString *out)
     html(out, "</article>\n");
 }
 
-static char *hash_resource(const char *name)
-{
-    const Resource *resource = resource_find(name);
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    guint8 digest[32];
-    gsize length = sizeof(digest);
-    g_checksum_update(checksum, (const guchar *)resource->data, (gssize)resource_size(resource));
-    g_checksum_get_digest(checksum, digest, &length);
-    return g_base64_encode(digest, length);
-}
-
 /* Runs of one study on several hosts have its title. */
 static void write_title(const GPtrArray *latest, GString *out)
 {
@@ -299,20 +287,9 @@ void report_html(const GPtrArray *reports, GString *out)
         if (!report->has_successor)
             g_ptr_array_add(latest, report);
 
-    /* The policy lets only these two blocks act, whatever else might find its way into the page. */
-    g_autofree char *style = hash_resource(STYLE);
-    g_autofree char *script = hash_resource(SCRIPT);
-    html(out,
-         "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-         "base-uri 'none'; form-action 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'\">\n"
-         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>",
-         style, script);
-    write_title(latest, out);
-    html(out, " · vmtax</title>\n");
-    g_string_append_printf(out, "<style>%s</style>\n</head>\n", resource_find(STYLE)->data);
-
-    html(out, "<body>\n<main>\n");
+    g_autoptr(GString) markup = g_string_new(NULL);
+    write_title(latest, markup);
+    html_open_page(markup->str, out);
     if (latest->len > 1)
         write_index(latest, out);
     for (guint i = 0; i < latest->len; i++)

@@ -9,6 +9,8 @@
 
 #include "report/answer.h"
 
+#define SCRIPT "orchestrator/report/html/script.js"
+
 /*
  * markup.c. Appends `format` as markup; all else is text, and stays text. It may hold only these:
  *   %s  text, made printable and escaped for an element or a quoted attribute; NULL is nothing
@@ -23,6 +25,9 @@ void html_bytes(GString *out, const char *text, gsize length);
 void html_count(GString *out, guint count, const char *noun);
 /* An entry of a <dl>; nothing if the value is NULL or empty. */
 void html_fact(const char *name, const char *value, GString *out);
+
+/* head.c. Up to <main>, with the style sheet. `title` is markup. */
+void html_open_page(const char *title, GString *out);
 
 /* ratios.c */
 void html_answer(const Report *report, GString *out);
@@ -47,6 +52,7 @@ void html_counters(const Report *report, GString *out);
 void html_history(const Report *report, GString *out);
 
 /* evidence.c */
+void html_exposed(const Report *report, GString *out);
 void html_why(const Report *report, GString *out);
 void html_changes(const Report *report, GString *out);
 void html_differences(const Report *report, GString *out);
