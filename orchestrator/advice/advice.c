@@ -84,11 +84,16 @@ static bool settle_smt(const Draft *draft)
         else
             forces_stibp |= row == mitigation_find("vmscape");
     }
-    advice->is_smt_off = advice->thread_attacks->len > 0;
     for_each(const char, file, advice->unknown)
-        advice->is_smt_off |=
-            g_str_has_suffix(advice->facts->smt_control, "off") ||
-            (draft->needed && strstr(facts_vulnerability(advice->facts, file), "SMT vulnerable"));
+        if (draft->needed && strstr(facts_vulnerability(advice->facts, file), "SMT vulnerable"))
+            texts_add_once(advice->thread_attacks, file);
+    advice->is_smt_in_doubt = advice->unknown->len > 0;
+    for_each_struct(const Gap, gap, advice->open)
+        advice->is_smt_in_doubt |=
+            gap->cause == GAP_UNTOLD && (gap->row->attack.across_threads & draft->needed);
+    advice->is_smt_off =
+        advice->thread_attacks->len > 0 ||
+        (advice->is_smt_in_doubt && g_str_has_suffix(advice->facts->smt_control, "off"));
     return forces_stibp && !advice->is_smt_off;
 }
 

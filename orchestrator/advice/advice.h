@@ -21,6 +21,7 @@ typedef struct {
     GPtrArray *unneeded; /* char: what is paid for, and guards only against trusted code */
     bool is_smt_off;     /* it has to be, whether or not it is now */
     GPtrArray *thread_attacks; /* char: the reasons for that */
+    bool is_smt_in_doubt;      /* so it stays as it is, unless there is such a reason */
     /* These three have words of the kernel's command line that bear on mitigations. */
     GPtrArray *kept;
     GPtrArray *removed;

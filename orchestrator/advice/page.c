@@ -70,10 +70,10 @@ static GPtrArray *list_cures(const Advice *advice)
 
 static char *describe_smt(const Advice *advice)
 {
-    if (!advice->is_smt_off)
-        return g_strdup("SMT can be on.");
     if (advice->thread_attacks->len == 0)
-        return g_strdup("Keep SMT off, since vmtax cannot tell that it is safe.");
+        return g_strdup(advice->is_smt_in_doubt
+                            ? "Leave SMT as it is: vmtax cannot tell whether it is safe here."
+                            : "SMT can be on.");
     g_autofree char *attacks = join(advice->thread_attacks, ", ");
     return g_strdup_printf("SMT must be off, because of %s.%s", attacks,
                            advice->trust.trusts_guests

@@ -411,7 +411,8 @@ static GStrv list_warnings(const Plan *plan, const Facts *found, const RunData *
     g_auto(GStrv) others = plan_warnings(plan, found);
     for (char **warning = others; *warning; warning++)
         texts_add_once(warnings, *warning);
-    warn_of_pinning(plan, found, warnings);
+    if (study_sets_knob(plan->study, KNOB_FLUSH))
+        warn_of_pinning(plan, found, warnings);
     for_each(const Configuration, configuration, plan->study->configurations) {
         if (!configuration->guest.qemu || configuration->place != PLACE_GUEST)
             continue;

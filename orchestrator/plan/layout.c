@@ -184,6 +184,7 @@ Layout *layout_new(const Topology *found, const GuestSpec *guest, const GuestLim
         guest->count == GUESTS_FILL ? group_to_fill(&share, guest) : group_by_count(&share, guest);
     if (!check_grouping(&share, &grouping, guest, error))
         return NULL;
+    g_assert(grouping.groups > 0);
     g_autoptr(GArray) cores = deal_cores(&share, &grouping, guest->overcommit);
     return layout_on_cores(found, guest, cores, grouping.guests, error);
 }

@@ -3,6 +3,7 @@
 #include "base/base.h"
 #include "report/answer.h"
 #include "report/layout.h"
+#include "report/why.h"
 
 #include <math.h>
 
@@ -36,8 +37,10 @@ static void write_verdict(GString *out, const ComparedValue *value, const Compar
                          figure_sized_verdict(estimate, comparison->margin).text);
 }
 
-static void write_results(const Comparison *comparison, GString *out)
+static void write_results(const Report *report, GString *out)
 {
+    const Comparison *comparison = report->comparison;
+    g_autoptr(GArray) explanations = why_explain(report);
     bool has_ratios = comparison->configurations->len > 1;
     g_autoptr(Table) table = table_new("rrrrrrl");
     table_add_row(table, "",
@@ -49,8 +52,12 @@ static void write_results(const Comparison *comparison, GString *out)
         layout_paragraph(table_prose(table), 0, 4, "%s (%s)", title, description);
         for_each_struct(const ComparedValue, value, result->values)
             add_row(table, value, comparison);
-        for_each_struct(const ComparedValue, value, result->values)
+        for_each_struct(const ComparedValue, value, result->values) {
             write_verdict(table_prose(table), value, comparison);
+            const char *why = why_find(explanations, value);
+            if (why)
+                layout_paragraph(table_prose(table), 4, 6, "why: %s", why);
+        }
     }
     table_write(table, g_string_append_c(out, '\n'));
     if (has_ratios)
@@ -84,11 +91,11 @@ static void write_failure(const RunInvocation *failed, const char *configuration
 GString *report_brief(const RunData *run)
 {
     GString *out = g_string_new(NULL);
-    g_autoptr(Comparison) comparison =
-        comparison_new(run, comparison_default_baseline(run), run->configurations, run->workloads);
+    g_autoptr(Report) report = report_new(run, &(ReportOptions){ 0 }, NULL);
+    const Comparison *comparison = report->comparison;
     layout_paragraph(out, 0, 2, "%s", text_or(run_data_title(run), run->record.study));
     if (comparison->results->len > 0)
-        write_results(comparison, out);
+        write_results(report, out);
     for_each(const RunConfiguration, configuration, run->configurations)
         if (run_data_is_emulated_in(run, configuration) && comparison->results->len > 0)
             layout_paragraph(out, 0, 2,

@@ -58,7 +58,11 @@ static const char *why_not_countable(const Run *run)
 {
     if (run->host.hypervisor->why_emulated)
         return "the guests do not run under KVM";
-    return link_uid(run->host.link) == 0 ? NULL : "only root can count KVM's tracepoint";
+    if (link_uid(run->host.link) != 0)
+        return "only root can count KVM's tracepoint";
+    /* The program runs at the exits of every VM, which nobody has consented to. */
+    g_autofree char *others = session_other_vms(&run->host, NULL);
+    return others && !*others ? NULL : "that would slow the other VMs on the host";
 }
 
 /* Leaves the budget with a cost, or else unavailable. Only who has asked for counts is told why. */

@@ -84,10 +84,9 @@ static void test_the_hosts_own_words_go_only_where_they_are_in_the_way(void)
 static void test_vmscape_across_threads_needs_stibp_or_smt_off(void)
 {
     const char *genoa = "made-up-genoa-2x96";
-    assert_advice(HOST(genoa, LINE("spectre_v2"),
-                       "Mitigation: Enhanced / Automatic IBRS; IBPB: conditional; STIBP: "
-                       "conditional; BHI: Not affected"),
-                  nobody, "", "spectre_v2_user=on");
+    const char *conditional = "Mitigation: Enhanced / Automatic IBRS; IBPB: conditional; STIBP: "
+                              "conditional; BHI: Not affected";
+    assert_advice(HOST(genoa, LINE("spectre_v2"), conditional), nobody, "", "spectre_v2_user=on");
     assert_advice(
         HOST(genoa, LINE("spectre_v2"),
              "Mitigation: Retpolines; IBPB: conditional; STIBP: disabled; BHI: Not affected"),
@@ -108,6 +107,11 @@ static void test_a_missing_file_is_not_safe(void)
     g_assert_false(advice_is_safe_now(advice));
     g_autofree char *words = texts_join(exposure_describe(advice->open), " ");
     g_assert_cmpstr(words, ==, "The kernel does not tell whether it is open to TSA.");
+
+    g_hash_table_remove(files, LINE("vmscape"));
+    host_files_set(files, "/proc/cmdline", "nosmt");
+    host_files_set(files, SMT_CONTROL_PATH, "off");
+    assert_advice(host_facts(files), nobody, "", "");
 }
 
 static const char *pick(GRand *random, const char *const *texts)

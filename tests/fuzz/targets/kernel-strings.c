@@ -1,4 +1,5 @@
 /* What a machine's kernel and boot loader say, as lines of a path, a tab and a line of its file. */
+#include "advice/page.h"
 #include "fuzz/fuzz.h"
 
 #include "base/json.h"
@@ -67,6 +68,17 @@ static void try_configuration(const Facts *facts, const Study *study,
     g_strfreev(boot_line_for_guest(facts->command_line, study, configuration));
 }
 
+static void try_advising(const Facts *facts)
+{
+    g_autoptr(Advice) advice = advice_new(facts, (Trust){ .trusts_host_users = true });
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new();
+    const AdvicePage page = { advice, &(MeasuredGain){ 0 }, NULL, warnings };
+    g_autoptr(GString) text = pricing_write_study(advice);
+    advice_write_text(&page, text);
+    advice_write_json(&page, text);
+    g_assert_null(strchr(text->str, '\033'));
+}
+
 static void try_facts(GHashTable *files, const Study *study)
 {
     GError *error = NULL;
@@ -80,6 +92,7 @@ static void try_facts(GHashTable *files, const Study *study)
     g_strfreev(mitigations_name_unknown_texts(facts));
     g_strfreev(warnings_of_weaknesses(facts));
     g_strfreev(warnings_of_changes(study, facts));
+    try_advising(facts);
     fuzz_check_outcome(feasibility_check(study, facts, true, &error), &error);
     try_placing(facts, study);
     for (guint i = 0; i < study->configurations->len; i++)
