@@ -7,9 +7,8 @@ boot_host qemu-amd --topology 1x2
 
 # Usage: define NAME CPU_ELEMENT
 define() {
-    ssh lab virsh -q define /dev/stdin <<END
-<domain type="kvm"><name>$1</name><memory unit="MiB">64</memory><os><type>hvm</type></os>$2</domain>
-END
+    echo "<domain type='kvm'><name>$1</name><memory unit='MiB'>64</memory><os><type>hvm</type></os>$2</domain>" |
+        ssh lab virsh -q define /dev/stdin
 }
 
 test_defined_guests_are_looked_at_without_privilege() {
