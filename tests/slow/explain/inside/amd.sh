@@ -23,8 +23,16 @@ stop_all() {
     virsh -q list --name | xargs -r -n 1 virsh -q destroy
 }
 
+# QEMU's emulated SVM faults a program that reads a port itself, so the guest's kernel reads one
+# for it. It does so once for each TIOCMGET of the serial port.
 test_exits_are_counted_by_reason() {
     write_exact_workloads $count
+    cat >ports.xml <<END
+<workload name="ports" class="serial">
+  <command>perl -e 'open T, "/dev/ttyS0"; ioctl(T, 0x5415, my \$lines = "1234") or die for 1..$count'</command>
+  <metric name="time" unit="s" better="lower" wall-time="true"/>
+</workload>
+END
     echo '<study><guest max-vcpus="1" memory="256M"/><configuration name="a"/>
         <workload file="cpuids.xml"/><workload file="ports.xml"/></study>' >study.xml
     expect 0 "$vmtax" run study.xml --rounds 1 --count-exits --store /results/exact.db --format json
