@@ -166,7 +166,9 @@ static void keep_watching(const Watcher *watcher, Watch *watch)
                   text_plural(watch->observation->vms->len));
     for (int64_t step = 1; step <= steps && !watch->cut_short; step++) {
         g_autoptr(GError) interruption = NULL;
-        sleep_until(start_us + duration_s * G_USEC_PER_SEC * step / steps, &interruption);
+        /* The link would refuse the last reading, without which the VMs have no figures. */
+        if (!sleep_until(start_us + duration_s * G_USEC_PER_SEC * step / steps, &interruption))
+            interrupt_clear();
         watch->seconds = (double)(g_get_monotonic_time() - start_us) / G_USEC_PER_SEC;
         bool is_due = interruption || step == steps || step % STEPS_PER_READING == 0;
         if (read_host(watcher, watch, &watch->cut_short) &&
