@@ -133,6 +133,17 @@ bool platform_sandbox_start(const SandboxSpec *spec, Sandbox *sandbox, Buffer *r
     return sandbox->pid;
 }
 
+int platform_exits_start(const int *pids, int count, ExitCounter *counter)
+{
+    counter->is_counting = true;
+    return 0;
+}
+
+void platform_exits_stop(ExitCounter *counter, Buffer *counts)
+{
+    counter->is_counting = false;
+}
+
 static int open_stream(Stream *stream, Stream which)
 {
     *stream = which;
