@@ -328,8 +328,10 @@ const QemuBinary *hypervisor_find_qemu(Hypervisor *hypervisor, const char *path,
 
 const char *hypervisor_advise_on_qemu(const Hypervisor *hypervisor)
 {
+    /* Of a QEMU that was denied its start, libvirt may only see that its monitor is gone. */
     if (hypervisor->driver != DRIVER_SYSTEM ||
-        !pattern_matches("(?i)permission denied|not permitted|apparmor|not executable",
+        !pattern_matches("(?i)permission denied|not permitted|apparmor|not executable|"
+                         "read from monitor|(connecting to|closed the) monitor",
                          virGetLastErrorMessage()))
         return "";
     return ". The system's daemon runs QEMU as a user of its own, and only where AppArmor or "
