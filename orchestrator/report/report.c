@@ -153,7 +153,7 @@ GString *report_render(const RunData *const *runs, guint count, const ReportOpti
         return NULL;
     if (options->trust)
         return render_decision(runs, count, format, options, error);
-    if (count > 1 && format->write && !format->separator)
+    if (count > 1 && !format->write_all && !format->separator)
         return null_after(refuse(
             error,
             "the format %s holds one run, not %u; import them, and report each by its number",

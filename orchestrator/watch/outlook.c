@@ -17,8 +17,8 @@ const char *const fit_names[] = {
 const char *const outlook_blind_spots[] = {
     "The guests' own mitigations, since a system call causes no exit.",
     "Applications' latency and throughput. A forecast is of CPU time.",
-    "What the host's mitigations cost QEMU and vhost, BHI's loop at each exit, and refilling the "
-    "branch predictors after a barrier.",
+    ("What the host's mitigations cost QEMU and vhost, BHI's loop at each exit, and refilling the "
+     "branch predictors after a barrier."),
     "Any load but that of the time watched.",
     NULL,
 };

@@ -117,9 +117,9 @@ static bool read_vms(const Watcher *watcher, Watch *watch, GError **error)
     g_autoptr(GPtrArray) vms =
         watcher->viewer ? domains_read(watcher->viewer, names, &problem)
                         : g_ptr_array_new_with_free_func((GDestroyNotify)vm_reading_free);
-    if (!vms && is_first)
+    if (problem && is_first)
         return fail_with(error, &problem);
-    if (!vms) {
+    if (problem) {
         warn(watch, problem, "a reading of the VMs was left out");
         return true;
     }

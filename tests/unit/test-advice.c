@@ -77,7 +77,7 @@ static void test_the_hosts_own_words_go_only_where_they_are_in_the_way(void)
     assert_advice(HOST(genoa, "/proc/cmdline", "spec_store_bypass_disable=on nosmt tsx=off"),
                   nobody, "nosmt", "");
     assert_advice(HOST("made-up-skylake-2x20", "/proc/cmdline", "spectre_v2=retpoline",
-                       LINE("retbleed"), "Vulnerable", "/proc/cpuinfo", "flags\t: fpu vmx ibrs"),
+                       (LINE("retbleed")), "Vulnerable", "/proc/cpuinfo", "flags\t: fpu vmx ibrs"),
                   nobody, "spectre_v2=retpoline", "nosmt");
 }
 
