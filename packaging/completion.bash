@@ -26,6 +26,7 @@ _vmtax_values() {
     --place | --side) echo guest host ;;
     --guests | --host-users) echo trusted untrusted ;;
     --size) echo smoke standard full ;;
+    --guest-boots) echo shared each ;;
     --boot-method) echo kexec grub systemd-boot ;;
     --study) _vmtax_names "$1" studies ;;
     --workload) _vmtax_names "$1" workloads ;;

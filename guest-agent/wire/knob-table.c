@@ -14,6 +14,7 @@ const Knob knob_table[] = {
                     "KVM flushes the L1 data cache only after risky exits, not on every entry to "
                     "a guest" },
         .is_for_guests = true,
+        .acts_at_once = true,
     },
     [KNOB_SMT] = {
         .name = "smt",
@@ -24,6 +25,7 @@ const Knob knob_table[] = {
         .losses = { "SMT is turned on, so a guest could spy on what runs on the same core's other "
                     "thread" },
         .locked = "forceoff",
+        .acts_at_once = true,
     },
     {
         .name = "nx_huge_pages",
@@ -68,18 +70,21 @@ const Knob knob_table[] = {
         .path = EACH_POLICY "/scaling_governor",
         .choices = { "performance", "powersave", "schedutil", "ondemand", "conservative" },
         .is_retuned = true,
+        .acts_at_once = true,
     },
     {
         .name = "no_turbo",
         .path = "/sys/devices/system/cpu/intel_pstate/no_turbo",
         .choices = { "0", "1" },
         .is_retuned = true,
+        .acts_at_once = true,
     },
     {
         .name = "boost",
         .path = "/sys/devices/system/cpu/cpufreq/boost",
         .choices = { "0", "1" },
         .is_retuned = true,
+        .acts_at_once = true,
     },
     /*
      * This limits the deepest idle state by its exit latency. Unlike a state's number, a latency
@@ -92,6 +97,7 @@ const Knob knob_table[] = {
         .most = INT32_MAX - 1,
         .choices = { "n/a" },
         .is_retuned = true,
+        .acts_at_once = true,
     },
     /* Turning huge pages on raises it, even over an admin's own value. */
     {

@@ -49,6 +49,11 @@ typedef struct {
      */
     const char *losses[MOST_KNOB_CHOICES];
     bool is_for_guests; /* it acts only on KVM guests */
+    /*
+     * It acts at once and in full on a guest that is running, and leaves nothing behind in it. So
+     * configurations that differ in it can share a boot.
+     */
+    bool acts_at_once;
     const char *locked; /* a one-way value: never written, and never undone */
     /*
      * Daemons such as tuned write it routinely, mostly with the value that it has. So it is judged

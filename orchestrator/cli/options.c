@@ -136,6 +136,8 @@ static const struct {
     { TAKES_METHOD, 0, "seed", ONCE, FIELD(seed), "N", "Repeat an earlier run's order" },
     { TAKES_METHOD, 0, "null", G_OPTION_ARG_NONE, FIELD(null), NULL,
       "Run the baseline against itself, to see the host's noise" },
+    { TAKES_METHOD, 0, "guest-boots", ONCE, FIELD(guest_boots), "HOW",
+      "shared (where configurations can), or one for each" },
     { TAKES_METHOD, 0, "count-exits", G_OPTION_ARG_NONE, FIELD(count_exits), NULL,
       "Count exits by reason in every sample, though that slows each" },
     { TAKES_WATCH, 0, "for", ONCE, FIELD(duration), "DURATION",
@@ -335,6 +337,7 @@ Study *options_compose_study(const Options *options, const Composition *composit
         .windows = options->windows,
         .is_null = options->null,
         .counts_exits = options->count_exits,
+        .guest_boots = options->guest_boots,
         .size = options->size,
     };
     guint64 rounds = 0;

@@ -88,6 +88,7 @@ typedef struct {
     char *time_limit;
     char *vcpus;
     char *memory;
+    char *guest_boots;
     char *duration;
     char *guests;
     char *host_users;

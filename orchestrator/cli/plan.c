@@ -12,6 +12,7 @@
 #include "image/source.h"
 #include "plan/schedule.h"
 #include "run/estimate.h"
+#include "run/sharing.h"
 #include "wire/wire.h"
 
 #include <math.h>
@@ -219,7 +220,26 @@ static bool print_trial_boots(const Plan *plan, const Facts *found, GError **err
     return true;
 }
 
-static void print_schedule(const Study *study, const Forecast *estimate, uint32_t seed)
+static void print_shared_boots(const Study *study, const Sharing *sharing)
+{
+    guint count = study->configurations->len;
+    for (guint boot = 0; boot < count; boot++) {
+        g_autoptr(GString) names = g_string_new(NULL);
+        int members = 0;
+        for (guint i = 0; i < count; i++) {
+            const Configuration *configuration = study->configurations->pdata[i];
+            if (sharing->boots[i] == boot) {
+                text_append_item(names, ", ", "%s", configuration->name);
+                members++;
+            }
+        }
+        if (members > 1)
+            print_row("Shared boot", "of the guest, in each round: %s", names->str);
+    }
+}
+
+static void print_schedule(const Study *study, const Sharing *sharing, const Forecast *estimate,
+                           uint32_t seed)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for_each(const Workload, workload, study->workloads) {
@@ -237,7 +257,8 @@ static void print_schedule(const Study *study, const Forecast *estimate, uint32_
                   seed);
 
     for (int round = 1; round <= MIN(estimate->fewest_rounds, ROUNDS_SHOWN); round++) {
-        g_autofree guint *order = schedule_configurations(seed, round, study->configurations->len);
+        g_autofree guint *order =
+            schedule_visits(seed, round, sharing->boots, study->configurations->len);
         g_string_truncate(names, 0);
         for (guint i = 0; i < study->configurations->len; i++)
             text_append_item(names, ", ", "%s",
@@ -270,7 +291,9 @@ static bool print_plan(const Plan *plan, const Facts *found, const Recipe *recip
     if (!print_configurations(plan, found, error) ||
         (study_reboots(study) && !print_trial_boots(plan, found, error)))
         return false;
-    print_schedule(study, estimate, seed);
+    g_auto(Sharing) sharing = sharing_plan(plan, found);
+    print_shared_boots(study, &sharing);
+    print_schedule(study, &sharing, estimate, seed);
     print_duration(plan, estimate);
     g_autofree char *reboots = estimate_describe_reboots(study, estimate);
     if (!plan->changes_host)

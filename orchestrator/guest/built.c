@@ -12,6 +12,10 @@
 
 #include <sys/stat.h>
 
+#define SCRATCH_DEVICE "/dev/vdb"
+#define RESET_TIMEOUT_S 300
+#define SLOWEST_DISK_MIB_S 10
+
 static void pad(GString *archive)
 {
     while (archive->len % 4)
@@ -95,10 +99,31 @@ static bool add_files(Guest *guest, DomainSpec *domain, GError **error)
 
 static bool settle(Guest *guest, GError **error)
 {
-    return linux_settle(guest, "/dev/vdb", error);
+    return linux_settle(guest, SCRATCH_DEVICE, error);
+}
+
+static bool reset(Guest *guest, ResetStep step, GError **error)
+{
+    static const char *const names[] = { [RESET_AFTER_BOOT] = "boot",
+                                         [RESET_BEFORE_VISIT] = "visit",
+                                         [RESET_BEFORE_SAMPLE] = "sample" };
+    const char *script = resource_find("images/guest/reset.sh")->data;
+    const char *const agent = GUEST_AGENT;
+    const char *argv[] = { "sh",           "-c",          script, "sh", names[step],
+                           SCRATCH_DEVICE, GUEST_SCRATCH, agent,  NULL };
+    int64_t timeout_s = RESET_TIMEOUT_S + (int64_t)guest->request.scratch_mib / SLOWEST_DISK_MIB_S;
+    const Command command = { argv, .timeout_ms = timeout_s * 1000 * guest->request.patience };
+    g_autofree char *left = link_run_checked(guest->link, &command, error);
+    if (!left)
+        return fail_prefix(error, "cannot reset the guest");
+    if (*left) {
+        g_autofree char *path = text_one_line(g_strchomp(left));
+        return fail(error, "a workload has changed %.200s on its root disk", path);
+    }
+    return step == RESET_BEFORE_SAMPLE || linux_make_scratch(guest, SCRATCH_DEVICE, error);
 }
 
 const GuestKind built_guest = {
     LINUX_GUEST,      .boot_limit_s = 120, .add_files = add_files, .log_in = login_with_boot_key,
-    .settle = settle,
+    .settle = settle, .reset = reset,
 };

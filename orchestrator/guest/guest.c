@@ -350,6 +350,41 @@ bool guest_verify_pinning(Guest *guest, GError **error)
     return !numa_maps || qemu_verify_memory(numa_maps, guest->pinning, error);
 }
 
+bool guest_suspend(const Guest *guest, GError **error)
+{
+    return virDomainSuspend(guest->domain) == 0 || hypervisor_fail(error, "cannot pause the guest");
+}
+
+/* Through libvirt, since its cpusets would hold the threads where they were. */
+static bool pin_anew(const Guest *guest, GError **error)
+{
+    const Pinning *pinning = guest->pinning;
+    /* A CpuSet has the layout of libvirt's map. */
+    CpuSet cpus = pinning->housekeeping;
+    unsigned char *map = (unsigned char *)&cpus;
+    const unsigned live = VIR_DOMAIN_AFFECT_LIVE;
+    bool is_done = virDomainPinEmulator(guest->domain, map, sizeof cpus, live) == 0;
+    for (int id = 1; is_done && id <= domain_io_threads(&guest->request.domain); id++)
+        is_done = virDomainPinIOThread(guest->domain, (unsigned)id, map, sizeof cpus, live) == 0;
+    for (int vcpu = 0; is_done && vcpu < pinning->vcpus; vcpu++) {
+        cpus = pinning_allowed_cpus(pinning, vcpu);
+        is_done = virDomainPinVcpuFlags(guest->domain, (unsigned)vcpu, map, sizeof cpus, live) == 0;
+    }
+    if (!is_done)
+        return hypervisor_fail(error, "cannot pin the guest anew");
+    return qemu_pin_other_threads(guest->host, guest->qemu_pid, guest->workers, pinning, error);
+}
+
+bool guest_wake(Guest *guest, const Pinning *pinning, GError **error)
+{
+    bool has_moved = !cpuset_equal(&pinning->guest_cpus, &guest->pinning->guest_cpus) ||
+                     !cpuset_equal(&pinning->housekeeping, &guest->pinning->housekeeping);
+    guest->pinning = guest->request.domain.pinning = pinning;
+    if ((has_moved && !pin_anew(guest, error)) || !guest_verify_pinning(guest, error))
+        return false;
+    return virDomainResume(guest->domain) == 0 || hypervisor_fail(error, "cannot wake the guest");
+}
+
 bool guest_inspect(Guest *guest, Inspection *inspection, GError **error)
 {
     *inspection = (Inspection){ .doubts = texts_new(), .threads = guest->pinning->vcpus };

@@ -30,6 +30,13 @@ typedef struct {
     int net_queues;
 } Inspection;
 
+/* Each is the name of a step of images/guest/reset.sh. */
+typedef enum {
+    RESET_AFTER_BOOT,    /* uses its memory and its scratch disk once, and goes on as the next */
+    RESET_BEFORE_VISIT,  /* fails if a workload has left something that only a boot undoes */
+    RESET_BEFORE_SAMPLE, /* empties its caches */
+} ResetStep;
+
 typedef struct {
     const char *scratch;     /* the directory that workloads write to */
     const char *file_system; /* of that directory; NULL if it is unknown */
@@ -52,6 +59,8 @@ typedef struct {
     bool (*settle)(Guest *guest, GError **error);
     /* Fails unless the guest is as its configuration asks. */
     bool (*inspect)(Guest *guest, Inspection *inspection, GError **error);
+    /* Brings it to one state, whatever has run in it. NULL if that is not known to be possible. */
+    bool (*reset)(Guest *guest, ResetStep step, GError **error);
     /* A plan's sentence on the configuration's guest. May be NULL. */
     char *(*describe)(const Configuration *configuration);
 } GuestKind;
@@ -136,6 +145,10 @@ void guest_destroy(Guest *guest);
 
 /* Its threads are on their CPUs, and its memory on its nodes. */
 bool guest_verify_pinning(Guest *guest, GError **error);
+/* Stops its vCPUs until it is woken. */
+bool guest_suspend(const Guest *guest, GError **error);
+/* Moves it to `pinning`, which takes the place of its request's, and lets it run again. */
+bool guest_wake(Guest *guest, const Pinning *pinning, GError **error);
 /* Asks the kind. Sets `inspection` if it fails too. */
 bool guest_inspect(Guest *guest, Inspection *inspection, GError **error);
 void guest_inspection_clear(Inspection *inspection);

@@ -51,7 +51,11 @@ bool linux_settle(Guest *guest, const char *scratch_device, GError **error)
         !linux_run_script(guest, "images/guest/join.sh", mac, guest_boot_timeout_s(guest), error))
         return fail_prefix(error, "the guest got no address by DHCP on '%s'",
                            text_or(hardware->network, hardware->bridge));
+    return linux_make_scratch(guest, scratch_device, error);
+}
 
+bool linux_make_scratch(const Guest *guest, const char *scratch_device, GError **error)
+{
     /* Formatted whole, or the kernel would finish the job in the background, during samples. */
     const char *whole = "lazy_itable_init=0,lazy_journal_init=0,nodiscard";
     const char *format[] = { "mke2fs", "-q", "-t", "ext4", "-T",           "default",

@@ -31,6 +31,8 @@ const char *linux_chosen_kernel(const Guest *guest);
 bool linux_add_chosen(Guest *guest, const char *part, const char **path, GError **error);
 bool linux_run_script(const Guest *guest, const char *resource, const char *argument, int timeout_s,
                       GError **error);
-/* Joins the network, if the guest has one, and formats and mounts the scratch disk. */
+/* Formats it and mounts it. */
+bool linux_make_scratch(const Guest *guest, const char *scratch_device, GError **error);
+/* Joins the network, if the guest has one, and makes the scratch disk. */
 bool linux_settle(Guest *guest, const char *scratch_device, GError **error);
 bool linux_inspect(Guest *guest, Inspection *inspection, GError **error);

@@ -164,6 +164,31 @@ static GHashTable *read_statuses(Link *host, int pid, const GArray *workers, GEr
     return link_read_files(host, TEXTS(patterns), error);
 }
 
+bool qemu_pin_other_threads(Link *host, int pid, const GArray *workers, const Pinning *pinning,
+                            GError **error)
+{
+    g_autoptr(GHashTable) statuses = read_statuses(host, pid, workers, error);
+    if (!statuses)
+        return false;
+    /* A thread of QEMU's pool may end at any moment. */
+    GPtrArray *words = texts_new();
+    texts_add(words, "sh");
+    texts_add(words, "-c");
+    texts_add(words, "for id; do taskset -pc $0 $id || [ ! -e /proc/$id ] || exit; done");
+    g_ptr_array_add(words, cpuset_format(&pinning->housekeeping));
+    guint fixed = words->len;
+    table_foreach(path, status, statuses) {
+        g_autofree char *name = status_field(status, "Name");
+        if (process_vcpu_of_thread(name) < 0 &&
+            !verify_thread(status, name, &pinning->housekeeping, NULL))
+            g_ptr_array_add(words, status_field(status, "Pid"));
+    }
+    bool has_any = words->len > fixed;
+    g_auto(GStrv) argv = texts_end(words);
+    return !has_any || link_run_tool(host, TEXTS(argv), TOOL_TIMEOUT_MS, error) ||
+           fail_prefix(error, "cannot move QEMU's threads");
+}
+
 bool qemu_verify_pinning(Link *host, int pid, const GArray *workers, const DomainSpec *domain,
                          GError **error)
 {

@@ -10,6 +10,9 @@ bool qemu_find_process(Link *host, const DomainSpec *domain, int *pid, GArray *w
                        GError **error);
 /* Moves those to the housekeeping CPUs, unless libvirt's cgroup has. */
 bool qemu_pin_workers(Link *host, const GArray *workers, const Pinning *pinning, GError **error);
+/* Gives all the housekeeping CPUs to the workers, and to each thread that is no vCPU's. */
+bool qemu_pin_other_threads(Link *host, int pid, const GArray *workers, const Pinning *pinning,
+                            GError **error);
 /*
  * Each vCPU's thread may run on just its allowed CPUs, and the main thread, the I/O threads,
  * vhost's and the workers only on the housekeeping CPUs.

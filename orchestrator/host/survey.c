@@ -61,6 +61,7 @@ Facts *survey_read(Link *host, GError **error)
         texts_add_once(all, cpuset->cpus);
         texts_add_once(all, cpuset->nodes);
     }
+    texts_add_once(all, SURVEY_V1_CPUSET);
     g_auto(GStrv) patterns = texts_end(all);
 
     g_autoptr(GHashTable) files = link_read_files(host, TEXTS(patterns), error);

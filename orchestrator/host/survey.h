@@ -7,6 +7,7 @@
 
 #include "host/facts.h"
 
+#define SURVEY_V1_CPUSET "/sys/fs/cgroup/cpuset/cpuset.cpus" /* there only with cgroup v1 */
 #define SURVEY_OWN_CPUS "vmtax.cpuset.cpus"
 #define SURVEY_OWN_NODES "vmtax.cpuset.mems"
 #define SURVEY_SANDBOX "vmtax.sandbox"                  /* SURVEY_YES, or why there can be none */

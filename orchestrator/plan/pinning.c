@@ -119,6 +119,13 @@ void pinnings_join(GPtrArray *pinnings, const Placement *any, const CpuSet *onli
     }
 }
 
+bool pinnings_give_same_guest(const Pinning *first, const Pinning *second)
+{
+    return first->vcpus == second->vcpus && first->sockets == second->sockets &&
+           first->threads_per_core == second->threads_per_core &&
+           first->memory_mib == second->memory_mib;
+}
+
 CpuSet pinning_allowed_cpus(const Pinning *pinning, int vcpu)
 {
     if (pinning->is_floating) {

@@ -72,6 +72,8 @@ Pinning *pinning_new(const Placement *placement, const CpuSet *online, GError **
 void pinnings_join(GPtrArray *pinnings, const Placement *any, const CpuSet *online);
 /* All that the vCPUs of those guests may run on. */
 CpuSet pinnings_cpus(const GPtrArray *pinnings);
+/* In all that the guest can see of itself, so that it can be moved from one to the other. */
+bool pinnings_give_same_guest(const Pinning *first, const Pinning *second);
 CpuSet pinning_allowed_cpus(const Pinning *pinning, int vcpu);
 /* All that the vCPUs could run on if they floated. */
 CpuSet pinning_node_cpus(const Pinning *pinning);

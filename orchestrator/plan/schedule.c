@@ -38,17 +38,40 @@ static guint *shuffle(uint32_t seed, int round, Stream stream, guint count)
  * cancel a steady drift. In a block of rounds each configuration has each place, and follows each
  * other one, equally often. The seed decides anew for each block which configuration is which.
  */
-guint *schedule_configurations(uint32_t seed, int round, guint count)
+static guint *balance(uint32_t seed, int round, guint count)
 {
     guint block_rounds = count % 2 ? 2 * count : MAX(count, 1);
     guint row = (guint)(round - 1) % block_rounds;
     int block = (int)((guint)(round - 1) / block_rounds) + 1;
     g_autofree guint *labels = shuffle(seed, block, STREAM_CONFIGURATIONS, count);
-    guint *order = g_new(guint, MAX(count, 1));
+    guint *order = g_new0(guint, MAX(count, 1));
     for (guint i = 0; i < count; i++) {
         /* The first row is 0, 1, count - 1, 2, count - 2 and so on. */
         guint first = i % 2 ? (i + 1) / 2 : count - i / 2;
         order[row % 2 ? count - 1 - i : i] = labels[(first + row / 2) % count];
+    }
+    return order;
+}
+
+/* The boots are balanced among each other, and so are the visits within each. */
+guint *schedule_visits(uint32_t seed, int round, const guint *boots, guint count)
+{
+    if (!boots)
+        return balance(seed, round, count);
+    guint boot_count = 0;
+    for (guint i = 0; i < count; i++)
+        boot_count = MAX(boot_count, boots[i] + 1);
+    g_autofree guint *boot_order = balance(seed, round, boot_count);
+    g_autofree guint *members = g_new0(guint, MAX(count, 1));
+    guint *order = g_new0(guint, MAX(count, 1));
+    for (guint turn = 0, done = 0; turn < boot_count; turn++) {
+        guint size = 0;
+        for (guint i = 0; i < count; i++)
+            if (boots[i] == boot_order[turn])
+                members[size++] = i;
+        g_autofree guint *within = balance(seed + boot_order[turn], round, size);
+        for (guint i = 0; i < size; i++)
+            order[done++] = members[within[i]];
     }
     return order;
 }

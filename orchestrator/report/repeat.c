@@ -118,6 +118,7 @@ char *repeat_command(const RunData *run)
     else if (options->budget_s > 0)
         add_number(command, "budget", (double)options->budget_s, "s");
     add_number(command, "seed", run->record.seed, "");
+    add_option(command, "guest-boots", options->guest_boots);
     if (options->counts_exits)
         add_flag(command, "count-exits");
 

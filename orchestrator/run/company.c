@@ -7,20 +7,25 @@
 /* Of a neighbour's memory. That is more than its share of any cache, and leaves its kernel room. */
 #define LOAD_MEMORY_PERCENT 25
 
-Company company_new(Run *run, const Configuration *configuration, const char *label)
+Company *company_new(Run *run, const Configuration *configuration, const char *label)
 {
-    return (Company){ places_find(run, configuration), configuration, label,
-                      .machines = g_ptr_array_new_with_free_func(g_free) };
+    Company *company = g_new(Company, 1);
+    *company = (Company){ places_find(run, configuration), configuration, label,
+                          .machines = g_ptr_array_new_with_free_func(g_free) };
+    return company;
 }
 
-void company_clear(Company *company)
+void company_free(Company *company)
 {
+    if (!company)
+        return;
     for_each(Machine, machine, company->machines)
         company->place->operations->clear(machine);
     g_ptr_array_unref(company->machines);
     g_clear_pointer(&company->pinnings, g_ptr_array_unref);
     g_free((LoadOwner *)company->surroundings.owners);
     g_free(company->disturbance);
+    g_free(company);
 }
 
 bool company_blame(const Company *company, const Machine *machine, GError **error)
@@ -65,6 +70,7 @@ static void describe_surroundings(Company *company)
         shared = &company->cpus;
     else if (first->pinning->housekeeping_is_shared)
         shared = &first->pinning->housekeeping;
+    g_free((LoadOwner *)company->surroundings.owners);
     company->surroundings =
         (LoadScope){ &company->cpus, shared, owners, (int)company->machines->len };
 }
@@ -91,6 +97,61 @@ bool company_start(Company *company, const CpuSet *online, bool is_alone, GError
             return company_blame(company, machine, error);
     describe_surroundings(company);
     return true;
+}
+
+bool company_reset(const Company *company, ResetStep step, GError **error)
+{
+    const PlaceOperations *operations = company->place->operations;
+    for_each(const Machine, machine, company->machines)
+        if (operations->reset && machine->index < company->measured &&
+            !operations->reset(machine, step, error))
+            return company_blame(company, machine, error);
+    return true;
+}
+
+/*
+ * When a CPU comes online, KVM compares its clock with those that the vCPUs have last read. A vCPU
+ * that runs just then can make it take the clock for faulty, for the rest of the guest's life.
+ */
+bool company_suspend(Company *company, GError **error)
+{
+    company->label = NULL;
+    g_clear_pointer(&company->disturbance, g_free);
+    for_each(Machine, machine, company->machines) {
+        machine->label = NULL;
+        if (!company->place->operations->suspend(machine, error))
+            return company_blame(company, machine, error);
+    }
+    return true;
+}
+
+bool company_wake(Company *company, const Configuration *configuration, const char *label,
+                  const CpuSet *online, GError **error)
+{
+    const Run *run = company->place->run;
+    g_autoptr(GPtrArray) pinnings = plan_pin_all(run->plan, configuration, online, error);
+    if (!pinnings)
+        return false;
+    const Pinning *first = pinnings->pdata[0];
+    if (!pinnings_give_same_guest(first, company->pinnings->pdata[0]))
+        return fail(error, "it needs other vCPUs");
+    if (!session_leave_guest_cpus(&run->host, &first->housekeeping, error))
+        return false;
+    /* The machines compare their earlier pinnings with the new ones. */
+    g_autoptr(GPtrArray) earlier G_GNUC_UNUSED = company->pinnings;
+    company->pinnings = g_steal_pointer(&pinnings);
+    company->configuration = configuration;
+    company->label = label;
+    company->cpus = pinnings_cpus(company->pinnings);
+    for_each(Machine, machine, company->machines) {
+        machine->configuration = configuration;
+        machine->label = label;
+        machine->pinning = company->pinnings->pdata[machine->index];
+        if (!company->place->operations->wake(machine, error))
+            return company_blame(company, machine, error);
+    }
+    describe_surroundings(company);
+    return company_reset(company, RESET_BEFORE_VISIT, error);
 }
 
 static PinningRecord describe_pinning(const Company *company, Arena *arena)

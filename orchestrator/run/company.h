@@ -21,12 +21,19 @@ typedef struct {
     LoadScope surroundings;
 } Company;
 
-Company company_new(Run *run, const Configuration *configuration, const char *label);
+Company *company_new(Run *run, const Configuration *configuration, const char *label);
 /* Ends whatever was started, however far it came. */
-void company_clear(Company *company);
+void company_free(Company *company);
 
 /* With `is_alone` only the first machine starts. */
 bool company_start(Company *company, const CpuSet *online, bool is_alone, GError **error);
+/* Does nothing in a place whose machines cannot be reset. */
+bool company_reset(const Company *company, ResetStep step, GError **error);
+/* After a visit, in place of company_stop(). */
+bool company_suspend(Company *company, GError **error);
+/* For another visit, in place of company_start(). After an error it can only be stopped. */
+bool company_wake(Company *company, const Configuration *configuration, const char *label,
+                  const CpuSet *online, GError **error);
 /*
  * Checks each machine, and then sets the neighbours to work. `state` gets what was seen of the
  * first machine, or of the one that failed.
@@ -45,3 +52,5 @@ Counters company_read_counters(const Company *company);
 bool company_stop(Company *company, GError **error);
 /* Says in an error that is set which machine it is about. Returns false. */
 bool company_blame(const Company *company, const Machine *machine, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Company, company_free)

@@ -8,6 +8,7 @@
 #include "base/base.h"
 #include "host/setting.h"
 #include "image/source.h"
+#include "run/sharing.h"
 #include "stats/rounds.h"
 #include "store/run-data.h"
 
@@ -20,6 +21,7 @@
 #define FURTHER_GUEST_S 2 /* they boot at once, and are made, checked and ended in turn */
 #define GUEST_BOOT_S_PER_VCPU 0.1
 #define GUEST_BOOT_S_PER_GIB 0.15 /* to touch its memory, and to free it again */
+#define RESET_S 3                 /* of a guest whose boot is shared */
 #define HOTPLUG_S_PER_CPU 0.1
 /* A budget that is suggested leaves room for the estimate to be low. */
 #define BUDGET_MARGIN 1.1
@@ -134,9 +136,14 @@ double estimate_visit_s(const Plan *plan, const Facts *found, const RunData *bas
     if (basis && times.visits > 0)
         return visit_times_rest_s(&times, basis->progress.spent_s);
     double boots_s = 0;
-    for_each(const Configuration, configuration, study->configurations)
+    g_auto(Sharing) sharing = sharing_plan(plan, found);
+    for (guint i = 0, boots = 0; i < study->configurations->len; i++) {
+        const Configuration *configuration = study->configurations->pdata[i];
+        bool is_first = sharing.boots[i] == boots;
+        boots += is_first;
         if (configuration->place == PLACE_GUEST)
-            boots_s += guest_boot_s(plan, configuration);
+            boots_s += is_first ? guest_boot_s(plan, configuration) : RESET_S;
+    }
     return boots_s / study->configurations->len + smt_change_s(study, found) +
            (method ? reboot_s(method, facts_full_topology(found)) : 0);
 }

@@ -1,5 +1,5 @@
 /*
- * A visit in a guest of any kind: a fresh boot, witnessed by its pinning, its clock and KVM's
+ * A visit in a guest of any kind: a boot, witnessed by its pinning, its clock and KVM's
  * counters. Workloads that cross virtio-net need a peer, which is a sandbox on the housekeeping
  * CPUs. It takes the guest's tap device into its own network, so no packet reaches the host's.
  */
@@ -205,11 +205,6 @@ static bool connect_peer(GuestMachine *own, GError **error)
         return false;
     machine->peer = own->peer->link;
     machine->peer_address = PEER_ADDRESS;
-    /* On the housekeeping CPUs, the peer's load matters only where those are the guest's. */
-    if (machine->pinning->housekeeping_is_shared) {
-        machine->owner.sandbox_pid = own->peer->pid;
-        machine->owner.sandbox = own->peer->link;
-    }
     g_autofree char *pid = g_strdup_printf("%d", own->peer->pid);
     int patience = own->guest->request.patience;
     /* It follows the card for SSH, if there is one. */
@@ -218,10 +213,23 @@ static bool connect_peer(GuestMachine *own, GError **error)
            set_address(machine->link, card, GUEST_PEER_ADDRESS, NULL, patience, error);
 }
 
+static LoadOwner describe_owner(const GuestMachine *own)
+{
+    const Pinning *pinning = own->machine.pinning;
+    LoadOwner owner = { own->guest->qemu_pid, pinning->vcpus,
+                        .host_cpu = pinning->is_floating ? NULL : pinning->host_cpu,
+                        .workers = own->guest->workers };
+    /* On the housekeeping CPUs, the peer's load matters only where those are the guest's. */
+    if (own->peer && pinning->housekeeping_is_shared) {
+        owner.sandbox_pid = own->peer->pid;
+        owner.sandbox = own->peer->link;
+    }
+    return owner;
+}
+
 static bool await(Machine *machine, GError **error)
 {
     GuestMachine *own = (GuestMachine *)machine;
-    const Pinning *pinning = machine->pinning;
     if (!guest_await(own->guest, error))
         return false;
     if (machine->configuration->guest.core_scheduling == SWITCH_ON &&
@@ -230,11 +238,9 @@ static bool await(Machine *machine, GError **error)
     const GuestKind *kind = own->guest->kind;
     machine->link = own->guest->link;
     machine->scratch = kind->scratch;
-    machine->owner = (LoadOwner){ own->guest->qemu_pid, pinning->vcpus,
-                                  .host_cpu = pinning->is_floating ? NULL : pinning->host_cpu,
-                                  .workers = own->guest->workers };
     if (own->tap && !connect_peer(own, error))
         return false;
+    machine->owner = describe_owner(own);
     /* The others have been up for longer, so the last one's wait is theirs too. */
     const Layout *layout = plan_layout(machine->place->run->plan, machine->configuration);
     if (!kind->settling || machine->index + 1 < layout->guests->len)
@@ -247,6 +253,26 @@ static bool await(Machine *machine, GError **error)
 static Guest *guest_of(const Machine *machine)
 {
     return ((const GuestMachine *)machine)->guest;
+}
+
+static bool reset(const Machine *machine, ResetStep step, GError **error)
+{
+    Guest *guest = guest_of(machine);
+    return guest->kind->reset(guest, step, error);
+}
+
+static bool suspend(const Machine *machine, GError **error)
+{
+    return guest_suspend(guest_of(machine), error);
+}
+
+static bool wake(Machine *machine, GError **error)
+{
+    GuestMachine *own = (GuestMachine *)machine;
+    CpuSet cpus = session_own_cpus(&machine->place->run->host, &machine->pinning->housekeeping);
+    machine->owner = describe_owner(own);
+    return guest_wake(own->guest, machine->pinning, error) &&
+           (!own->peer || link_set_cpus(own->peer->link, &cpus, error));
 }
 
 static Counters read_counters(const Machine *machine)
@@ -365,6 +391,9 @@ const PlaceOperations guest_place = {
     .check_room = check_room,
     .start = start,
     .await = await,
+    .reset = reset,
+    .suspend = suspend,
+    .wake = wake,
     .check_opening = check_opening,
     .check_closing = check_closing,
     .read_counters = read_counters,

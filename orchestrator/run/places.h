@@ -60,6 +60,10 @@ struct PlaceOperations {
     bool (*start)(Machine *machine, GError **error);
     /* Returns once it can run workloads. May be NULL, if `start` does. */
     bool (*await)(Machine *machine, GError **error);
+    /* These three are NULL where the machines cannot be reset. `wake` finds a new `pinning`. */
+    bool (*reset)(const Machine *machine, ResetStep step, GError **error);
+    bool (*suspend)(const Machine *machine, GError **error);
+    bool (*wake)(Machine *machine, GError **error);
     /* Checks what was started. Puts what it saw in `state`, with `pinning`, if it fails too. */
     bool (*check_opening)(Machine *machine, PinningRecord pinning, VisitState *state, Arena *arena,
                           GError **error);

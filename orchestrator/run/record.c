@@ -2,6 +2,7 @@
 
 #include "base/base.h"
 #include "base/progress.h"
+#include "run/sharing.h"
 #include "store/manage.h"
 
 static WorkloadSpec describe_workload(const Study *study, const Workload *workload, Arena *arena)
@@ -116,8 +117,17 @@ static void describe_boots(const Plan *plan, RunSpec *spec, Arena *arena)
     spec->host_core_count = plan->usable.cores->len;
 }
 
-static StudyOverrides describe_options(const Study *study)
+/* NULL where the study leaves it to the plan, and that has no boot to share. */
+static const char *describe_guest_boots(const Run *run)
 {
+    g_auto(Sharing) sharing = sharing_plan(run->plan, run->host.found);
+    GuestBoots asked = run->study->method.guest_boots;
+    return sharing.has_any || asked == GUEST_BOOTS_EACH ? guest_boots_names[asked] : NULL;
+}
+
+static StudyOverrides describe_options(const Run *run)
+{
+    const Study *study = run->study;
     return (StudyOverrides){
         .places = TEXTS(study->chosen_places),
         .sides = TEXTS(study->chosen_sides),
@@ -130,6 +140,7 @@ static StudyOverrides describe_options(const Study *study)
         .precision = study->method.precision,
         .budget_s = study->method.budget_s,
         .counts_exits = study->method.counts_exits,
+        .guest_boots = describe_guest_boots(run),
     };
 }
 
@@ -149,7 +160,7 @@ static RunSpec describe_run(const Run *run, Arena *arena)
         .file = study->file,
         .source = study->source,
         .title = study->title,
-        .options = describe_options(study),
+        .options = describe_options(run),
         .connect = run->host.uri,
         .lease_s = request->lease_s,
         .suite = study->image.suite,

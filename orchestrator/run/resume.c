@@ -23,6 +23,8 @@ Study *resume_load_study(const RunData *earlier, GError **error)
         overrides.rounds = earlier->extension.last_round;
         overrides.budget_s = earlier->extension.budget_s;
     }
+    if (!overrides.guest_boots)
+        overrides.guest_boots = guest_boots_names[GUEST_BOOTS_EACH];
     if (overrides.is_null)
         overrides.configurations = NULL;
     Study *study = study_load_text(spec->file, spec->source, &overrides, error);

@@ -5,6 +5,7 @@
 #include "run/boots.h"
 #include "run/estimate.h"
 #include "run/record.h"
+#include "run/sharing.h"
 #include "run/visit.h"
 #include "stats/rounds.h"
 
@@ -27,6 +28,9 @@ typedef struct {
     VisitTimes times;
     int rounds_seen;
     RunProgress start; /* where this process took the run up */
+    Sharing sharing;
+    Company *waiting; /* guests between two visits that share their boot; else NULL */
+    guint waiting_boot;
 } LiveRounds;
 
 static double elapsed_s(const Run *run)
@@ -141,6 +145,14 @@ static bool visit_in_own_boot(LiveRounds *live, const VisitOrder *order, GError 
                    : visit_make(run, order, error);
 }
 
+static bool shares_boot(const LiveRounds *live, guint position)
+{
+    for (guint i = 0; i < live->loop.configuration_count; i++)
+        if (i != position && live->sharing.boots[i] == live->sharing.boots[position])
+            return true;
+    return false;
+}
+
 static bool visit(Rounds *rounds, guint position, const GArray *workloads, GError **error)
 {
     LiveRounds *live = (LiveRounds *)rounds;
@@ -153,6 +165,10 @@ static bool visit(Rounds *rounds, guint position, const GArray *workloads, GErro
     run->standing = find_standing(rounds);
     if (workloads->len == 0)
         return true;
+    if (live->waiting_boot != live->sharing.boots[position] &&
+        !visit_end_boot(&live->waiting, error))
+        return false;
+    live->waiting_boot = live->sharing.boots[position];
     double least_s = live->has_visit_time ? live->visit_s : 0;
     run->is_out_of_time |= !live->is_in_next_boot && run_time_left_s(run) <= least_s;
 
@@ -163,7 +179,13 @@ static bool visit(Rounds *rounds, guint position, const GArray *workloads, GErro
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     for_each_struct(const guint, index, workloads)
         g_ptr_array_add(chosen, run->study->workloads->pdata[*index]);
-    const VisitOrder order = { round, configuration, label, chosen };
+    const VisitOrder order = { round,
+                               configuration,
+                               label,
+                               chosen,
+                               .is_uneven = rounds->is_uneven,
+                               .resets_guests = live->sharing.has_any,
+                               .waiting = shares_boot(live, position) ? &live->waiting : NULL };
     bool goes_on = true;
     if (!run->is_out_of_time)
         goes_on = run->plan->boot_method ? visit_in_own_boot(live, &order, error)
@@ -174,7 +196,10 @@ static bool visit(Rounds *rounds, guint position, const GArray *workloads, GErro
 
 static bool end_round(Rounds *rounds, GError **error)
 {
-    Run *run = ((LiveRounds *)rounds)->run;
+    LiveRounds *live = (LiveRounds *)rounds;
+    Run *run = live->run;
+    if (!visit_end_boot(&live->waiting, error))
+        return false;
     run->progress.spent_s = (int64_t)(elapsed_s(run) + 0.5);
     return store_set_progress(run->store, run->number, &run->progress, error);
 }
@@ -232,6 +257,7 @@ bool rounds_run(Run *run, GError **error)
         double seconds = estimate_sample_s(workload, basis);
         samples[i].seconds = seconds < 0 ? (double)workload->typical_s : seconds;
     }
+    g_auto(Sharing) sharing = sharing_plan(run->plan, run->host.found);
     LiveRounds live = {
         .loop = {
             .operations = &live_operations,
@@ -239,6 +265,8 @@ bool rounds_run(Run *run, GError **error)
             .seed = run->request.seed,
             .configuration_count = study->configurations->len,
             .workload_count = study->workloads->len,
+            .boots = sharing.boots,
+            .closes_configurations = sharing_allows_uneven_rounds(run->plan),
             .candidates = candidates,
             .sums = sums,
             .progress = &run->progress,
@@ -246,6 +274,7 @@ bool rounds_run(Run *run, GError **error)
         },
         .run = run,
         .start = run->progress,
+        .sharing = sharing,
         .is_in_next_boot = is_after_boot,
         .forecast = estimate_study(run->plan, run->host.found, basis),
         .samples = samples,
@@ -258,5 +287,6 @@ bool rounds_run(Run *run, GError **error)
     run->is_in_rounds = true;
     bool ok = rounds_make(&live.loop, &ending, error) && note_budget(&live, ending, error);
     run->is_in_rounds = false;
+    company_free(live.waiting);
     return ok;
 }

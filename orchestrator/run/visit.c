@@ -2,6 +2,10 @@
  * A visit: apply the setting, verify, start the guests or sandboxes, run the workloads, verify
  * again, destroy. Its samples are pending until the second verification has spoken. Each attempt at
  * a visit ends in a VisitResult, and the tally says what follows from that.
+ *
+ * Where visits share a boot, one that was verified and had no failure leaves its guests paused in
+ * place of destroying them. The next one applies its setting, pins them anew, resets them, and is
+ * verified like any other. Whatever goes wrong with that only costs it a boot of its own.
  */
 #include "run/visit.h"
 
@@ -16,7 +20,9 @@
 typedef struct {
     Run *run;
     const VisitOrder *order;
-    Company company;
+    Company *company;
+    bool is_booted; /* its guests are those of an earlier visit */
+    bool has_failed_sample;
     Facts *host_facts;
     guint workloads_reached;
 } Visit;
@@ -28,7 +34,7 @@ static Visit visit_new(Run *run, const VisitOrder *order)
 
 static void visit_clear(Visit *visit)
 {
-    company_clear(&visit->company);
+    company_free(visit->company);
     facts_free(visit->host_facts);
 }
 
@@ -91,13 +97,23 @@ static bool check_opening(Visit *visit, GError **error)
     g_autoptr(json_t) state = json_object();
     visit_state_write(&host, state);
     VisitState inside = { 0 };
-    bool holds = company_check_opening(&visit->company, &inside, &arena, error);
+    bool holds = company_check_opening(visit->company, &inside, &arena, error);
     visit_state_write(&inside, state);
     g_autoptr(VisitState) seen = visit_state_read(state);
     tally_add_state(&visit->run->tally, configuration, seen);
-    return store_set_visit_state(visit->run->store, visit->company.visit_id, state,
+    return store_set_visit_state(visit->run->store, visit->company->visit_id, state,
                                  holds ? error : NULL) &&
            holds;
+}
+
+static bool boot(const Visit *visit, GError **error)
+{
+    if (!company_start(visit->company, &visit->host_facts->topology.online, false, error))
+        return false;
+    /* Samples of smoke size only show that things work, and are not worth the warming. */
+    bool is_smoke = visit->run->study->method.size == SIZE_SMOKE;
+    return !visit->order->resets_guests ||
+           company_reset(visit->company, is_smoke ? RESET_BEFORE_VISIT : RESET_AFTER_BOOT, error);
 }
 
 /* VISIT_VERIFIED, here and in take_samples(), means that nothing has gone wrong yet. */
@@ -107,12 +123,11 @@ static VisitResult open_visit(Visit *visit, GError **error)
     int revivals = hypervisor ? hypervisor->revivals : 0;
     if (!watch_knobs(visit->run, &visit->order->configuration->setting, error))
         return VISIT_ABORTED;
-    if (company_start(&visit->company, &visit->host_facts->topology.online, false, error) &&
-        check_opening(visit, error))
+    if ((visit->is_booted || boot(visit, error)) && check_opening(visit, error))
         return VISIT_VERIFIED;
     if (hypervisor && (hypervisor->revivals > revivals || !hypervisor_is_alive(hypervisor)))
         return VISIT_LOST_LIBVIRT_AT_START;
-    return company_was_ignored(&visit->company) ? VISIT_IGNORED : VISIT_NOT_STARTED;
+    return company_was_ignored(visit->company) ? VISIT_IGNORED : VISIT_NOT_STARTED;
 }
 
 /* A sample that failed may have left anything behind, so it is the visit's last. */
@@ -135,15 +150,19 @@ static VisitResult take_samples(Visit *visit, GError **error)
         position_tell_step(run, order->label, workload->name);
         if (!claim_check(run->host.claim, error))
             return VISIT_ABORTED;
-        sample = sample_take(&visit->company, workload, error);
+        /* One workload warms the caches for the next, and its pair may not have had that one. */
+        if (order->is_uneven && !company_reset(visit->company, RESET_BEFORE_SAMPLE, error))
+            return VISIT_NOT_STARTED;
+        sample = sample_take(visit->company, workload, error);
+        visit->has_failed_sample = sample != SAMPLE_TAKEN;
         if (sample == SAMPLE_ABORTED)
             return VISIT_ABORTED;
         if (sample == SAMPLE_LOST_LIBVIRT)
             return VISIT_LOST_LIBVIRT;
-        if (company_find_lost(&visit->company))
+        if (company_find_lost(visit->company))
             return VISIT_LOST_IN_WORKLOAD;
         /* The closing check will void the visit, so further samples would be wasted. */
-        if (!company_check_neighbours(&visit->company, NULL))
+        if (!company_check_neighbours(visit->company, NULL))
             break;
     }
     return VISIT_VERIFIED;
@@ -154,19 +173,29 @@ static VisitResult verify_closing(const Visit *visit, VisitResult so_far, const 
 {
     if (so_far == VISIT_LOST_IN_WORKLOAD) {
         const Workload *last = visit->order->workloads->pdata[visit->workloads_reached - 1];
-        const PlaceOperations *place = visit->company.place->operations;
-        const Machine *lost = company_find_lost(&visit->company);
+        const PlaceOperations *place = visit->company->place->operations;
+        const Machine *lost = company_find_lost(visit->company);
         fail(doubt, "the %s was lost during %s", place->noun, last->name);
         if (place->explain)
             place->explain(lost, doubt);
-        company_blame(&visit->company, lost, doubt);
+        company_blame(visit->company, lost, doubt);
         return so_far;
     }
     const Run *run = visit->run;
     if (setting_verify(&visit->order->configuration->setting, run->host.found, now, doubt) &&
-        check_knobs_unwritten(run, doubt) && company_check_closing(&visit->company, doubt))
+        check_knobs_unwritten(run, doubt) && company_check_closing(visit->company, doubt))
         return VISIT_VERIFIED;
     return VISIT_VOID;
+}
+
+static bool leave_guests(Visit *visit, VisitResult result, GError **error)
+{
+    Company **waiting = visit->order->waiting;
+    if (!waiting || result != VISIT_VERIFIED || visit->has_failed_sample ||
+        !company_suspend(visit->company, NULL))
+        return company_stop(visit->company, error);
+    *waiting = g_steal_pointer(&visit->company);
+    return true;
 }
 
 static VisitResult close_visit(Visit *visit, VisitResult so_far, GError **error)
@@ -181,10 +210,10 @@ static VisitResult close_visit(Visit *visit, VisitResult so_far, GError **error)
         return VISIT_ABORTED;
     if (doubt)
         progress_tell(PROGRESS_WARNING, "%s is void: %s", visit->order->label, doubt->message);
-    Company *company = &visit->company;
+    Company *company = visit->company;
     if (store_end_visit(run->store, company->visit_id, doubt ? SAMPLE_VOID : SAMPLE_OK,
                         doubt ? doubt->message : company->disturbance, error) &&
-        company_stop(company, error) && note_other_vms(run, error))
+        note_other_vms(run, error) && leave_guests(visit, result, error))
         return result;
     return VISIT_ABORTED;
 }
@@ -199,12 +228,12 @@ static VisitResult record_failure(const Visit *visit, VisitResult result, GError
     GError *cause = NULL;
     bool is_interrupted = !interrupt_check(&cause);
     if (is_interrupted || !session_check_held(&run->host, &cause) ||
-        !places_check_room(visit->company.place, true, &cause)) {
+        !places_check_room(visit->company->place, true, &cause)) {
         g_error_free(*problem);
         *problem = cause;
     }
     bool is_stored =
-        store_end_visit(run->store, visit->company.visit_id,
+        store_end_visit(run->store, visit->company->visit_id,
                         is_interrupted ? SAMPLE_VOID : SAMPLE_FAILED, (*problem)->message, NULL);
     return is_stored && !cause ? result : VISIT_ABORTED;
 }
@@ -220,19 +249,50 @@ static VisitResult measure(Visit *visit, GError **problem)
     return *problem ? record_failure(visit, result, problem) : result;
 }
 
+bool visit_end_boot(Company **waiting, GError **error)
+{
+    g_autoptr(Company) company = g_steal_pointer(waiting);
+    return !company || company_stop(company, error);
+}
+
+static bool take_waiting_guests(Visit *visit, GError **error)
+{
+    const Run *run = visit->run;
+    const VisitOrder *order = visit->order;
+    g_autoptr(GError) problem = NULL;
+    visit->is_booted = company_wake(*order->waiting, order->configuration, order->label,
+                                    &visit->host_facts->topology.online, &problem);
+    if (visit->is_booted) {
+        company_free(visit->company);
+        visit->company = g_steal_pointer(order->waiting);
+        return true;
+    }
+    if (!interrupt_check(error) || !session_check_held(&run->host, error) ||
+        !visit_end_boot(order->waiting, error))
+        return false;
+    g_autofree char *reason = text_one_line(problem->message);
+    if (!record_warn(run, error, "Some visits could not share a boot of the guest: %s.", reason))
+        return false;
+    position_tell_step(run, order->label, visit->company->place->starting);
+    return places_clear_up(run, error);
+}
+
 static bool begin(Visit *visit, int attempt, GError **error)
 {
     Run *run = visit->run;
     const VisitOrder *order = visit->order;
-    position_tell_step(run, order->label, visit->company.place->starting);
-    if (!places_check_room(visit->company.place, false, error))
+    bool are_waiting = order->waiting && *order->waiting;
+    position_tell_step(run, order->label,
+                       are_waiting ? "resetting the guest" : visit->company->place->starting);
+    if (!places_check_room(visit->company->place, are_waiting, error))
         return false;
     visit->host_facts = session_apply(&run->host, run->study, order->configuration, error);
-    if (!visit->host_facts || !check_run_unchanged(run, visit->host_facts, error))
+    if (!visit->host_facts || !check_run_unchanged(run, visit->host_facts, error) ||
+        (are_waiting && !take_waiting_guests(visit, error)))
         return false;
     const VisitRecord record = { order->round, order->configuration->name, attempt,
                                  visit->host_facts->boot_id };
-    return store_begin_visit(run->store, run->number, &record, &visit->company.visit_id, error);
+    return store_begin_visit(run->store, run->number, &record, &visit->company->visit_id, error);
 }
 
 /* Counts the result, and does what the tally says. It leaves in the order what is still to do. */
@@ -301,14 +361,14 @@ bool visit_open_shell(Run *run, const Workload *workload, const UserTerminal *te
     const Configuration *configuration = run->study->baseline;
     const VisitOrder order = { .configuration = configuration, .label = configuration->name };
     Visit visit = visit_new(run, &order);
-    progress_tell(PROGRESS_STEP, "%s", visit.company.place->starting);
+    progress_tell(PROGRESS_STEP, "%s", visit.company->place->starting);
     visit.host_facts = session_apply(&run->host, run->study, configuration, error);
     bool is_done = visit.host_facts &&
-                   company_start(&visit.company, &visit.host_facts->topology.online, true, error);
+                   company_start(visit.company, &visit.host_facts->topology.online, true, error);
     if (is_done) {
-        const ExecutionSite site = sample_site(visit.company.machines->pdata[0]);
+        const ExecutionSite site = sample_site(visit.company->machines->pdata[0]);
         is_done = workload_open_shell(workload, &site, terminal, error) &&
-                  company_stop(&visit.company, error);
+                  company_stop(visit.company, error);
     }
     visit_clear(&visit);
     return is_done;

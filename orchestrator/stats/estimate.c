@@ -1,11 +1,11 @@
 /*
  * The method within a run. Boots differ more than the samples of one boot do, so the unit is the
- * round, which boots each configuration once. Each round gives one logarithm of the ratio to the
- * baseline, and whatever drifts from round to round cancels in it. A result's ratio is the mean of
- * these logarithms, and its interval is Student's. A summary is the mean over results, with an
- * interval from the jackknife. Verdicts come last, for the whole table at once, so that the share
- * of false findings stays bounded however many results there are. rounds.c decides how many rounds
- * are made. Any change here must keep the error rates of `make calibrate`.
+ * round, which visits each configuration once, on new guests. Each round gives one logarithm of the
+ * ratio to the baseline, and whatever drifts from round to round cancels in it. A result's ratio is
+ * the mean of these logarithms, and its interval is Student's. A summary is the mean over results,
+ * with an interval from the jackknife. Verdicts come last, for the whole table at once, so that the
+ * share of false findings stays bounded however many results there are. rounds.c decides how many
+ * rounds are made. Any change here must keep the error rates of `make calibrate`.
  */
 #include "stats/estimate.h"
 

@@ -63,6 +63,9 @@ static void compare_with_last(RunMarks *marks, const RunData *run, const char *i
     compare_version(marks, "image", marks->last_image, image);
     compare_version(marks, "command line", last->host.command_line, spec->host.command_line);
     compare_version(marks, "io-threads", find_io_threads(last), find_io_threads(spec));
+    const char *each = guest_boots_names[GUEST_BOOTS_EACH];
+    compare_version(marks, "guest-boots", text_or(last->options.guest_boots, each),
+                    text_or(spec->options.guest_boots, each));
     if (has_changed(last->source, spec->source)) {
         int line = 1;
         for (size_t i = 0; last->source[i] == spec->source[i]; i++)

@@ -1,9 +1,10 @@
 /*
  * The round loop and its stopping rule. A workload is measured until its widest interval is as
- * narrow as the study's precision, within the least and the most rounds. Significance plays no
+ * narrow as the study's precision, within the least and the most rounds. A configuration that gets
+ * there first leaves the workload, and the baseline stays for the others. Significance plays no
  * part, since stopping on it would produce false findings. Nor does the width of a metric that is
- * kept out of the summaries. Where the budget cannot give every
- * workload that precision, the time goes to the least certain ones.
+ * kept out of the summaries. Where the budget cannot give every workload that precision, the time
+ * goes to the least certain ones.
  */
 #include "stats/rounds.h"
 
@@ -207,6 +208,22 @@ RoundChoice rounds_choose(const RoundBudget *outlook, RoundCandidate *candidates
     return has_any ? ROUND_FOLLOWS : BUDGET_SPENT;
 }
 
+/*
+ * Whether the configuration needs no more samples of the workload. Its pairs then stay as they are,
+ * so it stays closed, and a resumed run finds the same.
+ */
+static bool is_closed(const Rounds *rounds, guint workload, guint configuration)
+{
+    guint baseline = rounds->sums->baseline;
+    if (!rounds->closes_configurations || rounds->method->rounds || configuration == baseline)
+        return false;
+    g_autofree bool *pair = g_new0(bool, rounds->configuration_count);
+    pair[configuration] = true;
+    pair[baseline] = rounds->operations->runs_in(rounds, workload, baseline);
+    Certainty certainty = sums_certainty(rounds->sums, rounds->candidates[workload].name, pair);
+    return certainty.rounds >= ROUNDS_TO_LEAVE && is_precise(certainty, rounds->method->precision);
+}
+
 static bool choose_workloads(Rounds *rounds, RoundChoice *choice, GError **error)
 {
     guint columns = rounds->configuration_count;
@@ -219,12 +236,14 @@ static bool choose_workloads(Rounds *rounds, RoundChoice *choice, GError **error
         RoundCandidate *candidate = &rounds->candidates[i];
         bool *runs_in = runs + (gsize)i * columns;
         int samples = 0;
+        bool runs_anywhere = false;
         for (guint j = 0; j < columns; j++) {
             runs_in[j] = rounds->operations->runs_in(rounds, i, j);
-            samples += runs_in[j];
+            runs_anywhere |= runs_in[j];
+            samples += candidate->is_wanted && runs_in[j] && !is_closed(rounds, i, j);
         }
         candidate->round_s = samples * sample_s[i];
-        candidate->is_wanted &= samples > 0;
+        candidate->is_wanted &= runs_anywhere;
         candidate->certainty = sums_certainty(rounds->sums, candidate->name, runs_in);
     }
     *choice = rounds_choose(&outlook, rounds->candidates, rounds->workload_count);
@@ -233,18 +252,42 @@ static bool choose_workloads(Rounds *rounds, RoundChoice *choice, GError **error
     return true;
 }
 
+/* The round that a process joins needs the sums, though its workloads are chosen. */
+static bool catch_up(Rounds *rounds, GError **error)
+{
+    g_autofree double *sample_s = g_new0(double, rounds->workload_count);
+    return rounds->operations->look_ahead(rounds, &(RoundBudget){ 0 }, sample_s, error);
+}
+
+/* By workload, then by configuration. */
+static bool *list_open(Rounds *rounds)
+{
+    guint columns = rounds->configuration_count;
+    bool *is_open = g_new0(bool, (gsize)columns * rounds->workload_count);
+    rounds->is_uneven = false;
+    for (guint i = 0; i < rounds->workload_count; i++) {
+        for (guint j = 0; rounds->candidates[i].is_chosen && j < columns; j++) {
+            bool has_left = is_closed(rounds, i, j);
+            is_open[i * columns + j] = !has_left;
+            rounds->is_uneven |= has_left && rounds->operations->runs_in(rounds, i, j);
+        }
+    }
+    return is_open;
+}
+
 static bool make_round(Rounds *rounds, GError **error)
 {
     RunProgress *progress = rounds->progress;
     int round = progress->rounds + 1;
-    g_autofree guint *configurations =
-        schedule_configurations(rounds->seed, round, rounds->configuration_count);
+    guint columns = rounds->configuration_count;
+    g_autofree bool *is_open = list_open(rounds);
+    g_autofree guint *configurations = schedule_visits(rounds->seed, round, rounds->boots, columns);
     g_autofree guint *order = schedule_workloads(rounds->seed, round, rounds->workload_count);
-    for (; progress->visits < (int)rounds->configuration_count; progress->visits++) {
+    for (; progress->visits < (int)columns; progress->visits++) {
         guint configuration = configurations[progress->visits];
         g_autoptr(GArray) workloads = g_array_new(false, false, sizeof(guint));
         for (guint i = 0; i < rounds->workload_count; i++)
-            if (rounds->candidates[order[i]].is_chosen &&
+            if (is_open[order[i] * columns + configuration] &&
                 rounds->operations->runs_in(rounds, order[i], configuration))
                 g_array_append_val(workloads, order[i]);
         if (!rounds->operations->visit(rounds, configuration, workloads, error))
@@ -261,7 +304,8 @@ bool rounds_make(Rounds *rounds, RoundChoice *ending, GError **error)
 {
     while (!rounds->is_out_of_time) {
         *ending = ROUND_FOLLOWS;
-        if (!rounds->is_in_round && !choose_workloads(rounds, ending, error))
+        if (rounds->is_in_round ? !catch_up(rounds, error)
+                                : !choose_workloads(rounds, ending, error))
             return false;
         if (*ending != ROUND_FOLLOWS)
             return true;

@@ -8,6 +8,11 @@
 
 #define MINIMUM_ROUNDS 5
 #define MAXIMUM_ROUNDS 30
+/*
+ * For a configuration to leave a workload before the others. With fewer, it too often does so on a
+ * spread that is low by luck, and with too few degrees of freedom to establish a real difference.
+ */
+#define ROUNDS_TO_LEAVE 10
 
 /* What the stopping rule needs of the rounds so far, in a space that does not grow with them. */
 typedef struct Sums Sums;
@@ -21,7 +26,7 @@ typedef struct {
 /* A workload, as the choice of a round sees it. */
 typedef struct {
     const char *name;
-    double round_s; /* for its samples in all configurations */
+    double round_s; /* for its samples in a round */
     Certainty certainty;
     bool is_wanted; /* cleared for good once it is precise, on MINIMUM_ROUNDS or more */
     bool is_chosen;
@@ -62,10 +67,13 @@ struct Rounds {
     uint32_t seed;
     guint configuration_count;
     guint workload_count;
+    const guint *boots;         /* as schedule_visits() takes them */
+    bool closes_configurations; /* one that is precise leaves a workload before the others do */
     RoundCandidate *candidates; /* the driver names them, and sets `is_wanted` */
     Sums *sums;
     RunProgress *progress;
     bool is_in_round;    /* the loop starts in mid-round, with the candidates that are chosen */
+    bool is_uneven;      /* in the present round, some configuration has left a workload */
     bool is_out_of_time; /* set by a visit, it ends the loop with that round */
     bool is_suspended;   /* set by a visit, it ends the loop before that visit counts */
     bool was_short;      /* the budget has kept a workload from a round that it needed */

@@ -62,6 +62,7 @@ static const JsonField method_fields[] = {
     { JSON_FIELD(RunSpec, options.precision, "precision") },
     { JSON_FIELD(RunSpec, options.budget_s, "budget_s") },
     { JSON_FIELD(RunSpec, options.counts_exits, "count_exits"), .is_optional = true },
+    { JSON_FIELD(RunSpec, options.guest_boots, "guest_boots"), .is_optional = true },
     { 0 },
 };
 

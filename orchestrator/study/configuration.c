@@ -87,6 +87,15 @@ bool configurations_boot_guest_alike(const Configuration *first, const Configura
            g_strv_equal(TEXTS(first->guest_parameters), TEXTS(second->guest_parameters));
 }
 
+bool configurations_may_share_boot(const Configuration *first, const Configuration *second)
+{
+    knob_foreach(id)
+        if (!knob_table[id].acts_at_once && first->setting.values[id] != second->setting.values[id])
+            return false;
+    return first->place == PLACE_GUEST && second->place == PLACE_GUEST &&
+           configurations_boot_guest_alike(first, second);
+}
+
 bool configurations_boot_host_alike(const Configuration *first, const Configuration *second)
 {
     return g_strcmp0(first->host_kernel, second->host_kernel) == 0 &&

@@ -202,6 +202,13 @@ void study_columns_make_null(Study *study)
     g_autoptr(GPtrArray) originals = study->configurations;
     g_autofree char *original_name = study->name;
     g_autofree char *again = g_strconcat(study->baseline->name, "-again", NULL);
+    /* It is to show the noise that the study itself would meet. */
+    bool would_share = false;
+    for_each(const Configuration, other, originals)
+        would_share |=
+            other != study->baseline && configurations_may_share_boot(other, study->baseline);
+    if (!would_share)
+        study->method.guest_boots = GUEST_BOOTS_EACH;
     study->configurations = g_ptr_array_new_with_free_func(configuration_free);
     for (int i = 0; i < 2; i++) {
         Configuration *copy =

@@ -18,12 +18,15 @@
 #define LOOSEST_PRECISION 0.5
 #define ROUNDS_WITH_REBOOTS 5
 
+const char *const guest_boots_names[] = { "shared", "each", NULL };
+
 static bool read_method(const xmlNode *node, Method *method, GError **error)
 {
     method->size = node_choice(node, "size", workload_size_names, SIZE_STANDARD);
     method->rounds = (int)node_number(node, "rounds", 0);
     method->precision = node_number(node, "precision", DEFAULT_PRECISION_PERCENT) / 100;
     method->budget_s = DEFAULT_BUDGET_S;
+    method->guest_boots = node_choice(node, "guest-boots", guest_boots_names, GUEST_BOOTS_SHARED);
     if (method->precision <= 0 || method->precision > LOOSEST_PRECISION)
         return node_refuse(node, "precision", error,
                            "precision cannot be '%s'; expected above 0%% and at most %.0f%%",
@@ -100,6 +103,15 @@ Document *study_find_document(const char *name, GError **error)
         refuse(error, "'%.60s' is neither a file nor a built-in study; %s", name, hint));
 }
 
+static bool parse_guest_boots(const char *name, GuestBoots *boots, GError **error)
+{
+    int found = text_find_name(guest_boots_names, name);
+    if (found < 0)
+        return refuse(error, "--guest-boots cannot be '%.60s'; expected shared or each", name);
+    *boots = (GuestBoots)found;
+    return true;
+}
+
 static bool override_method(Method *method, const StudyOverrides *overrides, GError **error)
 {
     if (overrides->rounds < 0 || overrides->rounds > MOST_ROUNDS)
@@ -116,7 +128,8 @@ static bool override_method(Method *method, const StudyOverrides *overrides, GEr
     if (overrides->budget_s > 0)
         method->budget_s = overrides->budget_s;
     method->counts_exits = overrides->counts_exits;
-    return true;
+    return !overrides->guest_boots ||
+           parse_guest_boots(overrides->guest_boots, &method->guest_boots, error);
 }
 
 /* Keeps the workloads that were chosen and that a configuration can run. */

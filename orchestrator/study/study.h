@@ -41,12 +41,19 @@ typedef enum {
     LOAD_WAKE_UPS,
 } NeighbourLoad;
 
+/* Whether configurations that can be visited on one boot of a guest are. */
+typedef enum {
+    GUEST_BOOTS_SHARED,
+    GUEST_BOOTS_EACH,
+} GuestBoots;
+
 /* Each list is indexed by its enum and ends with NULL. */
 extern const char *const switch_names[];
 extern const char *const place_names[];
 extern const char *const vcpu_policy_names[];
 extern const char *const vcpu_placement_names[];
 extern const char *const neighbour_load_names[];
+extern const char *const guest_boots_names[];
 
 #define GUEST_USUAL_PERCENT 80
 #define GUESTS_FILL (-1) /* as many as the share holds */
@@ -122,6 +129,7 @@ typedef struct {
     double precision; /* a fraction: 0.02 */
     int64_t budget_s;
     bool counts_exits; /* by reason, whatever that costs */
+    GuestBoots guest_boots;
 } Method;
 
 typedef struct {
@@ -165,6 +173,7 @@ typedef struct {
     double precision;
     int64_t budget_s;
     bool counts_exits;
+    const char *guest_boots;
 } StudyOverrides;
 
 /* An existing file wins over a built-in name. */
@@ -207,6 +216,8 @@ bool configuration_can_run(const Configuration *configuration, const Workload *w
 bool configurations_boot_host_alike(const Configuration *first, const Configuration *second);
 /* In all that the guest's system and CPU are asked to be. */
 bool configurations_boot_guest_alike(const Configuration *first, const Configuration *second);
+/* Whether they differ only in knobs that act on a guest that is running. */
+bool configurations_may_share_boot(const Configuration *first, const Configuration *second);
 
 bool guest_spec_has_several(const GuestSpec *guest);
 /* In their number, CPUs and memory, which a sandbox has too. */

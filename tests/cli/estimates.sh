@@ -59,8 +59,9 @@ test_less_work_is_not_offered_where_the_boots_spend_the_budget() {
 }
 
 test_a_large_guest_and_a_change_of_smt_take_longer() {
-    local small wide large switched pair='<configuration name="a"/><configuration name="b"/>'
-    write_study "$pair"'<guest vcpus="2" memory="1G"/><workload file="minute.xml"/>'
+    local small wide large switched shared
+    write_study '<configuration name="a"/><configuration name="b"/><method guest-boots="each"/>
+        <guest vcpus="2" memory="1G"/><workload file="minute.xml"/>'
     small=$(least_seconds "$skylake" study.xml)
     sed -i 's/vcpus="2"//' study.xml
     wide=$(least_seconds "$skylake" study.xml)
@@ -71,6 +72,10 @@ test_a_large_guest_and_a_change_of_smt_take_longer() {
     ((600 < small && small < wide && wide < large && large < switched))
     # Ten visits, each with 20 to 30 s beside its minute.
     ((switched >= 10 * 80 && switched <= 10 * 90))
+    # Five of the boots give way to a reset.
+    sed -i 's/"each"/"shared"/' study.xml
+    shared=$(least_seconds "$skylake" study.xml)
+    ((switched - shared >= 5 * 15 && switched - shared <= 5 * 25))
 }
 
 test_a_reboot_through_a_servers_firmware_takes_minutes() {

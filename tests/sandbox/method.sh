@@ -31,6 +31,17 @@ test_a_precise_workload_stops_and_the_next_plan_goes_by_the_run() {
     lacks out "going by"
 }
 
+test_a_precise_configuration_leaves_before_a_noisy_one() {
+    # shellcheck disable=SC2016 # for the workload's shell
+    write_workload mixed '[ ${memory_mib} = 256 ] && echo value 5000 ||
+        echo value $(($(od -An -N2 -tu2 /dev/urandom) + 1))'
+    write_study mixed
+    sed -i '/name="b"/a <configuration name="noisy" place="host" memory="300M"/>' study.xml
+    expect 0 "$vmtax" run study.xml --store store.db --format json
+    holds out '[.results[0].values[1:][] | [.rounds, .verdict == "same"]] == [[10, true], [30, false]]'
+    same "$(query store.db 'SELECT count(*) FROM visit GROUP BY configuration' | xargs)" "30 10 30"
+}
+
 test_a_class_and_the_metrics_beside_a_rate_are_stored() {
     cat >web.xml <<'END'
 <workload class="service">

@@ -17,6 +17,7 @@ static bool look_ahead(Rounds *rounds, RoundBudget *outlook, double *sample_s, G
         sums_add(rounds->sums, simulation->round);
     run_data_free(simulation->round);
     simulation->round = sample_run_new(simulation->configurations);
+    simulation->configuration = -1;
     outlook->boots_s = 1;
     outlook->left_s = simulation->budget_s - simulation->spent_s;
     for (guint i = 0; i < rounds->workload_count; i++)
@@ -28,13 +29,20 @@ static bool visit(Rounds *rounds, guint configuration, const GArray *workloads, 
 {
     (void)error;
     SimulatedRounds *simulation = (SimulatedRounds *)rounds;
+    simulation->spent_s += (simulation->progress.visits == 0) + workloads->len;
+    if (workloads->len == 0)
+        return true;
+    int previous = simulation->configuration;
+    const guint *boots = simulation->boots;
+    bool is_booted = boots && previous >= 0 && boots[previous] == boots[configuration];
+    simulation->previous_in_boot = is_booted ? previous : -1;
+    simulation->configuration = (int)configuration;
     int round = simulation->progress.rounds + 1;
     const char *name = simulation->configurations[configuration];
     RunVisit *of_run = sample_run_visit(simulation->run, round, name, NULL);
     RunVisit *of_round = sample_run_visit(simulation->round, round, name, NULL);
     if (simulation->begin_visit)
         simulation->begin_visit(simulation);
-    simulation->spent_s += (simulation->progress.visits == 0) + workloads->len;
     for (guint i = 0; i < workloads->len; i++) {
         guint workload = g_array_index(workloads, guint, i);
         double value = simulation->draw(simulation, workload, configuration);
@@ -64,6 +72,8 @@ RunData *simulated_rounds_make(SimulatedRounds *simulation, const char *const *c
         .seed = seed,
         .configuration_count = simulation->run->configurations->len,
         .workload_count = workloads,
+        .boots = simulation->boots,
+        .closes_configurations = !simulation->keeps_configurations,
         .candidates = candidates,
         .sums = sums,
         .progress = &simulation->progress,

@@ -15,11 +15,15 @@ struct SimulatedRounds {
     double (*draw)(SimulatedRounds *simulation, guint workload, guint configuration);
     bool (*runs_in)(const SimulatedRounds *simulation, guint workload, guint configuration);
     double budget_s;
+    const guint *boots;        /* as Rounds has them */
+    bool keeps_configurations; /* none leaves a workload before the others */
     /* These can be read during the run and after it. */
     RunProgress progress;
     double spent_s;
     /* Only during it. */
     const char *const *configurations;
+    int configuration;    /* of the present visit */
+    int previous_in_boot; /* the configuration that its guest had before; -1 in a new boot */
     RunData *run;
     RunData *round;
 };

@@ -19,8 +19,11 @@ typedef struct {
     const char *name;
     bool has_heavy_tails;
     double drift;
-    double shared_noise; /* of a boot, alike in all its workloads */
-    double extra_noise;  /* of the last configuration, as a multiple of the others' */
+    double shared_noise;  /* of a boot, alike in all its workloads */
+    double extra_noise;   /* of the last configuration, as a multiple of the others' */
+    bool shares_boot;     /* all the visits of a round have one guest */
+    double first_penalty; /* in a boot's first visit */
+    double carry_over;    /* after a visit, in the workloads that its configuration slowed */
 } Scenario;
 
 typedef struct {
@@ -32,6 +35,7 @@ typedef struct {
     double boot_noise[MOST_WORKLOADS];
     double sample_noise[MOST_WORKLOADS];
     double first_boot[MOST_WORKLOADS][CONFIGURATIONS][NAIVE_SAMPLES];
+    double boot_level[MOST_WORKLOADS]; /* of the present boot */
     int samples;
     double shared; /* the noise of the present boot */
 } World;
@@ -61,15 +65,28 @@ static double draw(const World *world, guint configuration, double spread)
 static void boot(SimulatedRounds *simulation)
 {
     World *world = (World *)simulation;
+    if (simulation->previous_in_boot >= 0)
+        return;
     world->shared = world->scenario->shared_noise * draw_normal(world->random);
+    for (guint w = 0; w < world->workloads; w++)
+        world->boot_level[w] = draw(world, (guint)simulation->configuration, world->boot_noise[w]);
+}
+
+static double left_by_history(const World *world, guint workload)
+{
+    int previous = world->simulation.previous_in_boot;
+    if (previous < 0)
+        return log(1 - world->scenario->first_penalty);
+    return true_ratio(world, workload, (guint)previous) < 1 ? log(1 - world->scenario->carry_over)
+                                                            : 0;
 }
 
 static double take_sample(SimulatedRounds *simulation, guint w, guint c)
 {
     World *world = (World *)simulation;
     double progress = (double)world->samples++ / USUAL_ROUNDS / CONFIGURATIONS / world->workloads;
-    double level = log(true_ratio(world, w, c)) + world->shared +
-                   draw(world, c, world->boot_noise[w]) - world->scenario->drift * progress;
+    double level = log(true_ratio(world, w, c)) + world->shared + world->boot_level[w] +
+                   left_by_history(world, w) - world->scenario->drift * progress;
     double sample = level + draw(world, c, world->sample_noise[w]);
     for (int n = 0; simulation->progress.rounds == 0 && n < NAIVE_SAMPLES; n++)
         world->first_boot[w][c][n] = n ? level + draw(world, c, world->sample_noise[w]) : sample;
@@ -83,8 +100,12 @@ static RunData *simulate(World *world)
         world->boot_noise[w] = 0.003 * pow(10, g_rand_double(world->random));
         world->sample_noise[w] = 0.003 * pow(10, g_rand_double(world->random));
     }
+    static const guint one_boot[CONFIGURATIONS] = { 0 };
     world->simulation =
-        (SimulatedRounds){ .begin_visit = boot, .draw = take_sample, .budget_s = 1e9 };
+        (SimulatedRounds){ .begin_visit = boot,
+                           .draw = take_sample,
+                           .budget_s = 1e9,
+                           .boots = world->scenario->shares_boot ? one_boot : NULL };
     return simulated_rounds_make(&world->simulation, names, world->workloads, seed);
 }
 
@@ -191,7 +212,9 @@ static void test_error_rates_are_held(gconstpointer data)
     /* The short form is allowed its own sampling error. */
     double slack = is_full ? 0 : 0.03;
     g_assert_cmpfloat(tally_share(own.results_covered), >=, 0.94 - slack / 3);
-    g_assert_cmpfloat(tally_share(own.results_covered), <=, 0.99);
+    /* The order cancels a penalty on first visits, and the intervals still count it as noise. */
+    if (scenario->first_penalty == 0)
+        g_assert_cmpfloat(tally_share(own.results_covered), <=, 0.99);
     g_assert_cmpfloat(tally_share(own.summaries_covered), >=, 0.94 - slack);
     g_assert_cmpfloat(tally_share(own.null_studies_with_claims), <=, 0.06 + slack);
     if (!g_str_equal(scenario->name, "plain"))
@@ -207,8 +230,14 @@ int main(int argc, char **argv)
         { .name = "plain" },
         { .name = "heavy-tails", .has_heavy_tails = true },
         { .name = "drift", .drift = 0.05 },
-        { .name = "shared-boots", .shared_noise = 0.01 },
+        { .name = "common-noise", .shared_noise = 0.01 },
         { .name = "one-noisier", .extra_noise = 2 },
+        { .name = "one-boot", .shares_boot = true, .shared_noise = 0.01 },
+        { .name = "one-boot-with-history",
+          .shares_boot = true,
+          .first_penalty = 0.05,
+          .carry_over = 0.03 },
+        { .name = "one-boot-with-carry-over", .shares_boot = true, .carry_over = 0.03 },
     };
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(scenarios); i++) {

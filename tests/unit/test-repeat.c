@@ -32,6 +32,8 @@ static const char *const choices[] = {
     "l1tf --windows 'me@/images/my disk.qcow2'",
     "l1tf --windows ./disk.qcow2 --workload ebizzy --configuration full",
     "l1tf --profiles @",
+    "l1tf --guest-boots each --count-exits --workload vm-exit",
+    "l1tf --null --workload vm-exit",
     "meltdown --side guest",
     "meltdown --kernel 6.1.0-30-amd64 --kernel 6.12.9-amd64 --boot-method grub",
     "meltdown --precision 3",

@@ -57,6 +57,38 @@ static void test_a_dropped_column_keeps_no_workload_running(void)
     }
 }
 
+/* The noise and the rounds are by configuration here. */
+static double draw_by_configuration(SimulatedRounds *simulation, guint workload,
+                                    guint configuration)
+{
+    (void)workload;
+    Bench *bench = (Bench *)simulation;
+    bench->rounds[configuration]++;
+    g_assert_true(simulation->loop.is_uneven == (!simulation->keeps_configurations &&
+                                                 simulation->progress.rounds >= ROUNDS_TO_LEAVE));
+    return exp(bench->noise[configuration] * draw_normal(bench->random));
+}
+
+static void test_a_precise_configuration_leaves_and_the_baseline_stays(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    const char *const three[] = { "a", "b", "c", NULL };
+    for (int keeps = 0; keeps < 2; keeps++) {
+        int rounds[3] = { 0 };
+        Bench bench = {
+            { .draw = draw_by_configuration, .budget_s = 1e6, .keeps_configurations = keeps },
+            random,
+            (const double[]){ 0.001, 0.001, 0.3 },
+            rounds,
+            0
+        };
+        run_data_free(simulated_rounds_make(&bench.simulation, three, 1, 1));
+        g_assert_cmpint(rounds[0], ==, MAXIMUM_ROUNDS);
+        g_assert_cmpint(rounds[1], ==, keeps ? MAXIMUM_ROUNDS : ROUNDS_TO_LEAVE);
+        g_assert_cmpint(rounds[2], ==, MAXIMUM_ROUNDS);
+    }
+}
+
 static void test_a_short_budget_goes_where_intervals_are_widest(void)
 {
     const double noise[] = { 0.001, 0.03, 0.3 };
@@ -156,5 +188,7 @@ int main(int argc, char **argv)
                     test_a_dropped_column_keeps_no_workload_running);
     g_test_add_func("/stopping/a-metric-that-is-aside-keeps-no-workload-running",
                     test_a_metric_that_is_aside_keeps_no_workload_running);
+    g_test_add_func("/stopping/a-precise-configuration-leaves",
+                    test_a_precise_configuration_leaves_and_the_baseline_stays);
     return g_test_run();
 }

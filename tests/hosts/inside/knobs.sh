@@ -56,6 +56,7 @@ test_the_knobs_reach_the_guest_and_kvm_counts_its_polls() {
     has err "The host is back as it was found"
     host_is_as_found
 
+    has err "Under 'polling', halt_poll_ns is 200000000 instead of"
     has out "Halt polling, by KVM's counts"
     has out "host transparent_huge_pages: never"
     measured "$(sed -n '/^Halt polling/,/^A poll/p' out | xargs -0 | tr -s ' \n' ' ')"

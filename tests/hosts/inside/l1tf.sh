@@ -3,7 +3,7 @@
 . /opt/vmtax/tests/support/inside.sh
 
 store=/results/l1tf.db
-l1tf=(run l1tf --workload vm-exit --size smoke --rounds 1 --store "$store")
+l1tf=(run l1tf --workload vm-exit --size smoke --rounds 1 --seed 2 --store "$store")
 found=$(host_state)
 
 # Usage: of CONFIGURATION SQL_EXPRESSION
@@ -86,6 +86,11 @@ test_full_ran_without_smt_on_the_same_core() {
         '\$.pinning.host_cpus')"
     same "$(of always-flush "$placing")" '["on","0-1",[0,1]]'
     same "$(of full "$placing")" '["off","0",[0,0]]'
+}
+
+test_the_four_modes_shared_one_boot_of_the_guest() {
+    same "$(query "$store" "SELECT count(*), count(DISTINCT json_extract(state, '\$.guest.boot_id'))
+        FROM visit")" "4|1"
 }
 
 test_the_host_is_as_it_was_found() {

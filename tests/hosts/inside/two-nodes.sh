@@ -11,16 +11,16 @@ test_a_confined_guest_has_a_cell_on_each_node_with_smt_on_and_off() {
     write_workload shape 'cd /sys/devices/system
         [ "$(cat node/node0/cpulist) $(cat node/node1/cpulist)" = "0-1 2-3" ] &&
         [ "$(cat cpu/cpu2/topology/physical_package_id)" = 1 ] &&
-        [ "$(cat cpu/cpu2/topology/thread_siblings_list)" = 2-3 ] && echo value 1'
+        [ "$(cat cpu/cpu2/topology/thread_siblings_list)" = 2-3 ] && sleep 2 && echo value 1'
     write_smt_study smt.xml 'memory="384M"' '<workload file="shape.xml"/>'
-    sed -i 's,smt="off"/>,smt="off"><set knob="halt_poll_ns" value="12345"/></configuration>,' smt.xml
-    expect 0 "$vmtax" plan smt.xml --rounds 1 --seed 1
-    read -ra order < <(sed -n 's/,//; s/^ *round 1 //p' out)
+    expect 0 "$vmtax" plan smt.xml --rounds 2 --seed 1
+    mapfile -t order < <(sed -n 's/^ *round 1 *//p' out | tr -s ', ' '\n')
 
-    "$vmtax" run smt.xml --yes --rounds 1 --seed 1 --store store.db --format json >out 2>err &
-    for name in "${order[@]}"; do
-        await_in_run $! look_at_guest "$name"
-    done
+    # The second round has the reverse order, so the guest is pinned anew in both directions.
+    "$vmtax" run smt.xml --yes --rounds 2 --seed 1 --store store.db --format json >out 2>err &
+    await_in_run $! look_at_guest "${order[1]}"
+    await_in_run $! grep -q 'round 2/2' err
+    await_in_run $! look_at_guest "${order[0]}"
     wait $! || fail "the run failed: $(<err)"
 
     same "$(<on.cpus) beside $(<on.rest)" "2 3 6 7 beside 0-1,4-5"
@@ -32,13 +32,10 @@ test_a_confined_guest_has_a_cell_on_each_node_with_smt_on_and_off() {
         has "$name.arguments" "host-cache-info=on"
     done
     holds out '.run.status == "complete" and [.configurations[].overcommit] == [1, 2]'
-    same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok' AND exits > 0")" 2
+    same "$(query store.db "SELECT count(*) FROM sample WHERE status = 'ok' AND exits > 0")" 4
+    same "$(query store.db "SELECT count(DISTINCT json_extract(state, '\$.guest.boot_id')) FROM visit")" 2
     lacks err "not verified"
     same "$(host_state)" "$before"
-    has err "Under 'off', halt_poll_ns is 12345 instead of"
-    expect 0 "$vmtax" report --store store.db
-    has out "host halt_poll_ns: 12345"
-    has out "host halt_poll_ns: $(</sys/module/kvm/parameters/halt_poll_ns)"
     nothing_is_left store.db
 }
 
