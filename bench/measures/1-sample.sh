@@ -11,10 +11,11 @@ own_ms=$(compute "($long_s - $short_s) / (20 * 50) * 1000")
 
 program_s=$(median_s --runs 500 true)
 write_s=$(median_s --runs 3 'dd if=/dev/zero of=synced bs=4k count=500 oflag=dsync')
-figures="$own_ms ms; hyperfine and one synced write $(compute "($program_s + $write_s / 500) * 1000") ms"
+least_ms=$(compute "($program_s + $write_s / 500) * 1000")
+row 'Harness time per trivial sample' "$own_ms ms; hyperfine and one synced write $least_ms ms" \
+    'at most 2 times' "$own_ms <= 2 * $least_ms"
 
-measure='Harness time per trivial sample'
-set_up_pts || { row "$measure" "$figures" && exit; }
+set_up_pts || exit 0
 add_pts_test trivial true
 pts_s() {
     median_s --runs 1 "env FORCE_TIMES_TO_RUN=$1 TEST_RESULTS_NAME=samples-$1 \
@@ -25,5 +26,5 @@ short_s=$(pts_s 2)
 long_s=$(pts_s 7)
 (($(pts_samples samples-7) == 7))
 pts_ms=$(compute "($long_s - $short_s) / 5 * 1000")
-row "$measure" "$figures; PTS $pts_ms ms, $(compute "$pts_ms / $own_ms") times as much" \
+row 'The same beside PTS' "PTS $pts_ms ms, $(compute "$pts_ms / $own_ms") times as much" \
     '200 times less than PTS' "$pts_ms >= 200 * $own_ms"
