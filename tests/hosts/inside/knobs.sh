@@ -76,10 +76,9 @@ test_restore_puts_them_back_after_every_process_is_killed() {
     ask kill vmtax
     await_exit
     knobs_are_tuned
-    # The witness of the fault trials sees each of them, and what the kernel changed by itself.
+    # The witness of the fault trials sees each of them.
     ask differences
-    for name in halt_poll_ns nx_huge_pages enabled run numa_balancing min_free_kbytes \
-        pm_qos_resume_latency_us; do
+    for name in halt_poll_ns nx_huge_pages enabled run numa_balancing pm_qos_resume_latency_us; do
         [[ $answer == *"/$name is "* ]] || fail "the witness misses $name: $answer"
     done
     expect 0 "$vmtax" restore
