@@ -71,7 +71,7 @@ END
         await_in_run $! grep -qs 'round 12/' err
         kill -TERM $!
         wait $! || same $? 3
-        same "$(query store.db "SELECT round, count(*), sum(stdout LIKE 'cold%') FROM visit
+        same "$(query store.db "SELECT round, count(*), sum(CAST(stdout AS TEXT) LIKE 'cold%') FROM visit
             JOIN execution ON visit_id = visit.id JOIN output ON execution_id = execution.id
             WHERE round IN (10, 11) GROUP BY 1" | xargs)" "10|6|3 11|4|4"
     }
