@@ -88,8 +88,9 @@ END
     "$vmtax" run study.xml "${as_operator[@]}" --store store.db --format json >out 2>err &
     await_in_run $! grep -qs 'guest: booting' err
     await_in_run $! on_lab pgrep -f 'guest=vmta[x]'
-    await_in_run $! on_lab 'ss -Hltnp | grep -q qemu'
-    on_lab ss -Hltun | awk '{ print $5 }' >ports
+    await_in_run $! on_lab 'virsh list --state-running --name | grep -q vmtax'
+    on_lab "ss -Hltun && pgrep -f 'guest=vmta[x]' >/dev/null" >sockets
+    awk '{ print $5 }' sockets >ports
     grep -q ':22$' ports
     prints_nothing sed '/^127\.0\.0\.1:/d; /:22$/d' ports
     wait $! || fail "the run failed: $(<err)"
