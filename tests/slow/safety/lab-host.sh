@@ -109,7 +109,10 @@ test_the_probe_shows_what_stops_a_guest() {
     on_lab 'cp /bin/sleep /tmp/tuned && cp /bin/sleep /tmp/irqbalance &&
         systemd-run -q /tmp/tuned 600 && systemd-run -q /tmp/irqbalance 600 &&
         echo "audit deny /dev/kvm rw," >/etc/apparmor.d/local/abstractions/libvirt-qemu'
-    expect 2 "$vmtax" doctor --probe "${as_operator[@]}"
+    # The probe takes the cache's smallest image, and the lab has only this one.
+    mkdir -p "images/$image"
+    ln -s "$VMTAX_CACHE_DIR/images/$image"/* "images/$image"
+    VMTAX_CACHE_DIR=$PWD expect 2 "$vmtax" doctor --probe "${as_operator[@]}"
     has out "tuned runs"
     has out "irqbalance runs"
     has out "Privilege ok: root, through sudo"
