@@ -1,6 +1,6 @@
 #!/bin/bash
 # Usage: demo-l1tf.sh BUILD_DIRECTORY
-# Runs the l1tf study on the emulated Intel host, with as much as fits in half an hour.
+# Runs the l1tf study on the emulated Intel host, with two workloads and two rounds.
 set -euo pipefail
 top=$(dirname "$(readlink -f "$0")")/..
 build=$(readlink -f "$1")
