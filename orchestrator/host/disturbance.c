@@ -13,8 +13,6 @@
 
 #include <math.h>
 
-/* The kernel counts load in ticks, which say little of a shorter time. */
-#define SHORTEST_JUDGED_S 1.0
 /* At 100 Hz, a tick count over S seconds has a standard deviation of at most 0.05 * sqrt(S). */
 #define TICK_NOISE 0.15
 /* The kernel rounds each counter down to a hundredth. This allows for the two of one CPU. */

@@ -18,6 +18,8 @@
 #define TICKS_PER_S 100.0
 #define KERNEL_THREAD_FLAG 0x00200000U /* PF_KTHREAD */
 #define DEEPEST_PROCESS_TREE 1000
+/* A program can do less in this time than the limits allow for the noise of the ticks. */
+#define OLDEST_PROCESSES_S 0.1
 
 /* The numbers in a CPU's line of /proc/stat. */
 enum {
@@ -205,25 +207,44 @@ static void read_cpus(LoadReading *reading, Link *host)
     reading->cpus = link_read_files(host, patterns, NULL);
 }
 
+static double seconds_between(int64_t first_us, int64_t second_us)
+{
+    return (double)(second_us - first_us) / G_USEC_PER_SEC;
+}
+
+/* A large host has thousands of threads, which take longer to read than a short sample lasts. */
+static bool reuse_outsiders(LoadReading *reading, const LoadReading *last)
+{
+    double age_s = last->processes_age_s + seconds_between(last->started_us, reading->started_us);
+    if (!last->processes || !last->threads || age_s > OLDEST_PROCESSES_S)
+        return false;
+    reading->processes = g_hash_table_ref(last->processes);
+    reading->threads = g_hash_table_ref(last->threads);
+    reading->processes_age_s = age_s;
+    return true;
+}
+
 /*
  * The workload's own time is read first before the command, and last after it. What it does during
  * a reading then cannot pass for other work.
  */
-LoadReading load_read_before(Link *host, const LoadScope *scope)
+LoadReading load_read_before(Link *host, const LoadScope *scope, const LoadReading *last)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
     read_own(&reading, host, scope);
-    read_outsiders(&reading, host, scope);
+    if (!reuse_outsiders(&reading, last))
+        read_outsiders(&reading, host, scope);
     read_cpus(&reading, host);
     reading.ended_us = g_get_monotonic_time();
     return reading;
 }
 
-LoadReading load_read_after(Link *host, const LoadScope *scope)
+LoadReading load_read_after(Link *host, const LoadScope *scope, const LoadReading *before)
 {
     LoadReading reading = { .started_us = g_get_monotonic_time() };
     read_cpus(&reading, host);
-    read_outsiders(&reading, host, scope);
+    if (seconds_between(before->ended_us, reading.started_us) >= SHORTEST_JUDGED_S)
+        read_outsiders(&reading, host, scope);
     read_own(&reading, host, scope);
     reading.ended_us = g_get_monotonic_time();
     return reading;
@@ -384,10 +405,13 @@ static void add_outsider(Load *load, const Task *now, const char *stat_before, d
 static void add_outsiders(Load *load, const LoadReading *before, const LoadReading *after,
                           const LoadScope *scope)
 {
+    load->outsiders_s = NAN;
+    if (!after->processes)
+        return;
     g_autoptr(GArray) earlier = list_outsiders(before->processes, scope);
     g_autoptr(GArray) later = list_outsiders(after->processes, scope);
     load->outsiders_s = sum_outsiders(after, later) - sum_outsiders(before, earlier);
-    double before_s = uptime_s(before);
+    double before_s = uptime_s(before) - before->processes_age_s;
     for_each_struct(const Task, process, later) {
         g_autofree char *path = g_strdup_printf("/proc/%d/stat", process->id);
         if (process->threads <= 1)
@@ -415,8 +439,8 @@ static double thermal_increase(const LoadReading *before, const LoadReading *aft
 Load load_between(const LoadReading *before, const LoadReading *after, const LoadScope *scope)
 {
     Load load = {
-        .seconds = (double)(after->started_us - before->ended_us) / G_USEC_PER_SEC,
-        .window_s = (double)(after->ended_us - before->started_us) / G_USEC_PER_SEC,
+        .seconds = seconds_between(before->ended_us, after->started_us),
+        .window_s = seconds_between(before->started_us, after->ended_us),
         .cpus = g_new(CpuLoad, cpuset_count(scope->cpus)),
     };
     cpuset_foreach(cpu, scope->cpus) {

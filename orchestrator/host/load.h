@@ -5,6 +5,9 @@
 
 #define POWER_ZONES "/sys/class/powercap/intel-rapl:"
 
+/* The kernel counts load in ticks, which say little of a shorter time. */
+#define SHORTEST_JUDGED_S 1.0
+
 /* A guest or a sandbox, whose work is the workload's own. */
 typedef struct {
     int qemu_pid; /* 0 in place host */
@@ -29,6 +32,7 @@ typedef struct {
     GHashTable *sandbox;   /* the processes in each one's own /proc, by keys that tell them apart */
     GHashTable *processes; /* the host's, in place host */
     GHashTable *threads;   /* of those processes outside the sandbox that have several */
+    double processes_age_s; /* by which those two are older than the reading */
     int64_t started_us;
     int64_t ended_us;
 } LoadReading;
@@ -61,8 +65,9 @@ typedef struct {
     double outsiders_s; /* of all programs outside the sandbox, on any CPU; NAN if any is hidden */
 } Load;
 
-LoadReading load_read_before(Link *host, const LoadScope *scope);
-LoadReading load_read_after(Link *host, const LoadScope *scope);
+/* `last` is the reading before the scope's last sample, or else empty. */
+LoadReading load_read_before(Link *host, const LoadScope *scope, const LoadReading *last);
+LoadReading load_read_after(Link *host, const LoadScope *scope, const LoadReading *before);
 void load_reading_clear(LoadReading *reading);
 
 Load load_between(const LoadReading *before, const LoadReading *after, const LoadScope *scope);

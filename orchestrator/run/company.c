@@ -24,6 +24,7 @@ void company_free(Company *company)
     g_ptr_array_unref(company->machines);
     g_clear_pointer(&company->pinnings, g_ptr_array_unref);
     g_free((LoadOwner *)company->surroundings.owners);
+    load_reading_clear(&company->load);
     g_free(company->disturbance);
     g_free(company);
 }

@@ -19,6 +19,7 @@ typedef struct {
     guint measured;
     CpuSet cpus; /* that any of them may run on */
     LoadScope surroundings;
+    LoadReading load; /* from before the latest command */
 } Company;
 
 Company *company_new(Run *run, const Configuration *configuration, const char *label);

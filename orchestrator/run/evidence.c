@@ -95,7 +95,7 @@ static bool wants_reasons(const Run *run, const Workload *workload)
            exit_budget_allows(&run->exit_budget, workload->name, run->progress.rounds + 1);
 }
 
-bool evidence_prepare(Evidence *evidence, const Company *company, const Workload *workload,
+bool evidence_prepare(Evidence *evidence, Company *company, const Workload *workload,
                       GError **error)
 {
     const Run *run = company->place->run;
@@ -112,10 +112,11 @@ bool evidence_prepare(Evidence *evidence, const Company *company, const Workload
 void evidence_start(gpointer context)
 {
     Evidence *evidence = context;
-    const Company *company = evidence->company;
+    Company *company = evidence->company;
     evidence->counts_reasons = evidence->counts_reasons && start_counting(company, NULL);
     evidence->before = company_read_counters(company);
-    evidence->load = load_read_before(company->place->run->host.link, &company->surroundings);
+    g_auto(LoadReading) last = company->load;
+    company->load = load_read_before(company->place->run->host.link, &company->surroundings, &last);
 }
 
 static void put_usage(Counters *counters, const Usage *usage)
@@ -150,14 +151,14 @@ void evidence_stop(gpointer context)
     const Company *company = evidence->company;
     Run *run = company->place->run;
     const LoadScope *surroundings = &company->surroundings;
-    g_auto(LoadReading) after = load_read_after(run->host.link, surroundings);
+    g_auto(LoadReading) after = load_read_after(run->host.link, surroundings, &company->load);
     const Counters counted = company_read_counters(company);
     evidence->change = counters_between(&evidence->before, &counted);
     if (evidence->counts_reasons)
         put_reasons(evidence);
-    evidence->disturbance = disturbance_between(&evidence->load, &after, surroundings);
+    evidence->disturbance = disturbance_between(&company->load, &after, surroundings);
     const Usage usage =
-        usage_between(&evidence->load, &after, surroundings, (int)company->measured);
+        usage_between(&company->load, &after, surroundings, (int)company->measured);
     put_usage(&evidence->change, &usage);
     int64_t exits = counter_value(counters_list(&evidence->change), COUNTER_EXITS);
     if (exits != COUNTER_UNAVAILABLE)
@@ -171,5 +172,4 @@ void evidence_finish(Evidence *evidence)
         g_autoptr(GArray) unused = count_reasons(evidence->company, 0, NULL);
     }
     evidence->counts_reasons = false;
-    load_reading_clear(&evidence->load);
 }

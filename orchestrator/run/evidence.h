@@ -5,17 +5,16 @@
 #include "run/company.h"
 
 typedef struct {
-    const Company *company;
+    Company *company;
     const Workload *workload;
     bool counts_reasons;
     Counters before;
     Counters change;
-    LoadReading load;
     Disturbance disturbance;
 } Evidence;
 
 /* Decides whether exits are counted by reason, and for that may measure what counting costs. */
-bool evidence_prepare(Evidence *evidence, const Company *company, const Workload *workload,
+bool evidence_prepare(Evidence *evidence, Company *company, const Workload *workload,
                       GError **error);
 /* These two take an Evidence, and fit an ExecutionSite. */
 void evidence_start(gpointer context);

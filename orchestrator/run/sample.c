@@ -252,7 +252,7 @@ static SampleResult store_failure(const Take *take, const Workload *workload,
 }
 
 /* Sets `disturbance` to what disturbed a sample that gave its values, and else leaves it. */
-static SampleResult take_once(const Company *company, const Workload *workload, bool is_retake,
+static SampleResult take_once(Company *company, const Workload *workload, bool is_retake,
                               char **disturbance, GError **error)
 {
     const Run *run = company->place->run;

@@ -432,12 +432,20 @@ static void test_real_thread_is_found_on_its_cpu(void)
     g_assert_no_errno(sched_setaffinity(0, sizeof cpus, (const cpu_set_t *)&cpus));
     const LoadOwner sandbox = { .sandbox_pid = (int)g_ascii_strtoll(agent, NULL, 10) };
     const LoadScope surroundings = { &cpus, &cpus, &sandbox, 1 };
-    g_auto(LoadReading) before = load_read_before(link, &surroundings);
-    for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
+    g_auto(LoadReading) last = load_read_before(link, &surroundings, &(LoadReading){ 0 });
+    /* A reading that has just been taken serves again, and an old one does not. */
+    last.started_us = g_get_monotonic_time() + G_TIME_SPAN_MINUTE;
+    g_auto(LoadReading) again = load_read_before(link, &surroundings, &last);
+    g_assert_true(again.processes == last.processes);
+    last.started_us = g_get_monotonic_time() - G_TIME_SPAN_SECOND;
+    g_auto(LoadReading) before = load_read_before(link, &surroundings, &last);
+    g_assert_true(before.processes != last.processes);
+
+    for (clock_t end = clock() + CLOCKS_PER_SEC; clock() <= end;)
         continue;
-    g_auto(LoadReading) after = load_read_after(link, &surroundings);
+    g_auto(LoadReading) after = load_read_after(link, &surroundings, &before);
     g_auto(Load) load = load_between(&before, &after, &surroundings);
-    g_assert_cmpfloat(load.cpus[0].outsiders_s, >, 0.2);
+    g_assert_cmpfloat(load.cpus[0].outsiders_s, >, 0.8);
 }
 
 static void test_floating_vcpus_are_judged_over_all_their_cpus(void)
