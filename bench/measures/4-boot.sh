@@ -22,7 +22,7 @@ cat >timed.xml <<'END'
     logged() { dmesg | sed -n "s/^\[ *\([0-9.]*\)\] $1.*/\1/p"; }
     agent=$(cut -d ' ' -f 4 /proc/$PPID/stat)
     began() { awk '{ print $22 / 100 }' "/proc/$1/stat"; }
-    echo "$(logged 'Run \/init') $(logged 'EXT4-fs (vda)') $(began "$(cut -d ' ' -f 4 "/proc/$agent/stat")")" \
+    echo "$(logged 'Run \/init') $(logged 'EXT4-fs (vda)')" \
       "$(began "$agent") $(logged 'EXT4-fs (vdb)') $(began $PPID)"
   ]]></command>
   <metric name="time" unit="s" better="lower" wall-time="true"/>
@@ -41,7 +41,7 @@ stage() {
 image=$VMTAX_CACHE_DIR/images/$("$vmtax" image build study.xml 2>/dev/null)
 cpu=$(sqlite3 store.db "SELECT json_extract(state, '$.pinning.host_cpus[0]') FROM visit LIMIT 1")
 line=$(sqlite3 store.db "SELECT json_extract(state, '$.guest.command_line') FROM visit LIMIT 1")
-machine=(-accel tcg -cpu 'max,-la57')
+machine=(-accel tcg -cpu 'max,-la57' -smp '1,maxcpus=2,sockets=2')
 (($(sqlite3 store.db 'SELECT emulated FROM run'))) || machine=(-accel kvm -cpu host)
 cp "${vmtax%/*}/vmtax-agent" init
 echo init | cpio --quiet -o -H newc >initrd
@@ -57,6 +57,6 @@ row "Start of a visit to its first sample (${machine[1]})" \
     "$(compute "$own_s") s; bare QEMU $(compute "$bare_s") s; $(compute "$own_s / $bare_s") times" \
     'at most 1.5 times' "$own_s <= 1.5 * $bare_s"
 # shellcheck disable=SC2016 # awk's fields
-row 'Its stages' "$(stage 'libvirt, memory and firmware' '$7 - $6'); $(stage kernel '$1'); \
-$(stage 'modules and root disk' '$2 - $1'); $(stage ssh-keygen '$3 - $2'); $(stage 'sshd and login' '$4 - $3'); \
-$(stage 'scratch disk' '$5 - $4'); $(stage verifying '$6 - $5')"
+row 'Its stages' "$(stage 'libvirt, memory and firmware' '$6 - $5'); $(stage kernel '$1'); \
+$(stage 'modules and root disk' '$2 - $1'); $(stage 'sshd and login' '$3 - $2'); \
+$(stage 'scratch disk' '$4 - $3'); $(stage verifying '$5 - $4')"

@@ -1,8 +1,7 @@
 /*
  * The guest's process 1, run from the initramfs. It mounts the root disk, listens on vsock or a
- * card, makes a host key that never leaves the guest's memory, prints its public half as the sign
- * that the guest is ready, and then only hands connections to sshd. Any failure ends process 1,
- * which panics the kernel, which stops the guest.
+ * card, prints its public host key as the sign that the guest is ready, and then only hands
+ * connections to sshd. Any failure ends process 1, which panics the kernel, which stops the guest.
  */
 #include "init.h"
 #include "wire/vsock.h"
@@ -21,15 +20,14 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
 #define NEW_ROOT "/sysroot"
+#define SSHD "/usr/sbin/sshd"
 #define VSOCK_PCI_ID "0x1053\n"
-#define HOST_KEY "/run/host_key"
 
-static const char sshd_config[] = "HostKey " HOST_KEY "\n"
+static const char sshd_config[] = "HostKey " GUEST_HOST_KEY "\n"
                                   "AuthorizedKeysFile " GUEST_AUTHORIZED_KEY "\n"
                                   "AuthenticationMethods publickey\n"
                                   "PermitRootLogin prohibit-password\n"
@@ -133,54 +131,25 @@ static void write_text(const char *path, const char *text)
     require(file && fputs(text, file) >= 0 && fclose(file) == 0, "write", path);
 }
 
-/* `connection` becomes the program's input and output, unless it is -1. */
-static pid_t spawn(const char *const *argv, int connection)
+static void start_sshd(int connection)
 {
-    pid_t pid = fork();
-    if (pid != 0)
-        return pid;
+    if (fork() != 0)
+        return;
     signal(SIGCHLD, SIG_DFL);
-    if (connection >= 0) {
-        dup2(connection, STDIN_FILENO);
-        dup2(connection, STDOUT_FILENO);
-    }
-    execv(argv[0], (char *const *)argv);
-    perror(argv[0]);
+    dup2(connection, STDIN_FILENO);
+    dup2(connection, STDOUT_FILENO);
+    execl(SSHD, SSHD, "-i", "-e", "-f", "/run/sshd_config", (char *)NULL);
+    perror(SSHD);
     _exit(127);
 }
 
-/* The host can check a key of the type that its own has. */
-static const char *choose_key_type(void)
+static void announce_host_key(void)
 {
-    char line[256];
-    FILE *file = fopen(GUEST_AUTHORIZED_KEY, "re");
-    require(file && fgets(line, sizeof(line), file), "read", GUEST_AUTHORIZED_KEY);
-    fclose(file);
-    return strncmp(line, "ecdsa-", strlen("ecdsa-")) == 0 ? "ecdsa" : "ed25519";
-}
-
-static void announce_new_host_key(void)
-{
-    const char *const keygen[] = {
-        "/usr/bin/ssh-keygen",
-        "-q",
-        "-t",
-        choose_key_type(),
-        "-N",
-        "",
-        "-C",
-        "",
-        "-f",
-        HOST_KEY,
-        NULL,
-    };
-    int status = 1;
-    waitpid(spawn(keygen, -1), &status, 0);
     char key[256];
-    FILE *file = fopen(HOST_KEY ".pub", "re");
-    require(status == 0 && file && fgets(key, sizeof(key), file), "make", "a host key");
+    FILE *file = fopen(GUEST_HOST_KEY ".pub", "re");
+    require(file && fgets(key, sizeof(key), file), "read", GUEST_HOST_KEY ".pub");
     fclose(file);
-    printf("\n" GUEST_READY_SIGN "%s", key);
+    printf("\n" GUEST_READY_SIGN "%s\n", key);
     fflush(stdout);
 }
 
@@ -211,9 +180,6 @@ static int listen_on_card(void)
 
 int main(void)
 {
-    static const char *const sshd[] = {
-        "/usr/sbin/sshd", "-i", "-e", "-f", "/run/sshd_config", NULL
-    };
     if (getpid() != 1) {
         fputs("vmtax-init runs only as a guest's process 1\n", stderr);
         return 2;
@@ -226,13 +192,13 @@ int main(void)
     write_text("/run/sshd_config", sshd_config);
 
     int listener = has_vsock ? listen_on_vsock() : listen_on_card();
-    announce_new_host_key();
+    announce_host_key();
     signal(SIGCHLD, SIG_IGN); /* the kernel then reaps orphans without waking us */
     for (;;) {
         int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
         if (connection < 0)
             continue;
-        spawn(sshd, connection);
+        start_sshd(connection);
         close(connection);
     }
 }

@@ -28,7 +28,8 @@ if [ "$step" != sample ]; then
             -o -path /proc -o -path /sys -o -path "$scratch" \) -prune -o -cnewer $mark -print -quit)
         [ -z "$changed" ] || { echo "$changed" && exit; }
     fi
-    umount "$scratch"
+    # The first reset finds it unformatted.
+    [ ! -e $mark ] || umount "$scratch"
     find /tmp /var/tmp /dev/shm -mindepth 1 -delete
     ipcrm --all
     [ "$step" != boot ] || use_everything_once

@@ -133,7 +133,7 @@ const Subcommand list_command = {
     .examples = "  vmtax list workloads\n"
                 "  vmtax list runs --store lab1.db\n"
                 "  vmtax list runs --study l1tf --kernel '6.1.*' --since 30d --format json\n",
-    .groups = TAKES_STORE | TAKES_FORMAT | TAKES_RUN_FILTER | TAKES_WORKLOAD | TAKES_SIZE,
+    .groups = TAKES_STORE | TAKES_PLAN_FORMAT | TAKES_RUN_FILTER | TAKES_WORKLOAD | TAKES_SIZE,
     .fewest_arguments = 1,
     .most_arguments = 1,
     .run = list,

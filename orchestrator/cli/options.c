@@ -78,7 +78,7 @@ static const struct {
     { TAKES_PLACE | TAKES_TRIAL, 0, "place", REPEATED, FIELD(places), "PLACE",
       "Run in this place, guest or host; repeatable" },
     { TAKES_PLACE, 0, "side", REPEATED, FIELD(sides), "SIDE",
-      "Switch only this side, host or guest" },
+      "Apply the study's boot parameters only to this kernel: host or guest" },
     { TAKES_PLACE, 0, "kernel", REPEATED, FIELD(kernels), "RELEASE",
       "Run every configuration on this kernel; repeatable" },
     { TAKES_PLACE, 0, "windows", ONCE, FIELD(windows), "IMAGE",

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "cli/plan-text.h"
 #include "host/warnings.h"
+#include "run/sharing.h"
 
 #include <math.h>
 
@@ -64,11 +65,14 @@ bool plan_json_print(const Plan *plan, const Facts *found, const RunData *basis,
 {
     const Study *study = plan->study;
     g_autoptr(json_t) configurations = json_array();
+    g_auto(Sharing) sharing = sharing_plan(plan, found);
     for_each(const Configuration, configuration, study->configurations) {
         g_autoptr(GPtrArray) pinnings = plan_expect_pinnings(plan, configuration, found, error);
         if (!pinnings)
             return false;
         json_t *description = describe_configuration(configuration, pinnings);
+        guint boot = sharing.boots[json_array_size(configurations)];
+        json_object_set_new(description, "guest_boot", json_integer(boot + 1));
         json_array_append_new(configurations, description);
         if (!study_reboots(study))
             continue;

@@ -1,5 +1,5 @@
 /*
- * The guest of an image that vmtax has built. Its init, its agent and the boot's key are in an
+ * The guest of an image that vmtax has built. Its init, its agent and the boot's keys are in an
  * initramfs that is made for each boot, and not on the disk, so an image outlives a vmtax upgrade.
  */
 #include "guest/linux.h"
@@ -43,6 +43,23 @@ static void add_program(GString *archive, const char *path, const char *name)
     add_entry(archive, path, S_IFREG | 0755, program->data, resource_size(program));
 }
 
+static void add_text(GString *archive, const char *path, unsigned mode, const char *text)
+{
+    add_entry(archive, path, S_IFREG | mode, text, strlen(text));
+}
+
+/* The guest could make this itself, but would keep its boot waiting. */
+static bool add_host_key(GString *archive, GError **error)
+{
+    g_autoptr(LinkKey) key = link_key_new(error);
+    g_autofree char *secret = key ? link_key_export(key, error) : NULL;
+    if (!secret)
+        return false;
+    add_text(archive, INITRD_PAYLOAD "/host_key", 0600, secret);
+    add_text(archive, INITRD_PAYLOAD "/host_key.pub", 0644, link_key_public(key));
+    return true;
+}
+
 static GBytes *make_initrd(const Guest *guest, const char *modules, const char *const *names,
                            GError **error)
 {
@@ -57,11 +74,12 @@ static GBytes *make_initrd(const Guest *guest, const char *modules, const char *
             return NULL;
         add_entry(archive, target, S_IFREG | 0644, module, size);
     }
-    const char *key = link_key_public(guest->key);
     add_program(archive, "/init", "vmtax-init");
     add_entry(archive, INITRD_PAYLOAD, S_IFDIR | 0755, "", 0);
     add_program(archive, INITRD_PAYLOAD "/vmtax-agent", "vmtax-agent");
-    add_entry(archive, INITRD_PAYLOAD "/authorized_keys", S_IFREG | 0644, key, strlen(key));
+    add_text(archive, INITRD_PAYLOAD "/authorized_keys", 0644, link_key_public(guest->key));
+    if (!add_host_key(archive, error))
+        return NULL;
     add_entry(archive, "TRAILER!!!", 0, "", 0);
     return g_string_free_to_bytes(g_steal_pointer(&archive));
 }
@@ -99,7 +117,8 @@ static bool add_files(Guest *guest, DomainSpec *domain, GError **error)
 
 static bool settle(Guest *guest, GError **error)
 {
-    return linux_settle(guest, SCRATCH_DEVICE, error);
+    return linux_join_network(guest, error) &&
+           (guest->request.is_reset_after_boot || linux_make_scratch(guest, SCRATCH_DEVICE, error));
 }
 
 static bool reset(Guest *guest, ResetStep step, GError **error)

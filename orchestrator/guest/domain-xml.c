@@ -89,11 +89,23 @@ int domain_io_threads(const DomainSpec *spec)
     return spec->hardware->io_threads == IO_THREADS_AUTO ? 1 : spec->hardware->io_threads;
 }
 
+/*
+ * Before version 8.1, QEMU's emulation leaves out the memory barriers of a machine that can only
+ * have one CPU. The guest can then miss a disk's answer, and waits for it for good.
+ */
+static bool has_empty_socket(const DomainSpec *spec)
+{
+    return spec->emulated && spec->pinning->vcpus == 1;
+}
+
 static void add_threads(GString *xml, const DomainSpec *spec)
 {
     const Pinning *pinning = spec->pinning;
     g_autofree char *housekeeping = cpuset_format(&pinning->housekeeping);
-    add(xml, "  <vcpu>%d</vcpu>", pinning->vcpus);
+    if (has_empty_socket(spec))
+        add(xml, "  <vcpu current='1'>2</vcpu>");
+    else
+        add(xml, "  <vcpu>%d</vcpu>", pinning->vcpus);
     if (domain_io_threads(spec) > 0)
         add(xml, "  <iothreads>%d</iothreads>", domain_io_threads(spec));
     add(xml, "  <cputune>");
@@ -121,8 +133,9 @@ static void add_cpu(GString *xml, const DomainSpec *spec)
     else
         add(xml, "  <cpu mode='custom' check='%s'><model fallback='forbid'>%s</model>",
             spec->emulated ? "none" : "partial", model);
-    add(xml, "    <topology sockets='%d' cores='%d' threads='%d'/>", pinning->sockets,
-        pinning->cores_per_socket, pinning->threads_per_core);
+    add(xml, "    <topology sockets='%d' cores='%d' threads='%d'/>",
+        has_empty_socket(spec) ? 2 : pinning->sockets, pinning->cores_per_socket,
+        pinning->threads_per_core);
     /* QEMU would make caches up, and programs size their blocks and copies by what they see. */
     if (!spec->emulated && !model)
         add(xml, "    <cache mode='passthrough'/>");

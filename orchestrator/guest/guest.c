@@ -1,7 +1,7 @@
 /*
  * Nothing of a guest may outlast a run that is killed. So its files are unlinked as soon as QEMU
- * has opened them, its keys never touch a disk, and QEMU has owners that see us die: the daemon,
- * and the host's agent for when there is none or it has been restarted.
+ * has opened them, its login key never touches a disk, and QEMU has owners that see us die: the
+ * daemon, and the host's agent for when there is none or it has been restarted.
  */
 #include "guest/guest.h"
 
@@ -186,6 +186,10 @@ static const struct {
     { "'user' is not compiled",
       "this QEMU has no user network (SLIRP); without that, only the image that vmtax builds can "
       "run, offline, on a host with /dev/vhost-vsock (modprobe vhost_vsock)" },
+    { "no network with matching name",
+      "libvirt has no network of the study's name; 'virsh net-list --all' lists them" },
+    { "network '.*' is not active",
+      "the study's network is stopped; start it with 'virsh net-start'" },
     { "reading initrd.*mmap\\(\\) failed: Permission denied",
       "QEMU may not map the guest's initrd; if SELinux denies it, as Debian's policy does, put the "
       "line '(allow svirt_t virt_content_t (file (map)))' into initrd.cil, and run 'semodule -i "

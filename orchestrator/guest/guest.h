@@ -93,9 +93,10 @@ typedef struct {
     DomainSpec domain;                  /* without its files, which the boot adds */
     const Configuration *configuration; /* NULL for a guest that is not measured */
     uint64_t scratch_mib;
-    int patience;      /* multiplies time limits */
-    int abort_fd;      /* ends every wait for the guest once readable; -1 for none */
-    GuestStage *stage; /* kept at the one that the boot is in; may be NULL */
+    bool is_reset_after_boot; /* that formats its scratch disk, so the boot need not */
+    int patience;             /* multiplies time limits */
+    int abort_fd;             /* ends every wait for the guest once readable; -1 for none */
+    GuestStage *stage;        /* kept at the one that the boot is in; may be NULL */
 } GuestRequest;
 
 struct Guest {

@@ -43,7 +43,7 @@ bool linux_run_script(const Guest *guest, const char *resource, const char *argu
     return link_run_tool(guest->link, argv, (int64_t)timeout_s * 1000, error);
 }
 
-bool linux_settle(Guest *guest, const char *scratch_device, GError **error)
+bool linux_join_network(const Guest *guest, GError **error)
 {
     const char *mac = guest->request.domain.network_mac;
     const GuestSpec *hardware = guest->request.domain.hardware;
@@ -51,7 +51,7 @@ bool linux_settle(Guest *guest, const char *scratch_device, GError **error)
         !linux_run_script(guest, "images/guest/join.sh", mac, guest_boot_timeout_s(guest), error))
         return fail_prefix(error, "the guest got no address by DHCP on '%s'",
                            text_or(hardware->network, hardware->bridge));
-    return linux_make_scratch(guest, scratch_device, error);
+    return true;
 }
 
 bool linux_make_scratch(const Guest *guest, const char *scratch_device, GError **error)

@@ -33,6 +33,6 @@ bool linux_run_script(const Guest *guest, const char *resource, const char *argu
                       GError **error);
 /* Formats it and mounts it. */
 bool linux_make_scratch(const Guest *guest, const char *scratch_device, GError **error);
-/* Joins the network, if the guest has one, and makes the scratch disk. */
-bool linux_settle(Guest *guest, const char *scratch_device, GError **error);
+/* Does nothing unless the guest has a network. */
+bool linux_join_network(const Guest *guest, GError **error);
 bool linux_inspect(Guest *guest, Inspection *inspection, GError **error);

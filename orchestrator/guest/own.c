@@ -107,8 +107,8 @@ static bool await_services(Guest *guest, GError **error)
 
 static bool settle(Guest *guest, GError **error)
 {
-    return await_services(guest, error) &&
-           linux_settle(guest, "/dev/disk/by-id/virtio-" SCRATCH_SERIAL, error);
+    return await_services(guest, error) && linux_join_network(guest, error) &&
+           linux_make_scratch(guest, "/dev/disk/by-id/virtio-" SCRATCH_SERIAL, error);
 }
 
 const GuestKind own_guest = {

@@ -22,12 +22,14 @@ typedef struct Lab Lab;
 /* False on a host in FIPS mode, where keys are ECDSA's on the curve P-256 instead. */
 bool link_allows_ed25519(void);
 
-/* A key pair that exists only in this process's memory. */
+/* A key pair, which exists only in this process's memory unless it is exported. */
 typedef struct LinkKey LinkKey;
 
 LinkKey *link_key_new(GError **error);
 /* A line for authorized_keys, without a newline. */
 const char *link_key_public(const LinkKey *key);
+/* The text of a private key's file, as OpenSSH reads it. */
+char *link_key_export(const LinkKey *key, GError **error);
 void link_key_free(LinkKey *key);
 /* Refuses a file that is no private key, or that needs a passphrase. */
 bool link_key_check_file(const char *path, GError **error);

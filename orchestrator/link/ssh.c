@@ -68,6 +68,16 @@ const char *link_key_public(const LinkKey *key)
     return key->public_line;
 }
 
+char *link_key_export(const LinkKey *key, GError **error)
+{
+    char *exported = NULL;
+    if (ssh_pki_export_privkey_base64(key->pair, NULL, NULL, NULL, &exported) != SSH_OK)
+        return null_after(fail(error, "libssh cannot export a key"));
+    char *text = g_strdup(exported);
+    ssh_string_free_char(exported);
+    return text;
+}
+
 void link_key_free(LinkKey *key)
 {
     if (!key)

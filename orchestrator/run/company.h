@@ -11,6 +11,7 @@ typedef struct {
     RunPlace *place;
     const Configuration *configuration;
     const char *label; /* for progress */
+    bool is_reset_after_start;
     int64_t visit_id;
     char *disturbance; /* the first that a sample in the figures met; NULL for none */
     /* company_start() sets the rest. */

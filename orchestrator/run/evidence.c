@@ -157,8 +157,7 @@ void evidence_stop(gpointer context)
     if (evidence->counts_reasons)
         put_reasons(evidence);
     evidence->disturbance = disturbance_between(&company->load, &after, surroundings);
-    const Usage usage =
-        usage_between(&company->load, &after, surroundings, (int)company->measured);
+    const Usage usage = usage_between(&company->load, &after, surroundings, (int)company->measured);
     put_usage(&evidence->change, &usage);
     int64_t exits = counter_value(counters_list(&evidence->change), COUNTER_EXITS);
     if (exits != COUNTER_UNAVAILABLE)

@@ -130,6 +130,7 @@ static bool start(Machine *machine, GError **error)
     request.domain.tap = own->tap;
     request.configuration = configuration;
     request.scratch_mib = scratch_disk_mib(place);
+    request.is_reset_after_boot = machine->is_reset_after_start;
     request.abort_fd = machine->abort_fd;
     own->guest = guest_launch(&request, error);
     return own->guest != NULL;
@@ -157,7 +158,8 @@ static bool is_first_of_its_boot(const Study *study, const Configuration *config
 /* Only a start shows whether the host lets libvirt use these. It need not go on to a boot. */
 static bool needs_trial_start(const GuestSpec *guest)
 {
-    return guest->qemu || guest->vhost == SWITCH_ON || guest->io_threads > 1;
+    return guest->qemu || guest->vhost == SWITCH_ON || guest->io_threads > 1 || guest->network ||
+           guest->bridge;
 }
 
 /* The host has not been taken yet, so there is no lease to lose. */

@@ -108,6 +108,7 @@ static bool check_opening(Visit *visit, GError **error)
 
 static bool boot(const Visit *visit, GError **error)
 {
+    visit->company->is_reset_after_start = visit->order->resets_guests;
     if (!company_start(visit->company, &visit->host_facts->topology.online, false, error))
         return false;
     /* Samples of smoke size only show that things work, and are not worth the warming. */

@@ -96,6 +96,7 @@ test_every_study_is_placed_or_truly_refused_on_real_hosts() {
 test_the_reference_host_gets_two_sockets() {
     plan_json "$skylake" l1tf --budget 1m
     holds out '.schema == 1 and .least_seconds > 3600 and .from_snapshot'
+    holds out '[.configurations[].guest_boot] == [1, 1, 1, 1]'
     holds out '.configurations[3] | .name == "full" and .place == "guest" and .guests == 1 and
         .vcpus == 64 and .sockets == 2 and .host_cpus[:4] == [4, 4, 5, 5] and
         [.cells[] | [.node, .vcpus]] == [[0, 32], [1, 32]]'

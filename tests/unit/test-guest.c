@@ -200,6 +200,19 @@ static void test_only_a_kvm_guest_with_the_hosts_cpu_sees_its_caches(void)
     g_assert_null(strstr(emulated, "<cache"));
 }
 
+static void test_one_emulated_vcpu_gets_an_empty_socket(void)
+{
+    g_autoptr(Pinning) pinning =
+        pin(&(HostShape){ .nodes = 1, .cores_per_node = 2, .threads = 1 }, SMT_ON);
+    DomainSpec spec = usual_spec(pinning, "/a/b");
+    g_autofree char *real = accepted(&spec);
+    g_assert_nonnull(strstr(real, "<vcpu>1</vcpu>"));
+    spec.emulated = true;
+    g_autofree char *emulated = domain_xml(&spec);
+    g_assert_nonnull(strstr(emulated, "<vcpu current='1'>2</vcpu>"));
+    g_assert_nonnull(strstr(emulated, "sockets='2' cores='1' threads='1'"));
+}
+
 static void test_a_cpuset_narrows_the_placement(void)
 {
     g_autoptr(Facts) facts =
@@ -431,6 +444,7 @@ int main(int argc, char **argv)
     g_test_add_func("/domain/choices", test_huge_pages_a_model_and_a_network_are_accepted);
     g_test_add_func("/domain/original", test_libvirt_is_told_to_leave_the_users_disk_alone);
     g_test_add_func("/domain/paths", test_paths_stay_text);
+    g_test_add_func("/guest/empty-socket", test_one_emulated_vcpu_gets_an_empty_socket);
     g_test_add_func("/guest/cpuset", test_a_cpuset_narrows_the_placement);
     g_test_add_func("/guest/pinning", test_pinning_is_read_back_thread_by_thread);
     g_test_add_func("/guest/counters", test_a_missing_counter_is_never_zero);

@@ -136,6 +136,19 @@ static void test_any_type_of_host_key_is_learnt(void)
     sshd_configure(sshd, "");
 }
 
+static void test_sshd_serves_a_host_key_that_we_made(void)
+{
+    g_autoptr(LinkKey) key = link_key_new(NULL);
+    g_autofree char *secret = link_key_export(key, NULL);
+    g_autofree char *path = g_build_filename(sshd->directory, "host", NULL);
+    g_autofree char *usual = link_read_file(sshd->local, path, NULL);
+    g_free(sshd_write_file(sshd, "host", secret, strlen(secret), 0600));
+    GuestLogin login = good_login;
+    login.host_key = link_key_public(key);
+    link_close(open_guest(&login));
+    g_free(sshd_write_file(sshd, "host", usual, strlen(usual), 0600));
+}
+
 static void test_a_failed_negotiation_is_no_absent_server(void)
 {
     sshd_configure(sshd, "Ciphers aes192-ctr");
@@ -293,6 +306,7 @@ int main(int argc, char **argv)
     g_test_add_func("/link-ssh/credentials", test_wrong_credentials_are_refused);
     g_test_add_func("/link-ssh/host-key", test_first_login_learns_the_host_key);
     g_test_add_func("/link-ssh/hardened-servers", test_hardened_servers_let_us_in);
+    g_test_add_func("/link-ssh/our-host-key", test_sshd_serves_a_host_key_that_we_made);
     g_test_add_func("/link-ssh/types-of-host-key", test_any_type_of_host_key_is_learnt);
     g_test_add_func("/link-ssh/failed-negotiation", test_a_failed_negotiation_is_no_absent_server);
     g_test_add_func("/link-ssh/windows-logins", test_windows_logins_fail_clearly);
