@@ -27,8 +27,7 @@ END
 test_the_guest_uses_the_huge_pages_and_reaches_its_gateway() {
     virsh net-start lab
     "$vmtax" "${run[@]}" >out 2>err &
-    await_in_run $! guest_is_running store.db
-    has /proc/meminfo "HugePages_Free: 0 "
+    await_in_run $! grep -qx 'HugePages_Free: *0' /proc/meminfo
     wait $! || fail "the run failed: $(<err)"
     same "$(query store.db "SELECT value FROM sample WHERE status = 'ok'")" 3.0
     has <(query store.db 'SELECT stdout FROM output') 192.0.2.50/24
