@@ -26,6 +26,7 @@ void company_free(Company *company)
     g_free((LoadOwner *)company->surroundings.owners);
     load_reading_clear(&company->load);
     g_free(company->disturbance);
+    g_free(company->multihit_line);
     g_free(company);
 }
 

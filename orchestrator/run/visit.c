@@ -84,6 +84,20 @@ static bool note_other_vms(const Run *run, GError **error)
                              error);
 }
 
+/*
+ * The host's line on iTLB multihit changes whenever a VM exists. All visits record it as it was
+ * before their guest, or the first of each boot would seem to have had another setting.
+ */
+static void keep_multihit_line(const Visit *visit, TextMap lines)
+{
+    static const char file[] = "itlb_multihit";
+    Company *company = visit->company;
+    if (!visit->is_booted)
+        company->multihit_line = g_strdup(text_map_get(lines, file));
+    else if (company->multihit_line)
+        text_map_set(lines, file, company->multihit_line);
+}
+
 /* What was seen is stored even where it is the reason to fail. */
 static bool check_opening(Visit *visit, GError **error)
 {
@@ -94,6 +108,7 @@ static bool check_opening(Visit *visit, GError **error)
         .facts[PLACE_HOST] = facts_describe(visit->host_facts, &arena),
         .parameters[PLACE_HOST] = TEXTS(configuration->host_parameters),
     };
+    keep_multihit_line(visit, host.facts[PLACE_HOST].vulnerabilities);
     g_autoptr(json_t) state = json_object();
     visit_state_write(&host, state);
     VisitState inside = { 0 };

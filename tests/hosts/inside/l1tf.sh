@@ -3,7 +3,8 @@
 . /opt/vmtax/tests/support/inside.sh
 
 store=/results/l1tf.db
-l1tf=(run l1tf --workload vm-exit --size smoke --rounds 1 --seed 2 --store "$store")
+shortened=(--workload vm-exit --size smoke --rounds 1 --seed 2 --store "$store")
+l1tf=(run l1tf "${shortened[@]}")
 found=$(host_state)
 
 # Usage: of CONFIGURATION SQL_EXPRESSION
@@ -46,9 +47,16 @@ shorten_guest_starts() {
         -exec sed -i /cpu-unavailable-features/d {} +
 }
 
-test_the_study_runs() {
+test_the_manuals_commands_for_root_run_the_study() {
     shorten_guest_starts
-    "$vmtax" "${l1tf[@]}" --yes >/results/report.txt
+    local words
+    while read -r -a words; do
+        if [[ ${words[0]} == run ]]; then
+            "$vmtax" "${words[@]}" "${shortened[@]}" --yes >/results/report.txt
+        else
+            expect 0 "$vmtax" "${words[@]}" --store "$store"
+        fi </dev/null
+    done < <(sed -n 's/^sudo vmtax //p' /opt/manual-commands)
     has /results/report.txt "mulated"
     same "$(query "$store" 'SELECT status, emulated FROM run')" "complete|1"
 }
@@ -91,6 +99,7 @@ test_full_ran_without_smt_on_the_same_core() {
 test_the_four_modes_shared_one_boot_of_the_guest() {
     same "$(query "$store" "SELECT count(*), count(DISTINCT json_extract(state, '\$.guest.boot_id'))
         FROM visit")" "4|1"
+    lacks /results/report.txt "host itlb_multihit"
 }
 
 test_the_host_is_as_it_was_found() {
