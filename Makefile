@@ -244,7 +244,7 @@ check-safety:
 	$(Q)+$(SUBMAKE) all fault-tools
 	$(Q)LONG=1 VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/safety/*.sh) tests/guest/faults.sh
 
-# Takes KERNEL: see docs/test-hosts.md.
+# Takes KERNEL: see tests/slow/core-scheduling.sh.
 check-core-scheduling:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all
@@ -260,13 +260,13 @@ calibrate:
 	$(Q)+$(SUBMAKE) $(CALIBRATIONS)
 	$(Q)CALIBRATE=1 tests/run $(CALIBRATIONS)
 
-# Takes PTS and ONLY: see docs/performance.md.
+# Takes PTS and ONLY: see docs/tests.md.
 bench:
 	$(Q)scripts/prerequisites.sh bench
 	$(Q)+$(SUBMAKE) all >&2
 	$(Q)VMTAX=$(abspath $(BUILD))/vmtax bench/run
 
-# Takes SEED, HOSTS, TRIALS and TRIAL: see docs/test-hosts.md.
+# Takes SEED, HOSTS, TRIALS and TRIAL: see docs/tests.md.
 faults:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) all fault-tools

@@ -1,4 +1,4 @@
-/* The subcommands of the agent for Linux. docs/protocol.md lists them. */
+/* The subcommands of the agent for Linux. Only vmtax runs those that its usage leaves out. */
 #include "guardian/guardian.h"
 #include "subcommands.h"
 

@@ -1,6 +1,10 @@
 /*
  * The agent for Windows, and the requests that only it answers: what this Windows is, and the
  * registry's switches for its mitigations.
+ *
+ * It needs Windows 8 or Server 2012. Texts are UTF-8 on the link, and output and files pass
+ * unchanged. Modes are ignored, and the user id is 0 if it is elevated and otherwise 1. Without an
+ * administrator's rights it cannot flush a volume, so a sync does nothing.
  */
 #include "platform/win32.h"
 #include "subcommands.h"

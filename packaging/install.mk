@@ -5,7 +5,7 @@ SHARE := $(DESTDIR)$(PREFIX)/share
 UNITS := $(DESTDIR)$(or $(UNITDIR),$(PREFIX)/lib/systemd/system)
 MANUALS := $(addprefix $(BUILD)/man/,vmtax.1 vmtax-nightly.1 vmtax-study.5 vmtax-workload.5)
 
-$(BUILD)/man/vmtax.1: docs/commands.md docs/own-programs.md docs/runs.md docs/compare.md docs/explaining.md docs/advice.md
+$(BUILD)/man/vmtax.1: docs/commands.md docs/troubleshooting.md docs/concepts.md
 $(BUILD)/man/vmtax-nightly.1: docs/nightly.md
 $(BUILD)/man/vmtax-study.5: docs/studies.md docs/own-images.md docs/profiles.md
 $(BUILD)/man/vmtax-workload.5: docs/workload-files.md

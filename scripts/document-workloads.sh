@@ -16,10 +16,10 @@ cat <<'END'
 | stand-in | Another program in the role of one that Debian does not package. It has a name of its own. |
 | built-in | vmtax's own benchmark. |
 
-Diskspd and WinSAT come with your [Windows image](windows.md).
+Diskspd and WinSAT come with your [Windows image](own-images.md#windows).
 
 Programs and compilers have changed since the reference studies, so compare ratios with them, never values. With SMT off, the L1TF
-reference's vCPUs had more cores than pinned ones do: see [floating vCPUs](guest.md#floating-vcpus).
+reference's vCPUs had more cores than pinned ones do: see [floating vCPUs](guest.md#placement).
 
 ## On a large guest
 
@@ -39,7 +39,7 @@ due, so a stall shows in `p99` at its full length. Percentiles, and means that a
 So does `osbench`'s `event`, which is the fastest of many short batches, as in the original. Of fio's eight variants with 2 MiB blocks, which all
 wait for the same device, only `fio-libaio-rand*` count in summaries.
 
-`make check-standard` [checks this](test-hosts.md#campaigns) natively on two CPUs, with the threads of a larger guest. It counts a workload's
+`make check-standard` [checks this](tests.md#campaigns) natively on two CPUs, with the threads of a larger guest. It counts a workload's
 runnable tasks or, where they meet at barriers, divides their CPU time by the busiest one's. `random-access` is counted with an area of 512 MiB.
 These are from one run of each, on an AMD EPYC:
 

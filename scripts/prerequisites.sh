@@ -51,7 +51,7 @@ as_root() {
 
 # Fedora has a dpkg too, which knows no package.
 if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
-    echo "This machine has no apt, so nothing is installed. See docs/install.md for what it needs." >&2
+    echo "This machine has no apt, so nothing is installed. See docs/commands.md for what it needs." >&2
     exit 0
 fi
 

@@ -1,5 +1,6 @@
 #!/bin/bash
-# The time for one more sample of a program that does nothing, with its share of a visit.
+# The time for one more sample of a program that does nothing, with its share of a visit. It is
+# the difference between a long run and a short one, so that starting up cancels.
 # shellcheck source=bench/common.sh
 . "$(dirname "$0")/../common.sh"
 

@@ -1,5 +1,6 @@
 #!/bin/bash
-# From a visit's start to its first sample, beside QEMU alone reaching process 1.
+# From a visit's start to its first sample, beside QEMU alone reaching process 1. That boots the
+# same kernel with the same command line on the same CPU. Both are medians.
 # shellcheck source=bench/common.sh
 . "$(dirname "$0")/../common.sh"
 

@@ -1,6 +1,6 @@
 # Runs a study on every host of an inventory, and makes one store and one report of them.
 #     ansible-playbook -i hosts.ini --forks 20 fleet.yml -e study=l1tf -e consent=true
-# docs/fleet.md has the variables. vmtax runs here and drives each host over SSH.
+# docs/lab-hosts.md has the variables. vmtax runs here and drives each host over SSH.
 - name: Run a study on each host
   hosts: all
   gather_facts: false

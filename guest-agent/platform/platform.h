@@ -282,7 +282,7 @@ int platform_exits_start(const int *pids, int count, ExitCounter *counter);
 /* Adds two wire ints for each reason that was seen: the CPU's number for it, and its count. */
 void platform_exits_stop(ExitCounter *counter, Buffer *counts);
 
-/* A confined second agent, for place `host`. docs/host-place.md has its promises. */
+/* A confined second agent, for place `host`. docs/guest.md has its promises. */
 
 typedef struct {
     const char *root;      /* the image's files; "" for a trial with none */

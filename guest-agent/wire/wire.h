@@ -1,6 +1,14 @@
 /*
- * The frames between the orchestrator and an agent, as docs/protocol.md describes them. Writers and
- * readers remember a failure, so a whole message is built or taken apart and then checked once.
+ * The frames between the orchestrator and an agent. The protocol is private: vmtax talks only to
+ * its own build of the agent, and takes over what another version left through the guardian's
+ * files.
+ *
+ * A frame is the bytes FE 56, the version, a type, a 32-bit length and a payload. Numbers are
+ * little-endian. In a payload, an int is 64 bits and signed. Bytes are an int length, the data and
+ * a NUL, and a text is bytes without an inner NUL. A list is an int count and that many texts.
+ *
+ * Writers and readers remember a failure, so a whole message is built or taken apart and then
+ * checked once.
  */
 #pragma once
 
@@ -37,48 +45,81 @@
     "/sys/firmware/efi/efivars/" name "-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 #define WIRE_ONE_SHOT_PATH WIRE_LOADER_VARIABLE("LoaderEntryOneShot")
 
+/*
+ * Each request gets one reply, WIRE_OK or WIRE_ERROR. The comments give a request's fields and,
+ * after an arrow, those of its reply. A task is a list of arguments, a list for the environment, a
+ * directory and a limit in ms. Its result is a WireEnd, a code, ns, whether it is truncated, output
+ * and errors. An account is a WireLine and a text for each line.
+ */
 typedef enum {
     WIRE_OK = 1,
-    WIRE_ERROR = 2,
+    WIRE_ERROR = 2, /* a WireError and a text */
+    /* Ends the running command, and gets no reply. An agent that exits sends it too. */
     WIRE_CANCEL = 3,
-    WIRE_HELLO = 4,
-    WIRE_READ_FILE = 5,
-    WIRE_READ_FILES = 6,
-    WIRE_WRITE_FILE = 7,
-    WIRE_RUN = 8,
-    WIRE_START_JOB = 9,
-    WIRE_POLL_JOB = 10,
-    WIRE_STOP_JOB = 11,
-    WIRE_CLOCK = 12,
-    WIRE_SET_CPUS = 13,
-    WIRE_OWN_PROCESS = 14,
-    WIRE_OWN_DIRECTORY = 15,
-    WIRE_LIST_VMS = 16,
-    WIRE_GUARDIAN_INSPECT = 17,
-    WIRE_GUARDIAN_RESTORE = 18,
+    WIRE_HELLO = 4,             /* -> version, user id */
+    WIRE_READ_FILE = 5,         /* path, offset, most bytes -> bytes */
+    WIRE_READ_FILES = 6,        /* globs -> path and bytes of each readable match */
+    WIRE_WRITE_FILE = 7,        /* path, mode, offset, bytes */
+    WIRE_RUN = 8,               /* task -> result */
+    WIRE_START_JOB = 9,         /* task -> job */
+    WIRE_POLL_JOB = 10,         /* job -> whether any of its processes lives */
+    WIRE_STOP_JOB = 11,         /* job -> result */
+    WIRE_CLOCK = 12,            /* -> monotonic ns */
+    WIRE_SET_CPUS = 13,         /* an int for each; moves a guardian too */
+    WIRE_OWN_PROCESS = 14,      /* process id, killed when the link closes */
+    WIRE_OWN_DIRECTORY = 15,    /* path, made and locked now, and removed with its QEMUs then */
+    WIRE_LIST_VMS = 16,         /* -> process id and name of each */
+    WIRE_GUARDIAN_INSPECT = 17, /* -> WireHostState, holder */
+    WIRE_GUARDIAN_RESTORE = 18, /* -> account */
+    /*
+     * Holder, prefix of the run's guests, lease in s -> why systemd did not start it, or "". From
+     * then on the agent only passes frames to and from the guardian, which takes the WIRE_LEASE
+     * requests. An empty reply means that the lease holds. Once it has ended and the host is
+     * restored, a last WIRE_OK comes, asked for or not, with a WireLeaseEnd, the reason and an
+     * account.
+     */
     WIRE_GUARDIAN_START = 19,
     WIRE_LEASE_RENEW = 20,
-    WIRE_LEASE_WRITE = 21,
+    WIRE_LEASE_WRITE = 21, /* path, value; several pairs for a knob that each CPU has */
     WIRE_LEASE_RELEASE = 22,
+    /*
+     * The image's tree, or "" for a trial; a directory for scratch files; the id that root becomes;
+     * MiB -> process id, whether memory is limited. The sandbox's own agent answers from then on.
+     */
     WIRE_ENTER_SANDBOX = 23,
-    WIRE_REMOVE_DIRECTORY = 24,
-    WIRE_SWEEP = 25,
+    WIRE_REMOVE_DIRECTORY = 24, /* an owned path */
+    WIRE_SWEEP = 25, /* parents -> each run's directory there that was unlocked, now removed */
+    /* Path -> exists, readable, writable, allows programs, owner, device, free MiB. */
     WIRE_INSPECT_PATH = 26,
+    /*
+     * Holder; the silence in s that ends the agent, or 0; whether to displace a user; perhaps lines
+     * of progress -> the displaced holder and user id.
+     */
     WIRE_CLAIM = 27,
-    WIRE_WATCH_WRITES = 28,
+    WIRE_WATCH_WRITES = 28, /* globs -> the files written since the last such request */
+    /*
+     * Method, the boot loader's directory, entry list, lease in s; and the program, environment
+     * list and argument list that carry the run on.
+     */
     WIRE_LEASE_REBOOT = 29,
-    WIRE_REMOVE_TREE = 30,
-    WIRE_RENEW_DIRECTORY = 31,
-    WIRE_SYNC = 32,
+    WIRE_REMOVE_TREE = 30,     /* path; links and other file systems are not entered */
+    WIRE_RENEW_DIRECTORY = 31, /* path, removed likewise and made anew */
+    WIRE_SYNC = 32,            /* a path on the file system */
+    /*
+     * -> product, release, Wine's version, CPUs, MiB, elevated, boot marked; a status and two words
+     * for each of the kernel's classes 196 and 201; the override and its mask, or -1. Only the
+     * agent for Windows answers this and the next two.
+     */
     WIRE_INSPECT_WINDOWS = 33,
-    WIRE_SET_OVERRIDES = 34,
-    WIRE_MARK_BOOT = 35,
-    WIRE_LIST_BOUND = 36,
-    WIRE_WRITE_ENTRIES = 37,
-    WIRE_RUN_LIVE = 38,
-    WIRE_RUN_ON_TERMINAL = 39,
-    WIRE_OUTPUT = 40, /* from the agent, before its reply to one of those two */
-    WIRE_KEYS = 41,   /* to the agent meanwhile, with no reply */
+    WIRE_SET_OVERRIDES = 34,   /* FeatureSettingsOverride and its mask */
+    WIRE_MARK_BOOT = 35,       /* with a volatile key in the registry */
+    WIRE_LIST_BOUND = 36,      /* -> name and CPUs of each process that may not use every CPU */
+    WIRE_WRITE_ENTRIES = 37,   /* the fields of each WireFileEntry */
+    WIRE_RUN_LIVE = 38,        /* task -> result */
+    WIRE_RUN_ON_TERMINAL = 39, /* task, rows, columns -> result without output */
+    WIRE_OUTPUT = 40, /* plain bytes from the agent, before its reply to one of those two */
+    WIRE_KEYS = 41,   /* rows, columns and bytes to the agent meanwhile, with no reply */
+    /* The processes to count from now on -> each reason's number and count since the last. */
     WIRE_COUNT_EXITS = 42,
 } WireType;
 

@@ -1,4 +1,4 @@
-/* A plan as a document for programs, on standard output. docs/snapshots.md has its members. */
+/* A plan as a document for programs, on standard output. docs/results.md has its members. */
 #pragma once
 
 #include "run/estimate.h"

@@ -1,4 +1,4 @@
-/* The requests of link.h, each of which checks its reply. docs/protocol.md has their fields. */
+/* The requests of link.h, each of which checks its reply. wire/wire.h has their fields. */
 #include "base/base.h"
 #include "base/progress.h"
 #include "link/transport.h"

@@ -38,7 +38,7 @@ test_every_example_is_valid() {
 
 test_every_link_leads_to_a_page_and_a_heading() {
     local page link target
-    for page in "$top"/README.md "$top"/docs/*.md; do
+    for page in "$top"/{README,CHANGELOG,tests/README}.md "$top"/docs/*.md; do
         while read -r link; do
             target=${page%/*}/${link%#*}
             [[ $link != '#'* ]] || target=$page
@@ -47,6 +47,16 @@ test_every_link_leads_to_a_page_and_a_heading() {
                 sed -E 's/^(#+) /\1\n/; T; s/ /-/g; s/\n/ /') || fail "$page links to $link"
         done < <(grep -oP '\]\(\K[^):]+(?=\))' "$page")
     done
+}
+
+test_the_messages_that_the_manual_explains_are_the_programs() {
+    local message count=0
+    # shellcheck disable=SC2016 # Markdown's backquotes
+    while read -r message; do
+        grep -qaF -- "$message" "$vmtax" || fail "vmtax never says '$message'"
+        ((++count))
+    done < <(sed -n 's/^- `\([^`]*\)`: .*/\1/p' "$top/docs/troubleshooting.md")
+    ((count >= 15))
 }
 
 test_bash_completes_commands_options_and_names() {

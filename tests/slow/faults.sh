@@ -1,6 +1,16 @@
 #!/bin/bash
-# Strikes runs on the emulated hosts, and prints a table for each. docs/test-hosts.md describes SEED,
-# HOSTS, TRIALS and TRIAL. Each host's lines are kept beside the program, in faults-HOST.log.
+# Strikes runs on the emulated hosts, and prints a table for each. Each host's lines are kept
+# beside the program, in faults-HOST.log.
+#
+#     make faults SEED=7 HOSTS=qemu-intel TRIALS=40
+#     make faults HOSTS=qemu-amd TRIAL='local sigkill after:create-domain.1'
+#
+# A library that is preloaded into vmtax names its steps: each request to an agent, each commit, and
+# the calls that create, resume and destroy a guest. A trial strikes before:STEP, after:STEP or at
+# STEP+MILLISECONDS. Four moments in five go through the steps of a dry run, and the others are
+# random. SEED fixes all but the timing of those. support/faults/ has the kinds of fault.
+#
+# Where a guest is slow to boot, the trials form a chain, and each strikes the last one's `resume`.
 # shellcheck source=tests/support/faults/controller.sh
 . "$(dirname "$0")/../support/faults/controller.sh"
 

@@ -1,6 +1,6 @@
 /*
  * What `vmtax extend` does to the error rates. A study with no true effect is given twice its
- * rounds for as long as it shows nothing. `make calibrate` gives the figures in docs/runs.md.
+ * rounds for as long as it shows nothing. `make calibrate` gives the figures in docs/evidence.md.
  */
 #include "base/base.h"
 #include "stats/comparison.h"

@@ -1,4 +1,5 @@
-/* Simulated nights through the real gate. `make calibrate` gives the figures in docs/method.md. */
+/* Simulated nights through the real gate. `make calibrate` gives the figures in docs/evidence.md.
+ */
 #include "stats/history.h"
 #include "support/sample-run.h"
 #include "support/simulation.h"

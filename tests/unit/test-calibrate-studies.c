@@ -1,6 +1,6 @@
 /*
  * Simulated studies, whose true ratios are known, through the product's round loop and statistics.
- * `make calibrate` runs them at full size, and gives the figures in docs/method.md.
+ * `make calibrate` runs them at full size, and gives the figures in docs/evidence.md.
  */
 #include "stats/comparison.h"
 #include "stats/student.h"

@@ -1,7 +1,9 @@
 #!/bin/bash
-# A newcomer's first two commands, in a fresh Debian 13 root, as an ordinary user with sudo.
+# A newcomer's first day, in a fresh Debian 13 root, as an ordinary user with sudo.
 # shellcheck source=tests/support/harness.sh
 . "$(dirname "$0")/../../support/harness.sh"
+# shellcheck source=tests/support/manual.sh
+. "$top/tests/support/manual.sh"
 ((EUID == 0)) || fail "Bail out! This needs root, for its namespaces."
 
 apart=(unshare --mount --pid --ipc --uts --fork --kill-child)
@@ -34,11 +36,19 @@ list_enabled() {
         \( -name '*.service' -o -name '*.socket' -o -name 'S*' \) -printf '%P\n' | sort -u
 }
 
-test_make_run_and_check_fast_pass_and_enable_no_daemon() {
+test_the_readme_the_tutorial_and_check_fast_pass_and_enable_no_daemon() {
     make_root
     list_enabled >before
     expect 0 as_newcomer make run
     has out "vm-exit"
+    expect 0 as_newcomer sudo make install
+    local command
+    while read -r command; do
+        as_newcomer sh -c "$command" >>said 2>&1 </dev/null ||
+            [[ $? == 1 && $command == 'vmtax advise' ]] || fail "'$command' failed: $(tail -n 20 said)"
+    done < <(manual_commands | grep -v ^sudo)
+    has said "guest against host:"
+    measured "$(sed -n '/^gzip -9 data/,/fresh copy/p' said)"
     expect 0 as_newcomer make check-fast
     measured "on Debian 13: $(tail -n 1 out)"
     list_enabled | diff before -
