@@ -260,7 +260,7 @@ calibrate:
 	$(Q)+$(SUBMAKE) $(CALIBRATIONS)
 	$(Q)CALIBRATE=1 tests/run $(CALIBRATIONS)
 
-# Takes PTS and ONLY: see docs/tests.md.
+# Takes PTS, BEFORE and ONLY: see docs/tests.md.
 bench:
 	$(Q)scripts/prerequisites.sh bench
 	$(Q)+$(SUBMAKE) all >&2
