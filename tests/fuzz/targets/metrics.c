@@ -26,8 +26,13 @@ static void read_output(const Workload *workload, const CommandResult *result)
     GError *error = NULL;
     g_autofree double *values = metrics_read(workload, result, &error);
     fuzz_check_outcome(values, &error);
-    for (guint i = 0; values && i < workload->metrics->len; i++)
-        g_assert_true(isnormal(values[i]) && values[i] > 0);
+    for (guint i = 0; values && i < workload->metrics->len; i++) {
+        const Metric *metric = workload->metrics->pdata[i];
+        if (values[i] == 0)
+            g_assert_true(metric->is_optional || metric->may_be_zero);
+        else
+            g_assert_true(isnormal(values[i]) && values[i] > 0);
+    }
 }
 
 /* Takes the selector. */
