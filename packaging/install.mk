@@ -17,8 +17,14 @@ $(MANUALS): packaging/manual-page.sh
 .PHONY: manuals install install-built uninstall deb rpm
 manuals: $(MANUALS)
 
+# Under sudo, the user still builds. Root's files in their build directory would stop their next make.
+BUILD_OWNER = $(shell stat -c %u $(firstword $(wildcard $(BUILD) $(dir $(BUILD))) /))
+IS_UNDER_SUDO = $(and $(filter 0,$(shell id -u)),$(filter $(SUDO_UID),$(BUILD_OWNER)))
+AS_BUILDER = $(if $(IS_UNDER_SUDO),setpriv --reuid=$(SUDO_UID) --regid=$(SUDO_GID) --init-groups)
+
 install:
 	$(Q)$(if $(DESTDIR),:,scripts/prerequisites.sh install)
+	$(Q)+$(AS_BUILDER) $(SUBMAKE) all manuals
 	$(Q)+$(SUBMAKE) install-built
 
 install-built: all manuals

@@ -42,6 +42,7 @@ test_the_readme_the_tutorial_and_check_fast_pass_and_enable_no_daemon() {
     expect 0 as_newcomer make run
     has out "vm-exit"
     expect 0 as_newcomer sudo make install
+    prints_nothing find root/home/newcomer -user root
     local command
     while read -r command; do
         as_newcomer sh -c "$command" >>said 2>&1 </dev/null ||
