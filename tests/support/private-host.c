@@ -125,6 +125,11 @@ static void run_on_fresh_host(gconstpointer test)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(masked); i++)
         g_assert_cmpint(mount("none", masked[i], "tmpfs", 0, "size=8m,mode=755"), ==, 0);
+    /* An agent that is installed on this machine would be used in place of one that is sent. */
+    static const char *const installed[] = { "/usr/libexec/vmtax", "/usr/local/libexec/vmtax" };
+    for (size_t i = 0; i < G_N_ELEMENTS(installed); i++)
+        if (g_file_test(installed[i], G_FILE_TEST_IS_DIR))
+            g_assert_cmpint(mount("none", installed[i], "tmpfs", 0, "mode=755"), ==, 0);
     /* This knob shares its directory with files that the guardian needs. */
     if (g_file_test(BALANCING, G_FILE_TEST_EXISTS))
         g_assert_cmpint(mount("/dev/null", BALANCING, NULL, MS_BIND, NULL), ==, 0);
