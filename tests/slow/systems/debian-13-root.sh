@@ -49,7 +49,6 @@ test_the_readme_the_tutorial_and_check_fast_pass_and_enable_no_daemon() {
             [[ $? == 1 && $command == 'vmtax advise' ]] || fail "'$command' failed: $(tail -n 20 said)"
     done < <(manual_commands | grep -v ^sudo)
     has said "guest against host:"
-    measured "$(sed -n '/^gzip -9 data/,/fresh copy/p' said)"
     expect 0 as_newcomer make check-fast
     measured "on Debian 13: $(tail -n 1 out)"
     list_enabled | diff before -
