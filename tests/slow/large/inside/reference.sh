@@ -12,10 +12,6 @@ write_study() {
     write_smt_study smt.xml 'memory="2G"' '<workload file="idle.xml"/>'
 }
 
-# With this seed the guest boots with SMT on, and is then pinned anew. Booted with two to an emulated
-# CPU, its vCPUs spin waiting for each other, and on a small machine the boot may never end.
-on_first=(--rounds 1 --seed 2)
-
 # Usage: check_run SAMPLES STATE_BEFORE. A sample is CONFIGURATION|VALUE.
 check_run() {
     same "$(query store.db "SELECT configuration, value FROM sample WHERE status = 'ok'
@@ -57,13 +53,13 @@ test_place_host_has_the_guests_cpus() {
 
 # The guest is the one that the host gets by default. Only its memory is less.
 test_a_guest_of_64_vcpus_runs_with_smt_on_and_off() {
-    local before name started=$SECONDS
+    local before name order started=$SECONDS
     before=$(host_state)
     write_study
-    expect 0 "$vmtax" plan smt.xml "${on_first[@]}"
-    has out "round 1 on, off"
-    "$vmtax" run smt.xml --yes "${on_first[@]}" --store store.db >out 2>err &
-    for name in on off; do
+    expect 0 "$vmtax" plan smt.xml --rounds 1 --seed 1
+    read -ra order < <(sed -n 's/,//; s/^ *round 1 //p' out)
+    "$vmtax" run smt.xml --yes --rounds 1 --seed 1 --store store.db >out 2>err &
+    for name in "${order[@]}"; do
         poll_s=5 await_in_run $! look_at_guest "$name"
     done
     wait $! || fail "the run failed: $(<err)"
@@ -95,7 +91,7 @@ test_64_vcpus_float_on_40_cores_as_the_references_did() {
     before=$(host_state)
     write_study
     sed -i 's/<guest /&placement="floating" /' smt.xml
-    "$vmtax" run smt.xml --yes "${on_first[@]}" --store store.db >out 2>err &
+    "$vmtax" run smt.xml --configuration off --yes --rounds 1 --store store.db >out 2>err &
     poll_s=5 await_in_run $! look_at_guest off
     wait $! || fail "the run failed: $(<err)"
 
@@ -103,7 +99,7 @@ test_64_vcpus_float_on_40_cores_as_the_references_did() {
     same "$(<off.rest) $(<off.memory)" "0,2,4,6,40,42,44,46 bind:0:N0=1024 bind:1:N1=1024"
     has out "64 vCPUs, overcommitted 1.6:1"
     has out "vCPUs float on 40 CPUs"
-    check_run "on|64.0 off|64.0" "$before"
+    check_run "off|64.0" "$before"
     nothing_is_left store.db
 }
 
