@@ -6,6 +6,7 @@
 #include "base/interrupt.h"
 #include "link/lab.h"
 #include "link/sftp.h"
+#include "link/ssh-key.h"
 #include "link/transport.h"
 #include "wire/vsock.h"
 
@@ -14,98 +15,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define ECDSA_BITS 256
 #define KEPT_COMPLAINT_SIZE 400
 #define WRITE_PIECE_SIZE 32768
 #define BANNER_LIMIT_KIB 64
 #define SHOWN_BANNER_LINES 10
 #define SHOWN_BANNER_SIZE 1000
 #define MAGIC_SIZE 2
-
-G_DEFINE_AUTO_CLEANUP_FREE_FUNC(ssh_key, ssh_key_free, NULL)
-
-struct LinkKey {
-    ssh_key pair;
-    char *public_line;
-};
-
-/* "ssh-ed25519 AAAA...", or NULL. */
-static char *format_public_key(ssh_key key)
-{
-    char *encoded = NULL;
-    if (ssh_pki_export_pubkey_base64(key, &encoded) != SSH_OK)
-        return NULL;
-    char *line = g_strconcat(ssh_key_type_to_char(ssh_key_type(key)), " ", encoded, NULL);
-    ssh_string_free_char(encoded);
-    return line;
-}
-
-bool link_allows_ed25519(void)
-{
-    ssh_session session = ssh_new();
-    bool is_allowed = ssh_options_set(session, SSH_OPTIONS_HOSTKEYS, "ssh-ed25519") == 0;
-    ssh_free(session);
-    return is_allowed;
-}
-
-LinkKey *link_key_new(GError **error)
-{
-    g_autoptr(LinkKey) key = g_new0(LinkKey, 1);
-    /* Its successor is missing from the libssh of the systems that we support. */
-    G_GNUC_BEGIN_IGNORE_DEPRECATIONS
-    int generated = link_allows_ed25519()
-                        ? ssh_pki_generate(SSH_KEYTYPE_ED25519, 0, &key->pair)
-                        : ssh_pki_generate(SSH_KEYTYPE_ECDSA_P256, ECDSA_BITS, &key->pair);
-    G_GNUC_END_IGNORE_DEPRECATIONS
-    key->public_line = generated == SSH_OK ? format_public_key(key->pair) : NULL;
-    if (!key->public_line)
-        return null_after(fail(error, "libssh cannot make a key"));
-    return g_steal_pointer(&key);
-}
-
-const char *link_key_public(const LinkKey *key)
-{
-    return key->public_line;
-}
-
-char *link_key_export(const LinkKey *key, GError **error)
-{
-    char *exported = NULL;
-    if (ssh_pki_export_privkey_base64(key->pair, NULL, NULL, NULL, &exported) != SSH_OK)
-        return null_after(fail(error, "libssh cannot export a key"));
-    char *text = g_strdup(exported);
-    ssh_string_free_char(exported);
-    return text;
-}
-
-void link_key_free(LinkKey *key)
-{
-    if (!key)
-        return;
-    ssh_key_free(key->pair);
-    g_free(key->public_line);
-    g_free(key);
-}
-
-static ssh_key read_key_file(const char *path, GError **error)
-{
-    ssh_key key = NULL;
-    int status = ssh_pki_import_privkey_file(path, "", NULL, NULL, &key);
-    if (status == SSH_EOF)
-        refuse(error, "cannot read the key file %s", path);
-    else if (status != SSH_OK)
-        refuse(error,
-               "%s is no private key, or has a passphrase; for one that has, leave out key= and "
-               "use ssh-add",
-               path);
-    return key;
-}
-
-bool link_key_check_file(const char *path, GError **error)
-{
-    g_auto(ssh_key) key = read_key_file(path, error);
-    return key != NULL;
-}
 
 typedef struct {
     Transport transport;
@@ -454,7 +369,7 @@ static bool log_in(Ssh *ssh, const GuestLogin *login, GError **error)
     if (login->host_key && !check_host_key(ssh, login->host_key, error))
         return false;
     g_auto(ssh_key) from_file = NULL;
-    if (!login->key && login->key_path && !(from_file = read_key_file(login->key_path, error)))
+    if (!login->key && login->key_path && !(from_file = link_key_read_file(login->key_path, error)))
         return false;
     ssh->key = login->key ? login->key->pair : from_file;
     if (!take_step(ssh, authenticate, "our key was not accepted", ERROR_REFUSED, error))
@@ -487,7 +402,7 @@ Link *link_open_guest(const GuestLogin *login, GError **error)
     if (link && login->seen_host_key) {
         g_auto(ssh_key) key = NULL;
         bool is_known = ssh_get_server_publickey(ssh->session, &key) == SSH_OK;
-        *login->seen_host_key = is_known ? format_public_key(key) : NULL;
+        *login->seen_host_key = is_known ? link_key_format_public(key) : NULL;
     }
     if (link || banner->len == 0 || !error || error_is(*error, ERROR_INTERRUPTED))
         return link;
