@@ -51,7 +51,6 @@ static void add_machine(Company *company, const Pinning *pinning)
         company->configuration,
         company->label,
         .index = company->machines->len,
-        .is_reset_after_start = company->is_reset_after_start,
         .patience = is_emulated ? EMULATED_PATIENCE : 1,
         .abort_fd = run->host.guardian ? guardian_lost_fd(run->host.guardian) : -1,
         .pinning = pinning,

@@ -10,8 +10,7 @@
 typedef struct {
     RunPlace *place;
     const Configuration *configuration;
-    const char *label; /* for progress */
-    bool is_reset_after_start;
+    const char *label;   /* for progress */
     char *multihit_line; /* the host's, from before the machines started; may be NULL */
     int64_t visit_id;
     char *disturbance; /* the first that a sample in the figures met; NULL for none */

@@ -130,7 +130,7 @@ static bool start(Machine *machine, GError **error)
     request.domain.tap = own->tap;
     request.configuration = configuration;
     request.scratch_mib = scratch_disk_mib(place);
-    request.is_reset_after_boot = machine->is_reset_after_start;
+    request.is_reset_after_boot = run->resets_guests;
     request.abort_fd = machine->abort_fd;
     own->guest = guest_launch(&request, error);
     return own->guest != NULL;

@@ -29,10 +29,9 @@ typedef struct {
     RunPlace *place;
     const Configuration *configuration;
     const char *label; /* for progress */
-    bool is_reset_after_start;
-    int patience; /* multiplies time limits */
-    int abort_fd; /* readable once the lease is lost; -1 without one */
-    guint index;  /* among the machines of its visit */
+    int patience;      /* multiplies time limits */
+    int abort_fd;      /* readable once the lease is lost; -1 without one */
+    guint index;       /* among the machines of its visit */
     const Pinning *pinning;
     int threads;  /* that a workload has: the vCPUs, unless the guest's kernel leaves some idle */
     int load_job; /* of a neighbour */

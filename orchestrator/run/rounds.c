@@ -184,7 +184,6 @@ static bool visit(Rounds *rounds, guint position, const GArray *workloads, GErro
                                label,
                                chosen,
                                .is_uneven = rounds->is_uneven,
-                               .resets_guests = live->sharing.has_any,
                                .waiting = shares_boot(live, position) ? &live->waiting : NULL };
     bool goes_on = true;
     if (!run->is_out_of_time)
@@ -258,6 +257,7 @@ bool rounds_run(Run *run, GError **error)
         samples[i].seconds = seconds < 0 ? (double)workload->typical_s : seconds;
     }
     g_auto(Sharing) sharing = sharing_plan(run->plan, run->host.found);
+    run->resets_guests = sharing.has_any;
     LiveRounds live = {
         .loop = {
             .operations = &live_operations,

@@ -55,6 +55,7 @@ typedef struct {
     ExitBudget exit_budget;
     RunProgress progress;
     bool is_in_rounds;
+    bool resets_guests; /* some visits of its rounds share a boot, so all must start alike */
     Standing standing;
     int64_t deadline_us; /* where the budget ends, on the monotonic clock */
     bool is_out_of_time;

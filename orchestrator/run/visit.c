@@ -123,12 +123,11 @@ static bool check_opening(Visit *visit, GError **error)
 
 static bool boot(const Visit *visit, GError **error)
 {
-    visit->company->is_reset_after_start = visit->order->resets_guests;
     if (!company_start(visit->company, &visit->host_facts->topology.online, false, error))
         return false;
     /* Samples of smoke size only show that things work, and are not worth the warming. */
     bool is_smoke = visit->run->study->method.size == SIZE_SMOKE;
-    return !visit->order->resets_guests ||
+    return !visit->run->resets_guests ||
            company_reset(visit->company, is_smoke ? RESET_BEFORE_VISIT : RESET_AFTER_BOOT, error);
 }
 

@@ -10,7 +10,6 @@ typedef struct {
     const char *label;    /* for progress: "round 2/5, full" */
     GPtrArray *workloads; /* Workload, in this round's order */
     bool is_uneven;       /* other visits of the round have other workloads */
-    bool resets_guests;   /* some visits of the run share a boot, so all must start alike */
     /*
      * NULL unless later visits may share this one's boot. Its guests are taken from here, if there
      * are any, and are left here if all went well.

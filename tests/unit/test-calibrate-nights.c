@@ -1,5 +1,4 @@
-/* Simulated nights through the real gate. `make calibrate` gives the figures in docs/evidence.md.
- */
+/* Simulated nights through the real gate. docs/evidence.md has their figures. */
 #include "stats/history.h"
 #include "support/sample-run.h"
 #include "support/simulation.h"
