@@ -100,12 +100,15 @@ static void print_hypervisor(const HostSession *host)
 
 static void print_boot_methods(const Facts *survey)
 {
+    const char *label = "Reboots";
     for (const BootMethod *const *method = boot_methods; *method; method++) {
         g_autofree char *name = g_strconcat(SURVEY_BOOT_PREFIX, (*method)->name, NULL);
-        g_autofree char *label = g_strconcat("Boot by ", (*method)->name, NULL);
         const char *verdict = survey_get(survey, name);
-        if (verdict)
-            print_row(label, "%s%s", g_str_has_prefix(verdict, SURVEY_YES) ? "" : "no: ", verdict);
+        if (!verdict)
+            continue;
+        print_row(label, "by %s: %s%s", (*method)->name,
+                  g_str_has_prefix(verdict, SURVEY_YES) ? "" : "no, ", verdict);
+        label = "";
     }
 }
 

@@ -24,7 +24,7 @@ start_slow_run() {
 
 test_doctor_and_plan_tell_what_would_happen() {
     expect 0 on_lab doctor
-    has out "Boot by kexec yes Boot by grub yes"
+    has out "Reboots by kexec: yes by grub: yes"
     has out "no microcode; SMT vulnerable [attempted, no microcode]"
     expect 0 on_lab plan mds --place host --boot-method grub
     has out "16 reboots by grub"
