@@ -16,12 +16,7 @@ vmtax() {
 }
 
 test_a_first_day() {
-    local command
-    while read -r command; do
-        # Whether this host is safe is not the test's business.
-        eval "$command" >>said 2>&1 </dev/null || [[ $? == 1 && $command == 'vmtax advise' ]] ||
-            fail "'$command' failed:"$'\n'"$(tail -n 20 said)"
-    done < <(manual_commands | grep -v ^sudo)
+    try_manual_commands eval
     has said "What this host can do next"
     has said "mean ratio 95% interval verdict"
     has said "mean std dev least most n ratio 95% interval"

@@ -43,11 +43,7 @@ test_the_readme_the_tutorial_and_check_fast_pass_and_enable_no_daemon() {
     has out "vm-exit"
     expect 0 as_newcomer sudo make install
     prints_nothing find root/home/newcomer -user root
-    local command
-    while read -r command; do
-        as_newcomer sh -c "$command" >>said 2>&1 </dev/null ||
-            [[ $? == 1 && $command == 'vmtax advise' ]] || fail "'$command' failed: $(tail -n 20 said)"
-    done < <(manual_commands | grep -v ^sudo)
+    try_manual_commands as_newcomer sh -c
     has said "guest against host:"
     expect 0 as_newcomer make check-fast
     measured "on Debian 13: $(tail -n 1 out)"
