@@ -51,14 +51,16 @@ test_place_host_has_the_guests_cpus() {
     check_run "host-smt-on|64.0 host-smt-off|32.0" "$before"
 }
 
-# The guest is the one that the host gets by default. Only its memory is less.
+# The guest is the one that the host gets by default. Only its memory is less. Size smoke leaves out the
+# warming of that memory, which keeps every vCPU busy. QEMU takes one spin lock whenever an emulated CPU
+# reads the clock, so 64 busy ones make no headway on a few real CPUs.
 test_a_guest_of_64_vcpus_runs_with_smt_on_and_off() {
     local before name order started=$SECONDS
     before=$(host_state)
     write_study
     expect 0 "$vmtax" plan smt.xml --rounds 1 --seed 1
     read -ra order < <(sed -n 's/,//; s/^ *round 1 //p' out)
-    "$vmtax" run smt.xml --yes --rounds 1 --seed 1 --store store.db >out 2>err &
+    "$vmtax" run smt.xml --yes --size smoke --rounds 1 --seed 1 --store store.db >out 2>err &
     for name in "${order[@]}"; do
         poll_s=5 await_in_run $! look_at_guest "$name"
     done
