@@ -24,6 +24,13 @@ END
     same "$(query store.db 'SELECT count(*) FROM run')" 0
 }
 
+test_a_missing_bridge_is_refused() {
+    sed 's/network="lab"/bridge="absent0"/' /opt/network.xml >bridge.xml
+    expect 2 "$vmtax" run bridge.xml -c qemu:///system --store store.db
+    has err absent0
+    same "$(query store.db 'SELECT count(*) FROM run')" 0
+}
+
 test_the_guest_uses_the_huge_pages_and_reaches_its_gateway() {
     virsh net-start lab
     "$vmtax" "${run[@]}" >out 2>err &
