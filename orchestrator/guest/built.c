@@ -15,6 +15,7 @@
 #define SCRATCH_DEVICE "/dev/vdb"
 #define RESET_TIMEOUT_S 300
 #define SLOWEST_DISK_MIB_S 10
+#define SLOWEST_VCPU_MIB_S 100 /* in touching memory for the first time */
 
 static void pad(GString *archive)
 {
@@ -130,7 +131,9 @@ static bool reset(Guest *guest, ResetStep step, GError **error)
     const char *const agent = GUEST_AGENT;
     const char *argv[] = { "sh",           "-c",          script, "sh", names[step],
                            SCRATCH_DEVICE, GUEST_SCRATCH, agent,  NULL };
-    int64_t timeout_s = RESET_TIMEOUT_S + (int64_t)guest->request.scratch_mib / SLOWEST_DISK_MIB_S;
+    int64_t each_vcpu_mib = (int64_t)guest->pinning->memory_mib / guest->pinning->vcpus;
+    int64_t timeout_s = RESET_TIMEOUT_S + (int64_t)guest->request.scratch_mib / SLOWEST_DISK_MIB_S +
+                        each_vcpu_mib / SLOWEST_VCPU_MIB_S;
     const Command command = { argv, .timeout_ms = timeout_s * 1000 * guest->request.patience };
     g_autofree char *left = link_run_checked(guest->link, &command, error);
     if (!left)
