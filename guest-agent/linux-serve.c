@@ -264,6 +264,7 @@ static WireType serve_sweep(WireReader *request, Buffer *reply)
         }
     }
     platform_sandbox_sweep();
+    platform_sweep_own_directories(RUN_DIRECTORY, STATE_DIRECTORY);
     return WIRE_OK;
 }
 

@@ -11,7 +11,8 @@
 #include <errno.h>
 #include <string.h>
 
-#define ENTRY_PATH "/boot/loader/entries/" WIRE_TRIAL_ENTRY ".conf"
+#define ENTRIES_DIRECTORY "/boot/loader/entries"
+#define ENTRY_PATH ENTRIES_DIRECTORY "/" WIRE_TRIAL_ENTRY ".conf"
 #define BEGIN "### BEGIN vmtax, which removes these lines after one boot ###\n"
 #define END "### END vmtax ###\n"
 #define VARIABLE "\nnext_entry="
@@ -184,6 +185,7 @@ static bool arm_entries(const BootRecord *record, const char *const *entry, Buff
 
 static bool disarm_entries(const BootRecord *record, Buffer *why)
 {
+    platform_remove_dead_temporaries(ENTRIES_DIRECTORY);
     return clear_next_entry(record, why) &&
            boot_check(platform_remove_file(ENTRY_PATH), "remove", ENTRY_PATH, why);
 }

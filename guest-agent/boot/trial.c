@@ -26,8 +26,9 @@
 #define MODULE_POLL_MS 200
 
 #define BOOT_UNIT "vmtax-boot.service"
-#define UNIT_PATH "/etc/systemd/system/" BOOT_UNIT
-#define LINK_PATH "/etc/systemd/system/multi-user.target.wants/" BOOT_UNIT
+#define UNIT_DIRECTORY "/etc/systemd/system"
+#define UNIT_PATH UNIT_DIRECTORY "/" BOOT_UNIT
+#define LINK_PATH UNIT_DIRECTORY "/multi-user.target.wants/" BOOT_UNIT
 /* Debian's kexec-tools can turn a reboot into a kexec of the present command line, but for this. */
 #define KEXEC_HOOK_PATH "/etc/init.d/kexec-load"
 #define COLD_REBOOT_PATH "/no-kexec-reboot"
@@ -135,7 +136,12 @@ WireHostState trial_inspect(Buffer *holder)
 static bool disarm(const BootRecord *record, Buffer *why)
 {
     const BootMethod *method = boot_method_find(buffer_text(&record->method));
-    return !method || method->disarm(record, why);
+    if (!method)
+        return true;
+    platform_remove_dead_temporaries(UNIT_DIRECTORY);
+    if (record->directory.length > 0)
+        platform_remove_dead_temporaries(buffer_text(&record->directory));
+    return method->disarm(record, why);
 }
 
 bool trial_claim(const char *guests)

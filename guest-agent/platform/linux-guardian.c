@@ -50,6 +50,16 @@ int platform_install_program(const char *state_directory, const char *source, co
                                            0755);
 }
 
+void platform_sweep_own_directories(const char *run_directory, const char *state_directory)
+{
+    /* From inside a container, the host's processes would all seem dead. */
+    if (platform_is_contained())
+        return;
+    platform_remove_dead_temporaries(run_directory);
+    platform_remove_dead_temporaries(state_directory);
+    platform_remove_dead_temporaries(PROGRAM_DIRECTORY);
+}
+
 static bool start_as_unit(const char *state_directory, const char *address, Buffer *systemd_problem)
 {
     if (access("/run/systemd/system", F_OK) != 0)
@@ -114,7 +124,8 @@ int platform_start_guardian(const char *run_directory, const char *state_directo
                             Stream *guardian, Buffer *systemd_problem)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/link-%d", run_directory, getpid());
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/link" POSIX_TEMPORARY_MARK "%d",
+             run_directory, getpid());
     ScopedFd listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (listener < 0)
         return errno;

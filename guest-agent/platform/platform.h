@@ -203,6 +203,8 @@ Heartbeat platform_heartbeat_read(const char *path, ProcessIdentity *process);
 bool platform_path_exists(const char *path);
 /* Atomic, and on the disk when this returns. An existing file keeps its mode. */
 int platform_replace_file(const char *path, const char *bytes, size_t count, unsigned mode);
+/* Those that a process left there when it was killed while replacing a file, or the like. */
+void platform_remove_dead_temporaries(const char *directory);
 /* Needs no free space. */
 int platform_truncate_file(const char *path, size_t length);
 /* Synced. After a failure the file is as it was. */
@@ -211,6 +213,8 @@ int platform_make_link(const char *target, const char *path);
 /* Copies a program to where systemd may run it, and appends its path. `source` is NULL for ours. */
 int platform_install_program(const char *state_directory, const char *source, const char *name,
                              Buffer *path);
+/* Removes what dead agents left while they installed a program or started a guardian. */
+void platform_sweep_own_directories(const char *run_directory, const char *state_directory);
 
 /*
  * Runs a system tool to its end, even after a request to terminate. EIO if it fails, and then

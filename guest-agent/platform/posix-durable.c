@@ -107,7 +107,7 @@ int platform_replace_file(const char *path, const char *bytes, size_t count, uns
 {
     struct stat status;
     ScopedBuffer temporary = { 0 };
-    buffer_printf(&temporary, "%s.vmtax-%d", path, getpid());
+    buffer_printf(&temporary, "%s" POSIX_TEMPORARY_MARK "%d", path, getpid());
     const char *written = buffer_text(&temporary);
     int problem = platform_write_file(written, 0, bytes, count,
                                       stat(path, &status) == 0 ? status.st_mode & 0777 : mode);
@@ -119,6 +119,19 @@ int platform_replace_file(const char *path, const char *bytes, size_t count, uns
         unlink(written);
     sync_parent(path);
     return problem;
+}
+
+void platform_remove_dead_temporaries(const char *directory)
+{
+    ScopedBuffer paths = { 0 };
+    platform_glob_under(directory, "/*" POSIX_TEMPORARY_MARK "[1-9]*", &paths);
+    for (WireReader list = wire_reader(&paths); wire_has_more(&list);) {
+        const char *path = wire_get_text(&list);
+        char *end = NULL;
+        long owner = strtol(strrchr(path, '-') + 1, &end, 10);
+        if (!*end && owner > 0 && owner <= INT_MAX && kill((int)owner, 0) != 0 && errno == ESRCH)
+            unlink(path);
+    }
 }
 
 int platform_truncate_file(const char *path, size_t length)

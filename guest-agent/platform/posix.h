@@ -18,6 +18,8 @@
 #include <sys/wait.h>
 
 #define POSIX_FIXED_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+/* In the name of a file that exists only for a moment. The id of its process follows. */
+#define POSIX_TEMPORARY_MARK ".vmtax-"
 
 enum {
     OUTPUT_INHERITED = -1,

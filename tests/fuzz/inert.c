@@ -196,4 +196,6 @@ void platform_end_write_watch(Stream watch, const Buffer *watched, Buffer *writt
 void platform_list_vms(Buffer *vms) {}
 void platform_sandbox_supervise(Sandbox *sandbox) {}
 void platform_sandbox_sweep(void) {}
+void platform_remove_dead_temporaries(const char *directory) {}
+void platform_sweep_own_directories(const char *run_directory, const char *state_directory) {}
 /* clang-format on */

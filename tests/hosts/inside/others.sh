@@ -230,6 +230,23 @@ test_an_interrupt_that_the_administrator_moves_stays_there() {
     lacks err "is back as it was found"
 }
 
+# The agent waits on its socket while systemd-run starts the guardian, so a stand-in for that kills it.
+test_restore_removes_what_an_agent_left_when_it_was_killed() {
+    local dead living=/var/lib/vmtax/vmtax-agent.vmtax-1
+    begin_with_smt on
+    # shellcheck disable=SC2016 # that script expands it
+    printf '%s\n' '#!/bin/sh' 'kill -KILL $PPID' >killer
+    chmod +x killer
+    unshare --mount sh -c 'mount --bind killer /usr/bin/systemd-run && exec "$@"' sh \
+        "$vmtax" "${study[@]}" --configuration off || true
+    dead=$(echo /run/vmtax/link*)
+    [[ -S $dead ]]
+    touch "/var/lib/vmtax/vmtax-agent.vmtax-${dead##*-}" $living
+    expect 0 "$vmtax" restore
+    rm $living
+    host_is_as_found
+}
+
 as_operator() {
     exec setpriv --reuid=operator1 --regid=operator1 --init-groups env HOME=/home/operator1 \
         VMTAX_CACHE_DIR=/home/operator1/cache LD_PRELOAD="$tools/breakpoint.so" "$vmtax" "$@"

@@ -42,7 +42,7 @@
     "{/var/lib/libvirt/images/vmtax/visit-*,"                                                      \
     "{/tmp,/var/tmp,/var/cache/vmtax/runs,/var/lib/libvirt/images/vmtax}/vmtax-run-*,"             \
     "/sys/fs/cgroup/{.,*,*/*,*/*/*}/vmtax-sandbox-*,"                                              \
-    "/run/vmtax/{link-*,journal*,threads*,heartbeat},/var/lib/vmtax/vmtax-agent.*}"
+    "/run/vmtax/{link*,journal*,threads*,heartbeat},/var/lib/vmtax/vmtax-agent.*}"
 
 typedef struct {
     char text[128];
