@@ -18,13 +18,16 @@ struct Wine {
 /*
  * All that touches Wine goes through this script. It keeps out the display, the desktop's menus,
  * the machine's USB and input devices, and the installers that would go to the network.
+ * Addresses are not randomised. Debian's Wine has no preloader, so about one process in 10,000
+ * would find its heap where Windows' shared page belongs, and fail to start with error 1359.
  */
 static const char enter_script[] =
     "#!/bin/sh\n"
     "top=${0%/*}\n"
     "exec env -i PATH=\"$PATH\" HOME=\"$top\" TMPDIR=\"$top\" LC_ALL=C.UTF-8 WINEDEBUG=-all \\\n"
     "    WINEPREFIX=\"$top/prefix\" \\\n"
-    "    WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winebus.sys,wineusb.sys=' \"$@\"\n";
+    "    WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winebus.sys,wineusb.sys=' \\\n"
+    "    setarch --addr-no-randomize \"$@\"\n";
 
 static const char login_script[] =
     "#!/bin/sh\n"
