@@ -61,9 +61,10 @@
   <variant name="8" title="8 clients">
     <reference studies="l1tf">MariaDB: Clients: 8</reference>
     <variable name="clients" value="8"/>
+    <!-- Two fast CPUs take 0.3 s for each 1,000 queries, and a batch should last over a second. -->
     <size name="standard">
-      <variable name="queries" value="2000"/>
-      <metric name="queries" unit="queries/s per client" better="higher" scale="2000" invert="true"
+      <variable name="queries" value="8000"/>
+      <metric name="queries" unit="queries/s per client" better="higher" scale="8000" invert="true"
               pattern="Average number of seconds.*: (\S+) seconds$" matches="any" combine="mean"/>
     </size>
   </variant>
