@@ -45,11 +45,11 @@ These are from one run of each, on an AMD EPYC:
 
 | Check | Result |
 |---|---|
-| CPUs of 64 that class `parallel` would keep busy | 57.5 for `fft-3d`, 60.7 for `barrier-phases`, and at least 63.7 for the rest |
-| The same of 256 | 217 for `fft-3d`, 230 for `barrier-phases`, and at least 250 for the rest. But stress-ng and sysbench count only 50 to 169, probably since two CPUs do not get all their workers going in time. |
-| `barrier-phases` with two threads to a CPU | 0.49 of its speed with one |
-| The kernel's count of faults or shootdowns, for each that is timed | 1.00 for `page-faults` and `ebizzy`, 1.10 for `tlb-shootdown` |
-| `p99` with a stall of 500 ms | 451 ms for `cyclictest`, 455 ms for `postgresql-paced`, 437 ms for `nginx-wrk`; without, under 4 ms |
+| CPUs of 64 that class `parallel` would keep busy | 58.6 for `fft-3d`, 61.9 for `barrier-phases`, and at least 63.8 for the rest |
+| The same of 256 | 225 for `barrier-phases` and `build-llvm`, 230 for `fft-3d`, and at least 248 for the rest. But stress-ng and `sysbench-cpu` count only 71 to 165, probably since two CPUs do not get all their workers going in time. |
+| `barrier-phases` with two threads to a CPU | 0.46 of its speed with one |
+| The kernel's count of faults or shootdowns, for each that is timed | 1.01 for `page-faults`, 1.00 for `ebizzy`, 1.13 for `tlb-shootdown` |
+| `p99` with a stall of 500 ms | 451 ms for `cyclictest`, 441 ms for `postgresql-paced`, 443 ms for `nginx-wrk`; without, under 4 ms |
 
 `iozone`, `vpxenc`, `postmark` and the Java workloads do a fixed amount of work, which a fast server may finish within a second.
 END
