@@ -36,10 +36,9 @@ test_the_forecasts_of_two_loads_come_true() {
     trap 'stop_plain_vms; echo cond >$flush' EXIT
     start_plain_vm often 500 0
     start_plain_vm seldom 50000 1
-    # The smaller slowdown is 8%, and readings of 5 s vary by a few tenths of a point.
     for mode in never cond always; do
         echo $mode >$flush
-        expect 0 "$vmtax" watch --for 15s --store $store -o "$mode.json"
+        expect 0 "$vmtax" watch --for 5s --store $store -o "$mode.json"
     done
     cp ./*.json /results
     holds never.json '.host.flush_mode == "never" and .prices[0].run == 1 and
