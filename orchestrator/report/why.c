@@ -156,8 +156,7 @@ static void add_charges(const Loss *loss, Bounds *sum, GString *text)
     const Defences own = forecast_read_defences(&loss->own_state->facts[PLACE_HOST]);
     const Defences base = forecast_read_defences(&loss->base_state->facts[PLACE_HOST]);
     const Activity activity = forecast_read_activity(loss->own);
-    switched_charge_foreach(charge)
-    {
+    switched_charge_foreach(charge) {
         const Price *price = &loss->prices->of[charge];
         if (!forecast_pays(&own, charge) || forecast_pays(&base, charge) ||
             !loss->base_state->facts[PLACE_HOST].all.json)

@@ -37,10 +37,11 @@ static void add_scenarios(Outlook *outlook)
         if (mode != now->flushing)
             outlook->scenarios[outlook->scenario_count++] =
                 (Scenario){ CHARGE_FLUSH, flushing_names[mode], forecast_with_flushing(now, mode) };
-    switched_charge_foreach(charge) if (now->charges[charge] != CHARGE_ABSENT)
-        outlook->scenarios[outlook->scenario_count++] =
-        (Scenario){ charge, now->charges[charge] == CHARGE_ON ? "off" : "on",
-                    forecast_with_switched(now, charge) };
+    switched_charge_foreach(charge)
+        if (now->charges[charge] != CHARGE_ABSENT)
+            outlook->scenarios[outlook->scenario_count++] =
+                (Scenario){ charge, now->charges[charge] == CHARGE_ON ? "off" : "on",
+                            forecast_with_switched(now, charge) };
 }
 
 static VmOutlook look_ahead(const Outlook *outlook, const ObservedVm *vm, const Activity *activity)
