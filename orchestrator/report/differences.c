@@ -8,11 +8,12 @@
 #include "base/pattern.h"
 #include "mitigation/parameters.h"
 #include "report/figures.h"
+#include "stats/forecast.h"
 
 #include <math.h>
 
 /* Fewer would leave the time to the noise. */
-#define FEWEST_MORE_FLUSHES_PER_EXIT 0.5
+#define FEWEST_MORE_FLUSHES_PER_TURN 0.5
 
 VisitState *differences_load_state(const RunData *run, guint position)
 {
@@ -301,6 +302,11 @@ static double flushes_per_exit(const Cell *cell)
     return cell_counter(cell, COUNTER_FLUSHES).per_exit;
 }
 
+static double flushes_per_turn(const Cell *cell, const VisitState *state)
+{
+    return flushes_per_exit(cell) * forecast_events_per_turn(cell, EVENT_EXIT, &state->pinning);
+}
+
 static double time_flush(const Report *report, const RunConfiguration *configuration,
                          const char *workload)
 {
@@ -318,9 +324,11 @@ static double time_flush(const Report *report, const RunConfiguration *configura
                 flushes_per_exit(&series->cells[j]) < flushes_per_exit(fewest) &&
                 serves_as_reference(report->run, j, configuration->position))
                 fewest = &series->cells[j];
-        double more = flushes_per_exit(own) - flushes_per_exit(fewest);
+        /* A reference has the same pinning, so one state serves for both. */
+        g_autoptr(VisitState) state = differences_load_state(report->run, configuration->position);
+        double more = flushes_per_turn(own, state) - flushes_per_turn(fewest, state);
         double lost_ns = cell_mean(own) - cell_mean(fewest);
-        return more >= FEWEST_MORE_FLUSHES_PER_EXIT && lost_ns > 0 ? lost_ns / more : NAN;
+        return more >= FEWEST_MORE_FLUSHES_PER_TURN && lost_ns > 0 ? lost_ns / more : NAN;
     }
     return NAN;
 }

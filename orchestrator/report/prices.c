@@ -20,10 +20,10 @@ static bool is_priced(const char *vulnerability, const Defences *first, const De
     if (g_str_equal(vulnerability, "l1tf"))
         return true;
     /* The other charges are each only a part of what their mitigation does. */
-    switched_charge_foreach(
-        charge) if (charge_kinds[charge].probe &&
-                    first->charges[charge] != second->charges[charge] &&
-                    g_strv_contains(charge_kinds[charge].files, vulnerability)) return true;
+    switched_charge_foreach(charge)
+        if (charge_kinds[charge].probe && first->charges[charge] != second->charges[charge] &&
+            g_strv_contains(charge_kinds[charge].files, vulnerability))
+            return true;
     return false;
 }
 
@@ -56,8 +56,9 @@ static bool adds_only(const VisitState *with, const VisitState *without, Charge 
 {
     const Defences on = forecast_read_defences(&with->facts[PLACE_HOST]);
     const Defences off = forecast_read_defences(&without->facts[PLACE_HOST]);
-    switched_charge_foreach(other) if (other != charge &&
-                                       on.charges[other] != off.charges[other]) return false;
+    switched_charge_foreach(other)
+        if (other != charge && on.charges[other] != off.charges[other])
+            return false;
     bool is_skipped = charge == CHARGE_BUFFER_CLEAR && on.clears_only_under_never &&
                       on.flushing != FLUSHING_NEVER;
     return on.charges[charge] == CHARGE_ON && off.charges[charge] == CHARGE_OFF && !is_skipped &&
@@ -66,17 +67,19 @@ static bool adds_only(const VisitState *with, const VisitState *without, Charge 
 
 /* Leaves `price` as it is unless the probe was slower, beyond doubt where it has an interval. */
 static void time_charge(const Report *report, const ReportColumn *with, const ReportColumn *without,
-                        const char *probe, Price *price)
+                        const ChargeKind *kind, Price *price)
 {
     for_each_struct(const ComparedResult, result, report->comparison->results) {
         const Series *series = result->series;
-        if (!g_str_equal(series->workload, probe) || !g_str_equal(series->unit, "ns") ||
+        if (!g_str_equal(series->workload, kind->probe) || !g_str_equal(series->unit, "ns") ||
             series->is_aside)
             continue;
+        const Cell *charged = &series->cells[with->configuration->position];
         const Difference lost =
-            estimate_difference(&series->cells[with->configuration->position],
-                                &series->cells[without->configuration->position]);
-        const Bounds ns = { fmin(lost.low, lost.mean), fmax(lost.high, lost.mean) };
+            estimate_difference(charged, &series->cells[without->configuration->position]);
+        double events = forecast_events_per_turn(charged, kind->event, &with->state->pinning);
+        const Bounds ns = { fmin(lost.low, lost.mean) / events,
+                            fmax(lost.high, lost.mean) / events };
         if (ns.low > 0)
             *price = (Price){ .ns = ns, .is_measured = true };
     }
@@ -89,11 +92,10 @@ static void take_prices(const Report *report, const ReportColumn *column, Prices
         prices->of[CHARGE_FLUSH] = forecast_price_flush(
             bare_ns, differences_flush_refill_ns(report, column->configuration));
     switched_charge_foreach(charge)
-        for_each_struct(const ReportColumn, other,
-                        report->columns) if (charge_kinds[charge].probe &&
-                                             !prices->of[charge].is_measured &&
-                                             adds_only(column->state, other->state, charge))
-            time_charge(report, column, other, charge_kinds[charge].probe, &prices->of[charge]);
+        for_each_struct(const ReportColumn, other, report->columns)
+            if (charge_kinds[charge].probe && !prices->of[charge].is_measured &&
+                adds_only(column->state, other->state, charge))
+                time_charge(report, column, other, &charge_kinds[charge], &prices->of[charge]);
 }
 
 /* Emulated guests on a real host time the emulator, and not the CPU. */

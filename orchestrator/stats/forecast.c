@@ -133,6 +133,18 @@ Activity forecast_read_activity(const Cell *cell)
     return activity;
 }
 
+/*
+ * The counts are sums over all vCPUs of all measured guests, while each guest runs one loop. So the
+ * loop's vCPU gets an even share of what the loops did not cause.
+ */
+double forecast_events_per_turn(const Cell *probe, Event event, const PinningRecord *pinning)
+{
+    double in_all = forecast_read_activity(probe).per_s[event] * cell_mean(probe) / 1e9;
+    double in_each_guest = in_all / MAX(pinning->guests, 1);
+    /* fmax() leaves out a count that is not known. */
+    return 1 + fmax(in_each_guest - 1, 0) / MAX(pinning->vcpus, 1);
+}
+
 static ChargeState read_charge(const FactsRecord *host, const ChargeKind *kind)
 {
     ChargeState state = CHARGE_ABSENT;
@@ -151,8 +163,8 @@ Defences forecast_read_defences(const FactsRecord *host)
     int mode = text_find_name(flushing_names, text_or(host->flush_mode, ""));
     Defences defences = { .flushing = mode < 0 ? FLUSHING_NONE : (Flushing)mode };
     defences.charges[CHARGE_FLUSH] = mode < 0 ? CHARGE_ABSENT : CHARGE_ON;
-    switched_charge_foreach(charge) defences.charges[charge] =
-        read_charge(host, &charge_kinds[charge]);
+    switched_charge_foreach(charge)
+        defences.charges[charge] = read_charge(host, &charge_kinds[charge]);
     /* The change that made KVM always clear them came with RFDS's file. */
     defences.clears_only_under_never =
         mode >= 0 && !text_map_get(host->vulnerabilities, "reg_file_data_sampling");
@@ -244,8 +256,7 @@ static Bounds count_added_ns(const Activity *activity, const Prices *prices, con
                                count_flushes(activity, now->flushing, now->flushing));
         added_ns = multiply(more, widen(prices->of[CHARGE_FLUSH].ns));
     }
-    switched_charge_foreach(charge)
-    {
+    switched_charge_foreach(charge) {
         int sign = forecast_pays(then, charge) - forecast_pays(now, charge);
         Bounds more = exactly(sign * activity->per_s[charge_kinds[charge].event]);
         if (sign != 0)

@@ -128,6 +128,11 @@ bool bounds_hold(Bounds bounds, double value);
 
 /* Its `cpus` are those of the vCPUs. */
 Activity forecast_read_activity(const Cell *cell);
+/*
+ * How often the vCPU that ran a probe had `event` in each turn of the probe's loop. That is once
+ * for the turn, and a little more for what interrupts the loop, which pays a charge just the same.
+ */
+double forecast_events_per_turn(const Cell *probe, Event event, const PinningRecord *pinning);
 Defences forecast_read_defences(const FactsRecord *host);
 /* Of any charge but the flush. */
 bool forecast_pays(const Defences *defences, Charge charge);

@@ -25,7 +25,7 @@ test_an_export_reads_back_to_the_same_figures_and_the_same_file() {
     expect 0 "$vmtax" import samples.csv --store old.db
     has err "Added 0 run(s)"
     expect 0 "$vmtax" report old.db --format json
-    holds out '[.configurations[].flush_ns | values | . / 1000 | floor] == [44] and
+    holds out '[.configurations[].flush_ns | values | . / 1000 | floor] == [43] and
         .configurations[2].name == "always-flush" and .configurations[2].flush_ns > 0'
     # The rows do not tell in what else the configurations differ.
     expect 0 "$vmtax" report samples.csv
