@@ -50,9 +50,7 @@ static bool restore(const Options *options, GError **error)
                await_normal_boot(g_steal_pointer(&host), facts, options->connect, error);
     /* The host's protection is back by now, so what fails here is no more than a warning. */
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Claim) claim = takeover_claim(host, "vmtax restore", &problem);
-    if (!claim || !takeover_clear_files(host, &problem) ||
-        !takeover_clear_daemon(host, options->connect, &problem))
+    if (!takeover_clear_up(host, options->connect, "vmtax restore", &problem))
         terminal_say("warning: a dead run's guest and files were not looked for: %s",
                      problem->message);
     puts(state == GUARDIAN_IDLE ? "No run has left this host changed; there is nothing to restore."

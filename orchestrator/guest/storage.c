@@ -154,7 +154,7 @@ void storage_close(Storage *storage)
 {
     if (!storage)
         return;
-    if (storage->is_base_temporary)
+    if (storage->is_base_temporary && renew_pool(storage, NULL))
         storage_discard(storage, storage->base_path);
     g_clear_pointer(&storage->pool, virStoragePoolFree);
     workspace_free(storage->workspace);

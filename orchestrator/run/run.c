@@ -206,6 +206,25 @@ static void give_host_back(Run *run, const GError *problem, RunOutcome *outcome,
     }
 }
 
+/*
+ * Only libvirt can remove the volumes of its pool, so they outlast a link that was cut, and a reset
+ * of a lab host. This frees the places, since those use the connections that it may replace.
+ */
+static void leave_places(Run *run, bool has_failed)
+{
+    HostSession *host = &run->host;
+    places_clear(run);
+    if (!host->is_lab || !study_has_place(run->study, PLACE_GUEST))
+        return;
+    bool may_have_left_files = host->has_rebooted ? has_failed : !session_is_connected(host);
+    g_autoptr(GError) problem = NULL;
+    if (may_have_left_files && !session_clear_up_anew(host, &problem))
+        progress_tell(PROGRESS_WARNING,
+                      "a guest's files may be left on the host until the next run or 'vmtax "
+                      "restore': %s",
+                      problem->message);
+}
+
 /* Takes `problem`, which is what ended the rounds, or NULL. */
 static bool end(Run *run, GError *problem, RunOutcome *outcome, GError **error)
 {
@@ -222,7 +241,11 @@ static bool end(Run *run, GError *problem, RunOutcome *outcome, GError **error)
     if (run->number &&
         !store_end_run(run->store, run->number, status, reason, problem ? NULL : &problem))
         fail_recode(&problem, ERROR_FAILED);
-    places_clear(run);
+    /* A host that is not restored may be out of reach, and its message already leads further. */
+    if (not_restored)
+        places_clear(run);
+    else
+        leave_places(run, problem != NULL);
     if (!problem && !not_restored)
         return true;
     if (not_restored && problem && !g_str_equal(problem->message, not_restored->message))
@@ -279,5 +302,6 @@ bool run_open_shell(Run *run, const Workload *workload, const UserTerminal *term
     interrupt_clear();
     if (!is_done && run->places)
         places_clear_up(run, NULL);
+    leave_places(run, !is_done);
     return is_done;
 }

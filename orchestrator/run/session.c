@@ -258,6 +258,19 @@ bool session_restore(HostSession *host, GError **error)
            closing_check(host->link, host->found, kept, error);
 }
 
+bool session_is_connected(const HostSession *host)
+{
+    return host->hypervisor && !link_is_broken(host->link) && claim_check(host->claim, NULL) &&
+           hypervisor_is_alive(host->hypervisor);
+}
+
+bool session_clear_up_anew(HostSession *host, GError **error)
+{
+    disconnect(host);
+    host->link = link_open_host(host->uri, error);
+    return host->link && takeover_clear_up(host->link, host->uri, host->purpose, error);
+}
+
 bool session_await_normal(HostSession *host, GError **error)
 {
     disconnect(host);

@@ -67,7 +67,14 @@ bool session_reboot(HostSession *host, const BootOrder *order, GError **error);
 bool session_rejoin(HostSession *host, int patience_s, GError **error);
 /* Ends the lease and reads the host back. Any error is ERROR_NOT_RESTORED. */
 bool session_restore(HostSession *host, GError **error);
-/* After that, a controller waits for a host that it has rebooted to be in its normal boot. */
+/* Whether the link, the claim and the connection to libvirt are all still there. */
+bool session_is_connected(const HostSession *host);
+/*
+ * Drops all connections to a lab host, and clears up through new ones, as after a dead run.
+ * Whatever uses the hypervisor must be freed first.
+ */
+bool session_clear_up_anew(HostSession *host, GError **error);
+/* After restoring, a controller waits for a host that it has rebooted to be in its normal boot. */
 bool session_await_normal(HostSession *host, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HostSession, session_close)

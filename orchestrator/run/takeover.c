@@ -55,6 +55,12 @@ bool takeover_clear_daemon(Link *host, const char *uri, GError **error)
            (!hypervisor || takeover_clear_guests(hypervisor, error));
 }
 
+bool takeover_clear_up(Link *host, const char *uri, const char *purpose, GError **error)
+{
+    g_autoptr(Claim) claim = takeover_claim(host, purpose, error);
+    return claim && takeover_clear_files(host, error) && takeover_clear_daemon(host, uri, error);
+}
+
 static bool restore_abandoned(Link *host, const char *holder, GError **error)
 {
     /* Restoring that is a reboot, which nobody expects of the next run. */

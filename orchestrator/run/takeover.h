@@ -8,6 +8,8 @@
 char *takeover_name_holder(const Link *host, const char *purpose);
 /* For what is no run, and takes the host from nobody. */
 Claim *takeover_claim(const Link *host, const char *purpose, GError **error);
+/* Takes such a claim, and clears a dead run's files, guests and volumes. It restores nothing. */
+bool takeover_clear_up(Link *host, const char *uri, const char *purpose, GError **error);
 
 /* The rest is for the claim's holder. This restores the host, and ends a dead run's guests. */
 bool takeover_settle(Link *host, const Claim *claim, const char *uri, GError **error);

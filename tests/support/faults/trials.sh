@@ -69,8 +69,9 @@ check_restoration() {
     esac
 }
 
-# libvirt's volumes outlive a vmtax that dies, or loses the daemon, while a guest is being made. A
-# journal that a frozen disk kept from being removed leaves the mark that it is done with.
+# libvirt's volumes outlive a vmtax that dies while a guest is being made, or that cannot reach the
+# host again and says so. A journal that a frozen disk kept from being removed leaves the mark that
+# it is done with.
 check_remains() {
     local file
     if [[ $1 == strands ]]; then
@@ -82,6 +83,7 @@ check_remains() {
         ask files
         for file in $answer; do
             [[ $1 == abandons || ($status == 137 && $file == */visit-*) ||
+                ($2 == severed && $file == */visit-* && $(<err) == *"'vmtax restore'"*) ||
                 ($2 == frozen_disk* && $file == /run/vmtax/journal) ]] ||
                 fail "left on the host: $answer"
         done
