@@ -105,6 +105,33 @@ END
     no_run_files
 }
 
+# This study changes nothing, so no failure to restore tells the user that the host is out of reach.
+test_a_run_that_cannot_reach_the_host_again_says_what_may_be_left() {
+    local status=0
+    configure 'Host lab' \
+        "  ProxyCommand sh -c 'test ! -e $PWD/severed && echo \$\$ >>$PWD/relays && exec socat - TCP:%h:%p'"
+    cat >study.xml <<END
+<study name="lab">
+  <guest max-vcpus="1" memory="256M"/>
+  <method size="smoke" rounds="1"/>
+  <configuration name="guest"/>
+  <workload name="vm-exit"/>
+</study>
+END
+    "$vmtax" run study.xml "${as_root[@]}" --store store.db >out 2>err &
+    await_in_run $! grep -qs 'guest: booting' err
+    : >severed
+    while read -r relay; do
+        ! grep -qs '^socat' "/proc/$relay/comm" || kill "$relay"
+    done <relays
+    wait $! || status=$?
+    same $status 3
+    has err "may be left on the host until the next run or 'vmtax restore'"
+    rm severed
+    expect 0 "$vmtax" restore "${as_root[@]}"
+    prints_nothing on_lab "find /var/lib/libvirt/images/vmtax -mindepth 1 ! -name 'image-*'"
+}
+
 test_the_probe_shows_what_stops_a_guest() {
     on_lab 'cp /bin/sleep /tmp/tuned && cp /bin/sleep /tmp/irqbalance &&
         systemd-run -q /tmp/tuned 600 && systemd-run -q /tmp/irqbalance 600 &&
