@@ -8,13 +8,10 @@
 . "$top/tests/support/hosts.sh"
 
 image=$("$vmtax" image build --workload virtio-net-latency) || exit
-# Where this machine's QEMU is old, a newer one has been unpacked with its libraries.
-newer=$(dirname "$("$top/images/hosts/qemu")")
-if [[ -d $newer/usr ]]; then
-    # One file goes onto the host's disk much faster than thousands.
-    archive=$(mktemp) || exit
-    trap 'rm -f "$archive"' EXIT
-    tar -cf "$archive" -C "$newer" qemu-system-x86_64 usr/{bin/qemu-system-x86_64,lib,share/{qemu,seabios}} || exit
-    set -- --copy "$archive:/opt/qemu.tar" "$@"
-fi
-on_host qemu-amd "$top/tests/slow/large/inside/hardware.sh" "$image" --topology 2x2x1 "$@"
+qemu=$("$top/images/hosts/qemu") || exit
+# One file goes onto the host's disk much faster than thousands.
+archive=$(mktemp) || exit
+trap 'rm -f "$archive"' EXIT
+tar -cf "$archive" -C "${qemu%/*}" qemu-system-x86_64 usr/{bin/qemu-system-x86_64,lib,share/{qemu,seabios}} || exit
+on_host qemu-amd "$top/tests/slow/large/inside/hardware.sh" "$image" --topology 2x2x1 \
+    --copy "$archive:/opt/qemu.tar" "$@"

@@ -4,13 +4,7 @@
 
 usual=/usr/bin/qemu-system-x86_64 other=/opt/qemu/qemu-system-x86_64
 mkdir /opt/qemu
-if [[ -e /opt/qemu.tar ]]; then
-    tar -xf /opt/qemu.tar -C /opt/qemu
-else
-    cp $usual /opt/qemu/renamed
-    printf '#!/bin/sh\nexec /opt/qemu/renamed -L /usr/share/qemu -L /usr/share/seabios "$@"\n' >$other
-    chmod +x $other
-fi
+tar -xf /opt/qemu.tar -C /opt/qemu
 # The other QEMU would try these modules of the host's own, which it lacks, and abort. No guest needs one.
 rm -f /usr/lib/x86_64-linux-gnu/qemu/{audio,chardev,hw,ui}-*.so
 
