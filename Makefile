@@ -177,8 +177,8 @@ CALIBRATIONS := $(filter $(BUILD)/tests/test-calibrate-%,$(UNIT_TESTS))
 fast_tests = $(patsubst $(BUILD)/%,$(1)/%,$(filter-out $(WINE_TESTS),$(UNIT_TESTS)) $(REPLAYS)) \
 	$(wildcard tests/cli/*.sh)
 
-.PHONY: run check check-on-hosts test-hosts check-without-emulator check-fast check-workloads
-.PHONY: check-explain check-advice
+.PHONY: run check check-on-hosts test-hosts check-without-emulator check-in-guests check-tidy
+.PHONY: check-fast check-workloads check-explain check-advice
 .PHONY: check-core-scheduling bench check-systems check-large check-standard check-wine check-boots check-safety check-originals check-install check-profiles calibrate faults demo-l1tf docs
 run:
 	$(Q)scripts/prerequisites.sh run
@@ -195,8 +195,16 @@ check:
 	$(Q)scripts/prerequisites.sh check
 	$(Q)+$(SUBMAKE) WERROR=1 test-hosts all fault-tools
 	$(Q)rm -f $(TALLY)
-	$(Q)+$(SUBMAKE) check-on-hosts check-without-emulator
-	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax tests/run --total $(TALLY) $(wildcard tests/guest/*.sh)
+	$(Q)+$(SUBMAKE) check-in-guests check-tidy
+	$(Q)tests/run --total $(TALLY)
+
+# These look for what a run has left on this machine, so no other test may be running.
+check-in-guests: check-on-hosts check-without-emulator
+	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax tests/run --part $(TALLY) $(wildcard tests/guest/*.sh)
+
+# The emulators decide how long `check` takes, so this gets only the time that they leave.
+check-tidy: check-without-emulator
+	$(Q)+nice -n 19 $(MAKE) lint-tidy
 
 # The emulated hosts get the plain build: they have no sanitizer libraries, and no time to spare.
 # Bochs goes first, since it uses one core only.
@@ -212,7 +220,6 @@ check-without-emulator: lint-format lint-shell
 	$(Q)VMTAX=$(abspath $(CHECKED))/vmtax VMTAX_PLAIN=$(abspath $(BUILD))/vmtax tests/run --part $(TALLY) \
 		$(call fast_tests,$(CHECKED)) $(patsubst $(BUILD)/%,$(CHECKED)/%,$(WINE_TESTS)) \
 		$(wildcard tests/browser/*.sh tests/sandbox/*.sh)
-	$(Q)+$(MAKE) lint-tidy
 
 check-workloads:
 	$(Q)scripts/prerequisites.sh check
@@ -226,7 +233,7 @@ check-boots:
 
 check-large:
 	$(Q)scripts/prerequisites.sh check
-	$(Q)+$(SUBMAKE) all $(BUILD)/large/start-paused
+	$(Q)+$(SUBMAKE) all $(addprefix $(BUILD)/large/,start-paused restore-fpu)
 	$(Q)VMTAX=$(abspath $(BUILD))/vmtax tests/run $(wildcard tests/slow/large/*.sh)
 
 check-standard:

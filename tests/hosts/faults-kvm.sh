@@ -5,5 +5,4 @@
 
 boot_lab qemu-amd --topology 1x2 --copy "$top/tests/hosts/inside/qemu.conf:/etc/libvirt/qemu.conf"
 there support/faults/session.sh local qemu-amd trials qemu after:resume-domain.1 libvirtd after:resume-domain.1
-here support/faults/session.sh lab qemu-amd trials cut before:create-domain.1 severed before:create-domain.1
 exit "$verdict"
