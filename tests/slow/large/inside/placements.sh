@@ -4,7 +4,8 @@
 # shellcheck source=tests/support/placement.sh
 . /opt/vmtax/tests/support/placement.sh
 
-# The kernel has no root disk, and so boots as far as a panic that says so.
+# images/hosts/qemu describes the race that this provokes. The kernel has no root disk, and so boots as
+# far as a panic that says so.
 test_the_emulator_keeps_a_guest_on_its_first_cpu_alive() {
     taskset -c 4 /opt/vmtax/build/large/restore-fpu &
     restorer=$!
